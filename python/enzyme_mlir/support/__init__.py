@@ -1,0 +1,1 @@
+"""What the MLIR bindings lack or get wrong, handled once."""

@@ -1,0 +1,153 @@
+"""Short builders for stock ops, at the current insertion point and location."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from mlir import ir
+from mlir.dialects import arith
+
+DYNAMIC = ir.ShapedType.get_dynamic_size()
+
+
+def op(
+    name: str,
+    operands: Sequence[ir.Value] = (),
+    results: Sequence[ir.Type] = (),
+    regions: int = 0,
+    /,
+    **attributes: ir.Attribute,
+) -> ir.Operation:
+    return ir.Operation.create(name, list(results), list(operands), attributes, regions=regions).operation
+
+
+def value(name: str, operands: Sequence[ir.Value], result: ir.Type, /, **attributes: ir.Attribute) -> ir.Value:
+    return ir.Operation.create(name, [result], list(operands), attributes).result
+
+
+def segments(*sizes: int) -> ir.Attribute:
+    return ir.DenseI32ArrayAttr.get(list(sizes))
+
+
+def add_block(owner: ir.Operation, types: Sequence[ir.Type] = (), region: int = 0) -> ir.Block:
+    return owner.regions[region].blocks.append(*types, arg_locs=[owner.location] * len(types))
+
+
+def types_of(values: Sequence[ir.Value]) -> list[ir.Type]:
+    return [each.type for each in values]
+
+
+def constant(type_: ir.Type, number: float) -> ir.Value:
+    """A scalar, or a splat of static shape."""
+    element = type_.element_type if isinstance(type_, ir.ShapedType) else type_
+    is_float = isinstance(element, ir.FloatType)
+    attribute = ir.FloatAttr.get(element, number) if is_float else ir.IntegerAttr.get(element, int(number))
+    if isinstance(type_, ir.ShapedType):
+        return value("arith.constant", [], type_, value=ir.DenseElementsAttr.get_splat(type_, attribute))
+    return value("arith.constant", [], type_, value=attribute)
+
+
+def index(number: int) -> ir.Value:
+    return constant(ir.IndexType.get(), number)
+
+
+def integer(name: str, left: ir.Value, right: ir.Value | int) -> ir.Value:
+    """A binary integer op of `arith`: `integer("addi", i, 1)`."""
+    return value(f"arith.{name}", [left, constant(left.type, right) if isinstance(right, int) else right], left.type)
+
+
+def compare(predicate: str, left: ir.Value, right: ir.Value | int) -> ir.Value:
+    """An integer comparison: `compare("slt", i, n)`."""
+    right = constant(left.type, right) if isinstance(right, int) else right
+    return arith.cmpi(arith.CmpIPredicate[predicate], left, right)
+
+
+def select(condition: ir.Value, if_true: ir.Value, if_false: ir.Value) -> ir.Value:
+    return value("arith.select", [condition, if_true, if_false], if_true.type)
+
+
+def cast_index(number: ir.Value, to: ir.Type, *, unsigned: bool = False) -> ir.Value:
+    """Convert between `index` and an integer type."""
+    if number.type == to:
+        return number
+    return value("arith.index_castui" if unsigned else "arith.index_cast", [number], to)
+
+
+def size(shaped: ir.Value, axis: int) -> ir.Value:
+    """The extent of a memref or tensor along one axis."""
+    type_ = shaped.type
+    if not type_.is_dynamic_dim(axis):
+        return index(type_.shape[axis])
+    dialect = "memref" if isinstance(type_, ir.MemRefType) else "tensor"
+    return value(f"{dialect}.dim", [shaped, index(axis)], ir.IndexType.get())
+
+
+def dynamic_sizes(shaped: ir.Value) -> list[ir.Value]:
+    type_ = shaped.type
+    return [size(shaped, axis) for axis in range(type_.rank) if type_.is_dynamic_dim(axis)]
+
+
+def alloc(type_: ir.Type, sizes: Sequence[ir.Value] = (), *, on_stack: bool = False) -> ir.Value:
+    name = "memref.alloca" if on_stack else "memref.alloc"
+    return value(name, sizes, type_, operandSegmentSizes=segments(len(sizes), 0))
+
+
+def dealloc(buffer: ir.Value) -> None:
+    op("memref.dealloc", [buffer])
+
+
+def load(buffer: ir.Value, indices: Sequence[ir.Value] = ()) -> ir.Value:
+    return value("memref.load", [buffer, *indices], buffer.type.element_type)
+
+
+def store(stored: ir.Value, buffer: ir.Value, indices: Sequence[ir.Value] = ()) -> None:
+    op("memref.store", [stored, buffer, *indices])
+
+
+def call(function: ir.Operation, operands: Sequence[ir.Value]) -> list[ir.Value]:
+    callee = ir.FlatSymbolRefAttr.get(function.attributes["sym_name"].value)
+    return list(op("func.call", operands, function.attributes["function_type"].value.results, callee=callee).results)
+
+
+def fold(
+    start: ir.Value,
+    stop: ir.Value,
+    initial: Sequence[ir.Value],
+    step: Callable[[ir.Value, list[ir.Value]], Sequence[ir.Value]],
+) -> list[ir.Value]:
+    """An `scf.for` that counts by one; `step` takes the counter and the carried values, and returns the next ones."""
+    loop = op("scf.for", [start, stop, constant(start.type, 1), *initial], types_of(initial), 1)
+    body = add_block(loop, types_of([start, *initial]))
+    with ir.InsertionPoint(body):
+        counter, *carried = body.arguments
+        op("scf.yield", step(counter, carried))
+    return list(loop.results)
+
+
+@contextmanager
+def loop_nest(extents: Sequence[ir.Value]) -> Iterator[list[ir.Value]]:
+    """Build inside one `scf.for` per extent; gives the counters."""
+    if not extents:
+        yield []
+        return
+    body = add_block(op("scf.for", [index(0), extents[0], index(1)], [], 1), [ir.IndexType.get()])
+    with ir.InsertionPoint(body):
+        with loop_nest(extents[1:]) as inner:
+            yield [body.arguments[0], *inner]
+        op("scf.yield")
+
+
+@contextmanager
+def each_cell(buffer: ir.Value) -> Iterator[list[ir.Value]]:
+    """Build inside loops over every cell of a ranked memref; gives the indices."""
+    with loop_nest([size(buffer, axis) for axis in range(buffer.type.rank)]) as indices:
+        yield indices
+
+
+@contextmanager
+def when(condition: ir.Value) -> Iterator[None]:
+    """Build inside an `scf.if` with no results."""
+    with ir.InsertionPoint(add_block(op("scf.if", [condition], [], 2))):
+        yield
+        op("scf.yield")

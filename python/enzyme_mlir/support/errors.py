@@ -1,0 +1,97 @@
+"""The one family of exceptions that users see. Any other exception is a bug of ours."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from mlir import ir
+
+
+@dataclass(frozen=True)
+class SourcePosition:
+    """A place in the user's text. Unlike an `ir.Location`, it outlives its Context."""
+
+    file: str
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+def _positions(location: ir.Location) -> Iterator[SourcePosition]:
+    if location.is_a_file():
+        yield SourcePosition(location.filename, location.start_line, location.start_col)
+    elif location.is_a_name():
+        yield from _positions(location.child_loc)
+    elif location.is_a_callsite():
+        yield from _positions(location.callee)
+        yield from _positions(location.caller)
+    elif location.is_a_fused():
+        for part in location.locations:
+            yield from _positions(part)
+
+
+def position_of(location: ir.Location) -> SourcePosition | None:
+    """The innermost file position that a location holds."""
+    return next(_positions(location), None)
+
+
+@dataclass(frozen=True)
+class Note:
+    """A remark on an error, about another place or about the same one."""
+
+    message: str
+    position: SourcePosition | None = None
+
+
+class EnzymeError(Exception):
+    """Says where, what, why it matters (`notes`) and what to do (`hint`)."""
+
+    def __init__(
+        self,
+        where: ir.Location | SourcePosition | None,
+        message: str,
+        *,
+        notes: Sequence[Note | str] = (),
+        hint: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.position = position_of(where) if isinstance(where, ir.Location) else where
+        self.message = message
+        self.notes = [Note(note) if isinstance(note, str) else note for note in notes]
+        self.hint = hint
+
+    def __str__(self) -> str:
+        lines = [_line(self.position, "error", self.message)]
+        lines += [_line(note.position, "note", note.message) for note in self.notes]
+        if self.hint:
+            lines.append(_line(None, "hint", self.hint))
+        return "\n".join(lines)
+
+
+def _line(position: SourcePosition | None, severity: str, message: str) -> str:
+    return f"{position}: {severity}: {message}" if position else f"{severity}: {message}"
+
+
+class InputError(EnzymeError):
+    """The program does not parse or verify, or a request does not fit it."""
+
+
+class DifferentiationError(EnzymeError):
+    """The program is valid, but we cannot give its derivative."""
+
+
+class CompilationError(EnzymeError):
+    """The program cannot be lowered, compiled or linked."""
+
+
+def from_mlir(error: ir.MLIRError, kind: type[EnzymeError] = InputError) -> EnzymeError:
+    """Restate a failure of MLIR's parser, verifier or passes."""
+    if not error.error_diagnostics:
+        return kind(None, error.message)
+    first, *others = error.error_diagnostics
+    # MLIR's "see current operation" note prints whole functions.
+    remarks = [remark for remark in (*first.notes, *others) if not remark.message.startswith("see current operation")]
+    return kind(first.location, first.message, notes=[Note(r.message, position_of(r.location)) for r in remarks])

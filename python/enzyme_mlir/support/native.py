@@ -1,0 +1,50 @@
+"""Queries and edits that MLIR's library exports and its Python bindings do not wrap."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from mlir import _mlir_libs, ir
+
+_library = ctypes.CDLL(str(next(Path(_mlir_libs.get_lib_dirs()[0]).glob("libMLIRPythonCAPI.*"))))
+_unwrap = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def _function(symbol: str, result: Any, *parameters: Any) -> Any:
+    return ctypes.PYFUNCTYPE(result, *parameters)((symbol, _library))
+
+
+_is_memory_effect_free = _function("_ZN4mlir18isMemoryEffectFreeEPNS_9OperationE", ctypes.c_bool, ctypes.c_void_p)
+_is_pure = _function("_ZN4mlir6isPureEPNS_9OperationE", ctypes.c_bool, ctypes.c_void_p)
+_is_trivially_dead = _function("_ZN4mlir17isOpTriviallyDeadEPNS_9OperationE", ctypes.c_bool, ctypes.c_void_p)
+_set_operands = _function("mlirOperationSetOperands", None, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_void_p)
+
+
+def _pointer(op: ir.Operation) -> int:
+    return _unwrap(op._CAPIPtr, b"mlir.ir.Operation._CAPIPtr")
+
+
+def has_no_effects(op: ir.Operation) -> bool:
+    """Neither the op nor anything in it touches memory. It may still trap, as a division does."""
+    return _is_memory_effect_free(_pointer(op))
+
+
+def is_pure(op: ir.Operation) -> bool:
+    """The op has no effects and may run where the program would not have run it."""
+    return _is_pure(_pointer(op))
+
+
+def is_dead(op: ir.Operation) -> bool:
+    """The op has no uses, and nothing would notice its absence."""
+    return _is_trivially_dead(_pointer(op))
+
+
+def set_operands(op: ir.Operation, operands: Sequence[ir.Value]) -> None:
+    """Replace the whole operand list, which may change its length. Segment sizes are the caller's to update."""
+    pointers = [_unwrap(value._CAPIPtr, b"mlir.ir.Value._CAPIPtr") for value in operands]
+    _set_operands(_pointer(op), len(pointers), (ctypes.c_void_p * len(pointers))(*pointers))
