@@ -1,0 +1,112 @@
+"""Loads our dialects, and those that users add, into a Context through IRDL.
+
+The IRDL definitions only count operands, results and regions. All else is left to `verifier.py`, which can explain
+what it expected.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+
+from mlir import ir
+from mlir.dialects import irdl
+
+from enzyme_mlir.dialect.segments import GROUPS
+from enzyme_mlir.dialect.table import MANY, OPS, Definition
+from enzyme_mlir.support.errors import InputError, from_mlir
+from enzyme_mlir.support.symbols import name_of
+from enzyme_mlir.support.traversal import body_of, ops_in
+
+_ONE_PARAMETER = "{ %any = irdl.any  irdl.parameters(value: %any) }"
+_TYPES_AND_ATTRIBUTES = {
+    "enzyme": f"""
+        irdl.type @cache {_ONE_PARAMETER}
+        irdl.type @gradient {_ONE_PARAMETER}
+        irdl.type @tape {{ irdl.parameters() }}
+        irdl.attribute @activity {_ONE_PARAMETER}""",
+    "impulse": f"irdl.attribute @symbol {_ONE_PARAMETER}",
+}
+
+_added_dialects: list[str] = []
+
+
+def new_context() -> ir.Context:
+    """A Context that knows MLIR's dialects, ours and the added ones."""
+    context = ir.Context()
+    context.enable_multithreading(False)  # A pool of threads would not survive a fork.
+    register(context)
+    return context
+
+
+def register(context: ir.Context) -> None:
+    """Load whichever of our dialects and the added ones the Context lacks."""
+    if not context.is_registered_operation("enzyme.init"):
+        _load_ours(context)
+    for source in _added_dialects:
+        definitions = ir.Module.parse(source, context)
+        for dialect in ops_in(definitions.body):
+            if _is_known(name_of(dialect), context):
+                dialect.erase()  # Loading a dialect twice aborts.
+        irdl.load_dialects(definitions)
+
+
+def add_dialect(source: str) -> None:
+    """Have every Context registered from now on know the `irdl.dialect` ops of `source`."""
+    if source in _added_dialects:
+        return
+    context = new_context()
+    try:
+        definitions = ir.Module.parse(source, context)
+    except ir.MLIRError as error:
+        raise from_mlir(error) from None
+    for op in ops_in(definitions.body):
+        if op.name != "irdl.dialect":
+            raise InputError(op.location, f"expected 'irdl.dialect', found '{op.name}'")
+        if _is_known(name_of(op), context):
+            raise InputError(op.location, f"there is a dialect called '{name_of(op)}' already")
+    try:
+        irdl.load_dialects(definitions)
+    except RuntimeError:
+        raise InputError(None, "MLIR cannot load this IRDL definition") from None
+    _added_dialects.append(source)
+
+
+def _is_known(dialect: str, context: ir.Context) -> bool:
+    try:
+        context.get_dialect_descriptor(dialect)
+    except ValueError:
+        return False
+    return True
+
+
+def _load_ours(context: ir.Context) -> None:
+    definitions = ir.Module.parse(_source(), context)
+    # IRDL's verifier rejects capitals and dots in names; its loader, which does not verify, accepts them.
+    for dialect in ops_in(definitions.body):
+        for member in ops_in(body_of(dialect)):
+            name = name_of(member)
+            name = name.capitalize() if member.name == "irdl.type" else name.replace("_dot_", ".")
+            member.attributes["sym_name"] = ir.StringAttr.get(name, context)
+    irdl.load_dialects(definitions)
+
+
+@cache
+def _source() -> str:
+    members = dict(_TYPES_AND_ATTRIBUTES)
+    for full_name, definition in OPS.items():
+        dialect, _, name = full_name.partition(".")
+        members[dialect] += _operation(name.replace(".", "_dot_"), definition)
+    return "\n".join(f"irdl.dialect @{dialect} {{ {body} }}" for dialect, body in members.items())
+
+
+def _operation(name: str, definition: Definition) -> str:
+    values = _values("operands", definition.operands) + _values("results", definition.results)
+    regions = "%body = irdl.region  irdl.regions(body: %body)" if definition.regions else ""
+    return f"\nirdl.operation @{name} {{ {values} {regions} }}"
+
+
+def _values(role: str, count: int | None) -> str:
+    names = [f"{role}{number}" for number in range(GROUPS if count is MANY else count)]
+    variadic = "variadic" if count is MANY else ""
+    constraints = "".join(f"%{name} = irdl.any\n" for name in names)
+    return f"{constraints}irdl.{role}({', '.join(f'{name}: {variadic} %{name}' for name in names)})\n"
