@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from mlir import ir
 
 from enzyme_mlir.support.build import DYNAMIC
 
+# Printing a type costs more than creating twenty ops. The memory is bounded because a type keeps its Context alive.
+_remembered = lru_cache(maxsize=256)
 
+
+@_remembered
+def _spelling(type_: ir.Type) -> str:
+    return str(type_)
+
+
+@_remembered
 def cache(element: ir.Type) -> ir.Type:
     """A stack of values of one type."""
     return ir.Type.parse(f"!enzyme.Cache<{element}>", element.context)
 
 
+@_remembered
 def gradient(element: ir.Type) -> ir.Type:
     """A slot: one mutable cell."""
     return ir.Type.parse(f"!enzyme.Gradient<{element}>", element.context)
@@ -23,25 +35,26 @@ def tape() -> ir.Type:
 
 
 def is_cache(type_: ir.Type) -> bool:
-    return str(type_).startswith("!enzyme.Cache<")
+    return _spelling(type_).startswith("!enzyme.Cache<")
 
 
 def is_gradient(type_: ir.Type) -> bool:
-    return str(type_).startswith("!enzyme.Gradient<")
+    return _spelling(type_).startswith("!enzyme.Gradient<")
 
 
 def is_tape(type_: ir.Type) -> bool:
-    return str(type_) == "!enzyme.Tape"
+    return _spelling(type_) == "!enzyme.Tape"
 
 
+@_remembered
 def element_type(type_: ir.Type) -> ir.Type:
     """What a Cache or a Gradient holds."""
-    return ir.Type.parse(str(type_).partition("<")[2][:-1], type_.context)
+    return ir.Type.parse(_spelling(type_).partition("<")[2][:-1], type_.context)
 
 
 def is_memory(type_: ir.Type) -> bool:
     """Whether a value of this type refers to memory, so that its derivative lives in a shadow."""
-    return isinstance(type_, ir.MemRefType | ir.UnrankedMemRefType) or str(type_).startswith("!llvm.ptr")
+    return isinstance(type_, ir.MemRefType | ir.UnrankedMemRefType) or _spelling(type_).startswith("!llvm.ptr")
 
 
 def with_lanes(type_: ir.Type, lanes: list[int]) -> ir.Type:
