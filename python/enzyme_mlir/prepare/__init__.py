@@ -1,0 +1,1 @@
+"""Simplifying a copy of a function before it is differentiated."""
