@@ -6,7 +6,9 @@ what it expected.
 
 from __future__ import annotations
 
+import sys
 from functools import cache
+from types import ModuleType
 
 from mlir import ir
 from mlir.dialects import irdl
@@ -17,17 +19,21 @@ from enzyme_mlir.support.errors import InputError, from_mlir
 from enzyme_mlir.support.symbols import name_of
 from enzyme_mlir.support.traversal import body_of, ops_in
 
-_ONE_PARAMETER = "{ %any = irdl.any  irdl.parameters(value: %any) }"
+_HOLDS = '{{ %parameter = irdl.base "#builtin.{}"  irdl.parameters(value: %parameter) }}'.format
 _TYPES_AND_ATTRIBUTES = {
     "enzyme": f"""
-        irdl.type @cache {_ONE_PARAMETER}
-        irdl.type @gradient {_ONE_PARAMETER}
+        irdl.type @cache {_HOLDS("type")}
+        irdl.type @gradient {_HOLDS("type")}
         irdl.type @tape {{ irdl.parameters() }}
-        irdl.attribute @activity {_ONE_PARAMETER}""",
-    "impulse": f"irdl.attribute @symbol {_ONE_PARAMETER}",
+        irdl.attribute @activity {_HOLDS("string")}""",
+    "impulse": f"irdl.attribute @symbol {_HOLDS('integer')}",
 }
 
 _added_dialects: list[str] = []
+
+# Whenever the bindings meet an op or a type, they search for its dialect's Python module, until they find one.
+ir._globals.append_dialect_search_prefix(__name__)
+sys.modules.update({f"{__name__}.{dialect}": ModuleType(dialect) for dialect in _TYPES_AND_ATTRIBUTES})
 
 
 def new_context() -> ir.Context:

@@ -1,6 +1,6 @@
 """Every op of our dialects. Registration, builders, verifier, reader and printer all work from this table.
 
-A `syntax` is written like one of MLIR's assembly formats, in the words that `syntax.py` defines.
+A `syntax` is what follows the op's name, written like one of MLIR's assembly formats in the words of `syntax.py`.
 An op without one has only the generic form.
 """
 
@@ -22,7 +22,6 @@ class Kind(Enum):
     AFFINE_MAP = "an affine map"
     BOOLEAN = "true or false"
     CHOICE = "an #impulse.symbol"
-    DICTIONARY = "a dictionary"
     FAST_MATH = "an #arith.fastmath"
     FUNCTION_TYPE = "a function type"
     INTEGER = "an integer"
@@ -45,10 +44,10 @@ class Definition:
         return {**self.required, **self.optional}
 
 
-_CALL = "callee ( operands ) attributes : signature"
-_BODY = "( operands ) region attributes : signature"
-_HALF = "arguments-and-region"
-_ATOMIC = "kind operand , operand {} ordering fastmath attributes : signature"
+_CALL = " callee(operands) attributes : signature"
+_BODY = "(operands) region attributes : signature"
+_HALF = " function"
+_ATOMIC = " kind operand, operand{} ordering fastmath attributes : unindexed-signature"
 
 _FN = {"fn": Kind.SYMBOL}
 _ACTIVITIES = {"activity": Kind.ACTIVITIES, "ret_activity": Kind.ACTIVITIES}
@@ -70,13 +69,13 @@ OPS = {
     "enzyme.batch": Definition(MANY, MANY, _CALL, _FN | {"batch_shape": Kind.SHAPE}),
     "enzyme.fwddiff_region": Definition(MANY, MANY, _BODY, _ACTIVITIES, _FORWARD | _OUTLINED_AS, regions=1),
     "enzyme.autodiff_region": Definition(MANY, MANY, _BODY, _ACTIVITIES, _REVERSE | _OUTLINED_AS, regions=1),
-    "enzyme.yield": Definition(MANY, 0, "operands dictionary operand-types"),
-    "enzyme.ignore_derivatives": Definition(1, 1, "operand dictionary : conversion"),
+    "enzyme.yield": Definition(MANY, 0, " dictionary typed-operands"),
+    "enzyme.ignore_derivatives": Definition(1, 1, " operand dictionary : conversion"),
     # The two sweeps apart.
     "enzyme.autodiff_split_mode.primal": Definition(MANY, MANY, _CALL, _FN | _ACTIVITIES, _REVERSE),
     "enzyme.autodiff_split_mode.reverse": Definition(MANY, MANY, _CALL, _FN | _ACTIVITIES, _REVERSE),
     "enzyme.custom_reverse_rule": Definition(
-        0, 0, "name region attributes", {"sym_name": Kind.STRING} | _ACTIVITIES | _TYPED, regions=1
+        0, 0, " name region keyword-dictionary", {"sym_name": Kind.STRING} | _ACTIVITIES | _TYPED, regions=1
     ),
     "enzyme.custom_reverse_rule.augmented_primal": Definition(0, 0, _HALF, _TYPED, regions=1),
     "enzyme.custom_reverse_rule.reverse": Definition(0, 0, _HALF, _TYPED, regions=1),
@@ -90,26 +89,26 @@ OPS = {
     "enzyme.placeholder": Definition(0, 1),
     # Lanes.
     "enzyme.broadcast": Definition(1, 1, required={"shape": Kind.SHAPE}),
-    "enzyme.concat": Definition(MANY, 1, "( operands ) dictionary : signature"),
-    "enzyme.extract": Definition(1, 1, "operand [ index ] dictionary : signature", {"index": Kind.INTEGER}),
+    "enzyme.concat": Definition(MANY, 1, "(operands) dictionary : signature"),
+    "enzyme.extract": Definition(1, 1, " operand[index] dictionary : signature", {"index": Kind.INTEGER}),
     # Memory. The operands of a load are the buffer, one index per dimension, then the dynamic sizes.
-    "enzyme.load": Definition(MANY, 1, "operand [ operands ] ( sizes ) dictionary : loaded-type", _SIZES),
-    "enzyme.store": Definition(MANY, 0, "operand , operand [ operands ] ( sizes ) dictionary : stored-type", _SIZES),
-    "enzyme.fill_zero": Definition(1, 0, "operand dictionary operand-types"),
-    "enzyme.atomic_rmw": Definition(MANY, 1, _ATOMIC.format("[ operands ]"), _UPDATE, _UPDATE_HINTS),
+    "enzyme.load": Definition(MANY, 1, " operand[indices] ([sizes]) dictionary : loaded-type", _SIZES),
+    "enzyme.store": Definition(MANY, 0, " operand, operand[indices] ([sizes]) dictionary : stored-type", _SIZES),
+    "enzyme.fill_zero": Definition(1, 0, " operand dictionary : operand-type"),
+    "enzyme.atomic_rmw": Definition(MANY, 1, _ATOMIC.format("[operands]"), _UPDATE, _UPDATE_HINTS),
     "enzyme.affine_atomic_rmw": Definition(
-        MANY, 1, _ATOMIC.format(", ( map ) [ operands ]"), _UPDATE | {"map": Kind.AFFINE_MAP}, _UPDATE_HINTS
+        MANY, 1, _ATOMIC.format(", (map) [operands]"), _UPDATE | {"map": Kind.AFFINE_MAP}, _UPDATE_HINTS
     ),
     # Others.
-    "enzyme.binomial_progress": Definition(2, 1, "operand , operand dictionary : common-type"),
-    "enzyme.dump": Definition(1, 1, "operand attributes : signature", {"label": Kind.STRING}),
+    "enzyme.binomial_progress": Definition(2, 1, " operand, operand dictionary : common-type"),
+    "enzyme.dump": Definition(1, 1, " operand attributes : signature", {"label": Kind.STRING}),
     # Probabilistic programs. The last operand of `generate` is the tensor that it is given.
     "impulse.sample": Definition(MANY, MANY, _CALL, _FN, {"logpdf": Kind.SYMBOL, "symbol": Kind.CHOICE} | _NAMED),
     "impulse.simulate": Definition(MANY, MANY, _CALL, _FN | _SELECTION, _NAMED),
     "impulse.generate": Definition(
         MANY,
         MANY,
-        "callee ( leading-operands ) given operand attributes : signature",
+        " callee(leading-operands) given operand attributes : signature",
         _FN | _SELECTION | {"constrained_addresses": Kind.ADDRESSES},
         _NAMED,
     ),

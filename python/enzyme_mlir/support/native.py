@@ -48,3 +48,20 @@ def set_operands(op: ir.Operation, operands: Sequence[ir.Value]) -> None:
     """Replace the whole operand list, which may change its length. Segment sizes are the caller's to update."""
     pointers = [_unwrap(value._CAPIPtr, b"mlir.ir.Value._CAPIPtr") for value in operands]
     _set_operands(_pointer(op), len(pointers), (ctypes.c_void_p * len(pointers))(*pointers))
+
+
+_count_inputs = _function("mlirLLVMFunctionTypeGetNumInputs", ctypes.c_ssize_t, ctypes.c_void_p)
+_input_type = _function("mlirLLVMFunctionTypeGetInput", ctypes.c_void_p, ctypes.c_void_p, ctypes.c_ssize_t)
+_return_type = _function("mlirLLVMFunctionTypeGetReturnType", ctypes.c_void_p, ctypes.c_void_p)
+_wrap = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)(
+    ("PyCapsule_New", ctypes.pythonapi)
+)
+_TYPE_CAPSULE = b"mlir.ir.Type._CAPIPtr"
+
+
+def from_llvm_function_type(type_: ir.Type) -> ir.FunctionType:
+    """The builtin function type with the fixed parameters and the result of an `!llvm.func`."""
+    pointer = _unwrap(type_._CAPIPtr, _TYPE_CAPSULE)
+    pointers = [*(_input_type(pointer, number) for number in range(_count_inputs(pointer))), _return_type(pointer)]
+    *inputs, result = [ir.Type._CAPICreate(_wrap(each, _TYPE_CAPSULE, None)) for each in pointers]
+    return ir.FunctionType.get(inputs, [] if str(result) == "!llvm.void" else [result], type_.context)

@@ -1,0 +1,187 @@
+"""Reads MLIR in which the dialect is written in any of Enzyme's five syntaxes, or MLIR bytecode.
+
+IRDL ops have no custom syntax. So each op of ours is rewritten to the generic form, MLIR parses the result, and every
+location and diagnostic is mapped back to the text that the user wrote.
+"""
+
+from __future__ import annotations
+
+import codecs
+from dataclasses import replace
+
+from mlir import ir
+
+from enzyme_mlir.dialect import segments
+from enzyme_mlir.dialect.activity import Activity
+from enzyme_mlir.dialect.op_text import OpText, closest, listed, read_generic, write_generic
+from enzyme_mlir.dialect.registration import register
+from enzyme_mlir.dialect.scanner import Cursor, Lines, Piece, Source, rewrite
+from enzyme_mlir.dialect.syntax import read_custom
+from enzyme_mlir.dialect.table import MANY, OPS
+from enzyme_mlir.dialect.verifier import verify_dialect
+from enzyme_mlir.support.errors import InputError, SourcePosition, from_mlir
+from enzyme_mlir.support.traversal import blocks_in, walk
+
+MAX_BYTES = 256 << 20
+MAX_NESTING = 200
+BYTECODE_MAGIC = b"ML\xefR"
+
+_PARSED_FILE = "-"  # What the bindings call the text that they parse.
+_ACTIVITIES = {activity.value: activity for activity in Activity} | {"enzyme_out": Activity.ACTIVE}
+_TYPES_AND_ATTRIBUTES = ("!enzyme.Cache", "!enzyme.Gradient", "!enzyme.Tape", "#enzyme.activity", "#impulse.symbol")
+
+
+def read(text: str | bytes, filename: str, context: ir.Context, *, first_line: int = 1) -> ir.Module:
+    """Parse and verify. `first_line` is for a text that is part of a file."""
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    filename = filename.encode(errors="replace").decode()
+    start = SourcePosition(filename, first_line, 1)
+    if len(data) > MAX_BYTES:
+        raise InputError(start, f"the input is larger than {MAX_BYTES >> 20} MiB")
+    register(context)
+    try:
+        if data.startswith(BYTECODE_MAGIC):
+            module = _parse(data, context)
+        else:
+            module = _read_text(Source(data.removeprefix(codecs.BOM_UTF8), filename, first_line, MAX_NESTING), context)
+        verify_dialect(module.operation)
+    except UnicodeDecodeError:
+        raise InputError(start, "the escapes in a name or a location do not spell UTF-8 text") from None
+    except InputError as error:
+        if error.position is None or error.position.line == 0:
+            error.position = start
+        raise
+    return module
+
+
+def _parse(data: bytes, context: ir.Context) -> ir.Module:
+    try:
+        return ir.Module.parse(data, context)
+    except ir.MLIRError as error:
+        raise from_mlir(error) from None
+
+
+def _read_text(source: Source, context: ir.Context) -> ir.Module:
+    try:
+        source.text.encode("latin-1").decode()
+    except UnicodeDecodeError as error:
+        raise InputError(source.position(error.start), "this is neither UTF-8 text nor MLIR bytecode") from None
+    generic = rewrite(source, _translate)
+    text = "".join(generic.parts)
+    lines = Lines(text)
+
+    def original(line: int, column: int) -> SourcePosition:
+        return source.position(generic.origin_of(lines.offset_of(line, column)))
+
+    def restated(position: SourcePosition | None) -> SourcePosition | None:
+        return original(position.line, position.column) if position and position.file == _PARSED_FILE else position
+
+    def relocated(location: ir.Location) -> ir.Location:
+        if not location.is_a_file() or location.filename != _PARSED_FILE:
+            return location
+        if location.start_line == 0:  # The module that MLIR puts around a file's ops.
+            return ir.Location.file(source.filename, 0, 0, context)
+        position = original(location.start_line, location.start_col)
+        return ir.Location.file(position.file, position.line, position.column, context)
+
+    try:
+        module = _parse(text.encode("latin-1"), context)
+    except InputError as error:
+        error.position = restated(error.position)
+        error.notes = [replace(note, position=restated(note.position)) for note in error.notes]
+        raise
+    for op in walk(module.operation):
+        op.location = relocated(op.location)
+        for block in blocks_in(op):
+            for argument in block.arguments:
+                argument.set_location(relocated(argument.location))
+    return module
+
+
+def _translate(cursor: Cursor) -> list[Piece] | None:
+    token = cursor.token
+    following = Cursor(cursor.source, cursor.start + len(token))
+    if token == '"-"':  # As the file of a location, this must not be taken for the text that we parse.
+        cursor.take()
+        return ['"<stdin>"'] if following.accept(":") and following.token.isdigit() else None
+    if token in ("#enzyme", "#enzyme.activity"):
+        return [_read_activity(cursor).spelling]
+    if token[0] in "#!":
+        if "." in token and token not in _TYPES_AND_ATTRIBUTES:
+            kind = "attribute" if token[0] == "#" else "type"
+            raise cursor.error(f"unknown {kind} '{token}'", closest(token, _TYPES_AND_ATTRIBUTES))
+        return None
+    if not _is_op(token, following):
+        return None
+    name = token.strip('"')
+    if name not in OPS:
+        raise _unknown_op(cursor, name)
+    if token == name and not OPS[name].syntax:
+        raise cursor.error(f"'{name}' has no custom syntax", f'write it as "{name}"(operands) : (types) -> types')
+    start = cursor.start
+    op = read_custom(cursor) if token == name else read_generic(cursor)
+    _add_result_activities(op)
+    _add_segment_sizes(op, start)
+    pieces = write_generic(op, properties=False)
+    return [*pieces, *_terminate(cursor)] if name == "enzyme.yield" else pieces
+
+
+def _is_op(token: str, following: Cursor) -> bool:
+    """Such a word can also be an attribute's name, as `enzyme.inactive` is, and such a string a location's."""
+    if token.startswith('"'):
+        return following.accept("(") and following.token[:1] in ("%", ")")
+    return token == "enzyme.yield" or ("." in token and following.token not in ("=", ",", "}", ">", ")", "]"))
+
+
+def _unknown_op(cursor: Cursor, name: str) -> InputError:
+    dialect, _, rest = name.partition(".")
+    if dialect == "impulse":
+        supported = ", ".join(known for known in OPS if known.startswith("impulse."))
+        return cursor.error(f"'{name}' is not supported", f"the supported ops of this dialect are {supported}")
+    renamed = f"impulse.{rest}"
+    return cursor.error(f"unknown op '{name}'", f"it is now '{renamed}'" if renamed in OPS else closest(name, OPS))
+
+
+def _read_activity(cursor: Cursor) -> Activity:
+    """`#enzyme.activity<K>`, `#enzyme<activity K>` or `#enzyme<activity<K>>`."""
+    is_opaque = cursor.source[cursor.take()] == "#enzyme"
+    cursor.expect("<")
+    if is_opaque:
+        cursor.expect("activity")
+    is_nested = is_opaque and cursor.accept("<")
+    activity = _ACTIVITIES.get(cursor.token.strip('"'))
+    if activity is None:
+        raise cursor.expected(f"one of {', '.join(each.value for each in Activity)}")
+    cursor.take()
+    for _ in range(1 + is_nested):
+        cursor.expect(">")
+    return activity
+
+
+def _add_result_activities(op: OpText) -> None:
+    """The oldest syntax has none: `fwddiff` returns only tangents, and `autodiff` takes exactly one adjoint."""
+    implied = {
+        "enzyme.fwddiff": [Activity.DUPNONEED.spelling] * len(op.result_types),
+        "enzyme.autodiff": [Activity.ACTIVENONEED.spelling],
+    }
+    if op.name in implied:
+        op.attributes.setdefault("ret_activity", ["[", *listed(implied[op.name]), "]"])
+
+
+def _add_segment_sizes(op: OpText, start: int) -> None:
+    """Types that are spelled alike are equal, and it does no harm if equal types fall into separate groups."""
+    for key, count, types in (
+        (segments.OPERAND_SIZES, op.definition.operands, op.operand_types),
+        (segments.RESULT_SIZES, op.definition.results, op.result_types),
+    ):
+        if count is MANY:
+            sizes = segments.sizes_for(op.source[type_] for type_ in types)
+            if sizes is None:
+                raise InputError(op.source.position(start), segments.TOO_MANY)
+            op.attributes[key] = [f"array<i32: {','.join(map(str, sizes))}>"]
+
+
+def _terminate(cursor: Cursor) -> list[Piece]:
+    """Follow an `enzyme.yield` with a real terminator at the same location, unless the text has one."""
+    location: list[Piece] = [" loc", cursor.group("(")] if cursor.accept("loc") else []
+    return location if cursor.token.strip('"') == "ub.unreachable" else [*location, " ub.unreachable", *location, " "]

@@ -1,0 +1,217 @@
+"""Checks an op that names a function, or has a body, against that function's type."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mlir import ir
+
+from enzyme_mlir.dialect import ops, types
+from enzyme_mlir.dialect.activity import Activity
+from enzyme_mlir.dialect.requests import Request, derivative_type, split_types
+from enzyme_mlir.support import native
+from enzyme_mlir.support.build import types_of
+from enzyme_mlir.support.errors import InputError, Note, position_of
+from enzyme_mlir.support.traversal import ancestors, blocks_in, body_of, ops_in, terminator_of
+
+RULE = "enzyme.custom_reverse_rule"
+HALVES = (f"{RULE}.augmented_primal", f"{RULE}.reverse")
+
+
+def refuse(op: ir.Operation, complaint: str, *notes: Note | str, hint: str | None = None) -> InputError:
+    return InputError(op.location, f"'{op.name}' {complaint}", notes=notes, hint=hint)
+
+
+def type_of_op(op: ir.Operation) -> ir.FunctionType:
+    return ir.FunctionType.get(types_of(op.operands), types_of(op.results))
+
+
+def expect_type(op: ir.Operation, expected: ir.FunctionType, *notes: Note, found: ir.Type | None = None) -> None:
+    found = type_of_op(op) if found is None else found
+    if found != expected:
+        raise refuse(op, f"must have the type {expected}", f"it has the type {found}", *notes)
+
+
+def function_type(function: ir.Operation) -> ir.FunctionType:
+    """The type of a `func.func` or an `llvm.func`."""
+    type_ = function.attributes["function_type"].value
+    return type_ if isinstance(type_, ir.FunctionType) else native.from_llvm_function_type(type_)
+
+
+class Scopes:
+    """Resolves symbols as MLIR does, in the nearest module."""
+
+    def __init__(self) -> None:
+        self._tables: dict[ir.Operation, ir.SymbolTable] = {}
+
+    def find(self, user: ir.Operation, symbol: ir.FlatSymbolRefAttr) -> ir.Operation | None:
+        module = next((op for op in ancestors(user) if op.name in ("builtin.module", "gpu.module")), None)
+        if module is None:
+            return None
+        if module not in self._tables:
+            self._tables[module] = ir.SymbolTable(module)
+        table = self._tables[module]
+        return table[symbol.value].operation if symbol.value in table else None
+
+    def function(self, user: ir.Operation, key: str = "fn") -> ir.Operation:
+        symbol = user.attributes[key]
+        found = self.find(user, symbol)
+        if found is None:
+            raise refuse(user, f"refers to {symbol}, which this module does not define")
+        if found.name not in ("func.func", "llvm.func"):
+            raise refuse(user, f"refers to {symbol}, which is a '{found.name}' and not a function")
+        return found
+
+
+def _declared(function: ir.Operation) -> Note:
+    symbol = ir.FlatSymbolRefAttr.get(function.attributes["sym_name"].value)
+    return Note(f"{symbol} has the type {function_type(function)}", position_of(function.location))
+
+
+def _checked_request(op: ir.Operation, primal: ir.FunctionType, *notes: Note) -> Request:
+    request = Request.of(op)
+    if request.width < 1:
+        raise refuse(op, f"needs a width of at least 1, not {request.width}")
+    for key, role, activities, primals in (
+        ("activity", "argument", request.arguments, primal.inputs),
+        ("ret_activity", "result", request.results, primal.results),
+    ):
+        if len(activities) != len(primals):
+            complaint = f"needs one entry in '{key}' for each {role}: expected {len(primals)}, found {len(activities)}"
+            raise refuse(op, complaint, *notes)
+        if op.name != "enzyme.jacobian":
+            for number, (activity, type_) in enumerate(zip(activities, primals, strict=True)):
+                _check_activity(op, request.reverse, role, number, activity, type_)
+    return request
+
+
+def _check_activity(op: ir.Operation, reverse: bool, role: str, number: int, activity: Activity, of: ir.Type) -> None:
+    complaint = f"cannot take {role} #{number}, of type {of}, as {activity.value}"
+    if activity.is_active and not reverse:
+        raise refuse(op, complaint, "in forward mode every tangent goes with its primal", hint="use enzyme_dup")
+    if activity.is_active and types.is_memory(of):
+        hint = (
+            "use enzyme_dup and pass a shadow" if role == "argument" else "write the result to an enzyme_dup argument"
+        )
+        raise refuse(op, complaint, "the adjoint of memory lives in a shadow, and is not passed by value", hint=hint)
+    if activity.is_duplicated and reverse and role == "argument" and _is_real_or_complex(of):
+        reason = "a shadow that is passed by value cannot receive a gradient"
+        raise refuse(op, complaint, reason, hint="use enzyme_active, which returns the gradient")
+
+
+def _is_real_or_complex(type_: ir.Type) -> bool:
+    while isinstance(type_, ir.ShapedType) and not types.is_memory(type_):
+        type_ = type_.element_type
+    return isinstance(type_, ir.FloatType | ir.ComplexType)
+
+
+def check_derivative(op: ir.Operation, scopes: Scopes) -> None:
+    function = scopes.function(op)
+    primal, note = function_type(function), _declared(function)
+    expected = derivative_type(_checked_request(op, primal, note), primal)
+    if function.name == "llvm.func" and len(expected.results) > 1 and len(op.results) == 1:
+        packed = ir.Type.parse(f"!llvm.struct<({', '.join(map(str, expected.results))})>")
+        expected = ir.FunctionType.get(expected.inputs, [packed])
+    expect_type(op, expected, note)
+
+
+def check_split_mode(op: ir.Operation, scopes: Scopes) -> None:
+    function = scopes.function(op)
+    primal, note = function_type(function), _declared(function)
+    first, second = split_types(_checked_request(op, primal, note), primal, types.tape())
+    expect_type(op, first if op.name.endswith(".primal") else second, note)
+
+
+def check_jacobian(op: ir.Operation, scopes: Scopes) -> None:
+    """The pass that lowers it knows the shapes of the results, and checks them."""
+    function = scopes.function(op)
+    primal, note = function_type(function), _declared(function)
+    _checked_request(op, primal, note)
+    expect_type(op, ir.FunctionType.get(primal.inputs, types_of(op.results)), note)
+
+
+def check_batch(op: ir.Operation, scopes: Scopes) -> None:
+    function = scopes.function(op)
+    lanes = list(op.attributes["batch_shape"])
+    if any(size < 0 and size != ir.ShapedType.get_dynamic_size() for size in lanes):
+        raise refuse(op, "has a negative size in 'batch_shape'")
+
+    def batched(primals: Sequence[ir.Type], given: Sequence[ir.Value]) -> list[ir.Type]:
+        """A value that keeps the callee's type is shared by all lanes."""
+        shared = {
+            number for number, (type_, value) in enumerate(zip(primals, given, strict=False)) if value.type == type_
+        }
+        return [type_ if number in shared else types.with_lanes(type_, lanes) for number, type_ in enumerate(primals)]
+
+    primal = function_type(function)
+    expected = ir.FunctionType.get(batched(primal.inputs, op.operands), batched(primal.results, op.results))
+    expect_type(op, expected, _declared(function))
+
+
+def check_model_call(op: ir.Operation, scopes: Scopes) -> None:
+    """What the op adds to the model's results, a trace and a weight, is checked by the pass that expands it."""
+    function = scopes.function(op)
+    if "logpdf" in op.attributes:
+        scopes.function(op, "logpdf")
+    model = function_type(function)
+    if op.name == "impulse.generate" and not op.operands:
+        raise refuse(op, "must be given a tensor of constraints")
+    given = types_of(op.operands)[-1:] if op.name == "impulse.generate" else []
+    results = model.results if op.name == "impulse.sample" else types_of(op.results)
+    expect_type(op, ir.FunctionType.get([*model.inputs, *given], results), _declared(function))
+
+
+def _type_of_body(op: ir.Operation) -> ir.FunctionType:
+    exits = [block for block in blocks_in(op) if not terminator_of(block).successors]
+    yields = [ops.yield_of(block) for block in exits]
+    if not yields or any(yield_ is None for yield_ in yields):
+        raise refuse(op, "needs a body that ends in 'enzyme.yield'")
+    first, *others = [yield_ for yield_ in yields if yield_ is not None]
+    for other in others:
+        expect_type(other, type_of_op(first), Note("so does this one", position_of(first.location)))
+    return ir.FunctionType.get(types_of(body_of(op).arguments), types_of(first.operands))
+
+
+def check_region(op: ir.Operation, scopes: Scopes) -> None:
+    primal = _type_of_body(op)
+    note = Note(f"its body has the type {primal}")
+    expect_type(op, derivative_type(_checked_request(op, primal, note), primal), note)
+
+
+def check_rule(op: ir.Operation, scopes: Scopes) -> None:
+    if _type_of_body(op) != ir.FunctionType.get([], []) or len(blocks_in(op)) != 1:
+        raise refuse(op, "needs a body of one block that takes and yields nothing")
+    primal = op.attributes["function_type"].value
+    request = _checked_request(op, primal)
+    if request.width != 1 or any(activity.is_duplicated for activity in request.results):
+        raise refuse(op, "can have neither a width nor an enzyme_dup result")
+    first, second = split_types(request, primal, types.tape())
+    expected = (
+        ir.FunctionType.get(first.inputs, primal.results),
+        ir.FunctionType.get(second.inputs[:-1], second.results),
+    )
+    for name, type_ in zip(HALVES, expected, strict=True):
+        halves = [inner for inner in ops_in(body_of(op)) if inner.name == name]
+        if len(halves) != 1:
+            raise refuse(op, f"needs exactly one '{name}', found {len(halves)}")
+        note = Note(f"the rule is for a function of type {primal}", position_of(op.location))
+        expect_type(halves[0], type_, note, found=_type_of_body(halves[0]))
+
+
+def check_half(op: ir.Operation, scopes: Scopes) -> None:
+    if op.parent is None or op.parent.name != RULE:
+        raise refuse(op, f"must be directly inside an '{RULE}'")
+    declared, body = op.attributes["function_type"].value, _type_of_body(op)
+    if declared != body:
+        raise refuse(op, f"is declared as {declared}, but its body has the type {body}")
+
+
+def check_rules_of(function: ir.Operation, scopes: Scopes) -> None:
+    """The attribute `enzyme.custom_rule` names one rule, or holds an array of them."""
+    named = function.attributes["enzyme.custom_rule"]
+    for symbol in named if isinstance(named, ir.ArrayAttr) else [named]:
+        rule = scopes.find(function, symbol) if isinstance(symbol, ir.FlatSymbolRefAttr) else None
+        if rule is None or rule.name != RULE:
+            raise refuse(function, f"has the custom rule {symbol}, but this module has no '{RULE}' of that name")
+        if function_type(rule) != function_type(function):
+            raise refuse(function, f"of type {function_type(function)} cannot have this custom rule", _declared(rule))
