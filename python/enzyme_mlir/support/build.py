@@ -151,3 +151,17 @@ def when(condition: ir.Value) -> Iterator[None]:
     with ir.InsertionPoint(add_block(op("scf.if", [condition], [], 2))):
         yield
         op("scf.yield")
+
+
+def repeat(
+    initial: Sequence[ir.Value], condition: Callable[..., ir.Value], step: Callable[..., Sequence[ir.Value]]
+) -> list[ir.Value]:
+    """An `scf.while`; `condition` and `step` take the carried values, and `step` returns the next ones."""
+    carried = types_of(initial)
+    loop = op("scf.while", initial, carried, 2)
+    test, body = add_block(loop, carried, 0), add_block(loop, carried, 1)
+    with ir.InsertionPoint(test):
+        op("scf.condition", [condition(*test.arguments), *test.arguments])
+    with ir.InsertionPoint(body):
+        op("scf.yield", step(*body.arguments))
+    return list(loop.results)

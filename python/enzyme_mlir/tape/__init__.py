@@ -1,0 +1,1 @@
+"""How primal values reach the reverse sweep: planning, checkpoints, slots and stacks."""

@@ -1,0 +1,53 @@
+"""What a slot holds before its first write: zero, or poison for a type that has none."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.support import build
+
+
+def is_llvm(type_: ir.Type) -> bool:
+    return str(type_).startswith("!llvm.")
+
+
+def is_wide_float(type_: ir.Type) -> bool:
+    """The bindings have no class for these two, and so do not take them for a `FloatType`."""
+    return str(type_) in ("f80", "f128")
+
+
+def _zero_attribute(type_: ir.Type) -> ir.Attribute | None:
+    if isinstance(type_, ir.FloatType) or is_wide_float(type_):
+        return ir.FloatAttr.get(type_, 0.0)
+    if isinstance(type_, ir.IndexType) or (isinstance(type_, ir.IntegerType) and type_.is_signless):
+        return ir.IntegerAttr.get(type_, 0)
+    if isinstance(type_, ir.VectorType | ir.RankedTensorType) and type_.has_static_shape:
+        element = _zero_attribute(type_.element_type)
+        return None if element is None else ir.DenseElementsAttr.get_splat(type_, element)
+    return None
+
+
+def blank(type_: ir.Type) -> ir.Value:
+    if (zero := _zero_attribute(type_)) is not None:
+        return build.value("arith.constant", [], type_, value=zero)
+    if isinstance(type_, ir.IntegerType):  # `arith` has no signed or unsigned constants.
+        signless = blank(ir.IntegerType.get_signless(type_.width))
+        return build.value("builtin.unrealized_conversion_cast", [signless], type_)
+    if isinstance(type_, ir.ComplexType) and (part := _zero_attribute(type_.element_type)) is not None:
+        return build.value("complex.constant", [], type_, value=ir.ArrayAttr.get([part, part]))
+    if isinstance(type_, ir.RankedTensorType):
+        return _blank_tensor(type_)
+    if isinstance(type_, ir.UnrankedTensorType):
+        empty = _blank_tensor(ir.RankedTensorType.get([0], type_.element_type))
+        return build.value("tensor.cast", [empty], type_)
+    if isinstance(type_, ir.UnrankedMemRefType):  # Pushing one reads its rank, which so cannot be poison.
+        ranked = ir.MemRefType.get([], type_.element_type, memory_space=type_.memory_space)
+        return build.value("memref.cast", [blank(ranked)], type_)
+    return build.value("llvm.mlir.zero" if is_llvm(type_) else "ub.poison", [], type_)
+
+
+def _blank_tensor(type_: ir.RankedTensorType) -> ir.Value:
+    """Never poison, which does not bufferize. A tensor of unknown size has no elements."""
+    if not type_.has_static_shape:
+        return build.value("tensor.empty", [build.index(0)] * type_.shape.count(build.DYNAMIC), type_)
+    return build.value("tensor.splat", [blank(type_.element_type)], type_)

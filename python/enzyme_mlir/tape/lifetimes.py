@@ -1,0 +1,83 @@
+"""Who frees a stack or a slot. If nobody releases it and it cannot outlive its scope, the end of that scope does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from mlir import ir
+
+from enzyme_mlir.support.dominance import Dominance
+from enzyme_mlir.support.edges import split_edge
+from enzyme_mlir.support.symbols import Symbols, has_body
+from enzyme_mlir.support.traversal import blocks_in, body_of, defining_block, terminator_of
+
+_ACCESSES = ("enzyme.push", "enzyme.pop", "enzyme.get", "enzyme.set")
+# Dialects whose ops do nothing with a handle but hand it on.
+_CONDUITS = ("arith.select", "scf.", "affine.", "cf.", "memref.alloca_scope", "enzyme.ignore_derivatives")
+
+
+def ends_with_its_scope(init: ir.Operation, symbols: Symbols) -> bool:
+    """Follow every value that the handle may become, into callees too."""
+    scope = init.block.owner.operation
+    if scope.name == "builtin.module":
+        return False
+    dominated = set(_dominated(init.block))
+    reached = {init.result}
+    pending = [init.result]
+    while pending:
+        handle = pending.pop()
+        for use in handle.uses:
+            user = use.owner.operation
+            if user.name in _ACCESSES and use.operand_number == 0:
+                continue
+            receivers = _receivers(user, use.operand_number, symbols)
+            if receivers is None or (user.parent == scope and _is_exit(user)):
+                return False
+            for receiver in receivers:
+                if receiver.type != handle.type or receiver in reached:
+                    continue
+                block = defining_block(receiver)
+                if user.parent == scope and len(user.successors) and (block == init.block or block not in dominated):
+                    return False
+                reached.add(receiver)
+                pending.append(receiver)
+    return True
+
+
+def _is_exit(op: ir.Operation) -> bool:
+    return not len(op.successors) and op == terminator_of(op.block)
+
+
+def _receivers(user: ir.Operation, position: int, symbols: Symbols) -> list[ir.Value] | None:
+    """The values that an operand of `user` may become; None if it may be kept or released."""
+    if user.name == "func.call":
+        callee = symbols.find(user.attributes["callee"].value)
+        # The results stand for whatever the callee returns.
+        return [body_of(callee).arguments[position], *user.results] if callee and has_body(callee) else None
+    if user.name == "func.return":
+        return []
+    if not user.name.startswith(_CONDUITS):
+        return None
+    holder = user.parent if _is_exit(user) else user
+    blocks = [*user.successors, *blocks_in(holder)]
+    return [*holder.results, *(argument for block in blocks for argument in block.arguments)]
+
+
+def _dominated(block: ir.Block) -> list[ir.Block]:
+    if len(block.region.blocks) == 1:
+        return [block]
+    dominance = Dominance(block.region)
+    return dominance.dominated_by(block) if block in dominance.order else []
+
+
+def scope_ends(init: ir.Operation) -> Iterator[ir.Operation]:
+    """The terminators before which control leaves what `init` dominates. Splits edges to make them."""
+    blocks = _dominated(init.block)
+    inside = set(blocks[1:])
+    for block in blocks:
+        terminator = terminator_of(block)
+        leaving = [number for number, successor in enumerate(terminator.successors) if successor not in inside]
+        if len(leaving) == len(terminator.successors):
+            yield terminator
+        else:
+            yield from (terminator_of(split_edge(terminator, number)) for number in leaving)

@@ -1,0 +1,141 @@
+"""Lowering the stacks and slots that clean-up could not remove.
+
+Every `Cache` and `Tape` becomes the byte stack of `stacks.py`. A `Gradient<T>` becomes a `memref<T>` or, if no memref
+can hold a T, a stack of one record. Types change in place, so regions, calls and branches need no patterns.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mlir import ir
+
+from enzyme_mlir.dialect import ops, types
+from enzyme_mlir.support import build
+from enzyme_mlir.support.errors import CompilationError
+from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.support.traversal import blocks_in, body_of
+from enzyme_mlir.tape import encoding, stacks
+from enzyme_mlir.tape.blanks import blank
+from enzyme_mlir.tape.lifetimes import ends_with_its_scope, scope_ends
+
+_HANDLE_OPS = ("enzyme.init", "enzyme.get", "enzyme.set", "enzyme.push", "enzyme.pop", "enzyme.release")
+
+
+def lower_stacks_and_slots(members: Sequence[ir.Operation], symbols: Symbols) -> None:
+    """`members` are all the ops that belong to the module of `symbols`. Those on stacks and slots are erased."""
+    converter = _TypeConverter()
+    handle_ops = [op for op in members if op.name in _HANDLE_OPS]
+    inits = [op for op in handle_ops if op.name == "enzyme.init"]
+    held = {
+        init.result: converter.convert(types.element_type(init.result.type), init)
+        for init in inits
+        if types.is_gradient(init.result.type)
+    }
+    automatic = set()
+    for init in [init for init in inits if ends_with_its_scope(init, symbols)]:
+        if init.result in held and encoding.size_of(held[init.result]) and _runs_once_per_call(init):
+            automatic.add(init.result)
+            continue
+        for terminator in scope_ends(init):
+            with ir.InsertionPoint(terminator), init.location:
+                handle_ops.append(ops.create("enzyme.release", [init.result], [], {}))
+
+    for op in members:
+        converter.retype(op)
+    routines = stacks.Routines(symbols)
+    for op in handle_ops:
+        with ir.InsertionPoint(op), op.location:
+            if op.name == "enzyme.init":
+                results = [_create(op, held.get(op.result), routines, on_stack=op.result in automatic)]
+            else:
+                results = _access(op, routines)
+        for result, value in zip(op.results, results, strict=True):
+            result.replace_all_uses_with(value)
+    for op in handle_ops:
+        op.erase()
+
+
+def _runs_once_per_call(init: ir.Operation) -> bool:
+    return init.parent.name in ("func.func", "llvm.func") and init.block == body_of(init.parent)
+
+
+def _create(init: ir.Operation, held: ir.Type | None, routines: stacks.Routines, *, on_stack: bool) -> ir.Value:
+    if init.result.type != stacks.header_type():
+        cell = build.alloc(init.result.type, on_stack=on_stack)
+        build.store(blank(encoding.cell_type(held)), cell)
+        return cell
+    stack = stacks.create()
+    if held is not None:
+        routines.push(stack, blank(_encodable(held, init)))
+    return stack
+
+
+def _access(op: ir.Operation, routines: stacks.Routines) -> list[ir.Value]:
+    handle, *values = op.operands
+    is_cell = handle.type != stacks.header_type()
+    for value in (*values, *op.results):
+        _encodable(value.type, op)
+    match op.name:
+        case "enzyme.get" if is_cell:
+            return [encoding.narrowed(build.load(handle), op.result.type)]
+        case "enzyme.get":
+            return stacks.read_top(handle, op.result.type)[:1]
+        case "enzyme.pop":
+            return [routines.pop(handle, op.result.type)]
+        case "enzyme.set" if is_cell:
+            build.store(encoding.widened(values[0]), handle)
+        case "enzyme.set":
+            stacks.clear(handle)
+            routines.push(handle, values[0])
+        case "enzyme.push":
+            routines.push(handle, values[0])
+        case "enzyme.release":
+            (build.dealloc if is_cell else stacks.free)(handle)
+    return []
+
+
+def _encodable(type_: ir.Type, op: ir.Operation) -> ir.Type:
+    if not encoding.is_encodable(type_):
+        raise CompilationError(
+            op.location,
+            f"'{op.name}' needs to keep a value of type {type_} in memory, and its layout is unknown",
+            hint="lower that type to builtin or LLVM types first",
+        )
+    return type_
+
+
+class _TypeConverter:
+    def __init__(self) -> None:
+        self._converted: dict[ir.Type, ir.Type | None] = {}
+
+    def retype(self, op: ir.Operation) -> None:
+        for value in (*op.results, *(argument for block in blocks_in(op) for argument in block.arguments)):
+            if (converted := self._changed(value.type, op)) is not None:
+                value.set_type(converted)
+        if op.name == "func.func":
+            op.attributes["function_type"] = ir.TypeAttr.get(self.convert(op.attributes["function_type"].value, op))
+
+    def convert(self, type_: ir.Type, op: ir.Operation) -> ir.Type:
+        converted = self._changed(type_, op)
+        return type_ if converted is None else converted
+
+    def _changed(self, type_: ir.Type, op: ir.Operation) -> ir.Type | None:
+        if type_ not in self._converted:
+            self._converted[type_] = self._lower(type_, op) if "!enzyme." in str(type_) else None
+        return self._converted[type_]
+
+    def _lower(self, type_: ir.Type, op: ir.Operation) -> ir.Type:
+        if isinstance(type_, ir.FunctionType):
+            inputs, results = ([self.convert(each, op) for each in side] for side in (type_.inputs, type_.results))
+            return ir.FunctionType.get(inputs, results)
+        if types.is_gradient(type_):
+            held = self.convert(types.element_type(type_), op)
+            return ir.MemRefType.get([], encoding.cell_type(held)) if encoding.size_of(held) else stacks.header_type()
+        if types.is_cache(type_) or types.is_tape(type_):
+            return stacks.header_type()
+        raise CompilationError(
+            op.location,
+            f"cannot lower {type_}: it holds a stack or a slot",
+            hint="keep stacks and slots in SSA values, in slots or on other stacks",
+        )

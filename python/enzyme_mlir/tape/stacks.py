@@ -1,0 +1,120 @@
+"""A stack in stock MLIR: a fixed header that holds a growing byte buffer and how much of it is used.
+
+    header: memref<48xi8>   [ data: memref<?xi8> | top: index ]
+
+A push is a comparison, a store and an addition. Growing is out of line and never sees the header, so that LLVM can
+keep the header in registers once the typed routines are inlined.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+
+from mlir import ir
+
+from enzyme_mlir.support import build
+from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.support.traversal import body_of
+from enzyme_mlir.tape import encoding
+
+_TOP_OFFSET = 5 * encoding.WORD
+_FIRST_CAPACITY = 256
+
+
+def header_type() -> ir.Type:
+    return ir.MemRefType.get([_TOP_OFFSET + encoding.WORD], ir.IntegerType.get_signless(8))
+
+
+def _data_type() -> ir.Type:
+    return ir.MemRefType.get([build.DYNAMIC], ir.IntegerType.get_signless(8))
+
+
+def _data_cell(stack: ir.Value) -> ir.Value:
+    return encoding.view(stack, build.index(0), _data_type())
+
+
+def _top_cell(stack: ir.Value) -> ir.Value:
+    return encoding.view(stack, build.index(_TOP_OFFSET), ir.IndexType.get())
+
+
+def create() -> ir.Value:
+    stack = build.alloc(header_type())
+    build.store(build.alloc(_data_type(), [build.index(_FIRST_CAPACITY)]), _data_cell(stack))
+    clear(stack)
+    return stack
+
+
+def clear(stack: ir.Value) -> None:
+    build.store(build.index(0), _top_cell(stack))
+
+
+def free(stack: ir.Value) -> None:
+    build.dealloc(build.load(_data_cell(stack)))
+    build.dealloc(stack)
+
+
+def read_top(stack: ir.Value, type_: ir.Type) -> list[ir.Value]:
+    """The last value pushed, and where the top would be without it."""
+    return encoding.read_back(type_, build.load(_data_cell(stack)), build.load(_top_cell(stack)))
+
+
+class Routines:
+    """The push and pop routines of one module, each added when first called."""
+
+    def __init__(self, symbols: Symbols) -> None:
+        self._symbols = symbols
+        self._functions: dict[tuple[str, ir.Type], ir.Operation] = {}
+
+    def push(self, stack: ir.Value, value: ir.Value) -> None:
+        self._run("push", value.type, [stack, value], [], self._push)
+
+    def pop(self, stack: ir.Value, type_: ir.Type) -> ir.Value:
+        def pop(stack: ir.Value) -> list[ir.Value]:
+            value, top = read_top(stack, type_)
+            build.store(top, _top_cell(stack))
+            return [value]
+
+        return self._run("pop", type_, [stack], [type_], pop)[0]
+
+    def _push(self, stack: ir.Value, value: ir.Value) -> list[ir.Value]:
+        top, data = build.load(_top_cell(stack)), build.load(_data_cell(stack))
+        end = build.integer("addi", top, encoding.record_size(value))
+        with build.when(build.compare("ugt", end, build.size(data, 0))):
+            [larger] = self._run("grow", data.type, [data, top, end], [data.type], _grow)
+            build.store(larger, _data_cell(stack))
+        encoding.write(value, build.load(_data_cell(stack)), top)
+        build.store(end, _top_cell(stack))
+        return []
+
+    def _run(
+        self,
+        verb: str,
+        type_: ir.Type,
+        operands: Sequence[ir.Value],
+        results: Sequence[ir.Type],
+        body: Callable[..., list[ir.Value]],
+    ) -> list[ir.Value]:
+        # A push of an unranked value casts it to every rank. Where MLIR can see its true one, it folds to invalid IR.
+        is_unranked = isinstance(type_, encoding.UNRANKED)
+        if isinstance(type_, ir.RankedTensorType) or (is_unranked and verb == "pop"):
+            return body(*operands)  # Crossing a call would cost these a copy.
+        if (verb, type_) not in self._functions:
+            spelling = re.sub(r"\W+", "_", str(type_).replace("?", "D").replace("*", "U")).strip("_")
+            name = "__enzyme_grow" if verb == "grow" else f"__enzyme_{verb}_{spelling}"
+            function = self._functions[verb, type_] = self._symbols.add_function(
+                name, build.types_of(operands), results
+            )
+            if verb == "grow" or is_unranked:
+                function.attributes["no_inline"] = ir.UnitAttr.get()
+            with ir.InsertionPoint(body_of(function)):
+                build.op("func.return", body(*body_of(function).arguments))
+        return build.call(self._functions[verb, type_], operands)
+
+
+def _grow(data: ir.Value, used: ir.Value, needed: ir.Value) -> list[ir.Value]:
+    capacity = build.integer("maxui", build.integer("muli", build.size(data, 0), 2), needed)
+    larger = build.alloc(data.type, [capacity])
+    build.op("memref.copy", [build.value("memref.view", [b, build.index(0), used], data.type) for b in (data, larger)])
+    build.dealloc(data)
+    return [larger]
