@@ -165,6 +165,8 @@ PAIRS = {
     f"cf.br ^head(%x, %some : f64, i1) ^head(%y: f64, %again: i1): {push('%y')} %no = arith.constant false"
     f" cf.cond_br %again, ^head(%zero, %no : f64, i1), ^exit ^exit: %a = {pop()} %r = {pop()}": (2.5, 1),
     f"{LOOP} {{ {push('%x')} }} {LOOP} {{ %a = {pop()} }} %r = math.absf %x : f64": (2.5, 0),
+    f"{push('%x')} scf.if %some {{ %a = {pop()} }} %r = {pop()}": (0, 0),
+    f"{LOOP} {{ {push('%x')} }} {LOOP} {{ %a = {pop()} }} %r = {pop()}": (0, 1),
     f"{push('%zero')} %u = {SAVE} %r = {pop()}": (2.5, 1),
 }
 

@@ -25,10 +25,9 @@ _REQUESTS = ("enzyme.fwddiff", "enzyme.autodiff", "enzyme.jacobian")  # With the
 
 def remove_unnecessary_ops(module: ir.Operation) -> None:
     promote_slots(module)  # First too, because a stack that sits in a slot is not private.
-    forward_pushes(module)
-    promote_slots(module)
-    _drop_unused_placeholders(module)
-    _drop_derivative_barriers(module)
+    if forward_pushes(module):
+        promote_slots(module)
+    _drop_markers(module)
 
 
 def simplify_math(module: ir.Operation) -> None:
@@ -46,8 +45,7 @@ def lower_affine_atomics(module: ir.Operation) -> None:
 
 
 def convert_to_memref(module: ir.Operation) -> None:
-    _drop_derivative_barriers(module)
-    _drop_unused_placeholders(module)
+    _drop_markers(module)
     lower_affine_atomics(module)
     for table in reversed([op for op in walk(module) if op.name in ("builtin.module", "gpu.module")]):
         symbols = Symbols(table)
@@ -72,19 +70,14 @@ def _rewrite(root: ir.Operation, rewrites: Mapping[str, _Rewrite]) -> None:
             replace(op, values)
 
 
-def _drop_derivative_barriers(module: ir.Operation) -> None:
+def _drop_markers(module: ir.Operation) -> None:
     """`ignore_derivatives` holds at every order, so it stays for as long as another derivative may be taken."""
-    if not any(op.name.startswith(_REQUESTS) for op in walk(_outermost(module))):
-        _rewrite(module, {"enzyme.ignore_derivatives": lambda op: list(op.operands)})
-
-
-def _outermost(op: ir.Operation) -> ir.Operation:
-    return op if op.parent is None else _outermost(op.parent)
-
-
-def _drop_unused_placeholders(module: ir.Operation) -> None:
-    for op in walk(module):
-        if op.name == "enzyme.placeholder" and not has_uses(op.result):
+    ours = [op for op in walk(module) if op.name.startswith("enzyme.")]
+    may_differentiate = any(op.name.startswith(_REQUESTS) for op in ours)
+    for op in ours:
+        if op.name == "enzyme.ignore_derivatives" and not may_differentiate:
+            replace(op, list(op.operands))
+        elif op.name == "enzyme.placeholder" and not has_uses(op.result):
             op.erase()
 
 

@@ -165,3 +165,17 @@ def repeat(
     with ir.InsertionPoint(body):
         op("scf.yield", step(*body.arguments))
     return list(loop.results)
+
+
+def branch(
+    condition: ir.Value,
+    results: Sequence[ir.Type],
+    if_true: Callable[[], Sequence[ir.Value]],
+    if_false: Callable[[], Sequence[ir.Value]],
+) -> list[ir.Value]:
+    """An `scf.if`; each function builds its arm and returns what that yields."""
+    choice = op("scf.if", [condition], results, 2)
+    for region, arm in enumerate((if_true, if_false)):
+        with ir.InsertionPoint(add_block(choice, [], region)):
+            op("scf.yield", arm())
+    return list(choice.results)

@@ -18,13 +18,15 @@ from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.dominance import Dominance
 from enzyme_mlir.support.traversal import blocks_in, has_uses, ops_in, users_of, walk
+from enzyme_mlir.tape.blanks import blank
 from enzyme_mlir.tape.slots import CHOICES
 
 
-def forward_pushes(root: ir.Operation) -> None:
+def forward_pushes(root: ir.Operation) -> bool:
+    """Whether there was a stack to look at; there may then be new slots."""
     stacks = [op.result for op in walk(root) if op.name == "enzyme.init" and _is_private_stack(op.result)]
     if not stacks:
-        return
+        return False
     _forward_within(root, set(stacks))
     dominance = cache(lambda op, number: Dominance(op.regions[number]))
 
@@ -56,6 +58,7 @@ def forward_pushes(root: ir.Operation) -> None:
             held = pushes[0].operands[1].type
             if all(pop.result.type == held for pop in pops):
                 _turn_into_slot(init, held)
+    return True
 
 
 def _is_private_stack(value: ir.Value) -> bool:
@@ -93,8 +96,8 @@ def _turn_into_slot(init: ir.Operation, held: ir.Type) -> None:
         slot = ops.init(types.gradient(held))
     for user in users_of(init.result):
         with ir.InsertionPoint(user), user.location:
-            if user.name == "enzyme.push":
-                ops.set_(slot, user.operands[1])
             results = [ops.get(slot)] if user.name == "enzyme.pop" else []
+            if user.name != "enzyme.release":
+                ops.set_(slot, blank(held) if results else user.operands[1])  # An empty stack pops zero.
         replace(user, results)
     init.erase()

@@ -17,6 +17,7 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import body_of
 from enzyme_mlir.tape import encoding
+from enzyme_mlir.tape.blanks import blank
 
 _TOP_OFFSET = 5 * encoding.WORD
 _FIRST_CAPACITY = 256
@@ -70,12 +71,7 @@ class Routines:
         self._run("push", value.type, [stack, value], [], self._push)
 
     def pop(self, stack: ir.Value, type_: ir.Type) -> ir.Value:
-        def pop(stack: ir.Value) -> list[ir.Value]:
-            value, top = read_top(stack, type_)
-            build.store(top, _top_cell(stack))
-            return [value]
-
-        return self._run("pop", type_, [stack], [type_], pop)[0]
+        return self._run("pop", type_, [stack], [type_], lambda stack: _pop(stack, type_))[0]
 
     def _push(self, stack: ir.Value, value: ir.Value) -> list[ir.Value]:
         top, data = build.load(_top_cell(stack)), build.load(_data_cell(stack))
@@ -110,6 +106,17 @@ class Routines:
             with ir.InsertionPoint(body_of(function)):
                 build.op("func.return", body(*body_of(function).arguments))
         return build.call(self._functions[verb, type_], operands)
+
+
+def _pop(stack: ir.Value, type_: ir.Type) -> list[ir.Value]:
+    """An empty stack gives zero: that is the adjoint of a value that was pushed and never popped."""
+
+    def take() -> list[ir.Value]:
+        value, top = read_top(stack, type_)
+        build.store(top, _top_cell(stack))
+        return [value]
+
+    return build.branch(build.compare("ne", build.load(_top_cell(stack)), 0), [type_], take, lambda: [blank(type_)])
 
 
 def _grow(data: ir.Value, used: ir.Value, needed: ir.Value) -> list[ir.Value]:
