@@ -65,3 +65,10 @@ def from_llvm_function_type(type_: ir.Type) -> ir.FunctionType:
     pointers = [*(_input_type(pointer, number) for number in range(_count_inputs(pointer))), _return_type(pointer)]
     *inputs, result = [ir.Type._CAPICreate(_wrap(each, _TYPE_CAPSULE, None)) for each in pointers]
     return ir.FunctionType.get(inputs, [] if str(result) == "!llvm.void" else [result], type_.context)
+
+
+def print_registered_passes() -> None:
+    """List MLIR's passes and their options on the process's standard output."""
+    _function("_ZN4mlir21printRegisteredPassesEv", None)()
+    stream = _function("_ZN4llvm4outsEv", ctypes.c_void_p)()
+    _function("_ZN4llvm11raw_ostream14flush_nonemptyEv", None, ctypes.c_void_p)(stream)

@@ -1,0 +1,1 @@
+"""The named passes, and pipelines that mix them with MLIR's."""

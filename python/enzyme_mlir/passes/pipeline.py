@@ -1,0 +1,169 @@
+"""Runs pipelines that mix our passes with MLIR's, and defines the standard one.
+
+Our passes are plain functions called between runs of MLIR's pass manager: an exception that left a Python pass
+inside it would poison the Context. The IR is verified after each, because MLIR's passes abort on invalid input.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from mlir import ir
+from mlir.passmanager import PassManager
+
+from enzyme_mlir.dialect.op_text import closest
+from enzyme_mlir.dialect.table import OPS
+from enzyme_mlir.dialect.verifier import verify, verify_dialect
+from enzyme_mlir.passes.pipeline_text import Step, parse_options, parse_pipeline
+from enzyme_mlir.passes.registry import PASSES, REPLACED, Option, Setting
+from enzyme_mlir.support.errors import CompilationError, InputError, Note
+from enzyme_mlir.support.pipelines import run_passes
+from enzyme_mlir.support.traversal import blocks_in, ops_in, walk
+
+if TYPE_CHECKING:
+    from enzyme_mlir.passes.differentiate import Options
+
+MODULE = "builtin.module"
+
+_TRUTH = {None: True, "": True, "true": True, "1": True, "false": False, "0": False}
+_CLEAN_UP = "canonicalize,remove-unnecessary-enzyme-ops,enzyme-simplify-math,canonicalize,cse"
+
+
+def run_pipeline(op: ir.Operation, text: str) -> None:
+    """Run a textual pipeline on a module or a function. Every handle to something inside it dangles afterwards."""
+    with op.context:
+        for stage in [schedule(step, op.name) for step in steps_for(op.name, text)]:
+            stage.run(op)
+
+
+def to_stock(module: ir.Operation, options: Options) -> None:
+    """Take every derivative, and leave no op of ours."""
+    lower_requests(module, options)
+    run_pipeline(module, f"{_CLEAN_UP},convert-enzyme-to-memref,canonicalize")
+    for op in walk(module):
+        if op.name in OPS:
+            raise CompilationError(op.location, f"'{op.name}' cannot be lowered to stock MLIR here")
+
+
+def lower_requests(module: ir.Operation, options: Options) -> None:
+    """Turn each request for a derivative into a call."""
+    from enzyme_mlir.passes.differentiate import differentiate
+
+    with module.context, module.location:
+        differentiate(module, options)
+
+
+def run_enzyme(module: ir.Operation, **options: Any) -> None:
+    lower_requests(module, options_from(options))
+
+
+def run_to_stock(module: ir.Operation, **options: Any) -> None:
+    to_stock(module, options_from(options))
+
+
+def options_from(settings: Mapping[str, Any]) -> Options:
+    from enzyme_mlir.passes.differentiate import Options
+
+    return Options(**settings)
+
+
+def steps_for(root: str, text: str) -> list[Step]:
+    """The steps of a pipeline, which may or may not be wrapped in the name of the op that it runs on."""
+    steps = parse_pipeline(text)
+    if all(step.anchors[:1] == (root,) for step in steps):
+        return [replace(step, anchors=step.anchors[1:]) for step in steps]
+    return steps
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A step that is known to make sense. `settings` are the arguments of one of our passes, None for a stock one."""
+
+    step: Step
+    settings: dict[str, Setting] | None = None
+
+    def run(self, root: ir.Operation) -> None:
+        with root.context, root.location:
+            if self.settings is None:
+                _refuse_known_abort(self.step.name, root)
+                run_passes(root, str(self.step))
+            else:
+                for op in _anchored(root, self.step.anchors):
+                    PASSES[self.step.name].function(op, **self.settings)
+            try:
+                verify_dialect(root) if self.settings is None else verify(root)
+            except InputError as error:
+                error.notes.append(Note(f"the IR is like this after the pass '{self.step.name}'"))
+                raise
+
+
+def schedule(step: Step, root: str, defaults: Mapping[str, Setting] = {}, *, nest: bool = False) -> Stage:
+    """Check a step before anything runs. With `nest`, a stock pass goes to the kind of op that it is made for."""
+    if step.name in REPLACED:
+        raise InputError(None, f"the pass '{step.name}' is not part of this Enzyme", hint=REPLACED[step.name])
+    if step.name not in PASSES:
+        return Stage(_checked_stock_step(step, root, nest))
+    anchor = (root, *step.anchors)[-1]
+    if PASSES[step.name].needs_module and anchor != MODULE:
+        raise InputError(None, f"the pass '{step.name}' runs on '{MODULE}', not on '{anchor}'")
+    settings = _settings(step, defaults)
+    if "postpasses" in settings:
+        parse_pipeline(str(settings["postpasses"]))
+    return Stage(step, settings)
+
+
+def _settings(step: Step, defaults: Mapping[str, Setting]) -> dict[str, Setting]:
+    options = {option.name: option for option in PASSES[step.name].options}
+    values = {name: defaults.get(name, option.default) for name, option in options.items()}
+    for name, text in parse_options(step.options).items():
+        if name not in options:
+            hint = closest(name, options) or f"its options are: {', '.join(options) or 'none'}"
+            raise InputError(None, f"the pass '{step.name}' has no option '{name}'", hint=hint)
+        values[name] = _value(options[name], text)
+    return {option.keyword: values[name] for name, option in options.items() if option.keyword}
+
+
+def _value(option: Option, text: str | None) -> Setting:
+    if isinstance(option.default, str):
+        return text or ""
+    truth = _TRUTH.get(text and text.lower())
+    if truth is None:
+        raise InputError(None, f"the option '{option.name}' must be true or false, not '{text}'")
+    return truth
+
+
+def _checked_stock_step(step: Step, root: str, nest: bool) -> Step:
+    try:
+        PassManager.parse(f"{root}({step})".encode(errors="replace").decode())
+    except ValueError as error:
+        complaint = str(error).strip().partition("\n")[0].removeprefix("<Pass-Options-Parser>: ")
+    else:
+        return step
+    if "does not refer to a registered pass" in complaint and f"'{step.name}'" in complaint:
+        raise InputError(None, f"unknown pass or option '{step.name}'", hint=closest(step.name, PASSES))
+    if restriction := re.search(r"restricted to '([\w.]+)'", complaint):
+        nested = replace(step, anchors=(*step.anchors, restriction[1]))
+        if nest:
+            return _checked_stock_step(nested, root, nest=False)
+        raise InputError(None, f"the pass '{step.name}' runs on '{restriction[1]}'", hint=f"write {nested}")
+    raise InputError(None, f"cannot set up the pass '{step.name}': {complaint}")
+
+
+def _anchored(root: ir.Operation, anchors: tuple[str, ...]) -> list[ir.Operation]:
+    found = [root]
+    for anchor in anchors:
+        children = [child for op in found for block in blocks_in(op) for child in ops_in(block)]
+        found = [child for child in children if child.name == anchor or (anchor == "any" and blocks_in(child))]
+    return found
+
+
+def _refuse_known_abort(name: str, root: ir.Operation) -> None:
+    """`remove-dead-values` asserts that only calls refer to functions."""
+    if name != "remove-dead-values":
+        return
+    for op in walk(root):
+        if op.name in OPS and "fn" in OPS[op.name].required:
+            raise InputError(op.location, f"'{name}' cannot run while there is an '{op.name}'", hint="lower it first")

@@ -1,0 +1,98 @@
+"""The table of our passes. It imports none of them: a pass is loaded when a pipeline names it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pkgutil import resolve_name
+
+Setting = bool | str
+
+
+@dataclass(frozen=True)
+class Option:
+    """`keyword` is the parameter that receives it; an option without one is accepted and changes nothing."""
+
+    name: str
+    keyword: str | None
+    default: Setting
+    help: str
+
+
+@dataclass(frozen=True)
+class Pass:
+    """`target` is "module:function" in this package; the function takes the op to work on, then the options."""
+
+    target: str
+    help: str
+    options: tuple[Option, ...] = ()
+    needs_module: bool = True
+
+    @property
+    def function(self) -> Callable[..., None]:
+        return resolve_name(f"{__package__}.{self.target}")
+
+
+_DIFFERENTIATION = (
+    Option("plan", "plan", True, "choose between storing and recomputing; if false, push and pop every value"),
+    Option("fast-math", "fast_math", True, "let derivative arithmetic be reassociated and contracted"),
+    Option("postpasses", "postpasses", "", "a pipeline to run on each derivative"),
+    Option("verifyPostPasses", None, True, "no effect: the IR is verified after every pass"),
+    Option("dataflow", None, False, "no effect: activity analysis always runs to a fixed point"),
+    Option("markReadonly", None, False, "no effect: memory that is only read is always recognised"),
+)
+
+PASSES = {
+    "enzyme-pipeline": Pass(
+        "pipeline:run_to_stock", "Differentiate, clean up, and leave only stock MLIR", _DIFFERENTIATION
+    ),
+    "enzyme": Pass("pipeline:run_enzyme", "Turn each request for a derivative into a call", _DIFFERENTIATION),
+    "enzyme-wrap": Pass(
+        "wrap:wrap",
+        "Differentiate a named function",
+        (
+            Option("infn", "primal", "", "the function to differentiate"),
+            Option("outfn", "name", "", "the derivative's name; if empty, it replaces the function"),
+            Option("mode", "mode", "ForwardMode", "ForwardMode or ReverseModeCombined"),
+            Option("argTys", "arguments", "", "the arguments' activities, separated by commas"),
+            Option("retTys", "results", "", "the results' activities; only enzyme_dup returns the primal"),
+            Option("strongZero", "strong_zero", False, "a zero derivative stays zero against an infinite partial"),
+            Option("atomicAdd", "atomic_add", False, "accumulate into shadows atomically"),
+            *_DIFFERENTIATION,
+        ),
+    ),
+    "remove-unnecessary-enzyme-ops": Pass(
+        "cleanup:remove_unnecessary_ops", "Promote slots to SSA values and forward pushes to pops", needs_module=False
+    ),
+    "enzyme-simplify-math": Pass("cleanup:simplify_math", "Drop additions of zero", needs_module=False),
+    "convert-enzyme-to-memref": Pass("cleanup:convert_to_memref", "Lower slots, stacks and memory ops to stock MLIR"),
+    "lower-enzyme-binomial-progress": Pass(
+        "cleanup:lower_binomial_progress", "Expand enzyme.binomial_progress", needs_module=False
+    ),
+    "lower-affine-atomic-rmw": Pass(
+        "cleanup:lower_affine_atomics", "Turn enzyme.affine_atomic_rmw into enzyme.atomic_rmw", needs_module=False
+    ),
+    "split-multi-results": Pass(
+        "split_results:split_results", "Give each result of an scf.if without effects its own if", needs_module=False
+    ),
+}
+
+REPLACED = {
+    "flatten-enzyme-caches": "--enzyme plans one buffer for each loop nest",
+    "simplify-memref-cache": "--enzyme plans one buffer for each loop nest",
+    "sink-checkpoint-views": "--enzyme follows views to the memory that a checkpoint must save",
+    "hoist-loop-allocations": "use MLIR's --buffer-loop-hoisting",
+    "add-to-op-to-split": "--enzyme differentiates linalg without enzyme.addTo",
+    "add-to-op-to-index-and-load": "--enzyme differentiates linalg without enzyme.addTo",
+    "raise-llvm-ext": "--enzyme knows calls of malloc, free and memcpy, and needs no llvm_ext dialect",
+    "lower-llvm-ext": "--enzyme knows calls of malloc, free and memcpy, and needs no llvm_ext dialect",
+    "test-print-alias-analysis": "use --print-activity-analysis",
+    "test-print-base-object": "use --print-activity-analysis",
+    "lower-enzyme-online-progress": "--enzyme emits checkpoint schedules in stock ops",
+    "lower-jacobian-apply": "write a product with a Jacobian as enzyme.fwddiff or enzyme.autodiff, and use --enzyme",
+    "cir-raise-enzyme-calls": "compile C with enzyme-cc",
+    "probprog": "use --expand-impulse",
+    "lower-to-llvm-enzyme": "use --convert-enzyme-to-memref, then MLIR's --convert-to-llvm",
+    "convert-enzyme-shadowed-gradient-to-cache": "write !enzyme.Cache, and use --convert-enzyme-to-memref",
+}
+"""Upstream's passes that have no work to do here, each with what replaces it."""
