@@ -179,3 +179,10 @@ def branch(
         with ir.InsertionPoint(add_block(choice, [], region)):
             op("scf.yield", arm())
     return list(choice.results)
+
+
+def declare(name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type]) -> ir.Operation:
+    """A `func.func` with no body."""
+    signature = ir.TypeAttr.get(ir.FunctionType.get(list(inputs), list(results)))
+    private = ir.StringAttr.get("private")
+    return op("func.func", [], [], 1, sym_name=ir.StringAttr.get(name), sym_visibility=private, function_type=signature)

@@ -95,3 +95,15 @@ def from_mlir(error: ir.MLIRError, kind: type[EnzymeError] = InputError) -> Enzy
     # MLIR's "see current operation" note prints whole functions.
     remarks = [remark for remark in (*first.notes, *others) if not remark.message.startswith("see current operation")]
     return kind(first.location, first.message, notes=[Note(r.message, position_of(r.location)) for r in remarks])
+
+
+class ArgumentError(EnzymeError, TypeError, ValueError):
+    """A call from Python has the wrong count, type or shape of arguments."""
+
+
+class ExecutionError(EnzymeError, RuntimeError):
+    """An assertion failed in compiled code."""
+
+
+class AllocationError(EnzymeError, MemoryError):
+    """Compiled code could not have the memory that it needs."""

@@ -1,0 +1,1 @@
+"""What users of Python touch: programs, their transformations, and compiled functions."""

@@ -1,0 +1,153 @@
+"""A transformed function, compiled for this machine and callable on NumPy arrays."""
+
+from __future__ import annotations
+
+import operator
+import os
+import pickle
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from enzyme_mlir.api import values
+from enzyme_mlir.api.arguments import Arguments
+from enzyme_mlir.api.recipe import Interface, Recipe, differentiated
+from enzyme_mlir.api.source import Source
+from enzyme_mlir.api.storage import Overlaps
+from enzyme_mlir.api.values import Tree
+from enzyme_mlir.backend.abi import ENTRY
+from enzyme_mlir.backend.cache import cached
+from enzyme_mlir.backend.executable import Binary, Executable, compile_entry
+from enzyme_mlir.backend.loader import UnresolvedSymbol
+from enzyme_mlir.support.errors import AllocationError, ArgumentError, ExecutionError, position_of
+from enzyme_mlir.support.symbols import Symbols
+
+_EXCEPTIONS = {"assertion": ExecutionError, "argument": ArgumentError, "memory": AllocationError}
+
+
+@dataclass(frozen=True)
+class _Artifact:
+    interface: Interface
+    mlir: str
+    binary: Binary
+
+
+def _compile(source: Source, recipe: Recipe, *, assembly: bool = False) -> _Artifact:
+    with differentiated(source, recipe) as (module, interface):
+        text = module.get_asm(assume_verified=True)
+        Symbols(module).find(interface.name).attributes["sym_name"] = ir.StringAttr.get(ENTRY)
+        return _Artifact(
+            interface, text, compile_entry(module, interface.signature, source.settings, assembly=assembly)
+        )
+
+
+def _arranger(tree: Tree) -> Callable[[tuple[Any, ...]], Any]:
+    """Turns the flat results into the shape of `tree`."""
+    if not isinstance(tree, tuple):
+        return operator.itemgetter(0)
+    if not tree:
+        return lambda results: None
+    if tree == tuple(range(len(tree))):
+        return tuple
+    return lambda results: values.rebuild(tree, iter(results))
+
+
+class Compiled:
+    """Call it like a function. Any number of Python threads may do so at once, and they run in parallel."""
+
+    def __init__(self, source: Source, recipe: Recipe) -> None:
+        self._source, self._recipe = source, recipe
+        artifact = pickle.loads(cached((source.key, recipe), lambda: pickle.dumps(_compile(source, recipe))))
+        self._interface: Interface = artifact.interface
+        self.mlir: str = artifact.mlir
+        """The transformed function, in stock MLIR."""
+        try:
+            self._executable = Executable(artifact.binary, source.libraries)
+        except UnresolvedSymbol as error:
+            declaration = Symbols(source.module).find(error.name)
+            error.position = None if declaration is None else position_of(declaration.location)
+            raise
+        self._builtin, self._arrange = self._executable.call, _arranger(self._interface.tree)
+        self._variants: dict[Overlaps, Compiled] = {}
+
+    def __call__(self, *arguments: Any) -> Any:
+        results = self._builtin(*arguments)
+        if type(results) is not tuple:
+            results = self._results(results) if results is not None else self._convert_and_call(arguments)
+        return self._arrange(results)
+
+    def _convert_and_call(self, given: Sequence[Any]) -> tuple[Any, ...]:
+        arguments = Arguments(self._interface, given)
+        variant = self._variant(arguments.overlaps) if arguments.overlaps else self
+        outcome = variant._builtin(*arguments.ready)
+        arguments.write_back()
+        return variant._results(outcome)
+
+    def _variant(self, overlaps: Overlaps) -> Compiled:
+        """The same function, compiled without the promise that these arguments are apart."""
+        if overlaps not in self._variants:
+            self._variants[overlaps] = Compiled(self._source, replace(self._recipe, overlaps=overlaps))
+        return self._variants[overlaps]
+
+    def _results(self, outcome: tuple[Any, ...] | bytes) -> tuple[Any, ...]:
+        if isinstance(outcome, bytes):
+            failure = self._executable.failures[outcome]
+            raise _EXCEPTIONS[failure.kind](failure.position or self._interface.position, failure.message)
+        return outcome
+
+    @property
+    def peak_bytes(self) -> int:
+        """The most heap memory that the latest call held, beyond its results: tapes and working copies."""
+        return self._executable.peak_bytes
+
+    def assembly(self) -> str:
+        """The machine code, as text."""
+        return _compile(self._source, self._recipe, assembly=True).binary.code.decode()
+
+    def export(self, path: str | os.PathLike[str], *, name: str | None = None, portable: bool = False) -> None:
+        """Write stock MLIR (`.mlir`), or a shared library (`.so`) or an object file (`.o`) with a C header beside it.
+
+        `name` is the function's in the file. Machine code is for this processor, unless `portable`.
+        """
+        from enzyme_mlir.api.export import export
+
+        export(self._source, self._recipe, path, name, portable)
+
+    def __repr__(self) -> str:
+        return f"<compiled {self._interface.name}({', '.join(self._interface.parameter_names)})>"
+
+
+class Vjp:
+    """Call it on the function's arguments, for the outputs and a function from their adjoints to those of `wrt`."""
+
+    def __init__(self, evaluate: Compiled, pullback: Compiled) -> None:
+        self._evaluate = evaluate
+        self.pullback = pullback
+        """Both sweeps in one call, which takes the arguments and then the adjoints."""
+
+    @property
+    def mlir(self) -> str:
+        return self.pullback.mlir
+
+    def __call__(self, *arguments: Any) -> tuple[Any, Callable[..., Any]]:
+        # The pullback runs the function again, so it must see the arguments as they are now.
+        saved = Arguments(self._evaluate._interface, arguments).snapshot()
+        outputs = self._evaluate(*saved)
+        shapes = [np.shape(each) for each in values.leaves(outputs) if np.asarray(each).dtype.kind not in "bi"]
+
+        def pullback(*adjoints: Any) -> Any:
+            interface = self.pullback._interface
+            if len(adjoints) != len(shapes):
+                message = f"the pullback takes one adjoint for each float output: {len(shapes)}, not {len(adjoints)}"
+                raise ArgumentError(interface.position, message)
+            ready = Arguments(interface, [*saved, *adjoints]).ready
+            for number, (adjoint, shape) in enumerate(zip(ready[len(saved) :], shapes, strict=True)):
+                if adjoint.shape != shape:
+                    message = f"adjoint {number} must have its output's shape {shape}, not {adjoint.shape}"
+                    raise ArgumentError(interface.position, message)
+            return self.pullback(*ready)
+
+        return outputs, pullback

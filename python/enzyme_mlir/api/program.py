@@ -1,0 +1,214 @@
+"""Loading a program, and asking for its functions and their derivatives."""
+
+from __future__ import annotations
+
+import operator
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
+
+from mlir import ir
+
+from enzyme_mlir import dialect
+from enzyme_mlir.api import transformations
+from enzyme_mlir.api.batching import Batch
+from enzyme_mlir.api.compiled import Compiled, Vjp
+from enzyme_mlir.api.jacobians import Hessian, Jacobian
+from enzyme_mlir.api.recipe import Recipe
+from enzyme_mlir.api.source import Source
+from enzyme_mlir.api.transformations import Positions, Transformation, as_tuple
+from enzyme_mlir.backend.settings import Settings
+from enzyme_mlir.dialect.reader import read
+from enzyme_mlir.dialect.verifier import verify
+from enzyme_mlir.support.errors import ArgumentError, InputError, position_of
+
+Selection = int | Sequence[int]
+"""Positions of arguments. An `int` gives one derivative, and a sequence a tuple of them."""
+
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12, "ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
+
+
+class LoadOptions(TypedDict, total=False):
+    strict: bool
+    """Round as the program is written: no fused multiply-adds and no reordered sums."""
+    threads: bool
+    """Let large, independent loops run on several threads. On by default."""
+    libraries: Sequence[str | os.PathLike[str]]
+    """Shared libraries that define the functions which the program only declares."""
+    tuned: bool
+    """False turns the back end's optimisations off, to check them."""
+    plan: bool
+    """False tapes every value that the reverse sweep needs, to check the planner."""
+
+
+class Options(TypedDict, total=False):
+    out: Selection
+    """Buffer arguments whose final contents are outputs. By default, those that a function with no results writes."""
+    strong_zero: bool
+    """A zero derivative stays zero against an infinite or NaN factor."""
+    max_tape: int | str
+    """Bytes that the tape may take, such as `"200MB"`. Loops are checkpointed to fit."""
+
+
+def load(source: str | os.PathLike[str] | ir.Module, **options: Unpack[LoadOptions]) -> Program:
+    """A program from a file of MLIR text or bytecode, or from a copy of a module."""
+    if isinstance(source, ir.Module):
+        dialect.register(source.context)
+        verify(source.operation)
+        return _program(source.operation.clone(False).operation, b"", options)
+    if not isinstance(source, str | os.PathLike):
+        raise ArgumentError(None, f"load takes a path or an ir.Module, not a {type(source).__name__}")
+    path = os.fspath(source)
+    try:
+        text = Path(path).read_bytes()
+    except (OSError, ValueError) as error:
+        if "\n" in path or "func.func" in path:
+            raise InputError(None, "load takes a path, and this is MLIR text", hint="use parse") from None
+        raise InputError(None, f"cannot read '{path}': {getattr(error, 'strerror', error)}") from None
+    return parse(text, filename=path, **options)
+
+
+def parse(text: str | bytes, *, filename: str = "<text>", **options: Unpack[LoadOptions]) -> Program:
+    """A program from MLIR text. Errors give `filename` as their place."""
+    if not isinstance(text, str | bytes):
+        raise ArgumentError(None, f"parse takes text, not a {type(text).__name__}", hint="use load for a path")
+    context = dialect.new_context()
+    context.enable_multithreading(False)  # A pool of threads would not survive a fork.
+    module = read(text, filename, context)
+    content = text.encode(errors="replace") if isinstance(text, str) else text
+    return _program(module.operation.clone(False).operation, content, options)
+
+
+def _check_keywords(options: Any, known: Any) -> None:
+    for keyword in options:
+        if keyword not in known.__annotations__:
+            raise ArgumentError(None, f"no option '{keyword}'", hint=f"there are {', '.join(known.__annotations__)}")
+
+
+def _program(module: ir.Operation, text: bytes, options: LoadOptions) -> Program:
+    _check_keywords(options, LoadOptions)
+    settings = Settings(options.get("tuned", True), options.get("strict", False), options.get("threads", True))
+    libraries = options.get("libraries", ())
+    libraries = [libraries] if isinstance(libraries, str | os.PathLike) else libraries
+    return Program(Source(module, text, settings, plan=options.get("plan", True), libraries=libraries))
+
+
+class Program:
+    """Each method compiles at once, and returns something to call on NumPy arrays and Python numbers.
+
+    Only `function` ever changes the caller's arrays.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._compiled: dict[Recipe, Compiled] = {}
+
+    def function(self, name: str) -> Compiled:
+        """`f(*args)` gives the results, and writes to buffer arguments in place."""
+        return self._compile(self._recipe(name, transformations.Call(), {}))
+
+    def grad(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Compiled:
+        """`f(*args)` gives the gradient of a function whose output is one real number."""
+        return self._derivative(name, transformations.Gradient, wrt, options)
+
+    def value_and_grad(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Compiled:
+        """`f(*args)` gives `(value, gradient)`."""
+        return self._derivative(name, transformations.ValueAndGradient, wrt, options)
+
+    def jvp(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Compiled:
+        """`f(*args, *tangents)`, with a tangent for each of `wrt`, gives `(outputs, their tangents)`."""
+        return self._derivative(name, transformations.Pushforward, wrt, options)
+
+    def vjp(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Vjp:
+        """`f(*args)` gives `(outputs, pullback)`, and `pullback(*adjoints)` the adjoints of `wrt`."""
+        pullback = self._derivative(name, transformations.Pullback, wrt, options)
+        return Vjp(self._compile(Recipe(name, transformations.Evaluate(), pullback._recipe.out)), pullback)
+
+    def jacobian(
+        self,
+        name: str,
+        wrt: Selection = 0,
+        *,
+        mode: Literal["forward", "reverse"] | None = None,
+        **options: Unpack[Options],
+    ) -> Compiled:
+        """`f(*args)` gives an array with the axes of the output and then those of the input."""
+        if mode not in (None, "forward", "reverse"):
+            raise ArgumentError(None, f"mode must be 'forward', 'reverse' or None, not {mode!r}")
+        return self._compile(self._recipe(name, Jacobian(self._positions(name, "wrt", wrt), mode), options))
+
+    def hessian(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Compiled:
+        """`f(*args)` gives the Jacobian of the gradient."""
+        return self._derivative(name, Hessian, wrt, options)
+
+    def hvp(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Compiled:
+        """`f(*args, v)`, with a vector for each of `wrt`, gives the Hessian times `v`."""
+        return self._derivative(name, transformations.HessianProduct, wrt, options)
+
+    def batch(self, function: str | Compiled, wrt: Selection | None = None, **options: Unpack[Options]) -> Compiled:
+        """`f(*args)` maps a function, or a derivative from this program, over a new leading axis of `wrt`.
+
+        By default every argument has that axis.
+        """
+        if not isinstance(function, Compiled):
+            recipe = self._recipe(function, transformations.Evaluate(), options)
+        elif function._source is self._source and not options:
+            recipe = function._recipe
+        else:
+            raise ArgumentError(
+                None, "a compiled function to batch must be of this program, and brings its own options"
+            )
+        inner = transformations.Evaluate() if recipe.transformation.in_place else recipe.transformation
+        over = None if wrt is None else as_tuple(_indices("wrt", wrt))
+        return self._compile(replace(recipe, transformation=Batch(inner, over)))
+
+    def _derivative(
+        self, name: str, kind: type[transformations.Derivative], wrt: Selection, options: Options
+    ) -> Compiled:
+        return self._compile(self._recipe(name, kind(self._positions(name, "wrt", wrt)), options))
+
+    def _recipe(self, name: str, transformation: Transformation, options: Options) -> Recipe:
+        _check_keywords(options, Options)
+        function, out = self._source.function(name), options.get("out")
+        buffers = None if out is None else as_tuple(self._positions(name, "out", out, may_be_empty=True))
+        for position in buffers or ():
+            if not isinstance(function.attributes["function_type"].value.inputs[position], ir.MemRefType):
+                raise ArgumentError(function.location, f"out names argument {position}, which is not a memref")
+        return Recipe(name, transformation, buffers, bool(options.get("strong_zero")), _bytes(options.get("max_tape")))
+
+    def _positions(self, name: str, keyword: str, selection: Selection, *, may_be_empty: bool = False) -> Positions:
+        function, positions = self._source.function(name), _indices(keyword, selection)
+        count = len(function.attributes["function_type"].value.inputs)
+        if any(position >= count for position in as_tuple(positions)) or not (as_tuple(positions) or may_be_empty):
+            message = f"{keyword}={selection!r} must name some of the {count} arguments of '{name}'"
+            raise ArgumentError(position_of(function.location), message)
+        return positions
+
+    def _compile(self, recipe: Recipe) -> Compiled:
+        if recipe not in self._compiled:
+            self._compiled[recipe] = Compiled(self._source, recipe)
+        return self._compiled[recipe]
+
+
+def _indices(keyword: str, selection: Any) -> Positions:
+    try:
+        positions = (
+            tuple(map(operator.index, selection)) if hasattr(selection, "__iter__") else operator.index(selection)
+        )
+    except TypeError:
+        raise ArgumentError(None, f"{keyword} must be an int or a sequence of ints, not {selection!r}") from None
+    if any(position < 0 for position in as_tuple(positions)) or len({*as_tuple(positions)}) < len(as_tuple(positions)):
+        raise ArgumentError(None, f"{keyword}={selection!r} must count from 0, and name each argument once")
+    return positions
+
+
+def _bytes(size: int | str | None) -> int | None:
+    if size is None:
+        return None
+    found = re.fullmatch(r"(\d{1,20}(?:\.\d+)?) ?([kmgt]i?|)b?", str(size).lower())
+    if not found:
+        raise ArgumentError(None, f"max_tape must be a number of bytes, or a size such as '200MB', not {size!r}")
+    return int(float(found[1]) * _UNITS[found[2]])

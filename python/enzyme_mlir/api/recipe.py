@@ -1,0 +1,138 @@
+"""From a function and a transformation to a module whose one public function is the transformed one."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from mlir import ir
+
+from enzyme_mlir.api import values
+from enzyme_mlir.api.effects import written_arguments
+from enzyme_mlir.api.primal import Primal, define, mark_distinct
+from enzyme_mlir.api.source import Source
+from enzyme_mlir.api.storage import Overlaps, can_view
+from enzyme_mlir.api.transformations import Transformation
+from enzyme_mlir.api.values import Tree
+from enzyme_mlir.backend.abi import Signature, Value
+from enzyme_mlir.support.errors import SourcePosition, position_of
+from enzyme_mlir.support.pipelines import run_passes
+from enzyme_mlir.support.symbols import Symbols, name_of
+from enzyme_mlir.support.traversal import body_of, ops_in
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """With its `Source`, all that decides what is compiled."""
+
+    function: str
+    transformation: Transformation
+    out: tuple[int, ...] | None = None
+    """None: no buffers if the function has results, else those that it writes."""
+    strong_zero: bool = False
+    max_tape: int | None = None
+    overlaps: Overlaps = ()
+
+
+@dataclass(frozen=True)
+class Interface:
+    """What a caller needs to know of an entry function."""
+
+    name: str
+    position: SourcePosition | None
+    signature: Signature
+    parameter_names: list[str]
+    tree: Tree
+    """The shape of the Python result. Its leaves count from 0."""
+    written: tuple[int, ...]
+    tensors: tuple[int, ...]
+    may_overlap: tuple[int, ...]
+    """The parameters for which a variant can be compiled that lets them share memory."""
+
+
+@contextmanager
+def requested(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operation, Interface]]:
+    """The module while it still holds `enzyme` ops."""
+    with source.working_copy() as module, source.function(recipe.function).location:
+        interface = _add_entry(module, source, recipe)
+        run_passes(module, "symbol-dce")
+        yield module, interface
+
+
+@contextmanager
+def differentiated(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operation, Interface]]:
+    """The module in stock MLIR."""
+    with requested(source, recipe) as (module, interface):
+        try:
+            from enzyme_mlir.passes.differentiate import Options
+            from enzyme_mlir.passes.pipeline import to_stock
+        except ImportError:
+            pass
+        else:
+            budget = {} if recipe.max_tape is None else {"max_tape": recipe.max_tape}
+            to_stock(module, Options(plan=source.plan, fast_math=not source.settings.strict, **budget))
+        yield module, interface
+
+
+def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interface:
+    for symbol in ops_in(body_of(module)):
+        if symbol.name in ("func.func", "memref.global", "llvm.func") and "sym_name" in symbol.attributes:
+            symbol.attributes["sym_visibility"] = ir.StringAttr.get("private")
+    primal, transformation = _primal(module, recipe), recipe.transformation
+    where, inputs = primal.function.location, transformation.inputs(primal)
+    label = f"{recipe.function}_{transformation.label}"
+    entry, tree = define(primal.symbols, label, inputs, lambda arguments: transformation.emit(primal, arguments))
+    del entry.attributes["sym_visibility"]
+    _annotate_arguments(entry, distinct=not recipe.overlaps)
+
+    parameters = tuple(Value.of(type_, where, f"argument {i}") for i, type_ in enumerate(inputs))
+    results = tuple(Value.of(each.type, where, f"result {i}") for i, each in enumerate(values.leaves(tree)))
+    arrays = [position for position, parameter in enumerate(parameters) if parameter.shape is not None]
+    exposed = arrays if transformation.in_place else [i for i in arrays if i < len(primal.inputs)]
+    together = {pair for group in recipe.overlaps for pair in itertools.combinations(group, 2)}
+    apart = [
+        pair for pair in itertools.combinations(exposed, 2) if {*pair} & {*primal.written} and pair not in together
+    ]
+    signature = Signature(parameters, results, primal.written if transformation.in_place else (), tuple(apart))
+
+    names = source.argument_names(recipe.function)
+    viewed = [i for i, type_ in enumerate(primal.type.inputs) if values.is_buffer(type_) and can_view(type_)]
+    return Interface(
+        name=name_of(entry),
+        position=position_of(where),
+        signature=signature,
+        parameter_names=[*names, *transformation.extras(primal, names)[0]],
+        tree=values.rebuild(tree, itertools.count()),
+        written=primal.written,
+        tensors=tuple(i for i in arrays if not values.is_buffer(inputs[i])),
+        may_overlap=tuple(viewed) if transformation.allows_overlap else (),
+    )
+
+
+def _primal(module: ir.Operation, recipe: Recipe) -> Primal:
+    symbols = Symbols(module)
+    function = symbols.find(recipe.function)
+    assert function is not None
+    type_ = function.attributes["function_type"].value
+    for kind, types in (("argument", type_.inputs), ("result", type_.results)):
+        for number, each in enumerate(types):
+            Value.of(each, function.location, f"{kind} {number} of '{recipe.function}'")
+    written = written_arguments(module, function)
+    if not recipe.overlaps and any(map(values.is_buffer, type_.inputs)):
+        # We can vouch for our own call only: the program may call the function too, with buffers that overlap.
+        function = symbols.add_copy(function, f"{recipe.function}_noalias")
+        mark_distinct(function)
+    default_out = () if len(type_.results) else written
+    out = default_out if recipe.out is None else recipe.out
+    return Primal(symbols, function, written, out, recipe.overlaps, recipe.strong_zero)
+
+
+def _annotate_arguments(entry: ir.Operation, *, distinct: bool) -> None:
+    """Bufferization must not reuse the memory of the caller's tensors."""
+    read_only = {"bufferization.writable": ir.BoolAttr.get(False)}
+    is_tensor = [isinstance(argument.type, ir.RankedTensorType) for argument in body_of(entry).arguments]
+    entry.attributes["arg_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get(read_only if it else {}) for it in is_tensor])
+    if distinct:
+        mark_distinct(entry)

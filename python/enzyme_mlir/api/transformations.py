@@ -1,0 +1,175 @@
+"""Transformations, as plain data that knows how to build the body of an entry function.
+
+The entry takes the function's arguments, then `extras`. It returns a tree, whose shape the Python call has too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from mlir import ir
+
+from enzyme_mlir.api import values
+from enzyme_mlir.api.primal import Primal, define, mark_distinct
+from enzyme_mlir.api.storage import Storage, can_view
+from enzyme_mlir.api.values import Tree, one_or_all
+from enzyme_mlir.backend.failures import require
+from enzyme_mlir.support import build
+from enzyme_mlir.support.errors import InputError
+
+Positions = int | tuple[int, ...]
+
+
+def as_tuple(positions: Positions) -> tuple[int, ...]:
+    return positions if isinstance(positions, tuple) else (positions,)
+
+
+@dataclass(frozen=True)
+class Transformation:
+    label: ClassVar[str]
+    """Ends the name of the entry."""
+    in_place: ClassVar[bool] = False
+    allows_overlap: ClassVar[bool] = True
+
+    def inputs(self, primal: Primal) -> list[ir.Type]:
+        return [*primal.inputs, *self.extras(primal, [""] * len(primal.inputs))[1]]
+
+    def extras(self, primal: Primal, names: Sequence[str]) -> tuple[list[str], list[ir.Type]]:
+        """The names and types of the parameters that follow the function's own, which are called `names`."""
+        return [], []
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Call(Transformation):
+    """The function as it is: what it writes, it writes in the caller's arrays."""
+
+    label = "call"
+    in_place = True
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        storage = Storage(arguments, primal.type.inputs, ())
+        operands = storage.operands(())
+        results = [storage.take(result) for result in build.call(primal.function, operands)]
+        for position in primal.written:
+            if not can_view(operands[position].type):
+                values.copy(operands[position], arguments[position])
+        storage.release()
+        return one_or_all(results)
+
+
+@dataclass(frozen=True)
+class Evaluate(Transformation):
+    label = "value"
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        return one_or_all(primal.evaluate(arguments))
+
+
+@dataclass(frozen=True)
+class Derivative(Transformation):
+    wrt: Positions
+
+    def positions(self, primal: Primal) -> tuple[int, ...]:
+        for position in as_tuple(self.wrt):
+            if not values.is_differentiable(primal.inputs[position]):
+                raise InputError(
+                    primal.function.location,
+                    f"argument {position} of '{primal.name}' has type {primal.inputs[position]}, so no derivative",
+                    hint="name only floats, and arrays of them, in wrt",
+                )
+        if not primal.float_outputs:
+            raise InputError(
+                primal.function.location,
+                f"'{primal.name}' has no output that is a float",
+                hint="name the buffers that hold its output: out=(...)",
+            )
+        return as_tuple(self.wrt)
+
+    def like_wrt(self, items: Sequence[Tree]) -> Tree:
+        return tuple(items) if isinstance(self.wrt, tuple) else items[0]
+
+
+@dataclass(frozen=True)
+class Gradient(Derivative):
+    label = "grad"
+    with_outputs: ClassVar[bool] = False
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        wrt, (output, *others) = self.positions(primal), primal.float_outputs
+        if others or set(values.shape_of(output)) - {1} or isinstance(values.element_of(output), ir.ComplexType):
+            found = ", ".join(map(str, primal.float_outputs))
+            raise InputError(
+                primal.function.location,
+                f"a gradient needs one real number as output, and '{primal.name}' gives ({found})",
+                hint="use jacobian or vjp",
+            )
+        seed = values.filled(output, [], 1)
+        outputs, gradients = primal.reverse(arguments, [seed], wrt, with_outputs=self.with_outputs)
+        values.release([seed])
+        return (one_or_all(outputs), self.like_wrt(gradients)) if self.with_outputs else self.like_wrt(gradients)
+
+
+@dataclass(frozen=True)
+class ValueAndGradient(Gradient):
+    label = "value_and_grad"
+    with_outputs = True
+
+
+@dataclass(frozen=True)
+class Pullback(Derivative):
+    label = "pullback"
+
+    def extras(self, primal: Primal, names: Sequence[str]) -> tuple[list[str], list[ir.Type]]:
+        return [f"adjoint{number}" for number in range(len(primal.float_outputs))], primal.float_outputs
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        count = len(primal.inputs)
+        _, adjoints = primal.reverse(arguments[:count], arguments[count:], self.positions(primal), with_outputs=False)
+        return self.like_wrt(adjoints)
+
+
+@dataclass(frozen=True)
+class Pushforward(Derivative):
+    label = "jvp"
+
+    def extras(self, primal: Primal, names: Sequence[str]) -> tuple[list[str], list[ir.Type]]:
+        wrt = self.positions(primal)
+        return [f"{names[position]}_tangent" for position in wrt], [primal.inputs[position] for position in wrt]
+
+    def tangents(self, primal: Primal, arguments: list[ir.Value]) -> dict[int, ir.Value]:
+        tangents = dict(zip(self.positions(primal), arguments[len(primal.inputs) :], strict=True))
+        for position, tangent in tangents.items():
+            for size, expected in zip(values.sizes(tangent), values.sizes(arguments[position]), strict=True):
+                message = f"the tangent of argument {position} must have that argument's shape"
+                require(build.compare("eq", size, expected), "argument", message)
+        return tangents
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        tangents = self.tangents(primal, arguments)
+        return tuple(map(one_or_all, primal.forward(arguments[: len(primal.inputs)], tangents, with_outputs=True)))
+
+
+@dataclass(frozen=True)
+class HessianProduct(Pushforward):
+    """Forward mode over reverse mode."""
+
+    label = "hvp"
+    allows_overlap = False
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        tangents, gradient = self.tangents(primal, arguments), gradient_function(primal, self.wrt)
+        return self.like_wrt(gradient.forward(arguments[: len(primal.inputs)], tangents, with_outputs=False)[1])
+
+
+def gradient_function(primal: Primal, wrt: Positions) -> Primal:
+    """The gradient, as a function to transform again."""
+    function, _ = define(
+        primal.symbols, f"{primal.name}_gradient", primal.inputs, lambda given: Gradient(wrt).emit(primal, given)
+    )
+    mark_distinct(function)
+    return Primal(primal.symbols, function, written=(), strong_zero=primal.strong_zero)

@@ -1,0 +1,1 @@
+"""From stock MLIR to machine code for this host."""

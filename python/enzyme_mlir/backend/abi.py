@@ -1,0 +1,93 @@
+"""What crosses the boundary of a compiled function, as plain data that outlives the IR."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mlir import ir
+
+from enzyme_mlir.support.errors import InputError
+
+ENTRY = "enzyme.entry"
+"""The symbol of the entry function once it is lowered, whatever the user called it."""
+
+
+@dataclass(frozen=True)
+class Element:
+    dtype: str
+    llvm: str
+    c: str
+    size: int
+
+
+ELEMENTS = {
+    "f16": Element("float16", "half", "_Float16", 2),
+    "bf16": Element("bfloat16", "bfloat", "__bf16", 2),
+    "f32": Element("float32", "float", "float", 4),
+    "f64": Element("float64", "double", "double", 8),
+    "complex<f32>": Element("complex64", "{float, float}", "float _Complex", 8),
+    "complex<f64>": Element("complex128", "{double, double}", "double _Complex", 16),
+    "i1": Element("bool", "i1", "bool", 1),
+    "i8": Element("int8", "i8", "int8_t", 1),
+    "i16": Element("int16", "i16", "int16_t", 2),
+    "i32": Element("int32", "i32", "int32_t", 4),
+    "i64": Element("int64", "i64", "int64_t", 8),
+    "index": Element("int64", "i64", "int64_t", 8),
+}
+
+
+@dataclass(frozen=True)
+class Value:
+    """A scalar (its shape is None) or a contiguous, row-major array."""
+
+    element: Element
+    shape: tuple[int | None, ...] | None
+
+    @staticmethod
+    def of(type_: ir.Type, where: ir.Location, what: str) -> Value:
+        is_array = isinstance(type_, ir.MemRefType | ir.RankedTensorType)
+        element = ELEMENTS.get(str(type_.element_type if is_array else type_))
+        if element is None or (is_array and not _is_plain(type_)):
+            raise InputError(
+                where,
+                f"{what} has type {type_}, which has no counterpart in NumPy",
+                notes=["floats, complex numbers and signless integers do, and ranked, strided arrays of them"],
+                hint="call it from a function that takes and returns only those",
+            )
+        if not is_array:
+            return Value(element, None)
+        return Value(element, tuple(None if type_.is_dynamic_size(size) else size for size in type_.shape))
+
+    @property
+    def llvm(self) -> str:
+        """The type of a lowered result: for an array, its descriptor."""
+        if self.shape is None:
+            return self.element.llvm
+        extents = f", [{len(self.shape)} x i64]" if self.shape else ""
+        return f"{{ptr, ptr, i64{extents}{extents}}}"
+
+
+def _is_plain(array: ir.Type) -> bool:
+    if isinstance(array, ir.RankedTensorType):
+        return array.encoding is None
+    is_strided = isinstance(array.layout, ir.StridedLayoutAttr) or has_identity_layout(array)
+    return is_strided and array.memory_space is None
+
+
+def has_identity_layout(buffer: ir.MemRefType) -> bool:
+    return buffer.layout == ir.AffineMapAttr.get(ir.AffineMap.get_identity(buffer.rank))
+
+
+@dataclass(frozen=True)
+class Signature:
+    parameters: tuple[Value, ...]
+    results: tuple[Value, ...]
+    in_place: tuple[int, ...] = ()
+    """The parameters that the call changes."""
+    apart: tuple[tuple[int, int], ...] = ()
+    """Pairs of parameters that must not overlap."""
+
+    @property
+    def llvm_result(self) -> str:
+        types = [result.llvm for result in self.results]
+        return "void" if not types else types[0] if len(types) == 1 else f"{{{', '.join(types)}}}"

@@ -1,0 +1,58 @@
+"""An entry function compiled for calls from Python: first as data that a cache can hold, then loaded."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from mlir import ir
+
+from enzyme_mlir.backend import builtin, llvm, runtime
+from enzyme_mlir.backend.abi import ENTRY, Signature, Value
+from enzyme_mlir.backend.failures import Failure
+from enzyme_mlir.backend.loader import Library, Resolver
+from enzyme_mlir.backend.settings import Settings
+from enzyme_mlir.support.errors import InputError
+
+
+@dataclass(frozen=True)
+class Binary:
+    code: bytes
+    signature: Signature
+    failures: list[Failure]
+
+
+def compile_entry(module: ir.Operation, signature: Signature, settings: Settings, *, assembly: bool = False) -> Binary:
+    """Compile, and consume, a module of stock MLIR whose only public function is called `ENTRY`."""
+    from enzyme_mlir.backend.lowering import lower, optimise  # A hit in the cache does without the compiler.
+
+    optimise(module, settings, ENTRY)
+    lowered = lower(module, settings, llvm.host())
+    sources = [*lowered.sources, builtin.wrapper_source(signature)]
+    code = llvm.compile_ir(sources, exports=builtin.EXPORTS, level=settings.level, assembly=assembly)
+    return Binary(code, signature, [*lowered.failures, runtime.OUT_OF_MEMORY])
+
+
+def dtype_of(value: Value) -> np.dtype:
+    try:
+        return np.dtype(value.element.dtype)
+    except TypeError:
+        hint = "pip install ml_dtypes, and import it first"
+        raise InputError(None, f"NumPy alone has no {value.element.dtype}", hint=hint) from None
+
+
+class Executable:
+    """`call` is the builtin; its module says what it returns."""
+
+    def __init__(self, binary: Binary, libraries: Sequence[Resolver] = ()) -> None:
+        signature = binary.signature
+        self._library = Library(binary.code, [*libraries, runtime.library().find, runtime.numpy_function])
+        kinds = [dtype_of(each).type if each.shape is None else dtype_of(each) for each in signature.parameters]
+        self.call = builtin.make_builtin(self._library, (np.ndarray, *kinds, *map(dtype_of, signature.results)))
+        self.failures = {str(failure).encode(errors="replace").split(b"\0")[0]: failure for failure in binary.failures}
+
+    @property
+    def peak_bytes(self) -> int:
+        return max(0, ctypes.c_int64.from_address(self._library.address("enzyme.peak_bytes")).value)

@@ -1,0 +1,63 @@
+"""Assertions that end the call with a located message, where MLIR's own lowering would abort the process."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mlir import ir
+
+from enzyme_mlir.backend.writer import string_constant
+from enzyme_mlir.support import build
+from enzyme_mlir.support.errors import EnzymeError, SourcePosition, position_of
+from enzyme_mlir.support.traversal import body_of, walk
+
+_KIND = "enzyme.failure"
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: str
+    """`assertion`, `argument` or `memory`: it decides which exception Python raises."""
+    position: SourcePosition | None
+    message: str
+
+    def __str__(self) -> str:
+        return str(EnzymeError(self.position, self.message))
+
+
+def require(condition: ir.Value, kind: str, message: str) -> None:
+    """Build a `cf.assert`."""
+    build.op("cf.assert", [condition], msg=ir.StringAttr.get(message), **{_KIND: ir.StringAttr.get(kind)})
+
+
+def lower_assertions(module: ir.Operation) -> tuple[list[Failure], str]:
+    """Returns the ways in which the module can fail, and the LLVM IR of the functions that it now calls."""
+    checks: dict[Failure, ir.Operation] = {}
+    source = ["declare void @enzyme.fail(ptr) noreturn cold"]
+    for op in walk(module):
+        if op.name != "cf.assert":
+            continue
+        kind = op.attributes[_KIND].value if _KIND in op.attributes else "assertion"
+        failure = Failure(kind, position_of(op.location), op.attributes["msg"].value_bytes.decode(errors="replace"))
+        with op.location:
+            if failure not in checks:
+                symbol = f"enzyme.check.{len(checks)}"
+                source.append(_check(symbol, str(failure)))
+                with ir.InsertionPoint(body_of(module)):
+                    checks[failure] = build.declare(symbol, [op.operands[0].type], [])
+            with ir.InsertionPoint(op):
+                build.call(checks[failure], list(op.operands))
+        op.erase()
+    return list(checks), "\n".join(source)
+
+
+def _check(symbol: str, message: str) -> str:
+    return f"""{string_constant(f"@{symbol}.message", message)}
+define void @{symbol}(i1 %holds) alwaysinline {{
+  br i1 %holds, label %done, label %fail
+fail:
+  call void @enzyme.fail(ptr @{symbol}.message)
+  unreachable
+done:
+  ret void
+}}"""

@@ -1,0 +1,42 @@
+"""Inlining, within a budget: MLIR's inliner has none, and a deep graph of calls would grow exponentially."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from mlir import ir
+
+from enzyme_mlir.support.pipelines import run_passes
+from enzyme_mlir.support.symbols import name_of
+from enzyme_mlir.support.traversal import body_of, ops_in, walk
+
+_LARGEST_GROWTH = 1000
+"""The most ops that the copies of one function may add."""
+
+
+def inline(module: ir.Operation) -> None:
+    functions = {name_of(op): op for op in ops_in(body_of(module)) if op.name == "func.func"}
+    sizes, callees = {}, {}
+    for name, function in functions.items():
+        ops = walk(function)
+        sizes[name] = len(ops)
+        callees[name] = [op.attributes["callee"].value for op in ops if op.name == "func.call"]
+    calls = Counter(callee for called in callees.values() for callee in called)
+    for name in _callees_first(callees):
+        sizes[name] += sum(sizes[callee] for callee in callees[name] if "no_inline" not in functions[callee].attributes)
+        if sizes[name] * (calls[name] - 1) > _LARGEST_GROWTH:
+            functions[name].attributes["no_inline"] = ir.UnitAttr.get()
+    run_passes(module, "inline,symbol-dce")
+
+
+def _callees_first(callees: dict[str, list[str]]) -> list[str]:
+    order, seen = [], set()
+    pending = [(name, False) for name in callees]
+    while pending:
+        name, is_finished = pending.pop()
+        if is_finished:
+            order.append(name)
+        elif name not in seen:
+            seen.add(name)
+            pending += [(name, True), *((callee, False) for callee in callees[name])]
+    return order

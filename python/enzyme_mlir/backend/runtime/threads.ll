@@ -1,0 +1,210 @@
+; A pool of threads that run the shares of a loop.
+;
+; Whoever is free claims the next share, the caller included, so a worker that is slow to wake holds nobody up.
+; A share's result does not depend on who runs it. The pool serves one loop at a time; a second caller, or a
+; nested loop, runs all its shares itself. Ownership goes by process id, so a forked child starts afresh.
+
+%Share = type { ptr, ptr, i64 }  ; a function, and its two arguments: the context and the share's number
+
+@setting = internal global i64 0  ; 0: as many threads as the caller has processors
+@holder = internal global i32 0   ; the process in which a loop has the pool
+@founder = internal global i32 0  ; the process in which the workers run
+@workers = internal global i64 0
+@wake = internal global [8 x i64] zeroinitializer, align 64  ; a sem_t
+@done = internal global [8 x i64] zeroinitializer, align 64  ; a sem_t
+
+; The loop that has the pool.
+@function = internal global ptr null
+@context = internal global ptr null
+@shares = internal global i64 0
+@unclaimed = internal global i64 0
+@unfinished = internal global i64 0
+@failure = internal global ptr null
+
+declare ptr @enzyme.guarded(ptr, ptr)
+declare void @enzyme.fail(ptr) noreturn
+declare i32 @getpid()
+declare i32 @pthread_create(ptr, ptr, ptr, ptr)
+declare i32 @pthread_detach(i64)
+declare i32 @sched_getaffinity(i32, i64, ptr)
+declare i32 @sched_yield()
+declare i32 @__sched_cpucount(i64, ptr)
+declare i32 @sem_init(ptr, i32, i32)
+declare i32 @sem_post(ptr)
+declare i32 @sem_trywait(ptr)
+declare i32 @sem_wait(ptr)
+
+define void @enzyme.set_threads(i64 %count) {
+  store atomic i64 %count, ptr @setting monotonic, align 8
+  ret void
+}
+
+define i64 @enzyme.threads() {
+  %processors = alloca [128 x i64]
+  %setting = load atomic i64, ptr @setting monotonic, align 8
+  %is_set = icmp sgt i64 %setting, 0
+  br i1 %is_set, label %given, label %ask
+given:
+  ret i64 %setting
+ask:
+  %status = call i32 @sched_getaffinity(i32 0, i64 1024, ptr %processors)
+  %is_known = icmp eq i32 %status, 0
+  br i1 %is_known, label %known, label %unknown
+known:
+  %count = call i32 @__sched_cpucount(i64 1024, ptr %processors)
+  %wide = zext i32 %count to i64
+  ret i64 %wide
+unknown:
+  ret i64 1
+}
+
+; The next loop often follows within microseconds, and waking a sleeper takes tens of them: so poll for a while.
+define internal void @await(ptr %semaphore) {
+start:
+  br label %poll
+poll:
+  %tries = phi i32 [0, %start], [%next, %pause]
+  %polled = call i32 @sem_trywait(ptr %semaphore)
+  %is_ready = icmp eq i32 %polled, 0
+  br i1 %is_ready, label %ready, label %pause
+pause:
+  call i32 @sched_yield()
+  %next = add i32 %tries, 1
+  %is_tired = icmp eq i32 %next, 500
+  br i1 %is_tired, label %sleep, label %poll
+sleep:
+  %slept = call i32 @sem_wait(ptr %semaphore)
+  %was_interrupted = icmp ne i32 %slept, 0
+  br i1 %was_interrupted, label %sleep, label %ready
+ready:
+  ret void
+}
+
+define internal void @run_share(ptr %share) {
+  %fields = load %Share, ptr %share
+  %function = extractvalue %Share %fields, 0
+  %context = extractvalue %Share %fields, 1
+  %number = extractvalue %Share %fields, 2
+  call void %function(ptr %context, i64 %number)
+  ret void
+}
+
+; Run shares until none is unclaimed. A claim keeps the loop from ending, so only then is it safe to look at it.
+define internal void @help() {
+  %share = alloca %Share
+  br label %look
+look:
+  %unclaimed = load atomic i64, ptr @unclaimed monotonic, align 8
+  %is_left = icmp sgt i64 %unclaimed, 0
+  br i1 %is_left, label %claim, label %leave
+claim:
+  %fewer = sub i64 %unclaimed, 1
+  %attempt = cmpxchg ptr @unclaimed, i64 %unclaimed, i64 %fewer acquire monotonic
+  %is_ours = extractvalue { i64, i1 } %attempt, 1
+  br i1 %is_ours, label %run, label %look
+run:
+  %function = load ptr, ptr @function
+  %context = load ptr, ptr @context
+  %shares = load i64, ptr @shares
+  %number = sub i64 %shares, %unclaimed
+  %with_function = insertvalue %Share poison, ptr %function, 0
+  %with_context = insertvalue %Share %with_function, ptr %context, 1
+  %fields = insertvalue %Share %with_context, i64 %number, 2
+  store %Share %fields, ptr %share
+  %failure = call ptr @enzyme.guarded(ptr @run_share, ptr %share)
+  cmpxchg ptr @failure, ptr null, ptr %failure monotonic monotonic
+  %unfinished = atomicrmw sub ptr @unfinished, i64 1 acq_rel
+  %is_last = icmp eq i64 %unfinished, 1
+  br i1 %is_last, label %announce, label %look
+announce:
+  call i32 @sem_post(ptr @done)
+  br label %leave
+leave:
+  ret void
+}
+
+define internal ptr @work(ptr %unused) {
+  br label %wait
+wait:
+  call void @await(ptr @wake)
+  call void @help()
+  br label %wait
+}
+
+; Wake `wanted` workers, starting those that are missing. If the system refuses one, the others do its shares.
+define internal void @summon(i64 %wanted) {
+start:
+  %thread = alloca i64
+  br label %next
+next:
+  %woken = phi i64 [0, %start], [%more, %wake]
+  %more = add i64 %woken, 1
+  %is_enough = icmp eq i64 %woken, %wanted
+  br i1 %is_enough, label %leave, label %look
+look:
+  %workers = load i64, ptr @workers
+  %exists = icmp ult i64 %woken, %workers
+  br i1 %exists, label %wake, label %create
+create:
+  %status = call i32 @pthread_create(ptr %thread, ptr null, ptr @work, ptr null)
+  %has_started = icmp eq i32 %status, 0
+  br i1 %has_started, label %enrol, label %leave
+enrol:
+  %handle = load i64, ptr %thread
+  call i32 @pthread_detach(i64 %handle)
+  store i64 %more, ptr @workers
+  br label %wake
+wake:
+  call i32 @sem_post(ptr @wake)
+  br label %next
+leave:
+  ret void
+}
+
+; Call `function(context, number)` for each number below `shares`, which is positive.
+define void @enzyme.run_shares(ptr %function, ptr %context, i64 %shares) {
+start:
+  %is_single = icmp eq i64 %shares, 1
+  br i1 %is_single, label %alone, label %seize
+seize:
+  %process = call i32 @getpid()
+  %holder = atomicrmw xchg ptr @holder, i32 %process acquire
+  %is_busy = icmp eq i32 %holder, %process
+  br i1 %is_busy, label %alone, label %check
+alone:
+  %number = phi i64 [0, %start], [0, %seize], [%next, %alone]
+  call void %function(ptr %context, i64 %number)
+  %next = add i64 %number, 1
+  %is_over = icmp eq i64 %next, %shares
+  br i1 %is_over, label %leave, label %alone
+check:
+  %founder = load i32, ptr @founder
+  %is_founded = icmp eq i32 %founder, %process
+  br i1 %is_founded, label %publish, label %found
+found:
+  store i32 %process, ptr @founder
+  store i64 0, ptr @workers
+  call i32 @sem_init(ptr @wake, i32 0, i32 0)
+  call i32 @sem_init(ptr @done, i32 0, i32 0)
+  br label %publish
+publish:
+  store ptr %function, ptr @function
+  store ptr %context, ptr @context
+  store i64 %shares, ptr @shares
+  store atomic ptr null, ptr @failure monotonic, align 8
+  store atomic i64 %shares, ptr @unfinished monotonic, align 8
+  store atomic i64 %shares, ptr @unclaimed release, align 8
+  %others = sub i64 %shares, 1
+  call void @summon(i64 %others)
+  call void @help()
+  call void @await(ptr @done)
+  %failure = load atomic ptr, ptr @failure monotonic, align 8
+  store atomic i32 0, ptr @holder release, align 4
+  %has_failed = icmp ne ptr %failure, null
+  br i1 %has_failed, label %fail, label %leave
+fail:
+  call void @enzyme.fail(ptr %failure)
+  unreachable
+leave:
+  ret void
+}

@@ -1,0 +1,20 @@
+"""The choices that the back end leaves to its user."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    tuned: bool = True
+    """False gives MLIR's plain lowering and the C library's math: slow, and an oracle for the tuned path."""
+    strict: bool = False
+    """Round as the program is written: no fused multiply-adds, no reordered sums, no BLAS."""
+    threads: bool = True
+    blas: bool = True
+    """Call the BLAS inside NumPy, which only a Python process has."""
+
+    @property
+    def level(self) -> int:
+        return 3 if self.tuned else 1
