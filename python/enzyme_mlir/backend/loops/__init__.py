@@ -1,12 +1,61 @@
-"""Loop optimisation on bufferized, inlined stock MLIR."""
+"""Loop optimisation on bufferized, inlined stock MLIR. `docs/performance.md` describes each step.
+
+Every step checks that it is legal and otherwise leaves the loop to LLVM. None knows that the code is a derivative.
+"""
 
 from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.backend import llvm
+from enzyme_mlir.backend.loops.accumulations import expand_accumulations, find_accumulations, promote_accumulations
+from enzyme_mlir.backend.loops.buffers import hoist_allocations
+from enzyme_mlir.backend.loops.dead import remove_dead_work
+from enzyme_mlir.backend.loops.normalise import normalise
+from enzyme_mlir.backend.loops.reciprocals import share_reciprocals
+from enzyme_mlir.backend.loops.reductions import free_plain_sums
+from enzyme_mlir.backend.loops.stencils import gather_stencils
+from enzyme_mlir.backend.loops.threads import divide_among_threads
+from enzyme_mlir.backend.loops.vectorise import vectorise
 from enzyme_mlir.support.pipelines import run_passes
+from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.support.traversal import body_of, ops_in, walk
+
+_TIDY = "canonicalize,cse,loop-invariant-code-motion,cse"
 
 
-def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool) -> None:
-    """Rewrite the loops of `module` for this machine. Under `strict`, the user's arithmetic rounds as written."""
-    run_passes(module, "lower-affine,canonicalize,cse,loop-invariant-code-motion")
+def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, register_bytes: int | None = None) -> None:
+    """Rewrite the loops of `module` for this machine. Under `strict`, the user's sums keep their order."""
+    run_passes(module, f"scf-forall-to-parallel,fold-memref-alias-ops,lower-affine,{_TIDY}")
+    if not any(op.name in ("scf.for", "scf.parallel") for op in walk(module)):
+        return
+    with module.location:
+        for function in _functions(module):
+            normalise(function)
+        run_passes(module, _TIDY)
+
+        for function in _functions(module):
+            if not strict:
+                free_plain_sums(function)
+            share_reciprocals(function)
+            find_accumulations(function, strict=strict)
+            remove_dead_work(function)
+        run_passes(module, _TIDY)
+
+        symbols = Symbols(module)
+        for function in _functions(module):
+            promote_accumulations(function)
+            if threads:
+                divide_among_threads(function, symbols)
+        for function in _functions(module):
+            gather_stencils(function)
+            vectorise(function, register_bytes or llvm.host().register_bytes)
+            expand_accumulations(function)
+        run_passes(module, _TIDY)
+
+        for function in _functions(module):
+            hoist_allocations(function)
+
+
+def _functions(module: ir.Operation) -> list[ir.Operation]:
+    return [op for op in ops_in(body_of(module)) if op.name == "func.func"]

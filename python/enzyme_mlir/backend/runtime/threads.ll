@@ -6,7 +6,8 @@
 
 %Share = type { ptr, ptr, i64 }  ; a function, and its two arguments: the context and the share's number
 
-@setting = internal global i64 0  ; 0: as many threads as the caller has processors
+@variable = private constant [20 x i8] c"ENZYME_MLIR_THREADS\00"
+@setting = internal global i64 0  ; 0: as the variable says, or else as many as the caller has processors
 @holder = internal global i32 0   ; the process in which a loop has the pool
 @founder = internal global i32 0  ; the process in which the workers run
 @workers = internal global i64 0
@@ -23,6 +24,8 @@
 
 declare ptr @enzyme.guarded(ptr, ptr)
 declare void @enzyme.fail(ptr) noreturn
+declare i64 @atol(ptr)
+declare ptr @getenv(ptr)
 declare i32 @getpid()
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
 declare i32 @pthread_detach(i64)
@@ -40,12 +43,22 @@ define void @enzyme.set_threads(i64 %count) {
 }
 
 define i64 @enzyme.threads() {
+start:
   %processors = alloca [128 x i64]
   %setting = load atomic i64, ptr @setting monotonic, align 8
   %is_set = icmp sgt i64 %setting, 0
-  br i1 %is_set, label %given, label %ask
+  br i1 %is_set, label %given, label %look
 given:
-  ret i64 %setting
+  %chosen = phi i64 [%setting, %start], [%number, %read]
+  ret i64 %chosen
+look:
+  %text = call ptr @getenv(ptr @variable)
+  %is_absent = icmp eq ptr %text, null
+  br i1 %is_absent, label %ask, label %read
+read:
+  %number = call i64 @atol(ptr %text)
+  %is_valid = icmp sgt i64 %number, 0
+  br i1 %is_valid, label %given, label %ask
 ask:
   %status = call i32 @sched_getaffinity(i32 0, i64 1024, ptr %processors)
   %is_known = icmp eq i32 %status, 0

@@ -1,0 +1,127 @@
+"""Finding `buffer[i] += x`, keeping it in a register where `i` is fixed, and spelling it out again."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.backend.loops.dependence import is_only, shared_accesses
+from enzyme_mlir.backend.loops.memory import (
+    ACCUMULATION,
+    ADDF,
+    Access,
+    Kind,
+    accesses_in,
+    accumulate,
+    has_distinct_cells,
+    is_dense,
+    is_exclusive,
+    is_transparent,
+    may_alias,
+)
+from enzyme_mlir.backend.loops.reductions import add, running_total
+from enzyme_mlir.backend.loops.structure import Loop, after, loop_ops, outermost_loops
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.traversal import blocks_in, has_uses, ops_in, walk
+
+_LOADS_REMEMBERED = 32
+
+
+def find_accumulations(function: ir.Operation, *, strict: bool) -> None:
+    for loop in outermost_loops(function):
+        for block in [block for op in walk(loop.op) for block in blocks_in(op)]:
+            _join_loads_and_stores(block, strict)
+        _relax_atomics(loop)
+
+
+def _join_loads_and_stores(block: ir.Block, strict: bool) -> None:
+    fresh: list[Access] = []  # The loads whose cells still hold what was loaded.
+    for op in ops_in(block):
+        access = Access.of(op)
+        if access is not None and access.kind is Kind.LOAD:
+            if isinstance(access.value.type, ir.FloatType):
+                fresh = [*fresh[-_LOADS_REMEMBERED:], access]
+            continue
+        writes = [each for each in accesses_in(op) if each.kind is not Kind.LOAD]
+        sources = [load for load in fresh if access is not None and _is_update(load, access, strict)]
+        fresh = [load for load in fresh if not any(_may_meet(load, write) for write in writes)] * is_transparent(op)
+        if access is not None and sources:
+            with op.location, ir.InsertionPoint(sources[0].op):
+                nothing = build.constant(access.value.type, -0.0)
+            replace(sources[0].op, [nothing])
+            with op.location, ir.InsertionPoint(op):
+                accumulate(access.value, access.buffer, access.indices)
+            op.erase()
+
+
+def _is_update(load: Access, store: Access, strict: bool) -> bool:
+    if store.kind is not Kind.STORE or load.buffer != store.buffer or load.subscripts != store.subscripts:
+        return False
+    total = running_total(load.value, store.op, 0)
+    return total is not None and total.is_plain_sum and (total.is_reorderable or not strict)
+
+
+def _may_meet(first: Access, second: Access) -> bool:
+    if first.buffer == second.buffer and has_distinct_cells(first.buffer):
+        return not any((one - two).constant for one, two in zip(first.subscripts, second.subscripts, strict=True))
+    return may_alias(first.buffer, second.buffer)
+
+
+def _relax_atomics(nest: Loop) -> None:
+    """Atomic additions are accumulations if each thread can have a copy of the buffer, and nobody else can see it."""
+    additions = list(filter(_is_atomic_addition, walk(nest.op)))
+    if not additions:
+        return
+    for op in additions:
+        op.attributes[ACCUMULATION] = ir.UnitAttr.get()
+    shared = shared_accesses(nest)
+    if not is_transparent(nest.op) or not all(
+        is_exclusive(buffer)
+        and is_dense(buffer.type)
+        and not nest.defines(buffer)
+        and is_only(Kind.ACCUMULATE, buffer, shared)
+        for buffer in (op.operands[1] for op in additions)
+    ):
+        for op in additions:
+            del op.attributes[ACCUMULATION]
+
+
+def _is_atomic_addition(op: ir.Operation) -> bool:
+    is_atomic = op.name == "memref.atomic_rmw" and ACCUMULATION not in op.attributes
+    return is_atomic and op.attributes["kind"].value == ADDF and not has_uses(op.result)
+
+
+def promote_accumulations(function: ir.Operation) -> None:
+    """Sum in a register what every iteration adds to one cell, and add it once after the loop."""
+    for op in loop_ops(function):
+        loop = Loop(op)
+        direct = [access for access in map(Access.of, loop.ops) if access and access.kind is Kind.ACCUMULATE]
+        fixed = [access for access in direct if not any(map(loop.defines, [access.buffer, *access.indices]))]
+        if fixed and is_transparent(op):
+            shared = shared_accesses(loop)
+            with op.location:
+                _promote(loop, [access for access in fixed if is_only(Kind.ACCUMULATE, access.buffer, shared)])
+
+
+def _promote(loop: Loop, accesses: list[Access]) -> None:
+    if not accesses:
+        return
+    with ir.InsertionPoint(loop.op):
+        initial = [build.constant(access.value.type, -0.0) for access in accesses]
+    loop = loop.carrying(initial)
+    for position, access in enumerate(accesses, -len(accesses)):
+        with ir.InsertionPoint(access.op):
+            loop.yield_at(position, add(loop.carried[position], access.value))
+        access.op.erase()
+    # A loop that never runs may name a cell that does not exist.
+    with after(loop.op), build.when(loop.runs()):
+        for position, access in enumerate(accesses, -len(accesses)):
+            accumulate(loop.results[position], access.buffer, access.indices)
+
+
+def expand_accumulations(root: ir.Operation) -> None:
+    for access in accesses_in(root):
+        if access.kind is Kind.ACCUMULATE:
+            with access.op.location, ir.InsertionPoint(access.op):
+                build.store(add(build.load(access.buffer, access.indices), access.value), access.buffer, access.indices)
+            access.op.erase()

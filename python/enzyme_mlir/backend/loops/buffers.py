@@ -1,0 +1,36 @@
+"""Allocating a loop's working buffers once, and not once per iteration."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.backend.loops.memory import ALLOCATIONS, escapes
+from enzyme_mlir.backend.loops.structure import PARALLEL, Loop, after, loop_ops
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import create_like, replace
+from enzyme_mlir.support.traversal import users_of
+
+
+def hoist_allocations(function: ir.Operation) -> None:
+    """Iterations then share the buffer, so this comes after everything that reorders them."""
+    for loop in map(Loop, loop_ops(function)):
+        if PARALLEL in loop.op.attributes:
+            del loop.op.attributes[PARALLEL]
+        for op in [op for op in loop.ops if op.name in ALLOCATIONS]:
+            releases = [user for user in users_of(op.result) if user.name == "memref.dealloc"]
+            is_released = op.name == "memref.alloca" or [each.block for each in releases] == [loop.body]
+            if is_released and not any(map(loop.defines, op.operands)) and not escapes(op.result):
+                with op.location:
+                    _hoist(op, releases, loop)
+
+
+def _hoist(op: ir.Operation, releases: list[ir.Operation], loop: Loop) -> None:
+    with ir.InsertionPoint(loop.op):
+        # The sizes of a buffer that is never made may be anything.
+        sizes = [build.select(loop.runs(), size, build.index(0)) for size in op.operands]
+        buffer = create_like(op, sizes, [op.result.type]).result
+    for release in releases:
+        release.erase()
+        with after(loop.op):
+            build.dealloc(buffer)
+    replace(op, [buffer])

@@ -1,0 +1,76 @@
+"""Removing work that MLIR's canonicaliser keeps: buffers that are only written, and carried values that only feed
+themselves. A gradient leaves many of both behind, where it has no use for the primal's results."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind
+from enzyme_mlir.backend.loops.structure import Loop, is_loop, loop_ops
+from enzyme_mlir.support.native import has_no_effects
+from enzyme_mlir.support.traversal import blocks_in, defining_op, terminator_of, walk
+
+
+def remove_dead_work(function: ir.Operation) -> None:
+    """Cut dead work loose, for the canonicaliser to sweep up."""
+    live = _live_values(function)
+    dead_writes = [op for op in walk(function) if Access.of(op) and _is_write_to_any_but(op, live)]
+    for loop in map(Loop, loop_ops(function)):
+        for position, carried in enumerate(loop.carried):
+            if carried not in live:
+                loop.yield_at(position, carried)
+    for op in dead_writes:
+        op.erase()
+
+
+def _is_write_to_any_but(op: ir.Operation, live: set[ir.Value]) -> bool:
+    buffer = _writes_to(op)
+    return buffer is not None and buffer not in live
+
+
+def _writes_to(op: ir.Operation) -> ir.Value | None:
+    """The buffer, if all that `op` does is to change one of ours."""
+    if op.name == "memref.dealloc":
+        buffer = op.operands[0]
+    elif (access := Access.of(op)) and access.kind is not Kind.LOAD:
+        buffer = access.buffer
+    else:
+        return None
+    source = defining_op(buffer)
+    return buffer if source is not None and source.name in ALLOCATIONS else None
+
+
+def _live_values(function: ir.Operation) -> set[ir.Value]:
+    """Those that an effect or a result depends on. A write to one of our buffers matters once that buffer does."""
+    needs: dict[ir.Value, list[ir.Value]] = {}
+    pending: list[ir.Value] = []
+    for op in walk(function)[1:]:
+        if is_loop(op):
+            loop = Loop(op)
+            pending += [loop.lower, loop.upper, loop.step]
+            for initial, carried, yielded, result in zip(
+                loop.initial, loop.carried, loop.yielded, loop.results, strict=True
+            ):
+                needs.setdefault(carried, []).extend([initial, yielded])
+                needs.setdefault(result, []).append(carried)
+        elif op.name == "scf.if":
+            pending.append(op.operands[0])
+            for position, result in enumerate(op.results):
+                needs.setdefault(result, []).extend(terminator_of(arm).operands[position] for arm in blocks_in(op))
+        elif op.name == "scf.yield" and op.parent.name in ("scf.for", "scf.if"):
+            continue
+        elif (buffer := _writes_to(op)) is not None:
+            needs.setdefault(buffer, []).extend(op.operands)
+        elif (
+            len(op.results) and (op.name in ("memref.load", *ALLOCATIONS) or has_no_effects(op)) and not len(op.regions)
+        ):
+            for result in op.results:
+                needs.setdefault(result, []).extend(op.operands)
+        else:
+            pending += op.operands
+    live: set[ir.Value] = set()
+    while pending:
+        if (value := pending.pop()) not in live:
+            live.add(value)
+            pending += needs.get(value, ())
+    return live

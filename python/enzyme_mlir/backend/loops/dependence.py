@@ -1,0 +1,106 @@
+"""Whether the iterations of a loop may run in another order.
+
+They may if, wherever two of them touch one cell, both only load it or both only accumulate into it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations_with_replacement, product
+
+from mlir import ir
+
+from enzyme_mlir.backend.loops.indices import Polynomial
+from enzyme_mlir.backend.loops.memory import (
+    Access,
+    Kind,
+    accesses_in,
+    allocation_of,
+    has_distinct_cells,
+    is_transparent,
+    may_alias,
+)
+from enzyme_mlir.backend.loops.structure import Loop, between, is_loop
+
+# Pairs are compared one by one, so a body with more writes and partners than this is left alone.
+_MOST_PAIRS = 4096
+
+Range = tuple[Polynomial, Polynomial]
+
+
+def shared_accesses(loop: Loop) -> dict[ir.Value, list[Access]]:
+    """By buffer, the accesses in a loop, less those of buffers that belong to one iteration."""
+    shared: dict[ir.Value, list[Access]] = {}
+    for access in accesses_in(loop.op):
+        allocation = allocation_of(access.buffer)
+        if allocation is None or not loop.defines(allocation.result):
+            shared.setdefault(access.buffer, []).append(access)
+    return shared
+
+
+def is_reorderable(loop: Loop) -> bool:
+    """As far as memory goes: carried values are the caller's to judge."""
+    if not loop.is_normal or not is_transparent(loop.op):
+        return False
+    if loop.is_parallel:
+        return True
+    pairs = enumerate(_rivals(shared_accesses(loop)))
+    return all(number < _MOST_PAIRS and are_apart(first, second, loop) for number, (first, second) in pairs)
+
+
+def _rivals(shared: dict[ir.Value, list[Access]]) -> Iterator[tuple[Access, Access]]:
+    for first, second in combinations_with_replacement(shared, 2):
+        kinds = {access.kind for access in (*shared[first], *shared[second])}
+        if kinds not in ({Kind.LOAD}, {Kind.ACCUMULATE}) and may_alias(first, second):
+            yield from (pair for pair in product(shared[first], shared[second]) if not pair[0].commutes_with(pair[1]))
+
+
+def is_only(kind: Kind, buffer: ir.Value, shared: dict[ir.Value, list[Access]]) -> bool:
+    """Whether all the `shared` accesses that may touch `buffer` are of one kind."""
+    return all(
+        all(access.kind is kind for access in accesses) or not may_alias(buffer, other)
+        for other, accesses in shared.items()
+    )
+
+
+def are_apart(first: Access, second: Access, loop: Loop) -> bool:
+    """Whether `first` in one iteration and `second` in another always touch different cells."""
+    if first.buffer != second.buffer or loop.defines(first.buffer) or not has_distinct_cells(first.buffer):
+        return False
+    return any(
+        _stride_apart(first, second, axis, loop) or _ranges_apart(first, second, axis, loop)
+        for axis in range(len(first.indices))
+    )
+
+
+def loops_around(access: Access, loop: Loop) -> list[Loop]:
+    return [Loop(op) for op in between(access.op, loop.op) if is_loop(op)]
+
+
+def _range(subscript: Polynomial, loops: list[Loop], loop: Loop) -> Range | None:
+    """Bounds that hold in every iteration of `loop`."""
+    bounds = subscript.bounds(loops)
+    return None if bounds is None or any(map(loop.defines, bounds[0].unknowns + bounds[1].unknowns)) else bounds
+
+
+def _stride_apart(first: Access, second: Access, axis: int, loop: Loop) -> bool:
+    """Each iteration keeps to a window along `axis`, and the next one's window begins beyond it."""
+    stride, first_rest = first.subscripts[axis].split(loop.counter)
+    other_stride, second_rest = second.subscripts[axis].split(loop.counter)
+    if stride != other_stride or not stride.terms or any(map(loop.defines, stride.unknowns)):
+        return False
+    one = _range(first_rest, loops_around(first, loop), loop)
+    two = _range(second_rest, loops_around(second, loop), loop)
+    return (one is not None and two is not None) and any(
+        (size - (one[1] - two[0]) - 1).is_never_negative() and (size - (two[1] - one[0]) - 1).is_never_negative()
+        for size in (stride, stride * -1)
+    )
+
+
+def _ranges_apart(first: Access, second: Access, axis: int, loop: Loop) -> bool:
+    """Over the whole loop, one stays below the other along `axis`."""
+    one, two = (_range(each.subscripts[axis], [*loops_around(each, loop), loop], loop) for each in (first, second))
+    natural = [loop.upper] if Polynomial.of(loop.lower).is_never_negative() else []
+    return (one is not None and two is not None) and any(
+        (above[0] - below[1] - 1).is_never_negative(natural) for below, above in ((one, two), (two, one))
+    )

@@ -1,0 +1,94 @@
+"""One form for all counted loops: an `scf.for` over an `index`, by one, that carries no second counter."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.backend.loops.reductions import allow
+from enzyme_mlir.backend.loops.structure import PARALLEL, Loop, count, loop_ops
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import ValueMap, clone, clone_body, replace
+from enzyme_mlir.support.traversal import body_of, constant_of, defining_op, ops_in, walk
+
+
+def normalise(function: ir.Operation) -> None:
+    for op in reversed(walk(function)):
+        if op.name == "scf.parallel":
+            with op.location, ir.InsertionPoint(op):
+                results = _nest(op, [], list(op.operands)[3 * len(body_of(op).arguments) :])
+            replace(op, results)
+    for op in loop_ops(function):
+        with op.location:
+            _count_by_one(Loop(op))
+            if (loop := Loop(op)).is_normal:
+                _solve_inductions(loop)
+
+
+def _nest(parallel: ir.Operation, counters: list[ir.Value], carried: list[ir.Value]) -> list[ir.Value]:
+    """Build the axes of an `scf.parallel` that `counters` lacks, as loops marked parallel."""
+    body = body_of(parallel)
+    rank, axis = len(body.arguments), len(counters)
+    if axis < rank:
+        lower, upper, step = (parallel.operands[axis + part * rank] for part in range(3))
+        loop = count(lower, upper, step, carried, lambda counter, inner: _nest(parallel, [*counters, counter], inner))
+        loop.attributes[PARALLEL] = ir.UnitAttr.get()
+        return list(loop.results)
+    mapping: ValueMap = dict(zip(body.arguments, counters, strict=True))
+    *ops, reduce = ops_in(body)
+    for op in ops:
+        clone(op, mapping)
+    combined = []
+    for position, (total, term) in enumerate(zip(carried, reduce.operands, strict=True)):
+        combiner = body_of(reduce, position)
+        if len(steps := ops_in(combiner)) == 2 and steps[0].name in ("arith.addf", "arith.mulf"):
+            allow(steps[0], "reassoc")  # The order of an `scf.reduce` is unspecified.
+        combined += clone_body(combiner, [total, mapping.get(term, term)], mapping)
+    return combined
+
+
+def _count_by_one(loop: Loop) -> None:
+    type_, index = loop.counter.type, ir.IndexType.get()
+    if loop.is_normal or "unsignedCmp" in loop.op.attributes or (type_ != index and type_.width > 64):
+        return
+    with ir.InsertionPoint(loop.op):
+        lower, upper, step = (build.cast_index(bound, index) for bound in (loop.lower, loop.upper, loop.step))
+        span = build.integer("subi", build.integer("maxsi", upper, lower), lower)
+        trips = build.integer("ceildivui", span, build.integer("maxsi", step, 1))
+        bounds = [lower, upper] if constant_of(loop.step) == 1 else [build.index(0), trips]
+        for position, bound in enumerate([*bounds, build.index(1)]):
+            loop.op.operands[position] = bound
+    uses = [(use.owner, use.operand_number) for use in loop.counter.uses]
+    loop.counter.set_type(index)
+    with ir.InsertionPoint.at_block_begin(loop.body):
+        counter = loop.counter
+        if constant_of(loop.step) != 1:
+            counter = build.integer("addi", lower, build.integer("muli", counter, step))
+        counter = _narrow_losslessly(counter, type_)
+    for user, position in uses:
+        user.operands[position] = counter
+
+
+def _narrow_losslessly(number: ir.Value, type_: ir.Type) -> ir.Value:
+    if isinstance(type_, ir.IndexType) or type_.width == 64:
+        return build.cast_index(number, type_)
+    wide = build.cast_index(number, ir.IntegerType.get_signless(64))
+    return build.value("arith.trunci", [wide], type_, overflowFlags=ir.Attribute.parse("#arith.overflow<nsw>"))
+
+
+def _solve_inductions(loop: Loop) -> None:
+    """A carried integer that grows by a fixed amount is `initial + iterations * amount`."""
+    for initial, carried, yielded, result in zip(loop.initial, loop.carried, loop.yielded, loop.results, strict=True):
+        update = defining_op(yielded)
+        if update is None or update.name != "arith.addi" or carried not in list(update.operands):
+            continue
+        amount = update.operands[update.operands[0] == carried]
+        if loop.defines(amount) or isinstance(amount.type, ir.ShapedType):
+            continue
+        with ir.InsertionPoint.at_block_begin(loop.body):
+            carried.replace_all_uses_with(_advance(initial, amount, build.integer("subi", loop.counter, loop.lower)))
+        with ir.InsertionPoint(loop.op):
+            result.replace_all_uses_with(_advance(initial, amount, loop.trips()))
+
+
+def _advance(initial: ir.Value, amount: ir.Value, iterations: ir.Value) -> ir.Value:
+    return build.integer("addi", initial, build.integer("muli", build.cast_index(iterations, amount.type), amount))

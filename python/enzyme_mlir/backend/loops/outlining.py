@@ -1,0 +1,56 @@
+"""Copying a loop into a function of its own, without losing what was known about its operands."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.backend.loops.memory import is_buffer, is_transparent, may_alias, root_of
+from enzyme_mlir.backend.loops.structure import Loop
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import ValueMap, clone
+from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.support.traversal import body_of, captured_by, defining_op, walk
+
+# Repeated inside rather than passed, so that constants stay constants and bounds stay related.
+_REPEATED = ("arith.constant", "arith.addi", "arith.subi", "arith.muli", "arith.index_cast")
+_DEEPEST = 6
+
+
+def outline(loop: Loop, symbols: Symbols) -> tuple[ir.Operation, list[ir.Value]]:
+    """Gives a function of `(lower, upper, *carried, *inputs)`, and those inputs."""
+    repeated: dict[ir.Operation, None] = {}
+    inputs: dict[ir.Value, None] = {}
+
+    def provide(value: ir.Value, depth: int) -> None:
+        op = defining_op(value)
+        if op is None or op.name not in _REPEATED or not depth:
+            inputs[value] = None
+        elif op not in repeated:
+            for operand in op.operands:
+                provide(operand, depth - 1)
+            repeated[op] = None
+
+    for value in (loop.step, *captured_by(loop.op)):
+        provide(value, _DEEPEST)
+    parameters = [loop.lower, loop.upper, *loop.initial, *inputs]
+    function = symbols.add_function("loop", build.types_of(parameters), build.types_of(loop.results))
+    # A loop can also come by a buffer that it is not given: a global, or one kept in memory.
+    buffers = [value for value in parameters if is_buffer(value)]
+    buffers += [value for op in walk(loop.op) for value in op.results if is_buffer(value) and root_of(value) == value]
+    if is_transparent(loop.op):
+        function.attributes["arg_attrs"] = ir.ArrayAttr.get([_marks(value, buffers) for value in parameters])
+    lower, upper, *arguments = body_of(function).arguments
+    mapping: ValueMap = dict(zip(inputs, arguments[len(loop.initial) :], strict=True))
+    with ir.InsertionPoint(body_of(function)):
+        for op in repeated:
+            clone(op, mapping)
+        copy = clone(loop.op, mapping)
+        for position, value in enumerate([lower, upper, mapping[loop.step], *arguments[: len(loop.initial)]]):
+            copy.operands[position] = value
+        build.op("func.return", list(copy.results))
+    return function, list(inputs)
+
+
+def _marks(value: ir.Value, buffers: list[ir.Value]) -> ir.Attribute:
+    is_distinct = value in buffers and not any(other != value and may_alias(value, other) for other in buffers)
+    return ir.DictAttr.get({"llvm.noalias": ir.UnitAttr.get()} if is_distinct else {})

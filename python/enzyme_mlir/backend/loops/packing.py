@@ -1,0 +1,102 @@
+"""Copying a row that an iteration reads many times into a private buffer, once.
+
+With one point in each lane, `x[n, j]` is a gather. A private `row[j]` has the lanes side by side, so the copy is a
+transposition that the inner loops share. A row that is accumulated into many times is treated likewise.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import reduce
+
+from mlir import ir
+
+from enzyme_mlir.backend.loops.dependence import is_only, loops_around, shared_accesses
+from enzyme_mlir.backend.loops.indices import Polynomial
+from enzyme_mlir.backend.loops.lanes import Lanes, Pattern
+from enzyme_mlir.backend.loops.memory import Access, Kind, accumulate
+from enzyme_mlir.backend.loops.structure import Loop, between
+from enzyme_mlir.support import build
+from enzyme_mlir.support.native import set_operands
+
+
+@dataclass
+class Row:
+    """The `length` cells of a buffer from `start` on, along its last axis."""
+
+    buffer: ir.Value
+    kind: Kind
+    start: list[Polynomial]
+    length: Polynomial
+    accesses: list[Access]
+
+
+def rows_to_pack(lanes: Lanes) -> list[Row]:
+    loop, rows = lanes.loop, list[Row]()
+    shared = shared_accesses(loop)
+    for buffer, accesses in shared.items():
+        kind = accesses[0].kind
+        if kind is Kind.STORE or loop.defines(buffer) or not is_only(kind, buffer, shared):
+            continue
+        for access in accesses:
+            if (row := _row_of(access, lanes)) is not None:
+                alike = (
+                    each for each in rows if (each.buffer, each.start, each.length) == (buffer, row.start, row.length)
+                )
+                if (known := next(alike, None)) is None:
+                    rows.append(row)
+                else:
+                    known.accesses.append(access)
+    return rows
+
+
+def _row_of(access: Access, lanes: Lanes) -> Row | None:
+    loop, around = lanes.loop, between(access.op, lanes.loop.op)
+    if len(around) < 2 or any(op.name != "scf.for" or op in lanes.serial for op in around):
+        return None
+    if not access.indices or lanes.pattern(access) is not Pattern.SCATTERED:
+        return None
+    inner, (*rows, column) = loops_around(access, loop), access.subscripts
+    is_reused = any(each.counter not in column.unknowns for each in inner)
+    if not is_reused or (bounds := column.bounds(inner)) is None:
+        return None
+    start, length = [*rows, bounds[0]], bounds[1] - bounds[0] + 1
+    needed = [unknown for subscript in start for unknown in subscript.unknowns if unknown != loop.counter]
+    if any(map(loop.defines, needed + length.unknowns)) or lanes.varies(*(column - bounds[0]).unknowns):
+        return None
+    return Row(access.buffer, access.kind, start, length, [access])
+
+
+def pack(loop: Loop, row: Row) -> None:
+    element = row.buffer.type.element_type
+    with ir.InsertionPoint(loop.op):
+        length = build.integer("maxsi", row.length.build(), build.index(0))
+    with ir.InsertionPoint.at_block_begin(loop.body):
+        copy = build.alloc(ir.MemRefType.get([build.DYNAMIC], element), [length])
+        if row.kind is Kind.LOAD:
+            _transfer(row, copy, length)
+        else:
+            with build.loop_nest([length]) as cell:
+                build.store(build.constant(element, -0.0), copy, cell)
+    with ir.InsertionPoint(loop.terminator):
+        if row.kind is Kind.ACCUMULATE:
+            _transfer(row, copy, length)
+        build.dealloc(copy)
+    for access in row.accesses:
+        with ir.InsertionPoint(access.op):
+            cell = [(access.subscripts[-1] - row.start[-1]).build()]
+        stored = [] if row.kind is Kind.LOAD else [access.value]
+        set_operands(access.op, [*stored, copy, *cell])
+
+
+def _transfer(row: Row, copy: ir.Value, length: ir.Value) -> None:
+    *outer, first = (subscript.build() for subscript in row.start)
+    with build.loop_nest([length]) as cell:
+        indices = [*outer, build.integer("addi", first, cell[0])]
+        # The bounds of the row may take in cells that the loop never touches, and that do not exist.
+        exists = [build.compare("ult", index, build.size(row.buffer, axis)) for axis, index in enumerate(indices)]
+        with build.when(reduce(lambda a, b: build.integer("andi", a, b), exists)):
+            if row.kind is Kind.LOAD:
+                build.store(build.load(row.buffer, indices), copy, cell)
+            else:
+                accumulate(build.load(copy, cell), row.buffer, indices)

@@ -1,0 +1,132 @@
+"""Choosing which loops of a nest to vectorise.
+
+Vectorising a loop spends the lanes for all the loops inside it, so each loop is priced both ways: with its own
+iterations in the lanes, and with the best choice for its children. An outer loop wins where the inner ones are
+recurrences or pay for many short tails and final reductions; an inner one wins where the outer would gather.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from mlir import ir
+
+from enzyme_mlir.backend.loops.carried import Carried, Delay, Reduction
+from enzyme_mlir.backend.loops.costs import known_trips, likely_trips, price
+from enzyme_mlir.backend.loops.dependence import is_reorderable
+from enzyme_mlir.backend.loops.lanes import Lanes, Pattern, is_elementwise
+from enzyme_mlir.backend.loops.memory import Access, Kind, accesses_in
+from enzyme_mlir.backend.loops.packing import rows_to_pack
+from enzyme_mlir.backend.loops.reductions import total_at
+from enzyme_mlir.backend.loops.search import Search
+from enzyme_mlir.backend.loops.structure import Loop, is_loop
+from enzyme_mlir.support.traversal import blocks_in, ops_in, walk
+
+_CHAIN = 10  # What else a core could do while one iteration waits for the float that the last one left.
+_ENTRY = 30  # Setting up a vector loop, and leaving it through its tail.
+_LARGEST_BODY = 2000  # In ops. Each is built twice, and LLVM's time grows faster than that.
+
+
+@dataclass(frozen=True)
+class Plan:
+    loop: Loop
+    register: int  # Lanes in one register.
+    width: int  # Lanes in the main loop: several registers' worth, to hide latency and to share uniform work.
+
+
+def classify(loop: Loop) -> list[Carried] | None:
+    """The kind of every carried value, or None if one is a true recurrence."""
+    kinds: list[Carried] = []
+    everything = range(len(loop.carried))
+    if all(access.kind is Kind.LOAD for access in accesses_in(loop.op)):  # A search may run the loop again.
+        kinds += [search for position in everything if (search := Search.at(loop, position))][:1]
+    for position in everything:
+        if any(position in kind.positions for kind in kinds):
+            continue
+        total = total_at(loop, position)
+        kind = Reduction(loop, position, total) if total and total.is_reorderable else Delay.at(loop, position)
+        if kind is None:
+            return None
+        kinds.append(kind)
+    return kinds
+
+
+class Planner:
+    def __init__(self, register_bytes: int) -> None:
+        self._register_bytes = register_bytes
+        self._best: dict[ir.Operation, tuple[float, list[Plan]]] = {}
+
+    def plans(self, op: ir.Operation) -> list[Plan]:
+        """The loops to vectorise in `op`. None of them contains another."""
+        return self._choose(op)[1]
+
+    def _choose(self, op: ir.Operation) -> tuple[float, list[Plan]]:
+        if not len(op.regions):
+            return price(op), []
+        if op not in self._best:
+            inside = [self._choose(nested) for block in blocks_in(op) for nested in ops_in(block)]
+            cost, plans = 1 + sum(cost for cost, _ in inside), [plan for _, plans in inside for plan in plans]
+            self._best[op] = self._choose_for_loop(Loop(op), cost, plans) if is_loop(op) else (cost, plans)
+        return self._best[op]
+
+    def _choose_for_loop(self, loop: Loop, body: float, plans: list[Plan]) -> tuple[float, list[Plan]]:
+        trips = likely_trips(loop)
+        is_chain = any(isinstance(value.type, ir.FloatType) for value in loop.carried)
+        scalar = trips * max(body, _CHAIN * is_chain)
+        if trips < 4 or not 0 < len(walk(loop.op)) < _LARGEST_BODY or classify(loop) is None:
+            return scalar, plans
+        lanes = Lanes(loop)
+        if not lanes.is_supported() or not is_reorderable(loop):
+            return scalar, plans
+        register = self._register_bytes // lanes.element_bytes()
+        packed = {access.op for row in rows_to_pack(lanes) for access in row.accesses}
+        vector = math.ceil(trips / register) * self._price_block(loop.body, lanes, register, packed)
+        vector += _ENTRY + 6 * len(loop.carried)
+        if vector > 0.9 * scalar:
+            return scalar, plans
+        # LLVM makes a `memset` or a `memcpy` of a loop that only moves data.
+        only_moves = not loop.carried and all(
+            op.name in ("memref.load", "memref.store") or not price(op) for op in loop.ops
+        )
+        return vector, [] if only_moves else [Plan(loop, register, register * _registers_wide(loop, register))]
+
+    def _price_block(self, block: ir.Block, lanes: Lanes, register: int, packed: set[ir.Operation]) -> float:
+        cost = 0.0
+        for op in ops_in(block):
+            access = Access.of(op)
+            if op in lanes.serial:
+                cost += register * (self._choose(op)[0] + 4)
+            elif len(op.regions):
+                inside = 1 + sum(self._price_block(inner, lanes, register, packed) for inner in blocks_in(op))
+                cost += inside * (likely_trips(Loop(op)) if is_loop(op) else 1)
+            elif access is not None:
+                cost += price(op) + (op not in packed) * _surcharge(access, lanes, register)
+            else:
+                is_serial = lanes.varies(*op.results) and not is_elementwise(op)
+                cost += price(op) * (3 * register if is_serial else 1)
+        return cost
+
+
+def _surcharge(access: Access, lanes: Lanes, register: int) -> float:
+    """What an access costs beyond one to neighbouring cells."""
+    match lanes.pattern(access):
+        case Pattern.SCATTERED:
+            return register * (4 if access.kind is Kind.ACCUMULATE else 2.5)
+        case Pattern.SAME if access.kind is not Kind.LOAD:
+            return 1
+    return 0
+
+
+def _registers_wide(loop: Loop, register: int) -> int:
+    """Wider while the values still fit in registers, and a loop of known length still fills the lanes."""
+    inside = walk(loop.op)
+    loops = [Loop(op) for op in inside if is_loop(op)]
+    leaves = [each for each in loops if not any(map(is_loop, walk(each.op)[1:]))]
+    busiest = max(sum(map(price, walk(leaf.op))) for leaf in leaves)
+    carried = max(len(leaf.carried) for leaf in leaves)
+    registers = 4 if busiest <= 60 and carried <= 2 else 2 if busiest <= 250 and carried <= 4 else 1
+    trips = known_trips(loop)
+    while trips is not None and registers > 1 and registers * register > trips:
+        registers //= 2
+    return registers

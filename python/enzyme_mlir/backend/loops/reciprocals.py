@@ -1,0 +1,34 @@
+"""Dividing once by what several `arcp` divisions divide by, and outside the loop if it does not change there."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.backend.loops.reductions import has_flag
+from enzyme_mlir.backend.loops.structure import loop_ops
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.traversal import body_of, constant_of, is_defined_in, ops_in
+
+
+def share_reciprocals(function: ir.Operation) -> None:
+    for loop in loop_ops(function):
+        _share_in(loop)
+
+
+def _share_in(loop: ir.Operation) -> None:
+    groups: dict[ir.Value, list[ir.Operation]] = {}
+    for op in ops_in(body_of(loop)):
+        is_division = op.name == "arith.divf" and isinstance(op.result.type, ir.FloatType)
+        if is_division and (has_flag(op, "arcp") or constant_of(op.operands[0]) == 1):
+            groups.setdefault(op.operands[1], []).append(op)
+    for group in groups.values():
+        divisor = group[0].operands[1]
+        if len(group) == 1 and is_defined_in(divisor, loop):
+            continue
+        with group[0].location, ir.InsertionPoint(group[0]):
+            reciprocal = build.value("arith.divf", [build.constant(divisor.type, 1), divisor], divisor.type)
+        for op in group:
+            with op.location, ir.InsertionPoint(op):
+                factors = [op.operands[0], reciprocal]
+                replace(op, [build.value("arith.mulf", factors, divisor.type, fastmath=op.attributes["fastmath"])])

@@ -1,0 +1,82 @@
+"""Replacing a loop by one that runs many iterations at a time.
+
+for i in lower..split by width:       whole vectors, several registers wide
+for i in split..upper by register:    the tail, under a mask
+"""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.backend.loops.carried import Carried, State
+from enzyme_mlir.backend.loops.lanes import Lanes
+from enzyme_mlir.backend.loops.packing import pack, rows_to_pack
+from enzyme_mlir.backend.loops.planning import Plan, Planner, classify
+from enzyme_mlir.backend.loops.search import Search
+from enzyme_mlir.backend.loops.structure import Loop, branch, count
+from enzyme_mlir.backend.loops.widening import LANE_BY_LANE, Widener, keep_as_written
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.traversal import walk
+
+
+def vectorise(root: ir.Operation, register_bytes: int) -> None:
+    for plan in Planner(register_bytes).plans(root):
+        with plan.loop.op.location:
+            _apply(plan, register_bytes)
+
+
+def _apply(plan: Plan, register_bytes: int) -> None:
+    # Vectorising an earlier loop may have replaced this one's operands.
+    loop = Loop(plan.loop.op)
+    for row in rows_to_pack(Lanes(loop)):
+        pack(loop, row)
+    lanes, kinds = Lanes(loop), classify(loop)
+    assert kinds is not None
+    with ir.InsertionPoint(loop.op):
+        split = build.integer("addi", loop.lower, build.integer("andi", loop.trips(), -plan.width))
+        states = [kind.start(plan.width) for kind in kinds]
+        main, states = _sweep(lanes, kinds, states, loop.lower, split, plan.width, masked=False)
+        states = [kind.narrow(state, plan.register) for kind, state in zip(kinds, states, strict=True)]
+        _, states = _sweep(lanes, kinds, states, split, loop.upper, plan.register, masked=True)
+        results = _finish(loop, kinds, states)
+    replace(loop.op, results)
+    # What runs for one lane at a time has the registers to itself.
+    for serial in [op for op in walk(main) if LANE_BY_LANE in op.attributes]:
+        vectorise(serial, register_bytes)
+
+
+def _sweep(
+    lanes: Lanes, kinds: list[Carried], states: list[State], lower: ir.Value, upper: ir.Value, width: int, masked: bool
+) -> tuple[ir.Operation, list[State]]:
+    def regroup(values: list[ir.Value]) -> list[State]:
+        remaining = iter(values)
+        return [[next(remaining) for _ in state] for state in states]
+
+    def step(first: ir.Value, carried: list[ir.Value]) -> list[ir.Value]:
+        active = build.integer("minsi", build.integer("subi", upper, first), width) if masked else None
+        widener, current = Widener(lanes, width, first, active), regroup(carried)
+        for kind, state in zip(kinds, current, strict=True):
+            kind.enter(state, widener)
+        widener.block(lanes.loop.body)
+        return [value for kind, state in zip(kinds, current, strict=True) for value in kind.leave(state, widener)]
+
+    loop = count(lower, upper, build.index(width), [value for state in states for value in state], step)
+    keep_as_written(loop)
+    return loop, regroup(list(loop.results))
+
+
+def _finish(loop: Loop, kinds: list[Carried], states: list[State]) -> list[ir.Value]:
+    def rerun() -> list[ir.Value]:
+        original = loop.op.clone().operation
+        keep_as_written(original)
+        return list(original.results)
+
+    results = list(loop.initial)
+    for kind, state in zip(kinds, states, strict=True):
+        for position, value in zip(kind.positions, kind.finish(state), strict=True):
+            results[position] = value
+    for kind, state in zip(kinds, states, strict=True):
+        if isinstance(kind, Search):
+            results = branch(kind.doubtful(state), rerun, results)
+    return results

@@ -1,0 +1,24 @@
+"""How many threads compiled code may use."""
+
+from __future__ import annotations
+
+import ctypes
+import operator
+
+from enzyme_mlir.backend import runtime
+
+
+def set_threads(count: int | None) -> None:
+    """Let large loops use up to `count` threads. Results repeat exactly for a given count.
+
+    None restores the default: `$ENZYME_MLIR_THREADS`, or else the number of processors that the caller may run on.
+    """
+    if count is not None and operator.index(count) < 1:
+        raise ValueError(f"the number of threads must be at least 1, not {count}")
+    setting = 0 if count is None else min(count, 1 << 20)
+    ctypes.CFUNCTYPE(None, ctypes.c_int64)(runtime.library().address("enzyme.set_threads"))(setting)
+
+
+def get_threads() -> int:
+    """The most threads that a call from this thread would use."""
+    return ctypes.CFUNCTYPE(ctypes.c_int64)(runtime.library().address("enzyme.threads"))()
