@@ -1,6 +1,7 @@
 // Every op in the newest syntax. Each line that follows is printed just as it is written here.
 // RUN: enzyme-opt %s | enzyme-opt --mlir-print-op-generic --mlir-print-debuginfo | enzyme-opt > %t
-// RUN: grep -v '^//' %s | diff -B - %t
+// RUN: grep -v '^//' %s > %t.written
+// RUN: diff %t.written %t
 #map = affine_map<(d0) -> (d0 + 1)>
 module {
   func.func private @f(f64) -> f64

@@ -15,6 +15,7 @@ from enzyme_mlir.cli.diagnostics import Chunk, Diagnostic, diagnostics_of
 from enzyme_mlir.cli.opt_flags import Flags
 from enzyme_mlir.cli.supervisor import Announce
 from enzyme_mlir.dialect import reader
+from enzyme_mlir.dialect.limits import MAX_BYTES
 from enzyme_mlir.dialect.printer import print_module
 from enzyme_mlir.passes import extensions
 from enzyme_mlir.passes.pipeline import MODULE, Stage, schedule, steps_for
@@ -57,10 +58,10 @@ def _stages(flags: Flags) -> list[Stage]:
 def _read(path: str) -> Chunk:
     """One byte past the limit is enough for the reader to refuse, and a stream may never end."""
     if path == "-":
-        return Chunk(sys.stdin.buffer.read(reader.MAX_BYTES + 1), "<stdin>")
+        return Chunk(sys.stdin.buffer.read(MAX_BYTES + 1), "<stdin>")
     try:
         with open(path, "rb") as file:
-            return Chunk(file.read(reader.MAX_BYTES + 1), path)
+            return Chunk(file.read(MAX_BYTES + 1), path)
     except OSError as error:
         raise InputError(None, f"cannot read '{path}': {error.strerror}") from None
 
@@ -78,7 +79,7 @@ def _write(data: bytes, path: str) -> None:
 
 
 def _split(whole: Chunk) -> list[Chunk]:
-    if whole.data.startswith(reader.BYTECODE_MAGIC) or len(whole.data) > reader.MAX_BYTES:
+    if whole.data.startswith(reader.BYTECODE_MAGIC) or len(whole.data) > MAX_BYTES:
         return [whole]
     chunks, line = [], 1
     for number, data in enumerate(_SPLIT_MARKER.split(whole.data)):

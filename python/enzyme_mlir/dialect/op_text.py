@@ -59,7 +59,7 @@ def read_result_types(cursor: Cursor) -> list[Piece]:
 
 
 def read_signature(cursor: Cursor, op: OpText) -> None:
-    if cursor.token in cursor.source.type_aliases:
+    if cursor.token in cursor.source.aliases:
         definition = cursor.through_aliases()
         cursor.take()
         cursor = definition
@@ -71,7 +71,7 @@ def read_signature(cursor: Cursor, op: OpText) -> None:
 def read_attributes(cursor: Cursor, op: OpText) -> None:
     """`<a = 1>` or `<{a = 1}>`, then `{b = 2}` or `attributes {b = 2}`; either part may be missing."""
     if cursor.token == "<":
-        if Cursor(cursor.source, cursor.start + 1).token == "{":
+        if cursor.after().token == "{":
             cursor.take()
             _read_entries(cursor, op, "{", inherent=True)
             cursor.expect(">")
@@ -105,6 +105,12 @@ def _read_value(cursor: Cursor, kind: Kind | None) -> list[Piece]:
     if kind is Kind.CHOICE and cursor.token == "<":
         return ["#impulse.symbol", cursor.group("<")]
     return [cursor.entry("an attribute's value")]
+
+
+def starts_generic_op(cursor: Cursor) -> bool:
+    """A string can also be an attribute, or the name in `loc("name"("file":1:2))`."""
+    following = cursor.after()
+    return following.accept("(") and following.token[:1] in ("%", ")")
 
 
 def read_generic(cursor: Cursor) -> OpText:

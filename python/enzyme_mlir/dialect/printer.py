@@ -6,7 +6,7 @@ from functools import partial
 
 from mlir import ir
 
-from enzyme_mlir.dialect.op_text import read_generic, write_generic
+from enzyme_mlir.dialect.op_text import read_generic, starts_generic_op, write_generic
 from enzyme_mlir.dialect.scanner import Cursor, Piece, Source, rewrite
 from enzyme_mlir.dialect.syntax import write_custom
 from enzyme_mlir.dialect.table import OPS
@@ -22,11 +22,11 @@ def print_module(op: ir.Operation, *, generic: bool = False, debug_info: bool = 
 
 def _translate(cursor: Cursor, generic: bool) -> list[Piece] | None:
     token = cursor.token
-    following = Cursor(cursor.source, cursor.start + len(token))
     if token in ("#enzyme.activity", "#impulse.symbol"):
         cursor.take()
         return [token, cursor.source[cursor.group("<")].replace('"', "").replace(" : i64", "")]
-    if token.strip('"') not in OPS or not following.accept("(") or following.token[:1] not in ("%", ")"):
+    name = token.strip('"')
+    if name not in OPS or OPS[name].is_plain or not starts_generic_op(cursor):
         return None
     op = read_generic(cursor)
     pieces = write_generic(op, properties=True) if generic or not op.definition.syntax else write_custom(op)

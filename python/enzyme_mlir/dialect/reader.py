@@ -7,23 +7,24 @@ location and diagnostic is mapped back to the text that the user wrote.
 from __future__ import annotations
 
 import codecs
+from contextlib import suppress
 from dataclasses import replace
 
 from mlir import ir
 
 from enzyme_mlir.dialect import segments
 from enzyme_mlir.dialect.activity import Activity
-from enzyme_mlir.dialect.op_text import OpText, closest, listed, read_generic, write_generic
+from enzyme_mlir.dialect.limits import MAX_BYTES, MAX_NESTING, check_limits
+from enzyme_mlir.dialect.op_text import OpText, closest, listed, read_generic, starts_generic_op, write_generic
 from enzyme_mlir.dialect.registration import register
 from enzyme_mlir.dialect.scanner import Cursor, Lines, Piece, Source, rewrite
 from enzyme_mlir.dialect.syntax import read_custom
 from enzyme_mlir.dialect.table import MANY, OPS
 from enzyme_mlir.dialect.verifier import verify_dialect
+from enzyme_mlir.support import native
 from enzyme_mlir.support.errors import InputError, SourcePosition, from_mlir
 from enzyme_mlir.support.traversal import blocks_in, walk
 
-MAX_BYTES = 256 << 20
-MAX_NESTING = 200
 BYTECODE_MAGIC = b"ML\xefR"
 
 _PARSED_FILE = "-"  # What the bindings call the text that they parse.
@@ -55,10 +56,20 @@ def read(text: str | bytes, filename: str, context: ir.Context, *, first_line: i
 
 
 def _parse(data: bytes, context: ir.Context) -> ir.Module:
-    try:
-        return ir.Module.parse(data, context)
-    except ir.MLIRError as error:
-        raise from_mlir(error) from None
+    errors: list[ir.DiagnosticInfo] = []
+
+    def collect(diagnostic: ir.Diagnostic) -> bool:
+        is_error = diagnostic.severity == ir.DiagnosticSeverity.ERROR
+        if is_error:
+            with suppress(UnicodeDecodeError):
+                errors.append(ir.DiagnosticInfo(diagnostic))
+        return is_error
+
+    with context.attach_diagnostic_handler(collect):
+        module = native.parse_module(data, context)
+    if module is None or errors:
+        raise from_mlir(ir.MLIRError("MLIR cannot read this input", errors))
+    return module
 
 
 def _read_text(source: Source, context: ir.Context) -> ir.Module:
@@ -66,6 +77,7 @@ def _read_text(source: Source, context: ir.Context) -> ir.Module:
         source.text.encode("latin-1").decode()
     except UnicodeDecodeError as error:
         raise InputError(source.position(error.start), "this is neither UTF-8 text nor MLIR bytecode") from None
+    check_limits(source)
     generic = rewrite(source, _translate)
     text = "".join(generic.parts)
     lines = Lines(text)
@@ -100,10 +112,9 @@ def _read_text(source: Source, context: ir.Context) -> ir.Module:
 
 def _translate(cursor: Cursor) -> list[Piece] | None:
     token = cursor.token
-    following = Cursor(cursor.source, cursor.start + len(token))
     if token == '"-"':  # As the file of a location, this must not be taken for the text that we parse.
         cursor.take()
-        return ['"<stdin>"'] if following.accept(":") and following.token.isdigit() else None
+        return ['"<stdin>"'] if cursor.token == ":" and cursor.after().token.isdigit() else None
     if token in ("#enzyme", "#enzyme.activity"):
         return [_read_activity(cursor).spelling]
     if token[0] in "#!":
@@ -111,13 +122,15 @@ def _translate(cursor: Cursor) -> list[Piece] | None:
             kind = "attribute" if token[0] == "#" else "type"
             raise cursor.error(f"unknown {kind} '{token}'", closest(token, _TYPES_AND_ATTRIBUTES))
         return None
-    if not _is_op(token, following):
+    if not _starts_op(cursor):
         return None
     name = token.strip('"')
     if name not in OPS:
         raise _unknown_op(cursor, name)
     if token == name and not OPS[name].syntax:
         raise cursor.error(f"'{name}' has no custom syntax", f'write it as "{name}"(operands) : (types) -> types')
+    if OPS[name].is_plain:
+        return None
     start = cursor.start
     op = read_custom(cursor) if token == name else read_generic(cursor)
     _add_result_activities(op)
@@ -126,11 +139,12 @@ def _translate(cursor: Cursor) -> list[Piece] | None:
     return [*pieces, *_terminate(cursor)] if name == "enzyme.yield" else pieces
 
 
-def _is_op(token: str, following: Cursor) -> bool:
-    """Such a word can also be an attribute's name, as `enzyme.inactive` is, and such a string a location's."""
+def _starts_op(cursor: Cursor) -> bool:
+    """Such a word can also be an attribute's name, as `enzyme.inactive` is."""
+    token = cursor.token
     if token.startswith('"'):
-        return following.accept("(") and following.token[:1] in ("%", ")")
-    return token == "enzyme.yield" or ("." in token and following.token not in ("=", ",", "}", ">", ")", "]"))
+        return starts_generic_op(cursor)
+    return token == "enzyme.yield" or ("." in token and cursor.after().token not in ("=", ",", "}", ">", ")", "]"))
 
 
 def _unknown_op(cursor: Cursor, name: str) -> InputError:

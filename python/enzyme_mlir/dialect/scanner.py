@@ -18,19 +18,20 @@ from typing import NamedTuple
 
 from enzyme_mlir.support.errors import InputError, SourcePosition
 
-_COMMENT = r"//[^\n\r]*+"
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+COMMENT = r"//[^\n\r]*+"
+STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _STRUCTURE = re.compile(
-    rf"""{_COMMENT} | -> | <=
+    rf"""(?=[-/"\#!ei()\[\]{{}}<>])  # Most characters fail here, which halves the time.
+    (?: {COMMENT} | -> | <=
     | (?P<open> [(\[{{<] ) | (?P<close> [)\]}}>] )
     | (?P<landmark> "(?:enzyme|impulse)\.[\w$.]++" | "-"
         | (?<![\w$.%@^!\#-]) [\#!]? (?:enzyme|impulse) (?:\.[\w$.]++ | (?=<)) )
-    | (?P<alias> ![\w$.]++ ) \s*+ =
-    | {_STRING}""",
+    | (?P<alias> [\#!][\w$.]++ ) \s*+ =
+    | {STRING} )""",
     re.VERBOSE | re.ASCII,
 )
 _TOKEN = re.compile(
-    rf"(?:\s++|{_COMMENT})*+(@?{_STRING}|->|%[\w$.-]++(?:\s*+#\d++)?|\^[\w$.-]++|[@#!]?[\w$.]++|.|)",
+    rf"(?:\s++|{COMMENT})*+(@?{STRING}|->|%[\w$.-]++(?:\s*+#\d++)?|\^[\w$.-]++|[@#!]?[\w$.]++|.|)",
     re.ASCII | re.DOTALL,
 )
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
@@ -66,7 +67,7 @@ class Source:
         self.first_line = first_line
         self.landmarks: list[int] = []
         self.group_ends: dict[int, int] = {}
-        self.type_aliases: dict[str, int] = {}
+        self.aliases: dict[str, int] = {}  # Where each one's definition starts.
         self._scan(max_nesting)
 
     def _scan(self, max_nesting: int | None) -> None:
@@ -83,7 +84,7 @@ class Source:
             elif role == "landmark":
                 self.landmarks.append(match.start())
             elif role == "alias" and not unclosed:
-                self.type_aliases.setdefault(match["alias"], match.end())
+                self.aliases.setdefault(match["alias"], match.end())
 
     @cached_property
     def _lines(self) -> Lines:
@@ -108,6 +109,10 @@ class Cursor:
         match = _TOKEN.match(self.source.text, offset)
         assert match is not None
         self.end, self.start, self.token = offset, match.start(1), match[1]
+
+    def after(self) -> Cursor:
+        """Another cursor, one token ahead."""
+        return Cursor(self.source, self.start + len(self.token))
 
     def error(self, message: str, hint: str | None = None) -> InputError:
         return InputError(self.source.position(self.start), message, hint=hint)
@@ -178,7 +183,7 @@ class Cursor:
 
     def through_aliases(self) -> Cursor:
         """A cursor at the definition of the type that comes next."""
-        aliases, cursor = self.source.type_aliases, Cursor(self.source, self.start)
+        aliases, cursor = self.source.aliases, Cursor(self.source, self.start)
         while aliases.get(cursor.token, cursor.start) < cursor.start:
             cursor.move_to(aliases[cursor.token])
         return cursor
@@ -208,18 +213,31 @@ def rewrite(source: Source, translate: Callable[[Cursor], list[Piece] | None]) -
     result = Rewritten()
     pending: list[tuple[Piece, int]] = [(Span(0, len(source.text)), 0)]
     while pending:
-        piece, landmark = pending.pop()
+        piece, origin = pending.pop()
         if isinstance(piece, str):
-            result.append(piece, Span(landmark, landmark))
+            result.append(piece, Span(origin, origin))
             continue
         for number in range(bisect_left(source.landmarks, piece.start), bisect_left(source.landmarks, piece.end)):
             landmark = source.landmarks[number]
             cursor = Cursor(source, landmark)
             pieces = translate(cursor)
             if pieces is not None:
-                rest = Span(min(cursor.end, piece.end), piece.end)
-                pending += [(each, landmark) for each in (rest, *reversed(pieces))]
+                pending.append((Span(min(cursor.end, piece.end), piece.end), landmark))
+                pending += _last_first(pieces, landmark)
                 piece = Span(piece.start, landmark)
                 break
         result.append(source[piece], piece)
     return result
+
+
+def _last_first(pieces: list[Piece], landmark: int) -> Iterator[tuple[Piece, int]]:
+    """Each piece with the offset that it stands for.
+
+    The first is the landmark. Other new text stands for the old text that it leads up to, because MLIR reports an
+    unexpected token at the end of the one before it.
+    """
+    origin = landmark
+    for piece in reversed(pieces[1:]):
+        origin = piece.start if isinstance(piece, Span) else origin
+        yield piece, origin
+    yield pieces[0], landmark

@@ -43,6 +43,11 @@ class Definition:
     def attributes(self) -> dict[str, Kind]:
         return {**self.required, **self.optional}
 
+    @property
+    def is_plain(self) -> bool:
+        """MLIR reads and prints the op just as users write it."""
+        return not (self.syntax or self.required or self.optional or MANY in (self.operands, self.results))
+
 
 _CALL = " callee(operands) attributes : signature"
 _BODY = "(operands) region attributes : signature"

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 MODULE = "builtin.module"
 
 _TRUTH = {None: True, "": True, "true": True, "1": True, "false": False, "0": False}
+_SPACES = str.maketrans("\t\r\n", "   ")
 _CLEAN_UP = "canonicalize,remove-unnecessary-enzyme-ops,enzyme-simplify-math,canonicalize,cse"
 
 
@@ -102,6 +103,8 @@ class Stage:
 
 def schedule(step: Step, root: str, defaults: Mapping[str, Setting] = {}, *, nest: bool = False) -> Stage:
     """Check a step before anything runs. With `nest`, a stock pass goes to the kind of op that it is made for."""
+    if not step.name or not str(step).translate(_SPACES).isprintable():
+        raise InputError(None, f"expected the name of a pass and its options, found {str(step)!r}")
     if step.name in REPLACED:
         raise InputError(None, f"the pass '{step.name}' is not part of this Enzyme", hint=REPLACED[step.name])
     if step.name not in PASSES:
@@ -137,7 +140,7 @@ def _value(option: Option, text: str | None) -> Setting:
 
 def _checked_stock_step(step: Step, root: str, nest: bool) -> Step:
     try:
-        PassManager.parse(f"{root}({step})".encode(errors="replace").decode())
+        PassManager.parse(f"{root}({step})")
     except ValueError as error:
         complaint = str(error).strip().partition("\n")[0].removeprefix("<Pass-Options-Parser>: ")
     else:

@@ -72,3 +72,14 @@ def print_registered_passes() -> None:
     _function("_ZN4mlir21printRegisteredPassesEv", None)()
     stream = _function("_ZN4llvm4outsEv", ctypes.c_void_p)()
     _function("_ZN4llvm11raw_ostream14flush_nonemptyEv", None, ctypes.c_void_p)(stream)
+
+
+# The text is an MlirStringRef: a pointer and a length, which are passed as two arguments would be.
+_parse_module = _function("mlirModuleCreateParse", ctypes.c_void_p, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t)
+_MODULE_CAPSULE = b"mlir.ir.Module._CAPIPtr"
+
+
+def parse_module(data: bytes, context: ir.Context) -> ir.Module | None:
+    """Errors go to the Context's handlers. `ir.Module.parse` aborts when the lexer complains and parsing goes on."""
+    pointer = _parse_module(_unwrap(context._CAPIPtr, b"mlir.ir.Context._CAPIPtr"), data, len(data))
+    return ir.Module._CAPICreate(_wrap(pointer, _MODULE_CAPSULE, None)) if pointer else None
