@@ -38,6 +38,15 @@ def position_of(location: ir.Location) -> SourcePosition | None:
     return next(_positions(location), None)
 
 
+def _callers(location: ir.Location) -> list[ir.Location]:
+    """The calls through which an op was inlined, innermost first."""
+    callers: list[ir.Location] = []
+    while location.is_a_callsite():
+        callers.insert(0, location.caller)
+        location = location.callee
+    return callers
+
+
 @dataclass(frozen=True)
 class Note:
     """A remark on an error, about another place or about the same one."""
@@ -61,6 +70,8 @@ class EnzymeError(Exception):
         self.position = position_of(where) if isinstance(where, ir.Location) else where
         self.message = message
         self.notes = [Note(note) if isinstance(note, str) else note for note in notes]
+        if isinstance(where, ir.Location):
+            self.notes += [Note("called from here", position_of(caller)) for caller in _callers(where)]
         self.hint = hint
 
     def __str__(self) -> str:

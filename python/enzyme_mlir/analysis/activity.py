@@ -1,0 +1,111 @@
+"""Which values and ops carry a derivative.
+
+A value is *varied* if an active input flows to it, *useful* if it flows to an active output, and *active* if both.
+A class of memory has a shadow if it is active, or if it holds references to memory that has one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from mlir import ir
+
+from enzyme_mlir.analysis.graph import Effect, Graph
+from enzyme_mlir.analysis.nodes import Node, reachable, with_pointees
+from enzyme_mlir.dialect.activity import Activity
+from enzyme_mlir.interfaces.values import is_continuous, is_reference
+from enzyme_mlir.support.traversal import body_of
+
+
+class ActiveSet:
+    """`shadowed` memory gets a shadow in any case; `pinned` nodes are known to be inactive."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        inputs: Collection[Node],
+        outputs: Collection[Node],
+        shadowed: Collection[Node],
+        pinned: Collection[Node] = (),
+    ) -> None:
+        self._graph = graph
+        arguments = body_of(graph.function).arguments
+        seeds = set(shadowed) - {graph.node(argument) for argument in arguments if _holds_integers(argument.type)}
+        self.varied = reachable([*inputs, *seeds], graph.successors, pinned)
+        self.useful = reachable([*outputs, *seeds], graph.predecessors, pinned)
+        self.nodes = (self.varied & self.useful).union(shadowed)
+        holders = [node for node in graph.classes() if node.pointees]
+        while grown := [
+            holder
+            for holder in holders
+            if holder not in self.nodes and any(inner.find() in self.nodes for inner in holder.pointees.values())
+        ]:
+            self.nodes.update(grown)
+        self._ops = self._active_ops()
+
+    @staticmethod
+    def for_request(graph: Graph, arguments: Sequence[Activity], results: Sequence[Activity]) -> ActiveSet:
+        """The user gives a shadow for all memory that can be reached from a duplicated reference."""
+        inputs = _marked(list(body_of(graph.function).arguments), arguments)
+        outputs = _marked(graph.returned, results)
+        return ActiveSet(
+            graph,
+            inputs=[graph.node(value) for value in inputs if is_continuous(value.type)],
+            outputs=[graph.node(value) for value in outputs if is_continuous(value.type)],
+            shadowed=with_pointees(graph.node(value) for value in (*inputs, *outputs) if is_reference(value.type)),
+        )
+
+    @staticmethod
+    def for_call(graph: Graph, active_ports: Collection[int]) -> ActiveSet:
+        """The caller has seen further than the callee can, and decides for every port."""
+        active = {graph.ports[port] for port in active_ports}
+        memory = set(graph.classes())
+        arguments = {graph.node(argument) for argument in body_of(graph.function).arguments}
+        return ActiveSet(
+            graph,
+            inputs=active & {*arguments, graph.world},
+            outputs=active - arguments,
+            shadowed=active & memory,
+            pinned=set(graph.ports) - active,
+        )
+
+    def has(self, value: ir.Value) -> bool:
+        return self._graph.node(value) in self.nodes
+
+    def has_op(self, op: ir.Operation) -> bool:
+        return op in self._ops
+
+    def _active_ops(self) -> set[ir.Operation]:
+        """An op is active if a result is, if it changes shadowed memory, or if it holds an op that is."""
+        graph = self._graph
+        active: set[ir.Operation] = set()
+        next_active = len(graph.ops)
+        for position in reversed(range(len(graph.ops))):
+            op = graph.ops[position]
+            if (
+                next_active < graph.spans[op].stop
+                or any(self.has(result) for result in op.results)
+                or any(
+                    access.effect in (Effect.WRITE, Effect.FREE) and access.memory in self.nodes
+                    for access in graph.accesses.get(op, ())
+                )
+                or self._leaks(op)
+            ):
+                active.add(op)
+                next_active = position
+        return active
+
+    def _leaks(self, op: ir.Operation) -> bool:
+        """Whether the op hands a derivative to the outside, from where it comes back."""
+        graph = self._graph
+        return graph.world in self.nodes and op in graph.opaque and any(self.has(value) for value in op.operands)
+
+
+def _marked(values: Sequence[ir.Value], activities: Sequence[Activity]) -> list[ir.Value]:
+    return [value for value, activity in zip(values, activities, strict=True) if not activity.is_constant]
+
+
+def _holds_integers(type_: ir.Type) -> bool:
+    """Bytes do not count: they may be viewed as anything."""
+    element = type_.element_type if isinstance(type_, ir.MemRefType) else None
+    return isinstance(element, ir.IndexType) or (isinstance(element, ir.IntegerType) and element.width != 8)

@@ -1,0 +1,317 @@
+"""One walk over a function, in which every op describes itself.
+
+The result is a graph: values and classes of memory are its nodes, an edge says that a derivative may flow, and each op
+has its accesses to memory. The graph ignores the order of ops, so loops need no iteration.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from mlir import ir
+
+from enzyme_mlir.analysis.nodes import Node, Origin, Root, reachable, with_pointees
+from enzyme_mlir.analysis.summary import Summary
+from enzyme_mlir.interfaces.facts import Cell
+from enzyme_mlir.interfaces.registry import model_of
+from enzyme_mlir.interfaces.values import is_reference, scalar_of
+from enzyme_mlir.support import native
+from enzyme_mlir.support.traversal import blocks_in, body_of, ops_in, terminator_of
+
+_POINTER_DEPTH = 3
+"""A summary tells this many levels of pointers apart. Without a limit, walking a list recursively has no fixed point."""
+
+
+class Effect(Enum):
+    READ = auto()
+    WRITE = auto()
+    FREE = auto()
+    CLOBBER = auto()
+
+
+@dataclass
+class Access:
+    op: ir.Operation
+    effect: Effect
+    memory: Node
+    reference: ir.Value | None = None
+    """None for an access that a callee makes."""
+    cell: Cell | None = None
+
+
+class Graph:
+    """Implements `Facts`. `summary_of` gives None for a function without a body."""
+
+    def __init__(self, function: ir.Operation, summary_of: Callable[[str], Summary | None]) -> None:
+        self.function = function
+        self.ops: list[ir.Operation] = []
+        """In program order, each before the ops in it."""
+        self.spans: dict[ir.Operation, range] = {}
+        """The positions in `ops` of an op and all that is in it."""
+        self.accesses: dict[ir.Operation, list[Access]] = {}
+        self.bindings: dict[ir.Operation, list[Node]] = {}
+        """For each call, our node at each of the callee's ports."""
+        self.globals: dict[str, Node] = {}
+        self.unrepeatable: list[ir.Operation] = []
+        self.opaque: list[ir.Operation] = []
+        self.world = Node()
+        self._nodes: dict[ir.Value, Node] = {}
+        self._edges: list[tuple[Node, Node]] = []
+        self._summary_of = summary_of
+        self._op = function
+
+        body = body_of(function)
+        self.returned = list(terminator_of(body).operands)
+        for argument in body.arguments:
+            if is_reference(argument.type):
+                self.node(argument).roots.append(Root(Origin.ARGUMENT))
+        self._visit(function)
+        self._results = [self._result_port(value) for value in self.returned]
+        self._settle()
+
+    def node(self, value: ir.Value) -> Node:
+        node = self._nodes.get(value)
+        if node is None:
+            node = self._nodes[value] = Node()
+        return node.find()
+
+    def inside(self, op: ir.Operation) -> list[ir.Operation]:
+        span = self.spans[op]
+        return self.ops[span.start + 1 : span.stop]
+
+    def accesses_in(self, op: ir.Operation) -> list[Access]:
+        """Those of the op and of all that is in it."""
+        return [access for inner in (op, *self.inside(op)) for access in self.accesses.get(inner, ())]
+
+    def classes(self) -> list[Node]:
+        """Every class of memory."""
+        references = [node for value, node in self._nodes.items() if is_reference(value.type)]
+        return with_pointees([*references, *self.globals.values()])
+
+    def _visit(self, op: ir.Operation) -> None:
+        start = len(self.ops)
+        self.ops.append(op)
+        if start:
+            self._op = op
+            (model_of(op).describe or _describe_unknown)(op, self)
+        for block in blocks_in(op):
+            for inner in ops_in(block):
+                self._visit(inner)
+        self.spans[op] = range(start, len(self.ops))
+
+    def _result_port(self, value: ir.Value) -> Node:
+        port = Node()
+        self._forward(self.node(value), port, value.type)
+        return port
+
+    def _settle(self) -> None:
+        """Number the ports; then no more classes merge, and every node can be replaced with its leader."""
+        level = [*map(self.node, body_of(self.function).arguments), *self._results, *self.globals.values()]
+        seen: set[Node] = set()
+        for _ in range(_POINTER_DEPTH):
+            seen.update(node.find() for node in level)
+            level = [inner for node in level for inner in node.find().pointees.values() if inner.find() not in seen]
+        for deep in with_pointees(level):
+            deep.unify(level[0])
+        arguments = map(self.node, body_of(self.function).arguments)
+        self.globals = {name: self.globals[name].find() for name in sorted(self.globals)}
+        self.ports = with_pointees([self.world, *arguments, *self._results, *self.globals.values()])
+        self.successors: dict[Node, list[Node]] = defaultdict(list)
+        self.predecessors: dict[Node, list[Node]] = defaultdict(list)
+        for source, target in self._edges:
+            source, target = source.find(), target.find()
+            self.successors[source].append(target)
+            self.predecessors[target].append(source)
+        for access in self.accesses_in(self.function):
+            access.memory = access.memory.find()
+        self.bindings = {call: [node.find() for node in nodes] for call, nodes in self.bindings.items()}
+
+    def summary(self) -> Summary:
+        number = {port: index for index, port in enumerate(self.ports)}
+        touched = {(access.effect, access.memory) for access in self.accesses_in(self.function)}
+
+        def with_effect(effect: Effect) -> tuple[int, ...]:
+            return tuple(number[port] for port in self.ports if (effect, port) in touched)
+
+        def flows_from(port: Node) -> list[int]:
+            return sorted(number[other] for other in reachable([port], self.successors) if other in number)
+
+        return Summary(
+            ports=len(self.ports),
+            world=number[self.world],
+            arguments=tuple(number[self.node(argument)] for argument in body_of(self.function).arguments),
+            results=tuple(number[result.find()] for result in self._results),
+            globals=tuple((name, number[node]) for name, node in self.globals.items()),
+            pointees=tuple(
+                (number[port], key, number[inner.find()]) for port in self.ports for key, inner in port.pointees.items()
+            ),
+            origins=tuple(
+                (number[port], origin)
+                for port in self.ports
+                for origin in (Origin.HEAP, Origin.UNKNOWN)
+                if any(root.origin is origin for root in port.roots)
+            ),
+            flows=tuple((number[port], other) for port in self.ports for other in flows_from(port)),
+            reads=with_effect(Effect.READ),
+            writes=with_effect(Effect.WRITE),
+            frees=with_effect(Effect.FREE),
+            clobbers=with_effect(Effect.CLOBBER),
+            unrepeatable=bool(self.unrepeatable),
+            opaque=bool(self.opaque),
+        )
+
+    def _forward(self, source: Node, target: Node, type_: ir.Type) -> None:
+        if is_reference(type_):
+            source.unify(target)
+            source.find().travels = True
+        else:
+            self._edges.append((source, target))
+
+    def _access(self, effect: Effect, memory: Node, reference: ir.Value | None, cell: Cell | None = None) -> None:
+        self.accesses.setdefault(self._op, []).append(Access(self._op, effect, memory, reference, cell))
+
+    def _content(self, reference: ir.Value, type_: ir.Type) -> Node:
+        """What holds the values of `type_` that are in some memory."""
+        memory = self.node(reference)
+        return memory.pointee(_pointee_key(type_)) if is_reference(type_) else memory
+
+    def _global(self, name: str) -> Node:
+        if name not in self.globals:
+            self.globals[name] = Node()
+            self.globals[name].roots.append(Root(Origin.GLOBAL))
+        return self.globals[name]
+
+    # The methods of `Facts`.
+
+    def flows(self, sources: Iterable[ir.Value], targets: Iterable[ir.Value]) -> None:
+        ends = [self.node(target) for target in targets]
+        self._edges += [(self.node(source), end) for source in sources for end in ends]
+
+    def forwards(self, sources: Iterable[ir.Value], targets: Iterable[ir.Value]) -> None:
+        for source, target in zip(sources, targets, strict=True):
+            self._forward(self.node(source), self.node(target), source.type)
+
+    def views(self, source: ir.Value, view: ir.Value) -> None:
+        self.node(source).unify(self.node(view))
+
+    def allocates(self, reference: ir.Value, *, scoped: bool = False) -> None:
+        self.node(reference).roots.append(Root(Origin.STACK if scoped else Origin.HEAP, self._op))
+
+    def names_global(self, reference: ir.Value, name: str) -> None:
+        self.node(reference).unify(self._global(name))
+
+    def frees(self, reference: ir.Value) -> None:
+        self._access(Effect.FREE, self.node(reference), reference)
+
+    def reads(self, reference: ir.Value, into: Iterable[ir.Value] = (), cell: Cell | None = None) -> None:
+        self._access(Effect.READ, self.node(reference), reference, cell)
+        for value in into:
+            self._forward(self._content(reference, value.type), self.node(value), value.type)
+
+    def writes(self, reference: ir.Value, stored: Iterable[ir.Value] = (), cell: Cell | None = None) -> None:
+        self._access(Effect.WRITE, self.node(reference), reference, cell)
+        for value in stored:
+            self._forward(self.node(value), self._content(reference, value.type), value.type)
+
+    def copies(self, source: ir.Value, target: ir.Value) -> None:
+        self.reads(source)
+        self.writes(target)
+        self._edges.append((self.node(source), self.node(target)))
+        # Untyped memory may hold pointers to more of its kind.
+        held = source.type.element_type if isinstance(source.type, ir.ShapedType) else source.type
+        if is_reference(held):
+            self._content(source, held).unify(self._content(target, held))
+
+    def clobbers(self, reference: ir.Value) -> None:
+        self._access(Effect.CLOBBER, self.node(reference), reference)
+
+    def is_unrepeatable(self) -> None:
+        self.unrepeatable.append(self._op)
+
+    def is_opaque(self) -> None:
+        self.is_unrepeatable()
+        self.opaque.append(self._op)
+        for operand in self._op.operands:
+            self._edges.append((self.node(operand), self.world))
+            if is_reference(operand.type):
+                self._edges.append((self.world, self.node(operand)))
+                self.node(operand).travels = True
+                self.reads(operand)
+                self.writes(operand)
+        for result in self._op.results:
+            self._edges.append((self.world, self.node(result)))
+        self._make_results_unknown()
+
+    def _make_results_unknown(self) -> None:
+        for result in self._op.results:
+            if is_reference(result.type):
+                self.node(result).roots.append(Root(Origin.UNKNOWN, self._op))
+
+    def calls(self, function: str, arguments: Sequence[ir.Value], *, inactive: bool = False) -> None:
+        summary = self._summary_of(function)
+        if summary is not None:
+            self._apply(summary, arguments, inactive=inactive)
+        elif not inactive:
+            self.is_opaque()
+        else:
+            self.is_unrepeatable()
+            self._make_results_unknown()
+            for argument in arguments:
+                if is_reference(argument.type):
+                    self.clobbers(argument)
+
+    def _apply(self, summary: Summary, arguments: Sequence[ir.Value], *, inactive: bool) -> None:
+        call = self._op
+        ports = self.bindings[call] = [Node() for _ in range(summary.ports)]
+        ports[summary.world] = self.world
+        # The summary of a recursive function starts out empty.
+        for port, value in (*zip(summary.arguments, arguments), *zip(summary.results, call.results)):  # noqa: B905
+            ports[port].unify(self.node(value))
+            ports[port].find().travels = True
+        for name, port in summary.globals:
+            ports[port].unify(self._global(name))
+        for outer, key, inner in summary.pointees:
+            ports[outer].pointee(key).unify(ports[inner])
+        for port, origin in summary.origins:
+            ports[port].find().roots.append(Root(origin, call))
+        if not inactive:
+            self._edges += [(ports[source], ports[target]) for source, target in summary.flows]
+        effects = (summary.reads, summary.writes, summary.frees, summary.clobbers)
+        for effect, touched in zip(Effect, effects, strict=True):
+            for port in touched:
+                self._access(effect, ports[port], None)
+        if summary.unrepeatable:
+            self.is_unrepeatable()
+        if summary.opaque:
+            self.opaque.append(call)
+
+
+def _pointee_key(type_: ir.Type) -> str:
+    """A view or a cast may change a stored memref's shape, but not its elements."""
+    return str(scalar_of(type_))
+
+
+def _describe_unknown(op: ir.Operation, facts: Graph) -> None:
+    """Assume the worst of an op with no model: a derivative that reaches it is then an error, never a silent zero."""
+    blocks = blocks_in(op)
+    inputs, outputs = list(op.operands), list(op.results)
+    if not blocks and not native.has_no_effects(op):
+        facts.is_opaque()
+        return
+    for block in blocks:
+        outputs += block.arguments
+        inputs += [value for last in ops_in(block)[-1:] for value in last.operands]
+    references = [value for value in (*inputs, *outputs) if is_reference(value.type)]
+    if any(is_reference(value.type) for value in outputs):
+        facts.forwards(references[:-1], references[1:])
+        facts._make_results_unknown()
+    if blocks and not native.has_no_effects(op):
+        for operand in op.operands:
+            if is_reference(operand.type):
+                facts.reads(operand)
+                facts.writes(operand)
+                outputs.append(operand)
+    facts.flows(inputs, outputs)

@@ -1,0 +1,105 @@
+"""Questions about aliasing and order: may these be the same memory, and does it change before I come back for it?"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection
+
+from mlir import ir
+
+from enzyme_mlir.analysis.graph import Effect, Graph
+from enzyme_mlir.analysis.nodes import Node, Origin, with_pointees
+from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.support.traversal import body_of
+
+
+class Memory:
+    """`exclusive` ports alias no other; `overwritten` ports may change between the two sweeps of split mode."""
+
+    def __init__(
+        self, graph: Graph, symbols: Symbols, exclusive: Collection[int], overwritten: Collection[int] | None
+    ) -> None:
+        self._graph = graph
+        self.is_split = overwritten is not None
+        self._shared = self._find_shared(symbols) - {graph.ports[port] for port in exclusive}
+        self._overwritten = {self.alias_group(graph.ports[port]) for port in overwritten or ()}
+        self._reads: dict[Node, list[int]] = defaultdict(list)
+        self._writes: dict[Node, list[int]] = defaultdict(list)
+        self._frees: dict[Node, list[ir.Operation]] = defaultdict(list)
+        for access in graph.accesses_in(graph.function):
+            group, position = self.alias_group(access.memory), graph.spans[access.op].start
+            if access.effect in (Effect.READ, Effect.CLOBBER):
+                self._reads[group].append(position)
+            if access.effect is Effect.FREE and access.reference is not None:
+                self._frees[group].append(access.op)
+            elif access.effect is not Effect.READ:
+                self._writes[group].append(position)
+        for table in (self._reads, self._writes):
+            table[graph.world] = sorted([*table[graph.world], *(graph.spans[op].start for op in graph.opaque)])
+
+    def _find_shared(self, symbols: Symbols) -> set[Node]:
+        """Memory that we did not allocate may be any other such memory, unless it is constant."""
+        graph = self._graph
+        arguments = [graph.node(argument) for argument in body_of(graph.function).arguments]
+        variables = [node for name, node in graph.globals.items() if "constant" not in symbols.find(name).attributes]
+        unknown = [node for node in graph.classes() if any(root.origin is Origin.UNKNOWN for root in node.roots)]
+        return set(with_pointees([*arguments, *variables, *unknown]))
+
+    def alias_group(self, memory: Node) -> Node:
+        """Two classes may overlap only if they are in one group. The world stands for all memory that is not ours."""
+        return self._graph.world if memory in self._shared else memory
+
+    def may_alias(self, one: Node, other: Node) -> bool:
+        return self.alias_group(one) is self.alias_group(other)
+
+    def is_read(self, memory: Node, start: int) -> bool:
+        """Whether an op at or after position `start` may read this memory."""
+        return _any_between(self._reads[self.alias_group(memory)], start, len(self._graph.ops))
+
+    def changes(self, memory: Node, start: int, horizon: ir.Block) -> bool:
+        """Whether this memory may be written or freed between position `start` and the reverse of `horizon`.
+
+        The sweeps postpone what `horizon` itself frees, since its reverse follows it in the same block.
+        """
+        graph, group = self._graph, self.alias_group(memory)
+        owner = horizon.owner.operation
+        returns_first = self.is_split and owner == graph.function
+        stop = graph.spans[owner].stop
+
+        def ends_early(op: ir.Operation) -> bool:
+            return op.block != horizon or returns_first
+
+        return (
+            (returns_first and group in self._overwritten)
+            or _any_between(self._writes[group], start, stop)
+            or any(start <= graph.spans[free].start < stop and ends_early(free) for free in self._frees[group])
+            or any(
+                root.origin is Origin.STACK and self.is_made_in(root.op, owner) and ends_early(root.op)
+                for root in memory.roots
+            )
+        )
+
+    def is_made_in(self, op: ir.Operation | None, outer: ir.Operation) -> bool:
+        return op is not None and self._graph.spans[op].start in self._graph.spans[outer][1:]
+
+    def is_local_to(self, memory: Node, op: ir.Operation) -> bool:
+        """Whether only ops inside `op` allocate this memory."""
+        own = bool(memory.roots) and memory not in self._shared
+        return own and all(self.is_made_in(root.op, op) for root in memory.roots)
+
+    def is_fresh(self, memory: Node) -> bool:
+        """Whether this is heap memory that the function makes and leaves to its caller to free."""
+        is_heap = all(root.origin is Origin.HEAP for root in memory.roots)
+        return is_heap and self.is_local_to(memory, self._graph.function) and not self._frees[memory]
+
+    def is_confined(self, memory: Node) -> bool:
+        """Whether this is one allocation, holding no references, and reached only directly or through views."""
+        if memory.travels or memory.pointees or len(memory.roots) != 1:
+            return False
+        return memory.roots[0].origin in (Origin.HEAP, Origin.STACK)
+
+
+def _any_between(positions: list[int], start: int, stop: int) -> bool:
+    first = bisect_left(positions, start)
+    return first < len(positions) and positions[first] < stop

@@ -1,0 +1,93 @@
+"""The vertices of the graph that the analyses share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from mlir import ir
+
+
+class Origin(Enum):
+    ARGUMENT = auto()
+    HEAP = auto()
+    STACK = auto()
+    GLOBAL = auto()
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True)
+class Root:
+    """Where a piece of memory comes from. `op` is the allocation, or the call that made it."""
+
+    origin: Origin
+    op: ir.Operation | None = None
+
+
+class Node:
+    """A value or, for references, a class of memory: all that some reference may refer to, by unification."""
+
+    __slots__ = ("_parent", "pointees", "roots", "travels")
+
+    def __init__(self) -> None:
+        self._parent: Node | None = None
+        self.roots: list[Root] = []
+        self.pointees: dict[str, Node] = {}
+        """The memory that references stored in this memory refer to, by their type."""
+        self.travels = False
+        """A reference to it is selected, carried, stored or passed, not just viewed."""
+
+    def find(self) -> Node:
+        """The node that stands for this one's class."""
+        leader = self
+        while leader._parent is not None:
+            leader = leader._parent
+        node = self
+        while node._parent is not None:
+            node._parent, node = leader, node._parent
+        return leader
+
+    def pointee(self, key: str) -> Node:
+        pointees = self.find().pointees
+        if key not in pointees:
+            pointees[key] = Node()
+            pointees[key].travels = True
+        return pointees[key].find()
+
+    def unify(self, other: Node) -> None:
+        pairs = [(self, other)]
+        while pairs:
+            kept, merged = (node.find() for node in pairs.pop())
+            if kept is merged:
+                continue
+            if len(kept.roots) < len(merged.roots):
+                kept, merged = merged, kept
+            merged._parent = kept
+            kept.roots += merged.roots
+            kept.travels |= merged.travels
+            pairs += [(kept.pointees.setdefault(key, pointee), pointee) for key, pointee in merged.pointees.items()]
+
+
+def with_pointees(nodes: Iterable[Node]) -> list[Node]:
+    """These classes, and all memory that can be reached from them."""
+    found = list(dict.fromkeys(node.find() for node in nodes))
+    seen = set(found)
+    for node in found:
+        for pointee in node.pointees.values():
+            if (leader := pointee.find()) not in seen:
+                seen.add(leader)
+                found.append(leader)
+    return found
+
+
+def reachable(starts: Iterable[Node], edges: dict[Node, list[Node]], avoiding: Iterable[Node] = ()) -> set[Node]:
+    blocked = set(avoiding)
+    found = set(starts) - blocked
+    pending = list(found)
+    while pending:
+        for neighbour in edges.get(pending.pop(), ()):
+            if neighbour not in found and neighbour not in blocked:
+                found.add(neighbour)
+                pending.append(neighbour)
+    return found

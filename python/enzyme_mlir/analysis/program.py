@@ -1,0 +1,49 @@
+"""Graphs and summaries of the functions that a derivative reaches, to a fixed point over recursive calls."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from mlir import ir
+
+from enzyme_mlir.analysis.graph import Graph
+from enzyme_mlir.analysis.summary import Summary
+
+
+class Program:
+    """`callees_first` lists a function and all that it reaches; `definition` gives None for a mere declaration."""
+
+    def __init__(
+        self, definition: Callable[[str], ir.Operation | None], callees_first: Callable[[str], Sequence[str]]
+    ) -> None:
+        self._definition = definition
+        self._callees_first = callees_first
+        self._graphs: dict[str, Graph] = {}
+        self._summaries: dict[str, Summary] = {}
+
+    def graph(self, name: str) -> Graph:
+        if name not in self._graphs:
+            self._analyse([each for each in self._callees_first(name) if each not in self._graphs])
+        return self._graphs[name]
+
+    def summary(self, name: str) -> Summary:
+        self.graph(name)
+        return self._summaries[name]
+
+    def _analyse(self, names: list[str]) -> None:
+        callers: dict[str, dict[str, None]] = defaultdict(dict)
+
+        def summary_of(callee: str) -> Summary | None:
+            callers[callee][name] = None
+            return None if self._definition(callee) is None else self._summaries.get(callee, Summary())
+
+        pending = dict.fromkeys(names)
+        while pending:
+            name = next(iter(pending))
+            del pending[name]
+            graph = self._graphs[name] = Graph(self._definition(name), summary_of)
+            summary = graph.summary()
+            if summary != self._summaries.get(name):
+                self._summaries[name] = summary
+                pending.update(callers[name])

@@ -1,0 +1,31 @@
+"""What a caller needs to know of a function.
+
+A summary speaks of *ports*, numbered from 0: the arguments, the results, the globals, the world outside, and the memory
+reachable from them. At a call, each port is bound to a node of the caller. Summaries are plain data, so that a fixed
+point over recursive functions can compare them.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from enzyme_mlir.analysis.nodes import Origin
+
+
+@dataclass(frozen=True)
+class Summary:
+    ports: int = 1
+    world: int = 0
+    arguments: tuple[int, ...] = ()
+    results: tuple[int, ...] = ()
+    globals: tuple[tuple[str, int], ...] = ()
+    pointees: tuple[tuple[int, str, int], ...] = ()
+    origins: tuple[tuple[int, Origin], ...] = ()
+    """Memory that the function makes, or gets from nobody knows where."""
+    flows: tuple[tuple[int, int], ...] = ()
+    reads: tuple[int, ...] = ()
+    writes: tuple[int, ...] = ()
+    frees: tuple[int, ...] = ()
+    clobbers: tuple[int, ...] = ()
+    unrepeatable: bool = False
+    opaque: bool = False

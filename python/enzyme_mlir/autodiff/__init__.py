@@ -1,0 +1,1 @@
+"""The calling conventions, the sweeps, and the cache of derivative functions."""

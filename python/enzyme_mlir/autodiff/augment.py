@@ -1,0 +1,98 @@
+"""The first sweep of reverse mode: a forward sweep in which only references are dual.
+
+It runs the primal, keeps a shadow beside each active reference, and notes for the planner which blocks it has made and
+which reads could be repeated. It stores nothing: that is decided when the reverse sweep has said what it needs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from mlir import ir
+
+from enzyme_mlir.analysis.graph import Effect
+from enzyme_mlir.analysis.nodes import Node
+from enzyme_mlir.autodiff.forward import ForwardSweep
+from enzyme_mlir.autodiff.task import Task
+from enzyme_mlir.interfaces.registry import model_of
+from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.support.traversal import ops_in
+from enzyme_mlir.tape.scopes import Scope, Scopes
+
+
+class FirstSweep(ForwardSweep):
+    """Sweeps `horizon`, the function's body or one replayed iteration, into the block of `root`."""
+
+    def __init__(self, task: Task, scopes: Scopes, horizon: ir.Block, root: Scope) -> None:
+        super().__init__(task)
+        self.scopes = scopes
+        self.horizon = horizon
+        self.scope = scopes.add(root)
+        self.scope_of: dict[ir.Block, Scope] = {horizon: root}
+        self.notes: dict[ir.Operation, Any] = {}
+        """What an op's `augment` handler leaves for its `reverse` handler."""
+        self.postponed: list[ir.Operation] = []
+        self._outermost_loop: ir.Operation | None = None
+
+    def is_dual(self, value: ir.Value) -> bool:
+        task = self.task
+        return (
+            task.active.has(value) and is_reference(value.type) and not task.memory.is_confined(task.graph.node(value))
+        )
+
+    def stack(self) -> ir.Value:
+        """The Tape. What a handler pushes here, its reverse handler must pop."""
+        self.scope.uses_stack = True
+        return self.scope.stack[0]
+
+    def changes_after(self, op: ir.Operation, memory: Node) -> bool:
+        """Whether this memory may be written or freed between `op` and its reverse."""
+        spans = self.task.graph.spans
+        start = spans[op].stop if self._outermost_loop is None else spans[self._outermost_loop].start
+        return self.task.memory.changes(memory, start, self.horizon)
+
+    def copy(self, op: ir.Operation) -> ir.Operation:
+        return self._note_read(op, super().copy(op))
+
+    def mirror(self, op: ir.Operation, linear: Sequence[ir.Value] = ()) -> ir.Operation:
+        return self._note_read(op, super().mirror(op, linear))
+
+    def _note_read(self, op: ir.Operation, emitted: ir.Operation) -> ir.Operation:
+        accesses = None if self.scope.is_shared else self.task.graph.accesses.get(op)
+        if accesses and all(
+            access.effect is Effect.READ and access.reference is not None and not self.changes_after(op, access.memory)
+            for access in accesses
+        ):
+            self.scopes.rereadable.update(emitted.results)
+        return emitted
+
+    def run(self, block: ir.Block, *, repeats: bool = False) -> None:
+        outer, outermost_loop = self.scope, self._outermost_loop
+        if block != self.horizon:
+            scope = Scope(ir.InsertionPoint.current.block, outer, outer.stack, is_branch=not repeats)
+            scope.may_recompute = outer.may_recompute and "enzyme.disable_mincut" not in block.owner.attributes
+            self.scope = self.scope_of[block] = self.scopes.add(scope)
+            if repeats and outermost_loop is None:
+                self._outermost_loop = block.owner.operation
+        for op in ops_in(block)[:-1]:
+            self.visit(op)
+        self.scope, self._outermost_loop = outer, outermost_loop
+
+    def visit(self, op: ir.Operation) -> None:
+        if self.scope.is_shared and self._only_frees(op):
+            self.postponed.append(op)
+        elif self.task.active.has_op(op) and (handler := model_of(op).augment):
+            with op.location:
+                handler(op, self)
+        else:
+            self.copy(op)
+
+    def _only_frees(self, op: ir.Operation) -> bool:
+        accesses = self.task.graph.accesses.get(op, ())
+        return any(access.effect is Effect.FREE and access.reference is not None for access in accesses)
+
+    def free_postponed(self) -> None:
+        """The reverse sweep is done with the buffers that the primal had freed."""
+        for op in self.postponed:
+            self.copy(op)

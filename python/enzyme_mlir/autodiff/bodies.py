@@ -1,0 +1,118 @@
+"""The bodies of derivative functions: the calling convention around the sweeps.
+
+forward     (arguments and tangents) -> (results and tangents)
+combined    (arguments and shadows, adjoints) -> (results, gradients)
+split       (arguments and shadows, tape) -> (results and shadows),  then  (adjoints, tape) -> gradients
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from mlir import ir
+
+from enzyme_mlir.autodiff.augment import FirstSweep
+from enzyme_mlir.autodiff.forward import ForwardSweep
+from enzyme_mlir.autodiff.reverse import ReverseSweep
+from enzyme_mlir.autodiff.shadows import make_private_shadows
+from enzyme_mlir.autodiff.task import Task
+from enzyme_mlir.dialect import ops, types
+from enzyme_mlir.interfaces.values import is_continuous
+from enzyme_mlir.support import build
+from enzyme_mlir.support.traversal import body_of, users_of
+from enzyme_mlir.tape.planner import Decision, resolve_requests
+from enzyme_mlir.tape.scopes import Scope, Scopes
+
+
+def build_forward(task: Task, function: ir.Operation) -> None:
+    sweep = ForwardSweep(task)
+    with ir.InsertionPoint(body_of(function)):
+        private = _run_primal(sweep, iter(body_of(function).arguments))
+        results = _results_with_tangents(sweep)
+        for allocation in (*private, *_abandoned(sweep, frees_shadows=True)):
+            build.dealloc(allocation)
+        build.op("func.return", results)
+
+
+def build_combined(task: Task, function: ir.Operation) -> list[Decision]:
+    body, scopes = body_of(function), Scopes()
+    parameters = iter(body.arguments)
+    with ir.InsertionPoint(body):
+        tape = ops.init(types.tape())
+        first = FirstSweep(task, scopes, task.body, Scope(body, None, (tape, tape), is_shared=True))
+        private = _run_primal(first, parameters)
+        gradients = _run_reverse(first, parameters)
+        first.free_postponed()
+        for allocation in (*private, *_abandoned(first, frees_shadows=False)):
+            build.dealloc(allocation)
+        ops.release(tape)
+        returned = zip(task.graph.returned, task.request.results, strict=True)
+        build.op("func.return", [*(first.primal(v) for v, activity in returned if activity.needs_primal), *gradients])
+    decisions = resolve_requests(scopes, plan=task.options.plan)
+    if len(users := users_of(tape)) == 1:
+        users[0].erase()
+        tape.owner.erase()
+    return decisions
+
+
+def build_split(task: Task, augmented: ir.Operation, reverse: ir.Operation) -> list[Decision]:
+    going, returning, scopes = body_of(augmented), body_of(reverse), Scopes()
+    stack = (list(going.arguments)[-1], list(returning.arguments)[-1])
+    first = FirstSweep(task, scopes, task.body, Scope(going, None, stack))
+    with ir.InsertionPoint(going):
+        private = _run_primal(first, iter(going.arguments))
+        results = _results_with_tangents(first)
+        for allocation in _abandoned(first, frees_shadows=False):
+            build.dealloc(allocation)
+        build.op("func.return", results)
+    with ir.InsertionPoint(returning):
+        gradients = _run_reverse(first, iter(returning.arguments))
+        for allocation in private:
+            build.dealloc(scopes.recall(allocation))
+        build.op("func.return", gradients)
+    return resolve_requests(scopes, plan=task.options.plan)
+
+
+def _run_primal(sweep: ForwardSweep, parameters: Iterator[ir.Value]) -> list[ir.Value]:
+    """Returns the private shadows."""
+    task = sweep.task
+    for argument, activity in zip(task.body.arguments, task.request.arguments, strict=True):
+        sweep.primals[argument] = next(parameters)
+        if activity.is_duplicated:
+            sweep.set_tangent(argument, next(parameters))
+    private = make_private_shadows(sweep) if task.signature.context is None else []
+    sweep.run(task.body)
+    return private
+
+
+def _run_reverse(first: FirstSweep, parameters: Iterator[ir.Value]) -> list[ir.Value]:
+    """Returns the gradients."""
+    task, sweep = first.task, ReverseSweep(first)
+    returned = zip(task.graph.returned, task.request.results, strict=True)
+    adjoints = sweep.reverse_block(task.body, [(v, next(parameters)) for v, activity in returned if activity.is_active])
+    arguments = zip(task.body.arguments, task.request.arguments, adjoints, strict=True)
+    return [sweep.or_zero(argument, adjoint) for argument, activity, adjoint in arguments if activity.is_active]
+
+
+def _results_with_tangents(sweep: ForwardSweep) -> list[ir.Value]:
+    results = []
+    for value, activity in zip(sweep.task.graph.returned, sweep.task.request.results, strict=True):
+        if activity.needs_primal:
+            results.append(sweep.primal(value))
+        if activity.is_duplicated and not (sweep.task.request.reverse and is_continuous(value.type)):
+            results.append(sweep.tangent_or_zero(value))
+    return results
+
+
+def _abandoned(sweep: ForwardSweep, *, frees_shadows: bool) -> Sequence[ir.Value]:
+    """Buffers that the primal makes for its caller, and that the request does not hand on: nobody else can free them."""
+    task = sweep.task
+    classes = [task.graph.node(value) for value in task.graph.returned]
+    abandoned = []
+    for value, memory, activity in zip(task.graph.returned, classes, task.request.results, strict=True):
+        if isinstance(value.type, ir.MemRefType) and task.memory.is_fresh(memory) and classes.count(memory) == 1:
+            if not activity.needs_primal:
+                abandoned.append(sweep.primal(value))
+            if frees_shadows and not activity.is_duplicated and value in sweep.tangents:
+                abandoned.append(sweep.tangents[value])
+    return abandoned

@@ -1,0 +1,111 @@
+"""The cache of derivative functions.
+
+Asking for one declares it at once and builds it later. So a recursive function can call its own derivative, and a long
+chain of calls costs no depth of Python's stack.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import dataclass
+
+from mlir import ir
+
+from enzyme_mlir.analysis.program import Program
+from enzyme_mlir.autodiff.bodies import build_combined, build_forward, build_split
+from enzyme_mlir.autodiff.checks import check_rules
+from enzyme_mlir.autodiff.options import Options
+from enzyme_mlir.autodiff.task import Signature, Task
+from enzyme_mlir.dialect import types
+from enzyme_mlir.dialect.requests import derivative_type, split_types
+from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.prepare.copies import PreparedCopies
+from enzyme_mlir.prepare.structure import legalise_affine
+from enzyme_mlir.support.errors import DifferentiationError, Note, position_of
+from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.tape.planner import Decision
+
+
+@dataclass
+class _Demand:
+    """A derivative that is declared, and the op that first asked for it."""
+
+    signature: Signature
+    location: ir.Location
+    parent: _Demand | None
+
+    def chain(self) -> list[Note]:
+        notes = []
+        demand: _Demand | None = self
+        while demand is not None:
+            how = "differentiated" if demand.parent is None else "called"
+            notes.append(Note(f"'{demand.signature.request.function}' is {how} here", position_of(demand.location)))
+            demand = demand.parent
+        return notes
+
+
+class Derivatives:
+    def __init__(self, symbols: Symbols, options: Options) -> None:
+        self.symbols = symbols
+        self.options = options
+        self.prepared = PreparedCopies(symbols)
+        self.program = Program(self.prepared.definition, self.prepared.callees_first)
+        self.functions: dict[Signature, tuple[ir.Operation, ...]] = {}
+        self.decisions: list[Decision] = []
+        self._unbuilt: deque[_Demand] = deque()
+        self._building: _Demand | None = None
+
+    def declare(self, signature: Signature, location: ir.Location) -> tuple[ir.Operation, ...]:
+        """The derivative, or in split mode its two halves. They have bodies after `build`."""
+        if signature not in self.functions:
+            name = signature.request.function
+            primal = self.prepared.definition(name)
+            if primal is None:
+                raise DifferentiationError(
+                    location, f"cannot differentiate '{name}', which has no body", hint="define it in this module"
+                )
+            with primal.location:
+                self.functions[signature] = tuple(
+                    self.symbols.add_function(f"{prefix}{name}", inputs, results)
+                    for prefix, inputs, results in _halves(signature, primal.attributes["function_type"].value)
+                )
+            self._unbuilt.append(_Demand(signature, location, self._building))
+        return self.functions[signature]
+
+    def build(self) -> None:
+        built: list[ir.Operation] = []
+        while self._unbuilt:
+            self._building = demand = self._unbuilt.popleft()
+            try:
+                self._build(demand.signature)
+            except DifferentiationError as error:
+                error.notes += demand.chain()
+                raise
+            built += self.functions[demand.signature]
+        self._building = None
+        for function in built:
+            legalise_affine(function)
+
+    def _build(self, signature: Signature) -> None:
+        task, functions = Task(self, signature), self.functions[signature]
+        check_rules(task)
+        with functions[0].location:
+            if not signature.request.reverse:
+                build_forward(task, *functions)
+            else:
+                self.decisions += (build_split if signature.split else build_combined)(task, *functions)
+
+
+def _halves(signature: Signature, primal: ir.FunctionType) -> list[tuple[str, list[ir.Type], list[ir.Type]]]:
+    request = signature.request
+    if not signature.split:
+        whole = derivative_type(request, primal)
+        return [("diffe" if request.reverse else "fwddiffe", whole.inputs, whole.results)]
+    going, returning = split_types(request, primal, types.tape())
+    results = [
+        type_
+        for type_, activity in zip(primal.results, request.results, strict=True)
+        for is_returned in (activity.needs_primal, activity.is_duplicated and is_reference(type_))
+        if is_returned
+    ]
+    return [("augmented_", [*going.inputs, types.tape()], results), ("diffe", returning.inputs, returning.results)]

@@ -1,0 +1,196 @@
+"""The reverse sweep: visit the active ops last to first, passing adjoints from results to operands.
+
+Within one block an adjoint is a plain SSA value. What a nested block adds to a value from outside goes through a slot,
+which starts at zero in the block that defines the value, so that only live-through slots end up carried by loops.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from mlir import ir
+
+from enzyme_mlir.autodiff.augment import FirstSweep
+from enzyme_mlir.dialect import ops, types
+from enzyme_mlir.interfaces.registry import model_of
+from enzyme_mlir.interfaces.values import dynamic_axes, is_continuous, is_reference, zero
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import ValueMap
+from enzyme_mlir.support.traversal import captured_by, defining_block, defining_op, ops_in
+from enzyme_mlir.tape.scopes import Counter, Scope
+
+Seeds = Iterable[tuple[ir.Value, ir.Value | None]]
+
+
+@dataclass
+class _Frame:
+    """The reverse of one block, while it is being built. A frame with no block stands in for all those around it."""
+
+    block: ir.Block | None
+    start: ir.Operation
+    pending: ValueMap = field(default_factory=dict)
+    slots: ValueMap = field(default_factory=dict)
+    shadows: ValueMap = field(default_factory=dict)
+
+
+class ReverseSweep:
+    """Handlers are given ops of the prepared function, and emit at the insertion point. They never push or pop."""
+
+    def __init__(self, first: FirstSweep) -> None:
+        self.first = first
+        self.task = first.task
+        self.arithmetic = first.arithmetic
+        self._frames: list[_Frame] = []
+
+    def is_active(self, value: ir.Value) -> bool:
+        return self.task.active.has(value)
+
+    # What the first sweep had.
+
+    def recall(self, emitted: ir.Value) -> ir.Value:
+        """A value that the first sweep emitted. The planner decides whether it is stored or recomputed."""
+        return self.first.scopes.recall(emitted)
+
+    def primal(self, value: ir.Value) -> ir.Value:
+        return self.recall(self.first.primals[value])
+
+    def size(self, value: ir.Value, axis: int) -> ir.Value:
+        """One extent of a tensor or buffer, without keeping the whole of it."""
+        emitted = self.first.primals[value]
+        if not value.type.is_dynamic_dim(axis) or self.first.scopes.holder_of(emitted) is None:
+            return build.size(emitted, axis)
+        maker = defining_op(emitted)
+        with ir.InsertionPoint.at_block_begin(emitted.owner) if maker is None else ir.InsertionPoint.after(maker):
+            extent = build.size(emitted, axis)
+        return self.recall(extent)
+
+    def shadow(self, reference: ir.Value) -> ir.Value:
+        if reference in self.first.tangents:
+            return self.recall(self.first.tangents[reference])
+        # Confined memory: the first sweep had no use for a shadow, so it starts life here.
+        frame = next(frame for frame in self._frames if frame.block == defining_block(reference))
+        if reference not in frame.shadows:
+            op = reference.owner.operation
+            builder = model_of(op).shadow
+            assert builder is not None
+            with ir.InsertionPoint(frame.start), op.location:
+                frame.shadows[reference] = builder(op, self)
+        return frame.shadows[reference]
+
+    def stack(self) -> ir.Value:
+        """The Tape, for a handler whose `augment` handler used it."""
+        return self.first.scope.stack[1]
+
+    # Adjoints. None is zero.
+
+    def zero(self, value: ir.Value) -> ir.Value:
+        return zero(value.type, [self.size(value, axis) for axis in dynamic_axes(value.type)])
+
+    def or_zero(self, value: ir.Value, adjoint: ir.Value | None) -> ir.Value:
+        return self.zero(value) if adjoint is None else adjoint
+
+    def has_adjoint(self, value: ir.Value) -> bool:
+        return self.is_active(value) and is_continuous(value.type)
+
+    def accumulate(self, value: ir.Value, adjoint: ir.Value | None) -> None:
+        if adjoint is not None and self.has_adjoint(value):
+            pending = self._frames[-1].pending
+            pending[value] = self.arithmetic.add(pending.get(value), adjoint)
+
+    def update_adjoint(self, value: ir.Value, update: Callable[[ir.Value], ir.Value]) -> None:
+        """Let `update` add to a part of a large adjoint, in place of a sum of two whole ones."""
+        frame, owner = self._frames[-1], self._owner(value)
+        if frame is owner and value not in frame.slots:
+            frame.pending[value] = update(self.or_zero(value, frame.pending.get(value)))
+        else:
+            slot = self._slot(value, owner)
+            ops.set_(slot, update(ops.get(slot)))
+
+    def take_adjoint(self, value: ir.Value) -> ir.Value | None:
+        """The whole adjoint of a value of the current block. Ask once, when all its users are reversed."""
+        frame = self._frames[-1]
+        slot = frame.slots.pop(value, None)
+        return self.arithmetic.add(None if slot is None else ops.get(slot), frame.pending.pop(value, None))
+
+    def _owner(self, value: ir.Value) -> _Frame:
+        block = defining_block(value)
+        return next(frame for frame in reversed(self._frames) if frame.block is None or frame.block == block)
+
+    def _slot(self, value: ir.Value, owner: _Frame) -> ir.Value:
+        if value not in owner.slots:
+            with ir.InsertionPoint(owner.start):
+                owner.slots[value] = ops.init(types.gradient(value.type))
+                ops.set_(owner.slots[value], self.zero(value))
+        return owner.slots[value]
+
+    # Blocks.
+
+    def reverse_block(
+        self, block: ir.Block, seeds: Seeds, counter: Counter | None = None, known: ValueMap | None = None
+    ) -> list[ir.Value | None]:
+        """Emit the reverse of a block that the first sweep ran, and return the adjoints of its arguments.
+
+        `seeds` are adjoints for what the block yields; `known` gives primal values that the caller has at hand.
+        Each block that the first sweep ran must be reversed, even with nothing to seed: it may have pushed.
+        """
+        scope, scopes = self.first.scope_of[block], self.first.scopes
+        scope.counter = counter
+        scope.known = {self.first.primals[value]: again for value, again in (known or {}).items()}
+        scope.entry = scopes.marker()
+        frame = _Frame(block, scopes.marker())
+        self._frames.append(frame)
+        for value, adjoint in seeds:
+            self.accumulate(value, adjoint)
+        for op in reversed(ops_in(block)[:-1]):
+            if self.task.active.has_op(op) and (handler := model_of(op).reverse):
+                with op.location:
+                    handler(op, self)
+        adjoints = [self.take_adjoint(argument) for argument in block.arguments]
+        self._frames.pop()
+        for value, adjoint in frame.pending.items():
+            slot = self._slot(value, self._owner(value))
+            ops.set_(slot, self.arithmetic.add(ops.get(slot), adjoint))
+        return adjoints
+
+    @contextmanager
+    def collecting(self) -> Iterator[ValueMap]:
+        """Keep the adjoints of outer values from their slots, and hand them to the caller instead, on exit.
+
+        This is for bodies that cannot share a slot, such as those of parallel loops.
+        """
+        collected: ValueMap = {}
+        frame = _Frame(None, self.first.scopes.marker())
+        self._frames.append(frame)
+        yield collected
+        for value in [*frame.slots, *(value for value in frame.pending if value not in frame.slots)]:
+            collected[value] = self.take_adjoint(value)
+        self._frames.pop()
+
+    @contextmanager
+    def replay(
+        self, block: ir.Block, arguments: Sequence[ir.Value], shadows: ValueMap | None = None
+    ) -> Iterator[FirstSweep]:
+        """Run a block again at the insertion point, so that `reverse_block` can undo it at once.
+
+        The caller answers for memory being as it was. `shadows` are those of the block's reference arguments.
+        """
+        outer = self.first
+        root = Scope(ir.InsertionPoint.current.block, outer.scope, (self.stack(), self.stack()), is_shared=True)
+        again = FirstSweep(self.task, outer.scopes, block, root)
+        for value in captured_by(block.owner.operation):
+            again.primals[value] = self.primal(value)
+            if self.is_active(value) and is_reference(value.type):
+                again.tangents[value] = self.shadow(value)
+        again.primals.update(zip(block.arguments, arguments, strict=True))
+        again.tangents.update(shadows or {})
+        again.run(block)
+        self.first = again
+        yield again
+        again.free_postponed()
+        self.first = outer
+
+    @property
+    def is_replaying(self) -> bool:
+        return self.first.horizon != self.task.body

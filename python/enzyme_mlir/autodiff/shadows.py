@@ -1,0 +1,94 @@
+"""Private shadows, for memory that receives active data although the user gave no shadow for it."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.analysis.graph import Effect
+from enzyme_mlir.analysis.nodes import Node, with_pointees
+from enzyme_mlir.autodiff.forward import ForwardSweep
+from enzyme_mlir.autodiff.task import Task
+from enzyme_mlir.dialect import ops
+from enzyme_mlir.interfaces.registry import model_of
+from enzyme_mlir.interfaces.values import is_contiguous, is_reference
+from enzyme_mlir.support import build
+from enzyme_mlir.support.errors import DifferentiationError
+
+
+def make_private_shadows(sweep: ForwardSweep) -> list[ir.Value]:
+    """Give a zero shadow to each active global and `const` argument. Returns the allocations to free afterwards."""
+    task = sweep.task
+    for name, memory in task.graph.globals.items():
+        if memory in task.active.nodes:
+            symbol = task.symbols.find(name)
+            builder = model_of(symbol).shadow
+            if builder is None:
+                raise _no_shadow(task, memory, f"the global '{name}'", "pass the memory as an enzyme_dup argument")
+            builder(symbol, task)
+    allocations = []
+    for number, argument in enumerate(task.body.arguments):
+        if is_reference(argument.type) and task.active.has(argument) and sweep.tangent(argument) is None:
+            _check_shadowable(task, argument, number)
+            allocation, sweep.tangents[argument] = _zeros_with_layout_of(sweep.primal(argument))
+            allocations.append(allocation)
+    return allocations
+
+
+def _check_shadowable(task: Task, argument: ir.Value, number: int) -> None:
+    memory, *inner = with_pointees([task.graph.node(argument)])
+    hint = f"pass argument #{number} as enzyme_dup, with a shadow"
+    if not isinstance(argument.type, ir.MemRefType) or any(node in task.active.nodes for node in inner):
+        held = next((node for node in inner if node in task.active.nodes), memory)
+        raise _no_shadow(task, held, f"the memory of constant argument #{number}, whose size is unknown", hint)
+    if not isinstance(argument.type.layout, ir.StridedLayoutAttr) and not is_contiguous(argument.type):
+        raise _no_shadow(task, memory, f"constant argument #{number}, whose layout is not strided", hint)
+    if any(a.effect is Effect.FREE and a.memory is memory for a in task.graph.accesses_in(task.graph.function)):
+        raise _no_shadow(task, memory, f"constant argument #{number}, which the function may free", hint)
+
+
+def _no_shadow(task: Task, memory: Node, what: str, hint: str) -> DifferentiationError:
+    graph = task.graph
+    accesses = [access for access in graph.accesses_in(graph.function) if access.memory is memory]
+    culprits = [access.op for access in accesses if access.effect is Effect.WRITE] + [access.op for access in accesses]
+    op = culprits[0] if culprits else graph.function
+    return DifferentiationError(op.location, f"'{op.name}' needs a shadow for {what}", hint=hint)
+
+
+def _zeros_with_layout_of(buffer: ir.Value) -> tuple[ir.Value, ir.Value]:
+    """An allocation, and a view of it that has the type, sizes and strides of `buffer`."""
+    type_ = buffer.type
+    if is_contiguous(type_):
+        allocation = build.alloc(type_, build.dynamic_sizes(buffer))
+        ops.fill_zero(allocation)
+        return allocation, allocation
+    index, rank = ir.IndexType.get(), type_.rank
+    flat = ir.MemRefType.get([build.DYNAMIC], type_.element_type, None, type_.memory_space)
+    base = ir.MemRefType.get([], type_.element_type, None, type_.memory_space)
+    _, offset, *metadata = build.op(
+        "memref.extract_strided_metadata", [buffer], [base, *[index] * (1 + 2 * rank)]
+    ).results
+    sizes, strides = metadata[:rank], metadata[rank:]
+    below = above = build.index(0)
+    for size, stride in zip(sizes, strides, strict=True):
+        reach = build.integer("muli", build.integer("maxsi", build.integer("subi", size, 1), 0), stride)
+        below = build.integer("subi", below, build.integer("minsi", reach, 0))
+        above = build.integer("addi", above, build.integer("maxsi", reach, 0))
+    fixed_strides, fixed_offset = type_.get_strides_and_offset()
+    if fixed_offset == build.DYNAMIC:
+        offset = build.integer("maxsi", offset, below)  # Negative strides reach backwards.
+    allocation = build.alloc(flat, [build.integer("addi", build.integer("addi", offset, above), 1)])
+    ops.fill_zero(allocation)
+    groups = [
+        [value for value, fixed in zip(values, known, strict=True) if fixed == build.DYNAMIC]
+        for values, known in (([offset], [fixed_offset]), (sizes, type_.shape), (strides, fixed_strides))
+    ]
+    view = build.value(
+        "memref.reinterpret_cast",
+        [allocation, *(value for group in groups for value in group)],
+        type_,
+        operandSegmentSizes=build.segments(1, *map(len, groups)),
+        static_offsets=ir.DenseI64ArrayAttr.get([fixed_offset]),
+        static_sizes=ir.DenseI64ArrayAttr.get(type_.shape),
+        static_strides=ir.DenseI64ArrayAttr.get(fixed_strides),
+    )
+    return allocation, view

@@ -1,0 +1,99 @@
+"""One derivative to build: what is asked for, and what the analyses say of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from mlir import ir
+
+from enzyme_mlir.analysis.activity import ActiveSet
+from enzyme_mlir.analysis.graph import Effect
+from enzyme_mlir.analysis.memory import Memory
+from enzyme_mlir.dialect.activity import Activity
+from enzyme_mlir.dialect.requests import Request
+from enzyme_mlir.interfaces.values import Arithmetic
+from enzyme_mlir.support.traversal import ancestors, body_of
+
+if TYPE_CHECKING:
+    from enzyme_mlir.autodiff.derivatives import Derivatives
+
+
+@dataclass(frozen=True)
+class CallContext:
+    """What a caller knows of its callee's ports."""
+
+    active: frozenset[int]
+    exclusive: frozenset[int]
+    overwritten: frozenset[int]
+    shadow_globals: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Signature:
+    """All that a derivative depends on, and so its key in the cache. Only a user's own request has no `context`."""
+
+    request: Request
+    split: bool = False
+    context: CallContext | None = None
+
+
+class Task:
+    def __init__(self, derivatives: Derivatives, signature: Signature) -> None:
+        self.derivatives = derivatives
+        self.signature = signature
+        self.request = request = signature.request
+        self.options = derivatives.options
+        self.symbols = derivatives.symbols
+        self.arithmetic = Arithmetic(fast_math=self.options.fast_math)
+        self.graph = graph = derivatives.program.graph(request.function)
+        self.body = body_of(graph.function)
+
+        context = signature.context
+        self.shadow_globals = dict(context.shadow_globals) if context else {}
+        if context is None:
+            self.active = ActiveSet.for_request(graph, request.arguments, request.results)
+        else:
+            self.active = ActiveSet.for_call(graph, context.active)
+        exclusive = {*self._promised_exclusive(), *(context.exclusive if context else ())}
+        overwritten = context.overwritten if context else range(len(graph.ports))
+        self.memory = Memory(graph, self.symbols, exclusive, overwritten if signature.split else None)
+        self._unneeded = self._unneeded_memory()
+
+    def _promised_exclusive(self) -> list[int]:
+        graph = self.graph
+        if "arg_attrs" not in graph.function.attributes:
+            return []
+        marks = graph.function.attributes["arg_attrs"]
+        promised = [graph.node(a) for a, mark in zip(self.body.arguments, marks, strict=True) if "llvm.noalias" in mark]
+        # A class that has merged with other memory is as shared as that memory.
+        plain = [
+            graph.node(a) for a, mark in zip(self.body.arguments, marks, strict=True) if "llvm.noalias" not in mark
+        ]
+        return [
+            graph.ports.index(node)
+            for node in promised
+            if node not in plain and node not in graph.globals.values() and not self._is_pointee(node)
+        ]
+
+    def _is_pointee(self, node: object) -> bool:
+        return any(inner.find() is node for port in self.graph.ports for inner in port.pointees.values())
+
+    def _unneeded_memory(self) -> set[object]:
+        """The `dupnoneed` arguments that the function never reads and never hands on."""
+        graph = self.graph
+        arguments = zip(self.body.arguments, self.request.arguments, strict=True)
+        marked = {graph.node(argument) for argument, activity in arguments if activity is Activity.DUPNONEED}
+        if not marked:
+            return set()
+        read = {access.memory for access in graph.accesses_in(graph.function) if access.effect is not Effect.WRITE}
+        return {node for node in marked - read if not node.travels}
+
+    def is_unneeded_store(self, op: ir.Operation, buffer: ir.Value) -> bool:
+        """Whether the user has no use for what `op` writes, and nothing may read it under another name."""
+        memory = self.graph.node(buffer)
+        if memory not in self._unneeded:
+            return False
+        outermost = next(outer for outer in (op, *ancestors(op)) if outer.block == self.body)
+        repeats = outermost != op
+        return not self.memory.is_read(memory, self.graph.spans[outermost].start + (not repeats))

@@ -1,0 +1,1 @@
+"""The handler tables, and what an entry in them is written against."""

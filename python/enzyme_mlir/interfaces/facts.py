@@ -1,0 +1,57 @@
+"""The words in which an op tells the analyses what it does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+from mlir import ir
+
+Cell = tuple[tuple[ir.Value, int] | None, ...]
+"""Which element an access touches. Per axis: an index and a constant added to it, or None for anything else."""
+
+
+class Facts(Protocol):
+    """Each call records one fact about the op being described. An op that holds regions describes their terminators.
+
+    A *reference* is a value that refers to memory: a memref, a pointer, a stack. Its derivative is a shadow.
+    """
+
+    def flows(self, sources: Iterable[ir.Value], targets: Iterable[ir.Value]) -> None:
+        """The derivative of every target depends on that of every source."""
+
+    def forwards(self, sources: Iterable[ir.Value], targets: Iterable[ir.Value]) -> None:
+        """Each target may be the source at the same position, as a loop's result may be its initial value."""
+
+    def views(self, source: ir.Value, view: ir.Value) -> None:
+        """`view` always refers to the memory of `source`."""
+
+    def allocates(self, reference: ir.Value, *, scoped: bool = False) -> None:
+        """The op makes new memory; if `scoped`, that lasts until the op's block ends."""
+
+    def names_global(self, reference: ir.Value, name: str) -> None:
+        """`reference` is the address of a global."""
+
+    def frees(self, reference: ir.Value) -> None:
+        """Freeing this memory is all that the op does."""
+
+    def reads(self, reference: ir.Value, into: Iterable[ir.Value] = (), cell: Cell | None = None) -> None:
+        """The op reads this memory, and the values `into` come from it."""
+
+    def writes(self, reference: ir.Value, stored: Iterable[ir.Value] = (), cell: Cell | None = None) -> None:
+        """The op writes this memory, and the values `stored` go to it."""
+
+    def copies(self, source: ir.Value, target: ir.Value) -> None:
+        """The op reads one piece of memory, and writes what it holds to another."""
+
+    def clobbers(self, reference: ir.Value) -> None:
+        """The op may read and write this memory, but by the user's word touches nothing that has a derivative."""
+
+    def calls(self, function: str, arguments: Sequence[ir.Value], *, inactive: bool = False) -> None:
+        """The op calls a function of this module, and has its results."""
+
+    def is_unrepeatable(self) -> None:
+        """The op does something that the outside can see, such as printing, so it must run exactly once."""
+
+    def is_opaque(self) -> None:
+        """The op may do anything with its operands."""

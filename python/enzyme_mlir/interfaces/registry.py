@@ -1,0 +1,108 @@
+"""One table from an op's name to its model. The analyses and the sweeps ask it, and name no dialect.
+
+A call can have a model of its own, under the name `@callee`; `math:name` is for calls marked `enzyme_math = "name"`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from mlir import ir
+
+from enzyme_mlir.interfaces.facts import Facts
+from enzyme_mlir.support.symbols import Symbols
+
+Describe = Callable[[ir.Operation, Facts], None]
+Handler = Callable[[ir.Operation, Any], None]
+Rewrite = Callable[[ir.Operation, Symbols], None]
+ShadowBuilder = Callable[[ir.Operation, Any], ir.Value]
+
+
+@dataclass
+class Model:
+    """What we know of an op. An entry left out means "nothing special", except that an active op needs its handler."""
+
+    rewrite: Rewrite | None = None
+    """Restates the op in simpler ones, before anything is analysed."""
+    describe: Describe | None = None
+    forward: Handler | None = None
+    """Emits the op and its tangents."""
+    augment: Handler | None = None
+    """Emits the op and its shadows, in the first sweep of reverse mode."""
+    reverse: Handler | None = None
+    shadow: ShadowBuilder | None = None
+    """Makes the result's shadow in the reverse sweep, where the first sweep had no use for one."""
+    cost: int = 1
+    """The price of recomputing the op: an addition costs 1, and taping an f64 in a loop 32."""
+    inactive: bool = False
+    """No derivative flows through the op."""
+    reason: str | None = None
+    """Why there is no rule."""
+
+
+MODELS: dict[str, Model] = {}
+_UNKNOWN = Model()
+
+
+def model_of(op: ir.Operation) -> Model:
+    name = op.name
+    if name == "func.call":
+        attributes = op.attributes
+        keys = [f"@{attributes['callee'].value}"]
+        if "enzyme_math" in attributes:
+            keys = [f"@{attributes['enzyme_math'].value}", f"math:{attributes['enzyme_math'].value}", *keys]
+        name = next((key for key in keys if key in MODELS), name)
+    return MODELS.get(name, _UNKNOWN)
+
+
+def register(*names: str, **entries: Any) -> None:
+    """Set fields of the `Model` of each named op."""
+    for name in names:
+        model = MODELS.setdefault(name, Model())
+        for field, entry in entries.items():
+            setattr(model, field, entry)
+
+
+def _registering(names: tuple[str, ...], *fields: str) -> Callable[[Any], Any]:
+    def decorate(function: Any) -> Any:
+        register(*names, **dict.fromkeys(fields, function))
+        return function
+
+    return decorate
+
+
+def rewrites(*names: str) -> Callable[[Rewrite], Rewrite]:
+    return _registering(names, "rewrite")
+
+
+def describes(*names: str) -> Callable[[Describe], Describe]:
+    return _registering(names, "describe")
+
+
+def forward(*names: str, augments: bool = False) -> Callable[[Handler], Handler]:
+    """With `augments` the handler serves the first sweep of reverse mode too, where only references are dual."""
+    return _registering(names, "forward", "augment") if augments else _registering(names, "forward")
+
+
+def augment(*names: str) -> Callable[[Handler], Handler]:
+    return _registering(names, "augment")
+
+
+def reverse(*names: str) -> Callable[[Handler], Handler]:
+    return _registering(names, "reverse")
+
+
+def reverse_shadow(*names: str) -> Callable[[ShadowBuilder], ShadowBuilder]:
+    return _registering(names, "shadow")
+
+
+def inactive(*names: str) -> None:
+    """Ops without effects whose derivative is zero wherever it exists."""
+    register(*names, describe=lambda op, facts: None, inactive=True)
+
+
+def unsupported(reason: str, *names: str) -> None:
+    """Ops that have no rule on purpose. One that meets a derivative is an error that gives the reason."""
+    register(*names, reason=reason)

@@ -1,0 +1,130 @@
+"""The little language of elementwise rules.
+
+A rule is called once, on symbols, and gives a `Term` per operand. Only the terms of active operands become IR, so a
+rule asks for no primal value that it does not use, and never mentions a builder, a type, a mode or the tape.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from mlir import ir
+from mlir.dialects import arith
+
+from enzyme_mlir.interfaces.values import Arithmetic, filled_like, is_complex, scalar_of, with_scalar
+from enzyme_mlir.support import build
+
+
+def _operator(name: str, *, reflected: bool = False) -> Callable[[Term, Term | float], Term]:
+    return lambda self, other: Term(name, other, self) if reflected else Term(name, self, other)
+
+
+class Term:
+    """An op applied to terms and numbers or, with no operands, a symbol."""
+
+    def __init__(self, name: str, *operands: Term | float) -> None:
+        self.name = name
+        self.operands = operands
+
+    __add__, __radd__ = _operator("arith.addf"), _operator("arith.addf", reflected=True)
+    __sub__, __rsub__ = _operator("arith.subf"), _operator("arith.subf", reflected=True)
+    __mul__, __rmul__ = _operator("arith.mulf"), _operator("arith.mulf", reflected=True)
+    __truediv__, __rtruediv__ = _operator("arith.divf"), _operator("arith.divf", reflected=True)
+    __pow__ = _operator("math.powf")
+    __lt__, __le__, __gt__, __ge__ = _operator("OLT"), _operator("OLE"), _operator("OGT"), _operator("OGE")
+    __and__, __or__ = _operator("arith.andi"), _operator("arith.ori")
+
+    def __neg__(self) -> Term:
+        return Term("arith.negf", self)
+
+    def __invert__(self) -> Term:
+        return Term("arith.xori", self, 1)
+
+    def __abs__(self) -> Term:
+        return Term("math.absf", self)
+
+    def __bool__(self) -> bool:
+        raise TypeError("a rule cannot branch on a run-time value: use where(condition, a, b)")
+
+    @property
+    def is_routing(self) -> bool:
+        """It passes symbols on, negated at most, and so cannot turn a zero into a NaN."""
+        passed = {"arith.negf": self.operands, "arith.select": self.operands[1:]}.get(self.name)
+        if passed is None:
+            return not self.operands
+        return all(not isinstance(operand, Term) or operand.is_routing for operand in passed)
+
+
+def function(name: str) -> Callable[..., Term]:
+    """Any elementwise op whose result has the type of its first operand."""
+    return lambda *operands: Term(name, *operands)
+
+
+sin, cos, sinh, cosh, exp, log, sqrt = (function(f"math.{f}") for f in ["sin", "cos", "sinh", "cosh", "exp", "log", "sqrt"])
+maximum = function("arith.maximumf")
+
+
+def where(condition: Term, if_true: Term | float, if_false: Term | float) -> Term:
+    return Term("arith.select", condition, if_true, if_false)
+
+
+def equal(left: Term, right: Term | float) -> Term:
+    return Term("OEQ", left, right)
+
+
+def isnan(x: Term) -> Term:
+    return Term("UNO", x, x)
+
+
+def sign(x: Term) -> Term:
+    """1 or -1, by the sign bit."""
+    return Term("math.copysign", 1, x)
+
+
+def real(integer: Term, like: Term) -> Term:
+    """A signed integer, converted to the type of `like`."""
+    return Term("arith.sitofp", integer, like)
+
+
+class Evaluator:
+    """Turns terms into IR, each once. `resolve` gives the value of a symbol."""
+
+    def __init__(self, arithmetic: Arithmetic, resolve: Callable[[Term], ir.Value]) -> None:
+        self._arithmetic = arithmetic
+        self._resolve = resolve
+        self._values: dict[Term, ir.Value] = {}
+
+    def __call__(self, term: Term) -> ir.Value:
+        value = self._values.get(term)
+        if value is None:
+            value = self._values[term] = self._emit(term) if term.operands else self._resolve(term)
+        return value
+
+    def _emit(self, term: Term) -> ir.Value:
+        name = term.name
+        if name == "arith.select":
+            (condition,) = self._operands(term.operands[:1])
+            return build.select(condition, *self._operands(term.operands[1:]))
+        operands = self._operands(term.operands)
+        if name.isupper():
+            return compare(name, *operands)
+        if name == "arith.sitofp":
+            return build.value(name, operands[:1], operands[1].type)
+        if isinstance(scalar_of(operands[0].type), ir.IntegerType | ir.IndexType):
+            return build.value(name, operands, operands[0].type)
+        if name == "math.copysign":
+            return build.value(name, operands, operands[0].type)  # With `nsz` it could lose the sign that it is for.
+        return self._arithmetic.apply(name, operands)
+
+    def _operands(self, terms: tuple[Term | float, ...]) -> list[ir.Value]:
+        """A number takes its type from the term beside it."""
+        like = next(self(term) for term in terms if isinstance(term, Term))
+        return [self(term) if isinstance(term, Term) else filled_like(like, term) for term in terms]
+
+
+def compare(predicate: str, left: ir.Value, right: ir.Value) -> ir.Value:
+    """A comparison of floats, or the equality of complex numbers."""
+    result = with_scalar(left.type, ir.IntegerType.get_signless(1))
+    if is_complex(left.type):
+        return Arithmetic(fast_math=False).apply("complex.eq", [left, right], result)
+    return arith.cmpf(arith.CmpFPredicate[predicate], left, right)

@@ -1,0 +1,135 @@
+"""What the sweeps need of a type: whether it refers to memory, and if not, its zero and its sum."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from mlir import ir
+
+from enzyme_mlir.dialect import types
+from enzyme_mlir.support import build
+
+_VALUE_CLASSES = (ir.FloatType, ir.IndexType, ir.IntegerType, ir.RankedTensorType, ir.VectorType, ir.ComplexType)
+_MEMREF_CLASSES = (ir.MemRefType, ir.UnrankedMemRefType)
+
+ZERO_BUILDERS: list[Callable[[ir.Type], ir.Value | None]] = []
+"""For types of other dialects. A builder gives None for a type that is not its own."""
+
+
+def is_reference(type_: ir.Type) -> bool:
+    if isinstance(type_, _VALUE_CLASSES):
+        return False
+    return types.is_memory(type_) or types.is_tape(type_) or types.is_cache(type_) or types.is_gradient(type_)
+
+
+def scalar_of(type_: ir.Type) -> ir.Type:
+    """The innermost element type."""
+    while isinstance(type_, (ir.ShapedType, *_MEMREF_CLASSES)):
+        type_ = type_.element_type
+    return type_
+
+
+def is_continuous(type_: ir.Type) -> bool:
+    """Whether a value of this type has a tangent or an adjoint of its own."""
+    return not isinstance(type_, _MEMREF_CLASSES) and isinstance(scalar_of(type_), ir.FloatType | ir.ComplexType)
+
+
+def is_complex(type_: ir.Type) -> bool:
+    return isinstance(scalar_of(type_), ir.ComplexType)
+
+
+def is_contiguous(type_: ir.MemRefType) -> bool:
+    return type_.layout == ir.AffineMapAttr.get(ir.AffineMap.get_identity(type_.rank))
+
+
+def with_scalar(type_: ir.Type, scalar: ir.Type) -> ir.Type:
+    """The same shape with other elements."""
+    if isinstance(type_, ir.RankedTensorType):
+        return ir.RankedTensorType.get(type_.shape, scalar)
+    if isinstance(type_, ir.VectorType):
+        return ir.VectorType.get(type_.shape, scalar, scalable=type_.scalable_dims)
+    return scalar
+
+
+def dynamic_axes(type_: ir.Type) -> list[int]:
+    if not isinstance(type_, ir.RankedTensorType):
+        return []
+    return [axis for axis in range(type_.rank) if type_.is_dynamic_dim(axis)]
+
+
+def filled(type_: ir.Type, number: float, sizes: Sequence[ir.Value] = ()) -> ir.Value:
+    """A value with `number` in every element; `sizes` are a tensor's dynamic extents."""
+    if isinstance(type_, ir.RankedTensorType):
+        element = filled(type_.element_type, number)
+        if not isinstance(type_.element_type, ir.FloatType | ir.IntegerType):
+            return build.value("tensor.splat", [element, *sizes], type_)
+        # Not a constant, which would be a read-only global of the tensor's size.
+        fill = build.op(
+            "linalg.fill",
+            [element, build.value("tensor.empty", sizes, type_)],
+            [type_],
+            1,
+            operandSegmentSizes=build.segments(1, 1),
+        )
+        body = build.add_block(fill, [element.type] * 2)
+        with ir.InsertionPoint(body):
+            build.op("linalg.yield", [body.arguments[0]])
+        return fill.result
+    if isinstance(type_, ir.ComplexType):
+        parts = [ir.FloatAttr.get(type_.element_type, part) for part in (number, 0.0)]
+        return build.value("complex.constant", [], type_, value=ir.ArrayAttr.get(parts))
+    return build.constant(type_, number)
+
+
+def filled_like(like: ir.Value, number: float) -> ir.Value:
+    return filled(like.type, number, [build.size(like, axis) for axis in dynamic_axes(like.type)])
+
+
+def zero(type_: ir.Type, sizes: Sequence[ir.Value] = ()) -> ir.Value:
+    if isinstance(type_, _VALUE_CLASSES):
+        return filled(type_, 0, sizes)
+    made = next((made for builder in ZERO_BUILDERS if (made := builder(type_)) is not None), None)
+    return build.value("ub.poison", [], type_) if made is None else made
+
+
+def zero_like(like: ir.Value) -> ir.Value:
+    return zero(like.type, [build.size(like, axis) for axis in dynamic_axes(like.type)])
+
+
+class Arithmetic:
+    """Emits the ops of derivatives, with their fast-math flags."""
+
+    def __init__(self, *, fast_math: bool) -> None:
+        # Never nnan, ninf or afn: they would make guards undefined, and answers depend on the optimisation level.
+        flags = "reassoc,nsz,arcp,contract" if fast_math else "none"
+        self._flags = {"fastmath": ir.Attribute.parse(f"#arith.fastmath<{flags}>")}
+
+    def apply(self, name: str, operands: Sequence[ir.Value], result: ir.Type | None = None) -> ir.Value:
+        """An elementwise op of `arith` or `math`, or its twin in `complex` if that is what the operands are."""
+        type_ = operands[0].type
+        if not isinstance(type_, ir.FloatType) and is_complex(type_):
+            return _apply_complex(name, operands, type_ if result is None else result)
+        return ir.Operation.create(name, [type_ if result is None else result], list(operands), self._flags).result
+
+    def add(self, left: ir.Value | None, right: ir.Value | None) -> ir.Value | None:
+        """A zero derivative is an absence."""
+        if left is None or right is None:
+            return right if left is None else left
+        return self.apply("arith.addf", [left, right])
+
+
+_COMPLEX_TWINS = {"addf": "add", "subf": "sub", "mulf": "mul", "divf": "div", "negf": "neg", "powf": "pow"}
+
+
+def _apply_complex(name: str, operands: Sequence[ir.Value], result: ir.Type) -> ir.Value:
+    function = name.partition(".")[2]
+    name = f"complex.{_COMPLEX_TWINS.get(function, function)}"
+    if not isinstance(result, ir.RankedTensorType):
+        return build.value(name, operands, result)
+    # The ops of `complex` take only scalars.
+    empty = build.value("tensor.empty", build.dynamic_sizes(operands[0]), result)
+    mapped = build.op("linalg.map", [*operands, empty], [result], 1)
+    body = build.add_block(mapped, [scalar_of(value.type) for value in (*operands, empty)])
+    with ir.InsertionPoint(body):
+        build.op("linalg.yield", [build.value(name, list(body.arguments)[:-1], result.element_type)])
+    return mapped.result

@@ -1,0 +1,70 @@
+"""`--enzyme`: each request for a derivative becomes a call of a new private function.
+
+Requests inside a function are lowered before any request for that function. That is all that higher derivatives need,
+since what we emit is valid input.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from mlir import ir
+
+import enzyme_mlir.rules  # noqa: F401 (fills the handler tables)
+from enzyme_mlir.autodiff.derivatives import Derivatives
+from enzyme_mlir.autodiff.options import Options
+from enzyme_mlir.autodiff.task import Signature
+from enzyme_mlir.dialect.requests import Request
+from enzyme_mlir.passes.pipeline import run_pipeline
+from enzyme_mlir.prepare.callgraph import callees_first, named_by
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.symbols import Symbols, name_of
+from enzyme_mlir.support.traversal import body_of, ops_in, walk
+from enzyme_mlir.tape.planner import Decision
+
+__all__ = ["Options", "differentiate"]
+
+Lowering = Callable[[ir.Operation, Derivatives], list[ir.Value]]
+
+
+def _call_derivative(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:
+    (derivative,) = derivatives.declare(Signature(Request.of(op)), op.location)
+    derivatives.build()
+    return build.call(derivative, list(op.operands))
+
+
+LOWERINGS: dict[str, Lowering] = {"enzyme.autodiff": _call_derivative, "enzyme.fwddiff": _call_derivative}
+"""For each kind of request: emit what replaces it, and return the new results."""
+
+
+def differentiate(module: ir.Operation, options: Options) -> list[Decision]:
+    """Returns what the tape planner decided. After an error the module is fit only to be dropped."""
+    decisions = []
+    for inner in ops_in(body_of(module)):
+        if inner.name == "builtin.module":
+            decisions += differentiate(inner, options)
+    symbols = Symbols(module)
+    derivatives = Derivatives(symbols, options)
+    try:
+        for holder in _callees_first(module):
+            for op in walk(holder):
+                if op.name in LOWERINGS:
+                    with ir.InsertionPoint(op), op.location:
+                        results = LOWERINGS[op.name](op, derivatives)
+                    replace(op, results)
+    finally:
+        derivatives.prepared.discard()
+    # Only now: a clean-up in between would erase the `ignore_derivatives` that an outer derivative has yet to see.
+    if options.postpasses:
+        for functions in derivatives.functions.values():
+            for function in functions:
+                run_pipeline(function, options.postpasses)
+    return decisions + derivatives.decisions
+
+
+def _callees_first(module: ir.Operation) -> list[ir.Operation]:
+    holders = [op for op in ops_in(body_of(module)) if op.name != "builtin.module"]
+    named = {name_of(op): op for op in holders if "sym_name" in op.attributes}
+    order = callees_first(named, lambda name: [callee for callee in named_by(named[name]) if callee in named])
+    return [named[name] for name in order] + [op for op in holders if "sym_name" not in op.attributes]

@@ -1,0 +1,83 @@
+"""Simplified private copies of the user's functions, which are what we analyse and differentiate.
+
+Simplifying never lowers: a matmul's adjoint must be a matmul.
+"""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.interfaces.registry import model_of
+from enzyme_mlir.prepare.callgraph import callees_first, named_by
+from enzyme_mlir.prepare.indirect import resolve_indirect_calls
+from enzyme_mlir.prepare.inlining import inline_calls
+from enzyme_mlir.prepare.structure import legalise_affine, lift_control_flow
+from enzyme_mlir.prepare.uplift import uplift_loops
+from enzyme_mlir.support.errors import DifferentiationError
+from enzyme_mlir.support.pipelines import run_passes
+from enzyme_mlir.support.symbols import Symbols, has_body
+from enzyme_mlir.support.traversal import walk
+from enzyme_mlir.tape.slots import promote_slots
+
+_MARKS_OF_CALLEE = ("enzyme.inactive", "enzyme_math")
+
+
+class PreparedCopies:
+    """The copies live in the user's module until `discard`. Their calls still name the user's functions."""
+
+    def __init__(self, symbols: Symbols) -> None:
+        self._symbols = symbols
+        self._copies: dict[str, ir.Operation] = {}
+        self._finished: dict[str, ir.Operation] = {}
+        self._callees: dict[str, list[str]] = {}
+
+    def definition(self, name: str) -> ir.Operation | None:
+        """None for a function without a body."""
+        if name not in self._finished and self._is_defined(name):
+            for each in callees_first([name], self._unprepared_callees):
+                self._copies[each] = self._symbols.add_copy(self._symbols.find(each), f"{each}.prepared")
+                self._simplify(self._copies[each])
+                self._finished[each] = self._copies[each]
+        return self._finished.get(name)
+
+    def callees_first(self, name: str) -> list[str]:
+        return callees_first([name], self._prepared_callees)
+
+    def discard(self) -> None:
+        for copy in self._copies.values():
+            self._symbols.erase(copy)
+
+    def _is_defined(self, name: str) -> bool:
+        symbol = self._symbols.find(name)
+        return symbol is not None and symbol.name == "func.func" and has_body(symbol)
+
+    def _unprepared_callees(self, name: str) -> list[str]:
+        return [n for n in named_by(self._symbols.find(name)) if n not in self._finished and self._is_defined(n)]
+
+    def _prepared_callees(self, name: str) -> list[str]:
+        if name not in self._callees:
+            self._callees[name] = [callee for callee in named_by(self.definition(name)) if self._is_defined(callee)]
+        return self._callees[name]
+
+    def _simplify(self, function: ir.Operation) -> None:
+        promote_slots(function)
+        self._inline(function)
+        if resolve_indirect_calls(function):
+            self._inline(function)
+        for op in reversed(walk(function)):
+            if rewrite := model_of(op).rewrite:
+                with ir.InsertionPoint(op), op.location:
+                    rewrite(op, self._symbols)
+        legalise_affine(function)
+        run_passes(function, "mem2reg,canonicalize,cse", DifferentiationError)
+        lift_control_flow(function)
+        uplift_loops(function)
+
+    def _inline(self, function: ir.Operation) -> None:
+        for call in walk(function):
+            if call.name == "func.call":
+                callee = self._symbols.find(call.attributes["callee"].value)
+                for mark in _MARKS_OF_CALLEE:
+                    if mark in callee.attributes and mark not in call.attributes:
+                        call.attributes[mark] = callee.attributes[mark]
+        inline_calls(function, self._finished.get)

@@ -1,0 +1,61 @@
+"""Inlining of small callees, so that their loops and their caller's are planned together.
+
+MLIR's inliner works on whole modules, and passes over any callee that holds an `enzyme` op.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from mlir import ir
+
+from enzyme_mlir.interfaces.registry import MODELS, model_of
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import ValueMap, attributes_of, clone, replace
+from enzyme_mlir.support.traversal import body_of, ops_in, walk
+
+_SMALL = 400
+_KEEPS_CALL = ("enzyme.inactive", "enzyme.custom_rule", "enzyme_math")
+
+
+def inline_calls(function: ir.Operation, prepared: Callable[[str], ir.Operation | None]) -> bool:
+    """Inline one level of calls to functions that are `prepared` already; say if there were any."""
+    inlined = False
+    for call in [op for op in walk(function) if op.name == "func.call"]:
+        callee = prepared(call.attributes["callee"].value)
+        if callee is not None and _should_inline(call, callee):
+            _inline(call, callee)
+            inlined = True
+    return inlined
+
+
+def _should_inline(call: ir.Operation, callee: ir.Operation) -> bool:
+    marks = {*call.attributes.keys(), *callee.attributes.keys()}
+    if model_of(call) is not MODELS["func.call"] or marks.intersection(_KEEPS_CALL):
+        return False
+    inner = walk(callee)
+    # A call gives its stack back. We can do that only for what the callee's own block allocates.
+    if any(op.name.endswith(".alloca") and (op.name != "memref.alloca" or op.parent != callee) for op in inner):
+        return False
+    if any(isinstance(value.type, ir.FunctionType) for value in (*call.operands, *call.results)):
+        return True  # Only the caller knows which functions these are.
+    return len(inner) <= _SMALL and "no_inline" not in marks
+
+
+def _inline(call: ir.Operation, callee: ir.Operation) -> None:
+    *body, returning = ops_in(body_of(callee))
+    mapping: ValueMap = dict(zip(body_of(callee).arguments, call.operands, strict=True))
+    with ir.InsertionPoint(call), call.location:
+        for op in body:
+            if op.name == "memref.alloca":
+                sizes = [mapping[size] for size in op.operands]
+                copy = build.op("memref.alloc", sizes, [op.result.type], **attributes_of(op))
+                mapping[op.result] = copy.result
+            else:
+                copy = clone(op, mapping)
+            for inner in walk(copy):
+                inner.location = ir.Location.callsite(inner.location, [call.location])
+        for op in body:
+            if op.name == "memref.alloca":
+                build.dealloc(mapping[op.result])
+    replace(call, [mapping[value] for value in returning.operands])

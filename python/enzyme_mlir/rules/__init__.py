@@ -1,0 +1,5 @@
+"""How each op differentiates, one module per dialect. Importing this package fills the handler tables."""
+
+from enzyme_mlir.rules import affine, arith, enzyme, func, libm, loops, math, memref, scf
+
+__all__ = ["affine", "arith", "enzyme", "func", "libm", "loops", "math", "memref", "scf"]

@@ -1,0 +1,40 @@
+"""The `affine` dialect. Its loops are in `loops`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mlir import ir
+
+from enzyme_mlir.interfaces.facts import Cell
+from enzyme_mlir.interfaces.registry import inactive, register
+from enzyme_mlir.rules.branches import branches
+from enzyme_mlir.rules.cells import Cells
+from enzyme_mlir.support import build
+
+_INDEX_ARITHMETIC = ("affine.apply", "affine.min", "affine.max", "affine.linearize_index", "affine.delinearize_index")
+
+branches("affine.if")
+inactive(*_INDEX_ARITHMETIC, "affine.prefetch")
+# A stored index would no longer count as a dimension or a symbol.
+register(*_INDEX_ARITHMETIC, cost=0)
+
+
+class _AffineCells(Cells):
+    def cell(self, op: ir.Operation, indices: Sequence[ir.Value]) -> Cell:
+        return tuple(_with_offset(formula, indices) for formula in op.attributes["map"].value.results)
+
+    def plain_indices(self, op: ir.Operation, indices: Sequence[ir.Value]) -> Sequence[ir.Value]:
+        formulas = op.attributes["map"].value
+        axes = [ir.AffineMapAttr.get(formulas.get_submap([axis])) for axis in range(len(formulas.results))]
+        return [build.value("affine.apply", indices, ir.IndexType.get(), map=axis) for axis in axes]
+
+
+def _with_offset(formula: ir.AffineExpr, indices: Sequence[ir.Value]) -> tuple[ir.Value, int] | None:
+    offset = 0
+    if isinstance(formula, ir.AffineAddExpr) and isinstance(formula.rhs, ir.AffineConstantExpr):
+        formula, offset = formula.lhs, formula.rhs.value
+    return (indices[formula.position], offset) if isinstance(formula, ir.AffineDimExpr) else None
+
+
+_AffineCells("affine.load", "affine.store")

@@ -1,0 +1,122 @@
+"""Families of ops whose facts and handlers follow from one line each."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+
+from mlir import ir
+
+from enzyme_mlir.autodiff.forward import ForwardSweep
+from enzyme_mlir.autodiff.reverse import ReverseSweep
+from enzyme_mlir.interfaces.facts import Facts
+from enzyme_mlir.interfaces.registry import register
+from enzyme_mlir.interfaces.terms import Evaluator, Term, equal, where
+from enzyme_mlir.interfaces.values import is_complex, is_continuous, is_reference
+from enzyme_mlir.support.cloning import clone_with
+
+Rule = Callable[..., Term | tuple[Term | None, ...]]
+Transpose = Callable[[ir.Operation, ir.Value, ReverseSweep], Sequence[ir.Value | None]]
+
+ELEMENTWISE: dict[str, Partials] = {}
+
+
+class Partials:
+    """An elementwise rule, called on symbols: `rule(d, *operands, out)` scales `d` by each operand's partial."""
+
+    def __init__(self, rule: Rule) -> None:
+        self._d, *self._primals = symbols = [Term(name) for name in inspect.signature(rule).parameters]
+        terms = rule(*symbols)
+        self.terms = terms if isinstance(terms, tuple) else (terms,)
+        self._guarded = [t if t is None or t.is_routing else where(equal(self._d, 0), 0, t) for t in self.terms]
+
+    def scale(
+        self, sweep: ForwardSweep | ReverseSweep, d: ir.Value, positions: Sequence[int], primals: Sequence[ir.Value]
+    ) -> list[ir.Value]:
+        """`d` times the partial of each operand in `positions`. `primals` are the operands and then the result."""
+        terms = self._guarded if sweep.task.request.strong_zero else self.terms
+        values = dict(zip(self._primals, primals, strict=True))
+        evaluate = Evaluator(sweep.arithmetic, lambda symbol: d if symbol is self._d else sweep.primal(values[symbol]))
+        return [evaluate(term) for position in positions if (term := terms[position]) is not None]
+
+    def describe(self, op: ir.Operation, facts: Facts) -> None:
+        facts.flows(
+            [operand for operand, term in zip(op.operands, self.terms, strict=True) if term is not None], op.results
+        )
+
+    def forward(self, op: ir.Operation, sweep: ForwardSweep) -> None:
+        sweep.copy(op)
+        primals, total = [*op.operands, op.result], None
+        for position, operand in enumerate(primals[:-1]):
+            if (tangent := sweep.tangent(operand)) is not None:
+                for term in self.scale(sweep, tangent, [position], primals):
+                    total = sweep.arithmetic.add(total, term)
+        sweep.set_tangent(op.result, total)
+
+    def reverse(self, op: ir.Operation, sweep: ReverseSweep) -> None:
+        primals = [*op.operands, op.result]
+        adjoint = sweep.take_adjoint(primals[-1])
+        if adjoint is None:
+            return
+        positions = [n for n, term in enumerate(self.terms) if term is not None and sweep.has_adjoint(primals[n])]
+        # The transpose of multiplying by a complex number is multiplying by its conjugate.
+        conjugates = is_complex(adjoint.type) and not all(term is None or term.is_routing for term in self.terms)
+
+        def conjugate(value: ir.Value) -> ir.Value:
+            return sweep.arithmetic.apply("complex.conj", [value]) if conjugates else value
+
+        for position, term in zip(positions, self.scale(sweep, conjugate(adjoint), positions, primals), strict=True):
+            sweep.accumulate(primals[position], conjugate(term))
+
+
+def elementwise(name: str, rule: Rule) -> None:
+    """Both modes of an op with one result, for scalars, vectors and tensors.
+
+    The rule takes `d`, the operands and the result, and gives `d` times each operand's partial derivative, or None for
+    an operand that has none. Forward mode passes an operand's tangent as `d`, and reverse mode the result's adjoint.
+    """
+    partials = ELEMENTWISE[name] = Partials(rule)
+    register(name, describe=partials.describe, forward=partials.forward, reverse=partials.reverse)
+
+
+def linear(name: str, transpose: Transpose, operands: slice = slice(None)) -> None:
+    """An op with one result that is linear in these operands, taken together. Its tangent is the op itself.
+
+    `transpose(op, adjoint, sweep)` gives an adjoint for each of them, or None for one that is zero or not wanted.
+    """
+
+    def linear_operands(op: ir.Operation) -> list[ir.Value]:
+        return [operand for operand in list(op.operands)[operands] if is_continuous(operand.type)]
+
+    def describe(op: ir.Operation, facts: Facts) -> None:
+        facts.flows(linear_operands(op), op.results)
+
+    def forward(op: ir.Operation, sweep: ForwardSweep) -> None:
+        sweep.copy(op)
+        sweep.mirror(op, linear_operands(op))
+
+    def reverse(op: ir.Operation, sweep: ReverseSweep) -> None:
+        if (adjoint := sweep.take_adjoint(op.result)) is not None:
+            for operand, term in zip(linear_operands(op), transpose(op, adjoint, sweep), strict=True):
+                sweep.accumulate(operand, term)
+
+    register(name, describe=describe, forward=forward, reverse=reverse)
+
+
+def copy_and_mirror(op: ir.Operation, sweep: ForwardSweep) -> None:
+    """The handler of an op that does to shadows just what it does to primals."""
+    sweep.copy(op)
+    sweep.mirror(op)
+
+
+def views(*names: str) -> None:
+    """Ops whose first result refers to the memory of their first operand. The shadow's view is the view's shadow."""
+
+    def describe(op: ir.Operation, facts: Facts) -> None:
+        facts.views(op.operands[0], op.results[0])
+
+    def shadow(op: ir.Operation, sweep: ReverseSweep) -> ir.Value:
+        operands = {v: sweep.shadow(v) if is_reference(v.type) else sweep.primal(v) for v in op.operands}
+        return clone_with(op, operands.get).results[0]
+
+    register(*names, describe=describe, forward=copy_and_mirror, augment=copy_and_mirror, shadow=shadow, cost=0)

@@ -1,0 +1,62 @@
+"""Declared functions of the C math library, in double and float. A call of one is restated as the op that it is."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.interfaces.registry import MODELS, register, rewrites
+from enzyme_mlir.interfaces.terms import equal, where
+from enzyme_mlir.rules import math
+from enzyme_mlir.rules.arith import nearest_integer
+from enzyme_mlir.rules.families import ELEMENTWISE, Rule, elementwise
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.symbols import Symbols, has_body
+
+_SAME_NAME = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 floor fma log
+    log10 log1p log2 round roundeven sin sinh sqrt tan tanh trunc"""
+OPS = {name: f"math.{name}" for name in _SAME_NAME.split()} | {
+    "fabs": "math.absf",
+    "fmax": "arith.maxnumf",
+    "fmin": "arith.minnumf",
+    "fmod": "arith.remf",
+    "nearbyint": "math.roundeven",
+    "pow": "math.powf",
+    "rint": "math.roundeven",
+}
+
+RULES: dict[str, Rule] = {
+    "exp10": lambda d, x, out: d * (out * math.ln(10)),
+    "fdim": lambda d, x, y, out: (where(x > y, d, 0), where(x > y, -d, 0)),
+    "hypot": lambda d, x, y, out: (where(equal(out, 0), 0, d * (x / out)), where(equal(out, 0), 0, d * (y / out))),
+    "remainder": lambda d, x, y, out: (d, -d * nearest_integer((x - out) / y)),
+}
+"""Those that have no op stay calls."""
+
+for _name, _rule in RULES.items():
+    elementwise(f"math:{_name}", _rule)
+for _name, _op in OPS.items():
+    register(f"math:{_name}", **vars(MODELS[_op]))  # For a function that is declared to be like this one.
+
+
+@rewrites("func.call")
+def recognise_call(op: ir.Operation, symbols: Symbols) -> None:
+    name = op.attributes["callee"].value
+    if (
+        len(op.results) != 1
+        or has_body(symbols.find(name))
+        or {"enzyme.inactive", "enzyme.custom_rule"} & {*op.attributes.keys()}
+    ):
+        return
+    type_ = op.result.type
+    if isinstance(type_, ir.F32Type) and name.endswith("f"):
+        name = name[:-1]
+    elif not isinstance(type_, ir.F64Type):
+        return
+    rule = ELEMENTWISE.get(f"math:{name}" if name in RULES else OPS.get(name, ""))
+    if build.types_of(op.operands) != [type_] * (len(rule.terms) if rule else 1):
+        return
+    if name in OPS:
+        replace(op, [build.value(OPS[name], op.operands, type_)])
+    elif name in RULES:
+        op.attributes["enzyme_math"] = ir.StringAttr.get(name)

@@ -1,0 +1,108 @@
+"""The `math` dialect. A rule must stay accurate in the tails, where the textbook form cancels or overflows."""
+
+from __future__ import annotations
+
+from math import log as ln
+from math import pi
+
+from mlir import ir
+
+from enzyme_mlir.interfaces.registry import inactive, register, rewrites
+from enzyme_mlir.interfaces.terms import (
+    Term,
+    cos,
+    cosh,
+    equal,
+    exp,
+    function,
+    log,
+    maximum,
+    real,
+    sign,
+    sin,
+    sinh,
+    sqrt,
+    where,
+)
+from enzyme_mlir.rules.families import Rule, elementwise
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import attributes_of, replace
+from enzyme_mlir.support.symbols import Symbols
+
+integer_power, integer_difference = function("math.fpowi"), function("arith.subi")
+
+
+def hypot(x: Term, y: Term | float) -> Term:
+    largest = maximum(abs(x), abs(y))
+    across, up = x / largest, y / largest
+    return largest * sqrt(across * across + up * up)
+
+
+def _tanh(d: Term, x: Term, out: Term) -> Term:
+    decay = exp(-2 * abs(x))  # 1 - out * out is all rounding error beyond |x| = 19.
+    return d * (4 * decay / ((total := 1 + decay) * total))
+
+
+def _atan2(d: Term, y: Term, x: Term, out: Term) -> tuple[Term, Term]:
+    radius = hypot(x, y)
+    return (scaled := d / radius) * (x / radius), -scaled * (y / radius)
+
+
+def _fpowi(d: Term, x: Term, n: Term, out: Term) -> tuple[Term, None]:
+    count = real(n, like=x)
+    return where(equal(count, 0), 0, d * count * integer_power(x, integer_difference(n, 1))), None
+
+
+def _clampf(d: Term, x: Term, low: Term, high: Term, out: Term) -> tuple[Term, Term, Term]:
+    """It is max(min(x, high), low)."""
+    raised, lowered = (x < low) | (high < low), x > high
+    return where(raised | lowered, 0, d), where(raised, d, 0), where(lowered & ~raised, d, 0)
+
+
+RULES: dict[str, Rule] = {
+    "absf": lambda d, x, out: where(x < 0, -d, d),
+    "copysign": lambda d, x, y, out: (d * (sign(x) * sign(y)), None),
+    "clampf": _clampf,
+    "fma": lambda d, x, y, z, out: (d * y, d * x, d),
+    "sqrt": lambda d, x, out: where(equal(out, 0), 0, (d * 0.5) / out),
+    "rsqrt": lambda d, x, out: (d * -0.5) * out / x,
+    "cbrt": lambda d, x, out: d * (out / x) / 3,
+    "powf": lambda d, x, y, out: (d * y * x ** (y - 1), where(equal(x, 0), 0, d * out * log(x))),
+    "fpowi": _fpowi,
+    "exp": lambda d, x, out: d * out,
+    "exp2": lambda d, x, out: d * (out * ln(2)),
+    "expm1": lambda d, x, out: d * exp(x),
+    "log": lambda d, x, out: d / x,
+    "log2": lambda d, x, out: (d / ln(2)) / x,
+    "log10": lambda d, x, out: (d / ln(10)) / x,
+    "log1p": lambda d, x, out: d / (1 + x),
+    "sin": lambda d, x, out: d * cos(x),
+    "cos": lambda d, x, out: -d * sin(x),
+    "tan": lambda d, x, out: d * (1 + out * out),
+    "asin": lambda d, x, out: d / sqrt((1 - x) * (1 + x)),
+    "acos": lambda d, x, out: -d / sqrt((1 - x) * (1 + x)),
+    "atan": lambda d, x, out: d / (1 + x * x),
+    "atan2": _atan2,
+    "sinh": lambda d, x, out: d * cosh(x),
+    "cosh": lambda d, x, out: d * sinh(x),
+    "tanh": _tanh,
+    "asinh": lambda d, x, out: d / hypot(x, 1),
+    "acosh": lambda d, x, out: d / (sqrt(x - 1) * sqrt(x + 1)),
+    "atanh": lambda d, x, out: d / ((1 - x) * (1 + x)),
+    "erf": lambda d, x, out: d * (2 / pi**0.5 * exp(-(x * x))),
+    "erfc": lambda d, x, out: d * (-2 / pi**0.5 * exp(-(x * x))),
+}
+_COSTS = {"absf": 1, "copysign": 1, "clampf": 2, "fma": 1, "sqrt": 6, "rsqrt": 12, "sin": 24, "cos": 24}
+_LIBRARY_CALL = 44
+
+for _name, _rule in RULES.items():
+    elementwise(f"math.{_name}", _rule)
+    register(f"math.{_name}", cost=_COSTS.get(_name, _LIBRARY_CALL))
+
+inactive(*(f"math.{name}" for name in ["ceil", "floor", "round", "roundeven", "trunc", "isfinite", "isinf", "isnan", "isnormal"]))
+
+
+@rewrites("math.sincos")
+def split_sincos(op: ir.Operation, symbols: Symbols) -> None:
+    (x,) = op.operands
+    replace(op, [build.value(name, [x], x.type, **attributes_of(op)) for name in ("math.sin", "math.cos")])

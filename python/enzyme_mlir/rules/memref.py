@@ -1,0 +1,260 @@
+"""The `memref` dialect. A shadow has the layout of its primal, and is viewed, selected and carried just as that is."""
+
+from __future__ import annotations
+
+from mlir import ir
+from mlir.dialects.arith import AtomicRMWKind
+
+from enzyme_mlir.autodiff.forward import ForwardSweep
+from enzyme_mlir.autodiff.reverse import ReverseSweep
+from enzyme_mlir.autodiff.task import Task
+from enzyme_mlir.dialect import ops
+from enzyme_mlir.interfaces.facts import Facts
+from enzyme_mlir.interfaces.registry import (
+    augment,
+    describes,
+    forward,
+    inactive,
+    register,
+    reverse,
+    reverse_shadow,
+    rewrites,
+    unsupported,
+)
+from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
+from enzyme_mlir.rules.branches import branches
+from enzyme_mlir.rules.cells import Cells, add_atomically
+from enzyme_mlir.rules.families import ELEMENTWISE, copy_and_mirror, views
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import attributes_of, replace
+from enzyme_mlir.support.errors import DifferentiationError
+from enzyme_mlir.support.symbols import Symbols, name_of
+
+Cells("memref.load", "memref.store")
+branches("memref.alloca_scope")
+inactive("memref.dim", "memref.rank", "memref.prefetch")
+unsupported("its body may compute anything; use memref.atomic_rmw", "memref.generic_atomic_rmw")
+unsupported("the transfer ends at a time that we cannot know; use memref.copy", "memref.dma_start", "memref.dma_wait")
+
+# Views.
+
+_VIEWS = (
+    "cast collapse_shape expand_shape extract_strided_metadata memory_space_cast reinterpret_cast subview transpose"
+)
+views(*(f"memref.{name}" for name in _VIEWS.split()), "memref.view")
+# The new shape is in memory that may change, so this view is kept, never made again.
+register("memref.reshape", forward=copy_and_mirror, augment=copy_and_mirror, cost=10**6)
+
+
+@describes("memref.reshape")
+def describe_reshape(op: ir.Operation, facts: Facts) -> None:
+    source, shape = op.operands
+    facts.forwards([source], op.results)
+    facts.reads(shape)
+
+
+@describes("memref.assume_alignment", "memref.distinct_objects")
+def describe_promise(op: ir.Operation, facts: Facts) -> None:
+    facts.forwards(op.operands, op.results)
+
+
+@forward("memref.assume_alignment", "memref.distinct_objects", augments=True)
+def forward_promise(op: ir.Operation, sweep: ForwardSweep) -> None:
+    """What the user promised of a primal, they did not promise of its shadow."""
+    sweep.copy(op)
+    for source, result in zip(op.operands, op.results, strict=True):
+        sweep.set_tangent(result, sweep.tangent(source))
+
+
+# Allocation.
+
+
+@describes("memref.alloc", "memref.alloca")
+def describe_allocation(op: ir.Operation, facts: Facts) -> None:
+    facts.allocates(op.result, scoped=op.name == "memref.alloca")
+
+
+def _allocate_shadow(op: ir.Operation, sweep: ForwardSweep | ReverseSweep, name: str = "memref.alloc") -> ir.Value:
+    shadow = build.value(name, [sweep.primal(size) for size in op.operands], op.result.type, **attributes_of(op))
+    if not is_reference(shadow.type.element_type):
+        ops.fill_zero(shadow)
+    return shadow
+
+
+@forward("memref.alloc", "memref.alloca")
+def forward_allocation(op: ir.Operation, sweep: ForwardSweep) -> None:
+    sweep.copy(op)
+    sweep.set_tangent(op.result, _allocate_shadow(op, sweep, op.name))
+
+
+@augment("memref.alloc", "memref.alloca")
+def augment_allocation(op: ir.Operation, sweep: ForwardSweep) -> None:
+    """The shadow goes on the heap, since it must last until the allocation is reversed."""
+    sweep.copy(op)
+    if sweep.is_dual(op.result):
+        sweep.set_tangent(op.result, _allocate_shadow(op, sweep))
+
+
+@reverse("memref.alloc", "memref.alloca")
+def reverse_allocation(op: ir.Operation, sweep: ReverseSweep) -> None:
+    build.dealloc(sweep.shadow(op.result))
+
+
+register("memref.alloc", "memref.alloca", shadow=_allocate_shadow)
+register("memref.dealloc", describe=lambda op, facts: facts.frees(op.operands[0]))
+register("memref.dealloc", forward=copy_and_mirror, augment=lambda op, sweep: sweep.copy(op))
+
+
+@rewrites("memref.realloc")
+def expand_realloc(op: ir.Operation, symbols: Symbols) -> None:
+    old, *sizes = op.operands
+    new = build.value(
+        "memref.alloc", sizes, op.result.type, operandSegmentSizes=build.segments(len(sizes), 0), **attributes_of(op)
+    )
+    with build.loop_nest([build.integer("minsi", build.size(old, 0), build.size(new, 0))]) as indices:
+        build.store(build.load(old, indices), new, indices)
+    build.dealloc(old)
+    replace(op, [new])
+
+
+# Globals.
+
+
+@describes("memref.get_global")
+def describe_get_global(op: ir.Operation, facts: Facts) -> None:
+    facts.names_global(op.result, op.attributes["name"].value)
+
+
+@forward("memref.get_global", augments=True)
+def forward_get_global(op: ir.Operation, sweep: ForwardSweep) -> None:
+    sweep.copy(op)
+    sweep.set_tangent(op.result, _get_global(sweep.task.shadow_globals[op.attributes["name"].value], op.result.type))
+
+
+@reverse_shadow("memref.global")
+def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
+    """Each derivative has its own, and clears it on entry."""
+    shadow = task.symbols.add_copy(primal, f"{name_of(primal)}_shadow")
+    shadow.attributes["initial_value"] = ir.UnitAttr.get()
+    if "constant" in shadow.attributes:
+        del shadow.attributes["constant"]
+    task.shadow_globals[name_of(primal)] = name_of(shadow)
+    buffer = _get_global(name_of(shadow), primal.attributes["type"].value)
+    if not is_reference(buffer.type.element_type):
+        ops.fill_zero(buffer)
+    return buffer
+
+
+def _get_global(name: str, type_: ir.Type) -> ir.Value:
+    return ir.Operation.create("memref.get_global", [type_], attributes={"name": ir.FlatSymbolRefAttr.get(name)}).result
+
+
+register("memref.get_global", cost=0)
+
+# Copies.
+
+
+@describes("memref.copy")
+def describe_copy(op: ir.Operation, facts: Facts) -> None:
+    facts.copies(*op.operands)
+
+
+@forward("memref.copy")
+def forward_copy(op: ir.Operation, sweep: ForwardSweep) -> None:
+    source, target = op.operands
+    if not sweep.task.is_unneeded_store(op, target):
+        sweep.copy(op)
+    if sweep.is_dual(source):
+        sweep.mirror(op)
+    elif not is_reference(target.type.element_type):
+        ops.fill_zero(sweep.tangent(target))
+
+
+@augment("memref.copy")
+def augment_copy(op: ir.Operation, sweep: ForwardSweep) -> None:
+    source, target = op.operands
+    if not sweep.task.is_unneeded_store(op, target):
+        sweep.copy(op)
+    if is_reference(target.type.element_type) and sweep.is_dual(source):
+        sweep.mirror(op)
+
+
+@reverse("memref.copy")
+def reverse_copy(op: ir.Operation, sweep: ReverseSweep) -> None:
+    source, target = op.operands
+    element = target.type.element_type
+    if is_reference(element):
+        return
+    if not sweep.is_active(source):
+        ops.fill_zero(sweep.shadow(target))
+        return
+    if not is_continuous(element) or not all(isinstance(each.type, ir.MemRefType) for each in op.operands):
+        raise DifferentiationError(
+            op.location,
+            f"cannot reverse this 'memref.copy' of '{source.type}'",
+            notes=["adding up adjoints needs the rank and the type of the floats"],
+            hint="copy between ranked views whose elements are those floats",
+        )
+    given, taken = sweep.shadow(source), sweep.shadow(target)
+    with build.each_cell(taken) as indices:
+        adjoint = build.load(taken, indices)
+        build.store(zero(element), taken, indices)
+        if sweep.task.request.atomic_add:
+            add_atomically(adjoint, given, indices)
+        else:
+            build.store(sweep.arithmetic.add(build.load(given, indices), adjoint), given, indices)
+
+
+# Atomic updates: `old = m[i]; m[i] = old OP x`. The result is `old`, which is all that a partial needs beside x.
+
+
+@describes("memref.atomic_rmw")
+def describe_atomic(op: ir.Operation, facts: Facts) -> None:
+    operand, buffer, *_ = op.operands
+    facts.reads(buffer, op.results)
+    facts.writes(buffer, [operand])
+
+
+def _scaled(op: ir.Operation, sweep: ForwardSweep | ReverseSweep, d: ir.Value, position: int) -> ir.Value | None:
+    """`d` times the partial of the new content, by the old content (0) or by the operand (1)."""
+    kind = AtomicRMWKind(op.attributes["kind"].value).name
+    if kind == "assign":
+        return d if position else None
+    return ELEMENTWISE[f"arith.{kind}"].scale(sweep, d, [position], [op.result, op.operands[0], op.result])[0]
+
+
+def _is_sum(op: ir.Operation) -> bool:
+    return AtomicRMWKind(op.attributes["kind"].value) is AtomicRMWKind.addf
+
+
+@forward("memref.atomic_rmw")
+def forward_atomic(op: ir.Operation, sweep: ForwardSweep) -> None:
+    operand, buffer, *indices = op.operands
+    sweep.copy(op)
+    if not is_continuous(operand.type):
+        return
+    if _is_sum(op):
+        sweep.mirror(op, [operand])
+        return
+    shadow, indices = sweep.tangent(buffer), [sweep.primal(index) for index in indices]
+    old = build.load(shadow, indices)
+    sweep.set_tangent(op.result, old)
+    terms = _scaled(op, sweep, old, 0), _scaled(op, sweep, sweep.tangent_or_zero(operand), 1)
+    build.store(sweep.arithmetic.add(*terms), shadow, indices)
+
+
+@reverse("memref.atomic_rmw")
+def reverse_atomic(op: ir.Operation, sweep: ReverseSweep) -> None:
+    operand, buffer, *indices = op.operands
+    if not is_continuous(operand.type):
+        return
+    shadow, indices = sweep.shadow(buffer), [sweep.primal(index) for index in indices]
+    of_new, of_old = build.load(shadow, indices), sweep.take_adjoint(op.result)
+    if sweep.has_adjoint(operand):
+        sweep.accumulate(operand, _scaled(op, sweep, of_new, 1))
+    if not _is_sum(op):
+        build.store(
+            sweep.or_zero(operand, sweep.arithmetic.add(_scaled(op, sweep, of_new, 0), of_old)), shadow, indices
+        )
+    elif of_old is not None:
+        add_atomically(of_old, shadow, indices)

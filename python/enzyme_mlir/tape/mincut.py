@@ -1,0 +1,55 @@
+"""A minimum cut, by Dinic's algorithm: saturate all shortest paths, and repeat."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+UNCUTTABLE = 1 << 60
+SOURCE, SINK = 0, 1
+
+
+def source_side(vertices: int, edges: Iterable[tuple[int, int, int]]) -> list[bool]:
+    """For each vertex, whether the cheapest cut leaves it with `SOURCE`. Of equal cuts, the nearest to the source."""
+    leaving: list[list[int]] = [[] for _ in range(vertices)]
+    heads: list[int] = []
+    room: list[int] = []
+    for tail, head, capacity in edges:  # Edge `e ^ 1` runs against edge `e`.
+        leaving[tail].append(len(heads))
+        leaving[head].append(len(heads) + 1)
+        heads += (head, tail)
+        room += (capacity, 0)
+    while (levels := _levels(leaving, heads, room))[SINK] >= 0:
+        _saturate(leaving, heads, room, levels)
+    return [level >= 0 for level in levels]
+
+
+def _levels(leaving: list[list[int]], heads: list[int], room: list[int]) -> list[int]:
+    """Each vertex's distance from the source along edges with room, or -1."""
+    levels = [-1] * len(leaving)
+    levels[SOURCE] = 0
+    queue = [SOURCE]
+    for vertex in queue:
+        for edge in leaving[vertex]:
+            if room[edge] and levels[heads[edge]] < 0:
+                levels[heads[edge]] = levels[vertex] + 1
+                queue.append(heads[edge])
+    return levels
+
+
+def _saturate(leaving: list[list[int]], heads: list[int], room: list[int], levels: list[int]) -> None:
+    untried = [list(edges) for edges in leaving]
+    path: list[int] = []
+    while path or untried[SOURCE]:
+        vertex = heads[path[-1]] if path else SOURCE
+        if vertex == SINK:
+            flow = min(room[edge] for edge in path)
+            for edge in path:
+                room[edge] -= flow
+                room[edge ^ 1] += flow
+            path.clear()
+        elif not untried[vertex]:
+            untried[heads[path.pop() ^ 1]].pop()
+        elif room[edge := untried[vertex][-1]] and levels[heads[edge]] == levels[vertex] + 1:
+            path.append(edge)
+        else:
+            untried[vertex].pop()

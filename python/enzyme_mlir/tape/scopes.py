@@ -1,0 +1,87 @@
+"""The pairing of forward and reverse blocks, and what the reverse ones ask for.
+
+Each run of a forward block is matched by exactly one run of its reverse block, last first. So a value needs only to get
+from the end of the block that defines it to the start of that block's reverse. Handlers ask for it with `recall` and
+get a placeholder; the planner fills them all in when the sweeps are done.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from mlir import ir
+
+from enzyme_mlir.dialect import ops
+from enzyme_mlir.support.traversal import defining_block
+
+
+@dataclass
+class Counter:
+    """How the runs of a counted loop's body are numbered, from 0. All are of type `index`."""
+
+    trips: ir.Value
+    """How many there are; defined before the forward loop."""
+    forward: ir.Value
+    reverse: ir.Value
+    """The run that the reverse body undoes. It counts down."""
+    ascending: ir.Value | None = None
+    """A count upwards that could take the place of `reverse`, if the runs may be undone in any order."""
+
+
+@dataclass(eq=False)
+class Scope:
+    """A forward block and its reverse."""
+
+    forward: ir.Block
+    parent: Scope | None
+    stack: tuple[ir.Value, ir.Value]
+    """The Tape, as the forward and as the reverse block know it."""
+    is_shared: bool = False
+    """The reverse follows in the same block, and sees every value."""
+    is_branch: bool = False
+    """It runs at most once for each run of its parent."""
+    counter: Counter | None = None
+    may_recompute: bool = True
+    uses_stack: bool = False
+    entry: ir.Operation | None = None
+    """Marks the start of the reverse block."""
+    known: dict[ir.Value, ir.Value] = field(default_factory=dict)
+    """Forward values that the reverse block has anyway, such as a loop's induction variable."""
+    requests: dict[ir.Value, ir.Value] = field(default_factory=dict)
+
+
+class Scopes:
+    """All the scopes of one derivative."""
+
+    def __init__(self) -> None:
+        self.by_block: dict[ir.Block, Scope] = {}
+        """Parents come before their children."""
+        self.rereadable: set[ir.Value] = set()
+        """Results of reads from memory that is still the same when their reverse block runs."""
+        self.markers: list[ir.Operation] = []
+
+    def add(self, scope: Scope) -> Scope:
+        self.by_block[scope.forward] = scope
+        return scope
+
+    def marker(self) -> ir.Operation:
+        """Holds a place at the insertion point, until the planner is done."""
+        self.markers.append(ops.placeholder(ir.IndexType.get()).owner.operation)
+        return self.markers[-1]
+
+    def holder_of(self, value: ir.Value) -> Scope | None:
+        """The scope that must hand `value` over, or None if the reverse sweep sees it as it is."""
+        scope = self.by_block.get(defining_block(value))
+        return None if scope is None or scope.is_shared else scope
+
+    def recall(self, value: ir.Value) -> ir.Value:
+        """What a value of the forward sweep was, for use anywhere in the reverse of the block that defines it."""
+        scope = self.holder_of(value)
+        if scope is None:
+            return value
+        if value in scope.known:
+            return scope.known[value]
+        if value not in scope.requests:
+            with ir.InsertionPoint(scope.entry):
+                scope.requests[value] = ops.placeholder(value.type)
+        return scope.requests[value]

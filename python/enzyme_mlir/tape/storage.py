@@ -1,0 +1,165 @@
+"""Where a stored value waits for the reverse sweep.
+
+    under branches only     a slot
+    in counted loops        an array with an axis per loop, allocated before the nest and freed after its reverse
+    anywhere else           the stack
+
+A nest ends where a trip count depends on an outer loop, or at a branch. The array is then itself a value of the scope
+around it, and is stored like any other.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from mlir import ir
+
+from enzyme_mlir.dialect import ops, types
+from enzyme_mlir.support import build, native
+from enzyme_mlir.support.cloning import clone_with
+from enzyme_mlir.support.traversal import defining_op, is_defined_in, terminator_of
+from enzyme_mlir.tape.scopes import Counter, Scope, Scopes
+
+_WORD = 8
+
+
+def bytes_of(type_: ir.Type) -> int:
+    """For a tensor of unknown size, those of one element."""
+    if isinstance(type_, ir.FloatType | ir.IntegerType):
+        return math.ceil(type_.width / 8)
+    if isinstance(type_, ir.ComplexType):
+        return 2 * bytes_of(type_.element_type)
+    if isinstance(type_, ir.MemRefType):
+        return _WORD * (3 + 2 * type_.rank)
+    if isinstance(type_, ir.VectorType | ir.RankedTensorType):
+        return bytes_of(type_.element_type) * (max(1, math.prod(type_.shape)) if type_.has_static_shape else 1)
+    return _WORD
+
+
+def loop_depth(scope: Scope) -> int:
+    """How many loops lie between a scope and its reverse. All but a replayed iteration count one more, for the call."""
+    depth = 0
+    while not scope.is_shared and scope.parent is not None:
+        depth += not scope.is_branch
+        scope = scope.parent
+    return depth + (scope.parent is None)
+
+
+class Storage:
+    """Carries values from the end of one scope's forward block to the start of its reverse."""
+
+    def __init__(self, scopes: Scopes, scope: Scope, *, only_stack: bool) -> None:
+        self._scopes = scopes
+        self._scope = scope
+        self._only_stack = only_stack
+        self._home = scope
+        while self._home.is_branch and self._home.parent is not None:
+            self._home = self._home.parent
+
+    def carry(self, values: Sequence[ir.Value]) -> list[ir.Value]:
+        scope = self._scope
+        if not values:
+            return []
+        self._saving = ir.InsertionPoint(terminator_of(scope.forward))
+        self._restoring = ir.InsertionPoint(scope.entry)
+        has_place = not self._only_stack and (self._home.is_shared or self._home.counter is not None)
+        placed = [value for value in values if has_place and _fits_in_array(value.type)]
+        if self._home.is_shared:
+            restored = {value: self._through_slot(value) for value in placed}
+        else:
+            restored = dict(zip(placed, self._through_arrays(placed), strict=True)) if placed else {}
+        pushed = [value for value in values if value not in restored]
+        scope.uses_stack |= bool(pushed)
+        for value in pushed:
+            with self._saving, value.location:
+                ops.push(scope.stack[0], value)
+        for value in reversed(pushed):
+            with self._restoring, value.location:
+                restored[value] = ops.pop(scope.stack[1], value.type)
+        return [restored[value] for value in values]
+
+    def _through_slot(self, value: ir.Value) -> ir.Value:
+        with value.location:
+            with ir.InsertionPoint.at_block_begin(self._home.forward):
+                slot = ops.init(types.gradient(value.type))
+            with self._saving:
+                ops.set_(slot, value)
+            with self._restoring:
+                return ops.get(slot)
+
+    def _through_arrays(self, values: Sequence[ir.Value]) -> list[ir.Value]:
+        outermost, counters = self._nest()
+        loop, reverse_loop = outermost.forward.owner.operation, outermost.entry.parent
+        with ir.InsertionPoint(loop):
+            extents = [_hoist(counter.trips, loop) for counter in counters]
+        restored = []
+        for value in values:
+            element = _element_for(value.type)
+            with value.location:
+                with ir.InsertionPoint(loop):
+                    array = build.alloc(ir.MemRefType.get([build.DYNAMIC] * len(extents), element), extents)
+                with self._saving:
+                    build.store(_resize(value, element), array, [counter.forward for counter in counters])
+                array = self._scopes.recall(array)
+                with self._restoring:
+                    restored.append(_resize(build.load(array, [counter.reverse for counter in counters]), value.type))
+                with ir.InsertionPoint.after(reverse_loop):
+                    build.dealloc(array)
+        return restored
+
+    def _nest(self) -> tuple[Scope, list[Counter]]:
+        """The counted loops around our scope whose trip counts are all known before the outermost starts."""
+        outermost, counters = self._home, []
+        while True:
+            assert outermost.counter is not None
+            counters.insert(0, outermost.counter)
+            outer = outermost.parent
+            if outer is None or outer.counter is None:
+                return outermost, counters
+            if not all(_is_invariant(counter.trips, outer.forward.owner.operation) for counter in counters):
+                return outermost, counters
+            outermost = outer
+
+
+def _fits_in_array(type_: ir.Type) -> bool:
+    return isinstance(type_, ir.FloatType | ir.IntegerType | ir.IndexType | ir.ComplexType | ir.MemRefType) or (
+        isinstance(type_, ir.VectorType) and isinstance(type_.element_type, ir.FloatType) and not type_.scalable
+    )
+
+
+def _element_for(type_: ir.Type) -> ir.Type:
+    """MLIR's lowering aborts on a store of an integer narrower than a byte."""
+    return ir.IntegerType.get_signless(8) if isinstance(type_, ir.IntegerType) and type_.width < 8 else type_
+
+
+def _resize(value: ir.Value, to: ir.Type) -> ir.Value:
+    if value.type == to:
+        return value
+    return build.value("arith.extui" if value.type.width < to.width else "arith.trunci", [value], to)
+
+
+def _is_invariant(value: ir.Value, loop: ir.Operation) -> bool:
+    pending, seen = [value], {value}
+    while pending:
+        value = pending.pop()
+        if is_defined_in(value, loop):
+            op = defining_op(value)
+            if op is None or len(op.regions) or not native.is_pure(op):
+                return False
+            pending += [operand for operand in op.operands if operand not in seen]
+            seen.update(op.operands)
+    return True
+
+
+def _hoist(value: ir.Value, loop: ir.Operation) -> ir.Value:
+    """Compute an invariant value again, at the insertion point."""
+    copies: dict[ir.Value, ir.Value] = {}
+    pending = [value] if is_defined_in(value, loop) else []
+    while pending:
+        op = pending[-1].owner.operation
+        if missing := [operand for operand in op.operands if operand not in copies and is_defined_in(operand, loop)]:
+            pending += missing
+        elif pending.pop() not in copies:
+            copies.update(zip(op.results, clone_with(op, copies.get).results, strict=True))
+    return copies.get(value, value)
