@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from enzyme_mlir.api.program import Program as Program
     from enzyme_mlir.api.program import load as load
     from enzyme_mlir.api.program import parse as parse
+    from enzyme_mlir.backend.runtime.threads import get_threads as get_threads
+    from enzyme_mlir.backend.runtime.threads import set_threads as set_threads
     from enzyme_mlir.support.errors import AllocationError as AllocationError
     from enzyme_mlir.support.errors import ArgumentError as ArgumentError
     from enzyme_mlir.support.errors import CompilationError as CompilationError
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "api.compiled": ["Compiled"],
     "api.program": ["Program", "load", "parse"],
+    "backend.runtime.threads": ["get_threads", "set_threads"],
     "support.errors": [
         "AllocationError",
         "ArgumentError",
