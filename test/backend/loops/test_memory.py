@@ -1,0 +1,116 @@
+"""Stencils, cells kept in registers, hoisted buffers and dead work."""
+
+from __future__ import annotations
+
+import numpy as np
+import pytest
+
+from harness.loop_language import Matrix, Vector, empty, exp
+from harness.optimised import Optimised
+
+
+def three_points(x: Vector, y: Vector):
+    for i in range(1, len(x) - 1):
+        y[i - 1] += x[i]
+        y[i] -= 2.0 * x[i]
+        y[i + 1] += 3.0 * x[i]
+        y[i] += x[i - 1]
+
+
+def backwards_with_a_gap(x: Vector, y: Vector, n: int):
+    for k in range(n - 3):
+        y[n - 1 - k] += x[k]
+        y[n - 4 - k] += 2.0 * x[k]
+
+
+def five_points(x: Matrix, y: Matrix, n: int):
+    for i in range(1, n - 1):
+        for j in range(1, n - 1):
+            y[i - 1, j] += x[i, j]
+            y[i + 1, j] += 2.0 * x[i, j]
+            y[i, j - 1] += 3.0 * x[i, j]
+            y[i, j + 1] += 4.0 * x[i, j]
+            y[i, j] -= x[i, j]
+
+
+def stencil_that_is_read(x: Vector, y: Vector):
+    for i in range(1, len(x) - 1):
+        y[i + 1] += 0.5 * y[i]
+        y[i - 1] += x[i]
+
+
+def fixed_cell_that_is_read(x: Vector, y: Vector, n: int):
+    for i in range(n):
+        y[n - 1] += x[i] + 0.1 * y[i]
+
+
+def fixed_cell_of_an_empty_loop(x: Vector, y: Vector, n: int):
+    for i in range(n - 100):
+        y[n] += x[i]
+
+
+def store_between_load_and_update(x: Vector, y: Vector, n: int):
+    for i in range(n):
+        old = y[i]
+        y[n - 1 - i] = x[i]
+        y[i] = old + 1.0
+
+
+def scratch(x: Vector, n: int):
+    s = 1.0
+    for i in range(n):
+        window = empty(n - 1)
+        for j in range(n - 1):
+            window[j] = s * x[j]
+        s = x[i]
+        for j in range(n - 1):
+            s = 0.5 * s + 0.1 * window[j]
+    return s
+
+
+def unused(x: Vector):
+    log, ignored, s = empty(len(x)), 0.0, 0.0
+    for i in range(len(x)):
+        ignored = exp(ignored) + x[i]
+        log[i] = ignored
+        log[0] += log[i]
+        s += x[i]
+    return s
+
+
+ALL = [
+    *(three_points, backwards_with_a_gap, five_points),
+    *(stencil_that_is_read, fixed_cell_that_is_read, fixed_cell_of_an_empty_loop),
+    *(store_between_load_and_update, scratch, unused),
+]
+
+
+@pytest.fixture(scope="module")
+def optimised():
+    return Optimised.of(ALL)
+
+
+@pytest.mark.parametrize("function", ALL)
+def test_results_are_unchanged(optimised, function):
+    optimised.check_lengths(function)
+
+
+@pytest.mark.parametrize(("function", "rows"), [(three_points, 1), (backwards_with_a_gap, 1), (five_points, 3)])
+def test_a_stencil_stores_each_row_once(optimised, function, rows):
+    assert optimised.text[function.__name__].count("vector.store") == rows
+
+
+def test_a_stencil_does_not_spread_an_infinity(optimised):
+    x = np.ones(40)
+    x[20] = np.inf
+    optimised.check(backwards_with_a_gap, x, np.ones(40), 40)
+
+
+def test_a_working_buffer_is_allocated_once(optimised):
+    text = optimised.text["scratch"]
+    assert text.index("memref.alloc") < text.index("scf.for")
+
+
+def test_work_that_only_feeds_itself_is_removed(optimised):
+    assert "alloc" not in optimised.text["unused"]
+    assert "exp" not in optimised.text["unused"]
