@@ -180,6 +180,9 @@ def test_other_encodings_are_refused(context: ir.Context) -> None:
     assert refusal("// ok\n// Größe".encode("latin-1"), context).startswith("in.mlir:2:6: error: this is neither UTF-8")
     assert refusal(gradient().encode("utf-16"), context).startswith("in.mlir:1:1: error: this is neither UTF-8")
     assert "do not spell UTF-8" in refusal('func.func private @"\\FF"()', context)
+    assert "to be a string in UTF-8" in refusal(program('enzyme.dump %x <label = "\\FF"> : (f64) -> f64'), context)
+    assert '"\\FF"' in reprint('llvm.mlir.global constant @data("\\FF")', context)
+    assert "do not spell UTF-8" in refusal('func.func private @f() loc("\\FF":1:1)', context)
 
 
 def test_limits(context: ir.Context, monkeypatch: pytest.MonkeyPatch) -> None:

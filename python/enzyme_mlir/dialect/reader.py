@@ -7,6 +7,7 @@ location and diagnostic is mapped back to the text that the user wrote.
 from __future__ import annotations
 
 import codecs
+import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -17,7 +18,7 @@ from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.limits import MAX_BYTES, MAX_NESTING, check_limits
 from enzyme_mlir.dialect.op_text import OpText, closest, listed, read_generic, starts_generic_op, write_generic
 from enzyme_mlir.dialect.registration import register
-from enzyme_mlir.dialect.scanner import Cursor, Lines, Piece, Source, rewrite
+from enzyme_mlir.dialect.scanner import COMMENT, STRING, Cursor, Lines, Piece, Source, rewrite
 from enzyme_mlir.dialect.syntax import read_custom
 from enzyme_mlir.dialect.table import MANY, OPS
 from enzyme_mlir.dialect.verifier import verify_dialect
@@ -28,6 +29,8 @@ from enzyme_mlir.support.traversal import blocks_in, walk
 BYTECODE_MAGIC = b"ML\xefR"
 
 _PARSED_FILE = "-"  # What the bindings call the text that they parse.
+_NAMES = re.compile(rf"{COMMENT}|@(?P<symbol>{STRING})|(?P<file>{STRING})\s*+:\s*+\d|{STRING}")
+_ESCAPE = re.compile(r"\\(?:([0-9A-Fa-f]{2})|.)")
 _ACTIVITIES = {activity.value: activity for activity in Activity} | {"enzyme_out": Activity.ACTIVE}
 _TYPES_AND_ATTRIBUTES = ("!enzyme.Cache", "!enzyme.Gradient", "!enzyme.Tape", "#enzyme.activity", "#impulse.symbol")
 
@@ -46,8 +49,6 @@ def read(text: str | bytes, filename: str, context: ir.Context, *, first_line: i
         else:
             module = _read_text(Source(data.removeprefix(codecs.BOM_UTF8), filename, first_line, MAX_NESTING), context)
         verify_dialect(module.operation)
-    except UnicodeDecodeError:
-        raise InputError(start, "the escapes in a name or a location do not spell UTF-8 text") from None
     except InputError as error:
         if error.position is None or error.position.line == 0:
             error.position = start
@@ -61,7 +62,7 @@ def _parse(data: bytes, context: ir.Context) -> ir.Module:
     def collect(diagnostic: ir.Diagnostic) -> bool:
         is_error = diagnostic.severity == ir.DiagnosticSeverity.ERROR
         if is_error:
-            with suppress(UnicodeDecodeError):
+            with suppress(UnicodeDecodeError, RuntimeError):  # The message may quote bytes that are not text.
                 errors.append(ir.DiagnosticInfo(diagnostic))
         return is_error
 
@@ -72,11 +73,22 @@ def _parse(data: bytes, context: ir.Context) -> ir.Module:
     return module
 
 
-def _read_text(source: Source, context: ir.Context) -> ir.Module:
+def _check_encoding(source: Source) -> None:
+    """Data may hold any bytes, but the bindings abort on a file name that is not UTF-8, and fail on such a symbol."""
     try:
         source.text.encode("latin-1").decode()
     except UnicodeDecodeError as error:
         raise InputError(source.position(error.start), "this is neither UTF-8 text nor MLIR bytecode") from None
+    for match in _NAMES.finditer(source.text):
+        if name := match["symbol"] or match["file"]:
+            try:
+                _ESCAPE.sub(lambda escape: chr(int(escape[1] or "20", 16)), name).encode("latin-1").decode()
+            except UnicodeDecodeError:
+                raise InputError(source.position(match.start()), "these escapes do not spell UTF-8 text") from None
+
+
+def _read_text(source: Source, context: ir.Context) -> ir.Module:
+    _check_encoding(source)
     check_limits(source)
     generic = rewrite(source, _translate)
     text = "".join(generic.parts)

@@ -22,6 +22,18 @@ def refuse(op: ir.Operation, complaint: str, *notes: Note | str, hint: str | Non
     return InputError(op.location, f"'{op.name}' {complaint}", notes=notes, hint=hint)
 
 
+def is_text(attribute: ir.Attribute) -> bool:
+    """Escapes let a string or a symbol hold any bytes, and the bindings can hand over only UTF-8."""
+    try:
+        return isinstance(attribute.value, str)
+    except (UnicodeDecodeError, RuntimeError):
+        return False
+
+
+def is_symbol(attribute: ir.Attribute) -> bool:
+    return isinstance(attribute, ir.FlatSymbolRefAttr) and is_text(attribute)
+
+
 def type_of_op(op: ir.Operation) -> ir.FunctionType:
     return ir.FunctionType.get(types_of(op.operands), types_of(op.results))
 
@@ -210,7 +222,7 @@ def check_rules_of(function: ir.Operation, scopes: Scopes) -> None:
     """The attribute `enzyme.custom_rule` names one rule, or holds an array of them."""
     named = function.attributes["enzyme.custom_rule"]
     for symbol in named if isinstance(named, ir.ArrayAttr) else [named]:
-        rule = scopes.find(function, symbol) if isinstance(symbol, ir.FlatSymbolRefAttr) else None
+        rule = scopes.find(function, symbol) if is_symbol(symbol) else None
         if rule is None or rule.name != RULE:
             raise refuse(function, f"has the custom rule {symbol}, but this module has no '{RULE}' of that name")
         if function_type(rule) != function_type(function):

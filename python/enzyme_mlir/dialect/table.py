@@ -26,8 +26,8 @@ class Kind(Enum):
     FUNCTION_TYPE = "a function type"
     INTEGER = "an integer"
     SHAPE = "an array<i64: ...>"
-    STRING = "a string"
-    SYMBOL = "a symbol such as @f"
+    STRING = "a string in UTF-8"
+    SYMBOL = "a symbol such as @f, in UTF-8"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops, signatures, types
 from enzyme_mlir.dialect.activity import BY_SPELLING
-from enzyme_mlir.dialect.signatures import Scopes, expect_type, refuse
+from enzyme_mlir.dialect.signatures import Scopes, expect_type, is_symbol, is_text, refuse
 from enzyme_mlir.dialect.table import ATOMIC_KINDS, OPS, ORDERINGS, Kind
 from enzyme_mlir.support import pipelines
 from enzyme_mlir.support.build import DYNAMIC, types_of
@@ -42,10 +42,8 @@ def verify_dialect(module: ir.Operation) -> None:
 
 
 def _check_function(function: ir.Operation, scopes: Scopes) -> None:
-    try:
-        function.attributes["sym_name"].value_bytes.decode()
-    except UnicodeDecodeError:
-        raise refuse(function, "has a name whose escapes do not spell UTF-8 text") from None
+    if not is_text(function.attributes["sym_name"]):
+        raise refuse(function, "has a name whose escapes do not spell UTF-8 text")
     if "enzyme.custom_rule" in function.attributes:
         signatures.check_rules_of(function, scopes)
 
@@ -82,8 +80,8 @@ _IS_OF_KIND: dict[Kind, Callable[[ir.Attribute], bool]] = {
     Kind.FUNCTION_TYPE: lambda held: isinstance(held, ir.TypeAttr) and isinstance(held.value, ir.FunctionType),
     Kind.INTEGER: _is_integer,
     Kind.SHAPE: lambda attribute: isinstance(attribute, ir.DenseI64ArrayAttr),
-    Kind.STRING: lambda attribute: isinstance(attribute, ir.StringAttr),
-    Kind.SYMBOL: lambda attribute: isinstance(attribute, ir.FlatSymbolRefAttr),
+    Kind.STRING: lambda attribute: isinstance(attribute, ir.StringAttr) and is_text(attribute),
+    Kind.SYMBOL: is_symbol,
 }
 
 
