@@ -1,4 +1,4 @@
-"""For each NAME.mlir here: its inputs, the arguments to differentiate, and the function as a JAX user would write it."""
+"""For each NAME.mlir here: its inputs, what to differentiate, and the function as a JAX user would write it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

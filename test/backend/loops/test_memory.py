@@ -68,6 +68,26 @@ def scratch(x: Vector, n: int):
     return s
 
 
+def filled_then_added_to(x: Matrix, n: int):
+    whole, partly, read = empty(n, n), empty(n), empty(n)
+    for i in range(n):
+        partly[i] = 3.0
+        read[i] = 4.0
+    for i in range(n):
+        for j in range(n):
+            whole[i, j] = 2.0
+    for i in range(1, n):
+        partly[i] += x[0, i]
+    for i in range(n):
+        read[i] += read[n - 1 - i]
+    for i in range(n):
+        for j in range(n):
+            whole[i, j] += x[i, j]
+    for i in range(n):
+        for j in range(n):
+            x[i, j] = whole[j, i] * partly[i] + read[j]
+
+
 def unused(x: Vector):
     log, ignored, s = empty(len(x)), 0.0, 0.0
     for i in range(len(x)):
@@ -81,7 +101,7 @@ def unused(x: Vector):
 ALL = [
     *(three_points, backwards_with_a_gap, five_points),
     *(stencil_that_is_read, fixed_cell_that_is_read, fixed_cell_of_an_empty_loop),
-    *(store_between_load_and_update, scratch, unused),
+    *(store_between_load_and_update, scratch, filled_then_added_to, unused),
 ]
 
 
@@ -109,6 +129,11 @@ def test_a_stencil_does_not_spread_an_infinity(optimised):
 def test_a_working_buffer_is_allocated_once(optimised):
     text = optimised.text["scratch"]
     assert text.index("memref.alloc") < text.index("scf.for")
+
+
+def test_a_fill_joins_the_first_accumulation(optimised):
+    assert "arith.constant dense<2.0" in optimised.text["filled_then_added_to"]  # Now a term, and no longer stored.
+    assert "arith.constant 2.0" not in optimised.text["filled_then_added_to"]
 
 
 def test_work_that_only_feeds_itself_is_removed(optimised):

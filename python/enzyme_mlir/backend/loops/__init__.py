@@ -11,6 +11,7 @@ from enzyme_mlir.backend import llvm
 from enzyme_mlir.backend.loops.accumulations import expand_accumulations, find_accumulations, promote_accumulations
 from enzyme_mlir.backend.loops.buffers import hoist_allocations
 from enzyme_mlir.backend.loops.dead import remove_dead_work
+from enzyme_mlir.backend.loops.fills import fuse_fills
 from enzyme_mlir.backend.loops.normalise import normalise
 from enzyme_mlir.backend.loops.reciprocals import share_reciprocals
 from enzyme_mlir.backend.loops.reductions import free_plain_sums
@@ -45,6 +46,7 @@ def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, registe
         symbols = Symbols(module)
         for function in _functions(module):
             promote_accumulations(function)
+            fuse_fills(function)
             if threads:
                 divide_among_threads(function, symbols)
         for function in _functions(module):

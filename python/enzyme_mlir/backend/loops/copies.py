@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import reduce
 
 from mlir import ir
+from mlir.dialects import memref
 
 from enzyme_mlir.backend.loops.memory import accumulate
-from enzyme_mlir.backend.loops.structure import branch
+from enzyme_mlir.backend.loops.structure import branch, count, keep_as_written
 from enzyme_mlir.support import build
 
 _CACHE_LINE = 64
@@ -39,20 +40,31 @@ class Copies:
         """The share zeroes its own copy, which brings it into the right cache."""
 
         def zeroed() -> list[ir.Value]:
-            copy = self._copy(number)
-            with build.each_cell(copy) as cell:
-                build.store(build.constant(copy.type.element_type, 0), copy, cell)
-            return [copy]
+            cells = self._flat_copy(number)
+            with build.each_cell(cells) as cell:
+                build.store(build.constant(cells.type.element_type, 0), cells, cell)
+            return [self._copy(number, self.buffer.type, build.dynamic_sizes(self.buffer))]
 
         return branch(build.compare("ne", number, 0), zeroed, [self.buffer])[0]
 
     def merge(self, shares: ir.Value) -> None:
-        with build.loop_nest([build.integer("subi", shares, 1)]) as (earlier,):
-            copy = self._copy(build.integer("addi", earlier, 1))
+        def add(number: ir.Value, _: list[ir.Value]) -> list[ir.Value]:
+            copy = self._flat_copy(number)
+            target = memref.reinterpret_cast(
+                copy.type, self.buffer, [], [cells_of(copy)], [], [0], [build.DYNAMIC], [1]
+            )
             with build.each_cell(copy) as cell:
-                accumulate(build.load(copy, cell), self.buffer, cell)
+                accumulate(build.load(copy, cell), target, cell)
+            return []
+
+        keep_as_written(count(build.index(1), shares, build.index(1), [], add))
         build.dealloc(self.arena)
 
-    def _copy(self, number: ir.Value) -> ir.Value:
+    def _flat_copy(self, number: ir.Value) -> ir.Value:
+        return self._copy(
+            number, ir.MemRefType.get([build.DYNAMIC], self.buffer.type.element_type), [cells_of(self.buffer)]
+        )
+
+    def _copy(self, number: ir.Value, type_: ir.Type, sizes: list[ir.Value]) -> ir.Value:
         offset = build.integer("muli", _padded_bytes(self.buffer), build.integer("subi", number, 1))
-        return build.value("memref.view", [self.arena, offset, *build.dynamic_sizes(self.buffer)], self.buffer.type)
+        return build.value("memref.view", [self.arena, offset, *sizes], type_)

@@ -13,7 +13,7 @@ from mlir import ir
 
 from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, has_unit_stride, is_dense
-from enzyme_mlir.backend.loops.structure import Loop, is_loop
+from enzyme_mlir.backend.loops.structure import SERIAL, Loop, is_loop
 from enzyme_mlir.support.traversal import blocks_in, captured_by, ops_in, terminator_of, users_of, walk
 
 
@@ -59,7 +59,7 @@ class Lanes:
         """`diverged`: only some lanes may be running this block."""
         for op in ops_in(block)[:-1]:
             access = Access.of(op)
-            if is_loop(op) and not self.varies(*list(op.operands)[:3]):
+            if is_loop(op) and SERIAL not in op.attributes and not self.varies(*list(op.operands)[:3]):
                 inner = Loop(op)
                 self._spread(inner.body, diverged=diverged)
                 for parts in zip(inner.initial, inner.yielded, inner.carried, inner.results, strict=True):

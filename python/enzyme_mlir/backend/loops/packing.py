@@ -15,7 +15,7 @@ from enzyme_mlir.backend.loops.dependence import is_only, loops_around, shared_a
 from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.lanes import Lanes, Pattern
 from enzyme_mlir.backend.loops.memory import Access, Kind, accumulate
-from enzyme_mlir.backend.loops.structure import Loop, between
+from enzyme_mlir.backend.loops.structure import SERIAL, Loop, between, count, keep_as_written
 from enzyme_mlir.support import build
 from enzyme_mlir.support.native import set_operands
 
@@ -91,12 +91,16 @@ def pack(loop: Loop, row: Row) -> None:
 
 def _transfer(row: Row, copy: ir.Value, length: ir.Value) -> None:
     *outer, first = (subscript.build() for subscript in row.start)
-    with build.loop_nest([length]) as cell:
-        indices = [*outer, build.integer("addi", first, cell[0])]
+
+    def move(cell: ir.Value, _: list[ir.Value]) -> list[ir.Value]:
+        indices = [*outer, build.integer("addi", first, cell)]
         # The bounds of the row may take in cells that the loop never touches, and that do not exist.
         exists = [build.compare("ult", index, build.size(row.buffer, axis)) for axis, index in enumerate(indices)]
         with build.when(reduce(lambda a, b: build.integer("andi", a, b), exists)):
             if row.kind is Kind.LOAD:
-                build.store(build.load(row.buffer, indices), copy, cell)
+                build.store(build.load(row.buffer, indices), copy, [cell])
             else:
-                accumulate(build.load(copy, cell), row.buffer, indices)
+                accumulate(build.load(copy, [cell]), row.buffer, indices)
+        return []
+
+    keep_as_written(count(build.index(0), length, build.index(1), [], move)).attributes[SERIAL] = ir.UnitAttr.get()

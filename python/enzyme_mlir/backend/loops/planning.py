@@ -74,7 +74,7 @@ class Planner:
         trips = likely_trips(loop)
         is_chain = any(isinstance(value.type, ir.FloatType) for value in loop.carried)
         scalar = trips * max(body, _CHAIN * is_chain)
-        if trips < 4 or not 0 < len(walk(loop.op)) < _LARGEST_BODY or classify(loop) is None:
+        if trips < 4 or loop.is_final or len(walk(loop.op)) > _LARGEST_BODY or classify(loop) is None:
             return scalar, plans
         lanes = Lanes(loop)
         if not lanes.is_supported() or not is_reorderable(loop):

@@ -22,6 +22,9 @@ from enzyme_mlir.support.traversal import (
 
 # On a loop whose author promised that its iterations may run in any order.
 PARALLEL = "enzyme.parallel"
+# On a loop that, inside a vectorised one, is to run for one lane after another.
+SERIAL = "enzyme.serial"
+_ANNOTATION = "loop_annotation"
 
 Step = Callable[[ir.Value, list[ir.Value]], Sequence[ir.Value]]
 
@@ -55,6 +58,11 @@ class Loop:
     @property
     def is_parallel(self) -> bool:
         return PARALLEL in self.op.attributes
+
+    @property
+    def is_final(self) -> bool:
+        """It is to be kept as written."""
+        return _ANNOTATION in self.op.attributes
 
     def defines(self, value: ir.Value) -> bool:
         return is_defined_in(value, self.op)
@@ -102,6 +110,13 @@ def between(op: ir.Operation, outer: ir.Operation) -> list[ir.Operation]:
     """The ops around `op` and inside `outer`, innermost first."""
     around = list(ancestors(op))
     return around[: around.index(outer)]
+
+
+def keep_as_written(loop: ir.Operation) -> ir.Operation:
+    """Spare LLVM the time to unroll and vectorise a loop that is wide enough already, or that hardly runs."""
+    annotation = "#llvm.loop_annotation<vectorize = <disable = true>, unroll = <disable = true>>"
+    loop.attributes[_ANNOTATION] = ir.Attribute.parse(annotation)
+    return loop
 
 
 def after(op: ir.Operation) -> ir.InsertionPoint:

@@ -21,7 +21,7 @@ from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.memory import Kind, is_dense, is_transparent, may_alias
 from enzyme_mlir.backend.loops.outlining import outline
 from enzyme_mlir.backend.loops.reductions import Total, total_at
-from enzyme_mlir.backend.loops.structure import Loop, branch, count, is_loop, loop_ops, outermost_loops
+from enzyme_mlir.backend.loops.structure import Loop, branch, count, is_loop, keep_as_written, loop_ops, outermost_loops
 from enzyme_mlir.backend.loops.workload import estimate_work
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
@@ -124,7 +124,7 @@ def _divide(division: _Division, symbols: Symbols) -> None:
                 end = build.integer("minsi", build.integer("addi", start, size), upper)
                 return build.call(portion, [start, end, *carried, *(here[value] for value in inputs)])
 
-            chunks = count(first, upper, build.integer("muli", size, here[shares]), initial, run_chunk)
+            chunks = keep_as_written(count(first, upper, build.integer("muli", size, here[shares]), initial, run_chunk))
             for result, partial in zip(chunks.results, partials, strict=True):
                 build.store(result, here[partial], [number])
 
@@ -156,9 +156,10 @@ def _is_uneven(loop: Loop) -> bool:
 
 
 def _add_up(total: Total, partials: ir.Value, shares: ir.Value) -> ir.Value:
-    first = build.load(partials, [build.index(0)])
-    [result] = build.fold(
-        build.index(1), shares, [first], lambda i, so_far: [total.combine(so_far[0], build.load(partials, [i]))]
-    )
+    def step(number: ir.Value, so_far: list[ir.Value]) -> list[ir.Value]:
+        return [total.combine(so_far[0], build.load(partials, [number]))]
+
+    one, first = build.index(1), build.load(partials, [build.index(0)])
+    result = keep_as_written(count(one, shares, one, [first], step)).result
     build.dealloc(partials)
     return result

@@ -13,8 +13,8 @@ from enzyme_mlir.backend.loops.lanes import Lanes
 from enzyme_mlir.backend.loops.packing import pack, rows_to_pack
 from enzyme_mlir.backend.loops.planning import Plan, Planner, classify
 from enzyme_mlir.backend.loops.search import Search
-from enzyme_mlir.backend.loops.structure import Loop, branch, count
-from enzyme_mlir.backend.loops.widening import LANE_BY_LANE, Widener, keep_as_written
+from enzyme_mlir.backend.loops.structure import Loop, branch, count, keep_as_written
+from enzyme_mlir.backend.loops.widening import LANE_BY_LANE, Widener
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.traversal import walk

@@ -15,7 +15,7 @@ from enzyme_mlir.backend.loops import vectors
 from enzyme_mlir.backend.loops.lanes import Lanes, Pattern, is_elementwise
 from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, accesses_in, accumulate, is_buffer
 from enzyme_mlir.backend.loops.reductions import add
-from enzyme_mlir.backend.loops.structure import Loop, branch, count, is_loop
+from enzyme_mlir.backend.loops.structure import Loop, branch, count, is_loop, keep_as_written
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap, clone_with, create_like
 from enzyme_mlir.support.native import is_pure, set_operands
@@ -27,12 +27,6 @@ LANE_BY_LANE = "enzyme.lane_by_lane"
 _DIVISIONS = tuple(
     f"arith.{name}" for name in ("divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi")
 )
-
-
-def keep_as_written(loop: ir.Operation) -> None:
-    """LLVM would spend time unrolling a loop that is already as wide as it should be."""
-    annotation = "#llvm.loop_annotation<vectorize = <disable = true>, unroll = <disable = true>>"
-    loop.attributes["llvm.loop_annotation"] = ir.Attribute.parse(annotation)
 
 
 class Widener:
