@@ -26,7 +26,7 @@ _libc.free.argtypes = [ctypes.c_void_p]
 
 
 class CountedProgram:
-    """Calls public functions that take floats and integers and return one f64."""
+    """Calls public functions that take floats, integers and pointers to descriptors, and return one f64."""
 
     def __init__(self, module: ir.Module) -> None:
         self.live: dict[int, int] = {}
@@ -46,7 +46,8 @@ class CountedProgram:
     def __call__(self, name: str, *arguments: float, leaks: int | None = 0) -> float:
         """`leaks` is how many allocations must remain, if it matters. `peak` is left at the most bytes held."""
         self.live, self.peak, self._held = {}, 0, 0
-        cells = [ctypes.c_double(each) if isinstance(each, float) else ctypes.c_int64(each) for each in arguments]
+        scalars = {float: ctypes.c_double, int: ctypes.c_int64}
+        cells = [scalars[type(each)](each) if type(each) in scalars else each for each in arguments]
         result = ctypes.c_double()
         self._engine.invoke(name, *map(ctypes.pointer, [*cells, result]))
         assert not self.bad_frees, f"@{name} freed what it did not hold"
