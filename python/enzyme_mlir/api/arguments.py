@@ -23,11 +23,11 @@ class Arguments:
         if len(given) != len(names):
             message = f"'{interface.name}' takes {len(names)} arguments ({', '.join(names)}), not {len(given)}"
             raise ArgumentError(interface.position, message)
-        self._given = [
+        self._given: list[Any] = [
             self._scalar(position, value) if parameter.shape is None else self._array(position, value)
             for position, (parameter, value) in enumerate(zip(self._signature.parameters, given, strict=True))
         ]
-        self.ready = [_contiguous(each) if isinstance(each, np.ndarray) else each for each in self._given]
+        self.ready: list[Any] = [_contiguous(each) if isinstance(each, np.ndarray) else each for each in self._given]
         self.overlaps = self._find_overlaps()
 
     def write_back(self) -> None:
@@ -52,7 +52,7 @@ class Arguments:
         message = f"argument {position} ({interface.parameter_names[position]}) of '{interface.name}' {complaint}"
         return ArgumentError(interface.position, message, hint=hint)
 
-    def _scalar(self, position: int, value: Any) -> np.generic:
+    def _scalar(self, position: int, value: Any) -> Any:
         """A Python number has no width, so it takes the parameter's, as in NumPy. All else must have it already."""
         dtype = dtype_of(self._signature.parameters[position])
         if type(value) not in (bool, int, float, complex):

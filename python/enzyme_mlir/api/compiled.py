@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from mlir import ir
 
 from enzyme_mlir.api import values
 from enzyme_mlir.api.arguments import Arguments
@@ -38,7 +37,7 @@ class _Artifact:
 def _compile(source: Source, recipe: Recipe, *, assembly: bool = False) -> _Artifact:
     with differentiated(source, recipe) as (module, interface):
         text = module.get_asm(assume_verified=True)
-        Symbols(module).find(interface.name).attributes["sym_name"] = ir.StringAttr.get(ENTRY)
+        Symbols(module).rename(interface.name, ENTRY)
         return _Artifact(
             interface, text, compile_entry(module, interface.signature, source.settings, assembly=assembly)
         )

@@ -20,6 +20,7 @@ from enzyme_mlir.api.jacobians import Hessian, Jacobian
 from enzyme_mlir.api.recipe import Recipe
 from enzyme_mlir.api.source import Source
 from enzyme_mlir.api.transformations import Positions, Transformation, as_tuple
+from enzyme_mlir.backend.numpy_symbols import numpy_blas
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.dialect.reader import read
 from enzyme_mlir.dialect.verifier import verify
@@ -90,7 +91,9 @@ def _check_keywords(options: Any, known: Any) -> None:
 
 def _program(module: ir.Operation, text: bytes, options: LoadOptions) -> Program:
     _check_keywords(options, LoadOptions)
-    settings = Settings(options.get("tuned", True), options.get("strict", False), options.get("threads", True))
+    settings = Settings(
+        options.get("tuned", True), options.get("strict", False), options.get("threads", True), numpy_blas()
+    )
     libraries = options.get("libraries", ())
     libraries = [libraries] if isinstance(libraries, str | os.PathLike) else libraries
     return Program(Source(module, text, settings, plan=options.get("plan", True), libraries=libraries))

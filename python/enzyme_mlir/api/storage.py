@@ -100,7 +100,7 @@ class Storage:
         # Each dynamic stride steps over all that the static ones, and the dynamic ones before it, reach.
         extents, offset = values.sizes(argument), 0 if is_dynamic(static_offset) else static_offset
         reach, strides = build.index(1), {}
-        for axis in sorted(reversed(range(type_.rank)), key=lambda axis: is_dynamic(static_strides[axis])):
+        for axis in sorted(range(type_.rank), key=lambda axis: (is_dynamic(static_strides[axis]), -axis)):
             strides[axis] = reach if is_dynamic(static_strides[axis]) else build.index(static_strides[axis])
             last = build.integer("subi", build.integer("maxsi", extents[axis], 1), 1)
             reach = build.integer("addi", reach, build.integer("muli", last, strides[axis]))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from mlir import ir
 
+from enzyme_mlir.backend.writer import Writer
 from enzyme_mlir.support.errors import InputError
 
 ENTRY = "enzyme.entry"
@@ -68,10 +69,14 @@ class Value:
 
 
 def _is_plain(array: ir.Type) -> bool:
-    if isinstance(array, ir.RankedTensorType):
-        return array.encoding is None
-    is_strided = isinstance(array.layout, ir.StridedLayoutAttr) or has_identity_layout(array)
-    return is_strided and array.memory_space is None
+    return array.encoding is None if isinstance(array, ir.RankedTensorType) else is_strided(array)
+
+
+def is_strided(buffer: ir.MemRefType) -> bool:
+    """In the default memory space, too."""
+    return buffer.memory_space is None and (
+        isinstance(buffer.layout, ir.StridedLayoutAttr) or has_identity_layout(buffer)
+    )
 
 
 def has_identity_layout(buffer: ir.MemRefType) -> bool:
@@ -91,3 +96,30 @@ class Signature:
     def llvm_result(self) -> str:
         types = [result.llvm for result in self.results]
         return "void" if not types else types[0] if len(types) == 1 else f"{{{', '.join(types)}}}"
+
+
+Argument = tuple[str, str]
+"""An LLVM type and an operand of it."""
+
+
+def entry_arguments(code: Writer, data: str, sizes: list[str]) -> list[Argument]:
+    """What passes a contiguous array. Its base is null, for it is not ours to free."""
+    strides = ["1"] * len(sizes)
+    for axis in reversed(range(len(sizes) - 1)):
+        strides[axis] = code.let(f"mul i64 {strides[axis + 1]}, {sizes[axis + 1]}")
+    return [("ptr", "null"), ("ptr", data), *(("i64", number) for number in ("0", *sizes, *strides))]
+
+
+def declare_entry(signature: Signature, arguments: list[Argument]) -> str:
+    return f"declare {signature.llvm_result} @{ENTRY}({', '.join(type_ for type_, _ in arguments)})\n"
+
+
+def call_entry(code: Writer, signature: Signature, arguments: list[Argument]) -> list[str]:
+    call = f"call {signature.llvm_result} @{ENTRY}({', '.join(map(' '.join, arguments))})"
+    if not signature.results:
+        code.do(call)
+        return []
+    returned, count = code.let(call), len(signature.results)
+    if count == 1:
+        return [returned]
+    return [code.let(f"extractvalue {signature.llvm_result} {returned}, {number}") for number in range(count)]

@@ -14,7 +14,7 @@ import ctypes
 from collections.abc import Callable
 from typing import Any
 
-from enzyme_mlir.backend.abi import ENTRY, Signature, Value
+from enzyme_mlir.backend.abi import Signature, Value, call_entry, declare_entry, entry_arguments
 from enzyme_mlir.backend.loader import Library
 from enzyme_mlir.backend.writer import Writer
 
@@ -44,14 +44,6 @@ declare ptr @PyTuple_Pack(i64, ...)
 declare void @Py_IncRef(ptr)
 declare void @Py_DecRef(ptr)
 """
-
-
-def entry_arguments(code: Writer, data: str, sizes: list[str]) -> list[tuple[str, str]]:
-    """The (type, operand) pairs that pass a contiguous array. Its base is null, for it is not ours to free."""
-    strides = ["1"] * len(sizes)
-    for axis in reversed(range(len(sizes) - 1)):
-        strides[axis] = code.let(f"mul i64 {strides[axis + 1]}, {sizes[axis + 1]}")
-    return [("ptr", "null"), ("ptr", data), *(("i64", number) for number in ("0", *sizes, *strides))]
 
 
 class _Wrapper:
@@ -148,15 +140,11 @@ class _Wrapper:
 
     def _task(self, types: list[str]) -> str:
         """The part that runs without the interpreter lock. It reads and writes the frame."""
-        code, results = Writer(), self.signature.results
-        operands = [f"{t} {code.let(f'load {t}, ptr {_field(code, number)}')}" for number, t in enumerate(types)]
-        call = f"call {self.signature.llvm_result} @{ENTRY}({', '.join(operands)})"
-        if not results:
-            code.do(call)
-        returned, kept = code.let(call) if results else "", "0"
-        for number, value in enumerate(results):
-            extract = f"extractvalue {self.signature.llvm_result} {returned}, {number}"
-            result = code.let(extract) if len(results) > 1 else returned
+        code, results, kept = Writer(), self.signature.results, "0"
+        arguments = [(type_, code.let(f"load {type_}, ptr {_field(code, i)}")) for i, type_ in enumerate(types)]
+        for number, (value, result) in enumerate(
+            zip(results, call_entry(code, self.signature, arguments), strict=True)
+        ):
             code.do(f"store {value.llvm} {result}, ptr {_field(code, len(types) + number)}")
             if value.shape is not None:
                 base = code.let(f"extractvalue {value.llvm} {result}, 0")
@@ -197,7 +185,7 @@ class _Wrapper:
             [
                 f"%Frame = type {{{', '.join([*types, *(result.llvm for result in results), 'i64'])}}}",
                 _PRELUDE,
-                f"declare {self.signature.llvm_result} @{ENTRY}({', '.join(types)})",
+                declare_entry(self.signature, arguments),
                 self._task(types),
                 code.define("ptr @enzyme.call(ptr %self, ptr %arguments, i64 %count) optnone noinline"),
             ]

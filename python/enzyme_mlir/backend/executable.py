@@ -13,6 +13,7 @@ from enzyme_mlir.backend import builtin, llvm, runtime
 from enzyme_mlir.backend.abi import ENTRY, Signature, Value
 from enzyme_mlir.backend.failures import Failure
 from enzyme_mlir.backend.loader import Library, Resolver
+from enzyme_mlir.backend.numpy_symbols import numpy_function
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.support.errors import InputError
 
@@ -48,7 +49,7 @@ class Executable:
 
     def __init__(self, binary: Binary, libraries: Sequence[Resolver] = ()) -> None:
         signature = binary.signature
-        self._library = Library(binary.code, [*libraries, runtime.library().find, runtime.numpy_function])
+        self._library = Library(binary.code, [*libraries, runtime.library().find, numpy_function])
         kinds = [dtype_of(each).type if each.shape is None else dtype_of(each) for each in signature.parameters]
         self.call = builtin.make_builtin(self._library, (np.ndarray, *kinds, *map(dtype_of, signature.results)))
         self.failures = {str(failure).encode(errors="replace").split(b"\0")[0]: failure for failure in binary.failures}

@@ -11,7 +11,7 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import EnzymeError, SourcePosition, position_of
 from enzyme_mlir.support.traversal import body_of, walk
 
-_KIND = "enzyme.failure"
+_KIND = "failure"
 
 
 @dataclass(frozen=True)

@@ -57,9 +57,11 @@ class Library:
         weakref.finalize(self, call, "OrcDisposeLLJIT", self._jit).atexit = False
         scope = call("OrcLLJITGetMainJITDylib", self._jit)
         if imports:
-            table = (_Definition * len(imports))(
-                *((call("OrcLLJITMangleAndIntern", self._jit, name.encode()), at, 1, 0) for name, at in imports.items())
-            )
+            exported, table = 1, (_Definition * len(imports))()
+            for position, (name, address) in enumerate(imports.items()):
+                table[position] = _Definition(
+                    call("OrcLLJITMangleAndIntern", self._jit, name.encode()), address, exported
+                )
             check(call("OrcJITDylibDefine", scope, call("OrcAbsoluteSymbols", table, c_size_t(len(table)))))
         check(call("OrcLLJITAddObjectFile", self._jit, scope, memory_buffer(code)))
 

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from mlir import ir
 from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir  # `mlir.dialects.llvm` takes 0.2 s to import.
 
-from enzyme_mlir.backend import llvm, memory
+from enzyme_mlir.backend import llvm, memory, structured
+from enzyme_mlir.backend.blas import adapters, call_blas
 from enzyme_mlir.backend.failures import Failure, lower_assertions
 from enzyme_mlir.backend.inlining import inline
 from enzyme_mlir.backend.loops import optimise_loops
@@ -44,17 +45,27 @@ class Lowered:
     failures: list[Failure]
 
 
-def optimise(module: ir.Operation, settings: Settings, entry: str | None = None) -> None:
+def optimise(
+    module: ir.Operation, settings: Settings, entry: str | None = None, target: llvm.Target | None = None
+) -> None:
     """The first half, which leaves stock MLIR on buffers. The caller of `entry` owns the buffers that it returns."""
     run_passes(module, "symbol-dce,expand-realloc")
     inline(module)
+    structured.generalise(module)
     bufferize(module, fuse=settings.tuned)
-    run_passes(module, "convert-linalg-to-loops")
+    if settings.blas is not None and settings.tuned and not settings.strict:
+        call_blas(module)
+    run_passes(module, "canonicalize,convert-linalg-to-loops")
     memory.expand_copies(module)
     if entry is not None:
         memory.own_results(Symbols(module).find(entry))
     if settings.tuned:
-        optimise_loops(module, strict=settings.strict, threads=settings.threads)
+        optimise_loops(
+            module,
+            strict=settings.strict,
+            threads=settings.threads,
+            register_bytes=(target or llvm.host()).register_bytes,
+        )
 
 
 def lower(module: ir.Operation, settings: Settings, target: llvm.Target) -> Lowered:
@@ -69,6 +80,8 @@ def lower(module: ir.Operation, settings: Settings, target: llvm.Target) -> Lowe
         memory.allocator_source(module),
         replace_math(module, inline=settings.tuned and target.has_fma),
     ]
+    if settings.blas is not None:
+        supplement.append(adapters(module, settings.blas))
     if settings.tuned and not settings.strict:
         _allow_fused_multiply_adds(module)
     distinct = _take_distinct_pointers(module)

@@ -15,7 +15,7 @@ from enzyme_mlir.support.traversal import body_of, ops_in
 
 
 def standalone(settings: Settings) -> Settings:
-    return replace(settings, threads=False, blas=False)
+    return replace(settings, threads=False, blas=None)
 
 
 def link_runtime(sources: Sequence[str], exports: Collection[str], settings: Settings, target: llvm.Target) -> bytes:
@@ -27,7 +27,7 @@ def compile_object(module: ir.Operation, settings: Settings | None = None, targe
     """Compile, and consume, a module of stock MLIR. Its public symbols keep their names and linkage."""
     settings, target = standalone(settings or Settings()), target or llvm.host()
     with module.context, module.location:
-        optimise(module, settings)
+        optimise(module, settings, target=target)
         names = [name_of(op) for op in ops_in(body_of(module)) if "sym_name" in op.attributes]
         sources = lower(module, settings, target).sources
     return link_runtime(sources, {*names, *(f"_mlir_ciface_{name}" for name in names)}, settings, target)

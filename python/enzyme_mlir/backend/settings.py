@@ -6,14 +6,22 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class Blas:
+    """A CBLAS that compiled code may call."""
+
+    spelling: str
+    """The symbol of a routine, with `{}` for a name such as `dgemm`."""
+    integer_bits: int
+
+
+@dataclass(frozen=True)
 class Settings:
     tuned: bool = True
     """False gives MLIR's plain lowering and the C library's math: slow, and an oracle for the tuned path."""
     strict: bool = False
     """Round as the program is written: no fused multiply-adds, no reordered sums, no BLAS."""
     threads: bool = True
-    blas: bool = True
-    """Call the BLAS inside NumPy, which only a Python process has."""
+    blas: Blas | None = None
 
     @property
     def level(self) -> int:

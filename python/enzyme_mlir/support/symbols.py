@@ -49,5 +49,9 @@ class Symbols:
         build.add_block(function, inputs)
         return self.add(function, name)
 
+    def rename(self, name: str, new_name: str) -> None:
+        """Rename a symbol that nothing refers to. This object knows it under neither name afterwards."""
+        self._table[name].attributes["sym_name"] = ir.StringAttr.get(new_name)
+
     def erase(self, symbol: ir.Operation) -> None:
         self._table.erase(symbol)

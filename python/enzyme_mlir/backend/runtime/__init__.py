@@ -11,33 +11,22 @@ from enzyme_mlir.backend.cache import cached
 from enzyme_mlir.backend.failures import Failure
 from enzyme_mlir.backend.loader import Library
 
-SOURCES = ["failure.ll", "heap.ll", "threads.ll"]
+SOURCES = ["failure.ll", "heap.ll", "threads.ll", "bfloat.ll"]
 """Loaded once into a Python process, and linked into every object file that must stand alone."""
 
 OUT_OF_MEMORY = Failure("memory", None, "cannot allocate the memory for a tape or a working array")
 """The message is in `heap.ll`."""
-
-# Positions in the table of NumPy's C interface, which NumPy keeps fixed.
-_NUMPY_FUNCTIONS = {"PyArray_Scalar": 60, "PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}
 
 
 def sources(*extra: str) -> list[str]:
     return [(Path(__file__).parent / name).read_text() for name in (*SOURCES, *extra)]
 
 
-def numpy_function(name: str) -> int | None:
-    if name not in _NUMPY_FUNCTIONS:
-        return None
-    from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
-
-    prototype = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_char_p)
-    table = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(_multiarray_umath._ARRAY_API, None)
-    return table[_NUMPY_FUNCTIONS[name]]
-
-
 @functools.cache
 def library() -> Library:
     """The copy in this process."""
+    from enzyme_mlir.backend.numpy_symbols import numpy_function  # Object files for C do without NumPy.
+
     loaded = Library(cached(("runtime",), lambda: llvm.compile_ir(sources("python.ll"), level=1)), [numpy_function])
     # An array may run its destructor, which is in there, at any point of the interpreter's exit.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(loaded))

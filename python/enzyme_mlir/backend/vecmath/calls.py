@@ -186,6 +186,6 @@ def _define_library(routine: _Routine) -> str:
 
 def _define_ours(routine: _Routine, uses: int) -> str:
     x, *others = parameters = _parameters(routine, Writer())
-    algorithm = functions.recurrent_sin if routine.kind == "recurrent" else _OURS[routine.function]
+    algorithm: Callable[..., Real] = functions.recurrent_sin if routine.kind == "recurrent" else _OURS[routine.function]
     result = algorithm(*parameters, lambda: x.call(replace(routine, kind="library").symbol, *others))
     return _define(routine, parameters, result, "alwaysinline" if uses <= _MOST_INLINE_COPIES else "noinline")

@@ -1,0 +1,69 @@
+"""Writing a compiled function out, in forms that need neither Python nor this package."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+from enzyme_mlir.api.recipe import Recipe, differentiated
+from enzyme_mlir.api.source import Source
+from enzyme_mlir.backend import llvm
+from enzyme_mlir.backend.abi import ENTRY
+from enzyme_mlir.backend.c_interface import CFunction, result_shapes
+from enzyme_mlir.backend.lowering import lower, optimise
+from enzyme_mlir.backend.objects import link_runtime, standalone
+from enzyme_mlir.support.errors import ArgumentError, CompilationError
+from enzyme_mlir.support.files import write_atomically
+from enzyme_mlir.support.symbols import Symbols
+
+
+def export(
+    source: Source, recipe: Recipe, destination: str | os.PathLike[str], name: str | None, portable: bool
+) -> None:
+    path = Path(destination)
+    if path.suffix not in (".mlir", ".so", ".o"):
+        raise ArgumentError(None, f"cannot tell what to export to '{path}'", hint="end it in .mlir, .so or .o")
+    with differentiated(source, recipe) as (module, interface):
+        name, symbols = name or interface.name, Symbols(module)
+        if name != interface.name and symbols.find(name) is not None:
+            raise ArgumentError(None, f"the program already has a symbol '{name}'", hint="choose another name")
+        symbols.rename(interface.name, name if path.suffix == ".mlir" else ENTRY)
+        if path.suffix == ".mlir":
+            _write(path, module.get_asm(binary=True))
+            return
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise ArgumentError(interface.position, f"{name!r} is not a name in C", hint="choose one with name=...")
+        settings, target = standalone(source.settings), llvm.generic() if portable else llvm.host()
+        optimise(module, settings, ENTRY, target)
+        shapes = result_shapes(Symbols(module).find(ENTRY))
+        function = CFunction(name, interface.signature, interface.parameter_names, shapes)
+        code = link_runtime([*lower(module, settings, target).sources, function.source()], [name], settings, target)
+    _write(path, _link(code, source.library_paths) if path.suffix == ".so" else code)
+    _write(path.with_suffix(".h"), function.header().encode())
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        write_atomically(path, content)
+    except OSError as error:
+        raise ArgumentError(None, f"cannot write '{path}': {error.strerror}") from None
+
+
+def _link(code: bytes, libraries: list[str]) -> bytes:
+    compiler = shlex.split(os.environ.get("CC") or "cc")
+    needed = [os.path.abspath(each) if os.path.exists(each) else f"-l:{each}" for each in libraries]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "code.o").write_bytes(code)
+        command = [*compiler, "-shared", "-pthread", "-Wl,--no-undefined", "-o", "code.so", "code.o", *needed, "-lm"]
+        try:
+            subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True, errors="replace")
+        except OSError as error:
+            hint = "name a C compiler in CC, or export an object file (.o) and link it elsewhere"
+            raise CompilationError(None, f"cannot run '{compiler[0]}' to link: {error.strerror}", hint=hint) from None
+        except subprocess.CalledProcessError as error:
+            raise CompilationError(None, "cannot link the library", notes=error.stderr.splitlines()) from None
+        return Path(folder, "code.so").read_bytes()

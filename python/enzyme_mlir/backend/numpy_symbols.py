@@ -1,0 +1,31 @@
+"""What compiled code borrows from NumPy: a few functions of its C interface, and its BLAS."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+
+from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
+
+from enzyme_mlir.backend.loader import shared_library
+from enzyme_mlir.backend.settings import Blas
+
+# Positions in the table of the C interface, which NumPy keeps fixed.
+_TABLE = {"PyArray_Scalar": 60, "PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}
+_BLAS = [Blas("scipy_cblas_{}64_", 64), Blas("cblas_{}64_", 64), Blas("scipy_cblas_{}", 32), Blas("cblas_{}", 32)]
+
+_linked = shared_library(ctypes.CDLL(_multiarray_umath.__file__))
+
+
+def numpy_function(name: str) -> int | None:
+    if name not in _TABLE:
+        return _linked(name) if "cblas_" in name else None
+    prototype = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_char_p)
+    table = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(_multiarray_umath._ARRAY_API, None)
+    return table[_TABLE[name]]
+
+
+@functools.cache
+def numpy_blas() -> Blas | None:
+    """NumPy's wheels rename their BLAS, and other builds may have none."""
+    return next((blas for blas in _BLAS if _linked(blas.spelling.format("dgemm"))), None)
