@@ -30,7 +30,6 @@ _EXPORTS = {
     "api.compiled": ["Compiled"],
     "api.program": ["Program", "load", "parse"],
     "backend.runtime.threads": ["get_threads", "set_threads"],
-    "backend.runtime.threads": ["get_threads", "set_threads"],
     "support.errors": [
         "AllocationError",
         "ArgumentError",

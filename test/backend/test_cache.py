@@ -11,6 +11,7 @@ import pytest
 import enzyme_mlir as em
 from enzyme_mlir.api import compiled
 from enzyme_mlir.backend import cache
+from enzyme_mlir.interfaces.registry import MODELS, Model
 
 SQUARE = "func.func @f(%x: f64) -> f64 { %y = arith.mulf %x, %x : f64\n return %y : f64 }"
 
@@ -36,8 +37,10 @@ def in_children(count, work):
 
 
 def test_code_is_compiled_again_only_when_something_changes(folder, monkeypatch):
-    compilations, compile_ = [], compiled._compile
-    monkeypatch.setattr(compiled, "_compile", lambda *request: compilations.append(1) or compile_(*request))
+    compilations, compile_ = [], compiled.compile_entry
+    monkeypatch.setattr(
+        compiled, "compile_entry", lambda *what, **how: compilations.append(1) or compile_(*what, **how)
+    )
     assert em.parse(SQUARE).function("f")(3.0) == em.parse(SQUARE).function("f")(3.0) == 9
     assert len(compilations) == 1
     assert em.parse(SQUARE.replace("mulf", "addf")).function("f")(3.0) == 6
@@ -49,10 +52,16 @@ def test_code_is_compiled_again_only_when_something_changes(folder, monkeypatch)
 
 def test_another_process_finds_the_code(folder):
     script = f"import sys, enzyme_mlir as em; print(em.parse({SQUARE!r}).function('f')(3.0), *sys.modules)"
-    em.parse(SQUARE).function("f")
-    words = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert words[0] == "9.0"
-    assert "enzyme_mlir.backend.lowering" not in words
+    first, second = (subprocess.check_output([sys.executable, "-c", script], text=True).split() for _ in range(2))
+    assert first[0] == second[0] == "9.0"
+    assert {"enzyme_mlir.rules", "enzyme_mlir.backend.lowering"} <= {*first} - {*second}
+
+
+def test_a_new_rule_is_never_answered_from_the_cache(folder, monkeypatch):
+    program = em.parse(SQUARE)
+    assert program.grad("f")(3.0) == 6
+    monkeypatch.setitem(MODELS, "arith.mulf", Model(describe=lambda op, facts: None, inactive=True))
+    assert program.grad("f")(3.0) == em.parse(SQUARE).grad("f")(3.0) == 0
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
 import pickle
@@ -13,6 +14,7 @@ import numpy as np
 
 from enzyme_mlir.api import values
 from enzyme_mlir.api.arguments import Arguments
+from enzyme_mlir.api.customisation import may_be_customised
 from enzyme_mlir.api.recipe import Interface, Recipe, differentiated
 from enzyme_mlir.api.source import Source
 from enzyme_mlir.api.storage import Overlaps
@@ -34,13 +36,27 @@ class _Artifact:
     binary: Binary
 
 
-def _compile(source: Source, recipe: Recipe, *, assembly: bool = False) -> _Artifact:
+def _artifact(source: Source, recipe: Recipe) -> _Artifact:
+    """We cannot tell what a user's rules compute. With any, we differentiate anew and look up what comes of that."""
+    if not may_be_customised():
+        return _remembered((source.key, recipe), lambda: _compile(source, recipe))
+    return _compile(source, recipe, look_up=True)
+
+
+def _remembered(key: tuple[object, ...], make: Callable[[], Any]) -> Any:
+    return pickle.loads(cached(key, lambda: pickle.dumps(make())))
+
+
+def _compile(source: Source, recipe: Recipe, *, look_up: bool = False, assembly: bool = False) -> _Artifact:
+    settings = source.choices.settings
     with differentiated(source, recipe) as (module, interface):
         text = module.get_asm(assume_verified=True)
         Symbols(module).rename(interface.name, ENTRY)
-        return _Artifact(
-            interface, text, compile_entry(module, interface.signature, source.settings, assembly=assembly)
-        )
+        make = functools.partial(compile_entry, module, interface.signature, settings, assembly=assembly)
+        if not look_up:
+            return _Artifact(interface, text, make())
+        located = module.get_asm(enable_debug_info=True, assume_verified=True)
+        return _Artifact(interface, text, _remembered((located, interface.signature, settings), make))
 
 
 def _arranger(tree: Tree) -> Callable[[tuple[Any, ...]], Any]:
@@ -59,7 +75,7 @@ class Compiled:
 
     def __init__(self, source: Source, recipe: Recipe) -> None:
         self._source, self._recipe = source, recipe
-        artifact = pickle.loads(cached((source.key, recipe), lambda: pickle.dumps(_compile(source, recipe))))
+        artifact = _artifact(source, recipe)
         self._interface: Interface = artifact.interface
         self.mlir: str = artifact.mlir
         """The transformed function, in stock MLIR."""

@@ -1,17 +1,51 @@
-"""Which of its buffer arguments a function may write."""
+"""What a function may do to its buffer arguments."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from mlir import ir
 
-from enzyme_mlir.support.traversal import body_of, users_of
+from enzyme_mlir.api.customisation import load_rules
+from enzyme_mlir.support.pipelines import run_passes
+from enzyme_mlir.support.symbols import Symbols, name_of
+from enzyme_mlir.support.traversal import body_of, users_of, walk
 
 _READERS = ("memref.load", "affine.load", "memref.dim")
 
 
-def written_arguments(module: ir.Operation, function: ir.Operation) -> tuple[int, ...]:
-    return tuple(
+@dataclass(frozen=True)
+class Effects:
+    written: tuple[int, ...] = ()
+    freed: tuple[int, ...] = ()
+
+
+def effects_of(module: ir.Operation, function: ir.Operation) -> Effects:
+    """All symbols of `module` must be private. It is not changed."""
+    doubtful = [
         position
         for position, argument in enumerate(body_of(function).arguments)
         if isinstance(argument.type, ir.MemRefType) and any(user.name not in _READERS for user in users_of(argument))
+    ]
+    return _analyse(module.clone(False).operation, name_of(function), doubtful) if doubtful else Effects()
+
+
+def _analyse(module: ir.Operation, name: str, positions: list[int]) -> Effects:
+    load_rules()
+    from enzyme_mlir.analysis.program import Program
+    from enzyme_mlir.passes.differentiate import Options
+    from enzyme_mlir.passes.pipeline import lower_requests
+    from enzyme_mlir.prepare.copies import PreparedCopies
+
+    Symbols(module).get(name).attributes["sym_visibility"] = ir.StringAttr.get("public")
+    run_passes(module, "symbol-dce")
+    lower_requests(module, Options())
+    prepared = PreparedCopies(Symbols(module))
+    summary = Program(prepared.definition, prepared.callees_first).summary(name)
+    # An address that has become an integer can be written through, unseen.
+    leaks = any(op.name == "memref.extract_aligned_pointer_as_index" for op in walk(module))
+    changed = {*summary.writes, *summary.clobbers}
+    return Effects(
+        written=tuple(position for position in positions if leaks or summary.arguments[position] in changed),
+        freed=tuple(position for position in positions if summary.arguments[position] in summary.frees),
     )

@@ -37,12 +37,12 @@ def export(
             return
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             raise ArgumentError(interface.position, f"{name!r} is not a name in C", hint="choose one with name=...")
-        settings, target = standalone(source.settings), llvm.generic() if portable else llvm.host()
+        settings, target = standalone(source.choices.settings), llvm.generic() if portable else llvm.host()
         optimise(module, settings, ENTRY, target)
-        shapes = result_shapes(Symbols(module).find(ENTRY))
+        shapes = result_shapes(Symbols(module).get(ENTRY))
         function = CFunction(name, interface.signature, interface.parameter_names, shapes)
         code = link_runtime([*lower(module, settings, target).sources, function.source()], [name], settings, target)
-    _write(path, _link(code, source.library_paths) if path.suffix == ".so" else code)
+    _write(path, _link(code, source.choices.libraries) if path.suffix == ".so" else code)
     _write(path.with_suffix(".h"), function.header().encode())
 
 
@@ -53,7 +53,7 @@ def _write(path: Path, content: bytes) -> None:
         raise ArgumentError(None, f"cannot write '{path}': {error.strerror}") from None
 
 
-def _link(code: bytes, libraries: list[str]) -> bytes:
+def _link(code: bytes, libraries: tuple[str, ...]) -> bytes:
     compiler = shlex.split(os.environ.get("CC") or "cc")
     needed = [os.path.abspath(each) if os.path.exists(each) else f"-l:{each}" for each in libraries]
     with tempfile.TemporaryDirectory() as folder:

@@ -16,15 +16,17 @@ from enzyme_mlir import dialect
 from enzyme_mlir.api import transformations
 from enzyme_mlir.api.batching import Batch
 from enzyme_mlir.api.compiled import Compiled, Vjp
+from enzyme_mlir.api.customisation import snapshot
 from enzyme_mlir.api.jacobians import Hessian, Jacobian
 from enzyme_mlir.api.recipe import Recipe
-from enzyme_mlir.api.source import Source
+from enzyme_mlir.api.source import Choices, Source, compiling
 from enzyme_mlir.api.transformations import Positions, Transformation, as_tuple
 from enzyme_mlir.backend.numpy_symbols import numpy_blas
 from enzyme_mlir.backend.settings import Settings
-from enzyme_mlir.dialect.reader import read
 from enzyme_mlir.dialect.verifier import verify
-from enzyme_mlir.support.errors import ArgumentError, InputError, position_of
+from enzyme_mlir.interfaces.registry import MODELS, Model
+from enzyme_mlir.passes.extensions import load_installed
+from enzyme_mlir.support.errors import ArgumentError, InputError
 
 Selection = int | Sequence[int]
 """Positions of arguments. An `int` gives one derivative, and a sequence a tuple of them."""
@@ -57,9 +59,10 @@ class Options(TypedDict, total=False):
 def load(source: str | os.PathLike[str] | ir.Module, **options: Unpack[LoadOptions]) -> Program:
     """A program from a file of MLIR text or bytecode, or from a copy of a module."""
     if isinstance(source, ir.Module):
+        choices = _choices(options)
         dialect.register(source.context)
         verify(source.operation)
-        return _program(source.operation.clone(False).operation, b"", options)
+        return Program(Source.of_module(source.operation.clone(False).operation, choices))
     if not isinstance(source, str | os.PathLike):
         raise ArgumentError(None, f"load takes a path or an ir.Module, not a {type(source).__name__}")
     path = os.fspath(source)
@@ -76,11 +79,10 @@ def parse(text: str | bytes, *, filename: str = "<text>", **options: Unpack[Load
     """A program from MLIR text. Errors give `filename` as their place."""
     if not isinstance(text, str | bytes):
         raise ArgumentError(None, f"parse takes text, not a {type(text).__name__}", hint="use load for a path")
-    context = dialect.new_context()
-    context.enable_multithreading(False)  # A pool of threads would not survive a fork.
-    module = read(text, filename, context)
-    content = text.encode(errors="replace") if isinstance(text, str) else text
-    return _program(module.operation.clone(False).operation, content, options)
+    choices = _choices(options)
+    return Program(
+        Source.of_text(text.encode(errors="surrogatepass") if isinstance(text, str) else text, filename, choices)
+    )
 
 
 def _check_keywords(options: Any, known: Any) -> None:
@@ -89,14 +91,13 @@ def _check_keywords(options: Any, known: Any) -> None:
             raise ArgumentError(None, f"no option '{keyword}'", hint=f"there are {', '.join(known.__annotations__)}")
 
 
-def _program(module: ir.Operation, text: bytes, options: LoadOptions) -> Program:
+def _choices(options: LoadOptions) -> Choices:
     _check_keywords(options, LoadOptions)
-    settings = Settings(
-        options.get("tuned", True), options.get("strict", False), options.get("threads", True), numpy_blas()
-    )
+    load_installed()
+    tuned, strict, threads = options.get("tuned", True), options.get("strict", False), options.get("threads", True)
     libraries = options.get("libraries", ())
-    libraries = [libraries] if isinstance(libraries, str | os.PathLike) else libraries
-    return Program(Source(module, text, settings, plan=options.get("plan", True), libraries=libraries))
+    paths = map(os.fspath, [libraries] if isinstance(libraries, str | os.PathLike) else libraries)
+    return Choices(Settings(tuned, strict, threads, numpy_blas()), options.get("plan", True), tuple(paths))
 
 
 class Program:
@@ -108,6 +109,7 @@ class Program:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._compiled: dict[Recipe, Compiled] = {}
+        self._rules: dict[str, Model] = {}
 
     def function(self, name: str) -> Compiled:
         """`f(*args)` gives the results, and writes to buffer arguments in place."""
@@ -141,7 +143,7 @@ class Program:
         """`f(*args)` gives an array with the axes of the output and then those of the input."""
         if mode not in (None, "forward", "reverse"):
             raise ArgumentError(None, f"mode must be 'forward', 'reverse' or None, not {mode!r}")
-        return self._compile(self._recipe(name, Jacobian(self._positions(name, "wrt", wrt), mode), options))
+        return self._compile(self._recipe(name, Jacobian(self._wrt(name, wrt), mode), options))
 
     def hessian(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Compiled:
         """`f(*args)` gives the Jacobian of the gradient."""
@@ -171,29 +173,32 @@ class Program:
     def _derivative(
         self, name: str, kind: type[transformations.Derivative], wrt: Selection, options: Options
     ) -> Compiled:
-        return self._compile(self._recipe(name, kind(self._positions(name, "wrt", wrt)), options))
+        return self._compile(self._recipe(name, kind(self._wrt(name, wrt)), options))
 
     def _recipe(self, name: str, transformation: Transformation, options: Options) -> Recipe:
         _check_keywords(options, Options)
-        function, out = self._source.function(name), options.get("out")
-        buffers = None if out is None else as_tuple(self._positions(name, "out", out, may_be_empty=True))
+        outline, out = self._source.outline(name), options.get("out")
+        buffers = None if out is None else as_tuple(_indices("out", out))
         for position in buffers or ():
-            if not isinstance(function.attributes["function_type"].value.inputs[position], ir.MemRefType):
-                raise ArgumentError(function.location, f"out names argument {position}, which is not a memref")
+            if position not in outline.buffers:
+                raise ArgumentError(outline.position, f"out names argument {position}, which is not a memref")
         return Recipe(name, transformation, buffers, bool(options.get("strong_zero")), _bytes(options.get("max_tape")))
 
-    def _positions(self, name: str, keyword: str, selection: Selection, *, may_be_empty: bool = False) -> Positions:
-        function, positions = self._source.function(name), _indices(keyword, selection)
-        count = len(function.attributes["function_type"].value.inputs)
-        if any(position >= count for position in as_tuple(positions)) or not (as_tuple(positions) or may_be_empty):
-            message = f"{keyword}={selection!r} must name some of the {count} arguments of '{name}'"
-            raise ArgumentError(position_of(function.location), message)
+    def _wrt(self, name: str, wrt: Selection) -> Positions:
+        outline, positions = self._source.outline(name), _indices("wrt", wrt)
+        count = len(outline.argument_names)
+        if not as_tuple(positions) or max(as_tuple(positions)) >= count:
+            raise ArgumentError(outline.position, f"wrt={wrt!r} must name some of the {count} arguments of '{name}'")
         return positions
 
     def _compile(self, recipe: Recipe) -> Compiled:
-        if recipe not in self._compiled:
-            self._compiled[recipe] = Compiled(self._source, recipe)
-        return self._compiled[recipe]
+        with compiling:
+            if self._rules != MODELS:
+                self._compiled.clear()
+            if recipe not in self._compiled:
+                self._compiled[recipe] = Compiled(self._source, recipe)
+                self._rules = snapshot()
+            return self._compiled[recipe]
 
 
 def _indices(keyword: str, selection: Any) -> Positions:

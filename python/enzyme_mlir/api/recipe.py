@@ -6,18 +6,20 @@ import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from mlir import ir
 
 from enzyme_mlir.api import values
-from enzyme_mlir.api.effects import written_arguments
+from enzyme_mlir.api.customisation import load_rules
+from enzyme_mlir.api.effects import effects_of
 from enzyme_mlir.api.primal import Primal, define, mark_distinct
 from enzyme_mlir.api.source import Source
 from enzyme_mlir.api.storage import Overlaps, can_view
 from enzyme_mlir.api.transformations import Transformation
 from enzyme_mlir.api.values import Tree
 from enzyme_mlir.backend.abi import Signature, Value
-from enzyme_mlir.support.errors import SourcePosition, position_of
+from enzyme_mlir.support.errors import InputError, SourcePosition, position_of
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols, name_of
 from enzyme_mlir.support.traversal import body_of, ops_in
@@ -55,7 +57,7 @@ class Interface:
 @contextmanager
 def requested(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operation, Interface]]:
     """The module while it still holds `enzyme` ops."""
-    with source.working_copy() as module, source.function(recipe.function).location:
+    with source.working_copy() as module, Symbols(module).get(recipe.function).location:
         interface = _add_entry(module, source, recipe)
         run_passes(module, "symbol-dce")
         yield module, interface
@@ -65,14 +67,12 @@ def requested(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operation, In
 def differentiated(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operation, Interface]]:
     """The module in stock MLIR."""
     with requested(source, recipe) as (module, interface):
-        try:
-            from enzyme_mlir.passes.differentiate import Options
-            from enzyme_mlir.passes.pipeline import to_stock
-        except ImportError:
-            pass
-        else:
-            budget = {} if recipe.max_tape is None else {"max_tape": recipe.max_tape}
-            to_stock(module, Options(plan=source.plan, fast_math=not source.settings.strict, **budget))
+        load_rules()
+        from enzyme_mlir.passes.differentiate import Options
+        from enzyme_mlir.passes.pipeline import to_stock
+
+        budget: dict[str, Any] = {} if recipe.max_tape is None else {"max_tape": recipe.max_tape}
+        to_stock(module, Options(plan=source.choices.plan, fast_math=not source.choices.settings.strict, **budget))
         yield module, interface
 
 
@@ -97,7 +97,7 @@ def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interfac
     ]
     signature = Signature(parameters, results, primal.written if transformation.in_place else (), tuple(apart))
 
-    names = source.argument_names(recipe.function)
+    names = source.outline(recipe.function).argument_names
     viewed = [i for i, type_ in enumerate(primal.type.inputs) if values.is_buffer(type_) and can_view(type_)]
     return Interface(
         name=name_of(entry),
@@ -113,20 +113,22 @@ def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interfac
 
 def _primal(module: ir.Operation, recipe: Recipe) -> Primal:
     symbols = Symbols(module)
-    function = symbols.find(recipe.function)
-    assert function is not None
+    function = symbols.get(recipe.function)
     type_ = function.attributes["function_type"].value
     for kind, types in (("argument", type_.inputs), ("result", type_.results)):
         for number, each in enumerate(types):
             Value.of(each, function.location, f"{kind} {number} of '{recipe.function}'")
-    written = written_arguments(module, function)
+    effects = effects_of(module, function)
+    if effects.freed and not recipe.transformation.in_place:
+        message = f"'{recipe.function}' may free its argument {effects.freed[0]}, which belongs to Python"
+        raise InputError(function.location, message, hint="leave the memref.dealloc to its caller")
     if not recipe.overlaps and any(map(values.is_buffer, type_.inputs)):
         # We can vouch for our own call only: the program may call the function too, with buffers that overlap.
         function = symbols.add_copy(function, f"{recipe.function}_noalias")
         mark_distinct(function)
-    default_out = () if len(type_.results) else written
+    default_out = () if len(type_.results) else effects.written
     out = default_out if recipe.out is None else recipe.out
-    return Primal(symbols, function, written, out, recipe.overlaps, recipe.strong_zero)
+    return Primal(symbols, function, effects.written, out, recipe.overlaps, recipe.strong_zero)
 
 
 def _annotate_arguments(entry: ir.Operation, *, distinct: bool) -> None:

@@ -45,7 +45,7 @@ def generics(module: ir.Operation) -> list[ir.Operation]:
 
 
 def loops_of(op: ir.Operation) -> list[list[int | None]]:
-    """For each axis of each operand, the loop that runs along it; None where its index is more than a loop's counter."""
+    """For each axis of each operand, the loop that runs along it, or None if its index is not just a counter."""
     return [
         [index.position if isinstance(index, ir.AffineDimExpr) else None for index in each.value.results]
         for each in op.attributes["indexing_maps"]

@@ -14,6 +14,15 @@ def name_of(symbol: ir.Operation) -> str:
     return symbol.attributes["sym_name"].value
 
 
+USERS_NAME = "enzyme.name"
+"""On a copy of a function: the name of the original."""
+
+
+def users_name_of(function: ir.Operation) -> str:
+    """For messages, and for the names of derivatives."""
+    return function.attributes[USERS_NAME].value if USERS_NAME in function.attributes else name_of(function)
+
+
 def has_body(function: ir.Operation) -> bool:
     return len(function.regions[0].blocks) > 0
 
@@ -48,6 +57,10 @@ class Symbols:
             function = build.op("func.func", [], [], 1, function_type=signature)
         build.add_block(function, inputs)
         return self.add(function, name)
+
+    def get(self, name: str) -> ir.Operation:
+        """A symbol that is known to be there."""
+        return self._table[name].operation
 
     def rename(self, name: str, new_name: str) -> None:
         """Rename a symbol that nothing refers to. This object knows it under neither name afterwards."""
