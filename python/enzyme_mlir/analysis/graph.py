@@ -228,6 +228,9 @@ class Graph:
     def clobbers(self, reference: ir.Value) -> None:
         self._access(Effect.CLOBBER, self.node(reference), reference)
 
+    def clobbers_shared_memory(self) -> None:
+        self.opaque.append(self._op)
+
     def is_unrepeatable(self) -> None:
         self.unrepeatable.append(self._op)
 

@@ -44,8 +44,8 @@ def why_active(op: ir.Operation, task: Task) -> str:
     seen = set(found)
     for node in found:
         if node in arguments and not task.request.arguments[arguments[node]].is_constant:
-            return f"it depends on active argument #{arguments[node]} of '{task.request.function}'"
+            return f"it depends on active argument #{arguments[node]} of '{task.name}'"
         sources = [source for source in graph.predecessors.get(node, ()) if source in task.active.nodes]
         found += [source for source in dict.fromkeys(sources) if source not in seen]
         seen.update(sources)
-    return f"it touches data that is active in '{task.request.function}'"
+    return f"it touches data that is active in '{task.name}'"

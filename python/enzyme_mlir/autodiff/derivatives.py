@@ -22,7 +22,7 @@ from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.prepare.copies import PreparedCopies
 from enzyme_mlir.prepare.structure import legalise_affine
 from enzyme_mlir.support.errors import DifferentiationError, Note, position_of
-from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.support.symbols import Symbols, users_name_of
 from enzyme_mlir.tape.planner import Decision
 
 
@@ -31,6 +31,7 @@ class _Demand:
     """A derivative that is declared, and the op that first asked for it."""
 
     signature: Signature
+    name: str
     location: ir.Location
     parent: _Demand | None
 
@@ -39,7 +40,7 @@ class _Demand:
         demand: _Demand | None = self
         while demand is not None:
             how = "differentiated" if demand.parent is None else "called"
-            notes.append(Note(f"'{demand.signature.request.function}' is {how} here", position_of(demand.location)))
+            notes.append(Note(f"'{demand.name}' is {how} here", position_of(demand.location)))
             demand = demand.parent
         return notes
 
@@ -64,12 +65,13 @@ class Derivatives:
                 raise DifferentiationError(
                     location, f"cannot differentiate '{name}', which has no body", hint="define it in this module"
                 )
+            name = users_name_of(self.symbols.find(name))
             with primal.location:
                 self.functions[signature] = tuple(
                     self.symbols.add_function(f"{prefix}{name}", inputs, results)
                     for prefix, inputs, results in _halves(signature, primal.attributes["function_type"].value)
                 )
-            self._unbuilt.append(_Demand(signature, location, self._building))
+            self._unbuilt.append(_Demand(signature, name, location, self._building))
         return self.functions[signature]
 
     def build(self) -> None:

@@ -13,6 +13,7 @@ from enzyme_mlir.analysis.memory import Memory
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.interfaces.values import Arithmetic
+from enzyme_mlir.support.symbols import users_name_of
 from enzyme_mlir.support.traversal import ancestors, body_of
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ class CallContext:
     exclusive: frozenset[int]
     overwritten: frozenset[int]
     shadow_globals: tuple[tuple[str, str], ...]
+    is_budgeted: bool = False
+    """The call is in a loop that keeps to `max_tape`, so the callee's loops need not."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Task:
         self.arithmetic = Arithmetic(fast_math=self.options.fast_math)
         self.graph = graph = derivatives.program.graph(request.function)
         self.body = body_of(graph.function)
+        self.name = users_name_of(self.symbols.find(request.function))
 
         context = signature.context
         self.shadow_globals = dict(context.shadow_globals) if context else {}

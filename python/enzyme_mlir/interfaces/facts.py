@@ -47,6 +47,9 @@ class Facts(Protocol):
     def clobbers(self, reference: ir.Value) -> None:
         """The op may read and write this memory, but by the user's word touches nothing that has a derivative."""
 
+    def clobbers_shared_memory(self) -> None:
+        """The same, of any memory that the function has not allocated itself."""
+
     def calls(self, function: str, arguments: Sequence[ir.Value], *, inactive: bool = False) -> None:
         """The op calls a function of this module, and has its results."""
 

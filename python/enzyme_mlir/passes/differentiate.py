@@ -15,8 +15,10 @@ from enzyme_mlir.autodiff.derivatives import Derivatives
 from enzyme_mlir.autodiff.options import Options
 from enzyme_mlir.autodiff.task import Signature
 from enzyme_mlir.dialect.requests import Request
+from enzyme_mlir.passes import split_mode
 from enzyme_mlir.passes.pipeline import run_pipeline
 from enzyme_mlir.prepare.callgraph import callees_first, named_by
+from enzyme_mlir.prepare.llvm.requests import raised_requests
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.symbols import Symbols, name_of
@@ -34,7 +36,12 @@ def _call_derivative(op: ir.Operation, derivatives: Derivatives) -> list[ir.Valu
     return build.call(derivative, list(op.operands))
 
 
-LOWERINGS: dict[str, Lowering] = {"enzyme.autodiff": _call_derivative, "enzyme.fwddiff": _call_derivative}
+LOWERINGS: dict[str, Lowering] = {
+    "enzyme.autodiff": _call_derivative,
+    "enzyme.fwddiff": _call_derivative,
+    "enzyme.autodiff_split_mode.primal": split_mode.call_first_sweep,
+    "enzyme.autodiff_split_mode.reverse": split_mode.call_reverse_sweep,
+}
 """For each kind of request: emit what replaces it, and return the new results."""
 
 
@@ -44,8 +51,12 @@ def differentiate(module: ir.Operation, options: Options) -> list[Decision]:
     for inner in ops_in(body_of(module)):
         if inner.name == "builtin.module":
             decisions += differentiate(inner, options)
-    symbols = Symbols(module)
-    derivatives = Derivatives(symbols, options)
+    with raised_requests(module):
+        return decisions + _lower_requests(module, options)
+
+
+def _lower_requests(module: ir.Operation, options: Options) -> list[Decision]:
+    derivatives = Derivatives(Symbols(module), options)
     try:
         for holder in _callees_first(module):
             for op in walk(holder):
@@ -60,7 +71,7 @@ def differentiate(module: ir.Operation, options: Options) -> list[Decision]:
         for functions in derivatives.functions.values():
             for function in functions:
                 run_pipeline(function, options.postpasses)
-    return decisions + derivatives.decisions
+    return derivatives.decisions
 
 
 def _callees_first(module: ir.Operation) -> list[ir.Operation]:

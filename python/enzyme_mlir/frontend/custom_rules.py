@@ -1,0 +1,127 @@
+"""Calls of functions that the program has registered a rule for. `rules/llvm_custom.py` differentiates them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from mlir import ir
+
+from enzyme_mlir.frontend.calls import Prototype, spelling
+from enzyme_mlir.frontend.registrations import Registration
+from enzyme_mlir.prepare.llvm import aggregates, data, library
+from enzyme_mlir.rules import llvm_custom
+from enzyme_mlir.support import build
+from enzyme_mlir.support.errors import InputError
+from enzyme_mlir.support.symbols import name_of
+
+if TYPE_CHECKING:
+    from enzyme_mlir.frontend.expansion import Expander, Nesting
+
+EXEMPT = "enzyme.exempt"
+"""On a call: it is the function itself that is meant, and not its rule."""
+
+RULES = {"forward": "register_derivative", "reverse": "register_gradient"}
+
+
+def is_registered(expander: Expander, name: str) -> bool:
+    return any(expander.registration(kind, name) for kind in (*RULES.values(), "function_like", "allocation_like"))
+
+
+def call_registered(
+    expander: Expander, name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type], nesting: Nesting
+) -> list[ir.Value] | None:
+    """Build the call if some registration has a say in it."""
+    if allocation := _call_allocator(expander, name, operands, results):
+        return list(allocation.results)
+    # An inner request that has no rule for the function goes through its body, where no outer rule can find it.
+    rule = expander.registration(RULES[nesting.modes[-1]], name) if nesting.modes else None
+    like = expander.registration("function_like", name)
+    function = expander.symbols.find(name)
+    if function is None or not nesting.modes or not (rule or like):
+        return None
+
+    prototype, outside = Prototype.of(function), replace(nesting, modes=nesting.modes[:-1])
+    primal = expander.by_value(function, outside, exempt=True)
+    if rule:
+        marks = _rule_marks(expander, rule, primal, outside)
+    else:
+        assert like is not None
+        marks = _likeness_marks(like, primal)
+    arguments = aggregates.unpack(*operands[prototype.returns_in_memory :])
+    signature = primal.attributes["function_type"].value
+    call = build.op("func.call", arguments, signature.results, callee=_reference(primal), **marks)
+    if not prototype.returns_in_memory:
+        return aggregates.pack_all(results, call.results)
+    for (offset, _), scalar in zip(aggregates.scalars_in(prototype.result), call.results, strict=True):
+        data.store(scalar, data.offset(operands[0], offset))
+    return []
+
+
+def _reference(function: ir.Operation) -> ir.Attribute:
+    return ir.FlatSymbolRefAttr.get(name_of(function))
+
+
+def _likeness_marks(like: Registration, primal: ir.Operation) -> dict[str, ir.Attribute]:
+    (name,), signature = like.strings, primal.attributes["function_type"].value
+    stem = library.math_name(name)
+    if stem not in library.MATH_OPS:
+        raise InputError(like.position, f"__enzyme_function_like: '{name}' is not a math function that we know")
+    types = [*signature.inputs, *signature.results]
+    if not types or not isinstance(types[0], ir.FloatType) or types != types[:1] * (library.MATH_OPS[stem][1] + 1):
+        raise InputError(like.position, f"__enzyme_function_like: '{like.subject}' does not have the type of '{name}'")
+    return {"enzyme_math": ir.StringAttr.get(stem)}
+
+
+def _rule_marks(
+    expander: Expander, rule: Registration, primal: ir.Operation, nesting: Nesting
+) -> dict[str, ir.Attribute]:
+    signature = primal.attributes["function_type"].value
+    for string in rule.strings:
+        number = string.removeprefix("byref_")
+        if not (number.isdecimal() and any(map(data.is_pointer, signature.inputs[int(number) : int(number) + 1]))):
+            hint = '"byref_N" is only for an argument that is passed in memory; take the others by value'
+            raise InputError(rule.position, f'{rule.kind}: cannot make sense of "{string}"', hint=hint)
+    functions = [expander.by_value(expander.symbols.find(name), nesting) for name in rule.functions]
+    found = [function.attributes["function_type"].value for function in functions]
+    if len(functions) == 1:
+        roles, allowed = [llvm_custom.FORWARD], [[llvm_custom.forward_type(signature)]]
+    else:
+        roles = [llvm_custom.AUGMENT, llvm_custom.REVERSE]
+        allowed = [llvm_custom.reverse_types(signature, has_tape=True)]
+        allowed += [] if signature.results else [llvm_custom.reverse_types(signature, has_tape=False)]
+    if found not in allowed:
+        name, has, needs = next(
+            each for each in zip(rule.functions, found, allowed[0], strict=True) if each[1] != each[2]
+        )
+        message = f"{rule.kind}: the rule '{name}' for '{rule.subject}' must {_describe(needs)}"
+        raise InputError(rule.position, message, notes=[f"it is declared to {_describe(has)}"])
+    marks = {role: _reference(function) for role, function in zip(roles, functions, strict=True)}
+    return marks | {"enzyme_math": ir.StringAttr.get(llvm_custom.NAME)}
+
+
+def _describe(signature: ir.FunctionType) -> str:
+    inputs, results = (", ".join(map(spelling, types)) for types in (signature.inputs, signature.results))
+    return f"take ({inputs}) and return {f'{{{results}}}' if results else 'void'}"
+
+
+def _call_allocator(
+    expander: Expander, name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type]
+) -> ir.Operation | None:
+    for registration in expander.registrations("allocation_like"):
+        (size,), (deallocator,) = registration.integers, registration.functions
+        if name not in (registration.subject, deallocator):
+            continue
+        words = [word.strip() for word in registration.strings[0].split(",")]
+        count = len(Prototype.of(expander.symbols.find(registration.subject)).parameters)
+        if "-1" not in words or not {*words} - {"-1"} | {str(size)} <= {*map(str, range(count))}:
+            hint = 'give the position of the size, and a list of positions such as "-1,0", where -1 is the block'
+            raise InputError(registration.position, f"{registration.kind}: no such argument", hint=hint)
+        call = data.call(name, operands, results)
+        if name == deallocator:
+            library.mark_free(call, words.index("-1"))
+        else:
+            library.mark_allocation(call, library.Allocator((size,), deallocator, tuple(map(int, words))))
+        return call
+    return None

@@ -1,0 +1,168 @@
+"""`enzyme-cc`: clang, with differentiation between its front end and its optimiser.
+
+A source is differentiated when it is compiled, if it can be. If its derivatives need code from elsewhere, the link
+merges the bitcode of all our objects and differentiates that. Outputs are made aside, and moved once they are whole.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from enzyme_mlir.backend.settings import Settings
+from enzyme_mlir.frontend import flags, toolchain, units
+from enzyme_mlir.frontend.flags import CommandLine, Source
+from enzyme_mlir.frontend.llvm_ir import Context, llvm
+from enzyme_mlir.frontend.program import Program
+from enzyme_mlir.frontend.units import Unit
+from enzyme_mlir.support.errors import DifferentiationError, InputError
+
+
+def drive(arguments: Sequence[str], *, cxx: bool = False) -> int:
+    """Do what a C compiler would with these arguments, and return the exit status."""
+    line = flags.parse(arguments, cxx=cxx)
+    if not line.makes_code:
+        return int(subprocess.run([*toolchain.clang(cxx=cxx), *arguments], check=False).returncode != 0)
+    if line.stops_at and line.output and len(line.sources) > 1:
+        raise InputError(None, f"cannot give -o with {line.stops_at} and several sources")
+    with tempfile.TemporaryDirectory(prefix="enzyme-cc.") as scratch:
+        build = _Build(line, Path(scratch))
+        if line.stops_at:
+            made = [(build.compile(source), build.output_for(source)) for source in line.sources]
+        else:
+            made = [(build.link(cxx=cxx), line.output or "a.out")]
+        for temporary, output in made:
+            _deliver(temporary, output)
+    return 0
+
+
+def _deliver(temporary: Path, output: str) -> None:
+    destination = Path(output)
+    if output == "-":
+        sys.stdout.buffer.write(temporary.read_bytes())
+    elif destination.exists() and not destination.is_file():  # Such as /dev/null.
+        destination.write_bytes(temporary.read_bytes())
+    else:
+        destination.unlink(missing_ok=True)  # It may be running.
+        shutil.move(temporary, destination)
+
+
+def _settings(line: CommandLine) -> Settings:
+    return Settings(
+        tuned=line.optimisation != "-O0", strict="-ffp-contract=off" in line.options, threads=False, blas=False
+    )
+
+
+class _Build:
+    def __init__(self, line: CommandLine, scratch: Path) -> None:
+        self.line = line
+        self._scratch = scratch
+
+    def _temporary(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._scratch), "output.o")
+
+    def output_for(self, source: Source) -> str:
+        suffixes = {"-S": ".ll", "-c": ".bc"} if "-emit-llvm" in self.line.options else {"-S": ".s"}
+        return self.line.output or Path(source.path).stem + suffixes.get(self.line.stops_at or "", ".o")
+
+    def _dependency_options(self, source: Source) -> list[str]:
+        """Clang would derive these from the name of its output, which is not the user's."""
+        options, target = self.line.options, self.output_for(source)
+        if "-MD" not in options and "-MMD" not in options:
+            return []
+        given = {option[:3] for option in options}
+        file = [] if "-MF" in given else ["-MF", str(Path(target).with_suffix(".d"))]
+        return file if given & {"-MT", "-MQ"} else [*file, "-MQ", target]
+
+    def compile(self, source: Source) -> Path:
+        line, output = self.line, self._temporary()
+        options = [*line.options, *self._dependency_options(source)]
+        if source.language.startswith("assembler") or source.language.endswith("header"):
+            toolchain.run(
+                [*toolchain.clang(), *options, line.stops_at or "-c", "-o", output, "-x", source.language, source.path]
+            )
+            return output
+
+        shaping = [
+            option for option in line.options if option.startswith(("-O", "-f", "-m", "-g")) and option != "-mllvm"
+        ]
+        unit = Unit(
+            toolchain.front_end(source, [each for each in options if each != "-emit-llvm"]),
+            shaping,
+            source.is_cxx,
+            line.debugs,
+        )
+        is_object = line.stops_at != "-S" and "-emit-llvm" not in line.options
+        with Context() as context:
+            module = context.parse(unit.bitcode, source.path)
+            program = Program(module)
+            unit = dataclasses.replace(
+                unit, registers=bool(program.registrations), requests=bool(program.sites), is_open=program.is_open
+            )
+            # With the link at hand, there is no use in trying before all the code is together.
+            is_deferred = unit.requests and not line.stops_at and len(line.sources) > 1
+            try:
+                if not is_deferred:
+                    program.differentiate(_settings(line))
+            except DifferentiationError:
+                if not (is_object and unit.is_open):
+                    raise
+                is_deferred = True
+            if is_deferred:
+                module = context.parse(unit.bitcode, source.path)
+            if not unit.debugs:
+                llvm.StripModuleDebugInfo(module.reference)
+            self._generate(module.bitcode(), [*line.options, line.stops_at or "-c"], output)
+        if is_object:
+            units.embed(dataclasses.replace(unit, is_deferred=is_deferred), output)
+        return output
+
+    def _generate(self, bitcode: bytes, options: Sequence[str], output: Path) -> None:
+        quiet = ["-Wno-override-module", "-fno-lto"]
+        toolchain.run([*toolchain.clang(), *options, *quiet, "-o", output, "-x", "ir", "-"], bitcode)
+
+    def link(self, *, cxx: bool) -> Path:
+        words = [str(self.compile(word)) if isinstance(word, Source) else word for word in self.line.words]
+        output = self._temporary()
+        if "-r" in words:  # A later link will see the units.
+            toolchain.run([*toolchain.clang(cxx=cxx), *words, "-o", output])
+            return output
+
+        lenient = ["-Wl,--unresolved-symbols=ignore-all", "-Wl,--no-gc-sections"]
+        toolchain.run([*toolchain.clang(cxx=cxx), *words, *lenient, "-fno-lto", "-o", output], quiet=True)
+        linked = units.units_in(output)
+        if _must_merge(linked):
+            # Archives may stay: the linker takes no member whose symbols it has already.
+            words = [str(self._merge(linked)), *(word for word in words if not units.is_our_object(Path(word)))]
+        cxx = cxx or any(unit.is_cxx for unit in linked)
+        if any(unit.requests for unit in linked):  # A derivative may call what its primal does not.
+            words += ["-Wl,--push-state,--as-needed", "-lm", "-Wl,--pop-state"]
+        toolchain.run([*toolchain.clang(cxx=cxx), *words, "-fno-lto", "-o", output])
+        units.forget_units(output)
+        return output
+
+    def _merge(self, linked: Sequence[Unit]) -> Path:
+        output = self._temporary()
+        options = [option for unit in linked if unit.requests for option in unit.options]
+        with Context() as context:
+            module, *others = (context.parse(unit.bitcode, "unit") for unit in linked)
+            for other in others:
+                module.absorb(other)
+            Program(module).differentiate(_settings(flags.parse(options)))
+            if not any(unit.debugs for unit in linked):
+                llvm.StripModuleDebugInfo(module.reference)
+            self._generate(module.bitcode(), [*options, "-c"], output)
+        return output
+
+
+def _must_merge(linked: Sequence[Unit]) -> bool:
+    if any(unit.is_deferred for unit in linked):
+        return True
+    return any(
+        unit.requests and (unit.is_open or other.registers) for unit in linked for other in linked if other is not unit
+    )

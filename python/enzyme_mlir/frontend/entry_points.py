@@ -1,0 +1,150 @@
+"""The entry points that take no derivative themselves. Importing this module registers those that do, too."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.dialect import ops
+from enzyme_mlir.dialect.signatures import function_type
+from enzyme_mlir.frontend import checkpoints, requests  # noqa: F401
+from enzyme_mlir.frontend.calls import Call, Prototype, spelling
+from enzyme_mlir.frontend.expansion import Place, entry_point
+from enzyme_mlir.prepare.llvm import aggregates, data
+from enzyme_mlir.prepare.llvm.contents import HINT
+from enzyme_mlir.prepare.llvm.functions import INACTIVE
+from enzyme_mlir.support import build
+
+_HELD = {"__enzyme_double": "f64", "__enzyme_float": "f32", "__enzyme_integer": "i16", "__enzyme_pointer": "!llvm.ptr"}
+
+
+def _operands(call: Call) -> list[ir.Value]:
+    return [item.value for item in call.items if item.value is not None]
+
+
+def _nothing(call: Call) -> list[ir.Value]:
+    return call.returns([])
+
+
+@entry_point("__enzyme_batch", takes_function=True)
+def batch(call: Call, place: Place) -> list[ir.Value]:
+    """The calls one after another: LLVM's vectoriser packs them where that pays."""
+    prototype, width = Prototype.of(place.function), call.width()
+    columns = []
+    for number, type_ in enumerate(prototype.parameters, start=1):
+        what = f"argument {number} of '{prototype.name}'"
+        stride = call.integer(f"the stride of {what}") if call.marker(["enzyme_buffer"]) else None
+        is_shared = call.marker(["enzyme_vector", "enzyme_scalar"]) == "enzyme_scalar"
+        if stride is not None and not data.is_pointer(type_):
+            raise call.error(f"{what} is an enzyme_buffer, so it must be a pointer")
+        if stride is not None:
+            first = call.value(type_, what)
+            columns.append([data.offset(first, build.integer("muli", stride, lane)) for lane in range(width)])
+        else:
+            columns.append(
+                [call.value(type_, what)] * width if is_shared else [call.value(type_, what) for _ in range(width)]
+            )
+    call.end()
+    function, results = place.expander.by_value(place.function, place.nesting), []
+    for lane in range(width):
+        returned = build.call(function, aggregates.unpack(*(column[lane] for column in columns)))
+        results += [] if prototype.result is None else [aggregates.pack(prototype.result, iter(returned))]
+    return call.returns(results)
+
+
+@entry_point("__enzyme_virtualreverse", takes_function=True)
+def virtualreverse(call: Call, place: Place) -> list[ir.Value]:
+    """An indirect call finds the derivative from the pointer itself, so any shadow will do."""
+    call.end()
+    return call.returns([data.address_of(Prototype.of(place.function).name)])
+
+
+@entry_point("__enzyme_call_inactive", takes_function=True)
+def call_inactive(call: Call, place: Place) -> list[ir.Value]:
+    prototype = Prototype.of(place.function)
+    numbered = enumerate(prototype.parameters, start=1)
+    arguments = [call.value(type_, f"argument {number} of '{prototype.name}'") for number, type_ in numbered]
+    call.end()
+    address = [data.alloca(prototype.result)] if prototype.returns_in_memory else []
+    results = [] if address or prototype.result is None else [prototype.result]
+    made = data.call(prototype.name, [*address, *arguments], results, like=place.function)
+    made.attributes[INACTIVE] = ir.UnitAttr.get()
+    if address:
+        return call.returns(
+            [aggregates.pack(prototype.result, iter(aggregates.load_scalars(address[0], prototype.result)))]
+        )
+    return call.returns(list(made.results))
+
+
+@entry_point("__enzyme_ignore_derivatives")
+def ignore_derivatives(call: Call, place: Place) -> list[ir.Value]:
+    """A struct may come as several arguments, or in memory."""
+    scalars = []
+    while call.items:
+        item = call.item("the value")
+        scalars += (
+            aggregates.unpack(item.value) if item.copied is None else aggregates.load_scalars(item.value, item.copied)
+        )
+    if any(data.is_pointer(scalar.type) for scalar in scalars):
+        raise call.error(f"cannot take {spelling(data.pointer())}", "apply it to the numbers that are read through it")
+    if not scalars:
+        raise call.error("too few arguments: the value is missing")
+    return call.returns([ops.create("enzyme.ignore_derivatives", [each], [each.type]).result for each in scalars])
+
+
+@entry_point("__enzyme_iter")
+def iterations(call: Call, place: Place) -> list[ir.Value]:
+    count, growth = call.integer("the count"), call.integer("the growth")
+    call.end()
+    total = build.integer("addi", count, build.integer("muli", growth, len(place.nesting.modes)))
+    declared = call.prototype.result
+    is_narrow = isinstance(declared, ir.IntegerType) and declared.width < 64
+    return call.returns([build.value("arith.trunci", [total], declared) if is_narrow else total])
+
+
+@entry_point(*_HELD)
+def type_hint(call: Call, place: Place) -> list[ir.Value]:
+    operands = _operands(call)
+    call.value(data.pointer(), "the pointer")
+    size = call.item("the size").known.integer if call.items else None
+    call.end()
+    if place.nesting.modes:
+        held = ir.Type.parse(_HELD[call.site.entry_point])
+        if size is not None:  # It says nothing of the bytes beyond.
+            held = ir.Type.parse(f"!llvm.array<{max(1, -(-size // data.size_of(held)))} x {held}>")
+        mark = data.call(call.site.thunk, operands, function_type(place.function).results)
+        mark.attributes[HINT] = ir.TypeAttr.get(held)
+    return _nothing(call)
+
+
+@entry_point("__enzyme_set_checkpointing")
+def set_checkpointing(call: Call, place: Place) -> list[ir.Value]:
+    operands = _operands(call)
+    mode, count = (call.constant(call.item(what), what) for what in ("the mode", "the count"))
+    call.end()
+    if mode not in (0, checkpoints.PERIODIC, checkpoints.BINOMIAL):
+        raise call.error(f"the mode must be 1 (periodic) or 2 (binomial), not {mode}")
+    if mode and count != -1 and count < mode:
+        raise call.error(f"the count must be -1, for the default, or at least {mode}")
+    if mode and "reverse" in place.nesting.modes:
+        mark = data.call(call.site.thunk, operands, function_type(place.function).results)
+        checkpoints.leave_mark(mark, mode, None if count == -1 else count)
+    return _nothing(call)
+
+
+@entry_point("__enzyme_fwdsplit")
+def fwdsplit(call: Call, place: Place) -> list[ir.Value]:
+    raise call.error("tangents cannot be taken from a tape", "use __enzyme_fwddiff")
+
+
+@entry_point("__enzyme_ptr_size_hint", "__enzyme_set_mincut")
+def unneeded_advice(call: Call, place: Place) -> list[ir.Value]:
+    """They change no derivative."""
+    return _nothing(call)
+
+
+@entry_point(
+    *("__enzyme_error_estimate", "__enzyme_truncate_mem_func", "__enzyme_truncate_op_func"),
+    *("__enzyme_truncate_mem_value", "__enzyme_expand_mem_value"),
+)
+def refused(call: Call, place: Place) -> list[ir.Value]:
+    raise call.error("error estimates and reduced precision are not part of this Enzyme")

@@ -1,0 +1,188 @@
+"""The part of a program that derivatives reach: copied out, simplified by LLVM, and imported into MLIR.
+
+The copy defines nothing that the program will use. Its symbols all refer to the program's, so that a static variable
+is shared, and a function's address is the one that the program compares with.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mlir import ir
+
+from enzyme_mlir.frontend import llvm_ir, toolchain
+from enzyme_mlir.frontend.flags import Source
+from enzyme_mlir.frontend.llvm_ir import Linkage, Module, Reference, llvm
+from enzyme_mlir.frontend.static_types import tag_copies
+from enzyme_mlir.frontend.toolchain import front_end
+from enzyme_mlir.prepare.llvm import library
+from enzyme_mlir.support.errors import DifferentiationError
+
+# No `instcombine` and no loop rotation: they erase the types of memory and the shapes of loops.
+_LOCALLY = "sroa,early-cse<memssa>,instsimplify,simplifycfg"
+_SIMPLIFY = (
+    f"function(lower-expect,lower-invoke,lower-constant-intrinsics,simplifycfg),cgscc(inline,function({_LOCALLY})),"
+    f"function(scalarizer<load-store>,{_LOCALLY},loop-mssa(licm<no-allowspeculation>),{_LOCALLY},adce)"
+)
+_INLINE_THRESHOLD = "1500"
+
+BLAS = {f"cblas_{precision}{name}" for precision in "sd" for name in ("dot", "axpy", "scal", "gemv", "gemm")}
+
+
+@dataclass
+class Reach:
+    """The functions that some roots reach."""
+
+    defined: list[Reference] = field(default_factory=list)
+    undefined: list[Reference] = field(default_factory=list)
+    targets: list[str] = field(default_factory=list)
+    """Those among both that a call through a pointer may go to."""
+    calls_indirectly: bool = False
+
+
+def _callee(call: Reference) -> Reference:
+    callee = llvm.GetCalledValue(call)
+    return llvm.AliasGetAliasee(callee) if llvm.IsAGlobalAlias(callee) else callee
+
+
+def _is_address_taken(function: Reference) -> bool:
+    def is_live(user: Reference) -> bool:
+        if llvm.IsAGlobalVariable(user):
+            return llvm.GetLinkage(user) != Linkage.APPENDING
+        return bool(llvm.IsAInstruction(user)) or any(map(is_live, llvm_ir.users_of(user)))
+
+    return any(
+        function in llvm_ir.arguments_of(user) if llvm_ir.is_call(user) else is_live(user)
+        for user in llvm_ir.users_of(function)
+    )
+
+
+@dataclass(frozen=True)
+class CallGraph:
+    """What the text of a program does not say about its calls."""
+
+    roots: Sequence[str]
+    implied: Mapping[str, Sequence[str]]
+    """The functions that a call reaches besides the callee: those that a thunk names, or custom rules."""
+    unseen: Collection[str]
+    """Functions whose bodies are of no concern."""
+    never_targets: Collection[str]
+
+    def reach(self, module: Module, targets: Sequence[str] | None = None) -> Reach:
+        """`targets` are those of indirect calls, if they are known from before."""
+        found, signatures = Reach(), set()
+        names = list(dict.fromkeys([*self.roots, *(targets or ())]))
+        seen = set(names)
+        for name in names:
+            function, callees = module.function(name), list(self.implied.get(name, ()))
+            if function is None:
+                continue
+            is_defined = name not in self.unseen and not llvm.IsDeclaration(function)
+            (found.defined if is_defined else found.undefined).append(function)
+            for call in filter(llvm_ir.is_call, llvm_ir.instructions_of(function) if is_defined else ()):
+                callee, signature = _callee(call), llvm.GetCalledFunctionType(call)
+                if llvm.IsAFunction(callee):
+                    callees.append(llvm_ir.name_of(callee))
+                elif targets is None and not llvm.IsAInlineAsm(callee) and signature not in signatures:
+                    signatures.add(signature)
+                    alike = self._targets(module, signature)
+                    found.targets += alike
+                    callees += alike
+            names += [callee for callee in dict.fromkeys(callees) if callee not in seen]
+            seen.update(callees)
+        found.calls_indirectly = bool(signatures)
+        return found
+
+    def _targets(self, module: Module, signature: Reference) -> list[str]:
+        alike = (each for each in module.functions() if llvm.GlobalGetValueType(each) == signature)
+        names = (llvm_ir.name_of(each) for each in alike if _is_address_taken(each))
+        return [name for name in names if name not in self.never_targets]
+
+
+def _keep_only(module: Module, kept: Collection[Reference]) -> None:
+    for symbol in (*module.functions(), *module.variables()):
+        if not llvm.IsDeclaration(symbol):
+            llvm.SetComdat(symbol, None)
+            llvm.SetLinkage(symbol, Linkage.EXTERNAL if symbol in kept else Linkage.AVAILABLE_EXTERNALLY)
+    module.run_passes("elim-avail-extern")
+
+
+def _refuse_handlers(function: Reference) -> None:
+    """An exception may leave a derivative, but the reverse sweep cannot follow one to its handler."""
+    calls = {
+        llvm_ir.name_of(_callee(call)): call for call in filter(llvm_ir.is_call, llvm_ir.instructions_of(function))
+    }
+    if "__cxa_begin_catch" in calls and "__cxa_rethrow" not in calls and "_ZSt9terminatev" not in calls:
+        raise DifferentiationError(
+            llvm_ir.position_of(calls["__cxa_begin_catch"]) or llvm_ir.position_of(function),
+            "cannot differentiate a function that catches exceptions",
+            hint="catch them around the derivative",
+        )
+
+
+def import_excerpt(program: Module, graph: CallGraph, targets: Sequence[str], kept_apart: Collection[str]) -> ir.Module:
+    """Into the current MLIR context. Functions that are `kept_apart` are not inlined."""
+    module = program.clone()
+    for alias in module.aliases():
+        llvm.ReplaceAllUsesWith(alias, llvm.AliasGetAliasee(alias))
+        llvm.SetLinkage(alias, Linkage.PRIVATE)
+    for variable in module.variables():
+        if llvm.GetLinkage(variable) == Linkage.APPENDING:
+            llvm.DeleteGlobal(variable)
+    llvm.SetModuleInlineAsm2(module.reference, b"", 0)
+    if any(llvm_ir.name_of(function) in BLAS for function in graph.reach(module, targets).undefined):
+        _define_blas(module)
+
+    reached = graph.reach(module, targets)
+    _keep_only(module, {*reached.defined, *filter(llvm.IsGlobalConstant, module.variables())})
+    for function in reached.undefined:
+        if library.math_name(llvm_ir.name_of(function)) in library.PURE:
+            llvm_ir.set_attribute(function, "memory")  # Its value, 0, says "none".
+    for function in reached.defined:
+        _ready_for_inlining(function, apart=llvm_ir.name_of(function) in kept_apart)
+    module.run_passes(f"strip-nonlinetable-debuginfo,{_SIMPLIFY}")
+
+    reached = graph.reach(module, targets)
+    _keep_only(module, set(reached.defined))
+    _sweep(module, [*reached.defined, *reached.undefined])
+    return to_mlir(module)
+
+
+def _define_blas(module: Module) -> None:
+    """We differentiate through plain definitions."""
+    source = Source(str(Path(__file__).with_name("blas.c")), "c")
+    definitions = module.context.parse(front_end(source, ["-O1"]), source.path)
+    for function in definitions.functions():
+        if not llvm.IsDeclaration(function) and llvm.GetLinkage(function) == Linkage.EXTERNAL:
+            llvm.SetLinkage(function, Linkage.LINK_ONCE)
+    module.absorb(definitions)
+
+
+def _ready_for_inlining(function: Reference, *, apart: bool) -> None:
+    _refuse_handlers(function)
+    tag_copies(function)
+    llvm_ir.set_string_attribute(function, "function-inline-threshold", _INLINE_THRESHOLD)
+    if llvm.GetEnumAttributeAtIndex(function, llvm_ir.FUNCTION_INDEX, llvm_ir.attribute_kind("optnone")):
+        llvm_ir.set_attribute(function, "inlinehint", replacing=["optnone", "noinline"])
+    if apart:
+        llvm_ir.set_attribute(function, "noinline", replacing=["alwaysinline"])
+
+
+def _sweep(module: Module, wanted: Sequence[Reference]) -> None:
+    """Delete the declarations that are neither used nor `wanted`."""
+    table = llvm.ConstArray2(llvm.PointerTypeInContext(module.context.reference, 0), *llvm_ir.array(wanted))
+    holder = llvm.AddGlobal(module.reference, llvm.TypeOf(table), b"")
+    llvm.SetInitializer(holder, table)
+    module.run_passes("globaldce")
+    llvm.DeleteGlobal(holder)
+
+
+def to_mlir(module: Module) -> ir.Module:
+    """The bindings have no importer."""
+    command = [toolchain.installed("mlir", "bin/mlir-translate"), "--import-llvm", "--mlir-print-debuginfo"]
+    text = toolchain.run(command, module.bitcode(), quiet=True)
+    # Locations keep their lines. Their debugger's scopes would be wrong for any function that we derive.
+    return ir.Module.parse(re.sub(rb"(?m)^(#loc\d* = loc\(fused)<#di_\w+>", rb"\1<unit>", text))

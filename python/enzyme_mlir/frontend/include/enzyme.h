@@ -1,0 +1,59 @@
+/* The markers and entry points of enzyme-cc, which finds this header by itself. */
+
+#ifndef ENZYME_H
+#define ENZYME_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The activity of the next argument. */
+extern int enzyme_const, enzyme_out, enzyme_dup, enzyme_dupnoneed, enzyme_dupv, enzyme_dupnoneedv;
+extern int enzyme_byref, enzyme_not_overwritten;
+
+/* The result. */
+extern int enzyme_primal_return, enzyme_const_return, enzyme_active_return, enzyme_dup_return, enzyme_noret;
+
+/* The whole call. */
+extern int enzyme_width, enzyme_interleave, enzyme_strong_zero, enzyme_runtime_activity;
+extern int enzyme_nofree, enzyme_allocated, enzyme_tape;
+
+/* The arguments of __enzyme_batch. */
+extern int enzyme_vector, enzyme_scalar, enzyme_buffer;
+
+long __enzyme_iter(long count, long growth);
+void __enzyme_set_checkpointing(long mode, long count);
+void __enzyme_ptr_size_hint(const void *pointer, size_t bytes, long space);
+void __enzyme_double(const void *pointer, size_t bytes);
+void __enzyme_float(const void *pointer, size_t bytes);
+void __enzyme_integer(const void *pointer, size_t bytes);
+void __enzyme_pointer(const void *pointer, size_t bytes);
+
+/* For another result type, or for `float` arguments, declare a function whose name contains one of these names. */
+#ifndef __cplusplus
+double __enzyme_autodiff(void *function, ...);
+double __enzyme_fwddiff(void *function, ...);
+double __enzyme_reverse(void *function, ...);
+double __enzyme_call_inactive(void *function, ...);
+double __enzyme_ignore_derivatives(double value);
+#endif
+size_t __enzyme_augmentsize(void *function, ...);
+void *__enzyme_virtualreverse(void *function);
+void *__enzyme_todense(void *load, void *store, ...);
+
+#ifdef __cplusplus
+}
+
+template <class Result = double, class... Arguments> Result __enzyme_autodiff(Arguments...);
+template <class Result = double, class... Arguments> Result __enzyme_fwddiff(Arguments...);
+template <class Result, class... Arguments> Result __enzyme_augmentfwd(Arguments...);
+template <class Result = double, class... Arguments> Result __enzyme_reverse(Arguments...);
+template <class Result = double, class... Arguments> Result __enzyme_fwdsplit(Arguments...);
+template <class Result, class... Arguments> Result __enzyme_batch(Arguments...);
+template <class Result = double, class... Arguments> Result __enzyme_call_inactive(Arguments...);
+template <class Value> Value __enzyme_ignore_derivatives(Value);
+#endif
+
+#endif

@@ -1,0 +1,257 @@
+"""Just enough of LLVM's C interface to read a program and move its parts about.
+
+`llvm.GetOperand(call, 0)` calls `LLVMGetOperand`. Every reference is a plain address, and null is None.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import Any
+
+from enzyme_mlir.frontend.toolchain import installed
+from enzyme_mlir.support.errors import CompilationError, InputError, SourcePosition
+
+Reference = int
+
+FUNCTION_INDEX = 2**32 - 1
+"""Where a function's own attributes are. Those of its result are at 0, and those of its parameters follow."""
+
+_RESULTS: dict[Any, str] = {
+    ctypes.c_int: """GetNumOperands GetNumArgOperands GetDebugLocLine GetDebugLocColumn GetLinkage GetTypeKind
+        GetEnumAttributeKindForName IsDeclaration IsConstantString IsGlobalConstant IsNull ParseIRInContext2
+        LinkModules2 VerifyModule GetIntrinsicID GetIntTypeWidth CountParams GetDiagInfoSeverity CountIncoming
+        IsFunctionVarArg GetMDNodeNumOperands GetMDKindIDInContext""",
+    ctypes.c_int64: "ConstIntGetSExtValue GetBufferSize",
+    ctypes.c_char_p: "GetErrorMessage GetDiagInfoDescription GetDataLayoutStr GetTarget",
+}
+
+
+class Linkage(IntEnum):
+    EXTERNAL = 0
+    AVAILABLE_EXTERNALLY = 1
+    LINK_ONCE = 2
+    APPENDING = 7
+    INTERNAL = 8
+    PRIVATE = 9
+
+
+class _Library:
+    @functools.cached_property
+    def _handle(self) -> ctypes.CDLL:
+        return ctypes.CDLL(str(installed("llvm", "lib/libLLVM.so")))
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        function = self._handle[f"LLVM{name}"]
+        function.restype = next((type_ for type_, names in _RESULTS.items() if name in names.split()), ctypes.c_void_p)
+
+        def call(*arguments: Any) -> Any:
+            return function(*(ctypes.c_void_p(each) if isinstance(each, int) else each for each in arguments))
+
+        setattr(self, name, call)
+        return call
+
+
+llvm = _Library()
+
+
+def array(references: Sequence[Reference]) -> tuple[Any, int]:
+    """The two arguments that pass a list."""
+    return (ctypes.c_void_p * len(references))(*references), len(references)
+
+
+def text(getter: Callable[..., Any], owner: Reference) -> str:
+    """Read a string that comes with its length."""
+    length = ctypes.c_size_t()
+    start = getter(owner, ctypes.byref(length))
+    return ctypes.string_at(start, length.value).decode(errors="surrogateescape") if start else ""
+
+
+def encode(name: str) -> bytes:
+    return name.encode(errors="surrogateescape")
+
+
+def _chain(first: Reference | None, following: Callable[[Reference], Reference | None]) -> Iterator[Reference]:
+    while first:
+        yield first
+        first = following(first)
+
+
+def name_of(value: Reference) -> str:
+    return text(llvm.GetValueName2, value)
+
+
+def operands_of(user: Reference) -> list[Reference]:
+    return [llvm.GetOperand(user, position) for position in range(llvm.GetNumOperands(user))]
+
+
+def users_of(value: Reference) -> list[Reference]:
+    return list(dict.fromkeys(llvm.GetUser(use) for use in _chain(llvm.GetFirstUse(value), llvm.GetNextUse)))
+
+
+def instructions_of(function: Reference) -> list[Reference]:
+    blocks = _chain(llvm.GetFirstBasicBlock(function), llvm.GetNextBasicBlock)
+    return [each for block in blocks for each in _chain(llvm.GetFirstInstruction(block), llvm.GetNextInstruction)]
+
+
+def function_of(instruction: Reference) -> Reference:
+    return llvm.GetBasicBlockParent(llvm.GetInstructionParent(instruction))
+
+
+def is_call(value: Reference) -> bool:
+    return bool(llvm.IsACallInst(value) or llvm.IsAInvokeInst(value))
+
+
+def calls_of(function: Reference) -> list[Reference]:
+    """In the order of the text, as LLVM lists the latest use first."""
+    return [user for user in reversed(users_of(function)) if is_call(user) and llvm.GetCalledValue(user) == function]
+
+
+def arguments_of(call: Reference) -> list[Reference]:
+    return operands_of(call)[: llvm.GetNumArgOperands(call)]
+
+
+def is_integer(type_: Reference) -> bool:
+    return llvm.GetTypeKind(type_) == 8
+
+
+def is_metadata(value: Reference) -> bool:
+    return llvm.GetTypeKind(llvm.TypeOf(value)) == 14
+
+
+def integer_in(value: Reference) -> int | None:
+    """A constant integer, also when it is cast to a pointer."""
+    if llvm.IsAConstantPointerNull(value):
+        return 0
+    if llvm.IsAConstantExpr(value) and llvm.GetNumOperands(value) == 1:
+        value = llvm.GetOperand(value, 0)
+    fits = llvm.IsAConstantInt(value) and llvm.GetIntTypeWidth(llvm.TypeOf(value)) <= 64
+    return llvm.ConstIntGetSExtValue(value) if fits else None
+
+
+def string_in(value: Reference) -> str | None:
+    """The constant string that a pointer points to."""
+    contents = llvm.IsAGlobalVariable(value) and llvm.IsGlobalConstant(value) and llvm.GetInitializer(value)
+    if contents and llvm.IsAConstantDataArray(contents) and llvm.IsConstantString(contents):
+        return text(llvm.GetAsString, contents).removesuffix("\0")
+    return None
+
+
+def position_of(value: Reference) -> SourcePosition | None:
+    """Of an instruction, a function or a global variable."""
+    if not (line := llvm.GetDebugLocLine(value)):
+        return None
+    column = llvm.GetDebugLocColumn(value) if llvm.IsAInstruction(value) else 1
+    return SourcePosition(text(llvm.GetDebugLocFilename, value), line, column)
+
+
+def attribute_kind(name: str) -> int:
+    return llvm.GetEnumAttributeKindForName(name.encode(), len(name))
+
+
+def set_attribute(function: Reference, name: str, *, replacing: Sequence[str] = ()) -> None:
+    for other in replacing:
+        llvm.RemoveEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind(other))
+    attribute = llvm.CreateEnumAttribute(llvm.GetValueContext(function), attribute_kind(name), 0)
+    llvm.AddAttributeAtIndex(function, FUNCTION_INDEX, attribute)
+
+
+def set_string_attribute(function: Reference, name: str, value: str) -> None:
+    context = llvm.GetValueContext(function)
+    attribute = llvm.CreateStringAttribute(context, name.encode(), len(name), value.encode(), len(value))
+    llvm.AddAttributeAtIndex(function, FUNCTION_INDEX, attribute)
+
+
+def string_attribute(function: Reference, name: str) -> Reference | None:
+    return llvm.GetStringAttributeAtIndex(function, FUNCTION_INDEX, name.encode(), len(name))
+
+
+@contextmanager
+def builder_before(instruction: Reference) -> Iterator[Reference]:
+    builder = llvm.CreateBuilderInContext(llvm.GetValueContext(instruction))
+    llvm.PositionBuilderBefore(builder, instruction)
+    llvm.SetCurrentDebugLocation2(builder, llvm.InstructionGetDebugLoc(instruction))
+    yield builder
+    llvm.DisposeBuilder(builder)
+
+
+class Context:
+    """Owns modules, which die with it. Collects errors, as LLVM's default is to end the process."""
+
+    def __init__(self) -> None:
+        self.reference = llvm.ContextCreate()
+        self.errors: list[str] = []
+        self._handler = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(self._collect)
+        llvm.ContextSetDiagnosticHandler(self.reference, self._handler, None)
+
+    def _collect(self, diagnostic: Reference, _: None) -> None:
+        if llvm.GetDiagInfoSeverity(diagnostic) == 0:
+            self.errors.append(llvm.GetDiagInfoDescription(diagnostic).decode(errors="replace"))
+
+    def __enter__(self) -> Context:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        llvm.ContextDispose(self.reference)
+
+    def parse(self, contents: bytes, name: str) -> Module:
+        """Read text or bitcode."""
+        buffer = llvm.CreateMemoryBufferWithMemoryRangeCopy(contents, len(contents), encode(name))
+        module, message = ctypes.c_void_p(), ctypes.c_char_p()
+        failed = llvm.ParseIRInContext2(self.reference, buffer, ctypes.byref(module), ctypes.byref(message))
+        llvm.DisposeMemoryBuffer(buffer)
+        if failed or not module.value:
+            raise InputError(None, (message.value or b"").decode(errors="replace").strip())
+        return Module(self, module.value).verified()
+
+
+class Module:
+    def __init__(self, context: Context, reference: Reference) -> None:
+        self.context = context
+        self.reference = reference
+
+    def verified(self) -> Module:
+        message = ctypes.c_char_p()
+        if llvm.VerifyModule(self.reference, 2, ctypes.byref(message)):  # 2: return the status.
+            raise InputError(None, f"invalid LLVM IR: {(message.value or b'').decode(errors='replace').strip()}")
+        return self
+
+    def functions(self) -> list[Reference]:
+        return list(_chain(llvm.GetFirstFunction(self.reference), llvm.GetNextFunction))
+
+    def variables(self) -> list[Reference]:
+        return list(_chain(llvm.GetFirstGlobal(self.reference), llvm.GetNextGlobal))
+
+    def aliases(self) -> list[Reference]:
+        return list(_chain(llvm.GetFirstGlobalAlias(self.reference), llvm.GetNextGlobalAlias))
+
+    def function(self, name: str) -> Reference | None:
+        return llvm.GetNamedFunction(self.reference, encode(name))
+
+    def variable(self, name: str) -> Reference | None:
+        return llvm.GetNamedGlobal(self.reference, encode(name))
+
+    def clone(self) -> Module:
+        return Module(self.context, llvm.CloneModule(self.reference))
+
+    def absorb(self, other: Module) -> None:
+        """Link `other` in, which ends it. References to our declarations of what it defines dangle afterwards."""
+        if llvm.LinkModules2(self.reference, other.reference):
+            raise CompilationError(None, "; ".join(self.context.errors))
+
+    def run_passes(self, pipeline: str, function: Reference | None = None) -> None:
+        options = llvm.CreatePassBuilderOptions()
+        run = llvm.RunPassesOnFunction if function else llvm.RunPasses
+        error = run(function or self.reference, pipeline.encode(), None, options)
+        llvm.DisposePassBuilderOptions(options)
+        if error:
+            raise CompilationError(None, llvm.GetErrorMessage(error).decode(errors="replace"))
+
+    def bitcode(self) -> bytes:
+        buffer = llvm.WriteBitcodeToMemoryBuffer(self.reference)
+        contents = ctypes.string_at(llvm.GetBufferStart(buffer), llvm.GetBufferSize(buffer))
+        llvm.DisposeMemoryBuffer(buffer)
+        return contents

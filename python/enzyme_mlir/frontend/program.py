@@ -1,0 +1,158 @@
+"""One LLVM module, from its `__enzyme_*` calls to the definitions of their thunks."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from mlir import ir
+
+from enzyme_mlir import dialect
+from enzyme_mlir.backend import llvm as backend
+from enzyme_mlir.backend import lowering, runtime
+from enzyme_mlir.backend.settings import Settings
+from enzyme_mlir.frontend import dense, entry_points, llvm_ir  # noqa: F401 (`entry_points` registers them)
+from enzyme_mlir.frontend.excerpt import BLAS, CallGraph, Reach, import_excerpt
+from enzyme_mlir.frontend.expansion import ENTRY_POINTS, Expander
+from enzyme_mlir.frontend.llvm_ir import Linkage, Module, Reference, llvm
+from enzyme_mlir.frontend.registrations import take_registrations
+from enzyme_mlir.frontend.sites import cut_out_sites, expose_constants
+from enzyme_mlir.passes.differentiate import Options
+from enzyme_mlir.passes.pipeline import to_stock
+from enzyme_mlir.prepare.llvm import library, views
+from enzyme_mlir.support.cloning import move_regions
+from enzyme_mlir.support.symbols import Symbols, has_body
+from enzyme_mlir.support.traversal import body_of, ops_in
+
+_MACHINE_ATTRIBUTES = ("target-cpu", "target-features", "tune-cpu", "frame-pointer")
+
+
+class Program:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        expose_constants(module, ENTRY_POINTS)
+        self.registrations = take_registrations(module)
+        self.sites = cut_out_sites(module, ENTRY_POINTS)
+
+    def graph(self, roots: Sequence[str]) -> CallGraph:
+        implied: dict[str, list[str]] = {}
+        for site in self.sites:
+            implied[site.thunk] = [name for argument in site.arguments for name in argument.functions]
+        for registration in self.registrations:
+            implied.setdefault(registration.subject, []).extend(registration.functions)
+        unseen = {each.subject for each in self.registrations if each.kind == "__enzyme_inactivefn"}
+        # Were a function that makes a request the target of a call that is under it, there would be no end.
+        requesters = {site.caller for site in self.sites if ENTRY_POINTS[site.entry_point].takes_function}
+        return CallGraph(roots, implied, unseen, requesters)
+
+    @functools.cached_property
+    def _reach(self) -> Reach:
+        return self.graph([site.thunk for site in self.sites]).reach(self.module)
+
+    @functools.cached_property
+    def is_open(self) -> bool:
+        """Whether a derivative reaches code that another source may hold."""
+        own = {site.thunk for site in self.sites}
+        names = (llvm_ir.name_of(each) for each in self._reach.undefined if llvm.IsDeclaration(each))
+        return self._reach.calls_indirectly or any(
+            name not in own and name not in BLAS and not name.startswith("llvm.") and not library.is_known(name)
+            for name in names
+        )
+
+    def expander(self, roots: Sequence[str] = ()) -> tuple[ir.Module, Expander]:
+        """Import what the thunks and `roots` reach into the current MLIR context."""
+        self.module.run_passes("name-anon-globals")
+        graph = self.graph([*roots, *(site.thunk for site in self.sites)])
+        targets = graph.reach(self.module).targets
+        apart = {name for each in self.registrations for name in (each.subject, *each.functions)}
+        imported = import_excerpt(self.module, graph, targets, apart)
+        return imported, Expander(Symbols(imported.operation), self.sites, self.registrations, targets)
+
+    def differentiate(self, settings: Settings) -> None:
+        """Define every thunk."""
+        if self.sites:
+            machine = self._machine()
+            is_dense = dense.is_used(self.module)
+            with dialect.new_context(), ir.Location.unknown():
+                imported = self._derivatives()
+                sources = _lower(imported.operation, replace(settings, tuned=settings.tuned and not is_dense), machine)
+            self._link(sources, machine)
+        dense.resolve(self.module)
+
+    def _derivatives(self) -> ir.Module:
+        imported, expander = self.expander()
+        thunks = [expander.define_thunk(site) for site in self.sites]
+        expander.finish()
+        for function in ops_in(body_of(imported.operation)):
+            if function.name == "llvm.func" and has_body(function):
+                _make_declaration(function)
+        expander.discard_adapters()
+        for site, thunk in zip(self.sites, thunks, strict=True):
+            expander.symbols.erase(expander.symbols.find(site.thunk))
+            thunk.attributes["sym_name"] = ir.StringAttr.get(site.thunk)
+            del thunk.attributes["sym_visibility"]
+        to_stock(imported.operation, Options())
+        return imported
+
+    def _machine(self) -> dict[str, str]:
+        """Derivatives are for the processor of the code that asks for them."""
+        caller = self.module.function(self.sites[0].caller)
+        attributes = {name: llvm_ir.string_attribute(caller, name) for name in _MACHINE_ATTRIBUTES}
+        return {name: llvm_ir.text(llvm.GetStringAttributeValue, each) for name, each in attributes.items() if each}
+
+    def _link(self, sources: Sequence[str], machine: dict[str, str]) -> None:
+        module, thunks = self.module, {site.thunk for site in self.sites}
+        derivatives, *support = (module.context.parse(source.encode(), "derivatives") for source in sources)
+        for part in (derivatives, *support):
+            llvm.SetTarget(part.reference, llvm.GetTarget(module.reference))
+            llvm.SetDataLayout(part.reference, llvm.GetDataLayoutStr(module.reference))
+        for part in support:
+            derivatives.absorb(part)
+        for symbol in _definitions(derivatives):
+            if llvm_ir.name_of(symbol) not in thunks:
+                llvm.SetLinkage(symbol, Linkage.INTERNAL)
+            for name, value in machine.items() if llvm.IsAFunction(symbol) else ():
+                llvm_ir.set_string_attribute(symbol, name, value)
+        derivatives.run_passes("globaldce")
+        with _locals_visible(module, to=derivatives):
+            module.absorb(derivatives)
+        for name in thunks:
+            llvm.SetLinkage(module.function(name), Linkage.INTERNAL)
+        module.verified()
+
+
+def _make_declaration(function: ir.Operation) -> None:
+    scratch = ir.Operation.create("llvm.func", regions=1, ip=False)
+    move_regions(function, scratch)
+    scratch.erase()
+    if "personality" in function.attributes:
+        del function.attributes["personality"]
+
+
+def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str]) -> list[str]:
+    target = backend.Target(backend.host().triple, machine.get("target-cpu", ""), machine.get("target-features", ""))
+    views.refuse_extents(module)
+    lowering.optimise(module, settings)
+    views.lower_views(module)
+    lowered = lowering.lower(module, settings, target)
+    return [*lowered.sources, *runtime.sources()]
+
+
+def _definitions(module: Module) -> list[Reference]:
+    symbols = (*module.functions(), *module.variables())
+    return [each for each in symbols if not llvm.IsDeclaration(each) and llvm.GetLinkage(each) != Linkage.APPENDING]
+
+
+@contextmanager
+def _locals_visible(module: Module, to: Module) -> Iterator[None]:
+    """Let another module's declarations bind to the static functions and variables of this one."""
+    wanted = {llvm_ir.name_of(each) for each in (*to.functions(), *to.variables()) if llvm.IsDeclaration(each)}
+    linkages = {each: llvm.GetLinkage(each) for each in _definitions(module) if llvm_ir.name_of(each) in wanted}
+    for symbol, linkage in linkages.items():
+        if linkage in (Linkage.INTERNAL, Linkage.PRIVATE):
+            llvm.SetLinkage(symbol, Linkage.EXTERNAL)
+    yield
+    for symbol, linkage in linkages.items():
+        llvm.SetLinkage(symbol, linkage)

@@ -1,0 +1,331 @@
+"""The entry points that ask for a derivative: from markers and values to an `enzyme` op on scalars."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from mlir import ir
+
+from enzyme_mlir.dialect import ops, types
+from enzyme_mlir.dialect.activity import Activity
+from enzyme_mlir.dialect.requests import Request, derivative_type, split_types
+from enzyme_mlir.frontend.calls import Call, Prototype
+from enzyme_mlir.frontend.expansion import Nesting, Place, entry_point
+from enzyme_mlir.prepare.llvm import aggregates, data, library, views
+from enzyme_mlir.support import build
+from enzyme_mlir.support.errors import DifferentiationError
+from enzyme_mlir.support.symbols import has_body, name_of
+
+_ACTIVITIES = {
+    "enzyme_const": Activity.CONST,
+    "enzyme_out": Activity.ACTIVE,
+    "enzyme_dup": Activity.DUP,
+    "enzyme_dupv": Activity.DUP,
+    "enzyme_dupnoneed": Activity.DUPNONEED,
+    "enzyme_dupnoneedv": Activity.DUPNONEED,
+}
+_RESULT_ACTIVITIES = {
+    "enzyme_const_return": Activity.CONST,
+    "enzyme_active_return": Activity.ACTIVE,
+    "enzyme_dup_return": Activity.DUP,
+}
+_UNNEEDED = {
+    Activity.CONST: Activity.CONSTNONEED,
+    Activity.ACTIVE: Activity.ACTIVENONEED,
+    Activity.DUP: Activity.DUPNONEED,
+}
+_DEEPEST_NESTING = 12
+_TAPE_BYTES = 8
+"""What the caller holds of a tape is a pointer to it."""
+
+
+@dataclass(frozen=True)
+class _Argument:
+    type: ir.Type
+    activity: Activity
+    value: ir.Value
+    shadows: list[ir.Value]
+    """One per lane."""
+
+
+def _is_float(type_: ir.Type) -> bool:
+    return isinstance(type_.element_type if isinstance(type_, ir.VectorType) else type_, ir.FloatType)
+
+
+class Derivative:
+    """What every request has: a function, the activities of its arguments and result, and a width."""
+
+    def __init__(self, call: Call, place: Place, *, reverse: bool) -> None:
+        self.call, self.place, self.reverse = call, place, reverse
+        self.prototype = Prototype.of(place.function)
+        self.width = call.width()
+        self.strong_zero = call.flag("enzyme_strong_zero")
+        self.runtime_activity = call.flag("enzyme_runtime_activity")
+        self.arguments: list[_Argument] = []
+        self.result = self._result_activity()
+
+    def _default(self, type_: ir.Type | None) -> Activity:
+        scalars = [] if type_ is None else aggregates.flattened([type_])
+        if any(map(_is_float, scalars)):
+            return Activity.ACTIVE if self.reverse else Activity.DUP
+        return Activity.DUP if any(map(data.is_pointer, scalars)) else Activity.CONST
+
+    def _result_activity(self) -> Activity:
+        given = [activity for marker, activity in _RESULT_ACTIVITIES.items() if self.call.flag(marker)]
+        if len(given) > 1:
+            raise self.call.error("the result is given more than one activity")
+        default = self._default(self.prototype.result)
+        if not given or default is Activity.CONST:
+            return default
+        if given[0] is Activity.ACTIVE and default is not Activity.ACTIVE:
+            raise self.call.error("enzyme_active_return is for a floating result in reverse mode")
+        if given[0] is Activity.DUP and default is Activity.ACTIVE:
+            self.call.warn(
+                "under enzyme_dup_return a floating result has no cotangent, and adds nothing to the gradient"
+            )
+        return given[0]
+
+    def read_arguments(self) -> None:
+        call = self.call
+        shadows = call.split_at("enzyme_interleave")
+        marker = None
+        for number, type_ in enumerate(self.prototype.parameters, start=1):
+            what = f"argument {number} of '{self.prototype.name}'"
+            call.marker(["enzyme_not_overwritten"])
+            marker = call.marker(_ACTIVITIES) or (None if shadows is None else marker)
+            call.marker(["enzyme_not_overwritten"])
+            activity = _ACTIVITIES[marker] if marker else self._default(type_)
+            self._check(activity, type_, what)
+            stride = call.integer(f"the stride of {what}") if marker and marker.endswith("v") else None
+            value = call.value(type_, what)
+            if shadows is not None:
+                call.items, shadows = shadows, call.items
+            lanes = self._read_shadows(type_, stride, what) if activity.is_duplicated else []
+            if shadows is not None:
+                call.items, shadows = shadows, call.items
+            self.arguments.append(_Argument(type_, activity, value, lanes))
+        call.items += shadows or []
+
+    def _check(self, activity: Activity, type_: ir.Type, what: str) -> None:
+        if activity.is_active and not self.reverse:
+            raise self.call.error(f"{what} cannot be enzyme_out in forward mode", "use enzyme_dup and pass a tangent")
+        if activity.is_active and data.is_pointer(type_):
+            raise self.call.error(f"{what} is a pointer, and cannot be enzyme_out", "use enzyme_dup and pass a shadow")
+        if activity.is_duplicated and self.reverse and any(map(_is_float, aggregates.flattened([type_]))):
+            self.call.warn(f"{what} is enzyme_dup but passed by value, so its gradient is lost; use enzyme_out")
+
+    def _read_shadows(self, type_: ir.Type, stride: ir.Value | None, what: str) -> list[ir.Value]:
+        call = self.call
+        if self.reverse and call.items and call.items[0].copied is not None:
+            call.warn(f"the shadow of {what} is passed by value, so its gradient is lost; pass its address")
+        if stride is None:
+            return [call.value(type_, f"the shadow of {what}") for _ in range(self.width)]
+        if not data.is_pointer(type_):
+            raise call.error(f"{what} has strided shadows, so it must be a pointer")
+        first = call.value(type_, f"the shadow of {what}")
+        return [data.offset(first, build.integer("muli", stride, lane)) for lane in range(self.width)]
+
+    def _scalar_activity(self, activity: Activity, scalar: ir.Type) -> Activity:
+        if data.is_pointer(scalar):
+            return activity if activity.is_duplicated else Activity.CONST
+        return activity if _is_float(scalar) and activity.is_active == self.reverse else Activity.CONST
+
+    def _result_scalars(self) -> list[ir.Type]:
+        return [] if self.prototype.result is None else aggregates.flattened([self.prototype.result])
+
+    def request(self, *, keeps_result: bool) -> tuple[Request, ir.FunctionType, list[ir.Value]]:
+        """The request, the type of the function that it names, and the operands that are arguments or their shadows."""
+        activities, operands = [], []
+        for argument in self.arguments:
+            lanes = [aggregates.unpack(shadow) for shadow in argument.shadows]
+            for position, scalar in enumerate(aggregates.unpack(argument.value)):
+                activity = self._scalar_activity(argument.activity, scalar.type)
+                shadows = [lane[position] for lane in lanes]
+                if self.runtime_activity and activity.is_constant and data.is_pointer(scalar.type):
+                    activity, shadows = Activity.DUP, [scalar] * self.width
+                activities.append(activity)
+                operands += [scalar, stack(shadows)] if activity.is_duplicated else [scalar]
+        results = [self._scalar_activity(self.result, scalar) for scalar in self._result_scalars()]
+        if self.reverse:  # No shadow is returned.
+            results = [Activity.CONST if activity.is_duplicated else activity for activity in results]
+        results = results if keeps_result else [_UNNEEDED[activity] for activity in results]
+        function = self._function()
+        request = Request(name_of(function), self.reverse, (*activities,), (*results,), self.width, self.strong_zero)
+        return request, function.attributes["function_type"].value, operands
+
+    def _function(self) -> ir.Operation:
+        call, place, name = self.call, self.place, self.prototype.name
+        is_known = library.math_name(name) or place.expander.has_rule(name, "reverse" if self.reverse else "forward")
+        if not has_body(place.function) and not is_known:
+            message = f"{call.site.entry_point}: cannot differentiate '{name}', which has no body"
+            raise DifferentiationError(call.site.position, message, hint="compile its source with enzyme-cc too")
+        if len(place.nesting.modes) == _DEEPEST_NESTING:
+            raise call.error(f"'{name}' leads back to this request", "move the request out of the recursion")
+        modes = (*place.nesting.modes, "reverse" if self.reverse else "forward")
+        return place.expander.by_value(place.function, Nesting(modes, self.runtime_activity))
+
+    def primal_result(self, scalars: Iterator[ir.Value]) -> list[ir.Value]:
+        return [] if self.prototype.result is None else [aggregates.pack(self.prototype.result, scalars)]
+
+    def adjoints(self, lanes: Sequence[ir.Value] | None) -> list[ir.Value]:
+        """The operands for the result's cotangents. With none given, they are 1."""
+        scalars = self._result_scalars() if self.result.is_active else []
+        if lanes is None:
+            return [stack([build.constant(scalar, 1)] * self.width) for scalar in scalars if _is_float(scalar)]
+        return [stack(each) for each in zip(*map(aggregates.unpack, lanes), strict=True) if _is_float(each[0].type)]
+
+    def cotangents_in_memory(self) -> list[ir.Value] | None:
+        """A struct that is returned through memory has its cotangent there, which is used up like any other."""
+        if not (self.prototype.returns_in_memory and self.result.is_active):
+            return None
+        self.call.marker(["enzyme_dup", "enzyme_dupnoneed"])
+        type_, lanes = self.prototype.result, []
+        for _ in range(self.width):
+            address = self.call.value(data.pointer(), "the address of the result's cotangent")
+            lanes.append(aggregates.pack(type_, iter(aggregates.load_scalars(address, type_))))
+            for offset, scalar in aggregates.scalars_in(type_):
+                if _is_float(scalar):
+                    data.store(data.zero(scalar), data.offset(address, offset))
+        return lanes
+
+    def gradients(self, results: Iterator[ir.Value]) -> list[ir.Value]:
+        gradients = []
+        for argument in self.arguments:
+            if argument.activity.is_active:
+                scalars = aggregates.flattened([argument.type])
+                gradients += self.lanes_of(
+                    argument.type, [next(results) if _is_float(each) else None for each in scalars]
+                )
+        return gradients
+
+    def lanes_of(self, type_: ir.Type, derivatives: Sequence[ir.Value | None]) -> list[ir.Value]:
+        """One value per lane, from the derivative of each scalar. None is zero."""
+        pairs = list(zip(aggregates.flattened([type_]), derivatives, strict=True))
+        return [
+            aggregates.pack(
+                type_, (data.zero(scalar) if d is None else pick(d, lane, self.width) for scalar, d in pairs)
+            )
+            for lane in range(self.width)
+        ]
+
+
+def stack(lanes: Sequence[ir.Value]) -> ir.Value:
+    if len(lanes) == 1:
+        return lanes[0]
+    return build.value("tensor.from_elements", lanes, types.shadow_type(lanes[0].type, len(lanes)))
+
+
+def pick(stacked: ir.Value, lane: int, width: int) -> ir.Value:
+    return (
+        stacked
+        if width == 1
+        else build.value("tensor.extract", [stacked, build.index(lane)], stacked.type.element_type)
+    )
+
+
+@entry_point("__enzyme_autodiff", takes_function=True)
+def autodiff(call: Call, place: Place) -> list[ir.Value]:
+    derivative, keeps_result = Derivative(call, place, reverse=True), call.flag("enzyme_primal_return")
+    cotangents = derivative.cotangents_in_memory()
+    derivative.read_arguments()
+    call.end()
+    request, primal, operands = derivative.request(keeps_result=keeps_result)
+    results = iter(
+        request.emit([*operands, *derivative.adjoints(cotangents)], derivative_type(request, primal).results).results
+    )
+    value = derivative.primal_result(results) if keeps_result else []
+    gradients = derivative.gradients(results)
+    return call.returns([*value, *gradients], len(gradients))
+
+
+@entry_point("__enzyme_fwddiff", takes_function=True)
+def fwddiff(call: Call, place: Place) -> list[ir.Value]:
+    derivative, keeps_result = Derivative(call, place, reverse=False), call.flag("enzyme_primal_return")
+    derivative.read_arguments()
+    call.end()
+    request, primal, operands = derivative.request(keeps_result=keeps_result)
+    results = iter(request.emit(operands, derivative_type(request, primal).results).results)
+    values, tangents = [], []
+    for activity in request.results:
+        values += [next(results)] if activity.needs_primal else []
+        tangents.append(next(results) if activity.is_duplicated else None)
+    lanes = derivative.lanes_of(derivative.prototype.result, tangents) if derivative.result.is_duplicated else []
+    value = derivative.primal_result(iter(values)) if keeps_result else []
+    return call.returns([*value, *lanes], len(lanes) * (derivative.width > 1 or keeps_result))
+
+
+def _tape_storage(call: Call) -> ir.Value | None:
+    size, storage = call.constant_option("enzyme_allocated"), call.option("enzyme_tape")
+    if size is not None and size < _TAPE_BYTES:
+        raise call.error(f"the tape needs {_TAPE_BYTES} bytes, and enzyme_allocated gives it {size}")
+    if storage is not None and size is None:
+        raise call.error("enzyme_tape needs enzyme_allocated, with the size of the storage")
+    return None if storage is None else call.convert(storage, data.pointer(), "the storage of the tape")
+
+
+def _split(half: str, request: Request, operands: Sequence[ir.Value], results: Sequence[ir.Type]) -> Iterator[ir.Value]:
+    attributes = request.attributes() | {"fn": ir.FlatSymbolRefAttr.get(request.function)}
+    return iter(ops.create(f"enzyme.autodiff_split_mode.{half}", operands, results, attributes).results)
+
+
+def _split_derivative(call: Call, place: Place) -> Derivative:
+    derivative = Derivative(call, place, reverse=True)
+    if call.flag("enzyme_primal_return"):
+        raise call.error("enzyme_primal_return is not for split mode, where __enzyme_augmentfwd returns the value")
+    if derivative.result.is_duplicated and data.is_pointer(derivative.prototype.result):
+        hint = "pass enzyme_const_return, or have the function write to an enzyme_dup argument"
+        raise call.error("split mode cannot return the shadow of a pointer", hint)
+    return derivative
+
+
+@entry_point("__enzyme_augmentfwd", takes_function=True)
+def augmentfwd(call: Call, place: Place) -> list[ir.Value]:
+    derivative, storage, drops_result = _split_derivative(call, place), _tape_storage(call), call.flag("enzyme_noret")
+    call.flag("enzyme_nofree")
+    derivative.read_arguments()
+    call.end()
+    request, primal, operands = derivative.request(keeps_result=True)
+    results = _split("primal", request, operands, split_types(request, primal, types.tape())[0].results)
+    value = derivative.primal_result(results)[drops_result:]
+    tape = build.value(views.VIEW, [next(results)], data.pointer())
+    if storage is not None:
+        data.store(tape, storage)
+    return call.returns([tape, *value] if storage is None else value)
+
+
+@entry_point("__enzyme_reverse", takes_function=True)
+def reverse(call: Call, place: Place) -> list[ir.Value]:
+    derivative, storage, keeps_tape = _split_derivative(call, place), _tape_storage(call), call.flag("enzyme_nofree")
+    if keeps_tape:
+        raise call.error("enzyme_nofree is not supported", "run __enzyme_augmentfwd once for each reverse sweep")
+    call.flag("enzyme_noret")
+    cotangents = derivative.cotangents_in_memory()
+    derivative.read_arguments()
+    if cotangents is None and derivative.result.is_active:
+        cotangents = [call.value(derivative.prototype.result, "the cotangent") for _ in range(derivative.width)]
+    address = call.value(data.pointer(), "the tape") if storage is None else data.load(storage, data.pointer())
+    call.end()
+    request, primal, _ = derivative.request(keeps_result=True)
+    operands = [*derivative.adjoints(cotangents), build.value(views.VIEW, [address], types.tape())]
+    gradients = derivative.gradients(
+        _split("reverse", request, operands, split_types(request, primal, types.tape())[1].results)
+    )
+    return call.returns(gradients, len(gradients))
+
+
+@entry_point("__enzyme_augmentsize", takes_function=True)
+def augmentsize(call: Call, place: Place) -> list[ir.Value]:
+    derivative = _split_derivative(call, place)
+    call.flag("enzyme_noret")
+    call.flag("enzyme_nofree")
+    for number in range(len(derivative.prototype.parameters)):
+        if not call.marker(_ACTIVITIES):
+            raise call.error(
+                f"argument {number + 1} of '{derivative.prototype.name}' needs an activity marker, and no value"
+            )
+    call.end()
+    declared = call.prototype.result
+    return call.returns(
+        [build.constant(declared if isinstance(declared, ir.IntegerType) else data.integer(), _TAPE_BYTES)]
+    )

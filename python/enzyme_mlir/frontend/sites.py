@@ -1,0 +1,172 @@
+"""Finding the `__enzyme_*` calls of a program, and cutting each one out.
+
+    %g = call double (ptr, ...) @__enzyme_autodiff(ptr @f, i32 %enzyme_dup, ptr %x, ptr %dx)
+    %g = call double @enzyme.autodiff(ptr null, ptr %x, ptr %dx)
+
+What is known at compile time (markers, functions, constants) moves into a `Site`. The values go to the site's thunk.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from enzyme_mlir.frontend import llvm_ir
+from enzyme_mlir.frontend.llvm_ir import Module, Reference, llvm
+from enzyme_mlir.support.errors import InputError, SourcePosition
+
+# The name may be that of a static or local variable, which C++, clang and the linker each decorate.
+_MARKER = re.compile(r"(?:^|\.|^_Z\w*?\d)(enzyme_[a-z_]*[a-z])")
+_MARKER_PREFIX = "marker."
+_DEEPEST_WRAPPER = 8
+
+
+@dataclass(frozen=True)
+class Argument:
+    """What the compiler can tell about one argument of a call."""
+
+    marker: str | None = None
+    integer: int | None = None
+    string: str | None = None
+    functions: tuple[str, ...] = ()
+    """All that it may point to; empty if that is not known."""
+
+
+@dataclass(frozen=True)
+class Site:
+    entry_point: str
+    thunk: str
+    """It takes the result's address, if that is returned in memory, then every argument that is not a marker."""
+    caller: str
+    position: SourcePosition
+    arguments: tuple[Argument, ...]
+
+
+def entry_point_of(function: Reference, entry_points: Collection[str]) -> str | None:
+    name = llvm_ir.name_of(function)
+    if "__enzyme_iter" in name:  # It has no variants, but C++ may mangle it.
+        return "__enzyme_iter" if re.fullmatch(r"__enzyme_iter|_Z13__enzyme_iter\w+", name) else None
+    return max((each for each in entry_points if each in name), key=len, default=None) if "__enzyme_" in name else None
+
+
+def _calls(module: Module, entry_points: Collection[str]) -> list[tuple[str, Reference]]:
+    named = [(entry_point_of(function, entry_points), function) for function in module.functions()]
+    return [(name, call) for name, function in named if name for call in llvm_ir.calls_of(function)]
+
+
+def expose_constants(module: Module, entry_points: Collection[str]) -> None:
+    """Simplify the functions that make the calls, until markers and functions are plain to see in them.
+
+    A wrapper that is handed the function to differentiate is inlined into its callers.
+    """
+    for _ in range(_DEEPEST_WRAPPER):
+        calls = [call for _, call in _calls(module, entry_points)]
+        for call in calls:
+            _pin_markers(module, call)
+        for caller in dict.fromkeys(map(llvm_ir.function_of, calls)):
+            llvm.RemoveEnumAttributeAtIndex(caller, llvm_ir.FUNCTION_INDEX, llvm_ir.attribute_kind("optnone"))
+            module.run_passes("sroa,instsimplify,simplifycfg", caller)
+        wrappers = [llvm_ir.function_of(call) for name, call in _calls(module, entry_points) if _is_wrapped(name, call)]
+        wrappers = [wrapper for wrapper in wrappers if llvm_ir.calls_of(wrapper)]
+        if not wrappers:
+            return
+        for wrapper in wrappers:
+            llvm_ir.set_attribute(wrapper, "alwaysinline", replacing=["noinline"])
+        module.run_passes("always-inline")
+
+
+def _is_wrapped(entry_point: str, call: Reference) -> bool:
+    takes_function = any(word in entry_point for word in ("diff", "fwd", "reverse", "augment", "batch"))
+    arguments = llvm_ir.arguments_of(call)[_returns_in_memory(call) :]
+    return takes_function and bool(arguments) and bool(llvm.IsAArgument(arguments[0]))
+
+
+def _marker_in(value: Reference) -> str | None:
+    if llvm_ir.is_metadata(value):
+        return llvm_ir.text(llvm.GetMDString, value) or None
+    while llvm.IsACastInst(value) or (llvm.IsAConstantExpr(value) and llvm.GetNumOperands(value) == 1):
+        value = llvm.GetOperand(value, 0)
+    variable = llvm.GetOperand(value, 0) if llvm.IsALoadInst(value) else value
+    if llvm.IsAGlobalVariable(variable) or llvm.IsAAllocaInst(variable):
+        return (found := _MARKER.search(llvm_ir.name_of(variable))) and found[1]
+    return None
+
+
+def _pin_markers(module: Module, call: Reference) -> None:
+    """Turn markers into constants that keep their names, which a local variable loses when it is promoted."""
+    for position, argument in enumerate(llvm_ir.arguments_of(call)):
+        type_ = llvm.TypeOf(argument)
+        if llvm.IsAInstruction(argument) and (marker := _marker_in(argument)):
+            name = _MARKER_PREFIX + marker
+            byte = llvm.Int8TypeInContext(module.context.reference)
+            symbol = module.variable(name) or llvm.AddGlobal(module.reference, byte, name.encode())
+            if llvm_ir.is_integer(type_) or type_ == llvm.TypeOf(symbol):
+                llvm.SetOperand(call, position, llvm.ConstPointerCast(symbol, type_))
+
+
+def _functions_in(value: Reference) -> tuple[str, ...]:
+    found, pending = [], [value]
+    for each in pending:
+        if llvm.IsAFunction(each):
+            found.append(llvm_ir.name_of(each))
+            continue
+        if llvm.IsASelectInst(each):
+            sources = llvm_ir.operands_of(each)[1:]
+        elif llvm.IsAPHINode(each) or llvm.IsAGlobalAlias(each):
+            sources = llvm_ir.operands_of(each)
+        else:
+            return ()
+        pending += [source for source in dict.fromkeys(sources) if source not in pending]
+    return tuple(found)
+
+
+def _returns_in_memory(call: Reference) -> bool:
+    return bool(llvm.GetCallSiteEnumAttribute(call, 1, llvm_ir.attribute_kind("sret")))
+
+
+def cut_out_sites(module: Module, entry_points: Collection[str]) -> list[Site]:
+    sites = [_cut_out(module, name, call) for name, call in _calls(module, entry_points)]
+    for caller in dict.fromkeys(site.caller for site in sites):
+        module.run_passes("dce", module.function(caller))  # No one defines the markers that it loaded.
+    for function in module.functions():
+        if entry_point_of(function, entry_points) and llvm.IsDeclaration(function) and llvm_ir.users_of(function):
+            user = llvm_ir.users_of(function)[0]
+            position = llvm_ir.position_of(user) if llvm.IsAInstruction(user) or llvm.IsAGlobalVariable(user) else None
+            raise InputError(position, f"'{llvm_ir.name_of(function)}' has no address: it can only be called")
+    return sites
+
+
+def _cut_out(module: Module, entry_point: str, call: Reference) -> Site:
+    written = llvm_ir.arguments_of(call)
+    first = int(_returns_in_memory(call))
+    arguments = [
+        Argument(_marker_in(value), llvm_ir.integer_in(value), llvm_ir.string_in(value), _functions_in(value))
+        for value in written[first:]
+    ]
+    if arguments and len(arguments[0].functions) == 1:  # Naming it here does not make it a target of indirect calls.
+        written[first] = llvm.ConstNull(llvm.TypeOf(written[first]))
+    kept = [*range(first), *(first + index for index, argument in enumerate(arguments) if not argument.marker)]
+    values = [written[index] for index in kept]
+
+    signature = llvm.FunctionType(llvm.TypeOf(call), *llvm_ir.array([llvm.TypeOf(value) for value in values]), 0)
+    thunk = llvm.AddFunction(module.reference, f"enzyme.{entry_point.removeprefix('__enzyme_')}".encode(), signature)
+    with llvm_ir.builder_before(call) as builder:
+        if llvm.IsAInvokeInst(call):
+            exits = llvm.GetNormalDest(call), llvm.GetUnwindDest(call)
+            replacement = llvm.BuildInvoke2(builder, signature, thunk, *llvm_ir.array(values), *exits, b"")
+        else:
+            replacement = llvm.BuildCall2(builder, signature, thunk, *llvm_ir.array(values), b"")
+    for new, old in enumerate(kept, start=1):
+        for name in ("sret", "byval", "align"):
+            if attribute := llvm.GetCallSiteEnumAttribute(call, old + 1, llvm_ir.attribute_kind(name)):
+                llvm.AddCallSiteAttribute(replacement, new, attribute)
+                llvm.AddAttributeAtIndex(thunk, new, attribute)
+
+    position = llvm_ir.position_of(call) or SourcePosition(llvm_ir.text(llvm.GetSourceFileName, module.reference), 0, 0)
+    site = Site(
+        entry_point, llvm_ir.name_of(thunk), llvm_ir.name_of(llvm_ir.function_of(call)), position, (*arguments,)
+    )
+    llvm.ReplaceAllUsesWith(call, replacement)
+    llvm.InstructionEraseFromParent(call)
+    return site

@@ -1,0 +1,37 @@
+"""The two sweeps of reverse mode as separate calls. The first makes a tape, and the second uses it up."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.autodiff.derivatives import Derivatives
+from enzyme_mlir.autodiff.task import Signature
+from enzyme_mlir.dialect import ops, types
+from enzyme_mlir.dialect.requests import Request
+from enzyme_mlir.dialect.signatures import function_type
+from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.support import build
+
+
+def _halves(op: ir.Operation, derivatives: Derivatives) -> tuple[ir.Operation, ...]:
+    halves = derivatives.declare(Signature(Request.of(op), split=True), op.location)
+    derivatives.build()
+    return halves
+
+
+def call_first_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:
+    request, tape = Request.of(op), ops.init(types.tape())
+    returned, results = iter(build.call(_halves(op, derivatives)[0], [*op.operands, tape])), []
+    primal = function_type(derivatives.symbols.find(request.function))
+    for type_, activity in zip(primal.results, request.results, strict=True):
+        results += [next(returned)] if activity.needs_primal else []
+        if activity.is_duplicated and is_reference(type_):
+            next(returned)  # The op has no place for a result's shadow.
+    return [*results, tape]
+
+
+def call_reverse_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:
+    *_, tape = op.operands
+    gradients = build.call(_halves(op, derivatives)[1], list(op.operands))
+    ops.release(tape)
+    return gradients

@@ -1,0 +1,13 @@
+"""Raising the `llvm` dialect, so that one set of rules and one planner serve it too.
+
+    functions    a `func.func` copy of each function that a request reaches
+    branches     branches become `cf`
+    arithmetic   arithmetic and intrinsics become `arith` and `math`
+    library      so do calls of the C math library
+    aggregates   structs and arrays in registers become their scalars
+    contents     what does untyped memory hold?
+    copies       `memcpy` and its kin become typed loads and stores
+    views        arrays behind pointers become memrefs
+
+What is left for `rules/llvm.py` is pointers: addresses, loads, stores and allocations.
+"""

@@ -1,0 +1,177 @@
+"""`memcpy`, `memmove`, `memset` and `realloc` become loads and stores of what the memory holds.
+
+So do the integer loads and stores that are only pieces of such a copy. Where the contents cannot be known, the op stays
+and is marked; that is an error only if a derivative turns out to flow through it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from mlir import ir
+
+from enzyme_mlir.prepare.llvm import data
+from enzyme_mlir.prepare.llvm.contents import HINT, STATIC_TYPE, Contents, Layout, access_type, is_untyped_access
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.support.traversal import constant_of, users_of, walk
+
+ONLY_INTEGERS = "enzyme.only_integers"
+"""On a memory intrinsic that moves no float and no pointer."""
+
+HIDES_FLOATS = "enzyme.hides_floats"
+"""On an integer load or store whose bytes are, or may be, part of something else."""
+
+INTRINSICS = ("llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset")
+
+_WHOLE_ELEMENTS = "enzyme.whole_elements"
+
+Transfer = Callable[[ir.Type, Sequence[ir.Value]], None]
+"""Copies or fills one scalar, given its type and its address in the destination, then in the source."""
+
+
+def expand_copies(functions: Sequence[ir.Operation], symbols: Symbols) -> None:
+    for op in [op for function in functions for op in walk(function) if _is_realloc(op)]:
+        with ir.InsertionPoint(op), op.location:
+            moved = _reallocate(*op.operands, symbols=symbols)
+        replace(op, [moved])
+
+    everything = [op for function in functions for op in walk(function)]
+    accesses = [op for op in everything if op.name in ("llvm.load", "llvm.store") and is_untyped_access(op)]
+    copies = [op for op in everything if op.name in INTRINSICS] + [op for op in accesses if _is_only_stored(op)]
+    contents = Contents(functions, symbols)
+    layouts = _infer(copies, contents)
+
+    for op in accesses:
+        is_blind_copy = _is_only_stored(op) and op not in layouts
+        if is_blind_copy or contents.overlaps_floats(op.operands[-1], _size(op) or 0):
+            op.attributes[HIDES_FLOATS] = ir.UnitAttr.get()
+    for op, layout in layouts.items():
+        with ir.InsertionPoint(op), op.location:
+            if layout.is_all_integers:
+                op.attributes[ONLY_INTEGERS] = ir.UnitAttr.get()
+            elif op.name == "llvm.load":
+                _expand_access(op, layout)
+            elif op.name != "llvm.intr.memset" or constant_of(op.operands[1]) is not None:
+                _expand_intrinsic(op, layout)
+                op.erase()
+    for op in [op for function in functions for op in walk(function) if HINT in op.attributes]:
+        op.erase()
+
+
+def _is_realloc(op: ir.Operation) -> bool:
+    return op.name == "llvm.call" and data.callee_of(op) == "realloc"
+
+
+def _reallocate(old: ir.Value, size: ir.Value, *, symbols: Symbols) -> ir.Value:
+    """Always move, as the reverse sweep may need both blocks."""
+    new = data.call_library(symbols, "malloc", [size], [old.type]).result
+    old_size = data.call_library(symbols, "malloc_usable_size", [old], [size.type]).result
+    copy = data.memory_intrinsic("memcpy", new, old, build.integer("minui", size, old_size))
+    copy.attributes[_WHOLE_ELEMENTS] = ir.UnitAttr.get()
+    data.call_library(symbols, "free", [old])
+    return new
+
+
+def _is_only_stored(load: ir.Operation) -> bool:
+    users = users_of(load.result) if load.name == "llvm.load" else []
+    return bool(users) and all(user.name == "llvm.store" for user in users)
+
+
+def _pointers(copy: ir.Operation) -> list[ir.Value]:
+    if copy.name == "llvm.load":
+        return [*(store.operands[1] for store in users_of(copy.result)), copy.operands[0]]
+    return list(copy.operands)[: 1 if copy.name == "llvm.intr.memset" else 2]
+
+
+def _size(op: ir.Operation) -> int | None:
+    if op.name in INTRINSICS:
+        return None if (size := constant_of(op.operands[2])) is None else int(size)
+    return -(-[*op.results, *op.operands][0].type.width // 8)
+
+
+def _infer(copies: Sequence[ir.Operation], contents: Contents) -> dict[ir.Operation, Layout]:
+    """What one copy is found to move may tell about the next."""
+    layouts: dict[ir.Operation, Layout] = {}
+    known = -1
+    while known < len(layouts):
+        known = len(layouts)
+        for copy in (copy for copy in copies if copy not in layouts):
+            name = access_type(copy) or ""
+            static = ir.Type.parse(name.removeprefix(STATIC_TYPE)) if name.startswith(STATIC_TYPE) else None
+            if layout := contents.layout(_pointers(copy), _size(copy), static):
+                layouts[copy] = layout
+                contents.record(_pointers(copy), layout)
+    return layouts
+
+
+def _unaligned() -> dict[str, ir.Attribute]:
+    """A copy of bytes promises no alignment."""
+    return {"alignment": ir.IntegerAttr.get(data.integer(), 1)}
+
+
+def _expand_access(load: ir.Operation, layout: Layout) -> None:
+    values = [
+        data.load(data.offset(load.operands[0], offset), type_, **_unaligned()) for offset, type_ in layout.pieces
+    ]
+    for store in users_of(load.result):
+        with ir.InsertionPoint(store), store.location:
+            for (offset, _), value in zip(layout.pieces, values, strict=True):
+                data.store(value, data.offset(store.operands[1], offset), **_unaligned())
+        store.erase()
+    load.erase()
+
+
+def _expand_intrinsic(op: ir.Operation, layout: Layout) -> None:
+    pointers, size = _pointers(op), op.operands[2]
+    byte = constant_of(op.operands[1])  # Of a memset.
+
+    def read(type_: ir.Type, source: ir.Value) -> ir.Value:
+        return data.load(source, type_, **_unaligned()) if byte is None else _filled(type_, int(byte))
+
+    if layout.element is None:  # All loads come first, for `memmove`.
+        values = [read(type_, data.offset(pointers[-1], offset)) for offset, type_ in layout.pieces]
+        for (offset, _), value in zip(layout.pieces, values, strict=True):
+            data.store(value, data.offset(pointers[0], offset), **_unaligned())
+        return
+
+    def transfer(type_: ir.Type, addresses: Sequence[ir.Value]) -> None:
+        data.store(read(type_, addresses[-1]), addresses[0], **_unaligned())
+
+    stride = data.size_of(layout.element)
+    count = build.cast_index(build.integer("divui", size, stride), ir.IndexType.get(), unsigned=True)
+    if _WHOLE_ELEMENTS not in op.attributes:
+        message = ir.StringAttr.get("enzyme: a differentiated copy of memory ends in the middle of an element")
+        build.op("cf.assert", [build.compare("eq", build.integer("remui", size, stride), 0)], msg=message)
+    ascends = data.compare_pointers("ule", *pointers) if op.name == "llvm.intr.memmove" else None
+    _transfer_array(layout.element, count, pointers, transfer, ascends)
+
+
+def _transfer_array(
+    element: ir.Type, count: ir.Value, pointers: Sequence[ir.Value], transfer: Transfer, ascends: ir.Value | None = None
+) -> None:
+    with build.loop_nest([count]) as [position]:
+        if ascends is not None:
+            position = build.select(ascends, position, build.integer("subi", build.integer("subi", count, 1), position))
+        _transfer(element, [data.address(pointer, element, position) for pointer in pointers], transfer)
+
+
+def _transfer(type_: ir.Type, pointers: Sequence[ir.Value], transfer: Transfer) -> None:
+    if data.is_struct(type_):
+        for offset, member in data.members_of(type_):
+            _transfer(member, [data.offset(pointer, offset) for pointer in pointers], transfer)
+    elif array := data.as_array(type_):
+        _transfer_array(array[0], build.index(array[1]), pointers, transfer)
+    else:
+        transfer(type_, pointers)
+
+
+def _filled(type_: ir.Type, byte: int) -> ir.Value:
+    """The scalar whose every byte is `byte`."""
+    if byte == 0:
+        return data.zero(type_)
+    bits = data.integer(getattr(type_, "width", 64))
+    number = int.from_bytes([byte % 256] * data.size_of(type_)) % 2**bits.width
+    pattern = build.value("arith.constant", [], bits, value=ir.Attribute.parse(f"{number} : {bits}"))
+    return build.value("llvm.inttoptr" if data.is_pointer(type_) else "arith.bitcast", [pattern], type_)

@@ -1,0 +1,283 @@
+"""Pointers in the `llvm` dialect. Its arithmetic, aggregates and copies were restated by `prepare/llvm`.
+
+One object may hold floats, pointers and integers. In its shadow, a float's place holds the derivative, a pointer's
+place holds that pointer's shadow, and an integer's place is never touched.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from mlir import ir
+
+from enzyme_mlir.autodiff.forward import ForwardSweep
+from enzyme_mlir.autodiff.reverse import ReverseSweep
+from enzyme_mlir.autodiff.task import Task
+from enzyme_mlir.interfaces.facts import Facts
+from enzyme_mlir.interfaces.registry import describes, forward, inactive, register, reverse, reverse_shadow, unsupported
+from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
+from enzyme_mlir.prepare.llvm import data
+from enzyme_mlir.prepare.llvm.copies import HIDES_FLOATS, INTRINSICS, ONLY_INTEGERS
+from enzyme_mlir.prepare.llvm.functions import INACTIVE, RUNTIME_ACTIVITY
+from enzyme_mlir.prepare.llvm.views import VIEW
+from enzyme_mlir.rules.families import copy_and_mirror, linear, views
+from enzyme_mlir.support import build
+from enzyme_mlir.support.errors import DifferentiationError
+from enzyme_mlir.support.symbols import name_of
+from enzyme_mlir.support.traversal import body_of
+
+_CLEARS = "enzyme.clears"
+"""On a `memset` of ours, which zeroes a whole shadow before its first use."""
+
+_TYPE_HINT = (
+    "say what it holds with __enzyme_double(pointer, bytes), __enzyme_float, __enzyme_integer or __enzyme_pointer"
+)
+
+inactive("llvm.icmp", "llvm.intr.is.fpclass", "llvm.intr.frexp", "llvm.intr.objectsize", "llvm.intr.prefetch")
+inactive("llvm.intr.lrint", "llvm.intr.llrint", "llvm.intr.lround", "llvm.intr.llround")
+unsupported("a derivative cannot follow a pointer through an integer", "llvm.ptrtoint", "llvm.inttoptr")
+unsupported("a derivative cannot follow the bits of a float through another type", "llvm.bitcast")
+unsupported("pass its members one by one through 'scf' ops", "llvm.insertvalue", "llvm.extractvalue")
+register(
+    "llvm.intr.stacksave",
+    "llvm.intr.stackrestore",
+    "llvm.intr.trap",
+    describe=lambda op, facts: facts.is_unrepeatable(),
+)
+linear("llvm.intr.ldexp", lambda op, d, sweep: [build.value(op.name, [d, sweep.primal(op.operands[1])], d.type)])
+
+# Addresses.
+
+views("llvm.getelementptr", "llvm.addrspacecast", "llvm.intr.threadlocal.address", VIEW)
+register("llvm.mlir.zero", "llvm.mlir.undef", "llvm.mlir.poison", describe=lambda op, facts: None, cost=0)
+register("llvm.mlir.zero", "llvm.mlir.undef", "llvm.mlir.poison", forward=copy_and_mirror, augment=copy_and_mirror)
+
+
+def _only_between_references(handler: Callable[[ir.Operation, ForwardSweep], None]) -> Callable[..., None]:
+    def checked(op: ir.Operation, sweep: ForwardSweep) -> None:
+        if len(op.operands) != 1 or not all(is_reference(value.type) for value in (*op.operands, *op.results)):
+            raise DifferentiationError(op.location, f"no derivative rule for '{op.name}', unless it casts a reference")
+        handler(op, sweep)
+
+    return checked
+
+
+@describes(VIEW)
+def describe_cast(op: ir.Operation, facts: Facts) -> None:
+    if len(op.operands) == len(op.results) == 1 and is_reference(op.operands[0].type) and is_reference(op.result.type):
+        facts.views(op.operands[0], op.result)
+    else:
+        facts.flows(op.operands, op.results)
+
+
+register(VIEW, forward=_only_between_references(copy_and_mirror), augment=_only_between_references(copy_and_mirror))
+
+# Globals, and the addresses of functions.
+
+register(
+    "llvm.mlir.addressof",
+    describe=lambda op, facts: facts.names_global(op.result, op.attributes["global_name"].value),
+    cost=0,
+)
+
+
+@forward("llvm.mlir.addressof", augments=True)
+def forward_address(op: ir.Operation, sweep: ForwardSweep) -> None:
+    sweep.copy(op)
+    sweep.set_tangent(op.result, data.address_of(sweep.task.shadow_globals[op.attributes["global_name"].value]))
+
+
+@reverse_shadow("llvm.mlir.global", "llvm.func")
+def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
+    """Each derivative has one per thread, and clears it on entry. What holds no derivative is its own shadow."""
+    name, type_ = (
+        name_of(primal),
+        primal.attributes["global_type"].value if "global_type" in primal.attributes else None,
+    )
+    kinds = [] if type_ is None else data.scalar_kinds(type_)
+    holds_pointers = any(map(data.is_pointer, kinds)) and "constant" not in primal.attributes
+    if not holds_pointers and not any(map(is_continuous, kinds)):
+        task.shadow_globals[name] = name
+        return data.address_of(name)
+    leads_on = any(inner.find() in task.active.nodes for inner in task.graph.globals[name].pointees.values())
+    if leads_on or INACTIVE in primal.attributes or not data.size_of(type_):
+        user = next(
+            (
+                access.op
+                for access in task.graph.accesses_in(task.graph.function)
+                if access.memory is task.graph.globals[name]
+            ),
+            primal,
+        )
+        why = "is marked inactive" if INACTIVE in primal.attributes else "points to" if leads_on else "is"
+        what = "" if INACTIVE in primal.attributes else " memory of unknown size"
+        message = f"the global '{name}' needs a shadow, as it takes part in active data, but it {why}{what}"
+        raise DifferentiationError(user.location, message, hint="pass the memory as an enzyme_dup argument")
+    with ir.InsertionPoint(body_of(task.symbols.module)):
+        linkage, per_thread = ir.Attribute.parse("#llvm.linkage<internal>"), ir.UnitAttr.get()
+        shadow = build.op(
+            "llvm.mlir.global", [], [], 1, global_type=ir.TypeAttr.get(type_), linkage=linkage, thread_local_=per_thread
+        )
+    if "alignment" in primal.attributes:
+        shadow.attributes["alignment"] = primal.attributes["alignment"]
+    with ir.InsertionPoint(build.add_block(shadow)):
+        build.op("llvm.return", [build.value("llvm.mlir.zero", [], type_)])
+    task.shadow_globals[name] = name_of(task.symbols.add(shadow, f"{name}_shadow"))
+    address = data.address_of(name_of(shadow))
+    clear(address, build.constant(data.integer(), data.size_of(type_)))
+    return address
+
+
+# Loads and stores.
+
+
+def _is_followed(op: ir.Operation, value: ir.Value) -> bool:
+    return not isinstance(value.type, ir.IntegerType) or HIDES_FLOATS in op.attributes
+
+
+@describes("llvm.load", "llvm.store")
+def describe_access(op: ir.Operation, facts: Facts) -> None:
+    value, *_, pointer = *op.results, *op.operands
+    moved = [value] if _is_followed(op, value) else []
+    if op.name == "llvm.load":
+        facts.reads(pointer, moved)
+    if op.name == "llvm.store" or "volatile_" in op.attributes or op.attributes["ordering"].value:
+        facts.writes(pointer, moved if op.name == "llvm.store" else ())
+
+
+def _check_typed(op: ir.Operation) -> None:
+    if HIDES_FLOATS in op.attributes:
+        message = "this moves bytes of active memory as an integer, and a derivative cannot follow them"
+        raise DifferentiationError(op.location, message, hint=f"use its own type, or {_TYPE_HINT}")
+
+
+@contextmanager
+def _unless_constant(op: ir.Operation, pointer: ir.Value, shadow: ir.Value) -> Iterator[None]:
+    if RUNTIME_ACTIVITY not in op.attributes:
+        yield
+        return
+    with build.when(data.compare_pointers("ne", pointer, shadow)):
+        yield
+
+
+def _aligned_like(op: ir.Operation) -> dict[str, ir.Attribute]:
+    return {"alignment": op.attributes["alignment"]} if "alignment" in op.attributes else {}
+
+
+def _load_derivative(op: ir.Operation, type_: ir.Type, pointer: ir.Value, shadow: ir.Value) -> ir.Value:
+    loaded = data.load(shadow, type_, **_aligned_like(op))
+    if RUNTIME_ACTIVITY not in op.attributes:
+        return loaded
+    return build.select(data.compare_pointers("ne", pointer, shadow), loaded, zero(type_))
+
+
+@forward("llvm.load", augments=True)
+def forward_load(op: ir.Operation, sweep: ForwardSweep) -> None:
+    _check_typed(op)
+    sweep.copy(op)
+    (pointer,), value = op.operands, op.result
+    if sweep.is_dual(value) and is_reference(value.type):
+        sweep.mirror(op)
+    elif sweep.is_dual(value):
+        sweep.set_tangent(value, _load_derivative(op, value.type, sweep.primal(pointer), sweep.tangent(pointer)))
+
+
+@reverse("llvm.load")
+def reverse_load(op: ir.Operation, sweep: ReverseSweep) -> None:
+    if (adjoint := sweep.take_adjoint(op.result)) is None:
+        return
+    shadow = sweep.shadow(op.operands[0])
+    with _unless_constant(op, sweep.primal(op.operands[0]), shadow):
+        if sweep.task.request.atomic_add:
+            fadd, monotonic = (ir.IntegerAttr.get(data.integer(), number) for number in (11, 2))
+            build.value("llvm.atomicrmw", [shadow, adjoint], adjoint.type, bin_op=fadd, ordering=monotonic)
+        else:
+            total = sweep.arithmetic.add(data.load(shadow, adjoint.type, **_aligned_like(op)), adjoint)
+            data.store(total, shadow, **_aligned_like(op))
+
+
+@forward("llvm.store", augments=True)
+def forward_store(op: ir.Operation, sweep: ForwardSweep) -> None:
+    _check_typed(op)
+    value, pointer = op.operands
+    if not sweep.task.is_unneeded_store(op, pointer):
+        sweep.copy(op)
+    if is_reference(value.type):  # A pointer to what has no shadow stands for its own.
+        derivative = sweep.tangent(value) if sweep.is_dual(value) else sweep.primal(value)
+    elif is_continuous(value.type) and not sweep.task.request.reverse:
+        derivative = sweep.tangent_or_zero(value)
+    else:
+        return
+    with _unless_constant(op, sweep.primal(pointer), sweep.tangent(pointer)):
+        data.store(derivative, sweep.tangent(pointer), **_aligned_like(op))
+
+
+@reverse("llvm.store")
+def reverse_store(op: ir.Operation, sweep: ReverseSweep) -> None:
+    value, pointer = op.operands
+    if is_continuous(value.type):
+        shadow = sweep.shadow(pointer)
+        if sweep.has_adjoint(value):
+            sweep.accumulate(value, _load_derivative(op, value.type, sweep.primal(pointer), shadow))
+        with _unless_constant(op, sweep.primal(pointer), shadow):
+            data.store(zero(value.type), shadow, **_aligned_like(op))
+
+
+@describes("llvm.atomicrmw", "llvm.cmpxchg")
+def describe_atomic(op: ir.Operation, facts: Facts) -> None:
+    pointer, *_, value = op.operands
+    facts.reads(pointer, op.results if _is_followed(op, value) else ())
+    facts.writes(pointer, [value] if _is_followed(op, value) else ())
+
+
+@forward("llvm.atomicrmw", "llvm.cmpxchg", augments=True)
+def forward_atomic(op: ir.Operation, sweep: ForwardSweep) -> None:
+    """A count of references may sit beside the floats."""
+    if _is_followed(op, op.operands[-1]):
+        raise DifferentiationError(op.location, f"no derivative rule for '{op.name}' on floats or pointers")
+    sweep.copy(op)
+
+
+# The copies that `prepare/llvm/copies.py` has left.
+
+
+def clear(pointer: ir.Value, size: ir.Value) -> None:
+    data.memory_intrinsic("memset", pointer, build.constant(data.integer(8), 0), size).attributes[_CLEARS] = (
+        ir.UnitAttr.get()
+    )
+
+
+@describes(*INTRINSICS)
+def describe_copy(op: ir.Operation, facts: Facts) -> None:
+    target, source, _ = op.operands
+    if op.name != "llvm.intr.memset" and ONLY_INTEGERS not in op.attributes:
+        facts.copies(source, target)
+        return
+    if op.name != "llvm.intr.memset":
+        facts.reads(source)
+    facts.writes(target)
+
+
+@forward(*INTRINSICS, augments=True)
+def forward_copy(op: ir.Operation, sweep: ForwardSweep) -> None:
+    target, source, size = op.operands
+    sweep.copy(op)
+    if ONLY_INTEGERS in op.attributes:
+        return
+    is_forward = not sweep.task.request.reverse
+    if op.name == "llvm.intr.memset" and (is_forward or _CLEARS in op.attributes):
+        if sweep.is_dual(target):
+            clear(sweep.tangent(target), sweep.primal(size))
+    elif is_forward and sweep.is_dual(source):  # Whatever the bytes are, their shadows go the same way.
+        sweep.mirror(op)
+    else:
+        message = f"cannot tell what the memory of this {op.name.removeprefix('llvm.intr.')} holds"
+        notes = ["floats, pointers and integers have different derivatives"]
+        raise DifferentiationError(op.location, message, notes=notes, hint=_TYPE_HINT)
+
+
+@reverse("llvm.intr.memset")
+def reverse_clear(op: ir.Operation, sweep: ReverseSweep) -> None:
+    if _CLEARS in op.attributes:
+        clear(sweep.shadow(op.operands[0]), sweep.primal(op.operands[2]))

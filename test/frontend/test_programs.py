@@ -1,0 +1,20 @@
+"""Each program in `programs/` is compiled and run, and checks its own derivatives."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from enzyme_mlir.cli.cc import main
+
+PROGRAMS = Path(__file__).with_name("programs")
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in PROGRAMS.glob("*.c*")))
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_program(name, level, tmp_path, capsys):
+    assert main([str(PROGRAMS / name), level, "-o", str(tmp_path / "program"), "-lm"]) == 0
+    assert capsys.readouterr().err == ""
+    done = subprocess.run([tmp_path / "program"], capture_output=True, text=True, timeout=60, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert int(done.stdout.split()[-2]) > 0
