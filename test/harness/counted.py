@@ -14,7 +14,7 @@ BUFFERIZE = (
     "function-boundary-type-conversion=identity-layout-map},convert-bufferization-to-memref,"
 )
 LOWER = (
-    "convert-linalg-to-loops,expand-realloc,convert-vector-to-scf,expand-strided-metadata,lower-affine,"
+    "convert-linalg-to-loops,scf-forall-to-for,expand-realloc,convert-vector-to-scf,expand-strided-metadata,lower-affine,"
     "convert-complex-to-standard,convert-scf-to-cf,memref-expand,convert-math-to-llvm,convert-math-to-libm,"
     "convert-vector-to-llvm,arith-expand,finalize-memref-to-llvm{use-generic-functions},convert-to-llvm,"
     "reconcile-unrealized-casts"

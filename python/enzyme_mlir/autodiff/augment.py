@@ -33,6 +33,8 @@ class FirstSweep(ForwardSweep):
         self.notes: dict[ir.Operation, Any] = {}
         """What an op's `augment` handler leaves for its `reverse` handler."""
         self.postponed: list[ir.Operation] = []
+        self.is_budgeted = task.signature.context is not None and task.signature.context.is_budgeted
+        """A loop around this sweep keeps to `max_tape`."""
         self._outermost_loop: ir.Operation | None = None
 
     def is_dual(self, value: ir.Value) -> bool:

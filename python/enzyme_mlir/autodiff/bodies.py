@@ -20,6 +20,7 @@ from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.support import build
 from enzyme_mlir.support.traversal import body_of, users_of
+from enzyme_mlir.tape import budget
 from enzyme_mlir.tape.planner import Decision, resolve_requests
 from enzyme_mlir.tape.scopes import Scope, Scopes
 
@@ -36,12 +37,15 @@ def build_forward(task: Task, function: ir.Operation) -> None:
 
 def build_combined(task: Task, function: ir.Operation) -> list[Decision]:
     body, scopes = body_of(function), Scopes()
-    parameters = iter(body.arguments)
+    parameters, limit = iter(body.arguments), task.options.max_tape
     with ir.InsertionPoint(body):
         tape = ops.init(types.tape())
         first = FirstSweep(task, scopes, task.body, Scope(body, None, (tape, tape), is_shared=True))
         private = _run_primal(first, parameters)
+        held = None if limit is None else budget.meter(tape)
         gradients = _run_reverse(first, parameters)
+        if limit is not None:
+            budget.require_room(held, limit, task.symbols)  # Last, since a loop that is short of room asks for more.
         first.free_postponed()
         for allocation in (*private, *_abandoned(first, frees_shadows=False)):
             build.dealloc(allocation)
@@ -49,6 +53,8 @@ def build_combined(task: Task, function: ir.Operation) -> list[Decision]:
         returned = zip(task.graph.returned, task.request.results, strict=True)
         build.op("func.return", [*(first.primal(v) for v, activity in returned if activity.needs_primal), *gradients])
     decisions = resolve_requests(scopes, plan=task.options.plan)
+    if limit is not None:
+        budget.meter_allocations(function, tape)
     if len(users := users_of(tape)) == 1:
         users[0].erase()
         tape.owner.erase()
@@ -70,7 +76,11 @@ def build_split(task: Task, augmented: ir.Operation, reverse: ir.Operation) -> l
         for allocation in private:
             build.dealloc(scopes.recall(allocation))
         build.op("func.return", gradients)
-    return resolve_requests(scopes, plan=task.options.plan)
+    decisions = resolve_requests(scopes, plan=task.options.plan)
+    if task.options.max_tape is not None:
+        for function, tape in zip((augmented, reverse), stack, strict=True):
+            budget.meter_allocations(function, tape)
+    return decisions
 
 
 def _run_primal(sweep: ForwardSweep, parameters: Iterator[ir.Value]) -> list[ir.Value]:
@@ -105,7 +115,7 @@ def _results_with_tangents(sweep: ForwardSweep) -> list[ir.Value]:
 
 
 def _abandoned(sweep: ForwardSweep, *, frees_shadows: bool) -> Sequence[ir.Value]:
-    """Buffers that the primal makes for its caller, and that the request does not hand on: nobody else can free them."""
+    """Buffers that the primal makes for its caller and the request does not hand on. Nobody else can free them."""
     task = sweep.task
     classes = [task.graph.node(value) for value in task.graph.returned]
     abandoned = []

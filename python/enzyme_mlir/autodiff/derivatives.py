@@ -49,9 +49,11 @@ class Derivatives:
     def __init__(self, symbols: Symbols, options: Options) -> None:
         self.symbols = symbols
         self.options = options
-        self.prepared = PreparedCopies(symbols)
+        self.prepared = PreparedCopies(symbols, checkpoints_anywhere=options.max_tape is not None)
         self.program = Program(self.prepared.definition, self.prepared.callees_first)
         self.functions: dict[Signature, tuple[ir.Operation, ...]] = {}
+        self.rule_halves: dict[str, tuple[ir.Operation, ir.Operation]] = {}
+        """The two functions of each custom rule that has been used."""
         self.decisions: list[Decision] = []
         self._unbuilt: deque[_Demand] = deque()
         self._building: _Demand | None = None

@@ -8,7 +8,11 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Options:
     plan: bool = True
-    """Off, every primal value that the reverse sweep needs is pushed and popped. Tests compare the planner with this."""
+    """Off, every primal value that the reverse sweep needs is pushed and popped: the planner's oracle in tests."""
     fast_math: bool = True
+    max_tape: int | None = None
+    """The most bytes that a reverse-mode derivative may hold. Its loops choose checkpoints to fit, at run time."""
+    atomics: bool = True
+    """Off, an adjoint whose adds would race is left a plain loop, for a back end that gives threads private copies."""
     postpasses: str = ""
     """A pipeline to run on each derivative."""

@@ -42,6 +42,8 @@ class ReverseSweep:
         self.first = first
         self.task = first.task
         self.arithmetic = first.arithmetic
+        self.detours: dict[ir.Operation, Callable[[ir.Value], None]] = {}
+        """Where the adjoint of a load goes, if a parallel loop around it cannot allow a plain add."""
         self._frames: list[_Frame] = []
 
     def is_active(self, value: ir.Value) -> bool:
@@ -179,6 +181,7 @@ class ReverseSweep:
         outer = self.first
         root = Scope(ir.InsertionPoint.current.block, outer.scope, (self.stack(), self.stack()), is_shared=True)
         again = FirstSweep(self.task, outer.scopes, block, root)
+        again.is_budgeted = outer.is_budgeted
         for value in captured_by(block.owner.operation):
             again.primals[value] = self.primal(value)
             if self.is_active(value) and is_reference(value.type):

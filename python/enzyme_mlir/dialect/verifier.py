@@ -111,6 +111,10 @@ def _check_access(op: ir.Operation, scopes: Scopes) -> None:
         _expect(op, [holder], [element]) if op.results else _expect(op, [holder, element], [])
 
 
+def _check_meter(op: ir.Operation, scopes: Scopes) -> None:
+    _expect(op, [types.tape(), ir.IndexType.get()], [ir.IndexType.get()])
+
+
 def _check_identity(op: ir.Operation, scopes: Scopes) -> None:
     _expect(op, types_of(op.operands), types_of(op.operands))
 
@@ -204,6 +208,7 @@ _CHECKS: dict[str, Callable[[ir.Operation, Scopes], None]] = {
     **dict.fromkeys(signatures.HALVES, signatures.check_half),
     "enzyme.init": _check_init,
     **dict.fromkeys(("enzyme.get", "enzyme.set", "enzyme.push", "enzyme.pop", "enzyme.release"), _check_access),
+    "enzyme.meter": _check_meter,
     "enzyme.broadcast": _check_broadcast,
     "enzyme.concat": _check_concat,
     "enzyme.extract": _check_extract,

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from mlir import ir
 
 from enzyme_mlir.passes import expansions
+from enzyme_mlir.passes.custom_rules import drop_rules
 from enzyme_mlir.passes.dump import Printer
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of, replace
@@ -45,6 +46,7 @@ def lower_affine_atomics(module: ir.Operation) -> None:
 
 
 def convert_to_memref(module: ir.Operation) -> None:
+    drop_rules(module)
     _drop_markers(module)
     lower_affine_atomics(module)
     for table in reversed([op for op in walk(module) if op.name in ("builtin.module", "gpu.module")]):

@@ -38,10 +38,7 @@ def lower_fill_zero(op: ir.Operation) -> list[ir.Value]:
 def lower_affine_atomic(op: ir.Operation) -> list[ir.Value]:
     update, buffer, *inputs = op.operands
     attributes = attributes_of(op)
-    whole = attributes.pop("map").value
-    # `affine.apply` takes a map with one result.
-    maps = [ir.AffineMap.get(whole.n_dims, whole.n_symbols, [each]) for each in whole.results]
-    indices = [build.value("affine.apply", inputs, ir.IndexType.get(), map=ir.AffineMapAttr.get(m)) for m in maps]
+    indices = build.apply_each(attributes.pop("map").value, inputs)
     return list(ops.create("enzyme.atomic_rmw", [update, buffer, *indices], [op.result.type], attributes).results)
 
 

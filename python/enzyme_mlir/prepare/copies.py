@@ -11,6 +11,7 @@ from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.prepare.callgraph import callees_first, named_by
 from enzyme_mlir.prepare.indirect import resolve_indirect_calls
 from enzyme_mlir.prepare.inlining import inline_calls
+from enzyme_mlir.prepare.marked_loops import keeping_marks, rotate_while_loops
 from enzyme_mlir.prepare.structure import legalise_affine, lift_control_flow
 from enzyme_mlir.prepare.uplift import uplift_loops
 from enzyme_mlir.support.errors import DifferentiationError
@@ -19,14 +20,15 @@ from enzyme_mlir.support.symbols import Symbols, has_body
 from enzyme_mlir.support.traversal import walk
 from enzyme_mlir.tape.slots import promote_slots
 
-_MARKS_OF_CALLEE = ("enzyme.inactive", "enzyme_math")
+_MARKS_OF_CALLEE = ("enzyme.inactive", "enzyme_math", "enzyme.custom_rule")
 
 
 class PreparedCopies:
     """The copies live in the user's module until `discard`. Their calls still name the user's functions."""
 
-    def __init__(self, symbols: Symbols) -> None:
+    def __init__(self, symbols: Symbols, *, checkpoints_anywhere: bool = False) -> None:
         self._symbols = symbols
+        self._checkpoints_anywhere = checkpoints_anywhere
         self._copies: dict[str, ir.Operation] = {}
         self._finished: dict[str, ir.Operation] = {}
         self._callees: dict[str, list[str]] = {}
@@ -64,14 +66,19 @@ class PreparedCopies:
         self._inline(function)
         if resolve_indirect_calls(function):
             self._inline(function)
+        if any(op.name == "affine.parallel" for op in walk(function)):
+            legalise_affine(function)
+            run_passes(function, "lower-affine", DifferentiationError)  # To `scf.parallel`, reductions and all.
         for op in reversed(walk(function)):
             if rewrite := model_of(op).rewrite:
                 with ir.InsertionPoint(op), op.location:
                     rewrite(op, self._symbols)
-        legalise_affine(function)
-        run_passes(function, "mem2reg,canonicalize,cse", DifferentiationError)
-        lift_control_flow(function)
-        uplift_loops(function)
+        with keeping_marks(function):
+            legalise_affine(function)
+            run_passes(function, "mem2reg,canonicalize,cse", DifferentiationError)
+            lift_control_flow(function)
+            uplift_loops(function)
+        rotate_while_loops(function, unmarked_too=self._checkpoints_anywhere)
 
     def _inline(self, function: ir.Operation) -> None:
         for call in walk(function):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from mlir import ir
 from mlir.passmanager import PassManager
 
+from enzyme_mlir.prepare.marked_loops import keeping_marks
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError, from_mlir
 from enzyme_mlir.support.pipelines import run_passes
@@ -51,6 +52,7 @@ def legalise_affine(function: ir.Operation) -> None:
             raise from_mlir(error, DifferentiationError) from None
         # The lowering reads only maps and operands, so it is safe on what the verifier has just refused.
         try:
-            PassManager.parse(f"{function.name}(lower-affine)").run(function)
+            with keeping_marks(function):
+                PassManager.parse(f"{function.name}(lower-affine)").run(function)
         except ir.MLIRError as remaining:
             raise from_mlir(remaining, DifferentiationError) from None

@@ -23,6 +23,8 @@ from enzyme_mlir.interfaces.registry import (
 )
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
 from enzyme_mlir.rules.families import copy_and_mirror
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import Symbols
 
@@ -67,6 +69,7 @@ register(
     shadow=lambda op, sweep: ops.init(op.result.type),
     reverse=lambda op, sweep: ops.release(sweep.shadow(op.result)),
 )
+register("enzyme.meter", describe=lambda op, facts: facts.clobbers(op.operands[0]))
 register(
     "enzyme.release",
     describe=lambda op, facts: facts.frees(op.operands[0]),
@@ -129,3 +132,24 @@ def reverse_push(op: ir.Operation, sweep: ReverseSweep) -> None:
 def reverse_pop(op: ir.Operation, sweep: ReverseSweep) -> None:
     if is_continuous(op.result.type):
         ops.push(sweep.shadow(op.operands[0]), sweep.or_zero(op.result, sweep.take_adjoint(op.result)))
+
+
+# Upstream's output holds these.
+
+
+@rewrites("enzyme.load", "enzyme.store")
+def drop_extents(op: ir.Operation, symbols: Symbols) -> None:
+    operands = list(op.operands)
+    position = int(op.name == "enzyme.store")
+    kept = operands[: position + 1 + operands[position].type.rank]
+    replace(op, build.op(op.name.replace("enzyme", "memref"), kept, build.types_of(op.results)).results)
+
+
+@rewrites("enzyme.atomic_rmw", "enzyme.affine_atomic_rmw")
+def restate_atomic(op: ir.Operation, symbols: Symbols) -> None:
+    operand, buffer, *indices = op.operands
+    if "map" in op.attributes:
+        indices = build.apply_each(op.attributes["map"].value, indices)
+    replace(
+        op, [build.value("memref.atomic_rmw", [operand, buffer, *indices], operand.type, kind=op.attributes["kind"])]
+    )

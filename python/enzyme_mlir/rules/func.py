@@ -96,6 +96,7 @@ def _signature(op: ir.Operation, sweep: ForwardSweep) -> Signature:
             if isinstance(sweep, FirstSweep) and node is not world and sweep.changes_after(op, node)
         ),
         shadow_globals=tuple(task.shadow_globals.items()),
+        is_budgeted=isinstance(sweep, FirstSweep) and sweep.is_budgeted,
     )
     return Signature(request, split=request.reverse, context=context)
 

@@ -43,7 +43,7 @@ def carries_of(loop: CountedLoop, task: Task) -> list[Carry]:
     for position, (argument, result) in enumerate(zip(loop.carried, loop.results, strict=True)):
         if not is_continuous(argument.type) or not (task.active.has(argument) or task.active.has(result)):
             carries.append(Carry.PASSIVE)
-        elif _is_sum(loop, position):
+        elif is_sum(loop, position):
             carries.append(Carry.SUM)
         else:
             carries.append(Carry.EXTREME if _is_extreme(loop, position) else Carry.RECURRENCE)
@@ -66,7 +66,7 @@ def schedule_of(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> S
     return Schedule.ANY_ORDER if writes_are_disjoint(shadowed, task.memory, op, loop.induction) else Schedule.DESCENDING
 
 
-def _is_sum(loop: CountedLoop, position: int) -> bool:
+def is_sum(loop: CountedLoop, position: int) -> bool:
     return _summed_into(loop.carried[position], loop.body) == position
 
 
@@ -90,7 +90,7 @@ def _summed_into(value: ir.Value, block: ir.Block) -> int | None:
             return None
         elif number in _ADDENDS.get(user.name, ()):
             value = user.result
-        elif user.name in COUNTED_LOOPS and _is_sum(inner := counted(user), position := number - len(inner.bounds)):
+        elif user.name in COUNTED_LOOPS and is_sum(inner := counted(user), position := number - len(inner.bounds)):
             value = inner.results[position]
         else:
             return number if user.name.endswith(".yield") and user.parent == owner else None
@@ -118,9 +118,11 @@ def _replay_pays(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> 
     """It does if the first run can then go, if only a winner needs it, or if it saves the tape of a deep nest."""
     if carries == [Carry.EXTREME] or not any(_is_needed(result, sweep) for result in loop.results):
         return True
+    if sweep.task.options.max_tape is not None and not sweep.is_budgeted:
+        return True
     inner = [counted(op) for op in sweep.task.graph.inside(loop.op) if op.name in COUNTED_LOOPS]
     is_deep = any(each.op.parent != loop.op for each in inner)
-    has_recurrence = any(not _is_sum(each, n) for each in inner for n in range(len(each.carried)))
+    has_recurrence = any(not is_sum(each, n) for each in inner for n in range(len(each.carried)))
     return sweep.horizon == sweep.task.body and (is_deep or has_recurrence)
 
 
@@ -138,10 +140,10 @@ def _is_needed(result: ir.Value, sweep: FirstSweep) -> bool:
                 values.append(user.result)
             elif user.name.endswith(".yield") and user.parent.name in COUNTED_LOOPS:
                 if user.block != sweep.horizon:
-                    if not _is_sum(counted(user.parent), number):
+                    if not is_sum(counted(user.parent), number):
                         return True
                     values.append(user.parent.results[number])
-            elif user.name in COUNTED_LOOPS and _is_sum(inner := counted(user), position := number - len(inner.bounds)):
+            elif user.name in COUNTED_LOOPS and is_sum(inner := counted(user), position := number - len(inner.bounds)):
                 values.append(inner.results[position])
             else:
                 return True

@@ -25,8 +25,10 @@ from enzyme_mlir.interfaces.registry import augment, describes, forward, reverse
 from enzyme_mlir.interfaces.terms import Evaluator, Term
 from enzyme_mlir.interfaces.values import zero_like
 from enzyme_mlir.rules.arith import SECOND_WINS
+from enzyme_mlir.rules.checkpoints import CheckpointedLoop, wants_checkpoints
 from enzyme_mlir.rules.counted import COUNTED_LOOPS, CountedLoop, counted
 from enzyme_mlir.rules.loop_schedule import Carry, Schedule, carries_of, schedule_of
+from enzyme_mlir.rules.sharing import sharing_reads
 from enzyme_mlir.support import build
 from enzyme_mlir.support.traversal import ops_in
 from enzyme_mlir.tape.scopes import Counter
@@ -96,9 +98,13 @@ def augment_loop(op: ir.Operation, sweep: FirstSweep) -> None:
     carries = carries_of(loop, sweep.task)
     if not sweep.task.options.plan:
         carries = [carry if carry is Carry.PASSIVE else Carry.RECURRENCE for carry in carries]
+    schedule = schedule_of(loop, carries, sweep)
+    if wants_checkpoints(op, sweep, is_sequential=schedule is Schedule.DESCENDING):
+        sweep.notes[op] = CheckpointedLoop(op, sweep)
+        return
     span = loop.span([sweep.primal(bound) for bound in loop.bounds])
     trips = build.integer("maxsi", span.count, 0)
-    run = sweep.notes[op] = _FirstRun(carries, schedule_of(loop, carries, sweep), trips, trips, {})
+    run = sweep.notes[op] = _FirstRun(carries, schedule, trips, trips, {})
     extremes = run.positions(Carry.EXTREME)
 
     def run_body(winners: Sequence[ir.Value]) -> list[ir.Value]:
@@ -132,13 +138,17 @@ def _candidate_wins(loop: CountedLoop, position: int, sweep: ForwardSweep) -> ir
 
 @reverse(*COUNTED_LOOPS)
 def reverse_loop(op: ir.Operation, sweep: ReverseSweep) -> None:
+    if isinstance(checkpointed := sweep.first.notes[op], CheckpointedLoop):
+        checkpointed.reverse(sweep)
+        return
     mirror = _Mirror(counted(op), sweep)
-    if mirror.run.schedule is not Schedule.REPLAY:
-        mirror.undo_iterations()
-    elif mirror.run.carries == [Carry.EXTREME]:
+    if mirror.run.schedule is Schedule.REPLAY and mirror.run.carries == [Carry.EXTREME]:
         mirror.replay_winner()
     else:
-        mirror.replay_iterations()
+        with sharing_reads(mirror.loop, mirror.span.count, sweep) as marks:
+            adjoint = mirror.replay_iterations() if mirror.run.schedule is Schedule.REPLAY else mirror.undo_iterations()
+            for name, mark in marks.items():
+                adjoint.attributes[name] = mark
     mirror.pass_to_initial_values()
 
 
@@ -151,7 +161,7 @@ class _Mirror:
         self.adjoints = [sweep.take_adjoint(result) for result in loop.results]
         self.span = loop.span([sweep.primal(bound) for bound in loop.bounds])
 
-    def undo_iterations(self) -> None:
+    def undo_iterations(self) -> ir.Operation:
         loop, sweep, run = self.loop, self.sweep, self.run
         recurrences = run.positions(Carry.RECURRENCE)
         body = loop.count_to(self.span.count, [sweep.or_zero(loop.results[n], self.adjoints[n]) for n in recurrences])
@@ -168,8 +178,9 @@ class _Mirror:
             loop.end([sweep.or_zero(loop.carried[n], adjoints[n]) for n in recurrences])
         for position, adjoint in zip(recurrences, body.owner.results, strict=True):
             self.adjoints[position] = adjoint
+        return body.owner.operation
 
-    def replay_iterations(self) -> None:
+    def replay_iterations(self) -> ir.Operation:
         """Values without an adjoint are carried again. Nothing looks at a partial sum or extreme, so any will do."""
         loop, sweep = self.loop, self.sweep
         passive = self.run.positions(Carry.PASSIVE)
@@ -181,6 +192,7 @@ class _Mirror:
             with sweep.replay(loop.body, [loop.induction_at(self.span, iteration), *arguments]) as again:
                 sweep.reverse_block(loop.body, self._seeds(iteration))
             loop.end([again.primal(loop.yielded[n]) for n in passive])
+        return body.owner.operation
 
     def replay_winner(self) -> None:
         loop, sweep = self.loop, self.sweep

@@ -1,7 +1,7 @@
 """The `scf` dialect. Counted loops are in `loops`.
 
-A while loop runs `before; (after; before)*`. The first sweep counts the runs of `after`, and the adjoint is a while loop
-of the same shape, which undoes a `before`, then an `after` and a `before` that many times.
+A while loop runs `before; (after; before)*`. The first sweep counts the runs of `after`, and the adjoint is a while
+loop of the same shape, which undoes a `before`, then an `after` and a `before` that many times.
 """
 
 from __future__ import annotations
@@ -12,14 +12,14 @@ from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.forward import ForwardSweep, packed_types
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.interfaces.registry import augment, describes, forward, inactive, reverse
+from enzyme_mlir.interfaces.registry import augment, describes, forward, reverse
 from enzyme_mlir.rules.branches import branches
+from enzyme_mlir.rules.checkpoints import CheckpointedLoop, wants_checkpoints
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import create_like
 from enzyme_mlir.support.traversal import blocks_in, terminator_of
 
 branches("scf.if", "scf.index_switch", "scf.execute_region")
-inactive("cf.assert")  # If it held once, it holds again.
 
 
 class WhileLoop:
@@ -47,7 +47,10 @@ def forward_while(op: ir.Operation, sweep: ForwardSweep) -> None:
 
 @augment("scf.while")
 def augment_while(op: ir.Operation, sweep: FirstSweep) -> None:
-    (sweep.notes[op],) = _carry_duals(op, sweep, counters=[build.index(0)])
+    if wants_checkpoints(op, sweep, is_sequential=True):
+        sweep.notes[op] = CheckpointedLoop(op, sweep)
+    else:
+        (sweep.notes[op],) = _carry_duals(op, sweep, counters=[build.index(0)])
 
 
 def _carry_duals(op: ir.Operation, sweep: ForwardSweep, counters: list[ir.Value]) -> list[ir.Value]:
@@ -79,6 +82,9 @@ def _carry_duals(op: ir.Operation, sweep: ForwardSweep, counters: list[ir.Value]
 
 @reverse("scf.while")
 def reverse_while(op: ir.Operation, sweep: ReverseSweep) -> None:
+    if isinstance(checkpointed := sweep.first.notes[op], CheckpointedLoop):
+        checkpointed.reverse(sweep)
+        return
     loop = WhileLoop(op)
     entering = [n for n, value in enumerate(loop.tested) if sweep.has_adjoint(value)]
     leaving = [n for n, value in enumerate(loop.passed) if sweep.has_adjoint(value)]

@@ -11,7 +11,7 @@ from enzyme_mlir.support.edges import split_edge
 from enzyme_mlir.support.symbols import Symbols, has_body
 from enzyme_mlir.support.traversal import blocks_in, body_of, defining_block, terminator_of
 
-_ACCESSES = ("enzyme.push", "enzyme.pop", "enzyme.get", "enzyme.set")
+_ACCESSES = ("enzyme.push", "enzyme.pop", "enzyme.get", "enzyme.set", "enzyme.meter")
 # Dialects whose ops do nothing with a handle but hand it on.
 _CONDUITS = ("arith.select", "scf.", "affine.", "cf.", "memref.alloca_scope", "enzyme.ignore_derivatives")
 

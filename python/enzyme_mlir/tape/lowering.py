@@ -19,7 +19,7 @@ from enzyme_mlir.tape import encoding, stacks
 from enzyme_mlir.tape.blanks import blank
 from enzyme_mlir.tape.lifetimes import ends_with_its_scope, scope_ends
 
-_HANDLE_OPS = ("enzyme.init", "enzyme.get", "enzyme.set", "enzyme.push", "enzyme.pop", "enzyme.release")
+_HANDLE_OPS = tuple(f"enzyme.{name}" for name in ("init", "get", "set", "push", "pop", "meter", "release"))
 
 
 def lower_stacks_and_slots(members: Sequence[ir.Operation], symbols: Symbols) -> None:
@@ -83,6 +83,8 @@ def _access(op: ir.Operation, routines: stacks.Routines) -> list[ir.Value]:
             return stacks.read_top(handle, op.result.type)[:1]
         case "enzyme.pop":
             return [routines.pop(handle, op.result.type)]
+        case "enzyme.meter":
+            return [stacks.meter(handle, values[0])]
         case "enzyme.set" if is_cell:
             build.store(encoding.widened(values[0]), handle)
         case "enzyme.set":

@@ -1,6 +1,6 @@
 """A stack in stock MLIR: a fixed header that holds a growing byte buffer and how much of it is used.
 
-    header: memref<48xi8>   [ data: memref<?xi8> | top: index ]
+    header: memref<56xi8>   [ data: memref<?xi8> | top: index | meter: index ]
 
 A push is a comparison, a store and an addition. Growing is out of line and never sees the header, so that LLVM can
 keep the header in registers once the typed routines are inlined.
@@ -20,11 +20,12 @@ from enzyme_mlir.tape import encoding
 from enzyme_mlir.tape.blanks import blank
 
 _TOP_OFFSET = 5 * encoding.WORD
+_METER_OFFSET = _TOP_OFFSET + encoding.WORD
 _FIRST_CAPACITY = 256
 
 
 def header_type() -> ir.Type:
-    return ir.MemRefType.get([_TOP_OFFSET + encoding.WORD], ir.IntegerType.get_signless(8))
+    return ir.MemRefType.get([_METER_OFFSET + encoding.WORD], ir.IntegerType.get_signless(8))
 
 
 def _data_type() -> ir.Type:
@@ -39,9 +40,14 @@ def _top_cell(stack: ir.Value) -> ir.Value:
     return encoding.view(stack, build.index(_TOP_OFFSET), ir.IndexType.get())
 
 
+def _meter_cell(stack: ir.Value) -> ir.Value:
+    return encoding.view(stack, build.index(_METER_OFFSET), ir.IndexType.get())
+
+
 def create() -> ir.Value:
     stack = build.alloc(header_type())
     build.store(build.alloc(_data_type(), [build.index(_FIRST_CAPACITY)]), _data_cell(stack))
+    build.store(build.index(0), _meter_cell(stack))
     clear(stack)
     return stack
 
@@ -53,6 +59,13 @@ def clear(stack: ir.Value) -> None:
 def free(stack: ir.Value) -> None:
     build.dealloc(build.load(_data_cell(stack)))
     build.dealloc(stack)
+
+
+def meter(stack: ir.Value, change: ir.Value) -> ir.Value:
+    """Add to the meter and read it. The stack's own bytes count three times, which is what doubling them takes."""
+    counted = build.integer("addi", build.load(_meter_cell(stack)), change)
+    build.store(counted, _meter_cell(stack))
+    return build.integer("addi", counted, build.integer("muli", build.load(_top_cell(stack)), 3))
 
 
 def read_top(stack: ir.Value, type_: ir.Type) -> list[ir.Value]:

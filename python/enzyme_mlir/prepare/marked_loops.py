@@ -1,0 +1,52 @@
+"""Getting loops that ask for checkpoints through preparation, and into the shape that checkpointing wants."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mlir import ir
+
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import clone_body, create_like, replace
+from enzyme_mlir.support.traversal import blocks_in, walk
+from enzyme_mlir.tape import marks
+
+
+@contextmanager
+def keeping_marks(function: ir.Operation) -> Iterator[None]:
+    """MLIR's passes drop the attributes of a loop that they rebuild, but keep its location. So the marks ride on that."""
+    riders: dict[str, tuple[ir.Location, dict[str, ir.Attribute]]] = {}
+    for op in walk(function):
+        if len(op.regions) and (found := {name: op.attributes[name] for name in marks.MARKS if name in op.attributes}):
+            marks.checkpointing_of(op)  # Refuses malformed ones, even if the loop is about to fold away.
+            if marks.NO_MINCUT in found and not marks.is_set(op, marks.NO_MINCUT):
+                del found[marks.NO_MINCUT], op.attributes[marks.NO_MINCUT]
+            rider = ir.Location.name(f"marked loop {len(riders)}", op.location)
+            riders[str(rider)] = (op.location, found)
+            op.location = rider
+    yield
+    for op in walk(function) if riders else ():
+        if op.location.is_a_name() and str(op.location) in riders:
+            op.location, found = riders[str(op.location)]
+            if op.name in marks.SEQUENTIAL_LOOPS:
+                for name, attribute in found.items():
+                    op.attributes[name] = attribute
+
+
+def rotate_while_loops(function: ir.Operation, *, unmarked_too: bool) -> None:
+    """Make a whole step one block: `before; (after; before)*` becomes `before; while (flag) { after; before }`.
+
+    The new loop carries the flag first, and its `before` block only passes on what it is given.
+    """
+    for loop in reversed([op for op in walk(function) if op.name == "scf.while"]):
+        if unmarked_too or marks.checkpointing_of(loop):
+            before, after = blocks_in(loop)
+            results = build.types_of(loop.results)
+            with ir.InsertionPoint(loop), loop.location:
+                rotated = create_like(loop, clone_body(before, list(loop.operands)), results)
+                with ir.InsertionPoint(test := build.add_block(rotated, build.types_of(rotated.operands), 0)):
+                    build.op("scf.condition", test.arguments)
+                with ir.InsertionPoint(step := build.add_block(rotated, results, 1)):
+                    build.op("scf.yield", clone_body(before, clone_body(after, list(step.arguments))))
+            replace(loop, list(rotated.results))
