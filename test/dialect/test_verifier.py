@@ -63,6 +63,7 @@ SMALL_OPS = {
 }
 
 SYNTAX = {
+    "enzyme.batch @f(%x) {batch_shape = array<index: 2>} : (f64) -> f64": "use array<i64: ...>",
     "enzyme.autodif @f(%x) : (f64) -> f64": "did you mean 'enzyme.autodiff'?",
     "enzyme.sample @f(%x) : (f64) -> f64": "it is now 'impulse.sample'",
     "impulse.mh @f(%x) : (f64) -> f64": "'impulse.mh' is not supported",

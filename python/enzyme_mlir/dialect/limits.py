@@ -1,4 +1,4 @@
-"""Limits on a text, far above what programs need. Past them MLIR overflows its stack, or runs for hours."""
+"""Limits on a text, far above what programs need. Past them MLIR crashes, or runs for hours."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ _PROSE = re.compile(f"{COMMENT}|{STRING}")
 _IN_EXPRESSION = r"[-+*?%#()\w\s]"
 _LONG_EXPRESSION = re.compile(rf"(?<!{_IN_EXPRESSION}){_IN_EXPRESSION}{{{MAX_TERMS},}}", re.ASCII)
 _OPERATOR = re.compile(r"[-+*]|\b(?:floordiv|ceildiv|mod)\b|[\d?]\s*+x", re.ASCII)
+_INDEX_ARRAY = re.compile(r"array\s*+<\s*+index\b")
 _ALIAS = re.compile(r"[#!][\w$.]++", re.ASCII)
 
 
@@ -24,6 +25,10 @@ def check_limits(source: Source) -> None:
     for run in _LONG_EXPRESSION.finditer(code):
         if len(_OPERATOR.findall(run[0])) > MAX_TERMS:
             raise InputError(source.position(run.start()), f"an expression or a shape has more than {MAX_TERMS} terms")
+    if match := _INDEX_ARRAY.search(code):  # MLIR's parser aborts when it asks for the width of the elements.
+        raise InputError(
+            source.position(match.start()), "a dense array cannot hold 'index'", hint="use array<i64: ...>"
+        )
     _check_aliases(source, code)
 
 
