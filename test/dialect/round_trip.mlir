@@ -62,6 +62,10 @@ module {
     %9 = enzyme.dump %arg0 <label = "x // \22y\22"> : (f64) -> f64
     return
   }
+  func.func @budget(%arg0: !enzyme.Tape, %arg1: index) {
+    %0 = "enzyme.meter"(%arg0, %arg1) : (!enzyme.Tape, index) -> index
+    return
+  }
   func.func @lanes(%arg0: f64) {
     %0 = "enzyme.broadcast"(%arg0) <{shape = array<i64: 2, 3>}> : (f64) -> tensor<2x3xf64>
     %1 = enzyme.concat(%arg0, %arg0) : (f64, f64) -> tensor<2xf64>
