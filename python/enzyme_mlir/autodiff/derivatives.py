@@ -60,6 +60,9 @@ class Derivatives:
 
     def declare(self, signature: Signature, location: ir.Location) -> tuple[ir.Operation, ...]:
         """The derivative, or in split mode its two halves. They have bodies after `build`."""
+        if signature.request.width > 1:
+            hint = "make one request for each lane"
+            raise DifferentiationError(location, "this request cannot have a 'width' above 1", hint=hint)
         if signature not in self.functions:
             name = signature.request.function
             primal = self.prepared.definition(name)
