@@ -180,7 +180,9 @@ def slope(function, point, direction, step=1e-4):
 
 def check(source, *values, exact=None, second_order=False, plans=(True, False), **options):
     """Compare both modes with finite differences, or with the `exact` gradient. Returns the planned derivatives."""
-    compiled = [Derivatives(source, *values, second_order=second_order and plan, plan=plan, **options) for plan in plans]
+    compiled = [
+        Derivatives(source, *values, second_order=second_order and plan, plan=plan, **options) for plan in plans
+    ]
     for derivatives in compiled:
         _check_first_order(derivatives, exact)
     if second_order:
@@ -213,7 +215,9 @@ def _check_first_order(f, exact):
         np.testing.assert_allclose(result, value * (mode == "reverse") if np.isfinite(value) else result, rtol=1e-13)
     x, tangents = point.copy(), direction.copy()
     tangent = f.run("forward", x, tangents) + weights @ tangents
-    np.testing.assert_allclose(tangent, d[active] @ direction[active], rtol=1e-10, atol=margin * 1e-4, err_msg="forward")
+    np.testing.assert_allclose(
+        tangent, d[active] @ direction[active], rtol=1e-10, atol=margin * 1e-4, err_msg="forward"
+    )
     np.testing.assert_allclose(x, final, rtol=1e-13, err_msg="memory after forward")
 
 

@@ -46,13 +46,16 @@ class ActiveSet:
     @staticmethod
     def for_request(graph: Graph, arguments: Sequence[Activity], results: Sequence[Activity]) -> ActiveSet:
         """The user gives a shadow for all memory that can be reached from a duplicated reference."""
-        inputs = _marked(list(body_of(graph.function).arguments), arguments)
-        outputs = _marked(graph.returned, results)
+        parameters = list(body_of(graph.function).arguments)
+        inputs = _marked([(value.type, graph.node(value)) for value in parameters], arguments)
+        outputs = _marked(
+            [(value.type, port) for value, port in zip(graph.returned, graph.results, strict=True)], results
+        )
         return ActiveSet(
             graph,
-            inputs=[graph.node(value) for value in inputs if is_continuous(value.type)],
-            outputs=[graph.node(value) for value in outputs if is_continuous(value.type)],
-            shadowed=with_pointees(graph.node(value) for value in (*inputs, *outputs) if is_reference(value.type)),
+            inputs=[node for type_, node in inputs if is_continuous(type_)],
+            outputs=[node for type_, node in outputs if is_continuous(type_)],
+            shadowed=with_pointees(node for type_, node in (*inputs, *outputs) if is_reference(type_)),
         )
 
     @staticmethod
@@ -101,8 +104,8 @@ class ActiveSet:
         return graph.world in self.nodes and op in graph.opaque and any(self.has(value) for value in op.operands)
 
 
-def _marked(values: Sequence[ir.Value], activities: Sequence[Activity]) -> list[ir.Value]:
-    return [value for value, activity in zip(values, activities, strict=True) if not activity.is_constant]
+def _marked(ports: Sequence[tuple[ir.Type, Node]], activities: Sequence[Activity]) -> list[tuple[ir.Type, Node]]:
+    return [port for port, activity in zip(ports, activities, strict=True) if not activity.is_constant]
 
 
 def _holds_integers(type_: ir.Type) -> bool:

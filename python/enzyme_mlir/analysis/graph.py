@@ -22,7 +22,7 @@ from enzyme_mlir.support import native
 from enzyme_mlir.support.traversal import blocks_in, body_of, ops_in, terminator_of
 
 _POINTER_DEPTH = 3
-"""A summary tells this many levels of pointers apart. Without a limit, walking a list recursively has no fixed point."""
+"""A summary tells this many levels of pointers apart. With no limit, a recursive walk of a list has no fixed point."""
 
 
 class Effect(Enum):
@@ -64,12 +64,14 @@ class Graph:
         self._op = function
 
         body = body_of(function)
-        self.returned = list(terminator_of(body).operands)
+        exits = [list(last.operands) for last in map(terminator_of, blocks_in(function)) if last.name == "func.return"]
+        self.returned = exits[0] if exits else []
+        """A prepared function has only one exit."""
         for argument in body.arguments:
             if is_reference(argument.type):
                 self.node(argument).roots.append(Root(Origin.ARGUMENT))
         self._visit(function)
-        self._results = [self._result_port(value) for value in self.returned]
+        self.results = [self._result_port(values) for values in zip(*exits, strict=True)]
         self._settle()
 
     def node(self, value: ir.Value) -> Node:
@@ -102,14 +104,15 @@ class Graph:
                 self._visit(inner)
         self.spans[op] = range(start, len(self.ops))
 
-    def _result_port(self, value: ir.Value) -> Node:
+    def _result_port(self, values: Sequence[ir.Value]) -> Node:
         port = Node()
-        self._forward(self.node(value), port, value.type)
+        for value in values:
+            self._forward(self.node(value), port, value.type)
         return port
 
     def _settle(self) -> None:
         """Number the ports; then no more classes merge, and every node can be replaced with its leader."""
-        level = [*map(self.node, body_of(self.function).arguments), *self._results, *self.globals.values()]
+        level = [*map(self.node, body_of(self.function).arguments), *self.results, *self.globals.values()]
         seen: set[Node] = set()
         for _ in range(_POINTER_DEPTH):
             seen.update(node.find() for node in level)
@@ -118,7 +121,8 @@ class Graph:
             deep.unify(level[0])
         arguments = map(self.node, body_of(self.function).arguments)
         self.globals = {name: self.globals[name].find() for name in sorted(self.globals)}
-        self.ports = with_pointees([self.world, *arguments, *self._results, *self.globals.values()])
+        self.results = [result.find() for result in self.results]
+        self.ports = with_pointees([self.world, *arguments, *self.results, *self.globals.values()])
         self.successors: dict[Node, list[Node]] = defaultdict(list)
         self.predecessors: dict[Node, list[Node]] = defaultdict(list)
         for source, target in self._edges:
@@ -143,7 +147,7 @@ class Graph:
             ports=len(self.ports),
             world=number[self.world],
             arguments=tuple(number[self.node(argument)] for argument in body_of(self.function).arguments),
-            results=tuple(number[result.find()] for result in self._results),
+            results=tuple(number[result] for result in self.results),
             globals=tuple((name, number[node]) for name, node in self.globals.items()),
             pointees=tuple(
                 (number[port], key, number[inner.find()]) for port in self.ports for key, inner in port.pointees.items()

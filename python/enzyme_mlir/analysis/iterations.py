@@ -29,16 +29,21 @@ def writes_are_disjoint(accesses: list[Access], memory: Memory, loop: ir.Operati
     for access in accesses:
         groups[memory.alias_group(access.memory)].append(access)
     written = [group for group in groups.values() if any(access.effect is not Effect.READ for access in group)]
-    return all(_keeps_to_own_slice(group, loop, counter) for group in written)
+    return all(spread_along(group, loop, counter) == 0 for group in written)
 
 
-def _keeps_to_own_slice(accesses: list[Access], loop: ir.Operation, counter: ir.Value) -> bool:
+def spread_along(accesses: list[Access], loop: ir.Operation, counter: ir.Value) -> int | None:
+    """How far apart two values of `counter` can be and still lead to one cell, or None if we know no limit."""
     if any(access.cell is None for access in accesses):
-        return False
+        return None
     buffer = accesses[0].reference
     if any(access.reference != buffer for access in accesses) or is_defined_in(buffer, loop):
-        return False
-    return is_contiguous(buffer.type) and any(
-        None not in indices and len(set(indices)) == 1 and indices[0][0] == counter
-        for indices in zip(*(access.cell or () for access in accesses), strict=True)
-    )
+        return None
+    if not is_contiguous(buffer.type):  # With strides of the user's choosing, two cells may be one.
+        return None
+    spreads = []
+    for indices in zip(*(access.cell or () for access in accesses), strict=True):
+        offsets = [index[1] for index in indices if index is not None and index[0] == counter]
+        if len(offsets) == len(indices):
+            spreads.append(max(offsets) - min(offsets))
+    return min(spreads, default=None)

@@ -19,6 +19,7 @@ from enzyme_mlir.api.storage import Overlaps, can_view
 from enzyme_mlir.api.transformations import Transformation
 from enzyme_mlir.api.values import Tree
 from enzyme_mlir.backend.abi import Signature, Value
+from enzyme_mlir.passes.custom_ops import drop_unused_symbols
 from enzyme_mlir.support.errors import InputError, SourcePosition, position_of
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols, name_of
@@ -59,7 +60,7 @@ def requested(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operation, In
     """The module while it still holds `enzyme` ops."""
     with source.working_copy() as module, Symbols(module).get(recipe.function).location:
         interface = _add_entry(module, source, recipe)
-        run_passes(module, "symbol-dce")
+        drop_unused_symbols(module)
         yield module, interface
 
 
@@ -72,7 +73,10 @@ def differentiated(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operatio
         from enzyme_mlir.passes.pipeline import to_stock
 
         budget: dict[str, Any] = {} if recipe.max_tape is None else {"max_tape": recipe.max_tape}
-        to_stock(module, Options(plan=source.choices.plan, fast_math=not source.choices.settings.strict, **budget))
+        to_stock(
+            module,
+            Options(atomics=False, plan=source.choices.plan, fast_math=not source.choices.settings.strict, **budget),
+        )
         yield module, interface
 
 

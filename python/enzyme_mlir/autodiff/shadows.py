@@ -29,7 +29,7 @@ def make_private_shadows(sweep: ForwardSweep) -> list[ir.Value]:
     for number, argument in enumerate(task.body.arguments):
         if is_reference(argument.type) and task.active.has(argument) and sweep.tangent(argument) is None:
             _check_shadowable(task, argument, number)
-            allocation, sweep.tangents[argument] = _zeros_with_layout_of(sweep.primal(argument))
+            allocation, sweep.tangents[argument] = zeros_with_layout_of(sweep.primal(argument))
             allocations.append(allocation)
     return allocations
 
@@ -54,7 +54,7 @@ def _no_shadow(task: Task, memory: Node, what: str, hint: str) -> Differentiatio
     return DifferentiationError(op.location, f"'{op.name}' needs a shadow for {what}", hint=hint)
 
 
-def _zeros_with_layout_of(buffer: ir.Value) -> tuple[ir.Value, ir.Value]:
+def zeros_with_layout_of(buffer: ir.Value) -> tuple[ir.Value, ir.Value]:
     """An allocation, and a view of it that has the type, sizes and strides of `buffer`."""
     type_ = buffer.type
     if is_contiguous(type_):

@@ -5,18 +5,21 @@ A call can have a model of its own, under the name `@callee`; `math:name` is for
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from mlir import ir
 
 from enzyme_mlir.interfaces.facts import Facts
+from enzyme_mlir.support.errors import SourcePosition
 from enzyme_mlir.support.symbols import Symbols
 
 Describe = Callable[[ir.Operation, Facts], None]
 Handler = Callable[[ir.Operation, Any], None]
 Rewrite = Callable[[ir.Operation, Symbols], None]
+Lowering = Callable[[ir.Operation, Symbols], ir.Value | Sequence[ir.Value] | None]
 ShadowBuilder = Callable[[ir.Operation, Any], ir.Value]
 
 
@@ -40,7 +43,14 @@ class Model:
     """No derivative flows through the op."""
     reason: str | None = None
     """Why there is no rule."""
+    lower: Lowering | None = None
+    """Builds stock ops that do the same, and returns their results. An op with no rule is differentiated that way."""
+    origin: SourcePosition | None = None
+    """The line of Python with which a user registered the rule. Ours have none."""
 
+
+CUSTOM_RULE = "enzyme.custom_rule"
+"""An attribute of calls, and the name of the model of those that bear it."""
 
 MODELS: dict[str, Model] = {}
 _UNKNOWN = Model()
@@ -53,6 +63,8 @@ def model_of(op: ir.Operation) -> Model:
         keys = [f"@{attributes['callee'].value}"]
         if "enzyme_math" in attributes:
             keys = [f"@{attributes['enzyme_math'].value}", f"math:{attributes['enzyme_math'].value}", *keys]
+        if CUSTOM_RULE in attributes:
+            keys.insert(0, CUSTOM_RULE)
         name = next((key for key in keys if key in MODELS), name)
     return MODELS.get(name, _UNKNOWN)
 
@@ -62,7 +74,19 @@ def register(*names: str, **entries: Any) -> None:
     for name in names:
         model = MODELS.setdefault(name, Model())
         for field, entry in entries.items():
+            if field not in vars(model):
+                raise TypeError(f"a model has no entry '{field}'")
             setattr(model, field, entry)
+        if model.origin is None or "lower" not in entries:
+            model.origin = _user_line()
+
+
+def _user_line() -> SourcePosition | None:
+    """Where our caller's callers leave this package; None if they start in a module of it."""
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("enzyme_mlir."):
+        frame = None if frame.f_code.co_name == "<module>" else frame.f_back
+    return None if frame is None else SourcePosition(frame.f_code.co_filename, frame.f_lineno, 1)
 
 
 def _registering(names: tuple[str, ...], *fields: str) -> Callable[[Any], Any]:
@@ -75,6 +99,10 @@ def _registering(names: tuple[str, ...], *fields: str) -> Callable[[Any], Any]:
 
 def rewrites(*names: str) -> Callable[[Rewrite], Rewrite]:
     return _registering(names, "rewrite")
+
+
+def lowers(*names: str) -> Callable[[Lowering], Lowering]:
+    return _registering(names, "lower")
 
 
 def describes(*names: str) -> Callable[[Describe], Describe]:

@@ -13,6 +13,7 @@ from mlir.dialects import arith
 
 from enzyme_mlir.interfaces.values import Arithmetic, filled_like, is_complex, scalar_of, with_scalar
 from enzyme_mlir.support import build
+from enzyme_mlir.support.symbols import Symbols
 
 
 def _operator(name: str, *, reflected: bool = False) -> Callable[[Term, Term | float], Term]:
@@ -56,11 +57,12 @@ class Term:
 
 
 def function(name: str) -> Callable[..., Term]:
-    """Any elementwise op whose result has the type of its first operand."""
+    """Any elementwise op, or `@function`, whose result has the type of its first operand."""
     return lambda *operands: Term(name, *operands)
 
 
-sin, cos, sinh, cosh, exp, log, sqrt = (function(f"math.{f}") for f in ["sin", "cos", "sinh", "cosh", "exp", "log", "sqrt"])
+sin, cos, sinh, cosh = (function(f"math.{name}") for name in ("sin", "cos", "sinh", "cosh"))
+exp, log, sqrt = (function(f"math.{name}") for name in ("exp", "log", "sqrt"))
 maximum = function("arith.maximumf")
 
 
@@ -89,9 +91,10 @@ def real(integer: Term, like: Term) -> Term:
 class Evaluator:
     """Turns terms into IR, each once. `resolve` gives the value of a symbol."""
 
-    def __init__(self, arithmetic: Arithmetic, resolve: Callable[[Term], ir.Value]) -> None:
+    def __init__(self, arithmetic: Arithmetic, resolve: Callable[[Term], ir.Value], symbols: Symbols) -> None:
         self._arithmetic = arithmetic
         self._resolve = resolve
+        self._symbols = symbols
         self._values: dict[Term, ir.Value] = {}
 
     def __call__(self, term: Term) -> ir.Value:
@@ -106,6 +109,8 @@ class Evaluator:
             (condition,) = self._operands(term.operands[:1])
             return build.select(condition, *self._operands(term.operands[1:]))
         operands = self._operands(term.operands)
+        if name.startswith("@"):
+            return self._symbols.call(name[1:], operands, [operands[0].type])[0]
         if name.isupper():
             return compare(name, *operands)
         if name == "arith.sitofp":

@@ -10,7 +10,6 @@ from collections.abc import Callable
 
 from mlir import ir
 
-import enzyme_mlir.rules  # noqa: F401 (fills the handler tables)
 from enzyme_mlir.autodiff.derivatives import Derivatives
 from enzyme_mlir.autodiff.options import Options
 from enzyme_mlir.autodiff.task import Signature
@@ -19,6 +18,7 @@ from enzyme_mlir.passes import split_mode
 from enzyme_mlir.passes.pipeline import run_pipeline
 from enzyme_mlir.prepare.callgraph import callees_first, named_by
 from enzyme_mlir.prepare.llvm.requests import raised_requests
+from enzyme_mlir.rules.parallel import restore_parallel_loops
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.symbols import Symbols, name_of
@@ -66,6 +66,9 @@ def _lower_requests(module: ir.Operation, options: Options) -> list[Decision]:
                     replace(op, results)
     finally:
         derivatives.prepared.discard()
+    for functions in derivatives.functions.values():
+        for function in functions:
+            restore_parallel_loops(function)
     # Only now: a clean-up in between would erase the `ignore_derivatives` that an outer derivative has yet to see.
     if options.postpasses:
         for functions in derivatives.functions.values():

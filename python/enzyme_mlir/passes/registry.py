@@ -66,11 +66,37 @@ PASSES = {
     ),
     "enzyme-simplify-math": Pass("cleanup:simplify_math", "Drop additions of zero", needs_module=False),
     "convert-enzyme-to-memref": Pass("cleanup:convert_to_memref", "Lower slots, stacks and memory ops to stock MLIR"),
+    "lower-custom-ops": Pass("custom_ops:lower_custom_ops", "Apply the lowerings that users have registered"),
     "lower-enzyme-binomial-progress": Pass(
         "cleanup:lower_binomial_progress", "Expand enzyme.binomial_progress", needs_module=False
     ),
     "lower-affine-atomic-rmw": Pass(
         "cleanup:lower_affine_atomics", "Turn enzyme.affine_atomic_rmw into enzyme.atomic_rmw", needs_module=False
+    ),
+    "lower-enzyme-custom-rules-to-func": Pass(
+        "custom_rules:lower_rules", "Take the derivatives, then turn each custom rule into two functions"
+    ),
+    "print-activity-analysis": Pass(
+        "activity:print_activity",
+        "Say whether each tagged argument and op is active",
+        (
+            Option("funcs", "functions", "", "the functions to report on, separated by commas; all if empty"),
+            Option("annotate", "annotate", False, "mark each op with enzyme.icv and enzyme.ici"),
+            Option("infer", "infer", False, "take a function's activities from a request for its derivative"),
+            Option("inactive-args", "inactive_arguments", False, "take every argument as constant"),
+            Option("duplicated-ret", None, False, "no effect: results are always taken as active"),
+            Option("verbose", None, False, "no effect"),
+            Option("dataflow", None, True, "no effect: the analysis always runs to a fixed point"),
+            Option("relative", None, False, "no effect: callees are always summarised"),
+        ),
+    ),
+    "enzyme-activity-opt": Pass(
+        "activity:weaken_activities",
+        "Stop asking for derivatives that are unused or zero",
+        (
+            Option("dataflow", None, False, "no effect: the analysis always runs to a fixed point"),
+            Option("print", None, False, "no effect: use --print-activity-analysis"),
+        ),
     ),
     "split-multi-results": Pass(
         "split_results:split_results", "Give each result of an scf.if without effects its own if", needs_module=False

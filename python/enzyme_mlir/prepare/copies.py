@@ -12,6 +12,7 @@ from enzyme_mlir.prepare.callgraph import callees_first, named_by
 from enzyme_mlir.prepare.indirect import resolve_indirect_calls
 from enzyme_mlir.prepare.inlining import inline_calls
 from enzyme_mlir.prepare.marked_loops import keeping_marks, rotate_while_loops
+from enzyme_mlir.prepare.lowerings import lower_ops
 from enzyme_mlir.prepare.structure import legalise_affine, lift_control_flow
 from enzyme_mlir.prepare.uplift import uplift_loops
 from enzyme_mlir.support.errors import DifferentiationError
@@ -62,6 +63,7 @@ class PreparedCopies:
         return self._callees[name]
 
     def _simplify(self, function: ir.Operation) -> None:
+        lower_ops(function, self._symbols, lambda model: model.describe is None)
         promote_slots(function)
         self._inline(function)
         if resolve_indirect_calls(function):

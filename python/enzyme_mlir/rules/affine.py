@@ -25,9 +25,7 @@ class _AffineCells(Cells):
         return tuple(_with_offset(formula, indices) for formula in op.attributes["map"].value.results)
 
     def plain_indices(self, op: ir.Operation, indices: Sequence[ir.Value]) -> Sequence[ir.Value]:
-        formulas = op.attributes["map"].value
-        axes = [ir.AffineMapAttr.get(formulas.get_submap([axis])) for axis in range(len(formulas.results))]
-        return [build.value("affine.apply", indices, ir.IndexType.get(), map=axis) for axis in axes]
+        return build.apply_each(op.attributes["map"].value, indices)
 
 
 def _with_offset(formula: ir.AffineExpr, indices: Sequence[ir.Value]) -> tuple[ir.Value, int] | None:

@@ -17,10 +17,13 @@ from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Cell, Facts
 from enzyme_mlir.interfaces.registry import register
 from enzyme_mlir.interfaces.values import is_complex, is_reference, zero
+from enzyme_mlir.prepare.llvm.views import is_view
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.traversal import constant_of, defining_op
+
+LOADS: dict[str, Cells] = {}
 
 
 class Cells:
@@ -28,6 +31,7 @@ class Cells:
 
     def __init__(self, load: str, store: str) -> None:
         self._load, self._store = load, store
+        LOADS[load] = self
         register(load, describe=self._describe_load, reverse=self._reverse_load, cost=2)
         register(load, forward=self._forward_load, augment=self._forward_load)
         register(store, describe=self._describe_store, reverse=self._reverse_store)
@@ -42,11 +46,11 @@ class Cells:
 
     def _describe_load(self, op: ir.Operation, facts: Facts) -> None:
         buffer, *indices = op.operands
-        facts.reads(buffer, op.results, self.cell(op, indices))
+        facts.reads(buffer, () if _is_integer_member(buffer) else op.results, self.cell(op, indices))
 
     def _describe_store(self, op: ir.Operation, facts: Facts) -> None:
         stored, buffer, *indices = op.operands
-        facts.writes(buffer, [stored], self.cell(op, indices))
+        facts.writes(buffer, () if _is_integer_member(buffer) else [stored], self.cell(op, indices))
 
     def _forward_load(self, op: ir.Operation, sweep: ForwardSweep) -> None:
         sweep.copy(op)
@@ -56,7 +60,7 @@ class Cells:
     def _forward_store(self, op: ir.Operation, sweep: ForwardSweep) -> None:
         self._augment_store(op, sweep)
         stored, buffer, *indices = op.operands
-        if not is_reference(stored.type):
+        if not is_reference(stored.type) and not _is_integer_member(buffer):
             place = [sweep.tangent(buffer), *map(sweep.primal, indices)]
             build.op(self._store, [sweep.tangent_or_zero(stored), *place], **attributes_of(op))
 
@@ -68,19 +72,27 @@ class Cells:
             sweep.mirror(op)
 
     def _reverse_load(self, op: ir.Operation, sweep: ReverseSweep) -> None:
-        if (adjoint := sweep.take_adjoint(op.result)) is None:
-            return
-        buffer, *indices = op.operands
-        shadow, indices = sweep.shadow(buffer), [sweep.primal(index) for index in indices]
-        if sweep.task.request.atomic_add:
-            add_atomically(adjoint, shadow, self.plain_indices(op, indices))
+        if (adjoint := sweep.take_adjoint(op.result)) is not None:
+            self.give_adjoint(op, sweep, adjoint)
+
+    def give_adjoint(self, load: ir.Operation, sweep: ReverseSweep, adjoint: ir.Value) -> None:
+        if load in sweep.detours:
+            sweep.detours[load](adjoint)
         else:
-            old = build.value(self._load, [shadow, *indices], adjoint.type, **attributes_of(op))
-            build.op(self._store, [sweep.arithmetic.add(old, adjoint), shadow, *indices], **attributes_of(op))
+            self.add_to_cell(load, sweep, adjoint, atomically=sweep.task.request.atomic_add)
+
+    def add_to_cell(self, load: ir.Operation, sweep: ReverseSweep, adjoint: ir.Value, *, atomically: bool) -> None:
+        buffer, *indices = load.operands
+        shadow, indices = sweep.shadow(buffer), [sweep.primal(index) for index in indices]
+        if atomically:
+            add_atomically(adjoint, shadow, self.plain_indices(load, indices))
+        else:
+            old = build.value(self._load, [shadow, *indices], adjoint.type, **attributes_of(load))
+            build.op(self._store, [sweep.arithmetic.add(old, adjoint), shadow, *indices], **attributes_of(load))
 
     def _reverse_store(self, op: ir.Operation, sweep: ReverseSweep) -> None:
         stored, buffer, *indices = op.operands
-        if is_reference(stored.type):
+        if is_reference(stored.type) or _is_integer_member(buffer):
             return
         place = [sweep.shadow(buffer), *map(sweep.primal, indices)]
         if sweep.has_adjoint(stored):
@@ -97,6 +109,12 @@ def add_atomically(term: ir.Value, buffer: ir.Value, indices: Sequence[ir.Value]
         )
     addf = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), 0)
     build.value("memref.atomic_rmw", [term, buffer, *indices], term.type, kind=addf)
+
+
+def _is_integer_member(buffer: ir.Value) -> bool:
+    """A view of the integers behind a pointer: floats may lie beside them, but are known not to lie in them."""
+    source = defining_op(buffer)
+    return source is not None and is_view(source) and isinstance(buffer.type.element_type, ir.IntegerType)
 
 
 def _with_offset(index: ir.Value) -> tuple[ir.Value, int]:

@@ -10,10 +10,11 @@ from mlir import ir
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.interfaces.registry import register
+from enzyme_mlir.interfaces.registry import model_of, register
 from enzyme_mlir.interfaces.terms import Evaluator, Term, equal, where
 from enzyme_mlir.interfaces.values import is_complex, is_continuous, is_reference
 from enzyme_mlir.support.cloning import clone_with
+from enzyme_mlir.support.errors import DifferentiationError, Note
 
 Rule = Callable[..., Term | tuple[Term | None, ...]]
 Transpose = Callable[[ir.Operation, ir.Value, ReverseSweep], Sequence[ir.Value | None]]
@@ -28,6 +29,8 @@ class Partials:
         self._d, *self._primals = symbols = [Term(name) for name in inspect.signature(rule).parameters]
         terms = rule(*symbols)
         self.terms = terms if isinstance(terms, tuple) else (terms,)
+        if len(self.terms) != len(symbols) - 2 or not all(t is None or isinstance(t, Term) for t in self.terms):
+            raise TypeError("an elementwise rule takes (d, *operands, out), and gives a term or None for each operand")
         self._guarded = [t if t is None or t.is_routing else where(equal(self._d, 0), 0, t) for t in self.terms]
 
     def scale(
@@ -36,10 +39,18 @@ class Partials:
         """`d` times the partial of each operand in `positions`. `primals` are the operands and then the result."""
         terms = self._guarded if sweep.task.request.strong_zero else self.terms
         values = dict(zip(self._primals, primals, strict=True))
-        evaluate = Evaluator(sweep.arithmetic, lambda symbol: d if symbol is self._d else sweep.primal(values[symbol]))
+        evaluate = Evaluator(
+            sweep.arithmetic, lambda symbol: d if symbol is self._d else sweep.primal(values[symbol]), sweep.task.symbols
+        )
         return [evaluate(term) for position in positions if (term := terms[position]) is not None]
 
     def describe(self, op: ir.Operation, facts: Facts) -> None:
+        if len(op.operands) != len(self.terms) or len(op.results) != 1 or any(is_reference(v.type) for v in op.operands):
+            raise DifferentiationError(
+                op.location,
+                f"the elementwise rule for this '{op.name}' takes {len(self.terms)} values and gives one result",
+                notes=[Note("it is registered here", model_of(op).origin)],
+            )
         facts.flows(
             [operand for operand, term in zip(op.operands, self.terms, strict=True) if term is not None], op.results
         )

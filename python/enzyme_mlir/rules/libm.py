@@ -60,11 +60,7 @@ for _name, _op in OPS.items():
 @rewrites("func.call")
 def recognise_call(op: ir.Operation, symbols: Symbols) -> None:
     name = op.attributes["callee"].value
-    if (
-        len(op.results) != 1
-        or has_body(symbols.find(name))
-        or {"enzyme.inactive", "enzyme.custom_rule"} & {*op.attributes.keys()}
-    ):
+    if len(op.results) != 1 or has_body(symbols.find(name)) or "enzyme.inactive" in op.attributes:
         return
     type_ = op.result.type
     if isinstance(type_, ir.F32Type) and name.endswith("f"):

@@ -99,7 +99,8 @@ for _name, _rule in RULES.items():
     elementwise(f"math.{_name}", _rule)
     register(f"math.{_name}", cost=_COSTS.get(_name, _LIBRARY_CALL))
 
-inactive(*(f"math.{name}" for name in ["ceil", "floor", "round", "roundeven", "trunc", "isfinite", "isinf", "isnan", "isnormal"]))
+inactive("math.ceil", "math.floor", "math.round", "math.roundeven", "math.trunc")
+inactive("math.isfinite", "math.isinf", "math.isnan", "math.isnormal")
 
 
 @rewrites("math.sincos")

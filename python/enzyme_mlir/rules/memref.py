@@ -223,7 +223,7 @@ def _scaled(op: ir.Operation, sweep: ForwardSweep | ReverseSweep, d: ir.Value, p
     return ELEMENTWISE[f"arith.{kind}"].scale(sweep, d, [position], [op.result, op.operands[0], op.result])[0]
 
 
-def _is_sum(op: ir.Operation) -> bool:
+def is_atomic_sum(op: ir.Operation) -> bool:
     return AtomicRMWKind(op.attributes["kind"].value) is AtomicRMWKind.addf
 
 
@@ -233,7 +233,7 @@ def forward_atomic(op: ir.Operation, sweep: ForwardSweep) -> None:
     sweep.copy(op)
     if not is_continuous(operand.type):
         return
-    if _is_sum(op):
+    if is_atomic_sum(op):
         sweep.mirror(op, [operand])
         return
     shadow, indices = sweep.tangent(buffer), [sweep.primal(index) for index in indices]
@@ -252,7 +252,7 @@ def reverse_atomic(op: ir.Operation, sweep: ReverseSweep) -> None:
     of_new, of_old = build.load(shadow, indices), sweep.take_adjoint(op.result)
     if sweep.has_adjoint(operand):
         sweep.accumulate(operand, _scaled(op, sweep, of_new, 1))
-    if not _is_sum(op):
+    if not is_atomic_sum(op):
         build.store(
             sweep.or_zero(operand, sweep.arithmetic.add(_scaled(op, sweep, of_new, 0), of_old)), shadow, indices
         )

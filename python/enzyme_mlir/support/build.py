@@ -186,3 +186,9 @@ def declare(name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type]) ->
     signature = ir.TypeAttr.get(ir.FunctionType.get(list(inputs), list(results)))
     private = ir.StringAttr.get("private")
     return op("func.func", [], [], 1, sym_name=ir.StringAttr.get(name), sym_visibility=private, function_type=signature)
+
+
+def apply_each(formulas: ir.AffineMap, operands: Sequence[ir.Value]) -> list[ir.Value]:
+    """Every result of an affine map; `affine.apply` takes a map with one."""
+    maps = [ir.AffineMapAttr.get(formulas.get_submap([axis])) for axis in range(len(formulas.results))]
+    return [value("affine.apply", operands, ir.IndexType.get(), map=each) for each in maps]

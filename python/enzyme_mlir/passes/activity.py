@@ -1,0 +1,135 @@
+"""`--print-activity-analysis` and `--enzyme-activity-opt`. Both look at functions as the user wrote them."""
+
+from __future__ import annotations
+
+from dataclasses import replace as changed
+
+from mlir import ir
+
+import enzyme_mlir.rules  # noqa: F401 (fills the handler tables)
+from enzyme_mlir.analysis.activity import ActiveSet
+from enzyme_mlir.analysis.graph import Graph
+from enzyme_mlir.analysis.program import Program
+from enzyme_mlir.dialect.activity import Activity
+from enzyme_mlir.dialect.requests import Request, derivative_type
+from enzyme_mlir.interfaces.values import dynamic_axes, is_continuous, is_reference, zero
+from enzyme_mlir.prepare.callgraph import callees_first, named_by
+from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.symbols import Symbols, has_body, name_of
+from enzyme_mlir.support.traversal import body_of, has_uses, ops_in, walk
+
+_REQUESTS = ("enzyme.autodiff", "enzyme.fwddiff")
+
+
+def _program(module: ir.Operation) -> tuple[Program, list[str]]:
+    """The analyses, and the names of the functions that they can speak of."""
+    defined = {name_of(op): op for op in ops_in(body_of(module)) if op.name == "func.func" and has_body(op)}
+
+    def reached_from(start: str) -> list[str]:
+        return callees_first([start], lambda name: [callee for callee in named_by(defined[name]) if callee in defined])
+
+    return Program(defined.get, reached_from), list(defined)
+
+
+def print_activity(
+    module: ir.Operation, *, functions: str, annotate: bool, infer: bool, inactive_arguments: bool
+) -> None:
+    """All that can have a derivative is taken as active, unless `infer` finds a request that says otherwise."""
+    program, names = _program(module)
+    requests = {(request := Request.of(op)).function: request for op in walk(module) if infer and op.name in _REQUESTS}
+    annotations: list[tuple[ir.Operation, bool, bool]] = []
+    for name in (name for name in names if not functions or name in functions.split(",")):
+        graph = program.graph(name)
+        if name in requests:
+            active = ActiveSet.for_request(graph, requests[name].arguments, requests[name].results)
+        else:
+            default = Activity.CONST if inactive_arguments else Activity.DUP
+            arguments = [default] * len(body_of(graph.function).arguments)
+            active = ActiveSet.for_request(graph, arguments, [Activity.DUP] * len(graph.returned))
+        print(f"@{name}:")
+        for tag, is_active in _tagged(graph, active):
+            print(f"  {tag}: {'Active' if is_active else 'Constant'}")
+        if annotate:
+            annotations += [(op, any(map(active.has, op.results)), active.has_op(op)) for op in graph.ops[1:]]
+    for op, has_active_value, is_active in annotations:  # Last, since an op's hash covers its attributes.
+        op.attributes["enzyme.icv"] = ir.BoolAttr.get(not has_active_value)
+        op.attributes["enzyme.ici"] = ir.BoolAttr.get(not is_active)
+
+
+def _tagged(graph: Graph, active: ActiveSet) -> list[tuple[ir.Attribute, bool]]:
+    function = graph.function
+    marks = function.attributes.get("arg_attrs") or []
+    arguments = zip(body_of(function).arguments, marks, strict=False)
+    return [(mark["enzyme.tag"], active.has(argument)) for argument, mark in arguments if "enzyme.tag" in mark] + [
+        (op.attributes["tag"], any(map(active.has, op.results)) if len(op.results) else active.has_op(op))
+        for op in graph.ops[1:]
+        if "tag" in op.attributes
+    ]
+
+
+def weaken_activities(module: ir.Operation) -> None:
+    """Ask for no primal or derivative that is unused, and for no derivative that is known to be zero."""
+    program, names = _program(module)
+    symbols = Symbols(module)
+    requests = [op for op in walk(module) if op.name in _REQUESTS and Request.of(op).function in names]
+    analysed = [_needless(Request.of(op), program.graph(Request.of(op).function)) for op in requests]
+    for op, (useless, unvaried) in zip(requests, analysed, strict=True):
+        with ir.InsertionPoint(op), op.location:
+            _weaken(op, symbols.find(Request.of(op).function).attributes["function_type"].value, useless, unvaried)
+
+
+def _needless(request: Request, graph: Graph) -> tuple[list[bool], list[bool]]:
+    """For each argument and each result, whether its derivative plays no part. A shadow always does."""
+    active = ActiveSet.for_request(graph, request.arguments, request.results)
+
+    def is_plain(value: ir.Value) -> bool:
+        return is_continuous(value.type) and not dynamic_axes(value.type)
+
+    return (
+        [is_plain(argument) and not active.has(argument) for argument in body_of(graph.function).arguments],
+        [is_plain(v) and port not in active.nodes for v, port in zip(graph.returned, graph.results, strict=True)],
+    )
+
+
+def _weaken(op: ir.Operation, primal: ir.FunctionType, useless: list[bool], unvaried: list[bool]) -> None:
+    request = Request.of(op)
+    operands, results = _roles(request)
+    used = {role for role, result in zip(results, op.results, strict=True) if has_uses(result)}
+    arguments = tuple(
+        Activity.CONST if useless[n] or (activity.is_active and ("gradient", n) not in used) else activity
+        for n, activity in enumerate(request.arguments)
+    )
+    returned = []
+    for n, activity in enumerate(request.results):
+        is_unused = not request.reverse and ("tangent", n) not in used and not is_reference(primal.results[n])
+        kind = (
+            "const" if activity.is_constant or unvaried[n] or is_unused else "active" if activity.is_active else "dup"
+        )
+        returned.append(Activity(f"enzyme_{kind}{'' if ('result', n) in used else 'noneed'}"))
+    weaker = changed(request, arguments=arguments, results=tuple(returned))
+    if weaker != request:
+        given = dict(zip(operands, op.operands, strict=True))
+        fewer_operands, fewer_results = _roles(weaker)
+        emitted = weaker.emit([given[role] for role in fewer_operands], derivative_type(weaker, primal).results)
+        kept = dict(zip(fewer_results, emitted.results, strict=True))
+        replace(
+            op,
+            [
+                kept[role] if role in kept else zero(result.type)
+                for role, result in zip(results, op.results, strict=True)
+            ],
+        )
+
+
+def _roles(request: Request) -> tuple[list[tuple[str, int]], list[tuple[str, int]]]:
+    """What each operand and each result of a request is, and of which argument or result of the primal."""
+    operands, results = [], []
+    for n, activity in enumerate(request.arguments):
+        operands += [("argument", n), ("shadow", n)][: 1 + activity.is_duplicated]
+    for n, activity in enumerate(request.results):
+        results += [("result", n)] * activity.needs_primal
+        results += [("tangent", n)] * (activity.is_duplicated and not request.reverse)
+    if request.reverse:
+        operands += [("adjoint", n) for n, activity in enumerate(request.results) if activity.is_active]
+        results += [("gradient", n) for n, activity in enumerate(request.arguments) if activity.is_active]
+    return operands, results
