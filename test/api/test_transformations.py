@@ -47,6 +47,14 @@ func.func @through(%x: !array, %y: !array) -> f64 {
   return %r : f64
 }
 
+// Writes to y, and reads z.
+func.func @relays(%x: !array, %y: !array, %z: !array) -> f64 {
+  %one = arith.constant 1.0 : f64
+  func.call @scale(%x, %one, %y) : (!array, f64, !array) -> ()
+  %r = func.call @cubes(%z, %one) : (!array, f64) -> f64
+  return %r : f64
+}
+
 func.func @returns(%x: !array, %a: f64) -> (!array, index, f64) {
   %c0 = arith.constant 0 : index
   %n = memref.dim %x, %c0 : !array
@@ -158,6 +166,11 @@ def test_overlapping_arguments_give_the_derivative_by_their_memory(program, shif
     assert program.jvp("through")(*views, X)[1] == pytest.approx(expected @ X)
     assert_allclose(program.vjp("through")(*views)[1](1.0), expected, rtol=1e-6, atol=1e-6)
     assert whole.tolist() == [1.5, -2.0, 0.5, 3.0]
+
+
+def test_a_derivative_flows_through_scratch_arguments_that_overlap(program):
+    scratch = np.zeros(3)
+    assert_allclose(program.grad("relays")(X, scratch, scratch), 3 * (X[0] * X) ** 2 @ SCALE_JACOBIAN)
 
 
 def test_the_promise_of_no_overlap_does_not_reach_inner_calls(program):

@@ -116,6 +116,22 @@ func.func @keeps(%first: i1, %x: f64) -> f64 {
   return %v : f64
 }
 
+func.func @descends(%n: i64, %divisor: i64) -> i64 {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  %deeper = arith.cmpi sgt, %n, %zero : i64
+  %r = scf.if %deeper -> i64 {
+    %less = arith.subi %n, %one : i64
+    %inner = func.call @descends(%less, %divisor) : (i64, i64) -> i64
+    %quotient = arith.divsi %inner, %divisor : i64
+    scf.yield %quotient : i64
+  } else {
+    %least = arith.constant -9223372036854775808 : i64
+    scf.yield %least : i64
+  }
+  return %r : i64
+}
+
 func.func @waits(%flags: memref<2xi64>) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -167,6 +183,18 @@ def test_a_failed_assertion_raises_and_frees(program):
 def test_an_impossible_allocation_raises(program, size):
     with pytest.raises(MemoryError, match="cannot allocate"):
         program.function("leaks")(size, 1.0, True)
+
+
+def test_traps_become_exceptions(program):
+    descends = program.function("descends")
+    for divisor in (0, -1):
+        with pytest.raises(em.ExecutionError, match="division is by zero, or overflows"):
+            descends(1, divisor)
+    with ThreadPoolExecutor(1) as pool:
+        for call in (descends, lambda *arguments: pool.submit(descends, *arguments).result()):
+            with pytest.raises(em.ExecutionError, match="recursion is too deep"):
+                call(10**9, 2)
+    assert descends(10_000, 2) == 0
 
 
 def test_allocas_do_not_overflow_the_stack(program):

@@ -32,8 +32,8 @@ class Batch(Transformation):
             raise InputError(primal.function.location, message)
         return mapped
 
-    def extras(self, primal: Primal, names: Sequence[str]) -> tuple[list[str], list[ir.Type]]:
-        return self.inner.extras(primal, names)
+    def extras(self, primal: Primal) -> tuple[list[str], list[ir.Type]]:
+        return self.inner.extras(primal)
 
     def inputs(self, primal: Primal) -> list[ir.Type]:
         types = self.inner.inputs(primal)
@@ -42,9 +42,15 @@ class Batch(Transformation):
             types[position] = kind.get([build.DYNAMIC, *shape_of(types[position])], element_of(types[position]))
         return types
 
+    def checked(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        """Each lane checks its own arguments."""
+        return self.emit(primal, arguments)
+
     def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
         mapped, types = self._mapped(primal), self.inner.inputs(primal)
-        function, tree = define(primal.symbols, f"{primal.name}_lane", types, lambda row: self.inner.emit(primal, row))
+        function, tree = define(
+            primal.symbols, f"{primal.name}_lane", types, lambda row: self.inner.checked(primal, row)
+        )
         count = build.size(arguments[mapped[0]], 0)
         for position in mapped[1:]:
             message = f"argument {position} must have as long a leading axis as argument {mapped[0]}"

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from mlir import ir
 
 from enzyme_mlir.api.customisation import load_rules
-from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols, name_of
 from enzyme_mlir.support.traversal import body_of, users_of, walk
 
@@ -21,7 +20,6 @@ class Effects:
 
 
 def effects_of(module: ir.Operation, function: ir.Operation) -> Effects:
-    """All symbols of `module` must be private. It is not changed."""
     doubtful = [
         position
         for position, argument in enumerate(body_of(function).arguments)
@@ -37,8 +35,6 @@ def _analyse(module: ir.Operation, name: str, positions: list[int]) -> Effects:
     from enzyme_mlir.passes.pipeline import lower_requests
     from enzyme_mlir.prepare.copies import PreparedCopies
 
-    Symbols(module).get(name).attributes["sym_visibility"] = ir.StringAttr.get("public")
-    run_passes(module, "symbol-dce")
     lower_requests(module, Options())
     prepared = PreparedCopies(Symbols(module))
     summary = Program(prepared.definition, prepared.callees_first).summary(name)

@@ -52,6 +52,7 @@ class Primal:
     out: tuple[int, ...] = ()
     overlaps: Overlaps = ()
     strong_zero: bool = False
+    argument_names: Sequence[str] = ()
 
     @property
     def name(self) -> str:

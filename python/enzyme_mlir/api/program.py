@@ -96,7 +96,7 @@ def _choices(options: LoadOptions) -> Choices:
     load_installed()
     tuned, strict, threads = options.get("tuned", True), options.get("strict", False), options.get("threads", True)
     libraries = options.get("libraries", ())
-    paths = map(os.fspath, [libraries] if isinstance(libraries, str | os.PathLike) else libraries)
+    paths = map(os.fsdecode, [libraries] if isinstance(libraries, str | os.PathLike) else libraries)
     return Choices(Settings(tuned, strict, threads, numpy_blas()), options.get("plan", True), tuple(paths))
 
 

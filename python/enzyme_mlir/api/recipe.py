@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 from mlir import ir
 
@@ -19,11 +19,14 @@ from enzyme_mlir.api.storage import Overlaps, can_view
 from enzyme_mlir.api.transformations import Transformation
 from enzyme_mlir.api.values import Tree
 from enzyme_mlir.backend.abi import Signature, Value
-from enzyme_mlir.passes.custom_ops import drop_unused_symbols
+from enzyme_mlir.passes.custom_ops import caller_with_rule, drop_unused_symbols
+from enzyme_mlir.prepare.callgraph import named_by
 from enzyme_mlir.support.errors import InputError, SourcePosition, position_of
-from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols, name_of
 from enzyme_mlir.support.traversal import body_of, ops_in
+
+if TYPE_CHECKING:
+    pass
 
 
 @dataclass(frozen=True)
@@ -72,22 +75,28 @@ def differentiated(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operatio
         from enzyme_mlir.passes.differentiate import Options
         from enzyme_mlir.passes.pipeline import to_stock
 
-        budget: dict[str, Any] = {} if recipe.max_tape is None else {"max_tape": recipe.max_tape}
-        to_stock(
-            module,
-            Options(atomics=False, plan=source.choices.plan, fast_math=not source.choices.settings.strict, **budget),
-        )
+        plan, strict = source.choices.plan, source.choices.settings.strict
+        to_stock(module, Options(atomics=False, plan=plan, fast_math=not strict, max_tape=recipe.max_tape))
         yield module, interface
 
 
-def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interface:
+def _keep_only(module: ir.Operation, name: str) -> None:
+    """Drop what the function does not reach, and make the rest private."""
     for symbol in ops_in(body_of(module)):
-        if symbol.name in ("func.func", "memref.global", "llvm.func") and "sym_name" in symbol.attributes:
+        if symbol.name in ("func.func", "memref.global", "llvm.func") and name_of(symbol) != name:
             symbol.attributes["sym_visibility"] = ir.StringAttr.get("private")
-    primal, transformation = _primal(module, recipe), recipe.transformation
+    Symbols(module).get(name).attributes["sym_visibility"] = ir.StringAttr.get("public")
+    drop_unused_symbols(module)
+    Symbols(module).get(name).attributes["sym_visibility"] = ir.StringAttr.get("private")
+
+
+def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interface:
+    _keep_only(module, recipe.function)
+    names = source.outline(recipe.function).argument_names
+    primal, transformation = _primal(module, recipe, names), recipe.transformation
     where, inputs = primal.function.location, transformation.inputs(primal)
     label = f"{recipe.function}_{transformation.label}"
-    entry, tree = define(primal.symbols, label, inputs, lambda arguments: transformation.emit(primal, arguments))
+    entry, tree = define(primal.symbols, label, inputs, lambda arguments: transformation.checked(primal, arguments))
     del entry.attributes["sym_visibility"]
     _annotate_arguments(entry, distinct=not recipe.overlaps)
 
@@ -101,13 +110,12 @@ def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interfac
     ]
     signature = Signature(parameters, results, primal.written if transformation.in_place else (), tuple(apart))
 
-    names = source.outline(recipe.function).argument_names
     viewed = [i for i, type_ in enumerate(primal.type.inputs) if values.is_buffer(type_) and can_view(type_)]
     return Interface(
         name=name_of(entry),
         position=position_of(where),
         signature=signature,
-        parameter_names=[*names, *transformation.extras(primal, names)[0]],
+        parameter_names=[*names, *transformation.extras(primal)[0]],
         tree=values.rebuild(tree, itertools.count()),
         written=primal.written,
         tensors=tuple(i for i in arrays if not values.is_buffer(inputs[i])),
@@ -115,9 +123,9 @@ def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interfac
     )
 
 
-def _primal(module: ir.Operation, recipe: Recipe) -> Primal:
+def _primal(module: ir.Operation, recipe: Recipe, names: list[str]) -> Primal:
     symbols = Symbols(module)
-    function = symbols.get(recipe.function)
+    function = caller_with_rule(symbols, recipe.function) or symbols.get(recipe.function)
     type_ = function.attributes["function_type"].value
     for kind, types in (("argument", type_.inputs), ("result", type_.results)):
         for number, each in enumerate(types):
@@ -128,11 +136,12 @@ def _primal(module: ir.Operation, recipe: Recipe) -> Primal:
         raise InputError(function.location, message, hint="leave the memref.dealloc to its caller")
     if not recipe.overlaps and any(map(values.is_buffer, type_.inputs)):
         # We can vouch for our own call only: the program may call the function too, with buffers that overlap.
-        function = symbols.add_copy(function, f"{recipe.function}_noalias")
+        if recipe.function in named_by(module):
+            function = symbols.add_copy(function, f"{recipe.function}_noalias")
         mark_distinct(function)
     default_out = () if len(type_.results) else effects.written
     out = default_out if recipe.out is None else recipe.out
-    return Primal(symbols, function, effects.written, out, recipe.overlaps, recipe.strong_zero)
+    return Primal(symbols, function, effects.written, out, recipe.overlaps, recipe.strong_zero, names)
 
 
 def _annotate_arguments(entry: ir.Operation, *, distinct: bool) -> None:

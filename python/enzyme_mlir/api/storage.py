@@ -41,7 +41,7 @@ class Storage:
         self._arguments, self._types, self._overlaps = arguments, types, overlaps
         self._owned: list[ir.Value] = []
 
-    def with_overlapping(self, positions: Collection[int]) -> list[int]:
+    def _with_overlapping(self, positions: Collection[int]) -> list[int]:
         groups = [group for group in self._overlaps if any(position in positions for position in group)]
         return sorted({*positions, *(position for group in groups for position in group)})
 
@@ -55,9 +55,12 @@ class Storage:
         return [copies[i] if i in copies else view(argument, type_) for i, (argument, type_) in pairs]
 
     def shadows(self, positions: Collection[int], seeds: dict[int, ir.Value]) -> dict[int, ir.Value]:
-        """Shadows that start at zero, or at their seeds. Those that overlap add their seeds up."""
-        shadows = self._allocate(positions)
-        shared = {position for group in self._overlaps for position in group}
+        """Shadows that start at zero, or at their seeds. Those that overlap add their seeds up.
+
+        Floats that overlap always get shadows: those that the differentiator would make for them would be apart.
+        """
+        shared = [position for group in self._overlaps for position in group]
+        shadows = self._allocate([*positions, *(i for i in shared if values.is_differentiable(self._types[i]))])
         for position, shadow in shadows.items():
             if position in shared or position not in seeds:
                 values.fill(shadow, 0)
@@ -81,7 +84,7 @@ class Storage:
 
     def _allocate(self, positions: Collection[int]) -> dict[int, ir.Value]:
         buffers: dict[int, ir.Value] = {}
-        for position in self.with_overlapping(positions):
+        for position in self._with_overlapping(positions):
             if position not in buffers:
                 group = next((group for group in self._overlaps if position in group), None)
                 buffers |= self._allocate_together(group) if group else {position: self._allocate_alone(position)}

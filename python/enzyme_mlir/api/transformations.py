@@ -12,6 +12,7 @@ from typing import ClassVar
 from mlir import ir
 
 from enzyme_mlir.api import values
+from enzyme_mlir.api.bounds import require_bounds
 from enzyme_mlir.api.primal import Primal, define, mark_distinct
 from enzyme_mlir.api.storage import Storage, can_view
 from enzyme_mlir.api.values import Tree, one_or_all
@@ -34,14 +35,19 @@ class Transformation:
     allows_overlap: ClassVar[bool] = True
 
     def inputs(self, primal: Primal) -> list[ir.Type]:
-        return [*primal.inputs, *self.extras(primal, [""] * len(primal.inputs))[1]]
+        return [*primal.inputs, *self.extras(primal)[1]]
 
-    def extras(self, primal: Primal, names: Sequence[str]) -> tuple[list[str], list[ir.Type]]:
-        """The names and types of the parameters that follow the function's own, which are called `names`."""
+    def extras(self, primal: Primal) -> tuple[list[str], list[ir.Type]]:
+        """The names and types of the parameters that follow the function's own."""
         return [], []
 
     def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
         raise NotImplementedError
+
+    def checked(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        """`emit`, on arguments that come from the user."""
+        require_bounds(primal.symbols, primal.function, arguments[: len(primal.inputs)], primal.argument_names)
+        return self.emit(primal, arguments)
 
 
 @dataclass(frozen=True)
@@ -124,7 +130,7 @@ class ValueAndGradient(Gradient):
 class Pullback(Derivative):
     label = "pullback"
 
-    def extras(self, primal: Primal, names: Sequence[str]) -> tuple[list[str], list[ir.Type]]:
+    def extras(self, primal: Primal) -> tuple[list[str], list[ir.Type]]:
         return [f"adjoint{number}" for number in range(len(primal.float_outputs))], primal.float_outputs
 
     def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
@@ -137,8 +143,8 @@ class Pullback(Derivative):
 class Pushforward(Derivative):
     label = "jvp"
 
-    def extras(self, primal: Primal, names: Sequence[str]) -> tuple[list[str], list[ir.Type]]:
-        wrt = self.positions(primal)
+    def extras(self, primal: Primal) -> tuple[list[str], list[ir.Type]]:
+        wrt, names = self.positions(primal), primal.argument_names
         return [f"{names[position]}_tangent" for position in wrt], [primal.inputs[position] for position in wrt]
 
     def tangents(self, primal: Primal, arguments: list[ir.Value]) -> dict[int, ir.Value]:

@@ -6,6 +6,7 @@ from collections import Counter
 
 from mlir import ir
 
+from enzyme_mlir.prepare.callgraph import callees_first
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import name_of
 from enzyme_mlir.support.traversal import body_of, ops_in, walk
@@ -22,21 +23,8 @@ def inline(module: ir.Operation) -> None:
         sizes[name] = len(ops)
         callees[name] = [op.attributes["callee"].value for op in ops if op.name == "func.call"]
     calls = Counter(callee for called in callees.values() for callee in called)
-    for name in _callees_first(callees):
+    for name in callees_first(callees, callees.__getitem__):
         sizes[name] += sum(sizes[callee] for callee in callees[name] if "no_inline" not in functions[callee].attributes)
         if sizes[name] * (calls[name] - 1) > _LARGEST_GROWTH:
             functions[name].attributes["no_inline"] = ir.UnitAttr.get()
     run_passes(module, "inline,symbol-dce")
-
-
-def _callees_first(callees: dict[str, list[str]]) -> list[str]:
-    order, seen = [], set()
-    pending = [(name, False) for name in callees]
-    while pending:
-        name, is_finished = pending.pop()
-        if is_finished:
-            order.append(name)
-        elif name not in seen:
-            seen.add(name)
-            pending += [(name, True), *((callee, False) for callee in callees[name])]
-    return order

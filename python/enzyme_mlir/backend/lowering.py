@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from mlir import ir
 from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir  # `mlir.dialects.llvm` takes 0.2 s to import.
 
-from enzyme_mlir.backend import llvm, memory, structured
+from enzyme_mlir.backend import llvm, memory, structured, traps
 from enzyme_mlir.backend.blas import adapters, call_blas
 from enzyme_mlir.backend.failures import Failure, lower_assertions
 from enzyme_mlir.backend.inlining import inline
@@ -74,6 +74,8 @@ def lower(module: ir.Operation, settings: Settings, target: llvm.Target) -> Lowe
     memory.place_allocas(module)
     memory.guard_allocations(module)
     memory.widen_narrow_cells(module)
+    traps.guard_divisions(module)
+    traps.guard_recursion(module)
     failures, checks = lower_assertions(module)
     supplement = [
         checks,

@@ -14,7 +14,7 @@ from enzyme_mlir.support.traversal import ancestors, blocks_in, body_of, definin
 ALIGNMENT = 64
 """What the run-time system's allocator gives every block."""
 
-_LARGEST_ALLOCA, _LARGEST_FRAME = 16 << 10, 96 << 10
+_LARGEST_ALLOCA, _LARGEST_FRAME = 4 << 10, 96 << 10
 _FUNCTIONS = ("func.func", "llvm.func")
 _SCOPES = (*_FUNCTIONS, "scf.for", "scf.parallel", "scf.forall", "affine.for", "affine.parallel", "memref.alloca_scope")
 _CASTS = ("memref.cast", "memref.expand_shape", "memref.collapse_shape")

@@ -11,7 +11,7 @@ from enzyme_mlir.backend.cache import cached
 from enzyme_mlir.backend.failures import Failure
 from enzyme_mlir.backend.loader import Library
 
-SOURCES = ["failure.ll", "heap.ll", "threads.ll", "bfloat.ll"]
+SOURCES = ["failure.ll", "heap.ll", "stack.ll", "threads.ll", "bfloat.ll"]
 """Loaded once into a Python process, and linked into every object file that must stand alone."""
 
 OUT_OF_MEMORY = Failure("memory", None, "cannot allocate the memory for a tape or a working array")

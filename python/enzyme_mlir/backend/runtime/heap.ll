@@ -40,7 +40,10 @@ define ptr @enzyme.new_heap() {
 
 ; Null if the system has no memory left.
 define internal ptr @new_block(i64 %capacity) noinline {
-  %padded = add i64 %capacity, 127
+  ; Neighbours a whole number of pages apart would make the processor mistake loads of one for stores to the other.
+  %spans_pages = icmp uge i64 %capacity, 4096
+  %padding = select i1 %spans_pages, i64 831, i64 127
+  %padded = add i64 %capacity, %padding
   %size = and i64 %padded, -64
   %block = call ptr @aligned_alloc(i64 64, i64 %size)
   %exists = icmp ne ptr %block, null

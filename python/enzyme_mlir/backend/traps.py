@@ -1,0 +1,50 @@
+"""Assertions against two things for which the processor would kill the process: bad divisions and deep recursion."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.backend.failures import require
+from enzyme_mlir.prepare.callgraph import callees_first, named_by
+from enzyme_mlir.support import build
+from enzyme_mlir.support.symbols import has_body, name_of
+from enzyme_mlir.support.traversal import body_of, constant_of, ops_in, walk
+
+_SIGNED = ("arith.divsi", "arith.remsi", "arith.ceildivsi", "arith.floordivsi")
+_UNSIGNED = ("arith.divui", "arith.remui", "arith.ceildivui")
+
+
+def guard_divisions(module: ir.Operation) -> None:
+    for op in walk(module):
+        if op.name not in _SIGNED + _UNSIGNED or isinstance(op.result.type, ir.ShapedType):
+            continue
+        dividend, divisor = op.operands
+        if constant_of(divisor) not in (None, 0, -1):
+            continue
+        with ir.InsertionPoint(op), op.location:
+            is_defined = build.compare("ne", divisor, 0)
+            if op.name in _SIGNED:
+                width = 64 if isinstance(divisor.type, ir.IndexType) else divisor.type.width
+                least = build.integer("shli", build.constant(divisor.type, 1), width - 1)
+                fits = build.integer("ori", build.compare("ne", divisor, -1), build.compare("ne", dividend, least))
+                is_defined = build.integer("andi", is_defined, fits)
+            require(is_defined, "assertion", "this integer division is by zero, or overflows")
+
+
+def guard_recursion(module: ir.Operation) -> None:
+    """Every cycle of calls has a function that calls one which comes no earlier in the order; it checks the stack."""
+    functions = {name_of(op): op for op in ops_in(body_of(module)) if op.name == "func.func" and has_body(op)}
+    callees = {name: [each for each in named_by(op) if each in functions] for name, op in functions.items()}
+    finished: set[str] = set()
+    has_room = None
+    for name in callees_first(functions, callees.__getitem__):
+        if not finished.issuperset(callees[name]):
+            with functions[name].location:
+                if has_room is None:
+                    with ir.InsertionPoint(body_of(module)):
+                        has_room = build.declare("enzyme.stack_has_room", [], [ir.IntegerType.get_signless(1)])
+                with ir.InsertionPoint.at_block_begin(body_of(functions[name])):
+                    require(
+                        build.call(has_room, [])[0], "assertion", "this recursion is too deep for the thread's stack"
+                    )
+        finished.add(name)
