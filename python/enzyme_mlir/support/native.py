@@ -9,6 +9,19 @@ from typing import Any
 
 from mlir import _mlir_libs, ir
 
+from enzyme_mlir.support.traversal import constant_of
+
+# MLIR calls these pure, but they trap on a divisor of zero.
+_MISLABELLED_DIVISIONS = (
+    "arith.remsi",
+    "arith.remui",
+    "arith.floordivsi",
+    "llvm.sdiv",
+    "llvm.udiv",
+    "llvm.srem",
+    "llvm.urem",
+)
+
 _library = ctypes.CDLL(str(next(Path(_mlir_libs.get_lib_dirs()[0]).glob("libMLIRPythonCAPI.*"))))
 _unwrap = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -36,6 +49,8 @@ def has_no_effects(op: ir.Operation) -> bool:
 
 def is_pure(op: ir.Operation) -> bool:
     """The op has no effects and may run where the program would not have run it."""
+    if op.name in _MISLABELLED_DIVISIONS:
+        return constant_of(op.operands[1]) not in (None, 0, -1)
     return _is_pure(_pointer(op))
 
 
@@ -83,3 +98,13 @@ def parse_module(data: bytes, context: ir.Context) -> ir.Module | None:
     """Errors go to the Context's handlers. `ir.Module.parse` aborts when the lexer complains and parsing goes on."""
     pointer = _parse_module(_unwrap(context._CAPIPtr, b"mlir.ir.Context._CAPIPtr"), data, len(data))
     return ir.Module._CAPICreate(_wrap(pointer, _MODULE_CAPSULE, None)) if pointer else None
+
+
+_insert_argument = _function("mlirBlockInsertArgument", None, ctypes.c_void_p, ctypes.c_ssize_t, *[ctypes.c_void_p] * 2)
+
+
+def insert_argument(block: ir.Block, position: int, type_: ir.Type) -> None:
+    """The bindings can only append one."""
+    location = _unwrap(block.owner.location._CAPIPtr, b"mlir.ir.Location._CAPIPtr")
+    pointer = _unwrap(block._CAPIPtr, b"mlir.ir.Block._CAPIPtr")
+    _insert_argument(pointer, position, _unwrap(type_._CAPIPtr, _TYPE_CAPSULE), location)

@@ -88,6 +88,22 @@ def filled_then_added_to(x: Matrix, n: int):
             x[i, j] = whole[j, i] * partly[i] + read[j]
 
 
+def repeating_tape(a: Matrix, x: Vector, y: Vector, n: int):
+    same, differs = empty(2, n, n), empty(2, n, n)
+    for t in range(2):
+        for r in range(n):
+            for j in range(n):
+                same[t, r, j] = 2.0 * x[j]
+                differs[t, r, j] = y[j]
+            y[r] += a[r, t % n]
+        for j in range(n):
+            x[j] = y[j]
+    for t in range(2):
+        for r in range(n):
+            for j in range(n):
+                a[r, j] += same[1 - t, r, j] * differs[t, r, j]
+
+
 def unused(x: Vector):
     log, ignored, s = empty(len(x)), 0.0, 0.0
     for i in range(len(x)):
@@ -101,7 +117,7 @@ def unused(x: Vector):
 ALL = [
     *(three_points, backwards_with_a_gap, five_points),
     *(stencil_that_is_read, fixed_cell_that_is_read, fixed_cell_of_an_empty_loop),
-    *(store_between_load_and_update, scratch, filled_then_added_to, unused),
+    *(store_between_load_and_update, scratch, filled_then_added_to, repeating_tape, unused),
 ]
 
 
@@ -134,6 +150,11 @@ def test_a_working_buffer_is_allocated_once(optimised):
 def test_a_fill_joins_the_first_accumulation(optimised):
     assert "arith.constant dense<2.0" in optimised.text["filled_then_added_to"]  # Now a term, and no longer stored.
     assert "arith.constant 2.0" not in optimised.text["filled_then_added_to"]
+
+
+def test_a_tape_loses_an_axis_along_which_it_repeats(optimised):
+    allocations = [line.split(" : ")[-1] for line in optimised.text["repeating_tape"].splitlines() if ".alloc" in line]
+    assert sorted(allocations) == ["memref<2x?x?xf64>", "memref<2x?xf64>"]
 
 
 def test_work_that_only_feeds_itself_is_removed(optimised):

@@ -63,6 +63,8 @@ def load_that_no_lane_takes(x: Vector, y: Vector, n: int):
         y[i] = exp(x[i])
         if x[i] > 100.0:
             y[i] = x[n + 3]
+        if x[i] < -100.0:
+            y[i] = float(7 % (len(x) - n))
 
 
 def gather_and_scatter(x: Vector, k: Integers, y: Vector):
@@ -217,9 +219,16 @@ def swapped(x: Vector):
         x[i] = exp(x[i]) * a
 
 
+def driven_recurrence(x: Vector, y: Vector, s: float):
+    for i in range(len(x)):
+        s = 0.5 * s * exp(-abs(x[len(x) - 1 - i])) + exp(-abs(y[i]))
+        y[(i + 1) % len(x)] = s
+    return s
+
+
 ORDERED = [
     *(recurrence, prefix_sums, through_memory, reads_what_it_accumulates, last_store_wins, overlapping_rows),
-    *(doubled_total, restarted_total, swapped),
+    *(doubled_total, restarted_total, swapped, driven_recurrence),
 ]
 
 
@@ -275,6 +284,17 @@ def test_the_outer_loop_is_vectorised_where_the_inner_cannot_be(optimised, funct
 @named(ORDERED)
 def test_dependent_iterations_keep_their_order(optimised, function):
     optimised.check_lengths(function)
+
+
+def test_a_recurrence_has_its_independent_functions_computed_ahead(optimised):
+    functions = [line for line in optimised.text["driven_recurrence"].splitlines() if "math.exp" in line]
+    assert functions
+    assert all("vector<" in line for line in functions)
+    optimised.check_lengths(driven_recurrence, (127, 128, 129, 300))
+
+
+def test_a_long_loop_is_peeled_to_align_it(optimised):
+    optimised.check_lengths(several_totals, (256, 257, 301))
 
 
 def test_flattened_indices(optimised):

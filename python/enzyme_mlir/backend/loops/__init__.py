@@ -14,34 +14,38 @@ from enzyme_mlir.backend.loops.dead import remove_dead_work
 from enzyme_mlir.backend.loops.fills import fuse_fills
 from enzyme_mlir.backend.loops.normalise import normalise
 from enzyme_mlir.backend.loops.reciprocals import share_reciprocals
+from enzyme_mlir.backend.loops.recurrences import precompute
 from enzyme_mlir.backend.loops.reductions import free_plain_sums
+from enzyme_mlir.backend.loops.repeats import drop_repeating_axes
 from enzyme_mlir.backend.loops.stencils import gather_stencils
 from enzyme_mlir.backend.loops.threads import divide_among_threads
 from enzyme_mlir.backend.loops.vectorise import vectorise
+from enzyme_mlir.support.invariants import hoist_invariants
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import body_of, ops_in, walk
 
-_TIDY = "canonicalize,cse,loop-invariant-code-motion,cse"
-
 
 def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, register_bytes: int | None = None) -> None:
     """Rewrite the loops of `module` for this machine. Under `strict`, the user's sums keep their order."""
-    run_passes(module, f"scf-forall-to-parallel,fold-memref-alias-ops,lower-affine,{_TIDY}")
+    run_passes(module, "scf-forall-to-parallel,fold-memref-alias-ops,lower-affine,canonicalize,cse")
     if not any(op.name in ("scf.for", "scf.parallel") for op in walk(module)):
         return
+    register_bytes = register_bytes or llvm.host().register_bytes
     with module.location:
+        hoist_invariants(module)
         for function in _functions(module):
             normalise(function)
-        run_passes(module, _TIDY)
+        _tidy(module)
 
         for function in _functions(module):
             if not strict:
                 free_plain_sums(function)
             share_reciprocals(function)
             find_accumulations(function, strict=strict)
+            drop_repeating_axes(function)
             remove_dead_work(function)
-        run_passes(module, _TIDY)
+        _tidy(module)
 
         symbols = Symbols(module)
         for function in _functions(module):
@@ -51,12 +55,20 @@ def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, registe
                 divide_among_threads(function, symbols)
         for function in _functions(module):
             gather_stencils(function)
-            vectorise(function, register_bytes or llvm.host().register_bytes)
-            expand_accumulations(function)
-        run_passes(module, _TIDY)
+            vectorise(function, register_bytes)
+            for strips in precompute(function, symbols):
+                vectorise(strips, register_bytes)
+        expand_accumulations(module)
+        _tidy(module)
 
         for function in _functions(module):
             hoist_allocations(function)
+
+
+def _tidy(module: ir.Operation) -> None:
+    run_passes(module, "canonicalize")
+    hoist_invariants(module)
+    run_passes(module, "cse")
 
 
 def _functions(module: ir.Operation) -> list[ir.Operation]:

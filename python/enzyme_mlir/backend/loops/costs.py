@@ -7,8 +7,11 @@ from mlir import ir
 from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.memory import ACCUMULATION
 from enzyme_mlir.backend.loops.structure import Loop
+from enzyme_mlir.support.traversal import defining_op
 
-UNKNOWN_TRIPS = 32
+RAGGED_TRIPS = 8
+_UNKNOWN_TRIPS = 32
+TRANSCENDENTAL = 30
 _FREE = ("arith.constant", "arith.index_cast", "arith.addi", "arith.subi", "memref.dim", "scf.yield")
 _SLOW = ("arith.divf", "math.sqrt", "math.rsqrt")
 _QUICK_MATH = ("math.fma", "math.absf", "math.copysign", "math.floor", "math.ceil", "math.trunc")
@@ -22,7 +25,7 @@ def price(op: ir.Operation) -> float:
     if name in _SLOW:
         return 8
     if name.startswith("math.") and name not in _QUICK_MATH:
-        return 30
+        return TRANSCENDENTAL
     return 3 if name == "memref.atomic_rmw" and ACCUMULATION in op.attributes else 1
 
 
@@ -31,6 +34,18 @@ def known_trips(loop: Loop) -> int | None:
     return None if span is None else max(span, 0)
 
 
+def is_ragged(loop: Loop) -> bool:
+    """Whether its length is read from memory, as that of a sparse row is: short, and not to be predicted."""
+    sources = map(defining_op, (Polynomial.of(loop.upper) - Polynomial.of(loop.lower)).unknowns)
+    return any(op is not None and op.parent.name != "func.func" and _reads(op, 4) for op in sources)
+
+
+def _reads(op: ir.Operation | None, depth: int) -> bool:
+    if op is None or not depth:
+        return False
+    return op.name == "memref.load" or any(_reads(defining_op(operand), depth - 1) for operand in op.operands)
+
+
 def likely_trips(loop: Loop) -> int:
     known = known_trips(loop)
-    return UNKNOWN_TRIPS if known is None else known
+    return known if known is not None else RAGGED_TRIPS if is_ragged(loop) else _UNKNOWN_TRIPS

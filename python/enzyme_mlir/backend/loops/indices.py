@@ -114,7 +114,8 @@ def _lift(number: Polynomial | int) -> Polynomial:
 
 def _is_size(value: ir.Value) -> bool:
     op = defining_op(value)
-    return op is not None and op.name == "memref.dim"
+    is_clamped = op is not None and op.name == "arith.maxsi" and constant_of(op.operands[1]) == 0
+    return is_clamped or (op is not None and op.name == "memref.dim")
 
 
 def _width(value: ir.Value) -> int:

@@ -14,6 +14,7 @@ from functools import cached_property
 from mlir import ir
 
 from enzyme_mlir.backend.loops.indices import Polynomial
+from enzyme_mlir.prepare.llvm.views import IS_SHADOW, is_view
 from enzyme_mlir.support import build
 from enzyme_mlir.support.native import has_no_effects
 from enzyme_mlir.support.traversal import body_of, defining_block, defining_op, users_of, walk
@@ -130,16 +131,41 @@ def has_unit_stride(type_: ir.MemRefType) -> bool:
 def is_exclusive(buffer: ir.Value) -> bool:
     """Whether all that reaches this memory while the function runs is derived from one value."""
     root = root_of(buffer)
-    function = _function_taking(root)
-    if function is None:
-        return allocation_of(root) is not None
-    marks = function.attributes
-    return "arg_attrs" in marks and "llvm.noalias" in marks["arg_attrs"][ir.BlockArgument(root).arg_number]
+    pointer = _pointer_behind(root)
+    if pointer is not None:
+        return len(users_of(pointer)) == 1 and "llvm.noalias" in _promises(pointer)
+    return allocation_of(root) is not None or "llvm.noalias" in _promises(root)
+
+
+def _pointer_behind(root: ir.Value) -> ir.Value | None:
+    """C's arrays are views of pointers."""
+    source = defining_op(root)
+    return source.operands[0] if source is not None and is_view(source) else None
+
+
+def has_extent(buffer: ir.Value) -> bool:
+    """Whether `memref.dim` tells which cells exist."""
+    return _pointer_behind(root_of(buffer)) is None
+
+
+def _promises(value: ir.Value | None) -> ir.DictAttr | tuple[()]:
+    """The attributes of a function's argument."""
+    function = None if value is None else _function_taking(value)
+    if function is None or "arg_attrs" not in function.attributes:
+        return ()
+    return function.attributes["arg_attrs"][ir.BlockArgument(value).arg_number]
+
+
+def _are_primal_and_shadow(first: ir.Value, second: ir.Value) -> bool:
+    marks = [_promises(_pointer_behind(root)) for root in (first, second)]
+    return all(IS_SHADOW in each for each in marks) and marks[0][IS_SHADOW] != marks[1][IS_SHADOW]
 
 
 def may_alias(first: ir.Value, second: ir.Value) -> bool:
     first, second = root_of(first), root_of(second)
-    return first == second or not (_excludes(first, second) or _excludes(second, first))
+    return first == second or not (
+        _excludes(first, second) or _excludes(second, first) or _are_primal_and_shadow(first, second)
+    )
 
 
 def _excludes(root: ir.Value, other: ir.Value) -> bool:

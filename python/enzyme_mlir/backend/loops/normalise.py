@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.reductions import allow
-from enzyme_mlir.backend.loops.structure import PARALLEL, Loop, count, loop_ops
+from enzyme_mlir.backend.loops.structure import PARALLEL, Loop, count, is_loop, loop_ops
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap, clone, clone_body, replace
-from enzyme_mlir.support.traversal import body_of, constant_of, defining_op, ops_in, walk
+from enzyme_mlir.support.traversal import ancestors, body_of, constant_of, defining_op, ops_in, users_of, walk
 
 
 def normalise(function: ir.Operation) -> None:
@@ -17,11 +18,27 @@ def normalise(function: ir.Operation) -> None:
             with op.location, ir.InsertionPoint(op):
                 results = _nest(op, [], list(op.operands)[3 * len(body_of(op).arguments) :])
             replace(op, results)
+    for op in walk(function):
+        if op.name == "arith.maxsi" and isinstance(op.result.type, ir.IndexType):
+            _drop_idle_maximum(op)
     for op in loop_ops(function):
         with op.location:
             _count_by_one(Loop(op))
             if (loop := Loop(op)).is_normal:
                 _solve_inductions(loop)
+
+
+def _drop_idle_maximum(op: ir.Operation) -> None:
+    """Trip counts come as `max(upper, lower)`, which hides from the analyses that two loops have the same range."""
+    first, second = op.operands
+    around = [Loop(each) for each in ancestors(op) if is_loop(each)]
+    bounds = (Polynomial.of(first) - Polynomial.of(second)).bounds(around)
+    if bounds is not None and bounds[0].is_never_negative():
+        replace(op, [first])
+        return
+    for user in users_of(op.result):
+        if is_loop(user) and (loop := Loop(user)).is_normal and (loop.lower, loop.upper) == (second, op.result):
+            user.operands[1] = first
 
 
 def _nest(parallel: ir.Operation, counters: list[ir.Value], carried: list[ir.Value]) -> list[ir.Value]:

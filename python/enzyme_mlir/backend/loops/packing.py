@@ -14,9 +14,10 @@ from mlir import ir
 from enzyme_mlir.backend.loops.dependence import is_only, loops_around, shared_accesses
 from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.lanes import Lanes, Pattern
-from enzyme_mlir.backend.loops.memory import Access, Kind, accumulate
+from enzyme_mlir.backend.loops.memory import Access, Kind, accumulate, has_extent
 from enzyme_mlir.backend.loops.structure import SERIAL, Loop, between, count, keep_as_written
 from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import ValueMap
 from enzyme_mlir.support.native import set_operands
 
 
@@ -64,23 +65,45 @@ def _row_of(access: Access, lanes: Lanes) -> Row | None:
     needed = [unknown for subscript in start for unknown in subscript.unknowns if unknown != loop.counter]
     if any(map(loop.defines, needed + length.unknowns)) or lanes.varies(*(column - bounds[0]).unknowns):
         return None
+    if not has_extent(access.buffer) and not _can_rehearse(inner, column - bounds[0], loop):
+        return None
     return Row(access.buffer, access.kind, start, length, [access])
+
+
+def _can_rehearse(inner: list[Loop], cell: Polynomial, loop: Loop) -> bool:
+    """Whether these loops can be run before `loop`, just to see which cells they come to."""
+    counters = [each.counter for each in inner]
+    limits = [Polynomial.of(limit) for each in inner for limit in (each.lower, each.upper)]
+    unknowns = [unknown for polynomial in (cell, *limits) for unknown in polynomial.unknowns]
+    return all(each.is_normal for each in inner) and all(u in counters or not loop.defines(u) for u in unknowns)
+
+
+def _rehearse(outermost_first: list[Loop], cell: Polynomial, known: ValueMap, span: list[ir.Value]) -> list[ir.Value]:
+    """Widen `span`, the least and the greatest cell so far."""
+    if not outermost_first:
+        return [build.integer(keep, end, cell.build(known)) for keep, end in zip(("minsi", "maxsi"), span, strict=True)]
+    loop, *inner = outermost_first
+    lower, upper = (Polynomial.of(limit).build(known) for limit in (loop.lower, loop.upper))
+    return build.fold(lower, upper, span, lambda at, so_far: _rehearse(inner, cell, known | {loop.counter: at}, so_far))
 
 
 def pack(loop: Loop, row: Row) -> None:
     element = row.buffer.type.element_type
     with ir.InsertionPoint(loop.op):
         length = build.integer("maxsi", row.length.build(), build.index(0))
+        span = [length, build.index(-1)]
+        for access in () if has_extent(row.buffer) else row.accesses:
+            span = _rehearse(loops_around(access, loop)[::-1], access.subscripts[-1] - row.start[-1], {}, span)
     with ir.InsertionPoint.at_block_begin(loop.body):
         copy = build.alloc(ir.MemRefType.get([build.DYNAMIC], element), [length])
         if row.kind is Kind.LOAD:
-            _transfer(row, copy, length)
+            _transfer(row, copy, length, span)
         else:
             with build.loop_nest([length]) as cell:
                 build.store(build.constant(element, -0.0), copy, cell)
     with ir.InsertionPoint(loop.terminator):
         if row.kind is Kind.ACCUMULATE:
-            _transfer(row, copy, length)
+            _transfer(row, copy, length, span)
         build.dealloc(copy)
     for access in row.accesses:
         with ir.InsertionPoint(access.op):
@@ -89,13 +112,16 @@ def pack(loop: Loop, row: Row) -> None:
         set_operands(access.op, [*stored, copy, *cell])
 
 
-def _transfer(row: Row, copy: ir.Value, length: ir.Value) -> None:
+def _transfer(row: Row, copy: ir.Value, length: ir.Value, span: list[ir.Value]) -> None:
     *outer, first = (subscript.build() for subscript in row.start)
 
     def move(cell: ir.Value, _: list[ir.Value]) -> list[ir.Value]:
         indices = [*outer, build.integer("addi", first, cell)]
         # The bounds of the row may take in cells that the loop never touches, and that do not exist.
-        exists = [build.compare("ult", index, build.size(row.buffer, axis)) for axis, index in enumerate(indices)]
+        if has_extent(row.buffer):
+            exists = [build.compare("ult", index, build.size(row.buffer, axis)) for axis, index in enumerate(indices)]
+        else:
+            exists = [build.compare("sge", cell, span[0]), build.compare("sle", cell, span[1])]
         with build.when(reduce(lambda a, b: build.integer("andi", a, b), exists)):
             if row.kind is Kind.LOAD:
                 build.store(build.load(row.buffer, indices), copy, [cell])

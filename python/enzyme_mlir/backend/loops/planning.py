@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from mlir import ir
 
 from enzyme_mlir.backend.loops.carried import Carried, Delay, Reduction
-from enzyme_mlir.backend.loops.costs import known_trips, likely_trips, price
+from enzyme_mlir.backend.loops.costs import is_ragged, known_trips, likely_trips, price
 from enzyme_mlir.backend.loops.dependence import is_reorderable
 from enzyme_mlir.backend.loops.lanes import Lanes, Pattern, is_elementwise
 from enzyme_mlir.backend.loops.memory import Access, Kind, accesses_in
@@ -25,6 +25,7 @@ from enzyme_mlir.support.traversal import blocks_in, ops_in, walk
 
 _CHAIN = 10  # What else a core could do while one iteration waits for the float that the last one left.
 _ENTRY = 30  # Setting up a vector loop, and leaving it through its tail.
+_MISPREDICTION = 40
 _LARGEST_BODY = 2000  # In ops. Each is built twice, and LLVM's time grows faster than that.
 
 
@@ -82,7 +83,7 @@ class Planner:
         register = self._register_bytes // lanes.element_bytes()
         packed = {access.op for row in rows_to_pack(lanes) for access in row.accesses}
         vector = math.ceil(trips / register) * self._price_block(loop.body, lanes, register, packed)
-        vector += _ENTRY + 6 * len(loop.carried)
+        vector += _ENTRY + _MISPREDICTION * is_ragged(loop) + 6 * len(loop.carried)
         if vector > 0.9 * scalar:
             return scalar, plans
         # LLVM makes a `memset` or a `memcpy` of a loop that only moves data.
@@ -96,7 +97,10 @@ class Planner:
         for op in ops_in(block):
             access = Access.of(op)
             if op in lanes.serial:
-                cost += register * (self._choose(op)[0] + 4)
+                # Back to back, the loops of one iteration would have taught the branch predictor their length.
+                cost += register * (
+                    self._choose(op)[0] + (_MISPREDICTION / 2 if is_loop(op) and is_ragged(Loop(op)) else 4)
+                )
             elif len(op.regions):
                 inside = 1 + sum(self._price_block(inner, lanes, register, packed) for inner in blocks_in(op))
                 cost += inside * (likely_trips(Loop(op)) if is_loop(op) else 1)
@@ -125,7 +129,7 @@ def _registers_wide(loop: Loop, register: int) -> int:
     leaves = [each for each in loops if not any(map(is_loop, walk(each.op)[1:]))]
     busiest = max(sum(map(price, walk(leaf.op))) for leaf in leaves)
     carried = max(len(leaf.carried) for leaf in leaves)
-    registers = 4 if busiest <= 60 and carried <= 2 else 2 if busiest <= 250 and carried <= 4 else 1
+    registers = 4 if busiest <= 150 and carried <= 2 else 2 if busiest <= 600 and carried <= 4 else 1
     trips = known_trips(loop)
     while trips is not None and registers > 1 and registers * register > trips:
         registers //= 2

@@ -11,7 +11,6 @@ original order would. NaNs and the sign of a zero are too subtle for this, so a 
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -26,9 +25,9 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.traversal import constant_of, defining_op, users_of
 
 # An outcome for each way that numbers compare: the candidate is less than the best, equal to it, greater.
-Outcomes = tuple[bool, ...]
+# None if that does not decide it.
+Outcomes = tuple[bool | None, ...]
 _GREATEST = {"arith.maximumf": True, "arith.maxnumf": True, "arith.minimumf": False, "arith.minnumf": False}
-_LOGIC = {"arith.andi": operator.and_, "arith.ori": operator.or_, "arith.xori": operator.xor}
 _RELATIONS = {"eq": "=", "gt": ">", "ge": "=>", "lt": "<", "le": "<=", "ne": "<>", "rd": "<=>", "no": ""}
 
 
@@ -36,11 +35,19 @@ def _float_test(predicate: str, left: ir.Value, right: ir.Value) -> ir.Value:
     return arith.cmpf(arith.CmpFPredicate[predicate.upper()], left, right)
 
 
+def _logic(name: str, left: bool | None, right: bool | None) -> bool | None:
+    if left is not None and right is not None:
+        return {"arith.andi": left and right, "arith.ori": left or right, "arith.xori": left != right}[name]
+    decisive = {"arith.andi": False, "arith.ori": True}.get(name)
+    return decisive if decisive in (left, right) else None
+
+
 class _Comparison:
     """Evaluates conditions that depend only on how the candidate compares with the best."""
 
     def __init__(self, candidate: ir.Value, best: ir.Value) -> None:
         self.ranks = {candidate: (0, 1, 2), best: (1, 1, 1)}
+        self.sees_signs = False
         self.tests: set[ir.Operation] = set()
 
     def outcomes(self, condition: ir.Value) -> Outcomes | None:
@@ -50,14 +57,25 @@ class _Comparison:
         if (constant := constant_of(condition)) is not None:
             return (bool(constant),) * 3
         self.tests.add(op)
-        if op.name in _LOGIC:
+        if op.name in ("arith.andi", "arith.ori", "arith.xori"):
             left, right = map(self.outcomes, op.operands)
-            return None if left is None or right is None else tuple(map(_LOGIC[op.name], left, right))
-        if op.name != "arith.cmpf" or not all(operand in self.ranks for operand in op.operands):
+            return left and right and tuple(_logic(op.name, *pair) for pair in zip(left, right, strict=True))
+        if op.name != "arith.cmpf":
             return None
         holds = _RELATIONS.get(arith.CmpFPredicate(op.attributes["predicate"].value).name[1:].lower())
-        pairs = zip(*(self.ranks[operand] for operand in op.operands), strict=True)
-        return None if holds is None else tuple("=><"[(a > b) - (a < b)] in holds for a, b in pairs)
+        if holds is not None and all(operand in self.ranks for operand in op.operands):
+            pairs = zip(*(self.ranks[operand] for operand in op.operands), strict=True)
+            return tuple("=><"[(a > b) - (a < b)] in holds for a, b in pairs)
+        return (None, "=" in holds, None) if holds is not None and self._are_signs(*op.operands) else None
+
+    def _are_signs(self, left: ir.Value, right: ir.Value) -> bool:
+        """Whether they are the signs of the two, by which a tie between zeros is broken. Other equals have equal signs."""
+        signs = [op for op in map(defining_op, (left, right)) if op is not None and op.name == "math.copysign"]
+        if len(signs) < 2 or any(constant_of(op.operands[0]) != 1 or op.operands[1] not in self.ranks for op in signs):
+            return False
+        self.tests.update(signs)
+        self.sees_signs = True
+        return True
 
     def replacement(self, select: ir.Operation | None, kept: ir.Value) -> tuple[ir.Value, Outcomes] | None:
         """What a select puts in the place of `kept`, and when."""
@@ -66,7 +84,7 @@ class _Comparison:
         _, if_true, if_false = select.operands
         if if_false == kept:
             return if_true, outcomes
-        return (if_false, tuple(not each for each in outcomes)) if if_true == kept else None
+        return (if_false, tuple(_logic("arith.xori", each, True) for each in outcomes)) if if_true == kept else None
 
 
 @dataclass(frozen=True)
@@ -97,13 +115,17 @@ class Search:
         if len(rules) != 1:
             return None
         wins = rules.pop()
-        if wins[0] == wins[2] or not (position in replacements or _GREATEST.get(update.name) == wins[2]):
+        if (
+            None in wins
+            or wins[0] == wins[2]
+            or not (position in replacements or _GREATEST.get(update.name) == wins[2])
+        ):
             return None
         prizes = [each for each in replacements if each != position]
         positions, offers = [position, *prizes], [others[0], *(replacements[each][0] for each in prizes)]
         if not _is_unobserved(loop, positions, offers, comparison.tests):
             return None
-        return Search(loop, positions, offers, wins, minds_zeros=update.name in _GREATEST)
+        return Search(loop, positions, offers, wins, minds_zeros=update.name in _GREATEST or comparison.sees_signs)
 
     def start(self, width: int) -> State:
         initial = [self.loop.initial[position] for position in self.positions]

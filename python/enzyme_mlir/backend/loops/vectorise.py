@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.backend.loops.caches import align, prefetch_earlier_rows
 from enzyme_mlir.backend.loops.carried import Carried, State
 from enzyme_mlir.backend.loops.lanes import Lanes
 from enzyme_mlir.backend.loops.packing import pack, rows_to_pack
@@ -31,6 +32,7 @@ def _apply(plan: Plan, register_bytes: int) -> None:
     loop = Loop(plan.loop.op)
     for row in rows_to_pack(Lanes(loop)):
         pack(loop, row)
+    loop = align(loop, plan.register)
     lanes, kinds = Lanes(loop), classify(loop)
     assert kinds is not None
     with ir.InsertionPoint(loop.op):
@@ -58,6 +60,8 @@ def _sweep(
         widener, current = Widener(lanes, width, first, active), regroup(carried)
         for kind, state in zip(kinds, current, strict=True):
             kind.enter(state, widener)
+        if not masked:
+            prefetch_earlier_rows(lanes, first, width)
         widener.block(lanes.loop.body)
         return [value for kind, state in zip(kinds, current, strict=True) for value in kind.leave(state, widener)]
 

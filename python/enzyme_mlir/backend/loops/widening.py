@@ -14,12 +14,12 @@ from mlir import ir
 from enzyme_mlir.backend.loops import vectors
 from enzyme_mlir.backend.loops.lanes import Lanes, Pattern, is_elementwise
 from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, accesses_in, accumulate, is_buffer
-from enzyme_mlir.backend.loops.reductions import add
+from enzyme_mlir.backend.loops.reductions import add, has_flag
 from enzyme_mlir.backend.loops.structure import Loop, branch, count, is_loop, keep_as_written
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap, clone_with, create_like
 from enzyme_mlir.support.native import is_pure, set_operands
-from enzyme_mlir.support.traversal import blocks_in, captured_by, ops_in, terminator_of
+from enzyme_mlir.support.traversal import blocks_in, captured_by, defining_op, ops_in, terminator_of
 
 # On the loop around a serial op.
 LANE_BY_LANE = "enzyme.lane_by_lane"
@@ -167,11 +167,21 @@ class Widener:
             return list(clone_with(access.op, self.value).results)
         if access.kind is Kind.STORE:
             return self._serially(access.op)
-        terms = self.vector(access.value)
-        terms = vectors.blend(self.mask, terms, build.constant(terms.type, -0.0))
-        total = vectors.extract(vectors.fold(terms, 1, add), 0)
-        accumulate(total, access.buffer, [self.value(index) for index in access.indices])
+        accumulate(self._sum_of_lanes(access.value), access.buffer, [self.value(index) for index in access.indices])
         return []
+
+    def _sum_of_lanes(self, term: ir.Value) -> ir.Value:
+        """Uniform factors are applied once, to the sum. The rest is then often the same all through an inner loop."""
+        op = defining_op(term)
+        if op is not None and op.name in ("arith.mulf", "arith.negf") and has_flag(op, "reassoc"):
+            varying = [factor for factor in op.operands if self.lanes.varies(factor)]
+            if len(varying) == 1:
+                total = self._sum_of_lanes(varying[0])
+                return clone_with(op, lambda factor: total if factor == varying[0] else self.value(factor)).result
+        terms = self.vector(term)
+        return vectors.extract(
+            vectors.fold(vectors.blend(self.mask, terms, build.constant(terms.type, -0.0)), 1, add), 0
+        )
 
     def _serially(self, op: ir.Operation) -> list[ir.Value]:
         """Run a copy of `op` for each lane that is on."""

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.costs import price
+from enzyme_mlir.backend.loops.costs import RAGGED_TRIPS, price
 from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.structure import Loop, is_loop
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap
 from enzyme_mlir.support.traversal import blocks_in, ops_in
-
-_DATA_DEPENDENT_TRIPS = 8
 
 
 def estimate_work(nest: Loop) -> ir.Value:
@@ -24,7 +22,7 @@ def estimate_work(nest: Loop) -> ir.Value:
         return polynomial.build(middles) if is_known else None
 
     def work(op: ir.Operation) -> ir.Value:
-        trips = build.index(1 if not is_loop(op) else _DATA_DEPENDENT_TRIPS)
+        trips = build.index(1 if not is_loop(op) else RAGGED_TRIPS)
         if is_loop(op) and (loop := Loop(op)).is_normal:
             lower, upper = evaluate(loop.lower), evaluate(loop.upper)
             if lower is not None and upper is not None:
