@@ -4,7 +4,7 @@ import pytest
 
 from harness.cases import cases_in
 
-CASES = [*cases_in("core"), *cases_in("memory")]
+CASES = [*cases_in("core"), *cases_in("memory"), *cases_in("arrays"), *cases_in("corners")]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)

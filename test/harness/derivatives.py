@@ -20,6 +20,7 @@ from enzyme_mlir.support.symbols import Symbols
 from harness.counted import CountedProgram
 
 FLAT = "memref<?xf64>"
+MODES = ("primal", "forward", "reverse", "gradient")
 
 
 @dataclass
@@ -137,7 +138,7 @@ class _Descriptor(ctypes.Structure):
 class Derivatives:
     """`@f` and its derivatives at one point, compiled. The point is all the arguments, flattened."""
 
-    def __init__(self, source, *values, const=(), options="", second_order=False, **settings):
+    def __init__(self, source, *values, const=(), options="", second_order=False, modes=MODES, **settings):
         self.context = dialect.new_context()
         primal = read(source, "test.mlir", self.context)
         types = Symbols(primal.operation).find("f").attributes["function_type"].value.inputs
@@ -148,7 +149,7 @@ class Derivatives:
         self.point = np.concatenate([np.ravel(value) for value in values]).astype(float)
         self.active = np.array([a.active for a in arguments for _ in a.cells])
         self.stored = np.array([a.active and a.kind == "memref" for a in arguments for _ in a.cells])
-        drivers = [_Driver(arguments, options).write(mode) for mode in ("primal", "forward", "reverse", "gradient")]
+        drivers = [_Driver(arguments, options).write(mode) for mode in modes]
         private = re.sub(r"func\.func @", "func.func private @", source)
         self.module = read(private + "".join(drivers) + _SECOND_ORDER * second_order, "test.mlir", self.context)
         with self.context, ir.Location.unknown():

@@ -7,7 +7,7 @@ has its accesses to memory. The graph ignores the order of ops, so loops need no
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -15,6 +15,7 @@ from mlir import ir
 
 from enzyme_mlir.analysis.nodes import Node, Origin, Root, reachable, with_pointees
 from enzyme_mlir.analysis.summary import Summary
+from enzyme_mlir.dialect.ops import ENTRY
 from enzyme_mlir.interfaces.facts import Cell
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference, scalar_of
@@ -117,8 +118,9 @@ class Graph:
         for _ in range(_POINTER_DEPTH):
             seen.update(node.find() for node in level)
             level = [inner for node in level for inner in node.find().pointees.values() if inner.find() not in seen]
-        for deep in with_pointees(level):
-            deep.unify(level[0])
+        for last in level:
+            for deep in with_pointees([last]):
+                deep.unify(last)
         arguments = map(self.node, body_of(self.function).arguments)
         self.globals = {name: self.globals[name].find() for name in sorted(self.globals)}
         self.results = [result.find() for result in self.results]
@@ -180,7 +182,7 @@ class Graph:
     def _content(self, reference: ir.Value, type_: ir.Type) -> Node:
         """What holds the values of `type_` that are in some memory."""
         memory = self.node(reference)
-        return memory.pointee(_pointee_key(type_)) if is_reference(type_) else memory
+        return memory.pointee(content_key(self._op, type_)) if is_reference(type_) else memory
 
     def _global(self, name: str) -> Node:
         if name not in self.globals:
@@ -296,9 +298,9 @@ class Graph:
             self.opaque.append(call)
 
 
-def _pointee_key(type_: ir.Type) -> str:
-    """A view or a cast may change a stored memref's shape, but not its elements."""
-    return str(scalar_of(type_))
+def content_key(op: ir.Operation, type_: ir.Type) -> Hashable:
+    """Tells apart what one piece of memory holds. A cast may change a memref's shape, but not its elements."""
+    return op.attributes[ENTRY] if ENTRY in op.attributes else str(scalar_of(type_))
 
 
 def _describe_unknown(op: ir.Operation, facts: Graph) -> None:

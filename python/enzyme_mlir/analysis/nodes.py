@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -33,7 +33,7 @@ class Node:
     def __init__(self) -> None:
         self._parent: Node | None = None
         self.roots: list[Root] = []
-        self.pointees: dict[str, Node] = {}
+        self.pointees: dict[Hashable, Node] = {}
         """The memory that references stored in this memory refer to, by their type."""
         self.travels = False
         """A reference to it is selected, carried, stored or passed, not just viewed."""
@@ -48,7 +48,7 @@ class Node:
             node._parent, node = leader, node._parent
         return leader
 
-    def pointee(self, key: str) -> Node:
+    def pointee(self, key: Hashable) -> Node:
         pointees = self.find().pointees
         if key not in pointees:
             pointees[key] = Node()

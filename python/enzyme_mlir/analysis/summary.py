@@ -7,6 +7,7 @@ point over recursive functions can compare them.
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from enzyme_mlir.analysis.nodes import Origin
@@ -19,7 +20,7 @@ class Summary:
     arguments: tuple[int, ...] = ()
     results: tuple[int, ...] = ()
     globals: tuple[tuple[str, int], ...] = ()
-    pointees: tuple[tuple[int, str, int], ...] = ()
+    pointees: tuple[tuple[int, Hashable, int], ...] = ()
     origins: tuple[tuple[int, Origin], ...] = ()
     """Memory that the function makes, or gets from nobody knows where."""
     flows: tuple[tuple[int, int], ...] = ()

@@ -68,6 +68,9 @@ class ReverseSweep:
             extent = build.size(emitted, axis)
         return self.recall(extent)
 
+    def dynamic_sizes(self, tensor: ir.Value) -> list[ir.Value]:
+        return [self.size(tensor, axis) for axis in dynamic_axes(tensor.type)]
+
     def shadow(self, reference: ir.Value) -> ir.Value:
         if reference in self.first.tangents:
             return self.recall(self.first.tangents[reference])
@@ -88,7 +91,7 @@ class ReverseSweep:
     # Adjoints. None is zero.
 
     def zero(self, value: ir.Value) -> ir.Value:
-        return zero(value.type, [self.size(value, axis) for axis in dynamic_axes(value.type)])
+        return zero(value.type, self.dynamic_sizes(value))
 
     def or_zero(self, value: ir.Value, adjoint: ir.Value | None) -> ir.Value:
         return self.zero(value) if adjoint is None else adjoint

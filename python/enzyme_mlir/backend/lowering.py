@@ -21,6 +21,9 @@ from enzyme_mlir.backend.loops import optimise_loops
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.backend.tensors import bufferize
 from enzyme_mlir.backend.vecmath import replace_math
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.prepare.llvm.views import lower_views
 from enzyme_mlir.support.errors import CompilationError
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols, has_body, name_of
@@ -70,6 +73,8 @@ def optimise(
 
 def lower(module: ir.Operation, settings: Settings, target: llvm.Target) -> Lowered:
     """The second half. It consumes the module."""
+    _expand_clamps(module)
+    has_views = lower_views(module)
     run_passes(module, _TO_SCALAR_MATH)
     memory.place_allocas(module)
     memory.guard_allocations(module)
@@ -90,7 +95,10 @@ def lower(module: ir.Operation, settings: Settings, target: llvm.Target) -> Lowe
     run_passes(module, _TO_LLVM)
     _check_lowered(module)
     _annotate_functions(module, distinct if settings.tuned else {})
-    return Lowered([_translate(module), "\n".join(supplement)], failures)
+    program = _translate(module)
+    if has_views:  # MLIR promises LLVM that no index is negative, which one into a view of a pointer may be.
+        program = program.replace(" = getelementptr inbounds nuw ", " = getelementptr inbounds ")
+    return Lowered([program, "\n".join(supplement)], failures)
 
 
 def _allow_fused_multiply_adds(module: ir.Operation) -> None:
@@ -151,3 +159,12 @@ def _translate(module: ir.Operation) -> str:
         return translate_module_to_llvmir(module)
     except ValueError as error:
         raise CompilationError(module.location, str(error)) from None
+
+
+def _expand_clamps(module: ir.Operation) -> None:
+    """MLIR's own expansion swaps the two bounds."""
+    for op in [op for op in walk(module) if op.name == "math.clampf"]:
+        value, low, high = op.operands
+        with ir.InsertionPoint(op), op.location:
+            capped = build.value("arith.minimumf", [value, high], value.type)
+            replace(op, [build.value("arith.maximumf", [capped, low], value.type)])

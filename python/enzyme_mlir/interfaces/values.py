@@ -8,6 +8,8 @@ from mlir import ir
 
 from enzyme_mlir.dialect import types
 from enzyme_mlir.support import build
+from enzyme_mlir.support.errors import DifferentiationError
+from enzyme_mlir.support.traversal import defining_op
 
 _VALUE_CLASSES = (ir.FloatType, ir.IndexType, ir.IntegerType, ir.RankedTensorType, ir.VectorType, ir.ComplexType)
 _MEMREF_CLASSES = (ir.MemRefType, ir.UnrankedMemRefType)
@@ -88,12 +90,29 @@ def filled_like(like: ir.Value, number: float) -> ir.Value:
 def zero(type_: ir.Type, sizes: Sequence[ir.Value] = ()) -> ir.Value:
     if isinstance(type_, _VALUE_CLASSES):
         return filled(type_, 0, sizes)
+    if isinstance(type_, ir.UnrankedTensorType):
+        message = f"cannot make the zero of '{type_}', which has no rank"
+        raise DifferentiationError(ir.Location.current, message, hint="cast it to a ranked type")
     made = next((made for builder in ZERO_BUILDERS if (made := builder(type_)) is not None), None)
     return build.value("ub.poison", [], type_) if made is None else made
 
 
 def zero_like(like: ir.Value) -> ir.Value:
     return zero(like.type, [build.size(like, axis) for axis in dynamic_axes(like.type)])
+
+
+def is_zero(value: ir.Value) -> bool:
+    """Whether it is plainly zero, of either sign: a constant, or a tensor filled with one."""
+    op = defining_op(value)
+    if op is not None and op.name in ("linalg.fill", "tensor.splat"):
+        return is_zero(op.operands[0])
+    if op is None or op.name not in ("arith.constant", "complex.constant"):
+        return False
+    constant = op.attributes["value"]
+    if isinstance(constant, ir.DenseFPElementsAttr) and constant.is_splat:
+        constant = constant.get_splat_value()
+    parts = constant if isinstance(constant, ir.ArrayAttr) else [constant]
+    return all(isinstance(part, ir.FloatAttr) and part.value == 0 for part in parts)
 
 
 class Arithmetic:

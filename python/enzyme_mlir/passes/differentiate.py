@@ -6,6 +6,7 @@ since what we emit is valid input.
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable
 
 from mlir import ir
@@ -15,7 +16,9 @@ from enzyme_mlir.autodiff.options import Options
 from enzyme_mlir.autodiff.task import Signature
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.passes import split_mode
+from enzyme_mlir.passes.custom_ops import caller_with_rule
 from enzyme_mlir.passes.pipeline import run_pipeline
+from enzyme_mlir.prepare.binding import bind_operands
 from enzyme_mlir.prepare.callgraph import callees_first, named_by
 from enzyme_mlir.prepare.llvm.requests import raised_requests
 from enzyme_mlir.rules.parallel import restore_parallel_loops
@@ -31,9 +34,12 @@ Lowering = Callable[[ir.Operation, Derivatives], list[ir.Value]]
 
 
 def _call_derivative(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:
-    (derivative,) = derivatives.declare(Signature(Request.of(op)), op.location)
+    request, operands = bind_operands(Request.of(op), list(op.operands), derivatives.symbols, derivatives.program)
+    if (caller := caller_with_rule(derivatives.symbols, request.function)) is not None:
+        request = dataclasses.replace(request, function=name_of(caller))
+    (derivative,) = derivatives.declare(Signature(request), op.location)
     derivatives.build()
-    return build.call(derivative, list(op.operands))
+    return build.call(derivative, operands)
 
 
 LOWERINGS: dict[str, Lowering] = {

@@ -11,8 +11,8 @@ from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.prepare.callgraph import callees_first, named_by
 from enzyme_mlir.prepare.indirect import resolve_indirect_calls
 from enzyme_mlir.prepare.inlining import inline_calls
-from enzyme_mlir.prepare.marked_loops import keeping_marks, rotate_while_loops
 from enzyme_mlir.prepare.lowerings import lower_ops
+from enzyme_mlir.prepare.marked_loops import keeping_marks, shape_for_checkpoints
 from enzyme_mlir.prepare.structure import legalise_affine, lift_control_flow
 from enzyme_mlir.prepare.uplift import uplift_loops
 from enzyme_mlir.support.errors import DifferentiationError
@@ -69,8 +69,9 @@ class PreparedCopies:
         if resolve_indirect_calls(function):
             self._inline(function)
         if any(op.name == "affine.parallel" for op in walk(function)):
-            legalise_affine(function)
-            run_passes(function, "lower-affine", DifferentiationError)  # To `scf.parallel`, reductions and all.
+            with keeping_marks(function):
+                legalise_affine(function)
+                run_passes(function, "lower-affine", DifferentiationError)  # To `scf.parallel`, reductions and all.
         for op in reversed(walk(function)):
             if rewrite := model_of(op).rewrite:
                 with ir.InsertionPoint(op), op.location:
@@ -80,7 +81,7 @@ class PreparedCopies:
             run_passes(function, "mem2reg,canonicalize,cse", DifferentiationError)
             lift_control_flow(function)
             uplift_loops(function)
-        rotate_while_loops(function, unmarked_too=self._checkpoints_anywhere)
+        shape_for_checkpoints(function, self._symbols, unmarked_too=self._checkpoints_anywhere)
 
     def _inline(self, function: ir.Operation) -> None:
         for call in walk(function):

@@ -3,11 +3,14 @@
 from enzyme_mlir.rules import (
     affine,
     arith,
+    bufferization,
     cf,
+    complex,
     custom,
     enzyme,
     func,
     libm,
+    linalg,
     llvm,
     llvm_calls,
     llvm_custom,
@@ -16,16 +19,21 @@ from enzyme_mlir.rules import (
     memref,
     parallel,
     scf,
+    tensor,
+    vector,
 )
 
 __all__ = [
     "affine",
     "arith",
+    "bufferization",
     "cf",
+    "complex",
     "custom",
     "enzyme",
     "func",
     "libm",
+    "linalg",
     "llvm",
     "llvm_calls",
     "llvm_custom",
@@ -34,4 +42,6 @@ __all__ = [
     "memref",
     "parallel",
     "scf",
+    "tensor",
+    "vector",
 ]

@@ -23,6 +23,7 @@ from enzyme_mlir.support.cloning import attributes_of
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.traversal import constant_of, defining_op
 
+ATOMICS = ("memref.atomic_rmw", "enzyme.atomic_rmw")
 LOADS: dict[str, Cells] = {}
 
 

@@ -24,7 +24,7 @@ from enzyme_mlir.interfaces.registry import (
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
 from enzyme_mlir.rules.families import copy_and_mirror
 from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.cloning import attributes_of, replace
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import Symbols
 
@@ -145,11 +145,9 @@ def drop_extents(op: ir.Operation, symbols: Symbols) -> None:
     replace(op, build.op(op.name.replace("enzyme", "memref"), kept, build.types_of(op.results)).results)
 
 
-@rewrites("enzyme.atomic_rmw", "enzyme.affine_atomic_rmw")
-def restate_atomic(op: ir.Operation, symbols: Symbols) -> None:
-    operand, buffer, *indices = op.operands
-    if "map" in op.attributes:
-        indices = build.apply_each(op.attributes["map"].value, indices)
-    replace(
-        op, [build.value("memref.atomic_rmw", [operand, buffer, *indices], operand.type, kind=op.attributes["kind"])]
-    )
+@rewrites("enzyme.affine_atomic_rmw")
+def apply_map(op: ir.Operation, symbols: Symbols) -> None:
+    operand, buffer, *inputs = op.operands
+    attributes = attributes_of(op)
+    indices = build.apply_each(attributes.pop("map").value, inputs)
+    replace(op, ops.create("enzyme.atomic_rmw", [operand, buffer, *indices], [operand.type], attributes).results)

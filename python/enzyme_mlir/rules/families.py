@@ -12,12 +12,12 @@ from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import model_of, register
 from enzyme_mlir.interfaces.terms import Evaluator, Term, equal, where
-from enzyme_mlir.interfaces.values import is_complex, is_continuous, is_reference
+from enzyme_mlir.interfaces.values import Arithmetic, is_complex, is_continuous, is_reference
 from enzyme_mlir.support.cloning import clone_with
 from enzyme_mlir.support.errors import DifferentiationError, Note
 
 Rule = Callable[..., Term | tuple[Term | None, ...]]
-Transpose = Callable[[ir.Operation, ir.Value, ReverseSweep], Sequence[ir.Value | None]]
+Transpose = Callable[..., Sequence[ir.Value | None]]
 
 ELEMENTWISE: dict[str, Partials] = {}
 
@@ -25,7 +25,8 @@ ELEMENTWISE: dict[str, Partials] = {}
 class Partials:
     """An elementwise rule, called on symbols: `rule(d, *operands, out)` scales `d` by each operand's partial."""
 
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: Rule, *, as_written: bool) -> None:
+        self._as_written = as_written
         self._d, *self._primals = symbols = [Term(name) for name in inspect.signature(rule).parameters]
         terms = rule(*symbols)
         self.terms = terms if isinstance(terms, tuple) else (terms,)
@@ -40,12 +41,18 @@ class Partials:
         terms = self._guarded if sweep.task.request.strong_zero else self.terms
         values = dict(zip(self._primals, primals, strict=True))
         evaluate = Evaluator(
-            sweep.arithmetic, lambda symbol: d if symbol is self._d else sweep.primal(values[symbol]), sweep.task.symbols
+            Arithmetic(fast_math=False) if self._as_written else sweep.arithmetic,
+            lambda symbol: d if symbol is self._d else sweep.primal(values[symbol]),
+            sweep.task.symbols,
         )
         return [evaluate(term) for position in positions if (term := terms[position]) is not None]
 
     def describe(self, op: ir.Operation, facts: Facts) -> None:
-        if len(op.operands) != len(self.terms) or len(op.results) != 1 or any(is_reference(v.type) for v in op.operands):
+        if (
+            len(op.operands) != len(self.terms)
+            or len(op.results) != 1
+            or any(is_reference(v.type) for v in op.operands)
+        ):
             raise DifferentiationError(
                 op.location,
                 f"the elementwise rule for this '{op.name}' takes {len(self.terms)} values and gives one result",
@@ -80,35 +87,39 @@ class Partials:
             sweep.accumulate(primals[position], conjugate(term))
 
 
-def elementwise(name: str, rule: Rule) -> None:
+def elementwise(name: str, rule: Rule, *, as_written: bool = False) -> None:
     """Both modes of an op with one result, for scalars, vectors and tensors.
 
     The rule takes `d`, the operands and the result, and gives `d` times each operand's partial derivative, or None for
     an operand that has none. Forward mode passes an operand's tangent as `d`, and reverse mode the result's adjoint.
+    A rule whose order of operations guards against overflow is emitted `as_written`, without fast-math flags.
     """
-    partials = ELEMENTWISE[name] = Partials(rule)
+    partials = ELEMENTWISE[name] = Partials(rule, as_written=as_written)
     register(name, describe=partials.describe, forward=partials.forward, reverse=partials.reverse)
 
 
 def linear(name: str, transpose: Transpose, operands: slice = slice(None)) -> None:
-    """An op with one result that is linear in these operands, taken together. Its tangent is the op itself.
+    """An op that is linear in these operands, taken together. Its tangent is the op itself.
 
-    `transpose(op, adjoint, sweep)` gives an adjoint for each of them, or None for one that is zero or not wanted.
+    `transpose(op, *adjoints, sweep)` takes an adjoint for each result, and gives one for each of those operands, or
+    None for one that is zero or not wanted.
     """
 
     def linear_operands(op: ir.Operation) -> list[ir.Value]:
         return [operand for operand in list(op.operands)[operands] if is_continuous(operand.type)]
 
     def describe(op: ir.Operation, facts: Facts) -> None:
-        facts.flows(linear_operands(op), op.results)
+        facts.flows(list(op.operands)[operands], op.results)  # Integers too: they may be the bits of floats.
 
     def forward(op: ir.Operation, sweep: ForwardSweep) -> None:
         sweep.copy(op)
         sweep.mirror(op, linear_operands(op))
 
     def reverse(op: ir.Operation, sweep: ReverseSweep) -> None:
-        if (adjoint := sweep.take_adjoint(op.result)) is not None:
-            for operand, term in zip(linear_operands(op), transpose(op, adjoint, sweep), strict=True):
+        adjoints = [sweep.take_adjoint(result) for result in op.results]
+        if any(adjoint is not None for adjoint in adjoints):
+            terms = transpose(op, *map(sweep.or_zero, op.results, adjoints), sweep)
+            for operand, term in zip(linear_operands(op), terms, strict=True):
                 sweep.accumulate(operand, term)
 
     register(name, describe=describe, forward=forward, reverse=reverse)

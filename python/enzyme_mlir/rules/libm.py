@@ -52,7 +52,7 @@ RULES: dict[str, Rule] = {
 """Those that have no op stay calls."""
 
 for _name, _rule in RULES.items():
-    elementwise(f"math:{_name}", _rule)
+    elementwise(f"math:{_name}", _rule, as_written=True)
 for _name, _op in OPS.items():
     register(f"math:{_name}", **vars(MODELS[_op]))  # For a function that is declared to be like this one.
 

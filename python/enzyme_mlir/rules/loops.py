@@ -25,13 +25,13 @@ from enzyme_mlir.interfaces.registry import augment, describes, forward, reverse
 from enzyme_mlir.interfaces.terms import Evaluator, Term
 from enzyme_mlir.interfaces.values import zero_like
 from enzyme_mlir.rules.arith import SECOND_WINS
-from enzyme_mlir.rules.checkpoints import CheckpointedLoop, wants_checkpoints
-from enzyme_mlir.rules.counted import COUNTED_LOOPS, CountedLoop, counted
+from enzyme_mlir.rules.checkpoints import CheckpointedLoop, checkpointed
+from enzyme_mlir.rules.counted import COUNTED_LOOPS, CountedLoop, Span, counted
 from enzyme_mlir.rules.loop_schedule import Carry, Schedule, carries_of, schedule_of
 from enzyme_mlir.rules.sharing import sharing_reads
 from enzyme_mlir.support import build
 from enzyme_mlir.support.traversal import ops_in
-from enzyme_mlir.tape.scopes import Counter
+from enzyme_mlir.tape.scopes import Counter, Progression
 
 _NO_WINNER = -1
 """The extreme is still the initial value."""
@@ -84,6 +84,7 @@ class _FirstRun:
 
     carries: list[Carry]
     schedule: Schedule
+    span: Span
     trips: ir.Value
     iteration: ir.Value
     winners: dict[int, ir.Value]
@@ -99,12 +100,12 @@ def augment_loop(op: ir.Operation, sweep: FirstSweep) -> None:
     if not sweep.task.options.plan:
         carries = [carry if carry is Carry.PASSIVE else Carry.RECURRENCE for carry in carries]
     schedule = schedule_of(loop, carries, sweep)
-    if wants_checkpoints(op, sweep, is_sequential=schedule is Schedule.DESCENDING):
-        sweep.notes[op] = CheckpointedLoop(op, sweep)
+    if checkpoints := checkpointed(op, sweep, is_recurrent=schedule is Schedule.DESCENDING):
+        sweep.notes[op] = checkpoints
         return
     span = loop.span([sweep.primal(bound) for bound in loop.bounds])
     trips = build.integer("maxsi", span.count, 0)
-    run = sweep.notes[op] = _FirstRun(carries, schedule, trips, trips, {})
+    run = sweep.notes[op] = _FirstRun(carries, schedule, span, trips, trips, {})
     extremes = run.positions(Carry.EXTREME)
 
     def run_body(winners: Sequence[ir.Value]) -> list[ir.Value]:
@@ -132,14 +133,14 @@ def _candidate_wins(loop: CountedLoop, position: int, sweep: ForwardSweep) -> ir
     choice = loop.yielded[position].owner.operation
     symbols = dict(zip((Term("x"), Term("y")), choice.operands, strict=True))
     second_wins = SECOND_WINS[choice.name](*symbols)
-    evaluate = Evaluator(sweep.arithmetic, lambda symbol: sweep.primal(symbols[symbol]))
+    evaluate = Evaluator(sweep.arithmetic, lambda symbol: sweep.primal(symbols[symbol]), sweep.task.symbols)
     return evaluate(second_wins if choice.operands[0] == loop.carried[position] else ~second_wins)
 
 
 @reverse(*COUNTED_LOOPS)
 def reverse_loop(op: ir.Operation, sweep: ReverseSweep) -> None:
-    if isinstance(checkpointed := sweep.first.notes[op], CheckpointedLoop):
-        checkpointed.reverse(sweep)
+    if isinstance(checkpoints := sweep.first.notes[op], CheckpointedLoop):
+        checkpoints.reverse(sweep)
         return
     mirror = _Mirror(counted(op), sweep)
     if mirror.run.schedule is Schedule.REPLAY and mirror.run.carries == [Carry.EXTREME]:
@@ -169,9 +170,9 @@ class _Mirror:
             counter, *carried = body.arguments
             iteration = loop.from_the_end(self.span, counter)
             seeds = [*self._seeds(iteration), *zip((loop.yielded[n] for n in recurrences), carried, strict=True)]
-            order = Counter(
-                run.trips, run.iteration, iteration, counter if run.schedule is Schedule.ANY_ORDER else None
-            )
+            ascending = counter if run.schedule is Schedule.ANY_ORDER else None
+            progression = Progression(sweep.first.primal(loop.induction), run.span.lower, run.span.step)
+            order = Counter(run.trips, run.iteration, iteration, ascending, progression)
             _, *adjoints = sweep.reverse_block(
                 loop.body, seeds, order, known={loop.induction: loop.induction_at(self.span, iteration)}
             )

@@ -96,7 +96,7 @@ _COSTS = {"absf": 1, "copysign": 1, "clampf": 2, "fma": 1, "sqrt": 6, "rsqrt": 1
 _LIBRARY_CALL = 44
 
 for _name, _rule in RULES.items():
-    elementwise(f"math.{_name}", _rule)
+    elementwise(f"math.{_name}", _rule, as_written=_name in ("acosh", "asinh", "atan2", "cbrt", "log2", "log10"))
     register(f"math.{_name}", cost=_COSTS.get(_name, _LIBRARY_CALL))
 
 inactive("math.ceil", "math.floor", "math.round", "math.roundeven", "math.trunc")

@@ -23,12 +23,12 @@ from enzyme_mlir.interfaces.registry import (
 )
 from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
 from enzyme_mlir.rules.branches import branches
-from enzyme_mlir.rules.cells import Cells, add_atomically
+from enzyme_mlir.rules.cells import ATOMICS, Cells, add_atomically
 from enzyme_mlir.rules.families import ELEMENTWISE, copy_and_mirror, views
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of, replace
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.symbols import Symbols, name_of
+from enzyme_mlir.support.symbols import SCRATCH, Symbols, name_of
 
 Cells("memref.load", "memref.store")
 branches("memref.alloca_scope")
@@ -135,7 +135,7 @@ def forward_get_global(op: ir.Operation, sweep: ForwardSweep) -> None:
 def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
     """Each derivative has its own, and clears it on entry."""
     shadow = task.symbols.add_copy(primal, f"{name_of(primal)}_shadow")
-    shadow.attributes["initial_value"] = ir.UnitAttr.get()
+    shadow.attributes["initial_value"] = shadow.attributes[SCRATCH] = ir.UnitAttr.get()
     if "constant" in shadow.attributes:
         del shadow.attributes["constant"]
     task.shadow_globals[name_of(primal)] = name_of(shadow)
@@ -208,7 +208,7 @@ def reverse_copy(op: ir.Operation, sweep: ReverseSweep) -> None:
 # Atomic updates: `old = m[i]; m[i] = old OP x`. The result is `old`, which is all that a partial needs beside x.
 
 
-@describes("memref.atomic_rmw")
+@describes(*ATOMICS)
 def describe_atomic(op: ir.Operation, facts: Facts) -> None:
     operand, buffer, *_ = op.operands
     facts.reads(buffer, op.results)
@@ -227,7 +227,7 @@ def is_atomic_sum(op: ir.Operation) -> bool:
     return AtomicRMWKind(op.attributes["kind"].value) is AtomicRMWKind.addf
 
 
-@forward("memref.atomic_rmw")
+@forward(*ATOMICS)
 def forward_atomic(op: ir.Operation, sweep: ForwardSweep) -> None:
     operand, buffer, *indices = op.operands
     sweep.copy(op)
@@ -243,7 +243,7 @@ def forward_atomic(op: ir.Operation, sweep: ForwardSweep) -> None:
     build.store(sweep.arithmetic.add(*terms), shadow, indices)
 
 
-@reverse("memref.atomic_rmw")
+@reverse(*ATOMICS)
 def reverse_atomic(op: ir.Operation, sweep: ReverseSweep) -> None:
     operand, buffer, *indices = op.operands
     if not is_continuous(operand.type):

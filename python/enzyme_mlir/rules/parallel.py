@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from enzyme_mlir.interfaces.registry import rewrites, unsupported
+from enzyme_mlir.rules.cells import ATOMICS
 from enzyme_mlir.rules.counted import ScfLoop
 from enzyme_mlir.rules.loop_schedule import is_sum
 from enzyme_mlir.rules.memref import is_atomic_sum
@@ -51,7 +52,7 @@ def _attributes_for(op: ir.Operation, *, is_parallel: bool) -> dict[str, ir.Attr
 
 
 def _depends_on_order(op: ir.Operation) -> bool:
-    return op.name == "memref.atomic_rmw" and (has_uses(op.result) or not is_atomic_sum(op))
+    return op.name in (*ATOMICS, "enzyme.affine_atomic_rmw") and (has_uses(op.result) or not is_atomic_sum(op))
 
 
 def _adds(combiner: ir.Block) -> bool:

@@ -14,7 +14,7 @@ from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import augment, describes, forward, reverse
 from enzyme_mlir.rules.branches import branches
-from enzyme_mlir.rules.checkpoints import CheckpointedLoop, wants_checkpoints
+from enzyme_mlir.rules.checkpoints import CheckpointedLoop, checkpointed
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import create_like
 from enzyme_mlir.support.traversal import blocks_in, terminator_of
@@ -47,8 +47,8 @@ def forward_while(op: ir.Operation, sweep: ForwardSweep) -> None:
 
 @augment("scf.while")
 def augment_while(op: ir.Operation, sweep: FirstSweep) -> None:
-    if wants_checkpoints(op, sweep, is_sequential=True):
-        sweep.notes[op] = CheckpointedLoop(op, sweep)
+    if checkpoints := checkpointed(op, sweep, is_recurrent=True):
+        sweep.notes[op] = checkpoints
     else:
         (sweep.notes[op],) = _carry_duals(op, sweep, counters=[build.index(0)])
 
@@ -82,8 +82,8 @@ def _carry_duals(op: ir.Operation, sweep: ForwardSweep, counters: list[ir.Value]
 
 @reverse("scf.while")
 def reverse_while(op: ir.Operation, sweep: ReverseSweep) -> None:
-    if isinstance(checkpointed := sweep.first.notes[op], CheckpointedLoop):
-        checkpointed.reverse(sweep)
+    if isinstance(checkpoints := sweep.first.notes[op], CheckpointedLoop):
+        checkpoints.reverse(sweep)
         return
     loop = WhileLoop(op)
     entering = [n for n, value in enumerate(loop.tested) if sweep.has_adjoint(value)]

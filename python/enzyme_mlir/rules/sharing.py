@@ -23,7 +23,7 @@ from enzyme_mlir.analysis.nodes import Node
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.interfaces.values import zero
-from enzyme_mlir.rules.cells import LOADS
+from enzyme_mlir.rules.cells import ATOMICS, LOADS
 from enzyme_mlir.rules.counted import CountedLoop
 from enzyme_mlir.support import build
 from enzyme_mlir.support.traversal import is_defined_in
@@ -75,7 +75,7 @@ def _plan(loop: CountedLoop, sweep: ReverseSweep) -> tuple[int, list[ir.Operatio
             written.add(group)
         elif op.name in LOADS and sweep.has_adjoint(op.result):
             reads[group].append(access)
-        elif op.name not in LOADS and op.name != "memref.atomic_rmw":
+        elif op.name not in LOADS and op.name not in ATOMICS:
             return None
     phases, reduced, atomic = loop.op.attributes[MARK].value, [], []
     for group, accesses in reads.items():

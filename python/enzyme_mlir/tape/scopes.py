@@ -16,6 +16,15 @@ from enzyme_mlir.support.traversal import defining_block
 
 
 @dataclass
+class Progression:
+    """A forward loop's induction variable is `lower + iteration * step`, cast to its own type."""
+
+    induction: ir.Value
+    lower: ir.Value
+    step: ir.Value
+
+
+@dataclass
 class Counter:
     """How the runs of a counted loop's body are numbered, from 0. All are of type `index`."""
 
@@ -26,6 +35,7 @@ class Counter:
     """The run that the reverse body undoes. It counts down."""
     ascending: ir.Value | None = None
     """A count upwards that could take the place of `reverse`, if the runs may be undone in any order."""
+    progression: Progression | None = None
 
 
 @dataclass(eq=False)

@@ -1,10 +1,10 @@
 """Where a stored value waits for the reverse sweep.
 
     under branches only     a slot
-    in counted loops        an array with an axis per loop, allocated before the nest and freed after its reverse
+    in counted loops        an array, allocated before the nest and freed after its reverse
     anywhere else           the stack
 
-A nest ends where a trip count depends on an outer loop, or at a branch. The array is then itself a value of the scope
+A nest ends at a branch, or at a trip count that cannot be foreseen. The array is then itself a value of the scope
 around it, and is stored like any other.
 """
 
@@ -16,10 +16,10 @@ from collections.abc import Sequence
 from mlir import ir
 
 from enzyme_mlir.dialect import ops, types
-from enzyme_mlir.support import build, native
-from enzyme_mlir.support.cloning import clone_with
-from enzyme_mlir.support.traversal import defining_op, is_defined_in, terminator_of
-from enzyme_mlir.tape.scopes import Counter, Scope, Scopes
+from enzyme_mlir.support import build
+from enzyme_mlir.support.traversal import terminator_of
+from enzyme_mlir.tape.layouts import layout_for
+from enzyme_mlir.tape.scopes import Scope, Scopes
 
 _WORD = 8
 
@@ -71,12 +71,13 @@ class Storage:
             restored = dict(zip(placed, self._through_arrays(placed), strict=True)) if placed else {}
         pushed = [value for value in values if value not in restored]
         scope.uses_stack |= bool(pushed)
+        entries = {value: ops.new_entry(value.type) for value in pushed}
         for value in pushed:
             with self._saving, value.location:
-                ops.push(scope.stack[0], value)
+                ops.push(scope.stack[0], value, **entries[value])
         for value in reversed(pushed):
             with self._restoring, value.location:
-                restored[value] = ops.pop(scope.stack[1], value.type)
+                restored[value] = ops.pop(scope.stack[1], value.type, **entries[value])
         return [restored[value] for value in values]
 
     def _through_slot(self, value: ir.Value) -> ir.Value:
@@ -89,37 +90,24 @@ class Storage:
                 return ops.get(slot)
 
     def _through_arrays(self, values: Sequence[ir.Value]) -> list[ir.Value]:
-        outermost, counters = self._nest()
-        loop, reverse_loop = outermost.forward.owner.operation, outermost.entry.parent
-        with ir.InsertionPoint(loop):
-            extents = [_hoist(counter.trips, loop) for counter in counters]
-        restored = []
+        layout = layout_for(self._home, self._scope, self._scopes)
+        arrays, restored = [], []
         for value in values:
             element = _element_for(value.type)
             with value.location:
-                with ir.InsertionPoint(loop):
-                    array = build.alloc(ir.MemRefType.get([build.DYNAMIC] * len(extents), element), extents)
+                with ir.InsertionPoint(layout.nest.loop):
+                    array = build.alloc(
+                        ir.MemRefType.get([build.DYNAMIC] * len(layout.extents), element), layout.extents
+                    )
                 with self._saving:
-                    build.store(_resize(value, element), array, [counter.forward for counter in counters])
-                array = self._scopes.recall(array)
+                    build.store(_resize(value, element), array, layout.forward)
                 with self._restoring:
-                    restored.append(_resize(build.load(array, [counter.reverse for counter in counters]), value.type))
-                with ir.InsertionPoint.after(reverse_loop):
-                    build.dealloc(array)
+                    restored.append(_resize(build.load(self._scopes.recall(array), layout.reverse), value.type))
+            arrays.append(array)
+        for array in (*arrays, *layout.tables):
+            with ir.InsertionPoint.after(layout.nest.reverse_loop):
+                build.dealloc(self._scopes.recall(array))
         return restored
-
-    def _nest(self) -> tuple[Scope, list[Counter]]:
-        """The counted loops around our scope whose trip counts are all known before the outermost starts."""
-        outermost, counters = self._home, []
-        while True:
-            assert outermost.counter is not None
-            counters.insert(0, outermost.counter)
-            outer = outermost.parent
-            if outer is None or outer.counter is None:
-                return outermost, counters
-            if not all(_is_invariant(counter.trips, outer.forward.owner.operation) for counter in counters):
-                return outermost, counters
-            outermost = outer
 
 
 def _fits_in_array(type_: ir.Type) -> bool:
@@ -137,29 +125,3 @@ def _resize(value: ir.Value, to: ir.Type) -> ir.Value:
     if value.type == to:
         return value
     return build.value("arith.extui" if value.type.width < to.width else "arith.trunci", [value], to)
-
-
-def _is_invariant(value: ir.Value, loop: ir.Operation) -> bool:
-    pending, seen = [value], {value}
-    while pending:
-        value = pending.pop()
-        if is_defined_in(value, loop):
-            op = defining_op(value)
-            if op is None or len(op.regions) or not native.is_pure(op):
-                return False
-            pending += [operand for operand in op.operands if operand not in seen]
-            seen.update(op.operands)
-    return True
-
-
-def _hoist(value: ir.Value, loop: ir.Operation) -> ir.Value:
-    """Compute an invariant value again, at the insertion point."""
-    copies: dict[ir.Value, ir.Value] = {}
-    pending = [value] if is_defined_in(value, loop) else []
-    while pending:
-        op = pending[-1].owner.operation
-        if missing := [operand for operand in op.operands if operand not in copies and is_defined_in(operand, loop)]:
-            pending += missing
-        elif pending.pop() not in copies:
-            copies.update(zip(op.results, clone_with(op, copies.get).results, strict=True))
-    return copies.get(value, value)

@@ -1,0 +1,355 @@
+"""Random well-formed programs over all that we differentiate.
+
+Each is `@f(%a: memref, %b: memref, %x: f64, %n: index) -> f64`. Every index is in bounds, every buffer is filled before
+it is read, every loop ends, and values are squashed often enough to stay tame. The same choices give the same program,
+and smaller choices a simpler one, so Hypothesis can shrink a failure.
+"""
+
+from dataclasses import dataclass, field, replace
+
+SIZE = 5
+FLAT = "memref<?xf64>"
+VIEW = "memref<?xf64, strided<[?], offset: ?>>"
+TENSOR = f"tensor<{SIZE}xf64>"
+
+_UNARY = ["math.sin", "math.cos", "math.tanh", "math.atan", "arith.negf", "math.absf"]
+_BINARY = ["arith.mulf", "arith.addf", "arith.subf", "arith.maximumf", "arith.minnumf"]
+_CHECKPOINTS = [
+    "{enzyme.enable_checkpointing = true}",
+    "{enzyme.enable_checkpointing = true, enzyme.checkpoint_period = 2 : i64}",
+    "{enzyme.enable_checkpointing = true, enzyme.binomial_checkpointing, enzyme.checkpoint_period = 2 : i64}",
+    "{enzyme.disable_mincut = true}",
+]
+_ONLINE = (
+    "attributes {enzyme.enable_checkpointing = true, enzyme.online_checkpointing, enzyme.checkpoint_period = 3 : i64}"
+)
+
+
+@dataclass(frozen=True)
+class Buffer:
+    name: str
+    type: str = FLAT
+    size: int = SIZE
+
+
+@dataclass
+class Scope:
+    """What a block can see. Every index is in `range(SIZE)`."""
+
+    floats: list
+    indices: list
+    buffers: list
+    depth: int = 0
+    may_write: bool = True
+    cleanup: list = field(default_factory=list)
+
+    def inner(self, floats=(), indices=(), buffers=(), **changes):
+        more = {"floats": [*self.floats, *floats], "indices": [*self.indices, *indices]}
+        return replace(self, **more, buffers=[*self.buffers, *buffers], depth=self.depth + 1, cleanup=[], **changes)
+
+
+def program(random):
+    generator = _Generator(random)
+    generator.function("f", "", 6)
+    return "\n".join(generator.functions)
+
+
+class _Generator:
+    def __init__(self, random):
+        self.random, self.functions, self.lines, self.count = random, [], [], 0
+        self.budget = random.randint(3, 14)
+
+    # Small pieces.
+
+    def name(self):
+        self.count += 1
+        return f"%v{self.count}"
+
+    def op(self, text):
+        self.lines.append(f"{(name := self.name())} = {text}")
+        return name
+
+    def pick(self, options):
+        """Later ones are likelier, so that values get used."""
+        return options[-1 - min(self.random.randrange(len(options)) for _ in range(2))]
+
+    def chance(self, one_in):
+        return self.random.randrange(one_in) == one_in - 1
+
+    def index(self, number):
+        return self.op(f"arith.constant {number} : index")
+
+    def number(self):
+        return self.op(f"arith.constant {self.random.randint(-9, 9) / 7 + 0.03} : f64")
+
+    def binary(self, name, left, right):
+        return self.op(f"{name} {left}, {right} : f64")
+
+    def tame(self, value):
+        return self.op(f"math.sin {value} : f64")
+
+    def cell(self, scope, buffer):
+        index = self.pick(scope.indices) if not self.chance(4) else self.index(self.random.randrange(SIZE))
+        if buffer.size != SIZE or self.chance(4):
+            shifted = self.op(f"arith.addi {index}, {self.index(self.random.randrange(3))} : index")
+            index = self.op(f"arith.remui {shifted}, {self.index(buffer.size)} : index")
+        return f"{buffer.name}[{index}] : {buffer.type}"
+
+    def condition(self, scope):
+        if self.chance(2):
+            return self.op(f"arith.cmpf olt, {self.pick(scope.floats)}, {self.number()} : f64")
+        return self.op(f"arith.cmpi ult, {self.pick(scope.indices)}, {self.index(self.random.randrange(SIZE))} : index")
+
+    def bounds(self, scope):
+        lower = self.pick(scope.indices) if self.chance(5) else self.index(self.random.randrange(2))
+        upper = self.pick(scope.indices) if self.chance(2) else self.index(SIZE - self.random.randrange(3))
+        return lower, upper, self.index(1 + self.chance(4) + self.chance(8))
+
+    def flat(self, scope):
+        return self.pick([buffer for buffer in scope.buffers if buffer.type == FLAT]).name
+
+    # Blocks.
+
+    def block(self, scope, most=3):
+        """Returns a value that depends on the last few that the block made."""
+        before = len(scope.floats)
+        for _ in range(self.random.randint(1, most)):
+            self.statement(scope)
+        result = self.pick(scope.floats)
+        for value in scope.floats[before:][-3:]:
+            result = self.op(f"math.fma {value}, {self.number()}, {result} : f64")
+        return self.tame(result)
+
+    def end(self, scope, terminator):
+        self.lines += [*reversed(scope.cleanup), terminator]
+
+    def function(self, name, attributes, most, recursive=False):
+        outer, self.lines = self.lines, []
+        scope = Scope(["%x"], ["%n"], [Buffer("%a"), Buffer("%b")])
+        scope.depth = int(name != "f")
+        if recursive:
+            more = self.op(f"arith.cmpi sgt, %n, {self.index(0)} : index")
+            self.lines.append(f"{(again := self.name())} = scf.if {more} -> f64 {{")
+            inner = scope.inner()
+            argument, less = self.block(inner, 2), self.op(f"arith.subi %n, {self.index(1)} : index")
+            called = self.op(f"func.call @{name}(%b, %a, {argument}, {less}) : ({FLAT}, {FLAT}, f64, index) -> f64")
+            self.end(inner, f"scf.yield {called} : f64 }} else {{ scf.yield %x : f64 }}")
+            scope.floats.append(again)
+        self.end(scope, f"return {self.block(scope, most)} : f64")
+        head = f"func.func @{name}(%a: {FLAT}, %b: {FLAT}, %x: f64, %n: index) -> f64 {attributes} {{"
+        self.functions.append("\n".join([head, *self.lines, "}"]))
+        self.lines = outer
+
+    def statement(self, scope):
+        self.budget -= 1
+        kinds = [self.arithmetic, self.load, self.load] + [self.store, self.update] * scope.may_write
+        if self.budget > 0 and scope.depth < 4:
+            kinds += [self.counted] * 4 + [self.reduction] * 2 + [self.branch, self.switch, self.until, self.graph]
+            kinds += [self.view, self.choose_buffer, self.tensors, self.parallel_sum]
+            kinds += [
+                self.scratch,
+                self.copy,
+                self.call,
+                self.swapping,
+                self.stencil,
+                self.parallel_map,
+            ] * scope.may_write
+        value = self.random.choice(kinds)(scope)
+        if value is not None:
+            scope.floats.append(value)
+
+    # Statements. Each returns the float that it makes, if any.
+
+    def arithmetic(self, scope):
+        value = self.binary(self.random.choice(_BINARY), self.pick(scope.floats), self.tame(self.pick(scope.floats)))
+        return self.op(f"{self.random.choice(_UNARY)} {value} : f64")
+
+    def load(self, scope):
+        return self.op(f"memref.load {self.cell(scope, self.pick(scope.buffers))}")
+
+    def store(self, scope):
+        value = self.number() if self.chance(5) else self.tame(self.pick(scope.floats))
+        self.lines.append(f"memref.store {value}, {self.cell(scope, self.pick(scope.buffers))}")
+
+    def update(self, scope):
+        cell = self.cell(scope, self.pick(scope.buffers))
+        name = self.random.choice(_BINARY[:3])
+        value = self.binary(name, self.op(f"memref.load {cell}"), self.tame(self.pick(scope.floats)))
+        self.lines.append(f"memref.store {value}, {cell}")
+
+    def counted(self, scope, may_write=True, kinds=("arith.addf", "arith.maximumf", None, None)):
+        """It carries sums, extremes and recurrences."""
+        lower, upper, step = self.bounds(scope)
+        counter, result = self.name(), self.name()
+        carried = {self.name(): self.random.choice(kinds) for _ in range(self.random.randint(1, 2))}
+        initial = ", ".join(f"{name} = {self.pick(scope.floats)}" for name in carried)
+        types = ", ".join(["f64"] * len(carried))
+        self.lines.append(
+            f"{result}:{len(carried)} = scf.for {counter} = {lower} to {upper} step {step} "
+            f"iter_args({initial}) -> ({types}) {{"
+        )
+        visible = [name for name, kind in carried.items() if kind is None]
+        inner = scope.inner(visible, [counter], may_write=scope.may_write and may_write)
+        terms = [self.block(inner)] + [self.pick(inner.floats) for _ in carried][1:]
+        yielded = [
+            term if kind is None else self.binary(kind, name, term)
+            for (name, kind), term in zip(carried.items(), terms, strict=True)
+        ]
+        marks = self.random.choice(_CHECKPOINTS) if self.chance(6) else ""
+        self.end(inner, f"scf.yield {', '.join(yielded)} : {types} }} {marks}")
+        scope.floats += [f"{result}#{n}" for n in range(len(carried))]
+
+    def reduction(self, scope):
+        self.counted(scope, may_write=False, kinds=("arith.addf", "arith.subf", "arith.addf", "arith.minimumf"))
+
+    def stencil(self, scope):
+        source, target, counter = self.flat(scope), self.flat(scope), self.name()
+        self.lines.append(f"affine.for {counter} = 1 to {SIZE - 1} step {1 + self.chance(4)} {{")
+        offsets = [self.random.randint(-1, 1) for _ in range(3)]
+        loaded = [self.op(f"affine.load {source}[{counter} + {offset}] : {FLAT}") for offset in offsets[:2]]
+        value = self.tame(self.op(f"math.fma {loaded[0]}, {self.pick(scope.floats)}, {loaded[1]} : f64"))
+        self.lines.append(f"affine.store {value}, {target}[{counter} + {offsets[2]}] : {FLAT} }}")
+
+    def swapping(self, scope):
+        lower, upper, step = self.bounds(scope)
+        counter, old, new, result = (self.name() for _ in range(4))
+        self.lines.append(
+            f"{result}:2 = scf.for {counter} = {lower} to {upper} step {step} "
+            f"iter_args({old} = {self.flat(scope)}, {new} = {self.flat(scope)}) -> ({FLAT}, {FLAT}) {{"
+        )
+        inner = scope.inner([], [counter], [Buffer(old)])
+        self.lines.append(f"memref.store {self.block(inner)}, {self.cell(inner, Buffer(new))}")
+        self.end(inner, f"scf.yield {new}, {old} : {FLAT}, {FLAT} }}")
+        scope.buffers.append(Buffer(f"{result}#0"))
+
+    def until(self, scope):
+        """The trip count depends on the data, up to a limit."""
+        start, limit, one = self.index(0), self.index(SIZE - 1), self.index(1)
+        result, tested, counter, passed, count = (self.name() for _ in range(5))
+        self.lines.append(
+            f"{result}:2 = scf.while ({tested} = {self.pick(scope.floats)}, {counter} = {start}) "
+            ": (f64, index) -> (f64, index) {"
+        )
+        before = scope.inner([tested], [counter])
+        value = self.block(before, 1) if self.chance(2) else tested
+        more = self.op(f"arith.cmpi ult, {counter}, {limit} : index")
+        more = self.op(f"arith.andi {more}, {self.op(f'arith.cmpf olt, {value}, {self.number()} : f64')} : i1")
+        self.end(before, f"scf.condition({more}) {value}, {counter} : f64, index }} do {{")
+        self.lines.append(f"^bb0({passed}: f64, {count}: index):")
+        after = scope.inner([passed], [count])
+        value, count = self.block(after), self.op(f"arith.addi {count}, {one} : index")
+        self.end(after, f"scf.yield {value}, {count} : f64, index }} {_ONLINE * self.chance(6)}")
+        scope.indices.append(f"{result}#1")
+        return f"{result}#0"
+
+    def arm(self, scope, closing):
+        inner = scope.inner()
+        self.end(inner, f"scf.yield {self.block(inner, 2)} : f64 {closing}")
+
+    def branch(self, scope):
+        result = self.op(f"scf.if {self.condition(scope)} -> f64 {{")
+        self.arm(scope, "} else {")
+        self.arm(scope, "}")
+        return result
+
+    def switch(self, scope):
+        result = self.op(f"scf.index_switch {self.pick(scope.indices)} -> f64 case {self.random.randrange(SIZE)} {{")
+        self.arm(scope, "} default {")
+        self.arm(scope, "}")
+        return result
+
+    def graph(self, scope):
+        """Any edges between a few blocks, so often irreducible. Each visit burns fuel."""
+        labels = [self.name().replace("%", "^") for _ in range(self.random.randint(2, 3))]
+        done = self.name().replace("%", "^")
+        zero, one, fuel, first = self.index(0), self.index(1), self.index(SIZE - 1), self.pick(scope.floats)
+
+        def edges(scope, value, fuel):
+            targets = [f"{self.random.choice(labels)}({value}, {fuel} : f64, index)" for _ in range(2)]
+            return f"cf.cond_br {self.condition(scope)}, {targets[0]}, {targets[1]}"
+
+        result = self.op("scf.execute_region -> f64 {")
+        self.lines.append(edges(scope, first, fuel))
+        for label in labels:
+            value, left, onward = self.name(), self.name(), self.name().replace("%", "^")
+            self.lines.append(f"{label}({value}: f64, {left}: index):")
+            inner = scope.inner([value], [left])
+            value, more = self.block(inner, 2), self.op(f"arith.cmpi ne, {left}, {zero} : index")
+            self.end(inner, f"cf.cond_br {more}, {onward}, {done}({value} : f64)")
+            self.lines.append(f"{onward}:")
+            self.lines.append(edges(scope.inner([value], [left]), value, self.op(f"arith.subi {left}, {one} : index")))
+        self.lines.append(f"{done}({(value := self.name())}: f64): scf.yield {value} : f64 }}")
+        return result
+
+    def view(self, scope):
+        offset, size, stride = self.random.choice([(1, 4, 1), (0, 3, 2), (1, 2, 3), (2, 3, 1)])
+        at = f"[{self.index(offset)}] [{self.index(size)}] [{self.index(stride)}]"
+        scope.buffers.append(Buffer(self.op(f"memref.subview {self.flat(scope)}{at} : {FLAT} to {VIEW}"), VIEW, size))
+
+    def choose_buffer(self, scope):
+        chosen = self.op(f"arith.select {self.condition(scope)}, {self.flat(scope)}, {self.flat(scope)} : {FLAT}")
+        scope.buffers.append(Buffer(chosen))
+
+    def filled(self, scope, allocator):
+        buffer, counter = self.op(f"{allocator}({self.index(SIZE)}) : {FLAT}"), self.name()
+        source = self.flat(scope)
+        self.lines.append(f"affine.for {counter} = 0 to {SIZE} {{")
+        value = self.binary("arith.mulf", self.op(f"affine.load {source}[{counter}] : {FLAT}"), self.pick(scope.floats))
+        self.lines.append(f"affine.store {self.tame(value)}, {buffer}[{counter}] : {FLAT} }}")
+        return buffer
+
+    def scratch(self, scope):
+        on_heap = not self.chance(3)
+        scope.buffers.append(Buffer(buffer := self.filled(scope, "memref.alloc" if on_heap else "memref.alloca")))
+        scope.cleanup += [f"memref.dealloc {buffer} : {FLAT}"] * on_heap
+
+    def copy(self, scope):
+        """From a new buffer, as the two sides of a copy must not overlap."""
+        source = self.filled(scope, "memref.alloc")
+        self.lines += [
+            f"memref.copy {source}, {self.flat(scope)} : {FLAT} to {FLAT}",
+            f"memref.dealloc {source} : {FLAT}",
+        ]
+
+    def call(self, scope):
+        name = self.name().replace("%", "g")
+        self.function(name, "attributes {no_inline}" * (not self.chance(3)), 3, recursive=self.chance(3))
+        operands = f"{self.flat(scope)}, {self.flat(scope)}, {self.pick(scope.floats)}, {self.pick(scope.indices)}"
+        return self.op(f"func.call @{name}({operands}) : ({FLAT}, {FLAT}, f64, index) -> f64")
+
+    def tensors(self, scope):
+        value = self.op(f"tensor.from_elements {', '.join(self.pick(scope.floats) for _ in range(SIZE))} : {TENSOR}")
+        lower, upper, step = self.bounds(scope)
+        counter, carried = self.name(), self.name()
+        result = self.op(
+            f"scf.for {counter} = {lower} to {upper} step {step} iter_args({carried} = {value}) -> {TENSOR} {{"
+        )
+        inner = scope.inner([self.op(f"tensor.extract {carried}[{counter}] : {TENSOR}")], [counter])
+        updated = self.op(f"tensor.insert {self.block(inner, 1)} into {carried}[{self.pick(inner.indices)}] : {TENSOR}")
+        if self.chance(2):
+            updated = self.op(f"math.sin {self.op(f'arith.mulf {updated}, {value} : {TENSOR}')} : {TENSOR}")
+        self.end(inner, f"scf.yield {updated} : {TENSOR} }}")
+        start = self.op(f"tensor.from_elements {self.pick(scope.floats)} : tensor<f64>")
+        dot = self.op(
+            f"linalg.dot ins({result}, {value} : {TENSOR}, {TENSOR}) outs({start} : tensor<f64>) -> tensor<f64>"
+        )
+        return self.tame(self.op(f"tensor.extract {dot}[] : tensor<f64>"))
+
+    def parallel_sum(self, scope):
+        lower, upper, step = self.bounds(scope)
+        counter, left, right = self.name(), self.name(), self.name()
+        initial = self.pick(scope.floats)
+        result = self.op(f"scf.parallel ({counter}) = ({lower}) to ({upper}) step ({step}) init ({initial}) -> f64 {{")
+        inner = scope.inner([], [counter], may_write=False)
+        self.end(inner, f"scf.reduce({self.block(inner)} : f64) {{ ^bb0({left}: f64, {right}: f64):")
+        combined = self.binary(self.random.choice(["arith.addf", "arith.mulf", "arith.maximumf"]), left, right)
+        self.lines.append(f"scf.reduce.return {combined} : f64 }} }}")
+        return result
+
+    def parallel_map(self, scope):
+        buffer, counter = self.op(f"memref.alloc({self.index(SIZE)}) : {FLAT}"), self.name()
+        self.lines.append(f"scf.forall ({counter}) in ({SIZE}) {{")
+        inner = scope.inner([], [counter], may_write=False)
+        self.end(inner, f"memref.store {self.block(inner)}, {buffer}[{counter}] : {FLAT} }}")
+        scope.buffers.append(Buffer(buffer))
+        scope.cleanup.append(f"memref.dealloc {buffer} : {FLAT}")
