@@ -22,6 +22,7 @@ from enzyme_mlir.backend.abi import Signature, Value
 from enzyme_mlir.passes.custom_ops import caller_with_rule, drop_unused_symbols
 from enzyme_mlir.prepare.callgraph import named_by
 from enzyme_mlir.support.errors import InputError, SourcePosition, position_of
+from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols, name_of
 from enzyme_mlir.support.traversal import body_of, ops_in
 
@@ -71,13 +72,19 @@ def requested(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operation, In
 def differentiated(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operation, Interface]]:
     """The module in stock MLIR."""
     with requested(source, recipe) as (module, interface):
-        load_rules()
-        from enzyme_mlir.passes.differentiate import Options
         from enzyme_mlir.passes.pipeline import to_stock
 
-        plan, strict = source.choices.plan, source.choices.settings.strict
-        to_stock(module, Options(atomics=False, plan=plan, fast_math=not strict, max_tape=recipe.max_tape))
+        to_stock(module, options_for(source, recipe))
+        run_passes(module, "symbol-dce")
         yield module, interface
+
+
+def options_for(source: Source, recipe: Recipe) -> Options:
+    load_rules()
+    from enzyme_mlir.passes.differentiate import Options
+
+    plan, strict = source.choices.plan, source.choices.settings.strict
+    return Options(atomics=False, plan=plan, fast_math=not strict, max_tape=recipe.max_tape)
 
 
 def _keep_only(module: ir.Operation, name: str) -> None:

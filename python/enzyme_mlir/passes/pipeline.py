@@ -25,12 +25,13 @@ from enzyme_mlir.support.traversal import blocks_in, ops_in, walk
 
 if TYPE_CHECKING:
     from enzyme_mlir.passes.differentiate import Options
+    from enzyme_mlir.tape.planner import Decision
 
 MODULE = "builtin.module"
 
 _TRUTH = {None: True, "": True, "true": True, "1": True, "false": False, "0": False}
 _SPACES = str.maketrans("\t\r\n", "   ")
-_CLEAN_UP = "canonicalize,remove-unnecessary-enzyme-ops,enzyme-simplify-math,canonicalize,cse"
+CLEAN_UP = "canonicalize,remove-unnecessary-enzyme-ops,enzyme-simplify-math,canonicalize,cse"
 
 
 def run_pipeline(op: ir.Operation, text: str) -> None:
@@ -43,18 +44,22 @@ def run_pipeline(op: ir.Operation, text: str) -> None:
 def to_stock(module: ir.Operation, options: Options) -> None:
     """Take every derivative, and leave no op of ours."""
     lower_requests(module, options)
-    run_pipeline(module, f"{_CLEAN_UP},convert-enzyme-to-memref,canonicalize")
+    run_pipeline(module, f"{CLEAN_UP},lower-custom-ops,convert-enzyme-to-memref,canonicalize")
+    refuse_leftovers(module)
+
+
+def refuse_leftovers(module: ir.Operation) -> None:
     for op in walk(module):
         if op.name in OPS:
             raise CompilationError(op.location, f"'{op.name}' cannot be lowered to stock MLIR here")
 
 
-def lower_requests(module: ir.Operation, options: Options) -> None:
-    """Turn each request for a derivative into a call."""
+def lower_requests(module: ir.Operation, options: Options) -> list[Decision]:
+    """Turn each request for a derivative into a call. Returns what the tape planner decided."""
     from enzyme_mlir.passes.differentiate import differentiate
 
     with module.context, module.location:
-        differentiate(module, options)
+        return differentiate(module, options)
 
 
 def run_enzyme(module: ir.Operation, **options: Any) -> None:

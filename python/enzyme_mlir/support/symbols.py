@@ -14,6 +14,9 @@ def name_of(symbol: ir.Operation) -> str:
     return symbol.attributes["sym_name"].value
 
 
+SCRATCH = "enzyme.scratch"
+"""On a global that one derivative has to itself, and clears before it reads it."""
+
 USERS_NAME = "enzyme.name"
 """On a copy of a function: the name of the original."""
 
@@ -61,6 +64,13 @@ class Symbols:
     def get(self, name: str) -> ir.Operation:
         """A symbol that is known to be there."""
         return self._table[name].operation
+
+    def call(self, name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type] = ()) -> list[ir.Value]:
+        """Call a function, declaring it first if the module does not have it."""
+        if name not in self._table:
+            with ir.InsertionPoint(body_of(self.module)):
+                self._table.insert(build.declare(name, build.types_of(operands), results))
+        return list(build.op("func.call", operands, results, callee=ir.FlatSymbolRefAttr.get(name)).results)
 
     def rename(self, name: str, new_name: str) -> None:
         """Rename a symbol that nothing refers to. This object knows it under neither name afterwards."""

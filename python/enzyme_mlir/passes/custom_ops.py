@@ -1,0 +1,55 @@
+"""What the rules of users ask of a whole module."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.interfaces.registry import MODELS
+from enzyme_mlir.prepare.lowerings import lower_ops
+from enzyme_mlir.support import build
+from enzyme_mlir.support.pipelines import run_passes
+from enzyme_mlir.support.symbols import USERS_NAME, Symbols, has_body, name_of
+from enzyme_mlir.support.traversal import body_of, ops_in, walk
+
+
+def lower_custom_ops(module: ir.Operation) -> None:
+    for inner in ops_in(body_of(module)):
+        if inner.name == "builtin.module":
+            lower_custom_ops(inner)
+    with module.context:
+        lower_ops(module, Symbols(module))
+
+
+def caller_with_rule(symbols: Symbols, name: str) -> ir.Operation | None:
+    """A rule is for calls. If the function has one, gives a new function that only calls it, to differentiate instead."""
+    model = MODELS.get(f"@{name}")
+    if model is None or model.origin is None or model.describe is None:
+        return None
+    function = symbols.get(name)
+    type_ = function.attributes["function_type"].value
+    with function.location:
+        caller = symbols.add_function(f"{name}_by_rule", type_.inputs, type_.results)
+        caller.attributes[USERS_NAME] = ir.StringAttr.get(name)
+        with ir.InsertionPoint(body_of(caller)):
+            build.op("func.return", build.call(function, list(body_of(caller).arguments)))
+    return caller
+
+
+def drop_unused_symbols(module: ir.Operation) -> None:
+    """As `symbol-dce`. But a user's rule may yet call any function, so with such rules the plain functions stay."""
+    has_user_rules = any(model.origin for model in MODELS.values())
+    spared = [op for op in ops_in(body_of(module)) if has_user_rules and _is_plain_and_private(op)]
+    names = [name_of(function) for function in spared]
+    for function in spared:
+        del function.attributes["sym_visibility"]
+    run_passes(module, "symbol-dce")
+    symbols = Symbols(module)
+    for name in names:
+        symbols.get(name).attributes["sym_visibility"] = ir.StringAttr.get("private")
+
+
+def _is_plain_and_private(op: ir.Operation) -> bool:
+    is_private = "sym_visibility" in op.attributes and op.attributes["sym_visibility"].value == "private"
+    if op.name != "func.func" or not has_body(op) or not is_private:
+        return False
+    return not any(inner.name.startswith("enzyme.") and "fn" in inner.attributes for inner in walk(op))

@@ -1,0 +1,44 @@
+"""The lowerings that users register for their own ops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from mlir import ir
+
+from enzyme_mlir.interfaces.registry import MODELS, Model, model_of
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.errors import CompilationError, Note
+from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.support.traversal import walk
+
+_MOST_ROUNDS = 16  # A lowering may emit ops that have lowerings themselves.
+
+
+def lower_ops(root: ir.Operation, symbols: Symbols, is_chosen: Callable[[Model], bool] = lambda model: True) -> None:
+    if not any(model.lower for model in MODELS.values()):
+        return
+    for _ in range(_MOST_ROUNDS):
+        found = [(op, model) for op in reversed(walk(root)) if (model := model_of(op)).lower and is_chosen(model)]
+        if not found:
+            return
+        location, name = found[0][0].location, found[0][0].name
+        for op, model in found:
+            _lower(op, model, symbols)
+    raise CompilationError(location, f"the lowering of '{name}' never ends", hint="it must not lead back to that op")
+
+
+def _lower(op: ir.Operation, model: Model, symbols: Symbols) -> None:
+    assert model.lower is not None
+    with ir.InsertionPoint(op), op.location:
+        made = model.lower(op, symbols)
+    values = [made] if isinstance(made, ir.Value) else list(made or ())
+    expected = build.types_of(op.results)
+    if [value.type if isinstance(value, ir.Value) else None for value in values] != expected:
+        raise CompilationError(
+            op.location,
+            f"the lowering of '{op.name}' must return values of the types ({', '.join(map(str, expected))})",
+            notes=[Note("it is registered here", model.origin)],
+        )
+    replace(op, values)
