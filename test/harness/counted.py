@@ -1,24 +1,29 @@
 """Runs stock MLIR, lowered by stock passes alone, on a heap that notices leaks and double frees."""
 
 import ctypes
+from pathlib import Path
 
 from mlir import ir
 from mlir.execution_engine import ExecutionEngine
 
 from enzyme_mlir.support.pipelines import run_passes
+from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import body_of, ops_in
 
 BUFFERIZE = (
-    "convert-elementwise-to-linalg,empty-tensor-to-alloc-tensor,"
+    "convert-elementwise-to-linalg,convert-tensor-to-linalg,empty-tensor-to-alloc-tensor,"
     "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
     "function-boundary-type-conversion=identity-layout-map},convert-bufferization-to-memref,"
 )
 LOWER = (
-    "convert-linalg-to-loops,scf-forall-to-for,expand-realloc,convert-vector-to-scf,expand-strided-metadata,lower-affine,"
+    "convert-linalg-to-loops,scf-forall-to-for,expand-realloc,func.func(lower-vector-multi-reduction),"
+    "convert-vector-to-scf,expand-strided-metadata,lower-affine,"
     "convert-complex-to-standard,convert-scf-to-cf,memref-expand,convert-math-to-llvm,convert-math-to-libm,"
     "convert-vector-to-llvm,arith-expand,finalize-memref-to-llvm{use-generic-functions},convert-to-llvm,"
     "reconcile-unrealized-casts"
 )
+
+_RUNTIME = str(Path(ir.__file__).parent / "lib" / "libmlir_c_runner_utils.so")
 
 _libc = ctypes.CDLL(None)
 _libc.malloc.restype, _libc.malloc.argtypes = ctypes.c_void_p, [ctypes.c_size_t]
@@ -35,7 +40,8 @@ class CountedProgram:
             if op.name == "func.func" and "sym_visibility" not in op.attributes:
                 op.attributes["llvm.emit_c_interface"] = ir.UnitAttr.get()
         run_passes(module.operation, BUFFERIZE * ("tensor<" in str(module)) + LOWER)
-        self._engine = ExecutionEngine(module, opt_level=0)
+        copies = Symbols(module.operation).find("memrefCopy") is not None
+        self._engine = ExecutionEngine(module, opt_level=0, shared_libs=[_RUNTIME] * copies)
         self._hooks = {
             "_mlir_memref_to_llvm_alloc": ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)(self._allocate),
             "_mlir_memref_to_llvm_free": ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self._free),

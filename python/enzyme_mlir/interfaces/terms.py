@@ -11,7 +11,15 @@ from collections.abc import Callable
 from mlir import ir
 from mlir.dialects import arith
 
-from enzyme_mlir.interfaces.values import Arithmetic, filled_like, is_complex, scalar_of, with_scalar
+from enzyme_mlir.interfaces.values import (
+    Arithmetic,
+    filled_like,
+    is_complex,
+    is_continuous,
+    map_elements,
+    scalar_of,
+    with_scalar,
+)
 from enzyme_mlir.support import build
 from enzyme_mlir.support.symbols import Symbols
 
@@ -46,6 +54,13 @@ class Term:
 
     def __bool__(self) -> bool:
         raise TypeError("a rule cannot branch on a run-time value: use where(condition, a, b)")
+
+    def parts(self) -> list[Term]:
+        """This term and all that are in it, each once."""
+        found = [self]
+        for term in found:
+            found += [each for each in dict.fromkeys(term.operands) if isinstance(each, Term) and each not in found]
+        return found
 
     @property
     def is_routing(self) -> bool:
@@ -103,6 +118,19 @@ class Evaluator:
             value = self._values[term] = self._emit(term) if term.operands else self._resolve(term)
         return value
 
+    def over_tensors(self, term: Term) -> ir.Value:
+        """A term that selects becomes one `linalg.map`: MLIR's lowering aborts on a tensor of conditions."""
+        if all(part.name != "arith.select" for part in term.parts()):
+            return self(term)
+        symbols = [part for part in term.parts() if not part.operands]
+        tensors = [self(symbol) for symbol in symbols]
+
+        def evaluate(elements: list[ir.Value]) -> ir.Value:
+            values = dict(zip(symbols, elements, strict=True))
+            return Evaluator(self._arithmetic, values.__getitem__, self._symbols)(term)
+
+        return map_elements(tensors, next(each.type for each in tensors if is_continuous(each.type)), evaluate)
+
     def _emit(self, term: Term) -> ir.Value:
         name = term.name
         if name == "arith.select":
@@ -113,6 +141,10 @@ class Evaluator:
             return self._symbols.call(name[1:], operands, [operands[0].type])[0]
         if name.isupper():
             return compare(name, *operands)
+        if name in ("complex.re", "complex.im", "complex.abs"):
+            return build.value(name, operands, operands[0].type.element_type)
+        if name == "complex.create":
+            return build.value(name, operands, ir.ComplexType.get(operands[0].type))
         if name == "arith.sitofp":
             return build.value(name, operands[:1], operands[1].type)
         if isinstance(scalar_of(operands[0].type), ir.IntegerType | ir.IndexType):

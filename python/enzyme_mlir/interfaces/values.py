@@ -146,9 +146,16 @@ def _apply_complex(name: str, operands: Sequence[ir.Value], result: ir.Type) -> 
     if not isinstance(result, ir.RankedTensorType):
         return build.value(name, operands, result)
     # The ops of `complex` take only scalars.
-    empty = build.value("tensor.empty", build.dynamic_sizes(operands[0]), result)
-    mapped = build.op("linalg.map", [*operands, empty], [result], 1)
-    body = build.add_block(mapped, [scalar_of(value.type) for value in (*operands, empty)])
+    return map_elements(operands, result, lambda elements: build.value(name, elements, result.element_type))
+
+
+def map_elements(
+    tensors: Sequence[ir.Value], result: ir.Type, function: Callable[[list[ir.Value]], ir.Value]
+) -> ir.Value:
+    """A `linalg.map`."""
+    empty = build.value("tensor.empty", [build.size(tensors[0], axis) for axis in dynamic_axes(result)], result)
+    mapped = build.op("linalg.map", [*tensors, empty], [result], 1)
+    body = build.add_block(mapped, [value.type.element_type for value in (*tensors, empty)])
     with ir.InsertionPoint(body):
-        build.op("linalg.yield", [build.value(name, list(body.arguments)[:-1], result.element_type)])
+        build.op("linalg.yield", [function(list(body.arguments)[:-1])])
     return mapped.result

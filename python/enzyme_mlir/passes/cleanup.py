@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from mlir import ir
 
+from enzyme_mlir.interfaces.values import is_zero
 from enzyme_mlir.passes import expansions
 from enzyme_mlir.passes.custom_rules import drop_rules
 from enzyme_mlir.passes.dump import Printer
@@ -13,7 +14,7 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of, replace
 from enzyme_mlir.support.errors import CompilationError
 from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import defining_op, has_uses, walk
+from enzyme_mlir.support.traversal import has_uses, walk
 from enzyme_mlir.tape.forwarding import forward_pushes
 from enzyme_mlir.tape.lowering import lower_stacks_and_slots
 from enzyme_mlir.tape.slots import promote_slots
@@ -89,30 +90,14 @@ def _refuse_placeholder(op: ir.Operation) -> None:
 
 def _simplify_sum(op: ir.Operation) -> list[ir.Value] | None:
     left, right = op.operands
-    return [right] if _is_zero(left) else [left] if _is_zero(right) else None
+    return [right] if is_zero(left) else [left] if is_zero(right) else None
 
 
 def _simplify_difference(op: ir.Operation) -> list[ir.Value] | None:
     left, right = op.operands
-    if _is_zero(right):
+    if is_zero(right):
         return [left]
-    if _is_zero(left):
+    if is_zero(left):
         negation = "arith.negf" if op.name == "arith.subf" else "complex.neg"
         return [build.value(negation, [right], right.type, **attributes_of(op))]
     return None
-
-
-def _is_zero(value: ir.Value) -> bool:
-    op = defining_op(value)
-    if op is None or op.name not in ("arith.constant", "complex.constant"):
-        return False
-    return all(isinstance(part, ir.FloatAttr) and part.value == 0 for part in _parts(op.attributes["value"]))
-
-
-def _parts(constant: ir.Attribute) -> Iterator[ir.Attribute]:
-    if isinstance(constant, ir.ArrayAttr):
-        yield from constant
-    elif isinstance(constant, ir.DenseFPElementsAttr) and constant.is_splat:
-        yield constant.get_splat_value()
-    else:
-        yield constant

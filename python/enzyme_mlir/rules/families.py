@@ -45,7 +45,8 @@ class Partials:
             lambda symbol: d if symbol is self._d else sweep.primal(values[symbol]),
             sweep.task.symbols,
         )
-        return [evaluate(term) for position in positions if (term := terms[position]) is not None]
+        emit = evaluate.over_tensors if isinstance(d.type, ir.RankedTensorType) else evaluate
+        return [emit(term) for position in positions if (term := terms[position]) is not None]
 
     def describe(self, op: ir.Operation, facts: Facts) -> None:
         if (

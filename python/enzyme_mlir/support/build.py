@@ -192,3 +192,31 @@ def apply_each(formulas: ir.AffineMap, operands: Sequence[ir.Value]) -> list[ir.
     """Every result of an affine map; `affine.apply` takes a map with one."""
     maps = [ir.AffineMapAttr.get(formulas.get_submap([axis])) for axis in range(len(formulas.results))]
     return [value("affine.apply", operands, ir.IndexType.get(), map=each) for each in maps]
+
+
+def fold_nest(
+    extents: Sequence[ir.Value],
+    initial: Sequence[ir.Value],
+    step: Callable[[list[ir.Value], list[ir.Value]], Sequence[ir.Value]],
+) -> list[ir.Value]:
+    """As `fold`, with one loop per extent; `step` takes all their counters."""
+    if not extents:
+        return list(step([], list(initial)))
+
+    def inner(counter: ir.Value, carried: list[ir.Value]) -> list[ir.Value]:
+        return fold_nest(extents[1:], carried, lambda counters, values: step([counter, *counters], values))
+
+    return fold(index(0), extents[0], initial, inner)
+
+
+def extract(tensor: ir.Value, indices: Sequence[ir.Value]) -> ir.Value:
+    return value("tensor.extract", [tensor, *indices], tensor.type.element_type)
+
+
+def insert(element: ir.Value, tensor: ir.Value, indices: Sequence[ir.Value]) -> ir.Value:
+    return value("tensor.insert", [element, tensor, *indices], tensor.type)
+
+
+def affine_index(formulas: ir.AffineMap, axis: int, operands: Sequence[ir.Value]) -> ir.Value:
+    """One result of an affine map."""
+    return value("affine.apply", operands, ir.IndexType.get(), map=ir.AffineMapAttr.get(formulas.get_submap([axis])))
