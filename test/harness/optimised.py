@@ -44,7 +44,7 @@ class Optimised:
 
     @cached_property
     def _library(self) -> Library:
-        return Library(llvm.compile_ir(self._sources, level=1), [runtime.library().find])
+        return Library(llvm.compile_ir(self._sources), [runtime.library().find])
 
     def run(self, name: str, *arguments: np.ndarray | int | float) -> float:
         flat: list = []

@@ -104,6 +104,15 @@ def repeating_tape(a: Matrix, x: Vector, y: Vector, n: int):
                 a[r, j] += same[1 - t, r, j] * differs[t, r, j]
 
 
+def taken_and_cleared(x: Vector, y: Vector, n: int):
+    for i in range(n):
+        taken = 1.0
+        if x[i] > 0.0:
+            taken = y[i]
+            y[i] = 0.0
+        x[i] = taken
+
+
 def unused(x: Vector):
     log, ignored, s = empty(len(x)), 0.0, 0.0
     for i in range(len(x)):
@@ -117,7 +126,7 @@ def unused(x: Vector):
 ALL = [
     *(three_points, backwards_with_a_gap, five_points),
     *(stencil_that_is_read, fixed_cell_that_is_read, fixed_cell_of_an_empty_loop),
-    *(store_between_load_and_update, scratch, filled_then_added_to, repeating_tape, unused),
+    *(store_between_load_and_update, scratch, filled_then_added_to, repeating_tape, taken_and_cleared, unused),
 ]
 
 
@@ -155,6 +164,10 @@ def test_a_fill_joins_the_first_accumulation(optimised):
 def test_a_tape_loses_an_axis_along_which_it_repeats(optimised):
     allocations = [line.split(" : ")[-1] for line in optimised.text["repeating_tape"].splitlines() if ".alloc" in line]
     assert sorted(allocations) == ["memref<2x?x?xf64>", "memref<2x?xf64>"]
+
+
+def test_a_masked_load_stays_before_the_store_that_clears_it_when_llvm_vectorises():
+    Optimised.of([taken_and_cleared], distinct=False).check_lengths(taken_and_cleared)
 
 
 def test_work_that_only_feeds_itself_is_removed(optimised):

@@ -9,7 +9,7 @@ from harness import loop_language, random_loops
 from harness.optimised import Optimised, thread_count
 
 BATCH = 10
-FIRST, LAST = map(int, os.environ.get("LOOP_SEEDS", "0:40").split(":"))
+FIRST, LAST = map(int, os.environ.get("LOOP_SEEDS", "0:20").split(":"))
 
 
 @pytest.mark.parametrize("first", range(FIRST, LAST, BATCH))

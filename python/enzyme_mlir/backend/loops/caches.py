@@ -50,7 +50,7 @@ def align(loop: Loop, register: int) -> Loop:
 
 
 def prefetch_earlier_rows(lanes: Lanes, first: ir.Value, width: int) -> None:
-    """A tape is read forwards along each row, but from the last row to the first, which the processor cannot foresee."""
+    """A tape is read forwards along each row, but from the last row back, which the processor cannot foresee."""
     loop = lanes.loop
     outer = [Loop(op).counter for op in ancestors(loop.op) if is_loop(op)]
     for access in _streams(lanes):

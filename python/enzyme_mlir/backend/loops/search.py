@@ -69,7 +69,7 @@ class _Comparison:
         return (None, "=" in holds, None) if holds is not None and self._are_signs(*op.operands) else None
 
     def _are_signs(self, left: ir.Value, right: ir.Value) -> bool:
-        """Whether they are the signs of the two, by which a tie between zeros is broken. Other equals have equal signs."""
+        """Whether they are the signs of the two, which break a tie between zeros. Other equals have equal signs."""
         signs = [op for op in map(defining_op, (left, right)) if op is not None and op.name == "math.copysign"]
         if len(signs) < 2 or any(constant_of(op.operands[0]) != 1 or op.operands[1] not in self.ranks for op in signs):
             return False
