@@ -205,3 +205,32 @@ func.func @f(%x: tensor<?xf64>, %n: index) -> f64 {
   %r = tensor.extract %y[%c1] : tensor<?xf64>
   return %r : f64
 }
+
+// CASE: a_new_buffer_at_every_step
+// ARGS: [[0.3, 0.7], 5]
+func.func @step(%old: memref<?xf64>, %new: memref<?xf64>) attributes {no_inline} {
+  affine.for %i = 0 to 2 {
+    %a = affine.load %old[%i] : memref<?xf64>
+    %b = affine.load %old[1 - %i] : memref<?xf64>
+    %c = math.fma %a, %b, %b : f64
+    %d = math.sin %c : f64
+    affine.store %d, %new[%i] : memref<?xf64>
+  }
+  return
+}
+func.func @f(%x: memref<?xf64>, %n: index) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %size = memref.dim %x, %c0 : memref<?xf64>
+  %first = memref.alloc(%size) : memref<?xf64>
+  memref.copy %x, %first : memref<?xf64> to memref<?xf64>
+  %last = scf.for %t = %c0 to %n step %c1 iter_args(%old = %first) -> memref<?xf64> {
+    %new = memref.alloc(%size) : memref<?xf64>
+    func.call @step(%old, %new) : (memref<?xf64>, memref<?xf64>) -> ()
+    memref.dealloc %old : memref<?xf64>
+    scf.yield %new : memref<?xf64>
+  } {marks}
+  %r = memref.load %last[%c1] : memref<?xf64>
+  memref.dealloc %last : memref<?xf64>
+  return %r : f64
+}

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from mlir import ir
 
 from enzyme_mlir.interfaces.values import is_zero
+from enzyme_mlir.batch.lane_ops import LANE_OPS
 from enzyme_mlir.passes import expansions
 from enzyme_mlir.passes.custom_rules import drop_rules
 from enzyme_mlir.passes.dump import Printer
@@ -46,7 +47,12 @@ def lower_affine_atomics(module: ir.Operation) -> None:
     _rewrite(module, {"enzyme.affine_atomic_rmw": expansions.lower_affine_atomic})
 
 
+def lower_lane_ops(module: ir.Operation) -> None:
+    _rewrite(module, LANE_OPS)
+
+
 def convert_to_memref(module: ir.Operation) -> None:
+    lower_lane_ops(module)
     drop_rules(module)
     _drop_markers(module)
     lower_affine_atomics(module)

@@ -7,15 +7,17 @@ from contextlib import contextmanager
 
 from mlir import ir
 
+from enzyme_mlir.prepare.renewed_buffers import keep_renewed_buffers
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import clone_body, create_like, replace
+from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import blocks_in, walk
 from enzyme_mlir.tape import marks
 
 
 @contextmanager
 def keeping_marks(function: ir.Operation) -> Iterator[None]:
-    """MLIR's passes drop the attributes of a loop that they rebuild, but keep its location. So the marks ride on that."""
+    """MLIR's passes drop the attributes of a loop that they rebuild, but keep its location: marks ride on that."""
     riders: dict[str, tuple[ir.Location, dict[str, ir.Attribute]]] = {}
     for op in walk(function):
         if len(op.regions) and (found := {name: op.attributes[name] for name in marks.MARKS if name in op.attributes}):
@@ -29,24 +31,29 @@ def keeping_marks(function: ir.Operation) -> Iterator[None]:
     for op in walk(function) if riders else ():
         if op.location.is_a_name() and str(op.location) in riders:
             op.location, found = riders[str(op.location)]
-            if op.name in marks.SEQUENTIAL_LOOPS:
+            if op.name in marks.LOOPS:
                 for name, attribute in found.items():
                     op.attributes[name] = attribute
 
 
-def rotate_while_loops(function: ir.Operation, *, unmarked_too: bool) -> None:
+def shape_for_checkpoints(function: ir.Operation, symbols: Symbols, *, unmarked_too: bool) -> None:
+    for loop in reversed([op for op in walk(function) if op.name in marks.SEQUENTIAL_LOOPS]):
+        if unmarked_too or marks.checkpointing_of(loop):
+            keep_renewed_buffers(_rotate(loop) if loop.name == "scf.while" else loop, symbols)
+
+
+def _rotate(loop: ir.Operation) -> ir.Operation:
     """Make a whole step one block: `before; (after; before)*` becomes `before; while (flag) { after; before }`.
 
     The new loop carries the flag first, and its `before` block only passes on what it is given.
     """
-    for loop in reversed([op for op in walk(function) if op.name == "scf.while"]):
-        if unmarked_too or marks.checkpointing_of(loop):
-            before, after = blocks_in(loop)
-            results = build.types_of(loop.results)
-            with ir.InsertionPoint(loop), loop.location:
-                rotated = create_like(loop, clone_body(before, list(loop.operands)), results)
-                with ir.InsertionPoint(test := build.add_block(rotated, build.types_of(rotated.operands), 0)):
-                    build.op("scf.condition", test.arguments)
-                with ir.InsertionPoint(step := build.add_block(rotated, results, 1)):
-                    build.op("scf.yield", clone_body(before, clone_body(after, list(step.arguments))))
-            replace(loop, list(rotated.results))
+    before, after = blocks_in(loop)
+    results = build.types_of(loop.results)
+    with ir.InsertionPoint(loop), loop.location:
+        rotated = create_like(loop, clone_body(before, list(loop.operands)), results)
+        with ir.InsertionPoint(test := build.add_block(rotated, build.types_of(rotated.operands), 0)):
+            build.op("scf.condition", test.arguments)
+        with ir.InsertionPoint(step := build.add_block(rotated, results, 1)):
+            build.op("scf.yield", clone_body(before, clone_body(after, list(step.arguments))))
+    replace(loop, list(rotated.results))
+    return rotated

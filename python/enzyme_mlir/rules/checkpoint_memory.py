@@ -31,12 +31,12 @@ from enzyme_mlir.support.traversal import captured_by, has_uses, walk
 from enzyme_mlir.tape.relocation import Extent, Move, can_relocate, relocate
 
 
-def refusal(loop: ir.Operation, culprit: ir.Operation, what: str, hint: str) -> DifferentiationError:
+def _refusal(loop: ir.Operation, culprit: ir.Operation, what: str, hint: str) -> DifferentiationError:
     return DifferentiationError(
         loop.location,
         f"cannot checkpoint this '{loop.name}', because its steps cannot be run again",
         notes=[Note(f"this '{culprit.name}' {what}", position_of(culprit.location))],
-        hint=f"{hint}, or reverse the loop without checkpoints or max_tape",
+        hint=f"{hint}, or remove the loop's checkpointing attributes",
     )
 
 
@@ -69,28 +69,33 @@ class LoopMemory:
 
     def _refuse_access(self, memory: Node, what: str, hint: str) -> DifferentiationError:
         culprit = next((access.op for access in self._accesses if access.memory is memory), self._loop)
-        return refusal(self._loop, culprit, what, hint)
+        return _refusal(self._loop, culprit, what, hint)
 
     def _check_repeatable(self, carried: Sequence[ir.Value]) -> None:
         graph, loop = self._graph, self._loop
         for op in (*graph.unrepeatable, *graph.opaque):
             if self._memory.is_made_in(op, loop):
-                raise refusal(loop, op, "may have effects that must happen only once", "move it out of the loop")
-        for memory in (*(graph.node(value) for value in carried), *(access.memory for access in self._accesses)):
+                raise _refusal(loop, op, "may have effects that must happen only once", "move it out of the loop")
+        for memory in with_pointees([*map(graph.node, carried), *(access.memory for access in self._accesses)]):
             for root in memory.roots:
                 if root.op is not None and self._memory.is_made_in(root.op, loop):
-                    raise refusal(loop, root.op, "makes memory that outlives its step", "allocate before the loop")
+                    raise _refusal(loop, root.op, "makes memory that outlives its step", "allocate before the loop")
+        travelling = {graph.node(value) for value in carried if is_reference(value.type)}
+        for op in graph.inside(loop):
+            if (op in graph.accesses or op in graph.bindings) and travelling.intersection(map(graph.node, op.results)):
+                what = "gives a buffer that the loop carries, and we cannot tell which"
+                raise _refusal(loop, op, what, "choose the buffer in the loop itself")
         for access in self._accesses:
             if access.effect is Effect.FREE:
-                raise refusal(loop, access.op, "frees memory from outside the loop", "free it after the loop")
-            if not all(map(self._is_stable, with_pointees([access.memory])[1:])):
-                what = "reaches memory that changes through a reference kept in other memory"
-                raise refusal(loop, access.op, what, "load the reference before the loop")
+                raise _refusal(loop, access.op, "frees memory from outside the loop", "free it after the loop")
+            if access.memory.pointees and not all(map(self._is_stable, with_pointees([access.memory]))):
+                what = "uses references kept in other memory, which change or whose contents do"
+                raise _refusal(loop, access.op, what, "load the references before the loop")
 
     def _find_globals(self) -> dict[str, ir.Type]:
         found = {}
         for name, memory in self._graph.globals.items():
-            symbol = self._sweep.task.symbols.find(name)
+            symbol = self._sweep.task.symbols.get(name)
             is_touched = memory in self._read or memory in self._written
             if is_touched and "constant" not in symbol.attributes and not self._is_stable(memory):
                 if symbol.name != "memref.global" or not can_relocate(symbol.attributes["type"].value):
@@ -130,7 +135,7 @@ class LoopMemory:
             for name in prepared.callees_first(call.attributes["callee"].value):
                 suspects += filter(_may_leave_view, walk(prepared.definition(name)))
         if suspects:
-            raise refusal(self._loop, suspects[0], "may reach beyond the view that it is given", "use memref.subview")
+            raise _refusal(self._loop, suspects[0], "may reach beyond the view that it is given", "use memref.subview")
 
     def global_buffers(self) -> list[ir.Value]:
         return [
@@ -157,7 +162,8 @@ class LoopMemory:
 
     def copy_state(self, values: ValueMap, shared: Shared) -> tuple[list[ir.Value], ValueMap]:
         """The allocations of a checkpoint, and what stands in it for each reference that it copies."""
-        allocations, replaced = [], {}
+        allocations = []
+        replaced: ValueMap = {}
         for number, group in enumerate(self._groups):
             moves = {value: Move(values[value]) for value in group.state}
             if number in shared.entangled:

@@ -14,7 +14,6 @@ from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.rules.checkpoint_memory import refusal
 from enzyme_mlir.rules.counted import COUNTED_LOOPS, Span, counted
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap
@@ -25,7 +24,7 @@ _SomeSweep = TypeVar("_SomeSweep", bound=ForwardSweep)
 
 
 class Steps:
-    """A counted loop, or a while loop that `rotate_while_loops` has made one block of.
+    """A counted loop, or a while loop that `shape_for_checkpoints` has made one block of.
 
     A *state* is the carried values, followed by the shadows of those that are references.
     """
@@ -122,20 +121,16 @@ class _PlainSweep(ForwardSweep):
 
     def __init__(self, steps: Steps, task: Task) -> None:
         super().__init__(task)
-        self._loop = steps.op
         self._followed = {task.graph.node(value) for value, dual in zip(steps.carried, steps.dual, strict=True) if dual}
 
     def is_dual(self, value: ir.Value) -> bool:
         return self.task.graph.node(value) in self._followed
 
     def visit(self, op: ir.Operation) -> None:
-        if not any(map(self.is_dual, op.results)):
-            self.copy(op)
-        elif op in self.task.graph.accesses or op in self.task.graph.bindings:
-            what = "gives a buffer that the loop carries, and we cannot tell which"
-            raise refusal(self._loop, op, what, "choose the buffer in the loop itself")
-        else:
+        if any(map(self.is_dual, op.results)):
             super().visit(op)
+        else:
+            self.copy(op)
 
 
 class _TapedSweep(FirstSweep):

@@ -20,33 +20,57 @@ from collections.abc import Sequence
 
 from mlir import ir
 
+from enzyme_mlir.analysis.graph import Effect
+from enzyme_mlir.analysis.iterations import outer_accesses, writes_are_disjoint
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
+from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.rules.checkpoint_memory import LoopMemory, Shared
 from enzyme_mlir.rules.checkpoint_steps import Steps, Surroundings
 from enzyme_mlir.support import build
-from enzyme_mlir.support.traversal import captured_by
+from enzyme_mlir.support.errors import DifferentiationError
+from enzyme_mlir.support.traversal import body_of, captured_by
 from enzyme_mlir.tape import budget
 from enzyme_mlir.tape.marks import checkpointing_of
 from enzyme_mlir.tape.relocation import copy_cells, duplicate
 from enzyme_mlir.tape.schedules import Schedule
 
 
-def wants_checkpoints(op: ir.Operation, sweep: FirstSweep, *, is_sequential: bool) -> bool:
-    has_budget = sweep.task.options.max_tape is not None
-    return checkpointing_of(op) is not None or (has_budget and is_sequential and not sweep.is_budgeted)
+def checkpointed(op: ir.Operation, sweep: FirstSweep, *, is_recurrent: bool) -> CheckpointedLoop | None:
+    """Emit the first sweep of a loop that is to have checkpoints. The adjoint of a recurrent one must run backwards."""
+    is_marked = checkpointing_of(op) is not None
+    has_budget = sweep.task.options.max_tape is not None and not sweep.is_budgeted
+    if not (is_marked or (has_budget and (is_recurrent or _updates_memory(op, sweep.task)))):
+        return None
+    steps = Steps(op, sweep.task)
+    try:
+        memory = LoopMemory(op, steps.carried, sweep)
+    except DifferentiationError:
+        if is_marked:
+            raise
+        return None  # Its whole tape may yet fit, and the meter will tell.
+    return CheckpointedLoop(steps, memory, sweep)
+
+
+def _updates_memory(op: ir.Operation, task: Task) -> bool:
+    """Whether an iteration may read what an earlier one wrote, though no adjoint flows that way."""
+    accesses = outer_accesses(task.graph, task.memory, op)
+    read = {access.memory for access in accesses if access.effect is Effect.READ}
+    updated = {access.memory for access in accesses if access.effect is Effect.WRITE} & read
+    accesses = [access for access in accesses if access.memory in updated]
+    return not writes_are_disjoint(accesses, task.memory, op, body_of(op).arguments[0])
 
 
 class CheckpointedLoop:
     """Making one emits the first sweep."""
 
-    def __init__(self, op: ir.Operation, sweep: FirstSweep) -> None:
-        self._task, self._marks = sweep.task, checkpointing_of(op)
-        self._steps = steps = Steps(op, sweep.task)
-        self._memory = LoopMemory(op, steps.carried, sweep)
+    def __init__(self, steps: Steps, memory: LoopMemory, sweep: FirstSweep) -> None:
+        op = steps.op
+        self._steps, self._memory, self._task, self._marks = steps, memory, sweep.task, checkpointing_of(op)
         self._captured = captured_by(op)
+        self._layout: list[list[tuple[ir.Type, dict[str, ir.Attribute]]]] = []
         tape, loop = sweep.stack(), steps.counted
         span = None if loop is None else loop.span([sweep.primal(bound) for bound in loop.bounds])
         shadows = {value: sweep.tangents[value] for value in self._captured if value in sweep.tangents}
@@ -95,7 +119,8 @@ class CheckpointedLoop:
             schedule = allowance.schedule(step_size) if allowance else Schedule.of(self._marks, count)
             start, state, restored, allocations = self._pop(tape, around)
             held = build.integer("subi", held, 1)
-            start, held, *state = self._descend(tape, schedule, start, stop, held, state, restored, shared)
+            if loop is None or self._marks is None or self._marks.is_binomial:  # Or every segment has its checkpoint.
+                start, held, *state = self._descend(tape, schedule, start, stop, held, state, restored, shared)
             before = None if limit is None else budget.meter(tape)
             undo = steps.record(sweep, state, start, stop, restored)
             if limit is not None:
@@ -146,16 +171,17 @@ class CheckpointedLoop:
         state = [*(copies.pop(value, each) for value, each in carried.items()), *state[len(carried) :]]
         snapshots = [duplicate(buffer) for buffer in self._memory.global_buffers()]
         parts = [[start], state, list(copies.values()), allocations, snapshots]
-        self._copied, self._layout = list(copies), [build.types_of(part) for part in parts]
-        for part in parts:
-            for value in part:
-                ops.push(tape, value)
+        self._copied = list(copies)
+        self._layout = self._layout or [[(value.type, ops.new_entry(value.type)) for value in part] for part in parts]
+        for part, layout in zip(parts, self._layout, strict=True):
+            for value, (_, entry) in zip(part, layout, strict=True):
+                ops.push(tape, value, **entry)
 
     def _pop(
         self, tape: ir.Value, around: Surroundings
     ) -> tuple[ir.Value, list[ir.Value], Surroundings, list[ir.Value]]:
         """The step, the state, where its memory is, and what to free when done with that."""
-        parts = [[ops.pop(tape, type_) for type_ in reversed(part)][::-1] for part in reversed(self._layout)]
+        parts = [[ops.pop(tape, type_, **entry) for type_, entry in part[::-1]][::-1] for part in self._layout[::-1]]
         snapshots, allocations, copies, state, [start] = parts
         self._restore_globals(snapshots)
         return start, state, around.replacing(dict(zip(self._copied, copies, strict=True))), allocations

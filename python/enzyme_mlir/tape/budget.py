@@ -13,12 +13,14 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import ancestors, body_of, walk
 from enzyme_mlir.tape.encoding import size_of
+from enzyme_mlir.tape.marks import PARALLEL_LOOPS
 from enzyme_mlir.tape.schedules import Schedule, square_root
 
 _FEWEST_SLOTS = 2
 """With one, the time would be quadratic."""
+_CACHED_BYTES = 4 << 20
+"""A longer segment falls out of cache, which costs more than running its steps once again."""
 _ROUND_SIZES = [step * 10**power for power in range(1, 12) for step in (10, 13, 16, 20, 25, 32, 40, 50, 64, 80)]
-_PARALLEL = ("scf.parallel", "scf.forall", "affine.parallel")
 
 
 def meter(tape: ir.Value, change: ir.Value | None = None) -> ir.Value:
@@ -28,7 +30,7 @@ def meter(tape: ir.Value, change: ir.Value | None = None) -> ir.Value:
 def meter_allocations(function: ir.Operation, tape: ir.Value) -> None:
     """Threads would race for the meter, so what a parallel loop allocates is left out."""
     for op in walk(function):
-        if op.name in ("memref.alloc", "memref.dealloc") and not any(a.name in _PARALLEL for a in ancestors(op)):
+        if op.name in ("memref.alloc", "memref.dealloc") and not any(a.name in PARALLEL_LOOPS for a in ancestors(op)):
             allocates = op.name == "memref.alloc"
             buffer = op.result if allocates else op.operands[0]
             if isinstance(buffer.type, ir.MemRefType):
@@ -72,11 +74,13 @@ class Allowance:
         affordable = build.integer("divui", self._room, build.integer("muli", self._state, 2))
         # With this many, no step is run more than twice more; further ones would cost copies and save nothing.
         useful = build.integer("muli", square_root(steps), 2)
+        self._has_plenty = build.compare("sge", affordable, useful)
         self._slots = build.integer("maxsi", build.integer("minsi", affordable, useful), _FEWEST_SLOTS)
 
     def schedule(self, step: ir.Value) -> Schedule:
         """`step` is the most bytes per step that a segment has needed, or 0 before the first."""
         left = build.integer("subi", self._room, build.integer("muli", self._slots, self._state))
+        left = build.select(self._has_plenty, build.integer("minsi", left, _CACHED_BYTES), left)
         segment = build.integer("divsi", left, build.integer("maxsi", step, 1))
         is_known = build.compare("sgt", step, 0)
         return Schedule(self._slots, build.select(is_known, build.integer("maxsi", segment, 1), build.index(1)))

@@ -15,6 +15,8 @@ ONLINE = "enzyme.online_checkpointing"
 NO_MINCUT = "enzyme.disable_mincut"
 MARKS = (ENABLE, COUNT, BINOMIAL, ONLINE, NO_MINCUT)
 SEQUENTIAL_LOOPS = ("scf.for", "affine.for", "scf.while")
+PARALLEL_LOOPS = ("scf.parallel", "scf.forall", "affine.parallel")
+LOOPS = (*SEQUENTIAL_LOOPS, *PARALLEL_LOOPS)
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ def checkpointing_of(op: ir.Operation) -> Checkpointing | None:
         slots = count.value
     if not (is_set(op, ENABLE) if ENABLE in attributes else slots or schedule):
         return None
-    if op.name not in SEQUENTIAL_LOOPS:
+    if op.name not in LOOPS:
         raise DifferentiationError(
             op.location, f"cannot checkpoint '{op.name}'", hint="mark an scf.for, an affine.for or an scf.while"
         )

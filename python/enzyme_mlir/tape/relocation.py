@@ -18,8 +18,9 @@ from functools import reduce
 from mlir import ir
 from mlir.dialects import memref
 
+from enzyme_mlir.interfaces.values import is_contiguous
 from enzyme_mlir.support import build
-from enzyme_mlir.tape.encoding import size_of
+from enzyme_mlir.tape.encoding import size_of, view
 
 _ALIGNMENT = 64
 """Ranges are widened to multiples of this, so that a copy is aligned as its original is."""
@@ -28,11 +29,7 @@ _ALIGNMENT = 64
 def can_relocate(type_: ir.Type) -> bool:
     if not isinstance(type_, ir.MemRefType) or type_.memory_space is not None or not size_of(type_.element_type):
         return False
-    return _is_dense(type_) or isinstance(type_.layout, ir.StridedLayoutAttr)
-
-
-def _is_dense(type_: ir.MemRefType) -> bool:
-    return type_.layout == ir.AffineMapAttr.get(ir.AffineMap.get_identity(type_.rank))
+    return is_contiguous(type_) or isinstance(type_.layout, ir.StridedLayoutAttr)
 
 
 def copy_cells(source: ir.Value, target: ir.Value) -> None:
@@ -82,7 +79,7 @@ class Move:
 
 def relocate(moves: Sequence[Move]) -> tuple[ir.Value, list[ir.Value]]:
     """The allocation to free afterwards, and what stands for each buffer."""
-    if len(moves) == 1 and moves[0].condition is None and _is_dense((buffer := moves[0].buffer).type):
+    if len(moves) == 1 and moves[0].condition is None and is_contiguous((buffer := moves[0].buffer).type):
         copy = duplicate(buffer) if moves[0].has_content else build.alloc(buffer.type, build.dynamic_sizes(buffer))
         return copy, [copy]
     extents = [Extent(move.buffer) for move in moves]
@@ -138,7 +135,7 @@ def _disjoint(ranges: Sequence[tuple[ir.Value, ir.Value]]) -> list[tuple[ir.Valu
 
 def _view_like(type_: ir.MemRefType, extent: Extent, allocation: ir.Value, place: ir.Value) -> ir.Value:
     sizes = [size for size, fixed in zip(extent.sizes, type_.shape, strict=True) if fixed == build.DYNAMIC]
-    if _is_dense(type_):
+    if is_contiguous(type_):
         return build.value("memref.view", [allocation, place, *sizes], type_)
     fixed_strides, fixed_offset = type_.get_strides_and_offset()
     strides = [stride for stride, fixed in zip(extent.strides, fixed_strides, strict=True) if fixed == build.DYNAMIC]
@@ -146,8 +143,7 @@ def _view_like(type_: ir.MemRefType, extent: Extent, allocation: ir.Value, place
     base = place if offsets else build.integer("subi", place, fixed_offset * extent.cell_size)
     return build.value(
         "memref.reinterpret_cast",
-        [build.value("memref.view", [allocation, base], ir.MemRefType.get([], type_.element_type))]
-        + [*offsets, *sizes, *strides],
+        [view(allocation, base, type_.element_type), *offsets, *sizes, *strides],
         type_,
         operandSegmentSizes=build.segments(1, len(offsets), len(sizes), len(strides)),
         static_offsets=ir.DenseI64ArrayAttr.get([fixed_offset]),

@@ -27,7 +27,8 @@ class Schedule:
     def of(marks: Checkpointing | None, steps: ir.Value) -> Schedule:
         steps = build.integer("maxsi", steps, 1)
         if marks is None or marks.slots is None:
-            segment = square_root(steps)
+            # A step's tape tends to outweigh its state, and short segments stay in cache.
+            segment = build.integer("ceildivui", square_root(steps), 2)
             return Schedule(build.integer("ceildivui", steps, segment), segment)
         slots = build.index(marks.slots)
         return Schedule(slots, build.index(1) if marks.is_binomial else build.integer("ceildivui", steps, slots))
