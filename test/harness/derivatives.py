@@ -138,7 +138,8 @@ class _Descriptor(ctypes.Structure):
 class Derivatives:
     """`@f` and its derivatives at one point, compiled. The point is all the arguments, flattened."""
 
-    def __init__(self, source, *values, const=(), options="", second_order=False, modes=MODES, **settings):
+    def __init__(self, source, *values, const=(), options="", second_order=False, modes=MODES, more=None, **settings):
+        """`more` writes further functions, given the arguments."""
         self.context = dialect.new_context()
         primal = read(source, "test.mlir", self.context)
         types = Symbols(primal.operation).find("f").attributes["function_type"].value.inputs
@@ -150,6 +151,7 @@ class Derivatives:
         self.active = np.array([a.active for a in arguments for _ in a.cells])
         self.stored = np.array([a.active and a.kind == "memref" for a in arguments for _ in a.cells])
         drivers = [_Driver(arguments, options).write(mode) for mode in modes]
+        drivers += [more(arguments)] if more else []
         private = re.sub(r"func\.func @", "func.func private @", source)
         self.module = read(private + "".join(drivers) + _SECOND_ORDER * second_order, "test.mlir", self.context)
         with self.context, ir.Location.unknown():

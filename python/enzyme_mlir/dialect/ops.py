@@ -11,6 +11,8 @@ from enzyme_mlir.dialect.table import MANY, OPS
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import InputError
 
+ENTRY = "enzyme.entry"
+
 
 def create(
     name: str,
@@ -48,12 +50,17 @@ def set_(slot: ir.Value, value: ir.Value) -> None:
     build.op("enzyme.set", [slot, value])
 
 
-def push(stack: ir.Value, value: ir.Value) -> None:
-    build.op("enzyme.push", [stack, value])
+def new_entry(type_: ir.Type) -> dict[str, ir.Attribute]:
+    """Attributes that pair pushes of a reference with their pops. Without them, all memory on a tape may alias."""
+    return {ENTRY: ir.Attribute.parse("distinct[0]<>")} if types.is_memory(type_) else {}
 
 
-def pop(stack: ir.Value, type_: ir.Type) -> ir.Value:
-    return build.value("enzyme.pop", [stack], type_)
+def push(stack: ir.Value, value: ir.Value, **entry: ir.Attribute) -> None:
+    build.op("enzyme.push", [stack, value], **entry)
+
+
+def pop(stack: ir.Value, type_: ir.Type, **entry: ir.Attribute) -> ir.Value:
+    return build.value("enzyme.pop", [stack], type_, **entry)
 
 
 def release(stack: ir.Value) -> None:

@@ -7,17 +7,20 @@ since what we emit is valid input.
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from mlir import ir
 
 from enzyme_mlir.autodiff.derivatives import Derivatives
 from enzyme_mlir.autodiff.options import Options
-from enzyme_mlir.autodiff.task import Signature
+from enzyme_mlir.batch import lane_ops  # noqa: F401 (registers their rules)
+from enzyme_mlir.batch.batcher import Batcher
+from enzyme_mlir.batch.jacobian import build_jacobian
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.passes import split_mode
 from enzyme_mlir.passes.custom_ops import caller_with_rule
 from enzyme_mlir.passes.pipeline import run_pipeline
+from enzyme_mlir.passes.regions import outline_regions
 from enzyme_mlir.prepare.binding import bind_operands
 from enzyme_mlir.prepare.callgraph import callees_first, named_by
 from enzyme_mlir.prepare.llvm.requests import raised_requests
@@ -30,23 +33,30 @@ from enzyme_mlir.tape.planner import Decision
 
 __all__ = ["Options", "differentiate"]
 
-Lowering = Callable[[ir.Operation, Derivatives], list[ir.Value]]
+Lowering = Callable[[ir.Operation, Batcher], list[ir.Value]]
 
 
-def _call_derivative(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:
+def _call_derivative(op: ir.Operation, batcher: Batcher) -> list[ir.Value]:
+    derivatives = batcher.derivatives
     request, operands = bind_operands(Request.of(op), list(op.operands), derivatives.symbols, derivatives.program)
     if (caller := caller_with_rule(derivatives.symbols, request.function)) is not None:
         request = dataclasses.replace(request, function=name_of(caller))
-    (derivative,) = derivatives.declare(Signature(request), op.location)
-    derivatives.build()
-    return build.call(derivative, operands)
+    return batcher.call_derivative(request, operands)
+
+
+def _call_jacobian(op: ir.Operation, batcher: Batcher) -> list[ir.Value]:
+    function = build_jacobian(op, batcher)
+    _lower_in(function, batcher, LOWERINGS)
+    return build.call(function, list(op.operands))
 
 
 LOWERINGS: dict[str, Lowering] = {
     "enzyme.autodiff": _call_derivative,
     "enzyme.fwddiff": _call_derivative,
-    "enzyme.autodiff_split_mode.primal": split_mode.call_first_sweep,
-    "enzyme.autodiff_split_mode.reverse": split_mode.call_reverse_sweep,
+    "enzyme.autodiff_split_mode.primal": lambda op, batcher: split_mode.call_first_sweep(op, batcher.derivatives),
+    "enzyme.autodiff_split_mode.reverse": lambda op, batcher: split_mode.call_reverse_sweep(op, batcher.derivatives),
+    "enzyme.jacobian": _call_jacobian,
+    "enzyme.batch": lambda op, batcher: batcher.call_batch(op),
 }
 """For each kind of request: emit what replaces it, and return the new results."""
 
@@ -54,32 +64,44 @@ LOWERINGS: dict[str, Lowering] = {
 def differentiate(module: ir.Operation, options: Options) -> list[Decision]:
     """Returns what the tape planner decided. After an error the module is fit only to be dropped."""
     decisions = []
+    outline_regions(module)
     for inner in ops_in(body_of(module)):
         if inner.name == "builtin.module":
             decisions += differentiate(inner, options)
     with raised_requests(module):
-        return decisions + _lower_requests(module, options)
+        return decisions + _lower_requests(module, options, LOWERINGS)
 
 
-def _lower_requests(module: ir.Operation, options: Options) -> list[Decision]:
+def lower_batches(module: ir.Operation) -> None:
+    """`--enzyme-batch`, which leaves every other request."""
+    for table in [op for op in walk(module) if op.name == "builtin.module"]:
+        _lower_requests(table, Options(), {"enzyme.batch": LOWERINGS["enzyme.batch"]})
+
+
+def _lower_in(holder: ir.Operation, batcher: Batcher, lowerings: Mapping[str, Lowering]) -> None:
+    for op in walk(holder):
+        if op.name in lowerings:
+            with ir.InsertionPoint(op), op.location:
+                results = lowerings[op.name](op, batcher)
+            replace(op, results)
+
+
+def _lower_requests(module: ir.Operation, options: Options, lowerings: Mapping[str, Lowering]) -> list[Decision]:
     derivatives = Derivatives(Symbols(module), options)
+    batcher = Batcher(derivatives)
     try:
         for holder in _callees_first(module):
-            for op in walk(holder):
-                if op.name in LOWERINGS:
-                    with ir.InsertionPoint(op), op.location:
-                        results = LOWERINGS[op.name](op, derivatives)
-                    replace(op, results)
+            _lower_in(holder, batcher, lowerings)
     finally:
         derivatives.prepared.discard()
-    for functions in derivatives.functions.values():
-        for function in functions:
-            restore_parallel_loops(function)
+        batcher.prepared.discard()
+    made = batcher.erase_unused([function for functions in derivatives.functions.values() for function in functions])
+    for function in made:
+        restore_parallel_loops(function)
     # Only now: a clean-up in between would erase the `ignore_derivatives` that an outer derivative has yet to see.
     if options.postpasses:
-        for functions in derivatives.functions.values():
-            for function in functions:
-                run_pipeline(function, options.postpasses)
+        for function in made:
+            run_pipeline(function, options.postpasses)
     return derivatives.decisions
 
 

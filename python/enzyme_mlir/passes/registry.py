@@ -61,6 +61,16 @@ PASSES = {
             *_DIFFERENTIATION,
         ),
     ),
+    "enzyme-batch": Pass("differentiate:lower_batches", "Turn each enzyme.batch into a call"),
+    "enzyme-diff-batch": Pass("merging:merge_requests", "Merge requests that differ only in their seeds into a wide one"),
+    "enzyme-batch-to-tensor": Pass(
+        "cleanup:lower_lane_ops", "Lower enzyme.broadcast, concat and extract to stock MLIR", needs_module=False
+    ),
+    "inline-enzyme-regions": Pass("regions:inline_regions", "Give each request a copy of its function's body"),
+    "outline-enzyme-regions": Pass("regions:outline_regions", "Make a function of the body of each request"),
+    "hoist-enzyme-regions": Pass(
+        "regions:hoist_regions", "Move work that has no derivative out of a request's body", needs_module=False
+    ),
     "remove-unnecessary-enzyme-ops": Pass(
         "cleanup:remove_unnecessary_ops", "Promote slots to SSA values and forward pushes to pops", needs_module=False
     ),

@@ -24,7 +24,7 @@ from enzyme_mlir.prepare.llvm.views import VIEW
 from enzyme_mlir.rules.families import copy_and_mirror, linear, views
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.symbols import name_of
+from enzyme_mlir.support.symbols import SCRATCH, name_of
 from enzyme_mlir.support.traversal import body_of
 
 _CLEARS = "enzyme.clears"
@@ -119,6 +119,7 @@ def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
         shadow = build.op(
             "llvm.mlir.global", [], [], 1, global_type=ir.TypeAttr.get(type_), linkage=linkage, thread_local_=per_thread
         )
+    shadow.attributes[SCRATCH] = ir.UnitAttr.get()
     if "alignment" in primal.attributes:
         shadow.attributes["alignment"] = primal.attributes["alignment"]
     with ir.InsertionPoint(build.add_block(shadow)):

@@ -1,0 +1,210 @@
+"""Requests with lanes.
+
+A derivative of width W is the derivative of width 1, batched over its tangents, adjoints and shadows. The primal does
+not depend on those, so it runs once. `enzyme.batch` means one call per lane, in order; the lanes run in lockstep
+wherever nobody could tell.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from mlir import ir
+
+from enzyme_mlir.analysis.graph import Effect, Graph
+from enzyme_mlir.analysis.nodes import with_pointees
+from enzyme_mlir.analysis.program import Program
+from enzyme_mlir.autodiff.derivatives import Derivatives
+from enzyme_mlir.autodiff.task import Signature
+from enzyme_mlir.batch.boundary import Boundary, build_in_lockstep, build_in_turn, call_plainly, check_returned_buffer
+from enzyme_mlir.batch.functions import Family, SeparatedCopies
+from enzyme_mlir.batch.variation import Entangled, Variant, Variation
+from enzyme_mlir.dialect.requests import Request, derivative_type
+from enzyme_mlir.dialect.signatures import function_type
+from enzyme_mlir.dialect.types import with_lanes
+from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.prepare.callgraph import callees_first, named_by
+from enzyme_mlir.prepare.marked_loops import keeping_marks
+from enzyme_mlir.prepare.structure import legalise_affine
+from enzyme_mlir.support import build
+from enzyme_mlir.support.errors import DifferentiationError, InputError, Note, position_of
+from enzyme_mlir.support.pipelines import run_passes
+from enzyme_mlir.support.symbols import SCRATCH, name_of, users_name_of
+from enzyme_mlir.support.traversal import body_of, ops_in
+
+_MOST_IN_LOCKSTEP = 256
+"""A larger batch runs lane after lane: its tables would outgrow the cache, and then the stack."""
+_MOST_WIDTH = 4096
+
+
+class Batcher:
+    def __init__(self, derivatives: Derivatives) -> None:
+        self.derivatives, self.symbols = derivatives, derivatives.symbols
+        self._functions: list[ir.Operation] = []
+        self.prepared = SeparatedCopies(self.symbols)
+        self._program = Program(self.prepared.definition, self.prepared.callees_first)
+        self._variation = Variation(self._program)
+        self._made: dict[tuple[str, Boundary, bool], ir.Operation] = {}
+
+    def call_derivative(self, request: Request, operands: Sequence[ir.Value]) -> list[ir.Value]:
+        """Of any width."""
+        location, narrow = ir.Location.current, replace(request, width=1)
+        (derivative,) = self.derivatives.declare(Signature(narrow), location)
+        self.derivatives.build()
+        if request.width == 1:
+            return build.call(derivative, operands)
+        if request.width > _MOST_WIDTH:
+            raise InputError(location, f"the 'width' can be at most {_MOST_WIDTH}", hint="make several requests")
+        boundary = boundary_of(request, function_type(self.symbols.find(request.function)))
+        key = (name_of(derivative), boundary, True)
+        if key not in self._made:
+            try:
+                variant = self._variation.of(name_of(derivative), boundary.arguments)
+                self._made[key] = self._in_lockstep(derivative, variant, boundary, is_derivative=True)
+            except Entangled as error:
+                error.notes.append(Note(f"a width of {request.width} is asked for here", position_of(location)))
+                error.hint = "make one request for each lane"
+                raise
+        return boundary.call(self._made[key], operands)
+
+    def call_batch(self, op: ir.Operation) -> list[ir.Value]:
+        """The last dimension is batched, and each of the others is a loop around that."""
+        function = self.symbols.find(op.attributes["fn"].value)
+        type_, shape = function_type(function), list(op.attributes["batch_shape"])
+        if not shape:
+            return call_plainly(function, list(op.operands))
+        arguments, results = (
+            tuple(n for n, (value, own) in enumerate(zip(values, types, strict=True)) if value.type != own)
+            for values, types in ((op.operands, type_.inputs), (op.results, type_.results))
+        )
+        boundary = Boundary(type_, shape[-1], arguments, results)
+        batched = self._batch(function, boundary)
+        for width in reversed(shape[:-1]):
+            inner, boundary = boundary, _around(boundary, width)
+            self._check_buffers(function, boundary)
+            key = (name_of(batched), boundary, False)
+            if key not in self._made:
+                self._made[key] = self._in_turn(function, boundary, partial(inner.call, batched))
+            batched = self._made[key]
+        return boundary.call(batched, list(op.operands))
+
+    def _batch(self, function: ir.Operation, boundary: Boundary) -> ir.Operation:
+        key = (name_of(function), boundary, False)
+        if key in self._made:
+            return self._made[key]
+        graph = self.graph_of(function)
+        is_repeatable = graph is not None and not (
+            graph.unrepeatable or self.changes_shared_memory(graph, boundary.arguments)
+        )
+        variant = self._variation.of(name_of(function), boundary.arguments) if is_repeatable else None
+        _check_shared_results(function, variant, boundary)
+        try:
+            if variant is None or not 0 < boundary.width <= _MOST_IN_LOCKSTEP:
+                raise Entangled(function.location, "the lanes must take turns")
+            self._made[key] = self._in_lockstep(function, variant, boundary, is_derivative=False)
+        except Entangled:
+            self._check_buffers(function, boundary)
+            self._made[key] = self._in_turn(function, boundary, partial(call_plainly, function))
+        return self._made[key]
+
+    def graph_of(self, function: ir.Operation) -> Graph | None:
+        """None for a function that we cannot look into, which can still be called."""
+        try:
+            name = name_of(function)
+            return None if self.prepared.definition(name) is None else self._program.graph(name)
+        except DifferentiationError:
+            return None
+
+    def changes_shared_memory(self, graph: Graph, with_lanes_at: Sequence[int] = ()) -> bool:
+        """Whether one call could tell that there was another."""
+        arguments = [graph.node(argument) for argument in body_of(graph.function).arguments]
+        shared = [node for position, node in enumerate(arguments) if position not in with_lanes_at]
+        shared += [node for name, node in graph.globals.items() if SCRATCH not in self.symbols.find(name).attributes]
+        shared += [inner for node in arguments for inner in node.pointees.values()]
+        changed = {access.memory for access in graph.accesses_in(graph.function) if access.effect is not Effect.READ}
+        return bool(changed.intersection(with_pointees(shared)))
+
+    def _check_buffers(self, function: ir.Operation, boundary: Boundary) -> None:
+        for position, type_ in enumerate(boundary.type.results):
+            if isinstance(type_, ir.MemRefType):
+                check_returned_buffer(self.graph_of(function), position, type_)
+
+    def _in_lockstep(
+        self, original: ir.Operation, variant: Variant, boundary: Boundary, *, is_derivative: bool
+    ) -> ir.Operation:
+        family = Family(self.symbols, boundary.width, is_derivative=is_derivative)
+        family.check_apart(variant, boundary.arguments)
+        function = family.add_function(original, *boundary.signature())
+        try:
+            with ir.InsertionPoint(body_of(function)):
+                build_in_lockstep(boundary, variant, body_of(function), family)
+            family.build_callees()
+        except Entangled:
+            family.erase()
+            raise
+        self._finish(family.functions)
+        return function
+
+    def _in_turn(self, original: ir.Operation, boundary: Boundary, call: partial[list[ir.Value]]) -> ir.Operation:
+        function = self.symbols.add_function(f"batched_{users_name_of(original)}", *boundary.signature())
+        with ir.InsertionPoint(body_of(function)):
+            build_in_turn(boundary, body_of(function), call)
+        self._finish([function])
+        return function
+
+    def _finish(self, functions: Sequence[ir.Operation]) -> None:
+        for function in functions:
+            with keeping_marks(function):
+                legalise_affine(function)
+                run_passes(function, "canonicalize")
+        self._functions += functions
+
+    def erase_unused(self, derivatives: Sequence[ir.Operation]) -> list[ir.Operation]:
+        """A derivative of width 1 may have served only as a pattern. Returns those that are left, and our functions."""
+        if not self._made:
+            return list(derivatives)
+        ours = {name_of(function): function for function in (*derivatives, *self._functions)}
+        everything = ops_in(body_of(self.symbols.module))
+        others = [op for op in everything if op.name != "func.func" or name_of(op) not in ours]
+        roots = [name for op in others for name in named_by(op)]
+        used = set(callees_first(roots, lambda name: named_by(ours[name]) if name in ours else ()))
+        for name, function in ours.items():
+            if name not in used:
+                self.symbols.erase(function)
+        return [function for name, function in ours.items() if name in used]
+
+
+def boundary_of(request: Request, primal: ir.FunctionType) -> Boundary:
+    """The lanes are on whatever the request adds to the primal's own arguments and results."""
+    arguments = [n for each in request.arguments for n in [False, True][: 1 + each.is_duplicated]]
+    results = []
+    for each in request.results:
+        results += [False] * each.needs_primal + [True] * (each.is_duplicated and not request.reverse)
+    narrow = derivative_type(replace(request, width=1), primal)
+    positions = (
+        tuple(n for n in range(len(types)) if n >= len(marks) or marks[n])
+        for types, marks in ((narrow.inputs, arguments), (narrow.results, results))
+    )
+    return Boundary(narrow, request.width, *positions)
+
+
+def _around(inner: Boundary, width: int) -> Boundary:
+    inputs, results = (
+        [with_lanes(type_, [inner.width] * (n in positions)) for n, type_ in enumerate(types)]
+        for types, positions in ((inner.type.inputs, inner.arguments), (inner.type.results, inner.results))
+    )
+    return replace(inner, type=ir.FunctionType.get(inputs, results), width=width)
+
+
+def _check_shared_results(function: ir.Operation, variant: Variant | None, boundary: Boundary) -> None:
+    for position, type_ in enumerate(boundary.type.results):
+        if position in boundary.results:
+            continue
+        if variant is None or is_reference(type_) or variant.varies(variant.graph.returned[position]):
+            raise InputError(
+                ir.Location.current,
+                f"result #{position} of '{users_name_of(function)}' may differ from lane to lane",
+                hint="give its type the dimensions of 'batch_shape'",
+            )

@@ -1,0 +1,173 @@
+"""What differs from lane to lane. A value *varies* if it may, and is *shared* otherwise.
+
+An op with an operand that varies runs once per lane, and its results vary. What it writes must then be memory that
+each lane has to itself, so every reference to that class of memory varies, its allocation included. Control flow whose
+deciders are shared is followed block by block; any other is one op that runs per lane. All lanes share a stack: an
+entry that varies is pushed once for each.
+
+A function is analysed once for each way in which it is called, to a fixed point over recursion.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+from mlir import ir
+
+from enzyme_mlir.analysis.graph import Effect, Graph, content_key
+from enzyme_mlir.analysis.nodes import Node
+from enzyme_mlir.analysis.program import Program
+from enzyme_mlir.batch.threads import Control, control_of
+from enzyme_mlir.interfaces.registry import MODELS, model_of
+from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.support.errors import DifferentiationError
+from enzyme_mlir.support.traversal import blocks_in, body_of, captured_by, ops_in
+
+MOVES = ("enzyme.push", "enzyme.pop")
+_OWN = "each lane has its own"
+"""The mark of a class of memory. Any other mark is on a stack, and is the key of an entry that varies."""
+
+
+class Entangled(DifferentiationError):
+    """The lanes cannot run side by side."""
+
+
+@dataclass(frozen=True)
+class Calling:
+    """What a caller knows: the positions of the arguments that vary, and the marks of the ports."""
+
+    function: str
+    arguments: frozenset[int]
+    marks: frozenset[tuple[int, Hashable]]
+
+
+class Variant:
+    """A function, as it is called in one way."""
+
+    def __init__(self, graph: Graph, calling: Calling, variation: Variation) -> None:
+        self.graph, self.name = graph, calling.function
+        self.body = body_of(graph.function)
+        self.per_lane: set[ir.Operation] = set()
+        self.callees: dict[ir.Operation, Variant] = {}
+        self.marks: dict[Node, set[Hashable]] = defaultdict(set)
+        self._variation = variation
+        self._varying = {self.body.arguments[position] for position in calling.arguments}
+        for port, mark in calling.marks:
+            self.marks[graph.ports[port]].add(mark)
+
+    def varies(self, value: ir.Value) -> bool:
+        return value in self._varying or (is_reference(value.type) and self.is_own(self.graph.node(value)))
+
+    def is_own(self, memory: Node) -> bool:
+        return _OWN in self.marks.get(memory, ())
+
+    def is_shared(self, op: ir.Operation) -> bool:
+        """Whether the op, with all that is in it, is the same for every lane."""
+        return not any(
+            inner in self.per_lane or inner in self.callees or any(map(self.varies, _defined_by(inner)))
+            for inner in (op, *self.graph.inside(op))
+        )
+
+    def settle(self) -> bool:
+        """Follow what is known so far to its end, and say whether that found anything."""
+        start = known = self._knowledge()
+        while True:
+            self._visit(self.body)
+            if known == (known := self._knowledge()):
+                return known != start
+
+    def _knowledge(self) -> int:
+        return len(self._varying) + sum(map(len, self.marks.values()))
+
+    def _visit(self, block: ir.Block) -> None:
+        for op in ops_in(block)[:-1]:
+            if op.name in MOVES and not self.varies(op.operands[0]):
+                self._visit_move(op)
+            elif op.name == "func.call" and self._is_transparent(op):
+                self._visit_call(op)
+            elif (control := control_of(op)) is not None and not any(map(self.varies, control.deciders)):
+                self._visit_control(op, control)
+            elif self._differs(op):
+                self.per_lane.add(op)
+                self._varying.update(op.results)
+                for access in self.graph.accesses_in(op):
+                    if access.effect is not Effect.READ:
+                        self.marks[access.memory].add(_OWN)
+
+    def _differs(self, op: ir.Operation) -> bool:
+        values = (*op.operands, *op.results, *(captured_by(op) if len(op.regions) else ()))
+        return any(map(self.varies, values)) or any(self.is_own(each.memory) for each in self.graph.accesses_in(op))
+
+    def _visit_move(self, op: ir.Operation) -> None:
+        stack, moved = *op.operands, *op.results
+        marks, key = self.marks[self.graph.node(stack)], content_key(op, moved.type)
+        if self.varies(moved):
+            marks.add(key)
+        if key in marks:
+            self.per_lane.add(op)
+            self._varying.update(op.results)
+
+    def _visit_control(self, op: ir.Operation, control: Control) -> None:
+        for block in blocks_in(op):
+            self._visit(block)
+        for thread in control.threads:
+            if any(self.varies(user.operands[position]) for user, position in thread.sources):
+                self._varying.update(thread.targets)
+
+    def _is_transparent(self, call: ir.Operation) -> bool:
+        """A call with a rule of its own stays as it is, for the sake of a later derivative."""
+        is_plain = model_of(call) is MODELS["func.call"] and "enzyme.inactive" not in call.attributes
+        return is_plain and call in self.graph.bindings
+
+    def _visit_call(self, call: ir.Operation) -> None:
+        ports = self.graph.bindings[call]
+        arguments = frozenset(n for n, operand in enumerate(call.operands) if self.varies(operand))
+        marks = frozenset((n, mark) for n, node in enumerate(ports) for mark in self.marks.get(node, ()))
+        if not arguments and not marks:
+            return
+        callee = self.callees[call] = self._variation.called(
+            Calling(call.attributes["callee"].value, arguments, marks), self
+        )
+        for ours, theirs in zip(ports, callee.graph.ports, strict=True):
+            self.marks[ours] |= callee.marks.get(theirs, set())
+        returned = zip(call.results, callee.graph.returned, strict=True)
+        self._varying.update(result for result, value in returned if callee.varies(value))
+
+
+def _defined_by(op: ir.Operation) -> list[ir.Value]:
+    return [*op.results, *(argument for block in blocks_in(op) for argument in block.arguments)]
+
+
+class Variation:
+    """The variants of all the functions of a program."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._variants: dict[Calling, Variant] = {}
+        self._callers: dict[Variant, dict[Variant, None]] = defaultdict(dict)
+        self._pending: dict[Variant, None] = {}
+
+    def of(self, function: str, arguments: Iterable[int]) -> Variant:
+        """These arguments vary, and the references among them lead to memory of each lane's own."""
+        graph, positions = self._program.graph(function), frozenset(arguments)
+        given = [body_of(graph.function).arguments[position] for position in positions]
+        marks = frozenset((graph.ports.index(graph.node(each)), _OWN) for each in given if is_reference(each.type))
+        variant = self._variant(Calling(function, positions, marks))
+        while self._pending:
+            unsettled, _ = self._pending.popitem()
+            if unsettled.settle():
+                self._pending.update(self._callers[unsettled])
+        return variant
+
+    def called(self, calling: Calling, caller: Variant) -> Variant:
+        callee = self._variant(calling)
+        self._callers[callee][caller] = None
+        return callee
+
+    def _variant(self, calling: Calling) -> Variant:
+        if calling not in self._variants:
+            variant = self._variants[calling] = Variant(self._program.graph(calling.function), calling, self)
+            self._pending[variant] = None
+        return self._variants[calling]

@@ -1,0 +1,113 @@
+"""`--enzyme-diff-batch`: requests that differ only in their seeds become one with a width, which runs the primal once."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import replace as changed
+
+from mlir import ir
+
+from enzyme_mlir.autodiff.derivatives import Derivatives
+from enzyme_mlir.autodiff.options import Options
+from enzyme_mlir.batch.batcher import Batcher, boundary_of
+from enzyme_mlir.batch.boundary import Boundary
+from enzyme_mlir.dialect import ops
+from enzyme_mlir.dialect.requests import Request, derivative_type
+from enzyme_mlir.dialect.signatures import function_type
+from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.support import build, native
+from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.support.traversal import ancestors, blocks_in, body_of, defining_op, ops_in, users_of, walk
+
+_REQUESTS = ("enzyme.fwddiff", "enzyme.autodiff")
+
+
+def merge_requests(module: ir.Operation) -> None:
+    holders = ops_in(body_of(module))
+    batcher = Batcher(Derivatives(Symbols(module), Options()))
+    try:
+        for holder in holders:
+            if holder.name == "builtin.module":
+                merge_requests(holder)
+                continue
+            for block in [block for op in walk(holder) for block in blocks_in(op)]:
+                _merge_in(block, batcher)
+    finally:
+        batcher.prepared.discard()
+
+
+def _merge_in(block: ir.Block, batcher: Batcher) -> None:
+    alike: dict[Hashable, list[ir.Operation]] = defaultdict(list)
+    for op in ops_in(block):
+        if op.name in _REQUESTS and (boundary := _boundary_if_mergeable(op, batcher)) is not None:
+            primals = tuple(value for n, value in enumerate(op.operands) if n not in boundary.arguments)
+            alike[Request.of(op), boundary, primals].append(op)
+    for (request, boundary, _), candidates in list(alike.items()):
+        graph = batcher.graph_of(batcher.symbols.find(request.function))
+        reads_memory = any(access.memory in graph.ports for access in graph.accesses_in(graph.function))
+        groups: list[list[ir.Operation]] = []
+        for op in candidates:
+            if groups and _place_for([*groups[-1], op], reads_memory) is not None:
+                groups[-1].append(op)
+            else:
+                groups.append([op])
+        for group in groups:
+            if len(group) > 1 and (place := _place_for(group, reads_memory)) is not None:
+                _merge(group, place, changed(request, width=len(group)), boundary, batcher.symbols)
+
+
+def _boundary_if_mergeable(op: ir.Operation, batcher: Batcher) -> Boundary | None:
+    """The primal must be free to run once for all, and the seeds must be values that can be stacked."""
+    request = Request.of(op)
+    primal = batcher.symbols.find(request.function)
+    if request.width > 1 or (graph := batcher.graph_of(primal)) is None:
+        return None
+    boundary = boundary_of(request, function_type(primal))
+    stacked = [*(boundary.type.inputs[n] for n in boundary.arguments), *boundary.type.results]
+    if any(is_reference(type_) or isinstance(type_, ir.UnrankedTensorType) for type_ in stacked):
+        return None
+    return None if graph.unrepeatable or batcher.changes_shared_memory(graph) else boundary
+
+
+def _place_for(group: Sequence[ir.Operation], reads_memory: bool) -> ir.Operation | None:
+    """The op before which one request can stand for these: after all their operands, and before any of their users."""
+    block = ops_in(group[0].block)
+    position = {op: number for number, op in enumerate(block)}
+    sources = [source for op in group for value in op.operands if (source := defining_op(value)) is not None]
+    users = [outer for op in group for r in op.results for user in users_of(r) for outer in (user, *ancestors(user))]
+    earliest = max(position[group[0]], *(position.get(source, -1) + 1 for source in sources), 0)
+    if any(source in group for source in sources) or any(position.get(user, earliest) < earliest for user in users):
+        return None
+    between = block[position[group[0]] : position[group[-1]]]
+    if reads_memory and not all(op in group or native.has_no_effects(op) for op in between):
+        return None
+    return block[earliest]
+
+
+def _merge(
+    group: Sequence[ir.Operation], place: ir.Operation, request: Request, boundary: Boundary, symbols: Symbols
+) -> None:
+    wide = derivative_type(request, function_type(symbols.find(request.function)))
+    with ir.InsertionPoint(place), ir.Location.fused([op.location for op in group]):
+        operands = [
+            ops.create("enzyme.concat", lanes, [wide.inputs[n]]).result if n in boundary.arguments else lanes[0]
+            for n, lanes in enumerate(zip(*(op.operands for op in group), strict=True))
+        ]
+        results = list(request.emit(operands, wide.results).results)
+        parts = [
+            [
+                _extract(result, lane, boundary.type.results[n]) if n in boundary.results else result
+                for n, result in enumerate(results)
+            ]
+            for lane in range(len(group))
+        ]
+    for op, values in zip(group, parts, strict=True):
+        replace(op, values)
+
+
+def _extract(whole: ir.Value, lane: int, type_: ir.Type) -> ir.Value:
+    return build.value(
+        "enzyme.extract", [whole], type_, index=ir.IntegerAttr.get(ir.IntegerType.get_signless(64), lane)
+    )
