@@ -190,7 +190,7 @@ class _Generator:
         )
         visible = [name for name, kind in carried.items() if kind is None]
         inner = scope.inner(visible, [counter], may_write=scope.may_write and may_write)
-        terms = [self.block(inner)] + [self.pick(inner.floats) for _ in carried][1:]
+        terms = [self.block(inner), *(self.pick(inner.floats) for _ in range(len(carried) - 1))]
         yielded = [
             term if kind is None else self.binary(kind, name, term)
             for (name, kind), term in zip(carried.items(), terms, strict=True)
