@@ -15,6 +15,7 @@ from mlir import ir
 from enzyme_mlir import dialect
 from enzyme_mlir.api import transformations
 from enzyme_mlir.api.batching import Batch
+from enzyme_mlir.api.checking.trials import Agreement, check
 from enzyme_mlir.api.compiled import Compiled, Vjp
 from enzyme_mlir.api.customisation import snapshot
 from enzyme_mlir.api.jacobians import Hessian, Jacobian
@@ -57,7 +58,7 @@ class Options(TypedDict, total=False):
 
 
 def load(source: str | os.PathLike[str] | ir.Module, **options: Unpack[LoadOptions]) -> Program:
-    """A program from a file of MLIR text or bytecode, or from a copy of a module."""
+    """A program from a file of MLIR text, MLIR bytecode or C, or from a copy of a module."""
     if isinstance(source, ir.Module):
         choices = _choices(options)
         dialect.register(source.context)
@@ -72,6 +73,12 @@ def load(source: str | os.PathLike[str] | ir.Module, **options: Unpack[LoadOptio
         if "\n" in path or "func.func" in path:
             raise InputError(None, "load takes a path, and this is MLIR text", hint="use parse") from None
         raise InputError(None, f"cannot read '{path}': {getattr(error, 'strerror', error)}") from None
+    if path.endswith((".c", ".cc", ".cpp", ".cxx")):
+        from enzyme_mlir.frontend.python_view import import_source
+
+        choices = _choices(options)
+        with compiling, dialect.new_context(), ir.Location.unknown():
+            return Program(Source.of_module(import_source(path).operation.clone(False).operation, choices))
     return parse(text, filename=path, **options)
 
 
@@ -169,6 +176,14 @@ class Program:
         inner = transformations.Evaluate() if recipe.transformation.in_place else recipe.transformation
         over = None if wrt is None else as_tuple(_indices("wrt", wrt))
         return self._compile(replace(recipe, transformation=Batch(inner, over)))
+
+    def check(self, name: str, *arguments: Any, wrt: Selection | None = None, **options: Unpack[Options]) -> Agreement:
+        """Compare reverse mode, forward mode and finite differences here, by default for every float argument.
+
+        If they part, or one is not finite, raises a `CheckError` that names the op responsible and a cure.
+        """
+        positions = None if wrt is None else as_tuple(self._wrt(name, wrt))
+        return check(self._compile, self._recipe(name, transformations.Evaluate(), options), positions, arguments)
 
     def _derivative(
         self, name: str, kind: type[transformations.Derivative], wrt: Selection, options: Options

@@ -18,6 +18,7 @@ from enzyme_mlir.backend.blas import adapters, call_blas
 from enzyme_mlir.backend.failures import Failure, lower_assertions
 from enzyme_mlir.backend.inlining import inline
 from enzyme_mlir.backend.loops import optimise_loops
+from enzyme_mlir.backend.printing import printers
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.backend.tensors import bufferize
 from enzyme_mlir.backend.vecmath import replace_math
@@ -96,6 +97,7 @@ def lower(module: ir.Operation, settings: Settings, target: llvm.Target) -> Lowe
     run_passes(module, _TO_LLVM)
     masks.pin_masked_loads(module)
     _check_lowered(module)
+    supplement.append(printers(module))
     _annotate_functions(module, distinct if settings.tuned else {})
     program = _translate(module)
     if has_views:  # MLIR promises LLVM that no index is negative, which one into a view of a pointer may be.

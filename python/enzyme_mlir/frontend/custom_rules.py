@@ -22,11 +22,12 @@ if TYPE_CHECKING:
 EXEMPT = "enzyme.exempt"
 """On a call: it is the function itself that is meant, and not its rule."""
 
-RULES = {"forward": "register_derivative", "reverse": "register_gradient"}
+RULES = {"forward": ["register_derivative"], "reverse": ["register_gradient"]}
+RULES["either"] = [*RULES["forward"], *RULES["reverse"]]
 
 
 def is_registered(expander: Expander, name: str) -> bool:
-    return any(expander.registration(kind, name) for kind in (*RULES.values(), "function_like", "allocation_like"))
+    return any(expander.registration(kind, name) for kind in (*RULES["either"], "function_like", "allocation_like"))
 
 
 def call_registered(
@@ -36,16 +37,20 @@ def call_registered(
     if allocation := _call_allocator(expander, name, operands, results):
         return list(allocation.results)
     # An inner request that has no rule for the function goes through its body, where no outer rule can find it.
-    rule = expander.registration(RULES[nesting.modes[-1]], name) if nesting.modes else None
+    rules = [
+        rule
+        for kind in (RULES[nesting.modes[-1]] if nesting.modes else ())
+        if (rule := expander.registration(kind, name))
+    ]
     like = expander.registration("function_like", name)
     function = expander.symbols.find(name)
-    if function is None or not nesting.modes or not (rule or like):
+    if function is None or not nesting.modes or not (rules or like):
         return None
 
     prototype, outside = Prototype.of(function), replace(nesting, modes=nesting.modes[:-1])
     primal = expander.by_value(function, outside, exempt=True)
-    if rule:
-        marks = _rule_marks(expander, rule, primal, outside)
+    if rules:
+        marks = {role: mark for rule in rules for role, mark in _rule_marks(expander, rule, primal, outside).items()}
     else:
         assert like is not None
         marks = _likeness_marks(like, primal)

@@ -6,21 +6,23 @@ merges the bitcode of all our objects and differentiates that. Outputs are made 
 
 from __future__ import annotations
 
-import dataclasses
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.frontend import flags, toolchain, units
 from enzyme_mlir.frontend.flags import CommandLine, Source
-from enzyme_mlir.frontend.llvm_ir import Context, llvm
-from enzyme_mlir.frontend.program import Program
+from enzyme_mlir.frontend.llvm_ir import Context, Module, llvm, name_of
 from enzyme_mlir.frontend.units import Unit
 from enzyme_mlir.support.errors import DifferentiationError, InputError
+
+if TYPE_CHECKING:
+    from enzyme_mlir.frontend.program import Program
 
 
 def drive(arguments: Sequence[str], *, cxx: bool = False) -> int:
@@ -50,12 +52,6 @@ def _deliver(temporary: Path, output: str) -> None:
     else:
         destination.unlink(missing_ok=True)  # It may be running.
         shutil.move(temporary, destination)
-
-
-def _settings(line: CommandLine) -> Settings:
-    return Settings(
-        tuned=line.optimisation != "-O0", strict="-ffp-contract=off" in line.options, threads=False, blas=False
-    )
 
 
 class _Build:
@@ -88,39 +84,36 @@ class _Build:
             )
             return output
 
-        shaping = [
-            option for option in line.options if option.startswith(("-O", "-f", "-m", "-g")) and option != "-mllvm"
-        ]
-        unit = Unit(
-            toolchain.front_end(source, [each for each in options if each != "-emit-llvm"]),
-            shaping,
-            source.is_cxx,
-            line.debugs,
-        )
-        is_object = line.stops_at != "-S" and "-emit-llvm" not in line.options
+        bitcode = toolchain.front_end(source, [option for option in options if option != "-emit-llvm"])
+        unit = Unit(bitcode, line.machine_options, source.is_cxx, line.debugs)
         with Context() as context:
-            module = context.parse(unit.bitcode, source.path)
-            program = Program(module)
-            unit = dataclasses.replace(
-                unit, registers=bool(program.registrations), requests=bool(program.sites), is_open=program.is_open
-            )
-            # With the link at hand, there is no use in trying before all the code is together.
-            is_deferred = unit.requests and not line.stops_at and len(line.sources) > 1
-            try:
-                if not is_deferred:
-                    program.differentiate(_settings(line))
-            except DifferentiationError:
-                if not (is_object and unit.is_open):
-                    raise
-                is_deferred = True
-            if is_deferred:
-                module = context.parse(unit.bitcode, source.path)
+            module = context.parse(bitcode, source.path)
+            if _speaks_of_enzyme(module):
+                unit = self._differentiate(module, unit)
+            if unit.is_deferred or (unit.registers and not unit.requests and not line.makes_objects):
+                module = context.parse(bitcode, source.path)  # As it was, for whoever links it.
             if not unit.debugs:
                 llvm.StripModuleDebugInfo(module.reference)
             self._generate(module.bitcode(), [*line.options, line.stops_at or "-c"], output)
-        if is_object:
-            units.embed(dataclasses.replace(unit, is_deferred=is_deferred), output)
+        if line.makes_objects:
+            units.embed(unit, output)
         return output
+
+    def _differentiate(self, module: Module, unit: Unit) -> Unit:
+        """Or leave it to the link, in which case `module` is spoilt."""
+        program, line = _program(module), self.line
+        unit = replace(
+            unit, registers=bool(program.registrations), requests=bool(program.sites), is_open=program.is_open
+        )
+        if unit.requests and not line.stops_at and len(line.sources) > 1:  # The rest of the code is at hand.
+            return replace(unit, is_deferred=True)
+        try:
+            program.differentiate(line)
+        except DifferentiationError:
+            if not (line.makes_objects and unit.is_open):
+                raise
+            return replace(unit, is_deferred=True)
+        return unit
 
     def _generate(self, bitcode: bytes, options: Sequence[str], output: Path) -> None:
         quiet = ["-Wno-override-module", "-fno-lto"]
@@ -149,15 +142,33 @@ class _Build:
     def _merge(self, linked: Sequence[Unit]) -> Path:
         output = self._temporary()
         options = [option for unit in linked if unit.requests for option in unit.options]
+        options.append(
+            max(
+                (flags.parse(unit.options).optimisation for unit in linked),
+                key=lambda level: (level != "-O0", level in options),
+            )
+        )
         with Context() as context:
             module, *others = (context.parse(unit.bitcode, "unit") for unit in linked)
             for other in others:
                 module.absorb(other)
-            Program(module).differentiate(_settings(flags.parse(options)))
+            _program(module).differentiate(flags.parse(options))
             if not any(unit.debugs for unit in linked):
                 llvm.StripModuleDebugInfo(module.reference)
             self._generate(module.bitcode(), [*options, "-c"], output)
         return output
+
+
+def _speaks_of_enzyme(module: Module) -> bool:
+    names = map(name_of, (*module.functions(), *module.variables()))
+    return any("__enzyme_" in name or name == "llvm.global.annotations" for name in names)
+
+
+def _program(module: Module) -> Program:
+    """Most sources need no MLIR, which takes longer to load than they take to compile."""
+    from enzyme_mlir.frontend.program import Program
+
+    return Program(module)
 
 
 def _must_merge(linked: Sequence[Unit]) -> bool:

@@ -8,7 +8,7 @@ from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend import checkpoints, requests  # noqa: F401
 from enzyme_mlir.frontend.calls import Call, Prototype, spelling
-from enzyme_mlir.frontend.expansion import Place, entry_point
+from enzyme_mlir.frontend.expansion import EITHER_MODE, Place, entry_point
 from enzyme_mlir.prepare.llvm import aggregates, data
 from enzyme_mlir.prepare.llvm.contents import HINT
 from enzyme_mlir.prepare.llvm.functions import INACTIVE
@@ -95,6 +95,8 @@ def ignore_derivatives(call: Call, place: Place) -> list[ir.Value]:
 def iterations(call: Call, place: Place) -> list[ir.Value]:
     count, growth = call.integer("the count"), call.integer("the growth")
     call.end()
+    if EITHER_MODE in place.nesting.modes:
+        raise call.error("it cannot count the derivatives that Python takes", "make the request in C")
     total = build.integer("addi", count, build.integer("muli", growth, len(place.nesting.modes)))
     declared = call.prototype.result
     is_narrow = isinstance(declared, ir.IntegerType) and declared.width < 64
@@ -125,7 +127,7 @@ def set_checkpointing(call: Call, place: Place) -> list[ir.Value]:
         raise call.error(f"the mode must be 1 (periodic) or 2 (binomial), not {mode}")
     if mode and count != -1 and count < mode:
         raise call.error(f"the count must be -1, for the default, or at least {mode}")
-    if mode and "reverse" in place.nesting.modes:
+    if mode and set(place.nesting.modes) - {"forward"}:
         mark = data.call(call.site.thunk, operands, function_type(place.function).results)
         checkpoints.leave_mark(mark, mode, None if count == -1 else count)
     return _nothing(call)

@@ -9,15 +9,12 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from mlir import ir
 
 from enzyme_mlir.frontend import llvm_ir, toolchain
-from enzyme_mlir.frontend.flags import Source
 from enzyme_mlir.frontend.llvm_ir import Linkage, Module, Reference, llvm
 from enzyme_mlir.frontend.static_types import tag_copies
-from enzyme_mlir.frontend.toolchain import front_end
 from enzyme_mlir.prepare.llvm import library
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -123,8 +120,13 @@ def _refuse_handlers(function: Reference) -> None:
         )
 
 
-def import_excerpt(program: Module, graph: CallGraph, targets: Sequence[str], kept_apart: Collection[str]) -> ir.Module:
-    """Into the current MLIR context. Functions that are `kept_apart` are not inlined."""
+def import_excerpt(
+    program: Module, graph: CallGraph, targets: Sequence[str], kept_apart: Collection[str], *, is_whole: bool
+) -> ir.Module:
+    """Into the current MLIR context. Functions that are `kept_apart` are not inlined.
+
+    An excerpt that `is_whole` keeps every definition, as it will run without the program.
+    """
     module = program.clone()
     for alias in module.aliases():
         llvm.ReplaceAllUsesWith(alias, llvm.AliasGetAliasee(alias))
@@ -137,7 +139,8 @@ def import_excerpt(program: Module, graph: CallGraph, targets: Sequence[str], ke
         _define_blas(module)
 
     reached = graph.reach(module, targets)
-    _keep_only(module, {*reached.defined, *filter(llvm.IsGlobalConstant, module.variables())})
+    everything = {*module.functions(), *module.variables()} if is_whole else set()
+    _keep_only(module, {*everything, *reached.defined, *filter(llvm.IsGlobalConstant, module.variables())})
     for function in reached.undefined:
         if library.math_name(llvm_ir.name_of(function)) in library.PURE:
             llvm_ir.set_attribute(function, "memory")  # Its value, 0, says "none".
@@ -146,15 +149,14 @@ def import_excerpt(program: Module, graph: CallGraph, targets: Sequence[str], ke
     module.run_passes(f"strip-nonlinetable-debuginfo,{_SIMPLIFY}")
 
     reached = graph.reach(module, targets)
-    _keep_only(module, set(reached.defined))
+    _keep_only(module, {*everything, *reached.defined})
     _sweep(module, [*reached.defined, *reached.undefined])
     return to_mlir(module)
 
 
 def _define_blas(module: Module) -> None:
     """We differentiate through plain definitions."""
-    source = Source(str(Path(__file__).with_name("blas.c")), "c")
-    definitions = module.context.parse(front_end(source, ["-O1"]), source.path)
+    definitions = module.context.parse(toolchain.compile_own("blas.c"), "blas.c")
     for function in definitions.functions():
         if not llvm.IsDeclaration(function) and llvm.GetLinkage(function) == Linkage.EXTERNAL:
             llvm.SetLinkage(function, Linkage.LINK_ONCE)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from mlir import ir
 
 from enzyme_mlir.dialect import ops
+from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend import checkpoints, custom_rules
 from enzyme_mlir.frontend.calls import Call, Prototype
@@ -22,13 +23,16 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.symbols import USERS_NAME, Symbols, has_body, name_of
 from enzyme_mlir.support.traversal import body_of, defining_op, walk
 
+EITHER_MODE = "either"
+"""For a function that is handed to Python, where it may be differentiated in any way or not at all."""
+
 
 @dataclass(frozen=True)
 class Nesting:
     """The requests that a piece of code is under. It decides which custom rules apply, and what `__enzyme_iter` is."""
 
     modes: tuple[str, ...] = ()
-    """Each is "forward" or "reverse"; the outermost comes first."""
+    """Each is "forward", "reverse" or `EITHER_MODE`; the outermost comes first."""
     runtime_activity: bool = False
 
 
@@ -71,6 +75,7 @@ class Expander(Raiser):
         self._sites = {site.thunk: site for site in sites}
         self._registrations = {(each.kind, each.subject): each for each in registrations}
         self._targets = [target for target in map(symbols.find, targets) if target is not None]
+        self.kernels: dict[Request, ir.Operation] = {}
         self._adapters: dict[str, ir.Operation] = {}
         for registration in registrations:
             subject = symbols.find(registration.subject)
@@ -81,22 +86,26 @@ class Expander(Raiser):
         return self._registrations.get((f"__enzyme_{kind}", subject))
 
     def has_rule(self, name: str, mode: str) -> bool:
-        return any(self.registration(kind, name) for kind in (custom_rules.RULES[mode], "function_like"))
+        return any(self.registration(kind, name) for kind in (*custom_rules.RULES[mode], "function_like"))
 
     def registrations(self, kind: str) -> list[Registration]:
         return [each for each in self._registrations.values() if each.kind == f"__enzyme_{kind}"]
 
-    def define_thunk(self, site: Site) -> ir.Operation:
-        """A `func.func` with the calling convention of the thunk, for the program to call."""
+    def define_thunk(self, site: Site, *, in_place: bool = False) -> ir.Operation:
+        """A `func.func` with the calling convention of the thunk, for the program to call. Or the thunk itself."""
         declaration = self.symbols.find(site.thunk)
         assert declaration is not None
         with location_of(site):
             signature = function_type(declaration)
-            thunk = self.symbols.add_function(f"{site.thunk}.defined", signature.inputs, signature.results)
+            if in_place:
+                build.add_block(thunk := declaration, signature.inputs)
+            else:
+                thunk = self.symbols.add_function(f"{site.thunk}.defined", signature.inputs, signature.results)
             if "arg_attrs" in declaration.attributes:
                 thunk.attributes["arg_attrs"] = declaration.attributes["arg_attrs"]
             with ir.InsertionPoint(body_of(thunk)):
-                build.op("func.return", self._expand(site, list(body_of(thunk).arguments), Nesting()))
+                results = self._expand(site, list(body_of(thunk).arguments), Nesting())
+                build.op("llvm.return" if in_place else "func.return", results)
         return thunk
 
     def _expand(self, site: Site, operands: Sequence[ir.Value], nesting: Nesting) -> list[ir.Value]:

@@ -49,6 +49,15 @@ class CommandLine:
         return has_inputs and _NO_CODE.isdisjoint(self.options)
 
     @property
+    def makes_objects(self) -> bool:
+        return self.stops_at != "-S" and "-emit-llvm" not in self.options
+
+    @property
+    def machine_options(self) -> list[str]:
+        """Those that still matter once a source is bitcode."""
+        return [word for word in self.options if word.startswith(("-O", "-f", "-m", "-g")) and word != "-mllvm"]
+
+    @property
     def optimisation(self) -> str:
         return next((word for word in reversed(self.options) if word.startswith("-O")), "-O0")
 

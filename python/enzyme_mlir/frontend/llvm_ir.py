@@ -39,6 +39,15 @@ class Linkage(IntEnum):
     PRIVATE = 9
 
 
+class _Kind(IntEnum):
+    VOID = 0
+    FLOAT = 2
+    DOUBLE = 3
+    INTEGER = 8
+    POINTER = 12
+    METADATA = 14
+
+
 class _Library:
     @functools.cached_property
     def _handle(self) -> ctypes.CDLL:
@@ -115,11 +124,19 @@ def arguments_of(call: Reference) -> list[Reference]:
 
 
 def is_integer(type_: Reference) -> bool:
-    return llvm.GetTypeKind(type_) == 8
+    return llvm.GetTypeKind(type_) == _Kind.INTEGER
+
+
+def is_pointer(type_: Reference) -> bool:
+    return llvm.GetTypeKind(type_) == _Kind.POINTER
+
+
+def is_number_or_void(type_: Reference) -> bool:
+    return llvm.GetTypeKind(type_) in (_Kind.VOID, _Kind.FLOAT, _Kind.DOUBLE, _Kind.INTEGER)
 
 
 def is_metadata(value: Reference) -> bool:
-    return llvm.GetTypeKind(llvm.TypeOf(value)) == 14
+    return llvm.GetTypeKind(llvm.TypeOf(value)) == _Kind.METADATA
 
 
 def integer_in(value: Reference) -> int | None:
@@ -212,6 +229,11 @@ class Module:
     def __init__(self, context: Context, reference: Reference) -> None:
         self.context = context
         self.reference = reference
+
+    @property
+    def position(self) -> SourcePosition:
+        """For want of a line."""
+        return SourcePosition(text(llvm.GetSourceFileName, self.reference), 1, 1)
 
     def verified(self) -> Module:
         message = ctypes.c_char_p()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
 from mlir import ir
 
@@ -13,9 +12,10 @@ from enzyme_mlir import dialect
 from enzyme_mlir.backend import llvm as backend
 from enzyme_mlir.backend import lowering, runtime
 from enzyme_mlir.backend.settings import Settings
-from enzyme_mlir.frontend import dense, entry_points, llvm_ir  # noqa: F401 (`entry_points` registers them)
+from enzyme_mlir.frontend import dense, entry_points, llvm_ir, toolchain  # noqa: F401 (`entry_points` registers them)
 from enzyme_mlir.frontend.excerpt import BLAS, CallGraph, Reach, import_excerpt
 from enzyme_mlir.frontend.expansion import ENTRY_POINTS, Expander
+from enzyme_mlir.frontend.flags import CommandLine
 from enzyme_mlir.frontend.llvm_ir import Linkage, Module, Reference, llvm
 from enzyme_mlir.frontend.registrations import take_registrations
 from enzyme_mlir.frontend.sites import cut_out_sites, expose_constants
@@ -23,6 +23,7 @@ from enzyme_mlir.passes.differentiate import Options
 from enzyme_mlir.passes.pipeline import to_stock
 from enzyme_mlir.prepare.llvm import library, views
 from enzyme_mlir.support.cloning import move_regions
+from enzyme_mlir.support.errors import InputError
 from enzyme_mlir.support.symbols import Symbols, has_body
 from enzyme_mlir.support.traversal import body_of, ops_in
 
@@ -32,7 +33,7 @@ _MACHINE_ATTRIBUTES = ("target-cpu", "target-features", "tune-cpu", "frame-point
 class Program:
     def __init__(self, module: Module) -> None:
         self.module = module
-        expose_constants(module, ENTRY_POINTS)
+        expose_constants(module, ENTRY_POINTS, [name for name, entry in ENTRY_POINTS.items() if entry.takes_function])
         self.registrations = take_registrations(module)
         self.sites = cut_out_sites(module, ENTRY_POINTS)
 
@@ -61,23 +62,29 @@ class Program:
             for name in names
         )
 
-    def expander(self, roots: Sequence[str] = ()) -> tuple[ir.Module, Expander]:
+    def expander(self, roots: Sequence[str] = (), *, is_whole: bool = False) -> tuple[ir.Module, Expander]:
         """Import what the thunks and `roots` reach into the current MLIR context."""
         self.module.run_passes("name-anon-globals")
         graph = self.graph([*roots, *(site.thunk for site in self.sites)])
         targets = graph.reach(self.module).targets
         apart = {name for each in self.registrations for name in (each.subject, *each.functions)}
-        imported = import_excerpt(self.module, graph, targets, apart)
+        imported = import_excerpt(self.module, graph, targets, apart, is_whole=is_whole)
         return imported, Expander(Symbols(imported.operation), self.sites, self.registrations, targets)
 
-    def differentiate(self, settings: Settings) -> None:
+    def refuse_constructors(self) -> None:
+        if self.module.variable("llvm.global_ctors"):
+            raise InputError(self.module.position, "this source runs code when it is loaded, which a module cannot")
+
+    def differentiate(self, line: CommandLine) -> None:
         """Define every thunk."""
         if self.sites:
             machine = self._machine()
-            is_dense = dense.is_used(self.module)
+            # A pointer without storage cannot be read a vector at a time.
+            is_tuned = line.optimisation != "-O0" and not dense.is_used(self.module)
+            settings = Settings(tuned=is_tuned, strict="-ffp-contract=off" in line.options, threads=False, blas=None)
             with dialect.new_context(), ir.Location.unknown():
                 imported = self._derivatives()
-                sources = _lower(imported.operation, replace(settings, tuned=settings.tuned and not is_dense), machine)
+                sources = _lower(imported.operation, settings, machine)
             self._link(sources, machine)
         dense.resolve(self.module)
 
@@ -102,14 +109,15 @@ class Program:
         attributes = {name: llvm_ir.string_attribute(caller, name) for name in _MACHINE_ATTRIBUTES}
         return {name: llvm_ir.text(llvm.GetStringAttributeValue, each) for name, each in attributes.items() if each}
 
-    def _link(self, sources: Sequence[str], machine: dict[str, str]) -> None:
+    def _link(self, sources: Sequence[bytes], machine: dict[str, str]) -> None:
         module, thunks = self.module, {site.thunk for site in self.sites}
-        derivatives, *support = (module.context.parse(source.encode(), "derivatives") for source in sources)
+        derivatives, *support = (module.context.parse(source, "derivatives") for source in sources)
         for part in (derivatives, *support):
             llvm.SetTarget(part.reference, llvm.GetTarget(module.reference))
             llvm.SetDataLayout(part.reference, llvm.GetDataLayoutStr(module.reference))
         for part in support:
             derivatives.absorb(part)
+        llvm.StripModuleDebugInfo(derivatives.reference)
         for symbol in _definitions(derivatives):
             if llvm_ir.name_of(symbol) not in thunks:
                 llvm.SetLinkage(symbol, Linkage.INTERNAL)
@@ -131,13 +139,12 @@ def _make_declaration(function: ir.Operation) -> None:
         del function.attributes["personality"]
 
 
-def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str]) -> list[str]:
+def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str]) -> list[bytes]:
     target = backend.Target(backend.host().triple, machine.get("target-cpu", ""), machine.get("target-features", ""))
     views.refuse_extents(module)
-    lowering.optimise(module, settings)
-    views.lower_views(module)
-    lowered = lowering.lower(module, settings, target)
-    return [*lowered.sources, *runtime.sources()]
+    lowering.optimise(module, settings, target=target)
+    sources = [*lowering.lower(module, settings, target).sources, *runtime.sources(leaving_out="heap.ll")]
+    return [*(source.encode() for source in sources), toolchain.compile_own("allocator.c")]
 
 
 def _definitions(module: Module) -> list[Reference]:

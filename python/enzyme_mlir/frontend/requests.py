@@ -10,12 +10,15 @@ from mlir import ir
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request, derivative_type, split_types
+from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.calls import Call, Prototype
 from enzyme_mlir.frontend.expansion import Nesting, Place, entry_point
 from enzyme_mlir.prepare.llvm import aggregates, data, library, views
+from enzyme_mlir.prepare.llvm.functions import parameter_attribute
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.symbols import has_body, name_of
+from enzyme_mlir.support.symbols import has_body, name_of, users_name_of
+from enzyme_mlir.support.traversal import body_of
 
 _ACTIVITIES = {
     "enzyme_const": Activity.CONST,
@@ -165,6 +168,24 @@ class Derivative:
         modes = (*place.nesting.modes, "reverse" if self.reverse else "forward")
         return place.expander.by_value(place.function, Nesting(modes, self.runtime_activity))
 
+    def emit(self, request: Request, operands: Sequence[ir.Value]) -> Iterator[ir.Value]:
+        """An outermost request goes in a function of its own, which tells the back end what cannot overlap."""
+        expander = self.place.expander
+        primal = expander.symbols.get(request.function)
+        signature = derivative_type(request, function_type(primal))
+        if self.place.nesting.modes or self.runtime_activity or self.width > 1:
+            return iter(request.emit(operands, signature.results).results)
+        if request not in expander.kernels:
+            name = f"{users_name_of(primal)}.derivative"
+            kernel = expander.kernels[request] = expander.symbols.add_function(
+                name, signature.inputs, signature.results
+            )
+            kernel.attributes["no_inline"] = ir.UnitAttr.get()
+            kernel.attributes["arg_attrs"] = _promises(request, primal, len(signature.inputs))
+            with ir.InsertionPoint(body_of(kernel)):
+                build.op("func.return", request.emit(body_of(kernel).arguments, signature.results).results)
+        return iter(build.call(expander.kernels[request], operands))
+
     def primal_result(self, scalars: Iterator[ir.Value]) -> list[ir.Value]:
         return [] if self.prototype.result is None else [aggregates.pack(self.prototype.result, scalars)]
 
@@ -210,6 +231,17 @@ class Derivative:
         ]
 
 
+def _promises(request: Request, primal: ir.Operation, count: int) -> ir.Attribute:
+    """`restrict` does not carry over to shadows: two arrays that are only read may overlap, and their shadows then do."""
+    marks = []
+    for position, (argument, activity) in enumerate(zip(body_of(primal).arguments, request.arguments, strict=True)):
+        for is_shadow in (False, True)[: 1 + activity.is_duplicated]:
+            marks.append({views.IS_SHADOW: ir.BoolAttr.get(is_shadow)} if data.is_pointer(argument.type) else {})
+            if not is_shadow and (promise := parameter_attribute(primal, position, "llvm.noalias")) is not None:
+                marks[-1]["llvm.noalias"] = promise
+    return ir.ArrayAttr.get([ir.DictAttr.get(each) for each in (*marks, *[{}] * (count - len(marks)))])
+
+
 def stack(lanes: Sequence[ir.Value]) -> ir.Value:
     if len(lanes) == 1:
         return lanes[0]
@@ -230,10 +262,8 @@ def autodiff(call: Call, place: Place) -> list[ir.Value]:
     cotangents = derivative.cotangents_in_memory()
     derivative.read_arguments()
     call.end()
-    request, primal, operands = derivative.request(keeps_result=keeps_result)
-    results = iter(
-        request.emit([*operands, *derivative.adjoints(cotangents)], derivative_type(request, primal).results).results
-    )
+    request, _, operands = derivative.request(keeps_result=keeps_result)
+    results = derivative.emit(request, [*operands, *derivative.adjoints(cotangents)])
     value = derivative.primal_result(results) if keeps_result else []
     gradients = derivative.gradients(results)
     return call.returns([*value, *gradients], len(gradients))
@@ -244,8 +274,8 @@ def fwddiff(call: Call, place: Place) -> list[ir.Value]:
     derivative, keeps_result = Derivative(call, place, reverse=False), call.flag("enzyme_primal_return")
     derivative.read_arguments()
     call.end()
-    request, primal, operands = derivative.request(keeps_result=keeps_result)
-    results = iter(request.emit(operands, derivative_type(request, primal).results).results)
+    request, _, operands = derivative.request(keeps_result=keeps_result)
+    results = derivative.emit(request, operands)
     values, tangents = [], []
     for activity in request.results:
         values += [next(results)] if activity.needs_primal else []

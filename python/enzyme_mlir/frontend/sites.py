@@ -55,10 +55,11 @@ def _calls(module: Module, entry_points: Collection[str]) -> list[tuple[str, Ref
     return [(name, call) for name, function in named if name for call in llvm_ir.calls_of(function)]
 
 
-def expose_constants(module: Module, entry_points: Collection[str]) -> None:
+def expose_constants(module: Module, entry_points: Collection[str], takes_function: Collection[str]) -> None:
     """Simplify the functions that make the calls, until markers and functions are plain to see in them.
 
-    A wrapper that is handed the function to differentiate is inlined into its callers.
+    A wrapper that is handed the function to differentiate is inlined into its callers. So is a function that returns
+    it, as the conversion of a lambda does.
     """
     for _ in range(_DEEPEST_WRAPPER):
         calls = [call for _, call in _calls(module, entry_points)]
@@ -67,19 +68,22 @@ def expose_constants(module: Module, entry_points: Collection[str]) -> None:
         for caller in dict.fromkeys(map(llvm_ir.function_of, calls)):
             llvm.RemoveEnumAttributeAtIndex(caller, llvm_ir.FUNCTION_INDEX, llvm_ir.attribute_kind("optnone"))
             module.run_passes("sroa,instsimplify,simplifycfg", caller)
-        wrappers = [llvm_ir.function_of(call) for name, call in _calls(module, entry_points) if _is_wrapped(name, call)]
-        wrappers = [wrapper for wrapper in wrappers if llvm_ir.calls_of(wrapper)]
-        if not wrappers:
+        obstacles = [*filter(None, (_hides_function(call) for _, call in _calls(module, takes_function)))]
+        if not obstacles:
             return
-        for wrapper in wrappers:
-            llvm_ir.set_attribute(wrapper, "alwaysinline", replacing=["noinline"])
+        for obstacle in obstacles:
+            llvm_ir.set_attribute(obstacle, "alwaysinline", replacing=["noinline", "optnone"])
         module.run_passes("always-inline")
 
 
-def _is_wrapped(entry_point: str, call: Reference) -> bool:
-    takes_function = any(word in entry_point for word in ("diff", "fwd", "reverse", "augment", "batch"))
-    arguments = llvm_ir.arguments_of(call)[_returns_in_memory(call) :]
-    return takes_function and bool(arguments) and bool(llvm.IsAArgument(arguments[0]))
+def _hides_function(call: Reference) -> Reference | None:
+    """The function that would have to be inlined for the call's first argument to show."""
+    for argument in llvm_ir.arguments_of(call)[_returns_in_memory(call) :][:1]:
+        if llvm.IsAArgument(argument) and llvm_ir.calls_of(wrapper := llvm_ir.function_of(call)):
+            return wrapper
+        if llvm_ir.is_call(argument) and llvm.IsAFunction(maker := llvm.GetCalledValue(argument)):
+            return None if llvm.IsDeclaration(maker) else maker
+    return None
 
 
 def _marker_in(value: Reference) -> str | None:
@@ -101,7 +105,7 @@ def _pin_markers(module: Module, call: Reference) -> None:
             name = _MARKER_PREFIX + marker
             byte = llvm.Int8TypeInContext(module.context.reference)
             symbol = module.variable(name) or llvm.AddGlobal(module.reference, byte, name.encode())
-            if llvm_ir.is_integer(type_) or type_ == llvm.TypeOf(symbol):
+            if llvm_ir.is_integer(type_) or llvm_ir.is_pointer(type_):
                 llvm.SetOperand(call, position, llvm.ConstPointerCast(symbol, type_))
 
 
@@ -132,6 +136,8 @@ def cut_out_sites(module: Module, entry_points: Collection[str]) -> list[Site]:
     for function in module.functions():
         if entry_point_of(function, entry_points) and llvm.IsDeclaration(function) and llvm_ir.users_of(function):
             user = llvm_ir.users_of(function)[0]
+            while not llvm.IsAInstruction(user) and llvm_ir.users_of(user):
+                user = llvm_ir.users_of(user)[0]
             position = llvm_ir.position_of(user) if llvm.IsAInstruction(user) or llvm.IsAGlobalVariable(user) else None
             raise InputError(position, f"'{llvm_ir.name_of(function)}' has no address: it can only be called")
     return sites
@@ -163,7 +169,7 @@ def _cut_out(module: Module, entry_point: str, call: Reference) -> Site:
                 llvm.AddCallSiteAttribute(replacement, new, attribute)
                 llvm.AddAttributeAtIndex(thunk, new, attribute)
 
-    position = llvm_ir.position_of(call) or SourcePosition(llvm_ir.text(llvm.GetSourceFileName, module.reference), 0, 0)
+    position = llvm_ir.position_of(call) or module.position
     site = Site(
         entry_point, llvm_ir.name_of(thunk), llvm_ir.name_of(llvm_ir.function_of(call)), position, (*arguments,)
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib.util
 import platform
 import subprocess
@@ -65,6 +66,12 @@ def front_end(source: Source, options: Sequence[str]) -> bytes:
     ]
     command = [*clang(), *options, *analysable, "-fno-lto", "-c", "-emit-llvm"]
     return run([*command, "-o", "-", "-x", source.language, source.path])
+
+
+@functools.cache
+def compile_own(name: str) -> bytes:
+    """The bitcode of a C file of this package."""
+    return front_end(Source(str(Path(__file__).with_name(name)), "c"), ["-O1", "-fPIC", "-fno-builtin"])
 
 
 class ToolError(CompilationError):

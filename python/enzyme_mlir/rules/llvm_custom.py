@@ -61,8 +61,8 @@ def describe(op: ir.Operation, facts: Facts) -> None:
 
 def _rule(op: ir.Operation, role: str, sweep: ForwardSweep) -> ir.Operation:
     if role not in op.attributes:
-        message = "this call is active only for an outer request, whose mode differs from that of the inner one"
-        raise DifferentiationError(op.location, message, hint="move the call out of the inner function")
+        message = "this call goes by a rule that is registered for the other mode"
+        raise DifferentiationError(op.location, message, hint="register a rule for this mode too")
     if any(is_reference(v.type) and not sweep.is_dual(v) for v in op.operands):
         message = "a registered rule takes a shadow for each pointer, and one of them has none here"
         raise DifferentiationError(op.location, message, hint="pass that memory as enzyme_dup")

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from mlir import ir
+if TYPE_CHECKING:  # The C compiler's driver starts without MLIR.
+    from mlir import ir
 
 
 @dataclass(frozen=True)
@@ -67,10 +69,10 @@ class EnzymeError(Exception):
         hint: str | None = None,
     ) -> None:
         super().__init__(message)
-        self.position = position_of(where) if isinstance(where, ir.Location) else where
+        self.position = where if isinstance(where, SourcePosition | None) else position_of(where)
         self.message = message
         self.notes = [Note(note) if isinstance(note, str) else note for note in notes]
-        if isinstance(where, ir.Location):
+        if not isinstance(where, SourcePosition | None):
             self.notes += [Note("called from here", position_of(caller)) for caller in _callers(where)]
         self.hint = hint
 
@@ -118,3 +120,11 @@ class ExecutionError(EnzymeError, RuntimeError):
 
 class AllocationError(EnzymeError, MemoryError):
     """Compiled code could not have the memory that it needs."""
+
+
+class CheckError(EnzymeError, AssertionError):
+    """A derivative is not finite, or disagrees with the other mode or with finite differences."""
+
+
+class MissingPackageError(EnzymeError, ImportError):
+    """An optional package is not installed."""

@@ -18,8 +18,8 @@ OUT_OF_MEMORY = Failure("memory", None, "cannot allocate the memory for a tape o
 """The message is in `heap.ll`."""
 
 
-def sources(*extra: str) -> list[str]:
-    return [(Path(__file__).parent / name).read_text() for name in (*SOURCES, *extra)]
+def sources(*extra: str, leaving_out: str = "") -> list[str]:
+    return [(Path(__file__).parent / name).read_text() for name in (*SOURCES, *extra) if name != leaving_out]
 
 
 @functools.cache

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from mlir import ir
 
 from enzyme_mlir.prepare.llvm import data
@@ -28,6 +30,7 @@ COUNTERPARTS = {
     **_renamed("math", "fabs:absf pow:powf powi:fpowi rint:roundeven nearbyint:roundeven abs:absi", "llvm.intr."),
 }
 
+_MAY_OVERFLOW = ("llvm.add", "llvm.sub", "llvm.mul", "llvm.shl", "llvm.trunc")
 _IDENTITIES = ("llvm.freeze", "llvm.intr.expect", "llvm.intr.expect.with.probability", "llvm.intr.ssa.copy")
 
 # Hints about a stack frame and a program that differentiation does not keep.
@@ -86,7 +89,6 @@ def _flags(op: ir.Operation) -> dict[str, ir.Attribute]:
     attributes = op.attributes
     if "fastmathFlags" in attributes and op.name != "llvm.select":
         return {"fastmath": ir.Attribute.parse(str(attributes["fastmathFlags"]).replace("#llvm.", "#arith."))}
-    if "overflowFlags" in attributes:
-        spelling = ("none", "nsw", "nuw", "nsw, nuw")[attributes["overflowFlags"].value]
-        return {"overflowFlags": ir.Attribute.parse(f"#arith.overflow<{spelling}>")}
-    return {}
+    # These are a property, which the bindings show only in print.
+    promise = op.name in _MAY_OVERFLOW and re.search(r"overflow<.*?>", op.get_asm(use_local_scope=True))
+    return {"overflowFlags": ir.Attribute.parse(f"#arith.{promise[0]}")} if promise else {}

@@ -15,7 +15,7 @@ from enzyme_mlir.prepare.llvm.contents import HINT, STATIC_TYPE, Contents, Layou
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import constant_of, users_of, walk
+from enzyme_mlir.support.traversal import constant_of, defining_op, users_of, walk
 
 ONLY_INTEGERS = "enzyme.only_integers"
 """On a memory intrinsic that moves no float and no pointer."""
@@ -25,6 +25,7 @@ HIDES_FLOATS = "enzyme.hides_floats"
 
 INTRINSICS = ("llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset")
 
+_ACCESSES = ("llvm.load", "llvm.store")
 _WHOLE_ELEMENTS = "enzyme.whole_elements"
 
 Transfer = Callable[[ir.Type, Sequence[ir.Value]], None]
@@ -38,15 +39,19 @@ def expand_copies(functions: Sequence[ir.Operation], symbols: Symbols) -> None:
         replace(op, [moved])
 
     everything = [op for function in functions for op in walk(function)]
-    accesses = [op for op in everything if op.name in ("llvm.load", "llvm.store") and is_untyped_access(op)]
+    accesses = [op for op in everything if op.name in _ACCESSES and is_untyped_access(op)]
     copies = [op for op in everything if op.name in INTRINSICS] + [op for op in accesses if _is_only_stored(op)]
     contents = Contents(functions, symbols)
     layouts = _infer(copies, contents)
 
+    hiding = [op for op in everything if op.name in _ACCESSES and _is_pun(op)]
     for op in accesses:
-        is_blind_copy = _is_only_stored(op) and op not in layouts
-        if is_blind_copy or contents.overlaps_floats(op.operands[-1], _size(op) or 0):
-            op.attributes[HIDES_FLOATS] = ir.UnitAttr.get()
+        if _is_only_stored(op) and op not in layouts:
+            hiding += [op, *users_of(op.result)]
+        elif contents.overlaps_floats(op.operands[-1], _size(op) or 0):
+            hiding.append(op)
+    for op in hiding:
+        op.attributes[HIDES_FLOATS] = ir.UnitAttr.get()
     for op, layout in layouts.items():
         with ir.InsertionPoint(op), op.location:
             if layout.is_all_integers:
@@ -72,6 +77,20 @@ def _reallocate(old: ir.Value, size: ir.Value, *, symbols: Symbols) -> ir.Value:
     copy.attributes[_WHOLE_ELEMENTS] = ir.UnitAttr.get()
     data.call_library(symbols, "free", [old])
     return new
+
+
+def _is_pun(access: ir.Operation) -> bool:
+    """As `*(long *)&x` is, which C forbids and programs do."""
+
+    def moved(op: ir.Operation) -> ir.Type:
+        return [*op.results, *op.operands][0].type
+
+    pointer = access.operands[-1]
+    if not isinstance(moved(access), ir.IntegerType):
+        return False
+    types = [moved(user) for user in users_of(pointer) if user.name in _ACCESSES]
+    types += [op.attributes["elem_type"].value for op in [defining_op(pointer)] if op and "elem_type" in op.attributes]
+    return any(isinstance(type_, ir.FloatType) for type_ in types)
 
 
 def _is_only_stored(load: ir.Operation) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from mlir import ir
 
 from enzyme_mlir.dialect import ops
+from enzyme_mlir.interfaces.terms import compare
 from enzyme_mlir.prepare.llvm import aggregates, data
 from enzyme_mlir.support import build
 
@@ -164,5 +166,5 @@ def _frexp(x: ir.Value, exponent_type: ir.Type) -> tuple[ir.Value, ir.Value]:
 
 def _modf(x: ir.Value) -> tuple[ir.Value, ir.Value]:
     whole = build.value("math.trunc", [x], x.type)
-    is_infinite = build.value("math.isinf", [x], data.integer(1))
+    is_infinite = compare("OEQ", build.value("math.absf", [x], x.type), build.constant(x.type, math.inf))
     return build.select(is_infinite, data.zero(x.type), build.value("arith.subf", [x, whole], x.type)), whole

@@ -4,7 +4,7 @@
     %v = llvm.load %p                                          %v = memref.load %view[%i + 1]
 
 A *view* is an unrealized cast. It has no extent, and its indices may be negative. Memory that is allocated here and
-only ever seen through one view becomes a true memref. `lower_views` must run before the back end lowers the rest.
+only ever seen through one view becomes a true memref.
 """
 
 from __future__ import annotations
@@ -25,6 +25,9 @@ from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.traversal import constant_of, defining_op, users_of, walk
 
 VIEW = "builtin.unrealized_conversion_cast"
+
+IS_SHADOW = "enzyme.is_shadow"
+"""True or false, on the pointers that a derivative takes. A shadow never overlaps a primal."""
 
 _LINEAR = ("arith.addi", "arith.subi", "arith.muli")
 
@@ -167,17 +170,17 @@ def _elements(size: ir.Value, unit: int) -> ir.Value:
     return build.integer("divui", size, unit)
 
 
-def lower_views(module: ir.Operation) -> None:
-    """Give each cast between a pointer and a memref the descriptor that MLIR's lowering expects."""
-    for op in walk(module):
-        if op.name != VIEW or len(op.operands) != 1:
-            continue
+def lower_views(module: ir.Operation) -> bool:
+    """Give each cast between a pointer and a memref the descriptor that MLIR expects. Says if there were any."""
+    casts = [op for op in walk(module) if op.name == VIEW and len(op.operands) == len(op.results) == 1]
+    for op in casts:
         with ir.InsertionPoint(op), op.location:
             if is_view(op) and isinstance(op.result.type, ir.MemRefType):
                 op.operands[0] = _descriptor(op.operands[0], op.result.type)
             elif isinstance(op.operands[0].type, ir.MemRefType) and data.is_pointer(op.result.type):
                 start = build.value("memref.extract_aligned_pointer_as_index", [op.operands[0]], ir.IndexType.get())
                 replace(op, [build.value("llvm.inttoptr", [build.cast_index(start, data.integer())], data.pointer())])
+    return bool(casts)
 
 
 def _descriptor(pointer: ir.Value, buffer: ir.MemRefType) -> ir.Value:

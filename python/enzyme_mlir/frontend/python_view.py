@@ -1,0 +1,85 @@
+"""A C file as an MLIR module for the Python API: each function that it exports takes arrays for its pointers."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from mlir import ir
+
+from enzyme_mlir.dialect.signatures import function_type
+from enzyme_mlir.frontend import flags, llvm_ir, toolchain
+from enzyme_mlir.frontend.expansion import EITHER_MODE, Nesting
+from enzyme_mlir.frontend.llvm_ir import Context, Linkage, Reference, llvm
+from enzyme_mlir.frontend.program import Program
+from enzyme_mlir.frontend.static_types import pointee_of
+from enzyme_mlir.prepare.llvm import data, views
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import clone_body
+from enzyme_mlir.support.pipelines import run_passes
+from enzyme_mlir.support.symbols import has_body, name_of
+from enzyme_mlir.support.traversal import body_of, ops_in
+
+
+def import_source(path: str) -> ir.Module:
+    """Into the current context. Only functions of numbers and of pointers to numbers are offered."""
+    (source,) = flags.parse([str(Path(path).absolute()) if path.startswith(("-", "@")) else path]).sources
+    with Context() as context:
+        module = context.parse(toolchain.front_end(source, ["-O2", "-fPIC"]), path)
+        signatures = {llvm_ir.name_of(each): _elements(each) for each in module.functions() if _is_exported(each)}
+        offered = {name: elements for name, elements in signatures.items() if elements is not None}
+        program = Program(module)
+        program.refuse_constructors()
+        imported, expander = program.expander(list(offered), is_whole=True)
+
+    symbols, originals = expander.symbols, ops_in(body_of(imported.operation))
+    for site in program.sites:
+        expander.define_thunk(site, in_place=True)
+    raised = {name: expander.by_value(symbols.get(name), Nesting((EITHER_MODE,))) for name in offered}
+    expander.finish()
+    expander.discard_adapters()
+    for symbol in originals:
+        if "sym_name" in symbol.attributes and (symbol.name != "llvm.func" or has_body(symbol)):
+            symbol.attributes["sym_visibility"] = ir.StringAttr.get("private")
+    for name, elements in offered.items():
+        ir.SymbolTable.replace_all_symbol_uses(name, f"{name}.in_c", imported.operation)
+        ir.SymbolTable.set_symbol_name(next(op for op in originals if _is_named(op, name)), f"{name}.in_c")
+        _add_entry(imported.operation, name, raised[name], elements)
+    run_passes(imported.operation, "symbol-dce,canonicalize,cse")
+    return imported
+
+
+def _is_named(op: ir.Operation, name: str) -> bool:
+    return "sym_name" in op.attributes and name_of(op) == name
+
+
+def _is_exported(function: Reference) -> bool:
+    is_plain = not llvm.IsDeclaration(function) and not llvm.IsFunctionVarArg(llvm.GlobalGetValueType(function))
+    return is_plain and llvm.GetLinkage(function) == Linkage.EXTERNAL and llvm_ir.name_of(function) != "main"
+
+
+def _elements(function: Reference) -> list[str] | None:
+    """What each pointer parameter points to. Clang stores a parameter at once, under the tag of its type."""
+    signature = llvm.GlobalGetValueType(function)
+    parameters = [llvm.GetParam(function, position) for position in range(llvm.CountParams(function))]
+    pointers = [each for each in parameters if llvm_ir.is_pointer(llvm.TypeOf(each))]
+    others = [llvm.GetReturnType(signature), *(llvm.TypeOf(each) for each in parameters if each not in pointers)]
+    stores = [next(filter(llvm.IsAStoreInst, llvm_ir.users_of(pointer)), None) for pointer in pointers]
+    elements = [element for store in stores if store and (element := pointee_of(store))]
+    return elements if len(elements) == len(pointers) and all(map(llvm_ir.is_number_or_void, others)) else None
+
+
+def _add_entry(module: ir.Operation, name: str, raised: ir.Operation, elements: list[str]) -> None:
+    """A view of a pointer that is made from an array folds back to the array."""
+    signature, remaining = function_type(raised), map(ir.Type.parse, elements)
+    with raised.location, ir.InsertionPoint(body_of(module)):
+        inputs = [
+            ir.MemRefType.get([build.DYNAMIC], next(remaining)) if data.is_pointer(t) else t for t in signature.inputs
+        ]
+        type_ = ir.TypeAttr.get(ir.FunctionType.get(inputs, signature.results))
+        body = build.add_block(
+            build.op("func.func", [], [], 1, function_type=type_, sym_name=ir.StringAttr.get(name)), inputs
+        )
+        with ir.InsertionPoint(body):
+            pairs = zip(body.arguments, signature.inputs, strict=True)
+            arguments = [each if each.type == t else build.value(views.VIEW, [each], t) for each, t in pairs]
+            build.op("func.return", clone_body(body_of(raised), arguments))

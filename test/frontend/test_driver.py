@@ -1,0 +1,137 @@
+"""`enzyme-cc` as a C compiler: its flags, several sources, build systems."""
+
+import ctypes
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from enzyme_mlir.cli.cc import main
+from enzyme_mlir.frontend import toolchain
+
+ROOT = Path(__file__).parents[2]
+ENZYME_CC = f"{sys.executable} {ROOT / 'tools' / 'enzyme-cc'}"
+
+MAIN = """
+#include <enzyme.h>
+double model(double);
+int main(void) { return __enzyme_autodiff(model, 2.0); }
+"""
+MODEL = "static int calls; double model(double x) { return ++calls * FACTOR * x * x; }"
+RULE = """
+typedef struct { void *tape; double y; } Aug;
+double model(double);
+static Aug augment(double x) { return (Aug){0, model(x)}; }
+static double reverse(double x, double dy, void *tape) { return 42 * dy; }
+void *__enzyme_register_gradient_model[] = {model, augment, reverse};
+"""
+
+
+@pytest.fixture(autouse=True)
+def sources(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, text in {"main.c": MAIN, "model.c": MODEL, "rule.c": RULE}.items():
+        Path(name).write_text(text)
+
+
+def cc(line):
+    assert main(line.split()) == 0
+
+
+def status_of(program="./a.out"):
+    return subprocess.run([program], check=False, timeout=60).returncode
+
+
+def test_several_sources_in_one_command():
+    cc("main.c model.c -D FACTOR=3 -g")
+    assert status_of() == 12
+    assert b"enzyme-cc unit" not in Path("a.out").read_bytes()
+
+
+def test_objects_and_archives_are_differentiated_at_the_link():
+    cc("-c main.c model.c rule.c -DFACTOR=5 -O2 -MD")
+    assert Path("main.d").read_text().startswith("main.o: main.c")
+    subprocess.run([toolchain.installed("llvm", "bin/llvm-ar"), "rc", "libmodel.a", "model.o"], check=True)
+    cc("main.o -L. -lmodel")
+    assert status_of() == 20
+    cc("main.o model.o rule.o")
+    assert status_of() == 42
+
+
+def test_llvm_ir_as_input():
+    cc("-S -emit-llvm model.c -DFACTOR=1")
+    cc("-c -emit-llvm rule.c")
+    Path("main.ll").write_text("""
+        declare double @__enzyme_fwddiff(ptr, ...)
+        declare double @model(double)
+        define i32 @main() {
+          %slope = call double (ptr, ...) @__enzyme_fwddiff(ptr @model, metadata !"enzyme_dup", double 3.0, double 1.0)
+          %status = fptosi double %slope to i32
+          ret i32 %status
+        }""")
+    cc("main.ll model.ll rule.bc")
+    assert status_of() == 6
+
+
+def test_a_whole_source_gives_an_ordinary_object():
+    Path("library.c").write_text(
+        f"#include <enzyme.h>\n{MODEL} double slope(double x) {{ return __enzyme_autodiff(model, x); }}"
+    )
+    cc("-c -fPIC library.c -DFACTOR=2")
+    toolchain.run([*toolchain.clang(), "-shared", "library.o", "-o", "library.so"])
+    slope = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double)(("slope", ctypes.CDLL("./library.so")))
+    assert (slope(1), slope(1)) == (4, 8)
+
+
+def test_what_makes_no_code_is_left_to_clang(capfd):
+    cc("-E model.c -DFACTOR=7")
+    cc("--version")
+    assert "++calls * 7 * x" in (printed := capfd.readouterr().out) and "clang version" in printed
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("main.c", "main.c:4:25: error: __enzyme_autodiff: cannot differentiate 'model', which has no body"),
+        ("model.c", "model.c:1:61: error: use of undeclared identifier 'FACTOR'"),
+        ("model.c -DFACTOR=1", "undefined reference to `main'"),
+        ("absent.c", "no such file or directory: 'absent.c'"),
+        ("absent.ll", "absent.ll: No such file or directory"),
+        ("-x ir main.c", "main.c:2:1: error: expected top-level entity"),
+        ("-c main.c rule.c -o a.out", "cannot give -o with -c and several sources"),
+        ("main.c -I", "argument to '-I' is missing"),
+    ],
+)
+def test_a_failure_leaves_no_output(line, message, capsys):
+    assert main(line.split()) == 1
+    assert message in capsys.readouterr().err
+    assert not Path("a.out").exists()
+
+
+def test_without_the_extra(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "ziglang", None)
+    assert main(["main.c"]) == 1
+    assert "'c' extra" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+def test_the_example_builds_with_make():
+    shutil.copytree(ROOT / "examples" / "orbit", "orbit")
+    subprocess.run(["make", "-C", "orbit", "--always-make", f"CC={ENZYME_CC}"], check=True)
+    assert status_of("orbit/orbit") == 0
+
+
+@pytest.mark.skipif(not shutil.which("cmake") or not shutil.which("make"), reason="needs cmake and make")
+def test_cmake():
+    Path("CMakeLists.txt").write_text("""
+        cmake_minimum_required(VERSION 3.20)
+        project(slope C)
+        add_compile_definitions(FACTOR=2)
+        add_library(model STATIC model.c)
+        add_executable(slope main.c)
+        target_link_libraries(slope model)""")
+    subprocess.run(["cmake", "-B", "build", f"-DCMAKE_C_COMPILER={ENZYME_CC.replace(' ', ';')}"], check=True)
+    subprocess.run(["cmake", "--build", "build"], check=True)
+    assert status_of("build/slope") == 8

@@ -1,0 +1,129 @@
+"""Misuse is an error at the user's line, and a dropped gradient is a warning."""
+
+from pathlib import Path
+
+import pytest
+
+from enzyme_mlir.cli.cc import main
+
+PRELUDE = """
+typedef struct { double a, b; } Pair;
+extern int enzyme_dup, enzyme_out, enzyme_const, enzyme_active, enzyme_width, enzyme_dupv, enzyme_byref;
+extern int enzyme_allocated, enzyme_tape, enzyme_primal_return, enzyme_dup_return;
+double __enzyme_autodiff(void *, ...), __enzyme_fwddiff(void *, ...), __enzyme_reverse(void *, ...);
+double __enzyme_augmentfwd(void *, ...), __enzyme_batch(void *, ...), __enzyme_error_estimate(void *, ...);
+void __enzyme_autodiff_void(void *, ...), __enzyme_set_checkpointing(long, long), *__enzyme_todense(void *, ...);
+void *memcpy(void *, const void *, unsigned long);
+int __enzyme_autodiff_int(void *, ...);
+double elsewhere(double), x, dx, *kept; int n;
+static double sq(double x) { return x * x; }
+static double mul(double x, double y) { return x * y; }
+static float sqf(float x) { return x * x; }
+static double step(double *x) { return *x *= *x; }
+"""
+LINE = PRELUDE.count("\n") + 1
+
+
+def compile_line(text, tmp_path, capsys, name="user.c"):
+    (tmp_path / name).write_text(PRELUDE + text)
+    status = main(["-S", "-w", str(tmp_path / name), "-o", str(tmp_path / "user.s")])
+    first, *rest = capsys.readouterr().err.splitlines() or [""]
+    assert Path(tmp_path, "user.s").exists() == (status == 0)
+    assert f"{name}:{LINE}:" in first
+    return status, "\n".join([first, *rest])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("__enzyme_autodiff(elsewhere, x)", "'elsewhere', which has no body"),
+        ("__enzyme_autodiff(kept, x)", "the function is not known at compile time"),
+        ("__enzyme_autodiff(sq, enzyme_active, x)", "unknown marker 'enzyme_active'"),
+        ("__enzyme_autodiff(mul, x)", "too few arguments: argument 2 of 'mul' is missing"),
+        ("__enzyme_autodiff(sq, x, 1.0)", "too many arguments"),
+        ("__enzyme_autodiff(step, &x)", "the shadow of argument 1 of 'step' is missing"),
+        ("__enzyme_fwddiff(mul, enzyme_dup, x, enzyme_const, x)", "enzyme_const cannot stand where the shadow"),
+        ("__enzyme_autodiff(sq, 3)", "argument 1 of 'sq' must be double, not int"),
+        ("__enzyme_autodiff(sqf, 3.0f)", "declare an exact prototype"),
+        ("__enzyme_fwddiff(step, &x, dx)", "the shadow of argument 1 of 'step' must be a pointer, not double"),
+        ("__enzyme_reverse(sq, x, 1, kept)", "the cotangent must be double, not int"),
+        ("__enzyme_autodiff_int(sq, x)", "it yields {double}, but is declared to return int"),
+        ("__enzyme_fwddiff(sq, enzyme_width, 1, enzyme_width, 1, x, dx)", "enzyme_width is given more than once"),
+        ("__enzyme_fwddiff(sq, enzyme_width, n, x, dx)", "must be an integer constant"),
+        ("__enzyme_fwddiff(sq, enzyme_width, 0, x)", "the width must be from 1"),
+        ("__enzyme_fwddiff(sq, enzyme_out, x)", "cannot be enzyme_out in forward mode"),
+        ("__enzyme_autodiff(step, enzyme_out, &x)", "is a pointer, and cannot be enzyme_out"),
+        ("__enzyme_augmentfwd(sq, enzyme_allocated, 4, enzyme_tape, kept, x)", "the tape needs 8 bytes"),
+        ("__enzyme_augmentfwd(sq, enzyme_primal_return, x)", "not for split mode"),
+        ("__enzyme_fwddiff(step, enzyme_dupv, 8.0, &x, &dx)", "the stride of argument 1 of 'step' must be an integer"),
+        ("__enzyme_fwddiff(sq, enzyme_dupv, 8, x, &dx)", "so it must be a pointer"),
+        ("__enzyme_autodiff(sq, enzyme_byref, 4, &x)", "enzyme_byref says 4 bytes"),
+        ("__enzyme_batch(sq, enzyme_dup, x)", "enzyme_dup cannot stand"),
+        ("__enzyme_error_estimate(sq, x, dx)", "__enzyme_error_estimate: error estimates and reduced precision"),
+        ("*(double *)__enzyme_todense(sq, sq)", "'sq' must have the type value (long offset, extra...)"),
+        ("(long)__enzyme_autodiff + __enzyme_autodiff(sq, x)", "'__enzyme_autodiff' has no address"),
+    ],
+)
+def test_a_wrong_call(call, message, tmp_path, capsys):
+    status, printed = compile_line(f"double user(void) {{ return {call}; }}", tmp_path, capsys)
+    assert status == 1 and message in printed
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("return elsewhere(*a);", "'elsewhere' has no body, and may touch active data"),
+        ("memcpy(v, w, n); return 0;", "__enzyme_double"),
+        ("for (int i = 0; i < n; i++) ((char *)v)[i] = ((char *)w)[i]; return 0;", "as an integer"),
+        ("union { double d; long l; } u = {*a}; u.l >>= 1; return u.d;", "bits of a float"),
+        ("long bits = *(long *)a + 1; memcpy(b, &bits, 8); return *a + *b;", "no derivative rule"),
+        ("*b = *a; elsewhere(0); return *b;", "whose size is unknown"),
+        ("*kept = *a; elsewhere(0); return *kept;", "the global 'kept' needs a shadow"),
+        ("return *(double *)*(long *)v;", "made from an integer"),
+        ("__enzyme_set_checkpointing(1, 4); return *a;", "must be in the body of a loop"),
+        ("return __enzyme_autodiff(f, a, a, b, b, v, v, w, w);", "leads back to this request"),
+    ],
+)
+def test_what_has_no_derivative(body, message, tmp_path, capsys):
+    function = f"double f(double *a, double *b, void *v, void *w) {{ {body} }}"
+    request = (
+        "\nvoid user(void **p) { __enzyme_autodiff_void(f, p[0], p[1], enzyme_const, p[2], p[3], p[4], p[5], p[6]); }"
+    )
+    status, printed = compile_line(function + request, tmp_path, capsys)
+    assert status == 1 and message in printed
+
+
+def test_catching_an_exception(tmp_path, capsys):
+    text = "double f(double x) { try { elsewhere(0); } catch (int) {} return x; } double y = __enzyme_autodiff((void *)f, x);"
+    status, printed = compile_line(text, tmp_path, capsys, "user.cpp")
+    assert status == 1 and "catches exceptions" in printed
+
+
+@pytest.mark.parametrize(
+    ("registration", "message"),
+    [
+        ("__enzyme_register_derivative[] = {sq}", "must be initialised with {function, function}"),
+        ("__enzyme_register_derivative[] = {sq, mul}", "must take (double, double) and return {double, double}"),
+        ('__enzyme_function_like[] = {sq, "lug"}', "'lug' is not a math function"),
+        ('__enzyme_function_like[] = {sq, "pow"}', "does not have the type of 'pow'"),
+        ('__enzyme_allocation_like[] = {sq, (void *)3, "-1", step}', "no such argument"),
+    ],
+)
+def test_a_wrong_registration(registration, message, tmp_path, capsys):
+    text = f"void *{registration};\ndouble user(void) {{ return __enzyme_fwddiff(sq, x, dx); }}"
+    status, printed = compile_line(text, tmp_path, capsys)
+    assert status == 1 and message in printed
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("__enzyme_autodiff(sq, enzyme_dup, x, dx)", "its gradient is lost"),
+        ("__enzyme_autodiff(mul, x, dx)", "the rest is dropped"),
+        ("__enzyme_autodiff_void(sq, x)", "are dropped"),
+        ("__enzyme_autodiff(sq, enzyme_dup_return, x)", "has no cotangent"),
+    ],
+)
+def test_a_dropped_gradient(call, message, tmp_path, capsys):
+    status, printed = compile_line(f"void user(void) {{ {call}; }}", tmp_path, capsys)
+    assert status == 0 and "warning" in printed and message in printed
