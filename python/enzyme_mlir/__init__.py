@@ -12,7 +12,12 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from enzyme_mlir.api.checking.trials import Agreement as Agreement
     from enzyme_mlir.api.compiled import Compiled as Compiled
+    from enzyme_mlir.api.explanation import Explanation as Explanation
+    from enzyme_mlir.api.neighbours.jax import to_jax as to_jax
+    from enzyme_mlir.api.neighbours.scipy import minimize as minimize
+    from enzyme_mlir.api.neighbours.torch import to_torch as to_torch
     from enzyme_mlir.api.program import Program as Program
     from enzyme_mlir.api.program import load as load
     from enzyme_mlir.api.program import parse as parse
@@ -20,24 +25,33 @@ if TYPE_CHECKING:
     from enzyme_mlir.backend.runtime.threads import set_threads as set_threads
     from enzyme_mlir.support.errors import AllocationError as AllocationError
     from enzyme_mlir.support.errors import ArgumentError as ArgumentError
+    from enzyme_mlir.support.errors import CheckError as CheckError
     from enzyme_mlir.support.errors import CompilationError as CompilationError
     from enzyme_mlir.support.errors import DifferentiationError as DifferentiationError
     from enzyme_mlir.support.errors import EnzymeError as EnzymeError
     from enzyme_mlir.support.errors import ExecutionError as ExecutionError
     from enzyme_mlir.support.errors import InputError as InputError
+    from enzyme_mlir.support.errors import MissingPackageError as MissingPackageError
 
 _EXPORTS = {
+    "api.checking.trials": ["Agreement"],
     "api.compiled": ["Compiled"],
+    "api.explanation": ["Explanation"],
+    "api.neighbours.jax": ["to_jax"],
+    "api.neighbours.scipy": ["minimize"],
+    "api.neighbours.torch": ["to_torch"],
     "api.program": ["Program", "load", "parse"],
     "backend.runtime.threads": ["get_threads", "set_threads"],
     "support.errors": [
         "AllocationError",
         "ArgumentError",
+        "CheckError",
         "CompilationError",
         "DifferentiationError",
         "EnzymeError",
         "ExecutionError",
         "InputError",
+        "MissingPackageError",
     ],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -118,6 +118,32 @@ func.func @tensors(%x: tensor<2x4xf64>) -> (tensor<4x6xf64>, tensor<2x4xf64>, te
   return %padded, %changed, %changed : tensor<4x6xf64>, tensor<2x4xf64>, tensor<2x4xf64>
 }
 
+func.func @tensor_branches(%x: tensor<?xf64>, %n: index) -> tensor<?xf64> {
+  %c1 = arith.constant 1 : index
+  cf.br ^test(%x, %n : tensor<?xf64>, index)
+^test(%y: tensor<?xf64>, %left: index):
+  %done = arith.cmpi slt, %left, %c1 : index
+  cf.cond_br %done, ^end, ^step
+^step:
+  %twice = arith.addf %y, %y : tensor<?xf64>
+  %less = arith.subi %left, %c1 : index
+  cf.br ^test(%twice, %less : tensor<?xf64>, index)
+^end:
+  return %y : tensor<?xf64>
+}
+
+func.func @prints(%h: f16, %from: memref<2xi64>, %to: memref<2xi64>) {
+  %any = memref.cast %from : memref<2xi64> to memref<*xi64>
+  %other = memref.cast %to : memref<2xi64> to memref<*xi64>
+  memref.copy %any, %other : memref<*xi64> to memref<*xi64>
+  %c0 = arith.constant 0 : index
+  %both = vector.load %to[%c0] : memref<2xi64>, vector<2xi64>
+  vector.print str "h = "
+  vector.print %h : f16
+  vector.print %both : vector<2xi64>
+  return
+}
+
 func.func @rounding(%a: f64, %b: f64, %c: f64) -> f64 {
   %product = arith.mulf %a, %b : f64
   %sum = arith.addf %product, %c : f64
@@ -191,6 +217,16 @@ def test_tensors_are_values(program):
     np.testing.assert_allclose(padded, np.pad([*np.exp(x) / np.exp(x).sum(1, keepdims=True), *x], [(0, 0), (1, 1)]))
     assert (x[0, 0], changed[0, 0], again[0, 0]) == (1, 0, 0)
     assert not np.shares_memory(changed, again)
+
+
+def test_tensors_through_branches(program):
+    assert program.function("tensor_branches")(np.ones(2), 3).tolist() == [8, 8]
+
+
+def test_printing(program, capfd):
+    program.function("prints")(0.5, np.array([1, -2]), np.zeros(2, np.int64))
+    ctypes.CDLL(None).fflush(None)
+    assert capfd.readouterr().out == "h = 0.5\n( 1, -2 )\n"
 
 
 def test_strict_rounds_the_product():

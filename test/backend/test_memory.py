@@ -101,6 +101,19 @@ func.func @elementwise(%x: tensor<1000xf64>) -> tensor<1000xf64> {
   return %c : tensor<1000xf64>
 }
 
+// A result takes the place of a dying operand, unless that operand is also read across.
+func.func @in_place(%x: tensor<9x9xf64>) -> (tensor<9x9xf64>, tensor<9x9xf64>) {
+  %zero = arith.constant 0.0 : f64
+  %blank = tensor.empty() : tensor<9x9xf64>
+  %zeros = linalg.fill ins(%zero : f64) outs(%blank : tensor<9x9xf64>) -> tensor<9x9xf64>
+  %square = linalg.matmul ins(%x, %x : tensor<9x9xf64>, tensor<9x9xf64>) outs(%zeros : tensor<9x9xf64>) -> tensor<9x9xf64>
+  %across = linalg.transpose ins(%square : tensor<9x9xf64>) outs(%blank : tensor<9x9xf64>) permutation = [1, 0]
+  %skew = arith.subf %square, %across : tensor<9x9xf64>
+  %cube = linalg.matmul ins(%skew, %x : tensor<9x9xf64>, tensor<9x9xf64>) outs(%zeros : tensor<9x9xf64>) -> tensor<9x9xf64>
+  %negated = linalg.negf ins(%cube : tensor<9x9xf64>) outs(%blank : tensor<9x9xf64>) -> tensor<9x9xf64>
+  return %skew, %negated : tensor<9x9xf64>, tensor<9x9xf64>
+}
+
 memref.global "private" @kept : memref<memref<?xf64>>
 func.func @keeps(%first: i1, %x: f64) -> f64 {
   %c0 = arith.constant 0 : index
@@ -217,6 +230,13 @@ def test_elementwise_ops_need_no_temporaries(program):
     elementwise, x = program.function("elementwise"), np.linspace(-4, 4, 1000)
     assert np.array_equal(elementwise(x), np.sqrt(abs(x)) * x)
     assert elementwise.peak_bytes == 0
+
+
+def test_results_reuse_the_memory_of_operands(program):
+    in_place, x = program.function("in_place"), np.arange(81.0).reshape(9, 9)
+    skew = x @ x - (x @ x).T
+    assert np.array_equal(in_place(x), [skew, -skew @ x])
+    assert in_place.peak_bytes == 0
 
 
 def test_memory_kept_in_a_global_outlives_the_call(program):

@@ -8,7 +8,7 @@ import os
 import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,6 +25,9 @@ from enzyme_mlir.backend.executable import Binary, Executable, compile_entry
 from enzyme_mlir.backend.loader import UnresolvedSymbol
 from enzyme_mlir.support.errors import AllocationError, ArgumentError, ExecutionError, position_of
 from enzyme_mlir.support.symbols import Symbols
+
+if TYPE_CHECKING:
+    from enzyme_mlir.api.explanation import Explanation
 
 _EXCEPTIONS = {"assertion": ExecutionError, "argument": ArgumentError, "memory": AllocationError}
 
@@ -121,6 +124,12 @@ class Compiled:
     def assembly(self) -> str:
         """The machine code, as text."""
         return _compile(self._source, self._recipe, assembly=True).binary.code.decode()
+
+    def explain(self) -> Explanation:
+        """For each source line, what the reverse sweep has stored, reloaded or recomputed, and the bytes it takes."""
+        from enzyme_mlir.api.explanation import explain
+
+        return explain(self._source, self._recipe)
 
     def export(self, path: str | os.PathLike[str], *, name: str | None = None, portable: bool = False) -> None:
         """Write stock MLIR (`.mlir`), or a shared library (`.so`) or an object file (`.o`) with a C header beside it.

@@ -48,6 +48,7 @@ class Outline:
     position: SourcePosition | None
     argument_names: list[str]
     buffers: list[int]
+    results: int
 
 
 class Source:
@@ -58,6 +59,7 @@ class Source:
     ) -> None:
         self._make_module, self.outlines, self.choices = make_module, outlines, choices
         self.key = (hashlib.sha256(content).hexdigest(), choices.settings, choices.plan)
+        self._content = content
         self.libraries = [shared_library(_open(path)) for path in choices.libraries]
 
     @staticmethod
@@ -88,6 +90,12 @@ class Source:
             raise InputError(None, f"the program has no function {name!r} with a body", hint=hint)
         return self.outlines[name]
 
+    def line(self, position: SourcePosition) -> str:
+        """The line of the text that was read; "" for a position anywhere else."""
+        filename, _, text = self._content.partition(b"\0")
+        lines = text.split(b"\n", position.line) if filename == os.fsencode(position.file) else []
+        return lines[position.line - 1].decode(errors="replace") if 0 < position.line <= len(lines) else ""
+
     @contextmanager
     def working_copy(self) -> Iterator[ir.Operation]:
         with compiling, self.module.context, self.module.location:
@@ -108,7 +116,8 @@ def _outlines(module: ir.Operation, text: bytes, filename: str) -> dict[str, Out
         if op.name == "func.func" and has_body(op):
             arguments = list(body_of(op).arguments)
             buffers = [argument.arg_number for argument in arguments if isinstance(argument.type, ir.MemRefType)]
-            outlines[name_of(op)] = Outline(position_of(op.location), [*map(spelling, arguments)], buffers)
+            results = len(op.attributes["function_type"].value.results)
+            outlines[name_of(op)] = Outline(position_of(op.location), [*map(spelling, arguments)], buffers, results)
     return outlines
 
 

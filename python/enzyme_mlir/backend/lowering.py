@@ -22,9 +22,9 @@ from enzyme_mlir.backend.printing import printers
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.backend.tensors import bufferize
 from enzyme_mlir.backend.vecmath import replace_math
+from enzyme_mlir.prepare.llvm.views import lower_views
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.prepare.llvm.views import lower_views
 from enzyme_mlir.support.errors import CompilationError
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols, has_body, name_of

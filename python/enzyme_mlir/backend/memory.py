@@ -9,6 +9,7 @@ from mlir import ir
 from enzyme_mlir.backend import failures
 from enzyme_mlir.backend.abi import has_identity_layout
 from enzyme_mlir.support import build, cloning
+from enzyme_mlir.support.errors import CompilationError
 from enzyme_mlir.support.traversal import ancestors, blocks_in, body_of, defining_op, ops_in, terminator_of, walk
 
 ALIGNMENT = 64
@@ -28,10 +29,20 @@ def copy_cells(source: ir.Value, target: ir.Value) -> None:
 def expand_copies(module: ir.Operation) -> None:
     """Loops can be vectorised and fused, and need no library for a strided copy."""
     for op in walk(module):
-        if op.name == "memref.copy" and all(isinstance(each.type, ir.MemRefType) for each in op.operands):
+        if op.name == "memref.copy":
             with ir.InsertionPoint(op), op.location:
-                copy_cells(*op.operands)
+                copy_cells(*(_ranked(buffer, op) for buffer in op.operands))
             op.erase()
+
+
+def _ranked(buffer: ir.Value, copy: ir.Operation) -> ir.Value:
+    while not isinstance(buffer.type, ir.MemRefType):
+        source = defining_op(buffer)
+        if source is None or source.name != "memref.cast":
+            hint = "cast both buffers to ranked types first"
+            raise CompilationError(copy.location, "cannot compile a 'memref.copy' of unknown rank", hint=hint)
+        buffer = source.operands[0]
+    return buffer
 
 
 def widen_narrow_cells(module: ir.Operation) -> None:

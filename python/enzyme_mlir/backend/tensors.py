@@ -6,8 +6,9 @@ from mlir import ir
 
 from enzyme_mlir.backend import structured
 from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.traversal import blocks_in, body_of, defining_op, walk
+from enzyme_mlir.support.traversal import blocks_in, body_of, defining_op, has_uses, users_of, walk
 
 _BUFFERIZE = (
     "empty-tensor-to-alloc-tensor,one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
@@ -24,8 +25,11 @@ def bufferize(module: ir.Operation, *, fuse: bool) -> None:
     if not _has_tensors(module):
         return
     run_passes(module, "lift-cf-to-scf,lower-affine,canonicalize,cse")
+    _replace_poison(module)
     if fuse:
         _fuse(module)
+        _choose_destinations(module)
+        run_passes(module, "canonicalize,eliminate-empty-tensors")
     for op in walk(module):
         if op.name in ("memref.alloc", "memref.dealloc"):
             op.attributes["bufferization.manual_deallocation"] = ir.UnitAttr.get()
@@ -39,6 +43,15 @@ def _has_tensors(module: ir.Operation) -> bool:
         if any(isinstance(type_, ir.RankedTensorType | ir.UnrankedTensorType) for type_ in types):
             return True
     return False
+
+
+def _replace_poison(module: ir.Operation) -> None:
+    """Lifting branches makes poison tensors, which bufferization does not know. Any tensor will do for one."""
+    for op in walk(module):
+        if op.name == "ub.poison" and isinstance(type_ := op.result.type, ir.RankedTensorType):
+            with ir.InsertionPoint(op), op.location:
+                sizes = [build.index(0) for size in type_.shape if size == build.DYNAMIC]
+                replace(op, [build.value("tensor.empty", sizes, type_)])
 
 
 def _fuse(module: ir.Operation) -> None:
@@ -63,4 +76,47 @@ def _fuse(module: ir.Operation) -> None:
     for op in walk(module):
         if op.name == "func.call" and op.attributes["callee"].value.startswith(_PIN):
             op.erase()
-    run_passes(module, "symbol-dce,canonicalize,cse,eliminate-empty-tensors")
+    run_passes(module, "symbol-dce,canonicalize,cse")
+
+
+def _choose_destinations(module: ir.Operation) -> None:
+    """Bufferization writes a result into its `outs`, and copies an `outs` that something else still needs."""
+    for op in structured.generics(module):
+        inputs, loops = structured.inputs_of(op), structured.loops_of(op)
+        for position in range(len(inputs), len(inputs) + len(op.results)):
+            destination, is_read = op.operands[position], has_uses(body_of(op).arguments[position])
+            covers_all = None not in loops[position] and len({*loops[position]}) == len(op.attributes["iterator_types"])
+            dying = [
+                each
+                for each, its_loops in zip(inputs, loops, strict=False)
+                if its_loops == loops[position] and each.type == destination.type and _dies_at(each, op)
+            ]
+            if dying and covers_all and not is_read and len(op.results) == 1:
+                op.operands[position] = dying[0]
+            else:
+                with ir.InsertionPoint(op):
+                    op.operands[position] = _made_afresh(destination)
+
+
+def _dies_at(tensor: ir.Value, op: ir.Operation) -> bool:
+    producer = defining_op(tensor)
+    if producer is None or producer.name != op.name or producer.block != op.block:
+        return False
+    return all(user == op or (user.block == op.block and user.is_before_in_block(op)) for user in users_of(tensor))
+
+
+def _made_afresh(tensor: ir.Value) -> ir.Value:
+    """A blank or filled tensor is cheaper to make again, just in time, than to copy or keep. Any other is returned as it is."""
+    producer = defining_op(tensor)
+    if producer is None or len(producer.results) != 1:
+        return tensor
+    if producer.name in ("tensor.empty", "tensor.splat"):
+        return producer.clone().result
+    if producer.name == "linalg.generic" and structured.only_moves_data(producer):
+        is_fill = not any(isinstance(each.type, ir.ShapedType) for each in structured.inputs_of(producer))
+        if is_fill and not has_uses(body_of(producer).arguments[-1]):
+            destination = _made_afresh(producer.operands[-1])
+            copy = producer.clone().operation
+            copy.operands[len(copy.operands) - 1] = destination
+            return copy.result
+    return tensor
