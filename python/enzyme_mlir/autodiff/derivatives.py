@@ -76,6 +76,9 @@ class Derivatives:
                     self.symbols.add_function(f"{prefix}{name}", inputs, results)
                     for prefix, inputs, results in _halves(signature, primal.attributes["function_type"].value)
                 )
+            if signature.context is not None and "no_inline" in primal.attributes:
+                for function in self.functions[signature]:
+                    function.attributes["no_inline"] = ir.UnitAttr.get()
             self._unbuilt.append(_Demand(signature, name, location, self._building))
         return self.functions[signature]
 
