@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from enzyme_mlir.api.checking.trials import Agreement as Agreement
     from enzyme_mlir.api.compiled import Compiled as Compiled
+    from enzyme_mlir.api.densities import LogDensity as LogDensity
     from enzyme_mlir.api.explanation import Explanation as Explanation
     from enzyme_mlir.api.neighbours.jax import to_jax as to_jax
     from enzyme_mlir.api.neighbours.scipy import minimize as minimize
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "api.checking.trials": ["Agreement"],
     "api.compiled": ["Compiled"],
+    "api.densities": ["LogDensity"],
     "api.explanation": ["Explanation"],
     "api.neighbours.jax": ["to_jax"],
     "api.neighbours.scipy": ["minimize"],

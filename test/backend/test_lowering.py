@@ -221,6 +221,7 @@ def test_tensors_are_values(program):
 
 def test_tensors_through_branches(program):
     assert program.function("tensor_branches")(np.ones(2), 3).tolist() == [8, 8]
+    assert program.jacobian("tensor_branches", mode="reverse")(np.ones(2), 3).tolist() == [[8, 0], [0, 8]]
 
 
 def test_printing(program, capfd):

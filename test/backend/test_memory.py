@@ -101,17 +101,34 @@ func.func @elementwise(%x: tensor<1000xf64>) -> tensor<1000xf64> {
   return %c : tensor<1000xf64>
 }
 
+!square = tensor<9x9xf64>
 // A result takes the place of a dying operand, unless that operand is also read across.
-func.func @in_place(%x: tensor<9x9xf64>) -> (tensor<9x9xf64>, tensor<9x9xf64>) {
+func.func @in_place(%x: !square) -> (!square, !square) {
   %zero = arith.constant 0.0 : f64
-  %blank = tensor.empty() : tensor<9x9xf64>
-  %zeros = linalg.fill ins(%zero : f64) outs(%blank : tensor<9x9xf64>) -> tensor<9x9xf64>
-  %square = linalg.matmul ins(%x, %x : tensor<9x9xf64>, tensor<9x9xf64>) outs(%zeros : tensor<9x9xf64>) -> tensor<9x9xf64>
-  %across = linalg.transpose ins(%square : tensor<9x9xf64>) outs(%blank : tensor<9x9xf64>) permutation = [1, 0]
-  %skew = arith.subf %square, %across : tensor<9x9xf64>
-  %cube = linalg.matmul ins(%skew, %x : tensor<9x9xf64>, tensor<9x9xf64>) outs(%zeros : tensor<9x9xf64>) -> tensor<9x9xf64>
-  %negated = linalg.negf ins(%cube : tensor<9x9xf64>) outs(%blank : tensor<9x9xf64>) -> tensor<9x9xf64>
-  return %skew, %negated : tensor<9x9xf64>, tensor<9x9xf64>
+  %blank = tensor.empty() : !square
+  %zeros = linalg.fill ins(%zero : f64) outs(%blank : !square) -> !square
+  %square = linalg.matmul ins(%x, %x : !square, !square) outs(%zeros : !square) -> !square
+  %across = linalg.transpose ins(%square : !square) outs(%blank : !square) permutation = [1, 0]
+  %skew = arith.subf %square, %across : !square
+  %cube = linalg.matmul ins(%skew, %x : !square, !square) outs(%zeros : !square) -> !square
+  %negated = linalg.negf ins(%cube : !square) outs(%blank : !square) -> !square
+  return %skew, %negated : !square, !square
+}
+
+// The buffer is last named before a tensor of its size is made, and is read through %cell after that.
+func.func @held(%x: tensor<?xf64>, %v: f64) -> (tensor<?xf64>, f64) {
+  %c0 = arith.constant 0 : index
+  %n = tensor.dim %x, %c0 : tensor<?xf64>
+  %cell = memref.alloc() : memref<memref<?xf64>>
+  %buffer = memref.alloc(%n) : memref<?xf64>
+  %sum = func.call @fill_and_sum(%buffer, %v) : (memref<?xf64>, f64) -> f64
+  memref.store %buffer, %cell[] : memref<memref<?xf64>>
+  %y = arith.negf %x : tensor<?xf64>
+  %again = memref.load %cell[] : memref<memref<?xf64>>
+  %first = memref.load %again[%c0] : memref<?xf64>
+  memref.dealloc %buffer : memref<?xf64>
+  memref.dealloc %cell : memref<memref<?xf64>>
+  return %y, %first : tensor<?xf64>, f64
 }
 
 memref.global "private" @kept : memref<memref<?xf64>>
@@ -237,6 +254,10 @@ def test_results_reuse_the_memory_of_operands(program):
     skew = x @ x - (x @ x).T
     assert np.array_equal(in_place(x), [skew, -skew @ x])
     assert in_place.peak_bytes == 0
+
+
+def test_a_buffer_held_in_memory_is_not_freed_early(program):
+    assert program.function("held")(np.ones(100), 7.0)[1] == 7
 
 
 def test_memory_kept_in_a_global_outlives_the_call(program):

@@ -18,6 +18,7 @@ from enzyme_mlir.api.batching import Batch
 from enzyme_mlir.api.checking.trials import Agreement, check
 from enzyme_mlir.api.compiled import Compiled, Vjp
 from enzyme_mlir.api.customisation import snapshot
+from enzyme_mlir.api.densities import LogDensity
 from enzyme_mlir.api.jacobians import Hessian, Jacobian
 from enzyme_mlir.api.recipe import Recipe
 from enzyme_mlir.api.source import Choices, Source, compiling
@@ -184,6 +185,10 @@ class Program:
         """
         positions = None if wrt is None else as_tuple(self._wrt(name, wrt))
         return check(self._compile, self._recipe(name, transformations.Evaluate(), options), positions, arguments)
+
+    def log_density(self, model: str) -> LogDensity:
+        """`f(choices, *args)` gives the log density of a model made of `impulse.sample` ops, at named choices."""
+        return LogDensity(self._source, model, Program)
 
     def _derivative(
         self, name: str, kind: type[transformations.Derivative], wrt: Selection, options: Options

@@ -27,7 +27,7 @@ from enzyme_mlir.support.symbols import Symbols, name_of
 from enzyme_mlir.support.traversal import body_of, ops_in
 
 if TYPE_CHECKING:
-    pass
+    from enzyme_mlir.passes.differentiate import Options
 
 
 @dataclass(frozen=True)
@@ -81,10 +81,10 @@ def differentiated(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operatio
 
 def options_for(source: Source, recipe: Recipe) -> Options:
     load_rules()
-    from enzyme_mlir.passes.differentiate import Options
+    from enzyme_mlir.passes import differentiate
 
     plan, strict = source.choices.plan, source.choices.settings.strict
-    return Options(atomics=False, plan=plan, fast_math=not strict, max_tape=recipe.max_tape)
+    return differentiate.Options(atomics=False, plan=plan, fast_math=not strict, max_tape=recipe.max_tape)
 
 
 def _keep_only(module: ir.Operation, name: str) -> None:

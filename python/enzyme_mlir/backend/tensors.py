@@ -8,16 +8,14 @@ from enzyme_mlir.backend import structured
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.traversal import blocks_in, body_of, defining_op, has_uses, users_of, walk
+from enzyme_mlir.support.traversal import ancestors, blocks_in, body_of, defining_op, has_uses, users_of, walk
 
 _BUFFERIZE = (
     "empty-tensor-to-alloc-tensor,one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
     "function-boundary-type-conversion=identity-layout-map},canonicalize,cse,canonicalize"
 )
-_DEALLOCATE = (
-    "buffer-deallocation-pipeline{private-function-dynamic-ownership},convert-bufferization-to-memref,"
-    "func.func(optimize-allocation-liveness)"
-)
+_DEALLOCATE = "buffer-deallocation-pipeline{private-function-dynamic-ownership},convert-bufferization-to-memref"
+_PLAIN_USERS = ("linalg.generic", "memref.load", "memref.store", "memref.copy", "memref.dim", "memref.dealloc")
 _PIN = "enzyme.pin"
 
 
@@ -31,9 +29,40 @@ def bufferize(module: ir.Operation, *, fuse: bool) -> None:
         _choose_destinations(module)
         run_passes(module, "canonicalize,eliminate-empty-tensors")
     for op in walk(module):
-        if op.name in ("memref.alloc", "memref.dealloc"):
+        if op.name == "memref.dealloc" or (op.name == "memref.alloc" and not _is_handed_over(op)):
             op.attributes["bufferization.manual_deallocation"] = ir.UnitAttr.get()
     run_passes(module, f"{_BUFFERIZE},{_DEALLOCATE}")
+    _free_early(module)
+
+
+def _is_handed_over(alloc: ir.Operation) -> bool:
+    """MLIR would copy a buffer that a public function returns, unless it may take the buffer for its own."""
+    function, users = alloc.parent, {user.name for user in users_of(alloc.result)}
+    is_public = function.name == "func.func" and "sym_visibility" not in function.attributes
+    return is_public and "func.return" in users and "memref.dealloc" not in users
+
+
+def _free_early(module: ir.Operation) -> None:
+    """Free a buffer after its last use, if no other value or memory can come to refer to it.
+
+    MLIR's `optimize-allocation-liveness` lacks that condition, and frees a shadow that a tape still holds.
+    """
+    for op in walk(module):
+        source = defining_op(op.operands[0]) if op.name == "memref.dealloc" else None
+        if source is None or source.name != "memref.alloc" or source.block != op.block:
+            continue
+        last = source
+        for use in source.result.uses:
+            user = use.owner.operation
+            if user.name not in _PLAIN_USERS or (user.name == "memref.store" and use.operand_number == 0):
+                break
+            holder = next((each for each in (user, *ancestors(user)) if each.parent == op.parent), None)
+            if holder is None or holder.block != op.block:
+                break
+            if user != op and last.is_before_in_block(holder):
+                last = holder
+        else:
+            op.move_after(last)
 
 
 def _has_tensors(module: ir.Operation) -> bool:
@@ -50,8 +79,9 @@ def _replace_poison(module: ir.Operation) -> None:
     for op in walk(module):
         if op.name == "ub.poison" and isinstance(type_ := op.result.type, ir.RankedTensorType):
             with ir.InsertionPoint(op), op.location:
-                sizes = [build.index(0) for size in type_.shape if size == build.DYNAMIC]
-                replace(op, [build.value("tensor.empty", sizes, type_)])
+                # A size that MLIR could fold would become static, and then spread to the loop that carries the tensor.
+                zero = build.integer("shrui", build.value("index.sizeof", [], ir.IndexType.get()), 8)
+                replace(op, [build.value("tensor.empty", [zero] * type_.shape.count(build.DYNAMIC), type_)])
 
 
 def _fuse(module: ir.Operation) -> None:
@@ -106,7 +136,7 @@ def _dies_at(tensor: ir.Value, op: ir.Operation) -> bool:
 
 
 def _made_afresh(tensor: ir.Value) -> ir.Value:
-    """A blank or filled tensor is cheaper to make again, just in time, than to copy or keep. Any other is returned as it is."""
+    """A blank or filled tensor is cheaper to make again, just in time, than to copy or keep."""
     producer = defining_op(tensor)
     if producer is None or len(producer.results) != 1:
         return tensor
