@@ -16,6 +16,7 @@ from enzyme_mlir import dialect
 from enzyme_mlir.dialect.reader import read
 from enzyme_mlir.passes.differentiate import Options
 from enzyme_mlir.passes.pipeline import to_stock
+from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols
 from harness.counted import CountedProgram
 
@@ -79,7 +80,7 @@ class _Driver:
             cell = self.op(f"{read_cell} {value}[{self.at(*position)}] : {argument.type}") if read_cell else value
             self.lines.append(f"memref.store {cell}, {flat}[{self.at(n)}] : {FLAT}")
 
-    def write(self, mode):
+    def write(self, mode, lowerable=True):
         """Forward mode returns the tangent, and the others the value. `gradient` asks for no value, and returns 0."""
         operands, kinds, returned = [], [], []
         for argument in self.arguments:
@@ -97,6 +98,10 @@ class _Driver:
         results = ["f64"] * (mode != "gradient") + [argument.type for argument in returned]
         result_kind = {"forward": "dupnoneed", "reverse": "active", "gradient": "activenoneed"}.get(mode)
         call = {"primal": "func.call", "forward": "enzyme.fwddiff"}.get(mode, "enzyme.autodiff")
+        if mode == "primal" and not lowerable:  # MLIR cannot lower `@f` itself, so run our restatement of it.
+            call, result_kind = "enzyme.fwddiff", "const"
+        if call == "enzyme.fwddiff":
+            self.options = self.options.replace("atomic_add = true", "")
         names, types = (", ".join(column) for column in zip(*operands, strict=True))
         attributes = activities(kinds, [result_kind], self.options) if result_kind else ""
         bound = f"%r:{len(results)} = " if results else ""
@@ -138,7 +143,18 @@ class _Descriptor(ctypes.Structure):
 class Derivatives:
     """`@f` and its derivatives at one point, compiled. The point is all the arguments, flattened."""
 
-    def __init__(self, source, *values, const=(), options="", second_order=False, modes=MODES, more=None, **settings):
+    def __init__(
+        self,
+        source,
+        *values,
+        const=(),
+        options="",
+        second_order=False,
+        modes=MODES,
+        more=None,
+        lowerable=True,
+        **settings,
+    ):
         """`more` writes further functions, given the arguments."""
         self.context = dialect.new_context()
         primal = read(source, "test.mlir", self.context)
@@ -150,12 +166,13 @@ class Derivatives:
         self.point = np.concatenate([np.ravel(value) for value in values]).astype(float)
         self.active = np.array([a.active for a in arguments for _ in a.cells])
         self.stored = np.array([a.active and a.kind == "memref" for a in arguments for _ in a.cells])
-        drivers = [_Driver(arguments, options).write(mode) for mode in modes]
+        drivers = [_Driver(arguments, options).write(mode, lowerable) for mode in modes]
         drivers += [more(arguments)] if more else []
         private = re.sub(r"func\.func @", "func.func private @", source)
         self.module = read(private + "".join(drivers) + _SECOND_ORDER * second_order, "test.mlir", self.context)
         with self.context, ir.Location.unknown():
             to_stock(self.module.operation, Options(**settings))
+            run_passes(self.module.operation, "symbol-dce")
             self.text = str(self.module)
             self.program = CountedProgram(self.module)
         # Bufferization frees no tensor.

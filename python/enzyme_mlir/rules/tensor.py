@@ -1,4 +1,4 @@
-"""The `tensor` dialect. Reading a part of a tensor reverses to an update of that part alone, so it costs what it reads."""
+"""The `tensor` dialect. Reading a part of a tensor reverses to an update of that part alone, at the same cost."""
 
 from __future__ import annotations
 
@@ -120,6 +120,9 @@ def _transpose_expand_shape(op: ir.Operation, d: ir.Value, sweep: ReverseSweep) 
 
 def _transpose_collapse_shape(op: ir.Operation, d: ir.Value, sweep: ReverseSweep) -> list[ir.Value]:
     (source,), groups = op.operands, op.attributes["reassociation"]
+    unknown = dynamic_axes(source.type)
+    if any(sum(axis.value in unknown for axis in group) > 1 for group in groups):
+        return _transpose_reshape(op, d, sweep)  # MLIR's lowering aborts on such an `expand_shape`.
     operands, shape = [d, *sweep.dynamic_sizes(source)], ir.DenseI64ArrayAttr.get(source.type.shape)
     return [build.value("tensor.expand_shape", operands, source.type, reassociation=groups, static_output_shape=shape)]
 

@@ -13,7 +13,7 @@ from enzyme_mlir.rules.bufferization import read_tensor, write_tensor
 from enzyme_mlir.rules.linalg.builders import along, empty_like, generic
 from enzyme_mlir.rules.linalg.loops import tabulate
 from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.cloning import attributes_of, replace
 from enzyme_mlir.support.symbols import Symbols
 
 
@@ -52,12 +52,12 @@ class _Tiling:
     """A packed tensor has an outer axis for each plain one, in some `order`, and then an inner one for each tile."""
 
     def __init__(self, op: ir.Operation, rank: int) -> None:
-        attributes = op.attributes
+        attributes = attributes_of(op)
         static = list(attributes["static_inner_tiles"])
         dynamic = iter(list(op.operands)[len(op.operands) - static.count(build.DYNAMIC) :])
         tiles = [next(dynamic) if size == build.DYNAMIC else build.index(size) for size in static]
         self.tiles = dict(zip(attributes["inner_dims_pos"], tiles, strict=True))
-        self.order = list(attributes["outer_dims_perm"] if "outer_dims_perm" in attributes else ()) or [*range(rank)]
+        self.order = list(attributes.get("outer_dims_perm", ())) or [*range(rank)]
 
     def packed(self, plain: list[ir.Value]) -> list[ir.Value]:
         outer = [build.integer("divui", plain[n], self.tiles[n]) if n in self.tiles else plain[n] for n in self.order]

@@ -1,4 +1,4 @@
-"""Vectors to and from buffers and tensors. As for one cell, a read reverses to an add, and a write to a read and a clear.
+"""Vectors to and from arrays. As for one cell, a read reverses to an add, and a write to a read and a clear.
 
 Those are vector ops under the same mask, with two exceptions that go lane by lane: a gather or a scatter, whose lanes
 may share a cell, and atomic adds. What the user promised of a primal's alignment is not promised of its shadow.
