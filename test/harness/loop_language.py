@@ -15,12 +15,13 @@ import numpy as np
 TYPES = {
     "Vector": "memref<?xf64>",
     "Matrix": "memref<?x?xf64>",
+    "Points": "memref<?x3xf64>",
     "Integers": "memref<?xi64>",
     "int": "index",
     "float": "f64",
 }
-Vector = Matrix = Integers = np.ndarray
-exp, sqrt, sin, tanh, maximum, minimum, maxnum = np.exp, np.sqrt, np.sin, np.tanh, np.maximum, np.minimum, np.fmax
+Vector = Matrix = Points = Integers = np.ndarray
+exp, log, sqrt, sin, maximum, minimum, maxnum = np.exp, np.log, np.sqrt, np.sin, np.maximum, np.minimum, np.fmax
 
 
 def empty(*shape: int) -> np.ndarray:

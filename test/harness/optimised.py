@@ -80,6 +80,7 @@ def sample(function: Callable, length: int) -> list:
     makers = {
         "Vector": lambda: rng.normal(size=length),
         "Matrix": lambda: rng.normal(size=(length, length)),
+        "Points": lambda: rng.normal(size=(length, 3)),
         "Integers": lambda: rng.integers(0, max(length, 1), length),
         "int": lambda: length,
         "float": lambda: float(rng.normal()),

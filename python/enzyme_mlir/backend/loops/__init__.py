@@ -9,9 +9,11 @@ from mlir import ir
 
 from enzyme_mlir.backend import llvm
 from enzyme_mlir.backend.loops.accumulations import expand_accumulations, find_accumulations, promote_accumulations
+from enzyme_mlir.backend.loops.algebra import absorb_doublings, fuse_shared_products
 from enzyme_mlir.backend.loops.buffers import hoist_allocations
 from enzyme_mlir.backend.loops.dead import remove_dead_work
 from enzyme_mlir.backend.loops.fills import fuse_fills
+from enzyme_mlir.backend.loops.latency import shorten_recurrences
 from enzyme_mlir.backend.loops.normalise import normalise
 from enzyme_mlir.backend.loops.reciprocals import share_reciprocals
 from enzyme_mlir.backend.loops.recurrences import precompute
@@ -42,6 +44,7 @@ def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, registe
             if not strict:
                 free_plain_sums(function)
             share_reciprocals(function)
+            absorb_doublings(function)
             find_accumulations(function, strict=strict)
             drop_repeating_axes(function)
             remove_dead_work(function)
@@ -59,10 +62,12 @@ def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, registe
             for strips in precompute(function, symbols):
                 vectorise(strips, register_bytes)
         expand_accumulations(module)
+        shorten_recurrences(module, strict=strict)
         _tidy(module)
 
         for function in _functions(module):
             hoist_allocations(function)
+            fuse_shared_products(function)
 
 
 def _tidy(module: ir.Operation) -> None:

@@ -53,8 +53,13 @@ class Copies:
             target = memref.reinterpret_cast(
                 copy.type, self.buffer, [], [cells_of(copy)], [], [0], [build.DYNAMIC], [1]
             )
-            with build.each_cell(copy) as cell:
-                accumulate(build.load(copy, cell), target, cell)
+
+            def add_cell(cell: ir.Value, _: list[ir.Value]) -> list[ir.Value]:
+                accumulate(build.load(copy, [cell]), target, [cell])
+                return []
+
+            # It waits for another core's cache, so vectors would only cost time to compile.
+            keep_as_written(count(build.index(0), cells_of(copy), build.index(1), [], add_cell))
             return []
 
         keep_as_written(count(build.index(1), shares, build.index(1), [], add))

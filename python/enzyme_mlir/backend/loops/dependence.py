@@ -52,7 +52,9 @@ def _rivals(shared: dict[ir.Value, list[Access]]) -> Iterator[tuple[Access, Acce
     for first, second in combinations_with_replacement(shared, 2):
         kinds = {access.kind for access in (*shared[first], *shared[second])}
         if kinds not in ({Kind.LOAD}, {Kind.ACCUMULATE}) and may_alias(first, second):
-            yield from (pair for pair in product(shared[first], shared[second]) if not pair[0].commutes_with(pair[1]))
+            accesses = shared[first]
+            pairs = combinations_with_replacement(accesses, 2) if first == second else product(accesses, shared[second])
+            yield from (pair for pair in pairs if not pair[0].commutes_with(pair[1]))
 
 
 def is_only(kind: Kind, buffer: ir.Value, shared: dict[ir.Value, list[Access]]) -> bool:

@@ -44,7 +44,7 @@ class Polynomial:
         return Polynomial([*self.terms.items(), *_lift(other).terms.items()])
 
     def __sub__(self, other: Polynomial | int) -> Polynomial:
-        return self + _lift(other) * -1
+        return Polynomial([*self.terms.items(), *((product, -c) for product, c in _lift(other).terms.items())])
 
     def __mul__(self, other: Polynomial | int) -> Polynomial:
         right = _lift(other).terms.items()

@@ -47,6 +47,7 @@ class Lanes:
         self.loop = loop
         self.varying = {loop.counter, *loop.carried}
         self.serial: set[ir.Operation] = set()
+        self._patterns: dict[ir.Operation, Pattern] = {}
         known = 0
         while known < len(self.varying):
             known = len(self.varying)
@@ -104,6 +105,11 @@ class Lanes:
         )
 
     def pattern(self, access: Access) -> Pattern:
+        if access.op not in self._patterns:
+            self._patterns[access.op] = self._find_pattern(access)
+        return self._patterns[access.op]
+
+    def _find_pattern(self, access: Access) -> Pattern:
         type_ = access.buffer.type
         if not self.varies(*access.indices):
             if not self.varies(access.buffer):

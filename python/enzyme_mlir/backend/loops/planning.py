@@ -75,22 +75,22 @@ class Planner:
         trips = likely_trips(loop)
         is_chain = any(isinstance(value.type, ir.FloatType) for value in loop.carried)
         scalar = trips * max(body, _CHAIN * is_chain)
-        if trips < 4 or loop.is_final or len(walk(loop.op)) > _LARGEST_BODY or classify(loop) is None:
+        if trips < 4 or loop.is_final or len(walk(loop.op)) > _LARGEST_BODY or (kinds := classify(loop)) is None:
             return scalar, plans
         lanes = Lanes(loop)
-        if not lanes.is_supported() or not is_reorderable(loop):
+        if not loop.is_normal or not lanes.is_supported():
             return scalar, plans
         register = self._register_bytes // lanes.element_bytes()
         packed = {access.op for row in rows_to_pack(lanes) for access in row.accesses}
         vector = math.ceil(trips / register) * self._price_block(loop.body, lanes, register, packed)
         vector += _ENTRY + _MISPREDICTION * is_ragged(loop) + 6 * len(loop.carried)
-        if vector > 0.9 * scalar:
+        if vector > 0.9 * scalar or not is_reorderable(loop):
             return scalar, plans
         # LLVM makes a `memset` or a `memcpy` of a loop that only moves data.
         only_moves = not loop.carried and all(
             op.name in ("memref.load", "memref.store") or not price(op) for op in loop.ops
         )
-        return vector, [] if only_moves else [Plan(loop, register, register * _registers_wide(loop, register))]
+        return vector, [] if only_moves else [Plan(loop, register, register * _registers_wide(loop, kinds, register))]
 
     def _price_block(self, block: ir.Block, lanes: Lanes, register: int, packed: set[ir.Operation]) -> float:
         cost = 0.0
@@ -122,13 +122,13 @@ def _surcharge(access: Access, lanes: Lanes, register: int) -> float:
     return 0
 
 
-def _registers_wide(loop: Loop, register: int) -> int:
+def _registers_wide(loop: Loop, kinds: list[Carried], register: int) -> int:
     """Wider while the values still fit in registers, and a loop of known length still fills the lanes."""
     inside = walk(loop.op)
     loops = [Loop(op) for op in inside if is_loop(op)]
     leaves = [each for each in loops if not any(map(is_loop, walk(each.op)[1:]))]
     busiest = max(sum(map(price, walk(leaf.op))) for leaf in leaves)
-    carried = max(len(leaf.carried) for leaf in leaves)
+    carried = max(len(leaf.carried) for leaf in leaves) + 2 * any(isinstance(kind, Search) for kind in kinds)
     registers = 4 if busiest <= 150 and carried <= 2 else 2 if busiest <= 600 and carried <= 4 else 1
     trips = known_trips(loop)
     while trips is not None and registers > 1 and registers * register > trips:

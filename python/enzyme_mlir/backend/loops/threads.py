@@ -9,7 +9,7 @@ The loop exists once, in a function of its own: a small one is a single share, r
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations_with_replacement
 
 from mlir import ir
 
@@ -83,7 +83,7 @@ def _analyse(loop: Loop) -> _Division | None:
     for buffer, accesses in shared.items():
         adding = [access for access in accesses if access.kind is Kind.ACCUMULATE]
         has_alias = bool(adding) and any(other != buffer and may_alias(buffer, other) for other in shared)
-        if not has_alias and all(are_apart(one, two, loop) for one, two in product(adding, repeat=2)):
+        if not has_alias and all(are_apart(one, two, loop) for one, two in combinations_with_replacement(adding, 2)):
             continue
         is_copyable = is_dense(buffer.type) and not loop.defines(buffer) and is_only(Kind.ACCUMULATE, buffer, shared)
         if is_copyable and is_transparent(loop.op):
