@@ -4,6 +4,7 @@
     sites        each `__enzyme_*` call becomes the call of a new, undefined function: its thunk
     excerpt      the functions that thunks name are copied out, simplified and imported into MLIR
     entry_points each thunk gets a body, in terms of `enzyme` ops
+    choices      in a probabilistic model they become `impulse` ops, which `models` has traced
     program      those are differentiated, lowered and linked back in
 
 The program itself never leaves LLVM, so what is not differentiated is compiled as clang would compile it.

@@ -1,7 +1,4 @@
-"""Inside a model: `__enzyme_sample`, `__enzyme_observe` and calls of other models become `impulse.sample`.
-
-Each op gets small functions that put C's arguments in its order, with the address where the random state would be.
-"""
+"""`__enzyme_sample` and `__enzyme_observe`. In a model that is being traced, each is an `impulse.sample`."""
 
 from __future__ import annotations
 
@@ -10,46 +7,13 @@ from dataclasses import replace
 
 from mlir import ir
 
-from enzyme_mlir.dialect import ops
-from enzyme_mlir.frontend import custom_rules
 from enzyme_mlir.frontend.calls import Call, Prototype, spelling
-from enzyme_mlir.frontend.expansion import Expander, Nesting, Place, entry_point
+from enzyme_mlir.frontend.expansion import Place, entry_point
+from enzyme_mlir.frontend.samples import adapter, emit_sample, reference
 from enzyme_mlir.prepare.llvm import aggregates, data
-from enzyme_mlir.prepare.llvm.functions import INACTIVE, parameter_attribute
-from enzyme_mlir.probabilistic.models import SAMPLE
-from enzyme_mlir.probabilistic.runs import OBSERVED, Layout, Runs, store_scalars
+from enzyme_mlir.prepare.llvm.functions import parameter_attribute
+from enzyme_mlir.probabilistic.runs import OBSERVED, Layout, store_scalars
 from enzyme_mlir.support import build
-from enzyme_mlir.support.errors import InputError, position_of
-from enzyme_mlir.support.symbols import Symbols, name_of
-from enzyme_mlir.support.traversal import body_of
-
-
-def _adapter(
-    symbols: Symbols, name: str, inputs: Sequence[ir.Type], body: Callable[..., Sequence[ir.Value]]
-) -> ir.Operation:
-    function = symbols.add_function(name, inputs, [])
-    with ir.InsertionPoint(body_of(function)):
-        results = body(*body_of(function).arguments)
-        build.op("func.return", results)
-    function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(inputs, build.types_of(results)))
-    return function
-
-
-def _sample(
-    symbols: Symbols,
-    address: ir.Value,
-    scalars: Sequence[ir.Value],
-    make: Callable[[Sequence[ir.Value]], Sequence[ir.Value]],
-    attributes: dict[str, ir.Attribute],
-) -> list[ir.Value]:
-    operands = [address, *scalars]
-    function = _adapter(symbols, "enzyme.sampled", build.types_of(operands), lambda at, *given: [at, *make(given)])
-    results = function.attributes["function_type"].value.results
-    return list(ops.create(SAMPLE, operands, results, attributes | {"fn": _reference(function)}).results)[1:]
-
-
-def _reference(function: ir.Operation) -> ir.Attribute:
-    return ir.FlatSymbolRefAttr.get(name_of(function))
 
 
 def _function(call: Call, place: Place, what: str) -> ir.Operation:
@@ -79,10 +43,8 @@ def _scorer(
     place: Place, logpdf: ir.Operation, inputs: Sequence[ir.Type], arrange: Callable[..., Sequence[ir.Value]]
 ) -> dict[str, ir.Attribute]:
     raised = place.expander.by_value(logpdf, replace(place.nesting, is_traced=False))
-    scorer = _adapter(
-        place.expander.symbols, "enzyme.score", inputs, lambda *given: build.call(raised, arrange(*given))
-    )
-    return {"logpdf": _reference(scorer)}
+    scorer = adapter(place.expander.symbols, "enzyme.score", inputs, lambda *given: build.call(raised, arrange(*given)))
+    return {"logpdf": reference(scorer)}
 
 
 def _call_original(function: ir.Operation, scalars: Sequence[ir.Value]) -> list[ir.Value]:
@@ -124,7 +86,7 @@ def sample(call: Call, place: Place) -> list[ir.Value]:
     if place.nesting.is_traced:
         attributes = _scorer(place, logpdf, [*scalars, *build.types_of(parameters)], value_last)
         attributes |= Layout(drawing.result).attributes()
-        drawn = _sample(
+        drawn = emit_sample(
             place.expander.symbols, address, parameters, lambda given: _call_original(distribution, given), attributes
         )
     elif place.nesting.modes:
@@ -146,47 +108,5 @@ def observe(call: Call, place: Place) -> list[ir.Value]:
         count = len(scalars)
         attributes = _scorer(place, logpdf, build.types_of([*scalars, *operands]), lambda *given: given[count:])
         attributes |= Layout(type_).attributes() | {OBSERVED: ir.UnitAttr.get()}
-        _sample(place.expander.symbols, address, operands, lambda given: given[-count:], attributes)
+        emit_sample(place.expander.symbols, address, operands, lambda given: given[-count:], attributes)
     return call.returns([value])
-
-
-def layout_of(expander: Expander, model: ir.Operation) -> Layout:
-    prototype = Prototype.of(model)
-    written = expander.model_facts.parameters[prototype.name][prototype.returns_in_memory :]
-    names = [name or str(position) for position, name in enumerate(written)]
-    return Layout(prototype.result, prototype.name, list(zip(names, prototype.parameters, strict=True)))
-
-
-def traced_model(expander: Expander, model: ir.Operation, nesting: Nesting) -> ir.Operation:
-    """A raised function that takes and returns scalars, and whose own calls of models are samples."""
-    if INACTIVE in model.attributes or custom_rules.is_registered(expander, name_of(model)):
-        message = f"'{name_of(model)}' makes choices, so it can neither be inactive nor have a rule"
-        raise InputError(ir.Location.current, message)
-    prototype = Prototype.of(model)
-    raised = expander.raised(model, nesting)
-    if not prototype.returns_in_memory:
-        return raised
-
-    def by_value(*arguments: ir.Value) -> list[ir.Value]:
-        build.call(raised, [result := data.alloca(prototype.result), *arguments])
-        return aggregates.load_scalars(result, prototype.result)
-
-    return _adapter(expander.symbols, "enzyme.model", aggregates.flattened(prototype.parameters), by_value)
-
-
-def call_model(
-    expander: Expander, name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type], nesting: Nesting
-) -> list[ir.Value]:
-    model = expander.symbols.get(name)
-    prototype, traced = Prototype.of(model), traced_model(expander, model, nesting)
-    value_name = expander.model_facts.call_names.get((name, position_of(ir.Location.current)), "call")
-    returned = _sample(
-        expander.symbols,
-        Runs(expander.symbols).string(f"{value_name}.{name}"),
-        aggregates.unpack(*operands[prototype.returns_in_memory :]),
-        lambda given: build.call(traced, given),
-        layout_of(expander, model).attributes(),
-    )
-    if prototype.returns_in_memory:
-        store_scalars(returned, operands[0], prototype.result)
-    return aggregates.pack_all(results, returned)

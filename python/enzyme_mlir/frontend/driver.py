@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 from enzyme_mlir.frontend import flags, toolchain, units
 from enzyme_mlir.frontend.flags import CommandLine, Source
 from enzyme_mlir.frontend.llvm_ir import Context, Module, llvm, name_of
+from enzyme_mlir.frontend.model_facts import default_runtime
 from enzyme_mlir.frontend.units import Unit
 from enzyme_mlir.support.errors import DifferentiationError, InputError
 
@@ -135,6 +136,7 @@ class _Build:
         cxx = cxx or any(unit.is_cxx for unit in linked)
         if any(unit.requests for unit in linked):  # A derivative may call what its primal does not.
             words += ["-Wl,--push-state,--as-needed", "-lm", "-Wl,--pop-state"]
+        words += default_runtime([*toolchain.clang(cxx=cxx), *words], [u.bitcode for u in linked], self._temporary())
         toolchain.run([*toolchain.clang(cxx=cxx), *words, "-fno-lto", "-o", output])
         units.forget_units(output)
         return output

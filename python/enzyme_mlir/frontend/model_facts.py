@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from enzyme_mlir.frontend import llvm_ir, toolchain
-from enzyme_mlir.frontend.flags import Source
 from enzyme_mlir.frontend.llvm_ir import Context, Linkage, Module, llvm
 from enzyme_mlir.frontend.sites import Site
 from enzyme_mlir.support.errors import InputError, SourcePosition
@@ -56,8 +55,7 @@ class ModelFacts:
 def define_runs(module: Module) -> None:
     """Give a program that runs models the functions of `runs.c`."""
     if module.function("enzyme_run_start"):
-        source = Source(str(Path(__file__).with_name("runs.c")), "c")
-        definitions = module.context.parse(toolchain.front_end(source, ["-O1", "-fPIC"]), source.path)
+        definitions = module.context.parse(toolchain.compile_own("runs.c"), "runs.c")
         llvm.StripModuleDebugInfo(definitions.reference)
         for function in definitions.functions():
             if not llvm.IsDeclaration(function) and llvm.GetLinkage(function) == Linkage.EXTERNAL:

@@ -10,10 +10,10 @@ from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import derivative_type
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.calls import Call, Prototype
-from enzyme_mlir.frontend.choices import layout_of, traced_model
 from enzyme_mlir.frontend.expansion import Expander, Nesting, Place, entry_point
 from enzyme_mlir.frontend.model_facts import RUNS
 from enzyme_mlir.frontend.requests import Derivative
+from enzyme_mlir.frontend.samples import layout_of, traced_model
 from enzyme_mlir.prepare.llvm import aggregates, data
 from enzyme_mlir.probabilistic.runs import RunRecorder, Runs
 from enzyme_mlir.probabilistic.tracing import Tracer
@@ -153,7 +153,8 @@ def _differentiate(markers: _Run) -> list[ir.Value]:
     cotangents = derivative.cotangents_in_memory()
     derivative.read_arguments()
     call.end()
-    request, primal, operands = derivative.request(keeps_result=True)
+    request, operands = derivative.request(keeps_result=True)
+    primal = derivative.place.expander.symbols.get(request.function).attributes["function_type"].value
     request = replace(
         request,
         arguments=(Activity.CONST, Activity.ACTIVE, *request.arguments),

@@ -108,6 +108,14 @@ PASSES = {
             Option("print", None, False, "no effect: use --print-activity-analysis"),
         ),
     ),
+    "expand-impulse": Pass(
+        "impulse:expand_impulse",
+        "Turn impulse.sample, simulate and generate into calls",
+        (
+            Option("postpasses", None, "", "no effect: name the passes after this one"),
+            Option("debug-dump", None, False, "no effect: use --mlir-print-ir-after-all"),
+        ),
+    ),
     "split-multi-results": Pass(
         "split_results:split_results", "Give each result of an scf.if without effects its own if", needs_module=False
     ),

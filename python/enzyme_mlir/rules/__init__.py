@@ -22,6 +22,7 @@ from enzyme_mlir.rules import (
     scf,
     tensor,
     vector,
+    watches,
 )
 
 __all__ = [
@@ -46,4 +47,5 @@ __all__ = [
     "scf",
     "tensor",
     "vector",
+    "watches",
 ]

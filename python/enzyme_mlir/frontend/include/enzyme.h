@@ -23,6 +23,10 @@ extern int enzyme_nofree, enzyme_allocated, enzyme_tape;
 /* The arguments of __enzyme_batch. */
 extern int enzyme_vector, enzyme_scalar, enzyme_buffer;
 
+/* The runs of a probabilistic model. Traces are in enzyme_trace.h. */
+extern int enzyme_trace, enzyme_duptrace, enzyme_likelihood, enzyme_duplikelihood, enzyme_observations;
+extern int enzyme_active_rand_var, enzyme_interface;
+
 long __enzyme_iter(long count, long growth);
 void __enzyme_set_checkpointing(long mode, long count);
 void __enzyme_ptr_size_hint(const void *pointer, size_t bytes, long space);
@@ -38,6 +42,11 @@ double __enzyme_fwddiff(void *function, ...);
 double __enzyme_reverse(void *function, ...);
 double __enzyme_call_inactive(void *function, ...);
 double __enzyme_ignore_derivatives(double value);
+double __enzyme_sample(void *draw, void *logpdf, const char *address, ...);
+double __enzyme_observe(double value, void *logpdf, const char *address, ...);
+double __enzyme_trace(void *model, ...);
+double __enzyme_condition(void *model, ...);
+double __enzyme_likelihood(void *model, ...);
 #endif
 size_t __enzyme_augmentsize(void *function, ...);
 void *__enzyme_virtualreverse(void *function);
@@ -54,6 +63,11 @@ template <class Result = double, class... Arguments> Result __enzyme_fwdsplit(Ar
 template <class Result, class... Arguments> Result __enzyme_batch(Arguments...);
 template <class Result = double, class... Arguments> Result __enzyme_call_inactive(Arguments...);
 template <class Value> Value __enzyme_ignore_derivatives(Value);
+template <class Result = double, class... Arguments> Result __enzyme_sample(Arguments...);
+template <class Result = double, class... Arguments> Result __enzyme_observe(Arguments...);
+template <class Result = double, class... Arguments> Result __enzyme_trace(Arguments...);
+template <class Result = double, class... Arguments> Result __enzyme_condition(Arguments...);
+template <class Result = double, class... Arguments> Result __enzyme_likelihood(Arguments...);
 #endif
 
 #endif

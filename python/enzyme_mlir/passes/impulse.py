@@ -1,0 +1,15 @@
+"""`--expand-impulse`. The work is done in `probabilistic`, which is loaded only for a module that needs it."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.support.traversal import find
+
+
+def expand_impulse(module: ir.Operation) -> None:
+    if find(module, "impulse."):
+        from enzyme_mlir.probabilistic.impulse import expand
+
+        with module.context, module.location:
+            expand(module)
