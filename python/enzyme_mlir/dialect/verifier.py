@@ -13,7 +13,7 @@ from enzyme_mlir.dialect.table import ATOMIC_KINDS, OPS, ORDERINGS, Kind
 from enzyme_mlir.support import pipelines
 from enzyme_mlir.support.build import DYNAMIC, types_of
 from enzyme_mlir.support.errors import from_mlir
-from enzyme_mlir.support.traversal import terminator_of, walk
+from enzyme_mlir.support.traversal import find, terminator_of
 
 
 def verify(module: ir.Operation) -> None:
@@ -24,7 +24,7 @@ def verify(module: ir.Operation) -> None:
 
 def verify_dialect(module: ir.Operation) -> None:
     """Our checks alone, for IR that has passed MLIR's."""
-    everything = [(op, op.name) for op in walk(module)]
+    everything = [(op, op.name) for op in find(module, *OPS, "func.func", "llvm.func")]
     ours = [(op, name) for op, name in everything if name in OPS]
     scopes = Scopes()
     with module.context:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from mlir import ir
 
-from enzyme_mlir.interfaces.values import is_zero
 from enzyme_mlir.batch.lane_ops import LANE_OPS
+from enzyme_mlir.interfaces.values import is_zero
 from enzyme_mlir.passes import expansions
 from enzyme_mlir.passes.custom_rules import drop_rules
 from enzyme_mlir.passes.dump import Printer
@@ -15,7 +15,7 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of, replace
 from enzyme_mlir.support.errors import CompilationError
 from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import has_uses, walk
+from enzyme_mlir.support.traversal import find, has_uses, walk
 from enzyme_mlir.tape.forwarding import forward_pushes
 from enzyme_mlir.tape.lowering import lower_stacks_and_slots
 from enzyme_mlir.tape.slots import promote_slots
@@ -56,7 +56,7 @@ def convert_to_memref(module: ir.Operation) -> None:
     drop_rules(module)
     _drop_markers(module)
     lower_affine_atomics(module)
-    for table in reversed([op for op in walk(module) if op.name in ("builtin.module", "gpu.module")]):
+    for table in reversed(find(module, "builtin.module", "gpu.module")):
         symbols = Symbols(table)
         rewrites = {
             "enzyme.load": expansions.lower_load,
@@ -68,11 +68,13 @@ def convert_to_memref(module: ir.Operation) -> None:
             "enzyme.placeholder": _refuse_placeholder,
         }
         _rewrite(table, rewrites)
-        lower_stacks_and_slots(walk(table), symbols)
+        signatures = (str(function.attributes["function_type"]) for function in find(table, "func.func"))
+        if find(table, "enzyme.") or any("!enzyme." in signature for signature in signatures):
+            lower_stacks_and_slots(walk(table), symbols)
 
 
 def _rewrite(root: ir.Operation, rewrites: Mapping[str, _Rewrite]) -> None:
-    for op in [op for op in walk(root) if op.name in rewrites]:
+    for op in find(root, *rewrites):
         with ir.InsertionPoint(op), op.location:
             values = rewrites[op.name](op)
         if values is not None:
@@ -81,7 +83,7 @@ def _rewrite(root: ir.Operation, rewrites: Mapping[str, _Rewrite]) -> None:
 
 def _drop_markers(module: ir.Operation) -> None:
     """`ignore_derivatives` holds at every order, so it stays for as long as another derivative may be taken."""
-    ours = [op for op in walk(module) if op.name.startswith("enzyme.")]
+    ours = find(module, "enzyme.")
     may_differentiate = any(op.name.startswith(_REQUESTS) for op in ours)
     for op in ours:
         if op.name == "enzyme.ignore_derivatives" and not may_differentiate:

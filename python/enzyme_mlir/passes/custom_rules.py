@@ -8,7 +8,7 @@ from enzyme_mlir.dialect.signatures import RULE
 from enzyme_mlir.dialect.table import OPS
 from enzyme_mlir.interfaces.registry import CUSTOM_RULE
 from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import walk
+from enzyme_mlir.support.traversal import find
 
 
 def lower_rules(module: ir.Operation) -> None:
@@ -17,7 +17,7 @@ def lower_rules(module: ir.Operation) -> None:
     from enzyme_mlir.rules.custom import outline_rule
 
     run_enzyme(module)
-    for rule in [op for op in walk(module) if op.name == RULE]:
+    for rule in find(module, RULE):
         symbols = Symbols(rule.parent)
         if symbols.find(f"{rule.attributes['sym_name'].value}_primal") is None:
             outline_rule(rule, symbols)
@@ -26,12 +26,11 @@ def lower_rules(module: ir.Operation) -> None:
 
 def drop_rules(module: ir.Operation) -> None:
     """Unless a request remains."""
-    inner = walk(module)
-    names = {op.name for op in inner}
-    if RULE not in names or any("fn" in OPS[name].required for name in names if name in OPS):
+    rules = find(module, RULE)
+    if not rules or find(module, *(name for name in OPS if "fn" in OPS[name].required)):
         return
-    for op in inner:
+    for op in find(module, "func.func", "func.call"):
         if CUSTOM_RULE in op.attributes:
             del op.attributes[CUSTOM_RULE]
-    for rule in [op for op in inner if op.name == RULE]:
+    for rule in rules:
         rule.erase()

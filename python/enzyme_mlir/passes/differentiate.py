@@ -28,7 +28,7 @@ from enzyme_mlir.rules.parallel import restore_parallel_loops
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.symbols import Symbols, name_of
-from enzyme_mlir.support.traversal import body_of, ops_in, walk
+from enzyme_mlir.support.traversal import body_of, find, ops_in
 from enzyme_mlir.tape.planner import Decision
 
 __all__ = ["Options", "differentiate"]
@@ -74,16 +74,15 @@ def differentiate(module: ir.Operation, options: Options) -> list[Decision]:
 
 def lower_batches(module: ir.Operation) -> None:
     """`--enzyme-batch`, which leaves every other request."""
-    for table in [op for op in walk(module) if op.name == "builtin.module"]:
+    for table in find(module, "builtin.module"):
         _lower_requests(table, Options(), {"enzyme.batch": LOWERINGS["enzyme.batch"]})
 
 
 def _lower_in(holder: ir.Operation, batcher: Batcher, lowerings: Mapping[str, Lowering]) -> None:
-    for op in walk(holder):
-        if op.name in lowerings:
-            with ir.InsertionPoint(op), op.location:
-                results = lowerings[op.name](op, batcher)
-            replace(op, results)
+    for op in find(holder, *lowerings):
+        with ir.InsertionPoint(op), op.location:
+            results = lowerings[op.name](op, batcher)
+        replace(op, results)
 
 
 def _lower_requests(module: ir.Operation, options: Options, lowerings: Mapping[str, Lowering]) -> list[Decision]:

@@ -17,11 +17,12 @@ from mlir.passmanager import PassManager
 from enzyme_mlir.dialect.op_text import closest
 from enzyme_mlir.dialect.table import OPS
 from enzyme_mlir.dialect.verifier import verify, verify_dialect
+from enzyme_mlir.passes.impulse import expand_impulse
 from enzyme_mlir.passes.pipeline_text import Step, parse_options, parse_pipeline
 from enzyme_mlir.passes.registry import PASSES, REPLACED, Option, Setting
 from enzyme_mlir.support.errors import CompilationError, InputError, Note
 from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.traversal import blocks_in, ops_in, walk
+from enzyme_mlir.support.traversal import blocks_in, find, ops_in, walk
 
 if TYPE_CHECKING:
     from enzyme_mlir.passes.differentiate import Options
@@ -49,15 +50,15 @@ def to_stock(module: ir.Operation, options: Options) -> None:
 
 
 def refuse_leftovers(module: ir.Operation) -> None:
-    for op in walk(module):
-        if op.name in OPS:
-            raise CompilationError(op.location, f"'{op.name}' cannot be lowered to stock MLIR here")
+    for op in find(module, *OPS):
+        raise CompilationError(op.location, f"'{op.name}' cannot be lowered to stock MLIR here")
 
 
 def lower_requests(module: ir.Operation, options: Options) -> list[Decision]:
     """Turn each request for a derivative into a call. Returns what the tape planner decided."""
     from enzyme_mlir.passes.differentiate import differentiate
 
+    expand_impulse(module)
     with module.context, module.location:
         return differentiate(module, options)
 

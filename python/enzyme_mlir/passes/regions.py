@@ -19,6 +19,7 @@ from enzyme_mlir.support.traversal import (
     body_of,
     captured_by,
     defining_op,
+    find,
     is_defined_in,
     ops_in,
     terminator_of,
@@ -42,7 +43,7 @@ def _holders(module: ir.Operation) -> list[tuple[Symbols, ir.Operation]]:
 
 def outline_regions(module: ir.Operation) -> None:
     for symbols, holder in _holders(module):
-        regions = [op for op in walk(holder) if op.name in _REGION_FORMS]
+        regions = find(holder, *_REGION_FORMS)
         stem = name_of(holder) if regions and "sym_name" in holder.attributes else "region"
         # Inner ones first, so that what they capture is captured in turn.
         for number, op in reversed(list(zip(count(), regions))):
@@ -84,7 +85,7 @@ def _outline(op: ir.Operation, name: str, symbols: Symbols) -> list[ir.Value]:
 
 
 def _restore_attributes(op: ir.Operation, function: ir.Operation, added: int) -> None:
-    recorded = op.attributes[_ATTRIBUTES] if _ATTRIBUTES in op.attributes else None
+    recorded = attributes_of(op).get(_ATTRIBUTES)
     for named in recorded if isinstance(recorded, ir.DictAttr) else ():
         if named.name == "arg_attrs" and added:
             continue  # What the body captures may alias an argument that was promised not to.
@@ -95,7 +96,7 @@ def _restore_attributes(op: ir.Operation, function: ir.Operation, added: int) ->
 def inline_regions(module: ir.Operation) -> None:
     """A request for an `llvm.func` or a declaration stays as it is."""
     for symbols, holder in _holders(module):
-        requests = [op for op in walk(holder) if op.name in _NAMED_FORMS]
+        requests = find(holder, *_NAMED_FORMS)
         for op in requests:
             function = symbols.find(op.attributes["fn"].value)
             if function.name == "func.func" and has_body(function) and _returns(function):
@@ -128,7 +129,7 @@ def _inline(op: ir.Operation, function: ir.Operation) -> list[ir.Value]:
 
 def hoist_regions(root: ir.Operation) -> None:
     """Move ahead of each request what its body always computes, and without its active arguments."""
-    for op in reversed([op for op in walk(root) if op.name in _REGION_FORMS]):
+    for op in reversed(find(root, *_REGION_FORMS)):
         entry, operands, outside = body_of(op), iter(op.operands), {}
         for argument, activity in zip(entry.arguments, Request.of(op).arguments, strict=True):
             primal, *_ = [next(operands) for _ in range(1 + activity.is_duplicated)]

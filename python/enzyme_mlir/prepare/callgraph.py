@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from mlir import ir
 
-from enzyme_mlir.support.traversal import walk
+from enzyme_mlir.support.traversal import find
 
 _NAMING_ATTRIBUTE = {
     "func.call": "callee",
@@ -19,7 +19,7 @@ _NAMING_ATTRIBUTE = {
 def named_by(op: ir.Operation) -> list[str]:
     """The symbols that anything in `op` calls, takes the address of, or asks for a derivative of."""
     names: dict[str, None] = {}
-    for inner in walk(op):
+    for inner in find(op, "enzyme.", *_NAMING_ATTRIBUTE):
         name = inner.name
         key = "fn" if name.startswith("enzyme.") else _NAMING_ATTRIBUTE.get(name)
         if key is not None and key in inner.attributes and isinstance(inner.attributes[key], ir.FlatSymbolRefAttr):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.interfaces.registry import model_of
+from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.prepare.callgraph import callees_first, named_by
 from enzyme_mlir.prepare.indirect import resolve_indirect_calls
 from enzyme_mlir.prepare.inlining import inline_calls
@@ -18,7 +18,7 @@ from enzyme_mlir.prepare.uplift import uplift_loops
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols, has_body
-from enzyme_mlir.support.traversal import walk
+from enzyme_mlir.support.traversal import find
 from enzyme_mlir.tape.slots import promote_slots
 
 _MARKS_OF_CALLEE = ("enzyme.inactive", "enzyme_math", "enzyme.custom_rule")
@@ -68,11 +68,11 @@ class PreparedCopies:
         self._inline(function)
         if resolve_indirect_calls(function):
             self._inline(function)
-        if any(op.name == "affine.parallel" for op in walk(function)):
+        if find(function, "affine.parallel"):
             with keeping_marks(function):
                 legalise_affine(function)
                 run_passes(function, "lower-affine", DifferentiationError)  # To `scf.parallel`, reductions and all.
-        for op in reversed(walk(function)):
+        for op in reversed(find(function, "func.call", *(name for name, model in MODELS.items() if model.rewrite))):
             if rewrite := model_of(op).rewrite:
                 with ir.InsertionPoint(op), op.location:
                     rewrite(op, self._symbols)
@@ -84,10 +84,9 @@ class PreparedCopies:
         shape_for_checkpoints(function, self._symbols, unmarked_too=self._checkpoints_anywhere)
 
     def _inline(self, function: ir.Operation) -> None:
-        for call in walk(function):
-            if call.name == "func.call":
-                callee = self._symbols.find(call.attributes["callee"].value)
-                for mark in _MARKS_OF_CALLEE:
-                    if mark in callee.attributes and mark not in call.attributes:
-                        call.attributes[mark] = callee.attributes[mark]
+        for call in find(function, "func.call"):
+            callee = self._symbols.find(call.attributes["callee"].value)
+            for mark in _MARKS_OF_CALLEE:
+                if mark in callee.attributes and mark not in call.attributes:
+                    call.attributes[mark] = callee.attributes[mark]
         inline_calls(function, self._finished.get)

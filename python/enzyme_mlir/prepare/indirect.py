@@ -6,17 +6,17 @@ from mlir import ir
 
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.traversal import blocks_in, defining_op, users_of, walk
+from enzyme_mlir.support.traversal import blocks_in, defining_op, find, users_of, walk
 
 _CARRIERS = ("arith.select", "ub.poison", "scf.", "affine.", "cf.")
 
 
 def resolve_indirect_calls(function: ir.Operation) -> bool:
     """Does nothing, and says so, if a function value comes from or goes to anywhere that we cannot see."""
-    inner = walk(function)
-    calls = [op for op in inner if op.name == "func.call_indirect"]
+    calls = find(function, "func.call_indirect")
     if not calls:
         return False
+    inner = walk(function)
     defined = [v for op in inner for v in (*op.results, *(a for block in blocks_in(op) for a in block.arguments))]
     values = [value for value in defined if isinstance(value.type, ir.FunctionType)]
     signature = function.attributes["function_type"].value

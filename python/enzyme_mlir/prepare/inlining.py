@@ -12,7 +12,7 @@ from mlir import ir
 from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap, attributes_of, clone, replace
-from enzyme_mlir.support.traversal import body_of, ops_in, walk
+from enzyme_mlir.support.traversal import body_of, find, ops_in, walk
 
 _SMALL = 400
 _KEEPS_CALL = ("enzyme.inactive", "enzyme.custom_rule", "enzyme_math")
@@ -21,7 +21,7 @@ _KEEPS_CALL = ("enzyme.inactive", "enzyme.custom_rule", "enzyme_math")
 def inline_calls(function: ir.Operation, prepared: Callable[[str], ir.Operation | None]) -> bool:
     """Inline one level of calls to functions that are `prepared` already; say if there were any."""
     inlined = False
-    for call in [op for op in walk(function) if op.name == "func.call"]:
+    for call in find(function, "func.call"):
         callee = prepared(call.attributes["callee"].value)
         if callee is not None and _should_inline(call, callee):
             _inline(call, callee)

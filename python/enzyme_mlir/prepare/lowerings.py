@@ -11,16 +11,18 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.errors import CompilationError, Note
 from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import walk
+from enzyme_mlir.support.traversal import find
 
 _MOST_ROUNDS = 16  # A lowering may emit ops that have lowerings themselves.
 
 
 def lower_ops(root: ir.Operation, symbols: Symbols, is_chosen: Callable[[Model], bool] = lambda model: True) -> None:
-    if not any(model.lower for model in MODELS.values()):
+    names = [name for name, model in MODELS.items() if model.lower]
+    if not names:
         return
     for _ in range(_MOST_ROUNDS):
-        found = [(op, model) for op in reversed(walk(root)) if (model := model_of(op)).lower and is_chosen(model)]
+        candidates = reversed(find(root, "func.call", *names))
+        found = [(op, model) for op in candidates if (model := model_of(op)).lower and is_chosen(model)]
         if not found:
             return
         location, name = found[0][0].location, found[0][0].name

@@ -11,7 +11,7 @@ from enzyme_mlir.prepare.renewed_buffers import keep_renewed_buffers
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import clone_body, create_like, replace
 from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import blocks_in, walk
+from enzyme_mlir.support.traversal import blocks_in, find, walk
 from enzyme_mlir.tape import marks
 
 
@@ -37,7 +37,7 @@ def keeping_marks(function: ir.Operation) -> Iterator[None]:
 
 
 def shape_for_checkpoints(function: ir.Operation, symbols: Symbols, *, unmarked_too: bool) -> None:
-    for loop in reversed([op for op in walk(function) if op.name in marks.SEQUENTIAL_LOOPS]):
+    for loop in reversed(find(function, *marks.SEQUENTIAL_LOOPS)):
         if unmarked_too or marks.checkpointing_of(loop):
             keep_renewed_buffers(_rotate(loop) if loop.name == "scf.while" else loop, symbols)
 

@@ -9,7 +9,7 @@ from enzyme_mlir.prepare.marked_loops import keeping_marks
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError, from_mlir
 from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.traversal import blocks_in, terminator_of, walk
+from enzyme_mlir.support.traversal import blocks_in, find, terminator_of, walk
 
 _DEAD_ENDS = ("ub.unreachable", "llvm.unreachable")
 _LIFTABLE = ("cf.br", "cf.cond_br", "cf.switch")
@@ -48,7 +48,7 @@ def legalise_affine(function: ir.Operation) -> None:
     try:
         function.verify()
     except ir.MLIRError as error:
-        if not any(op.name.startswith("affine.") for op in walk(function)):
+        if not find(function, "affine."):
             raise from_mlir(error, DifferentiationError) from None
         # The lowering reads only maps and operands, so it is safe on what the verifier has just refused.
         try:

@@ -18,11 +18,12 @@ from mlir.dialects import arith
 
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import clone_body, replace
+from enzyme_mlir.support.invariants import hoist_invariants
 from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.traversal import body_of, constant_of, defining_op, is_defined_in, terminator_of, walk
+from enzyme_mlir.support.traversal import body_of, constant_of, defining_op, find, is_defined_in, terminator_of
 
 # Lifting a CFG leaves the body under an `scf.if` in `before`; canonicalising twice moves it to `after`.
-_TIDY = "canonicalize,cse,canonicalize,loop-invariant-code-motion"
+_TIDY = "canonicalize,cse,canonicalize"
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "ne": "ne"}
 
 
@@ -31,6 +32,7 @@ def uplift_loops(function: ir.Operation) -> None:
     if not _while_loops(function):
         return
     run_passes(function, _TIDY)
+    hoist_invariants(function)
     for loop in reversed(_while_loops(function)):  # Inner loops first: rewriting a loop copies its body.
         if counter := _find_counter(loop):
             with ir.InsertionPoint(loop), loop.location:
@@ -40,7 +42,7 @@ def uplift_loops(function: ir.Operation) -> None:
 
 
 def _while_loops(function: ir.Operation) -> list[ir.Operation]:
-    return [op for op in walk(function) if op.name == "scf.while"]
+    return find(function, "scf.while")
 
 
 def has_flag(op: ir.Operation, flag: str) -> bool:

@@ -20,7 +20,7 @@ from enzyme_mlir.rules.sharing import MARK, mark
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap, attributes_of, clone_body, replace
 from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import blocks_in, body_of, captured_by, has_uses, ops_in, terminator_of, walk
+from enzyme_mlir.support.traversal import blocks_in, body_of, captured_by, find, has_uses, ops_in, terminator_of, walk
 from enzyme_mlir.tape.slots import promote_slots
 
 Bounds = Sequence[tuple[ir.Value, ir.Value, ir.Value]]
@@ -129,10 +129,10 @@ def serialise_forall(op: ir.Operation, symbols: Symbols) -> None:
 
 def restore_parallel_loops(function: ir.Operation) -> None:
     """A marked loop stays in order if it has come to use a stack, or to carry anything but sums."""
-    if not any(op.name == "scf.for" and MARK in op.attributes for op in walk(function)):
+    if not any(MARK in op.attributes for op in find(function, "scf.for")):
         return
     promote_slots(function)
-    marked = [op for op in walk(function) if op.name == "scf.for" and MARK in op.attributes]
+    marked = [op for op in find(function, "scf.for") if MARK in op.attributes]
     # Decided before any is rewritten, while the sums of inner loops can still be followed.
     verdicts = [_may_run_at_once(ScfLoop(op)) for op in marked]
     for op, is_parallel in reversed(list(zip(marked, verdicts, strict=True))):

@@ -5,13 +5,13 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.support.native import is_pure
-from enzyme_mlir.support.traversal import blocks_in, ops_in, walk
+from enzyme_mlir.support.traversal import blocks_in, find, ops_in
 
 _LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "affine.parallel")
 
 
 def hoist_invariants(root: ir.Operation) -> None:
-    for loop in reversed([op for op in walk(root) if op.name in _LOOPS]):
+    for loop in reversed(find(root, *_LOOPS)):
         for block in blocks_in(loop):
             varying = set(block.arguments)
             for op in ops_in(block)[:-1]:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
-from mlir import _mlir_libs, ir
+from mlir import ir
 
+from enzyme_mlir.support.library import exported, pointer_of, unwrap
 from enzyme_mlir.support.traversal import constant_of
 
 # MLIR calls these pure, but they trap on a divisor of zero.
@@ -22,52 +21,38 @@ _MISLABELLED_DIVISIONS = (
     "llvm.urem",
 )
 
-_library = ctypes.CDLL(str(next(Path(_mlir_libs.get_lib_dirs()[0]).glob("libMLIRPythonCAPI.*"))))
-_unwrap = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
-
-
-def _function(symbol: str, result: Any, *parameters: Any) -> Any:
-    return ctypes.PYFUNCTYPE(result, *parameters)((symbol, _library))
-
-
-_is_memory_effect_free = _function("_ZN4mlir18isMemoryEffectFreeEPNS_9OperationE", ctypes.c_bool, ctypes.c_void_p)
-_is_pure = _function("_ZN4mlir6isPureEPNS_9OperationE", ctypes.c_bool, ctypes.c_void_p)
-_is_trivially_dead = _function("_ZN4mlir17isOpTriviallyDeadEPNS_9OperationE", ctypes.c_bool, ctypes.c_void_p)
-_set_operands = _function("mlirOperationSetOperands", None, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_void_p)
-
-
-def _pointer(op: ir.Operation) -> int:
-    return _unwrap(op._CAPIPtr, b"mlir.ir.Operation._CAPIPtr")
+_is_memory_effect_free = exported("_ZN4mlir18isMemoryEffectFreeEPNS_9OperationE", ctypes.c_bool, ctypes.c_void_p)
+_is_pure = exported("_ZN4mlir6isPureEPNS_9OperationE", ctypes.c_bool, ctypes.c_void_p)
+_is_trivially_dead = exported("_ZN4mlir17isOpTriviallyDeadEPNS_9OperationE", ctypes.c_bool, ctypes.c_void_p)
+_set_operands = exported("mlirOperationSetOperands", None, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_void_p)
 
 
 def has_no_effects(op: ir.Operation) -> bool:
     """Neither the op nor anything in it touches memory. It may still trap, as a division does."""
-    return _is_memory_effect_free(_pointer(op))
+    return _is_memory_effect_free(pointer_of(op))
 
 
 def is_pure(op: ir.Operation) -> bool:
     """The op has no effects and may run where the program would not have run it."""
     if op.name in _MISLABELLED_DIVISIONS:
         return constant_of(op.operands[1]) not in (None, 0, -1)
-    return _is_pure(_pointer(op))
+    return _is_pure(pointer_of(op))
 
 
 def is_dead(op: ir.Operation) -> bool:
     """The op has no uses, and nothing would notice its absence."""
-    return _is_trivially_dead(_pointer(op))
+    return _is_trivially_dead(pointer_of(op))
 
 
 def set_operands(op: ir.Operation, operands: Sequence[ir.Value]) -> None:
     """Replace the whole operand list, which may change its length. Segment sizes are the caller's to update."""
-    pointers = [_unwrap(value._CAPIPtr, b"mlir.ir.Value._CAPIPtr") for value in operands]
-    _set_operands(_pointer(op), len(pointers), (ctypes.c_void_p * len(pointers))(*pointers))
+    pointers = [unwrap(value._CAPIPtr, b"mlir.ir.Value._CAPIPtr") for value in operands]
+    _set_operands(pointer_of(op), len(pointers), (ctypes.c_void_p * len(pointers))(*pointers))
 
 
-_count_inputs = _function("mlirLLVMFunctionTypeGetNumInputs", ctypes.c_ssize_t, ctypes.c_void_p)
-_input_type = _function("mlirLLVMFunctionTypeGetInput", ctypes.c_void_p, ctypes.c_void_p, ctypes.c_ssize_t)
-_return_type = _function("mlirLLVMFunctionTypeGetReturnType", ctypes.c_void_p, ctypes.c_void_p)
+_count_inputs = exported("mlirLLVMFunctionTypeGetNumInputs", ctypes.c_ssize_t, ctypes.c_void_p)
+_input_type = exported("mlirLLVMFunctionTypeGetInput", ctypes.c_void_p, ctypes.c_void_p, ctypes.c_ssize_t)
+_return_type = exported("mlirLLVMFunctionTypeGetReturnType", ctypes.c_void_p, ctypes.c_void_p)
 _wrap = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)(
     ("PyCapsule_New", ctypes.pythonapi)
 )
@@ -76,7 +61,7 @@ _TYPE_CAPSULE = b"mlir.ir.Type._CAPIPtr"
 
 def from_llvm_function_type(type_: ir.Type) -> ir.FunctionType:
     """The builtin function type with the fixed parameters and the result of an `!llvm.func`."""
-    pointer = _unwrap(type_._CAPIPtr, _TYPE_CAPSULE)
+    pointer = unwrap(type_._CAPIPtr, _TYPE_CAPSULE)
     pointers = [*(_input_type(pointer, number) for number in range(_count_inputs(pointer))), _return_type(pointer)]
     *inputs, result = [ir.Type._CAPICreate(_wrap(each, _TYPE_CAPSULE, None)) for each in pointers]
     return ir.FunctionType.get(inputs, [] if str(result) == "!llvm.void" else [result], type_.context)
@@ -84,27 +69,27 @@ def from_llvm_function_type(type_: ir.Type) -> ir.FunctionType:
 
 def print_registered_passes() -> None:
     """List MLIR's passes and their options on the process's standard output."""
-    _function("_ZN4mlir21printRegisteredPassesEv", None)()
-    stream = _function("_ZN4llvm4outsEv", ctypes.c_void_p)()
-    _function("_ZN4llvm11raw_ostream14flush_nonemptyEv", None, ctypes.c_void_p)(stream)
+    exported("_ZN4mlir21printRegisteredPassesEv", None)()
+    stream = exported("_ZN4llvm4outsEv", ctypes.c_void_p)()
+    exported("_ZN4llvm11raw_ostream14flush_nonemptyEv", None, ctypes.c_void_p)(stream)
 
 
 # The text is an MlirStringRef: a pointer and a length, which are passed as two arguments would be.
-_parse_module = _function("mlirModuleCreateParse", ctypes.c_void_p, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t)
+_parse_module = exported("mlirModuleCreateParse", ctypes.c_void_p, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t)
 _MODULE_CAPSULE = b"mlir.ir.Module._CAPIPtr"
 
 
 def parse_module(data: bytes, context: ir.Context) -> ir.Module | None:
     """Errors go to the Context's handlers. `ir.Module.parse` aborts when the lexer complains and parsing goes on."""
-    pointer = _parse_module(_unwrap(context._CAPIPtr, b"mlir.ir.Context._CAPIPtr"), data, len(data))
+    pointer = _parse_module(unwrap(context._CAPIPtr, b"mlir.ir.Context._CAPIPtr"), data, len(data))
     return ir.Module._CAPICreate(_wrap(pointer, _MODULE_CAPSULE, None)) if pointer else None
 
 
-_insert_argument = _function("mlirBlockInsertArgument", None, ctypes.c_void_p, ctypes.c_ssize_t, *[ctypes.c_void_p] * 2)
+_insert_argument = exported("mlirBlockInsertArgument", None, ctypes.c_void_p, ctypes.c_ssize_t, *[ctypes.c_void_p] * 2)
 
 
 def insert_argument(block: ir.Block, position: int, type_: ir.Type) -> None:
     """The bindings can only append one."""
-    location = _unwrap(block.owner.location._CAPIPtr, b"mlir.ir.Location._CAPIPtr")
-    pointer = _unwrap(block._CAPIPtr, b"mlir.ir.Block._CAPIPtr")
-    _insert_argument(pointer, position, _unwrap(type_._CAPIPtr, _TYPE_CAPSULE), location)
+    location = unwrap(block.owner.location._CAPIPtr, b"mlir.ir.Location._CAPIPtr")
+    pointer = unwrap(block._CAPIPtr, b"mlir.ir.Block._CAPIPtr")
+    _insert_argument(pointer, position, unwrap(type_._CAPIPtr, _TYPE_CAPSULE), location)

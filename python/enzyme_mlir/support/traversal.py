@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from mlir import ir
 
+from enzyme_mlir.support.library import ops_named
+
 
 def ops_in(block: ir.Block) -> list[ir.Operation]:
     return [op.operation for op in block.operations]
@@ -26,13 +28,20 @@ def terminator_of(block: ir.Block) -> ir.Operation:
 def walk(root: ir.Operation) -> list[ir.Operation]:
     """`root` and every op in it, each before the ops it contains. A list, so the caller may edit the IR."""
     found: list[ir.Operation] = []
+    advance = ir.WalkResult.ADVANCE
 
     def visit(op: ir.Operation) -> ir.WalkResult:
         found.append(op)
-        return ir.WalkResult.ADVANCE
+        return advance
 
     root.walk(visit, ir.WalkOrder.PRE_ORDER)
     return found
+
+
+def find(root: ir.Operation, *names: str) -> list[ir.Operation]:
+    """The ops of `walk` that have one of these names, several times faster. `"scf."` stands for a whole dialect."""
+    dialects = tuple(name for name in names if name.endswith("."))
+    return ops_named(root, lambda name: name in names or name.startswith(dialects))
 
 
 def ancestors(op: ir.Operation) -> Iterator[ir.Operation]:

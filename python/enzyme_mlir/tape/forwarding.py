@@ -17,14 +17,14 @@ from mlir import ir
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.dominance import Dominance
-from enzyme_mlir.support.traversal import blocks_in, has_uses, ops_in, users_of, walk
+from enzyme_mlir.support.traversal import blocks_in, find, has_uses, ops_in, users_of
 from enzyme_mlir.tape.blanks import blank
 from enzyme_mlir.tape.slots import CHOICES
 
 
 def forward_pushes(root: ir.Operation) -> bool:
     """Whether there was a stack to look at; there may then be new slots."""
-    stacks = [op.result for op in walk(root) if op.name == "enzyme.init" and _is_private_stack(op.result)]
+    stacks = [op.result for op in find(root, "enzyme.init") if _is_private_stack(op.result)]
     if not stacks:
         return False
     _forward_within(root, set(stacks))

@@ -27,7 +27,7 @@ from enzyme_mlir.support import build, native
 from enzyme_mlir.support.cloning import create_like, move_regions, replace
 from enzyme_mlir.support.dominance import Dominance
 from enzyme_mlir.support.edges import pass_along
-from enzyme_mlir.support.traversal import body_of, ops_in, terminator_of, walk
+from enzyme_mlir.support.traversal import body_of, find, ops_in, terminator_of
 from enzyme_mlir.tape.blanks import blank
 
 # Ops that run one of their regions, at most once, and return what it yields.
@@ -109,7 +109,7 @@ class _Junction:
 
 def promote_slots(root: ir.Operation) -> None:
     """Promote the slots of a module or a function. Handles to ops with regions inside it dangle afterwards."""
-    inits = [op for op in walk(root) if op.name == "enzyme.init" and types.is_gradient(op.result.type)]
+    inits = [op for op in find(root, "enzyme.init") if types.is_gradient(op.result.type)]
     promotion = _Promotion([init for init in inits if _is_promotable(init)])
     if promotion.slots:
         promotion.visit_op(root)

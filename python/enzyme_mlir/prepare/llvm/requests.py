@@ -25,7 +25,7 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import Symbols, has_body, name_of
-from enzyme_mlir.support.traversal import body_of, ops_in, walk
+from enzyme_mlir.support.traversal import body_of, find, ops_in, walk
 
 _WHOLE_DERIVATIVES = ("enzyme.autodiff", "enzyme.fwddiff")
 
@@ -34,10 +34,10 @@ _WHOLE_DERIVATIVES = ("enzyme.autodiff", "enzyme.fwddiff")
 def raised_requests(module: ir.Operation) -> Iterator[None]:
     """Afterwards, the copies that no derivative calls are gone."""
     holders = [op for op in ops_in(body_of(module)) if op.name != "builtin.module"]
-    everything = [op for holder in holders for op in walk(holder)]
-    if not any(op.name.startswith("llvm.") for op in everything):
+    if not any(find(holder, "llvm.") for holder in holders):
         yield
         return
+    everything = [op for holder in holders for op in walk(holder)]
     raiser = _RequestRaiser(Symbols(module))
     # Copy every function before any request in it changes.
     redirected = [(op, raiser.raised(primal)) for op in everything if (primal := raiser.primal_of(op))]
