@@ -59,12 +59,12 @@ def chain(depth: int) -> str:
           %cells = memref.dim %u, %c0 : memref<?xf64>
           affine.for %i = 0 to %cells {{
             %old = affine.load %u[%i] : memref<?xf64>
-            %phase = arith.addf %old, %x : f64
-            %new = math.sin %phase : f64
+            %square = arith.mulf %old, %old : f64
+            %new = arith.subf %x, %square : f64
             affine.store %new, %u[%i] : memref<?xf64>
           }}
           %y = {inner}
-          %z = math.cos %y : f64
+          %z = math.fma %y, %x, %x : f64
           return %z : f64
         }}"""
         for level, inner in enumerate(["affine.load %u[0] : memref<?xf64>", *calls])
@@ -76,7 +76,7 @@ def deep_calls() -> bool:
     print(f"\n{'depth':16}{'first call, s':>14}{'gradient, ms':>14}")
     times = []
     for depth in DEPTHS:
-        arguments = (np.linspace(0, 1, 2000), 0.5)
+        arguments = (np.linspace(0, 0.5, 2000), 0.5)
         start = time.thread_time()
         gradient = em.parse(chain(depth), threads=False).grad(f"f{depth - 1}", wrt=1)
         gradient(*arguments)

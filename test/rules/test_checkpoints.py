@@ -95,7 +95,7 @@ def taped():
         ("scf.while", ONLINE, {}, 12),
         ("scf.while", ON, {}, 80),
         ("scf.for", "", {"max_tape": 30 * STATE_BYTES}, 30),
-        ("scf.while", "", {"max_tape": 30 * STATE_BYTES}, 30),
+        ("scf.while", ON, {"max_tape": 30 * STATE_BYTES}, 30),
     ],
 )
 def test_any_trip_count_in_little_memory(taped, loop, marks, options, most_states):
@@ -105,6 +105,19 @@ def test_any_trip_count_in_little_memory(taped, loop, marks, options, most_state
         gradient, peak = gradient_and_peak(f, steps)
         assert gradient == pytest.approx(wanted, rel=1e-12), steps
         assert peak <= most_states * STATE_BYTES, steps
+
+
+def test_a_budget_follows_steps_that_cost_more_the_earlier_they_come():
+    source = simulation("""%y = scf.for %t = %c0 to %n step %c1 iter_args(%a = %x) -> f64 {
+      %c = scf.for %i = %t to %n step %c1 iter_args(%b = %a) -> f64 { %s = math.sin %b : f64  scf.yield %s : f64 }
+      %d = arith.addf %c, %x : f64
+      scf.yield %d : f64
+    }
+    affine.store %y, %u[5] : memref<64xf64>""")
+    wanted, whole = gradient_and_peak(Derivatives(source, 0.3, 1), 500)
+    gradient, peak = gradient_and_peak(Derivatives(source, 0.3, 1, max_tape=40_000), 500)
+    assert gradient == pytest.approx(wanted, rel=1e-12)
+    assert peak <= 40_000 < whole / 20
 
 
 def test_a_budget_that_is_too_small_names_one_that_is_enough(taped):

@@ -33,6 +33,7 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.traversal import body_of, captured_by
 from enzyme_mlir.tape import budget
+from enzyme_mlir.tape.decisions import Decision, Route
 from enzyme_mlir.tape.marks import checkpointing_of
 from enzyme_mlir.tape.relocation import copy_cells, duplicate
 from enzyme_mlir.tape.schedules import Schedule
@@ -41,8 +42,7 @@ from enzyme_mlir.tape.schedules import Schedule
 def checkpointed(op: ir.Operation, sweep: FirstSweep, *, is_recurrent: bool) -> CheckpointedLoop | None:
     """Emit the first sweep of a loop that is to have checkpoints. The adjoint of a recurrent one must run backwards."""
     is_marked = checkpointing_of(op) is not None
-    has_budget = sweep.task.options.max_tape is not None and not sweep.is_budgeted
-    if not (is_marked or (has_budget and (is_recurrent or _updates_memory(op, sweep.task)))):
+    if not (is_marked or (_has_budget(sweep) and (is_recurrent or _updates_memory(op, sweep.task)))):
         return None
     steps = Steps(op, sweep.task)
     try:
@@ -51,7 +51,12 @@ def checkpointed(op: ir.Operation, sweep: FirstSweep, *, is_recurrent: bool) -> 
         if is_marked:
             raise
         return None  # Its whole tape may yet fit, and the meter will tell.
+    sweep.scopes.repeated.append(Decision.on_loop(op, Route.CHECKPOINTED))
     return CheckpointedLoop(steps, memory, sweep)
+
+
+def _has_budget(sweep: FirstSweep) -> bool:
+    return sweep.task.options.max_tape is not None and not sweep.is_budgeted
 
 
 def _updates_memory(op: ir.Operation, task: Task) -> bool:
@@ -69,6 +74,8 @@ class CheckpointedLoop:
     def __init__(self, steps: Steps, memory: LoopMemory, sweep: FirstSweep) -> None:
         op = steps.op
         self._steps, self._memory, self._task, self._marks = steps, memory, sweep.task, checkpointing_of(op)
+        if _has_budget(sweep) and self._marks is not None and self._marks.slots is None:
+            self._marks = None  # The loop asks for no schedule in particular.
         self._captured = captured_by(op)
         self._layout: list[list[tuple[ir.Type, dict[str, ir.Attribute]]]] = []
         tape, loop = sweep.stack(), steps.counted
@@ -116,7 +123,7 @@ class CheckpointedLoop:
             allowance = budget.Allowance(limit, tape, sweep.recall(self._state_size), count)
 
         def undo_segment(held: ir.Value, stop: ir.Value, step_size: ir.Value, *carried: ir.Value) -> list[ir.Value]:
-            schedule = allowance.schedule(step_size) if allowance else Schedule.of(self._marks, count)
+            schedule = allowance.schedule(step_size, stop) if allowance else Schedule.of(self._marks, count)
             start, state, restored, allocations = self._pop(tape, around)
             held = build.integer("subi", held, 1)
             if loop is None or self._marks is None or self._marks.is_binomial:  # Or every segment has its checkpoint.

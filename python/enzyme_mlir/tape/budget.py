@@ -20,6 +20,8 @@ _FEWEST_SLOTS = 2
 """With one, the time would be quadratic."""
 _CACHED_BYTES = 4 << 20
 """A longer segment falls out of cache, which costs more than running its steps once again."""
+_MARGIN = 4
+"""A quarter."""
 _ROUND_SIZES = [step * 10**power for power in range(1, 12) for step in (10, 13, 16, 20, 25, 32, 40, 50, 64, 80)]
 
 
@@ -60,16 +62,16 @@ def require_room(least: ir.Value, budget: int, symbols: Symbols) -> None:
 
 
 def per_step(used: ir.Value, start: ir.Value, stop: ir.Value, so_far: ir.Value) -> ir.Value:
-    """The most bytes per step that any segment has used. At least one, since 0 stands for "not measured yet"."""
+    """The most bytes per step that any segment has used."""
     steps = build.integer("maxsi", build.integer("subi", stop, start), 1)
-    return build.integer("maxsi", build.integer("ceildivui", build.integer("maxsi", used, 1), steps), so_far)
+    return build.integer("maxsi", build.integer("ceildivui", build.integer("maxsi", used, 0), steps), so_far)
 
 
 class Allowance:
     """What one loop may use, from the moment its reverse starts. Its first checkpoint, of `state` bytes, is held."""
 
     def __init__(self, budget: int, tape: ir.Value, state: ir.Value, steps: ir.Value) -> None:
-        self._held, self._state = meter(tape), build.integer("maxsi", state, 1)
+        self._held, self._state, self._steps = meter(tape), build.integer("maxsi", state, 1), steps
         self._room = build.integer("maxsi", build.integer("subi", build.index(budget), self._held), 0)
         affordable = build.integer("divui", self._room, build.integer("muli", self._state, 2))
         # With this many, no step is run more than twice more; further ones would cost copies and save nothing.
@@ -77,13 +79,17 @@ class Allowance:
         self._has_plenty = build.compare("sge", affordable, useful)
         self._slots = build.integer("maxsi", build.integer("minsi", affordable, useful), _FEWEST_SLOTS)
 
-    def schedule(self, step: ir.Value) -> Schedule:
-        """`step` is the most bytes per step that a segment has needed, or 0 before the first."""
+    def schedule(self, step: ir.Value, stop: ir.Value) -> Schedule:
+        """`step` is the most bytes per step that a segment has needed. The steps from `stop` on are reversed.
+
+        Earlier steps may cost more than those. So a segment leaves a margin, and is short beside what has been seen.
+        """
         left = build.integer("subi", self._room, build.integer("muli", self._slots, self._state))
+        left = build.integer("subi", left, build.integer("divsi", left, _MARGIN))
         left = build.select(self._has_plenty, build.integer("minsi", left, _CACHED_BYTES), left)
-        segment = build.integer("divsi", left, build.integer("maxsi", step, 1))
-        is_known = build.compare("sgt", step, 0)
-        return Schedule(self._slots, build.select(is_known, build.integer("maxsi", segment, 1), build.index(1)))
+        fitting = build.integer("divsi", left, build.integer("maxsi", step, 1))
+        trusted = build.integer("divui", build.integer("subi", self._steps, stop), _MARGIN)
+        return Schedule(self._slots, build.integer("maxsi", build.integer("minsi", fitting, trusted), 1))
 
     def least(self, step: ir.Value) -> ir.Value:
         """The smallest budget in which the fewest checkpoints fit, and one step's tape fits in its half."""
