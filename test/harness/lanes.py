@@ -4,7 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from enzyme_mlir import dialect
+from enzyme_mlir.dialect.printer import print_module
+from enzyme_mlir.dialect.reader import read
+from enzyme_mlir.passes.pipeline import run_pipeline
 from harness.derivatives import FLAT, Derivatives, _Driver, activities
+
+
+def lowered(source, pipeline):
+    module = read(source, "test.mlir", dialect.new_context())
+    run_pipeline(module.operation, pipeline)
+    return print_module(module.operation)
 
 
 class _WideDriver(_Driver):
@@ -19,7 +29,7 @@ class _WideDriver(_Driver):
         shape, offset = (self.width, *argument.shape), self.width * argument.offset
         return replace(argument, type=f"{kind}<{self.width}x{rest}", shape=shape, offset=offset)
 
-    def write(self, mode):
+    def write_wide(self, mode):
         operands, kinds, returned = [], [], []
         result = self.lanes(replace(self.arguments[0], type="f64", shape=(), offset=0))
         for argument in self.arguments:
@@ -57,7 +67,9 @@ def check_width(case, width=3, **settings):
         const=case.const,
         options=options,
         modes=("forward", "reverse"),
-        more=lambda arguments: "".join(_WideDriver(arguments, options, width).write(m) for m in ("forward", "reverse")),
+        more=lambda arguments: "".join(
+            _WideDriver(arguments, options, width).write_wide(m) for m in ("forward", "reverse")
+        ),
         **settings,
     )
     random = np.random.default_rng(0)

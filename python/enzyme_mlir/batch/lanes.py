@@ -58,7 +58,8 @@ class Lane:
 
     def _use_windows(self, op: ir.Operation) -> None:
         if op.name.startswith(_TAKE_ANY_LAYOUT):
-            for position, operand in enumerate(op.operands):
+            first = op.name.endswith(".store")  # What is stored keeps its type.
+            for position, operand in list(enumerate(op.operands))[first:]:
                 op.operands[position] = self.windows.get(operand, operand)
         elif op.name == "memref.subview" and op.operands[0] in self.windows:
             source, *bounds = op.operands

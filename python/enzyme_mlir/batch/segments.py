@@ -41,6 +41,7 @@ class Segments:
         self._reads_shared_memory = False
         self._home, self._on_heap = entry, list[Table]()
         self._entry = entry
+        self._unrepeatable = set(variant.graph.unrepeatable)
 
     def add(self, op: ir.Operation) -> None:
         self._waiting.append(op)
@@ -48,12 +49,11 @@ class Segments:
         self._reads_shared_memory |= any(not self._variant.is_own(access.memory) for access in accesses)
 
     def make_way_for(self, op: ir.Operation) -> None:
-        """A shared op goes ahead of those that wait, unless it may change what they read."""
+        """A shared op goes ahead of those that wait, unless the outside sees it, or it may change what they read."""
         graph = self._variant.graph
-        if self._reads_shared_memory and (
-            any(access.effect is not Effect.READ for access in graph.accesses_in(op))
-            or any(inner in graph.opaque for inner in (op, *graph.inside(op)))
-        ):
+        changes_memory = any(access.effect is not Effect.READ for access in graph.accesses_in(op))
+        is_visible = not self._unrepeatable.isdisjoint((op, *graph.inside(op)))
+        if is_visible or (changes_memory and self._reads_shared_memory):
             self.flush()
 
     def new_table(self, value: ir.Value) -> Table:

@@ -1,4 +1,4 @@
-"""`--enzyme-diff-batch`: requests that differ only in their seeds become one with a width, which runs the primal once."""
+"""`--enzyme-diff-batch`: requests that differ only in their seeds become one with a width, and share one primal."""
 
 from __future__ import annotations
 
