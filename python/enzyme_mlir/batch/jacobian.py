@@ -117,7 +117,9 @@ class _Jacobian:
             lambda: _active(call_plainly(primal, arguments), request.results),
         )
 
-    def build(self) -> list[ir.Value]:
+    def build(self, mode: str | None) -> list[ir.Value]:
+        if mode is not None:
+            return self._sweep(reverse=mode == "reverse")
         columns, rows = _static_count(self._inputs), _static_count(self._outputs)
         if columns is not None and rows is not None:
             return self._sweep(reverse=columns > _REVERSE_COST * rows)
@@ -221,10 +223,13 @@ def build_jacobian(op: ir.Operation, batcher: Batcher) -> ir.Operation:
     request = Request.of(op)
     primal = batcher.symbols.find(request.function)
     _check(op, request, primal, batcher)
+    mode = op.attributes["mode"].value if "mode" in op.attributes else None
+    if mode not in (None, "forward", "reverse"):
+        raise refuse(op, f"needs the 'mode' \"forward\" or \"reverse\", not {op.attributes['mode']}")
     results = build.types_of(op.results)
     function = batcher.symbols.add_function(f"jacobian_{users_name_of(primal)}", build.types_of(op.operands), results)
     with ir.InsertionPoint(body_of(function)):
-        blocks = _Jacobian(request, primal, list(body_of(function).arguments)).build()
+        blocks = _Jacobian(request, primal, list(body_of(function).arguments)).build(mode)
         pairs = zip(blocks, results, strict=True)
         build.op("func.return", [b if b.type == t else build.value("tensor.extract", [b], t) for b, t in pairs])
     return function

@@ -70,7 +70,7 @@ OPS = {
     # Requests for a derivative, or for a batched function.
     "enzyme.fwddiff": Definition(MANY, MANY, _CALL, _FN | _ACTIVITIES, _FORWARD),
     "enzyme.autodiff": Definition(MANY, MANY, _CALL, _FN | _ACTIVITIES, _REVERSE),
-    "enzyme.jacobian": Definition(MANY, MANY, _CALL, _FN | _ACTIVITIES, _FORWARD),
+    "enzyme.jacobian": Definition(MANY, MANY, _CALL, _FN | _ACTIVITIES, _FORWARD | {"mode": Kind.STRING}),
     "enzyme.batch": Definition(MANY, MANY, _CALL, _FN | {"batch_shape": Kind.SHAPE}),
     "enzyme.fwddiff_region": Definition(MANY, MANY, _BODY, _ACTIVITIES, _FORWARD | _OUTLINED_AS, regions=1),
     "enzyme.autodiff_region": Definition(MANY, MANY, _BODY, _ACTIVITIES, _REVERSE | _OUTLINED_AS, regions=1),
