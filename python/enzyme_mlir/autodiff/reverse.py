@@ -18,7 +18,8 @@ from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import dynamic_axes, is_continuous, is_reference, zero
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap
-from enzyme_mlir.support.traversal import captured_by, defining_block, defining_op, ops_in
+from enzyme_mlir.support.traversal import ancestors, captured_by, defining_block, defining_op, ops_in
+from enzyme_mlir.tape.decisions import Decision, Route
 from enzyme_mlir.tape.scopes import Counter, Scope
 
 Seeds = Iterable[tuple[ir.Value, ir.Value | None]]
@@ -33,6 +34,20 @@ class _Frame:
     pending: ValueMap = field(default_factory=dict)
     slots: ValueMap = field(default_factory=dict)
     shadows: ValueMap = field(default_factory=dict)
+
+
+def _holder_of_tensor(value: ir.Value, owner: _Frame) -> ir.Operation | None:
+    """The op of `owner` that we are building in, if a tensor has an adjoint by then. Its slot can start from that.
+
+    Starting from zero and adding afterwards would cost the whole tensor, however little the op adds to it.
+    """
+    block = ir.InsertionPoint.current.block
+    if not isinstance(value.type, ir.RankedTensorType) or value not in owner.pending or block == owner.start.block:
+        return None
+    inner = block.owner.operation
+    holder = next(op for op in (inner, *ancestors(inner)) if op.block == owner.start.block)
+    maker = defining_op(owner.pending[value])
+    return holder if maker is None or maker.block != holder.block or maker.is_before_in_block(holder) else None
 
 
 class ReverseSweep:
@@ -107,7 +122,7 @@ class ReverseSweep:
     def update_adjoint(self, value: ir.Value, update: Callable[[ir.Value], ir.Value]) -> None:
         """Let `update` add to a part of a large adjoint, in place of a sum of two whole ones."""
         frame, owner = self._frames[-1], self._owner(value)
-        if frame is owner and value not in frame.slots:
+        if value in frame.pending or (frame is owner and value not in frame.slots):
             frame.pending[value] = update(self.or_zero(value, frame.pending.get(value)))
         else:
             slot = self._slot(value, owner)
@@ -127,7 +142,12 @@ class ReverseSweep:
         if value not in owner.slots:
             with ir.InsertionPoint(owner.start):
                 owner.slots[value] = ops.init(types.gradient(value.type))
-                ops.set_(owner.slots[value], self.zero(value))
+            if (holder := _holder_of_tensor(value, owner)) is None:
+                with ir.InsertionPoint(owner.start):
+                    ops.set_(owner.slots[value], self.zero(value))
+            else:
+                with ir.InsertionPoint(holder):
+                    ops.set_(owner.slots[value], owner.pending.pop(value))
         return owner.slots[value]
 
     # Blocks.
@@ -184,6 +204,7 @@ class ReverseSweep:
         outer = self.first
         root = Scope(ir.InsertionPoint.current.block, outer.scope, (self.stack(), self.stack()), is_shared=True)
         again = FirstSweep(self.task, outer.scopes, block, root)
+        outer.scopes.repeated.append(Decision.on_loop(block.owner.operation, Route.REPLAYED))
         again.is_budgeted = outer.is_budgeted
         for value in captured_by(block.owner.operation):
             again.primals[value] = self.primal(value)

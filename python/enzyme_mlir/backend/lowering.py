@@ -139,7 +139,7 @@ def _check_lowered(module: ir.Operation) -> None:
         raise CompilationError(
             culprit.location,
             f"cannot compile '{culprit.name}': there is no lowering from it to LLVM",
-            hint="lower it to MLIR's stock dialects first",
+            hint="lower it to MLIR's stock dialects first, or say how with extend.lowers",
         )
 
 

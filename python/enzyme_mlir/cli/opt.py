@@ -32,6 +32,7 @@ def run(arguments: Sequence[str], announce: Announce = lambda message: None) -> 
         print(f"enzyme-opt {version('enzyme-mlir')}, MLIR {version('xtc-mlir-python-bindings')}")
         return 0
     from enzyme_mlir.cli.opt_driver import drive
+    from enzyme_mlir.passes.extensions import in_rules
 
     try:
         return drive(flags, announce)
@@ -41,5 +42,5 @@ def run(arguments: Sequence[str], announce: Announce = lambda message: None) -> 
         if flags.traceback:
             traceback.print_exc()
         hint = "hint: this is a bug in enzyme-opt; please report it, with the input and the output of --traceback"
-        print(f"error: internal error: {type(error).__name__}: {error}\n{hint}", file=sys.stderr)
+        print(in_rules(error) or f"error: internal error: {type(error).__name__}: {error}\n{hint}", file=sys.stderr)
     return 1

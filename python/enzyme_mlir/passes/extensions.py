@@ -32,6 +32,17 @@ def load_installed() -> None:
             raise InputError(None, message, hint="repair or uninstall the package that provides them") from None
 
 
+def in_rules(error: Exception) -> InputError | None:
+    """For a command to show, if the error arose in or below a rule of the user's."""
+    from enzyme_mlir.interfaces.registry import MODELS
+
+    files = {model.origin.file for model in MODELS.values() if model.origin}
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__)[1:] if frame.filename in files]
+    return (
+        InputError(_position_in(frames[-1].filename, error), f"a rule failed: {_describe(error)}") if frames else None
+    )
+
+
 def _describe(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
 

@@ -13,16 +13,16 @@ the other edges, cannot be cut.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from enum import Enum
+from dataclasses import replace
 
 from mlir import ir
 
-from enzyme_mlir.interfaces.registry import model_of
+from enzyme_mlir.interfaces.registry import MODELS, Model, model_of
+from enzyme_mlir.interfaces.values import dynamic_axes
 from enzyme_mlir.support import native
 from enzyme_mlir.support.cloning import clone_with
-from enzyme_mlir.support.errors import SourcePosition, position_of
 from enzyme_mlir.support.traversal import defining_block, defining_op, has_uses, ops_in
+from enzyme_mlir.tape.decisions import Decision, Route
 from enzyme_mlir.tape.mincut import SINK, SOURCE, UNCUTTABLE, source_side
 from enzyme_mlir.tape.scopes import Scope, Scopes
 from enzyme_mlir.tape.storage import Storage, bytes_of, loop_depth
@@ -31,25 +31,10 @@ _TENSOR_WEIGHT = 1000
 """Storing a tensor and recomputing one both take time in proportion to a size that we may not know."""
 
 
-class Route(Enum):
-    STORED = "stored"
-    RELOADED = "reloaded"
-    RECOMPUTED = "recomputed"
-
-
-@dataclass(frozen=True)
-class Decision:
-    """How one value reaches the reverse sweep, for reports. `bytes` counts one run of its block."""
-
-    position: SourcePosition | None
-    op: str
-    route: Route
-    bytes: int
-
-
 def resolve_requests(scopes: Scopes, *, plan: bool) -> list[Decision]:
     """Replace every placeholder. Without `plan`, each becomes a push and a pop."""
-    decisions = []
+    kept = [(decision, type_) for decision, type_ in scopes.kept.values() if MODELS.get(decision.op, Model()).cost]
+    decisions = [*scopes.repeated, *(replace(decision, bytes=bytes_of(type_)) for decision, type_ in kept)]
     for scope in reversed(scopes.by_block.values()):
         if scope.entry is not None:
             decisions += _ScopePlanner(scopes, scope, plan).resolve()
@@ -85,7 +70,8 @@ class _ScopePlanner:
             scope.requests[value].replace_all_uses_with(available[value])
         for placeholder in scope.requests.values():
             placeholder.owner.erase()
-        return [self._decision(value, value in recomputed) for value in (*stored, *recomputed)]
+        costly = [value for value in recomputed if model_of(value.owner.operation).cost]
+        return [self._decision(value, value in recomputed) for value in (*stored, *costly)]
 
     def _choose(self, wanted: list[ir.Value]) -> tuple[list[ir.Value], dict[ir.Value, None]]:
         """The values to store, and those to recompute."""
@@ -98,7 +84,8 @@ class _ScopePlanner:
         for value in values:
             cost = self._cost_of_recomputing(value)
             weight = _TENSOR_WEIGHT if isinstance(value.type, ir.RankedTensorType) else 1
-            keeping = byte_cost * bytes_of(value.type) * weight if cost else UNCUTTABLE
+            size = bytes_of(value.type) * _TENSOR_WEIGHT ** min(len(dynamic_axes(value.type)), 2)
+            keeping = byte_cost * size * weight if cost else UNCUTTABLE
             edges += [(SOURCE, made[value], cost * weight), (made[value], made[value] + 1, keeping)]
             if cost < UNCUTTABLE:
                 operands[value] = [operand for operand in value.owner.operands if self._is_ours(operand)]
@@ -129,12 +116,25 @@ class _ScopePlanner:
             return UNCUTTABLE
         if value not in self._scopes.rereadable and not native.has_no_effects(op):
             return UNCUTTABLE
+        if self._is_part_of_taped_tensor(op):
+            return UNCUTTABLE
         cost = model_of(op).cost
         return cost if self._scope.may_recompute or cost == 0 else UNCUTTABLE
 
+    def _is_part_of_taped_tensor(self, op: ir.Operation) -> bool:
+        """A tensor of an outer scope is not free: that scope would store all of it, for the sake of this part."""
+        tensors = [v for v in op.operands if isinstance(v.type, ir.RankedTensorType) and not self._is_ours(v)]
+        is_part = op.name == "tensor.extract_slice" or not isinstance(op.results[0].type, ir.RankedTensorType)
+        return is_part and any(self._scopes.holder_of(tensor) is not None for tensor in tensors)
+
     def _decision(self, value: ir.Value, is_recomputed: bool) -> Decision:
-        op = defining_op(value) or self._scope.forward.owner.operation
         if not is_recomputed:
-            return Decision(position_of(op.location), op.name, Route.STORED, bytes_of(value.type))
-        route = Route.RELOADED if value in self._scopes.rereadable else Route.RECOMPUTED
-        return Decision(position_of(op.location), op.name, route, 0)
+            return Decision.on(value, Route.STORED, bytes_of(value.type), self._depth)
+        return Decision.on(value, Route.RELOADED if value in self._scopes.rereadable else Route.RECOMPUTED)
+
+    @property
+    def _depth(self) -> int:
+        depth, scope = 0, self._scope
+        while not scope.is_shared and scope.parent is not None:
+            depth, scope = depth + (not scope.is_branch), scope.parent
+        return depth

@@ -13,6 +13,7 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.support.traversal import defining_block
+from enzyme_mlir.tape.decisions import Decision, Route
 
 
 @dataclass
@@ -69,6 +70,9 @@ class Scopes:
         self.rereadable: set[ir.Value] = set()
         """Results of reads from memory that is still the same when their reverse block runs."""
         self.markers: list[ir.Operation] = []
+        # For reports: tensors that the reverse sweep uses as they are, and the loops that it runs again.
+        self.kept: dict[ir.Value, tuple[Decision, ir.Type]] = {}
+        self.repeated: list[Decision] = []
 
     def add(self, scope: Scope) -> Scope:
         self.by_block[scope.forward] = scope
@@ -88,6 +92,10 @@ class Scopes:
         """What a value of the forward sweep was, for use anywhere in the reverse of the block that defines it."""
         scope = self.holder_of(value)
         if scope is None:
+            if isinstance(value.type, ir.RankedTensorType) and isinstance(value, ir.OpResult):
+                home = self.by_block.get(defining_block(value))
+                if home is not None and home.parent is None:
+                    self.kept[value] = (Decision.on(value, Route.KEPT), value.type)
             return value
         if value in scope.known:
             return scope.known[value]

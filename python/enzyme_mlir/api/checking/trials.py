@@ -1,0 +1,212 @@
+"""Compares reverse mode, forward mode and finite differences, along random directions in each argument.
+
+Several outputs are first made into one, by a random sum in which each array counts alike.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from enzyme_mlir.api.checking.slopes import Precision, Slopes
+from enzyme_mlir.api.checking.subject import Direction, Subject, flatten, slopes_of
+from enzyme_mlir.api.compiled import Compiled
+from enzyme_mlir.api.recipe import Recipe
+from enzyme_mlir.support.errors import ArgumentError, CheckError, DifferentiationError
+
+_MANTISSA_BITS = {"bf16": 7, "f16": 10, "f32": 23}
+_DIRECTIONS = 2
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """What a check that passed has compared. Print it."""
+
+    _lines: tuple[str, ...]
+    conclusive: bool
+    """False if finite differences were too noisy here to confirm some derivative, as in a chaotic system."""
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One directional derivative, three ways. A mode that has no rule for some op gives None."""
+
+    argument: str
+    direction: Direction
+    weights: list[np.ndarray]
+    precision: Precision
+    value: float
+    reverse: float | None
+    forward: float | None
+    differences: Slopes
+    size: float
+    """Of the terms that the derivatives are sums of."""
+
+    @property
+    def derivative(self) -> np.ndarray:
+        return np.array([self.reverse if self.forward is None else self.forward])
+
+    @property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite([self.value, self.reverse or 0, self.forward or 0]).all())
+
+    @property
+    def is_refuted(self) -> bool:
+        return bool(self.differences.refutes(self.derivative)[0])
+
+    @property
+    def modes_differ(self) -> bool:
+        if self.reverse is None or self.forward is None:
+            return False
+        size = self.size + self.differences.left.secant[0] + self.differences.right.secant[0]
+        return abs(self.reverse - self.forward) > self.precision.rounding * size + self.precision.epsilon**2
+
+    @property
+    def passes(self) -> bool:
+        return self.is_finite and not self.is_refuted and not self.modes_differ
+
+    @property
+    def unit(self) -> float:
+        """Dividing by this makes a derivative along a real scalar the partial derivative itself."""
+        vector = flatten([self.direction.vector])
+        return float(np.linalg.norm(vector)) or 1
+
+    def columns(self) -> list[str]:
+        modes = ["-" if each is None else f"{each / self.unit + 0:.9g}" for each in (self.reverse, self.forward)]
+        return [self.argument, *modes, describe_slopes(self.differences, 0, self.unit)]
+
+    def __str__(self) -> str:
+        argument, reverse, forward, differences = self.columns()
+        return f"along {argument}: reverse mode {reverse}, forward mode {forward}, finite differences {differences}"
+
+
+def describe_slopes(slopes: Slopes, index: int, unit: float) -> str:
+    if slopes.is_unbounded[index]:
+        return "unbounded"
+    if slopes.is_kinked[index]:
+        left, right = (side.estimate[index] / unit + 0 for side in (slopes.left, slopes.right))
+        return f"{left:.6g} from the left and {right:.6g} from the right"
+    estimate, error = slopes.estimate[index] / unit + 0, slopes.error[index] / unit
+    return f"{estimate:.9g} +- {error:.0e}" if np.isfinite(error) else "-"
+
+
+def check(
+    compile_: Callable[[Recipe], Compiled], recipe: Recipe, wrt: tuple[int, ...] | None, given: Sequence[Any]
+) -> Agreement:
+    function = compile_(recipe)
+    interface = function._interface
+    if wrt is None:
+        kinds = [parameter.element.dtype for parameter in interface.signature.parameters]
+        wrt = tuple(position for position, kind in enumerate(kinds) if "float" in kind or "complex" in kind)
+        if not wrt:
+            raise ArgumentError(interface.position, f"'{recipe.function}' has no argument that is a float")
+    subject = Subject(compile_, recipe, wrt, given)
+    widths = re.findall(r"(?<![%@\w])(?:(?:[\d?]+x)*)(bf16|f16|f32)\b", function.mlir)
+    precision = Precision(min((_MANTISSA_BITS[width] for width in widths), default=52))
+    with np.errstate(all="ignore"):
+        trials, passed = _Trials(subject, precision), []
+        for trial in trials:
+            if not trial.passes:
+                from enzyme_mlir.api.checking.blame import blame
+
+                raise blame(function._source, subject, trial)
+            passed.append(trial)
+        remarks = [f"{mode} mode was left out: {error.message}" for mode, error in trials.missing.items()]
+        return _agreement(recipe.function, passed, remarks)
+
+
+class _Trials:
+    def __init__(self, subject: Subject, precision: Precision) -> None:
+        self._subject, self._precision = subject, precision
+        self._random = np.random.default_rng(0)
+        self.missing: dict[str, DifferentiationError] = {}
+        self._outputs = outputs = subject.value()
+        self._base = flatten(outputs)
+        if not np.allclose(flatten(subject.value()), self._base, precision.rounding, 0, equal_nan=True):
+            raise CheckError(
+                subject.interface.position,
+                f"'{subject.recipe.function}' gives different outputs for the same arguments",
+                hint="look for memory that is read before it is written, and for state that outlives a call",
+            )
+        is_scalar = len(self._base) == 1
+        self._weights = [np.ones_like(each) if is_scalar else self._weight_for(each) for each in outputs]
+        self._gradients = self._attempt("reverse", lambda: subject.reverse(self._weights))
+
+    def __iter__(self) -> Iterator[Trial]:
+        for position in self._subject.wrt:
+            cells = np.asarray(self._subject.point[position])
+            for _ in range(min(_DIRECTIONS, len(flatten([cells])))):
+                yield self._trial(Direction(position, self._direction_for(cells)))
+
+    def _trial(self, direction: Direction) -> Trial:
+        subject, weights = self._subject, flatten(self._weights)
+        tangents = self._attempt("forward", lambda: subject.forward(direction))
+        forward = None if tangents is None else weights * tangents
+        reverse = None if self._gradients is None else self._gradients[direction.position] * flatten([direction.vector])
+        size = max(np.abs(terms).sum() for terms in (forward, reverse) if terms is not None)
+
+        def observe(step: float) -> np.ndarray:
+            moved = flatten(subject.value(direction, step))
+            return np.array([weights @ (moved - self._base) if moved.shape == weights.shape else np.nan])
+
+        rounded = np.array([np.abs(weights * self._base).sum()])
+        return Trial(
+            f"%{subject.interface.parameter_names[direction.position]}",
+            direction,
+            self._weights,
+            self._precision,
+            value=weights @ self._base,
+            reverse=None if reverse is None else reverse.sum(),
+            forward=None if forward is None else forward.sum(),
+            differences=slopes_of(observe, np.zeros(1), rounded, self._precision),
+            size=size,
+        )
+
+    def _attempt(self, mode: str, run: Callable[[], T]) -> T | None:
+        """A custom rule may serve one mode only."""
+        if mode not in self.missing:
+            try:
+                return run()
+            except DifferentiationError as error:
+                if self.missing:
+                    raise self.missing["reverse"] from None
+                self.missing[mode] = error
+        return None
+
+    def _signs(self, like: np.ndarray) -> np.ndarray:
+        """Random, and never so small that a cell would not count."""
+        sizes = self._random.uniform(0.5, 1, like.shape)
+        if np.iscomplexobj(like):
+            return sizes * np.exp(2j * np.pi * self._random.uniform(size=like.shape))
+        return sizes * self._random.choice([-1, 1], like.shape) if like.size > 1 else np.ones(like.shape)
+
+    def _weight_for(self, output: np.ndarray) -> np.ndarray:
+        largest = np.abs(flatten([output])).max(initial=0)
+        scale = np.clip(largest, 1e-3, None) if np.isfinite(largest) else 1
+        return np.asarray(self._signs(output) * self._random.uniform(0.5, 1) / scale).astype(output.dtype)
+
+    def _direction_for(self, cells: np.ndarray) -> np.ndarray:
+        sizes = np.asarray(np.abs(cells), float)
+        is_normal = np.isfinite(sizes) & (sizes > 0)
+        typical = np.median(sizes[is_normal]) if is_normal.any() else 1
+        return np.asarray(self._signs(cells) * np.where(is_normal, sizes, typical)).astype(cells.dtype)
+
+
+def _agreement(name: str, trials: Sequence[Trial], remarks: list[str]) -> Agreement:
+    vague = dict.fromkeys(trial.argument for trial in trials if trial.differences.is_vague(trial.derivative)[0])
+    if vague:
+        remarks = [*remarks, f"finite differences are too noisy here to confirm {', '.join(vague)}"]
+    rows = [["along", "reverse mode", "forward mode", "finite differences"], *(trial.columns() for trial in trials)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    table = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = (f"the derivatives of '{name}' agree", *table, *(f"note: {remark}" for remark in remarks))
+    return Agreement(lines, conclusive=not vague)

@@ -1,0 +1,1 @@
+"""Differentiation inside someone else's compiler: their Context, their module, their PassManager."""
