@@ -49,6 +49,16 @@ def fixed_cell_of_an_empty_loop(x: Vector, y: Vector, n: int):
         y[n] += x[i]
 
 
+def fixed_cells_under_branches(x: Vector, y: Vector, n: int):
+    for i in range(n):
+        if x[i] > 0.0:
+            y[n - 1] += x[i]
+            if x[i] > 100.0:
+                y[n] += 1.0
+        else:
+            y[0] -= exp(x[i])
+
+
 def store_between_load_and_update(x: Vector, y: Vector, n: int):
     for i in range(n):
         old = y[i]
@@ -126,7 +136,15 @@ def unused(x: Vector):
 ALL = [
     *(three_points, backwards_with_a_gap, five_points),
     *(stencil_that_is_read, fixed_cell_that_is_read, fixed_cell_of_an_empty_loop),
-    *(store_between_load_and_update, scratch, filled_then_added_to, repeating_tape, taken_and_cleared, unused),
+    *(
+        fixed_cells_under_branches,
+        store_between_load_and_update,
+        scratch,
+        filled_then_added_to,
+        repeating_tape,
+        taken_and_cleared,
+        unused,
+    ),
 ]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pytest
 
-from harness.loop_language import Integers, Matrix, Vector, empty, exp, maximum, maxnum, minimum, sqrt
+from harness.loop_language import Integers, Matrix, Points, Vector, empty, exp, maximum, maxnum, minimum, sqrt
 from harness.optimised import Optimised
 
 
@@ -92,6 +92,25 @@ def triangle(x: Vector, forces: Vector):
     return s
 
 
+def interleaved(p: Points, forces: Points, flat: Vector):
+    for i in range(len(p)):
+        for j in range(i + 1, len(p)):
+            d = exp(p[i, 0] - p[j, 2])
+            forces[j, 1] += d
+            forces[i, 1] -= d
+            for k in range(p.shape[1]):
+                forces[j, k] += p[j, k] * d
+            if 3 * j + 1 < len(flat):
+                flat[3 * j + 1] += d
+
+
+def column_that_changes(p: Points, y: Vector):
+    for i in range(len(p)):
+        for j in range(i):
+            y[j] += exp(-abs(p[j, 0]))
+        p[i // 2, 0] = y[0]
+
+
 def flat_rows(x: Vector, y: Vector, n: int):
     for i in range(n // 4):
         for j in range(4):
@@ -100,7 +119,7 @@ def flat_rows(x: Vector, y: Vector, n: int):
 
 INNER = [
     *(elementwise, dot, several_totals, descending, stepping, branches, guarded_division, load_that_no_lane_takes),
-    *(gather_and_scatter, previous_value, triangle),
+    *(gather_and_scatter, previous_value, triangle, interleaved, column_that_changes),
 ]
 
 
@@ -295,6 +314,10 @@ def test_a_recurrence_has_its_independent_functions_computed_ahead(optimised):
 
 def test_a_long_loop_is_peeled_to_align_it(optimised):
     optimised.check_lengths(several_totals, (256, 257, 301))
+
+
+def test_strided_cells_that_are_swept_repeatedly_become_neighbours(optimised):
+    assert "gather" not in optimised.text["interleaved"]
 
 
 def test_flattened_indices(optimised):

@@ -12,6 +12,7 @@ from enzyme_mlir.backend.loops.memory import (
     Kind,
     accesses_in,
     accumulate,
+    accumulate_if_any,
     has_distinct_cells,
     is_dense,
     is_exclusive,
@@ -19,10 +20,11 @@ from enzyme_mlir.backend.loops.memory import (
     may_alias,
 )
 from enzyme_mlir.backend.loops.reductions import add, running_total
-from enzyme_mlir.backend.loops.structure import Loop, after, loop_ops, outermost_loops
+from enzyme_mlir.backend.loops.structure import Loop, after, between, loop_ops, outermost_loops
 from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.traversal import blocks_in, has_uses, ops_in, walk
+from enzyme_mlir.support.cloning import create_like, move_regions, replace
+from enzyme_mlir.support.native import set_operands
+from enzyme_mlir.support.traversal import blocks_in, has_uses, ops_in, terminator_of, walk
 
 _LOADS_REMEMBERED = 32
 
@@ -92,31 +94,57 @@ def _is_atomic_addition(op: ir.Operation) -> bool:
 
 
 def promote_accumulations(function: ir.Operation) -> None:
-    """Sum in a register what every iteration adds to one cell, and add it once after the loop."""
+    """Sum in a register what the iterations add to one cell, and add it once after the loop."""
     for op in loop_ops(function):
         loop = Loop(op)
-        direct = [access for access in map(Access.of, loop.ops) if access and access.kind is Kind.ACCUMULATE]
-        fixed = [access for access in direct if not any(map(loop.defines, [access.buffer, *access.indices]))]
+        fixed = [access for access in accesses_in(op) if _is_fixed(access, loop)]
         if fixed and is_transparent(op):
             shared = shared_accesses(loop)
             with op.location:
                 _promote(loop, [access for access in fixed if is_only(Kind.ACCUMULATE, access.buffer, shared)])
 
 
+def _is_fixed(access: Access, loop: Loop) -> bool:
+    if access.kind is not Kind.ACCUMULATE or any(op.name != "scf.if" for op in between(access.op, loop.op)):
+        return False
+    unknowns = [unknown for subscript in access.subscripts for unknown in subscript.unknowns]
+    return not any(map(loop.defines, [access.buffer, *unknowns]))
+
+
 def _promote(loop: Loop, accesses: list[Access]) -> None:
     if not accesses:
         return
+    cells = [(access.buffer, access.subscripts) for access in accesses]
     with ir.InsertionPoint(loop.op):
         initial = [build.constant(access.value.type, -0.0) for access in accesses]
     loop = loop.carrying(initial)
-    for position, access in enumerate(accesses, -len(accesses)):
-        with ir.InsertionPoint(access.op):
-            loop.yield_at(position, add(loop.carried[position], access.value))
+    for position, (access, nothing) in enumerate(zip(accesses, initial, strict=True), -len(accesses)):
+        term, place = access.op.operands[0], access.op
+        while place.parent != loop.op:
+            place = _yield_from_branch(place.block, term, nothing)
+            term = list(place.results)[-1]
+        with ir.InsertionPoint(loop.terminator):
+            loop.yield_at(position, add(loop.carried[position], term))
         access.op.erase()
-    # A loop that never runs may name a cell that does not exist.
-    with after(loop.op), build.when(loop.runs()):
-        for position, access in enumerate(accesses, -len(accesses)):
-            accumulate(loop.results[position], access.buffer, access.indices)
+    with after(loop.op):
+        for total, (buffer, subscripts) in zip(loop.results[-len(cells) :], cells, strict=True):
+            accumulate_if_any(total, buffer, [subscript.build() for subscript in subscripts])
+
+
+def _yield_from_branch(arm: ir.Block, value: ir.Value, otherwise: ir.Value) -> ir.Operation:
+    """Replace an `scf.if` by one with a further result."""
+    old = arm.owner.operation
+    if not len(old.regions[1].blocks):
+        with ir.InsertionPoint(build.add_block(old, region=1)):
+            build.op("scf.yield")
+    for block in blocks_in(old):
+        terminator = terminator_of(block)
+        set_operands(terminator, [*terminator.operands, value if block == arm else otherwise])
+    with ir.InsertionPoint(old):
+        new = create_like(old, list(old.operands), [*build.types_of(old.results), value.type])
+    move_regions(old, new)
+    replace(old, list(new.results)[:-1])
+    return new
 
 
 def expand_accumulations(root: ir.Operation) -> None:

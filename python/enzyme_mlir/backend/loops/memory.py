@@ -12,6 +12,7 @@ from enum import Enum, auto
 from functools import cached_property
 
 from mlir import ir
+from mlir.dialects import arith
 
 from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.prepare.llvm.views import IS_SHADOW, is_view
@@ -20,6 +21,7 @@ from enzyme_mlir.support.native import has_no_effects
 from enzyme_mlir.support.traversal import body_of, defining_block, defining_op, users_of, walk
 
 ACCUMULATION = "enzyme.accumulation"
+ALWAYS_VALID = "enzyme.always_valid"  # On an access that may also run in iterations that would have skipped it.
 ADDF = 0  # The `kind` of a `memref.atomic_rmw`.
 ALLOCATIONS = ("memref.alloc", "memref.alloca")
 _VIEWS = (
@@ -72,6 +74,12 @@ class Access:
 def accumulate(term: ir.Value, buffer: ir.Value, indices: Sequence[ir.Value]) -> None:
     marks = {"kind": ir.IntegerAttr.get(ir.IntegerType.get_signless(64), ADDF), ACCUMULATION: ir.UnitAttr.get()}
     build.op("memref.atomic_rmw", [term, buffer, *indices], [term.type], **marks)
+
+
+def accumulate_if_any(total: ir.Value, buffer: ir.Value, indices: Sequence[ir.Value]) -> None:
+    """For a total that may have received no term. Its cell then need not exist, or may be another thread's."""
+    with build.when(arith.cmpf(arith.CmpFPredicate.UNE, total, build.constant(total.type, 0))):
+        accumulate(total, buffer, indices)
 
 
 def accesses_in(op: ir.Operation) -> list[Access]:

@@ -24,6 +24,7 @@ def normalise(function: ir.Operation) -> None:
     for op in loop_ops(function):
         with op.location:
             _count_by_one(Loop(op))
+            _restore_range(Loop(op))
             if (loop := Loop(op)).is_normal:
                 _solve_inductions(loop)
 
@@ -83,6 +84,23 @@ def _count_by_one(loop: Loop) -> None:
         counter = _narrow_losslessly(counter, type_)
     for user, position in uses:
         user.operands[position] = counter
+
+
+def _restore_range(loop: Loop) -> None:
+    """The adjoint of `for j in i..n` counts from 0 and adds `i`, so that every subscript seems to depend on `i`."""
+    span = defining_op(loop.upper)
+    if not loop.is_normal or constant_of(loop.lower) != 0 or span is None or span.name != "arith.subi":
+        return
+    end, start = span.operands
+    offsets = [user for user in users_of(loop.counter) if user.name == "arith.addi" and start in list(user.operands)]
+    if not offsets or constant_of(start) is not None:
+        return
+    if (clamp := defining_op(end)) is not None and clamp.name == "arith.maxsi" and clamp.operands[1] == start:
+        end = clamp.operands[0]
+    loop.op.operands[0], loop.op.operands[1] = start, end
+    with ir.InsertionPoint.at_block_begin(loop.body):
+        number = build.op("arith.subi", [loop.counter, start], [start.type])
+    loop.counter.replace_all_uses_except(number.result, number)
 
 
 def _narrow_losslessly(number: ir.Value, type_: ir.Type) -> ir.Value:

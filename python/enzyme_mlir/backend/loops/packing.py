@@ -14,7 +14,7 @@ from mlir import ir
 from enzyme_mlir.backend.loops.dependence import is_only, loops_around, shared_accesses
 from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.lanes import Lanes, Pattern
-from enzyme_mlir.backend.loops.memory import Access, Kind, accumulate, has_extent
+from enzyme_mlir.backend.loops.memory import Access, Kind, accumulate_if_any, has_extent
 from enzyme_mlir.backend.loops.structure import SERIAL, Loop, between, count, keep_as_written
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap
@@ -87,7 +87,7 @@ def _rehearse(outermost_first: list[Loop], cell: Polynomial, known: ValueMap, sp
     return build.fold(lower, upper, span, lambda at, so_far: _rehearse(inner, cell, known | {loop.counter: at}, so_far))
 
 
-def pack(loop: Loop, row: Row) -> None:
+def pack_row(loop: Loop, row: Row) -> None:
     element = row.buffer.type.element_type
     with ir.InsertionPoint(loop.op):
         length = build.integer("maxsi", row.length.build(), build.index(0))
@@ -97,36 +97,44 @@ def pack(loop: Loop, row: Row) -> None:
     with ir.InsertionPoint.at_block_begin(loop.body):
         copy = build.alloc(ir.MemRefType.get([build.DYNAMIC], element), [length])
         if row.kind is Kind.LOAD:
-            _transfer(row, copy, length, span)
+            _transfer_row(row, copy, length, span)
         else:
             with build.loop_nest([length]) as cell:
                 build.store(build.constant(element, -0.0), copy, cell)
     with ir.InsertionPoint(loop.terminator):
         if row.kind is Kind.ACCUMULATE:
-            _transfer(row, copy, length, span)
+            _transfer_row(row, copy, length, span)
         build.dealloc(copy)
     for access in row.accesses:
-        with ir.InsertionPoint(access.op):
-            cell = [(access.subscripts[-1] - row.start[-1]).build()]
-        stored = [] if row.kind is Kind.LOAD else [access.value]
-        set_operands(access.op, [*stored, copy, *cell])
+        redirect(access, copy, [access.subscripts[-1] - row.start[-1]])
 
 
-def _transfer(row: Row, copy: ir.Value, length: ir.Value, span: list[ir.Value]) -> None:
+def _transfer_row(row: Row, copy: ir.Value, length: ir.Value, span: list[ir.Value]) -> None:
     *outer, first = (subscript.build() for subscript in row.start)
 
     def move(cell: ir.Value, _: list[ir.Value]) -> list[ir.Value]:
         indices = [*outer, build.integer("addi", first, cell)]
-        # The bounds of the row may take in cells that the loop never touches, and that do not exist.
-        if has_extent(row.buffer):
-            exists = [build.compare("ult", index, build.size(row.buffer, axis)) for axis, index in enumerate(indices)]
+        if row.kind is Kind.ACCUMULATE:
+            accumulate_if_any(build.load(copy, [cell]), row.buffer, indices)
+        elif has_extent(row.buffer):
+            copy_in(row.buffer, indices, copy, [cell])
         else:
-            exists = [build.compare("sge", cell, span[0]), build.compare("sle", cell, span[1])]
-        with build.when(reduce(lambda a, b: build.integer("andi", a, b), exists)):
-            if row.kind is Kind.LOAD:
+            is_used = build.integer("andi", build.compare("sge", cell, span[0]), build.compare("sle", cell, span[1]))
+            with build.when(is_used):
                 build.store(build.load(row.buffer, indices), copy, [cell])
-            else:
-                accumulate(build.load(copy, [cell]), row.buffer, indices)
         return []
 
     keep_as_written(count(build.index(0), length, build.index(1), [], move)).attributes[SERIAL] = ir.UnitAttr.get()
+
+
+def copy_in(buffer: ir.Value, indices: list[ir.Value], copy: ir.Value, cell: list[ir.Value]) -> None:
+    """The bounds of a copy may take in cells that the loop never touches, and that do not exist."""
+    exists = [build.compare("ult", index, build.size(buffer, axis)) for axis, index in enumerate(indices)]
+    with build.when(reduce(lambda a, b: build.integer("andi", a, b), exists)):
+        build.store(build.load(buffer, indices), copy, cell)
+
+
+def redirect(access: Access, copy: ir.Value, cell: list[Polynomial]) -> None:
+    with ir.InsertionPoint(access.op):
+        stored = [] if access.kind is Kind.LOAD else [access.op.operands[0]]
+        set_operands(access.op, [*stored, copy, *(subscript.build() for subscript in cell)])

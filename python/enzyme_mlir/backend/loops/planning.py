@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from mlir import ir
 
 from enzyme_mlir.backend.loops.carried import Carried, Delay, Reduction
+from enzyme_mlir.backend.loops.columns import columns_to_pack
 from enzyme_mlir.backend.loops.costs import is_ragged, known_trips, likely_trips, price
 from enzyme_mlir.backend.loops.dependence import is_reorderable
 from enzyme_mlir.backend.loops.lanes import Lanes, Pattern, is_elementwise
@@ -81,7 +82,7 @@ class Planner:
         if not loop.is_normal or not lanes.is_supported():
             return scalar, plans
         register = self._register_bytes // lanes.element_bytes()
-        packed = {access.op for row in rows_to_pack(lanes) for access in row.accesses}
+        packed = {access.op for copy in (*rows_to_pack(lanes), *columns_to_pack(lanes)) for access in copy.accesses}
         vector = math.ceil(trips / register) * self._price_block(loop.body, lanes, register, packed)
         vector += _ENTRY + _MISPREDICTION * is_ragged(loop) + 6 * len(loop.carried)
         if vector > 0.9 * scalar or not is_reorderable(loop):

@@ -8,17 +8,24 @@ from enzyme_mlir.backend.loops.reductions import has_flag
 from enzyme_mlir.backend.loops.structure import loop_ops
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.traversal import body_of, constant_of, is_defined_in, ops_in
+from enzyme_mlir.support.traversal import blocks_in, constant_of, is_defined_in, ops_in
 
 
 def share_reciprocals(function: ir.Operation) -> None:
     for loop in loop_ops(function):
-        _share_in(loop)
+        for block in _own_blocks(loop):
+            _share_in(block, loop)
 
 
-def _share_in(loop: ir.Operation) -> None:
+def _own_blocks(op: ir.Operation) -> list[ir.Block]:
+    """Those of `op`, and of the branches in it that no inner loop contains."""
+    branches = [nested for block in blocks_in(op) for nested in ops_in(block) if nested.name == "scf.if"]
+    return blocks_in(op) + [block for branch in branches for block in _own_blocks(branch)]
+
+
+def _share_in(block: ir.Block, loop: ir.Operation) -> None:
     groups: dict[ir.Value, list[ir.Operation]] = {}
-    for op in ops_in(body_of(loop)):
+    for op in ops_in(block):
         is_division = op.name == "arith.divf" and isinstance(op.result.type, ir.FloatType)
         if is_division and (has_flag(op, "arcp") or constant_of(op.operands[0]) == 1):
             groups.setdefault(op.operands[1], []).append(op)

@@ -32,7 +32,6 @@ from enzyme_mlir.support.traversal import captured_by, walk
 SHARE_WORK = 500_000
 COPY_WORK = 16  # Per cell of a private copy: zeroing it, and adding it up from another core's cache.
 _MOST_SHARES = 256
-_CHUNKS = 32  # Per share, where iterations differ in cost.
 
 
 @dataclass(frozen=True)
@@ -97,11 +96,10 @@ def _analyse(loop: Loop) -> _Division | None:
 
 def _divide(division: _Division, symbols: Symbols) -> None:
     loop = division.loop
+    rounds = 2 if _is_uneven(loop) else 1
     with ir.InsertionPoint(loop.op):
         shares = _count_shares(division, symbols)
-        chunk = build.integer(
-            "ceildivui", loop.trips(), build.integer("muli", shares, _CHUNKS if _is_uneven(loop) else 1)
-        )
+        chunk = build.integer("ceildivui", loop.trips(), build.integer("muli", shares, rounds))
         copies = [Copies.allocate(buffer, shares) for buffer in division.contended]
         partials = [build.alloc(ir.MemRefType.get([build.DYNAMIC], each.type), [shares]) for each in loop.initial]
         portion, inputs = outline(loop, symbols)
@@ -117,14 +115,18 @@ def _divide(division: _Division, symbols: Symbols) -> None:
                 build.select(is_first, here[value], total.identity(here[value]))
                 for value, total in zip(loop.initial, division.totals, strict=True)
             ]
-            size, upper = build.integer("maxsi", here[chunk], 1), here[loop.upper]
-            first = build.integer("addi", here[loop.lower], build.integer("muli", number, size))
 
-            def run_chunk(start: ir.Value, carried: list[ir.Value]) -> list[ir.Value]:
-                end = build.integer("minsi", build.integer("addi", start, size), upper)
+            def run_chunk(round_: ir.Value, carried: list[ir.Value]) -> list[ir.Value]:
+                # A second chunk mirrors the first, so that the shares of a triangle have equal areas.
+                mirrored = build.integer(
+                    "subi", build.integer("muli", here[shares], 2), build.integer("addi", number, 1)
+                )
+                position = build.select(build.compare("eq", round_, 0), number, mirrored)
+                start = build.integer("addi", here[loop.lower], build.integer("muli", position, here[chunk]))
+                end = build.integer("minsi", build.integer("addi", start, here[chunk]), here[loop.upper])
                 return build.call(portion, [start, end, *carried, *(here[value] for value in inputs)])
 
-            chunks = keep_as_written(count(first, upper, build.integer("muli", size, here[shares]), initial, run_chunk))
+            chunks = keep_as_written(count(build.index(0), build.index(rounds), build.index(1), initial, run_chunk))
             for result, partial in zip(chunks.results, partials, strict=True):
                 build.store(result, here[partial], [number])
 

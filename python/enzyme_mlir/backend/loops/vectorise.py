@@ -10,8 +10,9 @@ from mlir import ir
 
 from enzyme_mlir.backend.loops.caches import align, prefetch_earlier_rows
 from enzyme_mlir.backend.loops.carried import Carried, State
+from enzyme_mlir.backend.loops.columns import columns_to_pack, pack_column
 from enzyme_mlir.backend.loops.lanes import Lanes
-from enzyme_mlir.backend.loops.packing import pack, rows_to_pack
+from enzyme_mlir.backend.loops.packing import pack_row, rows_to_pack
 from enzyme_mlir.backend.loops.planning import Plan, Planner, classify
 from enzyme_mlir.backend.loops.search import Search
 from enzyme_mlir.backend.loops.structure import Loop, branch, count, keep_as_written
@@ -22,7 +23,12 @@ from enzyme_mlir.support.traversal import walk
 
 
 def vectorise(root: ir.Operation, register_bytes: int) -> None:
-    for plan in Planner(register_bytes).plans(root):
+    plans = Planner(register_bytes).plans(root)
+    for plan in plans:  # First, while the loops around them hold nothing but scalar accesses.
+        with plan.loop.op.location:
+            for column in columns_to_pack(Lanes(plan.loop)):
+                pack_column(column)
+    for plan in plans:
         with plan.loop.op.location:
             _apply(plan, register_bytes)
 
@@ -31,7 +37,7 @@ def _apply(plan: Plan, register_bytes: int) -> None:
     # Vectorising an earlier loop may have replaced this one's operands.
     loop = Loop(plan.loop.op)
     for row in rows_to_pack(Lanes(loop)):
-        pack(loop, row)
+        pack_row(loop, row)
     loop = align(loop, plan.register)
     lanes, kinds = Lanes(loop), classify(loop)
     assert kinds is not None

@@ -13,7 +13,7 @@ from mlir import ir
 
 from enzyme_mlir.backend.loops import vectors
 from enzyme_mlir.backend.loops.lanes import Lanes, Pattern, is_elementwise
-from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, accesses_in, accumulate, is_buffer
+from enzyme_mlir.backend.loops.memory import ALLOCATIONS, ALWAYS_VALID, Access, Kind, accesses_in, accumulate, is_buffer
 from enzyme_mlir.backend.loops.reductions import add, has_flag
 from enzyme_mlir.backend.loops.structure import Loop, branch, count, is_loop, keep_as_written
 from enzyme_mlir.support import build
@@ -36,7 +36,7 @@ class Widener:
         self.lanes, self.width, self.first, self.active = lanes, width, first, active
         numbers = vectors.lane_numbers(width)
         self.mask = None if active is None else build.compare("slt", numbers, vectors.splat(active, width))
-        self.diverged = False
+        self.tail_mask, self.diverged = self.mask, False
         self.values: ValueMap = {lanes.loop.counter: build.integer("addi", vectors.splat(first, width), numbers)}
         self.deferred: dict[ir.Value, Callable[[], ir.Value]] = {}
 
@@ -142,23 +142,31 @@ class Widener:
             return self._serially(access.op)
         if pattern is Pattern.PRIVATE:
             # The cells of a lane that is past the end exist, and nobody reads them.
-            indices = [*map(self.value, access.indices), build.index(0)]
-            return self._neighbours(access, indices, self.mask if self.diverged else None, lambda vector: vector)
-        start = self.first if pattern is Pattern.ASCENDING else build.integer("addi", self.first, self.width - 1)
+            return self._neighbours(access, [*map(self.value, access.indices), build.index(0)], None)
+        descends = pattern is Pattern.DESCENDING
+        start = build.integer("addi", self.first, self.width - 1) if descends else self.first
         indices = [each.build(ChainMap({self.lanes.loop.counter: start}, self.values)) for each in access.subscripts]
-        order = vectors.reverse if pattern is Pattern.DESCENDING else lambda vector: vector
-        return self._neighbours(access, indices, None if self.mask is None else order(self.mask), order)
+        valid = self.tail_mask if ALWAYS_VALID in access.op.attributes else self.mask
+        return self._neighbours(access, indices, valid, vectors.reverse if descends else lambda vector: vector)
 
     def _neighbours(
-        self, access: Access, indices: list[ir.Value], mask: ir.Value | None, order: Callable[[ir.Value], ir.Value]
+        self,
+        access: Access,
+        indices: list[ir.Value],
+        valid: ir.Value | None,
+        order: Callable[[ir.Value], ir.Value] = lambda vector: vector,
     ) -> list[ir.Value]:
-        buffer = self.value(access.buffer)
+        """A masked store can be slow. So `valid` may allow more lanes than are on, and those get their value back."""
+        buffer, mask = self.value(access.buffer), None if valid is None else order(valid)
+        old = vectors.load(buffer, indices, self.width, mask)
         if access.kind is Kind.LOAD:
-            return [order(vectors.load(buffer, indices, self.width, mask))]
-        stored = order(self.vector(access.value))
+            return [order(old)]
+        new = order(self.vector(access.value))
         if access.kind is Kind.ACCUMULATE:
-            stored = add(vectors.load(buffer, indices, self.width, mask), stored)
-        vectors.store(stored, buffer, indices, mask)
+            new = add(old, new)
+        if self.diverged and valid is not self.mask:
+            new = build.select(order(self.mask), new, old)
+        vectors.store(new, buffer, indices, mask)
         return []
 
     def _same_cell(self, access: Access) -> list[ir.Value]:
