@@ -32,6 +32,8 @@ class FirstSweep(ForwardSweep):
         self.scope_of: dict[ir.Block, Scope] = {horizon: root}
         self.notes: dict[ir.Operation, Any] = {}
         """What an op's `augment` handler leaves for its `reverse` handler."""
+        self.replays = 0
+        """How many replays this sweep is inside."""
         self.postponed: list[ir.Operation] = []
         self.is_budgeted = task.signature.context is not None and task.signature.context.is_budgeted
         """A loop around this sweep keeps to `max_tape`."""

@@ -205,7 +205,7 @@ class ReverseSweep:
         root = Scope(ir.InsertionPoint.current.block, outer.scope, (self.stack(), self.stack()), is_shared=True)
         again = FirstSweep(self.task, outer.scopes, block, root)
         outer.scopes.repeated.append(Decision.on_loop(block.owner.operation, Route.REPLAYED))
-        again.is_budgeted = outer.is_budgeted
+        again.is_budgeted, again.replays = outer.is_budgeted, outer.replays + 1
         for value in captured_by(block.owner.operation):
             again.primals[value] = self.primal(value)
             if self.is_active(value) and is_reference(value.type):
@@ -217,7 +217,3 @@ class ReverseSweep:
         yield again
         again.free_postponed()
         self.first = outer
-
-    @property
-    def is_replaying(self) -> bool:
-        return self.first.horizon != self.task.body

@@ -13,8 +13,10 @@ from enzyme_mlir.prepare.indirect import resolve_indirect_calls
 from enzyme_mlir.prepare.inlining import inline_calls
 from enzyme_mlir.prepare.lowerings import lower_ops
 from enzyme_mlir.prepare.marked_loops import keeping_marks, shape_for_checkpoints
+from enzyme_mlir.prepare.nulls import separate_nulls
 from enzyme_mlir.prepare.structure import legalise_affine, lift_control_flow
 from enzyme_mlir.prepare.uplift import uplift_loops
+from enzyme_mlir.support.depth import check_depth, make_room
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols, has_body
@@ -28,6 +30,7 @@ class PreparedCopies:
     """The copies live in the user's module until `discard`. Their calls still name the user's functions."""
 
     def __init__(self, symbols: Symbols, *, checkpoints_anywhere: bool = False) -> None:
+        make_room()
         self._symbols = symbols
         self._checkpoints_anywhere = checkpoints_anywhere
         self._copies: dict[str, ir.Operation] = {}
@@ -80,8 +83,10 @@ class PreparedCopies:
             legalise_affine(function)
             run_passes(function, "mem2reg,canonicalize,cse", DifferentiationError)
             lift_control_flow(function)
+            check_depth(function)
             uplift_loops(function)
         shape_for_checkpoints(function, self._symbols, unmarked_too=self._checkpoints_anywhere)
+        separate_nulls(function)
 
     def _inline(self, function: ir.Operation) -> None:
         for call in find(function, "func.call"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum, auto
+from itertools import chain
 
 from mlir import ir
 
@@ -16,6 +17,8 @@ from enzyme_mlir.rules.counted import COUNTED_LOOPS, CountedLoop, counted
 from enzyme_mlir.support.traversal import ancestors, blocks_in, users_of
 
 _ADDENDS = {"arith.addf": (0, 1), "arith.subf": (0,), "math.fma": (2,)}
+_MOST_REPLAYS = 8
+"""Each replay within another copies the rest of the nest once more."""
 _PATIENCE = 64
 """How many values to follow before assuming that a result is needed. A wrong guess costs only speed."""
 
@@ -98,7 +101,7 @@ def _summed_into(value: ir.Value, block: ir.Block) -> int | None:
 
 def _within(op: ir.Operation, block: ir.Block) -> ir.Operation | None:
     """The op of `block` that is or holds `op`."""
-    for outer in (op, *ancestors(op)):
+    for outer in chain([op], ancestors(op)):
         if outer.name == "func.func":
             break
         if outer.block == block:
@@ -116,6 +119,8 @@ def _is_extreme(loop: CountedLoop, position: int) -> bool:
 
 def _replay_pays(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> bool:
     """It does if the first run can then go, if only a winner needs it, or if it saves the tape of a deep nest."""
+    if sweep.replays >= _MOST_REPLAYS:
+        return False
     if carries == [Carry.EXTREME] or not any(_is_needed(result, sweep) for result in loop.results):
         return True
     if sweep.task.options.max_tape is not None and not sweep.is_budgeted:
@@ -123,7 +128,7 @@ def _replay_pays(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> 
     inner = [counted(op) for op in sweep.task.graph.inside(loop.op) if op.name in COUNTED_LOOPS]
     is_deep = any(each.op.parent != loop.op for each in inner)
     has_recurrence = any(not is_sum(each, n) for each in inner for n in range(len(each.carried)))
-    return sweep.horizon == sweep.task.body and (is_deep or has_recurrence)
+    return not sweep.replays and (is_deep or has_recurrence)
 
 
 def _is_needed(result: ir.Value, sweep: FirstSweep) -> bool:
