@@ -75,6 +75,20 @@ SNIPPETS = [
         "T3x2",
     ),
     Snippet(
+        "casts_choices_and_noise",
+        "%a: T2x2, %b: T2x2, %low: f64, %high: f64",
+        f"""
+        %seed = arith.constant 7 : i32
+        %counts = arith.constant dense<[[1, -2], [3, 4]]> : tensor<2x2xi32>
+        %noise = linalg.fill_rng_2d ins(%low, %high, %seed : f64, f64, i32) outs(%a : T2x2) -> T2x2
+        %p = linalg.contract indexing_maps = {TRANSPOSED} ins(%counts, %noise : tensor<2x2xi32>, T2x2)
+            outs(%b : T2x2) -> T2x2
+        %choice = arith.cmpf ogt, %high, %zero : f64
+        %s = linalg.select ins(%choice, %p, %a : i1, T2x2, T2x2) outs(%b : T2x2) -> T2x2
+        %r = linalg.powf ins(%b, %s : T2x2, T2x2) outs(%b : T2x2) -> T2x2""",
+        "T2x2",
+    ),
+    Snippet(
         "indices_captures_and_several_results",
         "%a: T?:5, %b: T2x3, %s: T2, %x: f64, %y: f64",
         "%two:2 = "

@@ -219,3 +219,53 @@ def test_bits_are_not_followed_through_a_tensor_of_integers():
         %r = arith.bitcast %one : i64 to f64"""
     with pytest.raises(DifferentiationError, match="bits of a float"):
         Snippet("bits", "%a: T2", body).check()
+
+
+SWEEPS = {
+    "a read under a branch": """
+        %x = scf.if %odd -> f64 {
+          %p = tensor.extract %u[%h] : T?
+          %q = math.sin %p : f64
+          scf.yield %q : f64
+        } else {
+          scf.yield %k : f64
+        }
+        %v = tensor.insert %x into %u[%i] : T?""",
+    "a write under a branch": """
+        %v = scf.if %odd -> T? {
+          %p = tensor.extract %u[%h] : T?
+          %q = math.sin %p : f64
+          %w = tensor.insert %q into %u[%i] : T?
+          scf.yield %w : T?
+        } else {
+          scf.yield %u : T?
+        }""",
+    "a slice": """
+        %x = tensor.extract_slice %u[%h] [2] [1] : T? to T2
+        %y = math.sin %x : T2
+        %v = tensor.insert_slice %y into %u[%i] [2] [1] : T2 into T?""",
+    "another tensor": """
+        %x = tensor.extract %other[%h] : T?
+        %y = math.sin %x : f64
+        %v = tensor.insert %y into %u[%i] : T?""",
+}
+
+
+@pytest.mark.parametrize("step", SWEEPS)
+def test_a_step_that_touches_a_part_costs_only_that_part(step):
+    """Nothing frees a tensor here, so the peak counts every copy. One of the whole per step would take 8 n^2 bytes."""
+    body = f"""
+        %size = arith.addi %n, %c1 : index
+        %start = tensor.splat %k[%size] : T?
+        %other = math.cos %start : T?
+        %t = scf.for %i = %c1 to %n step %c1 iter_args(%u = %start) -> T? {{
+          %h = arith.subi %i, %c1 : index
+          %parity = arith.remui %i, %c2 : index
+          %odd = arith.cmpi eq, %parity, %c1 : index
+          {SWEEPS[step]}
+          scf.yield %v : T?
+        }}
+        %r = tensor.extract %t[%c3] : T?"""
+    f = Snippet(step, "%k: f64, %n: index = 5", body).check(second_order=False)
+    f.gradient(np.array([0.7, 400]))
+    assert f.program.peak < 8 * 400**2 / 4

@@ -43,6 +43,8 @@ class Model:
     """No derivative flows through the op."""
     reason: str | None = None
     """Why there is no rule."""
+    covered: str | None = None
+    """Why it needs no rule, though derivatives pass through it."""
     lower: Lowering | None = None
     """Builds stock ops that do the same, and returns their results. An op with no rule is differentiated that way."""
     origin: SourcePosition | None = None
@@ -134,3 +136,17 @@ def inactive(*names: str) -> None:
 def unsupported(reason: str, *names: str) -> None:
     """Ops that have no rule on purpose. One that meets a derivative is an error that gives the reason."""
     register(*names, reason=reason)
+
+
+def covered(how: str, *names: str) -> None:
+    """Ops that the sweeps never visit."""
+    register(*names, covered=how)
+
+
+def terminators(*names: str) -> None:
+    covered("with the op that holds it", *names)
+
+
+def integer_ops(dialect: str, names: str) -> None:
+    """Activity still flows through these, so that floats that are cast to bits and back are noticed, and refused."""
+    register(*(f"{dialect}.{name}" for name in names.split()), inactive=True)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from mlir import ir
 
 from enzyme_mlir.interfaces.facts import Cell
-from enzyme_mlir.interfaces.registry import inactive, register
+from enzyme_mlir.interfaces.registry import covered, inactive, register, terminators
 from enzyme_mlir.rules.branches import branches
 from enzyme_mlir.rules.cells import Cells
 from enzyme_mlir.support import build
@@ -15,6 +15,8 @@ from enzyme_mlir.support import build
 _INDEX_ARITHMETIC = ("affine.apply", "affine.min", "affine.max", "affine.linearize_index", "affine.delinearize_index")
 
 branches("affine.if")
+terminators("affine.yield")
+covered("as `scf.parallel`", "affine.parallel")
 inactive(*_INDEX_ARITHMETIC, "affine.prefetch")
 # A stored index would no longer count as a dimension or a symbol.
 register(*_INDEX_ARITHMETIC, cost=0)

@@ -9,7 +9,7 @@ from mlir import ir
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.interfaces.registry import describes, forward, inactive, register, reverse, unsupported
+from enzyme_mlir.interfaces.registry import describes, forward, inactive, integer_ops, register, reverse, unsupported
 from enzyme_mlir.interfaces.terms import Term, equal, function, isnan, sign, where
 from enzyme_mlir.interfaces.values import filled_like, is_reference, zero_like
 from enzyme_mlir.rules.families import Rule, copy_and_mirror, elementwise, linear
@@ -94,6 +94,9 @@ def reverse_select(op: ir.Operation, sweep: ReverseSweep) -> None:
 
 
 inactive("arith.constant", "arith.cmpf", "arith.cmpi", "arith.fptosi", "arith.fptoui", "arith.sitofp", "arith.uitofp")
+integer_ops("arith", "addi addui_extended subi muli mulsi_extended mului_extended maxsi maxui minsi minui")
+integer_ops("arith", "divsi divui ceildivsi ceildivui floordivsi remsi remui andi ori xori shli shrsi shrui")
+integer_ops("arith", "extsi extui trunci index_cast index_castui")
 inactive("ub.poison")
 register("ub.poison", forward=copy_and_mirror, augment=copy_and_mirror)  # It may stand in for an active reference.
 register("arith.constant", "ub.poison", cost=0)

@@ -12,6 +12,7 @@ from mlir import ir
 
 from enzyme_mlir.interfaces.registry import rewrites
 from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.rules.families import linear
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.errors import DifferentiationError
@@ -107,8 +108,11 @@ def expand_clone(op: ir.Operation, symbols: Symbols) -> None:
 @rewrites("bufferization.alloc_tensor")
 def expand_alloc_tensor(op: ir.Operation, symbols: Symbols) -> None:
     sizes, is_copy, _ = op.attributes["operandSegmentSizes"]
-    operands = list(op.operands)
-    replace(op, [operands[sizes] if is_copy else build.value("tensor.empty", operands[:sizes], op.result.type)])
+    if not is_copy:
+        replace(op, [build.value("tensor.empty", list(op.operands)[:sizes], op.result.type)])
+
+
+linear("bufferization.alloc_tensor", lambda op, d, sweep: [d], slice(1))
 
 
 @rewrites("bufferization.dealloc_tensor")

@@ -5,9 +5,10 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.interfaces.registry import describes, inactive
+from enzyme_mlir.interfaces.registry import covered, describes, inactive
 
 inactive("cf.assert")  # If it held once, it holds again.
+covered("lifted to `scf`", "cf.br", "cf.cond_br", "cf.switch")
 
 
 @describes("cf.br", "cf.cond_br", "cf.switch")

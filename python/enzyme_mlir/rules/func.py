@@ -19,12 +19,25 @@ from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.autodiff.task import CallContext, Signature, Task
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.interfaces.registry import augment, describes, forward, inactive, register, reverse, unsupported
-from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.interfaces.registry import (
+    augment,
+    covered,
+    describes,
+    forward,
+    inactive,
+    register,
+    reverse,
+    terminators,
+    unsupported,
+)
+from enzyme_mlir.interfaces.values import is_continuous, is_reference
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError
 
 inactive("func.constant")
+terminators("func.return")
+covered("as a call of each function that it may be", "func.call_indirect")
+covered("when it is called", "func.func")
 register("func.constant", cost=0)
 unsupported("the function that it calls comes from outside, so we cannot know which it is", "func.call_indirect")
 
@@ -71,7 +84,10 @@ def _signature(op: ir.Operation, sweep: ForwardSweep) -> Signature:
     _check_callee(op, task)
 
     def activity(value: ir.Value) -> Activity:
-        if not task.active.has(value):
+        # An integer that hides a float is refused where it is made or used.
+        if not task.active.has(value) or (
+            task.request.reverse and not is_reference(value.type) and not is_continuous(value.type)
+        ):
             return Activity.CONST
         return Activity.ACTIVE if task.request.reverse and not is_reference(value.type) else Activity.DUP
 

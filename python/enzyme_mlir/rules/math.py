@@ -7,7 +7,7 @@ from math import pi
 
 from mlir import ir
 
-from enzyme_mlir.interfaces.registry import inactive, register, rewrites
+from enzyme_mlir.interfaces.registry import inactive, integer_ops, register, rewrites
 from enzyme_mlir.interfaces.terms import (
     Term,
     cos,
@@ -101,6 +101,7 @@ for _name, _rule in RULES.items():
 
 inactive("math.ceil", "math.floor", "math.round", "math.roundeven", "math.trunc")
 inactive("math.isfinite", "math.isinf", "math.isnan", "math.isnormal")
+integer_ops("math", "absi ctlz ctpop cttz ipowi")
 
 
 @rewrites("math.sincos")

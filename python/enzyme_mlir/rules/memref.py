@@ -12,6 +12,7 @@ from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import (
     augment,
+    covered,
     describes,
     forward,
     inactive,
@@ -19,6 +20,7 @@ from enzyme_mlir.interfaces.registry import (
     reverse,
     reverse_shadow,
     rewrites,
+    terminators,
     unsupported,
 )
 from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
@@ -33,6 +35,9 @@ from enzyme_mlir.support.symbols import SCRATCH, Symbols, name_of
 Cells("memref.load", "memref.store")
 branches("memref.alloca_scope")
 inactive("memref.dim", "memref.rank", "memref.prefetch")
+terminators("memref.alloca_scope.return", "memref.atomic_yield")
+covered("through its shadow", "memref.global")
+unsupported("a derivative cannot follow a pointer through an integer", "memref.extract_aligned_pointer_as_index")
 unsupported("its body may compute anything; use memref.atomic_rmw", "memref.generic_atomic_rmw")
 unsupported("the transfer ends at a time that we cannot know; use memref.copy", "memref.dma_start", "memref.dma_wait")
 

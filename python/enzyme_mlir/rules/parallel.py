@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 
 from mlir import ir
 
-from enzyme_mlir.interfaces.registry import rewrites, unsupported
+from enzyme_mlir.interfaces.registry import rewrites, terminators
 from enzyme_mlir.rules.cells import ATOMICS
 from enzyme_mlir.rules.counted import ScfLoop
 from enzyme_mlir.rules.loop_schedule import is_sum
@@ -26,7 +26,7 @@ from enzyme_mlir.tape.slots import promote_slots
 Bounds = Sequence[tuple[ir.Value, ir.Value, ir.Value]]
 Step = Callable[[list[ir.Value], list[ir.Value]], Sequence[ir.Value]]
 
-unsupported("it belongs in the body of a parallel loop", "scf.reduce", "scf.reduce.return", "scf.forall.in_parallel")
+terminators("scf.reduce", "scf.reduce.return", "scf.forall.in_parallel")
 
 
 def _nest(

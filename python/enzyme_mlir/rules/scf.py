@@ -12,7 +12,7 @@ from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.forward import ForwardSweep, packed_types
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.interfaces.registry import augment, describes, forward, reverse
+from enzyme_mlir.interfaces.registry import augment, describes, forward, reverse, terminators
 from enzyme_mlir.rules.branches import branches
 from enzyme_mlir.rules.checkpoints import CheckpointedLoop, checkpointed
 from enzyme_mlir.support import build
@@ -20,6 +20,7 @@ from enzyme_mlir.support.cloning import create_like
 from enzyme_mlir.support.traversal import blocks_in, terminator_of
 
 branches("scf.if", "scf.index_switch", "scf.execute_region")
+terminators("scf.yield", "scf.condition")
 
 
 class WhileLoop:

@@ -8,7 +8,7 @@ from itertools import product
 from mlir import ir
 
 from enzyme_mlir.autodiff.reverse import ReverseSweep
-from enzyme_mlir.interfaces.registry import inactive, register, rewrites, unsupported
+from enzyme_mlir.interfaces.registry import inactive, register, rewrites, terminators, unsupported
 from enzyme_mlir.interfaces.values import dynamic_axes, is_zero, zero
 from enzyme_mlir.rules.families import linear
 from enzyme_mlir.rules.linalg.builders import along, generic
@@ -20,6 +20,7 @@ from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import body_of
 
 inactive("tensor.dim", "tensor.rank", "tensor.empty")
+terminators("tensor.yield", "tensor.parallel_insert_slice")
 register("tensor.empty", cost=0)
 unsupported("a derivative cannot follow the bits of a float through an integer", "tensor.bitcast")
 
@@ -62,7 +63,11 @@ def _transpose_extraction(op: ir.Operation, d: ir.Value, sweep: ReverseSweep) ->
 
 def _transpose_insertion(op: ir.Operation, d: ir.Value, sweep: ReverseSweep) -> list[ir.Value | None]:
     part, (inserted, whole) = _Part(op, sweep), list(op.operands)[:2]
-    return [part.read(d), part.write(sweep.zero(inserted), d) if sweep.has_adjoint(whole) else None]
+    if not sweep.has_adjoint(whole):
+        return [part.read(d), None]
+    # A slice that outlived the clearing of its place would cost a copy of the whole.
+    taken = build.copy_tensor(part.read(d)) if isinstance(inserted.type, ir.RankedTensorType) else part.read(d)
+    return [taken, part.write(sweep.zero(inserted), d)]
 
 
 for _suffix in ("", "_slice"):

@@ -220,3 +220,8 @@ def insert(element: ir.Value, tensor: ir.Value, indices: Sequence[ir.Value]) -> 
 def affine_index(formulas: ir.AffineMap, axis: int, operands: Sequence[ir.Value]) -> ir.Value:
     """One result of an affine map."""
     return value("affine.apply", operands, ir.IndexType.get(), map=ir.AffineMapAttr.get(formulas.get_submap([axis])))
+
+
+def copy_tensor(tensor: ir.Value) -> ir.Value:
+    """The same value, which bufferization will keep in memory of its own."""
+    return value("bufferization.alloc_tensor", [tensor], tensor.type, operandSegmentSizes=segments(0, 1, 0))

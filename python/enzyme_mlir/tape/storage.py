@@ -17,7 +17,7 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.support import build
-from enzyme_mlir.support.traversal import terminator_of
+from enzyme_mlir.support.traversal import defining_op, terminator_of
 from enzyme_mlir.tape.layouts import layout_for
 from enzyme_mlir.tape.scopes import Scope, Scopes
 
@@ -74,7 +74,7 @@ class Storage:
         entries = {value: ops.new_entry(value.type) for value in pushed}
         for value in pushed:
             with self._saving, value.location:
-                ops.push(scope.stack[0], value, **entries[value])
+                ops.push(scope.stack[0], _apart_from_its_whole(value), **entries[value])
         for value in reversed(pushed):
             with self._restoring, value.location:
                 restored[value] = ops.pop(scope.stack[1], value.type, **entries[value])
@@ -108,6 +108,15 @@ class Storage:
             with ir.InsertionPoint.after(layout.nest.reverse_loop):
                 build.dealloc(self._scopes.recall(array))
         return restored
+
+
+def _apart_from_its_whole(value: ir.Value) -> ir.Value:
+    """Copy a slice at once. If it outlived an update of its tensor, bufferization would copy all of that instead."""
+    op = defining_op(value)
+    if op is None or op.name != "tensor.extract_slice":
+        return value
+    with ir.InsertionPoint.after(op):
+        return build.copy_tensor(value)
 
 
 def _fits_in_array(type_: ir.Type) -> bool:

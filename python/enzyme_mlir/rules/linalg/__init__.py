@@ -14,7 +14,16 @@ from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.interfaces.registry import augment, describes, forward, inactive, reverse, rewrites, unsupported
+from enzyme_mlir.interfaces.registry import (
+    augment,
+    describes,
+    forward,
+    inactive,
+    reverse,
+    rewrites,
+    terminators,
+    unsupported,
+)
 from enzyme_mlir.rules.linalg import composites, generic, products
 from enzyme_mlir.rules.linalg.loops import lower_unless_regular
 from enzyme_mlir.rules.linalg.structured import STRUCTURED, Structured
@@ -23,8 +32,9 @@ from enzyme_mlir.support.symbols import Symbols
 __all__ = ["composites"]
 
 inactive("linalg.index")
+terminators("linalg.yield")
 unsupported(
-    "use the convolution that it comes from, or decompose it with transform.structured.decompose_winograd_op",
+    "differentiate the convolution that it comes from, or decompose it first",
     *(f"linalg.winograd_{part}_transform" for part in ("filter", "input", "output")),
 )
 

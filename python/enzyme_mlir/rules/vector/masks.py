@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.interfaces.registry import rewrites, unsupported
+from enzyme_mlir.interfaces.registry import rewrites, terminators, unsupported
 from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.rules.vector.memory import without_broadcast
 from enzyme_mlir.rules.vector.reductions import EXPANSIONS
@@ -14,6 +14,7 @@ from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import body_of, ops_in
 
 unsupported("only reductions, products, transfers and gathers may be masked; use arith.select", "vector.mask")
+terminators("vector.yield")
 
 
 @rewrites("vector.mask")
