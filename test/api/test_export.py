@@ -77,6 +77,8 @@ def test_a_failed_export_leaves_nothing(tmp_path, monkeypatch):
     function = em.parse(KINDS).function("odd name")
     with pytest.raises(em.ArgumentError, match="not a name in C"):
         function.export(tmp_path / "f.so")
+    with pytest.raises(em.ArgumentError, match="the C library has a 'free'"):
+        function.export(tmp_path / "f.so", name="free")
     with pytest.raises(em.ArgumentError, match=r"end it in \.mlir"):
         function.export(tmp_path / "f.dll")
     with pytest.raises(em.EnzymeError, match="cannot write"):

@@ -126,6 +126,12 @@ def program():
     return em.parse(PROGRAM)
 
 
+@pytest.fixture(scope="module")
+def plain():
+    """Wide derivatives take the loop optimiser a second or two each, so most tests of them do without it."""
+    return em.parse(PROGRAM, tuned=False)
+
+
 def central_differences(function, x):
     return np.array([(function(x + step) - function(x - step)) / 2e-6 for step in 1e-6 * np.eye(len(x))])
 
@@ -217,20 +223,22 @@ def test_vjp_of_a_function_that_returns_a_buffer(program):
 
 
 @pytest.mark.parametrize("mode", ["forward", "reverse"])
-def test_jacobian(program, mode):
-    (y_by_x, y_by_a), (square_by_x, square_by_a) = program.jacobian("returns", wrt=(0, 1), mode=mode)(X, 2.0)
+def test_jacobian(plain, mode):
+    jacobian = plain.jacobian("returns", wrt=(1, 0), mode=mode)
+    (y_by_a, y_by_x), (square_by_a, square_by_x) = jacobian(X, 2.0)
+    assert ("fwddiffe" in jacobian.mlir, "@diffe" in jacobian.mlir) == (mode == "forward", mode == "reverse")
     assert_allclose(y_by_x, 2 * SCALE_JACOBIAN)
     assert_allclose(y_by_a, X[0] * X)
     assert (square_by_x.tolist(), square_by_a) == ([0, 0, 0], 4)
 
 
 @pytest.mark.parametrize("rows", [1, 3], ids=["reverse", "forward"])
-def test_jacobian_picks_its_mode_by_the_shapes(program, rows):
-    assert_allclose(program.jacobian("scale")(X, 1.0, np.zeros(rows)), SCALE_JACOBIAN[:rows])
+def test_jacobian_picks_its_mode_by_the_shapes(plain, rows):
+    assert_allclose(plain.jacobian("scale")(X, 1.0, np.zeros(rows)), SCALE_JACOBIAN[:rows])
 
 
-def test_out_adds_a_buffer_to_the_results(program):
-    by_result, by_scratch = program.jacobian("through", out=1, mode="reverse")(X, np.zeros(3))
+def test_out_adds_a_buffer_to_the_results(plain):
+    by_result, by_scratch = plain.jacobian("through", out=1, mode="reverse")(X, np.zeros(3))
     assert_allclose(by_scratch, SCALE_JACOBIAN)
     assert_allclose(by_result, 3 * (X[0] * X) ** 2 @ SCALE_JACOBIAN)
 

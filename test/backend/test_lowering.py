@@ -8,6 +8,7 @@ import pytest
 
 import enzyme_mlir as em
 from enzyme_mlir import dialect
+from enzyme_mlir.backend import llvm
 from enzyme_mlir.backend.objects import compile_object
 from enzyme_mlir.dialect.reader import read
 
@@ -257,6 +258,13 @@ def test_an_op_with_no_lowering_is_located():
         em.parse(text).function("f")
 
 
+def test_the_quick_code_generator_gives_the_same_results(monkeypatch):
+    monkeypatch.setenv("ENZYME_MLIR_CACHE", "")
+    monkeypatch.setattr(llvm, "_LONGEST_BLOCK", 1)
+    x = np.arange(24.0).reshape(4, 6)
+    assert em.parse(PROGRAM).function("vectors")(x) == (x @ x.T).sum()
+
+
 def test_a_deep_graph_of_calls_does_not_explode():
     levels = [
         f"""func.func @f{n + 1}(%x: f64, %go: i1) -> f64 {{
@@ -286,3 +294,14 @@ def test_an_object_file_links_alone_and_serves_as_a_library(tmp_path):
     subprocess.run(["cc", "-shared", "-Wl,--no-undefined", "f.o", "-lm", "-o", "f.so"], cwd=tmp_path, check=True)
     assert not hasattr(ctypes.CDLL(tmp_path / "f.so"), "enzyme.allocate")
     assert em.parse(PROGRAM, libraries=[tmp_path / "f.so"]).function("calls_nowhere")(1.0) == np.e
+
+
+@pytest.mark.skipif(not llvm.host().triple.startswith("x86"), reason="x86 only")
+def test_a_processor_with_512_bits_gets_them():
+    source = """define <8 x double> @f(ptr %cells) {
+                  %v = load <8 x double>, ptr %cells
+                  %twice = fadd <8 x double> %v, %v
+                  ret <8 x double> %twice
+                }"""
+    target = llvm.Target(llvm.host().triple, "skylake-avx512", "+avx512f")
+    assert b"zmm" in llvm.compile_ir([source], target=target, assembly=True)

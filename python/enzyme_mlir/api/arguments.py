@@ -129,7 +129,7 @@ class Arguments:
             raise self._error(
                 second,
                 f"shares memory with argument {first}, and the function may write to one of them",
-                "pass a copy; only contiguous arrays of one dtype may overlap, and not in a hessian, hvp or batch",
+                "pass a copy; overlap works for contiguous arrays of one dtype, in function, grad, jvp and vjp",
             )
 
 

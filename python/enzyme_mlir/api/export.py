@@ -14,6 +14,7 @@ from enzyme_mlir.api.source import Source
 from enzyme_mlir.backend import llvm
 from enzyme_mlir.backend.abi import ENTRY
 from enzyme_mlir.backend.c_interface import CFunction, result_shapes
+from enzyme_mlir.backend.loader import is_system_symbol
 from enzyme_mlir.backend.lowering import lower, optimise
 from enzyme_mlir.backend.objects import link_runtime, standalone
 from enzyme_mlir.support.errors import ArgumentError, CompilationError
@@ -37,6 +38,8 @@ def export(
             return
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             raise ArgumentError(interface.position, f"{name!r} is not a name in C", hint="choose one with name=...")
+        if is_system_symbol(name):
+            raise ArgumentError(interface.position, f"the C library has a '{name}'", hint="choose another name")
         settings, target = standalone(source.choices.settings), llvm.generic() if portable else llvm.host()
         optimise(module, settings, ENTRY, target)
         shapes = result_shapes(Symbols(module).get(ENTRY))

@@ -138,7 +138,8 @@ def _primal(module: ir.Operation, recipe: Recipe, names: list[str]) -> Primal:
         for number, each in enumerate(types):
             Value.of(each, function.location, f"{kind} {number} of '{recipe.function}'")
     effects = effects_of(module, function)
-    if effects.freed and not recipe.transformation.in_place:
+    is_borrowed = recipe.transformation.in_place and all(can_view(type_.inputs[i]) for i in effects.freed)
+    if effects.freed and not is_borrowed:  # Freeing the caller's own array does nothing, but we free our copies.
         message = f"'{recipe.function}' may free its argument {effects.freed[0]}, which belongs to Python"
         raise InputError(function.location, message, hint="leave the memref.dealloc to its caller")
     if not recipe.overlaps and any(map(values.is_buffer, type_.inputs)):

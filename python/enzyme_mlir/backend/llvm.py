@@ -20,6 +20,8 @@ from enzyme_mlir.support.errors import CompilationError
 
 _INTERNAL_LINKAGE, _POSITION_INDEPENDENT, _DEFAULT_CODE_MODEL, _FUNCTION_INDEX = 8, 2, 0, -1
 _ASSEMBLY_FILE, _OBJECT_FILE = 0, 1
+_LONGEST_BLOCK = 15_000
+"""Good register allocation is quadratic in a block's instructions. Past this many, we take the quick kind."""
 _ARCHITECTURES = {"x86_64": "X86", "aarch64": "AArch64", "arm64": "AArch64"}
 
 
@@ -126,6 +128,8 @@ def compile_ir(
         _verify(module)
         _tune(module, context, target)
         _optimise(module, machine, level)
+        if sum(map(len, sources)) > 20 * _LONGEST_BLOCK and _longest_block(module) > _LONGEST_BLOCK:
+            machine = cleanup.enter_context(_target_machine(target, 0))
         code = _emit(module, machine, _ASSEMBLY_FILE if assembly else _OBJECT_FILE)
         if problems:
             raise CompilationError(None, f"LLVM: {'; '.join(problems)}")
@@ -168,13 +172,16 @@ def _parse(source: str, context: Handle, target: Target, layout: Handle) -> Hand
     return module
 
 
+def _members(parent: Handle, kind: str) -> Iterator[Handle]:
+    member = call(f"GetFirst{kind}", parent)
+    while member:
+        yield member
+        member = call(f"GetNext{kind}", member)
+
+
 def _definitions(module: Handle, kinds: Sequence[str] = ("Function", "Global")) -> Iterator[Handle]:
-    for kind in kinds:
-        symbol = call(f"GetFirst{kind}", module)
-        while symbol:
-            if not call("IsDeclaration", symbol, result=c_int):
-                yield symbol
-            symbol = call(f"GetNext{kind}", symbol)
+    symbols = (symbol for kind in kinds for symbol in _members(module, kind))
+    return (symbol for symbol in symbols if not call("IsDeclaration", symbol, result=c_int))
 
 
 def _name(symbol: Handle) -> bytes:
@@ -228,6 +235,14 @@ def _optimise(module: Handle, machine: Handle, level: int) -> None:
     error = call("RunPasses", module, f"default<O{level}>".encode(), machine, options)
     call("DisposePassBuilderOptions", options)
     check(error)
+
+
+def _longest_block(module: Handle) -> int:
+    return max(
+        sum(1 for _ in _members(block, "Instruction"))
+        for function in _definitions(module, ["Function"])
+        for block in _members(function, "BasicBlock")
+    )
 
 
 def _emit(module: Handle, machine: Handle, kind: int) -> bytes:

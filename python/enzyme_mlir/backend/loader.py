@@ -41,6 +41,10 @@ def _system() -> list[Resolver]:
     return [shared_library(ctypes.CDLL(name)) for name in (None, "libm.so.6", "libgcc_s.so.1")]
 
 
+def is_system_symbol(name: str) -> bool:
+    return any(resolver(name) for resolver in _system())
+
+
 class _Definition(ctypes.Structure):
     _fields_ = (("name", Handle), ("address", c_uint64), ("flags", c_uint8), ("target_flags", c_uint8))
 

@@ -16,8 +16,10 @@ from mlir import ir
 from enzyme_mlir.backend.vecmath import functions
 from enzyme_mlir.backend.vecmath.numbers import DOUBLE, SINGLE, Format, Real
 from enzyme_mlir.backend.writer import Writer
+from enzyme_mlir.prepare.llvm.data import call_library
 from enzyme_mlir.support import build, cloning
 from enzyme_mlir.support.errors import CompilationError
+from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import ancestors, body_of, constant_of, defining_op, walk
 
 _OURS: dict[str, Callable[..., Real]] = {
@@ -101,6 +103,8 @@ def _call(module: ir.Operation, op: ir.Operation, inline: bool, uses: Counter[_R
     type_ = op.result.type
     shape = type_.shape if isinstance(type_, ir.VectorType) else None
     element = type_ if shape is None else type_.element_type
+    if element.width == 80 and shape is None:  # C's long double.
+        return call_library(Symbols(module), f"{_FUNCTION_OF[op.name]}l", list(op.operands), [type_]).result
     if element.width > 64 or (shape is not None and type_.scalable):
         raise CompilationError(op.location, f"cannot compile '{op.name}' on {type_}", hint="compute it in f64")
     # We compute on a flat vector, and in f32 at least.
