@@ -1,4 +1,4 @@
-"""Times the gradient of each kernel in `c/` against that of its MLIR form, on one core: `python c_forms.py [NAME...]`."""
+"""Times the gradient of each kernel in `c/` against that of its MLIR form: `python c_forms.py [NAME...]`."""
 
 import ctypes
 import sys

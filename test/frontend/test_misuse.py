@@ -75,7 +75,8 @@ def test_a_wrong_call(call, message, tmp_path, capsys):
         ("return elsewhere(*a);", "'elsewhere' has no body, and may touch active data"),
         ("memcpy(v, w, n); return 0;", "__enzyme_double"),
         ("for (int i = 0; i < n; i++) ((char *)v)[i] = ((char *)w)[i]; return 0;", "as an integer"),
-        ("union { double d; long l; } u = {*a}; u.l >>= 1; return u.d;", "bits of a float"),
+        ("union { double d; long l; } u = {*a}; u.l >>= 1; return u.d;", "no derivative rule"),
+        ("long bits; memcpy(&bits, v, 8); bits++; double y; memcpy(&y, &bits, 8); return y;", "no derivative rule"),
         ("long bits = *(long *)a + 1; memcpy(b, &bits, 8); return *a + *b;", "no derivative rule"),
         ("*b = *a; elsewhere(0); return *b;", "whose size is unknown"),
         ("*kept = *a; elsewhere(0); return *kept;", "the global 'kept' needs a shadow"),
@@ -94,7 +95,8 @@ def test_what_has_no_derivative(body, message, tmp_path, capsys):
 
 
 def test_catching_an_exception(tmp_path, capsys):
-    text = "double f(double x) { try { elsewhere(0); } catch (int) {} return x; } double y = __enzyme_autodiff((void *)f, x);"
+    text = "double f(double x) { try { elsewhere(0); } catch (int) {} return x; }"
+    text += "double y = __enzyme_autodiff((void *)f, x);"
     status, printed = compile_line(text, tmp_path, capsys, "user.cpp")
     assert status == 1 and "catches exceptions" in printed
 

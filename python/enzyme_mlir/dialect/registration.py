@@ -11,6 +11,7 @@ from functools import cache
 from types import ModuleType
 
 from mlir import ir
+from mlir._mlir_libs._mlir import register_type_caster
 from mlir.dialects import irdl
 
 from enzyme_mlir.dialect.segments import GROUPS
@@ -48,6 +49,8 @@ def register(context: ir.Context) -> None:
     """Load whichever of our dialects and the added ones the Context lacks."""
     if not context.is_registered_operation("enzyme.init"):
         _load_ours(context)
+        for name in ("f80", "f128"):  # The bindings have no class for these, and would not take them for floats.
+            register_type_caster(ir.Type.parse(name, context).typeid, replace=True)(ir.FloatType)
     for source in _added_dialects:
         definitions = ir.Module.parse(source, context)
         for dialect in ops_in(definitions.body):

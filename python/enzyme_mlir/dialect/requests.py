@@ -9,7 +9,7 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.activity import Activity, activities_in, activity_array
-from enzyme_mlir.dialect.types import shadow_type
+from enzyme_mlir.dialect.types import is_memory, shadow_type
 
 
 @dataclass(frozen=True)
@@ -77,13 +77,17 @@ def derivative_type(request: Request, primal: ir.FunctionType) -> ir.FunctionTyp
 def split_types(request: Request, primal: ir.FunctionType, tape: ir.Type) -> tuple[ir.FunctionType, ir.FunctionType]:
     """The reverse convention cut in two.
 
-    primal:  (each argument, then its shadow) -> (the results; the tape)
+    primal:  (each argument, then its shadow) -> (each result, then its shadow if it is memory; the tape)
     reverse: (the results' adjoints; the tape) -> (the arguments' adjoints)
     """
     whole = derivative_type(request, primal)
     passed = sum(1 + activity.is_duplicated for activity in request.arguments)
+    returned = []
+    for type_, activity in zip(primal.results, request.results, strict=True):
+        returned += [type_] if activity.needs_primal else []
+        returned += [shadow_type(type_, request.width)] if activity.is_duplicated and is_memory(type_) else []
     kept = sum(activity.needs_primal for activity in request.results)
     return (
-        ir.FunctionType.get(whole.inputs[:passed], [*whole.results[:kept], tape], primal.context),
+        ir.FunctionType.get(whole.inputs[:passed], [*returned, tape], primal.context),
         ir.FunctionType.get([*whole.inputs[passed:], tape], whole.results[kept:], primal.context),
     )

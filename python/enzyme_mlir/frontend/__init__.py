@@ -3,6 +3,7 @@
     driver       the command line of a C compiler, object files, the link
     sites        each `__enzyme_*` call becomes the call of a new, undefined function: its thunk
     excerpt      the functions that thunks name are copied out, simplified and imported into MLIR
+    expansion    they are raised, and calls of thunks in them are expanded
     entry_points each thunk gets a body, in terms of `enzyme` ops
     choices      in a probabilistic model they become `impulse` ops, which `models` has traced
     program      those are differentiated, lowered and linked back in

@@ -34,6 +34,9 @@ def call_registered(
     expander: Expander, name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type], nesting: Nesting
 ) -> list[ir.Value] | None:
     """Build the call if some registration has a say in it."""
+    if nesting.is_replayed and (split := expander.registration("register_splitderivative", name)):
+        hint = "register a rule with __enzyme_register_derivative, which __enzyme_fwdsplit heeds"
+        raise InputError(split.position, f"{split.kind} is not supported", hint=hint)
     if allocation := _call_allocator(expander, name, operands, results):
         return list(allocation.results)
     # An inner request that has no rule for the function goes through its body, where no outer rule can find it.
@@ -47,7 +50,7 @@ def call_registered(
     if function is None or not nesting.modes or not (rules or like):
         return None
 
-    prototype, outside = Prototype.of(function), replace(nesting, modes=nesting.modes[:-1])
+    prototype, outside = Prototype.of(function), replace(nesting, modes=nesting.modes[:-1], is_replayed=False)
     primal = expander.by_value(function, outside, exempt=True)
     if rules:
         marks = {role: mark for rule in rules for role, mark in _rule_marks(expander, rule, primal, outside).items()}

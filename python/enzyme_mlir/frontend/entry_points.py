@@ -6,10 +6,11 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.frontend import checkpoints, requests  # noqa: F401
+from enzyme_mlir.frontend import checkpoints, choices, models, requests, split_requests  # noqa: F401
 from enzyme_mlir.frontend.calls import Call, Prototype, spelling
 from enzyme_mlir.frontend.expansion import EITHER_MODE, Place, entry_point
-from enzyme_mlir.prepare.llvm import aggregates, data
+from enzyme_mlir.frontend.replay import SUCH_A_TAPE
+from enzyme_mlir.prepare.llvm import aggregates, data, views
 from enzyme_mlir.prepare.llvm.contents import HINT
 from enzyme_mlir.prepare.llvm.functions import INACTIVE
 from enzyme_mlir.support import build
@@ -96,7 +97,7 @@ def iterations(call: Call, place: Place) -> list[ir.Value]:
     count, growth = call.integer("the count"), call.integer("the growth")
     call.end()
     if EITHER_MODE in place.nesting.modes:
-        raise call.error("it cannot count the derivatives that Python takes", "make the request in C")
+        raise call.error(f"it does not work from Python, nor with {SUCH_A_TAPE}")
     total = build.integer("addi", count, build.integer("muli", growth, len(place.nesting.modes)))
     declared = call.prototype.result
     is_narrow = isinstance(declared, ir.IntegerType) and declared.width < 64
@@ -133,14 +134,20 @@ def set_checkpointing(call: Call, place: Place) -> list[ir.Value]:
     return _nothing(call)
 
 
-@entry_point("__enzyme_fwdsplit")
-def fwdsplit(call: Call, place: Place) -> list[ir.Value]:
-    raise call.error("tangents cannot be taken from a tape", "use __enzyme_fwddiff")
+@entry_point("__enzyme_ptr_size_hint")
+def size_hint(call: Call, place: Place) -> list[ir.Value]:
+    pointer, size = call.value(data.pointer(), "the pointer"), call.integer("the size")
+    if call.items:
+        call.integer("the address space")
+    call.end()
+    if place.nesting.modes and not place.nesting.runtime_activity and not place.nesting.is_replayed:
+        data.call_library(place.expander.symbols, views.SIZE_HINT, [pointer, size])
+    return _nothing(call)
 
 
-@entry_point("__enzyme_ptr_size_hint", "__enzyme_set_mincut")
-def unneeded_advice(call: Call, place: Place) -> list[ir.Value]:
-    """They change no derivative."""
+@entry_point("__enzyme_set_mincut")
+def set_mincut(call: Call, place: Place) -> list[ir.Value]:
+    """The planner needs no advice."""
     return _nothing(call)
 
 

@@ -26,7 +26,13 @@ _SIMPLIFY = (
 )
 _INLINE_THRESHOLD = "1500"
 
-BLAS = {f"cblas_{precision}{name}" for precision in "sd" for name in ("dot", "axpy", "scal", "gemv", "gemm")}
+DEFINED_IN = {
+    **{f"cblas_{size}{name}": "blas.c" for size in "sd" for name in ("dot", "axpy", "scal", "gemv", "gemm")},
+    **{f"__{name}{size}c3": "definitions.c" for size in "sd" for name in ("mul", "div")},
+    **{f"{name}{size}": "definitions.c" for size in ("f", "") for name in ("cabs", "carg", "cexp", "clog")},
+    "posix_memalign": "definitions.c",
+}
+"""Library functions that we differentiate through plain definitions of our own."""
 
 
 @dataclass
@@ -135,8 +141,9 @@ def import_excerpt(
         if llvm.GetLinkage(variable) == Linkage.APPENDING:
             llvm.DeleteGlobal(variable)
     llvm.SetModuleInlineAsm2(module.reference, b"", 0)
-    if any(llvm_ir.name_of(function) in BLAS for function in graph.reach(module, targets).undefined):
-        _define_blas(module)
+    undefined = map(llvm_ir.name_of, graph.reach(module, targets).undefined)
+    for file in sorted({DEFINED_IN[name] for name in undefined if name in DEFINED_IN}):
+        _add_definitions(module, file)
 
     reached = graph.reach(module, targets)
     everything = {*module.functions(), *module.variables()} if is_whole else set()
@@ -149,14 +156,16 @@ def import_excerpt(
     module.run_passes(f"strip-nonlinetable-debuginfo,{_SIMPLIFY}")
 
     reached = graph.reach(module, targets)
+    for function in filter(_packs_floats, reached.defined):
+        module.run_passes("instcombine<no-verify-fixpoint>,adce", function)
     _keep_only(module, {*everything, *reached.defined})
     _sweep(module, [*reached.defined, *reached.undefined])
     return to_mlir(module)
 
 
-def _define_blas(module: Module) -> None:
-    """We differentiate through plain definitions."""
-    definitions = module.context.parse(toolchain.compile_own("blas.c"), "blas.c")
+def _add_definitions(module: Module, file: str) -> None:
+    """The program's own take precedence."""
+    definitions = module.context.parse(toolchain.compile_own(file), file)
     for function in definitions.functions():
         if not llvm.IsDeclaration(function) and llvm.GetLinkage(function) == Linkage.EXTERNAL:
             llvm.SetLinkage(function, Linkage.LINK_ONCE)
@@ -173,6 +182,12 @@ def _ready_for_inlining(function: Reference, *, apart: bool) -> None:
         llvm_ir.set_attribute(function, "noinline", replacing=["alwaysinline"])
 
 
+def _packs_floats(function: Reference) -> bool:
+    """A small struct of a float and an integer is passed as one integer. After inlining, that can be undone."""
+    casts = filter(llvm.IsABitCastInst, llvm_ir.instructions_of(function))
+    return len({llvm_ir.is_integer(llvm.TypeOf(cast)) for cast in casts}) == 2
+
+
 def _sweep(module: Module, wanted: Sequence[Reference]) -> None:
     """Delete the declarations that are neither used nor `wanted`."""
     table = llvm.ConstArray2(llvm.PointerTypeInContext(module.context.reference, 0), *llvm_ir.array(wanted))
@@ -184,7 +199,7 @@ def _sweep(module: Module, wanted: Sequence[Reference]) -> None:
 
 def to_mlir(module: Module) -> ir.Module:
     """The bindings have no importer."""
-    command = [toolchain.installed("mlir", "bin/mlir-translate"), "--import-llvm", "--mlir-print-debuginfo"]
+    command = [str(toolchain.installed("mlir", "bin/mlir-translate")), "--import-llvm", "--mlir-print-debuginfo"]
     text = toolchain.run(command, module.bitcode(), quiet=True)
     # Locations keep their lines. Their debugger's scopes would be wrong for any function that we derive.
     return ir.Module.parse(re.sub(rb"(?m)^(#loc\d* = loc\(fused)<#di_\w+>", rb"\1<unit>", text))

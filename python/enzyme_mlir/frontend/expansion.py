@@ -13,18 +13,20 @@ from mlir import ir
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.frontend import checkpoints, custom_rules
+from enzyme_mlir.frontend import checkpoints, custom_rules, samples
 from enzyme_mlir.frontend.calls import Call, Prototype
+from enzyme_mlir.frontend.model_facts import ModelFacts
 from enzyme_mlir.frontend.registrations import Registration
 from enzyme_mlir.frontend.sites import Site
 from enzyme_mlir.prepare.llvm import aggregates, data, views
 from enzyme_mlir.prepare.llvm.functions import INACTIVE, RUNTIME_ACTIVITY, Raiser
+from enzyme_mlir.probabilistic.tracing import Tracer
 from enzyme_mlir.support import build
 from enzyme_mlir.support.symbols import USERS_NAME, Symbols, has_body, name_of
 from enzyme_mlir.support.traversal import body_of, defining_op, walk
 
 EITHER_MODE = "either"
-"""For a function that is handed to Python, where it may be differentiated in any way or not at all."""
+"""For a function that may be differentiated in any way or not at all, as one that is handed to Python may."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,9 @@ class Nesting:
     modes: tuple[str, ...] = ()
     """Each is "forward", "reverse" or `EITHER_MODE`; the outermost comes first."""
     runtime_activity: bool = False
+    is_replayed: bool = False
+    is_traced: bool = False
+    """It is part of a probabilistic model, whose choices are scored."""
 
 
 @dataclass(frozen=True)
@@ -72,15 +77,27 @@ class Expander(Raiser):
         self, symbols: Symbols, sites: Sequence[Site], registrations: Sequence[Registration], targets: Sequence[str]
     ) -> None:
         super().__init__(symbols)
-        self._sites = {site.thunk: site for site in sites}
+        self.sites = {site.thunk: site for site in sites}
         self._registrations = {(each.kind, each.subject): each for each in registrations}
         self._targets = [target for target in map(symbols.find, targets) if target is not None]
         self.kernels: dict[Request, ir.Operation] = {}
+        self.model_facts = ModelFacts()
+        self.scored_models: list[Callable[[Tracer], None]] = []
+        """Each defines a function that needs the models to be raised first."""
+        self.replayed: list[ir.Operation] = []
         self._adapters: dict[str, ir.Operation] = {}
         for registration in registrations:
             subject = symbols.find(registration.subject)
             if subject is not None and registration.kind in ("__enzyme_inactivefn", "__enzyme_inactive_global"):
                 subject.attributes[INACTIVE] = ir.UnitAttr.get()
+
+    def finish(self) -> list[ir.Operation]:
+        functions = super().finish()
+        if self.scored_models:
+            tracer = Tracer(self.symbols)
+            for define in self.scored_models:
+                define(tracer)
+        return functions
 
     def registration(self, kind: str, subject: str) -> Registration | None:
         return self._registrations.get((f"__enzyme_{kind}", subject))
@@ -141,8 +158,10 @@ class Expander(Raiser):
         original: ir.Operation | None = None,
     ) -> list[ir.Value] | None:
         assert isinstance(variant, Nesting)
-        if name in self._sites:
-            return self._expand(self._sites[name], operands, variant)
+        if name in self.sites:
+            return self._expand(self.sites[name], operands, variant)
+        if variant.is_traced and name in self.model_facts.models:
+            return samples.call_model(self, name, operands, results, variant)
         is_exempt = original is not None and custom_rules.EXEMPT in original.attributes
         returned = None if is_exempt else custom_rules.call_registered(self, name, operands, results, variant)
         return super().call(name, operands, results, variant, original) if returned is None else returned
@@ -163,6 +182,9 @@ class Expander(Raiser):
     def polish(self, function: ir.Operation, variant: Hashable) -> None:
         assert isinstance(variant, Nesting)
         checkpoints.mark_loops(function)
+        if variant.is_replayed:
+            self.replayed.append(function)
+            return
         if not variant.runtime_activity:
             views.raise_views(function)
             return

@@ -12,21 +12,25 @@ from enzyme_mlir import dialect
 from enzyme_mlir.backend import llvm as backend
 from enzyme_mlir.backend import lowering, runtime
 from enzyme_mlir.backend.settings import Settings
-from enzyme_mlir.frontend import dense, entry_points, llvm_ir, toolchain  # noqa: F401 (`entry_points` registers them)
-from enzyme_mlir.frontend.excerpt import BLAS, CallGraph, Reach, import_excerpt
+from enzyme_mlir.frontend import dense, entry_points, llvm_ir, replay, split_requests, toolchain  # noqa: F401 (`entry_points` registers them)
+from enzyme_mlir.frontend.excerpt import DEFINED_IN, CallGraph, Reach, import_excerpt
 from enzyme_mlir.frontend.expansion import ENTRY_POINTS, Expander
 from enzyme_mlir.frontend.flags import CommandLine
 from enzyme_mlir.frontend.llvm_ir import Linkage, Module, Reference, llvm
+from enzyme_mlir.frontend.model_facts import ModelFacts, define_runs
 from enzyme_mlir.frontend.registrations import take_registrations
 from enzyme_mlir.frontend.sites import cut_out_sites, expose_constants
 from enzyme_mlir.passes.differentiate import Options
 from enzyme_mlir.passes.pipeline import to_stock
+from enzyme_mlir.prepare.callgraph import named_by
 from enzyme_mlir.prepare.llvm import library, views
+from enzyme_mlir.rules import mpi
 from enzyme_mlir.support.cloning import move_regions
-from enzyme_mlir.support.errors import InputError
+from enzyme_mlir.support.errors import DifferentiationError, InputError
 from enzyme_mlir.support.symbols import Symbols, has_body
 from enzyme_mlir.support.traversal import body_of, ops_in
 
+_IN_TERMS_OF_C = "register a rule for the function, or stop the derivative with __enzyme_ignore_derivatives"
 _MACHINE_ATTRIBUTES = ("target-cpu", "target-features", "tune-cpu", "frame-pointer")
 
 
@@ -57,9 +61,17 @@ class Program:
         """Whether a derivative reaches code that another source may hold."""
         own = {site.thunk for site in self.sites}
         names = (llvm_ir.name_of(each) for each in self._reach.undefined if llvm.IsDeclaration(each))
-        return self._reach.calls_indirectly or any(
-            name not in own and name not in BLAS and not name.startswith("llvm.") and not library.is_known(name)
-            for name in names
+        is_split = any(site.entry_point in split_requests.ENTRY_POINTS for site in self.sites)  # The halves must agree.
+        return (
+            is_split
+            or self._reach.calls_indirectly
+            or any(
+                name not in own
+                and name not in DEFINED_IN
+                and not name.startswith("llvm.")
+                and not library.is_known(name)
+                for name in names
+            )
         )
 
     def expander(self, roots: Sequence[str] = (), *, is_whole: bool = False) -> tuple[ir.Module, Expander]:
@@ -68,8 +80,11 @@ class Program:
         graph = self.graph([*roots, *(site.thunk for site in self.sites)])
         targets = graph.reach(self.module).targets
         apart = {name for each in self.registrations for name in (each.subject, *each.functions)}
-        imported = import_excerpt(self.module, graph, targets, apart, is_whole=is_whole)
-        return imported, Expander(Symbols(imported.operation), self.sites, self.registrations, targets)
+        facts = ModelFacts.of(self.module, self.sites)
+        imported = import_excerpt(self.module, graph, targets, apart | facts.models, is_whole=is_whole)
+        expander = Expander(Symbols(imported.operation), self.sites, self.registrations, targets)
+        expander.model_facts = facts
+        return imported, expander
 
     def refuse_constructors(self) -> None:
         if self.module.variable("llvm.global_ctors"):
@@ -86,12 +101,14 @@ class Program:
                 imported = self._derivatives()
                 sources = _lower(imported.operation, settings, machine)
             self._link(sources, machine)
+            define_runs(self.module)
         dense.resolve(self.module)
 
     def _derivatives(self) -> ir.Module:
         imported, expander = self.expander()
         thunks = [expander.define_thunk(site) for site in self.sites]
         expander.finish()
+        replay.split_twins(expander.replayed, expander.symbols)
         for function in ops_in(body_of(imported.operation)):
             if function.name == "llvm.func" and has_body(function):
                 _make_declaration(function)
@@ -100,12 +117,19 @@ class Program:
             expander.symbols.erase(expander.symbols.find(site.thunk))
             thunk.attributes["sym_name"] = ir.StringAttr.get(site.thunk)
             del thunk.attributes["sym_visibility"]
-        to_stock(imported.operation, Options())
+        try:
+            to_stock(imported.operation, Options())
+        except DifferentiationError as error:
+            if "enzyme.ignore_derivatives" in (error.hint or ""):
+                error.hint = _IN_TERMS_OF_C
+            raise
+        replay.erase_ghosts(imported.operation)
         return imported
 
     def _machine(self) -> dict[str, str]:
         """Derivatives are for the processor of the code that asks for them."""
         caller = self.module.function(self.sites[0].caller)
+        assert caller is not None
         attributes = {name: llvm_ir.string_attribute(caller, name) for name in _MACHINE_ATTRIBUTES}
         return {name: llvm_ir.text(llvm.GetStringAttributeValue, each) for name, each in attributes.items() if each}
 
@@ -143,8 +167,11 @@ def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str]) ->
     target = backend.Target(backend.host().triple, machine.get("target-cpu", ""), machine.get("target-features", ""))
     views.refuse_extents(module)
     lowering.optimise(module, settings, target=target)
+    own = ["allocator.c", *(["log.c"] if Symbols(module).find("enzyme.log_begin") else [])]
+    if any(name.startswith(f"{mpi.TWIN}MPI_") for name in named_by(module)):
+        own += ["messages.c", "collectives.c"]
     sources = [*lowering.lower(module, settings, target).sources, *runtime.sources(leaving_out="heap.ll")]
-    return [*(source.encode() for source in sources), toolchain.compile_own("allocator.c")]
+    return [*(source.encode() for source in sources), *map(toolchain.compile_own, own)]
 
 
 def _definitions(module: Module) -> list[Reference]:

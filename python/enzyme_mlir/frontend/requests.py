@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from mlir import ir
 
-from enzyme_mlir.dialect import ops, types
+from enzyme_mlir.dialect import types
 from enzyme_mlir.dialect.activity import Activity
-from enzyme_mlir.dialect.requests import Request, derivative_type, split_types
+from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.calls import Call, Prototype
-from enzyme_mlir.frontend.expansion import Nesting, Place, entry_point
+from enzyme_mlir.frontend.expansion import EITHER_MODE, Nesting, Place, entry_point
 from enzyme_mlir.prepare.llvm import aggregates, data, library, views
 from enzyme_mlir.prepare.llvm.functions import parameter_attribute
 from enzyme_mlir.support import build
@@ -20,7 +20,7 @@ from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import has_body, name_of, users_name_of
 from enzyme_mlir.support.traversal import body_of
 
-_ACTIVITIES = {
+ACTIVITIES = {
     "enzyme_const": Activity.CONST,
     "enzyme_out": Activity.ACTIVE,
     "enzyme_dup": Activity.DUP,
@@ -39,8 +39,6 @@ _UNNEEDED = {
     Activity.DUP: Activity.DUPNONEED,
 }
 _DEEPEST_NESTING = 12
-_TAPE_BYTES = 8
-"""What the caller holds of a tape is a pointer to it."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +63,7 @@ class Derivative:
         self.width = call.width()
         self.strong_zero = call.flag("enzyme_strong_zero")
         self.runtime_activity = call.flag("enzyme_runtime_activity")
+        self.is_replayed = False
         self.arguments: list[_Argument] = []
         self.result = self._result_activity()
 
@@ -96,9 +95,9 @@ class Derivative:
         for number, type_ in enumerate(self.prototype.parameters, start=1):
             what = f"argument {number} of '{self.prototype.name}'"
             call.marker(["enzyme_not_overwritten"])
-            marker = call.marker(_ACTIVITIES) or (None if shadows is None else marker)
+            marker = call.marker(ACTIVITIES) or (None if shadows is None else marker)
             call.marker(["enzyme_not_overwritten"])
-            activity = _ACTIVITIES[marker] if marker else self._default(type_)
+            activity = ACTIVITIES[marker] if marker else self._default(type_)
             self._check(activity, type_, what)
             stride = call.integer(f"the stride of {what}") if marker and marker.endswith("v") else None
             value = call.value(type_, what)
@@ -134,11 +133,11 @@ class Derivative:
             return activity if activity.is_duplicated else Activity.CONST
         return activity if _is_float(scalar) and activity.is_active == self.reverse else Activity.CONST
 
-    def _result_scalars(self) -> list[ir.Type]:
+    def result_scalars(self) -> list[ir.Type]:
         return [] if self.prototype.result is None else aggregates.flattened([self.prototype.result])
 
-    def request(self, *, keeps_result: bool) -> tuple[Request, ir.FunctionType, list[ir.Value]]:
-        """The request, the type of the function that it names, and the operands that are arguments or their shadows."""
+    def request(self, *, keeps_result: bool, keeps_shadows: bool = False) -> tuple[Request, list[ir.Value]]:
+        """The request, and the operands that are arguments or their shadows."""
         activities, operands = [], []
         for argument in self.arguments:
             lanes = [aggregates.unpack(shadow) for shadow in argument.shadows]
@@ -149,13 +148,13 @@ class Derivative:
                     activity, shadows = Activity.DUP, [scalar] * self.width
                 activities.append(activity)
                 operands += [scalar, stack(shadows)] if activity.is_duplicated else [scalar]
-        results = [self._scalar_activity(self.result, scalar) for scalar in self._result_scalars()]
-        if self.reverse:  # No shadow is returned.
+        results = [self._scalar_activity(self.result, scalar) for scalar in self.result_scalars()]
+        if self.reverse and not keeps_shadows:
             results = [Activity.CONST if activity.is_duplicated else activity for activity in results]
         results = results if keeps_result else [_UNNEEDED[activity] for activity in results]
         function = self._function()
         request = Request(name_of(function), self.reverse, (*activities,), (*results,), self.width, self.strong_zero)
-        return request, function.attributes["function_type"].value, operands
+        return request, operands
 
     def _function(self) -> ir.Operation:
         call, place, name = self.call, self.place, self.prototype.name
@@ -165,6 +164,8 @@ class Derivative:
             raise DifferentiationError(call.site.position, message, hint="compile its source with enzyme-cc too")
         if len(place.nesting.modes) == _DEEPEST_NESTING:
             raise call.error(f"'{name}' leads back to this request", "move the request out of the recursion")
+        if self.is_replayed:  # One replay serves both modes.
+            return place.expander.by_value(place.function, Nesting((EITHER_MODE,), is_replayed=True))
         modes = (*place.nesting.modes, "reverse" if self.reverse else "forward")
         return place.expander.by_value(place.function, Nesting(modes, self.runtime_activity))
 
@@ -191,7 +192,7 @@ class Derivative:
 
     def adjoints(self, lanes: Sequence[ir.Value] | None) -> list[ir.Value]:
         """The operands for the result's cotangents. With none given, they are 1."""
-        scalars = self._result_scalars() if self.result.is_active else []
+        scalars = self.result_scalars() if self.result.is_active else []
         if lanes is None:
             return [stack([build.constant(scalar, 1)] * self.width) for scalar in scalars if _is_float(scalar)]
         return [stack(each) for each in zip(*map(aggregates.unpack, lanes), strict=True) if _is_float(each[0].type)]
@@ -220,6 +221,15 @@ class Derivative:
                 )
         return gradients
 
+    def return_tangents(self, request: Request, results: Iterator[ir.Value]) -> list[ir.Value]:
+        values, tangents = [], []
+        for activity in request.results:
+            values += [next(results)] if activity.needs_primal else []
+            tangents.append(next(results) if activity.is_duplicated else None)
+        lanes = self.lanes_of(self.prototype.result, tangents) if self.result.is_duplicated else []
+        returned = [*(self.primal_result(iter(values)) if values else ()), *lanes]
+        return self.call.returns(returned, len(lanes) if len(returned) > 1 else 0)
+
     def lanes_of(self, type_: ir.Type, derivatives: Sequence[ir.Value | None]) -> list[ir.Value]:
         """One value per lane, from the derivative of each scalar. None is zero."""
         pairs = list(zip(aggregates.flattened([type_]), derivatives, strict=True))
@@ -232,7 +242,7 @@ class Derivative:
 
 
 def _promises(request: Request, primal: ir.Operation, count: int) -> ir.Attribute:
-    """`restrict` does not carry over to shadows: two arrays that are only read may overlap, and their shadows then do."""
+    """`restrict` does not carry over to shadows: two arrays that are only read may overlap, and so may theirs."""
     marks = []
     for position, (argument, activity) in enumerate(zip(body_of(primal).arguments, request.arguments, strict=True)):
         for is_shadow in (False, True)[: 1 + activity.is_duplicated]:
@@ -262,7 +272,7 @@ def autodiff(call: Call, place: Place) -> list[ir.Value]:
     cotangents = derivative.cotangents_in_memory()
     derivative.read_arguments()
     call.end()
-    request, _, operands = derivative.request(keeps_result=keeps_result)
+    request, operands = derivative.request(keeps_result=keeps_result)
     results = derivative.emit(request, [*operands, *derivative.adjoints(cotangents)])
     value = derivative.primal_result(results) if keeps_result else []
     gradients = derivative.gradients(results)
@@ -274,88 +284,5 @@ def fwddiff(call: Call, place: Place) -> list[ir.Value]:
     derivative, keeps_result = Derivative(call, place, reverse=False), call.flag("enzyme_primal_return")
     derivative.read_arguments()
     call.end()
-    request, _, operands = derivative.request(keeps_result=keeps_result)
-    results = derivative.emit(request, operands)
-    values, tangents = [], []
-    for activity in request.results:
-        values += [next(results)] if activity.needs_primal else []
-        tangents.append(next(results) if activity.is_duplicated else None)
-    lanes = derivative.lanes_of(derivative.prototype.result, tangents) if derivative.result.is_duplicated else []
-    value = derivative.primal_result(iter(values)) if keeps_result else []
-    return call.returns([*value, *lanes], len(lanes) * (derivative.width > 1 or keeps_result))
-
-
-def _tape_storage(call: Call) -> ir.Value | None:
-    size, storage = call.constant_option("enzyme_allocated"), call.option("enzyme_tape")
-    if size is not None and size < _TAPE_BYTES:
-        raise call.error(f"the tape needs {_TAPE_BYTES} bytes, and enzyme_allocated gives it {size}")
-    if storage is not None and size is None:
-        raise call.error("enzyme_tape needs enzyme_allocated, with the size of the storage")
-    return None if storage is None else call.convert(storage, data.pointer(), "the storage of the tape")
-
-
-def _split(half: str, request: Request, operands: Sequence[ir.Value], results: Sequence[ir.Type]) -> Iterator[ir.Value]:
-    attributes = request.attributes() | {"fn": ir.FlatSymbolRefAttr.get(request.function)}
-    return iter(ops.create(f"enzyme.autodiff_split_mode.{half}", operands, results, attributes).results)
-
-
-def _split_derivative(call: Call, place: Place) -> Derivative:
-    derivative = Derivative(call, place, reverse=True)
-    if call.flag("enzyme_primal_return"):
-        raise call.error("enzyme_primal_return is not for split mode, where __enzyme_augmentfwd returns the value")
-    if derivative.result.is_duplicated and data.is_pointer(derivative.prototype.result):
-        hint = "pass enzyme_const_return, or have the function write to an enzyme_dup argument"
-        raise call.error("split mode cannot return the shadow of a pointer", hint)
-    return derivative
-
-
-@entry_point("__enzyme_augmentfwd", takes_function=True)
-def augmentfwd(call: Call, place: Place) -> list[ir.Value]:
-    derivative, storage, drops_result = _split_derivative(call, place), _tape_storage(call), call.flag("enzyme_noret")
-    call.flag("enzyme_nofree")
-    derivative.read_arguments()
-    call.end()
-    request, primal, operands = derivative.request(keeps_result=True)
-    results = _split("primal", request, operands, split_types(request, primal, types.tape())[0].results)
-    value = derivative.primal_result(results)[drops_result:]
-    tape = build.value(views.VIEW, [next(results)], data.pointer())
-    if storage is not None:
-        data.store(tape, storage)
-    return call.returns([tape, *value] if storage is None else value)
-
-
-@entry_point("__enzyme_reverse", takes_function=True)
-def reverse(call: Call, place: Place) -> list[ir.Value]:
-    derivative, storage, keeps_tape = _split_derivative(call, place), _tape_storage(call), call.flag("enzyme_nofree")
-    if keeps_tape:
-        raise call.error("enzyme_nofree is not supported", "run __enzyme_augmentfwd once for each reverse sweep")
-    call.flag("enzyme_noret")
-    cotangents = derivative.cotangents_in_memory()
-    derivative.read_arguments()
-    if cotangents is None and derivative.result.is_active:
-        cotangents = [call.value(derivative.prototype.result, "the cotangent") for _ in range(derivative.width)]
-    address = call.value(data.pointer(), "the tape") if storage is None else data.load(storage, data.pointer())
-    call.end()
-    request, primal, _ = derivative.request(keeps_result=True)
-    operands = [*derivative.adjoints(cotangents), build.value(views.VIEW, [address], types.tape())]
-    gradients = derivative.gradients(
-        _split("reverse", request, operands, split_types(request, primal, types.tape())[1].results)
-    )
-    return call.returns(gradients, len(gradients))
-
-
-@entry_point("__enzyme_augmentsize", takes_function=True)
-def augmentsize(call: Call, place: Place) -> list[ir.Value]:
-    derivative = _split_derivative(call, place)
-    call.flag("enzyme_noret")
-    call.flag("enzyme_nofree")
-    for number in range(len(derivative.prototype.parameters)):
-        if not call.marker(_ACTIVITIES):
-            raise call.error(
-                f"argument {number + 1} of '{derivative.prototype.name}' needs an activity marker, and no value"
-            )
-    call.end()
-    declared = call.prototype.result
-    return call.returns(
-        [build.constant(declared if isinstance(declared, ir.IntegerType) else data.integer(), _TAPE_BYTES)]
-    )
+    request, operands = derivative.request(keeps_result=keeps_result)
+    return derivative.return_tangents(request, derivative.emit(request, operands))

@@ -8,8 +8,6 @@ from enzyme_mlir.autodiff.derivatives import Derivatives
 from enzyme_mlir.autodiff.task import Signature
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.dialect.requests import Request
-from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.support import build
 
 
@@ -20,14 +18,8 @@ def _halves(op: ir.Operation, derivatives: Derivatives) -> tuple[ir.Operation, .
 
 
 def call_first_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:
-    request, tape = Request.of(op), ops.init(types.tape())
-    returned, results = iter(build.call(_halves(op, derivatives)[0], [*op.operands, tape])), []
-    primal = function_type(derivatives.symbols.find(request.function))
-    for type_, activity in zip(primal.results, request.results, strict=True):
-        results += [next(returned)] if activity.needs_primal else []
-        if activity.is_duplicated and is_reference(type_):
-            next(returned)  # The op has no place for a result's shadow.
-    return [*results, tape]
+    tape = ops.init(types.tape())
+    return [*build.call(_halves(op, derivatives)[0], [*op.operands, tape]), tape]
 
 
 def call_reverse_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:

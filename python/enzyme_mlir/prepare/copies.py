@@ -21,6 +21,7 @@ from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols, has_body
 from enzyme_mlir.support.traversal import find
+from enzyme_mlir.tape.blanks import replace_poison_tensors
 from enzyme_mlir.tape.slots import promote_slots
 
 _MARKS_OF_CALLEE = ("enzyme.inactive", "enzyme_math", "enzyme.custom_rule")
@@ -87,6 +88,7 @@ class PreparedCopies:
             uplift_loops(function)
         shape_for_checkpoints(function, self._symbols, unmarked_too=self._checkpoints_anywhere)
         separate_nulls(function)
+        replace_poison_tensors(function)
 
     def _inline(self, function: ir.Operation) -> None:
         for call in find(function, "func.call"):

@@ -19,16 +19,14 @@ from enzyme_mlir.interfaces.registry import describes, forward, inactive, regist
 from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
 from enzyme_mlir.prepare.llvm import data
 from enzyme_mlir.prepare.llvm.copies import HIDES_FLOATS, INTRINSICS, ONLY_INTEGERS
-from enzyme_mlir.prepare.llvm.functions import INACTIVE, RUNTIME_ACTIVITY
+from enzyme_mlir.prepare.llvm.functions import GHOST, INACTIVE, RUNTIME_ACTIVITY
+from enzyme_mlir.prepare.llvm.puns import moved_by
 from enzyme_mlir.prepare.llvm.views import VIEW
 from enzyme_mlir.rules.families import copy_and_mirror, linear, views
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import SCRATCH, name_of
 from enzyme_mlir.support.traversal import body_of
-
-_CLEARS = "enzyme.clears"
-"""On a `memset` of ours, which zeroes a whole shadow before its first use."""
 
 _TYPE_HINT = (
     "say what it holds with __enzyme_double(pointer, bytes), __enzyme_float, __enzyme_integer or __enzyme_pointer"
@@ -38,7 +36,9 @@ inactive("llvm.icmp", "llvm.intr.is.fpclass", "llvm.intr.frexp", "llvm.intr.obje
 inactive("llvm.intr.lrint", "llvm.intr.llrint", "llvm.intr.lround", "llvm.intr.llround")
 unsupported("a derivative cannot follow a pointer through an integer", "llvm.ptrtoint", "llvm.inttoptr")
 unsupported("a derivative cannot follow the bits of a float through another type", "llvm.bitcast")
-unsupported("pass its members one by one through 'scf' ops", "llvm.insertvalue", "llvm.extractvalue")
+unsupported(
+    "this struct comes from or goes to a function without a body, or a region", "llvm.insertvalue", "llvm.extractvalue"
+)
 register(
     "llvm.intr.stacksave",
     "llvm.intr.stackrestore",
@@ -46,6 +46,13 @@ register(
     describe=lambda op, facts: facts.is_unrepeatable(),
 )
 linear("llvm.intr.ldexp", lambda op, d, sweep: [build.value(op.name, [d, sweep.primal(op.operands[1])], d.type)])
+
+
+def made_real(twin: ir.Operation) -> ir.Operation:
+    if GHOST in twin.attributes:
+        del twin.attributes[GHOST]
+    return twin
+
 
 # Addresses.
 
@@ -100,20 +107,7 @@ def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
     if not holds_pointers and not any(map(is_continuous, kinds)):
         task.shadow_globals[name] = name
         return data.address_of(name)
-    leads_on = any(inner.find() in task.active.nodes for inner in task.graph.globals[name].pointees.values())
-    if leads_on or INACTIVE in primal.attributes or not data.size_of(type_):
-        user = next(
-            (
-                access.op
-                for access in task.graph.accesses_in(task.graph.function)
-                if access.memory is task.graph.globals[name]
-            ),
-            primal,
-        )
-        why = "is marked inactive" if INACTIVE in primal.attributes else "points to" if leads_on else "is"
-        what = "" if INACTIVE in primal.attributes else " memory of unknown size"
-        message = f"the global '{name}' needs a shadow, as it takes part in active data, but it {why}{what}"
-        raise DifferentiationError(user.location, message, hint="pass the memory as an enzyme_dup argument")
+    _check_shadowable(primal, task)
     with ir.InsertionPoint(body_of(task.symbols.module)):
         linkage, per_thread = ir.Attribute.parse("#llvm.linkage<internal>"), ir.UnitAttr.get()
         shadow = build.op(
@@ -130,6 +124,22 @@ def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
     return address
 
 
+def _check_shadowable(variable: ir.Operation, task: Task) -> None:
+    name, graph = name_of(variable), task.graph
+    memory = graph.globals[name]
+    obstacles = {
+        "is marked inactive": INACTIVE in variable.attributes,
+        "points to memory of unknown size": any(
+            inner.find() in task.active.nodes for inner in memory.pointees.values()
+        ),
+        "has no known size": not data.size_of(variable.attributes["global_type"].value),
+    }
+    for obstacle in (obstacle for obstacle, holds in obstacles.items() if holds):
+        user = next((access.op for access in graph.accesses_in(graph.function) if access.memory is memory), variable)
+        message = f"the global '{name}' needs a shadow, as it takes part in active data, but it {obstacle}"
+        raise DifferentiationError(user.location, message, hint="pass the memory as an enzyme_dup argument")
+
+
 # Loads and stores.
 
 
@@ -139,7 +149,7 @@ def _is_followed(op: ir.Operation, value: ir.Value) -> bool:
 
 @describes("llvm.load", "llvm.store")
 def describe_access(op: ir.Operation, facts: Facts) -> None:
-    value, *_, pointer = *op.results, *op.operands
+    value, pointer = moved_by(op), op.operands[-1]
     moved = [value] if _is_followed(op, value) else []
     if op.name == "llvm.load":
         facts.reads(pointer, moved)
@@ -147,8 +157,13 @@ def describe_access(op: ir.Operation, facts: Facts) -> None:
         facts.writes(pointer, moved if op.name == "llvm.store" else ())
 
 
-def _check_typed(op: ir.Operation) -> None:
-    if HIDES_FLOATS in op.attributes:
+def _has_derivative(op: ir.Operation, value: ir.Value) -> bool:
+    """Storing a true integer over a float, as a union may, leaves a derivative of zero."""
+    return is_continuous(value.type) or HIDES_FLOATS in op.attributes
+
+
+def _check_typed(op: ir.Operation, value: ir.Value, sweep: ForwardSweep) -> None:
+    if HIDES_FLOATS in op.attributes and sweep.task.active.has(value):
         message = "this moves bytes of active memory as an integer, and a derivative cannot follow them"
         raise DifferentiationError(op.location, message, hint=f"use its own type, or {_TYPE_HINT}")
 
@@ -175,11 +190,11 @@ def _load_derivative(op: ir.Operation, type_: ir.Type, pointer: ir.Value, shadow
 
 @forward("llvm.load", augments=True)
 def forward_load(op: ir.Operation, sweep: ForwardSweep) -> None:
-    _check_typed(op)
+    _check_typed(op, op.result, sweep)
     sweep.copy(op)
     (pointer,), value = op.operands, op.result
     if sweep.is_dual(value) and is_reference(value.type):
-        sweep.mirror(op)
+        sweep.set_tangent(value, data.load(sweep.tangent(pointer), value.type, **_aligned_like(op)))
     elif sweep.is_dual(value):
         sweep.set_tangent(value, _load_derivative(op, value.type, sweep.primal(pointer), sweep.tangent(pointer)))
 
@@ -200,13 +215,13 @@ def reverse_load(op: ir.Operation, sweep: ReverseSweep) -> None:
 
 @forward("llvm.store", augments=True)
 def forward_store(op: ir.Operation, sweep: ForwardSweep) -> None:
-    _check_typed(op)
     value, pointer = op.operands
+    _check_typed(op, value, sweep)
     if not sweep.task.is_unneeded_store(op, pointer):
         sweep.copy(op)
     if is_reference(value.type):  # A pointer to what has no shadow stands for its own.
         derivative = sweep.tangent(value) if sweep.is_dual(value) else sweep.primal(value)
-    elif is_continuous(value.type) and not sweep.task.request.reverse:
+    elif _has_derivative(op, value) and not sweep.task.request.reverse:
         derivative = sweep.tangent_or_zero(value)
     else:
         return
@@ -217,7 +232,7 @@ def forward_store(op: ir.Operation, sweep: ForwardSweep) -> None:
 @reverse("llvm.store")
 def reverse_store(op: ir.Operation, sweep: ReverseSweep) -> None:
     value, pointer = op.operands
-    if is_continuous(value.type):
+    if _has_derivative(op, value):
         shadow = sweep.shadow(pointer)
         if sweep.has_adjoint(value):
             sweep.accumulate(value, _load_derivative(op, value.type, sweep.primal(pointer), shadow))
@@ -244,9 +259,7 @@ def forward_atomic(op: ir.Operation, sweep: ForwardSweep) -> None:
 
 
 def clear(pointer: ir.Value, size: ir.Value) -> None:
-    data.memory_intrinsic("memset", pointer, build.constant(data.integer(8), 0), size).attributes[_CLEARS] = (
-        ir.UnitAttr.get()
-    )
+    data.memory_intrinsic("memset", pointer, build.constant(data.integer(8), 0), size)
 
 
 @describes(*INTRINSICS)
@@ -267,11 +280,11 @@ def forward_copy(op: ir.Operation, sweep: ForwardSweep) -> None:
     if ONLY_INTEGERS in op.attributes:
         return
     is_forward = not sweep.task.request.reverse
-    if op.name == "llvm.intr.memset" and (is_forward or _CLEARS in op.attributes):
-        if sweep.is_dual(target):
+    if op.name == "llvm.intr.memset":  # In reverse mode the shadow may hold cotangents until this is reversed.
+        if is_forward:
             clear(sweep.tangent(target), sweep.primal(size))
     elif is_forward and sweep.is_dual(source):  # Whatever the bytes are, their shadows go the same way.
-        sweep.mirror(op)
+        made_real(sweep.mirror(op))
     else:
         message = f"cannot tell what the memory of this {op.name.removeprefix('llvm.intr.')} holds"
         notes = ["floats, pointers and integers have different derivatives"]
@@ -280,5 +293,5 @@ def forward_copy(op: ir.Operation, sweep: ForwardSweep) -> None:
 
 @reverse("llvm.intr.memset")
 def reverse_clear(op: ir.Operation, sweep: ReverseSweep) -> None:
-    if _CLEARS in op.attributes:
+    if ONLY_INTEGERS not in op.attributes:
         clear(sweep.shadow(op.operands[0]), sweep.primal(op.operands[2]))

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from mlir import ir
 
 from enzyme_mlir.autodiff.checks import why_active
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.interfaces.registry import MODELS, Model, register
+from enzyme_mlir.interfaces.registry import MODELS, Handler, Model, register
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.prepare.llvm import data, library
-from enzyme_mlir.prepare.llvm.functions import INACTIVE
+from enzyme_mlir.prepare.llvm.functions import GHOST, INACTIVE
 from enzyme_mlir.prepare.llvm.views import size_of_allocation
-from enzyme_mlir.rules import libm
-from enzyme_mlir.rules.families import copy_and_mirror
-from enzyme_mlir.rules.llvm import clear
+from enzyme_mlir.rules import libm, mpi
+from enzyme_mlir.rules.llvm import clear, made_real
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import clone_with
 from enzyme_mlir.support.errors import DifferentiationError
@@ -24,25 +25,26 @@ from enzyme_mlir.support.errors import DifferentiationError
 
 
 def _allocate_shadow(op: ir.Operation, sweep: ForwardSweep | ReverseSweep) -> ir.Value:
-    symbols, is_alloca = sweep.task.symbols, op.name == "llvm.alloca"
-    shadow = clone_with(op, sweep.primal)
-    size = build.cast_index(size_of_allocation(shadow), data.integer())
-    if is_alloca and sweep.task.request.reverse:
+    def call(name: str, *operands: ir.Value, result: ir.Type = op.result.type) -> ir.Value:
+        return data.call_library(sweep.task.symbols, name, operands, [result]).result
+
+    twin = made_real(clone_with(op, sweep.primal))
+    size = build.cast_index(size_of_allocation(twin), data.integer())
+    is_resizable = data.callee_of(op) in ("malloc", "calloc") and GHOST not in op.attributes
+    if op.name == "llvm.alloca" and sweep.task.request.reverse:
         alignment = max(16, op.attributes["alignment"].value if "alignment" in op.attributes else 0)
         size = build.integer("andi", build.integer("addi", size, alignment - 1), -alignment)
-        shadow.erase()
-        shadow = data.call_library(
-            symbols, "aligned_alloc", [build.constant(size.type, alignment), size], [data.pointer()]
-        )
-    elif (
-        not is_alloca and data.callee_of(op) in ("malloc", "calloc") and symbols.find("malloc_usable_size") is not None
-    ):
+        shadow = call("aligned_alloc", build.constant(size.type, alignment), size)
+    elif is_resizable and sweep.task.symbols.find("malloc_usable_size") is not None:
         # A `realloc` copies all that the primal block could hold.
-        size = data.call_library(symbols, "malloc_usable_size", [sweep.primal(op.result)], [size.type]).result
-        shadow.erase()
-        shadow = data.call_library(symbols, "malloc", [size], [data.pointer()])
-    clear(shadow.result, size)
-    return shadow.result
+        size = call("malloc_usable_size", sweep.primal(op.result), result=size.type)
+        shadow = call("malloc", size)
+    else:
+        shadow = twin.result
+    if shadow != twin.result:
+        twin.erase()
+    clear(shadow, size)
+    return shadow
 
 
 def _forward_allocation(op: ir.Operation, sweep: ForwardSweep) -> None:
@@ -68,9 +70,15 @@ _ALLOCATION = Model(
 )
 register("llvm.alloca", **vars(_ALLOCATION))
 
+
+def _forward_free(op: ir.Operation, sweep: ForwardSweep) -> None:
+    sweep.copy(op)
+    made_real(sweep.mirror(op))
+
+
 _FREE = Model(
     describe=lambda op, facts: facts.frees(library.freed_by(op)),
-    forward=copy_and_mirror,
+    forward=_forward_free,
     augment=lambda op, sweep: sweep.copy(op),
 )
 
@@ -119,18 +127,21 @@ def _model_of(call: ir.Operation) -> Model:
     name = data.callee_of(call) or ""
     if INACTIVE in call.attributes or library.is_inactive(name):
         return _INACTIVE
+    if (exchange := mpi.model_of_call(name)) is not None:
+        return exchange
     stem, types = library.math_name(name), build.types_of([*call.operands, *call.results])
     if stem in libm.RULES and types == types[:1] * (libm.RULES[stem].__code__.co_argcount - 1):
         return MODELS[f"math:{stem}"]
     return _STEPWISE if stem in library.STEPWISE else _UNKNOWN
 
 
-def _delegate(field: str) -> object:
-    return lambda op, context: (getattr(_model_of(op), field) or _default(field))(op, context)
+def _delegate(field: str) -> Handler:
+    def handle(op: ir.Operation, context: Any) -> Any:
+        if handler := getattr(_model_of(op), field):
+            return handler(op, context)
+        return context.copy(op) if field == "augment" else None
 
-
-def _default(field: str) -> object:
-    return (lambda op, sweep: sweep.copy(op)) if field == "augment" else lambda op, sweep: None
+    return handle
 
 
 register("llvm.call", **{field: _delegate(field) for field in ("describe", "forward", "augment", "reverse", "shadow")})

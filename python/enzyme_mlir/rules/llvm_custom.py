@@ -82,8 +82,8 @@ def augment_call(op: ir.Operation, sweep: FirstSweep) -> None:
         raise DifferentiationError(op.location, "a registered gradient cannot return the shadow of a pointer")
     for operand in (operand for operand in op.operands if is_reference(operand.type)):
         for root in sweep.task.graph.node(operand).roots:
-            is_local = root.origin in (Origin.STACK, Origin.HEAP)
-            if is_local and (sweep.task.memory.is_split or root.op.block != sweep.horizon):
+            maker = root.op if root.origin in (Origin.STACK, Origin.HEAP) else None
+            if maker is not None and (sweep.task.memory.is_split or maker.block != sweep.horizon):
                 message = "the registered gradient would be handed memory that is gone by the reverse sweep"
                 raise DifferentiationError(
                     op.location, message, hint="allocate it at the top of the differentiated function"

@@ -148,7 +148,41 @@ static double small_structs(double x) { return cross((Vector){x, 2, 3}, (Vector)
 
 static double complex_numbers(double x) {
   _Complex double z = x + 2.0i;
-  return __real__(z + z) * __imag__(z - x * 1.0i);
+  return __builtin_cabs(z * z / (z + 1));
+}
+
+typedef struct { float weight; int count; } Tally;
+
+static Tally tally(float weight) { return (Tally){weight * weight, five}; }
+static double packed_struct(double x) { return tally(x).weight * tally(x).count; }
+
+typedef struct { int is_real; union { double real; long whole; }; } Number;
+
+APART static double value_of(const Number *n) { return n->is_real ? n->real : n->whole; }
+
+static double tagged_union(double x) {
+  Number n = {1, {.real = x * x}};
+  double first = value_of(&n);
+  n.is_real = 0, n.whole = five;
+  return first * value_of(&n);
+}
+
+static const double *weights = table;
+
+APART static double optional(const double *weights, double *cell, double x) {
+  if (cell) x = *cell = x * x;
+  return weights ? x * weights[1] : x;
+}
+
+static double maybe_null(double x) {
+  double cell;
+  return optional(five > 1 ? weights : NULL, five > 2 ? &cell : NULL, x);
+}
+
+static double extended(double x) {
+  long double y = x;
+  for (int i = 0; i < five; i++) y = y * sinl(y) + 1;
+  return y;
 }
 
 typedef struct { int n; const int *order; double *data; } Permuted;
@@ -170,7 +204,8 @@ int main(void) {
   BOTH_MODES(linked_list, 0.7), BOTH_MODES(tree, 0.7), BOTH_MODES(growing_array, 1.1), BOTH_MODES(copies, 0.7);
   BOTH_MODES(mixed_struct, 0.7), BOTH_MODES(varying_length, 0.7), BOTH_MODES(branches, 0.7);
   BOTH_MODES(globals, 0.7), BOTH_MODES(globals, 1.7), BOTH_MODES(function_table, 0.2), BOTH_MODES(complex_numbers, 0.7);
-  EQUAL(calls, 12);
+  BOTH_MODES(tagged_union, 0.7), BOTH_MODES(maybe_null, 0.7), BOTH_MODES(extended, 0.7);
+  EQUAL(__enzyme_autodiff(packed_struct, 2.0), 20), EQUAL(calls, 12);
   EQUAL(__enzyme_autodiff(small_structs, 2.0), 12), EQUAL(__enzyme_fwddiff(small_structs, 2.0, 1.0), 12);
 
   int order[3] = {2, 0, 1}, counts[4] = {0};

@@ -1,5 +1,6 @@
 """Raising the `llvm` dialect, so that one set of rules and one planner serve it too.
 
+    requests     where `enzyme-opt` comes in
     functions    a `func.func` copy of each function that a request reaches
     branches     branches become `cf`
     arithmetic   arithmetic and intrinsics become `arith` and `math`
@@ -7,6 +8,7 @@
     aggregates   structs and arrays in registers become their scalars
     contents     what does untyped memory hold?
     copies       `memcpy` and its kin become typed loads and stores
+    puns         integers in memory that are the bits of floats
     views        arrays behind pointers become memrefs
 
 What is left for `rules/llvm.py` is pointers: addresses, loads, stores and allocations.

@@ -101,10 +101,9 @@ def raise_aggregate(op: ir.Operation) -> list[ir.Value] | None:
             return None
         pairs = zip(*map(unpack, choices), strict=True)
         return pack_all([type_], [build.select(condition, *pair) for pair in pairs])
-    unaligned = ir.IntegerAttr.get(data.integer(), 1)
     if op.name == "llvm.load":
-        return pack_all([type_], load_scalars(op.operands[0], type_, alignment=unaligned))
+        return pack_all([type_], load_scalars(op.operands[0], type_, **data.unaligned()))
     value, destination = op.operands
     for (offset, _), scalar in zip(scalars_in(type_), unpack(value), strict=True):
-        data.store(scalar, data.offset(destination, offset), alignment=unaligned)
+        data.store(scalar, data.offset(destination, offset), **data.unaligned())
     return []

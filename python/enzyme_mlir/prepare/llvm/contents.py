@@ -182,7 +182,7 @@ class Contents:
             if array := data.as_array(type_):
                 type_ = array[0]
             else:
-                offset, type_ = data.members_of(type_)[index]  # type: ignore[index]
+                offset, type_ = data.members_of(type_)[index]
                 place += offset
         _unify(place, self._place(gep.result))
 

@@ -12,10 +12,11 @@ from mlir import ir
 
 from enzyme_mlir.prepare.llvm import data
 from enzyme_mlir.prepare.llvm.contents import HINT, STATIC_TYPE, Contents, Layout, access_type, is_untyped_access
+from enzyme_mlir.prepare.llvm.puns import ACCESSES, find_puns, moved_by
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import constant_of, defining_op, users_of, walk
+from enzyme_mlir.support.traversal import constant_of, users_of, walk
 
 ONLY_INTEGERS = "enzyme.only_integers"
 """On a memory intrinsic that moves no float and no pointer."""
@@ -25,7 +26,6 @@ HIDES_FLOATS = "enzyme.hides_floats"
 
 INTRINSICS = ("llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset")
 
-_ACCESSES = ("llvm.load", "llvm.store")
 _WHOLE_ELEMENTS = "enzyme.whole_elements"
 
 Transfer = Callable[[ir.Type, Sequence[ir.Value]], None]
@@ -39,12 +39,12 @@ def expand_copies(functions: Sequence[ir.Operation], symbols: Symbols) -> None:
         replace(op, [moved])
 
     everything = [op for function in functions for op in walk(function)]
-    accesses = [op for op in everything if op.name in _ACCESSES and is_untyped_access(op)]
+    accesses = [op for op in everything if op.name in ACCESSES and is_untyped_access(op)]
     copies = [op for op in everything if op.name in INTRINSICS] + [op for op in accesses if _is_only_stored(op)]
     contents = Contents(functions, symbols)
     layouts = _infer(copies, contents)
 
-    hiding = [op for op in everything if op.name in _ACCESSES and _is_pun(op)]
+    hiding = find_puns(everything)
     for op in accesses:
         if _is_only_stored(op) and op not in layouts:
             hiding += [op, *users_of(op.result)]
@@ -79,20 +79,6 @@ def _reallocate(old: ir.Value, size: ir.Value, *, symbols: Symbols) -> ir.Value:
     return new
 
 
-def _is_pun(access: ir.Operation) -> bool:
-    """As `*(long *)&x` is, which C forbids and programs do."""
-
-    def moved(op: ir.Operation) -> ir.Type:
-        return [*op.results, *op.operands][0].type
-
-    pointer = access.operands[-1]
-    if not isinstance(moved(access), ir.IntegerType):
-        return False
-    types = [moved(user) for user in users_of(pointer) if user.name in _ACCESSES]
-    types += [op.attributes["elem_type"].value for op in [defining_op(pointer)] if op and "elem_type" in op.attributes]
-    return any(isinstance(type_, ir.FloatType) for type_ in types)
-
-
 def _is_only_stored(load: ir.Operation) -> bool:
     users = users_of(load.result) if load.name == "llvm.load" else []
     return bool(users) and all(user.name == "llvm.store" for user in users)
@@ -107,7 +93,7 @@ def _pointers(copy: ir.Operation) -> list[ir.Value]:
 def _size(op: ir.Operation) -> int | None:
     if op.name in INTRINSICS:
         return None if (size := constant_of(op.operands[2])) is None else int(size)
-    return -(-[*op.results, *op.operands][0].type.width // 8)
+    return -(-moved_by(op).type.width // 8)
 
 
 def _infer(copies: Sequence[ir.Operation], contents: Contents) -> dict[ir.Operation, Layout]:
@@ -125,19 +111,14 @@ def _infer(copies: Sequence[ir.Operation], contents: Contents) -> dict[ir.Operat
     return layouts
 
 
-def _unaligned() -> dict[str, ir.Attribute]:
-    """A copy of bytes promises no alignment."""
-    return {"alignment": ir.IntegerAttr.get(data.integer(), 1)}
-
-
 def _expand_access(load: ir.Operation, layout: Layout) -> None:
     values = [
-        data.load(data.offset(load.operands[0], offset), type_, **_unaligned()) for offset, type_ in layout.pieces
+        data.load(data.offset(load.operands[0], offset), type_, **data.unaligned()) for offset, type_ in layout.pieces
     ]
     for store in users_of(load.result):
         with ir.InsertionPoint(store), store.location:
             for (offset, _), value in zip(layout.pieces, values, strict=True):
-                data.store(value, data.offset(store.operands[1], offset), **_unaligned())
+                data.store(value, data.offset(store.operands[1], offset), **data.unaligned())
         store.erase()
     load.erase()
 
@@ -147,16 +128,16 @@ def _expand_intrinsic(op: ir.Operation, layout: Layout) -> None:
     byte = constant_of(op.operands[1])  # Of a memset.
 
     def read(type_: ir.Type, source: ir.Value) -> ir.Value:
-        return data.load(source, type_, **_unaligned()) if byte is None else _filled(type_, int(byte))
+        return data.load(source, type_, **data.unaligned()) if byte is None else _filled(type_, int(byte))
 
     if layout.element is None:  # All loads come first, for `memmove`.
         values = [read(type_, data.offset(pointers[-1], offset)) for offset, type_ in layout.pieces]
         for (offset, _), value in zip(layout.pieces, values, strict=True):
-            data.store(value, data.offset(pointers[0], offset), **_unaligned())
+            data.store(value, data.offset(pointers[0], offset), **data.unaligned())
         return
 
     def transfer(type_: ir.Type, addresses: Sequence[ir.Value]) -> None:
-        data.store(read(type_, addresses[-1]), addresses[0], **_unaligned())
+        data.store(read(type_, addresses[-1]), addresses[0], **data.unaligned())
 
     stride = data.size_of(layout.element)
     count = build.cast_index(build.integer("divui", size, stride), ir.IndexType.get(), unsigned=True)

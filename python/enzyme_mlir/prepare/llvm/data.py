@@ -131,6 +131,11 @@ def offset(base: ir.Value, bytes_: ir.Value | int) -> ir.Value:
     return base if isinstance(bytes_, int) and bytes_ == 0 else address(base, integer(8), bytes_)
 
 
+def unaligned() -> dict[str, ir.Attribute]:
+    """For a load or store that promises no alignment."""
+    return {"alignment": ir.IntegerAttr.get(integer(), 1)}
+
+
 def load(source: ir.Value, type_: ir.Type, **attributes: ir.Attribute) -> ir.Value:
     return build.value("llvm.load", [source], type_, **attributes)
 
@@ -150,6 +155,20 @@ def zero(type_: ir.Type) -> ir.Value:
 
 def address_of(name: str) -> ir.Value:
     return build.value("llvm.mlir.addressof", [], pointer(), global_name=ir.FlatSymbolRefAttr.get(name))
+
+
+def string(symbols: Symbols, text: str | bytes) -> ir.Value:
+    """The address of a new constant C string."""
+    contents = (text.encode(errors="surrogateescape") if isinstance(text, str) else text) + b"\0"
+    with ir.InsertionPoint(body_of(symbols.module)):
+        constant = build.op(
+            *("llvm.mlir.global", [], [], 1),
+            global_type=ir.TypeAttr.get(ir.Type.parse(f"!llvm.array<{len(contents)} x i8>")),
+            value=ir.StringAttr.get(contents),
+            linkage=ir.Attribute.parse("#llvm.linkage<private>"),
+            constant=ir.UnitAttr.get(),
+        )
+    return address_of(symbols.add(constant, "enzyme.string").attributes["sym_name"].value)
 
 
 def compare_pointers(predicate: str, left: ir.Value, right: ir.Value) -> ir.Value:

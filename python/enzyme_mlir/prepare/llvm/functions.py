@@ -19,9 +19,11 @@ from enzyme_mlir.support.cloning import attributes_of, move_regions, replace
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import USERS_NAME, Symbols, has_body, name_of
-from enzyme_mlir.support.traversal import ancestors, body_of, defining_op, users_of, walk
+from enzyme_mlir.support.traversal import ancestors, body_of, constant_of, defining_op, find, users_of, walk
 
 INACTIVE = "enzyme.inactive"
+GHOST = "enzyme.ghost"
+"""On an op that will be erased once it is differentiated. Its twin for the shadows is real."""
 RUNTIME_ACTIVITY = "enzyme.runtime_activity"
 """On a load or store: memory that is its own shadow is constant. On an address: the global is its own shadow."""
 
@@ -123,6 +125,8 @@ class Raiser:
             return self.call(name, operands, build.types_of(op.results), variant, op)
         if not op.name.startswith("llvm."):
             return None
+        if op.name == "llvm.inttoptr" and (sentinel := constant_of(op.operands[0])) in (-1, 1):
+            return [data.offset(data.zero(op.result.type), int(sentinel))]  # Like null, it is its own shadow.
         if op.name == "llvm.inttoptr":
             _check_provenance(op)
         raisers = (aggregates.raise_aggregate, raise_arithmetic, library.raise_intrinsic)
@@ -142,7 +146,8 @@ class Raiser:
         is_inactive = INACTIVE in callee.attributes or (not has_body(callee) and library.is_inactive(name))
         if callee.name == "func.func" and (is_inactive or not reaches_llvm(callee, self.symbols)):
             return None
-        if has_body(callee) and not is_inactive:
+        # A function with a variable number of arguments stays opaque, which is no error if it only prints.
+        if has_body(callee) and not is_inactive and not find(callee, "llvm.intr.vastart"):
             returned = build.call(self.raised(callee, variant), aggregates.unpack(*operands))
             return aggregates.pack_all(results, returned)
         if not is_inactive and (raised := library.raise_call(name, operands, results)) is not None:

@@ -39,7 +39,9 @@ _WITH_OUTPUTS = {"frexp", "modf", "sincos"}
 _INACTIVE = re.compile(
     r"""(__)?v?(f|s|sn|d)?printf(_chk)? | f?puts | f?putc | putchar | fflush | fwrite | perror | fopen(64)? | fclose
     | time | clock | clock_gettime | gettimeofday | timespec_get | difftime | omp_get_wtime | u?sleep | nanosleep
-    | __assert_fail | abort | _?exit | _Exit | quick_exit | __errno_location | getenv | malloc_usable_size
+    | MPI_(Comm_(rank|size)|Cart_(shift|coords|rank|get)|Get_(count|processor_name)|Type_size|Wtime|Wtick|Abort)
+    | __assert_fail | abort | _?exit | _Exit | quick_exit | __errno_location | getenv
+    | malloc_usable_size | enzyme\.log_\w+
     | s?rand(om)? | rand_r | [sdlm]rand48 | strlen | strn?cmp | memcmp | bcmp | ato[ifl] | l?l?abs
     | __cxa_(allocate_exception|free_exception|throw|rethrow|pure_virtual|guard_\w+|atexit) | _ZSt9terminatev
     | _ZSt\d+__(throw|glibcxx_assert)_\w+ | _ZNSt\d+\w+_(error|argument|of_range)[CD][12]E\w+

@@ -9,25 +9,31 @@ only ever seen through one view becomes a true memref.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import permutations
 
 from mlir import ir
+from mlir.dialects import memref
 
 from enzyme_mlir.prepare.llvm import aggregates, data, library
 from enzyme_mlir.prepare.llvm.copies import HIDES_FLOATS
+from enzyme_mlir.prepare.llvm.puns import moved_by
 from enzyme_mlir.prepare.uplift import has_flag
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.errors import DifferentiationError
+from enzyme_mlir.support.invariants import hoist_invariants
 from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.traversal import constant_of, defining_op, users_of, walk
+from enzyme_mlir.support.traversal import ancestors, constant_of, defining_op, users_of, walk
 
 VIEW = "builtin.unrealized_conversion_cast"
 
 IS_SHADOW = "enzyme.is_shadow"
 """True or false, on the pointers that a derivative takes. A shadow never overlaps a primal."""
+
+SIZE_HINT = "enzyme.size_hint"
+"""A call of this, with a pointer and a number of bytes, gives the views of that pointer an extent from there on."""
 
 _LINEAR = ("arith.addi", "arith.subi", "arith.muli")
 
@@ -42,18 +48,24 @@ def is_view(op: ir.Operation) -> bool:
 
 def raise_views(function: ir.Operation) -> None:
     """Handles to anything inside the function dangle afterwards."""
+    hints: dict[ir.Value, ir.Operation] = {}
     for op in walk(function):
         with op.location:
             if op.name in ("llvm.load", "llvm.store"):
-                _raise_access(op)
+                _raise_access(op, hints)
+            elif _is_hint(op):
+                hints[op.operands[0]] = op
             elif op.name == "arith.index_cast" and isinstance(op.result.type, ir.IndexType):  # A bound of a loop.
                 with ir.InsertionPoint(op):
                     op.result.replace_all_uses_with(_as_index(op.operands[0]))
+    for hint in filter(_is_hint, walk(function)):
+        hint.erase()
     run_passes(function, "canonicalize,cse")
     for op in [op for op in walk(function) if op.name == "llvm.alloca" or _is_allocation(op)]:
         with ir.InsertionPoint(op), op.location:
             _raise_allocation(op)
-    run_passes(function, "canonicalize,cse,loop-invariant-code-motion")
+    run_passes(function, "canonicalize,cse")
+    hoist_invariants(function)
 
 
 @contextmanager
@@ -63,8 +75,17 @@ def _after(value: ir.Value) -> Iterator[None]:
         yield
 
 
-def _raise_access(op: ir.Operation) -> None:
-    value, pointer = [*op.results, *op.operands][0], op.operands[-1]
+def _is_hint(op: ir.Operation) -> bool:
+    return op.name == "llvm.call" and data.callee_of(op) == SIZE_HINT
+
+
+def _sized(buffer: ir.Value, size: ir.Value) -> ir.Value:
+    extent = _elements(_as_index(size), data.size_of(buffer.type.element_type))
+    return memref.reinterpret_cast(buffer.type, buffer, [], [extent], [], [0], [build.DYNAMIC], [1])
+
+
+def _raise_access(op: ir.Operation, hints: Mapping[ir.Value, ir.Operation]) -> None:
+    value, pointer = moved_by(op), op.operands[-1]
     element, attributes = value.type, op.attributes
     is_plain = "volatile_" not in attributes and attributes["ordering"].value == 0 and HIDES_FLOATS not in attributes
     is_number = isinstance(element, ir.IntegerType | ir.FloatType) and 8 < element.width == 8 * data.size_of(element)
@@ -78,6 +99,10 @@ def _raise_access(op: ir.Operation) -> None:
             pointer = pointer.owner.operands[0]
         with _after(pointer):
             buffer = view(pointer, element)
+        hint = hints.get(pointer) if isinstance(element, ir.FloatType) else None
+        if hint is not None and any(outer.block == hint.block for outer in (op, *ancestors(op))[:-1]):
+            with ir.InsertionPoint(hint):
+                buffer = _sized(buffer, hint.operands[1])
         if op.name == "llvm.load":
             op.result.replace_all_uses_with(build.load(buffer, [index]))
         else:
@@ -194,4 +219,6 @@ def refuse_extents(module: ir.Operation) -> None:
     for op in walk(module):
         source = defining_op(op.operands[0]) if op.name in ("memref.dim", "memref.copy", "enzyme.fill_zero") else None
         if source is not None and is_view(source):
-            raise DifferentiationError(op.location, "the derivative needs a copy of an array whose size is not known")
+            message = "the derivative needs a copy of an array whose size is not known"
+            hint = "call __enzyme_ptr_size_hint(pointer, bytes, 0) before the loop, in the same function"
+            raise DifferentiationError(op.location, message, hint=hint)

@@ -1,0 +1,143 @@
+"""The entry points of split mode. The caller holds a tape by one pointer.
+
+That is the tape of reverse mode, unless the program somewhere asks for more of it than one reverse sweep. Every tape of
+that function is then a log: see `replay.py`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from mlir import ir
+
+from enzyme_mlir.dialect import ops, types
+from enzyme_mlir.dialect.requests import Request, split_types
+from enzyme_mlir.dialect.signatures import function_type
+from enzyme_mlir.frontend import replay
+from enzyme_mlir.frontend.calls import Call
+from enzyme_mlir.frontend.expansion import Place, entry_point
+from enzyme_mlir.frontend.requests import ACTIVITIES, Derivative
+from enzyme_mlir.frontend.sites import Site
+from enzyme_mlir.prepare.llvm import aggregates, data, views
+from enzyme_mlir.support import build
+from enzyme_mlir.support.symbols import name_of
+
+ENTRY_POINTS = ("__enzyme_augmentfwd", "__enzyme_reverse", "__enzyme_fwdsplit")
+_TAPE_BYTES = 8
+
+
+def _needs_log(site: Site) -> bool:
+    asks_more = any(each.marker in ("enzyme_nofree", "enzyme_width") for each in site.arguments)
+    return site.entry_point == "__enzyme_fwdsplit" or (site.entry_point in ENTRY_POINTS and asks_more)
+
+
+class _Split(Derivative):
+    def __init__(self, call: Call, place: Place, *, reverse: bool = True) -> None:
+        super().__init__(call, place, reverse=reverse)
+        self.keeps_tape, self.drops_result = call.flag("enzyme_nofree"), call.flag("enzyme_noret")
+        self.keeps_result = call.flag("enzyme_primal_return")
+        if self.keeps_result and reverse:
+            raise call.error("enzyme_primal_return is not for split mode, where __enzyme_augmentfwd returns the value")
+        self.storage = self._storage()
+        name, sites = name_of(place.function), place.expander.sites.values()
+        self.is_replayed = any(name in first.functions for s in sites if _needs_log(s) for first in s.arguments[:1])
+        if self.is_replayed and (place.nesting.modes or self.runtime_activity):
+            where = "under another request" if place.nesting.modes else "with enzyme_runtime_activity"
+            raise call.error(f"'{name}' has {replay.SUCH_A_TAPE}, which does not work {where}")
+
+    def _storage(self) -> ir.Value | None:
+        call = self.call
+        size, storage = call.constant_option("enzyme_allocated"), call.option("enzyme_tape")
+        if size is not None and size < _TAPE_BYTES:
+            raise call.error(f"the tape needs {_TAPE_BYTES} bytes, and enzyme_allocated gives it {size}")
+        if storage is not None and size is None:
+            raise call.error("enzyme_tape needs enzyme_allocated, with the size of the storage")
+        return None if storage is None else call.convert(storage, data.pointer(), "the storage of the tape")
+
+    def read_tape(self) -> ir.Value:
+        """The last of the arguments."""
+        pointer = data.pointer()
+        tape = (
+            self.call.value(pointer, "the tape")
+            if self.storage is None
+            else data.load(self.storage, pointer, **data.unaligned())
+        )
+        self.call.end()
+        return tape
+
+    def emit_half(self, half: int, request: Request, operands: Sequence[ir.Value]) -> Iterator[ir.Value]:
+        primal = function_type(self.place.expander.symbols.get(request.function))
+        name, results = ("primal", "reverse")[half], split_types(request, primal, types.tape())[half].results
+        attributes = request.attributes() | {"fn": ir.FlatSymbolRefAttr.get(request.function)}
+        return iter(ops.create(f"enzyme.autodiff_split_mode.{name}", operands, results, attributes).results)
+
+
+@entry_point("__enzyme_augmentfwd", takes_function=True)
+def augmentfwd(call: Call, place: Place) -> list[ir.Value]:
+    split, symbols = _Split(call, place), place.expander.symbols
+    split.read_arguments()
+    call.end()
+    request, operands = split.request(keeps_result=True, keeps_shadows=True)
+    values, shadows = [], []
+    if not split.is_replayed:
+        results = split.emit_half(0, request, operands)
+        for activity in request.results:
+            values.append(next(results))
+            shadows += [next(results)] if activity.is_duplicated else []
+        tape = build.value(views.VIEW, [next(results)], data.pointer())
+    elif any(activity.is_duplicated for activity in request.results):
+        hint = "pass enzyme_const_return, or have the function write to an enzyme_dup argument"
+        raise call.error(f"with {replay.SUCH_A_TAPE}, it cannot return the shadow of a pointer", hint)
+    else:
+        function, primals = symbols.get(request.function), aggregates.unpack(*(each.value for each in split.arguments))
+        with replay.logging(symbols, data.zero(data.pointer()), frees=False) as tape:
+            values += build.op(
+                "func.call", primals, function_type(function).results, callee=replay.recorder_of(function)
+            ).results
+    if split.storage is not None:
+        data.store(tape, split.storage, **data.unaligned())
+    value = [] if split.drops_result else split.primal_result(iter(values))
+    return call.returns([tape, *value, *shadows][split.storage is not None :])
+
+
+@entry_point("__enzyme_reverse", takes_function=True)
+def reverse(call: Call, place: Place) -> list[ir.Value]:
+    split = _Split(call, place)
+    cotangents = split.cotangents_in_memory()
+    split.read_arguments()
+    if cotangents is None and split.result.is_active:
+        cotangents = [call.value(split.prototype.result, "the cotangent") for _ in range(split.width)]
+    tape, adjoints = split.read_tape(), split.adjoints(cotangents)
+    if split.is_replayed:
+        request, operands = split.request(keeps_result=False)
+        with replay.logging(place.expander.symbols, tape, frees=not split.keeps_tape):
+            results = split.emit(request, [*operands, *adjoints])
+    else:
+        request, _ = split.request(keeps_result=True, keeps_shadows=True)
+        results = split.emit_half(1, request, [*adjoints, build.value(views.VIEW, [tape], types.tape())])
+    gradients = split.gradients(results)
+    return call.returns(gradients, len(gradients))
+
+
+@entry_point("__enzyme_fwdsplit", takes_function=True)
+def fwdsplit(call: Call, place: Place) -> list[ir.Value]:
+    split = _Split(call, place, reverse=False)
+    split.read_arguments()
+    tape = split.read_tape()
+    if split.keeps_result and any(map(data.is_pointer, split.result_scalars())):
+        raise call.error("it cannot return a pointer again", "keep the one from __enzyme_augmentfwd")
+    request, operands = split.request(keeps_result=split.keeps_result)
+    with replay.logging(place.expander.symbols, tape, frees=not split.keeps_tape):
+        results = split.emit(request, operands)
+    return split.return_tangents(request, results)
+
+
+@entry_point("__enzyme_augmentsize", takes_function=True)
+def augmentsize(call: Call, place: Place) -> list[ir.Value]:
+    prototype = _Split(call, place).prototype
+    for number in range(1, 1 + len(prototype.parameters)):
+        if not call.marker(ACTIVITIES):
+            raise call.error(f"argument {number} of '{prototype.name}' needs an activity marker, and no value")
+    call.end()
+    type_ = call.prototype.result if isinstance(call.prototype.result, ir.IntegerType) else data.integer()
+    return call.returns([build.constant(type_, _TAPE_BYTES)])
