@@ -29,7 +29,7 @@ class ActiveSet:
         pinned: Collection[Node] = (),
     ) -> None:
         self._graph = graph
-        arguments = body_of(graph.function).arguments
+        arguments, shadowed = body_of(graph.function).arguments, {*shadowed, graph.peers}
         seeds = set(shadowed) - {graph.node(argument) for argument in arguments if _holds_integers(argument.type)}
         self.varied = reachable([*inputs, *seeds], graph.successors, pinned)
         self.useful = reachable([*outputs, *seeds], graph.predecessors, pinned)

@@ -59,6 +59,8 @@ class Graph:
         self.unrepeatable: list[ir.Operation] = []
         self.opaque: list[ir.Operation] = []
         self.world = Node()
+        self.peers = Node()
+        """Other processes, as memory that every exchange writes. It is always active."""
         self._nodes: dict[ir.Value, Node] = {}
         self._edges: list[tuple[Node, Node]] = []
         self._summary_of = summary_of
@@ -124,7 +126,7 @@ class Graph:
         arguments = map(self.node, body_of(self.function).arguments)
         self.globals = {name: self.globals[name].find() for name in sorted(self.globals)}
         self.results = [result.find() for result in self.results]
-        self.ports = with_pointees([self.world, *arguments, *self.results, *self.globals.values()])
+        self.ports = with_pointees([self.world, self.peers, *arguments, *self.results, *self.globals.values()])
         self.successors: dict[Node, list[Node]] = defaultdict(list)
         self.predecessors: dict[Node, list[Node]] = defaultdict(list)
         for source, target in self._edges:
@@ -148,6 +150,7 @@ class Graph:
         return Summary(
             ports=len(self.ports),
             world=number[self.world],
+            peers=number[self.peers],
             arguments=tuple(number[self.node(argument)] for argument in body_of(self.function).arguments),
             results=tuple(number[result] for result in self.results),
             globals=tuple((name, number[node]) for name, node in self.globals.items()),
@@ -240,6 +243,14 @@ class Graph:
     def is_unrepeatable(self) -> None:
         self.unrepeatable.append(self._op)
 
+    def exchanges(self, sent: Sequence[ir.Value], received: Sequence[ir.Value]) -> None:
+        self.is_unrepeatable()
+        self._access(Effect.WRITE, self.peers, None)
+        self._edges += [(self.node(reference), self.peers) for reference in sent]
+        self._edges += [(self.peers, self.node(reference)) for reference in received]
+        for reference in (*sent, *received):
+            self.node(reference).travels = True
+
     def is_opaque(self) -> None:
         self.is_unrepeatable()
         self.opaque.append(self._op)
@@ -276,6 +287,8 @@ class Graph:
         call = self._op
         ports = self.bindings[call] = [Node() for _ in range(summary.ports)]
         ports[summary.world] = self.world
+        if not inactive:
+            ports[summary.peers] = self.peers
         # The summary of a recursive function starts out empty.
         for port, value in (*zip(summary.arguments, arguments), *zip(summary.results, call.results)):  # noqa: B905
             ports[port].unify(self.node(value))

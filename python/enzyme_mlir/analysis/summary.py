@@ -15,8 +15,10 @@ from enzyme_mlir.analysis.nodes import Origin
 
 @dataclass(frozen=True)
 class Summary:
-    ports: int = 1
+    ports: int = 2
     world: int = 0
+    peers: int = 1
+    """The other processes that run the same derivative."""
     arguments: tuple[int, ...] = ()
     results: tuple[int, ...] = ()
     globals: tuple[tuple[str, int], ...] = ()

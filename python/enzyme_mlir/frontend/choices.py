@@ -11,7 +11,7 @@ from enzyme_mlir.frontend.calls import Call, Prototype, spelling
 from enzyme_mlir.frontend.expansion import Place, entry_point
 from enzyme_mlir.frontend.samples import adapter, emit_sample, reference
 from enzyme_mlir.prepare.llvm import aggregates, data
-from enzyme_mlir.prepare.llvm.functions import parameter_attribute
+from enzyme_mlir.prepare.llvm.functions import INACTIVE, parameter_attribute
 from enzyme_mlir.probabilistic.runs import OBSERVED, Layout, store_scalars
 from enzyme_mlir.support import build
 
@@ -48,14 +48,13 @@ def _scorer(
 
 
 def _call_original(function: ir.Operation, scalars: Sequence[ir.Value]) -> list[ir.Value]:
-    """The function as the program has it, so it may be anything that C allows."""
+    """The function as the program has it, so it may be anything that C allows. No derivative goes through."""
     prototype = Prototype.of(function)
-    arguments = aggregates.pack_all(prototype.parameters, scalars)
-    if not prototype.returns_in_memory:
-        return aggregates.unpack(data.call(prototype.name, arguments, [prototype.result], like=function).result)
-    result = data.alloca(prototype.result)
-    data.call(prototype.name, [result, *arguments], like=function)
-    return aggregates.load_scalars(result, prototype.result)
+    address = [data.alloca(prototype.result)] if prototype.returns_in_memory else []
+    arguments = [*address, *aggregates.pack_all(prototype.parameters, scalars)]
+    call = data.call(prototype.name, arguments, [] if address else [prototype.result], like=function)
+    call.attributes[INACTIVE] = ir.UnitAttr.get()
+    return aggregates.load_scalars(address[0], prototype.result) if address else aggregates.unpack(call.result)
 
 
 @entry_point("__enzyme_sample")

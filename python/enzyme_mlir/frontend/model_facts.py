@@ -38,7 +38,7 @@ class ModelFacts:
             return facts
         models = list(dict.fromkeys(site.caller for site in sites if site.entry_point in CHOICES))
         for model in models:
-            for call in llvm_ir.calls_of(module.function(model)):
+            for call in llvm_ir.calls_of(llvm.GetNamedFunction(module.reference, llvm_ir.encode(model))):
                 facts.call_names.setdefault((model, llvm_ir.position_of(call)), llvm_ir.name_of(call))
                 caller = llvm_ir.name_of(llvm_ir.function_of(call))
                 models += [caller] if caller not in models else []

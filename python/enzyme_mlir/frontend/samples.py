@@ -16,7 +16,7 @@ from enzyme_mlir.frontend.calls import Prototype
 from enzyme_mlir.prepare.llvm import aggregates, data
 from enzyme_mlir.prepare.llvm.functions import INACTIVE
 from enzyme_mlir.probabilistic.models import SAMPLE
-from enzyme_mlir.probabilistic.runs import Layout, Runs, store_scalars
+from enzyme_mlir.probabilistic.runs import Layout, store_scalars
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import InputError, position_of
 from enzyme_mlir.support.symbols import Symbols, name_of
@@ -86,7 +86,7 @@ def call_model(
     value_name = expander.model_facts.call_names.get((name, position_of(ir.Location.current)), "call")
     returned = emit_sample(
         expander.symbols,
-        Runs(expander.symbols).string(f"{value_name}.{name}"),
+        data.string(expander.symbols, f"{value_name}.{name}"),
         aggregates.unpack(*operands[prototype.returns_in_memory :]),
         lambda given: build.call(traced, given),
         layout_of(expander, model).attributes(),

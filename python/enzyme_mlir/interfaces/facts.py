@@ -56,5 +56,11 @@ class Facts(Protocol):
     def is_unrepeatable(self) -> None:
         """The op does something that the outside can see, such as printing, so it must run exactly once."""
 
+    def exchanges(self, sent: Sequence[ir.Value], received: Sequence[ir.Value]) -> None:
+        """The op communicates with processes that run derivatives too, so it is active and unrepeatable.
+
+        Derivatives leave from the memory that is `sent`, and arrive in the memory that is `received`.
+        """
+
     def is_opaque(self) -> None:
         """The op may do anything with its operands."""

@@ -22,7 +22,7 @@ from enzyme_mlir.probabilistic.tracing import Frame, Recorder, Run
 from enzyme_mlir.rules.watches import watch
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.symbols import Symbols, name_of
+from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import body_of
 
 OBSERVED = "observed"
@@ -68,16 +68,7 @@ class Runs:
         return call.result if returns else None
 
     def string(self, text: str | bytes) -> ir.Value:
-        contents = (text.encode(errors="surrogateescape") if isinstance(text, str) else text) + b"\0"
-        with ir.InsertionPoint(body_of(self._symbols.module)):
-            constant = build.op(
-                *("llvm.mlir.global", [], [], 1),
-                global_type=ir.TypeAttr.get(ir.Type.parse(f"!llvm.array<{len(contents)} x i8>")),
-                value=ir.StringAttr.get(contents),
-                linkage=ir.Attribute.parse("#llvm.linkage<private>"),
-                constant=ir.UnitAttr.get(),
-            )
-        return data.address_of(name_of(self._symbols.add(constant, "enzyme.address")))
+        return data.string(self._symbols, text)
 
     def aside(
         self, operands: Sequence[ir.Value], results: Sequence[ir.Type], body: Callable[..., Sequence[ir.Value]]

@@ -131,7 +131,18 @@ static void test_types(void) {
   __enzyme_freetrace(trace), __enzyme_freetrace(given);
 }
 
+/* Parameters in memory, which the model computes. */
+static double draw_near(const double *centre) { return *centre + 1; }
+static double near_logpdf(const double *centre, double x) { return logpdf(*centre, x); }
+
+static void pointed(double m) {
+  double centre = m * m;
+  __enzyme_sample(draw_near, near_logpdf, "x", &centre);
+}
+
 int main(void) {
+  double ll = 0, dll = 1;
+  EQUAL(__enzyme_likelihood(pointed, 3.0, enzyme_duplikelihood, &ll, &dll), 6);
   test_loop(), test_nesting(), test_types();
   return report();
 }

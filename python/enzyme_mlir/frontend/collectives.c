@@ -1,0 +1,148 @@
+/* The derivatives of collective calls. Each is a linear map from every rank's input to every rank's output.
+
+   Forward mode applies the same map to the tangents. Reverse mode takes the outputs' adjoints, applies the transpose,
+   and adds that to the inputs' shadows. MPI_IN_PLACE only says where the input lies, so neither mode has a case for it. */
+
+#include "exchanges.h"
+
+typedef enum { BARRIER, BCAST, REDUCE, ALLREDUCE, GATHER, SCATTER, ALLGATHER, REDUCE_SCATTER } Kind;
+
+static const Kind TRANSPOSE[] = {
+    [BARRIER] = BARRIER, [BCAST] = REDUCE,   [REDUCE] = BCAST,             [ALLREDUCE] = ALLREDUCE,
+    [GATHER] = SCATTER,  [SCATTER] = GATHER, [ALLGATHER] = REDUCE_SCATTER,
+};
+
+/* On this rank: a shadow, and how many blocks of `count` cells it has. */
+typedef struct { char *shadow; int blocks; } Side;
+
+typedef struct {
+  const char *where;
+  Kind kind;
+  int count, type, root, comm;
+  Side input, output;
+} Collective;
+
+static int apply(Kind kind, const Collective *call, void *from, void *to) {
+  int count = call->count, type = call->type, root = call->root, comm = call->comm, rank;
+  MPI_Comm_rank(comm, &rank);
+  switch (kind) {
+  case BARRIER: return MPI_Barrier(comm);
+  case BCAST: return MPI_Bcast(rank == root ? memcpy(to, from, count * width_of(type)) : to, count, type, root, comm);
+  case REDUCE: return MPI_Reduce(from, to, count, type, MPI_SUM, root, comm);
+  case ALLREDUCE: return MPI_Allreduce(from, to, count, type, MPI_SUM, comm);
+  case GATHER: return MPI_Gather(from, count, type, to, count, type, root, comm);
+  case SCATTER: return MPI_Scatter(from, count, type, to, count, type, root, comm);
+  case ALLGATHER: return MPI_Allgather(from, count, type, to, count, type, comm);
+  case REDUCE_SCATTER: return MPI_Reduce_scatter_block(from, to, count, type, MPI_SUM, comm);
+  }
+}
+
+static size_t size_of(const Collective *call, Side side) { return width_of(call->type) * call->count * side.blocks; }
+
+static void transmit(const Collective *call, bool is_reverse) {
+  Side source = is_reverse ? call->output : call->input, target = is_reverse ? call->input : call->output;
+  size_t read = size_of(call, source), written = size_of(call, target);
+  char *from = allocate(call->where, read), *to = allocate(call->where, written);
+  if (is_reverse) take_shadow(from, source.shadow, read);
+  else read_shadow(from, source.shadow, read);
+  succeed(call->where, apply(is_reverse ? TRANSPOSE[call->kind] : call->kind, call, from, to));
+  if (is_reverse) add_to_shadow(target.shadow, to, written, call->type);
+  else write_shadow(target.shadow, to, written);
+  free(from), free(to);
+}
+
+static void undo(void *call) { transmit(call, true), free(call); }
+
+static uint64_t differentiate(Collective call, bool is_reverse) {
+  if (call.kind != BARRIER && !width_of(call.type)) return 0;
+  int is_between_groups;
+  MPI_Comm_test_inter(call.comm, &is_between_groups);
+  require(call.kind == BARRIER || !is_between_groups, call.where, "cannot differentiate this on an intercommunicator");
+  if (is_reverse) return before(0, call.where, undo, memcpy(allocate(call.where, sizeof call), &call, sizeof call));
+  if (call.kind != BARRIER) transmit(&call, false);
+  return 0;
+}
+
+static int rank_in(int comm) {
+  int rank;
+  return MPI_Comm_rank(comm, &rank), rank;
+}
+
+static int ranks_in(int comm) {
+  int ranks;
+  return MPI_Comm_size(comm, &ranks), ranks;
+}
+
+/* A rank that has no blocks of a buffer may have passed anything for it. */
+static Side side(const char *where, void *buffer, char *shadow, int type, int blocks) {
+  return (Side){blocks ? shadow_of(where, buffer, shadow, type) : NULL, blocks};
+}
+
+/* The rank's own block, which for MPI_IN_PLACE lies among those of `all`. */
+static Side own_side(Collective *call, void *buffer, char *shadow, int type, Side all) {
+  size_t offset = width_of(call->type) * call->count * rank_in(call->comm);
+  if (buffer == MPI_IN_PLACE) return (Side){all.shadow ? all.shadow + offset : NULL, 1};
+  require(width_of(type) == width_of(call->type), call->where, "floats must be sent and received as the same datatype");
+  return side(call->where, buffer, shadow, type, 1);
+}
+
+uint64_t enzyme_MPI_Barrier(CALL, int comm) {
+  succeed(where, MPI_Barrier(comm));
+  return differentiate((Collective){where, BARRIER, .comm = comm}, is_reverse);
+}
+
+uint64_t enzyme_MPI_Bcast(CALL, void *buffer, char *shadow, int count, int type, int root, int comm) {
+  succeed(where, MPI_Bcast(buffer, count, type, root, comm));
+  Side input = side(where, buffer, shadow, type, rank_in(comm) == root), output = side(where, buffer, shadow, type, 1);
+  return differentiate((Collective){where, BCAST, count, type, root, comm, input, output}, is_reverse);
+}
+
+#define SUM void *terms, char *terms_shadow, void *sum, char *sum_shadow, int count, int type, int op
+
+static uint64_t reduction(CALL, SUM, Kind kind, int root, int comm) {
+  Side output = side(where, sum, sum_shadow, type, kind == ALLREDUCE || rank_in(comm) == root);
+  Side input = terms == MPI_IN_PLACE ? output : side(where, terms, terms_shadow, type, 1);
+  if (op == MPI_SUM) return differentiate((Collective){where, kind, count, type, root, comm, input, output}, is_reverse);
+  require(!input.shadow && !output.shadow, where, "active data can be reduced only with MPI_SUM");
+  return 0;
+}
+
+uint64_t enzyme_MPI_Reduce(CALL, SUM, int root, int comm) {
+  succeed(where, MPI_Reduce(terms, sum, count, type, op, root, comm));
+  return reduction(where, is_reverse, terms, terms_shadow, sum, sum_shadow, count, type, op, REDUCE, root, comm);
+}
+
+uint64_t enzyme_MPI_Allreduce(CALL, SUM, int comm) {
+  succeed(where, MPI_Allreduce(terms, sum, count, type, op, comm));
+  return reduction(where, is_reverse, terms, terms_shadow, sum, sum_shadow, count, type, op, ALLREDUCE, 0, comm);
+}
+
+#define OWN void *own, char *own_shadow, int own_count, int own_type
+#define ALL void *all, char *all_shadow, int all_count, int all_type
+
+static uint64_t blocks(CALL, OWN, ALL, Kind kind, int root, int comm) {
+  bool has_all = kind == ALLGATHER || rank_in(comm) == root;
+  Collective call = {where, kind, has_all ? all_count : own_count, has_all ? all_type : own_type, root, comm};
+  Side whole = side(where, all, all_shadow, all_type, has_all ? ranks_in(comm) : 0);
+  Side part = own_side(&call, own, own_shadow, own_type, whole);
+  call.input = kind == SCATTER ? whole : part;
+  call.output = kind == SCATTER ? part : whole;
+  return differentiate(call, is_reverse);
+}
+
+#define BOTH where, is_reverse, own, own_shadow, own_count, own_type, all, all_shadow, all_count, all_type
+
+uint64_t enzyme_MPI_Gather(CALL, OWN, ALL, int root, int comm) {
+  succeed(where, MPI_Gather(own, own_count, own_type, all, all_count, all_type, root, comm));
+  return blocks(BOTH, GATHER, root, comm);
+}
+
+uint64_t enzyme_MPI_Scatter(CALL, ALL, OWN, int root, int comm) {
+  succeed(where, MPI_Scatter(all, all_count, all_type, own, own_count, own_type, root, comm));
+  return blocks(BOTH, SCATTER, root, comm);
+}
+
+uint64_t enzyme_MPI_Allgather(CALL, OWN, ALL, int comm) {
+  succeed(where, MPI_Allgather(own, own_count, own_type, all, all_count, all_type, comm));
+  return blocks(BOTH, ALLGATHER, 0, comm);
+}

@@ -1,0 +1,188 @@
+/* The derivatives of point-to-point calls. A blocking call is a start and a wait.
+
+   Each message of floats stays one message, so it is matched as the primal is, wildcards included. It gains a tail:
+
+       forward mode   values, tangents, ticket
+       reverse mode   values, ticket            and the adjoints return under a tag that the ticket names
+
+   That tag is the message's own, so adjoints find their message in whatever order the two ranks wait. The reverse of
+   a wait starts the adjoints on their way, and the reverse of a start waits for them. */
+
+#include <limits.h>
+
+#include "exchanges.h"
+
+typedef struct { uint64_t seal; int64_t tag; } Ticket;
+
+typedef struct {
+  const char *where;
+  bool is_reverse, is_receive;
+  char *buffer, *shadow, *staging;
+  int count, type, peer, comm, request;
+  int tag; /* Of the adjoints. */
+} Message;
+
+/* The program's request for a message is its position here, plus 1. MPI would refuse that as a handle. */
+static _Thread_local Message **pending;
+static _Thread_local int capacity, pending_count, first_free;
+
+static size_t size_of(Message *message) { return message->count * width_of(message->type); }
+static uint64_t seal_of(Message *message) { return 0x7ff4e27a93e00000 + message->is_reverse; }
+
+/* The upper half of the tags is for adjoints. */
+static int first_adjoint_tag(void) {
+  static _Thread_local int *largest;
+  if (!largest) MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &largest, &(int){0});
+  return *largest / 2 + 1;
+}
+
+static int new_adjoint_tag(void) {
+  static _Atomic uint64_t sent;
+  return first_adjoint_tag() + sent++ % (first_adjoint_tag() - 1);
+}
+
+static int add_pending(Message *message) {
+  while (first_free < capacity && pending[first_free]) first_free++;
+  if (first_free == capacity) {
+    int grown = 2 * capacity + 8;
+    require(grown < 1 << 24 && (pending = realloc(pending, grown * sizeof *pending)), message->where, "too many requests");
+    while (capacity < grown) pending[capacity++] = NULL;
+  }
+  pending_count++;
+  pending[first_free] = message;
+  return ++first_free;
+}
+
+static Message *take_pending(int request) {
+  Message *message = 0 < request && request <= capacity ? pending[request - 1] : NULL;
+  if (!message) return NULL;
+  pending[request - 1] = NULL;
+  if (request <= first_free) first_free = request - 1;
+  if (!--pending_count) free(pending), pending = NULL, capacity = first_free = 0;
+  return message;
+}
+
+static int post(bool is_receive, void *buffer, int count, int type, int peer, int tag, int comm, int *request) {
+  return is_receive ? MPI_Irecv(buffer, count, type, peer, tag, comm, request)
+                    : MPI_Isend(buffer, count, type, peer, tag, comm, request);
+}
+
+static void undo_start(void *subject) {
+  Message *message = subject;
+  succeed(message->where, MPI_Wait(&message->request, MPI_STATUS_IGNORE));
+  if (!message->is_receive) add_to_shadow(message->shadow, message->staging, size_of(message), message->type);
+  free(message->staging), free(message);
+}
+
+static void undo_wait(void *subject) {
+  Message *message = subject;
+  message->staging = allocate(message->where, size_of(message));
+  if (message->is_receive) take_shadow(message->staging, message->shadow, size_of(message));
+  succeed(message->where, post(!message->is_receive, message->staging, message->count, message->type, message->peer,
+                               message->tag, message->comm, &message->request));
+}
+
+static uint64_t start(uint64_t steps, CALL, bool is_receive, void *buffer, char *shadow, int count, int type, int peer,
+                      int tag, int comm, int *request) {
+  if (is_reverse) {
+    require(tag < first_adjoint_tag(), where, "reverse mode keeps the upper half of the tags for adjoints");
+    require(peer != MPI_ANY_SOURCE || tag != MPI_ANY_TAG, where, "MPI_ANY_SOURCE with MPI_ANY_TAG could match an adjoint");
+  }
+  shadow = peer == MPI_PROC_NULL ? NULL : shadow_of(where, buffer, shadow, type);
+  if (!width_of(type) || peer == MPI_PROC_NULL || count < 0) {
+    succeed(where, post(is_receive, buffer, count, type, peer, tag, comm, request));
+    return steps;
+  }
+  Message *message = allocate(where, sizeof *message);
+  *message = (Message){where, is_reverse, is_receive, buffer, shadow, NULL, count, type, peer, comm};
+  size_t size = size_of(message), body = is_reverse ? size : 2 * size, cells = (body + sizeof(Ticket)) / width_of(type);
+  require(cells <= INT_MAX, where, "this message is too long to carry its derivative");
+  message->staging = allocate(where, body + sizeof(Ticket));
+  if (!is_receive) {
+    message->tag = is_reverse ? new_adjoint_tag() : 0;
+    if (size) memcpy(message->staging, buffer, size);
+    read_shadow(message->staging + size, shadow, body - size);
+    memcpy(message->staging + body, &(Ticket){seal_of(message), message->tag}, sizeof(Ticket));
+  }
+  succeed(where, post(is_receive, message->staging, cells, type, peer, tag, comm, &message->request));
+  *request = add_pending(message);
+  return is_reverse ? before(steps, where, undo_start, message) : 0;
+}
+
+/* It may be shorter than there was room for, and only now is its source known. */
+static void unpack(Message *message, Status *status) {
+  int cells;
+  Ticket ticket = {0};
+  MPI_Get_count(status, message->type, &cells);
+  int64_t body = cells * (int64_t)width_of(message->type) - (int64_t)sizeof ticket;
+  if (body >= 0) memcpy(&ticket, message->staging + body, sizeof ticket);
+  require(ticket.seal == seal_of(message), message->where, "the sender of this message is not differentiated in this mode");
+  message->count = body / width_of(message->type) / (message->is_reverse ? 1 : 2);
+  message->peer = status->source, message->tag = ticket.tag;
+  if (message->count) memcpy(message->buffer, message->staging, size_of(message));
+  if (!message->is_reverse) write_shadow(message->shadow, message->staging + size_of(message), size_of(message));
+  MPI_Status_set_elements(status, message->type, message->count);
+}
+
+static uint64_t finish(uint64_t steps, const char *where, int *request, Status *status) {
+  Message *message = take_pending(*request);
+  if (!message) return succeed(where, MPI_Wait(request, status)), steps;
+  Status unwanted;
+  if (status == MPI_STATUS_IGNORE) status = &unwanted;
+  succeed(where, MPI_Wait(&message->request, status));
+  if (message->is_receive) unpack(message, status);
+  *request = MPI_REQUEST_NULL;
+  free(message->staging);
+  if (message->is_reverse) return before(steps, where, undo_wait, message);
+  free(message);
+  return steps;
+}
+
+#define MESSAGE void *buffer, char *shadow, int count, int type, int peer, int tag
+#define PASSED_ON buffer, shadow, count, type, peer, tag, comm
+
+uint64_t enzyme_MPI_Isend(CALL, MESSAGE, int comm, int *request) {
+  return start(0, where, is_reverse, false, PASSED_ON, request);
+}
+
+uint64_t enzyme_MPI_Irecv(CALL, MESSAGE, int comm, int *request) {
+  return start(0, where, is_reverse, true, PASSED_ON, request);
+}
+
+uint64_t enzyme_MPI_Wait(CALL, int *request, Status *status) { return finish(0, where, request, status); }
+
+uint64_t enzyme_MPI_Waitall(CALL, int count, int *requests, Status *statuses) {
+  uint64_t steps = 0;
+  for (int i = 0; i < count; i++)
+    steps = finish(steps, where, requests + i, statuses == MPI_STATUS_IGNORE ? statuses : statuses + i);
+  return steps;
+}
+
+uint64_t enzyme_MPI_Send(CALL, MESSAGE, int comm) {
+  int request;
+  return finish(start(0, where, is_reverse, false, PASSED_ON, &request), where, &request, MPI_STATUS_IGNORE);
+}
+
+uint64_t enzyme_MPI_Recv(CALL, MESSAGE, int comm, Status *status) {
+  int request;
+  return finish(start(0, where, is_reverse, true, PASSED_ON, &request), where, &request, status);
+}
+
+uint64_t enzyme_MPI_Sendrecv(CALL, MESSAGE, void *room, char *room_shadow, int room_count, int room_type, int source,
+                             int source_tag, int comm, Status *status) {
+  int sending, receiving;
+  uint64_t steps = start(0, where, is_reverse, false, PASSED_ON, &sending);
+  steps = start(steps, where, is_reverse, true, room, room_shadow, room_count, room_type, source, source_tag, comm,
+                &receiving);
+  return finish(finish(steps, where, &sending, MPI_STATUS_IGNORE), where, &receiving, status);
+}
+
+void enzyme_MPI_reverse(uint64_t steps) {
+  for (int i = 0; i < capacity; i++)
+    if (pending[i]) require(false, pending[i]->where, "this request must be waited for in the differentiated function");
+  for (Step *step = (Step *)steps, *next; step; step = next) {
+    step->undo(step->subject);
+    next = step->next;
+    free(step);
+  }
+}

@@ -1,0 +1,25 @@
+/* What can only be refused at run time. The argument says which misuse to commit; one rank talks to itself. */
+
+#include <enzyme.h>
+#include <mpi.h>
+#include <stdlib.h>
+
+static void talk(double *x, MPI_Datatype type, MPI_Op op, int source, int tag, int waits, int sends) {
+  MPI_Request request;
+  MPI_Allreduce(MPI_IN_PLACE, x, 1, MPI_DOUBLE, op, MPI_COMM_WORLD);
+  MPI_Irecv(x + 1, 1, type, source, tag, MPI_COMM_WORLD, &request);
+  if (sends) MPI_Send(x, 1, type, 0, 0, MPI_COMM_WORLD);
+  if (waits) MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+int main(int count, char **words) {
+  int misuse = atoi(words[1]);
+  double x[2] = {1, 2}, dx[2] = {0, 1};
+  MPI_Request request;
+  MPI_Init(&count, &words);
+  if (misuse == 5) MPI_Isend(x, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, &request);
+  __enzyme_autodiff(talk, x, dx, misuse == 1 ? MPI_BYTE : MPI_DOUBLE, misuse == 2 ? MPI_MAX : MPI_SUM, MPI_ANY_SOURCE,
+                    misuse == 3 ? MPI_ANY_TAG : 0, misuse != 4, misuse != 5);
+  MPI_Finalize();
+  return dx[0] != 1 || dx[1] != 0;
+}
