@@ -12,6 +12,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from enzyme_mlir import embed as embed
+    from enzyme_mlir import extend as extend
     from enzyme_mlir.api.checking.trials import Agreement as Agreement
     from enzyme_mlir.api.compiled import Compiled as Compiled
     from enzyme_mlir.api.densities import LogDensity as LogDensity
@@ -57,11 +59,14 @@ _EXPORTS = {
     ],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+_MODULES = ("embed", "extend")
 
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> object:
+    if name in _MODULES:
+        return importlib.import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

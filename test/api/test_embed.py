@@ -1,6 +1,8 @@
 """Differentiation inside the user's own Context, module and PassManager."""
 
 import math
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ import enzyme_mlir as em
 from enzyme_mlir import embed
 from enzyme_mlir.embed import Activity
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 TEXT = """
 func.func @power(%x: f64, %limit: f64) -> f64 {
   %unused = arith.constant 7.0 : f64
@@ -178,6 +181,14 @@ def test_the_other_builders():
         embed.lower(module)
     assert run(module, "tangent", math.pi, 1.0) == math.pi
     assert run(module, "each", np.array([2.0, 3.0])).tolist() == [4, 9]
+
+
+def test_the_users_own_ops_stay_in_the_derivative(own_rules):
+    runpy.run_path(str(EXAMPLES / "toy.py"))
+    module = embed.parse((EXAMPLES / "toy.mlir").read_text(), ir.Context())
+    embed.differentiate(function(module, "neuron"))
+    assert "toy.sigmoid" in str(function(module, "diffeneuron"))
+    assert run(module, "neuron_vjp", 0.0, 1.0, 1.0) == (0.5, 0)
 
 
 def test_bad_requests_build_nothing(module):

@@ -31,6 +31,17 @@ func.func @asks(%x: f64, %dx: f64) -> f64 {
   %dy = enzyme.fwddiff @g(%x, %dx) {activity = [#enzyme<activity enzyme_dup>],
                                     ret_activity = [#enzyme<activity enzyme_dupnoneed>]} : (f64, f64) -> f64
   return %dy : f64
+}
+func.func @splits(%x: f64, %dy: f64) -> f64 {
+  %tape = enzyme.autodiff_split_mode.primal @g(%x) {activity = [#enzyme<activity enzyme_active>],
+      ret_activity = [#enzyme<activity enzyme_activenoneed>]} : (f64) -> !enzyme.Tape
+  %dx = enzyme.autodiff_split_mode.reverse @g(%dy, %tape) {activity = [#enzyme<activity enzyme_active>],
+      ret_activity = [#enzyme<activity enzyme_activenoneed>]} : (f64, !enzyme.Tape) -> f64
+  return %dx : f64
+}
+func.func @batches(%x: tensor<1xf64>) -> tensor<1xf64> {
+  %y = enzyme.batch @g(%x) {batch_shape = array<i64: 1>} : (tensor<1xf64>) -> tensor<1xf64>
+  return %y : tensor<1xf64>
 }"""
 DIALECT = """
 irdl.dialect @mine {
@@ -70,10 +81,12 @@ def test_a_rule_for_an_external_function_may_call_another(own_rules):
     assert caught.value.position.file == __file__
 
 
-def test_a_rule_may_call_a_function_that_nothing_else_does(own_rules):
+def test_a_rule_holds_for_every_kind_of_request_and_may_call_what_nothing_else_does(own_rules):
     own_rules.elementwise("@g", lambda d, x, out: 2 * d * own_rules.function("@slope")(x))
-    program = em.parse(CALLS)
-    assert program.grad("f")(0.5) == program.function("asks")(0.5, 1.0) == pytest.approx(2 * math.cos(0.5))
+    program = em.parse(CALLS, tuned=False)
+    slopes = [program.function(name)(0.5, 1.0) for name in ("asks", "splits")]
+    slopes += [program.grad("f")(0.5), *program.grad("batches")(np.array([0.5]))]
+    assert slopes == pytest.approx([2 * math.cos(0.5)] * 4)
 
 
 def test_an_op_with_only_a_lowering_is_differentiated_through_it(own_rules):
@@ -118,6 +131,48 @@ def test_handlers_for_a_function_that_writes_memory(own_rules, is_right):
     else:
         with pytest.raises(em.CheckError, match="the custom reverse rule for the call of 'put' is wrong"):
             em.parse(program).check("put", 2.0, np.ones(()))
+
+
+def test_a_handler_saves_a_cell_that_its_op_overwrites_in_a_loop(own_rules):
+    program = em.parse("""
+    func.func private @square(%cell: memref<f64>) {
+      %x = memref.load %cell[] : memref<f64>
+      %y = arith.mulf %x, %x : f64
+      memref.store %y, %cell[] : memref<f64>
+      return
+    }
+    func.func @f(%cell: memref<f64>) {
+      affine.for %i = 0 to 3 {
+        func.call @square(%cell) : (memref<f64>) -> ()
+      }
+      return
+    }""")
+    own_rules.describes("@square")(lambda op, facts: facts.copies(op.operands[0], op.operands[0]))
+
+    @own_rules.augment("@square")
+    def augment(op, sweep):
+        sweep.notes[op] = memref.load(sweep.primal(op.operands[0]), [])
+        sweep.copy(op)
+
+    @own_rules.reverse("@square")
+    def reverse(op, sweep):
+        shadow, x = sweep.shadow(op.operands[0]), sweep.recall(sweep.first.notes[op])
+        memref.store(arith.mulf(memref.load(shadow, []), arith.addf(x, x)), shadow, [])
+
+    assert program.grad("f")(np.array(2.0)) == 8 * 2**7
+    assert "note: forward mode was left out" in str(program.check("f", np.array(1.1)))
+
+
+def test_a_rule_is_tested_with_a_signature_and_attributes(own_rules):
+    own_rules.add_dialect(DIALECT)
+
+    def scaled(op, value):
+        return arith.mulf(value, arith.ConstantOp(value.type, op.attributes["by"]))
+
+    own_rules.lowers("mine.scale")(lambda op, symbols: scaled(op, op.operands[0]))
+    own_rules.linear("mine.scale", lambda op, d, sweep: [scaled(op, d)])
+    agreement = own_rules.check_rule("mine.scale", 1.0, signature="(f32) -> f32", attributes={"by": "2.5 : f32"})
+    assert str(agreement).splitlines()[2].split()[1:3] == ["2.5", "2.5"]
 
 
 def test_mistakes_in_rules_are_explained(own_rules):

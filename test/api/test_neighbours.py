@@ -39,10 +39,10 @@ func.func @waves(%x: memref<?xf64>, %n: index, %y: memref<?xf64>) {
   }
   return
 }
-func.func @mixed(%x: tensor<?xf64>, %z: complex<f64>, %i: index) -> (tensor<?xf64>, index, complex<f64>) {
+func.func @mixed(%x: tensor<?xf64>, %z: complex<f64>, %i: index) -> (tensor<?xf64>, complex<f64>, index) {
   %y = math.tanh %x : tensor<?xf64>
   %w = complex.exp %z : complex<f64>
-  return %y, %i, %w : tensor<?xf64>, index, complex<f64>
+  return %y, %w, %i : tensor<?xf64>, complex<f64>, index
 }"""
 X = np.array([-1.2, 1.0, 0.4])
 
@@ -69,6 +69,7 @@ def test_scipy_minimises_with_our_derivatives(program, method):
     assert (result.get("nhev", 0) > 0) == (method not in (None, "Powell"))
 
 
+@pytest.mark.filterwarnings("ignore:`torch.jit.script` is deprecated")
 def test_torch_gradcheck(program):
     import torch
 
@@ -118,11 +119,11 @@ def test_jax_buffers_integers_and_complex_numbers(program, jax):
     waves, mixed = em.to_jax(program, "waves"), em.to_jax(program, "mixed", result_shapes=lambda x, z, i: [x, (), ()])
 
     def loss(waves, mixed, x, z):
-        y, i, w = mixed(waves(x, 3, x), z, 4)
+        y, w, i = mixed(waves(x, 3, x), z, 4)
         return (y.sum() * i * w * (1 + 2j)).real
 
     jnp = jax.numpy
-    twins = (lambda x, n, y: jnp.sin(x) * y, lambda x, z, i: (jnp.tanh(x), i, jnp.exp(z)))
+    twins = (lambda x, n, y: jnp.sin(x) * y, lambda x, z, i: (jnp.tanh(x), jnp.exp(z), i))
     ours, theirs = (
         jax.jit(jax.grad(loss, (2, 3)), static_argnums=(0, 1))(*f, X, 0.3 + 1j) for f in [(waves, mixed), twins]
     )

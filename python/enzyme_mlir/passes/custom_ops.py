@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
 from mlir import ir
 
 from enzyme_mlir.interfaces.registry import MODELS
+from enzyme_mlir.prepare.callgraph import named_by
 from enzyme_mlir.prepare.lowerings import lower_ops
 from enzyme_mlir.support import build
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import USERS_NAME, Symbols, has_body, name_of
-from enzyme_mlir.support.traversal import body_of, ops_in, walk
+from enzyme_mlir.support.traversal import body_of, find, ops_in, walk
 
 
 def lower_custom_ops(module: ir.Operation) -> None:
@@ -21,11 +25,13 @@ def lower_custom_ops(module: ir.Operation) -> None:
 
 
 def caller_with_rule(symbols: Symbols, name: str) -> ir.Operation | None:
-    """A rule is for calls. If the function has one, gives a new function that only calls it, to differentiate instead."""
+    """A rule is for calls. If the function has one, gives a new function that calls it, to differentiate instead."""
     model = MODELS.get(f"@{name}")
     if model is None or model.origin is None or model.describe is None:
         return None
     function = symbols.get(name)
+    if function.name != "func.func":
+        return None
     type_ = function.attributes["function_type"].value
     with function.location:
         caller = symbols.add_function(f"{name}_by_rule", type_.inputs, type_.results)
@@ -35,10 +41,30 @@ def caller_with_rule(symbols: Symbols, name: str) -> ir.Operation | None:
     return caller
 
 
+@contextmanager
+def routed_through_rules(module: ir.Operation, requests: Iterable[str]) -> Iterator[None]:
+    """While these ops are lowered, each that names a function with a rule names its caller instead."""
+    symbols = Symbols(module)
+    callers: dict[str, str] = {}
+    holders = [op for op in ops_in(body_of(module)) if op.name != "builtin.module"] if _has_user_rules() else []
+    for op in [op for holder in holders for op in find(holder, *requests)]:
+        name = op.attributes["fn"].value
+        if name not in callers and (caller := caller_with_rule(symbols, name)) is not None:
+            callers[name] = name_of(caller)
+        op.attributes["fn"] = ir.FlatSymbolRefAttr.get(callers.get(name, name))
+    yield
+    for name in callers.values():
+        if name not in named_by(module):
+            Symbols(module).get(name).erase()
+
+
+def _has_user_rules() -> bool:
+    return any(model.origin for model in MODELS.values())
+
+
 def drop_unused_symbols(module: ir.Operation) -> None:
     """As `symbol-dce`. But a user's rule may yet call any function, so with such rules the plain functions stay."""
-    has_user_rules = any(model.origin for model in MODELS.values())
-    spared = [op for op in ops_in(body_of(module)) if has_user_rules and _is_plain_and_private(op)]
+    spared = [op for op in ops_in(body_of(module)) if _is_plain_and_private(op)] if _has_user_rules() else []
     names = [name_of(function) for function in spared]
     for function in spared:
         del function.attributes["sym_visibility"]

@@ -6,7 +6,6 @@ since what we emit is valid input.
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable, Mapping
 
 from mlir import ir
@@ -18,7 +17,7 @@ from enzyme_mlir.batch.batcher import Batcher
 from enzyme_mlir.batch.jacobian import build_jacobian
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.passes import split_mode
-from enzyme_mlir.passes.custom_ops import caller_with_rule
+from enzyme_mlir.passes.custom_ops import routed_through_rules
 from enzyme_mlir.passes.pipeline import run_pipeline
 from enzyme_mlir.passes.regions import outline_regions
 from enzyme_mlir.prepare.binding import bind_operands
@@ -39,8 +38,6 @@ Lowering = Callable[[ir.Operation, Batcher], list[ir.Value]]
 def _call_derivative(op: ir.Operation, batcher: Batcher) -> list[ir.Value]:
     derivatives = batcher.derivatives
     request, operands = bind_operands(Request.of(op), list(op.operands), derivatives.symbols, derivatives.program)
-    if (caller := caller_with_rule(derivatives.symbols, request.function)) is not None:
-        request = dataclasses.replace(request, function=name_of(caller))
     return batcher.call_derivative(request, operands)
 
 
@@ -68,14 +65,15 @@ def differentiate(module: ir.Operation, options: Options) -> list[Decision]:
     for inner in ops_in(body_of(module)):
         if inner.name == "builtin.module":
             decisions += differentiate(inner, options)
-    with raised_requests(module):
+    with routed_through_rules(module, LOWERINGS), raised_requests(module):
         return decisions + _lower_requests(module, options, LOWERINGS)
 
 
 def lower_batches(module: ir.Operation) -> None:
     """`--enzyme-batch`, which leaves every other request."""
     for table in find(module, "builtin.module"):
-        _lower_requests(table, Options(), {"enzyme.batch": LOWERINGS["enzyme.batch"]})
+        with routed_through_rules(table, ["enzyme.batch"]):
+            _lower_requests(table, Options(), {"enzyme.batch": LOWERINGS["enzyme.batch"]})
 
 
 def _lower_in(holder: ir.Operation, batcher: Batcher, lowerings: Mapping[str, Lowering]) -> None:

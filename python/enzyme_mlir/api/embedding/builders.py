@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import TypeAlias
 
 from mlir import ir
 
@@ -15,7 +16,7 @@ from enzyme_mlir.passes.extensions import load_installed
 from enzyme_mlir.support.errors import ArgumentError, InputError, from_mlir
 from enzyme_mlir.support.symbols import name_of
 
-Function = ir.OpView | ir.Operation
+Function: TypeAlias = ir.OpView | ir.Operation
 """A `func.FuncOp`."""
 
 
@@ -40,7 +41,7 @@ def autodiff(
     loc: ir.Location | None = None,
     ip: ir.InsertionPoint | None = None,
 ) -> list[ir.Value]:
-    """Reverse mode: (each argument, then its shadow; the results' adjoints) -> (the results; the arguments' adjoints)."""
+    """Reverse mode: (each argument, then its shadow; the results' adjoints) -> (the results; the gradients)."""
     with _building(loc, ip):
         arguments, results = activities(activity), activities(ret_activity)
         request = Request(name_of(as_function(function)), True, arguments, results, width, strong_zero, atomic_add)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, TypedDict, Unpack
+from typing import Literal, TypeAlias, TypedDict, Unpack
 
 from mlir import ir
 
@@ -27,7 +27,7 @@ from enzyme_mlir.support.errors import ArgumentError, InputError
 from enzyme_mlir.support.symbols import Symbols, has_body, name_of
 from enzyme_mlir.support.traversal import body_of, ops_in, walk
 
-Module = ir.Module | ir.OpView | ir.Operation
+Module: TypeAlias = ir.Module | ir.OpView | ir.Operation
 
 
 class Settings(TypedDict, total=False):

@@ -1,4 +1,4 @@
-"""A program's functions, in the forms that SciPy, PyTorch and JAX take. Each of those is imported only when asked for."""
+"""A program's functions, in the forms that SciPy, PyTorch and JAX take. Each is imported only when asked for."""
 
 from __future__ import annotations
 

@@ -1,0 +1,71 @@
+"""Runs the snippets of the README and the manual, page by page, in a stand-in for the root of the repository.
+
+- The `python` blocks of a page run in order, in one namespace.
+- In an `sh` block, each line that starts with a command of ours or runs an example must succeed, unless its comment
+  starts with "fails".
+- A block whose first line is a comment with just a file's name, such as `// model.mlir`, is written to that file.
+"""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from enzyme_mlir.cli import main, opt
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+FILE_NAME = re.compile(r"(?://|#) ([\w-]+\.\w+)\n")
+COMMAND = re.compile(r"(?:\$ )?(?:tools/run |tools/)?((?:enzyme-[\w+]+ |python examples/).*?)(?: +# (.*))?")
+IN_PROCESS = {"enzyme-mlir": main.run, "enzyme-opt": opt.run}
+
+
+def blocks_of(page):
+    text = page.read_text()
+    return [(found[1], found[2], text.count("\n", 0, found.start(2))) for found in BLOCK.finditer(text)]
+
+
+def status_of(command):
+    name, *arguments = shlex.split(command)
+    if name in IN_PROCESS and not re.search(r" [|<>&]", command):
+        return IN_PROCESS[name](arguments)
+    path = os.pathsep.join([str(Path(sys.executable).parent), str(ROOT / "tools"), os.environ["PATH"]])
+    shell = ["bash", "-o", "pipefail", "-c", command]
+    return subprocess.run(shell, env=os.environ | {"PATH": path}, stdin=subprocess.DEVNULL, check=False).returncode
+
+
+def commands_in(code):
+    return filter(None, map(COMMAND.fullmatch, code.replace("\\\n", " ").splitlines()))
+
+
+def has_snippets(page):
+    return any(kind == "python" or (kind == "sh" and any(commands_in(code))) for kind, code, _ in blocks_of(page))
+
+
+@pytest.mark.parametrize("page", [*filter(has_snippets, PAGES)], ids=lambda page: page.name)
+def test_snippets(page, own_rules, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for folder in ("benchmarks", "test"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "__main__"}
+    for kind, code, lines_before in blocks_of(page):
+        if name := FILE_NAME.match(code):
+            Path(name[1]).write_text(code)
+        elif kind == "python":
+            exec(compile("\n" * lines_before + code, page, "exec"), namespace)
+        elif kind == "sh":
+            for command, comment in (found.groups("") for found in commands_in(code)):
+                assert status_of(command) == comment.startswith("fails"), command
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^):#]+)[#)]", BLOCK.sub("", page.read_text()))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
