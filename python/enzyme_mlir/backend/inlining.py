@@ -19,6 +19,8 @@ def inline(module: ir.Operation) -> None:
     functions = {name_of(op): op for op in ops_in(body_of(module)) if op.name == "func.func"}
     sizes, callees = {}, {}
     for name, function in functions.items():
+        if "no_inline" in function.attributes:  # Lowering drops it, and LLVM would inline the function after all.
+            function.attributes["passthrough"] = ir.ArrayAttr.get([ir.StringAttr.get("noinline")])
         ops = walk(function)
         sizes[name] = len(ops)
         callees[name] = [op.attributes["callee"].value for op in ops if op.name == "func.call"]
