@@ -145,6 +145,14 @@ func.func @prints(%h: f16, %from: memref<2xi64>, %to: memref<2xi64>) {
   return
 }
 
+func.func @composites(%x: memref<?xf64>, %rows: index, %columns: index, %t: tensor<3xf64>) -> tensor<2xf64> {
+  %grid = memref.expand_shape %x [[0, 1]] output_shape [%rows, %columns] : memref<?xf64> into memref<?x?xf64>
+  linalg.softmax dimension(1) ins(%grid : memref<?x?xf64>) outs(%grid : memref<?x?xf64>)
+  %where = arith.constant dense<[[2], [0]]> : tensor<2x1xindex>
+  %picked = tensor.gather %t[%where] gather_dims([0]) : (tensor<3xf64>, tensor<2x1xindex>) -> tensor<2xf64>
+  return %picked : tensor<2xf64>
+}
+
 func.func @rounding(%a: f64, %b: f64, %c: f64) -> f64 {
   %product = arith.mulf %a, %b : f64
   %sum = arith.addf %product, %c : f64
@@ -223,6 +231,12 @@ def test_tensors_are_values(program):
 def test_tensors_through_branches(program):
     assert program.function("tensor_branches")(np.ones(2), 3).tolist() == [8, 8]
     assert program.jacobian("tensor_branches", mode="reverse")(np.ones(2), 3).tolist() == [[8, 0], [0, 8]]
+
+
+def test_ops_that_mlir_cannot_lower(program):
+    x = np.log([1, 1, 2, 1, 3, 4])
+    assert program.function("composites")(x, 2, 3, np.array([5.0, 6.0, 7.0])).tolist() == [7, 5]
+    np.testing.assert_allclose(x, [1 / 4, 1 / 4, 2 / 4, 1 / 8, 3 / 8, 4 / 8])
 
 
 def test_printing(program, capfd):

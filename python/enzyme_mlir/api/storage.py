@@ -109,20 +109,7 @@ class Storage:
             reach = build.integer("addi", reach, build.integer("muli", last, strides[axis]))
         length = build.integer("addi", reach, offset)
         block = self.own(values.new_buffer([build.DYNAMIC], type_.element_type, [length]))
-        dynamic = (
-            [build.index(0)] * is_dynamic(static_offset),
-            build.dynamic_sizes(argument),
-            [strides[axis] for axis in range(type_.rank) if is_dynamic(static_strides[axis])],
-        )
-        return build.value(
-            "memref.reinterpret_cast",
-            [block, *(operand for operands in dynamic for operand in operands)],
-            type_,
-            operandSegmentSizes=build.segments(1, *map(len, dynamic)),
-            static_offsets=ir.DenseI64ArrayAttr.get([static_offset]),
-            static_sizes=ir.DenseI64ArrayAttr.get(type_.shape),
-            static_strides=ir.DenseI64ArrayAttr.get(static_strides),
-        )
+        return build.reinterpret(block, type_, build.index(0), extents, [strides[axis] for axis in sorted(strides)])
 
     def _allocate_together(self, group: tuple[int, ...]) -> dict[int, ir.Value]:
         members = [self._arguments[position] for position in group]

@@ -53,12 +53,10 @@ def _is_contraction(op: ir.Operation) -> bool:
 
 class _Operand:
     def __init__(self, buffer: ir.Value, loops: list[int | None]) -> None:
-        self.buffer, rank = buffer, buffer.type.rank
-        base = ir.MemRefType.get([], buffer.type.element_type)
-        metadata = build.op("memref.extract_strided_metadata", [buffer], [base, *[ir.IndexType.get()] * (1 + 2 * rank)])
-        _, self.offset, *numbers = metadata.results
-        self.sizes = dict(zip(loops, numbers[:rank], strict=True))
-        self.strides = dict(zip(loops, numbers[rank:], strict=True))
+        self.buffer = buffer
+        self.offset, sizes, strides = build.layout_of(buffer)
+        self.sizes = dict(zip(loops, sizes, strict=True))
+        self.strides = dict(zip(loops, strides, strict=True))
 
     def is_major(self, outer: int, inner: int) -> ir.Value:
         is_dense = build.compare("eq", self.strides[inner], 1)
@@ -77,16 +75,11 @@ class _Operand:
         for loop, counter in counters.items():
             if loop in self.strides:
                 offset = build.integer("addi", offset, build.integer("muli", counter, self.strides[loop]))
-        layout = ir.StridedLayoutAttr.get(build.DYNAMIC, unknown)
-        return build.value(
-            "memref.reinterpret_cast",
-            [self.buffer, offset, *(table[loop] for table in (self.sizes, self.strides) for loop in loops)],
-            ir.MemRefType.get(unknown, self.buffer.type.element_type, layout),
-            operandSegmentSizes=build.segments(1, 1, len(loops), len(loops)),
-            static_offsets=ir.DenseI64ArrayAttr.get([build.DYNAMIC]),
-            static_sizes=ir.DenseI64ArrayAttr.get(unknown),
-            static_strides=ir.DenseI64ArrayAttr.get(unknown),
+        type_ = ir.MemRefType.get(
+            unknown, self.buffer.type.element_type, ir.StridedLayoutAttr.get(build.DYNAMIC, unknown)
         )
+        sizes, strides = ([table[loop] for loop in loops] for table in (self.sizes, self.strides))
+        return build.reinterpret(self.buffer, type_, offset, sizes, strides)
 
 
 def _innermost(first: list[int | None], second: list[int | None], absent: list[int | None]) -> int | None:

@@ -9,7 +9,7 @@ from mlir import ir
 from enzyme_mlir.backend.writer import string_constant
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import EnzymeError, SourcePosition, position_of
-from enzyme_mlir.support.traversal import body_of, walk
+from enzyme_mlir.support.traversal import body_of, find
 
 _KIND = "failure"
 
@@ -34,9 +34,7 @@ def lower_assertions(module: ir.Operation) -> tuple[list[Failure], str]:
     """Returns the ways in which the module can fail, and the LLVM IR of the functions that it now calls."""
     checks: dict[Failure, ir.Operation] = {}
     source = ["declare void @enzyme.fail(ptr) noreturn cold"]
-    for op in walk(module):
-        if op.name != "cf.assert":
-            continue
+    for op in find(module, "cf.assert"):
         kind = op.attributes[_KIND].value if _KIND in op.attributes else "assertion"
         failure = Failure(kind, position_of(op.location), op.attributes["msg"].value_bytes.decode(errors="replace"))
         with op.location:

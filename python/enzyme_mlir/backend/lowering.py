@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from mlir import ir
 from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir  # `mlir.dialects.llvm` takes 0.2 s to import.
 
-from enzyme_mlir.backend import llvm, masks, memory, structured, traps
+from enzyme_mlir.backend import llvm, masks, memory, restating, structured, traps
 from enzyme_mlir.backend.blas import adapters, call_blas
 from enzyme_mlir.backend.failures import Failure, lower_assertions
 from enzyme_mlir.backend.inlining import inline
@@ -55,8 +55,10 @@ def optimise(
     """The first half, which leaves stock MLIR on buffers. The caller of `entry` owns the buffers that it returns."""
     run_passes(module, "symbol-dce,expand-realloc")
     inline(module)
+    restating.restate_composites(module)
     structured.generalise(module)
     bufferize(module, fuse=settings.tuned)
+    restating.restate_expansions(module)
     if settings.blas is not None and settings.tuned and not settings.strict:
         call_blas(module)
     run_passes(module, "canonicalize,convert-linalg-to-loops")

@@ -10,7 +10,7 @@ from enzyme_mlir.backend import failures
 from enzyme_mlir.backend.abi import has_identity_layout
 from enzyme_mlir.support import build, cloning
 from enzyme_mlir.support.errors import CompilationError
-from enzyme_mlir.support.traversal import ancestors, blocks_in, body_of, defining_op, ops_in, terminator_of, walk
+from enzyme_mlir.support.traversal import ancestors, blocks_in, body_of, defining_op, find, ops_in, terminator_of, walk
 
 ALIGNMENT = 64
 """What the run-time system's allocator gives every block."""
@@ -28,11 +28,10 @@ def copy_cells(source: ir.Value, target: ir.Value) -> None:
 
 def expand_copies(module: ir.Operation) -> None:
     """Loops can be vectorised and fused, and need no library for a strided copy."""
-    for op in walk(module):
-        if op.name == "memref.copy":
-            with ir.InsertionPoint(op), op.location:
-                copy_cells(*(_ranked(buffer, op) for buffer in op.operands))
-            op.erase()
+    for op in find(module, "memref.copy"):
+        with ir.InsertionPoint(op), op.location:
+            copy_cells(*(_ranked(buffer, op) for buffer in op.operands))
+        op.erase()
 
 
 def _ranked(buffer: ir.Value, copy: ir.Operation) -> ir.Value:
@@ -48,9 +47,7 @@ def _ranked(buffer: ir.Value, copy: ir.Operation) -> ir.Value:
 def widen_narrow_cells(module: ir.Operation) -> None:
     """This build of MLIR aborts on lowering a load or a store of an `i1`. Such a cell is a byte, so use it as one."""
     byte = ir.IntegerType.get_signless(8)
-    for op in walk(module):
-        if op.name not in ("memref.load", "memref.store"):
-            continue
+    for op in find(module, "memref.load", "memref.store"):
         stored = list(op.operands)[: op.name == "memref.store"]
         buffer, *indices = list(op.operands)[len(stored) :]
         element = buffer.type.element_type
@@ -89,9 +86,7 @@ def own_results(entry: ir.Operation) -> None:
 def place_allocas(module: ir.Operation) -> None:
     """Small allocas move to their function's entry, where a loop cannot repeat them; the others move to the heap."""
     frames: Counter[ir.Operation] = Counter()
-    for op in walk(module):
-        if op.name != "memref.alloca":
-            continue
+    for op in find(module, "memref.alloca"):
         function = next((each for each in ancestors(op) if each.name in _FUNCTIONS), None)
         if function is None:
             continue
@@ -170,9 +165,7 @@ def _static_bytes(type_: ir.ShapedType) -> int | None:
 def guard_allocations(module: ir.Operation) -> None:
     """A size that wraps around must fail like any that is too large. Floats count it, for they do not wrap."""
     real, integer = ir.F64Type.get(), ir.IntegerType.get_signless(64)
-    for op in walk(module):
-        if op.name != "memref.alloc":
-            continue
+    for op in find(module, "memref.alloc"):
         # Aligning by hand would hide from LLVM that the buffer is the fresh allocation.
         if "alignment" in op.attributes and op.attributes["alignment"].value <= ALIGNMENT:
             del op.attributes["alignment"]

@@ -7,33 +7,11 @@ from mlir import ir
 from enzyme_mlir.backend.failures import require
 from enzyme_mlir.support import build
 from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.traversal import body_of, ops_in, walk
-
-_DECOMPOSE = """
-module attributes {transform.with_named_sequence} {
-  transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
-    %softmax = transform.structured.match ops{["linalg.softmax"]} in %root : (!transform.any_op) -> !transform.any_op
-    transform.structured.decompose_interface %softmax : (!transform.any_op) -> !transform.any_op
-    %pack = transform.structured.match ops{["linalg.pack"]} in %root
-        : (!transform.any_op) -> !transform.op<"linalg.pack">
-    transform.structured.lower_pack %pack : (!transform.op<"linalg.pack">)
-        -> (!transform.op<"tensor.pad">, !transform.op<"tensor.expand_shape">, !transform.op<"linalg.transpose">)
-    %unpack = transform.structured.match ops{["linalg.unpack"]} in %root
-        : (!transform.any_op) -> !transform.op<"linalg.unpack">
-    transform.structured.lower_unpack %unpack : (!transform.op<"linalg.unpack">)
-        -> (!transform.op<"tensor.empty">, !transform.op<"linalg.transpose">,
-            !transform.op<"tensor.collapse_shape">, !transform.op<"tensor.extract_slice">)
-    transform.yield
-  }
-}"""
+from enzyme_mlir.support.traversal import body_of, find
 
 
 def generalise(module: ir.Operation) -> None:
     """Leave `linalg.generic` as the only structured op, with its shapes checked where they are dynamic."""
-    if any(op.name in ("linalg.softmax", "linalg.pack", "linalg.unpack") for op in walk(module)):
-        body_of(module).append(ir.Operation.parse(_DECOMPOSE))
-        run_passes(module, "transform-interpreter")
-        ops_in(body_of(module))[-1].erase()
     run_passes(module, "convert-elementwise-to-linalg,convert-tensor-to-linalg,linalg-generalize-named-ops")
     for op in generics(module):
         with ir.InsertionPoint(op), op.location:
@@ -41,7 +19,7 @@ def generalise(module: ir.Operation) -> None:
 
 
 def generics(module: ir.Operation) -> list[ir.Operation]:
-    return [op for op in walk(module) if op.name == "linalg.generic"]
+    return find(module, "linalg.generic")
 
 
 def loops_of(op: ir.Operation) -> list[list[int | None]]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.backend import structured
+from enzyme_mlir.passes.carried_tensors import separate_carried_tensors
 from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.traversal import ancestors, blocks_in, body_of, defining_op, has_uses, users_of, walk
+from enzyme_mlir.tape.blanks import replace_poison_tensors
 
 _BUFFERIZE = (
     "empty-tensor-to-alloc-tensor,one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
@@ -23,11 +24,12 @@ def bufferize(module: ir.Operation, *, fuse: bool) -> None:
     if not _has_tensors(module):
         return
     run_passes(module, "lift-cf-to-scf,lower-affine,canonicalize,cse")
-    _replace_poison(module)
+    replace_poison_tensors(module)
     if fuse:
         _fuse(module)
         _choose_destinations(module)
         run_passes(module, "canonicalize,eliminate-empty-tensors")
+    separate_carried_tensors(module)
     for op in walk(module):
         if op.name == "memref.dealloc" or (op.name == "memref.alloc" and not _is_handed_over(op)):
             op.attributes["bufferization.manual_deallocation"] = ir.UnitAttr.get()
@@ -72,16 +74,6 @@ def _has_tensors(module: ir.Operation) -> bool:
         if any(isinstance(type_, ir.RankedTensorType | ir.UnrankedTensorType) for type_ in types):
             return True
     return False
-
-
-def _replace_poison(module: ir.Operation) -> None:
-    """Lifting branches makes poison tensors, which bufferization does not know. Any tensor will do for one."""
-    for op in walk(module):
-        if op.name == "ub.poison" and isinstance(type_ := op.result.type, ir.RankedTensorType):
-            with ir.InsertionPoint(op), op.location:
-                # A size that MLIR could fold would become static, and then spread to the loop that carries the tensor.
-                zero = build.integer("shrui", build.value("index.sizeof", [], ir.IndexType.get()), 8)
-                replace(op, [build.value("tensor.empty", [zero] * type_.shape.count(build.DYNAMIC), type_)])
 
 
 def _fuse(module: ir.Operation) -> None:

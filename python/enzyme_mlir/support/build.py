@@ -225,3 +225,29 @@ def affine_index(formulas: ir.AffineMap, axis: int, operands: Sequence[ir.Value]
 def copy_tensor(tensor: ir.Value) -> ir.Value:
     """The same value, which bufferization will keep in memory of its own."""
     return value("bufferization.alloc_tensor", [tensor], tensor.type, operandSegmentSizes=segments(0, 1, 0))
+
+
+def layout_of(buffer: ir.Value) -> tuple[ir.Value, list[ir.Value], list[ir.Value]]:
+    """The offset, sizes and strides of a strided memref."""
+    type_, rank = buffer.type, buffer.type.rank
+    base = ir.MemRefType.get([], type_.element_type, memory_space=type_.memory_space)
+    results = [base, *[ir.IndexType.get()] * (1 + 2 * rank)]
+    _, offset, *numbers = op("memref.extract_strided_metadata", [buffer], results).results
+    return offset, numbers[:rank], numbers[rank:]
+
+
+def reinterpret(
+    buffer: ir.Value, type_: ir.Type, offset: ir.Value, sizes: Sequence[ir.Value], strides: Sequence[ir.Value]
+) -> ir.Value:
+    """A view of `type_`. Of the numbers given, only those that the type leaves dynamic are used."""
+    static_strides, static_offset = type_.get_strides_and_offset()
+    static = {"static_offsets": [static_offset], "static_sizes": type_.shape, "static_strides": static_strides}
+    dynamic = [
+        [number for number, known in zip(numbers, knowns, strict=True) if known == DYNAMIC]
+        for numbers, knowns in zip(([offset], sizes, strides), static.values(), strict=True)
+    ]
+    attributes = {name: ir.DenseI64ArrayAttr.get(knowns) for name, knowns in static.items()}
+    operands = [buffer, *(number for numbers in dynamic for number in numbers)]
+    return value(
+        "memref.reinterpret_cast", operands, type_, operandSegmentSizes=segments(1, *map(len, dynamic)), **attributes
+    )

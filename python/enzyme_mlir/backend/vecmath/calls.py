@@ -20,7 +20,7 @@ from enzyme_mlir.prepare.llvm.data import call_library
 from enzyme_mlir.support import build, cloning
 from enzyme_mlir.support.errors import CompilationError
 from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import ancestors, body_of, constant_of, defining_op, walk
+from enzyme_mlir.support.traversal import ancestors, body_of, constant_of, defining_op, find
 
 _OURS: dict[str, Callable[..., Real]] = {
     "exp": lambda x, library: functions.exp(x),
@@ -59,17 +59,15 @@ class _Routine:
 
 def replace_math(module: ir.Operation, *, inline: bool) -> str:
     """Returns the LLVM IR that defines what the module now calls."""
-    for op in walk(module):
-        if op.name == "math.sincos":
-            with ir.InsertionPoint(op), op.location:
-                (x,) = op.operands
-                cloning.replace(op, [build.value(f"math.{name}", [x], x.type) for name in ("sin", "cos")])
+    for op in find(module, "math.sincos"):
+        with ir.InsertionPoint(op), op.location:
+            (x,) = op.operands
+            cloning.replace(op, [build.value(f"math.{name}", [x], x.type) for name in ("sin", "cos")])
     uses: Counter[_Routine] = Counter()
-    for op in walk(module):
-        if op.name in _FUNCTION_OF:
-            with ir.InsertionPoint(op), op.location:
-                power = _small_power(op) if inline else None
-                cloning.replace(op, [power if power is not None else _call(module, op, inline, uses)])
+    for op in find(module, *_FUNCTION_OF):
+        with ir.InsertionPoint(op), op.location:
+            power = _small_power(op) if inline else None
+            cloning.replace(op, [power if power is not None else _call(module, op, inline, uses)])
     libraries = dict.fromkeys(replace(routine, kind="library") for routine in uses)
     scalars = dict.fromkeys(replace(routine, lanes=0) for routine in libraries)
     return "\n".join(

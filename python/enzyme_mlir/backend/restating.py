@@ -1,0 +1,55 @@
+"""Stock ops that MLIR cannot lower, or aborts on, restated in ops that it can."""
+
+from __future__ import annotations
+
+import importlib
+
+from mlir import ir
+
+from enzyme_mlir.backend.abi import is_strided
+from enzyme_mlir.interfaces.registry import model_of
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.support.traversal import find
+
+_COMPOSITES = (
+    *("linalg.softmax", "linalg.pack", "linalg.unpack", "tensor.gather", "tensor.scatter"),
+    *("vector.scan", "vector.contract", "bufferization.dealloc"),
+)
+
+
+def restate_composites(module: ir.Operation) -> None:
+    """The derivative rules already say what each of these means."""
+    composites = [op for op in find(module, *_COMPOSITES) if not _is_plain_contraction(op)]
+    if composites:
+        importlib.import_module("enzyme_mlir.rules")
+    for op in reversed(composites):
+        if rewrite := model_of(op).rewrite:
+            with ir.InsertionPoint(op), op.location:
+                rewrite(op, Symbols(module))
+    for op in find(module, "enzyme.ignore_derivatives"):
+        replace(op, list(op.operands))
+
+
+def _is_plain_contraction(op: ir.Operation) -> bool:
+    return op.name == "vector.contract" and str(op.attributes["kind"]) == "#vector.kind<add>"
+
+
+def restate_expansions(module: ir.Operation) -> None:
+    """MLIR works out the sizes of an `expand_shape` by division, and aborts if an axis splits into two dynamic ones."""
+    for op in find(module, "memref.expand_shape"):
+        (source, *dynamic), type_ = op.operands, op.result.type
+        groups = [[axis.value for axis in group] for group in op.attributes["reassociation"]]
+        if not is_strided(type_) or all(sum(map(type_.is_dynamic_dim, group)) < 2 for group in groups):
+            continue
+        with ir.InsertionPoint(op), op.location:
+            given = iter(dynamic)
+            shape = op.attributes["static_output_shape"]
+            sizes = [next(given) if size == build.DYNAMIC else build.index(size) for size in shape]
+            offset, _, source_strides = build.layout_of(source)
+            strides = {}
+            for group, stride in zip(groups, source_strides, strict=True):
+                for axis in reversed(group):
+                    strides[axis], stride = stride, build.integer("muli", stride, sizes[axis])
+            replace(op, [build.reinterpret(source, type_, offset, sizes, [strides[axis] for axis in sorted(strides)])])
