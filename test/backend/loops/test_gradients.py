@@ -65,6 +65,17 @@ def diffusion(start: Vector, k: Vector, n: int):
     return s
 
 
+def sums_in_memory(a: Matrix, x: Vector):
+    y, s = empty(len(x)), 0.0
+    for i in range(len(x)):
+        y[i] = 0.0
+        for j in range(len(x)):
+            y[i] += a[i, j] * x[j]
+    for i in range(len(x)):
+        s += y[i] * y[i]
+    return s
+
+
 def gradients(function):
     text = translate(inspect.getsource(function), distinct=False)
     wrt = tuple(position for position, kind in enumerate(function.__annotations__.values()) if kind != "int")
@@ -76,7 +87,7 @@ def assert_same(tuned, untuned, *arguments):
         np.testing.assert_allclose(got, wanted, rtol=1e-9, atol=1e-9)
 
 
-@pytest.mark.parametrize("function", [potential, pendulum, quadratic_forms, diffusion])
+@pytest.mark.parametrize("function", [potential, pendulum, quadratic_forms, diffusion, sums_in_memory])
 def test_tuned_equals_untuned(function):
     pair = gradients(function)
     for length in (0, 1, 2, 3, 6, 19, 35, 270 if function is diffusion else 50):

@@ -59,6 +59,17 @@ def fixed_cells_under_branches(x: Vector, y: Vector, n: int):
             y[0] -= exp(x[i])
 
 
+def stores_that_may_be_read(x: Vector, y: Vector, n: int):
+    for i in range(n):
+        old = y[i]
+        y[i] = 0.0
+        y[i] = 1.0
+        x[i] = y[n - 1 - i] + y[i]
+        y[n - 1 - i] = 2.0
+        x[i] += y[i]
+        y[i] = old
+
+
 def store_between_load_and_update(x: Vector, y: Vector, n: int):
     for i in range(n):
         old = y[i]
@@ -134,6 +145,7 @@ def unused(x: Vector):
 
 
 ALL = [
+    stores_that_may_be_read,
     *(three_points, backwards_with_a_gap, five_points),
     *(stencil_that_is_read, fixed_cell_that_is_read, fixed_cell_of_an_empty_loop),
     *(

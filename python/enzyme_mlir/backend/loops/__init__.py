@@ -13,6 +13,7 @@ from enzyme_mlir.backend.loops.algebra import absorb_doublings, fuse_shared_prod
 from enzyme_mlir.backend.loops.buffers import hoist_allocations
 from enzyme_mlir.backend.loops.dead import remove_dead_work
 from enzyme_mlir.backend.loops.fills import fuse_fills
+from enzyme_mlir.backend.loops.forwarding import forward_stores
 from enzyme_mlir.backend.loops.latency import shorten_recurrences
 from enzyme_mlir.backend.loops.normalise import normalise
 from enzyme_mlir.backend.loops.reciprocals import share_reciprocals
@@ -41,6 +42,7 @@ def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, registe
         _tidy(module)
 
         for function in _functions(module):
+            forward_stores(function)
             if not strict:
                 free_plain_sums(function)
             share_reciprocals(function)

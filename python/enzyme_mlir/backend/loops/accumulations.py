@@ -5,6 +5,7 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.backend.loops.dependence import is_only, shared_accesses
+from enzyme_mlir.backend.loops.forwarding import REMEMBERED
 from enzyme_mlir.backend.loops.memory import (
     ACCUMULATION,
     ADDF,
@@ -13,11 +14,9 @@ from enzyme_mlir.backend.loops.memory import (
     accesses_in,
     accumulate,
     accumulate_if_any,
-    has_distinct_cells,
     is_dense,
     is_exclusive,
     is_transparent,
-    may_alias,
 )
 from enzyme_mlir.backend.loops.reductions import add, running_total
 from enzyme_mlir.backend.loops.structure import Loop, after, between, loop_ops, outermost_loops
@@ -25,8 +24,6 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import create_like, move_regions, replace
 from enzyme_mlir.support.native import set_operands
 from enzyme_mlir.support.traversal import blocks_in, has_uses, ops_in, terminator_of, walk
-
-_LOADS_REMEMBERED = 32
 
 
 def find_accumulations(function: ir.Operation, *, strict: bool) -> None:
@@ -42,11 +39,11 @@ def _join_loads_and_stores(block: ir.Block, strict: bool) -> None:
         access = Access.of(op)
         if access is not None and access.kind is Kind.LOAD:
             if isinstance(access.value.type, ir.FloatType):
-                fresh = [*fresh[-_LOADS_REMEMBERED:], access]
+                fresh = [*fresh[-REMEMBERED:], access]
             continue
         writes = [each for each in accesses_in(op) if each.kind is not Kind.LOAD]
         sources = [load for load in fresh if access is not None and _is_update(load, access, strict)]
-        fresh = [load for load in fresh if not any(_may_meet(load, write) for write in writes)] * is_transparent(op)
+        fresh = [load for load in fresh if not any(load.may_meet(write) for write in writes)] * is_transparent(op)
         if access is not None and sources:
             with op.location, ir.InsertionPoint(sources[0].op):
                 nothing = build.constant(access.value.type, -0.0)
@@ -57,16 +54,10 @@ def _join_loads_and_stores(block: ir.Block, strict: bool) -> None:
 
 
 def _is_update(load: Access, store: Access, strict: bool) -> bool:
-    if store.kind is not Kind.STORE or load.buffer != store.buffer or load.subscripts != store.subscripts:
+    if store.kind is not Kind.STORE or not load.is_same_cell(store):
         return False
     total = running_total(load.value, store.op, 0)
     return total is not None and total.is_plain_sum and (total.is_reorderable or not strict)
-
-
-def _may_meet(first: Access, second: Access) -> bool:
-    if first.buffer == second.buffer and has_distinct_cells(first.buffer):
-        return not any((one - two).constant for one, two in zip(first.subscripts, second.subscripts, strict=True))
-    return may_alias(first.buffer, second.buffer)
 
 
 def _relax_atomics(nest: Loop) -> None:

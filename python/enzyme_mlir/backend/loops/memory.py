@@ -66,6 +66,15 @@ class Access:
     def subscripts(self) -> list[Polynomial]:
         return [Polynomial.of(index) for index in self.indices]
 
+    def is_same_cell(self, other: Access) -> bool:
+        return self.buffer == other.buffer and self.subscripts == other.subscripts
+
+    def may_meet(self, other: Access) -> bool:
+        """Whether they may touch one cell in one iteration."""
+        if self.buffer == other.buffer and has_distinct_cells(self.buffer):
+            return not any((one - two).constant for one, two in zip(self.subscripts, other.subscripts, strict=True))
+        return may_alias(self.buffer, other.buffer)
+
     def commutes_with(self, other: Access) -> bool:
         """Whether their order is immaterial even if they touch one cell."""
         return self.kind is other.kind and self.kind is not Kind.STORE

@@ -156,17 +156,17 @@ class Widener:
         valid: ir.Value | None,
         order: Callable[[ir.Value], ir.Value] = lambda vector: vector,
     ) -> list[ir.Value]:
-        """A masked store can be slow. So `valid` may allow more lanes than are on, and those get their value back."""
+        """A masked store can be slow, so `valid` may allow more lanes than are on. Those add nothing."""
         buffer, mask = self.value(access.buffer), None if valid is None else order(valid)
-        old = vectors.load(buffer, indices, self.width, mask)
         if access.kind is Kind.LOAD:
-            return [order(old)]
-        new = order(self.vector(access.value))
-        if access.kind is Kind.ACCUMULATE:
-            new = add(old, new)
+            return [order(vectors.load(buffer, indices, self.width, mask))]
+        new = self.vector(access.value)
+        if access.kind is Kind.STORE:
+            vectors.store(order(new), buffer, indices, order(self.mask) if self.diverged else mask)
+            return []
         if self.diverged and valid is not self.mask:
-            new = build.select(order(self.mask), new, old)
-        vectors.store(new, buffer, indices, mask)
+            new = build.select(self.mask, new, build.constant(new.type, -0.0))
+        vectors.store(add(vectors.load(buffer, indices, self.width, mask), order(new)), buffer, indices, mask)
         return []
 
     def _same_cell(self, access: Access) -> list[ir.Value]:
