@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+import enzyme_mlir as em
 from enzyme_mlir.support.errors import DifferentiationError
-from harness.arrays import Snippet
+from harness.arrays import Snippet, spelled_out
 
 
 def scattered(a, b):
@@ -147,6 +148,20 @@ SNIPPETS = [
         options={"plans": [True, False]},
     ),
     Snippet(
+        "carried_by_branches",
+        "%a: T?:2, %n: index = 3",
+        """
+        cf.br ^loop(%a, %c1 : T?, index)
+        ^loop(%r: T?, %i: index):
+        %s = math.sin %r : T?
+        %next = arith.addi %i, %c1 : index
+        %more = arith.cmpi ult, %i, %n : index
+        cf.cond_br %more, ^loop(%s, %next : T?, index), ^done
+        ^done:""",
+        "T?:2",
+        lambda a, n: np.sin(np.sin(a)),
+    ),
+    Snippet(
         "made_under_a_branch",
         "%a: T?:2, %b: T?:2, %n: index = 2",
         """
@@ -269,3 +284,43 @@ def test_a_step_that_touches_a_part_costs_only_that_part(step):
     f = Snippet(step, "%k: f64, %n: index = 5", body).check(second_order=False)
     f.gradient(np.array([0.7, 400]))
     assert f.program.peak < 8 * 400**2 / 4
+
+
+TWICE = Snippet(
+    "one adjoint for two carried tensors",
+    "%a: T2, %b: T2, %n: index = 3",
+    """
+    %r, %other = scf.for %i = %c0 to %n step %c1 iter_args(%x = %a, %y = %b) -> (T2, T2) {
+      %sum = arith.addf %x, %y : T2
+      %s = math.sin %sum : T2
+      %first = tensor.extract %s[%c0] : T2
+      %copy = bufferization.alloc_tensor() copy(%s) : T2
+      %p = tensor.insert %first into %copy[%c1] : T2
+      %q = tensor.insert %zero into %s[%c0] : T2
+      scf.yield %p, %q : T2, T2
+    }""",
+    "T2",
+)
+
+
+def test_carried_tensors_do_not_share_memory():
+    TWICE.check()
+
+
+def test_nor_do_they_in_the_back_end():
+    source = """func.func @f(%a: T2, %b: T2, %n: index) -> T2 {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %r:2 = scf.for %i = %c0 to %n step %c1 iter_args(%x = %a, %y = %b) -> (T2, T2) {
+        %last = tensor.extract %x[%c1] : T2
+        %moved = tensor.insert %last into %x[%c0] : T2
+        %first = tensor.extract %y[%c0] : T2
+        %second = tensor.extract %moved[%i] : T2
+        %sum = arith.addf %first, %second : f64
+        %t = tensor.from_elements %sum, %first : T2
+        scf.yield %t, %t : T2, T2
+      }
+      return %r#1 : T2
+    }"""
+    f = em.parse(spelled_out(source)).function("f")
+    np.testing.assert_array_equal(f(np.array([1.0, 2.0]), np.array([3.0, 4.0]), 2), [8, 5])

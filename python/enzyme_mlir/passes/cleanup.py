@@ -9,6 +9,7 @@ from mlir import ir
 from enzyme_mlir.batch.lane_ops import LANE_OPS
 from enzyme_mlir.interfaces.values import is_zero
 from enzyme_mlir.passes import expansions
+from enzyme_mlir.passes.carried_tensors import separate_carried_tensors
 from enzyme_mlir.passes.custom_rules import drop_rules
 from enzyme_mlir.passes.dump import Printer
 from enzyme_mlir.support import build
@@ -31,6 +32,7 @@ def remove_unnecessary_ops(module: ir.Operation) -> None:
     if forward_pushes(module):
         promote_slots(module)
     _drop_markers(module)
+    separate_carried_tensors(module)
 
 
 def simplify_math(module: ir.Operation) -> None:
@@ -71,6 +73,7 @@ def convert_to_memref(module: ir.Operation) -> None:
         signatures = (str(function.attributes["function_type"]) for function in find(table, "func.func"))
         if find(table, "enzyme.") or any("!enzyme." in signature for signature in signatures):
             lower_stacks_and_slots(walk(table), symbols)
+    separate_carried_tensors(module)
 
 
 def _rewrite(root: ir.Operation, rewrites: Mapping[str, _Rewrite]) -> None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.traversal import find
 
 
 def is_llvm(type_: ir.Type) -> bool:
@@ -51,3 +53,13 @@ def _blank_tensor(type_: ir.RankedTensorType) -> ir.Value:
     if not type_.has_static_shape:
         return build.value("tensor.empty", [build.index(0)] * type_.shape.count(build.DYNAMIC), type_)
     return build.value("tensor.splat", [blank(type_.element_type)], type_)
+
+
+def replace_poison_tensors(root: ir.Operation) -> None:
+    """Lifting branches makes poison tensors, which bufferization does not know. Any tensor will do for one."""
+    for op in find(root, "ub.poison"):
+        if isinstance(type_ := op.result.type, ir.RankedTensorType):
+            with ir.InsertionPoint(op), op.location:
+                # A size that MLIR could fold would become static, and then spread to the loop that carries the tensor.
+                zero = build.integer("shrui", build.value("index.sizeof", [], ir.IndexType.get()), 8)
+                replace(op, [build.value("tensor.empty", [zero] * type_.shape.count(build.DYNAMIC), type_)])
