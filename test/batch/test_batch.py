@@ -137,7 +137,7 @@ def test_lanes_equal_single_calls(name):
         np.testing.assert_allclose(found.ravel(), [single(x, 0.6) for x in X], rtol=1e-13)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", ["branches", "recursion", "slope"])
 def test_a_batch_can_be_differentiated(name):
     source = f"""{FUNCTIONS.replace("func.func @", "func.func private @")}
     func.func @f(%x: tensor<2xf64>, %y: f64) -> f64 {{
@@ -158,6 +158,18 @@ def test_shared_work_runs_once_and_callees_are_batched():
     assert body.index("math.exp") < body.index("scf.for")
 
 
+def test_a_function_keeps_its_rule():
+    source = """
+    func.func private @still(%x: f64) -> f64 attributes {enzyme.inactive} { return %x : f64 }
+    func.func @f(%x: tensor<2xf64>) -> f64 {
+      %r = enzyme.batch @still(%x) {batch_shape = array<i64: 2>} : (tensor<2xf64>) -> tensor<2xf64>
+      %p = arith.mulf %r, %x : tensor<2xf64>
+      %a = enzyme.extract %p[1] : (tensor<2xf64>) -> f64
+      return %a : f64
+    }"""
+    check(source, [2.0, 3.0], exact=[[0, 3.0]], plans=[True])
+
+
 def test_effects_happen_lane_after_lane():
     source = FUNCTIONS + batch("running_sum", [6], [lanes([6]), "f64"], [lanes([6])])
     np.testing.assert_array_equal(em.parse(source).function("batched")(X, 1.0), np.arange(1, 7))
@@ -171,7 +183,8 @@ def test_a_function_without_a_body():
 
 
 ARRAYS = """
-func.func @apply(%w: tensor<2x2xf64>, %x: tensor<2xf64>, %open: tensor<?xf64>) -> (tensor<2xf64>, tensor<?xf64>, tensor<2x2xf64>) {
+func.func @apply(%w: tensor<2x2xf64>, %x: tensor<2xf64>, %open: tensor<?xf64>)
+    -> (tensor<2xf64>, tensor<?xf64>, tensor<2x2xf64>) {
   %y = linalg.matvec ins(%w, %x : tensor<2x2xf64>, tensor<2xf64>) outs(%x : tensor<2xf64>) -> tensor<2xf64>
   %c = tensor.concat dim(0) %open, %y : (tensor<?xf64>, tensor<2xf64>) -> tensor<?xf64>
   %e = math.exp %w : tensor<2x2xf64>

@@ -25,7 +25,8 @@ def layer(rows, columns, options=""):
       return %y, %n : {y}, index
     }}
     func.func @jacobians(%w: {w}, %x: {x}, %s: f64) -> ({w}, {y}) {{
-      %j:2 = enzyme.jacobian @layer(%w, %x, %s) {activities(["const", "active", "active"], ["active", "const"], options)}
+      %j:2 = enzyme.jacobian @layer(%w, %x, %s)
+          {activities(["const", "active", "active"], ["active", "const"], options)}
           : ({w}, {x}, f64) -> ({w}, {y})
       return %j#0, %j#1 : {w}, {y}
     }}"""

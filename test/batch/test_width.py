@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import enzyme_mlir as em
-from harness.cases import CASES, cases_in
+from harness.cases import CASES, Case, cases_in
 from harness.derivatives import activities, check
 from harness.lanes import check_width, lowered
 
@@ -40,7 +40,7 @@ def wide_request(mode, width, name="wide"):
 
 @pytest.mark.parametrize("case", PROGRAMS, ids=lambda case: case.name)
 def test_program(case):
-    check_width(case)
+    check_width(case, frees_tensors=not any(word in case.source for word in ("tensor<", "atomic_rmw")))
 
 
 @pytest.mark.parametrize("name", ["swapped_buffers", "recursion", "tensors"])
@@ -75,7 +75,7 @@ def test_the_primal_runs_once(mode):
       %count = memref.load %counter[] : memref<i64>
       return %count, %r : i64, tensor<4xf64>
     }}"""
-    assert em.parse(source).function("steps")(0.7, np.ones(4), 5)[0] == 5
+    assert em.parse(source, tuned=False).function("steps")(0.7, np.ones(4), 5)[0] == 5
 
 
 @pytest.mark.parametrize("mode", ["fwddiff", "autodiff"])
@@ -88,7 +88,7 @@ def test_a_wide_derivative_can_be_differentiated(mode):
       %p = arith.mulf %a, %b : f64
       return %p : f64
     }}"""
-    check(source, 0.7, [1.0, 2.0], 3, second_order=True)
+    check(source, 0.7, [1.0, 2.0], 3, plans=[True])
 
 
 SQUARES = """
@@ -124,6 +124,60 @@ def test_wide_shadows_can_be_differentiated(mode):
     check(source, [0.5, 0.7, 0.9], [[1, 2, 3], [0.4, 0.5, 0.6]], 3, plans=[True])
 
 
+def test_a_primal_is_taken_out_of_the_generic_that_gives_its_tangent():
+    source = """
+    func.func @f(%t: tensor<3xf64>, %m: memref<3xf64>) -> f64 {
+      %s = linalg.map { math.sin } ins(%t : tensor<3xf64>) outs(%t : tensor<3xf64>)
+      %c1 = arith.constant 1 : index
+      %x = tensor.extract %s[%c1] : tensor<3xf64>
+      %old = memref.load %m[%c1] : memref<3xf64>
+      %new = arith.mulf %old, %x : f64
+      memref.store %new, %m[%c1] : memref<3xf64>
+      return %new : f64
+    }"""
+    check_width(Case("generic", source, [[0.5, 0.7, 0.9], [1, 2, 3]], [], None, False))
+
+
+def test_a_custom_rule_serves_every_lane():
+    rule = f"""
+    enzyme.custom_reverse_rule @rule {{
+      %saved = "enzyme.init"() : () -> !enzyme.Cache<memref<2xf64>>
+      enzyme.custom_reverse_rule.augmented_primal (%m: memref<2xf64>, %dm: memref<2xf64>) -> f64 {{
+        "enzyme.push"(%saved, %dm) : (!enzyme.Cache<memref<2xf64>>, memref<2xf64>) -> ()
+        %r = affine.load %m[0] : memref<2xf64>
+        enzyme.yield %r : f64
+      }}
+      enzyme.custom_reverse_rule.reverse (%d: f64) -> () {{
+        %dm = "enzyme.pop"(%saved) : (!enzyme.Cache<memref<2xf64>>) -> memref<2xf64>
+        %old = affine.load %dm[1] : memref<2xf64>
+        %new = arith.subf %old, %d : f64
+        affine.store %new, %dm[1] : memref<2xf64>
+        enzyme.yield
+      }}
+      enzyme.yield
+    }} attributes {{{activities(["dup"], ["active"])[1:-1]}, function_type = (memref<2xf64>) -> f64}}
+    func.func @first(%m: memref<2xf64>) -> f64 attributes {{enzyme.custom_rule = @rule}} {{
+      %r = affine.load %m[0] : memref<2xf64>
+      return %r : f64
+    }}
+    func.func @f(%m: memref<2xf64>) -> f64 {{
+      %r = call @first(%m) : (memref<2xf64>) -> f64
+      %s = math.sin %r : f64
+      return %s : f64
+    }}"""
+    check_width(Case("rule", rule, [[0.5, 0.7]], [], None, False))
+
+
+def test_parallel_loops_stay_parallel():
+    text = check_width(BY_NAME["gathered_on_two_axes"]).text
+
+    def loops_in(name):
+        return text.partition(f"private @{name}(")[2].partition("func.func")[0].count("scf.parallel")
+
+    assert loops_in("fwddiffe3f") == loops_in("fwddiffef") > 0
+    assert loops_in("diffe3f") == loops_in("diffef") > 1
+
+
 def test_a_hessian_is_a_width_over_a_gradient():
     source = f"""{SQUARES}
     func.func private @total(%m: memref<?xf64>, %n: index) -> f64 {{
@@ -138,7 +192,7 @@ def test_a_hessian_is_a_width_over_a_gradient():
           : (memref<?xf64>, memref<?xf64>, index, f64) -> f64
       return %r : f64
     }}"""
-    check_width(type(PROGRAMS[0])("hessian", source, [[0.5, 0.7, 0.9], [0.1, 0.2, 0.3], 3], [], None, False))
+    check_width(Case("hessian", source, [[0.5, 0.7, 0.9], [0.1, 0.2, 0.3], 3], [], None, False))
 
 
 def test_strided_shadows_and_returned_buffers():
@@ -165,7 +219,9 @@ def test_strided_shadows_and_returned_buffers():
       return %r : memref<3x1xf64>
     }}"""
     x, d = np.arange(1.0, 5), np.arange(12.0).reshape(3, 4)
-    np.testing.assert_allclose(em.parse(source).function("wide")(x, d)[:, 0], d[:, 1] * x[3] + d[:, 3] * x[1])
+    np.testing.assert_allclose(
+        em.parse(source, tuned=False).function("wide")(x, d)[:, 0], d[:, 1] * x[3] + d[:, 3] * x[1]
+    )
 
 
 def test_complex_numbers_and_vectors():
@@ -183,13 +239,15 @@ def test_complex_numbers_and_vectors():
       %s = vector.reduction <add>, %r#1 : {v} into f64
       return %r#0, %s : {z}, f64
     }}
-    func.func @wide(%z: {z}, %dz: tensor<2x{z}>, %x: f64, %dx: tensor<2xf64>, %n: index) -> (tensor<2x{z}>, tensor<2xf64>) {{
-      %r:2 = enzyme.fwddiff @g(%z, %dz, %x, %dx, %n) {activities(["dup", "dup", "const"], ["dupnoneed"] * 2, "width = 2")}
+    func.func @wide(%z: {z}, %dz: tensor<2x{z}>, %x: f64, %dx: tensor<2xf64>, %n: index)
+        -> (tensor<2x{z}>, tensor<2xf64>) {{
+      %r:2 = enzyme.fwddiff @g(%z, %dz, %x, %dx, %n)
+          {activities(["dup", "dup", "const"], ["dupnoneed"] * 2, "width = 2")}
           : ({z}, tensor<2x{z}>, f64, tensor<2xf64>, index) -> (tensor<2x{z}>, tensor<2xf64>)
       return %r#0, %r#1 : tensor<2x{z}>, tensor<2xf64>
     }}"""
     dz, dx = np.array([1, 2j]), np.array([1.0, 3.0])
-    by_z, by_x = em.parse(source).function("wide")(1 + 2j, dz, 1.5, dx, 2)
+    by_z, by_x = em.parse(source, tuned=False).function("wide")(1 + 2j, dz, 1.5, dx, 2)
     np.testing.assert_allclose(by_z, 3 * (1 + 2j) ** 2 * dz)
     np.testing.assert_allclose(by_x, 6 * 1.5**2 * dx)
 

@@ -13,6 +13,8 @@ import numpy as np
 from mlir import ir
 
 from enzyme_mlir import dialect
+from enzyme_mlir.backend.memory import widen_narrow_cells
+from enzyme_mlir.backend.tensors import bufferize
 from enzyme_mlir.dialect.reader import read
 from enzyme_mlir.passes.differentiate import Options
 from enzyme_mlir.passes.pipeline import to_stock
@@ -152,6 +154,7 @@ class Derivatives:
         second_order=False,
         modes=MODES,
         more=None,
+        frees_tensors=False,
         lowerable=True,
         **settings,
     ):
@@ -174,9 +177,12 @@ class Derivatives:
             to_stock(self.module.operation, Options(**settings))
             run_passes(self.module.operation, "symbol-dce")
             self.text = str(self.module)
+            if frees_tensors:
+                bufferize(self.module.operation, fuse=False)
+                widen_narrow_cells(self.module.operation)
             self.program = CountedProgram(self.module)
-        # Bufferization frees no tensor.
-        self._leaks = None if "tensor<" in self.text else 0
+        # Stock bufferization frees no tensor.
+        self._leaks = None if "tensor<" in self.text and not frees_tensors else 0
 
     def run(self, name, *arrays):
         """The arrays are changed in place."""

@@ -62,7 +62,7 @@ class Derivatives:
         """The derivative, or in split mode its two halves. They have bodies after `build`."""
         if signature.request.width > 1:
             hint = "make one request for each lane"
-            raise DifferentiationError(location, "this request cannot have a 'width' above 1", hint=hint)
+            raise DifferentiationError(location, "split mode cannot have a 'width' above 1", hint=hint)
         if signature not in self.functions:
             name = signature.request.function
             primal = self.prepared.definition(name)

@@ -26,6 +26,7 @@ from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.prepare.callgraph import callees_first, named_by
+from enzyme_mlir.prepare.inlining import has_own_rule
 from enzyme_mlir.prepare.marked_loops import keeping_marks
 from enzyme_mlir.prepare.structure import legalise_affine
 from enzyme_mlir.support import build
@@ -57,11 +58,12 @@ class Batcher:
             return build.call(derivative, operands)
         if request.width > _MOST_WIDTH:
             raise InputError(location, f"the 'width' can be at most {_MOST_WIDTH}", hint="make several requests")
-        boundary = boundary_of(request, function_type(self.symbols.find(request.function)))
+        boundary = boundary_of(request, function_type(self.symbols[request.function]))
         key = (name_of(derivative), boundary, True)
         if key not in self._made:
             try:
                 variant = self._variation.of(name_of(derivative), boundary.arguments)
+                _refuse_exchanges(variant.graph)
                 self._made[key] = self._in_lockstep(derivative, variant, boundary, is_derivative=True)
             except Entangled as error:
                 error.notes.append(Note(f"a width of {request.width} is asked for here", position_of(location)))
@@ -71,7 +73,7 @@ class Batcher:
 
     def call_batch(self, op: ir.Operation) -> list[ir.Value]:
         """The last dimension is batched, and each of the others is a loop around that."""
-        function = self.symbols.find(op.attributes["fn"].value)
+        function = self.symbols[op.attributes["fn"].value]
         type_, shape = function_type(function), list(op.attributes["batch_shape"])
         if not shape:
             return call_plainly(function, list(op.operands))
@@ -101,7 +103,7 @@ class Batcher:
         variant = self._variation.of(name_of(function), boundary.arguments) if is_repeatable else None
         _check_shared_results(function, variant, boundary)
         try:
-            if variant is None or not 0 < boundary.width <= _MOST_IN_LOCKSTEP:
+            if variant is None or has_own_rule(function) or not 0 < boundary.width <= _MOST_IN_LOCKSTEP:
                 raise Entangled(function.location, "the lanes must take turns")
             self._made[key] = self._in_lockstep(function, variant, boundary, is_derivative=False)
         except Entangled:
@@ -121,7 +123,7 @@ class Batcher:
         """Whether one call could tell that there was another."""
         arguments = [graph.node(argument) for argument in body_of(graph.function).arguments]
         shared = [node for position, node in enumerate(arguments) if position not in with_lanes_at]
-        shared += [node for name, node in graph.globals.items() if SCRATCH not in self.symbols.find(name).attributes]
+        shared += [node for name, node in graph.globals.items() if SCRATCH not in self.symbols[name].attributes]
         shared += [inner for node in arguments for inner in node.pointees.values()]
         changed = {access.memory for access in graph.accesses_in(graph.function) if access.effect is not Effect.READ}
         return bool(changed.intersection(with_pointees(shared)))
@@ -188,6 +190,13 @@ def boundary_of(request: Request, primal: ir.FunctionType) -> Boundary:
         for types, marks in ((narrow.inputs, arguments), (narrow.results, results))
     )
     return Boundary(narrow, request.width, *positions)
+
+
+def _refuse_exchanges(graph: Graph) -> None:
+    """One call carries the primal and its derivative, and cannot be run again for another lane."""
+    for access in graph.accesses_in(graph.function):
+        if access.memory is graph.peers:
+            raise Entangled(access.op.location, "communication carries the derivative of only one lane")
 
 
 def _around(inner: Boundary, width: int) -> Boundary:

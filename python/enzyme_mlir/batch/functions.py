@@ -19,7 +19,7 @@ from enzyme_mlir.prepare.llvm import data
 from enzyme_mlir.support import build, native
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import SCRATCH, Symbols, users_name_of
-from enzyme_mlir.support.traversal import body_of, ops_in, terminator_of, walk
+from enzyme_mlir.support.traversal import body_of, terminator_of, walk
 
 
 class SeparatedCopies(PreparedCopies):
@@ -39,7 +39,7 @@ class SeparatedCopies(PreparedCopies):
         entry = body_of(function)
         for op in walk(function)[1:]:
             if op.name in GLOBALS:  # At the top, where it can give way to a global with lanes.
-                if op != (first := ops_in(entry)[0]):
+                if op != (first := entry.operations[0].operation):
                     op.move_before(first)
             elif len(op.results) == 1 and is_reference(op.result.type) and not op.operands and native.is_pure(op):
                 # One null pointer would join all the memory that it stands in for.
@@ -68,9 +68,7 @@ class Family:
 
     def callee(self, variant: Variant) -> ir.Operation:
         if variant not in self._callees:
-            self._callees[variant] = self.add_function(
-                self._symbols.find(variant.name), *inner_type(variant, self.width)
-            )
+            self._callees[variant] = self.add_function(self._symbols[variant.name], *inner_type(variant, self.width))
             self._unbuilt.append(variant)
         return self._callees[variant]
 
@@ -85,7 +83,7 @@ class Family:
             self._symbols.erase(symbol)
 
     def lanes_of_global(self, name: str) -> Lanes:
-        original = self._symbols.find(name)
+        original = self._symbols[name]
         if name not in self._globals:
             self._globals[name] = self._symbols.add_copy(original, f"{name}_lanes")
             (_widen_buffer if original.name == "memref.global" else _widen_object)(self._globals[name], self.width)
@@ -100,7 +98,7 @@ class Family:
         """Each lane can have its own memory only if that is made for it, here or by the caller."""
         graph = variant.graph
         shared = [graph.node(each) for n, each in enumerate(variant.body.arguments) if n not in with_lanes_at]
-        shared += [node for name, node in graph.globals.items() if SCRATCH not in self._symbols.find(name).attributes]
+        shared += [node for name, node in graph.globals.items() if SCRATCH not in self._symbols[name].attributes]
         for memory in with_pointees(shared):
             if variant.is_own(memory):
                 culprit = _first_to_change(variant, memory)

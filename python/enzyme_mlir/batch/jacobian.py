@@ -221,11 +221,11 @@ def _check(op: ir.Operation, request: Request, primal: ir.Operation, batcher: Ba
 def build_jacobian(op: ir.Operation, batcher: Batcher) -> ir.Operation:
     """A function to call in place of the op. It holds requests for derivatives."""
     request = Request.of(op)
-    primal = batcher.symbols.find(request.function)
+    primal = batcher.symbols[request.function]
     _check(op, request, primal, batcher)
     mode = op.attributes["mode"].value if "mode" in op.attributes else None
     if mode not in (None, "forward", "reverse"):
-        raise refuse(op, f"needs the 'mode' \"forward\" or \"reverse\", not {op.attributes['mode']}")
+        raise refuse(op, f'needs the \'mode\' "forward" or "reverse", not {op.attributes["mode"]}')
     results = build.types_of(op.results)
     function = batcher.symbols.add_function(f"jacobian_{users_name_of(primal)}", build.types_of(op.operands), results)
     with ir.InsertionPoint(body_of(function)):

@@ -51,7 +51,7 @@ class Lane:
     def run(self, op: ir.Operation) -> ir.Operation:
         inputs = {value: self.read(value) for value in (*op.operands, *(captured_by(op) if len(op.regions) else ()))}
         copy = clone_with(op, inputs.get)
-        self.known.update(zip(op.results, copy.results, strict=True))
+        self.known.update(pair for pair in zip(op.results, copy.results, strict=True) if pair[0] not in self._shared)
         for inner in walk(copy) if self.windows else ():
             self._use_windows(inner)
         return copy

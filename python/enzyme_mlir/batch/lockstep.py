@@ -6,6 +6,7 @@ stays, with a leading dimension. Calls pass such values in the same two ways, an
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Protocol
@@ -13,6 +14,7 @@ from typing import Protocol
 from mlir import ir
 
 from enzyme_mlir.analysis.graph import Effect
+from enzyme_mlir.analysis.nodes import Node
 from enzyme_mlir.batch.lanes import Lanes, Stacked, Table, is_tensor, spaced_alloca, stacked_allocation
 from enzyme_mlir.batch.segments import Segments
 from enzyme_mlir.batch.threads import LOOPS, Control, Use, control_of
@@ -78,6 +80,10 @@ class Lockstep:
         self.routes: dict[Use, Table | None] = {}
         """For an operand that hands on a value that varies: the table that takes it, or None if it is stacked."""
         self._variant, self._graph, self._around = variant, variant.graph, around
+        self._frees: dict[Node, list[ir.Operation]] = defaultdict(list)
+        for access in self._graph.accesses_in(self._graph.function):
+            if access.effect is Effect.FREE:
+                self._frees[access.memory].append(access.op)
         self._joint: dict[ir.Operation, ir.Value] = {}
         """For the free of a buffer whose lanes are one allocation, that allocation."""
 
@@ -148,8 +154,7 @@ class Lockstep:
         if memory in graph.ports or len(memory.roots) != 1 or "alignment" in allocation.attributes:
             return False
         frees = [user for user in users_of(buffer) if user.name == "memref.dealloc" and user.block == allocation.block]
-        freeing = [a.op for a in graph.accesses_in(graph.function) if a.effect is Effect.FREE and a.memory is memory]
-        return freeing == frees and self._has_shared_shape(allocation)
+        return self._frees[memory] == frees and self._has_shared_shape(allocation)
 
     def _has_shared_shape(self, allocation: ir.Operation) -> bool:
         type_ = allocation.result.type
@@ -198,7 +203,7 @@ class Lockstep:
         shared = [inner for inner in inside if not len(inner.regions) and inner not in variant.per_lane]
         if any(model_of(inner).cost > _CHEAP or inner in graph.unrepeatable for inner in shared):
             return False
-        if any(is_tensor(result) and variant.is_shared(inner) for inner in inside for result in inner.results):
+        if any(is_tensor(result) and not variant.varies(result) for inner in inside for result in inner.results):
             return False
         on_arrays = any(variant.is_own(access.memory) for access in accesses) or any(map(is_tensor, op.results))
         return on_arrays or op.name not in (*LOOPS, "scf.while")

@@ -17,7 +17,7 @@ from contextlib import contextmanager
 from mlir import ir
 
 from enzyme_mlir.analysis.graph import Effect
-from enzyme_mlir.batch import slices
+from enzyme_mlir.batch import generics, slices
 from enzyme_mlir.batch.lanes import Lane, Lanes, Recipe, Stacked, Table, is_tensor
 from enzyme_mlir.batch.threads import Use
 from enzyme_mlir.batch.variation import Entangled, Variant
@@ -44,6 +44,8 @@ class Segments:
         self._unrepeatable = set(variant.graph.unrepeatable)
 
     def add(self, op: ir.Operation) -> None:
+        if op.name == generics.GENERIC:
+            generics.emit_shared_part(op, self._variant.varies, self.shared)
         self._waiting.append(op)
         accesses = self._variant.graph.accesses_in(op)
         self._reads_shared_memory |= any(not self._variant.is_own(access.memory) for access in accesses)
@@ -104,7 +106,7 @@ class Segments:
             if _is_view(op) and all(any(each in values for values in known) for each in op.operands):
                 self.varying[op.result] = Recipe(op)
                 continue
-            for result in op.results:
+            for result in filter(self._variant.varies, op.results):
                 uses = [(use.owner.operation, use.operand_number) for use in result.uses]
                 if any(use[0] not in inside and use not in served for use in uses):
                     leaving[result] = None

@@ -19,7 +19,8 @@ from mlir import ir
 from enzyme_mlir.analysis.graph import Effect, Graph, content_key
 from enzyme_mlir.analysis.nodes import Node
 from enzyme_mlir.analysis.program import Program
-from enzyme_mlir.batch.threads import Control, control_of
+from enzyme_mlir.batch import generics
+from enzyme_mlir.batch.threads import Thread, control_of
 from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.support.errors import DifferentiationError
@@ -88,7 +89,10 @@ class Variant:
             elif op.name == "func.call" and self._is_transparent(op):
                 self._visit_call(op)
             elif (control := control_of(op)) is not None and not any(map(self.varies, control.deciders)):
-                self._visit_control(op, control)
+                self._visit_threads(op, control.threads)
+            elif op.name == generics.GENERIC and self._differs(op) and generics.is_divisible(op, self.varies):
+                self.per_lane.add(op)
+                self._visit_threads(op, generics.threads_of(op))
             elif self._differs(op):
                 self.per_lane.add(op)
                 self._varying.update(op.results)
@@ -101,7 +105,7 @@ class Variant:
         return any(map(self.varies, values)) or any(self.is_own(each.memory) for each in self.graph.accesses_in(op))
 
     def _visit_move(self, op: ir.Operation) -> None:
-        stack, moved = *op.operands, *op.results
+        stack, moved = op.operands[0], op.result if len(op.results) else op.operands[1]
         marks, key = self.marks[self.graph.node(stack)], content_key(op, moved.type)
         if self.varies(moved):
             marks.add(key)
@@ -109,10 +113,10 @@ class Variant:
             self.per_lane.add(op)
             self._varying.update(op.results)
 
-    def _visit_control(self, op: ir.Operation, control: Control) -> None:
+    def _visit_threads(self, op: ir.Operation, threads: list[Thread]) -> None:
         for block in blocks_in(op):
             self._visit(block)
-        for thread in control.threads:
+        for thread in threads:
             if any(self.varies(user.operands[position]) for user, position in thread.sources):
                 self._varying.update(thread.targets)
 

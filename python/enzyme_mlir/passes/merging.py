@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace as changed
 
 from mlir import ir
@@ -39,14 +39,16 @@ def merge_requests(module: ir.Operation) -> None:
 
 
 def _merge_in(block: ir.Block, batcher: Batcher) -> None:
-    alike: dict[Hashable, list[ir.Operation]] = defaultdict(list)
+    alike: dict[tuple[Request, Boundary, tuple[ir.Value, ...]], list[ir.Operation]] = defaultdict(list)
     for op in ops_in(block):
         if op.name in _REQUESTS and (boundary := _boundary_if_mergeable(op, batcher)) is not None:
             primals = tuple(value for n, value in enumerate(op.operands) if n not in boundary.arguments)
             alike[Request.of(op), boundary, primals].append(op)
     for (request, boundary, _), candidates in list(alike.items()):
-        graph = batcher.graph_of(batcher.symbols.find(request.function))
-        reads_memory = any(access.memory in graph.ports for access in graph.accesses_in(graph.function))
+        graph = batcher.graph_of(batcher.symbols[request.function])
+        reads_memory = graph is None or any(
+            access.memory in graph.ports for access in graph.accesses_in(graph.function)
+        )
         groups: list[list[ir.Operation]] = []
         for op in candidates:
             if groups and _place_for([*groups[-1], op], reads_memory) is not None:
@@ -61,7 +63,7 @@ def _merge_in(block: ir.Block, batcher: Batcher) -> None:
 def _boundary_if_mergeable(op: ir.Operation, batcher: Batcher) -> Boundary | None:
     """The primal must be free to run once for all, and the seeds must be values that can be stacked."""
     request = Request.of(op)
-    primal = batcher.symbols.find(request.function)
+    primal = batcher.symbols[request.function]
     if request.width > 1 or (graph := batcher.graph_of(primal)) is None:
         return None
     boundary = boundary_of(request, function_type(primal))
@@ -89,7 +91,7 @@ def _place_for(group: Sequence[ir.Operation], reads_memory: bool) -> ir.Operatio
 def _merge(
     group: Sequence[ir.Operation], place: ir.Operation, request: Request, boundary: Boundary, symbols: Symbols
 ) -> None:
-    wide = derivative_type(request, function_type(symbols.find(request.function)))
+    wide = derivative_type(request, function_type(symbols[request.function]))
     with ir.InsertionPoint(place), ir.Location.fused([op.location for op in group]):
         operands = [
             ops.create("enzyme.concat", lanes, [wide.inputs[n]]).result if n in boundary.arguments else lanes[0]

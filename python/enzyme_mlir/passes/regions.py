@@ -10,6 +10,7 @@ from mlir import ir
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request
+from enzyme_mlir.prepare.inlining import has_own_rule
 from enzyme_mlir.prepare.structure import legalise_affine
 from enzyme_mlir.support import build, native
 from enzyme_mlir.support.cloning import attributes_of, move_regions, replace
@@ -94,12 +95,17 @@ def _restore_attributes(op: ir.Operation, function: ir.Operation, added: int) ->
 
 
 def inline_regions(module: ir.Operation) -> None:
-    """A request for an `llvm.func` or a declaration stays as it is."""
+    """A request stays as it is if it names an `llvm.func`, a declaration, or a function with a rule of its own."""
     for symbols, holder in _holders(module):
         requests = find(holder, *_NAMED_FORMS)
         for op in requests:
-            function = symbols.find(op.attributes["fn"].value)
-            if function.name == "func.func" and has_body(function) and _returns(function):
+            function = symbols[op.attributes["fn"].value]
+            if (
+                function.name == "func.func"
+                and has_body(function)
+                and _returns(function)
+                and not has_own_rule(function)
+            ):
                 with ir.InsertionPoint(op), op.location:
                     results = _inline(op, function)
                 replace(op, results)

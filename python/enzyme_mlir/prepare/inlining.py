@@ -29,6 +29,13 @@ def inline_calls(function: ir.Operation, prepared: Callable[[str], ir.Operation 
     return inlined
 
 
+def has_own_rule(function: ir.Operation) -> bool:
+    """Whether its derivative is not that of its body, so that a copy of the body cannot stand in for it."""
+    return f"@{function.attributes['sym_name'].value}" in MODELS or any(
+        mark in function.attributes for mark in _KEEPS_CALL
+    )
+
+
 def _should_inline(call: ir.Operation, callee: ir.Operation) -> bool:
     marks = {*call.attributes.keys(), *callee.attributes.keys()}
     if model_of(call) is not MODELS["func.call"] or marks.intersection(_KEEPS_CALL):

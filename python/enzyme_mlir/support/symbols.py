@@ -37,6 +37,10 @@ class Symbols:
         self.module = module
         self._table = ir.SymbolTable(module)
 
+    def __getitem__(self, name: str) -> ir.Operation:
+        """For a name that the verifier has resolved."""
+        return self._table[name].operation
+
     def find(self, name: str) -> ir.Operation | None:
         return self._table[name].operation if name in self._table else None
 
