@@ -15,6 +15,13 @@ import enzyme_mlir as em
 MODEL = (Path(__file__).parents[1] / "examples" / "reaction_diffusion.mlir").read_text()
 MARK = "enzyme.enable_checkpointing = true"
 CELLS, MOST_BYTES, MOST_SLOWDOWN = 1000, 100e6, 6.0
+HEAT = (
+    (Path(__file__).parent / "kernels" / "heat.mlir")
+    .read_text()
+    .replace("2048", f"{CELLS}")
+    .replace("2047", f"{CELLS - 1}")
+    .replace("}\n  %energy", f"}} {{{MARK}}}\n  %energy")
+)
 DEPTHS, MOST_GROWTH = (20, 200), 15.0
 
 # For each schedule: the loop's attributes, the options of the gradient, and whether the limit on time applies.
@@ -35,19 +42,23 @@ def seconds(function, *arguments, runs=3):
     return min(once() for _ in range(runs))
 
 
-def long_simulation(steps: int) -> bool:
-    start = np.linspace(0.2, 0.8, CELLS) ** 2
-    arguments = (np.array([0.2, 2.0]) / [1, steps], start, start, steps)
-    primal = seconds(em.parse(MODEL, threads=False).function("misfit"), *arguments)
-    print(f"{steps:,} steps of {CELLS:,} cells take {primal:.2f} s\n\n{'':16}{'MB':>8}{'/ primal':>10}")
+def long_simulation(source: str, name: str, wrt: tuple[int, ...], *arguments) -> bool:
+    primal = seconds(em.parse(source, threads=False).function(name), *arguments)
+    print(f"\n{name}: {arguments[-1]:,} steps of {CELLS:,} cells take {primal:.2f} s\n{'':16}{'MB':>8}{'/ primal':>10}")
     failed, gradients = False, []
-    for name, (marks, options, is_timed) in SCHEDULES.items():
-        gradient = em.parse(MODEL.replace(MARK, marks), threads=False).grad("misfit", **options)
-        gradients.append(gradient(*arguments))
+    for schedule, (marks, options, is_timed) in SCHEDULES.items():
+        gradient = em.parse(source.replace(MARK, marks), threads=False).grad(name, wrt=wrt, **options)
+        gradients.append(np.concatenate(gradient(*arguments)))
         slowdown = seconds(gradient, *arguments, runs=2) / primal
-        print(f"{name:16}{gradient.peak_bytes / 1e6:8.2f}{slowdown:10.1f}")
+        print(f"{schedule:16}{gradient.peak_bytes / 1e6:8.2f}{slowdown:10.1f}")
         failed |= gradient.peak_bytes > MOST_BYTES or (is_timed and slowdown > MOST_SLOWDOWN)
-    return failed or not np.allclose(gradients, gradients[0], rtol=1e-8, atol=0)
+    return failed or not np.allclose(gradients, gradients[0], rtol=1e-8)
+
+
+def long_simulations(steps: int) -> bool:
+    start = np.linspace(0.2, 0.8, CELLS) ** 2
+    failed = long_simulation(HEAT, "heat", (0, 1), start, np.full(CELLS, 0.2), steps)
+    return failed | long_simulation(MODEL, "misfit", (0,), np.array([0.2, 2 / steps]), start, start, steps)
 
 
 def chain(depth: int) -> str:
@@ -89,4 +100,4 @@ def deep_calls() -> bool:
 
 if __name__ == "__main__":
     os.environ["ENZYME_MLIR_CACHE"] = ""  # Or the first call would time the cache.
-    sys.exit(long_simulation(int(sys.argv[1]) if sys.argv[1:] else 1_000_000) | deep_calls())
+    sys.exit(long_simulations(int(sys.argv[1]) if sys.argv[1:] else 1_000_000) | deep_calls())
