@@ -17,6 +17,7 @@ from enzyme_mlir.support.traversal import ancestors
 
 _LONG = 256  # Iterations.
 _LINE_BITS = 512
+_LINES_AHEAD = 64
 
 
 def _streams(lanes: Lanes) -> list[Access]:
@@ -49,18 +50,24 @@ def align(loop: Loop, register: int) -> Loop:
     return Loop(loop.op)
 
 
-def prefetch_earlier_rows(lanes: Lanes, first: ir.Value, width: int) -> None:
-    """A tape is read forwards along each row, but from the last row back, which the processor cannot foresee."""
+def prefetch_tapes(lanes: Lanes, first: ir.Value, width: int) -> None:
+    """The processor is slow to fetch lines for a stream of stores, and cannot foresee rows read from the last back."""
     loop = lanes.loop
     outer = [Loop(op).counter for op in ancestors(loop.op) if is_loop(op)]
     for access in _streams(lanes):
         *rows, column = access.subscripts
-        falls = [any(row.split(counter)[0].constant == -1 for counter in outer) for row in rows]
         unknowns = [each for subscript in access.subscripts for each in subscript.unknowns if each != loop.counter]
-        if access.kind is not Kind.LOAD or not any(falls) or any(map(loop.defines, [access.buffer, *unknowns])):
+        if any(map(loop.defines, [access.buffer, *unknowns])):
             continue
-        element = access.buffer.type.element_type
-        earlier = [(row - int(is_falling)).build() for row, is_falling in zip(rows, falls, strict=True)]
-        for ahead in range(0, width, _LINE_BITS // (64 if isinstance(element, ir.IndexType) else element.width)):
-            indices = [*earlier, (column + ahead).build({loop.counter: first})]
-            memref.prefetch(access.buffer, indices, is_write=False, locality_hint=2, is_data_cache=True)
+        element, slopes = access.value.type, [{row.split(counter)[0].constant for counter in outer} for row in rows]
+        line = _LINE_BITS // (64 if isinstance(element, ir.IndexType) else element.width)
+        if access.kind is Kind.LOAD and any(-1 in slope for slope in slopes):
+            rows = [row - int(-1 in slope) for row, slope in zip(rows, slopes, strict=True)]
+        elif access.kind is Kind.STORE and rows and all(1 in slope for slope in slopes):
+            column += _LINES_AHEAD * line
+        else:
+            continue
+        for lane in range(0, width, line):
+            indices = [subscript.build({loop.counter: first}) for subscript in (*rows, column + lane)]
+            is_write = access.kind is Kind.STORE
+            memref.prefetch(access.buffer, indices, is_write, locality_hint=3 if is_write else 2, is_data_cache=True)

@@ -22,6 +22,7 @@ from enzyme_mlir.support.traversal import body_of, defining_block, defining_op, 
 
 ACCUMULATION = "enzyme.accumulation"
 ALWAYS_VALID = "enzyme.always_valid"  # On an access that may also run in iterations that would have skipped it.
+APART = "enzyme.apart"  # On views of pointers. Those with the same mark are never used on the same cell.
 ADDF = 0  # The `kind` of a `memref.atomic_rmw`.
 ALLOCATIONS = ("memref.alloc", "memref.alloca")
 _VIEWS = (
@@ -178,11 +179,15 @@ def _are_primal_and_shadow(first: ir.Value, second: ir.Value) -> bool:
     return all(IS_SHADOW in each for each in marks) and marks[0][IS_SHADOW] != marks[1][IS_SHADOW]
 
 
+def _are_marked_apart(first: ir.Value, second: ir.Value) -> bool:
+    marks = [op.attributes[APART] for op in map(defining_op, (first, second)) if op and APART in op.attributes]
+    return len(marks) == 2 and marks[0] == marks[1]
+
+
 def may_alias(first: ir.Value, second: ir.Value) -> bool:
     first, second = root_of(first), root_of(second)
-    return first == second or not (
-        _excludes(first, second) or _excludes(second, first) or _are_primal_and_shadow(first, second)
-    )
+    is_promised = _are_primal_and_shadow(first, second) or _are_marked_apart(first, second)
+    return first == second or not (is_promised or _excludes(first, second) or _excludes(second, first))
 
 
 def _excludes(root: ir.Value, other: ir.Value) -> bool:

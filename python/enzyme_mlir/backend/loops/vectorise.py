@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.caches import align, prefetch_earlier_rows
+from enzyme_mlir.backend.loops.caches import align, prefetch_tapes
 from enzyme_mlir.backend.loops.carried import Carried, State
 from enzyme_mlir.backend.loops.columns import columns_to_pack, pack_column
 from enzyme_mlir.backend.loops.lanes import Lanes
@@ -67,7 +67,7 @@ def _sweep(
         for kind, state in zip(kinds, current, strict=True):
             kind.enter(state, widener)
         if not masked:
-            prefetch_earlier_rows(lanes, first, width)
+            prefetch_tapes(lanes, first, width)
         widener.block(lanes.loop.body)
         return [value for kind, state in zip(kinds, current, strict=True) for value in kind.leave(state, widener)]
 
