@@ -85,6 +85,40 @@ def test_a_whole_source_gives_an_ordinary_object():
     assert (slope(1), slope(1)) == (4, 8)
 
 
+def test_the_adjoint_of_gemm_calls_the_programs_blas():
+    Path("blas.c").write_text("""
+        int calls;
+        void cblas_dgemm(int order, int ta, int tb, int m, int n, int k, double alpha, double *a, int lda, double *b,
+                         int ldb, double beta, double *c, int ldc) {
+          int rows = order == 101, a_rows = rows == (ta == 111), b_rows = rows == (tb == 111);
+          for (int i = 0; i < m * n; i++) {
+            double sum = 0, *cell = c + (rows ? i / n * ldc + i % n : i % n * ldc + i / n);
+            for (int l = 0; l < k; l++)
+              sum += a[a_rows ? i / n * lda + l : l * lda + i / n] * b[b_rows ? l * ldb + i % n : i % n * ldb + l];
+            *cell = alpha * sum + beta * *cell;
+          }
+          calls++;
+        }""")
+    Path("main.c").write_text("""
+        #include <enzyme.h>
+        extern int calls;
+        void cblas_dgemm(int, int, int, int, int, int, double, double *, int, double *, int, double, double *, int);
+        double a[20 * 30], da[20 * 30], b[40 * 30];
+        static double corner(double *a, double *b) {
+          double c[20 * 40] = {0};
+          cblas_dgemm(101, 111, 112, 20, 40, 30, 2, a, 30, b, 30, 0, c, 40);
+          return c[1 * 40 + 3] * c[1 * 40 + 3];
+        }
+        int main(void) {
+          a[1 * 30 + 5] = 3, b[3 * 30 + 5] = 2, b[3 * 30 + 7] = 1;
+          __enzyme_autodiff(corner, a, da, enzyme_const, b);
+          return calls == 2 && da[0] == 0 ? da[1 * 30 + 7] : 1;
+        }""")
+    toolchain.run([*toolchain.clang(), "-c", "blas.c"])
+    cc("-O1 main.c blas.o")
+    assert status_of() == 48
+
+
 def test_what_makes_no_code_is_left_to_clang(capfd):
     cc("-E model.c -DFACTOR=7")
     cc("--version")

@@ -1,6 +1,8 @@
-/* What the BLAS routines that we know compute. A derivative calls none of them: it is taken through these loops. */
+/* What the BLAS routines that we know compute. Their derivatives are taken through these definitions. */
 
 #ifndef REAL
+
+void *calloc(__SIZE_TYPE__, __SIZE_TYPE__), free(void *);
 
 enum { ROW_MAJOR = 101, NO_TRANSPOSE = 111 };
 
@@ -8,11 +10,14 @@ enum { ROW_MAJOR = 101, NO_TRANSPOSE = 111 };
 static long first(int n, int stride) { return stride < 0 ? (long)(1 - n) * stride : 0; }
 
 #define REAL double
+#define SPELLING "double"
 #define NAME(routine) cblas_d##routine
 #include __FILE_NAME__
 #undef REAL
+#undef SPELLING
 #undef NAME
 #define REAL float
+#define SPELLING "float"
 #define NAME(routine) cblas_s##routine
 #include __FILE_NAME__
 
@@ -38,6 +43,19 @@ void NAME(scal)(int n, REAL alpha, REAL *x, int stride) {
 /* With beta = 0 the output need not hold numbers. Where it does, beta still has its derivative. */
 static REAL NAME(scaled)(REAL beta, REAL old) { return beta * (beta == 0 && !__builtin_isfinite(old) ? 0 : old); }
 
+/* C += A B. Where it can, `products.py` takes the place of these loops. */
+void NAME(add_product)(long m, long n, long k, const REAL *a, long a_down, long a_across, const REAL *b, long b_down,
+                       long b_across, REAL *c, long c_down, long c_across) __asm__("enzyme.add_product." SPELLING);
+
+__attribute__((noinline)) void NAME(add_product)(long m, long n, long k, const REAL *a, long a_down, long a_across,
+                                                 const REAL *b, long b_down, long b_across, REAL *c, long c_down,
+                                                 long c_across) {
+  for (long i = 0; i < m; i++)
+    for (long l = 0; l < k; l++)
+      for (long j = 0; j < n; j++)
+        c[i * c_down + j * c_across] += a[i * a_down + l * a_across] * b[l * b_down + j * b_across];
+}
+
 void NAME(gemv)(int order, int transpose, int m, int n, REAL alpha, const REAL *restrict a, int a_stride,
                 const REAL *restrict x, int x_stride, REAL beta, REAL *restrict y, int y_stride) {
   if (m == 0 || n == 0) return;
@@ -54,18 +72,17 @@ void NAME(gemv)(int order, int transpose, int m, int n, REAL alpha, const REAL *
 
 void NAME(gemm)(int order, int transpose_a, int transpose_b, int m, int n, int k, REAL alpha, const REAL *restrict a,
                 int a_stride, const REAL *restrict b, int b_stride, REAL beta, REAL *restrict c, int c_stride) {
-  int c_by_rows = order == ROW_MAJOR;
-  int a_by_rows = c_by_rows == (transpose_a == NO_TRANSPOSE), b_by_rows = c_by_rows == (transpose_b == NO_TRANSPOSE);
-  long a_down = a_by_rows ? a_stride : 1, a_across = a_by_rows ? 1 : a_stride;
-  long b_down = b_by_rows ? b_stride : 1, b_across = b_by_rows ? 1 : b_stride;
-  long c_down = c_by_rows ? c_stride : 1, c_across = c_by_rows ? 1 : c_stride;
-  for (long i = 0; i < m; i++)
-    for (long j = 0; j < n; j++) {
-      REAL sum = 0;
-      for (long l = 0; l < k; l++) sum += a[i * a_down + l * a_across] * b[l * b_down + j * b_across];
-      REAL *cell = &c[i * c_down + j * c_across];
-      *cell = alpha * sum + NAME(scaled)(beta, *cell);
-    }
+  if (m == 0 || n == 0) return;
+  int by_rows = order == ROW_MAJOR;
+  int a_by_rows = by_rows == (transpose_a == NO_TRANSPOSE), b_by_rows = by_rows == (transpose_b == NO_TRANSPOSE);
+  long lines = by_rows ? m : n, length = by_rows ? n : m;
+  REAL *product = calloc(lines * length, sizeof *product);
+  NAME(add_product)(m, n, k, a, a_by_rows ? a_stride : 1, a_by_rows ? 1 : a_stride, b, b_by_rows ? b_stride : 1,
+                    b_by_rows ? 1 : b_stride, product, by_rows ? n : 1, by_rows ? 1 : m);
+  for (long i = 0; i < lines; i++)
+    for (long j = 0; j < length; j++)
+      c[i * c_stride + j] = alpha * product[i * length + j] + NAME(scaled)(beta, c[i * c_stride + j]);
+  free(product);
 }
 
 #endif

@@ -13,7 +13,7 @@ from mlir import ir
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.frontend import checkpoints, custom_rules, samples
+from enzyme_mlir.frontend import checkpoints, custom_rules, products, samples
 from enzyme_mlir.frontend.calls import Call, Prototype
 from enzyme_mlir.frontend.model_facts import ModelFacts
 from enzyme_mlir.frontend.registrations import Registration
@@ -162,6 +162,9 @@ class Expander(Raiser):
             return self._expand(self.sites[name], operands, variant)
         if variant.is_traced and name in self.model_facts.models:
             return samples.call_model(self, name, operands, results, variant)
+        if name in products.ELEMENTS and not (variant.runtime_activity or variant.is_replayed):
+            products.add_product(name, operands)
+            return []
         is_exempt = original is not None and custom_rules.EXEMPT in original.attributes
         returned = None if is_exempt else custom_rules.call_registered(self, name, operands, results, variant)
         return super().call(name, operands, results, variant, original) if returned is None else returned

@@ -12,7 +12,7 @@ from enzyme_mlir import dialect
 from enzyme_mlir.backend import llvm as backend
 from enzyme_mlir.backend import lowering, runtime
 from enzyme_mlir.backend.settings import Settings
-from enzyme_mlir.frontend import dense, entry_points, llvm_ir, replay, split_requests, toolchain  # noqa: F401 (`entry_points` registers them)
+from enzyme_mlir.frontend import dense, entry_points, llvm_ir, products, replay, split_requests, toolchain  # noqa: F401 (`entry_points` registers them)
 from enzyme_mlir.frontend.excerpt import DEFINED_IN, CallGraph, Reach, import_excerpt
 from enzyme_mlir.frontend.expansion import ENTRY_POINTS, Expander
 from enzyme_mlir.frontend.flags import CommandLine
@@ -96,7 +96,9 @@ class Program:
             machine = self._machine()
             # A pointer without storage cannot be read a vector at a time.
             is_tuned = line.optimisation != "-O0" and not dense.is_used(self.module)
-            settings = Settings(tuned=is_tuned, strict="-ffp-contract=off" in line.options, threads=False, blas=None)
+            has_blas = any(self.module.function(f"cblas_{size}gemm") for size in "sd")
+            blas = products.PROGRAMS_BLAS if has_blas else None
+            settings = Settings(tuned=is_tuned, strict="-ffp-contract=off" in line.options, threads=False, blas=blas)
             with dialect.new_context(), ir.Location.unknown():
                 imported = self._derivatives()
                 sources = _lower(imported.operation, settings, machine)

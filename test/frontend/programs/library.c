@@ -45,7 +45,7 @@ static double talkative(double x) {
   return x + (clock() < start);
 }
 
-/* Declared only: no derivative calls the library. */
+/* Declared only: unoptimised derivatives do not call the library. */
 enum { ROWS = 101, COLUMNS, PLAIN = 111, TRANSPOSED };
 double cblas_ddot(int, const double *, int, const double *, int);
 float cblas_sdot(int, const float *, int, const float *, int);

@@ -151,6 +151,19 @@ static double complex_numbers(double x) {
   return __builtin_cabs(z * z / (z + 1));
 }
 
+APART static double walk(const double *begin, const double *end, const double *mark) {
+  double product = 1;
+  for (const double *p = begin; p != end; p++) product *= p == mark ? 2 : *p;
+  for (const double *p = begin, *q = begin + 1; p < end - 1; p += 2, q++) product += *p * *q;
+  return product;
+}
+
+static double cursors(double x) {
+  double a[6], *p = a;
+  do *p++ = x += 0.1; while (p != a + five + 1);
+  return walk(a, p, a + 2) + walk(a + 1, p, a) + walk(p, p, p);
+}
+
 typedef struct { float weight; int count; } Tally;
 
 static Tally tally(float weight) { return (Tally){weight * weight, five}; }
@@ -204,7 +217,7 @@ int main(void) {
   BOTH_MODES(linked_list, 0.7), BOTH_MODES(tree, 0.7), BOTH_MODES(growing_array, 1.1), BOTH_MODES(copies, 0.7);
   BOTH_MODES(mixed_struct, 0.7), BOTH_MODES(varying_length, 0.7), BOTH_MODES(branches, 0.7);
   BOTH_MODES(globals, 0.7), BOTH_MODES(globals, 1.7), BOTH_MODES(function_table, 0.2), BOTH_MODES(complex_numbers, 0.7);
-  BOTH_MODES(tagged_union, 0.7), BOTH_MODES(maybe_null, 0.7), BOTH_MODES(extended, 0.7);
+  BOTH_MODES(tagged_union, 0.7), BOTH_MODES(maybe_null, 0.7), BOTH_MODES(extended, 0.7), BOTH_MODES(cursors, 0.7);
   EQUAL(__enzyme_autodiff(packed_struct, 2.0), 20), EQUAL(calls, 12);
   EQUAL(__enzyme_autodiff(small_structs, 2.0), 12), EQUAL(__enzyme_fwddiff(small_structs, 2.0, 1.0), 12);
 

@@ -9,6 +9,7 @@
     contents     what does untyped memory hold?
     copies       `memcpy` and its kin become typed loads and stores
     puns         integers in memory that are the bits of floats
+    cursors      pointers that walk through arrays become indices
     views        arrays behind pointers become memrefs
 
 What is left for `rules/llvm.py` is pointers: addresses, loads, stores and allocations.

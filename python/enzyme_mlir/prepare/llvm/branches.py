@@ -37,7 +37,7 @@ def raise_terminators(function: ir.Operation, results: Sequence[ir.Type]) -> Non
             aggregates.flatten_arguments(block)
 
 
-def _passed(branch: ir.Operation) -> list[list[ir.Value]]:
+def passed_by(branch: ir.Operation) -> list[list[ir.Value]]:
     """The values that go to each successor."""
     operands = iter(list(branch.operands)[0 if branch.name.endswith(".br") else 1 :])
     return [list(itertools.islice(operands, len(successor.arguments))) for successor in branch.successors]
@@ -59,7 +59,7 @@ def _jump(
 def _branch(branch: ir.Operation) -> None:
     name = branch.name.split(".")[1]
     edges = [
-        (block, aggregates.unpack(*values)) for block, values in zip(branch.successors, _passed(branch), strict=True)
+        (block, aggregates.unpack(*values)) for block, values in zip(branch.successors, passed_by(branch), strict=True)
     ]
     cases = {"case_values": branch.attributes["case_values"]} if "case_values" in branch.attributes else {}
     _jump(name, [] if name == "br" else [branch.operands[0]], edges, **cases)
@@ -69,7 +69,7 @@ def _fall_through_failure(branch: ir.Operation) -> None:
     """Let a path that never returns, such as a failed `assert`, rejoin the other one, and be no exit of a loop."""
     if branch.name != "llvm.cond_br":
         return
-    edges = list(zip(branch.successors, _passed(branch), strict=True))
+    edges = list(zip(branch.successors, passed_by(branch), strict=True))
     fails = [terminator_of(block).name == "llvm.unreachable" for block, _ in edges]
     if fails.count(True) != 1:
         return

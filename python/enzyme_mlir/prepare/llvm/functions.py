@@ -12,6 +12,7 @@ from enzyme_mlir.prepare.llvm import aggregates, data, library
 from enzyme_mlir.prepare.llvm.arithmetic import raise_arithmetic
 from enzyme_mlir.prepare.llvm.branches import raise_terminators
 from enzyme_mlir.prepare.llvm.copies import expand_copies
+from enzyme_mlir.prepare.llvm.cursors import index_cursors
 from enzyme_mlir.prepare.structure import lift_control_flow
 from enzyme_mlir.prepare.uplift import uplift_loops
 from enzyme_mlir.support import build
@@ -68,6 +69,7 @@ class Raiser:
             run_passes(function, "canonicalize,cse")
         expand_copies(functions, self.symbols)
         for (_, variant), function in self._copies.items():
+            index_cursors(function)
             lift_control_flow(function)
             uplift_loops(function)
             self.polish(function, variant)
