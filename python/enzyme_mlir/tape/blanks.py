@@ -13,13 +13,8 @@ def is_llvm(type_: ir.Type) -> bool:
     return str(type_).startswith("!llvm.")
 
 
-def is_wide_float(type_: ir.Type) -> bool:
-    """The bindings have no class for these two, and so do not take them for a `FloatType`."""
-    return str(type_) in ("f80", "f128")
-
-
 def _zero_attribute(type_: ir.Type) -> ir.Attribute | None:
-    if isinstance(type_, ir.FloatType) or is_wide_float(type_):
+    if isinstance(type_, ir.FloatType):
         return ir.FloatAttr.get(type_, 0.0)
     if isinstance(type_, ir.IndexType) or (isinstance(type_, ir.IntegerType) and type_.is_signless):
         return ir.IntegerAttr.get(type_, 0)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from enzyme_mlir.support import build
-from enzyme_mlir.tape.blanks import is_llvm, is_wide_float
+from enzyme_mlir.tape.blanks import is_llvm
 
 WORD = 8
 MAX_RANK = 8  # Of an unranked value, as far as a stack is concerned.
@@ -33,7 +33,7 @@ def size_of(type_: ir.Type) -> int | None:
             return 2 * element
         *rows, lanes = type_.shape or [1]
         return None if type_.scalable else math.prod(rows) * _power_of_two(lanes * element)
-    return 2 * WORD if is_wide_float(type_) else None
+    return None
 
 
 def _power_of_two(number: int) -> int:
