@@ -61,34 +61,15 @@ def zeros_with_layout_of(buffer: ir.Value) -> tuple[ir.Value, ir.Value]:
         allocation = build.alloc(type_, build.dynamic_sizes(buffer))
         ops.fill_zero(allocation)
         return allocation, allocation
-    index, rank = ir.IndexType.get(), type_.rank
     flat = ir.MemRefType.get([build.DYNAMIC], type_.element_type, None, type_.memory_space)
-    base = ir.MemRefType.get([], type_.element_type, None, type_.memory_space)
-    _, offset, *metadata = build.op(
-        "memref.extract_strided_metadata", [buffer], [base, *[index] * (1 + 2 * rank)]
-    ).results
-    sizes, strides = metadata[:rank], metadata[rank:]
+    offset, sizes, strides = build.layout_of(buffer)
     below = above = build.index(0)
     for size, stride in zip(sizes, strides, strict=True):
         reach = build.integer("muli", build.integer("maxsi", build.integer("subi", size, 1), 0), stride)
         below = build.integer("subi", below, build.integer("minsi", reach, 0))
         above = build.integer("addi", above, build.integer("maxsi", reach, 0))
-    fixed_strides, fixed_offset = type_.get_strides_and_offset()
-    if fixed_offset == build.DYNAMIC:
+    if type_.get_strides_and_offset()[1] == build.DYNAMIC:
         offset = build.integer("maxsi", offset, below)  # Negative strides reach backwards.
     allocation = build.alloc(flat, [build.integer("addi", build.integer("addi", offset, above), 1)])
     ops.fill_zero(allocation)
-    groups = [
-        [value for value, fixed in zip(values, known, strict=True) if fixed == build.DYNAMIC]
-        for values, known in (([offset], [fixed_offset]), (sizes, type_.shape), (strides, fixed_strides))
-    ]
-    view = build.value(
-        "memref.reinterpret_cast",
-        [allocation, *(value for group in groups for value in group)],
-        type_,
-        operandSegmentSizes=build.segments(1, *map(len, groups)),
-        static_offsets=ir.DenseI64ArrayAttr.get([fixed_offset]),
-        static_sizes=ir.DenseI64ArrayAttr.get(type_.shape),
-        static_strides=ir.DenseI64ArrayAttr.get(fixed_strides),
-    )
-    return allocation, view
+    return allocation, build.reinterpret(allocation, type_, offset, sizes, strides)

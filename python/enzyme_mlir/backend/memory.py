@@ -21,16 +21,11 @@ _SCOPES = (*_FUNCTIONS, "scf.for", "scf.parallel", "scf.forall", "affine.for", "
 _CASTS = ("memref.cast", "memref.expand_shape", "memref.collapse_shape")
 
 
-def copy_cells(source: ir.Value, target: ir.Value) -> None:
-    with build.each_cell(source) as indices:
-        build.store(build.load(source, indices), target, indices)
-
-
 def expand_copies(module: ir.Operation) -> None:
     """Loops can be vectorised and fused, and need no library for a strided copy."""
     for op in find(module, "memref.copy"):
         with ir.InsertionPoint(op), op.location:
-            copy_cells(*(_ranked(buffer, op) for buffer in op.operands))
+            build.copy_cells(*(_ranked(buffer, op) for buffer in op.operands))
         op.erase()
 
 
@@ -79,7 +74,7 @@ def own_results(entry: ir.Operation) -> None:
                 continue
             with ir.InsertionPoint(terminator), terminator.location:
                 copy = build.alloc(result.type, build.dynamic_sizes(result))
-                copy_cells(result, copy)
+                build.copy_cells(result, copy)
             terminator.operands[position] = copy
 
 

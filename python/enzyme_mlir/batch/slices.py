@@ -79,31 +79,11 @@ def rebase(whole: ir.Value, lane: ir.Value, type_: ir.MemRefType) -> ir.Value:
         base = build.value("builtin.unrealized_conversion_cast", [base], ir.MemRefType.get([], byte, None, space))
     shift = build.integer("muli", build.integer("muli", lane, step), size)
     unbounded = build.index(2**56)
-    bytes_ = _reinterpret(base, ir.MemRefType.get([DYNAMIC], byte, None, space), offset, [unbounded], [unbounded])
+    bytes_ = build.reinterpret(base, ir.MemRefType.get([DYNAMIC], byte, None, space), offset, [unbounded], [unbounded])
     moved = build.value(
         "memref.view", [bytes_, shift, unbounded], ir.MemRefType.get([DYNAMIC], type_.element_type, None, space)
     )
-    return _reinterpret(moved, type_, offset, sizes, strides)
-
-
-def _reinterpret(
-    source: ir.Value, type_: ir.MemRefType, offset: ir.Value, sizes: Sequence[ir.Value], strides: Sequence[ir.Value]
-) -> ir.Value:
-    """Of the given numbers, those are used that the type leaves open."""
-    fixed_strides, fixed_offset = type_.get_strides_and_offset()
-    groups = [
-        [value for value, fixed in zip(values, known, strict=True) if fixed == DYNAMIC]
-        for values, known in (([offset], [fixed_offset]), (sizes, type_.shape), (strides, fixed_strides))
-    ]
-    return build.value(
-        "memref.reinterpret_cast",
-        [source, *(value for group in groups for value in group)],
-        type_,
-        operandSegmentSizes=build.segments(1, *map(len, groups)),
-        static_offsets=ir.DenseI64ArrayAttr.get([fixed_offset]),
-        static_sizes=ir.DenseI64ArrayAttr.get(type_.shape),
-        static_strides=ir.DenseI64ArrayAttr.get(fixed_strides),
-    )
+    return build.reinterpret(moved, type_, offset, sizes, strides)
 
 
 def has_open_shape(type_: ir.Type) -> bool:

@@ -12,7 +12,6 @@ from typing import NoReturn
 
 from enzyme_mlir.cli.supervisor import Announce, supervise
 
-_RECURSION_LIMIT = 20_000  # Sweeps recurse over regions, several frames to a level.
 _COMMANDS = {
     "grad": "print a function's value and gradient",
     "check": "compare both modes with finite differences, and find the op where they part",
@@ -29,7 +28,6 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main() -> int:
-    sys.setrecursionlimit(_RECURSION_LIMIT)
     return supervise(lambda announce: run(sys.argv[1:], announce))
 
 

@@ -10,11 +10,8 @@ from importlib.metadata import version
 from enzyme_mlir.cli.opt_flags import UsageError, help_text, parse_flags
 from enzyme_mlir.cli.supervisor import Announce, supervise
 
-_RECURSION_LIMIT = 20_000  # Sweeps recurse over regions, several frames to a level.
-
 
 def main() -> int:
-    sys.setrecursionlimit(_RECURSION_LIMIT)
     return supervise(lambda announce: run(sys.argv[1:], announce))
 
 

@@ -16,6 +16,7 @@ from mlir.dialects import irdl
 
 from enzyme_mlir.dialect.segments import GROUPS
 from enzyme_mlir.dialect.table import MANY, OPS, Definition
+from enzyme_mlir.support.depth import make_room
 from enzyme_mlir.support.errors import InputError, from_mlir
 from enzyme_mlir.support.symbols import name_of
 from enzyme_mlir.support.traversal import body_of, ops_in
@@ -47,6 +48,7 @@ def new_context() -> ir.Context:
 
 def register(context: ir.Context) -> None:
     """Load whichever of our dialects and the added ones the Context lacks."""
+    make_room()
     if not context.is_registered_operation("enzyme.init"):
         _load_ours(context)
         for name in ("f80", "f128"):  # The bindings have no class for these, and would not take them for floats.

@@ -16,7 +16,7 @@ from enzyme_mlir.prepare.marked_loops import keeping_marks, shape_for_checkpoint
 from enzyme_mlir.prepare.nulls import separate_nulls
 from enzyme_mlir.prepare.structure import legalise_affine, lift_control_flow
 from enzyme_mlir.prepare.uplift import uplift_loops
-from enzyme_mlir.support.depth import check_depth, make_room
+from enzyme_mlir.support.depth import check_depth
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols, has_body
@@ -31,7 +31,6 @@ class PreparedCopies:
     """The copies live in the user's module until `discard`. Their calls still name the user's functions."""
 
     def __init__(self, symbols: Symbols, *, checkpoints_anywhere: bool = False) -> None:
-        make_room()
         self._symbols = symbols
         self._checkpoints_anywhere = checkpoints_anywhere
         self._copies: dict[str, ir.Operation] = {}

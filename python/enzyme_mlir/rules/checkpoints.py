@@ -35,7 +35,7 @@ from enzyme_mlir.support.traversal import body_of, captured_by
 from enzyme_mlir.tape import budget
 from enzyme_mlir.tape.decisions import Decision, Route
 from enzyme_mlir.tape.marks import checkpointing_of
-from enzyme_mlir.tape.relocation import copy_cells, duplicate
+from enzyme_mlir.tape.relocation import duplicate
 from enzyme_mlir.tape.schedules import Schedule
 
 
@@ -195,5 +195,5 @@ class CheckpointedLoop:
 
     def _restore_globals(self, snapshots: Sequence[ir.Value]) -> None:
         for snapshot, buffer in zip(snapshots, self._memory.global_buffers(), strict=True):
-            copy_cells(snapshot, buffer)
+            build.copy_cells(snapshot, buffer)
             build.dealloc(snapshot)

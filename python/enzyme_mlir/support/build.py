@@ -251,3 +251,9 @@ def reinterpret(
     return value(
         "memref.reinterpret_cast", operands, type_, operandSegmentSizes=segments(1, *map(len, dynamic)), **attributes
     )
+
+
+def copy_cells(source: ir.Value, target: ir.Value) -> None:
+    """Unlike `memref.copy`, this needs no library for strided buffers."""
+    with each_cell(source) as indices:
+        store(load(source, indices), target, indices)

@@ -32,15 +32,10 @@ def can_relocate(type_: ir.Type) -> bool:
     return is_contiguous(type_) or isinstance(type_.layout, ir.StridedLayoutAttr)
 
 
-def copy_cells(source: ir.Value, target: ir.Value) -> None:
-    with build.each_cell(source) as indices:
-        build.store(build.load(source, indices), target, indices)
-
-
 def duplicate(buffer: ir.Value) -> ir.Value:
     """A copy of a dense buffer."""
     copy = build.alloc(buffer.type, build.dynamic_sizes(buffer))
-    copy_cells(buffer, copy)
+    build.copy_cells(buffer, copy)
     return copy
 
 
@@ -99,7 +94,7 @@ def relocate(moves: Sequence[Move]) -> tuple[ir.Value, list[ir.Value]]:
         copy = _view_like(move.buffer.type, extent, allocation, place)
         if move.has_content:
             with build.when(_or_true(move.condition)):
-                copy_cells(move.buffer, copy)
+                build.copy_cells(move.buffer, copy)
         if move.condition is not None:
             copy = build.select(move.condition, copy, move.buffer if move.otherwise is None else move.otherwise)
         copies.append(copy)
