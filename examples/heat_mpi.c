@@ -80,16 +80,19 @@ int main(int count, char **words) {
   error = over_all_ranks(error, MPI_SUM);
   if (rank == 0) printf("slope %.12g\nerror %.1e\n", slope, error);
 
-  double primal_time = INFINITY, gradient_time = INFINITY;
-  for (int repetition = 0; repetition < repetitions; repetition++) {
-    double start = over_all_ranks(0, MPI_SUM) + MPI_Wtime();
-    energy(own, kappa, n, steps, MPI_COMM_WORLD);
-    primal_time = fmin(primal_time, over_all_ranks(MPI_Wtime() - start, MPI_MAX));
-    start = MPI_Wtime();
-    __enzyme_autodiff(energy, own, gradient, kappa, n, steps, MPI_COMM_WORLD);
-    gradient_time = fmin(gradient_time, over_all_ranks(MPI_Wtime() - start, MPI_MAX));
+  const char *labels[] = {"primal", "gradient", "with_kappa"};
+  for (int which = 0; which < 3 && repetitions; which++) {
+    double least = INFINITY;
+    for (int repetition = 0; repetition < repetitions; repetition++) {
+      MPI_Barrier(MPI_COMM_WORLD);
+      double start = MPI_Wtime();
+      if (which == 0) energy(own, kappa, n, steps, MPI_COMM_WORLD);
+      if (which == 1) __enzyme_autodiff(energy, own, gradient, enzyme_const, kappa, n, steps, MPI_COMM_WORLD);
+      if (which == 2) __enzyme_autodiff(energy, own, gradient, kappa, n, steps, MPI_COMM_WORLD);
+      least = fmin(least, over_all_ranks(MPI_Wtime() - start, MPI_MAX));
+    }
+    if (rank == 0) printf("%s %.7f\n", labels[which], least);
   }
-  if (rank == 0 && repetitions) printf("primal %.6f\ngradient %.6f\n", primal_time, gradient_time);
   free(rod), free(expected), free(gradient);
   return MPI_Finalize();
 }

@@ -108,6 +108,12 @@ def test_a_request_that_would_repeat_communication_is_refused(request_, tmp_path
     assert re.search(r"f\.c:7:\d+: error: ", message) and REFUSED_REQUESTS[request_] in message
 
 
+def test_floats_cannot_arrive_where_there_is_no_shadow(tmp_path, capsys):
+    body = "MPI_Bcast(x, 1, MPI_DOUBLE, 0, W)"
+    assert compile_function(body, tmp_path, "__enzyme_autodiff(f, enzyme_const, x)") == 1
+    assert re.search(r"f\.c:7:1: error: .* needs a shadow .*enzyme_dup", capsys.readouterr().err, re.DOTALL)
+
+
 def test_other_calls_may_move_what_is_not_active(tmp_path):
     body = "MPI_Scan(&c, &d, 1, MPI_DOUBLE, MPI_SUM, W), MPI_Ssend(&i, 1, MPI_INT, 0, 0, W), *x = y * d"
     assert compile_function(body, tmp_path) == 0

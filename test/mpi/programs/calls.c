@@ -103,7 +103,22 @@ static void blocks_in_place(double *x) {
   MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, x + 4, 1, MPI_DOUBLE, WORLD);
 }
 
-#define CASES X(chain) X(any_source) X(overtaking) X(ring) X(lopsided) X(sums) X(blocks) X(blocks_in_place)
+/* Too long to be buffered, and between the ranks of another communicator. */
+static MPI_Comm backwards;
+
+static void long_message(double *x) {
+  enum { LONG = 20000 };
+  double *out = malloc(LONG * sizeof *out), *in = malloc(LONG * sizeof *in);
+  MPI_Request request;
+  for (int i = 0; i < LONG; i++) out[i] = x[i % N];
+  MPI_Irecv(in, LONG, MPI_DOUBLE, ranks - 1 - previous, 0, backwards, &request);
+  MPI_Send(out, LONG, MPI_DOUBLE, ranks - 1 - next, 0, backwards);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  x[0] *= in[1] * in[LONG - 1];
+  free(out), free(in);
+}
+
+#define CASES X(long_message) X(chain) X(any_source) X(overtaking) X(ring) X(lopsided) X(sums) X(blocks) X(blocks_in_place)
 
 static void run(int which, double *x) {
   int number = 0;
@@ -149,6 +164,7 @@ int main(void) {
   MPI_Init(NULL, NULL);
   MPI_Comm_rank(WORLD, &rank), MPI_Comm_size(WORLD, &ranks);
   next = (rank + 1) % ranks, previous = (rank + ranks - 1) % ranks;
+  MPI_Comm_split(WORLD, 0, -rank, &backwards);
   srand48(rank);
   int which = 0;
 #undef X
@@ -157,6 +173,11 @@ int main(void) {
 
   if (rank % 2) __enzyme_autodiff_void(product, enzyme_const, 2.0);
   else EQUAL(__enzyme_autodiff(product, 2.0), ranks * pow(2, ranks - 1));
+
+  typedef struct { void *tape; double value; } Swept;
+  Swept __enzyme_augmentfwd(void *, ...), first = __enzyme_augmentfwd(product, 2.0), second = __enzyme_augmentfwd(product, 3.0);
+  EQUAL(__enzyme_reverse(product, 2.0, 1.0, first.tape), ranks * pow(2, ranks - 1));
+  EQUAL(__enzyme_reverse(product, 3.0, rank ? 0.0 : 1.0, second.tape), pow(3, ranks - 1));
   MPI_Finalize();
   return report();
 }

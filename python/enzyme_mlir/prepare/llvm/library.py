@@ -108,7 +108,7 @@ def is_inactive(name: str) -> bool:
 
 def is_known(name: str) -> bool:
     handles_memory = name in ALLOCATORS or name in FREES or name in ("realloc", "memcpy", "memmove", "memset")
-    return handles_memory or is_inactive(name) or math_name(name) is not None
+    return handles_memory or name.startswith("MPI_") or is_inactive(name) or math_name(name) is not None
 
 
 def raise_call(name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type]) -> list[ir.Value] | None:
