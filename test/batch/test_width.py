@@ -168,14 +168,18 @@ def test_a_custom_rule_serves_every_lane():
     check_width(Case("rule", rule, [[0.5, 0.7]], [], None, False))
 
 
-def test_parallel_loops_stay_parallel():
-    text = check_width(BY_NAME["gathered_on_two_axes"]).text
+@pytest.mark.parametrize(("name", "prefix"), [("own_cells", "fwddiffe"), ("gathered_on_two_axes", "diffe")])
+def test_parallel_loops_stay_parallel(name, prefix):
+    text = check_width(BY_NAME[name]).text
 
     def loops_in(name):
         return text.partition(f"private @{name}(")[2].partition("func.func")[0].count("scf.parallel")
 
-    assert loops_in("fwddiffe3f") == loops_in("fwddiffef") > 0
-    assert loops_in("diffe3f") == loops_in("diffef") > 1
+    assert loops_in(f"{prefix}3f") == loops_in(f"{prefix}f") > 0
+
+
+def test_more_lanes_than_are_written_out():
+    check_width(BY_NAME["in_place_sweep"], width=9)
 
 
 def test_a_hessian_is_a_width_over_a_gradient():

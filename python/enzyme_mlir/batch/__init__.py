@@ -4,6 +4,7 @@
     lanes        where the lanes of such a value are kept
     segments     a run of ops that differ by lane becomes one loop over the lanes
     lockstep     all else, control flow too, runs once
+    unrolling    in a nest over arrays, a few lanes are better written out
     boundary     the calling convention
     batcher      the requests, and the functions made for them
 

@@ -64,7 +64,7 @@ class Batcher:
             try:
                 variant = self._variation.of(name_of(derivative), boundary.arguments)
                 _refuse_exchanges(variant.graph)
-                self._made[key] = self._in_lockstep(derivative, variant, boundary, is_derivative=True)
+                self._made[key] = self._in_lockstep(derivative, variant, boundary, request)
             except Entangled as error:
                 error.notes.append(Note(f"a width of {request.width} is asked for here", position_of(location)))
                 error.hint = "make one request for each lane"
@@ -105,7 +105,7 @@ class Batcher:
         try:
             if variant is None or has_own_rule(function) or not 0 < boundary.width <= _MOST_IN_LOCKSTEP:
                 raise Entangled(function.location, "the lanes must take turns")
-            self._made[key] = self._in_lockstep(function, variant, boundary, is_derivative=False)
+            self._made[key] = self._in_lockstep(function, variant, boundary, None)
         except Entangled:
             self._check_buffers(function, boundary)
             self._made[key] = self._in_turn(function, boundary, partial(call_plainly, function))
@@ -134,11 +134,13 @@ class Batcher:
                 check_returned_buffer(self.graph_of(function), position, type_)
 
     def _in_lockstep(
-        self, original: ir.Operation, variant: Variant, boundary: Boundary, *, is_derivative: bool
+        self, original: ir.Operation, variant: Variant, boundary: Boundary, request: Request | None
     ) -> ir.Operation:
-        family = Family(self.symbols, boundary.width, is_derivative=is_derivative)
+        family = Family(self.symbols, boundary.width, request)
         family.check_apart(variant, boundary.arguments)
-        function = family.add_function(original, *boundary.signature())
+        prefix = "" if request is None else "diffe" if request.reverse else "fwddiffe"
+        primal = original if request is None else self.symbols[request.function]
+        function = family.add_function(prefix + users_name_of(primal), original, boundary.signature())
         try:
             with ir.InsertionPoint(body_of(function)):
                 build_in_lockstep(boundary, variant, body_of(function), family)

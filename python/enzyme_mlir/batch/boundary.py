@@ -145,6 +145,8 @@ def build_in_lockstep(boundary: Boundary, variant: Variant, entry: ir.Block, aro
                 slices.take(found[position], build.index(0), value.type) if is_found else segments.shared[value]
             )
     build.op("func.return", results)
+    if around.unrolls:
+        segments.unroll()
 
 
 def build_in_turn(boundary: Boundary, entry: ir.Block, call: Callable[[list[ir.Value]], list[ir.Value]]) -> None:

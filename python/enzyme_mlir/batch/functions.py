@@ -11,7 +11,9 @@ from enzyme_mlir.analysis.graph import Effect
 from enzyme_mlir.analysis.nodes import Node, with_pointees
 from enzyme_mlir.batch.lanes import Lanes, Spaced, Stacked
 from enzyme_mlir.batch.lockstep import GLOBALS, build_callee, inner_type
+from enzyme_mlir.batch.unrolling import MOST_LANES
 from enzyme_mlir.batch.variation import Entangled, Variant
+from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.prepare.copies import PreparedCopies
@@ -20,6 +22,9 @@ from enzyme_mlir.support import build, native
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import SCRATCH, Symbols, users_name_of
 from enzyme_mlir.support.traversal import body_of, terminator_of, walk
+
+
+Signature = tuple[list[ir.Type], list[ir.Type]]
 
 
 class SeparatedCopies(PreparedCopies):
@@ -50,25 +55,31 @@ class SeparatedCopies(PreparedCopies):
 class Family:
     """Implements `Surroundings`. The lanes of a derivative have equal shapes; those of a batch need not."""
 
-    def __init__(self, symbols: Symbols, width: int, *, is_derivative: bool) -> None:
-        self.width, self.has_equal_shapes = width, is_derivative
+    def __init__(self, symbols: Symbols, width: int, request: Request | None) -> None:
+        self.width, self.has_equal_shapes = width, request is not None
+        # In reverse mode most loops over arrays go inside the loop over lanes, and the rest gain nothing.
+        self.unrolls = request is not None and not request.reverse and width <= MOST_LANES
         self.functions: list[ir.Operation] = []
         self._symbols = symbols
         self._callees: dict[Variant, ir.Operation] = {}
         self._unbuilt: deque[Variant] = deque()
         self._globals: dict[str, ir.Operation] = {}
 
-    def add_function(self, original: ir.Operation, inputs: list[ir.Type], results: list[ir.Type]) -> ir.Operation:
-        name = users_name_of(original)
+    def add_function(self, name: str, original: ir.Operation, signature: Signature) -> ir.Operation:
+        """`name` is that for one lane."""
         wide, is_renamed = re.subn(r"^(fwddiffe|diffe)", rf"\g<1>{self.width}", name)
         name = wide if is_renamed and self.has_equal_shapes else f"batched_{name}"
         with original.location:
-            self.functions.append(self._symbols.add_function(name, inputs, results))
+            self.functions.append(self._symbols.add_function(name, *signature))
         return self.functions[-1]
 
     def callee(self, variant: Variant) -> ir.Operation:
         if variant not in self._callees:
-            self._callees[variant] = self.add_function(self._symbols[variant.name], *inner_type(variant, self.width))
+            original = self._symbols[variant.name]
+            callee = self.add_function(users_name_of(original), original, inner_type(variant, self.width))
+            if "no_inline" in original.attributes:
+                callee.attributes["no_inline"] = ir.UnitAttr.get()
+            self._callees[variant] = callee
             self._unbuilt.append(variant)
         return self._callees[variant]
 

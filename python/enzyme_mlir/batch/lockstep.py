@@ -37,6 +37,7 @@ class Surroundings(Protocol):
 
     width: int
     has_equal_shapes: bool
+    unrolls: bool
 
     def callee(self, variant: Variant) -> ir.Operation: ...
 
@@ -72,6 +73,8 @@ def build_callee(variant: Variant, entry: ir.Block, around: Surroundings) -> Non
             if variant.varies(value):
                 walker.routes[last, position] = None if is_tensor(value) else Table(next(parameters))
         build.op("func.return", walker.hand_on(last))
+    if around.unrolls:
+        walker.segments.unroll()
 
 
 class Lockstep:

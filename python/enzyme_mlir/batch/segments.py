@@ -20,6 +20,7 @@ from enzyme_mlir.analysis.graph import Effect
 from enzyme_mlir.batch import generics, slices
 from enzyme_mlir.batch.lanes import Lane, Lanes, Recipe, Stacked, Table, is_tensor
 from enzyme_mlir.batch.threads import Use
+from enzyme_mlir.batch.unrolling import unroll_lanes
 from enzyme_mlir.batch.variation import Entangled, Variant
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference
@@ -35,11 +36,13 @@ class Segments:
         self.shared: ValueMap = {}
         self.varying: dict[ir.Value, Lanes] = {}
         self.width = width
+        self._loops: list[ir.Operation] = []
+        self._on_stack: list[ir.Value] = []
         self._variant = variant
         self._has_equal_shapes = has_equal_shapes
         self._waiting: list[ir.Operation] = []
         self._reads_shared_memory = False
-        self._home, self._on_heap = entry, list[Table]()
+        self._home, self._on_heap = entry, list[ir.Value]()
         self._entry = entry
         self._unrepeatable = set(variant.graph.unrepeatable)
 
@@ -61,8 +64,8 @@ class Segments:
     def new_table(self, value: ir.Value) -> Table:
         with ir.InsertionPoint.at_block_begin(self._home):
             table = Table.new(value, self.width, on_stack=self._home == self._entry)
-        if self._home != self._entry and isinstance(table.cells.type, ir.MemRefType):
-            self._on_heap.append(table)
+        if isinstance(table.cells.type, ir.MemRefType):
+            (self._on_stack if self._home == self._entry else self._on_heap).append(table.cells)
         return table
 
     @contextmanager
@@ -70,8 +73,8 @@ class Segments:
         """Each iteration of a parallel loop needs its own."""
         outer, self._home, self._on_heap = (self._home, self._on_heap), block, []
         yield
-        for table in self._on_heap:
-            build.dealloc(table.cells)
+        for cells in self._on_heap:
+            build.dealloc(cells)
         self._home, self._on_heap = outer
 
     def flush(
@@ -96,6 +99,10 @@ class Segments:
             ready |= zip(gathered, self._emit(waiting, stores, gathered, backwards=backwards), strict=True)
         self.varying.update({value: tables.get(value) or Stacked(ready[value]) for value in leaving})
         return [ready[value] for value in stacked]
+
+    def unroll(self) -> None:
+        """When the function is complete."""
+        unroll_lanes(self._entry.owner.operation, self._loops, self._on_stack)
 
     def _leaving(self, waiting: Sequence[ir.Operation], served: Collection[Use]) -> list[ir.Value]:
         """The results that must be kept. A view of what outlasts the loop need not be."""
@@ -128,6 +135,8 @@ class Segments:
         ]
 
         def compute(index: ir.Value, stacks: Sequence[ir.Value | None]) -> list[ir.Value]:
+            if isinstance(index.owner, ir.Block):
+                self._loops.append(index.owner.owner.operation)
             if backwards:
                 index = build.integer("subi", build.index(self.width - 1), index)
             lane = Lane(index, self.shared, self.varying)
