@@ -94,6 +94,8 @@ def our_primal(kernel: Kernel, _peer: str) -> dict:
 
 
 def our_tape(kernel: Kernel, _peer: str) -> dict:
+    if "tensor<" in kernel.path.read_text():  # Bufferization, and not the differentiator, decides their memory.
+        return {}
     derivative = differentiated(kernel, Path(sys.executable).with_name("enzyme-opt"), "--enzyme-pipeline")
     return {"tape": peak_bytes(kernel, derivative)}
 

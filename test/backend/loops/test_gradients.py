@@ -39,14 +39,19 @@ def pendulum(p: Vector, n: int):
     return s
 
 
-def quadratic_forms(q: Matrix, mean: Vector, x: Matrix):
+def mixture(q: Matrix, means: Matrix, x: Matrix):
     s = 0.0
     for point in range(len(x)):
-        for i in range(len(q)):
-            z = 0.0
-            for j in range(i + 1):
-                z += q[i, j] * (x[point, j] - mean[j])
-            s += 0.5 * z * z
+        likelihood = 1.0
+        for part in range(len(means)):
+            distance = 0.0
+            for i in range(len(q)):
+                z = 0.0
+                for j in range(i + 1):
+                    z += q[i, j] * (x[point, j] - means[part, j])
+                distance += 0.5 * z * z
+            likelihood += exp(-0.01 * distance)
+        s += log(likelihood)
     return s
 
 
@@ -87,11 +92,18 @@ def assert_same(tuned, untuned, *arguments):
         np.testing.assert_allclose(got, wanted, rtol=1e-9, atol=1e-9)
 
 
-@pytest.mark.parametrize("function", [potential, pendulum, quadratic_forms, diffusion, sums_in_memory])
+@pytest.mark.parametrize("function", [potential, pendulum, mixture, diffusion, sums_in_memory])
 def test_tuned_equals_untuned(function):
     pair = gradients(function)
     for length in (0, 1, 2, 3, 6, 19, 35, 270 if function is diffusion else 50):
         assert_same(*pair, *sample(function, length))
+
+
+def test_points_take_the_lanes_when_the_inner_loops_are_short():
+    """Each lane then has a tape of its own."""
+    tuned, untuned = gradients(mixture)
+    assert_same(tuned, untuned, *sample(mixture, 35))
+    assert tuned.peak_bytes >= 8 * untuned.peak_bytes
 
 
 def test_the_same_element_wins_a_maximum():

@@ -6,11 +6,11 @@ from mlir import ir
 
 from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.memory import ACCUMULATION
-from enzyme_mlir.backend.loops.structure import Loop
-from enzyme_mlir.support.traversal import defining_op
+from enzyme_mlir.backend.loops.structure import Loop, is_loop
+from enzyme_mlir.support.traversal import ancestors, defining_op
 
 RAGGED_TRIPS = 8
-_UNKNOWN_TRIPS = 32
+_TRIPS_BY_DEPTH = (256, 64, 24)
 TRANSCENDENTAL = 30
 _FREE = ("arith.constant", "arith.index_cast", "arith.addi", "arith.subi", "memref.dim", "scf.yield")
 _SLOW = ("arith.divf", "math.sqrt", "math.rsqrt")
@@ -46,6 +46,16 @@ def _reads(op: ir.Operation | None, depth: int) -> bool:
     return op.name == "memref.load" or any(_reads(defining_op(operand), depth - 1) for operand in op.operands)
 
 
+def is_triangular(loop: Loop, outer: Loop) -> bool:
+    return outer.counter in (Polynomial.of(loop.upper) - Polynomial.of(loop.lower)).unknowns
+
+
 def likely_trips(loop: Loop) -> int:
-    known = known_trips(loop)
-    return known if known is not None else RAGGED_TRIPS if is_ragged(loop) else _UNKNOWN_TRIPS
+    """Where it is unknown, an outermost loop is taken to run over the data, and the others over their dimensions."""
+    if (known := known_trips(loop)) is not None:
+        return known
+    around = [Loop(op) for op in ancestors(loop.op) if is_loop(op)]
+    if around and is_ragged(loop):
+        return RAGGED_TRIPS
+    usual = _TRIPS_BY_DEPTH[min(len(around), len(_TRIPS_BY_DEPTH) - 1)]
+    return usual // 2 if any(is_triangular(loop, outer) for outer in around) else usual

@@ -38,7 +38,11 @@ def _uses_in_order(buffer: ir.Value) -> list[list[ir.Operation]]:
             return []
         if user.name != "memref.dim":
             groups.setdefault(holder, []).append(user)
-    return [groups[op] for op in sorted(groups, key=cmp_to_key(lambda a, b: -1 if a.is_before_in_block(b) else 1))]
+    return [groups[op] for op in sorted(groups, key=cmp_to_key(_order))]
+
+
+def _order(first: ir.Operation, second: ir.Operation) -> int:
+    return -1 if first.is_before_in_block(second) else 1
 
 
 def _nest_of(access: Access) -> list[Loop] | None:

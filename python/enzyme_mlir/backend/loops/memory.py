@@ -166,11 +166,11 @@ def has_extent(buffer: ir.Value) -> bool:
     return _pointer_behind(root_of(buffer)) is None
 
 
-def _promises(value: ir.Value | None) -> ir.DictAttr | tuple[()]:
+def _promises(value: ir.Value | None) -> ir.DictAttr | dict[str, ir.Attribute]:
     """The attributes of a function's argument."""
     function = None if value is None else _function_taking(value)
     if function is None or "arg_attrs" not in function.attributes:
-        return ()
+        return {}
     return function.attributes["arg_attrs"][ir.BlockArgument(value).arg_number]
 
 

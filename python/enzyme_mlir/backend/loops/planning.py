@@ -26,6 +26,7 @@ from enzyme_mlir.support.traversal import blocks_in, ops_in, walk
 
 _CHAIN = 10  # What else a core could do while one iteration waits for the float that the last one left.
 _ENTRY = 30  # Setting up a vector loop, and leaving it through its tail.
+_TAIL = 3  # What the masked steps at the end add, on average, in whole steps.
 _MISPREDICTION = 40
 _LARGEST_BODY = 2000  # In ops. Each is built twice, and LLVM's time grows faster than that.
 
@@ -82,10 +83,13 @@ class Planner:
         if not loop.is_normal or not lanes.is_supported():
             return scalar, plans
         register = self._register_bytes // lanes.element_bytes()
-        packed = {access.op for copy in (*rows_to_pack(lanes), *columns_to_pack(lanes)) for access in copy.accesses}
-        vector = math.ceil(trips / register) * self._price_block(loop.body, lanes, register, packed)
+        packed = {access.op for row in rows_to_pack(lanes) for access in row.accesses}
+        packed |= {access.op for column in columns_to_pack(lanes) for access in column.accesses}
+        steps = math.ceil(trips / register) + (_TAIL if known_trips(loop) is None else 0)
+        vector = steps * self._price_block(loop.body, lanes, register, packed)
         vector += _ENTRY + _MISPREDICTION * is_ragged(loop) + 6 * len(loop.carried)
-        if vector > 0.9 * scalar or not is_reorderable(loop):
+        # On a near tie, prefer scalar code to vectors, and an outer loop to inner ones, which pay more for short tails.
+        if vector > (1.15 if plans and not lanes.serial else 0.9) * scalar or not is_reorderable(loop):
             return scalar, plans
         # LLVM makes a `memset` or a `memcpy` of a loop that only moves data.
         only_moves = not loop.carried and all(

@@ -15,9 +15,8 @@ from mlir import ir
 
 from enzyme_mlir.backend.loops.closures import call_runtime, can_capture, run_shares
 from enzyme_mlir.backend.loops.copies import Copies, cells_of
-from enzyme_mlir.backend.loops.costs import known_trips, price
+from enzyme_mlir.backend.loops.costs import is_triangular, known_trips, price
 from enzyme_mlir.backend.loops.dependence import are_apart, is_only, is_reorderable, shared_accesses
-from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.memory import Kind, is_dense, is_transparent, may_alias
 from enzyme_mlir.backend.loops.outlining import outline
 from enzyme_mlir.backend.loops.reductions import Total, total_at
@@ -96,7 +95,7 @@ def _analyse(loop: Loop) -> _Division | None:
 
 def _divide(division: _Division, symbols: Symbols) -> None:
     loop = division.loop
-    rounds = 2 if _is_uneven(loop) else 1
+    rounds = 2 if any(is_triangular(Loop(op), loop) for op in loop_ops(loop.op)) else 1
     with ir.InsertionPoint(loop.op):
         shares = _count_shares(division, symbols)
         chunk = build.integer("ceildivui", loop.trips(), build.integer("muli", shares, rounds))
@@ -149,12 +148,6 @@ def _count_shares(division: _Division, symbols: Symbols) -> ir.Value:
         return [build.integer("minui", affordable, call_runtime(symbols, "enzyme.threads", [], [one.type])[0])]
 
     return branch(build.compare("ugt", affordable, one), ask, [one])[0]
-
-
-def _is_uneven(loop: Loop) -> bool:
-    """Whether the length of an inner loop follows the counter, as in a triangle."""
-    inner = map(Loop, loop_ops(loop.op)[:-1])
-    return any(loop.counter in (Polynomial.of(each.upper) - Polynomial.of(each.lower)).unknowns for each in inner)
 
 
 def _add_up(total: Total, partials: ir.Value, shares: ir.Value) -> ir.Value:
