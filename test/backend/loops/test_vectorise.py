@@ -178,7 +178,17 @@ def ragged_rows(x: Vector, k: Integers, y: Vector):
     return s
 
 
-OUTER = [taped_recurrence, reused_rows, private_winner, ragged_rows]
+def nearest_row(x: Matrix, c: Matrix, sums: Matrix, n: int):
+    for i in range(n):
+        z, nearest = 0.0, 0
+        for k in range(n):
+            z = exp(-abs(z + x[k, i]))
+            nearest = k if z > 0.9 else nearest
+        for j in range(n):
+            sums[nearest, j] += x[i, j] - c[nearest, j]
+
+
+OUTER = [nearest_row, taped_recurrence, reused_rows, private_winner, ragged_rows]
 
 
 def recurrence(x: Vector, s: float):

@@ -8,6 +8,7 @@ recurrences or pay for many short tails and final reductions; an inner one wins 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from mlir import ir
@@ -36,6 +37,7 @@ class Plan:
     loop: Loop
     register: int  # Lanes in one register.
     width: int  # Lanes in the main loop: several registers' worth, to hide latency and to share uniform work.
+    serial: list[ir.Operation]  # Inner loops that are cheaper for one lane after another.
 
 
 def classify(loop: Loop) -> list[Carried] | None:
@@ -83,38 +85,52 @@ class Planner:
         if not loop.is_normal or not lanes.is_supported():
             return scalar, plans
         register = self._register_bytes // lanes.element_bytes()
-        packed = {access.op for row in rows_to_pack(lanes) for access in row.accesses}
-        packed |= {access.op for column in columns_to_pack(lanes) for access in column.accesses}
-        steps = math.ceil(trips / register) + (_TAIL if known_trips(loop) is None else 0)
-        vector = steps * self._price_block(loop.body, lanes, register, packed)
+        pricing = _VectorPricing(lanes, register, lambda op: self._choose(op)[0])
+        vector = (math.ceil(trips / register) + (_TAIL if known_trips(loop) is None else 0)) * pricing.block(loop.body)
         vector += _ENTRY + _MISPREDICTION * is_ragged(loop) + 6 * len(loop.carried)
         # On a near tie, prefer scalar code to vectors, and an outer loop to inner ones, which pay more for short tails.
-        if vector > (1.15 if plans and not lanes.serial else 0.9) * scalar or not is_reorderable(loop):
+        if vector > (1.15 if plans and not lanes.serial and not pricing.serial else 0.9) * scalar or not is_reorderable(
+            loop
+        ):
             return scalar, plans
-        # LLVM makes a `memset` or a `memcpy` of a loop that only moves data.
-        only_moves = not loop.carried and all(
-            op.name in ("memref.load", "memref.store") or not price(op) for op in loop.ops
-        )
-        return vector, [] if only_moves else [Plan(loop, register, register * _registers_wide(loop, kinds, register))]
+        if not loop.carried and all(op.name in ("memref.load", "memref.store") or not price(op) for op in loop.ops):
+            return vector, []  # LLVM makes a `memset` or a `memcpy` of a loop that only moves data.
+        return vector, [Plan(loop, register, register * _registers_wide(loop, kinds, register), pricing.serial)]
 
-    def _price_block(self, block: ir.Block, lanes: Lanes, register: int, packed: set[ir.Operation]) -> float:
-        cost = 0.0
-        for op in ops_in(block):
-            access = Access.of(op)
-            if op in lanes.serial:
-                # Back to back, the loops of one iteration would have taught the branch predictor their length.
-                cost += register * (
-                    self._choose(op)[0] + (_MISPREDICTION / 2 if is_loop(op) and is_ragged(Loop(op)) else 4)
-                )
-            elif len(op.regions):
-                inside = 1 + sum(self._price_block(inner, lanes, register, packed) for inner in blocks_in(op))
-                cost += inside * (likely_trips(Loop(op)) if is_loop(op) else 1)
-            elif access is not None:
-                cost += price(op) + (op not in packed) * _surcharge(access, lanes, register)
-            else:
-                is_serial = lanes.varies(*op.results) and not is_elementwise(op)
-                cost += price(op) * (3 * register if is_serial else 1)
-        return cost
+
+class _VectorPricing:
+    """The price of one register's worth of iterations. `alone` gives that of an op for one lane, at its best."""
+
+    def __init__(self, lanes: Lanes, register: int, alone: Callable[[ir.Operation], float]) -> None:
+        self._lanes, self._register, self._alone = lanes, register, alone
+        self._packed = {access.op for row in rows_to_pack(lanes) for access in row.accesses}
+        self._packed |= {access.op for column in columns_to_pack(lanes) for access in column.accesses}
+        self.serial: list[ir.Operation] = []
+
+    def block(self, block: ir.Block) -> float:
+        return sum(map(self._op, ops_in(block)))
+
+    def _op(self, op: ir.Operation) -> float:
+        lanes = self._lanes
+        if access := Access.of(op):
+            return price(op) + (op not in self._packed) * _surcharge(access, lanes, self._register)
+        if not len(op.regions):
+            return price(op) * (3 * self._register if lanes.varies(*op.results) and not is_elementwise(op) else 1)
+        # Back to back, the ragged loops of one iteration would have taught the branch predictor their length.
+        serially = self._register * (
+            self._alone(op) + (_MISPREDICTION / 2 if is_loop(op) and is_ragged(Loop(op)) else 4)
+        )
+        if op in lanes.serial:
+            return serially
+        together = (1 + sum(map(self.block, blocks_in(op)))) * (likely_trips(Loop(op)) if is_loop(op) else 1)
+        # Nothing more comes to vary if a loop with no results and no private buffer turns serial.
+        is_free = (
+            is_loop(op) and not len(op.results) and not any(lanes.loop.defines(each.buffer) for each in accesses_in(op))
+        )
+        if is_free and 1.5 * serially < together:
+            self.serial.append(op)
+            return serially
+        return together
 
 
 def _surcharge(access: Access, lanes: Lanes, register: int) -> float:

@@ -15,7 +15,7 @@ from enzyme_mlir.backend.loops.lanes import Lanes
 from enzyme_mlir.backend.loops.packing import pack_row, rows_to_pack
 from enzyme_mlir.backend.loops.planning import Plan, Planner, classify
 from enzyme_mlir.backend.loops.search import Search
-from enzyme_mlir.backend.loops.structure import Loop, branch, count, keep_as_written
+from enzyme_mlir.backend.loops.structure import SERIAL, Loop, branch, count, keep_as_written
 from enzyme_mlir.backend.loops.widening import LANE_BY_LANE, Widener
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
@@ -25,6 +25,8 @@ from enzyme_mlir.support.traversal import walk
 def vectorise(root: ir.Operation, register_bytes: int) -> None:
     plans = Planner(register_bytes).plans(root)
     for plan in plans:  # First, while the loops around them hold nothing but scalar accesses.
+        for op in plan.serial:
+            op.attributes[SERIAL] = ir.UnitAttr.get()
         with plan.loop.op.location:
             for column in columns_to_pack(Lanes(plan.loop)):
                 pack_column(column)
