@@ -73,6 +73,7 @@ def test_a_wrong_call(call, message, tmp_path, capsys):
     ("body", "message"),
     [
         ("return elsewhere(*a);", "'elsewhere' has no body, and may touch active data"),
+        ("x = *a; return elsewhere(0);", "'elsewhere' has no body, and may touch active data"),
         ("memcpy(v, w, n); return 0;", "__enzyme_double"),
         ("for (int i = 0; i < n; i++) ((char *)v)[i] = ((char *)w)[i]; return 0;", "as an integer"),
         ("union { double d; long l; } u = {*a}; u.l >>= 1; return u.d;", "no derivative rule"),

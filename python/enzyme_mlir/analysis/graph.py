@@ -212,6 +212,9 @@ class Graph:
     def names_global(self, reference: ir.Value, name: str) -> None:
         self.node(reference).unify(self._global(name))
 
+    def exposes(self, reference: ir.Value) -> None:
+        self._edges.append((self.node(reference), self.world))
+
     def frees(self, reference: ir.Value) -> None:
         self._access(Effect.FREE, self.node(reference), reference)
 

@@ -192,7 +192,7 @@ class Expander(Raiser):
             views.raise_views(function)
             return
         for op in walk(function):
-            if op.name in ("llvm.load", "llvm.store", "llvm.mlir.addressof"):
+            if op.name in ("llvm.load", "llvm.store"):
                 op.attributes[RUNTIME_ACTIVITY] = ir.UnitAttr.get()
 
     def by_value(self, function: ir.Operation, nesting: Nesting, *, exempt: bool = False) -> ir.Operation:

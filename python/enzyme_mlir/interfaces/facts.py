@@ -32,6 +32,9 @@ class Facts(Protocol):
     def names_global(self, reference: ir.Value, name: str) -> None:
         """`reference` is the address of a global."""
 
+    def exposes(self, reference: ir.Value) -> None:
+        """An opaque op may read this memory without being handed it."""
+
     def frees(self, reference: ir.Value) -> None:
         """Freeing this memory is all that the op does."""
 

@@ -19,7 +19,7 @@ from enzyme_mlir.interfaces.registry import describes, forward, inactive, regist
 from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
 from enzyme_mlir.prepare.llvm import data
 from enzyme_mlir.prepare.llvm.copies import HIDES_FLOATS, INTRINSICS, ONLY_INTEGERS
-from enzyme_mlir.prepare.llvm.functions import GHOST, INACTIVE, RUNTIME_ACTIVITY
+from enzyme_mlir.prepare.llvm.functions import GHOST, INACTIVE, OF_FLOAT_VARIABLE, RUNTIME_ACTIVITY
 from enzyme_mlir.prepare.llvm.puns import moved_by
 from enzyme_mlir.prepare.llvm.views import VIEW
 from enzyme_mlir.rules.families import copy_and_mirror, linear, views
@@ -82,11 +82,14 @@ register(VIEW, forward=_only_between_references(copy_and_mirror), augment=_only_
 
 # Globals, and the addresses of functions.
 
-register(
-    "llvm.mlir.addressof",
-    describe=lambda op, facts: facts.names_global(op.result, op.attributes["global_name"].value),
-    cost=0,
-)
+register("llvm.mlir.addressof", cost=0)
+
+
+@describes("llvm.mlir.addressof")
+def describe_address(op: ir.Operation, facts: Facts) -> None:
+    facts.names_global(op.result, op.attributes["global_name"].value)
+    if OF_FLOAT_VARIABLE in op.attributes:  # A library may call back a function that reads it.
+        facts.exposes(op.result)
 
 
 @forward("llvm.mlir.addressof", augments=True)

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Sequence
 from mlir import ir
 
 from enzyme_mlir.dialect.signatures import function_type
+from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.prepare.llvm import aggregates, data, library
 from enzyme_mlir.prepare.llvm.arithmetic import raise_arithmetic
 from enzyme_mlir.prepare.llvm.branches import raise_terminators
@@ -25,8 +26,10 @@ from enzyme_mlir.support.traversal import ancestors, body_of, constant_of, defin
 INACTIVE = "enzyme.inactive"
 GHOST = "enzyme.ghost"
 """On an op that will be erased once it is differentiated. Its twin for the shadows is real."""
+OF_FLOAT_VARIABLE = "enzyme.of_float_variable"
+"""On the address of a global that is not constant, and holds floats."""
 RUNTIME_ACTIVITY = "enzyme.runtime_activity"
-"""On a load or store: memory that is its own shadow is constant. On an address: the global is its own shadow."""
+"""On a load or store: memory that is its own shadow is constant."""
 
 _UNSTRUCTURED = {
     "llvm.invoke": "a call that may throw an exception",
@@ -131,6 +134,10 @@ class Raiser:
             return [data.offset(data.zero(op.result.type), int(sentinel))]  # Like null, it is its own shadow.
         if op.name == "llvm.inttoptr":
             _check_provenance(op)
+        if op.name == "llvm.mlir.addressof" and _is_float_variable(
+            self.symbols.get(op.attributes["global_name"].value)
+        ):
+            op.attributes[OF_FLOAT_VARIABLE] = ir.UnitAttr.get()
         raisers = (aggregates.raise_aggregate, raise_arithmetic, library.raise_intrinsic)
         return next((results for raise_ in raisers if (results := raise_(op)) is not None), None)
 
@@ -197,6 +204,11 @@ def _copy_on_entry(argument: ir.Value, type_: ir.Type) -> None:
         argument.replace_all_uses_with(own)
         if users:
             data.memory_intrinsic("memcpy", own, argument, build.constant(data.integer(), data.size_of(type_)))
+
+
+def _is_float_variable(symbol: ir.Operation) -> bool:
+    is_variable = symbol.name == "llvm.mlir.global" and "constant" not in symbol.attributes
+    return is_variable and any(map(is_continuous, data.scalar_kinds(symbol.attributes["global_type"].value)))
 
 
 def _check_provenance(cast: ir.Operation) -> None:

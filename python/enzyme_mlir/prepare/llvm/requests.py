@@ -69,6 +69,10 @@ class _RequestRaiser(Raiser):
     def raise_op(self, op: ir.Operation, variant: Hashable) -> list[ir.Value] | None:
         if primal := self.primal_of(op):
             return self.redirect(op, self.raised(primal), wraps=False)
+        if op.name == "enzyme.batch":  # Its calls are about to be differentiated.
+            batched = self.symbols[op.attributes["fn"].value]
+            if has_body(batched) and function_type(raised := self.raised(batched)) == function_type(batched):
+                op.attributes["fn"] = ir.FlatSymbolRefAttr.get(name_of(raised))
         return super().raise_op(op, variant)
 
     def redirect(self, op: ir.Operation, raised: ir.Operation, *, wraps: bool) -> list[ir.Value] | None:
