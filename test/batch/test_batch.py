@@ -170,6 +170,22 @@ def test_a_function_keeps_its_rule():
     check(source, [2.0, 3.0], exact=[[0, 3.0]], plans=[True])
 
 
+def test_an_llvm_function():
+    source = "llvm.func @g(%x: f64) -> f64 { %r = llvm.fmul %x, %x : f64 llvm.return %r : f64 }"
+    program = em.parse(source + batch("g", [6], [lanes([6])], [lanes([6])]), tuned=False)
+    np.testing.assert_allclose(program.function("batched")(X), X * X)
+    np.testing.assert_allclose(program.jvp("batched")(X, np.ones(6))[1], 2 * X)
+
+
+def test_new_buffers_are_gathered_into_one():
+    source = """func.func @g(%x: f64) -> memref<1xf64> {
+      %m = memref.alloc() : memref<1xf64>
+      affine.store %x, %m[0] : memref<1xf64>
+      return %m : memref<1xf64>
+    }""" + batch("g", [2, 3], [lanes([2, 3])], [lanes([2, 3, 1], kind="memref")])
+    np.testing.assert_array_equal(em.parse(source, tuned=False).function("batched")(X.reshape(2, 3)).ravel(), X)
+
+
 def test_effects_happen_lane_after_lane():
     source = FUNCTIONS + batch("running_sum", [6], [lanes([6]), "f64"], [lanes([6])])
     np.testing.assert_array_equal(em.parse(source).function("batched")(X, 1.0), np.arange(1, 7))

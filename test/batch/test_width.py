@@ -40,7 +40,7 @@ def wide_request(mode, width, name="wide"):
 
 @pytest.mark.parametrize("case", PROGRAMS, ids=lambda case: case.name)
 def test_program(case):
-    check_width(case, frees_tensors=not any(word in case.source for word in ("tensor<", "atomic_rmw")))
+    check_width(case, frees_tensors="tensor<" not in case.source and "alloc" in case.source)
 
 
 @pytest.mark.parametrize("name", ["swapped_buffers", "recursion", "tensors"])
@@ -89,6 +89,18 @@ def test_a_wide_derivative_can_be_differentiated(mode):
       return %p : f64
     }}"""
     check(source, 0.7, [1.0, 2.0], 3, plans=[True])
+
+
+def test_a_width_over_a_width():
+    kinds = activities(["dup", "const", "const"], ["dupnoneed"], "width = 3")
+    source = f"""{WAVE} {wide_request("autodiff", 2)}
+    func.func @wider(%x: f64, %dx: tensor<3xf64>, %d: tensor<2xf64>, %n: index) -> tensor<3x2xf64> {{
+      %r = enzyme.fwddiff @wide(%x, %dx, %d, %n) {kinds} : (f64, tensor<3xf64>, tensor<2xf64>, index) -> tensor<3x2xf64>
+      return %r : tensor<3x2xf64>
+    }}"""
+    dx, d = np.array([1.0, -2, 3]), np.array([1.0, 2])
+    found = em.parse(source, tuned=False).function("wider")(0.7, dx, d, 1)
+    np.testing.assert_allclose(found, np.outer(dx, d) * (0.7 - 2) * np.exp(-0.7))  # Of x / exp(x).
 
 
 SQUARES = """

@@ -18,7 +18,7 @@ def check_rules(task: Task) -> None:
 
 
 def _missing_rule(op: ir.Operation, task: Task) -> DifferentiationError:
-    if op.name in ("enzyme.autodiff", "enzyme.fwddiff"):
+    if op.name in ("enzyme.autodiff", "enzyme.fwddiff", "enzyme.jacobian"):
         return DifferentiationError(
             op.location,
             f"'{op.name}' asks for a derivative of a function that leads back to this request",

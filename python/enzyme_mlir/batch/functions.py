@@ -23,7 +23,6 @@ from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import SCRATCH, Symbols, users_name_of
 from enzyme_mlir.support.traversal import body_of, terminator_of, walk
 
-
 Signature = tuple[list[ir.Type], list[ir.Type]]
 
 

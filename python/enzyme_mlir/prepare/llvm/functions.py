@@ -246,7 +246,8 @@ def reaches_llvm(function: ir.Operation, symbols: Symbols) -> bool:
         for op in walk(each):
             if op.name.startswith("llvm."):
                 return True
-            callee = symbols.find(op.attributes["callee"].value) if op.name == "func.call" else None
+            key = {"func.call": "callee", "enzyme.batch": "fn"}.get(op.name)
+            callee = None if key is None else symbols.find(op.attributes[key].value)
             if callee is not None and not any(callee == other for other in found):
                 found.append(callee)
     return False
