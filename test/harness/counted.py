@@ -47,7 +47,8 @@ class CountedProgram:
             "_mlir_memref_to_llvm_free": ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self._free),
         }
         for name, hook in self._hooks.items():
-            self._engine.raw_register_runtime(name, ctypes.cast(hook, ctypes.c_void_p))
+            # A bare address: the engine keeps what it is given, in a cycle that the collector cannot see.
+            self._engine.raw_register_runtime(name, ctypes.c_void_p(ctypes.cast(hook, ctypes.c_void_p).value))
 
     def __call__(self, name: str, *arguments: float, leaks: int | None = 0) -> float:
         """`leaks` is how many allocations must remain, if it matters. `peak` is left at the most bytes held."""

@@ -24,6 +24,15 @@ from harness.counted import CountedProgram
 
 FLAT = "memref<?xf64>"
 MODES = ("primal", "forward", "reverse", "gradient")
+# The activity of the result. Where it is constant, only the buffers are outputs.
+RESULTS = {
+    "forward": "dupnoneed",
+    "forward_of_buffers": "const",
+    "reverse": "active",
+    "gradient": "activenoneed",
+    "reverse_of_buffers": "const",
+    "gradient_of_buffers": "constnoneed",
+}
 
 
 @dataclass
@@ -83,13 +92,14 @@ class _Driver:
             self.lines.append(f"memref.store {cell}, {flat}[{self.at(n)}] : {FLAT}")
 
     def write(self, mode, lowerable=True):
-        """Forward mode returns the tangent, and the others the value. `gradient` asks for no value, and returns 0."""
+        """`forward` returns the tangent, and the others the value. A gradient asks for no value, and returns 0."""
         operands, kinds, returned = [], [], []
+        is_forward, has_value = mode.startswith("forward"), not mode.startswith("gradient")
         for argument in self.arguments:
             operands.append((self.spread(argument, "%x"), argument.type))
             if not argument.active or mode == "primal":
                 kinds.append("const")
-            elif mode != "forward" and argument.kind != "memref":
+            elif not is_forward and argument.kind != "memref":
                 kinds.append("active")
                 returned.append(argument)
             else:
@@ -97,9 +107,9 @@ class _Driver:
                 operands.append((self.spread(argument, "%d"), argument.type))
         if mode in ("reverse", "gradient"):
             operands.append((self.op("arith.constant 1.0 : f64"), "f64"))
-        results = ["f64"] * (mode != "gradient") + [argument.type for argument in returned]
-        result_kind = {"forward": "dupnoneed", "reverse": "active", "gradient": "activenoneed"}.get(mode)
-        call = {"primal": "func.call", "forward": "enzyme.fwddiff"}.get(mode, "enzyme.autodiff")
+        results = ["f64"] * has_value + [argument.type for argument in returned]
+        result_kind = RESULTS.get(mode)
+        call = "func.call" if mode == "primal" else "enzyme.fwddiff" if is_forward else "enzyme.autodiff"
         if mode == "primal" and not lowerable:  # MLIR cannot lower `@f` itself, so run our restatement of it.
             call, result_kind = "enzyme.fwddiff", "const"
         if call == "enzyme.fwddiff":
@@ -108,11 +118,11 @@ class _Driver:
         attributes = activities(kinds, [result_kind], self.options) if result_kind else ""
         bound = f"%r:{len(results)} = " if results else ""
         self.lines.append(f"{bound}{call} @f({names}) {attributes} : ({types}) -> ({', '.join(results)})")
-        for n, argument in enumerate(returned, mode != "gradient"):
+        for n, argument in enumerate(returned, has_value):
             self.gather(argument, f"%r#{n}", "%d")
         for buffer in self.buffers:
             self.gather(*buffer)
-        result = self.op("arith.constant 0.0 : f64") if mode == "gradient" else "%r#0"
+        result = "%r#0" if has_value else self.op("arith.constant 0.0 : f64")
         head = f"func.func @{mode}(%x: {FLAT}, %d: {FLAT}) -> f64 {{"
         return "\n".join([head, *self.lines, f"return {result} : f64", "}", ""])
 
@@ -156,10 +166,11 @@ class Derivatives:
         more=None,
         frees_tensors=False,
         lowerable=True,
+        context=None,
         **settings,
     ):
         """`more` writes further functions, given the arguments."""
-        self.context = dialect.new_context()
+        self.context = context or dialect.new_context()
         primal = read(source, "test.mlir", self.context)
         types = Symbols(primal.operation).find("f").attributes["function_type"].value.inputs
         arguments, offset = [], 0
