@@ -137,6 +137,19 @@ def test_bisection_is_told_to_use_an_implicit_function_rule():
         em.load(EXAMPLES / "kepler.mlir", tuned=False).check("distance", 0.8, 0.3)
 
 
+def test_a_line_of_c(tmp_path):
+    """Its module names every narrow float in the data layout, and none of them may loosen the tolerance."""
+    (tmp_path / "model.c").write_text("""#include <math.h>
+        static double distance(double x) { return fabs(x - 1) / 1000; }
+        double f(const double *x, int n) {
+          double sum = 0;
+          for (int i = 0; i < n; i++) sum += x[i] + distance(x[i]);
+          return sum;
+        }""")
+    with pytest.raises(em.CheckError, match=r"model\.c:2:.* has a kink"):
+        em.load(tmp_path / "model.c", tuned=False).check("f", np.array([2.0, 1.0]), 2)
+
+
 def test_bad_requests(program):
     with pytest.raises(em.ArgumentError, match="takes 1 arguments"):
         program.check("steep")

@@ -13,6 +13,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from enzyme_mlir.api.checking import traces
 from enzyme_mlir.api.checking.probing import Role
 from enzyme_mlir.api.checking.subject import Subject
 from enzyme_mlir.api.checking.traces import Tracer, Window
@@ -47,7 +48,9 @@ def _findings(source: Source, subject: Subject, tracer: Tracer) -> Iterable[Chec
         search = functools.partial(_bad_adjoint if backwards else _bad_tangent, trial, _cure(source, subject, trial))
         searches = [functools.partial(search, strict=strict) for strict in (True, False)]
     elif trial.is_refuted and trial.forward is not None:
-        searches = [functools.partial(_wrong_tangent, trial), functools.partial(_close_decision, trial)]
+        quick = [functools.partial(_wrong_tangent, trial, strict=True)] if tracer.length > traces.WINDOW else []
+        thorough = functools.partial(_wrong_tangent, trial, strict=False)
+        searches = [*quick, thorough, functools.partial(_close_decision, trial)]
     else:
         searches = [functools.partial(_wrong_adjoint, trial, strict=strict) for strict in (True, False)]
         searches += [functools.partial(_close_decision, trial)] if trial.is_refuted else []
@@ -129,7 +132,9 @@ def _bad_derivative(window: Window, event: int, message: str, meets_zero: bool, 
     return _error(window, event, message, cure, cause)
 
 
-def _wrong_tangent(trial: Trial, window: Window) -> CheckError | None:
+def _wrong_tangent(trial: Trial, window: Window, *, strict: bool) -> CheckError | None:
+    if strict and _is_plainly_sound(trial, window):
+        return None
     slopes = window.slopes
     is_wrong = slopes.refutes(window.tangents) & (window.roles != Role.DECISION)
     suspects = is_wrong & window.is_result & window.has_tangent & window.may_matter
@@ -142,6 +147,17 @@ def _wrong_tangent(trial: Trial, window: Window) -> CheckError | None:
             entry = _source_of(window, is_wrong, int(candidates.argmax()), trial)
             return None if window.roles[entry] == Role.OUTPUT else _diagnosis(window, entry, trial)
     return None
+
+
+def _is_plainly_sound(trial: Trial, window: Window) -> bool:
+    """Two runs where the whole ladder takes two dozen. Only in f64 can a single step be trusted that far."""
+    is_sum = window.marks(lambda op: op.name == "'arith.addf'")[window.events]  # A long one gathers rounding.
+    precision, watched = trial.precision, window.is_result & window.has_tangent & ~is_sum
+    step = precision.steps[-3]
+    noise = 40 * precision.epsilon / step
+    allowed = precision.tolerance * np.abs(window.tangents) + noise * window.sizes
+    misses = (np.abs((window.after(each) - window.values) / each - window.tangents) for each in (step, -step))
+    return noise < precision.tolerance and all((miss <= allowed)[watched].all() for miss in misses)
 
 
 def _source_of(window: Window, is_wrong: np.ndarray, entry: int, trial: Trial) -> int:
@@ -190,7 +206,9 @@ def _wrong_rule(window: Window, event: int, mode: str, found: str) -> CheckError
 
 
 def _close_decision(trial: Trial, window: Window) -> CheckError | None:
-    flips = np.flatnonzero((window.roles == Role.DECISION) & window.slopes.changes)
+    least = trial.precision.steps[-1]
+    changes = np.fmax(*(np.abs(window.after(step) - window.values) for step in (least, -least))) > 0
+    flips = np.flatnonzero((window.roles == Role.DECISION) & changes)
     return _decision(trial, window, window.events[flips[0]]) if len(flips) else None
 
 

@@ -65,8 +65,6 @@ class Slope:
         self.secant = np.nan_to_num(np.abs(quotients[len(steps) // 2]))
         """Tells a slope that is nothing beside the curvature, as at a minimum."""
         self.moves = np.any(np.abs(quotients[len(steps) // 3 :]) > 0, axis=0)
-        self.changes = np.abs(quotients[-1]) > 0
-        """At even the smallest step."""
 
         growth = quotients[len(steps) // 3 + 1 :] / quotients[len(steps) // 3 : -1]
         least, most = growth.min(axis=0), growth.max(axis=0)
@@ -93,7 +91,6 @@ class Slopes:
         self.estimate = np.where(left.error < right.error, left.estimate, right.estimate)
         self.error = np.minimum(left.error, right.error)
         self.moves = left.moves | right.moves
-        self.changes = left.changes | right.changes
         self.is_unbounded = left.is_unbounded | right.is_unbounded
         self.jumps = left.jumps | right.jumps
 

@@ -136,10 +136,14 @@ class Window:
         moved = self._tracer.record(lambda: self._tracer.subject.value(self._trial.direction, step), self._first)
         return np.where(moved["path"] == self._records["path"], moved["value"], np.nan)
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """The largest number of each entry's event, which bounds its rounding."""
+        return self.per_event(np.maximum, np.nan_to_num(np.abs(self.values), posinf=0))[self.events]
+
     @functools.cached_property
     def slopes(self) -> Slopes:
-        sizes = np.nan_to_num(np.abs(self.values), posinf=0)
-        return slopes_of(self.after, self.values, self.per_event(np.maximum, sizes)[self.events], self._trial.precision)
+        return slopes_of(self.after, self.values, self.sizes, self._trial.precision)
 
     def per_event(self, combine: np.ufunc, entries: np.ndarray) -> np.ndarray:
         return combine.reduceat(entries, self._starts)

@@ -5,18 +5,21 @@ Several outputs are first made into one, by a random sum in which each array cou
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+from mlir import ir
 
 from enzyme_mlir.api.checking.slopes import Precision, Slopes
 from enzyme_mlir.api.checking.subject import Direction, Subject, flatten, slopes_of
 from enzyme_mlir.api.compiled import Compiled
-from enzyme_mlir.api.recipe import Recipe
+from enzyme_mlir.api.recipe import Recipe, differentiated
+from enzyme_mlir.api.source import Source
+from enzyme_mlir.interfaces.values import scalar_of
 from enzyme_mlir.support.errors import ArgumentError, CheckError, DifferentiationError
+from enzyme_mlir.support.traversal import walk
 
 _MANTISSA_BITS = {"bf16": 7, "f16": 10, "f32": 23}
 _DIRECTIONS = 2
@@ -110,8 +113,7 @@ def check(
         if not wrt:
             raise ArgumentError(interface.position, f"'{recipe.function}' has no argument that is a float")
     subject = Subject(compile_, recipe, wrt, given)
-    widths = re.findall(r"(?<![%@\w])(?:(?:[\d?]+x)*)(bf16|f16|f32)\b", function.mlir)
-    precision = Precision(min((_MANTISSA_BITS[width] for width in widths), default=52))
+    precision = _precision_of(function._source, recipe)
     with np.errstate(all="ignore"):
         trials, passed = _Trials(subject, precision), []
         for trial in trials:
@@ -122,6 +124,13 @@ def check(
             passed.append(trial)
         remarks = [f"{mode} mode was left out: {error.message}" for mode, error in trials.missing.items()]
         return _agreement(recipe.function, passed, remarks)
+
+
+def _precision_of(source: Source, recipe: Recipe) -> Precision:
+    with differentiated(source, recipe) as (module, _):
+        cells = {scalar_of(operand.type) for op in walk(module) for operand in op.operands}
+        names = [str(cell.element_type if isinstance(cell, ir.ComplexType) else cell) for cell in cells]
+    return Precision(min((_MANTISSA_BITS[name] for name in names if name in _MANTISSA_BITS), default=52))
 
 
 class _Trials:
