@@ -191,6 +191,20 @@ def test_effects_happen_lane_after_lane():
     np.testing.assert_array_equal(em.parse(source).function("batched")(X, 1.0), np.arange(1, 7))
 
 
+def test_memory_of_unknown_origin_is_shared():
+    source = """func.func @count(%x: f64, %address: i64) {
+      %p = llvm.inttoptr %address : i64 to !llvm.ptr
+      %old = llvm.load %p : !llvm.ptr -> i64
+      %one = arith.constant 1 : i64
+      %new = arith.addi %old, %one : i64
+      llvm.store %new, %p : i64, !llvm.ptr
+      return
+    }""" + batch("count", [6], [lanes([6]), "i64"], [])
+    counter = np.zeros(1, np.int64)
+    em.parse(source, tuned=False).function("batched")(X, counter.ctypes.data)
+    assert counter[0] == 6
+
+
 def test_a_function_without_a_body():
     from math import erfc
 

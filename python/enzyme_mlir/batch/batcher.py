@@ -14,7 +14,7 @@ from functools import partial
 from mlir import ir
 
 from enzyme_mlir.analysis.graph import Effect, Graph
-from enzyme_mlir.analysis.nodes import with_pointees
+from enzyme_mlir.analysis.nodes import Origin, with_pointees
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.autodiff.derivatives import Derivatives
 from enzyme_mlir.autodiff.task import Signature
@@ -125,6 +125,7 @@ class Batcher:
         shared = [node for position, node in enumerate(arguments) if position not in with_lanes_at]
         shared += [node for name, node in graph.globals.items() if SCRATCH not in self.symbols[name].attributes]
         shared += [inner for node in arguments for inner in node.pointees.values()]
+        shared += [node for node in graph.classes() if any(root.origin is Origin.UNKNOWN for root in node.roots)]
         changed = {access.memory for access in graph.accesses_in(graph.function) if access.effect is not Effect.READ}
         return bool(changed.intersection(with_pointees(shared)))
 
