@@ -1,5 +1,6 @@
 """One measurement in a process of its own: `contenders.py CONTENDER KERNEL PEER` pickles it to stdout."""
 
+import importlib
 import pickle
 import subprocess
 import sys
@@ -76,6 +77,9 @@ def upstream(kernel: Kernel, peer: str) -> dict:
 
 def ours(kernel: Kernel, _peer: str) -> dict:
     from enzyme_mlir import load
+
+    for compiler in ("passes.differentiate", "passes.pipeline", "backend.lowering"):  # Or the first call imports them.
+        importlib.import_module(f"enzyme_mlir.{compiler}")
 
     arguments = kernel.arguments()
     start = time.perf_counter()

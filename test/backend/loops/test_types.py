@@ -70,6 +70,50 @@ func.func @shifted_views(%x: memref<?xf32>, %counts: memref<?xi16>, %n: i32) {
   return
 }
 
+// Every iteration adds the same term to the same cell, through a view that cannot be hoisted or folded.
+func.func @same_term(%x: memref<?xf32>, %counts: memref<?xi16>, %n: i32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c5 = arith.constant 5 : index
+  %one = arith.constant 1.0 : f32
+  %end = arith.index_cast %n : i32 to index
+  scf.for %i = %c0 to %end step %c1 {
+    scf.for %j = %c0 to %c5 step %c1 {
+      %view = memref.reinterpret_cast %x to offset: [%j], sizes: [1], strides: [1]
+        : memref<?xf32> to memref<1xf32, strided<[1], offset: ?>>
+      %v = memref.load %view[%c0] : memref<1xf32, strided<[1], offset: ?>>
+      %more = arith.addf %v, %one : f32
+      memref.store %more, %view[%c0] : memref<1xf32, strided<[1], offset: ?>>
+    }
+  }
+  return
+}
+
+// Each iteration's buffer has the same contents, but outlives it.
+func.func @kept_buffers(%x: memref<?xf32>, %counts: memref<?xi16>, %n: i32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %one = arith.constant 1.0 : f32
+  %end = arith.index_cast %n : i32 to index
+  %table = memref.alloc(%end) : memref<?xmemref<f32>>
+  scf.for %i = %c0 to %end step %c1 {
+    %cell = memref.alloc() : memref<f32>
+    memref.store %one, %cell[] : memref<f32>
+    memref.store %cell, %table[%i] : memref<?xmemref<f32>>
+    %v = memref.load %x[%i] : memref<?xf32>
+    %e = math.exp %v : f32
+    memref.store %e, %x[%i] : memref<?xf32>
+  }
+  scf.for %i = %c0 to %end step %c1 {
+    %cell = memref.load %table[%i] : memref<?xmemref<f32>>
+    %old = memref.load %cell[] : memref<f32>
+    %v = memref.load %x[%i] : memref<?xf32>
+    memref.store %v, %cell[] : memref<f32>
+    memref.store %old, %x[%i] : memref<?xf32>
+  }
+  return
+}
+
 // The inner loop runs lane by lane, between vector ops.
 func.func @with_while(%x: memref<?xf32>, %counts: memref<?xi16>, %n: i32) {
   %c0 = arith.constant 0 : index
@@ -94,7 +138,9 @@ func.func @with_while(%x: memref<?xf32>, %counts: memref<?xi16>, %n: i32) {
 }"""
 
 
-@pytest.mark.parametrize("name", ["narrow", "wrapping", "broadcast_view", "shifted_views", "with_while"])
+@pytest.mark.parametrize(
+    "name", ["narrow", "wrapping", "broadcast_view", "shifted_views", "same_term", "kept_buffers", "with_while"]
+)
 def test_tuned_equals_untuned(name):
     functions = [em.parse(PROGRAM, tuned=tuned).function(name) for tuned in (True, False)]
     for n in (0, 2, 37, 299):

@@ -188,7 +188,19 @@ def nearest_row(x: Matrix, c: Matrix, sums: Matrix, n: int):
             sums[nearest, j] += x[i, j] - c[nearest, j]
 
 
-OUTER = [nearest_row, taped_recurrence, reused_rows, private_winner, ragged_rows]
+def search_over_rows(x: Matrix, q: Matrix, n: int):
+    best, winner = -1.0, -1
+    for point in range(n):
+        z = 0.0
+        for i in range(n):
+            for j in range(n):
+                z = 0.5 * z + q[i, j] * x[point, j]
+        winner = point if z > best else winner
+        best = maximum(best, z)
+    return best + 100.0 * float(winner)
+
+
+OUTER = [nearest_row, search_over_rows, taped_recurrence, reused_rows, private_winner, ragged_rows]
 
 
 def recurrence(x: Vector, s: float):

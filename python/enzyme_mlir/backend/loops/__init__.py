@@ -24,6 +24,7 @@ from enzyme_mlir.backend.loops.stencils import gather_stencils
 from enzyme_mlir.backend.loops.threads import divide_among_threads
 from enzyme_mlir.backend.loops.vectorise import vectorise
 from enzyme_mlir.backend.loops.versions import version_loops
+from enzyme_mlir.prepare.llvm.views import is_view
 from enzyme_mlir.support.invariants import hoist_invariants
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols
@@ -43,7 +44,9 @@ def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, registe
         _tidy(module)
 
         for function in _functions(module):
-            version_loops(function)
+            if any(map(is_view, walk(function))):
+                find_accumulations(function, strict=strict)
+                version_loops(function)
             forward_stores(function)
             if not strict:
                 free_plain_sums(function)

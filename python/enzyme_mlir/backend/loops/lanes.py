@@ -12,8 +12,8 @@ from enum import Enum, auto
 from mlir import ir
 
 from enzyme_mlir.backend.loops.indices import Polynomial
-from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, has_unit_stride, is_dense
-from enzyme_mlir.backend.loops.structure import SERIAL, Loop, is_loop
+from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, escapes, has_unit_stride, is_dense
+from enzyme_mlir.backend.loops.structure import SERIAL, Loop, between, is_loop
 from enzyme_mlir.support.traversal import blocks_in, captured_by, ops_in, terminator_of, users_of, walk
 
 
@@ -48,6 +48,7 @@ class Lanes:
         self.varying = {loop.counter, *loop.carried}
         self.serial: set[ir.Operation] = set()
         self._patterns: dict[ir.Operation, Pattern] = {}
+        self._private = {op.result for op in walk(loop.op) if op.name in ALLOCATIONS}
         known = 0
         while known < len(self.varying):
             known = len(self.varying)
@@ -75,7 +76,8 @@ class Lanes:
             elif len(op.regions):
                 self._spread_serially(op)
             elif access is not None and access.kind is not Kind.LOAD:
-                if self.loop.defines(access.buffer) and (diverged or self.varies(*op.operands)):
+                is_view = access.buffer not in self._private
+                if self.loop.defines(access.buffer) and (is_view or diverged or self.varies(*op.operands)):
                     self.varying.add(access.buffer)
             elif op.name != "memref.dim" and self.varies(*op.operands):
                 self.varying.update(op.results)
@@ -90,18 +92,19 @@ class Lanes:
         )
 
     def is_supported(self) -> bool:
-        """Whether every varying value has a vector form."""
-        return all(is_number(value.type) or self._is_private(value) for value in self.varying)
+        """Whether every varying value has a vector form, and no private buffer is seen outside its iteration."""
+        is_kept = all(not escapes(buffer) or self._is_in_serial_op(buffer) for buffer in self._private)
+        return is_kept and all(is_number(value.type) or self._can_widen(value) for value in self.varying)
 
-    def _is_private(self, buffer: ir.Value) -> bool:
-        owner = buffer.owner
-        if isinstance(owner, ir.Block) or owner.operation.name not in ALLOCATIONS or self.varies(*owner.operands):
+    def _is_in_serial_op(self, buffer: ir.Value) -> bool:
+        return not self.serial.isdisjoint(between(buffer.owner.operation, self.loop.op))
+
+    def _can_widen(self, buffer: ir.Value) -> bool:
+        if buffer not in self._private or self.varies(*buffer.owner.operands):
             return False
-        if not is_dense(buffer.type) or not is_number(buffer.type.element_type):
-            return False
-        return all(
-            user.name in ("memref.dealloc", "memref.dim") or ((access := Access.of(user)) and access.value != buffer)
-            for user in users_of(buffer)
+        is_plain = is_dense(buffer.type) and is_number(buffer.type.element_type)
+        return is_plain and all(
+            user.name in ("memref.dealloc", "memref.dim") or Access.of(user) for user in users_of(buffer)
         )
 
     def pattern(self, access: Access) -> Pattern:

@@ -16,7 +16,7 @@ from mlir import ir
 from enzyme_mlir.backend.loops.carried import Carried, Delay, Reduction
 from enzyme_mlir.backend.loops.columns import columns_to_pack
 from enzyme_mlir.backend.loops.costs import is_ragged, known_trips, likely_trips, price
-from enzyme_mlir.backend.loops.dependence import is_reorderable
+from enzyme_mlir.backend.loops.dependence import is_reorderable, shared_accesses
 from enzyme_mlir.backend.loops.lanes import Lanes, Pattern, is_elementwise
 from enzyme_mlir.backend.loops.memory import Access, Kind, accesses_in
 from enzyme_mlir.backend.loops.packing import rows_to_pack
@@ -44,7 +44,8 @@ def classify(loop: Loop) -> list[Carried] | None:
     """The kind of every carried value, or None if one is a true recurrence."""
     kinds: list[Carried] = []
     everything = range(len(loop.carried))
-    if all(access.kind is Kind.LOAD for access in accesses_in(loop.op)):  # A search may run the loop again.
+    shared = (access for accesses in shared_accesses(loop).values() for access in accesses)
+    if loop.carried and all(access.kind is Kind.LOAD for access in shared):  # A search may run the loop again.
         kinds += [search for position in everything if (search := Search.at(loop, position))][:1]
     for position in everything:
         if any(position in kind.positions for kind in kinds):

@@ -16,7 +16,7 @@ from functools import reduce
 from mlir import ir
 
 from enzyme_mlir.backend.loops.dependence import is_only, shared_accesses
-from enzyme_mlir.backend.loops.memory import Access, Kind, accumulate, is_transparent
+from enzyme_mlir.backend.loops.memory import Access, Kind, accumulate, accumulate_if_any, is_transparent
 from enzyme_mlir.backend.loops.reductions import add
 from enzyme_mlir.backend.loops.structure import Loop, after, loop_ops
 from enzyme_mlir.support import build
@@ -73,11 +73,11 @@ def _carry(loop: Loop, stencil: Stencil) -> Loop:
             if ahead:
                 loop.yield_at(first + ahead - 1, total)
         accumulate(total, anchor.buffer, anchor.indices)
-    with after(loop.op), build.when(loop.runs()):
+    with after(loop.op):
         for ahead, total in enumerate(loop.results[first:]):
             counter = build.integer("addi", loop.upper, ahead)
             cell = [each.build({loop.counter: counter}) for each in anchor.subscripts]
-            accumulate(total, anchor.buffer, cell)
+            accumulate_if_any(total, anchor.buffer, cell)
     for access in [access for accesses in stencil.values() for access in accesses]:
         access.op.erase()
     return loop

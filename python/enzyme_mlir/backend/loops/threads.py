@@ -17,7 +17,7 @@ from enzyme_mlir.backend.loops.closures import call_runtime, can_capture, run_sh
 from enzyme_mlir.backend.loops.copies import Copies, cells_of
 from enzyme_mlir.backend.loops.costs import is_triangular, known_trips, price
 from enzyme_mlir.backend.loops.dependence import are_apart, is_only, is_reorderable, shared_accesses
-from enzyme_mlir.backend.loops.memory import Kind, is_dense, is_transparent, may_alias
+from enzyme_mlir.backend.loops.memory import Kind, has_extent, is_dense, is_transparent, may_alias
 from enzyme_mlir.backend.loops.outlining import outline
 from enzyme_mlir.backend.loops.reductions import Total, total_at
 from enzyme_mlir.backend.loops.structure import Loop, branch, count, is_loop, keep_as_written, loop_ops, outermost_loops
@@ -83,7 +83,12 @@ def _analyse(loop: Loop) -> _Division | None:
         has_alias = bool(adding) and any(other != buffer and may_alias(buffer, other) for other in shared)
         if not has_alias and all(are_apart(one, two, loop) for one, two in combinations_with_replacement(adding, 2)):
             continue
-        is_copyable = is_dense(buffer.type) and not loop.defines(buffer) and is_only(Kind.ACCUMULATE, buffer, shared)
+        is_copyable = (
+            is_dense(buffer.type)
+            and has_extent(buffer)
+            and not loop.defines(buffer)
+            and is_only(Kind.ACCUMULATE, buffer, shared)
+        )
         if is_copyable and is_transparent(loop.op):
             contended.append(buffer)
         elif not loop.is_parallel:

@@ -45,6 +45,8 @@ def _doubtful_pairs(loop: Loop) -> list[tuple[ir.Value, ir.Value]]:
         return []
     written = [buffer for buffer, accesses in shared.items() if any(each.kind is not Kind.LOAD for each in accesses)]
     pairs = [pair for pair in combinations(shared, 2) if any(each in written for each in pair) and may_alias(*pair)]
+    if all(access.kind is Kind.ACCUMULATE for pair in pairs for buffer in pair for access in shared[buffer]):
+        return []  # Accumulations commute, whether their shadows overlap or not.
     is_testable = all(_is_steady(access, loop) for pair in pairs for buffer in pair for access in shared[buffer])
     return pairs if is_testable and len(pairs) <= _MOST_PAIRS else []
 
