@@ -170,6 +170,7 @@ def _raise_allocation(op: ir.Operation) -> None:
             build.dealloc(buffer)
         free.erase()
     replace(views[0], [buffer])
+    op.erase()
 
 
 def _is_null_check(comparison: ir.Operation) -> bool:
