@@ -6,6 +6,7 @@ import pytest
 import enzyme_mlir as em
 from enzyme_mlir.support.errors import DifferentiationError
 from harness.arrays import Snippet, spelled_out
+from harness.random_tensors import random_program
 
 
 def scattered(a, b):
@@ -324,3 +325,12 @@ def test_nor_do_they_in_the_back_end():
     }"""
     f = em.parse(spelled_out(source)).function("f")
     np.testing.assert_array_equal(f(np.array([1.0, 2.0]), np.array([3.0, 4.0]), 2), [8, 5])
+
+
+@pytest.mark.parametrize("seed", [1, 2, 17])
+def test_random_programs(seed):
+    """Seed 17 tapes a loop under a branch, whose other arm has no tape to hand over to the deallocation."""
+    program = random_program(seed)
+    f = program.check(second_order=False)
+    gradients = em.parse(program.source).grad("f", wrt=(0, 1, 2))(*program.arguments)
+    np.testing.assert_allclose(np.concatenate([each.ravel() for each in gradients]), f.gradient()[f.active], atol=1e-12)

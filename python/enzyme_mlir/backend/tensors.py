@@ -5,10 +5,12 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.backend import structured
+from enzyme_mlir.backend.abi import is_strided
 from enzyme_mlir.passes.carried_tensors import separate_carried_tensors
 from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.traversal import ancestors, blocks_in, body_of, defining_op, has_uses, users_of, walk
+from enzyme_mlir.support.traversal import ancestors, blocks_in, body_of, defining_op, find, has_uses, users_of, walk
 from enzyme_mlir.tape.blanks import replace_poison_tensors
 
 _BUFFERIZE = (
@@ -33,8 +35,28 @@ def bufferize(module: ir.Operation, *, fuse: bool) -> None:
     for op in walk(module):
         if op.name == "memref.dealloc" or (op.name == "memref.alloc" and not _is_handed_over(op)):
             op.attributes["bufferization.manual_deallocation"] = ir.UnitAttr.get()
-    run_passes(module, f"{_BUFFERIZE},{_DEALLOCATE}")
+    run_passes(module, _BUFFERIZE)
+    _replace_poison_buffers(module)
+    run_passes(module, _DEALLOCATE)
     _free_early(module)
+
+
+def _replace_poison_buffers(module: ir.Operation) -> None:
+    """Deallocation branches on whether two buffers have one address, so even a buffer that is never used needs one."""
+    for op in find(module, "ub.poison"):
+        type_ = op.result.type
+        if not isinstance(type_, ir.MemRefType) or not is_strided(type_):
+            continue
+        function = next(outer for outer in ancestors(op) if outer.name == "func.func")
+        strides, offset = type_.get_strides_and_offset()
+        groups = {"static_offsets": [offset], "static_sizes": type_.shape, "static_strides": strides}
+        counts = [numbers.count(build.DYNAMIC) for numbers in groups.values()]
+        with ir.InsertionPoint.at_block_begin(body_of(function)), op.location:
+            cell = build.alloc(ir.MemRefType.get([], type_.element_type, None, type_.memory_space), on_stack=True)
+            attributes = {name: ir.DenseI64ArrayAttr.get(numbers) for name, numbers in groups.items()}
+            attributes["operandSegmentSizes"] = build.segments(1, *counts)
+            view = build.value("memref.reinterpret_cast", [cell, *[build.index(0)] * sum(counts)], type_, **attributes)
+        replace(op, [view])
 
 
 def _is_handed_over(alloc: ir.Operation) -> bool:
