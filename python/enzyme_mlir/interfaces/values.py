@@ -13,6 +13,8 @@ from enzyme_mlir.support.traversal import defining_op
 
 _VALUE_CLASSES = (ir.FloatType, ir.IndexType, ir.IntegerType, ir.RankedTensorType, ir.VectorType, ir.ComplexType)
 _MEMREF_CLASSES = (ir.MemRefType, ir.UnrankedMemRefType)
+_CONTINUOUS_CLASSES = (ir.FloatType, ir.ComplexType)
+_CONTAINER_CLASSES = (ir.ShapedType, *_MEMREF_CLASSES)
 
 ZERO_BUILDERS: list[Callable[[ir.Type], ir.Value | None]] = []
 """For types of other dialects. A builder gives None for a type that is not its own."""
@@ -26,14 +28,16 @@ def is_reference(type_: ir.Type) -> bool:
 
 def scalar_of(type_: ir.Type) -> ir.Type:
     """The innermost element type."""
-    while isinstance(type_, (ir.ShapedType, *_MEMREF_CLASSES)):
+    while isinstance(type_, _CONTAINER_CLASSES):
         type_ = type_.element_type
     return type_
 
 
 def is_continuous(type_: ir.Type) -> bool:
     """Whether a value of this type has a tangent or an adjoint of its own."""
-    return not isinstance(type_, _MEMREF_CLASSES) and isinstance(scalar_of(type_), ir.FloatType | ir.ComplexType)
+    if isinstance(type_, _CONTINUOUS_CLASSES):
+        return True
+    return not isinstance(type_, _MEMREF_CLASSES) and isinstance(scalar_of(type_), _CONTINUOUS_CLASSES)
 
 
 def is_complex(type_: ir.Type) -> bool:

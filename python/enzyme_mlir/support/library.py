@@ -28,23 +28,20 @@ def pointer_of(op: ir.Operation) -> int:
 
 
 _name = exported("mlirOperationGetName", ctypes.c_void_p, ctypes.c_void_p)
-_Visitor = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
-_walk = exported("mlirOperationWalk", None, ctypes.c_void_p, _Visitor, ctypes.c_void_p, ctypes.c_int)
+_Visitor = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_ssize_t)
+_walk = exported("mlirOperationWalk", None, ctypes.c_void_p, _Visitor, ctypes.c_ssize_t, ctypes.c_int)
 _ADVANCE = _PRE_ORDER = 0
 
 
 def ops_named(root: ir.Operation, is_wanted: Callable[[str], bool]) -> list[ir.Operation]:
     """A walk that makes Python objects only for the ops that it returns, and for one op of each name."""
-    pointers: list[int] = []
-
-    def visit(pointer: int, _: None) -> int:
-        pointers.append(pointer)
-        return _ADVANCE
+    pointers: dict[int, int] = {}
 
     def operation(pointer: int) -> ir.Operation:
         return ir.Operation._CAPICreate(_wrap(pointer, _OPERATION, None))
 
-    _walk(pointer_of(root), _Visitor(visit), None, _PRE_ORDER)
+    # `setdefault` notes the op and returns the walk's own argument, which says to go on, with no Python frame.
+    _walk(pointer_of(root), _Visitor(pointers.setdefault), _ADVANCE, _PRE_ORDER)
     names = list(map(_name, pointers))
     wanted = {
         name for name, pointer in dict(zip(names, pointers, strict=True)).items() if is_wanted(operation(pointer).name)
