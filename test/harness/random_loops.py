@@ -8,7 +8,7 @@ import random
 import numpy as np
 
 LONGEST = 40  # The greatest `n`.
-_STATEMENTS = {"define": 1, "total": 2, "write": 3, "loop": 2, "branch": 1, "tape": 1, "other": 1}
+_STATEMENTS = {"define": 1, "total": 2, "write": 3, "loop": 2, "branch": 1, "tape": 1, "other": 1, "sweeps": 1}
 
 
 def arguments(n: int, seed: int) -> list:
@@ -76,6 +76,17 @@ class _Writer:
         bounds = self.pick(*inner) if counters else self.pick("n", "n", "n", "2, n", "1, n, 2", "19")
         return [f"for {counter} in range({bounds}):", *self.block([*counters, counter], floats, tapes, totals)]
 
+    def sweep(self) -> list[str]:
+        """A light loop along `a` and `b`, at nearby offsets."""
+
+        def cell(array: str) -> str:
+            return f"{array}[j{self.pick('', ' + 1', ' + 1', ' + 2')}]"
+
+        one, other = self.pick("ab", "ba")
+        lines = [f"{cell(one)} {self.pick('=', '+=')} 0.25 * {cell(self.pick(other, other, one))}"]
+        lines += [f"{cell(other)} {self.pick('=', '+=')} x[j]"] * self.pick(0, 1)
+        return ["for j in range(n):", *_indent(lines)]
+
     def block(self, counters: list[str], floats: list[str], tapes: list[str], totals: list[str], depth: int = 0):
         floats, tapes, totals, lines = list(floats), list(tapes), list(totals), []
         for _ in range(self.rng.randint(1, 5 - len(counters))):
@@ -94,6 +105,8 @@ class _Writer:
                     lines.append(f"{self.pick(*tapes)}[{self.tape_index(counters)}] {self.pick('=', '+=')} {value}")
                 case "loop" if len(counters) < 3:
                     lines += self.loop(counters, floats, tapes, totals)
+                case "sweeps" if len(counters) == 1:
+                    lines += [line for _ in range(2) for line in self.sweep()]
                 case "branch" if depth < 2:
                     taken, other = (self.block(counters, floats, tapes, totals, depth + 1) for _ in range(2))
                     lines += [f"if {self.condition(counters)}:", *taken, *self.pick([], ["else:", *other])]

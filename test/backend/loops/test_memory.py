@@ -70,6 +70,39 @@ def stores_that_may_be_read(x: Vector, y: Vector, n: int):
         y[i] = old
 
 
+def handed_over(x: Vector, y: Vector, z: Vector):
+    for _ in range(2):
+        for i in range(len(x) - 1):
+            y[i] += x[i + 1]
+            x[i + 1] = z[i]
+        for i in range(len(x) - 1):
+            x[i] += 0.5 * y[i]
+
+
+def needs_a_later_iteration(x: Vector, y: Vector):
+    for _ in range(2):
+        for i in range(len(x) - 1):
+            y[i] = 0.5 * x[i]
+        for i in range(len(x) - 1):
+            x[i] += y[i + 1]
+
+
+def overwrites_what_is_still_needed(x: Vector, y: Vector):
+    for _ in range(2):
+        for i in range(1, len(x) - 1):
+            y[i] = x[i - 1] - x[i + 1]
+        for i in range(1, len(x) - 1):
+            x[i] = 0.5 * y[i]
+
+
+def shifts(x: Vector, y: Vector):
+    for i in range(len(x) - 1):
+        x[i] = 0.5 * x[i + 1]
+    for i in range(len(x) - 1):
+        y[i] = 1.0 + x[i]
+        x[i] = 0.5 * y[i + 1]
+
+
 def store_between_load_and_update(x: Vector, y: Vector, n: int):
     for i in range(n):
         old = y[i]
@@ -145,6 +178,7 @@ def unused(x: Vector):
 
 
 ALL = [
+    *(handed_over, needs_a_later_iteration, overwrites_what_is_still_needed, shifts),
     stores_that_may_be_read,
     *(three_points, backwards_with_a_gap, five_points),
     *(stencil_that_is_read, fixed_cell_that_is_read, fixed_cell_of_an_empty_loop),
@@ -198,6 +232,11 @@ def test_a_tape_loses_an_axis_along_which_it_repeats(optimised):
 
 def test_a_masked_load_stays_before_the_store_that_clears_it_when_llvm_vectorises():
     Optimised.of([taken_and_cleared], distinct=False).check_lengths(taken_and_cleared)
+
+
+def test_light_loops_in_a_time_step_are_fused(optimised):
+    assert optimised.text["handed_over"].count("step %c16") == 1
+    optimised.check_lengths(handed_over, (257, 300))
 
 
 def test_work_that_only_feeds_itself_is_removed(optimised):

@@ -14,6 +14,7 @@ from enzyme_mlir.backend.loops.buffers import hoist_allocations
 from enzyme_mlir.backend.loops.dead import remove_dead_work
 from enzyme_mlir.backend.loops.fills import fuse_fills
 from enzyme_mlir.backend.loops.forwarding import forward_stores
+from enzyme_mlir.backend.loops.fusion import fuse_inner_loops
 from enzyme_mlir.backend.loops.latency import shorten_recurrences
 from enzyme_mlir.backend.loops.normalise import normalise
 from enzyme_mlir.backend.loops.reciprocals import share_reciprocals
@@ -65,6 +66,7 @@ def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, registe
                 divide_among_threads(function, symbols)
         for function in _functions(module):
             gather_stencils(function)
+            fuse_inner_loops(function)
             vectorise(function, register_bytes)
             for strips in precompute(function, symbols):
                 vectorise(strips, register_bytes)

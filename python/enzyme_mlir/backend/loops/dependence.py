@@ -38,14 +38,41 @@ def shared_accesses(loop: Loop) -> dict[ir.Value, list[Access]]:
     return shared
 
 
-def is_reorderable(loop: Loop) -> bool:
-    """As far as memory goes: carried values are the caller's to judge."""
+def is_reorderable(loop: Loop, *, in_lockstep: bool = False) -> bool:
+    """As far as memory goes: carried values are the caller's to judge.
+
+    `in_lockstep`: neighbouring iterations will run each op together, and otherwise stay in order, as in a vector.
+    """
     if not loop.is_normal or not is_transparent(loop.op):
         return False
     if loop.is_parallel:
         return True
-    pairs = enumerate(_rivals(shared_accesses(loop)))
-    return all(number < _MOST_PAIRS and are_apart(first, second, loop) for number, (first, second) in pairs)
+    return all(
+        number < _MOST_PAIRS and (are_apart(one, two, loop) or (in_lockstep and _reads_ahead(one, two, loop)))
+        for number, (one, two) in enumerate(_rivals(shared_accesses(loop)))
+    )
+
+
+def _reads_ahead(first: Access, second: Access, loop: Loop) -> bool:
+    """One is a load, early in the body, of a cell that the other writes only in a later iteration."""
+    load, write = (first, second) if first.kind is Kind.LOAD else (second, first)
+    if load.kind is not Kind.LOAD or load.op.parent != loop.op or write.op.parent != loop.op:
+        return False
+    return load.op.is_before_in_block(write.op) and (distance(load, loop, write, loop) or 0) > 0
+
+
+def distance(first: Access, its_loop: Loop, second: Access, other_loop: Loop) -> int | None:
+    """How many iterations later `second` reaches the cell of `first`, if both walk one row, a cell at a time."""
+    if first.buffer != second.buffer or not first.indices or not has_distinct_cells(first.buffer):
+        return None
+    (step, start), (other_step, other_start) = (
+        access.subscripts[-1].split(loop.counter) for access, loop in ((first, its_loop), (second, other_loop))
+    )
+    fixed = [first.buffer, *(unknown for each in (*first.subscripts[:-1], start) for unknown in each.unknowns)]
+    if first.subscripts[:-1] != second.subscripts[:-1] or any(map(its_loop.defines, fixed)):
+        return None
+    gap = ((start - other_start) * step).constant
+    return gap if step == other_step and step.constant in (1, -1) else None
 
 
 def _rivals(shared: dict[ir.Value, list[Access]]) -> Iterator[tuple[Access, Access]]:

@@ -90,9 +90,8 @@ class Planner:
         vector = (math.ceil(trips / register) + (_TAIL if known_trips(loop) is None else 0)) * pricing.block(loop.body)
         vector += _ENTRY + _MISPREDICTION * is_ragged(loop) + 6 * len(loop.carried)
         # On a near tie, prefer scalar code to vectors, and an outer loop to inner ones, which pay more for short tails.
-        if vector > (1.15 if plans and not lanes.serial and not pricing.serial else 0.9) * scalar or not is_reorderable(
-            loop
-        ):
+        margin = 1.15 if plans and not lanes.serial and not pricing.serial else 0.9
+        if vector > margin * scalar or not is_reorderable(loop, in_lockstep=True):
             return scalar, plans
         if not loop.carried and all(op.name in ("memref.load", "memref.store") or not price(op) for op in loop.ops):
             return vector, []  # LLVM makes a `memset` or a `memcpy` of a loop that only moves data.

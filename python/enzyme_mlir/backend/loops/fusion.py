@@ -1,0 +1,106 @@
+"""Fusing two light loops over the same cells, to pass over their memory once.
+
+The second may touch a cell in the same iteration as the first, or later. If the first stores to a cell that the
+second adds to an iteration later, as the adjoint of a time step does, the value is carried there:
+
+    for i: t[i] = b[i + 1]; b[i + 1] = 0      for i, carrying c = b[first]:
+    for i: b[i] += f(t[i])                        t[i] = b[i + 1];  b[i] = c + f(t[i]);  c = 0
+                                              b[last + 1] = c
+"""
+
+from __future__ import annotations
+
+from itertools import product
+
+from mlir import ir
+
+from enzyme_mlir.backend.loops.costs import price
+from enzyme_mlir.backend.loops.dependence import distance, is_reorderable
+from enzyme_mlir.backend.loops.memory import Access, Kind, accesses_in, may_alias
+from enzyme_mlir.backend.loops.planning import classify
+from enzyme_mlir.backend.loops.reductions import add
+from enzyme_mlir.backend.loops.structure import Loop, after, branch, is_loop, loop_ops
+from enzyme_mlir.support import build
+from enzyme_mlir.support.native import is_pure
+from enzyme_mlir.support.traversal import body_of, ops_in
+
+_HEAVIEST = 40  # Heavier loops do not wait for memory, and together would run out of registers.
+
+Handover = tuple[Access, Access]  # A store, and the accumulation that meets it an iteration later.
+
+
+def fuse_inner_loops(function: ir.Operation) -> None:
+    """Those directly in another loop, which is where passes over memory add up."""
+    for outer in [op for op in loop_ops(function) if len(loop_ops(op)) > 2]:
+        previous = None
+        for op in ops_in(body_of(outer)):
+            if previous is not None and is_loop(op) and (handovers := _check(Loop(previous), Loop(op))) is not None:
+                with op.location:
+                    _fuse(Loop(previous), Loop(op), handovers)
+                previous = None
+            elif is_loop(op):
+                previous = op
+            elif not is_pure(op):
+                previous = None
+
+
+def _is_light(loop: Loop) -> bool:
+    is_simple = not any(len(op.regions) for op in loop.ops) and sum(map(price, loop.ops)) <= _HEAVIEST
+    writes = any(access.kind is not Kind.LOAD for access in accesses_in(loop.op))
+    return is_simple and writes and not loop.is_final and classify(loop) is not None and is_reorderable(loop)
+
+
+def _check(first: Loop, second: Loop) -> list[Handover] | None:
+    """None unless fusing is legal, saves a pass over a buffer, and leaves a loop that still vectorises."""
+    if first.carried or (first.lower, first.upper) != (second.lower, second.upper):
+        return None
+    if first.is_parallel or second.is_parallel or not (_is_light(first) and _is_light(second)):
+        return None
+    earlier, later = accesses_in(first.op), accesses_in(second.op)
+    meetings = [(one, two) for one, two in product(earlier, later) if may_alias(one.buffer, two.buffer)]
+    handovers = []
+    for one, two in meetings:
+        if one.commutes_with(two):
+            continue
+        lead = distance(one, first, two, second)
+        if lead is None or lead < 0:
+            return None
+        if lead > 0 and one.kind is not Kind.LOAD:
+            before, afterwards = (
+                [each for each in side if may_alias(each.buffer, one.buffer)] for side in (earlier, later)
+            )
+            is_alone = before[-1] is one and all(map(one.is_same_cell, before)) and afterwards == [two]
+            if (lead, one.kind, two.kind) != (1, Kind.STORE, Kind.ACCUMULATE) or not is_alone:
+                return None
+            handovers.append((one, two))
+    return handovers if meetings else None
+
+
+def _fuse(first: Loop, second: Loop, handovers: list[Handover]) -> None:
+    start = ops_in(second.body)[0]
+    for op in first.ops:
+        op.move_before(start)
+    first.counter.replace_all_uses_with(second.counter)
+    first.op.erase()
+    for store, addition in handovers:
+        second = _hand_over(second, store, addition)
+
+
+def _hand_over(loop: Loop, store: Access, addition: Access) -> Loop:
+    buffer, subscripts, counter = addition.buffer, addition.subscripts, loop.counter
+
+    def cell(at: ir.Value) -> list[ir.Value]:
+        return [subscript.build({counter: at}) for subscript in subscripts]
+
+    with ir.InsertionPoint(loop.op):
+        unused, lower = build.constant(addition.value.type, 0), loop.lower
+        initial = branch(loop.runs(), lambda: [build.load(buffer, cell(lower))], [unused])
+    loop = loop.carrying(initial)
+    loop.yield_at(-1, store.op.operands[0])
+    with ir.InsertionPoint(addition.op):
+        build.store(add(loop.carried[-1], addition.value), buffer, addition.indices)
+    with after(loop.op), build.when(loop.runs()):
+        build.store(loop.results[-1], buffer, cell(loop.upper))
+    store.op.erase()
+    addition.op.erase()
+    return loop
