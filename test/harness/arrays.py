@@ -35,7 +35,7 @@ def weights_for(shape):
 
 @dataclass
 class Snippet:
-    """`expected` gives `%r` with NumPy. It is for ops that MLIR cannot lower, and that so have no primal of their own."""
+    """`expected` gives `%r` with NumPy. It is for ops that MLIR cannot lower, which have no primal to compare."""
 
     name: str
     parameters: str

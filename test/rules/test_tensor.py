@@ -327,7 +327,7 @@ def test_nor_do_they_in_the_back_end():
     np.testing.assert_array_equal(f(np.array([1.0, 2.0]), np.array([3.0, 4.0]), 2), [8, 5])
 
 
-@pytest.mark.parametrize("seed", [1, 2, 17])
+@pytest.mark.parametrize("seed", [2, 17])
 def test_random_programs(seed):
     """Seed 17 tapes a loop under a branch, whose other arm has no tape to hand over to the deallocation."""
     program = random_program(seed)

@@ -46,8 +46,14 @@ def blank(type_: ir.Type) -> ir.Value:
 def _blank_tensor(type_: ir.RankedTensorType) -> ir.Value:
     """Never poison, which does not bufferize. A tensor of unknown size has no elements."""
     if not type_.has_static_shape:
-        return build.value("tensor.empty", [build.index(0)] * type_.shape.count(build.DYNAMIC), type_)
+        return _empty_tensor(type_)
     return build.value("tensor.splat", [blank(type_.element_type)], type_)
+
+
+def _empty_tensor(type_: ir.RankedTensorType) -> ir.Value:
+    """A size that MLIR could fold would become static, and then spread to a loop that carries the tensor."""
+    zero = build.integer("shrui", build.value("index.sizeof", [], ir.IndexType.get()), 8)
+    return build.value("tensor.empty", [zero] * type_.shape.count(build.DYNAMIC), type_)
 
 
 def replace_poison_tensors(root: ir.Operation) -> None:
@@ -55,6 +61,4 @@ def replace_poison_tensors(root: ir.Operation) -> None:
     for op in find(root, "ub.poison"):
         if isinstance(type_ := op.result.type, ir.RankedTensorType):
             with ir.InsertionPoint(op), op.location:
-                # A size that MLIR could fold would become static, and then spread to the loop that carries the tensor.
-                zero = build.integer("shrui", build.value("index.sizeof", [], ir.IndexType.get()), 8)
-                replace(op, [build.value("tensor.empty", [zero] * type_.shape.count(build.DYNAMIC), type_)])
+                replace(op, [_empty_tensor(type_)])
