@@ -16,9 +16,9 @@ func.func @lstm(%w: memref<?x?xf64>, %u: memref<?x?xf64>, %b: memref<?xf64>, %x:
   %inputs = memref.dim %x, %c1 : memref<?x?xf64>
   %units = memref.dim %y, %c1 : memref<?x?xf64>
   %rows = memref.dim %b, %c0 : memref<?xf64>
-  %hidden = memref.alloc(%units) : memref<?xf64>
-  %cell = memref.alloc(%units) : memref<?xf64>
-  %gates = memref.alloc(%rows) : memref<?xf64>
+  %hidden = memref.alloca(%units) : memref<?xf64>
+  %cell = memref.alloca(%units) : memref<?xf64>
+  %gates = memref.alloca(%rows) : memref<?xf64>
   scf.for %i = %c0 to %units step %c1 {
     memref.store %zero, %hidden[%i] : memref<?xf64>
     memref.store %zero, %cell[%i] : memref<?xf64>
@@ -70,8 +70,5 @@ func.func @lstm(%w: memref<?x?xf64>, %u: memref<?x?xf64>, %b: memref<?xf64>, %x:
     }
     scf.yield %after : f64
   }
-  memref.dealloc %hidden : memref<?xf64>
-  memref.dealloc %cell : memref<?xf64>
-  memref.dealloc %gates : memref<?xf64>
   return %loss : f64
 }

@@ -111,3 +111,4 @@ def test_the_same_element_wins_a_maximum():
     for values in ([-1, 0.5, 1], [-1, -0.0, 0.0], [-10, -9]):
         for length in (0, 5, 16, 67):
             assert_same(*pair, rng.choice(np.array(values, float), length))
+    assert pair[0].peak_bytes < 8 * 67 <= pair[1].peak_bytes  # The tape lives in the result.

@@ -103,6 +103,20 @@ def shifts(x: Vector, y: Vector):
         x[i] = 0.5 * y[i + 1]
 
 
+def buffers_that_cannot_be_one(x: Vector, n: int):
+    early, mirrored, first, second = empty(n), empty(n), empty(n), empty(n)
+    for i in range(n):
+        first[i] = exp(x[i])
+        second[i] = 2.0 * x[i]
+    for i in range(n):
+        early[i] = 1.0 + x[i]
+        x[i] = first[i]
+    for i in range(n):
+        mirrored[i] = second[n - 1 - i]
+    for i in range(n):
+        x[i] += early[n - 1 - i] * mirrored[i]
+
+
 def store_between_load_and_update(x: Vector, y: Vector, n: int):
     for i in range(n):
         old = y[i]
@@ -178,6 +192,7 @@ def unused(x: Vector):
 
 
 ALL = [
+    buffers_that_cannot_be_one,
     *(handed_over, needs_a_later_iteration, overwrites_what_is_still_needed, shifts),
     stores_that_may_be_read,
     *(three_points, backwards_with_a_gap, five_points),

@@ -12,7 +12,7 @@ from enzyme_mlir.backend.loops.accumulations import expand_accumulations, find_a
 from enzyme_mlir.backend.loops.algebra import absorb_doublings, fuse_shared_products
 from enzyme_mlir.backend.loops.buffers import hoist_allocations
 from enzyme_mlir.backend.loops.dead import remove_dead_work
-from enzyme_mlir.backend.loops.fills import fuse_fills
+from enzyme_mlir.backend.loops.fills import fuse_fills, reuse_buffers
 from enzyme_mlir.backend.loops.forwarding import forward_stores
 from enzyme_mlir.backend.loops.fusion import fuse_inner_loops
 from enzyme_mlir.backend.loops.latency import shorten_recurrences
@@ -62,6 +62,7 @@ def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, registe
         for function in _functions(module):
             promote_accumulations(function)
             fuse_fills(function)
+            reuse_buffers(function)
             if threads:
                 divide_among_threads(function, symbols)
         for function in _functions(module):

@@ -1,7 +1,9 @@
-"""Fusing the fill of a buffer with the loop that is first to accumulate into it, to save a pass over memory.
+"""Saving passes over memory where a buffer gets its first contents.
 
-for i: b[i] = 0
-for i: b[i] += x[i]      becomes      for i: b[i] = 0 + x[i]
+    for i: b[i] = 0
+    for i: b[i] += t[i]      becomes      for i: b[i] = 0 + t[i]
+
+If that is the last use of `t`, as it is of a tape, `t` can then live in `b`.
 """
 
 from __future__ import annotations
@@ -12,11 +14,12 @@ from itertools import islice
 from mlir import ir
 
 from enzyme_mlir.backend.loops.indices import Polynomial
-from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind
+from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, escapes, is_dense
 from enzyme_mlir.backend.loops.reductions import add
 from enzyme_mlir.backend.loops.structure import Loop, is_loop
 from enzyme_mlir.support import build
-from enzyme_mlir.support.traversal import ancestors, defining_block, users_of, walk
+from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.traversal import ancestors, defining_block, defining_op, users_of, walk
 
 
 def fuse_fills(function: ir.Operation) -> None:
@@ -27,6 +30,31 @@ def fuse_fills(function: ir.Operation) -> None:
         fill, first = Access.of(uses[0][0]), Access.of(uses[1][0])
         if fill and first and (fill.kind, first.kind) == (Kind.STORE, Kind.ACCUMULATE) and fill.buffer == buffer:
             _fuse(fill, first)
+
+
+def reuse_buffers(function: ir.Operation) -> None:
+    for buffer in [op.result for op in walk(function) if op.name == "memref.alloc" and op.result.type.rank]:
+        uses = _uses_in_order(buffer)
+        if len(uses) < 2 or [op.name for op in uses[-1]] != ["memref.dealloc"] or len(uses[-2]) != 1:
+            continue
+        last = Access.of(uses[-2][0])
+        is_direct = all(Access.of(op) for group in uses[:-1] for op in group) and not escapes(buffer)
+        if is_direct and last and last.kind is Kind.LOAD and (nest := _nest_of(last)) is not None:
+            heirs = (access for access in map(Access.of, nest[-1].ops) if access and _can_inherit(access, last))
+            if (heir := next(heirs, None)) is not None:
+                uses[-1][0].erase()
+                replace(buffer.owner.operation, [heir.buffer])
+
+
+def _can_inherit(store: Access, load: Access) -> bool:
+    """Whether `store` is the first use of an older buffer of the same shape, at the cell that was just loaded."""
+    new, old = defining_op(store.buffer), load.buffer.owner.operation
+    if store.kind is not Kind.STORE or store.indices != load.indices or not load.op.is_before_in_block(store.op):
+        return False
+    if new is None or new.name != "memref.alloc" or new.block != old.block or not new.is_before_in_block(old):
+        return False
+    is_alike = new.result.type == old.result.type and list(new.operands) == list(old.operands)
+    return is_alike and is_dense(new.result.type) and _uses_in_order(store.buffer)[:1] == [[store.op]]
 
 
 def _uses_in_order(buffer: ir.Value) -> list[list[ir.Operation]]:
