@@ -17,6 +17,7 @@ from enzyme_mlir.backend.loops.forwarding import forward_stores
 from enzyme_mlir.backend.loops.fusion import fuse_inner_loops
 from enzyme_mlir.backend.loops.latency import shorten_recurrences
 from enzyme_mlir.backend.loops.normalise import normalise
+from enzyme_mlir.backend.loops.products import extract_products
 from enzyme_mlir.backend.loops.reciprocals import share_reciprocals
 from enzyme_mlir.backend.loops.recurrences import precompute
 from enzyme_mlir.backend.loops.reductions import free_plain_sums
@@ -46,6 +47,7 @@ def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, registe
 
         for function in _functions(module):
             if any(map(is_view, walk(function))):
+                forward_stores(function)
                 find_accumulations(function, strict=strict)
                 version_loops(function)
             forward_stores(function)
@@ -65,6 +67,8 @@ def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, registe
             reuse_buffers(function)
             if threads:
                 divide_among_threads(function, symbols)
+        if not strict and sum(extract_products(function, register_bytes) for function in _functions(module)):
+            _tidy(module)
         for function in _functions(module):
             gather_stencils(function)
             fuse_inner_loops(function)
