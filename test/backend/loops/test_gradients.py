@@ -9,7 +9,7 @@ import pytest
 
 import enzyme_mlir as em
 from harness.loop_language import Matrix, Points, Vector, empty, exp, log, maximum, sin, sqrt, translate
-from harness.optimised import sample
+from harness.optimised import sample, thread_count
 
 
 def log_sum_exp(x: Vector):
@@ -102,7 +102,8 @@ def test_tuned_equals_untuned(function):
 def test_points_take_the_lanes_when_the_inner_loops_are_short():
     """Each lane then has a tape of its own."""
     tuned, untuned = gradients(mixture)
-    assert_same(tuned, untuned, *sample(mixture, 35))
+    with thread_count(1):  # A worker's memory is not counted.
+        assert_same(tuned, untuned, *sample(mixture, 35))
     assert tuned.peak_bytes >= 8 * untuned.peak_bytes
 
 
