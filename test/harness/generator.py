@@ -50,7 +50,15 @@ class Scope:
 
 def program(random):
     generator = _Generator(random)
-    generator.function("f", "", 6)
+    if generator.chance(4):  # Its two buffers may then be one, and its sweeps run apart.
+        generator.function("whole", "attributes {no_inline}", 6)
+        second = random.choice(["%b", "%a", "%a"])
+        generator.functions.append(
+            f"func.func @f(%a: {FLAT}, %b: {FLAT}, %x: f64, %n: index) -> f64 {{\n"
+            f"%y = func.call @whole(%a, {second}, %x, %n) : ({FLAT}, {FLAT}, f64, index) -> f64\nreturn %y : f64\n}}"
+        )
+    else:
+        generator.function("f", "", 6)
     return "\n".join(generator.functions)
 
 

@@ -1,0 +1,115 @@
+/* What the random C functions use, and what must hold of each. */
+
+#include <enzyme.h>
+#include <malloc.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct { double value; int at; double *cells; } Record;
+typedef struct Node { double value; struct Node *next; } Node;
+
+static __attribute__((noinline)) Record exchanged(Record record) {
+  double old = record.cells[record.at];
+  record.cells[record.at] = sin(record.value * old);
+  return (Record){old, (record.at + 1) % SIZE, record.cells};
+}
+
+static Node *linked(double value, Node *next) {
+  Node *node = malloc(sizeof *node);
+  *node = (Node){value, next};
+  return node;
+}
+
+static Node *unlinked(Node *node) {
+  Node *next = node->next;
+  free(node);
+  return next;
+}
+
+/* A point is the two arrays, then the scalar. The objective is the result plus a weighted sum of the final arrays. */
+enum { X = 2 * SIZE };
+typedef struct { double at[X + 1]; } Point;
+typedef double Function(double *, double *, double, int);
+typedef struct { double lanes[2]; } Two;
+typedef struct { void *tape; double value; } Augmented;
+Two __enzyme_autodiff_two(void *, ...);
+Augmented __enzyme_augmentfwd(void *, ...);
+
+static int functions, failures;
+
+static void expect(const char *name, const char *what, double found, double wanted, double tolerance) {
+  if (fabs(found - wanted) <= tolerance * (1 + fabs(wanted))) return;
+  failures++;
+  printf("%s: %s is %.17g, not %.17g\n", name, what, found, wanted);
+}
+
+static void expect_memory(const char *name, const char *what, Point found, Point wanted) {
+  for (int i = 0; i < X; i++) expect(name, what, found.at[i], wanted.at[i], 1e-10);
+}
+
+static Point draw(void) {
+  Point point;
+  for (int i = 0; i <= X; i++) point.at[i] = 2 * drand48() - 1;
+  return point;
+}
+
+static double dot(Point left, Point right, int count) {
+  double sum = 0;
+  for (int i = 0; i < count; i++) sum += left.at[i] * right.at[i];
+  return sum;
+}
+
+static double objective(Function *f, Point point, double step, Point direction, Point weights, int n) {
+  for (int i = 0; i <= X; i++) point.at[i] += step * direction.at[i];
+  double value = f(point.at, point.at + SIZE, point.at[X], n);
+  return value + dot(point, weights, X);
+}
+
+/* A branch or a kink may lie within a step, but hardly within all three. */
+static double nearest_slope(double tangent, Function *f, Point point, Point direction, Point weights, int n) {
+  double nearest = INFINITY;
+  for (double h = 1e-4; h > 1e-9; h /= 100) {
+    double rise = objective(f, point, h, direction, weights, n) - objective(f, point, -h, direction, weights, n);
+    if (fabs(rise / (2 * h) - tangent) < fabs(nearest - tangent)) nearest = rise / (2 * h);
+  }
+  return nearest;
+}
+
+#define ARRAYS(p, d) p.at, d.at, p.at + SIZE, d.at + SIZE
+#define COMBINED(f, p, d, n) __enzyme_autodiff(f, ARRAYS(p, d), p.at[X], n)
+#define SPLIT(f, p, d, n) \
+  __enzyme_reverse(f, ARRAYS(p, d), p.at[X], n, 1.0, __enzyme_augmentfwd(f, ARRAYS(p, d), p.at[X], n).tape)
+#define WIDE(f, p, d, n) \
+  __enzyme_autodiff_two(f, enzyme_width, 2, p.at, other.at, d.at, p.at + SIZE, other.at + SIZE, d.at + SIZE, p.at[X], n) \
+      .lanes[1]
+
+#define CHECK(f, REVERSE, n) \
+  do { \
+    const Point point = draw(), direction = draw(), weights = draw(); \
+    Point final = point, p = point, d = direction, other = draw(); \
+    size_t held = mallinfo2().uordblks; \
+    f(final.at, final.at + SIZE, final.at[X], n); \
+    double tangent = __enzyme_fwddiff(f, ARRAYS(p, d), p.at[X], d.at[X], n); \
+    tangent += dot(d, weights, X); \
+    expect(#f, "the tangent", tangent, nearest_slope(tangent, f, point, direction, weights, n), 1e-5); \
+    expect_memory(#f, "memory after forward mode", p, final); \
+    p = point, d = weights; \
+    d.at[X] = REVERSE(f, p, d, n); \
+    expect(#f, #REVERSE " reverse mode", dot(d, direction, X + 1), tangent, 1e-10); \
+    expect_memory(#f, "memory after reverse mode", p, final); \
+    expect(#f, "the memory held", mallinfo2().uordblks, held, 0); \
+    functions++; \
+  } while (0)
+
+/* The heap's first use allocates its own bookkeeping. */
+__attribute__((constructor)) static void start_heap(void) {
+  void *volatile first = malloc(1);
+  free(first);
+}
+
+static int report(void) {
+  printf("%d functions\n", functions);
+  return failures != 0;
+}
