@@ -297,3 +297,20 @@ func.func @f(%v: memref<2xf64>, %x: f64) -> f64 {
   %r = math.sin %old : f64
   return %r : f64
 }
+
+// CASE: ties_follow_the_order_as_written
+// ARGS: [0.0, 0.0]
+// GRAD: [2.0, 11.0]
+func.func @f(%x: f64, %y: f64) -> f64 {
+  %zero = arith.constant 0.0 : f64
+  %ten = arith.constant 10.0 : f64
+  %to_nobody = arith.maximumf %zero, %y : f64
+  %to_x = arith.minnumf %zero, %x : f64
+  %also_to_x = arith.maximumf %x, %y : f64
+  %to_y = arith.maximumf %y, %x : f64
+  %a = math.fma %to_y, %ten, %also_to_x : f64
+  %b = math.fma %to_nobody, %ten, %to_x : f64
+  %c = arith.addf %a, %b : f64
+  %r = arith.addf %c, %y : f64
+  return %r : f64
+}

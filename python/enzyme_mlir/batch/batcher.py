@@ -29,6 +29,7 @@ from enzyme_mlir.prepare.callgraph import callees_first, named_by
 from enzyme_mlir.prepare.inlining import has_own_rule
 from enzyme_mlir.prepare.marked_loops import keeping_marks
 from enzyme_mlir.prepare.structure import legalise_affine
+from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError, InputError, Note, position_of
 from enzyme_mlir.support.pipelines import run_passes
@@ -161,7 +162,7 @@ class Batcher:
 
     def _finish(self, functions: Sequence[ir.Operation]) -> None:
         for function in functions:
-            with keeping_marks(function):
+            with keeping_marks(function), keeping_ties(function):
                 legalise_affine(function)
                 run_passes(function, "canonicalize")
         self._functions += functions

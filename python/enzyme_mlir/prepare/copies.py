@@ -15,6 +15,7 @@ from enzyme_mlir.prepare.lowerings import lower_ops
 from enzyme_mlir.prepare.marked_loops import keeping_marks, shape_for_checkpoints
 from enzyme_mlir.prepare.nulls import separate_nulls
 from enzyme_mlir.prepare.structure import legalise_affine, lift_control_flow
+from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.prepare.uplift import uplift_loops
 from enzyme_mlir.support.depth import check_depth
 from enzyme_mlir.support.errors import DifferentiationError
@@ -79,7 +80,7 @@ class PreparedCopies:
             if rewrite := model_of(op).rewrite:
                 with ir.InsertionPoint(op), op.location:
                     rewrite(op, self._symbols)
-        with keeping_marks(function):
+        with keeping_marks(function), keeping_ties(function):
             legalise_affine(function)
             run_passes(function, "mem2reg,canonicalize,cse", DifferentiationError)
             lift_control_flow(function)
@@ -91,7 +92,7 @@ class PreparedCopies:
 
     def _inline(self, function: ir.Operation) -> None:
         for call in find(function, "func.call"):
-            callee = self._symbols.find(call.attributes["callee"].value)
+            callee = self._symbols[call.attributes["callee"].value]
             for mark in _MARKS_OF_CALLEE:
                 if mark in callee.attributes and mark not in call.attributes:
                     call.attributes[mark] = callee.attributes[mark]
