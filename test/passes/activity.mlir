@@ -41,3 +41,35 @@ func.func @reverse(%x: f64, %d: f64) -> (f64, f64) {
   > : (f64, f64, f64, f64) -> (f64, f64, f64, f64)
   return %r#2, %r#3 : f64, f64
 }
+
+// The bodies have no derivative, or seem to lose it, and yet the gradients are not zero.
+
+func.func private @round(%x: f64) -> f64 attributes {enzyme_math = "sin"} {
+  %r = math.floor %x : f64
+  return %r : f64
+}
+
+func.func private @by_rule(%x: f64) -> f64 {
+  %r = call @round(%x) : (f64) -> f64
+  return %r : f64
+}
+
+func.func private @relay(%x: f64, %to: memref<f64>, %from: memref<f64>) -> f64 {
+  memref.store %x, %to[] : memref<f64>
+  %r = memref.load %from[] : memref<f64>
+  return %r : f64
+}
+
+// WEAKER-LABEL: @still_active(
+// WEAKER: enzyme.autodiff @by_rule(%arg0, %arg0)
+// WEAKER: enzyme.autodiff @relay(%arg0, %arg1, %arg1, %arg0)
+func.func @still_active(%x: f64, %m: memref<f64>) -> (f64, f64) {
+  %a = enzyme.autodiff @by_rule(%x, %x) <
+    activity = [#enzyme.activity<enzyme_active>], ret_activity = [#enzyme.activity<enzyme_activenoneed>]
+  > : (f64, f64) -> f64
+  %b = enzyme.autodiff @relay(%x, %m, %m, %x) <
+    activity = [#enzyme.activity<enzyme_active>, #enzyme.activity<enzyme_const>, #enzyme.activity<enzyme_const>],
+    ret_activity = [#enzyme.activity<enzyme_activenoneed>]
+  > : (f64, memref<f64>, memref<f64>, f64) -> f64
+  return %a, %b : f64, f64
+}

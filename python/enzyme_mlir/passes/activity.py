@@ -1,4 +1,7 @@
-"""`--print-activity-analysis` and `--enzyme-activity-opt`. Both look at functions as the user wrote them."""
+"""`--print-activity-analysis` and `--enzyme-activity-opt`.
+
+The first looks at functions as the user wrote them. The second must see what the differentiator will see.
+"""
 
 from __future__ import annotations
 
@@ -12,11 +15,14 @@ from enzyme_mlir.analysis.graph import Graph
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request, derivative_type
+from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import dynamic_axes, is_continuous, is_reference, zero
 from enzyme_mlir.prepare.callgraph import callees_first, named_by
+from enzyme_mlir.prepare.copies import PreparedCopies
+from enzyme_mlir.prepare.inlining import has_own_rule
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.symbols import Symbols, has_body, name_of
-from enzyme_mlir.support.traversal import body_of, has_uses, ops_in, walk
+from enzyme_mlir.support.traversal import body_of, find, has_uses, ops_in, walk
 
 _REQUESTS = ("enzyme.autodiff", "enzyme.fwddiff")
 
@@ -69,17 +75,41 @@ def _tagged(graph: Graph, active: ActiveSet) -> list[tuple[ir.Attribute, bool]]:
 
 def weaken_activities(module: ir.Operation) -> None:
     """Ask for no primal or derivative that is unused, and for no derivative that is known to be zero."""
-    program, names = _program(module)
+    requests = []
+    for inner in ops_in(body_of(module)):
+        if inner.name == "builtin.module":
+            weaken_activities(inner)
+        else:
+            requests += find(inner, *_REQUESTS)
     symbols = Symbols(module)
-    requests = [op for op in walk(module) if op.name in _REQUESTS and Request.of(op).function in names]
-    analysed = [_needless(Request.of(op), program.graph(Request.of(op).function)) for op in requests]
+    prepared = PreparedCopies(symbols)
+    program = Program(prepared.definition, prepared.callees_first)
+    try:
+        requests = [op for op in requests if prepared.definition(Request.of(op).function) is not None]
+        analysed = [_needless(op, program, prepared, symbols) for op in requests]
+    finally:
+        prepared.discard()
     for op, (useless, unvaried) in zip(requests, analysed, strict=True):
         with ir.InsertionPoint(op), op.location:
-            _weaken(op, symbols.find(Request.of(op).function).attributes["function_type"].value, useless, unvaried)
+            _weaken(op, symbols[Request.of(op).function].attributes["function_type"].value, useless, unvaried)
 
 
-def _needless(request: Request, graph: Graph) -> tuple[list[bool], list[bool]]:
+def _needless(
+    op: ir.Operation, program: Program, prepared: PreparedCopies, symbols: Symbols
+) -> tuple[list[bool], list[bool]]:
     """For each argument and each result, whether its derivative plays no part. A shadow always does."""
+    request = Request.of(op)
+    graph = program.graph(request.function)
+    reached = [inner for name in prepared.callees_first(request.function) for inner in program.graph(name).ops[1:]]
+    buffers = [operand for operand in op.operands if is_reference(operand.type)]
+    # The graph shows neither what unknown code and requests yet to be lowered do, nor which arguments are one buffer.
+    if (
+        graph.opaque
+        or any(len(inner.regions) and model_of(inner).describe is None for inner in reached)
+        or has_own_rule(symbols[request.function])
+        or len(set(buffers)) < len(buffers)
+    ):
+        return [False] * len(request.arguments), [False] * len(request.results)
     active = ActiveSet.for_request(graph, request.arguments, request.results)
 
     def is_plain(value: ir.Value) -> bool:
