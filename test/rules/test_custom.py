@@ -104,3 +104,31 @@ def test_a_rule_on_memory_serves_a_declaration():
     loaded, cell = em.parse(source, tuned=False), np.array(3.0)
     assert loaded.grad("f", wrt=0)(cell, 1.0) == -1.0
     assert loaded.grad("f", wrt=1)(cell, 1.0) == 1.0
+
+
+def test_a_rule_may_ask_for_a_derivative_itself():
+    source = f"""
+    func.func @main(%x: f64) -> f64 {{
+      %dx = enzyme.autodiff @f(%x, %x) {activities(["active"], ["activenoneed"])} : (f64, f64) -> f64
+      return %dx : f64
+    }}
+    func.func @f(%x: f64) -> f64 {{
+      %r = call @smooth(%x) {{enzyme.custom_rule = @rule}} : (f64) -> f64
+      return %r : f64
+    }}
+    func.func private @smooth(%x: f64) -> f64 {{
+      %r = math.sin %x : f64
+      return %r : f64
+    }}
+    enzyme.custom_reverse_rule @rule {{
+      enzyme.custom_reverse_rule.augmented_primal (%x: f64) -> f64 {{
+        enzyme.yield %x : f64
+      }}
+      enzyme.custom_reverse_rule.reverse (%d: f64) -> f64 {{
+        %one = arith.constant 1.0 : f64
+        %dx = enzyme.autodiff @smooth(%one, %d) {activities(["active"], ["activenoneed"])} : (f64, f64) -> f64
+        enzyme.yield %dx : f64
+      }}
+      enzyme.yield
+    }} attributes {{{activities(["active"], ["active"])[1:-1]}, function_type = (f64) -> f64}}"""
+    assert em.parse(source, tuned=False).function("main")(2.0) == pytest.approx(2 * np.cos(1))

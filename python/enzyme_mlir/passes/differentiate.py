@@ -21,7 +21,7 @@ from enzyme_mlir.passes.custom_ops import routed_through_rules
 from enzyme_mlir.passes.pipeline import run_pipeline
 from enzyme_mlir.passes.regions import outline_regions
 from enzyme_mlir.prepare.binding import bind_operands
-from enzyme_mlir.prepare.callgraph import callees_first, named_by
+from enzyme_mlir.prepare.callgraph import callees_first, needed_by
 from enzyme_mlir.prepare.llvm.requests import raised_requests
 from enzyme_mlir.rules.parallel import restore_parallel_loops
 from enzyme_mlir.support import build
@@ -105,5 +105,5 @@ def _lower_requests(module: ir.Operation, options: Options, lowerings: Mapping[s
 def _callees_first(module: ir.Operation) -> list[ir.Operation]:
     holders = [op for op in ops_in(body_of(module)) if op.name != "builtin.module"]
     named = {name_of(op): op for op in holders if "sym_name" in op.attributes}
-    order = callees_first(named, lambda name: [callee for callee in named_by(named[name]) if callee in named])
+    order = callees_first(named, lambda name: [callee for callee in needed_by(named[name]) if callee in named])
     return [named[name] for name in order] + [op for op in holders if "sym_name" not in op.attributes]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from mlir import ir
 
+from enzyme_mlir.interfaces.registry import CUSTOM_RULE
 from enzyme_mlir.support.traversal import find
 
 _NAMING_ATTRIBUTE = {
@@ -25,6 +26,15 @@ def named_by(op: ir.Operation) -> list[str]:
         if key is not None and key in inner.attributes and isinstance(inner.attributes[key], ir.FlatSymbolRefAttr):
             names[inner.attributes[key].value] = None
     return list(names)
+
+
+def needed_by(op: ir.Operation) -> list[str]:
+    """Those, and the custom rules of `op` and of its calls."""
+    marks = [
+        each.attributes[CUSTOM_RULE] for each in find(op, "func.func", "func.call") if CUSTOM_RULE in each.attributes
+    ]
+    rules = [rule.value for mark in marks for rule in (mark if isinstance(mark, ir.ArrayAttr) else [mark])]
+    return [*named_by(op), *rules]
 
 
 def callees_first(starts: Iterable[str], callees: Callable[[str], Iterable[str]]) -> list[str]:
