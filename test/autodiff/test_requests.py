@@ -173,3 +173,46 @@ def test_an_inactive_function_is_a_constant():
       return %r : f64
     }"""
     check(source, 3.0, exact=[9.0])
+
+
+def test_a_copy_between_integer_buffers_that_have_shadows():
+    ints = "memref<i32>"
+    source = f"""
+    func.func @f(%from: {ints}, %to: {ints}) {{
+      memref.copy %from, %to : {ints} to {ints}
+      return
+    }}
+    func.func @main(%n: i32) -> i32 {{
+      {" ".join(f"%{name} = memref.alloca() : {ints}" for name in ("a", "da", "b", "db"))}
+      memref.store %n, %a[] : {ints}
+      enzyme.autodiff @f(%a, %da, %b, %db) {activities(["dup", "dup"], [])} : ({", ".join([ints] * 4)}) -> ()
+      %r = memref.load %b[] : {ints}
+      return %r : i32
+    }}"""
+    assert run(source, 7) == 7
+
+
+def test_a_result_that_nobody_takes_is_freed_though_the_function_frees_others_like_it():
+    source = f"""
+    func.func @grow(%x: f64, %n: index) -> ({CELL}, f64) {{
+      %first = memref.alloc() : {CELL}
+      memref.store %x, %first[] : {CELL}
+      %last = affine.for %i = 0 to %n iter_args(%old = %first) -> {CELL} {{
+        %new = memref.alloc() : {CELL}
+        %a = memref.load %old[] : {CELL}
+        %b = math.sin %a : f64
+        memref.store %b, %new[] : {CELL}
+        memref.dealloc %old : {CELL}
+        affine.yield %new : {CELL}
+      }}
+      %r = memref.load %last[] : {CELL}
+      return %last, %r : {CELL}, f64
+    }}
+    func.func @f(%x: f64, %n: index) -> f64 {{
+      %tangent = enzyme.fwddiff @grow(%x, %x, %n) {activities(["dup", "const"], ["constnoneed", "dupnoneed"])}
+          : (f64, f64, index) -> f64
+      %gradient = enzyme.autodiff @grow(%x, %n, %tangent)
+          {activities(["active", "const"], ["constnoneed", "activenoneed"])} : (f64, index, f64) -> f64
+      return %gradient : f64
+    }}"""
+    check(source, 0.7, 2, plans=(True,))

@@ -75,6 +75,10 @@ class ActiveSet:
     def has(self, value: ir.Value) -> bool:
         return self._graph.node(value) in self.nodes
 
+    def is_varied(self, value: ir.Value) -> bool:
+        """Not so for a buffer of plain integers, though the user may have given it a shadow."""
+        return self._graph.node(value) in self.varied
+
     def has_op(self, op: ir.Operation) -> bool:
         return op in self._ops
 

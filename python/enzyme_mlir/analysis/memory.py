@@ -42,7 +42,7 @@ class Memory:
         """Memory that we did not allocate may be any other such memory, unless it is constant."""
         graph = self._graph
         arguments = [graph.node(argument) for argument in body_of(graph.function).arguments]
-        variables = [node for name, node in graph.globals.items() if "constant" not in symbols.find(name).attributes]
+        variables = [node for name, node in graph.globals.items() if "constant" not in symbols[name].attributes]
         unknown = [node for node in graph.classes() if any(root.origin is Origin.UNKNOWN for root in node.roots)]
         return set(with_pointees([*arguments, *variables, *unknown]))
 
@@ -88,10 +88,12 @@ class Memory:
         own = bool(memory.roots) and memory not in self._shared
         return own and all(self.is_made_in(root.op, op) for root in memory.roots)
 
-    def is_fresh(self, memory: Node) -> bool:
+    def is_fresh(self, returned: ir.Value) -> bool:
         """Whether this is heap memory that the function makes and leaves to its caller to free."""
+        memory = self._graph.node(returned)
+        is_freed = any(returned in list(free.operands) for free in self._frees[memory])
         is_heap = all(root.origin is Origin.HEAP for root in memory.roots)
-        return is_heap and self.is_local_to(memory, self._graph.function) and not self._frees[memory]
+        return is_heap and self.is_local_to(memory, self._graph.function) and not is_freed
 
     def is_confined(self, memory: Node) -> bool:
         """Whether this is one allocation, holding no references, and reached only directly or through views."""

@@ -120,7 +120,7 @@ def _abandoned(sweep: ForwardSweep, *, frees_shadows: bool) -> Sequence[ir.Value
     classes = [task.graph.node(value) for value in task.graph.returned]
     abandoned = []
     for value, memory, activity in zip(task.graph.returned, classes, task.request.results, strict=True):
-        if isinstance(value.type, ir.MemRefType) and task.memory.is_fresh(memory) and classes.count(memory) == 1:
+        if isinstance(value.type, ir.MemRefType) and task.memory.is_fresh(value) and classes.count(memory) == 1:
             if not activity.needs_primal:
                 abandoned.append(sweep.primal(value))
             if frees_shadows and not activity.is_duplicated and value in sweep.tangents:

@@ -17,6 +17,27 @@ def check_rules(task: Task) -> None:
                 raise _missing_rule(op, task)
 
 
+def check_public_globals(task: Task) -> None:
+    """A function without a body can reach a public global by its name, and no operand shows that."""
+    graph, active = task.graph, task.active
+    for name, memory in graph.globals.items():
+        symbol = task.symbols[name]
+        is_private = "sym_visibility" in symbol.attributes and symbol.attributes["sym_visibility"].value == "private"
+        if symbol.name != "memref.global" or is_private or "constant" in symbol.attributes:
+            continue
+        may_read = memory in active.varied and graph.world in active.useful
+        may_write = graph.world in active.varied and memory in active.useful
+        for op in graph.opaque:
+            if op.name == "func.call" and (may_read or may_write):
+                raise DifferentiationError(
+                    op.location,
+                    f"this 'func.call' leads to a function that has no body, and may pass a derivative "
+                    f"through the public global '{name}'",
+                    hint="make the global private, or mark that function with the attribute 'enzyme.inactive' "
+                    "if it has no part in the derivative",
+                )
+
+
 def _missing_rule(op: ir.Operation, task: Task) -> DifferentiationError:
     if op.name in ("enzyme.autodiff", "enzyme.fwddiff", "enzyme.jacobian"):
         return DifferentiationError(

@@ -13,7 +13,7 @@ from mlir import ir
 
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.autodiff.bodies import build_combined, build_forward, build_split
-from enzyme_mlir.autodiff.checks import check_rules
+from enzyme_mlir.autodiff.checks import check_public_globals, check_rules
 from enzyme_mlir.autodiff.options import Options
 from enzyme_mlir.autodiff.task import Signature, Task
 from enzyme_mlir.dialect import types
@@ -99,6 +99,8 @@ class Derivatives:
     def _build(self, signature: Signature) -> None:
         task, functions = Task(self, signature), self.functions[signature]
         check_rules(task)
+        if signature.context is None:
+            check_public_globals(task)
         with functions[0].location:
             if not signature.request.reverse:
                 build_forward(task, *functions)

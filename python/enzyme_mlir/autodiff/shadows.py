@@ -20,10 +20,13 @@ def make_private_shadows(sweep: ForwardSweep) -> list[ir.Value]:
     task = sweep.task
     for name, memory in task.graph.globals.items():
         if memory in task.active.nodes:
-            symbol = task.symbols.find(name)
+            symbol = task.symbols[name]
             builder = model_of(symbol).shadow
+            hint = "pass the memory as an enzyme_dup argument"
             if builder is None:
-                raise _no_shadow(task, memory, f"the global '{name}'", "pass the memory as an enzyme_dup argument")
+                raise _no_shadow(task, memory, f"the global '{name}'", hint)
+            if symbol.name == "memref.global" and memory.pointees and not _is_set_first(task, memory, symbol):
+                raise _no_shadow(task, memory, f"the buffers that the global '{name}' holds on entry", hint)
             builder(symbol, task)
     allocations = []
     for number, argument in enumerate(task.body.arguments):
@@ -44,6 +47,29 @@ def _check_shadowable(task: Task, argument: ir.Value, number: int) -> None:
         raise _no_shadow(task, memory, f"constant argument #{number}, whose layout is not strided", hint)
     if any(a.effect is Effect.FREE and a.memory is memory for a in task.graph.accesses_in(task.graph.function)):
         raise _no_shadow(task, memory, f"constant argument #{number}, which the function may free", hint)
+    if _outlives_call(task, memory):
+        raise _no_shadow(task, memory, f"constant argument #{number}, which the function hands to its caller", hint)
+
+
+def _outlives_call(task: Task, memory: Node) -> bool:
+    """Whether forward mode may return the shadow of this memory, or leave it in the shadow of an argument."""
+    graph, request = task.graph, task.request
+    results = [port for port, activity in zip(graph.results, request.results, strict=True) if activity.is_duplicated]
+    holders = [
+        graph.node(a) for a, kind in zip(task.body.arguments, request.arguments, strict=True) if kind.is_duplicated
+    ]
+    held = [inner for holder in holders for inner in holder.pointees.values()]
+    return not request.reverse and memory in with_pointees([*results, *held])
+
+
+def _is_set_first(task: Task, memory: Node, symbol: ir.Operation) -> bool:
+    """Whether the function surely overwrites all of a global before it looks at it."""
+    accesses = (access for access in task.graph.accesses_in(task.graph.function) if access.memory is memory)
+    first = next(accesses, None)
+    is_one_cell = all(extent == 1 for extent in symbol.attributes["type"].value.shape)
+    return first is None or (
+        is_one_cell and first.effect is Effect.WRITE and first.cell is not None and first.op.block == task.body
+    )
 
 
 def _no_shadow(task: Task, memory: Node, what: str, hint: str) -> DifferentiationError:

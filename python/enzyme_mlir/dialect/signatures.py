@@ -218,12 +218,13 @@ def check_half(op: ir.Operation, scopes: Scopes) -> None:
         raise refuse(op, f"is declared as {declared}, but its body has the type {body}")
 
 
-def check_rules_of(function: ir.Operation, scopes: Scopes) -> None:
-    """The attribute `enzyme.custom_rule` names one rule, or holds an array of them."""
-    named = function.attributes["enzyme.custom_rule"]
+def check_rules_of(op: ir.Operation, scopes: Scopes) -> None:
+    """The attribute `enzyme.custom_rule` of a function or a call names one rule, or holds an array of them."""
+    named = op.attributes["enzyme.custom_rule"]
+    type_ = function_type(scopes.find(op, op.attributes["callee"]) if op.name == "func.call" else op)
     for symbol in named if isinstance(named, ir.ArrayAttr) else [named]:
-        rule = scopes.find(function, symbol) if is_symbol(symbol) else None
+        rule = scopes.find(op, symbol) if is_symbol(symbol) else None
         if rule is None or rule.name != RULE:
-            raise refuse(function, f"has the custom rule {symbol}, but this module has no '{RULE}' of that name")
-        if function_type(rule) != function_type(function):
-            raise refuse(function, f"of type {function_type(function)} cannot have this custom rule", _declared(rule))
+            raise refuse(op, f"has the custom rule {symbol}, but this module has no '{RULE}' of that name")
+        if function_type(rule) != type_:
+            raise refuse(op, f"of type {type_} cannot have this custom rule", _declared(rule))

@@ -24,7 +24,7 @@ def verify(module: ir.Operation) -> None:
 
 def verify_dialect(module: ir.Operation) -> None:
     """Our checks alone, for IR that has passed MLIR's."""
-    everything = [(op, op.name) for op in find(module, *OPS, "func.func", "llvm.func")]
+    everything = [(op, op.name) for op in find(module, *OPS, "func.func", "llvm.func", "func.call")]
     ours = [(op, name) for op, name in everything if name in OPS]
     scopes = Scopes()
     with module.context:
@@ -37,15 +37,19 @@ def verify_dialect(module: ir.Operation) -> None:
             except ir.MLIRError as error:
                 raise refuse(op, f"implies a type that cannot exist: {from_mlir(error).message}") from None
         for op, name in everything:
-            if name in ("func.func", "llvm.func"):
-                _check_function(op, scopes)
+            if name in ("func.func", "llvm.func") and not is_text(op.attributes["sym_name"]):
+                raise refuse(op, "has a name whose escapes do not spell UTF-8 text")
+            if name not in OPS:
+                _check_marks(op, scopes)
 
 
-def _check_function(function: ir.Operation, scopes: Scopes) -> None:
-    if not is_text(function.attributes["sym_name"]):
-        raise refuse(function, "has a name whose escapes do not spell UTF-8 text")
-    if "enzyme.custom_rule" in function.attributes:
-        signatures.check_rules_of(function, scopes)
+def _check_marks(op: ir.Operation, scopes: Scopes) -> None:
+    """Those of a function or a call."""
+    attributes = op.attributes
+    if "enzyme_math" in attributes and not _IS_OF_KIND[Kind.STRING](attributes["enzyme_math"]):
+        raise refuse(op, f"needs 'enzyme_math' to be {Kind.STRING.value}")
+    if "enzyme.custom_rule" in attributes:
+        signatures.check_rules_of(op, scopes)
 
 
 def _check_attributes(op: ir.Operation) -> None:

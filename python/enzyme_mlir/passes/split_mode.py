@@ -8,6 +8,7 @@ from enzyme_mlir.autodiff.derivatives import Derivatives
 from enzyme_mlir.autodiff.task import Signature
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.dialect.requests import Request
+from enzyme_mlir.prepare.binding import refuse_overlap
 from enzyme_mlir.support import build
 
 
@@ -18,8 +19,10 @@ def _halves(op: ir.Operation, derivatives: Derivatives) -> tuple[ir.Operation, .
 
 
 def call_first_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:
+    augmented, _ = _halves(op, derivatives)
+    refuse_overlap(Request.of(op), list(op.operands), derivatives.program)
     tape = ops.init(types.tape())
-    return [*build.call(_halves(op, derivatives)[0], [*op.operands, tape]), tape]
+    return [*build.call(augmented, [*op.operands, tape]), tape]
 
 
 def call_reverse_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:

@@ -95,6 +95,12 @@ class Cells:
         stored, buffer, *indices = op.operands
         if is_reference(stored.type) or _is_integer_member(buffer):
             return
+        if sweep.is_active(stored) and not sweep.has_adjoint(stored):
+            raise DifferentiationError(
+                op.location,
+                f"cannot reverse this '{op.name}' of an integer that may be the bits of an active float",
+                hint="move the floats through views whose elements are those floats",
+            )
         place = [sweep.shadow(buffer), *map(sweep.primal, indices)]
         if sweep.has_adjoint(stored):
             sweep.accumulate(stored, build.value(self._load, place, stored.type, **attributes_of(op)))

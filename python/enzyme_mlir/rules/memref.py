@@ -172,7 +172,14 @@ def forward_copy(op: ir.Operation, sweep: ForwardSweep) -> None:
     if sweep.is_dual(source):
         sweep.mirror(op)
     elif not is_reference(target.type.element_type):
-        ops.fill_zero(sweep.tangent(target))
+        _clear(op, sweep.tangent(target))
+
+
+def _clear(copy: ir.Operation, shadow: ir.Value) -> None:
+    if not isinstance(shadow.type, ir.MemRefType):
+        message = "cannot clear the shadow of the target of this 'memref.copy', which has no rank"
+        raise DifferentiationError(copy.location, message, hint="cast the target to a ranked memref")
+    ops.fill_zero(shadow)
 
 
 @augment("memref.copy")
@@ -190,8 +197,8 @@ def reverse_copy(op: ir.Operation, sweep: ReverseSweep) -> None:
     element = target.type.element_type
     if is_reference(element):
         return
-    if not sweep.is_active(source):
-        ops.fill_zero(sweep.shadow(target))
+    if not (sweep.is_active(source) and sweep.task.active.is_varied(source)):
+        _clear(op, sweep.shadow(target))
         return
     if not is_continuous(element) or not all(isinstance(each.type, ir.MemRefType) for each in op.operands):
         raise DifferentiationError(
