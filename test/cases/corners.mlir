@@ -314,3 +314,34 @@ func.func @f(%x: f64, %y: f64) -> f64 {
   %r = arith.addf %c, %y : f64
   return %r : f64
 }
+
+// CASE: recursion_that_passes_functions_on
+// ARGS: [0.9, 3]
+func.func @square(%x: f64) -> f64 {
+  %r = arith.mulf %x, %x : f64
+  return %r : f64
+}
+func.func @wave(%x: f64) -> f64 {
+  %r = math.cos %x : f64
+  return %r : f64
+}
+func.func @alternate(%now: (f64) -> f64, %then: (f64) -> f64, %x: f64, %n: index) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %is_done = arith.cmpi eq, %n, %c0 : index
+  %r = scf.if %is_done -> f64 {
+    scf.yield %x : f64
+  } else {
+    %y = func.call_indirect %now(%x) : (f64) -> f64
+    %left = arith.subi %n, %c1 : index
+    %z = func.call @alternate(%then, %now, %y, %left) : ((f64) -> f64, (f64) -> f64, f64, index) -> f64
+    scf.yield %z : f64
+  }
+  return %r : f64
+}
+func.func @f(%x: f64, %n: index) -> f64 {
+  %square = func.constant @square : (f64) -> f64
+  %wave = func.constant @wave : (f64) -> f64
+  %r = call @alternate(%square, %wave, %x, %n) : ((f64) -> f64, (f64) -> f64, f64, index) -> f64
+  return %r : f64
+}

@@ -14,6 +14,7 @@ from enzyme_mlir.prepare.inlining import inline_calls
 from enzyme_mlir.prepare.lowerings import lower_ops
 from enzyme_mlir.prepare.marked_loops import keeping_marks, shape_for_checkpoints
 from enzyme_mlir.prepare.nulls import separate_nulls
+from enzyme_mlir.prepare.specialising import Specialiser
 from enzyme_mlir.prepare.structure import legalise_affine, lift_control_flow
 from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.prepare.uplift import uplift_loops
@@ -37,6 +38,7 @@ class PreparedCopies:
         self._copies: dict[str, ir.Operation] = {}
         self._finished: dict[str, ir.Operation] = {}
         self._callees: dict[str, list[str]] = {}
+        self._specialiser = Specialiser(symbols, self._finished.get)
 
     def definition(self, name: str) -> ir.Operation | None:
         """None for a function without a body."""
@@ -70,6 +72,7 @@ class PreparedCopies:
         lower_ops(function, self._symbols, lambda model: model.describe is None)
         promote_slots(function)
         self._inline(function)
+        self._specialiser.bind_known_functions(function)
         if resolve_indirect_calls(function):
             self._inline(function)
         if find(function, "affine.parallel"):

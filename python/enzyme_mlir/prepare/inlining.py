@@ -23,7 +23,7 @@ def inline_calls(function: ir.Operation, prepared: Callable[[str], ir.Operation 
     inlined = False
     for call in find(function, "func.call"):
         callee = prepared(call.attributes["callee"].value)
-        if callee is not None and _should_inline(call, callee):
+        if callee is not None and should_inline(call, callee):
             _inline(call, callee)
             inlined = True
     return inlined
@@ -36,7 +36,7 @@ def has_own_rule(function: ir.Operation) -> bool:
     )
 
 
-def _should_inline(call: ir.Operation, callee: ir.Operation) -> bool:
+def should_inline(call: ir.Operation, callee: ir.Operation) -> bool:
     marks = {*call.attributes.keys(), *callee.attributes.keys()}
     if model_of(call) is not MODELS["func.call"] or marks.intersection(_KEEPS_CALL):
         return False
