@@ -37,7 +37,7 @@ def spread_along(accesses: list[Access], loop: ir.Operation, counter: ir.Value) 
     if any(access.cell is None for access in accesses):
         return None
     buffer = accesses[0].reference
-    if any(access.reference != buffer for access in accesses) or is_defined_in(buffer, loop):
+    if buffer is None or any(access.reference != buffer for access in accesses) or is_defined_in(buffer, loop):
         return None
     if not is_contiguous(buffer.type):  # With strides of the user's choosing, two cells may be one.
         return None

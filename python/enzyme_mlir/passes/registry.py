@@ -62,7 +62,9 @@ PASSES = {
         ),
     ),
     "enzyme-batch": Pass("differentiate:lower_batches", "Turn each enzyme.batch into a call"),
-    "enzyme-diff-batch": Pass("merging:merge_requests", "Merge requests that differ only in their seeds into a wide one"),
+    "enzyme-diff-batch": Pass(
+        "merging:merge_requests", "Merge requests that differ only in their seeds into a wide one"
+    ),
     "enzyme-batch-to-tensor": Pass(
         "cleanup:lower_lane_ops", "Lower enzyme.broadcast, concat and extract to stock MLIR", needs_module=False
     ),

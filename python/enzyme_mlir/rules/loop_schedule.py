@@ -93,8 +93,8 @@ def _summed_into(value: ir.Value, block: ir.Block) -> int | None:
             return None
         elif number in _ADDENDS.get(user.name, ()):
             value = user.result
-        elif user.name in COUNTED_LOOPS and is_sum(inner := counted(user), position := number - len(inner.bounds)):
-            value = inner.results[position]
+        elif user.name in COUNTED_LOOPS and is_sum(inner := counted(user), number - len(inner.bounds)):
+            value = inner.results[number - len(inner.bounds)]
         else:
             return number if user.name.endswith(".yield") and user.parent == owner else None
 
