@@ -27,6 +27,7 @@ from enzyme_mlir.support.traversal import blocks_in, ops_in, walk
 
 _CHAIN = 10  # What else a core could do while one iteration waits for the float that the last one left.
 _ENTRY = 30  # Setting up a vector loop, and leaving it through its tail.
+_EXACT_ENTRY = 10  # The same, for a loop that is known to have no tail.
 _TAIL = 3  # What the masked steps at the end add, on average, in whole steps.
 _MISPREDICTION = 40
 _LARGEST_BODY = 2000  # In ops. Each is built twice, and LLVM's time grows faster than that.
@@ -88,7 +89,8 @@ class Planner:
         register = self._register_bytes // lanes.element_bytes()
         pricing = _VectorPricing(lanes, register, lambda op: self._choose(op)[0])
         vector = (math.ceil(trips / register) + (_TAIL if known_trips(loop) is None else 0)) * pricing.block(loop.body)
-        vector += _ENTRY + _MISPREDICTION * is_ragged(loop) + 6 * len(loop.carried)
+        is_exact = known_trips(loop) is not None and trips % register == 0
+        vector += (_EXACT_ENTRY if is_exact else _ENTRY) + _MISPREDICTION * is_ragged(loop) + 6 * len(loop.carried)
         # On a near tie, prefer scalar code to vectors, and an outer loop to inner ones, which pay more for short tails.
         margin = 1.15 if plans and not lanes.serial and not pricing.serial else 0.9
         if vector > margin * scalar or not is_reorderable(loop, in_lockstep=True):

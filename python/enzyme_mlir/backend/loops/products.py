@@ -31,7 +31,7 @@ from enzyme_mlir.support.cloning import ValueMap, replace
 from enzyme_mlir.support.native import set_operands
 from enzyme_mlir.support.traversal import defining_op
 
-_STRIP = 132  # Whole tiles, and few enough for the working buffers to stay in the cache.
+_STRIP = 66  # Whole tiles, and few enough for the working buffers to stay in the cache.
 # Below these, the copies cost more than the tiles save.
 _FEWEST_TRIPS, _SHORTEST_SIDE, _SMALLEST_MATRIX = 24, 8, 1024
 
