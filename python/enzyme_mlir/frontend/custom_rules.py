@@ -8,13 +8,16 @@ from typing import TYPE_CHECKING
 
 from mlir import ir
 
+from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.calls import Prototype, spelling
 from enzyme_mlir.frontend.registrations import Registration
 from enzyme_mlir.prepare.llvm import aggregates, data, library
+from enzyme_mlir.prepare.llvm.functions import INACTIVE
 from enzyme_mlir.rules import llvm_custom
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import InputError
 from enzyme_mlir.support.symbols import name_of
+from enzyme_mlir.support.traversal import body_of
 
 if TYPE_CHECKING:
     from enzyme_mlir.frontend.expansion import Expander, Nesting
@@ -27,7 +30,8 @@ RULES["either"] = [*RULES["forward"], *RULES["reverse"]]
 
 
 def is_registered(expander: Expander, name: str) -> bool:
-    return any(expander.registration(kind, name) for kind in (*RULES["either"], "function_like", "allocation_like"))
+    kinds = (*RULES["either"], "register_splitderivative", "function_like", "allocation_like")
+    return any(expander.registration(kind, name) for kind in kinds)
 
 
 def call_registered(
@@ -35,8 +39,7 @@ def call_registered(
 ) -> list[ir.Value] | None:
     """Build the call if some registration has a say in it."""
     if nesting.is_replayed and (split := expander.registration("register_splitderivative", name)):
-        hint = "register a rule with __enzyme_register_derivative, which __enzyme_fwdsplit heeds"
-        raise InputError(split.position, f"{split.kind} is not supported", hint=hint)
+        return _call_split(expander, split, operands, results, nesting)
     if allocation := _call_allocator(expander, name, operands, results):
         return list(allocation.results)
     # An inner request that has no rule for the function goes through its body, where no outer rule can find it.
@@ -65,6 +68,42 @@ def call_registered(
     for (offset, _), scalar in zip(aggregates.scalars_in(prototype.result), call.results, strict=True):
         data.store(scalar, data.offset(operands[0], offset))
     return []
+
+
+def _call_split(
+    expander: Expander, rule: Registration, operands: Sequence[ir.Value], results: Sequence[ir.Type], nesting: Nesting
+) -> list[ir.Value]:
+    """The first half runs as an inactive call, so its tape and value are logged. The second is the rule of a carrier:
+
+    carrier(arguments, tape, value) = value
+    """
+    symbols, inputs = expander.symbols, build.types_of(operands)
+    are_numbers = all(isinstance(type_, ir.FloatType | ir.IntegerType) for type_ in inputs)
+    if not are_numbers or len(results) != 1 or not isinstance(results[0], ir.F32Type | ir.F64Type):
+        raise InputError(rule.position, f"{rule.kind}: '{rule.subject}' must take numbers and return a float or double")
+    primal, outside = ir.FunctionType.get(inputs, list(results)), replace(nesting, modes=(), is_replayed=False)
+    augment, forward = map(symbols.get, rule.functions)
+    first, second = (expander.by_value(half, outside) for half in (augment, forward))
+    whole = llvm_custom.forward_type(primal)
+    needs = [llvm_custom.reverse_types(primal, has_tape=True)[0]]
+    needs += [ir.FunctionType.get([*whole.inputs, data.pointer()], whole.results)]
+    _check_types(rule, [function_type(first), function_type(second)], [needs])
+
+    call = data.call(name_of(augment), operands, function_type(augment).results, like=augment)
+    call.attributes[INACTIVE] = ir.UnitAttr.get()
+    tape, value = aggregates.unpack(call.result)
+    carried = [*operands, build.value("llvm.ptrtoint", [tape], data.integer()), value]
+    carrier = symbols.add_function(f"{rule.subject}.carrier", build.types_of(carried), results)
+    with ir.InsertionPoint(body_of(carrier)):
+        build.op("func.return", [body_of(carrier).arguments[-1]])
+    signature = llvm_custom.forward_type(function_type(carrier))
+    its_rule = symbols.add_function(f"{rule.subject}.split", signature.inputs, signature.results)
+    with ir.InsertionPoint(body_of(its_rule)):
+        *arguments, address, _, _ = body_of(its_rule).arguments
+        tape = build.value("llvm.inttoptr", [address], data.pointer())
+        build.op("func.return", build.call(second, [*arguments, tape]))
+    marks = {llvm_custom.FORWARD: _reference(its_rule), "enzyme_math": ir.StringAttr.get(llvm_custom.NAME)}
+    return list(build.op("func.call", carried, results, callee=_reference(carrier), **marks).results)
 
 
 def _reference(function: ir.Operation) -> ir.Attribute:
@@ -99,14 +138,18 @@ def _rule_marks(
         roles = [llvm_custom.AUGMENT, llvm_custom.REVERSE]
         allowed = [llvm_custom.reverse_types(signature, has_tape=True)]
         allowed += [] if signature.results else [llvm_custom.reverse_types(signature, has_tape=False)]
+    _check_types(rule, found, allowed)
+    marks = {role: _reference(function) for role, function in zip(roles, functions, strict=True)}
+    return marks | {"enzyme_math": ir.StringAttr.get(llvm_custom.NAME)}
+
+
+def _check_types(rule: Registration, found: list[ir.FunctionType], allowed: list[list[ir.FunctionType]]) -> None:
     if found not in allowed:
         name, has, needs = next(
             each for each in zip(rule.functions, found, allowed[0], strict=True) if each[1] != each[2]
         )
         message = f"{rule.kind}: the rule '{name}' for '{rule.subject}' must {_describe(needs)}"
         raise InputError(rule.position, message, notes=[f"it is declared to {_describe(has)}"])
-    marks = {role: _reference(function) for role, function in zip(roles, functions, strict=True)}
-    return marks | {"enzyme_math": ir.StringAttr.get(llvm_custom.NAME)}
 
 
 def _describe(signature: ir.FunctionType) -> str:

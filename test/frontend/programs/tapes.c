@@ -27,6 +27,22 @@ static double busy(double x, int n) {
 }
 static double busy_three(double x) { return busy(x, 3); }
 
+/* The rule is not the true derivative, and its tape holds what the second half could not work out. */
+typedef struct { double value, tangent; } Dual;
+static int halves;
+static double cube(double x, int n) { return x * x * x + n; }
+static Aug cube_first(double x, int n) {
+  double *slope = malloc(sizeof *slope);
+  *slope = x + ++halves;
+  return (Aug){slope, cube(x, n)};
+}
+static Dual cube_second(double x, double dx, int n, void *tape) {
+  double slope = *(double *)tape;
+  return free(tape), (Dual){cube(x, n), slope * dx};
+}
+void *__enzyme_register_splitderivative_cube[] = {cube, cube_first, cube_second};
+static double cubes(double x) { return 2 * cube(cube(x, 1), 0); }
+
 static double *boxed(double x) {
   double *box = malloc(sizeof *box);
   return *box = x * x, box;
@@ -73,6 +89,11 @@ int main(void) {
   NEAR(__enzyme_fwdsplit(busy, enzyme_nofree, 0.4, 3.0, 3, a.tape), 3 * slope);
   NEAR(__enzyme_reverse(busy, 0.4, 3, 2.0, a.tape), 2 * slope);
   EQUAL(runs, 2);
+
+  a = __enzyme_augmentfwd(cubes, 2.0);
+  EQUAL(a.y, 2 * 729), EQUAL(__enzyme_fwdsplit(cubes, 2.0, 1.0, a.tape), 2 * (2 + 1) * (9 + 2)), EQUAL(halves, 2);
+  a = __enzyme_augmentfwd(cube, 2.0, 1);
+  EQUAL(__enzyme_fwdsplit(cube, 2.0, 1.0, 1, a.tape), 2 + 3), EQUAL(__enzyme_autodiff(cubes, 2.0), 2 * 12 * 243);
 
   Made made = __enzyme_augmentfwd_made(boxed, 3.0);
   EQUAL(*made.value, 9), *made.shadow = 2;
