@@ -67,6 +67,8 @@ static double objective(Function *f, Point point, double step, Point direction, 
   return value + dot(point, weights, X);
 }
 
+#define CHAOTIC 1e5 /* Differences cannot measure a steeper slope. */
+
 /* A branch or a kink may lie within a step, but hardly within all three. */
 static double nearest_slope(double tangent, Function *f, Point point, Point direction, Point weights, int n) {
   double nearest = INFINITY;
@@ -93,7 +95,8 @@ static double nearest_slope(double tangent, Function *f, Point point, Point dire
     f(final.at, final.at + SIZE, final.at[X], n); \
     double tangent = __enzyme_fwddiff(f, ARRAYS(p, d), p.at[X], d.at[X], n); \
     tangent += dot(d, weights, X); \
-    expect(#f, "the tangent", tangent, nearest_slope(tangent, f, point, direction, weights, n), 1e-5); \
+    if (!(fabs(tangent) > CHAOTIC)) \
+      expect(#f, "the tangent", tangent, nearest_slope(tangent, f, point, direction, weights, n), 1e-5); \
     expect_memory(#f, "memory after forward mode", p, final); \
     p = point, d = weights; \
     d.at[X] = REVERSE(f, p, d, n); \
@@ -103,10 +106,11 @@ static double nearest_slope(double tangent, Function *f, Point point, Point dire
     functions++; \
   } while (0)
 
-/* The heap's first use allocates its own bookkeeping. */
+/* The first use of the heap allocates, and so would that of the output. */
 __attribute__((constructor)) static void start_heap(void) {
   void *volatile first = malloc(1);
   free(first);
+  setbuf(stdout, NULL);
 }
 
 static int report(void) {

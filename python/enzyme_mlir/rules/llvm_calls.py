@@ -6,6 +6,7 @@ from typing import Any
 
 from mlir import ir
 
+from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.checks import why_active
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
@@ -24,21 +25,31 @@ from enzyme_mlir.support.errors import DifferentiationError
 # Allocation. In reverse mode a shadow is on the heap, and lasts until its allocation is reversed.
 
 
-def _allocate_shadow(op: ir.Operation, sweep: ForwardSweep | ReverseSweep) -> ir.Value:
-    def call(name: str, *operands: ir.Value, result: ir.Type = op.result.type) -> ir.Value:
-        return data.call_library(sweep.task.symbols, name, operands, [result]).result
+def _capacity(op: ir.Operation, sweep: ForwardSweep) -> ir.Value | None:
+    """All that the primal block could hold, if a `realloc` may copy that much."""
+    is_resizable = data.callee_of(op) in ("malloc", "calloc") and GHOST not in op.attributes
+    if not is_resizable or sweep.task.symbols.find("malloc_usable_size") is None:
+        return None
+    block = sweep.primal(op.result)
+    return data.call_library(sweep.task.symbols, "malloc_usable_size", [block], [data.integer()]).result
 
+
+def _allocate_shadow(op: ir.Operation, sweep: ForwardSweep | ReverseSweep) -> ir.Value:
+    def call(name: str, *operands: ir.Value) -> ir.Value:
+        return data.call_library(sweep.task.symbols, name, operands, [op.result.type]).result
+
+    if isinstance(sweep, ReverseSweep):  # The primal block may be gone, and cannot be asked.
+        capacity = None if (noted := sweep.first.notes[op]) is None else sweep.recall(noted)
+    else:
+        capacity = _capacity(op, sweep)
     twin = made_real(clone_with(op, sweep.primal))
     size = build.cast_index(size_of_allocation(twin), data.integer())
-    is_resizable = data.callee_of(op) in ("malloc", "calloc") and GHOST not in op.attributes
     if op.name == "llvm.alloca" and sweep.task.request.reverse:
         alignment = max(16, op.attributes["alignment"].value if "alignment" in op.attributes else 0)
         size = build.integer("andi", build.integer("addi", size, alignment - 1), -alignment)
         shadow = call("aligned_alloc", build.constant(size.type, alignment), size)
-    elif is_resizable and sweep.task.symbols.find("malloc_usable_size") is not None:
-        # A `realloc` copies all that the primal block could hold.
-        size = call("malloc_usable_size", sweep.primal(op.result), result=size.type)
-        shadow = call("malloc", size)
+    elif capacity is not None:
+        size, shadow = capacity, call("malloc", capacity)
     else:
         shadow = twin.result
     if shadow != twin.result:
@@ -53,6 +64,12 @@ def _forward_allocation(op: ir.Operation, sweep: ForwardSweep) -> None:
         sweep.set_tangent(op.result, _allocate_shadow(op, sweep))
 
 
+def _augment_allocation(op: ir.Operation, sweep: FirstSweep) -> None:
+    _forward_allocation(op, sweep)
+    if not sweep.is_dual(op.result):
+        sweep.notes[op] = _capacity(op, sweep)
+
+
 def _reverse_allocation(op: ir.Operation, sweep: ReverseSweep) -> None:
     allocator = library.ALLOCATORS["malloc"] if op.name == "llvm.alloca" else library.allocator_of(op)
     assert allocator is not None
@@ -64,7 +81,7 @@ def _reverse_allocation(op: ir.Operation, sweep: ReverseSweep) -> None:
 _ALLOCATION = Model(
     describe=lambda op, facts: facts.allocates(op.result, scoped=op.name == "llvm.alloca"),
     forward=_forward_allocation,
-    augment=_forward_allocation,
+    augment=_augment_allocation,
     reverse=_reverse_allocation,
     shadow=_allocate_shadow,
 )

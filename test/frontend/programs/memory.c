@@ -213,6 +213,19 @@ static void copy_out(double *to, const double *from, int *counts, int n) {
 
 static double behind(const double *middle, int n) { return middle[-n] * middle[n]; }
 
+/* Each block is freed long before the reverse sweep makes its shadow. */
+static double regrown(double x, int n) {
+  double sum = 0;
+  for (int i = 0; i < n; i++) {
+    double *cells = malloc(300 * sizeof *cells);
+    for (int j = 0; j < 300; j++) cells[j] = x * j;
+    cells = realloc(cells, 600 * sizeof *cells);
+    sum = sum * x + cells[299];
+    free(cells);
+  }
+  return sum;
+}
+
 int main(void) {
   BOTH_MODES(linked_list, 0.7), BOTH_MODES(tree, 0.7), BOTH_MODES(growing_array, 1.1), BOTH_MODES(copies, 0.7);
   BOTH_MODES(mixed_struct, 0.7), BOTH_MODES(varying_length, 0.7), BOTH_MODES(branches, 0.7);
@@ -229,5 +242,6 @@ int main(void) {
   EQUAL(out[2], 5), EQUAL(gradient[2], 9), EQUAL(adjoint[2], 0), EQUAL(counts[3], 1);
   __enzyme_autodiff_void(behind, data + 1, adjoint + 1, 1);
   EQUAL(adjoint[0], 5), EQUAL(adjoint[2], 2);
+  EQUAL(__enzyme_autodiff(regrown, 2.0, 3), 299 * 17);
   return report();
 }
