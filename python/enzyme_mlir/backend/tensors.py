@@ -2,15 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from mlir import ir
 
 from enzyme_mlir.backend import structured
 from enzyme_mlir.backend.abi import is_strided
 from enzyme_mlir.passes.carried_tensors import separate_carried_tensors
 from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.cloning import attributes_of, replace
+from enzyme_mlir.support.native import has_no_effects
 from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.traversal import ancestors, blocks_in, body_of, defining_op, find, has_uses, users_of, walk
+from enzyme_mlir.support.symbols import name_of
+from enzyme_mlir.support.traversal import (
+    ancestors,
+    blocks_in,
+    body_of,
+    defining_op,
+    find,
+    has_uses,
+    ops_in,
+    terminator_of,
+    users_of,
+    walk,
+)
 from enzyme_mlir.tape.blanks import replace_poison_tensors
 
 _BUFFERIZE = (
@@ -19,7 +35,8 @@ _BUFFERIZE = (
 )
 _DEALLOCATE = "buffer-deallocation-pipeline{private-function-dynamic-ownership},convert-bufferization-to-memref"
 _PLAIN_USERS = ("linalg.generic", "memref.load", "memref.store", "memref.copy", "memref.dim", "memref.dealloc")
-_PIN = "enzyme.pin"
+_PIN, _HIDDEN = "enzyme.pin", "enzyme.hidden"
+_DECLARED_EFFECTS = ("llvm.load", "llvm.store", "llvm.alloca", "llvm.call")
 
 
 def bufferize(module: ir.Operation, *, fuse: bool) -> None:
@@ -37,8 +54,34 @@ def bufferize(module: ir.Operation, *, fuse: bool) -> None:
             op.attributes["bufferization.manual_deallocation"] = ir.UnitAttr.get()
     run_passes(module, _BUFFERIZE)
     _replace_poison_buffers(module)
-    run_passes(module, _DEALLOCATE)
+    with _llvm_ops_as_calls(module):
+        run_passes(module, _DEALLOCATE)
     _free_early(module)
+
+
+@contextmanager
+def _llvm_ops_as_calls(module: ir.Operation) -> Iterator[None]:
+    """Deallocation refuses an op that declares no effects, such as `llvm.intr.stacksave`, but accepts any call."""
+    hidden = {}
+    for op in [op for function in find(module, "func.func") for op in find(function, "llvm.")]:
+        is_terminator = op == terminator_of(op.block)
+        if len(op.regions) or is_terminator or op.name in _DECLARED_EFFECTS or has_no_effects(op):
+            continue
+        with ir.InsertionPoint(body_of(module)), op.location:
+            name = f"{_HIDDEN}.{len(hidden)}"
+            stand_in = build.declare(name, build.types_of(op.operands), build.types_of(op.results))
+        hidden[name] = op.name, attributes_of(op)
+        with ir.InsertionPoint(op), op.location:
+            replace(op, build.call(stand_in, list(op.operands)))
+    yield
+    for op in find(module, "func.call"):
+        if (callee := op.attributes["callee"].value) in hidden:
+            name, attributes = hidden[callee]
+            with ir.InsertionPoint(op), op.location:
+                replace(op, list(build.op(name, list(op.operands), build.types_of(op.results), **attributes).results))
+    for op in ops_in(body_of(module)):
+        if op.name == "func.func" and name_of(op) in hidden:
+            op.erase()
 
 
 def _replace_poison_buffers(module: ir.Operation) -> None:

@@ -19,6 +19,18 @@ static double step(double *x) { return *x *= *x; }
 static void running_product(double *x, int n) { for (int i = 1; i < n; i++) x[i] *= x[i - 1]; }
 static double indirect(double **x) { return **x * **x; }
 
+/* Lanes are tensors, whose buffers must be freed around the saves and restores of the stack. */
+static double varying(double x, int n) {
+  double sum = 0;
+  for (int i = 1; i < n; i++) {
+    double cells[i];
+    for (double *cell = cells; cell != cells + i; cell++) *cell = x * x;
+    if (i > x) break;
+    sum += cells[i - 1];
+  }
+  return sum;
+}
+
 int main(void) {
   Pair t = __enzyme_fwddiff_pair(sq, enzyme_width, 2, 3.0, 1.0, 2.0);
   EQUAL(t.a, 6), EQUAL(t.b, 12);
@@ -40,5 +52,7 @@ int main(void) {
   Aug a = __enzyme_augmentfwd(sq, enzyme_width, 2, 3.0);
   t = __enzyme_reverse_pair(sq, enzyme_width, 2, 3.0, 1.0, 2.0, a.tape);
   EQUAL(t.a, 6), EQUAL(t.b, 12);
+  t = __enzyme_fwddiff_pair(varying, enzyme_width, 2, 3.5, 1.0, 2.0, 9);
+  EQUAL(t.a, 21), EQUAL(t.b, 42);
   return report();
 }
