@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 
 import enzyme_mlir as em
@@ -216,3 +217,44 @@ def test_a_result_that_nobody_takes_is_freed_though_the_function_frees_others_li
       return %gradient : f64
     }}"""
     check(source, 0.7, 2, plans=(True,))
+
+
+def test_interleaved_sweeps_do_not_share_the_adjoint_of_a_global():
+    marks = activities(["active"], ["activenoneed"])
+    source = f"""
+    memref.global "private" @state : {CELL} = dense<1.0>
+    func.func private @f(%x: f64) -> f64 {{
+      %state = memref.get_global @state : {CELL}
+      %old = memref.load %state[] : {CELL}
+      %new = arith.mulf %old, %x : f64
+      memref.store %new, %state[] : {CELL}
+      return %new : f64
+    }}
+    func.func @main(%x: f64) -> (f64, f64) {{
+      %one = arith.constant 1.0 : f64
+      %first = enzyme.autodiff_split_mode.primal @f(%x) {marks} : (f64) -> !enzyme.Tape
+      %second = enzyme.autodiff_split_mode.primal @f(%x) {marks} : (f64) -> !enzyme.Tape
+      %b = enzyme.autodiff_split_mode.reverse @f(%one, %second) {marks} : (f64, !enzyme.Tape) -> f64
+      %a = enzyme.autodiff_split_mode.reverse @f(%one, %first) {marks} : (f64, !enzyme.Tape) -> f64
+      return %a, %b : f64, f64
+    }}"""
+    assert run(source, 3.0) == (1.0, 3.0)
+
+
+def test_a_copy_between_unranked_buffers():
+    source = """
+    func.func private @copy(%from: memref<*xf64>, %to: memref<*xf64>) attributes {no_inline} {
+      memref.copy %from, %to : memref<*xf64> to memref<*xf64>
+      return
+    }
+    func.func @f(%x: memref<2x2xf64>) -> f64 {
+      %y = memref.alloca() : memref<2x2xf64>
+      %from = memref.cast %x : memref<2x2xf64> to memref<*xf64>
+      %to = memref.cast %y : memref<2x2xf64> to memref<*xf64>
+      call @copy(%from, %to) : (memref<*xf64>, memref<*xf64>) -> ()
+      %a = affine.load %y[1, 0] : memref<2x2xf64>
+      %r = arith.mulf %a, %a : f64
+      return %r : f64
+    }"""
+    gradient = em.parse(source, tuned=False).grad("f")(np.array([[1.0, 2.0], [3.0, 4.0]]))
+    assert gradient.tolist() == [[0, 0], [6, 0]]

@@ -14,7 +14,7 @@ from mlir import ir
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
-from enzyme_mlir.autodiff.shadows import make_private_shadows
+from enzyme_mlir.autodiff.shadows import clear_adjoints_of_globals, make_private_shadows
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.interfaces.values import is_continuous
@@ -72,6 +72,8 @@ def build_split(task: Task, augmented: ir.Operation, reverse: ir.Operation) -> l
             build.dealloc(allocation)
         build.op("func.return", results)
     with ir.InsertionPoint(returning):
+        if task.signature.context is None:
+            clear_adjoints_of_globals(task)
         gradients = _run_reverse(first, iter(returning.arguments))
         for allocation in private:
             build.dealloc(scopes.recall(allocation))

@@ -13,6 +13,7 @@ from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_contiguous, is_reference
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError
+from enzyme_mlir.support.symbols import name_of
 
 
 def make_private_shadows(sweep: ForwardSweep) -> list[ir.Value]:
@@ -35,6 +36,20 @@ def make_private_shadows(sweep: ForwardSweep) -> list[ir.Value]:
             allocation, sweep.tangents[argument] = zeros_with_layout_of(sweep.primal(argument))
             allocations.append(allocation)
     return allocations
+
+
+def clear_shadow_global(shadow: ir.Operation) -> ir.Value:
+    buffer = build.get_global(name_of(shadow), shadow.attributes["type"].value)
+    if not is_reference(buffer.type.element_type):
+        ops.fill_zero(buffer)
+    return buffer
+
+
+def clear_adjoints_of_globals(task: Task) -> None:
+    """Between the two sweeps of one call, another call's reverse sweep may have used them."""
+    for name in task.shadow_globals.values():
+        if (shadow := task.symbols[name]).name == "memref.global":
+            clear_shadow_global(shadow)
 
 
 def _check_shadowable(task: Task, argument: ir.Value, number: int) -> None:

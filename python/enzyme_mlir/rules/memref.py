@@ -7,6 +7,7 @@ from mlir.dialects.arith import AtomicRMWKind
 
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
+from enzyme_mlir.autodiff.shadows import clear_shadow_global
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.facts import Facts
@@ -133,7 +134,9 @@ def describe_get_global(op: ir.Operation, facts: Facts) -> None:
 @forward("memref.get_global", augments=True)
 def forward_get_global(op: ir.Operation, sweep: ForwardSweep) -> None:
     sweep.copy(op)
-    sweep.set_tangent(op.result, _get_global(sweep.task.shadow_globals[op.attributes["name"].value], op.result.type))
+    sweep.set_tangent(
+        op.result, build.get_global(sweep.task.shadow_globals[op.attributes["name"].value], op.result.type)
+    )
 
 
 @reverse_shadow("memref.global")
@@ -144,19 +147,43 @@ def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
     if "constant" in shadow.attributes:
         del shadow.attributes["constant"]
     task.shadow_globals[name_of(primal)] = name_of(shadow)
-    buffer = _get_global(name_of(shadow), primal.attributes["type"].value)
-    if not is_reference(buffer.type.element_type):
-        ops.fill_zero(buffer)
-    return buffer
-
-
-def _get_global(name: str, type_: ir.Type) -> ir.Value:
-    return ir.Operation.create("memref.get_global", [type_], attributes={"name": ir.FlatSymbolRefAttr.get(name)}).result
+    return clear_shadow_global(shadow)
 
 
 register("memref.get_global", cost=0)
 
 # Copies.
+
+_HIGHEST_RANK = 8
+
+
+@rewrites("memref.copy")
+def rank_copy(op: ir.Operation, symbols: Symbols) -> None:
+    """The loops of a derivative need a rank. If neither side has one, there is a copy for each."""
+    ranks = [side.type.rank for side in op.operands if isinstance(side.type, ir.MemRefType)]
+    if len(ranks) == 2:
+        return
+    if ranks:
+        build.op(op.name, [_with_rank(side, ranks[0]) for side in op.operands])
+    else:
+        rank = build.value("memref.rank", [op.operands[0]], ir.IndexType.get())
+        message = ir.StringAttr.get(f"cannot differentiate a copy of more than {_HIGHEST_RANK} dimensions")
+        build.op("cf.assert", [build.compare("ule", rank, _HIGHEST_RANK)], msg=message)
+        for each in range(_HIGHEST_RANK + 1):
+            with build.when(build.compare("eq", rank, each)):
+                build.op(op.name, [_with_rank(side, each) for side in op.operands])
+    op.erase()
+
+
+def _with_rank(buffer: ir.Value, rank: int) -> ir.Value:
+    type_ = buffer.type
+    if isinstance(type_, ir.MemRefType):
+        return buffer
+    unknown = [build.DYNAMIC] * rank
+    layout = ir.StridedLayoutAttr.get(build.DYNAMIC, unknown)
+    return build.value(
+        "memref.cast", [buffer], ir.MemRefType.get(unknown, type_.element_type, layout, type_.memory_space)
+    )
 
 
 @describes("memref.copy")
@@ -172,14 +199,7 @@ def forward_copy(op: ir.Operation, sweep: ForwardSweep) -> None:
     if sweep.is_dual(source):
         sweep.mirror(op)
     elif not is_reference(target.type.element_type):
-        _clear(op, sweep.tangent(target))
-
-
-def _clear(copy: ir.Operation, shadow: ir.Value) -> None:
-    if not isinstance(shadow.type, ir.MemRefType):
-        message = "cannot clear the shadow of the target of this 'memref.copy', which has no rank"
-        raise DifferentiationError(copy.location, message, hint="cast the target to a ranked memref")
-    ops.fill_zero(shadow)
+        ops.fill_zero(sweep.tangent(target))
 
 
 @augment("memref.copy")
@@ -198,14 +218,14 @@ def reverse_copy(op: ir.Operation, sweep: ReverseSweep) -> None:
     if is_reference(element):
         return
     if not (sweep.is_active(source) and sweep.task.active.is_varied(source)):
-        _clear(op, sweep.shadow(target))
+        ops.fill_zero(sweep.shadow(target))
         return
-    if not is_continuous(element) or not all(isinstance(each.type, ir.MemRefType) for each in op.operands):
+    if not is_continuous(element):
         raise DifferentiationError(
             op.location,
             f"cannot reverse this 'memref.copy' of '{source.type}'",
-            notes=["adding up adjoints needs the rank and the type of the floats"],
-            hint="copy between ranked views whose elements are those floats",
+            notes=["adding up adjoints needs the type of the floats"],
+            hint="copy between views whose elements are those floats",
         )
     given, taken = sweep.shadow(source), sweep.shadow(target)
     with build.each_cell(taken) as indices:

@@ -257,3 +257,7 @@ def copy_cells(source: ir.Value, target: ir.Value) -> None:
     """Unlike `memref.copy`, this needs no library for strided buffers."""
     with each_cell(source) as indices:
         store(load(source, indices), target, indices)
+
+
+def get_global(name: str, type_: ir.Type) -> ir.Value:
+    return value("memref.get_global", [], type_, name=ir.FlatSymbolRefAttr.get(name))
