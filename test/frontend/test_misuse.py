@@ -130,3 +130,18 @@ def test_a_wrong_registration(registration, message, tmp_path, capsys):
 def test_a_dropped_gradient(call, message, tmp_path, capsys):
     status, printed = compile_line(f"void user(void) {{ {call}; }}", tmp_path, capsys)
     assert status == 0 and "warning" in printed and message in printed
+
+
+@pytest.mark.parametrize(
+    ("subject", "arguments", "message"),
+    [
+        ("sq", "x, dx, kept", "must take (double) and return {a pointer, double}"),
+        ("step", "&x, &dx, kept", "must take numbers"),
+    ],
+)
+def test_a_split_rule_is_checked(subject, arguments, message, tmp_path, capsys):
+    rule = f"void *__enzyme_register_splitderivative[] = {{{subject}, mul, mul}};"
+    user = f"double __enzyme_fwdsplit(void *, ...); void user() {{ x = __enzyme_fwdsplit({subject}, {arguments}); }}"
+    status, messages = compile_line(rule + user, tmp_path, capsys)
+    assert status == 1
+    assert message in messages
