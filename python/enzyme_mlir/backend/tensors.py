@@ -10,6 +10,7 @@ from mlir import ir
 from enzyme_mlir.backend import structured
 from enzyme_mlir.backend.abi import is_strided
 from enzyme_mlir.passes.carried_tensors import separate_carried_tensors
+from enzyme_mlir.passes.shared_tensors import protect_shared_tensors
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of, replace
 from enzyme_mlir.support.native import has_no_effects
@@ -49,6 +50,7 @@ def bufferize(module: ir.Operation, *, fuse: bool) -> None:
         _choose_destinations(module)
         run_passes(module, "canonicalize,eliminate-empty-tensors")
     separate_carried_tensors(module)
+    protect_shared_tensors(module)
     for op in walk(module):
         if op.name == "memref.dealloc" or (op.name == "memref.alloc" and not _is_handed_over(op)):
             op.attributes["bufferization.manual_deallocation"] = ir.UnitAttr.get()
@@ -62,7 +64,7 @@ def bufferize(module: ir.Operation, *, fuse: bool) -> None:
 @contextmanager
 def _llvm_ops_as_calls(module: ir.Operation) -> Iterator[None]:
     """Deallocation refuses an op that declares no effects, such as `llvm.intr.stacksave`, but accepts any call."""
-    hidden = {}
+    hidden: dict[str, tuple[str, dict[str, ir.Attribute]]] = {}
     for op in [op for function in find(module, "func.func") for op in find(function, "llvm.")]:
         is_terminator = op == terminator_of(op.block)
         if len(op.regions) or is_terminator or op.name in _DECLARED_EFFECTS or has_no_effects(op):

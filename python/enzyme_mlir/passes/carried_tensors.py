@@ -11,10 +11,9 @@ from collections.abc import Hashable
 from mlir import ir
 
 from enzyme_mlir.interfaces.values import is_zero
+from enzyme_mlir.passes.shared_tensors import VIEWS
 from enzyme_mlir.support import build
 from enzyme_mlir.support.traversal import blocks_in, defining_op, find, is_defined_in, terminator_of
-
-_VIEWS = ("tensor.cast", "tensor.collapse_shape", "tensor.expand_shape", "tensor.extract_slice", "tensor.reshape")
 
 
 def separate_carried_tensors(root: ir.Operation) -> None:
@@ -56,4 +55,4 @@ def _passed_on(op: ir.Operation, result: int) -> list[ir.Value]:
         return [operands[result - len(op.results)]]
     if op.name in ("func.call", "scf.while"):
         return [*operands, *op.results]
-    return operands if op.name in _VIEWS or op.name == "arith.select" else []
+    return operands if op.name in VIEWS or op.name == "arith.select" else []

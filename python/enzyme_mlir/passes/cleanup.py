@@ -12,6 +12,7 @@ from enzyme_mlir.passes import expansions
 from enzyme_mlir.passes.carried_tensors import separate_carried_tensors
 from enzyme_mlir.passes.custom_rules import drop_rules
 from enzyme_mlir.passes.dump import Printer
+from enzyme_mlir.passes.shared_tensors import protect_shared_tensors
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of, replace
 from enzyme_mlir.support.errors import CompilationError
@@ -33,6 +34,7 @@ def remove_unnecessary_ops(module: ir.Operation) -> None:
         promote_slots(module)
     _drop_markers(module)
     separate_carried_tensors(module)
+    protect_shared_tensors(module)
 
 
 def simplify_math(module: ir.Operation) -> None:
@@ -74,6 +76,7 @@ def convert_to_memref(module: ir.Operation) -> None:
         if find(table, "enzyme.") or any("!enzyme." in signature for signature in signatures):
             lower_stacks_and_slots(walk(table), symbols)
     separate_carried_tensors(module)
+    protect_shared_tensors(module)
 
 
 def _rewrite(root: ir.Operation, rewrites: Mapping[str, _Rewrite]) -> None:
