@@ -32,6 +32,7 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of, replace
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import SCRATCH, Symbols, name_of
+from enzyme_mlir.support.traversal import defining_op
 
 Cells("memref.load", "memref.store")
 branches("memref.alloca_scope")
@@ -160,9 +161,9 @@ _HIGHEST_RANK = 8
 @rewrites("memref.copy")
 def rank_copy(op: ir.Operation, symbols: Symbols) -> None:
     """The loops of a derivative need a rank. If neither side has one, there is a copy for each."""
-    ranks = [side.type.rank for side in op.operands if isinstance(side.type, ir.MemRefType)]
-    if len(ranks) == 2:
+    if all(isinstance(side.type, ir.MemRefType) for side in op.operands):
         return
+    ranks = [known for side in op.operands if (known := _known_rank(side)) is not None]
     if ranks:
         build.op(op.name, [_with_rank(side, ranks[0]) for side in op.operands])
     else:
@@ -173,6 +174,14 @@ def rank_copy(op: ir.Operation, symbols: Symbols) -> None:
             with build.when(build.compare("eq", rank, each)):
                 build.op(op.name, [_with_rank(side, each) for side in op.operands])
     op.erase()
+
+
+def _known_rank(buffer: ir.Value) -> int | None:
+    """It must be used if a cast shows it: MLIR folds two casts into one, even between different ranks."""
+    if isinstance(buffer.type, ir.MemRefType):
+        return buffer.type.rank
+    source = defining_op(buffer)
+    return _known_rank(source.operands[0]) if source is not None and source.name == "memref.cast" else None
 
 
 def _with_rank(buffer: ir.Value, rank: int) -> ir.Value:
