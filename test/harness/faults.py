@@ -69,7 +69,7 @@ FAULTS = {
     "schedule-recurrence": Fault(loop_schedule.schedule_of, " or Carry.RECURRENCE in carries", ""),
     "schedule-replay": Fault(loop_schedule.schedule_of, " and not sweep.changes_after(op, access.memory)", ""),
     "loops-dependence": Fault(
-        dependence._stride_apart, "(size - (one[1] - two[0]) - 1).is_never_negative()", "True", _nest
+        dependence._stride_apart, "(size - (two[1] - one[0]) - 1).is_never_negative()", "True", _nest
     ),
     "loops-forwarding": Fault(accesses.Access.is_same_cell, " and self.subscripts == other.subscripts", "", _nest),
     "loops-dead": Fault(dead._live_values, "[initial, yielded]", "[initial]", _nest),
