@@ -77,9 +77,10 @@ def upstream(kernel: Kernel, peer: str) -> dict:
 
 def ours(kernel: Kernel, _peer: str) -> dict:
     from enzyme_mlir import load
+    from enzyme_mlir.api.customisation import load_rules
 
-    for compiler in ("passes.differentiate", "passes.pipeline", "backend.lowering"):  # Or the first call imports them.
-        importlib.import_module(f"enzyme_mlir.{compiler}")
+    load_rules()  # Or the first call imports the compiler.
+    importlib.import_module("enzyme_mlir.backend.lowering")
 
     arguments = kernel.arguments()
     start = time.perf_counter()

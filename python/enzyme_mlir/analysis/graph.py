@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 
 from mlir import ir
 
@@ -89,12 +90,17 @@ class Graph:
 
     def accesses_in(self, op: ir.Operation) -> list[Access]:
         """Those of the op and of all that is in it."""
+        if op == self.function:
+            return [access for accesses in self.accesses.values() for access in accesses]
         return [access for inner in (op, *self.inside(op)) for access in self.accesses.get(inner, ())]
 
     def classes(self) -> list[Node]:
         """Every class of memory."""
-        references = [node for value, node in self._nodes.items() if is_reference(value.type)]
-        return with_pointees([*references, *self.globals.values()])
+        return with_pointees([*map(self.node, self._references), *self.globals.values()])
+
+    @cached_property
+    def _references(self) -> list[ir.Value]:
+        return [value for value in self._nodes if is_reference(value.type)]
 
     def _visit(self, op: ir.Operation) -> None:
         start = len(self.ops)

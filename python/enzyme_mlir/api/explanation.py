@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from enzyme_mlir.api.recipe import Recipe, options_for, requested
 from enzyme_mlir.api.source import Source
@@ -28,7 +28,7 @@ class Explanation:
 
 def explain(source: Source, recipe: Recipe) -> Explanation:
     with requested(source, recipe) as (module, _):
-        decisions = sorted(lower_requests(module, options_for(source, recipe)), key=_place)
+        decisions = sorted(lower_requests(module, replace(options_for(source, recipe), reports=True)), key=_place)
     rows = []
     for _, group in itertools.groupby(decisions, lambda decision: _place(decision)[:2]):
         first, *others = group

@@ -52,7 +52,7 @@ def build_combined(task: Task, function: ir.Operation) -> list[Decision]:
         ops.release(tape)
         returned = zip(task.graph.returned, task.request.results, strict=True)
         build.op("func.return", [*(first.primal(v) for v, activity in returned if activity.needs_primal), *gradients])
-    decisions = resolve_requests(scopes, plan=task.options.plan)
+    decisions = resolve_requests(scopes, plan=task.options.plan, reports=task.options.reports)
     if limit is not None:
         budget.meter_allocations(function, tape)
     if len(users := users_of(tape)) == 1:
@@ -78,7 +78,7 @@ def build_split(task: Task, augmented: ir.Operation, reverse: ir.Operation) -> l
         for allocation in private:
             build.dealloc(scopes.recall(allocation))
         build.op("func.return", gradients)
-    decisions = resolve_requests(scopes, plan=task.options.plan)
+    decisions = resolve_requests(scopes, plan=task.options.plan, reports=task.options.reports)
     if task.options.max_tape is not None:
         for function, tape in zip((augmented, reverse), stack, strict=True):
             budget.meter_allocations(function, tape)

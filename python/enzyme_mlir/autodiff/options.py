@@ -14,5 +14,7 @@ class Options:
     """The most bytes that a reverse-mode derivative may hold. Its loops choose checkpoints to fit, at run time."""
     atomics: bool = True
     """Off, an adjoint whose adds would race is left a plain loop, for a back end that gives threads private copies."""
+    reports: bool = False
+    """Record what the planner decides for each value."""
     postpasses: str = ""
     """A pipeline to run on each derivative."""

@@ -116,8 +116,12 @@ class ReverseSweep:
 
     def accumulate(self, value: ir.Value, adjoint: ir.Value | None) -> None:
         if adjoint is not None and self.has_adjoint(value):
-            pending = self._frames[-1].pending
-            pending[value] = self.arithmetic.add(pending.get(value), adjoint)
+            self.add_to_adjoint(value, adjoint)
+
+    def add_to_adjoint(self, value: ir.Value, term: ir.Value) -> None:
+        """As `accumulate`, for a value that is known to have an adjoint."""
+        pending = self._frames[-1].pending
+        pending[value] = self.arithmetic.add(pending.get(value), term)
 
     def update_adjoint(self, value: ir.Value, update: Callable[[ir.Value], ir.Value]) -> None:
         """Let `update` add to a part of a large adjoint, in place of a sum of two whole ones."""

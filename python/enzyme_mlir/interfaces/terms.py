@@ -155,8 +155,10 @@ class Evaluator:
 
     def _operands(self, terms: tuple[Term | float, ...]) -> list[ir.Value]:
         """A number takes its type from the term beside it."""
-        like = next(self(term) for term in terms if isinstance(term, Term))
-        return [self(term) if isinstance(term, Term) else filled_like(like, term) for term in terms]
+        values = [self(term) for term in terms if isinstance(term, Term)]
+        if len(values) == len(terms):
+            return values
+        return [self(term) if isinstance(term, Term) else filled_like(values[0], term) for term in terms]
 
 
 def compare(predicate: str, left: ir.Value, right: ir.Value) -> ir.Value:

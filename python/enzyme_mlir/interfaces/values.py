@@ -28,7 +28,7 @@ def is_reference(type_: ir.Type) -> bool:
 
 def scalar_of(type_: ir.Type) -> ir.Type:
     """The innermost element type."""
-    while isinstance(type_, _CONTAINER_CLASSES):
+    while not isinstance(type_, ir.FloatType) and isinstance(type_, _CONTAINER_CLASSES):
         type_ = type_.element_type
     return type_
 

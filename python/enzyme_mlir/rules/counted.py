@@ -5,12 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from mlir import ir
 
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import create_like
-from enzyme_mlir.support.traversal import body_of, terminator_of
+from enzyme_mlir.support.traversal import body_of, constant_of, terminator_of
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,20 @@ class CountedLoop(ABC):
 
 
 class ScfLoop(CountedLoop):
+    @cached_property
+    def _counts_iterations(self) -> bool:
+        """As most loops do. Then there is no arithmetic to build, only for MLIR to fold it away."""
+        lower, _, step = self.bounds
+        is_signed_index = isinstance(lower.type, ir.IndexType) and "unsignedCmp" not in self.op.attributes
+        return is_signed_index and constant_of(lower) == 0 and constant_of(step) == 1
+
+    def iteration_of(self, span: Span, induction: ir.Value) -> ir.Value:
+        return induction if self._counts_iterations else super().iteration_of(span, induction)
+
     def span(self, bounds: Sequence[ir.Value]) -> Span:
+        if self._counts_iterations:
+            lower, upper, step = bounds
+            return Span(lower, step, build.integer("maxsi", upper, lower))
         lower, upper, step = map(self._as_index, bounds)
         upper = build.integer("maxui" if "unsignedCmp" in self.op.attributes else "maxsi", upper, lower)
         return Span(lower, step, build.integer("ceildivui", build.integer("subi", upper, lower), step))
@@ -77,6 +91,8 @@ class ScfLoop(CountedLoop):
         return build.add_block(loop, build.types_of([count, *initial]))
 
     def induction_at(self, span: Span, iteration: ir.Value) -> ir.Value:
+        if self._counts_iterations:
+            return iteration
         position = build.integer("addi", span.lower, build.integer("muli", iteration, span.step))
         return build.cast_index(position, self.induction.type)
 

@@ -32,6 +32,7 @@ class Partials:
         self.terms = terms if isinstance(terms, tuple) else (terms,)
         if len(self.terms) != len(symbols) - 2 or not all(t is None or isinstance(t, Term) for t in self.terms):
             raise TypeError("an elementwise rule takes (d, *operands, out), and gives a term or None for each operand")
+        self._only_routes = all(term is None or term.is_routing for term in self.terms)
         self._guarded = [t if t is None or t.is_routing else where(equal(self._d, 0), 0, t) for t in self.terms]
 
     def scale(
@@ -49,19 +50,14 @@ class Partials:
         return [emit(term) for position in positions if (term := terms[position]) is not None]
 
     def describe(self, op: ir.Operation, facts: Facts) -> None:
-        if (
-            len(op.operands) != len(self.terms)
-            or len(op.results) != 1
-            or any(is_reference(v.type) for v in op.operands)
-        ):
+        operands, results = list(op.operands), list(op.results)
+        if len(operands) != len(self.terms) or len(results) != 1 or any(is_reference(v.type) for v in operands):
             raise DifferentiationError(
                 op.location,
                 f"the elementwise rule for this '{op.name}' takes {len(self.terms)} values and gives one result",
                 notes=[Note("it is registered here", model_of(op).origin)],
             )
-        facts.flows(
-            [operand for operand, term in zip(op.operands, self.terms, strict=True) if term is not None], op.results
-        )
+        facts.flows([operand for operand, term in zip(operands, self.terms, strict=True) if term is not None], results)
 
     def forward(self, op: ir.Operation, sweep: ForwardSweep) -> None:
         sweep.copy(op)
@@ -78,14 +74,15 @@ class Partials:
         if adjoint is None:
             return
         positions = [n for n, term in enumerate(self.terms) if term is not None and sweep.has_adjoint(primals[n])]
-        # The transpose of multiplying by a complex number is multiplying by its conjugate.
-        conjugates = is_complex(adjoint.type) and not all(term is None or term.is_routing for term in self.terms)
-
-        def conjugate(value: ir.Value) -> ir.Value:
-            return sweep.arithmetic.apply("complex.conj", [value]) if conjugates else value
-
-        for position, term in zip(positions, self.scale(sweep, conjugate(adjoint), positions, primals), strict=True):
-            sweep.accumulate(primals[position], conjugate(term))
+        if self._only_routes or not is_complex(adjoint.type):
+            terms = self.scale(sweep, adjoint, positions, primals)
+        else:  # The transpose of multiplying by a complex number is multiplying by its conjugate.
+            conjugate = sweep.arithmetic.apply("complex.conj", [adjoint])
+            terms = [
+                sweep.arithmetic.apply("complex.conj", [t]) for t in self.scale(sweep, conjugate, positions, primals)
+            ]
+        for position, term in zip(positions, terms, strict=True):
+            sweep.add_to_adjoint(primals[position], term)
 
 
 def elementwise(name: str, rule: Rule, *, as_written: bool = False) -> None:

@@ -14,7 +14,8 @@ def ops_in(block: ir.Block) -> list[ir.Operation]:
 
 
 def blocks_in(op: ir.Operation) -> list[ir.Block]:
-    return [block for region in op.regions for block in region.blocks]
+    regions = op.regions  # Indexed, since an iterator of the bindings ends by throwing a C++ exception, which is slow.
+    return [block for number in range(len(regions)) for block in regions[number].blocks]
 
 
 def body_of(op: ir.Operation, region: int = 0) -> ir.Block:

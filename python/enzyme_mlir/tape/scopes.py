@@ -70,6 +70,7 @@ class Scopes:
         self.rereadable: set[ir.Value] = set()
         """Results of reads from memory that is still the same when their reverse block runs."""
         self.markers: list[ir.Operation] = []
+        self._recalled: dict[ir.Value, ir.Value] = {}
         # For reports: tensors that the reverse sweep uses as they are, and the loops that it runs again.
         self.kept: dict[ir.Value, tuple[Decision, ir.Type]] = {}
         self.repeated: list[Decision] = []
@@ -90,6 +91,8 @@ class Scopes:
 
     def recall(self, value: ir.Value) -> ir.Value:
         """What a value of the forward sweep was, for use anywhere in the reverse of the block that defines it."""
+        if (placeholder := self._recalled.get(value)) is not None:
+            return placeholder
         scope = self.holder_of(value)
         if scope is None:
             if isinstance(value.type, ir.RankedTensorType) and isinstance(value, ir.OpResult):
@@ -101,5 +104,5 @@ class Scopes:
             return scope.known[value]
         if value not in scope.requests:
             with ir.InsertionPoint(scope.entry):
-                scope.requests[value] = ops.placeholder(value.type)
+                scope.requests[value] = self._recalled[value] = ops.placeholder(value.type)
         return scope.requests[value]
