@@ -42,7 +42,7 @@ def c_gradient(kernel: Kernel, scratch: str):
     return gradient
 
 
-def best_milliseconds(*calls, rounds: int = 40) -> list[float]:
+def best_milliseconds(*calls, rounds: int = 200) -> list[float]:
     """Taking turns, so that a busy moment is not held against one of them."""
     best = [np.inf] * len(calls)
     for _ in range(rounds):

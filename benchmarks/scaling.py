@@ -5,6 +5,7 @@ python benchmarks/scaling.py
 
 import sys
 import time
+from statistics import fmean
 
 from enzyme_mlir import dialect
 from enzyme_mlir.dialect.reader import read
@@ -68,11 +69,16 @@ def seconds_to_differentiate(text: str) -> float:
         return time.thread_time() - start
 
 
+def one_round(shape) -> list[float]:
+    """Each size runs for about as long, so that a short run does not slip between a busy machine's slow spells."""
+    return [fmean(seconds_to_differentiate(program(shape(size))) for _ in range(max(SIZES) // size)) for size in SIZES]
+
+
 def main() -> int:
     print(f"{'seconds':16}" + "".join(f"{f'{size:,} ops':>12}" for size in SIZES) + f"{'growth':>10}")
     failed = False
     for shape in (straight_line, one_long_loop, many_loops):
-        small, large = (min(seconds_to_differentiate(program(shape(size))) for _ in range(3)) for size in SIZES)
+        small, large = map(min, zip(*(one_round(shape) for _ in range(3)), strict=True))
         print(f"{shape.__name__:16}{small:12.3f}{large:12.3f}{large / small:10.1f}")
         failed |= large > MOST_SECONDS or large / small > MOST_GROWTH
     return failed

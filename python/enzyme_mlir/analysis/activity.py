@@ -91,7 +91,7 @@ class ActiveSet:
             op = graph.ops[position]
             if (
                 next_active < graph.spans[op].stop
-                or any(self.has(result) for result in op.results)
+                or any(map(self.has, op.results))
                 or any(
                     access.effect in (Effect.WRITE, Effect.FREE) and access.memory in self.nodes
                     for access in graph.accesses.get(op, ())

@@ -40,6 +40,8 @@ class Node:
 
     def find(self) -> Node:
         """The node that stands for this one's class."""
+        if self._parent is None:
+            return self
         leader = self
         while leader._parent is not None:
             leader = leader._parent

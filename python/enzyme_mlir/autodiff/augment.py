@@ -86,7 +86,7 @@ class FirstSweep(ForwardSweep):
     def visit(self, op: ir.Operation) -> None:
         if self.scope.is_shared and self._only_frees(op):
             self.postponed.append(op)
-        elif self.task.active.has_op(op) and (handler := model_of(op).augment):
+        elif (handler := model_of(op).augment) and self.task.active.has_op(op):
             with op.location:
                 handler(op, self)
         else:

@@ -11,10 +11,10 @@ from enzyme_mlir.support.errors import DifferentiationError
 
 def check_rules(task: Task) -> None:
     for op in task.graph.ops[1:]:
-        if task.active.has_op(op):
-            model = model_of(op)
-            if not ((model.reverse or model.augment) if task.request.reverse else model.forward):
-                raise _missing_rule(op, task)
+        model = model_of(op)
+        handler = (model.reverse or model.augment) if task.request.reverse else model.forward
+        if handler is None and task.active.has_op(op):
+            raise _missing_rule(op, task)
 
 
 def check_public_globals(task: Task) -> None:

@@ -112,7 +112,7 @@ class ReverseSweep:
         return self.zero(value) if adjoint is None else adjoint
 
     def has_adjoint(self, value: ir.Value) -> bool:
-        return self.is_active(value) and is_continuous(value.type)
+        return self.task.active.has(value) and is_continuous(value.type)
 
     def accumulate(self, value: ir.Value, adjoint: ir.Value | None) -> None:
         if adjoint is not None and self.has_adjoint(value):

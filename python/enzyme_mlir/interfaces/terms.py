@@ -23,6 +23,8 @@ from enzyme_mlir.interfaces.values import (
 from enzyme_mlir.support import build
 from enzyme_mlir.support.symbols import Symbols
 
+_ARITHMETIC = frozenset({"arith.addf", "arith.subf", "arith.mulf", "arith.divf", "arith.negf"})
+
 
 def _operator(name: str, *, reflected: bool = False) -> Callable[[Term, Term | float], Term]:
     return lambda self, other: Term(name, other, self) if reflected else Term(name, self, other)
@@ -137,6 +139,8 @@ class Evaluator:
             (condition,) = self._operands(term.operands[:1])
             return build.select(condition, *self._operands(term.operands[1:]))
         operands = self._operands(term.operands)
+        if name in _ARITHMETIC:
+            return self._arithmetic.apply(name, operands)
         if name.startswith("@"):
             return self._symbols.call(name[1:], operands, [operands[0].type])[0]
         if name.isupper():

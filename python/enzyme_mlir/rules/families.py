@@ -33,6 +33,7 @@ class Partials:
         if len(self.terms) != len(symbols) - 2 or not all(t is None or isinstance(t, Term) for t in self.terms):
             raise TypeError("an elementwise rule takes (d, *operands, out), and gives a term or None for each operand")
         self._only_routes = all(term is None or term.is_routing for term in self.terms)
+        self._only_passes = all(term is self._d for term in self.terms)
         self._guarded = [t if t is None or t.is_routing else where(equal(self._d, 0), 0, t) for t in self.terms]
 
     def scale(
@@ -40,6 +41,8 @@ class Partials:
     ) -> list[ir.Value]:
         """`d` times the partial of each operand in `positions`. `primals` are the operands and then the result."""
         terms = self._guarded if sweep.task.request.strong_zero else self.terms
+        if self._only_passes:
+            return [d] * len(positions)
         values = dict(zip(self._primals, primals, strict=True))
         evaluate = Evaluator(
             Arithmetic(fast_math=False) if self._as_written else sweep.arithmetic,

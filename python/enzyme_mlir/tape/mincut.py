@@ -29,27 +29,35 @@ def _levels(leaving: list[list[int]], heads: list[int], room: list[int]) -> list
     levels[SOURCE] = 0
     queue = [SOURCE]
     for vertex in queue:
+        onward = levels[vertex] + 1
         for edge in leaving[vertex]:
-            if room[edge] and levels[heads[edge]] < 0:
-                levels[heads[edge]] = levels[vertex] + 1
-                queue.append(heads[edge])
+            if room[edge] and levels[head := heads[edge]] < 0:
+                levels[head] = onward
+                queue.append(head)
     return levels
 
 
 def _saturate(leaving: list[list[int]], heads: list[int], room: list[int], levels: list[int]) -> None:
-    untried = [list(edges) for edges in leaving]
+    untried = list(map(len, leaving))
     path: list[int] = []
-    while path or untried[SOURCE]:
-        vertex = heads[path[-1]] if path else SOURCE
+    vertex = SOURCE
+    while True:
         if vertex == SINK:
-            flow = min(room[edge] for edge in path)
+            flow = min([room[edge] for edge in path])
             for edge in path:
                 room[edge] -= flow
                 room[edge ^ 1] += flow
             path.clear()
-        elif not untried[vertex]:
-            untried[heads[path.pop() ^ 1]].pop()
-        elif room[edge := untried[vertex][-1]] and levels[heads[edge]] == levels[vertex] + 1:
+            vertex = SOURCE
+        edges, left, onward = leaving[vertex], untried[vertex], levels[vertex] + 1
+        while left and not (room[edge := edges[left - 1]] and levels[heads[edge]] == onward):
+            left -= 1
+        untried[vertex] = left
+        if left:
             path.append(edge)
+            vertex = heads[edge]
+        elif path:
+            vertex = heads[path.pop() ^ 1]
+            untried[vertex] -= 1
         else:
-            untried[vertex].pop()
+            return

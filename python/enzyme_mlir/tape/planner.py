@@ -14,6 +14,7 @@ the other edges, cannot be cut.
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cache
 
 from mlir import ir
 
@@ -50,6 +51,12 @@ def resolve_requests(scopes: Scopes, *, plan: bool, reports: bool) -> list[Decis
     return decisions
 
 
+def _price_of(type_: ir.Type) -> tuple[int, int]:
+    """The bytes that we reckon a value has, and the weight of both storing and recomputing it."""
+    size = bytes_of(type_) * _TENSOR_WEIGHT ** min(len(dynamic_axes(type_)), 2)
+    return size, _TENSOR_WEIGHT if isinstance(type_, ir.RankedTensorType) else 1
+
+
 class _ScopePlanner:
     def __init__(self, scopes: Scopes, scope: Scope, plan: bool) -> None:
         self._scopes = scopes
@@ -65,7 +72,7 @@ class _ScopePlanner:
         """Returns the values that it stored, and those that it recomputed."""
         scope = self._scope
         wanted = [value for value, placeholder in scope.requests.items() if has_uses(placeholder)]
-        stored, recomputed = self._choose(wanted)
+        stored, recomputed = self._choose(wanted) if wanted else ([], {})
         storage = Storage(self._scopes, scope, only_stack=not self._plan)
         available = dict(zip(stored, storage.carry(stored), strict=True))
         with ir.InsertionPoint(scope.entry):
@@ -88,21 +95,21 @@ class _ScopePlanner:
         operands: dict[ir.Value, list[ir.Value]] = {}
         # A byte costs more the more of them there are; a replayed iteration's few stay in cache.
         byte_cost = 2 * loop_depth(self._scope) or 2
+        price_of = cache(_price_of)
         for value in values:
-            op, type_ = self._makers[value], value.type
+            op, (size, weight) = self._makers[value], price_of(value.type)
             inputs = [] if op is None else list(op.operands)
             cost = UNCUTTABLE if op is None else self._cost_of_recomputing(value, op, inputs)
-            weight = _TENSOR_WEIGHT if isinstance(type_, ir.RankedTensorType) else 1
-            size = bytes_of(type_) * _TENSOR_WEIGHT ** min(len(dynamic_axes(type_)), 2)
             keeping = byte_cost * size * weight if cost else UNCUTTABLE
-            edges += [(SOURCE, made[value], cost * weight), (made[value], made[value] + 1, keeping)]
+            vertex = made[value]
+            edges += [(SOURCE, vertex, cost * weight), (vertex, vertex + 1, keeping)]
             if cost < UNCUTTABLE:
                 operands[value] = [operand for operand in inputs if operand in self._makers]
                 for operand in operands[value]:
                     if operand not in made:
                         made[operand] = 2 + 2 * len(values)
                         values.append(operand)
-                    edges.append((made[operand] + 1, made[value], UNCUTTABLE))
+                    edges.append((made[operand] + 1, vertex, UNCUTTABLE))
         is_forward = source_side(2 + 2 * len(values), edges)
 
         used = list(wanted)
