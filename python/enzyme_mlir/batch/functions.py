@@ -100,9 +100,7 @@ class Family:
         attributes = self._globals[name].attributes
         if original.name != "memref.global":
             return Spaced(data.address_of(attributes["sym_name"].value), build.index(_padded_size(original)))
-        symbol = ir.FlatSymbolRefAttr.get(attributes["sym_name"].value)
-        get = ir.Operation.create("memref.get_global", [attributes["type"].value], attributes={"name": symbol})
-        return Stacked(get.result)
+        return Stacked(build.get_global(attributes["sym_name"].value, attributes["type"].value))
 
     def check_apart(self, variant: Variant, with_lanes_at: tuple[int, ...]) -> None:
         """Each lane can have its own memory only if that is made for it, here or by the caller."""

@@ -138,12 +138,7 @@ class LoopMemory:
             raise _refusal(self._loop, suspects[0], "may reach beyond the view that it is given", "use memref.subview")
 
     def global_buffers(self) -> list[ir.Value]:
-        return [
-            ir.Operation.create(
-                "memref.get_global", [type_], attributes={"name": ir.FlatSymbolRefAttr.get(name)}
-            ).result
-            for name, type_ in self.globals.items()
-        ]
+        return [build.get_global(name, type_) for name, type_ in self.globals.items()]
 
     def copy_once(self, values: ValueMap) -> Shared:
         shared = Shared([], {}, {})
