@@ -1,10 +1,13 @@
 """Contractions agree with NumPy in every layout, whether BLAS or the loops take them."""
 
+import ctypes
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 import enzyme_mlir as em
-from enzyme_mlir.backend.numpy_symbols import numpy_blas
+from enzyme_mlir.backend.numpy_symbols import numpy_blas, numpy_function
 
 SIZES = {"b": 3, "i": 70, "j": 33, "k": 61, "l": 2}
 
@@ -48,6 +51,52 @@ def test_contraction(equation, element):
 def test_blas_is_called_unless_strict():
     assert calls_blas(contraction("ik,kj->ij", kind="memref")[0])
     assert not calls_blas(contraction("ik,kj->ij", kind="memref", strict=True)[0])
+
+
+@pytest.mark.parametrize(
+    ("equation", "shapes"),
+    [
+        ("ki,kj->ij", [{"i": 301, "j": 50, "k": 220}, {"i": 50, "j": 301, "k": 220}]),
+        ("k,ki->i", [{"i": 2003, "k": 1600}]),
+    ],
+)
+def test_a_large_product_is_divided_and_leaves_numpy_its_threads(equation, shapes):
+    spelling = numpy_blas() and numpy_blas().threads_spelling
+    if not spelling:
+        pytest.skip("this NumPy has no OpenBLAS")
+    get = ctypes.CFUNCTYPE(ctypes.c_int)(numpy_function(spelling.format("get")))
+    set_ = ctypes.CFUNCTYPE(None, ctypes.c_int)(numpy_function(spelling.format("set")))
+    (function, operands), random, usual = contraction(equation), np.random.default_rng(0), get()
+    try:
+        set_(2)
+        em.set_threads(3)
+        for sizes in shapes:
+            arrays = [random.integers(-5, 5, [sizes[loop] for loop in each]) * 1.0 for each in operands]
+            with ThreadPoolExecutor(3) as pool:
+                products = list(pool.map(function, *([each] * 6 for each in arrays)))
+            assert np.all(np.array(products) == arrays[2] + np.einsum(equation, *arrays[:2]))
+        assert get() == 2
+    finally:
+        set_(usual)
+        em.set_threads(None)
+
+
+def test_a_result_that_overlaps_a_factor_is_left_to_the_loops():
+    text = """
+      !block = memref<16x16xf64, strided<[40, 1], offset: ?>>
+      func.func @f(%x: memref<60x40xf64>, %row: index, %column: index) {
+        %c12 = arith.constant 12 : index
+        %c20 = arith.constant 20 : index
+        %a = memref.subview %x[%c20, %c12] [16, 16] [1, 1] : memref<60x40xf64> to !block
+        %c = memref.subview %x[%row, %column] [16, 16] [1, 1] : memref<60x40xf64> to !block
+        linalg.matmul ins(%a, %a : !block, !block) outs(%c : !block)
+        return
+      }"""
+    tuned, plain = (em.parse(text, tuned=choice).function("f") for choice in (True, False))
+    for corner in [(20, 12), (5, 0), (35, 24), (30, 3), (10, 20), (4, 12), (36, 12)]:
+        x, y = np.full((2, 60, 40), np.random.default_rng(0).uniform(0, 0.05, (60, 40)))
+        tuned(x, *corner), plain(y, *corner)
+        assert np.allclose(x, y, rtol=1e-12, atol=0), corner
 
 
 def test_views_with_offsets_and_strides():

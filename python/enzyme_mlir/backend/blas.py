@@ -1,10 +1,11 @@
-"""Contractions as calls of the BLAS that NumPy brings.
+"""Contractions as calls of a BLAS.
 
 In `C += A * B` each loop is a row (in A and C), a column (in B and C), a depth (in A and B) or a batch (in all).
 One of each of the first three kinds goes to `gemm`, or to `gemv` if there is no row or no column; the others stay
-loops around the call. BLAS wants a unit stride in each matrix, so the call is guarded, with the op as its fallback:
+loops around the call. BLAS wants a unit stride in each matrix, and C apart from A and B. So the call is guarded, with
+the op as its fallback:
 
-    scf.if %strides_fit_and_work_is_large { scf.for ... { call @gemm(views) } } else { linalg.generic ... }
+    scf.if %operands_fit_and_work_is_large { scf.for ... { call @gemm(views) } } else { linalg.generic ... }
 """
 
 from __future__ import annotations
@@ -16,14 +17,12 @@ from mlir import ir
 
 from enzyme_mlir.backend import structured
 from enzyme_mlir.backend.abi import is_strided
-from enzyme_mlir.backend.settings import Blas
-from enzyme_mlir.backend.writer import Writer
+from enzyme_mlir.backend.cblas import PRECISIONS, adapter_name
+from enzyme_mlir.backend.loops.memory import may_alias
 from enzyme_mlir.support import build
 from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import body_of, ops_in
 
-_PRECISIONS = {"f64": ("d", "double"), "f32": ("s", "float")}
-_ROW_MAJOR, _COLUMN_MAJOR, _AS_IS, _TRANSPOSED = 101, 102, 111, 112
 _LEAST_WORK = 4096
 """Multiplications below which a call costs more than it saves."""
 
@@ -43,7 +42,7 @@ def _is_contraction(op: ir.Operation) -> bool:
     left, right, before = block.arguments
     return (
         all(isinstance(type_, ir.MemRefType) and is_strided(type_) for type_ in types)
-        and str(left.type) in _PRECISIONS
+        and str(left.type) in PRECISIONS
         and {*product.operands} == {left, right}
         and {*total.operands} == {before, product.result}
         and list(end.operands) == [total.result]
@@ -70,6 +69,22 @@ class _Operand:
             conditions.append(build.integer("ori", self.is_major(*loops), self.is_major(*reversed(loops))))
         return conditions
 
+    def start(self) -> ir.Value:
+        """The address of the first cell, counted in cells."""
+        address = build.value("memref.extract_aligned_pointer_as_index", [self.buffer], self.offset.type)
+        cells = build.integer("divui", address, self.buffer.type.element_type.width // 8)
+        return build.integer("addi", cells, self.offset)
+
+    def reach(self, pitch: ir.Value | None = None) -> ir.Value:
+        """How many cells lie from the first to the last; given a pitch, in memory that is wrapped at that length."""
+        reach = build.index(1)
+        for loop, stride in self.strides.items():
+            step = stride if pitch is None else build.integer("remui", stride, pitch)
+            reach = build.integer(
+                "addi", reach, build.integer("muli", build.integer("subi", self.sizes[loop], 1), step)
+            )
+        return reach
+
     def view(self, loops: Sequence[int], counters: dict[int, ir.Value]) -> ir.Value:
         offset, unknown = self.offset, [build.DYNAMIC] * len(loops)
         for loop, counter in counters.items():
@@ -80,6 +95,26 @@ class _Operand:
         )
         sizes, strides = ([table[loop] for loop in loops] for table in (self.sizes, self.strides))
         return build.reinterpret(self.buffer, type_, offset, sizes, strides)
+
+
+def _fold(name: str, values: Sequence[ir.Value]) -> ir.Value:
+    return functools.reduce(functools.partial(build.integer, name), values)
+
+
+def _are_apart(one: _Operand, other: _Operand) -> ir.Value:
+    """One ends before the other starts, or they keep to different columns, as two blocks of one matrix may."""
+    strides = [*one.strides.values(), *other.strides.values()]
+    pitch = _fold("maxsi", [build.index(1), *strides])
+    starts = one.start(), other.start()
+
+    def is_past(first: _Operand, distance: ir.Value) -> tuple[ir.Value, ir.Value]:
+        wrapped = build.integer("remui", build.integer("addi", build.integer("remsi", distance, pitch), pitch), pitch)
+        return build.compare("sge", distance, first.reach()), build.compare("sge", wrapped, first.reach(pitch))
+
+    after, beside_after = is_past(one, build.integer("subi", *reversed(starts)))
+    before, beside_before = is_past(other, build.integer("subi", *starts))
+    apart = _fold("ori", [after, before, build.integer("andi", beside_after, beside_before)])
+    return _fold("andi", [apart, *(build.compare("sge", stride, 0) for stride in strides)])
 
 
 def _innermost(first: list[int | None], second: list[int | None], absent: list[int | None]) -> int | None:
@@ -105,12 +140,13 @@ def _rewrite(module: ir.Operation, op: ir.Operation) -> None:
     for loop in sizes:
         work = work if loop in outer else build.integer("muli", work, sizes[loop])
     conditions = [build.compare("uge", work, _LEAST_WORK), *(it for each, loops in parts for it in each.fits(loops))]
-    choice = build.op("scf.if", [functools.reduce(functools.partial(build.integer, "andi"), conditions)], [], 2)
+    conditions += [_are_apart(c, factor) for factor in (a, b) if may_alias(c.buffer, factor.buffer)]
+    choice = build.op("scf.if", [_fold("andi", conditions)], [], 2)
     with ir.InsertionPoint(build.add_block(choice)):
         with build.loop_nest([sizes[loop] for loop in outer]) as counters:
             operands = [each.view(loops, dict(zip(outer, counters, strict=True))) for each, loops in parts]
             operands += [each.is_major(*loops) for each, loops in parts if len(loops) == 2]
-            name = f"enzyme.{routine}.{a.buffer.type.element_type}"
+            name = adapter_name(routine, str(a.buffer.type.element_type))
             callee = Symbols(module).find(name)
             if callee is None:
                 with ir.InsertionPoint(body_of(module)):
@@ -119,47 +155,3 @@ def _rewrite(module: ir.Operation, op: ir.Operation) -> None:
         build.op("scf.yield")
     with ir.InsertionPoint(build.add_block(choice, region=1)):
         op.move_before(build.op("scf.yield"))
-
-
-def adapters(module: ir.Operation, blas: Blas) -> str:
-    """LLVM IR for the routines that the module calls. Each takes three views, and whether each matrix is row-major."""
-    symbols = Symbols(module)
-    wanted = [(routine, element) for routine in ("gemm", "gemv") for element in _PRECISIONS]
-    return "\n".join(_adapter(blas, *each) for each in wanted if symbols.find("enzyme.{}.{}".format(*each)) is not None)
-
-
-def _adapter(blas: Blas, routine: str, element: str) -> str:
-    code, (letter, real), integer = Writer(), _PRECISIONS[element], f"i{blas.integer_bits}"
-    ranks = {"a": 2, "b": 2, "c": 2} if routine == "gemm" else {"a": 2, "b": 1, "c": 1}
-
-    def number(name: str) -> str:
-        return f"{integer} {name if integer == 'i64' else code.let(f'trunc i64 {name} to {integer}')}"
-
-    def choose(condition: str, if_true: int, if_false: int) -> str:
-        return f"i32 {code.let(f'select i1 {condition}, i32 {if_true}, i32 {if_false}')}"
-
-    def array(name: str) -> list[str]:
-        start, step = code.let(f"getelementptr {real}, ptr %{name}, i64 %{name}.offset"), f"%{name}.stride0"
-        if ranks[name] == 2:
-            step = code.let(f"select i1 %{name}.by_rows, i64 {step}, i64 %{name}.stride1")
-        return [f"ptr {start}", number(step)]
-
-    if routine == "gemm":
-        arguments = [choose("%c.by_rows", _ROW_MAJOR, _COLUMN_MAJOR)]
-        arguments += [choose(code.let(f"icmp eq i1 %{x}.by_rows, %c.by_rows"), _AS_IS, _TRANSPOSED) for x in "ab"]
-        arguments += map(number, ("%c.size0", "%c.size1", "%a.size1"))
-    else:
-        arguments = [choose("%a.by_rows", _ROW_MAJOR, _COLUMN_MAJOR), f"i32 {_AS_IS}"]
-        arguments += map(number, ("%a.size0", "%a.size1"))
-    arguments += [f"{real} 1.0", *array("a"), *array("b"), f"{real} 1.0", *array("c")]
-    symbol = blas.spelling.format(letter + routine)
-    code.do(f"call void @{symbol}({', '.join(arguments)})")
-    code.do("ret void")
-
-    parameters = []
-    for name, rank in ranks.items():
-        parameters += [f"ptr %{name}.base", f"ptr %{name}", f"i64 %{name}.offset"]
-        parameters += [f"i64 %{name}.{field}{axis}" for field in ("size", "stride") for axis in range(rank)]
-    parameters += [f"i1 %{name}.by_rows" for name, rank in ranks.items() if rank == 2]
-    declaration = f"declare void @{symbol}({', '.join(argument.split()[0] for argument in arguments)})\n"
-    return declaration + code.define(f"void @enzyme.{routine}.{element}({', '.join(parameters)}) alwaysinline")

@@ -14,7 +14,8 @@ from mlir import ir
 from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir  # `mlir.dialects.llvm` takes 0.2 s to import.
 
 from enzyme_mlir.backend import llvm, masks, memory, restating, structured, traps
-from enzyme_mlir.backend.blas import adapters, call_blas
+from enzyme_mlir.backend.blas import call_blas
+from enzyme_mlir.backend.cblas import adapters
 from enzyme_mlir.backend.failures import Failure, lower_assertions
 from enzyme_mlir.backend.inlining import inline
 from enzyme_mlir.backend.loops import optimise_loops
@@ -91,7 +92,7 @@ def lower(module: ir.Operation, settings: Settings, target: llvm.Target) -> Lowe
         replace_math(module, inline=settings.tuned and target.has_fma),
     ]
     if settings.blas is not None:
-        supplement.append(adapters(module, settings.blas))
+        supplement.append(adapters(module, settings.blas, threads=settings.threads))
     if settings.tuned and not settings.strict:
         _allow_fused_multiply_adds(module)
     distinct = _take_distinct_pointers(module)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+from dataclasses import replace
 
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
@@ -19,7 +20,7 @@ _linked = shared_library(ctypes.CDLL(_multiarray_umath.__file__))
 
 def numpy_function(name: str) -> int | None:
     if name not in _TABLE:
-        return _linked(name) if "cblas_" in name else None
+        return _linked(name) if "blas_" in name else None
     prototype = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_char_p)
     table = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(_multiarray_umath._ARRAY_API, None)
     return table[_TABLE[name]]
@@ -28,4 +29,8 @@ def numpy_function(name: str) -> int | None:
 @functools.cache
 def numpy_blas() -> Blas | None:
     """NumPy's wheels rename their BLAS, and other builds may have none."""
-    return next((blas for blas in _BLAS if _linked(blas.spelling.format("dgemm"))), None)
+    for blas in _BLAS:
+        if _linked(blas.spelling.format("dgemm")):
+            spelling = blas.spelling.replace("cblas_{}", "openblas_{}_num_threads")
+            return replace(blas, threads_spelling=spelling if _linked(spelling.format("set")) else None)
+    return None

@@ -12,6 +12,8 @@ class Blas:
     spelling: str
     """The symbol of a routine, with `{}` for a name such as `dgemm`."""
     integer_bits: int
+    threads_spelling: str | None = None
+    """The symbol that has `{}` for `get` or `set` its number of threads. Without one, it keeps its own threads."""
 
 
 @dataclass(frozen=True)

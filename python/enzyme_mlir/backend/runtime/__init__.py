@@ -27,7 +27,8 @@ def library() -> Library:
     """The copy in this process."""
     from enzyme_mlir.backend.numpy_symbols import numpy_function  # Object files for C do without NumPy.
 
-    loaded = Library(cached(("runtime",), lambda: llvm.compile_ir(sources("python.ll"), level=1)), [numpy_function])
+    code = cached(("runtime",), lambda: llvm.compile_ir(sources("python.ll", "blas.ll"), level=1))
+    loaded = Library(code, [numpy_function])
     # An array may run its destructor, which is in there, at any point of the interpreter's exit.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(loaded))
     return loaded
