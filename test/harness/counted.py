@@ -4,10 +4,12 @@ import ctypes
 from pathlib import Path
 
 from mlir import ir
-from mlir.execution_engine import ExecutionEngine
+from mlir.dialects.llvm import translate_module_to_llvmir
+from mlir.passmanager import PassManager
 
-from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.backend.llvm import compile_ir
+from enzyme_mlir.backend.loader import Library, shared_library
+from enzyme_mlir.support.pipelines import verify
 from enzyme_mlir.support.traversal import body_of, ops_in
 
 BUFFERIZE = (
@@ -23,7 +25,7 @@ LOWER = (
     "reconcile-unrealized-casts"
 )
 
-_RUNTIME = str(Path(ir.__file__).parent / "lib" / "libmlir_c_runner_utils.so")
+_RUNTIME = ctypes.CDLL(str(Path(ir.__file__).parent / "lib" / "libmlir_c_runner_utils.so"))
 
 _libc = ctypes.CDLL(None)
 _libc.malloc.restype, _libc.malloc.argtypes = ctypes.c_void_p, [ctypes.c_size_t]
@@ -36,30 +38,31 @@ class CountedProgram:
     def __init__(self, module: ir.Module) -> None:
         self.live: dict[int, int] = {}
         self.bad_frees = self.peak = 0
+        lowering = PassManager.parse(f"builtin.module({BUFFERIZE * ('tensor<' in str(module))}{LOWER})", module.context)
         for op in ops_in(body_of(module.operation)):
             if op.name == "func.func" and "sym_visibility" not in op.attributes:
                 op.attributes["llvm.emit_c_interface"] = ir.UnitAttr.get()
-        run_passes(module.operation, BUFFERIZE * ("tensor<" in str(module)) + LOWER)
-        copies = Symbols(module.operation).find("memrefCopy") is not None
-        self._engine = ExecutionEngine(module, opt_level=0, shared_libs=[_RUNTIME] * copies)
+        lowering.enable_verifier(False)  # After every pass, it would take as long as they do.
+        lowering.run(module.operation)
+        verify(module.operation)
         self._hooks = {
             "_mlir_memref_to_llvm_alloc": ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)(self._allocate),
             "_mlir_memref_to_llvm_free": ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self._free),
         }
-        for name, hook in self._hooks.items():
-            # A bare address: the engine keeps what it is given, in a cycle that the collector cannot see.
-            self._engine.raw_register_runtime(name, ctypes.c_void_p(ctypes.cast(hook, ctypes.c_void_p).value))
+        hooks = {name: ctypes.cast(hook, ctypes.c_void_p).value for name, hook in self._hooks.items()}
+        # MLIR's ExecutionEngine would optimise the machine code whatever its `opt_level`, which takes most of the time.
+        code = compile_ir([translate_module_to_llvmir(module.operation)], level=0)
+        self._library = Library(code, [hooks.get, shared_library(_RUNTIME)])
 
     def __call__(self, name: str, *arguments: float, leaks: int | None = 0) -> float:
         """`leaks` is how many allocations must remain, if it matters. `peak` is left at the most bytes held."""
         self.live, self.peak, self._held = {}, 0, 0
         scalars = {float: ctypes.c_double, int: ctypes.c_int64}
         cells = [scalars[type(each)](each) if type(each) in scalars else each for each in arguments]
-        result = ctypes.c_double()
-        self._engine.invoke(name, *map(ctypes.pointer, [*cells, result]))
+        result = ctypes.CFUNCTYPE(ctypes.c_double)(self._library.address(f"_mlir_ciface_{name}"))(*cells)
         assert not self.bad_frees, f"@{name} freed what it did not hold"
         assert leaks in (None, len(self.live)), f"@{name} left {len(self.live)} allocations"
-        return result.value
+        return result
 
     def _allocate(self, size: int) -> int:
         address = _libc.malloc(size)

@@ -6,6 +6,7 @@ start non-zero. Every run is on a heap that notices leaks and double frees.
 """
 
 import ctypes
+import math
 import re
 from dataclasses import dataclass
 
@@ -47,6 +48,10 @@ class _Argument:
         return self.type.partition("<")[0]
 
     @property
+    def extents(self):
+        return "".join(f"{n}x" for n in self.shape)
+
+    @property
     def cells(self):
         return list(enumerate(np.ndindex(self.shape), self.offset))
 
@@ -64,31 +69,43 @@ class _Driver:
     def at(self, *position):
         return ", ".join(self.op(f"arith.constant {n} : index") for n in position)
 
+    def part(self, argument, flat):
+        """The view of a flat array that belongs to a buffer, and its type."""
+        sizes, offset = list(argument.shape), argument.offset
+        strides = [math.prod(sizes[axis + 1 :]) or 1 for axis in range(len(sizes))]
+        type_ = f"memref<{argument.extents}f64, strided<{strides}, offset: {offset}>>"
+        layout = f"offset: [{offset}], sizes: {sizes}, strides: {strides}"
+        return self.op(f"memref.reinterpret_cast {flat} to {layout} : {FLAT} to {type_}"), type_
+
+    def cast(self, whole, exact, argument):
+        is_exact = exact == argument.type
+        return whole if is_exact else self.op(f"{argument.kind}.cast {whole} : {exact} to {argument.type}")
+
     def spread(self, argument, flat):
+        exact = f"{argument.kind}<{argument.extents}f64>"
+        if argument.kind == "memref":
+            whole = self.op(f"memref.alloca() : {exact}")
+            part, type_ = self.part(argument, flat)
+            self.lines.append(f"memref.copy {part}, {whole} : {type_} to {exact}")
+            self.buffers.append((argument, whole, flat))
+            return self.cast(whole, exact, argument)
         cells = [self.op(f"memref.load {flat}[{self.at(n)}] : {FLAT}") for n, _ in argument.cells]
-        exact = f"{argument.kind}<{''.join(f'{n}x' for n in argument.shape)}f64>"
         if argument.kind == "f64":
             return cells[0]
         if argument.kind == "index":
             return self.op(f"arith.index_cast {self.op(f'arith.fptosi {cells[0]} : f64 to i64')} : i64 to index")
         if argument.kind == "tensor":
-            whole = self.op(f"tensor.from_elements {', '.join(cells)} : {exact}")
-        elif argument.kind == "memref":
-            whole = self.op(f"memref.alloca() : {exact}")
-            for cell, (_, position) in zip(cells, argument.cells, strict=True):
-                self.lines.append(f"memref.store {cell}, {whole}[{self.at(*position)}] : {exact}")
-        else:
-            return self.op(f"arith.fptosi {cells[0]} : f64 to {argument.type}")
-        if exact != argument.type:
-            whole = self.op(f"{argument.kind}.cast {whole} : {exact} to {argument.type}")
-        if argument.kind == "memref":
-            self.buffers.append((argument, whole, flat))
-        return whole
+            return self.cast(self.op(f"tensor.from_elements {', '.join(cells)} : {exact}"), exact, argument)
+        return self.op(f"arith.fptosi {cells[0]} : f64 to {argument.type}")
 
     def gather(self, argument, value, flat):
-        read_cell = {"memref": "memref.load", "tensor": "tensor.extract"}.get(argument.kind)
+        if argument.kind == "memref":
+            part, type_ = self.part(argument, flat)
+            self.lines.append(f"memref.copy {value}, {part} : memref<{argument.extents}f64> to {type_}")
+            return
         for n, position in argument.cells:
-            cell = self.op(f"{read_cell} {value}[{self.at(*position)}] : {argument.type}") if read_cell else value
+            is_tensor = argument.kind == "tensor"
+            cell = self.op(f"tensor.extract {value}[{self.at(*position)}] : {argument.type}") if is_tensor else value
             self.lines.append(f"memref.store {cell}, {flat}[{self.at(n)}] : {FLAT}")
 
     def write(self, mode, lowerable=True):

@@ -64,6 +64,7 @@ class Graph:
         """Other processes, as memory that every exchange writes. It is always active."""
         self._nodes: dict[ir.Value, Node] = {}
         self._edges: list[tuple[Node, Node]] = []
+        self._allocations: set[ir.Value] = set()
         self._summary_of = summary_of
         self._op = function
 
@@ -108,9 +109,10 @@ class Graph:
         if start:
             self._op = op
             (model_of(op).describe or _describe_unknown)(op, self)
-        for block in blocks_in(op):
-            for inner in ops_in(block):
-                self._visit(inner)
+        if len(op.regions):
+            for block in blocks_in(op):
+                for inner in ops_in(block):
+                    self._visit(inner)
         self.spans[op] = range(start, len(self.ops))
 
     def _result_port(self, values: Sequence[ir.Value]) -> Node:
@@ -145,7 +147,12 @@ class Graph:
 
     def summary(self) -> Summary:
         number = {port: index for index, port in enumerate(self.ports)}
-        touched = {(access.effect, access.memory) for access in self.accesses_in(self.function)}
+        touched = {
+            (access.effect, access.memory)
+            for access in self.accesses_in(self.function)
+            # Our own allocation is none of the caller's memory, even if it is in one class with some.
+            if not (access.effect is Effect.FREE and access.reference in self._allocations)
+        }
 
         def with_effect(effect: Effect) -> tuple[int, ...]:
             return tuple(number[port] for port in self.ports if (effect, port) in touched)
@@ -213,6 +220,7 @@ class Graph:
         self.node(source).unify(self.node(view))
 
     def allocates(self, reference: ir.Value, *, scoped: bool = False) -> None:
+        self._allocations.add(reference)
         self.node(reference).roots.append(Root(Origin.STACK if scoped else Origin.HEAP, self._op))
 
     def names_global(self, reference: ir.Value, name: str) -> None:

@@ -45,11 +45,16 @@ class Handle(c_void_p):
     """A pointer to something of LLVM's. Being a subclass, ctypes does not turn it into a 32-bit `int` argument."""
 
 
-def call(name: str, *arguments: Any, result: Any = Handle) -> Any:
-    """Call the function `LLVM<name>`."""
+@functools.cache
+def _function(name: str, result: Any) -> Any:
     function = _library()[f"LLVM{name}"]
     function.restype = result
-    return function(*arguments)
+    return function
+
+
+def call(name: str, *arguments: Any, result: Any = Handle) -> Any:
+    """Call the function `LLVM<name>`."""
+    return _function(name, result)(*arguments)
 
 
 def check(error: Handle) -> None:

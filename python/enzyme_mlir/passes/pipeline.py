@@ -21,6 +21,7 @@ from enzyme_mlir.passes.impulse import expand_impulse
 from enzyme_mlir.passes.pipeline_text import Step, parse_options, parse_pipeline
 from enzyme_mlir.passes.registry import PASSES, REPLACED, Option, Setting
 from enzyme_mlir.support.errors import CompilationError, InputError, Note
+from enzyme_mlir.support.garbage import collector_paused
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.traversal import blocks_in, find, ops_in, walk
 
@@ -45,7 +46,13 @@ def run_pipeline(op: ir.Operation, text: str) -> None:
 def to_stock(module: ir.Operation, options: Options) -> None:
     """Take every derivative, and leave no op of ours."""
     lower_requests(module, options)
-    run_pipeline(module, f"{CLEAN_UP},lower-custom-ops,convert-enzyme-to-memref,canonicalize")
+    with module.context, module.location:
+        verify(module)  # Users' rules have built ops. Our own passes need no check but the one before each stock pass.
+        for name in f"{CLEAN_UP},lower-custom-ops,convert-enzyme-to-memref,canonicalize".split(","):
+            if name in PASSES:
+                PASSES[name].function(module)
+            else:
+                run_passes(module, name)
     refuse_leftovers(module)
 
 
@@ -59,7 +66,7 @@ def lower_requests(module: ir.Operation, options: Options) -> list[Decision]:
     from enzyme_mlir.passes.differentiate import differentiate
 
     expand_impulse(module)
-    with module.context, module.location:
+    with module.context, module.location, collector_paused():
         return differentiate(module, options)
 
 

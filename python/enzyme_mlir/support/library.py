@@ -13,7 +13,7 @@ _library = ctypes.CDLL(str(next(Path(_mlir_libs.get_lib_dirs()[0]).glob("libMLIR
 unwrap = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
-_wrap = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)(
+wrap = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)(
     ("PyCapsule_New", ctypes.pythonapi)
 )
 _OPERATION = b"mlir.ir.Operation._CAPIPtr"
@@ -38,7 +38,7 @@ def ops_named(root: ir.Operation, is_wanted: Callable[[str], bool]) -> list[ir.O
     pointers: dict[int, int] = {}
 
     def operation(pointer: int) -> ir.Operation:
-        return ir.Operation._CAPICreate(_wrap(pointer, _OPERATION, None))
+        return ir.Operation._CAPICreate(wrap(pointer, _OPERATION, None))
 
     # `setdefault` notes the op and returns the walk's own argument, which says to go on, with no Python frame.
     _walk(pointer_of(root), _Visitor(pointers.setdefault), _ADVANCE, _PRE_ORDER)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from mlir import ir
 
-from enzyme_mlir.support.library import exported, pointer_of, unwrap
+from enzyme_mlir.support.library import exported, pointer_of, unwrap, wrap
 from enzyme_mlir.support.traversal import constant_of
 
 # MLIR calls these pure, but they trap on a divisor of zero.
@@ -53,9 +53,6 @@ def set_operands(op: ir.Operation, operands: Sequence[ir.Value]) -> None:
 _count_inputs = exported("mlirLLVMFunctionTypeGetNumInputs", ctypes.c_ssize_t, ctypes.c_void_p)
 _input_type = exported("mlirLLVMFunctionTypeGetInput", ctypes.c_void_p, ctypes.c_void_p, ctypes.c_ssize_t)
 _return_type = exported("mlirLLVMFunctionTypeGetReturnType", ctypes.c_void_p, ctypes.c_void_p)
-_wrap = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)(
-    ("PyCapsule_New", ctypes.pythonapi)
-)
 _TYPE_CAPSULE = b"mlir.ir.Type._CAPIPtr"
 
 
@@ -63,7 +60,7 @@ def from_llvm_function_type(type_: ir.Type) -> ir.FunctionType:
     """The builtin function type with the fixed parameters and the result of an `!llvm.func`."""
     pointer = unwrap(type_._CAPIPtr, _TYPE_CAPSULE)
     pointers = [*(_input_type(pointer, number) for number in range(_count_inputs(pointer))), _return_type(pointer)]
-    *inputs, result = [ir.Type._CAPICreate(_wrap(each, _TYPE_CAPSULE, None)) for each in pointers]
+    *inputs, result = [ir.Type._CAPICreate(wrap(each, _TYPE_CAPSULE, None)) for each in pointers]
     return ir.FunctionType.get(inputs, [] if str(result) == "!llvm.void" else [result], type_.context)
 
 
@@ -82,7 +79,7 @@ _MODULE_CAPSULE = b"mlir.ir.Module._CAPIPtr"
 def parse_module(data: bytes, context: ir.Context) -> ir.Module | None:
     """Errors go to the Context's handlers. `ir.Module.parse` aborts when the lexer complains and parsing goes on."""
     pointer = _parse_module(unwrap(context._CAPIPtr, b"mlir.ir.Context._CAPIPtr"), data, len(data))
-    return ir.Module._CAPICreate(_wrap(pointer, _MODULE_CAPSULE, None)) if pointer else None
+    return ir.Module._CAPICreate(wrap(pointer, _MODULE_CAPSULE, None)) if pointer else None
 
 
 _insert_argument = exported("mlirBlockInsertArgument", None, ctypes.c_void_p, ctypes.c_ssize_t, *[ctypes.c_void_p] * 2)
