@@ -32,7 +32,7 @@ void *__enzyme_register_gradient_model[] = {model, augment, reverse};
 @pytest.fixture(autouse=True)
 def sources(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, text in {"main.c": MAIN, "model.c": MODEL, "rule.c": RULE}.items():
+    for name, text in {"main.c": MAIN, "model.c": MODEL, "rule.c": RULE, "flags": "main.c '"}.items():
         Path(name).write_text(text)
 
 
@@ -58,6 +58,13 @@ def test_objects_and_archives_are_differentiated_at_the_link():
     assert status_of() == 20
     cc("main.o model.o rule.o")
     assert status_of() == 42
+
+
+def test_a_weak_function_gives_way():
+    Path("main.c").write_text(MAIN + "__attribute__((weak)) double model(double x) { return x; }")
+    cc("-c main.c model.c -DFACTOR=5")
+    cc("main.o model.o")
+    assert status_of() == 20
 
 
 def test_llvm_ir_as_input():
@@ -136,6 +143,7 @@ def test_what_makes_no_code_is_left_to_clang(capfd):
         ("-x ir main.c", "main.c:2:1: error: expected top-level entity"),
         ("-c main.c rule.c -o a.out", "cannot give -o with -c and several sources"),
         ("main.c -I", "argument to '-I' is missing"),
+        ("@flags", "cannot read the response file 'flags'"),
     ],
 )
 def test_a_failure_leaves_no_output(line, message, capsys):

@@ -20,6 +20,8 @@ static double sq(double x) { return x * x; }
 static double mul(double x, double y) { return x * y; }
 static float sqf(float x) { return x * x; }
 static double step(double *x) { return *x *= *x; }
+__attribute__((noinline)) static long bits(double x) { return (union { double d; long l; }){x}.l; }
+__attribute__((noinline)) static double real(long l) { return (union { long l; double d; }){l}.d; }
 """
 LINE = PRELUDE.count("\n") + 1
 
@@ -79,6 +81,9 @@ def test_a_wrong_call(call, message, tmp_path, capsys):
         ("union { double d; long l; } u = {*a}; u.l >>= 1; return u.d;", "no derivative rule"),
         ("long bits; memcpy(&bits, v, 8); bits++; double y; memcpy(&y, &bits, 8); return y;", "no derivative rule"),
         ("long bits = *(long *)a + 1; memcpy(b, &bits, 8); return *a + *b;", "no derivative rule"),
+        ("static _Atomic double t; t = 1; t *= *a; return t;", "no derivative rule"),
+        ("static long t[4], u[4]; t[n] = bits(*a); u[n] = t[1]; return real(u[2]);", "as an integer"),
+        ("extern int signgam; return signgam * *a;", "uses 'signgam'"),
         ("*b = *a; elsewhere(0); return *b;", "whose size is unknown"),
         ("*kept = *a; elsewhere(0); return *kept;", "the global 'kept' needs a shadow"),
         ("return *(double *)*(long *)v;", "made from an integer"),

@@ -37,6 +37,8 @@ static Dual ruled_forward(double x, double dx) { return (Dual){x, 7 * dx}; }
 void *__enzyme_register_derivative_1[] = {ruled, ruled_forward};
 double by_rule(double x) { return ruled(x); }
 
+double clipped(double x) { return fmax(0, x) + 10 * fmax(x, 0); }
+
 double opaque(void *bytes) { return *(double *)bytes; }
 """
 
@@ -68,6 +70,10 @@ def test_requests_and_rules_in_c_hold(model):
     assert model.jvp("by_rule")(2.0, 1.0) == (2, 7)
     with pytest.raises(em.DifferentiationError, match="registered for the other mode"):
         model.grad("by_rule")
+
+
+def test_a_tie_goes_to_the_first_operand(model):
+    assert model.grad("clipped")(0.0) == 10
 
 
 def test_a_function_of_untyped_memory_is_not_offered(model):

@@ -58,6 +58,7 @@ def test_what_shows_only_at_run_time_ends_the_program(tmp_path):
         ":10:3: error: MPI_ANY_SOURCE with MPI_ANY_TAG",
         ":10:3: error: this request must be waited for",
         ":10:3: error: the sender of this message is not differentiated",
+        ":13:15: error: cannot tell whether the data at MPI_BOTTOM is active",
     ]
     for misuse, message in enumerate(messages, start=1):
         done = launch(1, program, str(misuse))
@@ -83,6 +84,7 @@ REFUSED = {
     "MPI_Send(&y, 8, MPI_BYTE, 0, 0, W)": "only for MPI_DOUBLE and MPI_FLOAT",
     "MPI_Allreduce(&y, x, 1, MPI_DOUBLE, MPI_MAX, W)": "only with MPI_SUM",
     "MPI_Recv(x, 1, MPI_DOUBLE, MPI_ANY_SOURCE, MPI_ANY_TAG, W, MPI_STATUS_IGNORE)": "name the source or the tag",
+    "MPI_Comm_free(&i)": "ends a communicator that the reverse sweep may need",
     f"for (i = 0; i < *x; i++) __enzyme_set_checkpointing(1, 2), {SEND}": "must happen only once",
 }
 REFUSED_REQUESTS = {

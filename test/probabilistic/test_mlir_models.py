@@ -93,6 +93,11 @@ func.func @generate(%s: i64, %m: f64, %given: tensor<1x5xf64>) -> (tensor<1x3xf6
     : (i64, f64, tensor<1x5xf64>) -> (tensor<1x3xf64>, f64, i64, f64)
   return %r#0, %r#1, %r#2, %r#3 : tensor<1x3xf64>, f64, i64, f64
 }
+func.func @narrow(%s: i64, %m: f64) -> tensor<1x2xf64> {
+  %r:4 = impulse.simulate @model(%s, %m) <selection = [[1], [4]]> : (i64, f64) -> (tensor<1x2xf64>, f64, i64, f64)
+  %t:4 = impulse.simulate @model(%s, %m) <selection = [[1]]> : (i64, f64) -> (tensor<1x1xf64>, f64, i64, f64)
+  return %r#0 : tensor<1x2xf64>
+}
 func.func @weight(%s: i64, %m: f64, %given: tensor<1x5xf64>) -> f64 {
   %r:4 = call @generate(%s, %m, %given) : (i64, f64, tensor<1x5xf64>) -> (tensor<1x3xf64>, f64, i64, f64)
   return %r#1 : f64
@@ -121,6 +126,10 @@ def test_simulate_records_the_selection_and_sums_every_score(program):
     trace, weight, *results = program.function("simulate")(1, 2.0)
     assert trace.tolist() == [[8, 3, 3, 3, 3, 3, 5]]
     assert (weight, *results) == (-1 + 9 - 4 - 9, 4, 8)
+
+
+def test_traces_of_two_widths_may_pass_through_one_inner_model(program):
+    assert program.function("narrow")(1, 2.0).tolist() == [[3, 8]]
 
 
 def test_generate_draws_only_what_it_is_not_given(program):

@@ -11,9 +11,10 @@ from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_contiguous, is_reference
+from enzyme_mlir.prepare.llvm import data
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.symbols import name_of
+from enzyme_mlir.support.symbols import SCRATCH, name_of
 
 
 def make_private_shadows(sweep: ForwardSweep) -> list[ir.Value]:
@@ -50,6 +51,8 @@ def clear_adjoints_of_globals(task: Task) -> None:
     for name in task.shadow_globals.values():
         if (shadow := task.symbols[name]).name == "memref.global":
             clear_shadow_global(shadow)
+        elif SCRATCH in shadow.attributes:
+            data.clear_global(shadow)
 
 
 def _check_shadowable(task: Task, argument: ir.Value, number: int) -> None:

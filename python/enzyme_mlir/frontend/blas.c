@@ -4,7 +4,9 @@
 
 void *calloc(__SIZE_TYPE__, __SIZE_TYPE__), free(void *);
 
-enum { ROW_MAJOR = 101, NO_TRANSPOSE = 111 };
+enum { ROW_MAJOR = 101, NO_TRANSPOSE = 111, CONJUGATE = 114 };
+
+static int is_upright(int transpose) { return transpose == NO_TRANSPOSE || transpose == CONJUGATE; }
 
 /* A vector with a negative stride is stored backwards. */
 static long first(int n, int stride) { return stride < 0 ? (long)(1 - n) * stride : 0; }
@@ -59,8 +61,8 @@ __attribute__((noinline)) void NAME(add_product)(long m, long n, long k, const R
 void NAME(gemv)(int order, int transpose, int m, int n, REAL alpha, const REAL *restrict a, int a_stride,
                 const REAL *restrict x, int x_stride, REAL beta, REAL *restrict y, int y_stride) {
   if (m == 0 || n == 0) return;
-  int rows = transpose == NO_TRANSPOSE ? m : n, columns = transpose == NO_TRANSPOSE ? n : m;
-  int by_rows = (order == ROW_MAJOR) == (transpose == NO_TRANSPOSE);
+  int rows = is_upright(transpose) ? m : n, columns = is_upright(transpose) ? n : m;
+  int by_rows = (order == ROW_MAJOR) == is_upright(transpose);
   long down = by_rows ? a_stride : 1, across = by_rows ? 1 : a_stride;
   x += first(columns, x_stride), y += first(rows, y_stride);
   for (long i = 0; i < rows; i++) {
@@ -74,7 +76,7 @@ void NAME(gemm)(int order, int transpose_a, int transpose_b, int m, int n, int k
                 int a_stride, const REAL *restrict b, int b_stride, REAL beta, REAL *restrict c, int c_stride) {
   if (m == 0 || n == 0) return;
   int by_rows = order == ROW_MAJOR;
-  int a_by_rows = by_rows == (transpose_a == NO_TRANSPOSE), b_by_rows = by_rows == (transpose_b == NO_TRANSPOSE);
+  int a_by_rows = by_rows == is_upright(transpose_a), b_by_rows = by_rows == is_upright(transpose_b);
   long lines = by_rows ? m : n, length = by_rows ? n : m;
   REAL *product = calloc(lines * length, sizeof *product);
   NAME(add_product)(m, n, k, a, a_by_rows ? a_stride : 1, a_by_rows ? 1 : a_stride, b, b_by_rows ? b_stride : 1,

@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import re
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from mlir import ir
@@ -118,6 +118,18 @@ class Call:
 
     # From left to right.
 
+    def expected(self, function: Prototype) -> Iterator[tuple[list[ir.Type], str]]:
+        """For each argument of `function`, its parameters and what to call it. Read it before asking for the next.
+
+        A small struct is two parameters, unless the call passes its members one by one.
+        """
+        position, number = 0, 1
+        while position < len(function.parameters):
+            first = next((item.known for item in self.items if not item.known.marker), Argument())
+            end = position + 1 + (first.may_be_piece and position in self.site.pairs)
+            yield function.parameters[position:end], f"argument {number} of '{function.name}'"
+            position, number = end, number + 1
+
     def marker(self, among: Collection[str]) -> str | None:
         """The next item, if it is one of these markers."""
         return self.items.pop(0).known.marker if self.items and self.items[0].known.marker in among else None
@@ -139,6 +151,16 @@ class Call:
             address = self.convert(self.item(what), data.pointer(), f"the address of {what}")
             return aggregates.pack(type_, iter(aggregates.load_scalars(address, type_)))
         return self.convert(self.item(what), type_, what)
+
+    def values(self, types: Sequence[ir.Type], what: str) -> list[ir.Value]:
+        return [self.value(type_, what) for type_ in types]
+
+    def strided(self, types: Sequence[ir.Type], what: str, stride: ir.Value, width: int) -> list[list[ir.Value]]:
+        """The values of each lane, from the pointer of the first."""
+        if len(types) > 1 or not data.is_pointer(types[0]):
+            raise self.error(f"{what} has a stride, so it must be a pointer")
+        first = self.value(types[0], what)
+        return [[data.offset(first, build.integer("muli", stride, lane))] for lane in range(width)]
 
     def integer(self, what: str) -> ir.Value:
         """The next item, extended to 64 bits."""

@@ -54,7 +54,8 @@ static void transmit(const Collective *call, bool is_reverse) {
 static void undo(void *call) { transmit(call, true), free(call); }
 
 static uint64_t differentiate(Collective call, bool is_reverse) {
-  if (call.kind != BARRIER && !width_of(call.type)) return 0;
+  /* With a count of 0 the ranks need not agree on the datatype. */
+  if (call.kind != BARRIER && !(call.count && width_of(call.type))) return 0;
   int is_between_groups;
   MPI_Comm_test_inter(call.comm, &is_between_groups);
   require(call.kind == BARRIER || !is_between_groups, call.where, "cannot differentiate this on an intercommunicator");
@@ -74,16 +75,17 @@ static int ranks_in(int comm) {
 }
 
 /* A rank that has no blocks of a buffer may have passed anything for it. */
-static Side side(const char *where, void *buffer, char *shadow, int type, int blocks) {
-  return (Side){blocks ? shadow_of(where, buffer, shadow, type) : NULL, blocks};
+static Side side(const char *where, void *buffer, char *shadow, int count, int type, int blocks) {
+  return (Side){blocks ? shadow_of(where, buffer, shadow, count, type) : NULL, blocks};
 }
 
 /* The rank's own block, which for MPI_IN_PLACE lies among those of `all`. */
-static Side own_side(Collective *call, void *buffer, char *shadow, int type, Side all) {
+static Side own_side(Collective *call, void *buffer, char *shadow, int count, int type, Side all) {
   size_t offset = width_of(call->type) * call->count * rank_in(call->comm);
   if (buffer == MPI_IN_PLACE) return (Side){all.shadow ? all.shadow + offset : NULL, 1};
-  require(width_of(type) == width_of(call->type), call->where, "floats must be sent and received as the same datatype");
-  return side(call->where, buffer, shadow, type, 1);
+  require(!count || width_of(type) == width_of(call->type), call->where,
+          "floats must be sent and received as the same datatype");
+  return side(call->where, buffer, shadow, count, type, 1);
 }
 
 uint64_t enzyme_MPI_Barrier(CALL, int comm) {
@@ -93,15 +95,15 @@ uint64_t enzyme_MPI_Barrier(CALL, int comm) {
 
 uint64_t enzyme_MPI_Bcast(CALL, void *buffer, char *shadow, int count, int type, int root, int comm) {
   succeed(where, MPI_Bcast(buffer, count, type, root, comm));
-  Side input = side(where, buffer, shadow, type, rank_in(comm) == root), output = side(where, buffer, shadow, type, 1);
+  Side output = side(where, buffer, shadow, count, type, 1), input = rank_in(comm) == root ? output : (Side){0};
   return differentiate((Collective){where, BCAST, count, type, root, comm, input, output}, is_reverse);
 }
 
 #define SUM void *terms, char *terms_shadow, void *sum, char *sum_shadow, int count, int type, int op
 
 static uint64_t reduction(CALL, SUM, Kind kind, int root, int comm) {
-  Side output = side(where, sum, sum_shadow, type, kind == ALLREDUCE || rank_in(comm) == root);
-  Side input = terms == MPI_IN_PLACE ? output : side(where, terms, terms_shadow, type, 1);
+  Side output = side(where, sum, sum_shadow, count, type, kind == ALLREDUCE || rank_in(comm) == root);
+  Side input = terms == MPI_IN_PLACE ? output : side(where, terms, terms_shadow, count, type, 1);
   if (op == MPI_SUM) return differentiate((Collective){where, kind, count, type, root, comm, input, output}, is_reverse);
   require(!input.shadow && !output.shadow, where, "active data can be reduced only with MPI_SUM");
   return 0;
@@ -123,8 +125,8 @@ uint64_t enzyme_MPI_Allreduce(CALL, SUM, int comm) {
 static uint64_t blocks(CALL, OWN, ALL, Kind kind, int root, int comm) {
   bool has_all = kind == ALLGATHER || rank_in(comm) == root;
   Collective call = {where, kind, has_all ? all_count : own_count, has_all ? all_type : own_type, root, comm};
-  Side whole = side(where, all, all_shadow, all_type, has_all ? ranks_in(comm) : 0);
-  Side part = own_side(&call, own, own_shadow, own_type, whole);
+  Side whole = side(where, all, all_shadow, all_count, all_type, has_all ? ranks_in(comm) : 0);
+  Side part = own_side(&call, own, own_shadow, own_count, own_type, whole);
   call.input = kind == SCATTER ? whole : part;
   call.output = kind == SCATTER ? part : whole;
   return differentiate(call, is_reverse);

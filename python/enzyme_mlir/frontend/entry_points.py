@@ -31,23 +31,19 @@ def batch(call: Call, place: Place) -> list[ir.Value]:
     """The calls one after another: LLVM's vectoriser packs them where that pays."""
     prototype, width = Prototype.of(place.function), call.width()
     columns = []
-    for number, type_ in enumerate(prototype.parameters, start=1):
-        what = f"argument {number} of '{prototype.name}'"
+    for parameters, what in call.expected(prototype):
         stride = call.integer(f"the stride of {what}") if call.marker(["enzyme_buffer"]) else None
         is_shared = call.marker(["enzyme_vector", "enzyme_scalar"]) == "enzyme_scalar"
-        if stride is not None and not data.is_pointer(type_):
-            raise call.error(f"{what} is an enzyme_buffer, so it must be a pointer")
         if stride is not None:
-            first = call.value(type_, what)
-            columns.append([data.offset(first, build.integer("muli", stride, lane)) for lane in range(width)])
+            columns.append(call.strided(parameters, what, stride, width))
+        elif is_shared:
+            columns.append([call.values(parameters, what)] * width)
         else:
-            columns.append(
-                [call.value(type_, what)] * width if is_shared else [call.value(type_, what) for _ in range(width)]
-            )
+            columns.append([call.values(parameters, what) for _ in range(width)])
     call.end()
     function, results = place.expander.by_value(place.function, place.nesting), []
     for lane in range(width):
-        returned = build.call(function, aggregates.unpack(*(column[lane] for column in columns)))
+        returned = build.call(function, aggregates.unpack(*(value for column in columns for value in column[lane])))
         results += [] if prototype.result is None else [aggregates.pack(prototype.result, iter(returned))]
     return call.returns(results)
 

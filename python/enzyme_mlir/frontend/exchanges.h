@@ -74,8 +74,9 @@ static inline bool is_integer(int type) {
 }
 
 /* Under enzyme_runtime_activity, memory that is its own shadow is constant. */
-static inline char *shadow_of(const char *where, const void *buffer, char *shadow, int type) {
-  if (shadow == buffer || buffer == MPI_IN_PLACE || is_integer(type)) return NULL;
+static inline char *shadow_of(const char *where, const void *buffer, char *shadow, int count, int type) {
+  require(buffer || count <= 0, where, "cannot tell whether the data at MPI_BOTTOM is active");
+  if (!count || shadow == buffer || buffer == MPI_IN_PLACE || is_integer(type)) return NULL;
   require(!shadow || width_of(type), where, "active data can travel only as MPI_DOUBLE or MPI_FLOAT");
   return shadow;
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -70,7 +71,10 @@ class CommandLine:
 def _expanded(arguments: Sequence[str]) -> Iterator[str]:
     for argument in arguments:
         is_response_file = argument.startswith("@") and Path(argument[1:]).is_file()
-        yield from shlex.split(Path(argument[1:]).read_text()) if is_response_file else [argument]
+        try:
+            yield from shlex.split(os.fsdecode(Path(argument[1:]).read_bytes())) if is_response_file else [argument]
+        except ValueError as error:
+            raise InputError(None, f"cannot read the response file '{argument[1:]}': {str(error).lower()}") from None
 
 
 def parse(arguments: Sequence[str], *, cxx: bool = False) -> CommandLine:

@@ -20,6 +20,10 @@ Reference = int
 FUNCTION_INDEX = 2**32 - 1
 """Where a function's own attributes are. Those of its result are at 0, and those of its parameters follow."""
 
+_CHOICES = [
+    f"llvm.{name}.f{bits}" for name in ("maxnum", "minnum", "maximum", "minimum") for bits in (16, 32, 64, 80, 128)
+]
+
 _RESULTS: dict[Any, str] = {
     ctypes.c_int: """GetNumOperands GetNumArgOperands GetDebugLocLine GetDebugLocColumn GetLinkage GetTypeKind
         GetEnumAttributeKindForName IsDeclaration IsConstantString IsGlobalConstant IsNull ParseIRInContext2
@@ -34,6 +38,7 @@ class Linkage(IntEnum):
     EXTERNAL = 0
     AVAILABLE_EXTERNALLY = 1
     LINK_ONCE = 2
+    WEAK = 5
     APPENDING = 7
     INTERNAL = 8
     PRIVATE = 9
@@ -104,6 +109,10 @@ def users_of(value: Reference) -> list[Reference]:
 def instructions_of(function: Reference) -> list[Reference]:
     blocks = _chain(llvm.GetFirstBasicBlock(function), llvm.GetNextBasicBlock)
     return [each for block in blocks for each in _chain(llvm.GetFirstInstruction(block), llvm.GetNextInstruction)]
+
+
+def parameters_of(function: Reference) -> list[Reference]:
+    return [llvm.GetParam(function, position) for position in range(llvm.CountParams(function))]
 
 
 def function_of(instruction: Reference) -> Reference:
@@ -253,6 +262,12 @@ class Module:
     def function(self, name: str) -> Reference | None:
         return llvm.GetNamedFunction(self.reference, encode(name))
 
+    def get(self, name: str) -> Reference:
+        """A function that is known to be there."""
+        function = self.function(name)
+        assert function is not None
+        return function
+
     def variable(self, name: str) -> Reference | None:
         return llvm.GetNamedGlobal(self.reference, encode(name))
 
@@ -267,10 +282,30 @@ class Module:
     def run_passes(self, pipeline: str, function: Reference | None = None) -> None:
         options = llvm.CreatePassBuilderOptions()
         run = llvm.RunPassesOnFunction if function else llvm.RunPasses
-        error = run(function or self.reference, pipeline.encode(), None, options)
+        with self._keeping_ties():
+            error = run(function or self.reference, pipeline.encode(), None, options)
         llvm.DisposePassBuilderOptions(options)
         if error:
             raise CompilationError(None, llvm.GetErrorMessage(error).decode(errors="replace"))
+
+    @contextmanager
+    def _keeping_ties(self) -> Iterator[None]:
+        """To LLVM a maximum commutes, but a tie's derivative goes to its first operand. So it goes by another name."""
+        hidden = [name for name in _CHOICES if self.function(name)]
+        for name in hidden:
+            self._rename(name, f"enzyme.{name}")
+        yield
+        for name in hidden:
+            self._rename(f"enzyme.{name}", name)
+
+    def _rename(self, old: str, new: str) -> None:
+        """Passes may have deleted the one, or declared the other."""
+        function, namesake = self.function(old), self.function(new)
+        if function and namesake:
+            llvm.ReplaceAllUsesWith(function, namesake)
+            llvm.DeleteFunction(function)
+        elif function:
+            llvm.SetValueName2(function, new.encode(), len(new))
 
     def bitcode(self) -> bytes:
         buffer = llvm.WriteBitcodeToMemoryBuffer(self.reference)

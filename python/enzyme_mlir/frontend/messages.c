@@ -88,7 +88,7 @@ static uint64_t start(uint64_t steps, CALL, bool is_receive, void *buffer, char 
     require(tag < first_adjoint_tag(), where, "reverse mode keeps the upper half of the tags for adjoints");
     require(peer != MPI_ANY_SOURCE || tag != MPI_ANY_TAG, where, "MPI_ANY_SOURCE with MPI_ANY_TAG could match an adjoint");
   }
-  shadow = peer == MPI_PROC_NULL ? NULL : shadow_of(where, buffer, shadow, type);
+  shadow = peer == MPI_PROC_NULL ? NULL : shadow_of(where, buffer, shadow, count, type);
   if (!width_of(type) || peer == MPI_PROC_NULL || count < 0) {
     succeed(where, post(is_receive, buffer, count, type, peer, tag, comm, request));
     return steps;

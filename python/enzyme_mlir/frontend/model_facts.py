@@ -38,15 +38,13 @@ class ModelFacts:
             return facts
         models = list(dict.fromkeys(site.caller for site in sites if site.entry_point in CHOICES))
         for model in models:
-            for call in llvm_ir.calls_of(llvm.GetNamedFunction(module.reference, llvm_ir.encode(model))):
+            for call in llvm_ir.calls_of(module.get(model)):
                 facts.call_names.setdefault((model, llvm_ir.position_of(call)), llvm_ir.name_of(call))
                 caller = llvm_ir.name_of(llvm_ir.function_of(call))
                 models += [caller] if caller not in models else []
         facts.models = set(models)
         for name in (*models, *(name for site in runs for each in site.arguments[:1] for name in each.functions)):
-            function = module.function(name)
-            parameters = (llvm.GetParam(function, position) for position in range(llvm.CountParams(function)))
-            facts.parameters[name] = [*map(llvm_ir.name_of, parameters)]
+            facts.parameters[name] = [*map(llvm_ir.name_of, llvm_ir.parameters_of(module.get(name)))]
         names = [*map(llvm_ir.name_of, module.functions())]
         facts.runtime = [next((name for name in names if each in name), each) for each in RUNTIME]
         return facts

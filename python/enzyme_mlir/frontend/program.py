@@ -59,20 +59,12 @@ class Program:
     @functools.cached_property
     def is_open(self) -> bool:
         """Whether a derivative reaches code that another source may hold."""
-        own = {site.thunk for site in self.sites}
+        known = {*DEFINED_IN, *(site.thunk for site in self.sites)}
         names = (llvm_ir.name_of(each) for each in self._reach.undefined if llvm.IsDeclaration(each))
         is_split = any(site.entry_point in split_requests.ENTRY_POINTS for site in self.sites)  # The halves must agree.
-        return (
-            is_split
-            or self._reach.calls_indirectly
-            or any(
-                name not in own
-                and name not in DEFINED_IN
-                and not name.startswith("llvm.")
-                and not library.is_known(name)
-                for name in names
-            )
-        )
+        may_be_replaced = any(llvm.GetLinkage(each) == Linkage.WEAK for each in self._reach.defined)
+        are_known = all(name in known or name.startswith("llvm.") or library.is_known(name) for name in names)
+        return is_split or may_be_replaced or self._reach.calls_indirectly or not are_known
 
     def expander(self, roots: Sequence[str] = (), *, is_whole: bool = False) -> tuple[ir.Module, Expander]:
         """Import what the thunks and `roots` reach into the current MLIR context."""
@@ -130,8 +122,7 @@ class Program:
 
     def _machine(self) -> dict[str, str]:
         """Derivatives are for the processor of the code that asks for them."""
-        caller = self.module.function(self.sites[0].caller)
-        assert caller is not None
+        caller = self.module.get(self.sites[0].caller)
         attributes = {name: llvm_ir.string_attribute(caller, name) for name in _MACHINE_ATTRIBUTES}
         return {name: llvm_ir.text(llvm.GetStringAttributeValue, each) for name, each in attributes.items() if each}
 

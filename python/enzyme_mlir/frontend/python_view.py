@@ -13,6 +13,7 @@ from enzyme_mlir.frontend.llvm_ir import Context, Linkage, Reference, llvm
 from enzyme_mlir.frontend.program import Program
 from enzyme_mlir.frontend.static_types import pointee_of
 from enzyme_mlir.prepare.llvm import data, views
+from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import clone_body
 from enzyme_mlir.support.pipelines import run_passes
@@ -44,7 +45,8 @@ def import_source(path: str) -> ir.Module:
         ir.SymbolTable.replace_all_symbol_uses(name, f"{name}.in_c", imported.operation)
         ir.SymbolTable.set_symbol_name(next(op for op in originals if _is_named(op, name)), f"{name}.in_c")
         _add_entry(imported.operation, name, raised[name], elements)
-    run_passes(imported.operation, "symbol-dce,canonicalize,cse")
+    with keeping_ties(imported.operation):
+        run_passes(imported.operation, "symbol-dce,canonicalize,cse")
     return imported
 
 
@@ -60,7 +62,7 @@ def _is_exported(function: Reference) -> bool:
 def _elements(function: Reference) -> list[str] | None:
     """What each pointer parameter points to. Clang stores a parameter at once, under the tag of its type."""
     signature = llvm.GlobalGetValueType(function)
-    parameters = [llvm.GetParam(function, position) for position in range(llvm.CountParams(function))]
+    parameters = llvm_ir.parameters_of(function)
     pointers = [each for each in parameters if llvm_ir.is_pointer(llvm.TypeOf(each))]
     others = [llvm.GetReturnType(signature), *(llvm.TypeOf(each) for each in parameters if each not in pointers)]
     stores = [next(filter(llvm.IsAStoreInst, llvm_ir.users_of(pointer)), None) for pointer in pointers]

@@ -92,21 +92,23 @@ class Derivative:
         call = self.call
         shadows = call.split_at("enzyme_interleave")
         marker = None
-        for number, type_ in enumerate(self.prototype.parameters, start=1):
-            what = f"argument {number} of '{self.prototype.name}'"
+        for parameters, what in call.expected(self.prototype):
             call.marker(["enzyme_not_overwritten"])
             marker = call.marker(ACTIVITIES) or (None if shadows is None else marker)
             call.marker(["enzyme_not_overwritten"])
-            activity = ACTIVITIES[marker] if marker else self._default(type_)
-            self._check(activity, type_, what)
+            activities = [ACTIVITIES[marker] if marker else self._default(type_) for type_ in parameters]
+            for activity, type_ in zip(activities, parameters, strict=True):
+                self._check(activity, type_, what)
             stride = call.integer(f"the stride of {what}") if marker and marker.endswith("v") else None
-            value = call.value(type_, what)
+            values = call.values(parameters, what)
             if shadows is not None:
                 call.items, shadows = shadows, call.items
-            lanes = self._read_shadows(type_, stride, what) if activity.is_duplicated else []
+            is_duplicated = any(activity.is_duplicated for activity in activities)
+            lanes = self._read_shadows(parameters, stride, f"the shadow of {what}") if is_duplicated else []
             if shadows is not None:
                 call.items, shadows = shadows, call.items
-            self.arguments.append(_Argument(type_, activity, value, lanes))
+            for activity, value, *own in zip(activities, values, *lanes, strict=True):
+                self.arguments.append(_Argument(value.type, activity, value, own))
         call.items += shadows or []
 
     def _check(self, activity: Activity, type_: ir.Type, what: str) -> None:
@@ -117,16 +119,13 @@ class Derivative:
         if activity.is_duplicated and self.reverse and any(map(_is_float, aggregates.flattened([type_]))):
             self.call.warn(f"{what} is enzyme_dup but passed by value, so its gradient is lost; use enzyme_out")
 
-    def _read_shadows(self, type_: ir.Type, stride: ir.Value | None, what: str) -> list[ir.Value]:
+    def _read_shadows(self, parameters: list[ir.Type], stride: ir.Value | None, what: str) -> list[list[ir.Value]]:
         call = self.call
         if self.reverse and call.items and call.items[0].copied is not None:
-            call.warn(f"the shadow of {what} is passed by value, so its gradient is lost; pass its address")
-        if stride is None:
-            return [call.value(type_, f"the shadow of {what}") for _ in range(self.width)]
-        if not data.is_pointer(type_):
-            raise call.error(f"{what} has strided shadows, so it must be a pointer")
-        first = call.value(type_, f"the shadow of {what}")
-        return [data.offset(first, build.integer("muli", stride, lane)) for lane in range(self.width)]
+            call.warn(f"{what} is passed by value, so its gradient is lost; pass its address")
+        if stride is not None:
+            return call.strided(parameters, what, stride, self.width)
+        return [call.values(parameters, what) for _ in range(self.width)]
 
     def _scalar_activity(self, activity: Activity, scalar: ir.Type) -> Activity:
         if data.is_pointer(scalar):

@@ -31,6 +31,8 @@ class Argument:
     string: str | None = None
     functions: tuple[str, ...] = ()
     """All that it may point to; empty if that is not known."""
+    may_be_piece: bool = False
+    """Of a struct that goes in registers. Clang marks every other argument `noundef`."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Site:
     caller: str
     position: SourcePosition
     arguments: tuple[Argument, ...]
+    pairs: frozenset[int]
+    """Where a parameter of the function that it names is the first of the two pieces of a struct."""
 
 
 def entry_point_of(function: Reference, entry_points: Collection[str]) -> str | None:
@@ -143,13 +147,25 @@ def cut_out_sites(module: Module, entry_points: Collection[str]) -> list[Site]:
     return sites
 
 
+def _argument(call: Reference, position: int) -> Argument:
+    value = llvm.GetOperand(call, position)
+    is_whole = llvm.GetCallSiteEnumAttribute(call, position + 1, llvm_ir.attribute_kind("noundef"))
+    return Argument(
+        _marker_in(value), llvm_ir.integer_in(value), llvm_ir.string_in(value), _functions_in(value), not is_whole
+    )
+
+
+def _pairs(function: Reference) -> list[int]:
+    """Only clang's names for the parameters tell. The address of a result does not count among them."""
+    first = bool(llvm.GetEnumAttributeAtIndex(function, 1, llvm_ir.attribute_kind("sret")))
+    names = map(llvm_ir.name_of, llvm_ir.parameters_of(function)[first:])
+    return [position for position, each in enumerate(names) if ".coerce0" in each]
+
+
 def _cut_out(module: Module, entry_point: str, call: Reference) -> Site:
     written = llvm_ir.arguments_of(call)
     first = int(_returns_in_memory(call))
-    arguments = [
-        Argument(_marker_in(value), llvm_ir.integer_in(value), llvm_ir.string_in(value), _functions_in(value))
-        for value in written[first:]
-    ]
+    arguments = [_argument(call, position) for position in range(first, len(written))]
     if arguments and len(arguments[0].functions) == 1:  # Naming it here does not make it a target of indirect calls.
         written[first] = llvm.ConstNull(llvm.TypeOf(written[first]))
     kept = [*range(first), *(first + index for index, argument in enumerate(arguments) if not argument.marker)]
@@ -170,9 +186,9 @@ def _cut_out(module: Module, entry_point: str, call: Reference) -> Site:
                 llvm.AddAttributeAtIndex(thunk, new, attribute)
 
     position = llvm_ir.position_of(call) or module.position
-    site = Site(
-        entry_point, llvm_ir.name_of(thunk), llvm_ir.name_of(llvm_ir.function_of(call)), position, (*arguments,)
-    )
+    caller = llvm_ir.name_of(llvm_ir.function_of(call))
+    pairs = frozenset(at for each in arguments[:1] for name in each.functions for at in _pairs(module.get(name)))
+    site = Site(entry_point, llvm_ir.name_of(thunk), caller, position, (*arguments,), pairs)
     llvm.ReplaceAllUsesWith(call, replacement)
     llvm.InstructionEraseFromParent(call)
     return site

@@ -11,7 +11,9 @@ from dataclasses import dataclass, replace
 
 from mlir import ir
 
+from enzyme_mlir.prepare.marked_loops import keeping_marks
 from enzyme_mlir.prepare.structure import lift_control_flow
+from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import InputError, Note, position_of
 from enzyme_mlir.support.symbols import Symbols, name_of
@@ -65,7 +67,9 @@ class Models:
             names += [caller for caller in dict.fromkeys(callers.get(name, ())) if caller not in names]
         self._names = set(names)
         for name in names:
-            lift_control_flow(symbols.get(name))
+            function = symbols.get(name)
+            with keeping_marks(function), keeping_ties(function):
+                lift_control_flow(function)
 
     def __contains__(self, name: str | None) -> bool:
         return name in self._names

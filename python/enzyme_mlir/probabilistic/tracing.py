@@ -38,6 +38,8 @@ class Frame:
     """Slots, whose contents go to each callee and come back."""
 
 
+Types = tuple[ir.Type, ...]
+
 Run = Callable[["Recorder", Sequence[ir.Value], Sequence[ir.Value]], list[ir.Value]]
 """Calls a model, given its recorder, its context and its arguments."""
 
@@ -83,7 +85,7 @@ class Tracer:
     def __init__(self, symbols: Symbols) -> None:
         self.symbols = symbols
         self.models = Models(symbols)
-        self._copies: dict[tuple[str, Recorder], ir.Operation] = {}
+        self._copies: dict[tuple[str, Recorder, Types, Types], ir.Operation] = {}
 
     def run(
         self,
@@ -109,17 +111,18 @@ class Tracer:
         if model not in self.models:
             self._refuse_indirection(self.symbols.get(model))
             return list(carried), build.call(self.symbols.get(model), arguments)
-        if (model, recorder) not in self._copies:
-            self._copy(model, recorder, build.types_of(context), build.types_of(carried))
-        returned = build.call(self._copies[model, recorder], [*context, *carried, *arguments])
+        key = model, recorder, (*build.types_of(context),), (*build.types_of(carried),)
+        if key not in self._copies:
+            self._copy(*key)
+        returned = build.call(self._copies[key], [*context, *carried, *arguments])
         return returned[: len(carried)], returned[len(carried) :]
 
-    def _copy(self, model: str, recorder: Recorder, context: list[ir.Type], carried: list[ir.Type]) -> None:
+    def _copy(self, model: str, recorder: Recorder, context: Types, carried: Types) -> None:
         original = self.symbols.get(model)
         signature = function_type(original)
         self._refuse_indirection(original)
         with original.location:
-            copy = self._copies[model, recorder] = self.symbols.add_function(
+            copy = self._copies[model, recorder, context, carried] = self.symbols.add_function(
                 f"{model}.traced", [*context, *carried, *signature.inputs], [*carried, *signature.results]
             )
             copy.attributes[USERS_NAME] = ir.StringAttr.get(users_name_of(original))

@@ -20,7 +20,6 @@ from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
 from enzyme_mlir.prepare.llvm import data
 from enzyme_mlir.prepare.llvm.copies import HIDES_FLOATS, INTRINSICS, ONLY_INTEGERS
 from enzyme_mlir.prepare.llvm.functions import GHOST, INACTIVE, OF_FLOAT_VARIABLE, RUNTIME_ACTIVITY
-from enzyme_mlir.prepare.llvm.puns import moved_by
 from enzyme_mlir.prepare.llvm.views import VIEW
 from enzyme_mlir.rules.families import copy_and_mirror, linear, views
 from enzyme_mlir.support import build
@@ -101,16 +100,12 @@ def forward_address(op: ir.Operation, sweep: ForwardSweep) -> None:
 @reverse_shadow("llvm.mlir.global", "llvm.func")
 def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
     """Each derivative has one per thread, and clears it on entry. What holds no derivative is its own shadow."""
-    name, type_ = (
-        name_of(primal),
-        primal.attributes["global_type"].value if "global_type" in primal.attributes else None,
-    )
-    kinds = [] if type_ is None else data.scalar_kinds(type_)
-    holds_pointers = any(map(data.is_pointer, kinds)) and "constant" not in primal.attributes
-    if not holds_pointers and not any(map(is_continuous, kinds)):
+    name = name_of(primal)
+    if primal.name == "llvm.func" or not _may_hold_derivatives(primal):
         task.shadow_globals[name] = name
         return data.address_of(name)
     _check_shadowable(primal, task)
+    type_ = primal.attributes["global_type"].value
     with ir.InsertionPoint(body_of(task.symbols.module)):
         linkage, per_thread = ir.Attribute.parse("#llvm.linkage<internal>"), ir.UnitAttr.get()
         shadow = build.op(
@@ -122,9 +117,17 @@ def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
     with ir.InsertionPoint(build.add_block(shadow)):
         build.op("llvm.return", [build.value("llvm.mlir.zero", [], type_)])
     task.shadow_globals[name] = name_of(task.symbols.add(shadow, f"{name}_shadow"))
-    address = data.address_of(name_of(shadow))
-    clear(address, build.constant(data.integer(), data.size_of(type_)))
-    return address
+    return data.clear_global(shadow)
+
+
+def _may_hold_derivatives(variable: ir.Operation) -> bool:
+    """The type of a union, or of bytes that serve as an arena, does not say what will be stored there."""
+    type_ = variable.attributes["global_type"].value
+    kinds = data.scalar_kinds(type_)
+    if any(map(is_continuous, kinds)):
+        return True
+    is_untyped = data.size_of(type_) >= 4 and (data.integer(8) in kinds or '"union.' in str(type_))
+    return "constant" not in variable.attributes and (is_untyped or any(map(data.is_pointer, kinds)))
 
 
 def _check_shadowable(variable: ir.Operation, task: Task) -> None:
@@ -152,7 +155,7 @@ def _is_followed(op: ir.Operation, value: ir.Value) -> bool:
 
 @describes("llvm.load", "llvm.store")
 def describe_access(op: ir.Operation, facts: Facts) -> None:
-    value, pointer = moved_by(op), op.operands[-1]
+    value, pointer = data.moved_by(op), op.operands[-1]
     moved = [value] if _is_followed(op, value) else []
     if op.name == "llvm.load":
         facts.reads(pointer, moved)
@@ -254,15 +257,12 @@ def describe_atomic(op: ir.Operation, facts: Facts) -> None:
 def forward_atomic(op: ir.Operation, sweep: ForwardSweep) -> None:
     """A count of references may sit beside the floats."""
     if _is_followed(op, op.operands[-1]):
-        raise DifferentiationError(op.location, f"no derivative rule for '{op.name}' on floats or pointers")
+        message = f"no derivative rule for '{op.name}' on floats or pointers"
+        raise DifferentiationError(op.location, message, hint="keep active data in plain variables")
     sweep.copy(op)
 
 
 # The copies that `prepare/llvm/copies.py` has left.
-
-
-def clear(pointer: ir.Value, size: ir.Value) -> None:
-    data.memory_intrinsic("memset", pointer, build.constant(data.integer(8), 0), size)
 
 
 @describes(*INTRINSICS)
@@ -285,7 +285,7 @@ def forward_copy(op: ir.Operation, sweep: ForwardSweep) -> None:
     is_forward = not sweep.task.request.reverse
     if op.name == "llvm.intr.memset":  # In reverse mode the shadow may hold cotangents until this is reversed.
         if is_forward:
-            clear(sweep.tangent(target), sweep.primal(size))
+            data.clear(sweep.tangent(target), sweep.primal(size))
     elif is_forward and sweep.is_dual(source):  # Whatever the bytes are, their shadows go the same way.
         made_real(sweep.mirror(op))
     else:
@@ -297,4 +297,4 @@ def forward_copy(op: ir.Operation, sweep: ForwardSweep) -> None:
 @reverse("llvm.intr.memset")
 def reverse_clear(op: ir.Operation, sweep: ReverseSweep) -> None:
     if ONLY_INTEGERS not in op.attributes:
-        clear(sweep.shadow(op.operands[0]), sweep.primal(op.operands[2]))
+        data.clear(sweep.shadow(op.operands[0]), sweep.primal(op.operands[2]))

@@ -17,7 +17,7 @@ from enzyme_mlir.prepare.llvm import data, library
 from enzyme_mlir.prepare.llvm.functions import GHOST, INACTIVE
 from enzyme_mlir.prepare.llvm.views import size_of_allocation
 from enzyme_mlir.rules import libm, mpi
-from enzyme_mlir.rules.llvm import clear, made_real
+from enzyme_mlir.rules.llvm import made_real
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import clone_with
 from enzyme_mlir.support.errors import DifferentiationError
@@ -54,7 +54,7 @@ def _allocate_shadow(op: ir.Operation, sweep: ForwardSweep | ReverseSweep) -> ir
         shadow = twin.result
     if shadow != twin.result:
         twin.erase()
-    clear(shadow, size)
+    data.clear(shadow, size)
     return shadow
 
 

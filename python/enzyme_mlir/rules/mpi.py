@@ -183,6 +183,7 @@ _EXCHANGE = Model(describe=_describe, forward=_forward, augment=_augment, revers
 
 # The rest of MPI. Its queries are inactive, in `prepare/llvm/library.py`.
 
+_END_COMMUNICATORS = ("MPI_Comm_free", "MPI_Comm_disconnect", "MPI_Finalize")
 _WAY_OUT = "if it has no part in the derivative on any rank, make the call in an inactive function"
 
 
@@ -207,6 +208,9 @@ def _copy_if_passive(op: ir.Operation, sweep: ForwardSweep) -> None:
     name = data.callee_of(op) or op.name
     if name.startswith(TWIN):
         raise DifferentiationError(op.location, "cannot differentiate the derivative of an MPI call")
+    if sweep.task.request.reverse and name.removeprefix("P") in _END_COMMUNICATORS:
+        message = f"'{name}' ends a communicator that the reverse sweep may need"
+        raise DifferentiationError(op.location, message, hint="make the call once the derivative has returned")
     is_active = any(map(sweep.is_dual, _references(op)))
     if not _moves_integers(op) and (is_active or _ENTANGLED.fullmatch(name)):
         why = why_active(op, sweep.task) if is_active else "it may meet a message or a request that has a derivative"

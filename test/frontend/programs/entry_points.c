@@ -33,6 +33,7 @@ static double scaled_log(double x, double y) { return y * log(x); }
 static Pair both(double x) { return (Pair){x * x, 3 * x}; }
 static Triple three(double x) { return (Triple){x, x * x, x * x * x}; }
 static double of_pair(Pair p) { return p.a * p.b; }
+static double scaled_pair(Pair p, double x) { return of_pair(p) * x; }
 static double of_triple(Triple t) { t.a *= t.b; return t.a * t.c; }
 
 static void whole_derivatives(int choose_square) {
@@ -98,6 +99,10 @@ static void structs(void) {
   EQUAL(t.b, 0);
   p = __enzyme_autodiff_pair(of_pair, (Pair){3, 4});
   EQUAL(p.a, 4), EQUAL(p.b, 3);
+  EQUAL(__enzyme_fwddiff(of_pair, (Pair){3, 4}, (Pair){10, 1}), 43);
+  EQUAL(__enzyme_fwddiff(of_pair, p.b, 10.0, enzyme_const, p.a), 40);
+  p = __enzyme_batch(of_pair, enzyme_width, 2, enzyme_vector, (Pair){3, 4}, (Pair){5, 6});
+  EQUAL(p.a, 12), EQUAL(__enzyme_autodiff(scaled_pair, enzyme_const, p, 2.0), 360);
   Triple at = {2, 3, 5}, gradient = {0};
   __enzyme_autodiff_void(of_triple, at, &gradient);
   EQUAL(gradient.a, 15), EQUAL(gradient.b, 10), EQUAL(gradient.c, 6);

@@ -32,6 +32,9 @@ static float in_float(float x) { EVERYTHING(FLOAT, float) }
 static double log_gamma(double x) { return lgamma(x); }
 static double digamma(double x) { return __enzyme_fwddiff(log_gamma, x, 1.0); }
 
+/* A tie goes to the first operand. */
+static double clipped(double x) { return fmax(0, x) + 10 * fmax(x, 0) + 100 * fmin(x, fmin(0, x)); }
+
 static char printed[64];
 static int length;
 
@@ -46,7 +49,7 @@ static double talkative(double x) {
 }
 
 /* Declared only: unoptimised derivatives do not call the library. */
-enum { ROWS = 101, COLUMNS, PLAIN = 111, TRANSPOSED };
+enum { ROWS = 101, COLUMNS, PLAIN = 111, TRANSPOSED, CONJUGATED = 114 };
 double cblas_ddot(int, const double *, int, const double *, int);
 float cblas_sdot(int, const float *, int, const float *, int);
 void cblas_daxpy(int, double, const double *, int, double *, int);
@@ -69,7 +72,7 @@ static void blas(void) {
         2 * 50 + 20 * 122);
   EQUAL(da[5], 180), EQUAL(dy[0], 0);
   double db[6] = {0}, dc[4] = {0, 1, 0, 0};
-  __enzyme_autodiff_void(cblas_dgemm, COLUMNS, TRANSPOSED, PLAIN, 2, 2, 3, enzyme_const, 1.0, enzyme_const, a, 3, a, db, 3,
+  __enzyme_autodiff_void(cblas_dgemm, COLUMNS, TRANSPOSED, CONJUGATED, 2, 2, 3, enzyme_const, 1.0, enzyme_const, a, 3, a, db, 3,
                          enzyme_const, 0.0, y, dc, 2);
   EQUAL(y[1], 32), EQUAL(db[0], 4), EQUAL(db[2], 6), EQUAL(db[3], 0);
 }
@@ -81,6 +84,7 @@ int main(void) {
   EQUAL(digamma(1), -0.57721566490153286), EQUAL(digamma(-0.5), 0.03648997397857652);
   EQUAL(__enzyme_autodiff(digamma, 1.0), M_PI * M_PI / 6);
   EQUAL(__enzyme_autodiff(talkative, 2.0), 1024), EQUAL(length, sizeof "4 16 256");
+  EQUAL(__enzyme_autodiff(clipped, 0.0), 110);
   blas();
   return report();
 }

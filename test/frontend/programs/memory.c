@@ -226,11 +226,31 @@ static double regrown(double x, int n) {
   return sum;
 }
 
+static _Alignas(double) char arena[64];
+
+APART static double *in_arena(int at) { return (double *)arena + at; }
+static double pooled(double x) { return *in_arena(1) = x * x, *in_arena(1) * *in_arena(1); }
+
+/* A copy that starts at `ends` may stay there, or take whole edges. */
+typedef struct { int ends[2]; double weight; } Edge;
+
+static double edges(double x) {
+  int n = five, ends[] = {1, 3};
+  Edge *old = malloc(n * sizeof *old), new[n];
+  for (int i = 0; i < n; i++) old[i].weight = x * i;
+  memcpy(old->ends, ends, (n - 3) * sizeof *ends);
+  old = realloc(old, 2 * n * sizeof *old);
+  memcpy(new, old, n * sizeof *old);
+  double product = new[old->ends[0]].weight * new[new->ends[1]].weight;
+  return free(old), product;
+}
+
 int main(void) {
   BOTH_MODES(linked_list, 0.7), BOTH_MODES(tree, 0.7), BOTH_MODES(growing_array, 1.1), BOTH_MODES(copies, 0.7);
   BOTH_MODES(mixed_struct, 0.7), BOTH_MODES(varying_length, 0.7), BOTH_MODES(branches, 0.7);
   BOTH_MODES(globals, 0.7), BOTH_MODES(globals, 1.7), BOTH_MODES(function_table, 0.2), BOTH_MODES(complex_numbers, 0.7);
   BOTH_MODES(tagged_union, 0.7), BOTH_MODES(maybe_null, 0.7), BOTH_MODES(extended, 0.7), BOTH_MODES(cursors, 0.7);
+  BOTH_MODES(pooled, 0.7), EQUAL(__enzyme_autodiff(edges, 2.0), 12);
   EQUAL(__enzyme_autodiff(packed_struct, 2.0), 20), EQUAL(calls, 12);
   EQUAL(__enzyme_autodiff(small_structs, 2.0), 12), EQUAL(__enzyme_fwddiff(small_structs, 2.0, 1.0), 12);
 

@@ -43,6 +43,9 @@ static Dual cube_second(double x, double dx, int n, void *tape) {
 void *__enzyme_register_splitderivative_cube[] = {cube, cube_first, cube_second};
 static double cubes(double x) { return 2 * cube(cube(x, 1), 0); }
 
+static double level;
+static double raised(double x) { return level = level * x + x, level * level; }
+
 static double *boxed(double x) {
   double *box = malloc(sizeof *box);
   return *box = x * x, box;
@@ -94,6 +97,10 @@ int main(void) {
   EQUAL(a.y, 2 * 729), EQUAL(__enzyme_fwdsplit(cubes, 2.0, 1.0, a.tape), 2 * (2 + 1) * (9 + 2)), EQUAL(halves, 2);
   a = __enzyme_augmentfwd(cube, 2.0, 1);
   EQUAL(__enzyme_fwdsplit(cube, 2.0, 1.0, 1, a.tape), 2 + 3), EQUAL(__enzyme_autodiff(cubes, 2.0), 2 * 12 * 243);
+
+  level = 1, a = __enzyme_augmentfwd(raised, 2.0);
+  Aug b = __enzyme_augmentfwd(raised, 1.0);
+  EQUAL(__enzyme_reverse(raised, 1.0, 1.0, b.tape), 50), EQUAL(__enzyme_reverse(raised, 2.0, 1.0, a.tape), 16);
 
   Made made = __enzyme_augmentfwd_made(boxed, 3.0);
   EQUAL(*made.value, 9), *made.shadow = 2;

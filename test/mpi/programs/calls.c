@@ -79,6 +79,7 @@ static void lopsided(double *x) {
 static void sums(double *x) {
   float single = x[7];
   MPI_Bcast(x, 2, MPI_DOUBLE, 1, WORLD);
+  MPI_Bcast(x, 0, rank ? MPI_DOUBLE : MPI_INT, 0, WORLD);
   x[2] *= x[0];
   MPI_Reduce(x + 1, x + 4, 2, MPI_DOUBLE, MPI_SUM, 1, WORLD);
   MPI_Reduce(rank ? x + 3 : MPI_IN_PLACE, rank ? NULL : x + 3, 2, MPI_DOUBLE, MPI_SUM, 0, WORLD);

@@ -4,12 +4,13 @@
 #include <mpi.h>
 #include <stdlib.h>
 
-static void talk(double *x, MPI_Datatype type, MPI_Op op, int source, int tag, int waits, int sends) {
+static void talk(double *x, MPI_Datatype type, MPI_Op op, int source, int tag, int waits, int sends, MPI_Datatype placed) {
   MPI_Request request;
   MPI_Allreduce(MPI_IN_PLACE, x, 1, MPI_DOUBLE, op, MPI_COMM_WORLD);
   MPI_Irecv(x + 1, 1, type, source, tag, MPI_COMM_WORLD, &request);
   if (sends) MPI_Send(x, 1, type, 0, 0, MPI_COMM_WORLD);
   if (waits) MPI_Wait(&request, MPI_STATUS_IGNORE);
+  if (placed) MPI_Bcast(MPI_BOTTOM, 1, placed, 0, MPI_COMM_WORLD);
 }
 
 int main(int count, char **words) {
@@ -18,8 +19,13 @@ int main(int count, char **words) {
   MPI_Request request;
   MPI_Init(&count, &words);
   if (misuse == 5) MPI_Isend(x, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, &request);
+  MPI_Aint address;
+  MPI_Datatype placed;
+  MPI_Get_address(x, &address);
+  MPI_Type_create_hindexed(1, &(int){1}, &address, MPI_DOUBLE, &placed), MPI_Type_commit(&placed);
   __enzyme_autodiff(talk, x, dx, misuse == 1 ? MPI_BYTE : MPI_DOUBLE, misuse == 2 ? MPI_MAX : MPI_SUM, MPI_ANY_SOURCE,
-                    misuse == 3 ? MPI_ANY_TAG : 0, misuse != 4, misuse != 5);
+                    misuse == 3 ? MPI_ANY_TAG : 0, misuse != 4, misuse != 5, misuse == 6 ? placed : 0);
+  MPI_Type_free(&placed);
   MPI_Finalize();
   return dx[0] != 1 || dx[1] != 0;
 }

@@ -6,6 +6,7 @@
     arithmetic   arithmetic and intrinsics become `arith` and `math`
     library      so do calls of the C math library
     aggregates   structs and arrays in registers become their scalars
+    handovers    where a value goes on under another name
     contents     what does untyped memory hold?
     copies       `memcpy` and its kin become typed loads and stores
     puns         integers in memory that are the bits of floats

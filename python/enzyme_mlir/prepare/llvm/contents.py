@@ -3,21 +3,23 @@
 Pointers that may be equal are unified, keeping the offsets between them, as in Lattner's Data Structure Analysis.
 Every typed use of a pointer then says something about its object. An index into an array moves no pointer: all elements
 look alike. To answer a question we take the best evidence there is: the user's hint, then the type of a whole object,
-then the type of an array that starts there. Evidence of one rank that disagrees gives no answer.
+then the type of an array that starts there. Evidence of one rank that disagrees gives no answer, and nor does a layout
+that passes over a float or a pointer which is known to be there.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 from mlir import ir
 
 from enzyme_mlir.prepare.llvm import data
-from enzyme_mlir.support.symbols import Symbols, has_body
-from enzyme_mlir.support.traversal import blocks_in, body_of, terminator_of, walk
+from enzyme_mlir.prepare.llvm.handovers import Holder, handovers
+from enzyme_mlir.support.symbols import Symbols, name_of
+from enzyme_mlir.support.traversal import walk
 
 HINT = "enzyme.holds"
 """On a call: its first operand points to an array of this type."""
@@ -102,6 +104,13 @@ class Layout:
 
     pieces: tuple[tuple[int, ir.Type], ...] = ()
     element: ir.Type | None = None
+    limit: int | None = None
+    """Past this many bytes, the memory holds something else."""
+
+    def has(self, offset: int, scalar: ir.Type) -> bool:
+        if self.element is None:
+            return (offset, scalar) in self.pieces
+        return (0, scalar) in _scalars_between(self.element, -offset, 1, repeats=True)
 
     @property
     def types(self) -> list[ir.Type]:
@@ -117,22 +126,23 @@ class Contents:
 
     def __init__(self, functions: Sequence[ir.Operation], symbols: Symbols) -> None:
         self._symbols = symbols
-        self._places: dict[ir.Value | tuple[str, int], _Place] = {}
+        self._places: dict[Holder, _Place] = {}
         for function in functions:
             for op in walk(function):
-                self._learn(op, function.attributes["sym_name"].value)
+                self._learn(op)
+                for source, target in handovers(op, name_of(function), symbols):
+                    if _may_point(source) and _may_point(target):
+                        _unify(self._place(source), self._place(target))
 
-    def _place(self, key: ir.Value | tuple[str, int]) -> _Place:
-        """Of a pointer, of a global `(name, -1)`, or of a function's result `(name, position)`."""
-        return self._places.setdefault(key, _Place())
+    def _place(self, holder: Holder) -> _Place:
+        """A global is `(name, -1)`."""
+        return self._places.setdefault(holder, _Place())
 
-    def _flow(self, sources: Sequence[ir.Value], targets: Sequence[ir.Value | tuple[str, int]]) -> None:
-        for source, target in zip(sources, targets, strict=False):
-            if data.is_pointer(source.type) and getattr(source.owner, "name", "") not in _POINTS_NOWHERE:
-                _unify(self._place(source), self._place(target))
+    def object_of(self, pointer: ir.Value) -> Hashable:
+        """The same for pointers that may point into the same memory."""
+        return self._place(pointer).resolved().object
 
-    def _learn(self, op: ir.Operation, function: str) -> None:
-        operands, results = list(op.operands), list(op.results)
+    def _learn(self, op: ir.Operation) -> None:
         match op.name:
             case "llvm.getelementptr":
                 self._learn_address(op)
@@ -144,31 +154,13 @@ class Contents:
                 if symbol is not None and "global_type" in symbol.attributes:
                     self._place(op.result).holds(symbol.attributes["global_type"].value, _Rank.OBJECT)
             case "llvm.load" | "llvm.store":
-                value, place = [*results, *operands][0], self._place(operands[-1])
+                value, place = data.moved_by(op), self._place(op.operands[-1])
                 if not is_untyped_access(op):
                     place.holds(value.type, _Rank.OBJECT)
-                if data.is_pointer(value.type) and getattr(value.owner, "name", "") not in _POINTS_NOWHERE:
+                if _may_point(value):
                     _unify(place.pointee(), self._place(value))
-            case "arith.select":
-                self._flow(operands[1:], results * 2)
-            case "cf.br" | "cf.cond_br" | "cf.switch":
-                arguments = [argument for successor in op.successors for argument in successor.arguments]
-                self._flow(operands[len(operands) - len(arguments) :], arguments)
-            case "func.return":
-                self._flow(operands, [(function, position) for position in range(len(operands))])
-            case "func.call" if (callee := self._symbols.find(name := data.callee_of(op) or "")) and has_body(callee):
-                self._flow(operands, list(body_of(callee).arguments))
-                self._flow(results, [(name, position) for position in range(len(results))])
             case "llvm.call" if HINT in op.attributes:
-                self._place(operands[0]).holds(op.attributes[HINT].value, _Rank.HINT)
-            case "llvm.call" if data.callee_of(op) == "realloc":
-                self._flow(operands[:1], results)
-            case "scf.for":
-                for values in (operands[3:], list(body_of(op).arguments)[1:], terminator_of(body_of(op)).operands):
-                    self._flow(list(values), results)
-            case "scf.if":
-                for block in blocks_in(op):
-                    self._flow(list(terminator_of(block).operands), results)
+                self._place(op.operands[0]).holds(op.attributes[HINT].value, _Rank.HINT)
 
     def _learn_address(self, gep: ir.Operation) -> None:
         type_, place = gep.attributes["elem_type"].value, self._place(gep.operands[0])
@@ -186,18 +178,23 @@ class Contents:
                 place += offset
         _unify(place, self._place(gep.result))
 
-    def layout(self, pointers: Sequence[ir.Value], size: int | None, static: ir.Type | None = None) -> Layout | None:
-        """Of `size` bytes that look the same behind each of `pointers`. None if we cannot tell."""
+    def layout(
+        self, pointers: Sequence[ir.Value], size: int | None, unit: int, static: ir.Type | None
+    ) -> Layout | None:
+        """Of `size` bytes, a multiple of `unit`, that look the same behind all `pointers`. None if we cannot tell."""
         places = [self._place(pointer).resolved() for pointer in pointers]
         facts = [_Fact(fact.offset - at.offset, fact.type, fact.rank) for at in places for fact in at.object.facts]
-        if static is not None and (not data.is_struct(static) or data.size_of(static) == size):
-            facts.append(_Fact(0, static, _Rank.OBJECT if data.is_struct(static) else _Rank.ARRAY))
+        is_assigned = static is not None and data.is_struct(static) and data.size_of(static) == size
+        if static is not None and (is_assigned or not data.is_struct(static)):
+            facts.append(_Fact(0, static, _Rank.OBJECT if is_assigned else _Rank.ARRAY))
         for rank in _Rank:
             evidence = [fact for fact in facts if fact.rank == rank]
             is_short = size is not None and size <= _LONGEST_PIECEWISE
             found = _piecewise(evidence, size) if size is not None and is_short else _elementwise(evidence, size)
+            if len(found) > 1:
+                return None
             if found:
-                return found[0] if len(found) == 1 else None
+                return found[0] if rank is _Rank.HINT or is_assigned else _checked(found[0], facts, size, unit)
         return None
 
     def overlaps_floats(self, pointer: ir.Value, size: int) -> bool:
@@ -227,7 +224,11 @@ class Contents:
                     _unify((places[0] + inner).pointee(), (place + inner).pointee())
 
 
-_POINTS_NOWHERE = ("llvm.mlir.zero", "llvm.mlir.undef", "llvm.mlir.poison")
+def _may_point(holder: Holder) -> bool:
+    nowhere = ("llvm.mlir.zero", "llvm.mlir.undef", "llvm.mlir.poison")
+    return isinstance(holder, tuple) or (
+        data.is_pointer(holder.type) and getattr(holder.owner, "name", "") not in nowhere
+    )
 
 
 def access_type(op: ir.Operation) -> str | None:
@@ -238,8 +239,7 @@ def access_type(op: ir.Operation) -> str | None:
 
 def is_untyped_access(op: ir.Operation) -> bool:
     """An integer load or store that may be a piece of a `memcpy`, or of a struct on its way to a register."""
-    value = op.result if op.name == "llvm.load" else op.operands[0]
-    name = access_type(op)
+    value, name = data.moved_by(op), access_type(op)
     return isinstance(value.type, ir.IntegerType) and (not name or name.startswith(("omnipotent", STATIC_TYPE)))
 
 
@@ -328,3 +328,36 @@ def _elementwise(facts: Sequence[_Fact], size: int | None) -> list[Layout]:
             search = _elements_at if fact.repeats else _arrays_at
             found += [_simplest(element) for element in search(fact.type, -fact.offset, size)][:1]
     return [Layout(element=element) for element in dict.fromkeys(found)]
+
+
+def _landmarks(type_: ir.Type, start: int) -> Iterator[tuple[int, ir.Type]]:
+    """The floats and pointers, from offset 0 on, of a value at `start`. Two elements stand for a whole array."""
+    if array := data.as_array(type_):
+        element, length = array
+        stride = data.size_of(element) or 1
+        first = max(0, -start // stride)
+        for position in range(first, min(first + 2, length or 1)):  # The last member of a struct may have no length.
+            yield from _landmarks(element, start + position * stride)
+    elif data.is_struct(type_):
+        for offset, member in data.members_of(type_):
+            yield from _landmarks(member, start + offset)
+    elif start >= 0 and not isinstance(type_, ir.IntegerType):
+        yield start, type_
+
+
+def _checked(layout: Layout, facts: Sequence[_Fact], size: int | None, unit: int) -> Layout | None:
+    """A copy that starts at an array in a struct may stay in the array, or take whole structs."""
+    landmarks = {landmark for fact in facts for landmark in _landmarks(fact.type, fact.offset)}
+
+    def first_miss(layout: Layout) -> int | None:
+        misses = (offset for offset, scalar in landmarks if not layout.has(offset, scalar))
+        return min((offset for offset in misses if size is None or offset < size), default=None)
+
+    if (limit := first_miss(layout)) is None:
+        return layout
+    if size is not None:
+        return None
+    structs = (fact.type for fact in facts if fact.offset == 0 and data.is_struct(fact.type))
+    wholes = (Layout(element=_simplest(type_)) for type_ in structs if unit % data.size_of(type_) == 0)
+    whole = next((each for each in wholes if first_miss(each) is None), None)
+    return whole or (replace(layout, limit=limit) if limit else None)

@@ -6,23 +6,24 @@ and is marked; that is an error only if a derivative turns out to flow through i
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 
 from mlir import ir
 
 from enzyme_mlir.prepare.llvm import data
 from enzyme_mlir.prepare.llvm.contents import HINT, STATIC_TYPE, Contents, Layout, access_type, is_untyped_access
-from enzyme_mlir.prepare.llvm.puns import ACCESSES, find_puns, moved_by
+from enzyme_mlir.prepare.llvm.puns import find_puns
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import constant_of, users_of, walk
+from enzyme_mlir.support.traversal import constant_of, defining_op, users_of, walk
 
 ONLY_INTEGERS = "enzyme.only_integers"
 """On a memory intrinsic that moves no float and no pointer."""
 
 HIDES_FLOATS = "enzyme.hides_floats"
-"""On an integer load or store whose bytes are, or may be, part of something else."""
+"""On an access to integers whose bytes are, or may be, part of something else."""
 
 INTRINSICS = ("llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset")
 
@@ -39,12 +40,12 @@ def expand_copies(functions: Sequence[ir.Operation], symbols: Symbols) -> None:
         replace(op, [moved])
 
     everything = [op for function in functions for op in walk(function)]
-    accesses = [op for op in everything if op.name in ACCESSES and is_untyped_access(op)]
+    accesses = [op for op in everything if op.name in data.ACCESSES and is_untyped_access(op)]
     copies = [op for op in everything if op.name in INTRINSICS] + [op for op in accesses if _is_only_stored(op)]
     contents = Contents(functions, symbols)
     layouts = _infer(copies, contents)
 
-    hiding = find_puns(everything)
+    hiding = find_puns(functions, contents, symbols)
     for op in accesses:
         if _is_only_stored(op) and op not in layouts:
             hiding += [op, *users_of(op.result)]
@@ -54,8 +55,11 @@ def expand_copies(functions: Sequence[ir.Operation], symbols: Symbols) -> None:
         op.attributes[HIDES_FLOATS] = ir.UnitAttr.get()
     for op, layout in layouts.items():
         with ir.InsertionPoint(op), op.location:
+            if layout.limit is not None:
+                _require(build.compare("ule", op.operands[2], layout.limit), "runs past the array that it starts in")
             if layout.is_all_integers:
-                op.attributes[ONLY_INTEGERS] = ir.UnitAttr.get()
+                if op.name in INTRINSICS and HIDES_FLOATS not in op.attributes:
+                    op.attributes[ONLY_INTEGERS] = ir.UnitAttr.get()
             elif op.name == "llvm.load":
                 _expand_access(op, layout)
             elif op.name != "llvm.intr.memset" or constant_of(op.operands[1]) is not None:
@@ -93,7 +97,16 @@ def _pointers(copy: ir.Operation) -> list[ir.Value]:
 def _size(op: ir.Operation) -> int | None:
     if op.name in INTRINSICS:
         return None if (size := constant_of(op.operands[2])) is None else int(size)
-    return -(-moved_by(op).type.width // 8)
+    return -(-data.moved_by(op).type.width // 8)
+
+
+def _unit(copy: ir.Operation) -> int:
+    """A factor of its size. That of a `realloc` is 0, which every size divides."""
+    if _WHOLE_ELEMENTS in copy.attributes:
+        return 0
+    product = defining_op(copy.operands[2]) if copy.name in INTRINSICS else None
+    factors = product.operands if product is not None and product.name == "arith.muli" else ()
+    return math.prod(int(constant_of(factor) or 1) for factor in factors)
 
 
 def _infer(copies: Sequence[ir.Operation], contents: Contents) -> dict[ir.Operation, Layout]:
@@ -105,7 +118,10 @@ def _infer(copies: Sequence[ir.Operation], contents: Contents) -> dict[ir.Operat
         for copy in (copy for copy in copies if copy not in layouts):
             name = access_type(copy) or ""
             static = ir.Type.parse(name.removeprefix(STATIC_TYPE)) if name.startswith(STATIC_TYPE) else None
-            if layout := contents.layout(_pointers(copy), _size(copy), static):
+            layout = contents.layout(_pointers(copy), _size(copy), _unit(copy), static)
+            # A `realloc` would pass the limit, and a `memset` can do without a layout.
+            may_have_limit = copy.name != "llvm.intr.memset" and _WHOLE_ELEMENTS not in copy.attributes
+            if layout and (layout.limit is None or may_have_limit):
                 layouts[copy] = layout
                 contents.record(_pointers(copy), layout)
     return layouts
@@ -142,10 +158,13 @@ def _expand_intrinsic(op: ir.Operation, layout: Layout) -> None:
     stride = data.size_of(layout.element)
     count = build.cast_index(build.integer("divui", size, stride), ir.IndexType.get(), unsigned=True)
     if _WHOLE_ELEMENTS not in op.attributes:
-        message = ir.StringAttr.get("enzyme: a differentiated copy of memory ends in the middle of an element")
-        build.op("cf.assert", [build.compare("eq", build.integer("remui", size, stride), 0)], msg=message)
+        _require(build.compare("eq", build.integer("remui", size, stride), 0), "ends in the middle of an element")
     ascends = data.compare_pointers("ule", *pointers) if op.name == "llvm.intr.memmove" else None
     _transfer_array(layout.element, count, pointers, transfer, ascends)
+
+
+def _require(condition: ir.Value, otherwise: str) -> None:
+    build.op("cf.assert", [condition], msg=ir.StringAttr.get(f"enzyme: a differentiated copy of memory {otherwise}"))
 
 
 def _transfer_array(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -10,11 +11,13 @@ from mlir import ir
 from mlir._mlir_libs._mlirDialectsLLVM import PointerType, StructType
 
 from enzyme_mlir.support import build
-from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.support.symbols import Symbols, name_of
 from enzyme_mlir.support.traversal import body_of, constant_of
 
 DYNAMIC_INDEX = -(2**31)
 """In the `rawConstantIndices` of a `getelementptr`: the index is an operand."""
+
+ACCESSES = ("llvm.load", "llvm.store")
 
 # A type keeps its Context alive, so the memory is bounded.
 _remembered = lru_cache(maxsize=512)
@@ -44,7 +47,7 @@ def struct(members: Sequence[ir.Type]) -> ir.Type:
 def as_array(type_: ir.Type) -> tuple[ir.Type, int] | None:
     """The element and length of an array or vector."""
     if isinstance(type_, ir.VectorType):
-        return type_.element_type, type_.shape[0]
+        return type_.element_type, math.prod(type_.shape)
     if found := re.fullmatch(r"!llvm\.array<(\d+) x (.*)>", str(type_), re.DOTALL):
         return ir.Type.parse(f"!llvm.struct<({found[2]})>", type_.context).body[0], int(found[1])
     return None
@@ -110,6 +113,10 @@ def indices_of(gep: ir.Operation) -> list[ir.Value | int]:
     return [index if isinstance(index, int) or (known := constant_of(index)) is None else int(known) for index in raw]
 
 
+def moved_by(access: ir.Operation) -> ir.Value:
+    return access.result if access.name == "llvm.load" else access.operands[0]
+
+
 def callee_of(call: ir.Operation) -> str | None:
     """None for a call through a pointer."""
     return call.attributes["callee"].value if "callee" in call.attributes else None
@@ -168,7 +175,7 @@ def string(symbols: Symbols, text: str | bytes) -> ir.Value:
             linkage=ir.Attribute.parse("#llvm.linkage<private>"),
             constant=ir.UnitAttr.get(),
         )
-    return address_of(symbols.add(constant, "enzyme.string").attributes["sym_name"].value)
+    return address_of(name_of(symbols.add(constant, "enzyme.string")))
 
 
 def compare_pointers(predicate: str, left: ir.Value, right: ir.Value) -> ir.Value:
@@ -179,6 +186,17 @@ def compare_pointers(predicate: str, left: ir.Value, right: ir.Value) -> ir.Valu
 def memory_intrinsic(name: str, destination: ir.Value, source: ir.Value, size: ir.Value) -> ir.Operation:
     """`memcpy`, `memmove` or `memset`."""
     return build.op(f"llvm.intr.{name}", [destination, source, size], isVolatile=ir.BoolAttr.get(False))
+
+
+def clear(destination: ir.Value, size: ir.Value) -> None:
+    memory_intrinsic("memset", destination, build.constant(integer(8), 0), size)
+
+
+def clear_global(variable: ir.Operation) -> ir.Value:
+    """Gives its address."""
+    start = address_of(name_of(variable))
+    clear(start, build.constant(integer(), size_of(variable.attributes["global_type"].value)))
+    return start
 
 
 def function_type(inputs: Sequence[ir.Type], results: Sequence[ir.Type]) -> ir.Attribute:

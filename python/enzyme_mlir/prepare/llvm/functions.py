@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Hashable, Sequence
+from contextlib import ExitStack
 
 from mlir import ir
 
@@ -15,6 +16,7 @@ from enzyme_mlir.prepare.llvm.branches import raise_terminators
 from enzyme_mlir.prepare.llvm.copies import expand_copies
 from enzyme_mlir.prepare.llvm.cursors import index_cursors
 from enzyme_mlir.prepare.structure import lift_control_flow
+from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.prepare.uplift import uplift_loops
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of, move_regions, replace
@@ -68,15 +70,17 @@ class Raiser:
         while self._pending:
             self._raise_body(*self._pending.popleft())
         functions = list(self._copies.values())
-        for function in functions:
-            run_passes(function, "canonicalize,cse")
-        expand_copies(functions, self.symbols)
-        for (_, variant), function in self._copies.items():
-            index_cursors(function)
-            lift_control_flow(function)
-            uplift_loops(function)
-            self.polish(function, variant)
-            _keep_stack_until_return(function)
+        with ExitStack() as ties:
+            for function in functions:
+                ties.enter_context(keeping_ties(function))
+                run_passes(function, "canonicalize,cse")
+            expand_copies(functions, self.symbols)
+            for (_, variant), function in self._copies.items():
+                index_cursors(function)
+                lift_control_flow(function)
+                uplift_loops(function)
+                self.polish(function, variant)
+                _keep_stack_until_return(function)
         return functions
 
     def polish(self, function: ir.Operation, variant: Hashable) -> None:
@@ -134,10 +138,8 @@ class Raiser:
             return [data.offset(data.zero(op.result.type), int(sentinel))]  # Like null, it is its own shadow.
         if op.name == "llvm.inttoptr":
             _check_provenance(op)
-        if op.name == "llvm.mlir.addressof" and _is_float_variable(
-            self.symbols.get(op.attributes["global_name"].value)
-        ):
-            op.attributes[OF_FLOAT_VARIABLE] = ir.UnitAttr.get()
+        if op.name == "llvm.mlir.addressof":
+            _examine_address(op, self.symbols.get(op.attributes["global_name"].value))
         raisers = (aggregates.raise_aggregate, raise_arithmetic, library.raise_intrinsic)
         return next((results for raise_ in raisers if (results := raise_(op)) is not None), None)
 
@@ -206,9 +208,15 @@ def _copy_on_entry(argument: ir.Value, type_: ir.Type) -> None:
             data.memory_intrinsic("memcpy", own, argument, build.constant(data.integer(), data.size_of(type_)))
 
 
-def _is_float_variable(symbol: ir.Operation) -> bool:
-    is_variable = symbol.name == "llvm.mlir.global" and "constant" not in symbol.attributes
-    return is_variable and any(map(is_continuous, data.scalar_kinds(symbol.attributes["global_type"].value)))
+def _examine_address(address: ir.Operation, symbol: ir.Operation) -> None:
+    if symbol.name != "llvm.mlir.global" or "constant" in symbol.attributes:
+        return
+    if name_of(symbol) == "signgam":  # A call of `lgamma` may be moved, merged or repeated, as if it wrote nothing.
+        message = "cannot differentiate a function that uses 'signgam'"
+        user = next(iter(users_of(address.result)), address)  # An imported address has no line.
+        raise DifferentiationError(user.location, message, hint="take the sign from tgamma, or from the argument")
+    if any(map(is_continuous, data.scalar_kinds(symbol.attributes["global_type"].value))):
+        address.attributes[OF_FLOAT_VARIABLE] = ir.UnitAttr.get()
 
 
 def _check_provenance(cast: ir.Operation) -> None:

@@ -18,7 +18,6 @@ from mlir.dialects import memref
 
 from enzyme_mlir.prepare.llvm import aggregates, data, library
 from enzyme_mlir.prepare.llvm.copies import HIDES_FLOATS
-from enzyme_mlir.prepare.llvm.puns import moved_by
 from enzyme_mlir.prepare.uplift import has_flag
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
@@ -51,7 +50,7 @@ def raise_views(function: ir.Operation) -> None:
     hints: dict[ir.Value, ir.Operation] = {}
     for op in walk(function):
         with op.location:
-            if op.name in ("llvm.load", "llvm.store"):
+            if op.name in data.ACCESSES:
                 _raise_access(op, hints)
             elif _is_hint(op):
                 hints[op.operands[0]] = op
@@ -85,7 +84,7 @@ def _sized(buffer: ir.Value, size: ir.Value) -> ir.Value:
 
 
 def _raise_access(op: ir.Operation, hints: Mapping[ir.Value, ir.Operation]) -> None:
-    value, pointer = moved_by(op), op.operands[-1]
+    value, pointer = data.moved_by(op), op.operands[-1]
     element, attributes = value.type, op.attributes
     is_plain = "volatile_" not in attributes and attributes["ordering"].value == 0 and HIDES_FLOATS not in attributes
     is_number = isinstance(element, ir.IntegerType | ir.FloatType) and 8 < element.width == 8 * data.size_of(element)
