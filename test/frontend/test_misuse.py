@@ -17,6 +17,9 @@ void *memcpy(void *, const void *, unsigned long);
 int __enzyme_autodiff_int(void *, ...);
 double elsewhere(double), x, dx, *kept; int n;
 static double sq(double x) { return x * x; }
+typedef struct { float weight; int count; } Tally;
+static double weight(Tally t) { return t.weight; }
+static Tally tally(double x) { return (Tally){x, 1}; }
 static double mul(double x, double y) { return x * y; }
 static float sqf(float x) { return x * x; }
 static double step(double *x) { return *x *= *x; }
@@ -60,6 +63,8 @@ def compile_line(text, tmp_path, capsys, name="user.c"):
         ("__enzyme_fwddiff(step, enzyme_dupv, 8.0, &x, &dx)", "the stride of argument 1 of 'step' must be an integer"),
         ("__enzyme_fwddiff(sq, enzyme_dupv, 8, x, &dx)", "so it must be a pointer"),
         ("__enzyme_autodiff(sq, enzyme_byref, 4, &x)", "enzyme_byref says 4 bytes"),
+        ("__enzyme_autodiff(weight, (Tally){1, 2})", "argument 1 of 'weight' has a float in the bits of an integer"),
+        ("__enzyme_autodiff(tally, x)", "the result has a float in the bits of an integer"),
         ("__enzyme_batch(sq, enzyme_dup, x)", "enzyme_dup cannot stand"),
         ("__enzyme_error_estimate(sq, x, dx)", "__enzyme_error_estimate: error estimates and reduced precision"),
         ("*(double *)__enzyme_todense(sq, sq)", "'sq' must have the type value (long offset, extra...)"),
@@ -84,6 +89,8 @@ def test_a_wrong_call(call, message, tmp_path, capsys):
         ("static _Atomic double t; t = 1; t *= *a; return t;", "no derivative rule"),
         ("static long t[4], u[4]; t[n] = bits(*a); u[n] = t[1]; return real(u[2]);", "as an integer"),
         ("extern int signgam; return signgam * *a;", "uses 'signgam'"),
+        ("static double s[2], *const rows[] = {s, s + 1}; *s = *a; return *rows[n];", "'f.rows' needs a shadow"),
+        ("int setjmp(void *); return setjmp(b) ? 0 : *a;", "returns twice"),
         ("*b = *a; elsewhere(0); return *b;", "whose size is unknown"),
         ("*kept = *a; elsewhere(0); return *kept;", "the global 'kept' needs a shadow"),
         ("return *(double *)*(long *)v;", "made from an integer"),

@@ -226,6 +226,11 @@ class Graph:
     def names_global(self, reference: ir.Value, name: str) -> None:
         self.node(reference).unify(self._global(name))
 
+    def leads_to_globals(self, reference: ir.Value, names: Iterable[str]) -> None:
+        beyond = self._content(reference, reference.type)
+        for node in (beyond.pointee(content_key(self._op, reference.type)), *map(self._global, names)):
+            beyond.unify(node)
+
     def exposes(self, reference: ir.Value) -> None:
         self._edges.append((self.node(reference), self.world))
 

@@ -16,7 +16,9 @@ from enzyme_mlir.frontend import llvm_ir, toolchain
 from enzyme_mlir.frontend.llvm_ir import Linkage, Module, Reference, llvm
 from enzyme_mlir.frontend.static_types import tag_copies
 from enzyme_mlir.prepare.llvm import library
+from enzyme_mlir.prepare.llvm.functions import POINTS_TO
 from enzyme_mlir.support.errors import DifferentiationError
+from enzyme_mlir.support.symbols import Symbols
 
 # No `instcombine` and no loop rotation: they erase the types of memory and the shapes of loops.
 _LOCALLY = "sroa,early-cse<memssa>,instsimplify,simplifycfg"
@@ -159,8 +161,30 @@ def import_excerpt(
     for function in filter(_packs_floats, reached.defined):
         module.run_passes("instcombine<no-verify-fixpoint>,adce", function)
     _keep_only(module, {*everything, *reached.defined})
-    _sweep(module, [*reached.defined, *reached.undefined])
-    return to_mlir(module)
+    used = [llvm_ir.name_of(each) for each in module.variables() if llvm.GetFirstUse(each)]
+    pointees = {name: _pointees(variable) for name in used if (variable := program.variable(name))}
+    pointed = [module.variable(name) for names in pointees.values() for name in names]
+    _sweep(module, [*reached.defined, *reached.undefined, *filter(None, pointed)])
+    imported = _to_mlir(module)
+    symbols = Symbols(imported.operation)
+    for name, names in pointees.items():  # The initial values stay behind in the program.
+        references = [ir.FlatSymbolRefAttr.get(each) for each in names if symbols.find(each) is not None]
+        if references and (variable := symbols.find(name)) is not None:
+            variable.attributes[POINTS_TO] = ir.ArrayAttr.get(references)
+    return imported
+
+
+def _pointees(variable: Reference) -> list[str]:
+    """The variables that its initial value leads to."""
+    constants = llvm_ir.operands_of(variable)
+    seen = set(constants)
+    for constant in constants:
+        fresh = (
+            [] if llvm.IsAFunction(constant) else [part for part in llvm_ir.operands_of(constant) if part not in seen]
+        )
+        seen.update(fresh)
+        constants += dict.fromkeys(fresh)
+    return [llvm_ir.name_of(each) for each in constants if llvm.IsAGlobalVariable(each)]
 
 
 def _add_definitions(module: Module, file: str) -> None:
@@ -197,7 +221,7 @@ def _sweep(module: Module, wanted: Sequence[Reference]) -> None:
     llvm.DeleteGlobal(holder)
 
 
-def to_mlir(module: Module) -> ir.Module:
+def _to_mlir(module: Module) -> ir.Module:
     """The bindings have no importer."""
     command = [str(toolchain.installed("mlir", "bin/mlir-translate")), "--import-llvm", "--mlir-print-debuginfo"]
     text = toolchain.run(command, module.bitcode(), quiet=True)

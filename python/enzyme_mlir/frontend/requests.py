@@ -15,10 +15,11 @@ from enzyme_mlir.frontend.calls import Call, Prototype
 from enzyme_mlir.frontend.expansion import EITHER_MODE, Nesting, Place, entry_point
 from enzyme_mlir.prepare.llvm import aggregates, data, library, views
 from enzyme_mlir.prepare.llvm.functions import parameter_attribute
+from enzyme_mlir.prepare.llvm.puns import packed_floats
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import has_body, name_of, users_name_of
-from enzyme_mlir.support.traversal import body_of
+from enzyme_mlir.support.traversal import body_of, find
 
 ACTIVITIES = {
     "enzyme_const": Activity.CONST,
@@ -65,6 +66,7 @@ class Derivative:
         self.runtime_activity = call.flag("enzyme_runtime_activity")
         self.is_replayed = False
         self.arguments: list[_Argument] = []
+        self._packed = packed_floats(place.function, place.expander.symbols)
         self.result = self._result_activity()
 
     def _default(self, type_: ir.Type | None) -> Activity:
@@ -77,6 +79,11 @@ class Derivative:
         given = [activity for marker, activity in _RESULT_ACTIVITIES.items() if self.call.flag(marker)]
         if len(given) > 1:
             raise self.call.error("the result is given more than one activity")
+        leaving = (
+            value for op in find(self.place.function, "llvm.return", "llvm.insertvalue") for value in op.operands
+        )
+        if given != [Activity.CONST] and any(value in self._packed for value in leaving):
+            self._refuse_packed("the result", "enzyme_const_return")
         default = self._default(self.prototype.result)
         if not given or default is Activity.CONST:
             return default
@@ -87,6 +94,15 @@ class Derivative:
                 "under enzyme_dup_return a floating result has no cotangent, and adds nothing to the gradient"
             )
         return given[0]
+
+    def _is_packed(self, parameter: int) -> bool:
+        function, position = self.place.function, parameter + self.prototype.returns_in_memory
+        is_piece = has_body(function) and parameter_attribute(function, position, "llvm.noundef") is None
+        return is_piece and body_of(function).arguments[position] in self._packed
+
+    def _refuse_packed(self, what: str, marker: str) -> None:
+        hint = f"pass the struct through a pointer, or give {marker}"
+        raise self.call.error(f"{what} has a float in the bits of an integer, where no derivative can follow it", hint)
 
     def read_arguments(self) -> None:
         call = self.call
@@ -99,6 +115,10 @@ class Derivative:
             activities = [ACTIVITIES[marker] if marker else self._default(type_) for type_ in parameters]
             for activity, type_ in zip(activities, parameters, strict=True):
                 self._check(activity, type_, what)
+            if marker != "enzyme_const" and any(
+                self._is_packed(len(self.arguments) + n) for n in range(len(parameters))
+            ):
+                self._refuse_packed(what, "enzyme_const")
             stride = call.integer(f"the stride of {what}") if marker and marker.endswith("v") else None
             values = call.values(parameters, what)
             if shadows is not None:

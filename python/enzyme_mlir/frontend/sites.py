@@ -69,6 +69,7 @@ def expose_constants(module: Module, entry_points: Collection[str], takes_functi
         calls = [call for _, call in _calls(module, entry_points)]
         for call in calls:
             _pin_markers(module, call)
+            _mark_complex_parts(call)
         for caller in dict.fromkeys(map(llvm_ir.function_of, calls)):
             llvm.RemoveEnumAttributeAtIndex(caller, llvm_ir.FUNCTION_INDEX, llvm_ir.attribute_kind("optnone"))
             module.run_passes("sroa,instsimplify,simplifycfg", caller)
@@ -111,6 +112,14 @@ def _pin_markers(module: Module, call: Reference) -> None:
             symbol = module.variable(name) or llvm.AddGlobal(module.reference, byte, name.encode())
             if llvm_ir.is_integer(type_) or llvm_ir.is_pointer(type_):
                 llvm.SetOperand(call, position, llvm.ConstPointerCast(symbol, type_))
+
+
+def _mark_complex_parts(call: Reference) -> None:
+    """Make them look like the pieces of a struct, while it still shows that they come from clang's temporary."""
+    for position, argument in enumerate(llvm_ir.arguments_of(call), start=1):
+        part = llvm.IsALoadInst(argument) and llvm.IsAGetElementPtrInst(llvm.GetOperand(argument, 0))
+        if part and re.fullmatch(r"coerce\d*", llvm_ir.name_of(llvm.GetOperand(part, 0))):
+            llvm.RemoveCallSiteEnumAttribute(call, position, llvm_ir.attribute_kind("noundef"))
 
 
 def _functions_in(value: Reference) -> tuple[str, ...]:

@@ -32,6 +32,9 @@ class Facts(Protocol):
     def names_global(self, reference: ir.Value, name: str) -> None:
         """`reference` is the address of a global."""
 
+    def leads_to_globals(self, reference: ir.Value, names: Iterable[str]) -> None:
+        """The references in this memory, or in what they refer to, may be those of these globals."""
+
     def exposes(self, reference: ir.Value) -> None:
         """An opaque op may read this memory without being handed it."""
 

@@ -19,12 +19,20 @@ from enzyme_mlir.interfaces.registry import describes, forward, inactive, regist
 from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
 from enzyme_mlir.prepare.llvm import data
 from enzyme_mlir.prepare.llvm.copies import HIDES_FLOATS, INTRINSICS, ONLY_INTEGERS
-from enzyme_mlir.prepare.llvm.functions import GHOST, INACTIVE, OF_FLOAT_VARIABLE, RUNTIME_ACTIVITY
+from enzyme_mlir.prepare.llvm.functions import (
+    GHOST,
+    INACTIVE,
+    OF_FLOAT_VARIABLE,
+    POINTS_TO,
+    RUNTIME_ACTIVITY,
+    holds_floats,
+    pointed_floats,
+)
 from enzyme_mlir.prepare.llvm.views import VIEW
 from enzyme_mlir.rules.families import copy_and_mirror, linear, views
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.symbols import SCRATCH, name_of
+from enzyme_mlir.support.symbols import SCRATCH, Symbols, name_of
 from enzyme_mlir.support.traversal import body_of
 
 _TYPE_HINT = (
@@ -87,6 +95,8 @@ register("llvm.mlir.addressof", cost=0)
 @describes("llvm.mlir.addressof")
 def describe_address(op: ir.Operation, facts: Facts) -> None:
     facts.names_global(op.result, op.attributes["global_name"].value)
+    if POINTS_TO in op.attributes:
+        facts.leads_to_globals(op.result, [each.value for each in op.attributes[POINTS_TO]])
     if OF_FLOAT_VARIABLE in op.attributes:  # A library may call back a function that reads it.
         facts.exposes(op.result)
 
@@ -101,7 +111,7 @@ def forward_address(op: ir.Operation, sweep: ForwardSweep) -> None:
 def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
     """Each derivative has one per thread, and clears it on entry. What holds no derivative is its own shadow."""
     name = name_of(primal)
-    if primal.name == "llvm.func" or not _may_hold_derivatives(primal):
+    if primal.name == "llvm.func" or not _may_hold_derivatives(primal, task.symbols):
         task.shadow_globals[name] = name
         return data.address_of(name)
     _check_shadowable(primal, task)
@@ -120,12 +130,12 @@ def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
     return data.clear_global(shadow)
 
 
-def _may_hold_derivatives(variable: ir.Operation) -> bool:
+def _may_hold_derivatives(variable: ir.Operation, symbols: Symbols) -> bool:
     """The type of a union, or of bytes that serve as an arena, does not say what will be stored there."""
+    if holds_floats(variable) or pointed_floats(variable, symbols):
+        return True
     type_ = variable.attributes["global_type"].value
     kinds = data.scalar_kinds(type_)
-    if any(map(is_continuous, kinds)):
-        return True
     is_untyped = data.size_of(type_) >= 4 and (data.integer(8) in kinds or '"union.' in str(type_))
     return "constant" not in variable.attributes and (is_untyped or any(map(data.is_pointer, kinds)))
 

@@ -34,6 +34,7 @@ static Pair both(double x) { return (Pair){x * x, 3 * x}; }
 static Triple three(double x) { return (Triple){x, x * x, x * x * x}; }
 static double of_pair(Pair p) { return p.a * p.b; }
 static double scaled_pair(Pair p, double x) { return of_pair(p) * x; }
+static double area(_Complex double z) { return __real__ z * __imag__ z; }
 static double of_triple(Triple t) { t.a *= t.b; return t.a * t.c; }
 
 static void whole_derivatives(int choose_square) {
@@ -103,6 +104,7 @@ static void structs(void) {
   EQUAL(__enzyme_fwddiff(of_pair, p.b, 10.0, enzyme_const, p.a), 40);
   p = __enzyme_batch(of_pair, enzyme_width, 2, enzyme_vector, (Pair){3, 4}, (Pair){5, 6});
   EQUAL(p.a, 12), EQUAL(__enzyme_autodiff(scaled_pair, enzyme_const, p, 2.0), 360);
+  EQUAL(__enzyme_fwddiff(area, 3 + 4.0i, 10 + 1.0i), 43);
   Triple at = {2, 3, 5}, gradient = {0};
   __enzyme_autodiff_void(of_triple, at, &gradient);
   EQUAL(gradient.a, 15), EQUAL(gradient.b, 10), EQUAL(gradient.c, 6);

@@ -10,6 +10,7 @@ from mlir import ir
 
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.interfaces.values import is_continuous
+from enzyme_mlir.prepare.callgraph import callees_first
 from enzyme_mlir.prepare.llvm import aggregates, data, library
 from enzyme_mlir.prepare.llvm.arithmetic import raise_arithmetic
 from enzyme_mlir.prepare.llvm.branches import raise_terminators
@@ -30,6 +31,8 @@ GHOST = "enzyme.ghost"
 """On an op that will be erased once it is differentiated. Its twin for the shadows is real."""
 OF_FLOAT_VARIABLE = "enzyme.of_float_variable"
 """On the address of a global that is not constant, and holds floats."""
+POINTS_TO = "enzyme.points_to"
+"""On a global, and on its address: the globals that its initial value leads to."""
 RUNTIME_ACTIVITY = "enzyme.runtime_activity"
 """On a load or store: memory that is its own shadow is constant."""
 
@@ -139,7 +142,7 @@ class Raiser:
         if op.name == "llvm.inttoptr":
             _check_provenance(op)
         if op.name == "llvm.mlir.addressof":
-            _examine_address(op, self.symbols.get(op.attributes["global_name"].value))
+            _examine_address(op, self.symbols)
         raisers = (aggregates.raise_aggregate, raise_arithmetic, library.raise_intrinsic)
         return next((results for raise_ in raisers if (results := raise_(op)) is not None), None)
 
@@ -154,6 +157,8 @@ class Raiser:
         """Build a call of the function `name`. If it would be just like the `original`, build nothing."""
         callee = self.symbols.find(name)
         assert callee is not None
+        if name in library.RETURN_TWICE:
+            raise DifferentiationError(ir.Location.current, f"cannot differentiate '{name}', which returns twice")
         is_inactive = INACTIVE in callee.attributes or (not has_body(callee) and library.is_inactive(name))
         if callee.name == "func.func" and (is_inactive or not reaches_llvm(callee, self.symbols)):
             return None
@@ -208,14 +213,33 @@ def _copy_on_entry(argument: ir.Value, type_: ir.Type) -> None:
             data.memory_intrinsic("memcpy", own, argument, build.constant(data.integer(), data.size_of(type_)))
 
 
-def _examine_address(address: ir.Operation, symbol: ir.Operation) -> None:
-    if symbol.name != "llvm.mlir.global" or "constant" in symbol.attributes:
-        return
+def pointed_floats(variable: ir.Operation, symbols: Symbols) -> list[str]:
+    """The globals with floats that the initial value of this one leads to."""
+
+    def pointees(name: str) -> list[str]:
+        symbol = symbols.get(name)
+        if POINTS_TO in symbol.attributes:
+            return [each.value for each in symbol.attributes[POINTS_TO]]
+        addresses = find(symbol, "llvm.mlir.addressof") if symbol.name == "llvm.mlir.global" else ()
+        return [op.attributes["global_name"].value for op in addresses]
+
+    return [name for name in callees_first(pointees(name_of(variable)), pointees) if holds_floats(symbols.get(name))]
+
+
+def holds_floats(symbol: ir.Operation) -> bool:
+    is_variable = symbol.name == "llvm.mlir.global"
+    return is_variable and any(map(is_continuous, data.scalar_kinds(symbol.attributes["global_type"].value)))
+
+
+def _examine_address(address: ir.Operation, symbols: Symbols) -> None:
+    symbol = symbols.get(address.attributes["global_name"].value)
+    if pointees := pointed_floats(symbol, symbols):
+        address.attributes[POINTS_TO] = ir.ArrayAttr.get([*map(ir.FlatSymbolRefAttr.get, pointees)])
     if name_of(symbol) == "signgam":  # A call of `lgamma` may be moved, merged or repeated, as if it wrote nothing.
         message = "cannot differentiate a function that uses 'signgam'"
         user = next(iter(users_of(address.result)), address)  # An imported address has no line.
         raise DifferentiationError(user.location, message, hint="take the sign from tgamma, or from the argument")
-    if any(map(is_continuous, data.scalar_kinds(symbol.attributes["global_type"].value))):
+    if holds_floats(symbol) and "constant" not in symbol.attributes:
         address.attributes[OF_FLOAT_VARIABLE] = ir.UnitAttr.get()
 
 

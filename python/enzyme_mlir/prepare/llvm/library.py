@@ -36,6 +36,8 @@ PURE = {*MATH_OPS, *STEPWISE, "exp10", "fdim", "hypot", "ldexp", "scalbn", "lgam
 
 _WITH_OUTPUTS = {"frexp", "modf", "sincos"}
 
+RETURN_TWICE = {"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "getcontext", "vfork"}
+
 _INACTIVE = re.compile(
     r"""(__)?v?(f|s|sn|d)?printf(_chk)? | f?puts | f?putc | putchar | fflush | fwrite | perror | fopen(64)? | fclose
     | time | clock | clock_gettime | gettimeofday | timespec_get | difftime | omp_get_wtime | u?sleep | nanosleep

@@ -43,6 +43,17 @@ def find_puns(functions: Sequence[ir.Operation], contents: Contents, symbols: Sy
     return [*puns, *carriers, *(op for op in suspects if op.result in to_floats)]
 
 
+def packed_floats(function: ir.Operation, symbols: Symbols) -> set[Hashable]:
+    """The wide integers of an `llvm.func` that hold a float, as does a struct of a float and an int in a register."""
+    ops, contents = walk(function), Contents([function], symbols)
+    untyped = [op for op in ops if op.name in data.ACCESSES and is_untyped_access(op)]
+    bits = [data.moved_by(op) for op in untyped if contents.overlaps_floats(op.operands[-1], 8)]
+    bits += [value for op in ops if op.name in _CASTS for value in (op.operands[0], op.result) if _is_bits(value)]
+    edges = [edge for op in ops for edge in _in_registers(op, name_of(function), symbols)]
+    found = _reached(bits, edges) | _reached(bits, [(target, source) for source, target in edges])
+    return {each for each in found if isinstance(each, ir.Value) and data.size_of(each.type) > 4}
+
+
 def _is_bits(value: ir.Value) -> bool:
     return all(isinstance(kind, ir.IntegerType) for kind in data.scalar_kinds(value.type))
 
@@ -59,7 +70,7 @@ def _is_at_a_float(access: ir.Operation) -> bool:
 def _in_registers(op: ir.Operation, function: str, symbols: Symbols) -> list[Edge]:
     if handed := list(handovers(op, function, symbols)):
         return [*handed]
-    if op.name in ("arith.cmpi", "llvm.call", *_ATOMICS):
+    if op.name in ("arith.cmpi", "llvm.icmp", "llvm.call", *_ATOMICS):
         return []
     return [(operand, result) for result in filter(_is_bits, op.results) for operand in filter(_is_bits, op.operands)]
 
