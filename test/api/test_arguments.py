@@ -33,6 +33,11 @@ func.func @layouts(%from: !any, %to: !columns) {
   memref.copy %from, %to : !any to !columns
   return
 }
+!pairs = memref<?x?xi1, strided<[2, 1]>>
+func.func @narrow(%m: !pairs) -> i1 {
+  %v = affine.load %m[1, 0] : !pairs
+  return %v : i1
+}
 func.func @snapshot(%t: tensor<2xf64>, %m: memref<2xf64>) -> f64 {
   %c0 = arith.constant 0 : index
   %zero = arith.constant 0.0 : f64
@@ -103,6 +108,18 @@ def test_layouts(program):
     assert np.array_equal(target, source)
 
 
+def test_static_strides_limit_the_shape_and_any_byte_but_zero_is_true(program):
+    assert program.function("narrow")(np.uint8([[0, 0], [2, 0]]).view(bool)) is True
+    with pytest.raises(em.ArgumentError, match="argument 0 is too large for the strides"):
+        program.function("narrow")(np.zeros((2, 3), bool))
+
+
+def test_subclasses_and_fields_of_records(program):
+    records, y = np.ones((2, 3), [("tag", "i1"), ("x", "f4")]), ones(2, 3).view(np.recarray)
+    program.function("axpy")(2.0, records["x"], y, 2)
+    assert np.all(y == 3)
+
+
 def test_scalars(program):
     expected = (3.0, 0.5, -(2**63), -128, True, 1j)
     assert program.function("scalars")(3, 0.5, -(2**63), -128, True, 1j) == expected
@@ -159,6 +176,7 @@ def test_a_wrong_argument_is_named(program, arguments, message):
         (lambda program: program.batch("axpy", wrt=7), "cannot batch"),
         (lambda program: program.jacobian("scalars"), "complex numbers"),
         (lambda program: em.load("no such file.mlir"), "cannot read 'no such file.mlir'"),
+        (lambda program: em.load("/dev/zero"), "/dev/zero:1:1: error: the input is larger than"),
         (lambda program: em.load(PROGRAM), "use parse"),
         (lambda program: em.parse("func.func @f("), "<text>:1:"),
         (lambda program: em.parse("", libraries=["no such library.so"]), "cannot load a library"),
@@ -167,6 +185,11 @@ def test_a_wrong_argument_is_named(program, arguments, message):
 def test_a_wrong_request_is_explained(program, request_, message):
     with pytest.raises(em.EnzymeError, match=message):
         request_(program)
+
+
+def test_a_byte_order_mark_hides_no_name_and_a_tape_may_be_of_any_size():
+    program = em.parse("\ufefffunc.func @f(%x: f64) -> f64 { return %x : f64 }")
+    assert repr(program.grad("f", max_tape="99999999999T")) == "<compiled f_grad(x)>"
 
 
 def test_a_name_is_any_text(program):

@@ -37,6 +37,15 @@ func.func @triangle(%m: memref<3x?xf64>, %n: index) {
   }
   return
 }
+func.func @backwards(%x: memref<?xf64>, %top: index) {
+  %one = arith.constant 1.0 : f64
+  affine.for %i = 0 to 3 { affine.store %one, %x[symbol(%top) - %i] : memref<?xf64> }
+  return
+}
+func.func @windows(%x: memref<?xf64>, %k: memref<?xf64>, %y: memref<?xf64>) {
+  linalg.conv_1d ins(%x, %k : memref<?xf64>, memref<?xf64>) outs(%y : memref<?xf64>)
+  return
+}
 """
 
 
@@ -48,7 +57,7 @@ def program():
 @pytest.mark.parametrize("method", ["function", "grad"])
 def test_a_short_array_is_named(program, method):
     f = getattr(program, method)("f")
-    with pytest.raises(em.ArgumentError, match=r"b\.mlir:9:12: error: argument 1 \(short\) is indexed past its end"):
+    with pytest.raises(em.ArgumentError, match=r"b\.mlir:9:12: error: argument 1 \(short\) is indexed out of bounds"):
         f(np.ones(8), np.ones(7), 1, True)
     assert np.sum(f(np.ones(8), np.ones(7), 3, True)) == 3  # The last step ends at 6.
     assert np.sum(f(np.ones(8), np.ones(0), 1, False)) in (8, 16)
@@ -69,3 +78,21 @@ def test_nested_loops_and_static_axes(program):
     triangle(m[:, :0], 1)
     triangle(m, 3)
     assert m.sum() == 3
+
+
+def test_the_first_iteration_and_negative_indices(program):
+    backwards, x = program.function("backwards"), np.zeros(4)
+    for top in (4, 1):
+        with pytest.raises(em.ArgumentError, match="out of bounds"):
+            backwards(x, top)
+    backwards(x, 3)
+    assert x.tolist() == [0, 1, 1, 1]
+
+
+def test_the_last_window_of_a_convolution_must_fit(program):
+    windows, y = program.function("windows"), np.zeros(4)
+    with pytest.raises(em.ArgumentError, match="shapes that do not agree"):
+        windows(np.ones(5), np.ones(3), y)
+    windows(np.ones(0), np.ones(0), y)
+    windows(np.ones(6), np.ones(3), y)
+    assert y.tolist() == [3] * 4

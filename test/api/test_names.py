@@ -48,9 +48,9 @@ def test_export(path):
     assert em.load(path.with_name("a b.mlir")).function(NAME + "'")(2.0) == pytest.approx(12)
 
     gradient.export(path.with_name("a b.so"), name="slope")
-    slope = ctypes.c_double()
-    ctypes.CDLL(path.with_name("a b.so")).slope(ctypes.c_double(2), ctypes.byref(slope))
-    assert slope.value == pytest.approx(12)
+    library, slope = ctypes.CDLL(path.with_name("a b.so")), ctypes.c_double()
+    library.slope(ctypes.c_double(2), ctypes.byref(slope))
+    assert slope.value == pytest.approx(12) and not hasattr(library, "enzyme.allocate")
 
 
 def test_the_command_line(path, capsys):

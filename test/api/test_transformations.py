@@ -216,10 +216,32 @@ def test_vjp_of_a_function_that_returns_a_buffer(program):
     assert (y.tolist(), count, square) == ((2 * X[0] * X).tolist(), 3, 4)
     assert_allclose(by_x, 2 * w @ SCALE_JACOBIAN)
     assert by_a == pytest.approx(X[0] * X @ w + 40)
-    with pytest.raises(em.ArgumentError, match=r"adjoint 0 must have its output's shape \(3,\)"):
+    with pytest.raises(em.ArgumentError, match=r"adjoint 0 must have its output's shape"):
         pullback(w[:2], 1.0)
     with pytest.raises(em.ArgumentError, match="one adjoint for each float output: 2, not 1"):
         pullback(w)
+
+
+def test_an_adjoint_must_have_its_outputs_shape():
+    text = """func.func @f(%x: tensor<?xf64>, %y: memref<?xf64>) -> tensor<?xf64> {
+      %square = arith.mulf %x, %x : tensor<?xf64>
+      return %square : tensor<?xf64>
+    }"""
+    pullback = em.parse(text).vjp("f", out=1).pullback
+    assert_allclose(pullback(X, np.ones(2), np.ones(3), np.ones(2)), 2 * X)
+    for number, sizes in [(0, (2, 2)), (0, (4, 2)), (1, (3, 1)), (1, (3, 900))]:
+        with pytest.raises(em.ArgumentError, match=f"adjoint {number} must have its output's shape"):
+            pullback(X, np.ones(2), *map(np.ones, sizes))
+
+
+def test_a_contraction_whose_output_is_its_factor():
+    text = """func.func @f(%a: memref<1x1xf64>, %x: memref<1xf64>, %y: memref<1xf64>) {
+      linalg.matvec ins(%a, %x : memref<1x1xf64>, memref<1xf64>) outs(%y : memref<1xf64>)
+      return
+    }"""
+    a, x = np.array([[2.0]]), np.array([3.0])
+    by_a, by_x = em.parse(text).vjp("f", wrt=(0, 1)).pullback(a, x, x, np.ones(1))
+    assert (by_a.item(), by_x.item()) == (3, 3)  # Of x + a x.
 
 
 @pytest.mark.parametrize("mode", ["forward", "reverse"])

@@ -5,11 +5,12 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
 import enzyme_mlir as em
-from enzyme_mlir.api import compiled
+from enzyme_mlir.api import compiled, files
 from enzyme_mlir.backend import cache
 from enzyme_mlir.interfaces.registry import MODELS, Model
 
@@ -94,6 +95,16 @@ def test_a_folder_that_cannot_be_written_is_no_obstacle(folder):
     assert cache.cached(("key",), lambda: b"made") == b"made"
 
 
+def test_a_read_only_folder_still_serves_its_entries(folder, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    cache.cached(("old",), lambda: b"kept")
+    monkeypatch.setattr(os, "utime", refuse)
+    monkeypatch.setattr(tempfile, "mkstemp", refuse)
+    assert [cache.cached((key,), lambda: b"made") for key in ("old", "new")] == [b"kept", b"made"]
+
+
 def test_a_full_disk_leaves_nothing_behind(folder, monkeypatch):
     def refuse(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -110,6 +121,16 @@ def test_a_process_killed_while_writing_leaves_no_entry(folder):
 
     assert in_children(1, die_before_renaming) == [-signal.SIGKILL]
     assert cache.cached(("key",), lambda: b"second") == b"second"
+
+
+def test_a_process_killed_while_writing_leaves_a_users_file_as_it_was(tmp_path):
+    def die_before_renaming():
+        os.replace = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+        files.write(tmp_path / "out", b"new")
+
+    files.write(tmp_path / "out", b"precious")
+    assert in_children(1, die_before_renaming) == [-signal.SIGKILL]
+    assert (tmp_path / "out").read_bytes() == b"precious"
 
 
 def test_processes_fill_and_evict_one_cache_together(folder, monkeypatch):

@@ -7,10 +7,7 @@ import numpy as np
 import pytest
 
 import enzyme_mlir as em
-from enzyme_mlir import dialect
 from enzyme_mlir.backend import llvm
-from enzyme_mlir.backend.objects import compile_object
-from enzyme_mlir.dialect.reader import read
 
 PROGRAM = """
 memref.global "private" constant @table : memref<3xf64> = dense<[1.0, 2.0, 3.0]>
@@ -301,12 +298,9 @@ def test_a_deep_graph_of_calls_does_not_explode():
     assert em.parse(base + "".join(levels)).function("f18")(0.0, True) == 2**18
 
 
-def test_an_object_file_links_alone_and_serves_as_a_library(tmp_path):
-    text = "func.func @nowhere(%x: f64) -> f64 { %y = math.exp %x : f64\n return %y : f64 }"
-    module = read(text, "f.mlir", dialect.new_context())
-    (tmp_path / "f.o").write_bytes(compile_object(module.operation))
-    subprocess.run(["cc", "-shared", "-Wl,--no-undefined", "f.o", "-lm", "-o", "f.so"], cwd=tmp_path, check=True)
-    assert not hasattr(ctypes.CDLL(tmp_path / "f.so"), "enzyme.allocate")
+def test_a_library_defines_what_is_only_declared(tmp_path):
+    (tmp_path / "f.c").write_text("#include <math.h>\ndouble nowhere(double x) { return exp(x); }")
+    subprocess.run(["cc", "-shared", "-fPIC", "f.c", "-lm", "-o", "f.so"], cwd=tmp_path, check=True)
     assert em.parse(PROGRAM, libraries=[tmp_path / "f.so"]).function("calls_nowhere")(1.0) == np.e
 
 

@@ -227,6 +227,21 @@ def test_traps_become_exceptions(program):
     assert descends(10_000, 2) == 0
 
 
+def test_divisions_of_indices_and_vectors_are_guarded():
+    divide = em.parse("""func.func @f(%a: index, %b: i32) -> (index, i32) {
+      %q = index.divs %a, %a
+      %twos = arith.constant dense<2> : vector<2x2xi32>
+      %divisors = vector.insert %b, %twos[1, 0] : i32 into vector<2x2xi32>
+      %quotients = arith.divsi %twos, %divisors : vector<2x2xi32>
+      %r = vector.extract %quotients[1, 0] : i32 from vector<2x2xi32>
+      return %q, %r : index, i32
+    }""").function("f")
+    assert divide(5, -1) == (1, -2)
+    for arguments in [(0, 1), (1, 0)]:
+        with pytest.raises(em.ExecutionError, match="division is by zero"):
+            divide(*arguments)
+
+
 def test_allocas_do_not_overflow_the_stack(program):
     allocas = program.function("allocas")
     assert allocas(50_000, 100) == 4_000_000 + 50_000 * 200
@@ -271,6 +286,21 @@ def test_many_calls_leak_nothing(program):
     for _ in range(100_000):
         iterate(x, 3)
     assert resident_bytes() - before < 1_000_000
+
+
+def test_calls_that_convert_or_fail_leak_nothing(program):
+    iterate, leaks, x = program.function("iterate"), program.function("leaks"), np.arange(2000.0)[::2]
+
+    def call_both(times):
+        for _ in range(times):
+            iterate(x, 3)
+            with pytest.raises(em.ExecutionError):
+                leaks(1000, 1.0, False)
+
+    call_both(100)
+    before = resident_bytes()
+    call_both(2000)
+    assert resident_bytes() - before < 4_000_000  # An array lost by each call would make 16 MB.
 
 
 def test_results_outlive_their_function():

@@ -27,6 +27,7 @@ def folder(tmp_path, monkeypatch):
     np.save("x.npy", np.float32([1, -2]))
     np.save("wide.npy", np.float64([1, -2]))
     Path("broken.npy").write_bytes(Path("x.npy").read_bytes()[:-3])
+    Path("unclosed.npy").write_bytes(Path("x.npy").read_bytes().replace(b"}", b" "))
 
 
 def test_grad_prints_literals(capsys):
@@ -72,6 +73,7 @@ def test_rules_are_loaded_and_their_exceptions_located(own_rules, capsys):
         ("grad f.mlir f x.npy 1", "f.mlir:1:1: error: 'f' takes 3 arguments (x, i, scale), not 2"),
         ("grad f.mlir f wide.npy 1 1", "must have dtype float32, not float64"),
         ("grad f.mlir f broken.npy 1 1", "argument 'x': cannot read 'broken.npy'"),
+        ("grad f.mlir f unclosed.npy 1 1", "argument 'x': cannot read 'unclosed.npy'"),
         ("grad f.mlir f absent.npy 1 1", "No such file"),
         ("grad f.mlir f [1,[2]] 1 1", "evenly nested list"),
         ("grad f.mlir f [1,2] 1.5 1", "does not hold values of type int64"),

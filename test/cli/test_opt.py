@@ -151,6 +151,12 @@ def test_bad_command_lines(arguments: list[str], expected: str, run: Run) -> Non
     assert errors.startswith("error: ") and expected in errors
 
 
+def test_output_to_a_full_disk_is_an_error() -> None:
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([sys.executable, TOOL], input=PROGRAM, text=True, stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (1, "error: [Errno 28] No space left on device\n")
+
+
 def test_help_and_version(run: Run) -> None:
     text = run("--help")[1]
     assert all(f"--{name} " in text for name in PASSES)

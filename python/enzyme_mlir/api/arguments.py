@@ -14,6 +14,11 @@ from enzyme_mlir.backend.executable import dtype_of
 from enzyme_mlir.support.errors import ArgumentError
 
 
+def is_float(dtype: np.dtype) -> bool:
+    """Complex numbers and `bfloat16` too."""
+    return dtype.kind not in "biu"
+
+
 class Arguments:
     """`ready` holds what to pass: the caller's arrays where they will do, else contiguous copies."""
 

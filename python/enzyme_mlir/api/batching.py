@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from mlir import ir
 
 from enzyme_mlir.api import values
-from enzyme_mlir.api.primal import Primal, define
+from enzyme_mlir.api.primal import Primal, define, require_sizes
 from enzyme_mlir.api.transformations import Transformation
 from enzyme_mlir.api.values import Tree, element_of, shape_of
 from enzyme_mlir.backend.failures import require
@@ -78,9 +78,8 @@ class Batch(Transformation):
         with build.loop_nest([count]) as (lane,):
             results = run(lane)
             for result, stack, sizes in zip(results, stacks, extents, strict=True):
-                for size, expected in zip(values.sizes(result), sizes, strict=True):
-                    require(build.compare("eq", size, expected), "argument", "the results in a batch differ in shape")
-                with values.each_cell(result) as indices:
+                require_sizes(result, sizes, "the results in a batch differ in shape")
+                with build.loop_nest(sizes) as indices:
                     build.store(values.cell(result, indices), stack, [lane, *indices])
             values.release(results)
         return values.rebuild(tree, iter(stacks))
@@ -92,7 +91,7 @@ def _row(stack: ir.Value, lane: ir.Value, type_: ir.Type) -> ir.Value:
     dynamic = build.dynamic_sizes(stack)[1:]
     if values.is_buffer(type_):
         row = build.alloc(type_, dynamic)
-        with values.each_cell(row) as indices:
+        with build.each_cell(row) as indices:
             build.store(values.cell(stack, [lane, *indices]), row, indices)
         return row
     generator = build.op("tensor.generate", dynamic, [type_], 1)

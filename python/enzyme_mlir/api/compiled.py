@@ -10,8 +10,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from enzyme_mlir.api import values
 from enzyme_mlir.api.arguments import Arguments
 from enzyme_mlir.api.customisation import may_be_customised
@@ -159,19 +157,13 @@ class Vjp:
     def __call__(self, *arguments: Any) -> tuple[Any, Callable[..., Any]]:
         # The pullback runs the function again, so it must see the arguments as they are now.
         saved = Arguments(self._evaluate._interface, arguments).snapshot()
-        outputs = self._evaluate(*saved)
-        shapes = [np.shape(each) for each in values.leaves(outputs) if np.asarray(each).dtype.kind not in "bi"]
+        interface = self.pullback._interface
+        count = len(interface.parameter_names) - len(saved)
 
         def pullback(*adjoints: Any) -> Any:
-            interface = self.pullback._interface
-            if len(adjoints) != len(shapes):
-                message = f"the pullback takes one adjoint for each float output: {len(shapes)}, not {len(adjoints)}"
+            if len(adjoints) != count:
+                message = f"the pullback takes one adjoint for each float output: {count}, not {len(adjoints)}"
                 raise ArgumentError(interface.position, message)
-            ready = Arguments(interface, [*saved, *adjoints]).ready
-            for number, (adjoint, shape) in enumerate(zip(ready[len(saved) :], shapes, strict=True)):
-                if adjoint.shape != shape:
-                    message = f"adjoint {number} must have its output's shape {shape}, not {adjoint.shape}"
-                    raise ArgumentError(interface.position, message)
-            return self.pullback(*ready)
+            return self.pullback(*saved, *adjoints)
 
-        return outputs, pullback
+        return self._evaluate(*saved), pullback

@@ -7,18 +7,18 @@ import re
 import shlex
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
+from enzyme_mlir.api.files import write
 from enzyme_mlir.api.recipe import Recipe, differentiated
 from enzyme_mlir.api.source import Source
-from enzyme_mlir.backend import llvm
+from enzyme_mlir.backend import llvm, runtime
 from enzyme_mlir.backend.abi import ENTRY
 from enzyme_mlir.backend.c_interface import CFunction, result_shapes
 from enzyme_mlir.backend.loader import is_system_symbol
 from enzyme_mlir.backend.lowering import lower, optimise
-from enzyme_mlir.backend.objects import link_runtime, standalone
 from enzyme_mlir.support.errors import ArgumentError, CompilationError
-from enzyme_mlir.support.files import write_atomically
 from enzyme_mlir.support.symbols import Symbols
 
 
@@ -34,26 +34,21 @@ def export(
             raise ArgumentError(None, f"the program already has a symbol '{name}'", hint="choose another name")
         symbols.rename(interface.name, name if path.suffix == ".mlir" else ENTRY)
         if path.suffix == ".mlir":
-            _write(path, module.get_asm(binary=True))
+            write(path, module.get_asm(binary=True))
             return
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             raise ArgumentError(interface.position, f"{name!r} is not a name in C", hint="choose one with name=...")
         if is_system_symbol(name):
             raise ArgumentError(interface.position, f"the C library has a '{name}'", hint="choose another name")
-        settings, target = standalone(source.choices.settings), llvm.generic() if portable else llvm.host()
+        settings = replace(source.choices.settings, threads=False, blas=None)
+        target = llvm.generic() if portable else llvm.host()
         optimise(module, settings, ENTRY, target)
         shapes = result_shapes(Symbols(module).get(ENTRY))
         function = CFunction(name, interface.signature, interface.parameter_names, shapes)
-        code = link_runtime([*lower(module, settings, target).sources, function.source()], [name], settings, target)
-    _write(path, _link(code, source.choices.libraries) if path.suffix == ".so" else code)
-    _write(path.with_suffix(".h"), function.header().encode())
-
-
-def _write(path: Path, content: bytes) -> None:
-    try:
-        write_atomically(path, content)
-    except OSError as error:
-        raise ArgumentError(None, f"cannot write '{path}': {error.strerror}") from None
+        sources = [*lower(module, settings, target).sources, function.source(), *runtime.sources()]
+        code = llvm.compile_ir(sources, exports=[name], target=target, level=settings.level)
+    write(path, _link(code, source.choices.libraries) if path.suffix == ".so" else code)
+    write(path.with_suffix(".h"), function.header().encode())
 
 
 def _link(code: bytes, libraries: tuple[str, ...]) -> bytes:

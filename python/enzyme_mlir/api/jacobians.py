@@ -23,15 +23,11 @@ def _as_tensor(value: ir.Value) -> ir.Value:
     """A copy of a buffer's contents. Any other value is returned as it is."""
     if not is_buffer(value.type):
         return value
-    type_, extents = ir.RankedTensorType.get(value.type.shape, value.type.element_type), values.sizes(value)
-
-    def fill(tensor: ir.Value, indices: list[ir.Value]) -> ir.Value:
-        if len(indices) == type_.rank:
-            return build.value("tensor.insert", [build.load(value, indices), tensor, *indices], type_)
-        extent = extents[len(indices)]
-        return build.fold(build.index(0), extent, [tensor], lambda i, carried: [fill(carried[0], [*indices, i])])[0]
-
-    return fill(build.value("tensor.empty", build.dynamic_sizes(value), type_), [])
+    type_ = ir.RankedTensorType.get(value.type.shape, value.type.element_type)
+    blank = build.value("tensor.empty", build.dynamic_sizes(value), type_)
+    return build.fold_nest(
+        values.sizes(value), [blank], lambda at, carried: [build.insert(build.load(value, at), carried[0], at)]
+    )[0]
 
 
 def _block_type(output: ir.Type, input_: ir.Type) -> ir.Type:

@@ -7,18 +7,19 @@ adjoints go with those outputs that are floats. Every buffer that these methods 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mlir import ir
 
 from enzyme_mlir.api import values
 from enzyme_mlir.api.storage import Overlaps, Storage
 from enzyme_mlir.api.values import Tree, is_buffer, is_differentiable
+from enzyme_mlir.backend.failures import require
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.support import build
 from enzyme_mlir.support.symbols import Symbols, name_of
-from enzyme_mlir.support.traversal import body_of
+from enzyme_mlir.support.traversal import blocks_in, body_of, terminator_of
 
 
 def define(
@@ -37,11 +38,20 @@ def define(
 def mark_distinct(function: ir.Operation) -> None:
     """Promise that no buffer argument overlaps another that the function writes."""
     marks = []
-    for position, argument in enumerate(body_of(function).arguments):
-        present = function.attributes["arg_attrs"][position] if "arg_attrs" in function.attributes else ()
+    for argument, present in zip(body_of(function).arguments, _argument_attributes(function), strict=True):
         mark = {named.name: named.attr for named in (present[i] for i in range(len(present)))}
         marks.append(ir.DictAttr.get(mark | ({"llvm.noalias": ir.UnitAttr.get()} if is_buffer(argument.type) else {})))
     function.attributes["arg_attrs"] = ir.ArrayAttr.get(marks)
+
+
+def _argument_attributes(function: ir.Operation) -> list[ir.DictAttr]:
+    present = list(function.attributes["arg_attrs"]) if "arg_attrs" in function.attributes else []
+    return present + [ir.DictAttr.get({})] * (len(body_of(function).arguments) - len(present))
+
+
+def require_sizes(value: ir.Value, expected: Sequence[ir.Value], message: str) -> None:
+    for size, wanted in zip(values.sizes(value), expected, strict=True):
+        require(build.compare("eq", size, wanted), "argument", message)
 
 
 @dataclass(frozen=True)
@@ -73,6 +83,27 @@ class Primal:
     @property
     def float_outputs(self) -> list[ir.Type]:
         return list(filter(is_differentiable, self.outputs))
+
+    def expecting_shapes(self, messages: dict[int, str]) -> Primal:
+        """A copy that also takes the sizes which some results, given by position, must have.
+
+        A caller that checked them would be simpler, but is differentiated into slower code.
+        """
+        function = self.symbols.add_copy(self.function, f"{self.name}_shaped")
+        body, results = body_of(function), self.type.results
+        sizes = {
+            position: [body.add_argument(ir.IndexType.get(), function.location) for _ in results[position].shape]
+            for position in messages
+        }
+        function.attributes["function_type"] = ir.TypeAttr.get(
+            ir.FunctionType.get(build.types_of(body.arguments), results)
+        )
+        function.attributes["arg_attrs"] = ir.ArrayAttr.get(_argument_attributes(function))
+        for end in (end for end in map(terminator_of, blocks_in(function)) if end.name == "func.return"):
+            with ir.InsertionPoint(end):
+                for position, message in messages.items():
+                    require_sizes(end.operands[position], sizes[position], message)
+        return replace(self, function=function)
 
     def _storage(self, arguments: Sequence[ir.Value]) -> Storage:
         return Storage(arguments, self.type.inputs, self.overlaps)

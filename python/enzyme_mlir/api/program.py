@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import operator
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 from mlir import ir
@@ -19,7 +17,9 @@ from enzyme_mlir.api.checking.trials import Agreement, check
 from enzyme_mlir.api.compiled import Compiled, Vjp
 from enzyme_mlir.api.customisation import snapshot
 from enzyme_mlir.api.densities import LogDensity
+from enzyme_mlir.api.files import read_program
 from enzyme_mlir.api.jacobians import Hessian, Jacobian
+from enzyme_mlir.api.keywords import as_bytes, refuse_unknown
 from enzyme_mlir.api.recipe import Recipe
 from enzyme_mlir.api.source import Choices, Source, compiling
 from enzyme_mlir.api.transformations import Positions, Transformation, as_tuple
@@ -33,14 +33,12 @@ from enzyme_mlir.support.errors import ArgumentError, InputError
 Selection = int | Sequence[int]
 """Positions of arguments. An `int` gives one derivative, and a sequence a tuple of them."""
 
-_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12, "ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
-
 
 class LoadOptions(TypedDict, total=False):
     strict: bool
     """Round as the program is written: no fused multiply-adds and no reordered sums."""
     threads: bool
-    """Let large, independent loops run on several threads. On by default."""
+    """Let large, independent loops and matrix products run on several threads. On by default."""
     libraries: Sequence[str | os.PathLike[str]]
     """Shared libraries that define the functions which the program only declares."""
     tuned: bool
@@ -67,13 +65,10 @@ def load(source: str | os.PathLike[str] | ir.Module, **options: Unpack[LoadOptio
         return Program(Source.of_module(source.operation.clone(False).operation, choices))
     if not isinstance(source, str | os.PathLike):
         raise ArgumentError(None, f"load takes a path or an ir.Module, not a {type(source).__name__}")
-    path = os.fspath(source)
-    try:
-        text = Path(path).read_bytes()
-    except (OSError, ValueError) as error:
-        if "\n" in path or "func.func" in path:
-            raise InputError(None, "load takes a path, and this is MLIR text", hint="use parse") from None
-        raise InputError(None, f"cannot read '{path}': {getattr(error, 'strerror', error)}") from None
+    path = os.fsdecode(source)
+    if ("\n" in path or "func.func" in path) and not os.path.exists(path):
+        raise InputError(None, "load takes a path, and this is MLIR text", hint="use parse")
+    text = read_program(path)
     if path.endswith((".c", ".cc", ".cpp", ".cxx")):
         from enzyme_mlir.frontend.python_view import import_source
 
@@ -87,20 +82,12 @@ def parse(text: str | bytes, *, filename: str = "<text>", **options: Unpack[Load
     """A program from MLIR text. Errors give `filename` as their place."""
     if not isinstance(text, str | bytes):
         raise ArgumentError(None, f"parse takes text, not a {type(text).__name__}", hint="use load for a path")
-    choices = _choices(options)
-    return Program(
-        Source.of_text(text.encode(errors="surrogatepass") if isinstance(text, str) else text, filename, choices)
-    )
-
-
-def _check_keywords(options: Any, known: Any) -> None:
-    for keyword in options:
-        if keyword not in known.__annotations__:
-            raise ArgumentError(None, f"no option '{keyword}'", hint=f"there are {', '.join(known.__annotations__)}")
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    return Program(Source.of_text(data, os.fsdecode(filename), _choices(options)))
 
 
 def _choices(options: LoadOptions) -> Choices:
-    _check_keywords(options, LoadOptions)
+    refuse_unknown(options, LoadOptions)
     load_installed()
     tuned, strict, threads = options.get("tuned", True), options.get("strict", False), options.get("threads", True)
     libraries = options.get("libraries", ())
@@ -196,13 +183,14 @@ class Program:
         return self._compile(self._recipe(name, kind(self._wrt(name, wrt)), options))
 
     def _recipe(self, name: str, transformation: Transformation, options: Options) -> Recipe:
-        _check_keywords(options, Options)
+        refuse_unknown(options, Options)
         outline, out = self._source.outline(name), options.get("out")
         buffers = None if out is None else as_tuple(_indices("out", out))
         for position in buffers or ():
             if position not in outline.buffers:
                 raise ArgumentError(outline.position, f"out names argument {position}, which is not a memref")
-        return Recipe(name, transformation, buffers, bool(options.get("strong_zero")), _bytes(options.get("max_tape")))
+        strong_zero, max_tape = bool(options.get("strong_zero")), as_bytes(options.get("max_tape"))
+        return Recipe(name, transformation, buffers, strong_zero, max_tape)
 
     def _wrt(self, name: str, wrt: Selection) -> Positions:
         outline, positions = self._source.outline(name), _indices("wrt", wrt)
@@ -231,12 +219,3 @@ def _indices(keyword: str, selection: Any) -> Positions:
     if any(position < 0 for position in as_tuple(positions)) or len({*as_tuple(positions)}) < len(as_tuple(positions)):
         raise ArgumentError(None, f"{keyword}={selection!r} must count from 0, and name each argument once")
     return positions
-
-
-def _bytes(size: int | str | None) -> int | None:
-    if size is None:
-        return None
-    found = re.fullmatch(r"(\d{1,20}(?:\.\d+)?) ?([kmgt]i?|)b?", str(size).lower())
-    if not found:
-        raise ArgumentError(None, f"max_tape must be a number of bytes, or a size such as '200MB', not {size!r}")
-    return int(float(found[1]) * _UNITS[found[2]])

@@ -6,6 +6,7 @@ cached too, and the text is parsed again only when something has to be compiled.
 
 from __future__ import annotations
 
+import codecs
 import ctypes
 import difflib
 import functools
@@ -48,7 +49,6 @@ class Outline:
     position: SourcePosition | None
     argument_names: list[str]
     buffers: list[int]
-    results: int
 
 
 class Source:
@@ -64,6 +64,8 @@ class Source:
 
     @staticmethod
     def of_text(text: bytes, filename: str, choices: Choices) -> Source:
+        text = text.removeprefix(codecs.BOM_UTF8)  # Columns count from after it.
+
         @functools.cache
         def parse() -> ir.Operation:
             return read(text, filename, dialect.new_context()).operation.clone(False).operation
@@ -116,8 +118,7 @@ def _outlines(module: ir.Operation, text: bytes, filename: str) -> dict[str, Out
         if op.name == "func.func" and has_body(op):
             arguments = list(body_of(op).arguments)
             buffers = [argument.arg_number for argument in arguments if isinstance(argument.type, ir.MemRefType)]
-            results = len(op.attributes["function_type"].value.results)
-            outlines[name_of(op)] = Outline(position_of(op.location), [*map(spelling, arguments)], buffers, results)
+            outlines[name_of(op)] = Outline(position_of(op.location), [*map(spelling, arguments)], buffers)
     return outlines
 
 

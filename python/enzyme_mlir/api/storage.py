@@ -13,6 +13,7 @@ from mlir import ir
 
 from enzyme_mlir.api import values
 from enzyme_mlir.backend.abi import ELEMENTS, has_identity_layout
+from enzyme_mlir.backend.failures import require
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import InputError
 
@@ -68,7 +69,7 @@ class Storage:
             (values.add_to if position in shared else values.copy)(seed, shadows[position])
         return shadows
 
-    def own(self, buffer: ir.Value) -> ir.Value:
+    def _own(self, buffer: ir.Value) -> ir.Value:
         self._owned.append(buffer)
         return buffer
 
@@ -93,22 +94,25 @@ class Storage:
     def _allocate_alone(self, position: int) -> ir.Value:
         argument, type_ = self._arguments[position], self._types[position]
         if can_view(type_):
-            return view(self.own(build.alloc(argument.type, build.dynamic_sizes(argument))), type_)
+            return view(self._own(build.alloc(argument.type, build.dynamic_sizes(argument))), type_)
         static_strides, static_offset = type_.get_strides_and_offset()
         is_dynamic = type_.is_dynamic_stride_or_offset
         if any(stride <= 0 and not is_dynamic(stride) for stride in static_strides):
             raise InputError(
                 argument.location, f"cannot lay out an array as {type_}", hint="make these strides dynamic: '?'"
             )
-        # Each dynamic stride steps over all that the static ones, and the dynamic ones before it, reach.
+        # Each stride must step over all that those before it reach. The dynamic ones come last, and do just that.
         extents, offset = values.sizes(argument), 0 if is_dynamic(static_offset) else static_offset
         reach, strides = build.index(1), {}
-        for axis in sorted(range(type_.rank), key=lambda axis: (is_dynamic(static_strides[axis]), -axis)):
+        order = [(is_dynamic(stride), stride, -axis) for axis, stride in enumerate(static_strides)]
+        for axis in sorted(range(type_.rank), key=order.__getitem__):
             strides[axis] = reach if is_dynamic(static_strides[axis]) else build.index(static_strides[axis])
             last = build.integer("subi", build.integer("maxsi", extents[axis], 1), 1)
+            are_apart = build.integer("ori", build.compare("sge", strides[axis], reach), build.compare("eq", last, 0))
+            require(are_apart, "argument", f"argument {position} is too large for the strides of {type_}")
             reach = build.integer("addi", reach, build.integer("muli", last, strides[axis]))
         length = build.integer("addi", reach, offset)
-        block = self.own(values.new_buffer([build.DYNAMIC], type_.element_type, [length]))
+        block = self._own(values.new_buffer([build.DYNAMIC], type_.element_type, [length]))
         return build.reinterpret(block, type_, build.index(0), extents, [strides[axis] for axis in sorted(strides)])
 
     def _allocate_together(self, group: tuple[int, ...]) -> dict[int, ir.Value]:
@@ -122,7 +126,7 @@ class Storage:
         low = functools.reduce(functools.partial(build.integer, "minui"), starts)
         high = functools.reduce(functools.partial(build.integer, "maxui"), ends)
         length = build.integer("subi", high, low)
-        block = self.own(values.new_buffer([build.DYNAMIC], ir.IntegerType.get_signless(8), [length]))
+        block = self._own(values.new_buffer([build.DYNAMIC], ir.IntegerType.get_signless(8), [length]))
         views = {}
         for position, member, start in zip(group, members, starts, strict=True):
             operands = [block, build.integer("subi", start, low), *build.dynamic_sizes(member)]

@@ -13,10 +13,9 @@ from mlir import ir
 
 from enzyme_mlir.api import values
 from enzyme_mlir.api.bounds import require_bounds
-from enzyme_mlir.api.primal import Primal, define, mark_distinct
+from enzyme_mlir.api.primal import Primal, define, mark_distinct, require_sizes
 from enzyme_mlir.api.storage import Storage, can_view
 from enzyme_mlir.api.values import Tree, one_or_all
-from enzyme_mlir.backend.failures import require
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import InputError
 
@@ -114,7 +113,7 @@ class Gradient(Derivative):
                 f"a gradient needs one real number as output, and '{primal.name}' gives ({found})",
                 hint="use jacobian or vjp",
             )
-        seed = values.filled(output, [], 1)
+        seed = values.ones(output)
         outputs, gradients = primal.reverse(arguments, [seed], wrt, with_outputs=self.with_outputs)
         values.release([seed])
         return (one_or_all(outputs), self.like_wrt(gradients)) if self.with_outputs else self.like_wrt(gradients)
@@ -134,9 +133,19 @@ class Pullback(Derivative):
         return [f"adjoint{number}" for number in range(len(primal.float_outputs))], primal.float_outputs
 
     def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
-        count = len(primal.inputs)
-        _, adjoints = primal.reverse(arguments[:count], arguments[count:], self.positions(primal), with_outputs=False)
-        return self.like_wrt(adjoints)
+        wrt, count, results = self.positions(primal), len(primal.inputs), len(primal.type.results)
+        arguments, adjoints = arguments[:count], arguments[count:]
+        floats = [output for output, type_ in enumerate(primal.outputs) if values.is_differentiable(type_)]
+        unknown_yet = {}
+        for number, (output, adjoint) in enumerate(zip(floats, adjoints, strict=True)):
+            message = f"adjoint {number} must have its output's shape"
+            if output >= results:
+                require_sizes(adjoint, values.sizes(arguments[primal.out[output - results]]), message)
+            elif build.DYNAMIC in values.shape_of(adjoint.type):
+                unknown_yet[output] = message
+                arguments += values.sizes(adjoint)
+        primal = primal.expecting_shapes(unknown_yet) if unknown_yet else primal
+        return self.like_wrt(primal.reverse(arguments, adjoints, wrt, with_outputs=False)[1])
 
 
 @dataclass(frozen=True)
@@ -150,9 +159,8 @@ class Pushforward(Derivative):
     def tangents(self, primal: Primal, arguments: list[ir.Value]) -> dict[int, ir.Value]:
         tangents = dict(zip(self.positions(primal), arguments[len(primal.inputs) :], strict=True))
         for position, tangent in tangents.items():
-            for size, expected in zip(values.sizes(tangent), values.sizes(arguments[position]), strict=True):
-                message = f"the tangent of argument {position} must have that argument's shape"
-                require(build.compare("eq", size, expected), "argument", message)
+            message = f"the tangent of argument {position} must have that argument's shape"
+            require_sizes(tangent, values.sizes(arguments[position]), message)
         return tangents
 
     def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
@@ -168,11 +176,11 @@ class HessianProduct(Pushforward):
     allows_overlap = False
 
     def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
-        tangents, gradient = self.tangents(primal, arguments), gradient_function(primal, self.wrt)
+        tangents, gradient = self.tangents(primal, arguments), _gradient_function(primal, self.wrt)
         return self.like_wrt(gradient.forward(arguments[: len(primal.inputs)], tangents, with_outputs=False)[1])
 
 
-def gradient_function(primal: Primal, wrt: Positions) -> Primal:
+def _gradient_function(primal: Primal, wrt: Positions) -> Primal:
     """The gradient, as a function to transform again."""
     function, _ = define(
         primal.symbols, f"{primal.name}_gradient", primal.inputs, lambda given: Gradient(wrt).emit(primal, given)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 from mlir import ir
@@ -58,7 +57,7 @@ def product(factors: Sequence[ir.Value]) -> ir.Value:
     return total
 
 
-def number(element: ir.Type, real: float) -> ir.Value:
+def _number(element: ir.Type, real: float) -> ir.Value:
     if not isinstance(element, ir.ComplexType):
         return build.constant(element, real)
     parts = [build.constant(element.element_type, part) for part in (real, 0)]
@@ -75,31 +74,25 @@ def cell(value: ir.Value, indices: Sequence[ir.Value]) -> ir.Value:
     if is_buffer(value.type):
         return build.load(value, indices)
     if isinstance(value.type, ir.RankedTensorType):
-        return build.value("tensor.extract", [value, *indices], value.type.element_type)
+        return build.extract(value, indices)
     return value
 
 
-@contextmanager
-def each_cell(value: ir.Value) -> Iterator[list[ir.Value]]:
-    with build.loop_nest(sizes(value)) as indices:
-        yield indices
-
-
 def fill(buffer: ir.Value, real: float) -> None:
-    filling = number(buffer.type.element_type, real)
-    with each_cell(buffer) as indices:
+    filling = _number(buffer.type.element_type, real)
+    with build.loop_nest(sizes(buffer)) as indices:
         build.store(filling, buffer, indices)
 
 
 def copy(source: ir.Value, target: ir.Value) -> None:
-    with each_cell(source) as indices:
+    with build.loop_nest(sizes(source)) as indices:
         build.store(cell(source, indices), target, indices)
 
 
 def add_to(source: ir.Value, target: ir.Value) -> None:
     element = target.type.element_type
     name = "complex.add" if isinstance(element, ir.ComplexType) else "arith.addf"
-    with each_cell(source) as indices:
+    with build.loop_nest(sizes(source)) as indices:
         build.store(build.value(name, [cell(target, indices), cell(source, indices)], element), target, indices)
 
 
@@ -110,15 +103,15 @@ def duplicate(source: ir.Value) -> ir.Value:
     return target
 
 
-def filled(type_: ir.Type, dynamic_sizes: Sequence[ir.Value], real: float) -> ir.Value:
-    """A new value with the same number in every cell."""
+def ones(type_: ir.Type) -> ir.Value:
+    """A new value of a static shape."""
     if is_buffer(type_):
-        buffer = build.alloc(contiguous(type_), dynamic_sizes)
-        fill(buffer, real)
+        buffer = build.alloc(contiguous(type_))
+        fill(buffer, 1)
         return buffer
-    scalar = number(element_of(type_), real)
+    scalar = _number(element_of(type_), 1)
     is_tensor = isinstance(type_, ir.RankedTensorType)
-    return build.value("tensor.splat", [scalar, *dynamic_sizes], type_) if is_tensor else scalar
+    return build.value("tensor.splat", [scalar], type_) if is_tensor else scalar
 
 
 def release(values: Sequence[ir.Value]) -> None:

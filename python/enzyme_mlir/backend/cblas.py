@@ -13,7 +13,7 @@ from enzyme_mlir.support.symbols import Symbols
 
 PRECISIONS = {"f64": ("d", "double"), "f32": ("s", "float")}
 
-_AXES = {
+_AXES: dict[str, dict[str, tuple[str, ...]]] = {
     "gemm": {"a": ("row", "depth"), "b": ("depth", "column"), "c": ("row", "column")},
     "gemv": {"a": ("row", "depth"), "b": ("depth",), "c": ("row",)},
 }
@@ -44,7 +44,7 @@ def adapters(module: ir.Operation, blas: Blas, *, threads: bool) -> str:
 
 def _parameters(routine: str) -> dict[str, str]:
     """The type of each, by its name."""
-    parameters = {}
+    parameters: dict[str, str] = {}
     for name, axes in _AXES[routine].items():
         parameters |= {f"%{name}.base": "ptr", f"%{name}": "ptr", f"%{name}.offset": "i64"}
         parameters |= {f"%{name}.{field}.{axis}": "i64" for field in ("size", "stride") for axis in axes}

@@ -53,7 +53,11 @@ def widen_narrow_cells(module: ir.Operation) -> None:
             cells = build.value("builtin.unrealized_conversion_cast", [buffer], wide)
             if stored:
                 build.store(build.value("arith.extui", stored, byte), cells, indices)
-            cloning.replace(op, [] if stored else [build.value("arith.trunci", [build.load(cells, indices)], element)])
+                op.erase()
+            elif element.width == 1:  # To NumPy, any byte but zero is true.
+                cloning.replace(op, [build.compare("ne", build.load(cells, indices), 0)])
+            else:
+                cloning.replace(op, [build.value("arith.trunci", [build.load(cells, indices)], element)])
 
 
 def own_results(entry: ir.Operation) -> None:

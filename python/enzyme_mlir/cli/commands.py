@@ -7,12 +7,13 @@ import ast
 import io
 import re
 import sys
-from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
 from enzyme_mlir.api.compiled import Compiled, Vjp
+from enzyme_mlir.api.files import write
 from enzyme_mlir.api.program import Program, load
 from enzyme_mlir.api.recipe import Interface
 from enzyme_mlir.api.values import leaves
@@ -20,7 +21,6 @@ from enzyme_mlir.backend.executable import dtype_of
 from enzyme_mlir.cli.supervisor import Announce
 from enzyme_mlir.passes import extensions
 from enzyme_mlir.support.errors import ArgumentError
-from enzyme_mlir.support.files import write_atomically
 
 _LITERAL_KINDS = {"b": "b", "i": "i", "c": "ifc"}
 """For a parameter's kind of dtype, those that its literal may have. For floats they are "if"."""
@@ -88,10 +88,11 @@ def _arguments(interface: Interface, flags: argparse.Namespace) -> list[Any]:
 
 
 def _read(path: str) -> np.ndarray:
+    """The header of a `.npy` file is Python, and NumPy lets the errors of Python's parser through."""
     try:
         with open(path, "rb") as file:
             return np.lib.format.read_array(file, allow_pickle=False)
-    except (OSError, ValueError, EOFError) as error:
+    except (OSError, ValueError, EOFError, SyntaxError, TokenError, TypeError, OverflowError) as error:
         raise ValueError(f"cannot read '{path}': {getattr(error, 'strerror', None) or error}") from None
 
 
@@ -128,7 +129,4 @@ def _save(results: dict[str, Any], path: str) -> None:
     if not path.endswith(".npz"):
         raise ArgumentError(None, f"-o must name a .npz file, not '{path}'")
     np.savez(buffer := io.BytesIO(), **results)
-    try:
-        write_atomically(Path(path), buffer.getvalue())
-    except OSError as error:
-        raise ArgumentError(None, f"cannot write '{path}': {error.strerror}") from None
+    write(path, buffer.getvalue())

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import re
 import sys
-import traceback
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
@@ -38,23 +37,9 @@ def run(arguments: Sequence[str], announce: Announce = lambda message: None) -> 
     except SystemExit as stop:
         return int(stop.code or 0)
     from enzyme_mlir.cli.commands import execute
-    from enzyme_mlir.passes.extensions import in_rules
-    from enzyme_mlir.support.errors import EnzymeError
+    from enzyme_mlir.cli.reporting import status_of
 
-    try:
-        execute(flags, announce)
-    except EnzymeError as error:
-        print(error, file=sys.stderr)
-    except MemoryError:
-        print("error: out of memory", file=sys.stderr)
-    except Exception as error:
-        if flags.traceback:
-            traceback.print_exc()
-        hint = "hint: this is a bug in enzyme-mlir; please report it, with the input and the output of --traceback"
-        print(in_rules(error) or f"error: internal error: {type(error).__name__}: {error}\n{hint}", file=sys.stderr)
-    else:
-        return 0
-    return 1
+    return status_of(lambda: execute(flags, announce), with_traceback=flags.traceback)
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import traceback
 from collections.abc import Sequence
 from importlib.metadata import version
 
@@ -29,15 +28,6 @@ def run(arguments: Sequence[str], announce: Announce = lambda message: None) -> 
         print(f"enzyme-opt {version('enzyme-mlir')}, MLIR {version('xtc-mlir-python-bindings')}")
         return 0
     from enzyme_mlir.cli.opt_driver import drive
-    from enzyme_mlir.passes.extensions import in_rules
+    from enzyme_mlir.cli.reporting import status_of
 
-    try:
-        return drive(flags, announce)
-    except MemoryError:
-        print("error: out of memory", file=sys.stderr)
-    except Exception as error:
-        if flags.traceback:
-            traceback.print_exc()
-        hint = "hint: this is a bug in enzyme-opt; please report it, with the input and the output of --traceback"
-        print(in_rules(error) or f"error: internal error: {type(error).__name__}: {error}\n{hint}", file=sys.stderr)
-    return 1
+    return status_of(lambda: drive(flags, announce), with_traceback=flags.traceback)

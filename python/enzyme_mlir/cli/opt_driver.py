@@ -6,11 +6,11 @@ import io
 import re
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from mlir import ir
 
 from enzyme_mlir import dialect
+from enzyme_mlir.api.files import read_program, write
 from enzyme_mlir.cli.diagnostics import Chunk, Diagnostic, diagnostics_of
 from enzyme_mlir.cli.opt_flags import Flags
 from enzyme_mlir.cli.supervisor import Announce
@@ -21,8 +21,7 @@ from enzyme_mlir.passes import extensions
 from enzyme_mlir.passes.pipeline import MODULE, Stage, schedule, steps_for
 from enzyme_mlir.passes.pipeline_text import Step
 from enzyme_mlir.support import native
-from enzyme_mlir.support.errors import EnzymeError, InputError, position_of
-from enzyme_mlir.support.files import write_atomically
+from enzyme_mlir.support.errors import EnzymeError, position_of
 
 _SPLIT_MARKER = re.compile(rb"^[ \t]*// -----(?!-)", re.MULTILINE)
 
@@ -31,20 +30,16 @@ def drive(flags: Flags, announce: Announce) -> int:
     if flags.list_passes:
         native.print_registered_passes()
         return 0
-    try:
-        extensions.load_installed()
-        for path in flags.load:
-            extensions.load_file(path)
-        with ir.Context():
-            stages = _stages(flags)
-        whole = _read(flags.inputs[0] if flags.inputs else "-")
-        chunks = _split(whole) if flags.split_input_file else [whole]
-        outputs, successes = zip(*(_process(chunk, stages, flags, announce) for chunk in chunks), strict=True)
-        if all(successes) or flags.o == "-":
-            _write(b"// -----\n".join(outputs), flags.o)
-    except EnzymeError as error:
-        print(error, file=sys.stderr)
-        return 1
+    extensions.load_installed()
+    for path in flags.load:
+        extensions.load_file(path)
+    with ir.Context():
+        stages = _stages(flags)
+    whole = _read(flags.inputs[0] if flags.inputs else "-")
+    chunks = _split(whole) if flags.split_input_file else [whole]
+    outputs, successes = zip(*(_process(chunk, stages, flags, announce) for chunk in chunks), strict=True)
+    if all(successes) or flags.o == "-":
+        _write(b"// -----\n".join(outputs), flags.o)
     return 0 if all(successes) else 1
 
 
@@ -56,26 +51,15 @@ def _stages(flags: Flags) -> list[Stage]:
 
 
 def _read(path: str) -> Chunk:
-    """One byte past the limit is enough for the reader to refuse, and a stream may never end."""
-    if path == "-":
-        return Chunk(sys.stdin.buffer.read(MAX_BYTES + 1), "<stdin>")
-    try:
-        with open(path, "rb") as file:
-            return Chunk(file.read(MAX_BYTES + 1), path)
-    except OSError as error:
-        raise InputError(None, f"cannot read '{path}': {error.strerror}") from None
+    return Chunk(sys.stdin.buffer.read(MAX_BYTES + 1), "<stdin>") if path == "-" else Chunk(read_program(path), path)
 
 
 def _write(data: bytes, path: str) -> None:
-    try:
-        if path == "-":
-            sys.stdout.flush()
-            sys.stdout.buffer.write(data)
-            sys.stdout.buffer.flush()
-        else:
-            write_atomically(Path(path), data)
-    except OSError as error:
-        raise InputError(None, f"cannot write '{path}': {error.strerror}") from None
+    if path == "-":
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+    else:
+        write(path, data)
 
 
 def _split(whole: Chunk) -> list[Chunk]:

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 _FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _CRASHES = (signal.SIGABRT, signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP)
@@ -29,8 +30,8 @@ def supervise(work: Callable[[Announce], int]) -> int:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         status = work(announce)
-        sys.stdout.flush()
-        sys.stderr.flush()
+        with suppress(OSError):  # Work whose output matters has flushed it, and reported a failure.
+            sys.stdout.flush()
         os._exit(status)  # Tearing MLIR down would only take time.
     for number in _FORWARDED:
         signal.signal(number, lambda received, _: os.kill(child, received))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from enzyme_mlir.api.arguments import Arguments
+from enzyme_mlir.api.arguments import Arguments, is_float
 from enzyme_mlir.api.checking.slopes import Precision, Slope, Slopes
 from enzyme_mlir.api.compiled import Compiled
 from enzyme_mlir.api.recipe import Recipe
@@ -26,7 +26,7 @@ class Direction:
 
 
 def floats_in(tree: Tree) -> list[np.ndarray]:
-    return [array for array in map(np.asarray, leaves(tree)) if array.dtype.kind not in "biu"]
+    return [array for array in map(np.asarray, leaves(tree)) if is_float(array.dtype)]
 
 
 def flatten(arrays: Sequence[Any]) -> np.ndarray:

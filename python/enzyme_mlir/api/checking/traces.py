@@ -44,11 +44,9 @@ class Tracer:
     """Repeats a trial on a probed copy of the program."""
 
     def __init__(self, source: Source, subject: Subject, trial: Trial) -> None:
-        self.trial, recipe = trial, subject.recipe
+        self.trial, recipe, out = trial, subject.recipe, subject.interface.out
         self._recorder = Library(_recorder_code())
         with source.working_copy() as module:
-            has_results = source.outline(recipe.function).results > 0
-            out = recipe.out if recipe.out is not None else () if has_results else subject.interface.written
             self.probes = Probes(module, recipe.function, out)
             # The plain back end keeps the order of the reports, and is quick to compile.
             settings = replace(source.choices.settings, tuned=False, threads=False)

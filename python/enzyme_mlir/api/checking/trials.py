@@ -12,11 +12,13 @@ from typing import Any, TypeVar
 import numpy as np
 from mlir import ir
 
+from enzyme_mlir.api.arguments import is_float
 from enzyme_mlir.api.checking.slopes import Precision, Slopes
 from enzyme_mlir.api.checking.subject import Direction, Subject, flatten, slopes_of
 from enzyme_mlir.api.compiled import Compiled
 from enzyme_mlir.api.recipe import Recipe, differentiated
 from enzyme_mlir.api.source import Source
+from enzyme_mlir.backend.executable import dtype_of
 from enzyme_mlir.interfaces.values import scalar_of
 from enzyme_mlir.support.errors import ArgumentError, CheckError, DifferentiationError
 from enzyme_mlir.support.traversal import walk
@@ -108,8 +110,7 @@ def check(
     function = compile_(recipe)
     interface = function._interface
     if wrt is None:
-        kinds = [parameter.element.dtype for parameter in interface.signature.parameters]
-        wrt = tuple(position for position, kind in enumerate(kinds) if "float" in kind or "complex" in kind)
+        wrt = tuple(i for i, parameter in enumerate(interface.signature.parameters) if is_float(dtype_of(parameter)))
         if not wrt:
             raise ArgumentError(interface.position, f"'{recipe.function}' has no argument that is a float")
     subject = Subject(compile_, recipe, wrt, given)

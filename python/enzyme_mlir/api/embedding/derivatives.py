@@ -14,6 +14,7 @@ from mlir import ir
 
 from enzyme_mlir.api.embedding import builders
 from enzyme_mlir.api.embedding.builders import Function
+from enzyme_mlir.api.keywords import as_bytes, refuse_unknown
 from enzyme_mlir.dialect import types
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request
@@ -30,20 +31,16 @@ from enzyme_mlir.support.traversal import body_of, ops_in, walk
 Module: TypeAlias = ir.Module | ir.OpView | ir.Operation
 
 
-class Settings(TypedDict, total=False):
+class Keywords(TypedDict, total=False):
     fast_math: bool
     """Let derivative arithmetic be reassociated and contracted. On by default."""
-    max_tape: int
-    """Bytes that a tape may take. Loops are checkpointed to fit."""
+    max_tape: int | str
+    """Bytes that a tape may take, such as `"200MB"`. Loops are checkpointed to fit."""
 
 
-def options_of(settings: Settings) -> Options:
-    for keyword in settings:
-        if keyword not in Settings.__annotations__:
-            raise ArgumentError(None, f"no option '{keyword}'", hint=f"there are {', '.join(Settings.__annotations__)}")
-    if not isinstance(budget := settings.get("max_tape", 0), int) or not 0 <= budget < 2**63:
-        raise ArgumentError(None, f"max_tape must be a number of bytes, not {budget!r}")
-    return Options(**settings)
+def options_of(keywords: Keywords) -> Options:
+    refuse_unknown(keywords, Keywords)
+    return Options(fast_math=keywords.get("fast_math", True), max_tape=as_bytes(keywords.get("max_tape")))
 
 
 def as_module(module: Module) -> ir.Operation:
@@ -60,11 +57,11 @@ def copy_of(module: ir.Operation) -> Iterator[ir.Operation]:
         yield module.clone(False).operation
 
 
-def lower(module: Module, **settings: Unpack[Settings]) -> None:
+def lower(module: Module, **keywords: Unpack[Keywords]) -> None:
     """Replace every `enzyme` op in the module, and add the derivatives that they ask for as private functions."""
     op = as_module(module)
     builders.register(op.context)
-    lower_with(op, options_of(settings))
+    lower_with(op, options_of(keywords))
 
 
 def lower_with(module: ir.Operation, options: Options) -> None:
@@ -106,14 +103,14 @@ def differentiate(
     name: str | None = None,
     width: int = 1,
     strong_zero: bool = False,
-    **settings: Unpack[Settings],
+    **keywords: Unpack[Keywords],
 ) -> ir.OpView:
     """Add the function's derivative to its module, and return that `func.FuncOp`. Nothing that was there changes.
 
     It is called as `autodiff` or `fwddiff` would be. By default everything that holds floats is active, and reverse
     mode returns only the gradients.
     """
-    primal, options = builders.as_function(function), options_of(settings)
+    primal, options = builders.as_function(function), options_of(keywords)
     module = primal.parent
     if module is None or module.name != "builtin.module":
         raise InputError(primal.location, f"'{name_of(primal)}' must be directly inside a module")

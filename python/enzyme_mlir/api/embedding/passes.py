@@ -9,7 +9,7 @@ from mlir import ir
 from mlir.passmanager import PassManager
 
 from enzyme_mlir.api.embedding.builders import register
-from enzyme_mlir.api.embedding.derivatives import Module, Settings, as_module, copy_of, lower_with, options_of
+from enzyme_mlir.api.embedding.derivatives import Keywords, Module, as_module, copy_of, lower_with, options_of
 from enzyme_mlir.dialect.verifier import verify
 from enzyme_mlir.passes.pipeline import MODULE, run_pipeline, schedule, steps_for
 from enzyme_mlir.support.errors import ArgumentError, CompilationError, EnzymeError, InputError, from_mlir
@@ -17,13 +17,13 @@ from enzyme_mlir.support.errors import ArgumentError, CompilationError, EnzymeEr
 _failure = threading.local()
 
 
-def add_passes(manager: PassManager, pipeline: str | None = None, **settings: Unpack[Settings]) -> None:
+def add_passes(manager: PassManager, pipeline: str | None = None, **keywords: Unpack[Keywords]) -> None:
     """Append a pass that does what `lower` does, or else one that runs a pipeline as `enzyme-opt` would."""
     if not isinstance(manager, PassManager) or not str(manager).startswith((f"{MODULE}(", "any(")):
         raise ArgumentError(None, f"add_passes takes a PassManager for '{MODULE}'")
-    if pipeline is not None and (settings or not isinstance(pipeline, str)):
+    if pipeline is not None and (keywords or not isinstance(pipeline, str)):
         raise ArgumentError(None, "a pipeline is text, and holds its own options", hint="write enzyme{fast-math=false}")
-    options = options_of(settings)
+    options = options_of(keywords)
     with ir.Context():
         for step in steps_for(MODULE, pipeline) if pipeline else ():
             schedule(step, MODULE)

@@ -7,9 +7,9 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from enzyme_mlir.api.arguments import Arguments
+from enzyme_mlir.api.arguments import Arguments, is_float
 from enzyme_mlir.api.neighbours import require
-from enzyme_mlir.api.neighbours.pure import Pure, is_float
+from enzyme_mlir.api.neighbours.pure import Pure
 from enzyme_mlir.api.program import Options, Program
 from enzyme_mlir.api.values import one_or_all
 from enzyme_mlir.backend.executable import dtype_of
@@ -28,7 +28,7 @@ def to_jax(
     """
     jax, function = require("jax"), Pure(program, name, options)
     signature, position = function.interface.signature, function.interface.position
-    results = signature.results[: len(signature.results) - len(function.out)]
+    results = signature.results[: len(signature.results) - len(function.interface.out)]
     if result_shapes is None and any(None in (result.shape or ()) for result in results):
         hint = "pass result_shapes=lambda *argument_shapes: [the shape of each result]"
         raise ArgumentError(position, f"'{name}' has a result of dynamic size, and JAX must know it", hint=hint)
@@ -46,7 +46,7 @@ def to_jax(
         shapes = [result.shape or () for result in results] if result_shapes is None else list(result_shapes(*given))
         if len(shapes) != len(results):
             raise ArgumentError(position, f"result_shapes must give {len(results)} shapes, not {len(shapes)}")
-        outputs = zip([*shapes, *(given[number] for number in function.out)], signature.results, strict=True)
+        outputs = zip([*shapes, *(given[number] for number in function.interface.out)], signature.results, strict=True)
         specs = [jax.ShapeDtypeStruct(tuple(shape), dtype_of(output)) for shape, output in outputs]
         return call_back(lambda *arrays: function.evaluate(arrays), specs, *arguments)
 

@@ -12,10 +12,6 @@ from enzyme_mlir.api.transformations import Evaluate
 from enzyme_mlir.api.values import leaves
 
 
-def is_float(dtype: np.dtype) -> bool:
-    return dtype.kind not in "biu"
-
-
 class Pure:
     """A derivative is compiled when it is first asked for, for just the arguments that need it."""
 
@@ -23,9 +19,6 @@ class Pure:
         self._program, self._name, self._options = program, name, options
         self._evaluate = program._compile(program._recipe(name, Evaluate(), options))
         self.interface = self._evaluate._interface
-        out = self._evaluate._recipe.out
-        self.out = out if out is not None else () if program._source.outline(name).results else self.interface.written
-        """The buffer arguments that are the last outputs."""
 
     def evaluate(self, arguments: Sequence[Any]) -> list[np.ndarray]:
         return _arrays(self._evaluate(*self._apart(arguments)))

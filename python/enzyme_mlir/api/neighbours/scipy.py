@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from enzyme_mlir.api.arguments import Arguments
+from enzyme_mlir.api.arguments import Arguments, is_float
 from enzyme_mlir.api.neighbours import require
 from enzyme_mlir.api.program import Options, Program
+from enzyme_mlir.api.values import leaves
 from enzyme_mlir.support.errors import ArgumentError
 
 _WITHOUT_GRADIENT = ("nelder-mead", "powell", "cobyla", "cobyqa")
@@ -43,8 +44,8 @@ def minimize(program: Program, name: str, *arguments: Any, wrt: int = 0, **optio
 
     def objective(vector: np.ndarray) -> tuple[float, np.ndarray]:
         outputs, gradient = value_and_grad(*at(vector))
-        values = map(np.asarray, outputs if isinstance(outputs, tuple) else (outputs,))
-        return next(float(value.item()) for value in values if value.dtype.kind not in "bi"), flat(gradient)
+        (value,) = (each for each in map(np.asarray, leaves(outputs)) if is_float(each.dtype))
+        return float(value.item()), flat(gradient)
 
     method = str(options.get("method")).lower()
     if method in _WITH_PRODUCTS and not options.keys() & {"hess", "hessp"}:

@@ -7,8 +7,9 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from enzyme_mlir.api.arguments import is_float
 from enzyme_mlir.api.neighbours import require
-from enzyme_mlir.api.neighbours.pure import Pure, is_float
+from enzyme_mlir.api.neighbours.pure import Pure
 from enzyme_mlir.api.program import Options, Program
 from enzyme_mlir.api.values import one_or_all
 from enzyme_mlir.support.errors import ArgumentError, DifferentiationError
