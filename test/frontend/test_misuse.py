@@ -19,7 +19,7 @@ double elsewhere(double), x, dx, *kept; int n;
 static double sq(double x) { return x * x; }
 typedef struct { float weight; int count; } Tally;
 static double weight(Tally t) { return t.weight; }
-static Tally tally(double x) { return (Tally){x, 1}; }
+static Tally tally(double x) { return (Tally){(float)x, 1}; }
 static double mul(double x, double y) { return x * y; }
 static float sqf(float x) { return x * x; }
 static double step(double *x) { return *x *= *x; }

@@ -11,13 +11,14 @@ MODEL = """
 #include <string.h>
 
 static const double weights[3] = {1, 2, 3};
+static const double *current = weights;
 static int calls;
-static double noise(void) { return ++calls; }
+static double noise(void) { return current = weights, ++calls; }
 void *__enzyme_inactivefn_1 = noise;
 
 double energy(const double *x, int n) {
   double sum = 0;
-  for (int i = 0; i < n; i++) sum += weights[i % 3] * sin(x[i]);
+  for (int i = 0; i < n; i++) sum += current[i % 3] * sin(x[i]);
   return sum + 0 * noise();
 }
 

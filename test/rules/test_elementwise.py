@@ -9,8 +9,9 @@ import enzyme_mlir as em
 from enzyme_mlir import dialect
 from enzyme_mlir.dialect.reader import read
 from enzyme_mlir.passes.pipeline import run_pipeline
+from enzyme_mlir.prepare.llvm.library import MATH_OPS
 from enzyme_mlir.rules.families import ELEMENTWISE
-from enzyme_mlir.rules.libm import OPS, RULES
+from enzyme_mlir.rules.libm import RULES
 from harness.derivatives import activities, check
 
 inf, nan = math.inf, math.nan
@@ -115,7 +116,7 @@ def test_conventions_at_the_edges():
 
 
 def test_calls_of_the_c_library():
-    arities = {name: len(ELEMENTWISE[op].terms) if op in ELEMENTWISE else 1 for name, op in OPS.items()}
+    arities = {name: len(ELEMENTWISE[op].terms) if op in ELEMENTWISE else 1 for name, op in MATH_OPS.items()}
     arities |= {name: len(ELEMENTWISE[f"math:{name}"].terms) for name in RULES if name != "lgamma"}
     declarations, lines = [], ["%sum0 = arith.constant 0.0 : f64"]
     for n, (name, arity) in enumerate(arities.items()):

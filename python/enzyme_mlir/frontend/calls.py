@@ -18,7 +18,7 @@ from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.sites import Argument, Site
 from enzyme_mlir.frontend.toolchain import INCLUDE_DIRECTORY
 from enzyme_mlir.prepare.llvm import aggregates, data
-from enzyme_mlir.prepare.llvm.functions import parameter_attribute
+from enzyme_mlir.prepare.llvm.functions import INACTIVE, parameter_attribute
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import InputError
 
@@ -58,6 +58,15 @@ class Prototype:
         if signature.inputs and (returned := parameter_attribute(function, 0, "llvm.sret")) is not None:
             return Prototype(name, list(signature.inputs)[1:], returned.value, returns_in_memory=True)
         return Prototype(name, list(signature.inputs), next(iter(signature.results), None), returns_in_memory=False)
+
+
+def call_inactive(function: ir.Operation, arguments: Sequence[ir.Value]) -> list[ir.Value]:
+    """Call the function as the program has it, so it may be anything that C allows. No derivative goes through."""
+    prototype = Prototype.of(function)
+    address = [data.alloca(prototype.result)] if prototype.returns_in_memory else []
+    call = data.call(prototype.name, [*address, *arguments], function_type(function).results, like=function)
+    call.attributes[INACTIVE] = ir.UnitAttr.get()
+    return [aggregates.load(address[0], prototype.result)] if address else list(call.results)
 
 
 class Call:
@@ -149,7 +158,7 @@ class Call:
             if size != data.size_of(type_):
                 raise self.error(f"enzyme_byref says {size} bytes, but {what} has {data.size_of(type_)}")
             address = self.convert(self.item(what), data.pointer(), f"the address of {what}")
-            return aggregates.pack(type_, iter(aggregates.load_scalars(address, type_)))
+            return aggregates.load(address, type_)
         return self.convert(self.item(what), type_, what)
 
     def values(self, types: Sequence[ir.Type], what: str) -> list[ir.Value]:
@@ -220,11 +229,9 @@ class Call:
             return [aggregates.pack(declared, map(data.zero, aggregates.flattened([declared])))] if is_returned else []
         whole = data.struct(build.types_of(values))
         given, wanted = build.types_of(scalars), aggregates.flattened([declared])
-        if self._result_address is not None and aggregates.scalars_in(declared)[: len(given)] == aggregates.scalars_in(
-            whole
-        ):
-            for (offset, _), scalar in zip(aggregates.scalars_in(whole), scalars, strict=True):
-                data.store(scalar, data.offset(self._result_address, offset))
+        fits = aggregates.scalars_in(declared)[: len(given)] == aggregates.scalars_in(whole)
+        if self._result_address is not None and fits:
+            aggregates.store_scalars(scalars, self._result_address, whole)
             return []
         if self._result_address is None and (given == wanted or (is_scalar and given[:1] == wanted)):
             if len(given) > len(wanted) and derivatives:

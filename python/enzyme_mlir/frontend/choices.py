@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from mlir import ir
 
-from enzyme_mlir.frontend.calls import Call, Prototype, spelling
+from enzyme_mlir.frontend.calls import Call, Prototype, call_inactive, spelling
 from enzyme_mlir.frontend.expansion import Place, entry_point
-from enzyme_mlir.frontend.samples import adapter, emit_sample, reference
+from enzyme_mlir.frontend.samples import adapter, emit_sample
 from enzyme_mlir.prepare.llvm import aggregates, data
-from enzyme_mlir.prepare.llvm.functions import INACTIVE, parameter_attribute
-from enzyme_mlir.probabilistic.runs import OBSERVED, Layout, store_scalars
+from enzyme_mlir.prepare.llvm.functions import parameter_attribute
+from enzyme_mlir.probabilistic.runs import OBSERVED, Declaration
 from enzyme_mlir.support import build
 
 
@@ -44,17 +44,7 @@ def _scorer(
 ) -> dict[str, ir.Attribute]:
     raised = place.expander.by_value(logpdf, replace(place.nesting, is_traced=False))
     scorer = adapter(place.expander.symbols, "enzyme.score", inputs, lambda *given: build.call(raised, arrange(*given)))
-    return {"logpdf": reference(scorer)}
-
-
-def _call_original(function: ir.Operation, scalars: Sequence[ir.Value]) -> list[ir.Value]:
-    """The function as the program has it, so it may be anything that C allows. No derivative goes through."""
-    prototype = Prototype.of(function)
-    address = [data.alloca(prototype.result)] if prototype.returns_in_memory else []
-    arguments = [*address, *aggregates.pack_all(prototype.parameters, scalars)]
-    call = data.call(prototype.name, arguments, [] if address else [prototype.result], like=function)
-    call.attributes[INACTIVE] = ir.UnitAttr.get()
-    return aggregates.load_scalars(address[0], prototype.result) if address else aggregates.unpack(call.result)
+    return {"logpdf": data.symbol_reference(scorer)}
 
 
 @entry_point("__enzyme_sample")
@@ -75,23 +65,24 @@ def sample(call: Call, place: Place) -> list[ir.Value]:
         )
     parameters = _parameters(call, drawing.parameters, drawing.name)
 
+    def draw(given: Sequence[ir.Value]) -> list[ir.Value]:
+        return aggregates.unpack(*call_inactive(distribution, aggregates.pack_all(drawing.parameters, given)))
+
     def value_last(*given: ir.Value) -> list[ir.Value]:
         value = list(given[: len(scalars)])
         if is_in_memory:
-            store_scalars(value, copy := data.alloca(drawing.result), drawing.result)
+            aggregates.store_scalars(value, copy := data.alloca(drawing.result), drawing.result)
             value = [copy]
         return [*given[len(scalars) :], *value]
 
     if place.nesting.is_traced:
         attributes = _scorer(place, logpdf, [*scalars, *build.types_of(parameters)], value_last)
-        attributes |= Layout(drawing.result).attributes()
-        drawn = emit_sample(
-            place.expander.symbols, address, parameters, lambda given: _call_original(distribution, given), attributes
-        )
+        attributes |= Declaration(drawing.result).attributes()
+        drawn = emit_sample(place.expander.symbols, address, parameters, draw, attributes)
     elif place.nesting.modes:
         drawn = build.call(place.expander.by_value(distribution, place.nesting), parameters)
     else:
-        drawn = _call_original(distribution, parameters)
+        drawn = draw(parameters)
     return call.returns([aggregates.pack(drawing.result, iter(drawn))])
 
 
@@ -106,6 +97,6 @@ def observe(call: Call, place: Place) -> list[ir.Value]:
     if place.nesting.is_traced:
         count = len(scalars)
         attributes = _scorer(place, logpdf, build.types_of([*scalars, *operands]), lambda *given: given[count:])
-        attributes |= Layout(type_).attributes() | {OBSERVED: ir.UnitAttr.get()}
+        attributes |= Declaration(type_).attributes() | {OBSERVED: ir.UnitAttr.get()}
         emit_sample(place.expander.symbols, address, operands, lambda given: given[-count:], attributes)
     return call.returns([value])

@@ -61,12 +61,11 @@ def call_registered(
         assert like is not None
         marks = _likeness_marks(like, primal)
     arguments = aggregates.unpack(*operands[prototype.returns_in_memory :])
-    signature = primal.attributes["function_type"].value
-    call = build.op("func.call", arguments, signature.results, callee=_reference(primal), **marks)
+    signature = function_type(primal)
+    call = build.op("func.call", arguments, signature.results, callee=data.symbol_reference(primal), **marks)
     if not prototype.returns_in_memory:
         return aggregates.pack_all(results, call.results)
-    for (offset, _), scalar in zip(aggregates.scalars_in(prototype.result), call.results, strict=True):
-        data.store(scalar, data.offset(operands[0], offset))
+    aggregates.store_scalars(call.results, operands[0], prototype.result)
     return []
 
 
@@ -102,21 +101,16 @@ def _call_split(
         *arguments, address, _, _ = body_of(its_rule).arguments
         tape = build.value("llvm.inttoptr", [address], data.pointer())
         build.op("func.return", build.call(second, [*arguments, tape]))
-    marks = {llvm_custom.FORWARD: _reference(its_rule), "enzyme_math": ir.StringAttr.get(llvm_custom.NAME)}
-    return list(build.op("func.call", carried, results, callee=_reference(carrier), **marks).results)
-
-
-def _reference(function: ir.Operation) -> ir.Attribute:
-    return ir.FlatSymbolRefAttr.get(name_of(function))
+    marks = {llvm_custom.FORWARD: data.symbol_reference(its_rule), "enzyme_math": ir.StringAttr.get(llvm_custom.NAME)}
+    return list(build.op("func.call", carried, results, callee=data.symbol_reference(carrier), **marks).results)
 
 
 def _likeness_marks(like: Registration, primal: ir.Operation) -> dict[str, ir.Attribute]:
-    (name,), signature = like.strings, primal.attributes["function_type"].value
+    (name,), signature = like.strings, function_type(primal)
     stem = library.math_name(name)
     if stem not in library.MATH_OPS:
         raise InputError(like.position, f"__enzyme_function_like: '{name}' is not a math function that we know")
-    types = [*signature.inputs, *signature.results]
-    if not types or not isinstance(types[0], ir.FloatType) or types != types[:1] * (library.MATH_OPS[stem][1] + 1):
+    if not library.has_type_of(stem, signature.inputs, signature.results):
         raise InputError(like.position, f"__enzyme_function_like: '{like.subject}' does not have the type of '{name}'")
     return {"enzyme_math": ir.StringAttr.get(stem)}
 
@@ -124,14 +118,14 @@ def _likeness_marks(like: Registration, primal: ir.Operation) -> dict[str, ir.At
 def _rule_marks(
     expander: Expander, rule: Registration, primal: ir.Operation, nesting: Nesting
 ) -> dict[str, ir.Attribute]:
-    signature = primal.attributes["function_type"].value
+    signature = function_type(primal)
     for string in rule.strings:
         number = string.removeprefix("byref_")
         if not (number.isdecimal() and any(map(data.is_pointer, signature.inputs[int(number) : int(number) + 1]))):
             hint = '"byref_N" is only for an argument that is passed in memory; take the others by value'
             raise InputError(rule.position, f'{rule.kind}: cannot make sense of "{string}"', hint=hint)
     functions = [expander.by_value(expander.symbols.find(name), nesting) for name in rule.functions]
-    found = [function.attributes["function_type"].value for function in functions]
+    found = [function_type(function) for function in functions]
     if len(functions) == 1:
         roles, allowed = [llvm_custom.FORWARD], [[llvm_custom.forward_type(signature)]]
     else:
@@ -139,7 +133,7 @@ def _rule_marks(
         allowed = [llvm_custom.reverse_types(signature, has_tape=True)]
         allowed += [] if signature.results else [llvm_custom.reverse_types(signature, has_tape=False)]
     _check_types(rule, found, allowed)
-    marks = {role: _reference(function) for role, function in zip(roles, functions, strict=True)}
+    marks = {role: data.symbol_reference(function) for role, function in zip(roles, functions, strict=True)}
     return marks | {"enzyme_math": ir.StringAttr.get(llvm_custom.NAME)}
 
 

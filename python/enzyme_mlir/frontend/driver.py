@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 from enzyme_mlir.frontend import flags, toolchain, units
 from enzyme_mlir.frontend.flags import CommandLine, Source
 from enzyme_mlir.frontend.llvm_ir import Context, Module, llvm, name_of
-from enzyme_mlir.frontend.model_facts import default_runtime
+from enzyme_mlir.frontend.trace_runtime import default_runtime
 from enzyme_mlir.frontend.units import Unit
 from enzyme_mlir.support.errors import DifferentiationError, InputError
 

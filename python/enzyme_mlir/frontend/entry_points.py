@@ -7,12 +7,11 @@ from mlir import ir
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend import checkpoints, choices, models, requests, split_requests  # noqa: F401
-from enzyme_mlir.frontend.calls import Call, Prototype, spelling
+from enzyme_mlir.frontend.calls import Call, Prototype, call_inactive, spelling
 from enzyme_mlir.frontend.expansion import EITHER_MODE, Place, entry_point
 from enzyme_mlir.frontend.replay import SUCH_A_TAPE
 from enzyme_mlir.prepare.llvm import aggregates, data, views
 from enzyme_mlir.prepare.llvm.contents import HINT
-from enzyme_mlir.prepare.llvm.functions import INACTIVE
 from enzyme_mlir.support import build
 
 _HELD = {"__enzyme_double": "f64", "__enzyme_float": "f32", "__enzyme_integer": "i16", "__enzyme_pointer": "!llvm.ptr"}
@@ -20,10 +19,6 @@ _HELD = {"__enzyme_double": "f64", "__enzyme_float": "f32", "__enzyme_integer": 
 
 def _operands(call: Call) -> list[ir.Value]:
     return [item.value for item in call.items if item.value is not None]
-
-
-def _nothing(call: Call) -> list[ir.Value]:
-    return call.returns([])
 
 
 @entry_point("__enzyme_batch", takes_function=True)
@@ -56,20 +51,11 @@ def virtualreverse(call: Call, place: Place) -> list[ir.Value]:
 
 
 @entry_point("__enzyme_call_inactive", takes_function=True)
-def call_inactive(call: Call, place: Place) -> list[ir.Value]:
-    prototype = Prototype.of(place.function)
-    numbered = enumerate(prototype.parameters, start=1)
-    arguments = [call.value(type_, f"argument {number} of '{prototype.name}'") for number, type_ in numbered]
+def inactive_call(call: Call, place: Place) -> list[ir.Value]:
+    expected = call.expected(Prototype.of(place.function))
+    arguments = [value for parameters, what in expected for value in call.values(parameters, what)]
     call.end()
-    address = [data.alloca(prototype.result)] if prototype.returns_in_memory else []
-    results = [] if address or prototype.result is None else [prototype.result]
-    made = data.call(prototype.name, [*address, *arguments], results, like=place.function)
-    made.attributes[INACTIVE] = ir.UnitAttr.get()
-    if address:
-        return call.returns(
-            [aggregates.pack(prototype.result, iter(aggregates.load_scalars(address[0], prototype.result)))]
-        )
-    return call.returns(list(made.results))
+    return call.returns(call_inactive(place.function, arguments))
 
 
 @entry_point("__enzyme_ignore_derivatives")
@@ -112,7 +98,7 @@ def type_hint(call: Call, place: Place) -> list[ir.Value]:
             held = ir.Type.parse(f"!llvm.array<{max(1, -(-size // data.size_of(held)))} x {held}>")
         mark = data.call(call.site.thunk, operands, function_type(place.function).results)
         mark.attributes[HINT] = ir.TypeAttr.get(held)
-    return _nothing(call)
+    return call.returns([])
 
 
 @entry_point("__enzyme_set_checkpointing")
@@ -127,7 +113,7 @@ def set_checkpointing(call: Call, place: Place) -> list[ir.Value]:
     if mode and set(place.nesting.modes) - {"forward"}:
         mark = data.call(call.site.thunk, operands, function_type(place.function).results)
         checkpoints.leave_mark(mark, mode, None if count == -1 else count)
-    return _nothing(call)
+    return call.returns([])
 
 
 @entry_point("__enzyme_ptr_size_hint")
@@ -138,13 +124,13 @@ def size_hint(call: Call, place: Place) -> list[ir.Value]:
     call.end()
     if place.nesting.modes and not place.nesting.runtime_activity and not place.nesting.is_replayed:
         data.call_library(place.expander.symbols, views.SIZE_HINT, [pointer, size])
-    return _nothing(call)
+    return call.returns([])
 
 
 @entry_point("__enzyme_set_mincut")
 def set_mincut(call: Call, place: Place) -> list[ir.Value]:
     """The planner needs no advice."""
-    return _nothing(call)
+    return call.returns([])
 
 
 @entry_point(

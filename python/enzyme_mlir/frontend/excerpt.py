@@ -145,7 +145,7 @@ def import_excerpt(
     llvm.SetModuleInlineAsm2(module.reference, b"", 0)
     undefined = map(llvm_ir.name_of, graph.reach(module, targets).undefined)
     for file in sorted({DEFINED_IN[name] for name in undefined if name in DEFINED_IN}):
-        _add_definitions(module, file)
+        module.absorb_weakly(module.context.parse(toolchain.compile_own(file), file))
 
     reached = graph.reach(module, targets)
     everything = {*module.functions(), *module.variables()} if is_whole else set()
@@ -162,15 +162,15 @@ def import_excerpt(
         module.run_passes("instcombine<no-verify-fixpoint>,adce", function)
     _keep_only(module, {*everything, *reached.defined})
     used = [llvm_ir.name_of(each) for each in module.variables() if llvm.GetFirstUse(each)]
-    pointees = {name: _pointees(variable) for name in used if (variable := program.variable(name))}
+    pointees = {name: _pointees(original) for name in used if (original := program.variable(name))}
     pointed = [module.variable(name) for names in pointees.values() for name in names]
     _sweep(module, [*reached.defined, *reached.undefined, *filter(None, pointed)])
     imported = _to_mlir(module)
     symbols = Symbols(imported.operation)
     for name, names in pointees.items():  # The initial values stay behind in the program.
         references = [ir.FlatSymbolRefAttr.get(each) for each in names if symbols.find(each) is not None]
-        if references and (variable := symbols.find(name)) is not None:
-            variable.attributes[POINTS_TO] = ir.ArrayAttr.get(references)
+        if references and (holder := symbols.find(name)) is not None:
+            holder.attributes[POINTS_TO] = ir.ArrayAttr.get(references)
     return imported
 
 
@@ -185,15 +185,6 @@ def _pointees(variable: Reference) -> list[str]:
         seen.update(fresh)
         constants += dict.fromkeys(fresh)
     return [llvm_ir.name_of(each) for each in constants if llvm.IsAGlobalVariable(each)]
-
-
-def _add_definitions(module: Module, file: str) -> None:
-    """The program's own take precedence."""
-    definitions = module.context.parse(toolchain.compile_own(file), file)
-    for function in definitions.functions():
-        if not llvm.IsDeclaration(function) and llvm.GetLinkage(function) == Linkage.EXTERNAL:
-            llvm.SetLinkage(function, Linkage.LINK_ONCE)
-    module.absorb(definitions)
 
 
 def _ready_for_inlining(function: Reference, *, apart: bool) -> None:

@@ -279,6 +279,13 @@ class Module:
         if llvm.LinkModules2(self.reference, other.reference):
             raise CompilationError(None, "; ".join(self.context.errors))
 
+    def absorb_weakly(self, other: Module) -> None:
+        """Link in the functions of `other` that we call and do not define."""
+        for function in other.functions():
+            if not llvm.IsDeclaration(function) and llvm.GetLinkage(function) == Linkage.EXTERNAL:
+                llvm.SetLinkage(function, Linkage.LINK_ONCE)
+        self.absorb(other)
+
     def run_passes(self, pipeline: str, function: Reference | None = None) -> None:
         options = llvm.CreatePassBuilderOptions()
         run = llvm.RunPassesOnFunction if function else llvm.RunPasses

@@ -13,7 +13,7 @@ from enzyme_mlir.frontend.calls import Call, Prototype
 from enzyme_mlir.frontend.expansion import Expander, Nesting, Place, entry_point
 from enzyme_mlir.frontend.model_facts import RUNS
 from enzyme_mlir.frontend.requests import Derivative
-from enzyme_mlir.frontend.samples import layout_of, traced_model
+from enzyme_mlir.frontend.samples import declaration_of, traced_model
 from enzyme_mlir.prepare.llvm import aggregates, data
 from enzyme_mlir.probabilistic.runs import RunRecorder, Runs
 from enzyme_mlir.probabilistic.tracing import Tracer
@@ -48,7 +48,7 @@ class _Run:
 
     def __init__(self, call: Call, place: Place) -> None:
         self.call, self.place, self.runs = call, place, Runs(place.expander.symbols)
-        self.layout = layout_of(place.expander, place.function)
+        self.declaration = declaration_of(place.expander, place.function)
         traced, scored = _pointers(call, "enzyme_duptrace"), _pointers(call, "enzyme_duplikelihood", 2)
         self.differentiates = bool(traced or scored)
         self.trace = traced or _pointers(call, "enzyme_trace")
@@ -72,9 +72,9 @@ class _Run:
         model = traced_model(expander, self.place.function, Nesting(("reverse",) * self.differentiates, is_traced=True))
         signature, recorder = function_type(model), RunRecorder(self.differentiates, bool(self.selected))
         function = expander.symbols.add_function(
-            f"{self.layout.function}.scored", [data.integer(), f64, *signature.inputs], [f64, *signature.results]
+            f"{self.declaration.function}.scored", [data.integer(), f64, *signature.inputs], [f64, *signature.results]
         )
-        function.attributes[USERS_NAME] = ir.StringAttr.get(self.layout.function)
+        function.attributes[USERS_NAME] = ir.StringAttr.get(self.declaration.function)
 
         def define(tracer: Tracer) -> None:
             run, spark, *arguments = body_of(function).arguments
@@ -92,11 +92,11 @@ class _Run:
         run = self.runs.call("start", *interface, *(self.trace or null), *(self.observations or null), returns=True)
         for address in self.selected:
             self.runs.call("select", run, self.runs.string(address))
-        self.runs.announce(run, self.layout, arguments)
+        self.runs.announce(run, self.declaration, arguments)
         return run
 
     def finish(self, run: ir.Value, total: ir.Value, results: list[ir.Value]) -> None:
-        self.runs.conclude(run, self.layout, results)
+        self.runs.conclude(run, self.declaration, results)
         self.runs.call("finish", run)
         for sum_ in self.likelihood[:1]:
             data.store(build.value("arith.addf", [data.load(sum_, total.type), total], total.type), sum_)
@@ -126,9 +126,9 @@ def run_model(call: Call, place: Place) -> list[ir.Value]:
     if markers.differentiates:
         return _differentiate(markers)
     values = []
-    for number, type_ in enumerate(prototype.parameters, start=1):
+    for parameters, what in call.expected(prototype):
         call.marker(["enzyme_const"])
-        values.append(call.value(type_, f"argument {number} of '{prototype.name}'"))
+        values += call.values(parameters, what)
     call.end()
     run = markers.start(arguments := aggregates.unpack(*values))
     total, *results = build.call(markers.scored_model(), [run, data.zero(ir.F64Type.get()), *arguments])
@@ -154,14 +154,14 @@ def _differentiate(markers: _Run) -> list[ir.Value]:
     derivative.read_arguments()
     call.end()
     request, operands = derivative.request(keeps_result=True)
-    primal = derivative.place.expander.symbols.get(request.function).attributes["function_type"].value
+    primal = function_type(derivative.place.expander.symbols.get(request.function))
     request = replace(
         request,
         arguments=(Activity.CONST, Activity.ACTIVE, *request.arguments),
         results=(Activity.ACTIVE, *request.results),
     )
     run = markers.start(aggregates.unpack(*(argument.value for argument in derivative.arguments)))
-    named = zip(markers.layout.parameters, derivative.arguments, strict=True)
+    named = zip(markers.declaration.parameters, derivative.arguments, strict=True)
     reported = [(name, argument) for (name, _), argument in named if not argument.activity.is_constant]
     cells = [runs.cell("argument", run, runs.string(name), argument.type) for name, argument in reversed(reported)]
 

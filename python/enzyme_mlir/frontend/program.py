@@ -17,9 +17,10 @@ from enzyme_mlir.frontend.excerpt import DEFINED_IN, CallGraph, Reach, import_ex
 from enzyme_mlir.frontend.expansion import ENTRY_POINTS, Expander
 from enzyme_mlir.frontend.flags import CommandLine
 from enzyme_mlir.frontend.llvm_ir import Linkage, Module, Reference, llvm
-from enzyme_mlir.frontend.model_facts import ModelFacts, define_runs
+from enzyme_mlir.frontend.model_facts import ModelFacts
 from enzyme_mlir.frontend.registrations import take_registrations
 from enzyme_mlir.frontend.sites import cut_out_sites, expose_constants
+from enzyme_mlir.frontend.trace_runtime import define_runs
 from enzyme_mlir.passes.differentiate import Options
 from enzyme_mlir.passes.pipeline import to_stock
 from enzyme_mlir.prepare.callgraph import named_by

@@ -224,7 +224,7 @@ class Derivative:
         type_, lanes = self.prototype.result, []
         for _ in range(self.width):
             address = self.call.value(data.pointer(), "the address of the result's cotangent")
-            lanes.append(aggregates.pack(type_, iter(aggregates.load_scalars(address, type_))))
+            lanes.append(aggregates.load(address, type_))
             for offset, scalar in aggregates.scalars_in(type_):
                 if _is_float(scalar):
                     data.store(data.zero(scalar), data.offset(address, offset))

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING
 from mlir import ir
 
 from enzyme_mlir.dialect import ops
+from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend import custom_rules
 from enzyme_mlir.frontend.calls import Prototype
 from enzyme_mlir.prepare.llvm import aggregates, data
 from enzyme_mlir.prepare.llvm.functions import INACTIVE
 from enzyme_mlir.probabilistic.models import SAMPLE
-from enzyme_mlir.probabilistic.runs import Layout, store_scalars
+from enzyme_mlir.probabilistic.runs import Declaration
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import InputError, position_of
 from enzyme_mlir.support.symbols import Symbols, name_of
@@ -46,19 +47,15 @@ def emit_sample(
 ) -> list[ir.Value]:
     operands = [address, *scalars]
     function = adapter(symbols, "enzyme.sampled", build.types_of(operands), lambda at, *given: [at, *make(given)])
-    results = function.attributes["function_type"].value.results
-    return list(ops.create(SAMPLE, operands, results, attributes | {"fn": reference(function)}).results)[1:]
+    results = function_type(function).results
+    return list(ops.create(SAMPLE, operands, results, attributes | {"fn": data.symbol_reference(function)}).results)[1:]
 
 
-def reference(function: ir.Operation) -> ir.Attribute:
-    return ir.FlatSymbolRefAttr.get(name_of(function))
-
-
-def layout_of(expander: Expander, model: ir.Operation) -> Layout:
+def declaration_of(expander: Expander, model: ir.Operation) -> Declaration:
     prototype = Prototype.of(model)
     written = expander.model_facts.parameters[prototype.name][prototype.returns_in_memory :]
     names = [name or str(position) for position, name in enumerate(written)]
-    return Layout(prototype.result, prototype.name, list(zip(names, prototype.parameters, strict=True)))
+    return Declaration(prototype.result, prototype.name, list(zip(names, prototype.parameters, strict=True)))
 
 
 def traced_model(expander: Expander, model: ir.Operation, nesting: Nesting) -> ir.Operation:
@@ -89,8 +86,8 @@ def call_model(
         data.string(expander.symbols, f"{value_name}.{name}"),
         aggregates.unpack(*operands[prototype.returns_in_memory :]),
         lambda given: build.call(traced, given),
-        layout_of(expander, model).attributes(),
+        declaration_of(expander, model).attributes(),
     )
     if prototype.returns_in_memory:
-        store_scalars(returned, operands[0], prototype.result)
+        aggregates.store_scalars(returned, operands[0], prototype.result)
     return aggregates.pack_all(results, returned)

@@ -24,7 +24,7 @@ from enzyme_mlir.support.traversal import body_of, ops_in, walk
 
 _RUNS = ("impulse.simulate", "impulse.generate")
 
-Layout = tuple[tuple[Address, int], ...]
+Columns = tuple[tuple[Address, int], ...]
 """The column at which each address starts."""
 
 
@@ -63,8 +63,8 @@ def _call_run(op: ir.Operation, tracer: Tracer) -> list[ir.Value]:
         raise InputError(op.location, f"the model of '{op.name}' must be a 'func.func'")
     if results[2:] != list(signature.results) or not is_score(results[1]):
         raise InputError(op.location, f"'{op.name}' must give a trace, a float weight, and the results of '{model}'")
-    selected = _layout(op, "selection", results[0], tracer.models)
-    constrained = _layout(op, "constrained_addresses", given[0].type, tracer.models) if given else ()
+    selected = _columns(op, "selection", results[0], tracer.models)
+    constrained = _columns(op, "constrained_addresses", given[0].type, tracer.models) if given else ()
 
     name = f"{model}.{op.name.removeprefix('impulse.')}"
     function = tracer.symbols.add_function(name, build.types_of([*given, *arguments]), results)
@@ -76,7 +76,7 @@ def _call_run(op: ir.Operation, tracer: Tracer) -> list[ir.Value]:
     return build.call(function, [*given, *arguments])
 
 
-def _layout(op: ir.Operation, attribute: str, row: ir.Type, models: Models) -> Layout:
+def _columns(op: ir.Operation, attribute: str, row: ir.Type, models: Models) -> Columns:
     if not isinstance(row, ir.RankedTensorType) or not isinstance(row.element_type, ir.FloatType):
         raise InputError(op.location, f"the choices of '{attribute}' go in a tensor of floats, not in {row}")
     addresses = [tuple(map(_number, address)) for address in op.attributes[attribute]]
@@ -114,29 +114,29 @@ def _cells(type_: ir.Type) -> int:
 class _Rows(Recorder):
     """Its context is the given tensor, if any, and its state the trace. Addresses start from the current model."""
 
-    selected: Layout
-    constrained: Layout
+    selected: Columns
+    constrained: Columns
 
     def choose(self, choice: ir.Operation, frame: Frame) -> list[ir.Value]:
-        given = [_read(frame.context[0], column, type_) for column, type_ in _columns(self.constrained, choice)]
+        given = [_read(frame.context[0], column, type_) for column, type_ in _values_in(self.constrained, choice)]
         return [choice.operands[0], *given] if given else draw(choice, frame.symbols)
 
     def record(self, choice: ir.Operation, frame: Frame, values: Sequence[ir.Value], score: ir.Value) -> ir.Value:
         (trace,) = frame.state
-        for (column, _), value in zip(_columns(self.selected, choice), values, strict=False):
+        for (column, _), value in zip(_values_in(self.selected, choice), values, strict=False):
             ops.set_(trace, _write(ops.get(trace), column, value))
         return score
 
     def enter(self, sample: ir.Operation, frame: Frame, run: Run) -> list[ir.Value]:
-        def inside(layout: Layout) -> Layout:
-            return tuple((address[1:], column) for address, column in layout if address[:1] == (symbol_of(sample),))
+        def inside(columns: Columns) -> Columns:
+            return tuple((address[1:], column) for address, column in columns if address[:1] == (symbol_of(sample),))
 
         return run(_Rows(inside(self.selected), inside(self.constrained)), frame.context, list(sample.operands))
 
 
-def _columns(layout: Layout, choice: ir.Operation) -> Iterator[tuple[int, ir.Type]]:
-    """Where each value of a choice starts, if the layout has it."""
-    if (column := dict(layout).get((symbol_of(choice),))) is not None:
+def _values_in(columns: Columns, choice: ir.Operation) -> Iterator[tuple[int, ir.Type]]:
+    """Where each value of a choice starts, if it has a column."""
+    if (column := dict(columns).get((symbol_of(choice),))) is not None:
         for type_ in value_types(choice):
             yield column, type_
             column += _cells(type_)

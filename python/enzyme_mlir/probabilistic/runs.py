@@ -28,11 +28,11 @@ from enzyme_mlir.support.traversal import body_of
 OBSERVED = "observed"
 """On a choice whose value is given. It is never looked up, and has no gradient of its own."""
 
-_LAYOUT = "layout"
+_DECLARATION = "declaration"
 
 
 @dataclass(frozen=True)
-class Layout:
+class Declaration:
     """What the scalars of a sample were in C. For a model, also the function and its parameters."""
 
     result: ir.Type | None
@@ -42,13 +42,13 @@ class Layout:
     def attributes(self) -> dict[str, ir.Attribute]:
         parameters = [ir.StringAttr.get_typed(type_, name) for name, type_ in self.parameters]
         function = ir.StringAttr.get_typed(self.result or ir.NoneType.get(), self.function)
-        return {_LAYOUT: ir.ArrayAttr.get([function, *parameters])}
+        return {_DECLARATION: ir.ArrayAttr.get([function, *parameters])}
 
     @staticmethod
-    def of(sample: ir.Operation) -> Layout:
-        function, *parameters = sample.attributes[_LAYOUT]
+    def of(sample: ir.Operation) -> Declaration:
+        function, *parameters = sample.attributes[_DECLARATION]
         result = None if isinstance(function.type, ir.NoneType) else function.type
-        return Layout(result, function.value, [(each.value_bytes, each.type) for each in parameters])
+        return Declaration(result, function.value, [(each.value_bytes, each.type) for each in parameters])
 
     def arguments(self, scalars: Sequence[ir.Value]) -> list[tuple[str | bytes, ir.Type, list[ir.Value]]]:
         rest = iter(scalars)
@@ -86,29 +86,24 @@ class Runs:
         def body(*given: ir.Value) -> list[ir.Value]:
             bytes_ = data.alloca(type_)
             data.store(data.zero(type_), bytes_)
-            store_scalars(given[len(leading) :], bytes_, type_)
+            aggregates.store_scalars(given[len(leading) :], bytes_, type_)
             self.call(name, *given[: len(leading)], bytes_, data.size_of(type_))
             return []
 
         self.aside([*leading, *scalars], [], body)
 
-    def announce(self, run: ir.Value, layout: Layout, arguments: Sequence[ir.Value]) -> None:
-        self.call("function", run, data.address_of(layout.function))
-        for name, type_, scalars in layout.arguments(arguments):
+    def announce(self, run: ir.Value, declaration: Declaration, arguments: Sequence[ir.Value]) -> None:
+        self.call("function", run, data.address_of(declaration.function))
+        for name, type_, scalars in declaration.arguments(arguments):
             self.hand_over("argument", [run, self.string(name)], type_, scalars)
 
-    def conclude(self, run: ir.Value, layout: Layout, results: Sequence[ir.Value]) -> None:
-        if layout.result is not None:
-            self.hand_over("return", [run], layout.result, results)
+    def conclude(self, run: ir.Value, declaration: Declaration, results: Sequence[ir.Value]) -> None:
+        if declaration.result is not None:
+            self.hand_over("return", [run], declaration.result, results)
 
     def cell(self, kind: str, run: ir.Value, name: ir.Value, type_: ir.Type) -> ir.Value:
         """For the gradient of a "choice" or an "argument". It starts at zero; the last to be made is reported first."""
         return self.call(f"{kind}_gradient", run, name, data.size_of(type_), returns=True)
-
-
-def store_scalars(scalars: Sequence[ir.Value], destination: ir.Value, type_: ir.Type) -> None:
-    for (offset, _), scalar in zip(aggregates.scalars_in(type_), scalars, strict=True):
-        data.store(scalar, data.offset(destination, offset))
 
 
 @dataclass(frozen=True)
@@ -122,7 +117,7 @@ class RunRecorder(Recorder):
     def choose(self, choice: ir.Operation, frame: Frame) -> list[ir.Value]:
         if OBSERVED in choice.attributes:
             return super().choose(choice, frame)
-        runs, type_, address = Runs(frame.symbols), Layout.of(choice).result, choice.operands[0]
+        runs, type_, address = Runs(frame.symbols), Declaration.of(choice).result, choice.operands[0]
         scalars, distribution = aggregates.flattened([type_]), frame.symbols.get(choice.attributes["fn"].value)
 
         def look_up_or_draw(run: ir.Value, *operands: ir.Value) -> list[ir.Value]:
@@ -143,22 +138,22 @@ class RunRecorder(Recorder):
 
     def record(self, choice: ir.Operation, frame: Frame, values: Sequence[ir.Value], score: ir.Value) -> ir.Value:
         runs, run, address = Runs(frame.symbols), frame.context[0], choice.operands[0]
-        runs.hand_over("choice", [run, address, score], Layout.of(choice).result, values)
+        runs.hand_over("choice", [run, address, score], Declaration.of(choice).result, values)
         if not self.selects:
             return score
         is_selected = build.compare("ne", runs.call("is_selected", run, address, returns=True), 0)
         return build.select(is_selected, score, ops.create("enzyme.ignore_derivatives", [score], [score.type]).result)
 
     def enter(self, sample: ir.Operation, frame: Frame, run: Run) -> list[ir.Value]:
-        runs, layout, (address, *arguments) = Runs(frame.symbols), Layout.of(sample), sample.operands
+        runs, declaration, (address, *arguments) = Runs(frame.symbols), Declaration.of(sample), sample.operands
         callee = runs.call("enter", frame.context[0], address, returns=True)
         inner = Frame(frame.symbols, [callee, frame.context[1]], ())
-        runs.announce(callee, layout, arguments)
+        runs.announce(callee, declaration, arguments)
         watched: list[ir.Value] = []
-        for name, type_, scalars in reversed(layout.arguments(arguments)):
+        for name, type_, scalars in reversed(declaration.arguments(arguments)):
             watched[:0] = self._watched("argument", inner, runs.string(name), type_, scalars)
         results = run(self, inner.context, [address, *watched])
-        runs.conclude(callee, layout, results[1:])
+        runs.conclude(callee, declaration, results[1:])
         runs.call("leave", callee)
         return results
 

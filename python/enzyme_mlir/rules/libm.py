@@ -8,24 +8,13 @@ from mlir import ir
 
 from enzyme_mlir.interfaces.registry import MODELS, register, rewrites
 from enzyme_mlir.interfaces.terms import Term, cos, equal, log, sin, where
+from enzyme_mlir.prepare.llvm.library import MATH_OPS, has_type_of
 from enzyme_mlir.rules import math
 from enzyme_mlir.rules.arith import nearest_integer
-from enzyme_mlir.rules.families import ELEMENTWISE, Rule, elementwise
+from enzyme_mlir.rules.families import Rule, elementwise
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.symbols import Symbols, has_body
-
-_SAME_NAME = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 floor fma log
-    log10 log1p log2 round roundeven sin sinh sqrt tan tanh trunc"""
-OPS = {name: f"math.{name}" for name in _SAME_NAME.split()} | {
-    "fabs": "math.absf",
-    "fmax": "arith.maxnumf",
-    "fmin": "arith.minnumf",
-    "fmod": "arith.remf",
-    "nearbyint": "math.roundeven",
-    "pow": "math.powf",
-    "rint": "math.roundeven",
-}
 
 
 def _digamma(x: Term) -> Term:
@@ -53,7 +42,7 @@ RULES: dict[str, Rule] = {
 
 for _name, _rule in RULES.items():
     elementwise(f"math:{_name}", _rule, as_written=True)
-for _name, _op in OPS.items():
+for _name, _op in MATH_OPS.items():
     register(f"math:{_name}", **vars(MODELS[_op]))  # For a function that is declared to be like this one.
 
 
@@ -67,10 +56,9 @@ def recognise_call(op: ir.Operation, symbols: Symbols) -> None:
         name = name[:-1]
     elif not isinstance(type_, ir.F64Type):
         return
-    rule = ELEMENTWISE.get(f"math:{name}" if name in RULES else OPS.get(name, ""))
-    if build.types_of(op.operands) != [type_] * (len(rule.terms) if rule else 1):
+    if not has_type_of(name, build.types_of(op.operands), [type_]):
         return
-    if name in OPS:
-        replace(op, [build.value(OPS[name], op.operands, type_)])
+    if name in MATH_OPS:
+        replace(op, [build.value(MATH_OPS[name], op.operands, type_)])
     elif name in RULES:
         op.attributes["enzyme_math"] = ir.StringAttr.get(name)

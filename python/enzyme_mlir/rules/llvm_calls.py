@@ -146,8 +146,8 @@ def _model_of(call: ir.Operation) -> Model:
         return _INACTIVE
     if (exchange := mpi.model_of_call(name)) is not None:
         return exchange
-    stem, types = library.math_name(name), build.types_of([*call.operands, *call.results])
-    if stem in libm.RULES and types == types[:1] * (libm.RULES[stem].__code__.co_argcount - 1):
+    stem = library.math_name(name)
+    if stem in libm.RULES and library.has_type_of(stem, build.types_of(call.operands), build.types_of(call.results)):
         return MODELS[f"math:{stem}"]
     return _STEPWISE if stem in library.STEPWISE else _UNKNOWN
 

@@ -88,6 +88,17 @@ def load_scalars(source: ir.Value, type_: ir.Type, **attributes: ir.Attribute) -
     return [data.load(data.offset(source, offset), scalar, **attributes) for offset, scalar in scalars_in(type_)]
 
 
+def load(source: ir.Value, type_: ir.Type, **attributes: ir.Attribute) -> ir.Value:
+    return pack(type_, iter(load_scalars(source, type_, **attributes)))
+
+
+def store_scalars(
+    scalars: Iterable[ir.Value], destination: ir.Value, type_: ir.Type, **attributes: ir.Attribute
+) -> None:
+    for (offset, _), scalar in zip(scalars_in(type_), scalars, strict=True):
+        data.store(scalar, data.offset(destination, offset), **attributes)
+
+
 def raise_aggregate(op: ir.Operation) -> list[ir.Value] | None:
     """Build what stands for a load, store or select of an aggregate. None for any other op."""
     if op.name not in ("llvm.load", "llvm.store", "llvm.select"):
@@ -102,8 +113,7 @@ def raise_aggregate(op: ir.Operation) -> list[ir.Value] | None:
         pairs = zip(*map(unpack, choices), strict=True)
         return pack_all([type_], [build.select(condition, *pair) for pair in pairs])
     if op.name == "llvm.load":
-        return pack_all([type_], load_scalars(op.operands[0], type_, **data.unaligned()))
+        return [load(op.operands[0], type_, **data.unaligned())]
     value, destination = op.operands
-    for (offset, _), scalar in zip(scalars_in(type_), unpack(value), strict=True):
-        data.store(scalar, data.offset(destination, offset), **data.unaligned())
+    store_scalars(unpack(value), destination, type_, **data.unaligned())
     return []

@@ -160,6 +160,10 @@ def zero(type_: ir.Type) -> ir.Value:
     return build.constant(type_, 0) if is_number else build.value("llvm.mlir.zero", [], type_)
 
 
+def symbol_reference(symbol: ir.Operation) -> ir.Attribute:
+    return ir.FlatSymbolRefAttr.get(name_of(symbol))
+
+
 def address_of(name: str) -> ir.Value:
     return build.value("llvm.mlir.addressof", [], pointer(), global_name=ir.FlatSymbolRefAttr.get(name))
 

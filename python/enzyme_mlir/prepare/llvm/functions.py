@@ -119,7 +119,7 @@ class Raiser:
         for op in ops:
             if op.name in _UNSTRUCTURED:
                 raise DifferentiationError(op.location, f"cannot differentiate {_UNSTRUCTURED[op.name]}")
-        raise_terminators(function, function.attributes["function_type"].value.results)
+        raise_terminators(function, function_type(function).results)
         for op in walk(function)[1:]:
             with ir.InsertionPoint(op), op.location:
                 results = self.raise_op(op, variant)
@@ -155,8 +155,7 @@ class Raiser:
         original: ir.Operation | None = None,
     ) -> list[ir.Value] | None:
         """Build a call of the function `name`. If it would be just like the `original`, build nothing."""
-        callee = self.symbols.find(name)
-        assert callee is not None
+        callee = self.symbols.get(name)
         if name in library.RETURN_TWICE:
             raise DifferentiationError(ir.Location.current, f"cannot differentiate '{name}', which returns twice")
         is_inactive = INACTIVE in callee.attributes or (not has_body(callee) and library.is_inactive(name))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TypeAlias
 
 from mlir import ir
 
@@ -10,7 +11,7 @@ from enzyme_mlir.prepare.llvm import data
 from enzyme_mlir.support.symbols import Symbols, has_body
 from enzyme_mlir.support.traversal import blocks_in, body_of, terminator_of
 
-Holder = ir.Value | tuple[str, int]
+Holder: TypeAlias = ir.Value | tuple[str, int]
 """A value, or a function's result as `(name, position)`."""
 
 

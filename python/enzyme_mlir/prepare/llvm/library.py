@@ -14,21 +14,20 @@ from enzyme_mlir.interfaces.terms import compare
 from enzyme_mlir.prepare.llvm import aggregates, data
 from enzyme_mlir.support import build
 
-_SAME_NAME = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 expm1 log log2 log10 log1p sqrt cbrt"
-MATH_OPS = {
-    **{name: (f"math.{name}", 1) for name in f"{_SAME_NAME} erf erfc floor ceil trunc round roundeven".split()},
-    "fabs": ("math.absf", 1),
-    "rint": ("math.roundeven", 1),
-    "nearbyint": ("math.roundeven", 1),
-    "pow": ("math.powf", 2),
-    "atan2": ("math.atan2", 2),
-    "copysign": ("math.copysign", 2),
-    "fma": ("math.fma", 3),
-    "fmax": ("arith.maxnumf", 2),
-    "fmin": ("arith.minnumf", 2),
-    "fmod": ("arith.remf", 2),
+_SAME_NAME = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 floor fma log
+    log10 log1p log2 round roundeven sin sinh sqrt tan tanh trunc"""
+MATH_OPS = {name: f"math.{name}" for name in _SAME_NAME.split()} | {
+    "fabs": "math.absf",
+    "fmax": "arith.maxnumf",
+    "fmin": "arith.minnumf",
+    "fmod": "arith.remf",
+    "nearbyint": "math.roundeven",
+    "pow": "math.powf",
+    "rint": "math.roundeven",
 }
-"""The op, and how many operands it takes, by the name of the function for doubles."""
+"""By the name of the function for doubles."""
+
+_BINARY = ("atan2", "copysign", "fdim", "fmax", "fmin", "fmod", "hypot", "pow", "remainder")
 
 STEPWISE = {"lrint", "llrint", "lround", "llround", "logb", "ilogb"}
 PURE = {*MATH_OPS, *STEPWISE, "exp10", "fdim", "hypot", "ldexp", "scalbn", "lgamma", "tgamma", "remainder"}
@@ -103,6 +102,12 @@ def math_name(name: str) -> str | None:
     return next((stem for stem in stems if stem in PURE or stem in _WITH_OUTPUTS), None)
 
 
+def has_type_of(stem: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type]) -> bool:
+    """Whether a function takes as many floats as that math function does, and returns one of the same type."""
+    count = 3 if stem == "fma" else 1 + (stem in _BINARY)
+    return len(results) == 1 and isinstance(results[0], ir.FloatType) and list(inputs) == [results[0]] * count
+
+
 def is_inactive(name: str) -> bool:
     """Printing, timing, failing and the like: no derivative flows through."""
     return bool(_INACTIVE.fullmatch(name))
@@ -123,8 +128,8 @@ def raise_call(name: str, operands: Sequence[ir.Value], results: Sequence[ir.Typ
     if not operands or not isinstance(type_ := operands[0].type, ir.FloatType):
         return None
     stem, x = math_name(name), operands[0]
-    if stem in MATH_OPS and [*build.types_of(operands), *results] == [type_] * (MATH_OPS[stem][1] + 1):
-        return [build.value(MATH_OPS[stem][0], operands, type_)]
+    if stem in MATH_OPS and has_type_of(stem, build.types_of(operands), results):
+        return [build.value(MATH_OPS[stem], operands, type_)]
     match stem, len(operands), len(results):
         case "ldexp" | "scalbn", 2, 1:
             return [build.value("llvm.intr.ldexp", operands, type_)]

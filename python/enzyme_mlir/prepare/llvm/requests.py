@@ -72,20 +72,19 @@ class _RequestRaiser(Raiser):
         if op.name == "enzyme.batch":  # Its calls are about to be differentiated.
             batched = self.symbols[op.attributes["fn"].value]
             if has_body(batched) and function_type(raised := self.raised(batched)) == function_type(batched):
-                op.attributes["fn"] = ir.FlatSymbolRefAttr.get(name_of(raised))
+                op.attributes["fn"] = data.symbol_reference(raised)
         return super().raise_op(op, variant)
 
     def redirect(self, op: ir.Operation, raised: ir.Operation, *, wraps: bool) -> list[ir.Value] | None:
         """Build what replaces a request, or change it in place and return None."""
         request = Request.of(op)
-        primal = self.symbols.find(request.function)
-        assert primal is not None
+        primal = self.symbols.get(request.function)
         signature = function_type(primal)
         if op.name not in _WHOLE_DERIVATIVES or request.width > 1:
             if signature != function_type(raised) or any(map(data.is_struct, build.types_of(op.results))):
                 message = f"'{op.name}' cannot take or return an LLVM struct here"
                 raise DifferentiationError(op.location, message, hint="pass the members one by one")
-            op.attributes["fn"] = ir.FlatSymbolRefAttr.get(name_of(raised))
+            op.attributes["fn"] = data.symbol_reference(raised)
             return None
         results = build.types_of(op.results)
         if not wraps or primal.name != "llvm.func" or len(results) > 1:
