@@ -10,9 +10,9 @@ from enzyme_mlir.dialect.reader import read
 from enzyme_mlir.support.errors import InputError
 
 PROGRAM = """func.func private @f(f64) -> f64  func.func private @m(memref<?xf64>)  memref.global @data : memref<f64>
-func.func @g(%x: f64, %i: index, %m: memref<?xf64>, %t: tensor<2xf64>, %c: !enzyme.Cache<f64>) {{
+func.func @g(%x: f64, %i: index, %m: memref<?xf64>, %t: tensor<2xf64>, %c: !enzyme.Cache<f64>, %u: tuple<f64>) {{
 {}
-return }}"""
+return }}  func.func private @u(tuple<f64>)"""
 
 REQUESTS = {
     "enzyme.autodiff @h(%x) ACT(active; active) : (f64) -> f64": "refers to @h, which this module does not define",
@@ -26,6 +26,7 @@ REQUESTS = {
     "enzyme.fwddiff @f(%x) ACT(const; activenoneed) : (f64) -> ()": "result #0, of type f64, as enzyme_activenoneed",
     "enzyme.autodiff @f(%x, %x) ACT(dup; const) : (f64, f64) -> f64": "passed by value cannot receive a gradient",
     "enzyme.autodiff @m(%m) ACT(active;) : (memref<?xf64>) -> memref<?xf64>": "use enzyme_dup and pass a shadow",
+    "enzyme.autodiff @u(%u) ACT(active;) : (tuple<f64>) -> tuple<f64>": "what the derivative of this type is",
     "enzyme.fwddiff @f(%x) ACT(const; const) {width = 0} : (f64) -> f64": "a width of at least 1, not 0",
     "enzyme.fwddiff @f(%x) ACT(const; const) {width = true} : (f64) -> f64": "needs 'width' to be an integer",
     "enzyme.fwddiff @m(%m, %m) ACT(dup;) {width = 2} : (memref<?xf64>, memref<?xf64>) -> ()": "memref<2x?xf64>",
@@ -117,6 +118,7 @@ def test_a_wrong_op(line: str, expected: str, context: ir.Context) -> None:
         ("@f(f64)", "@f(f32)", 1, "cannot have this custom rule"),
         (SECOND, FIRST, 2, "needs exactly one 'enzyme.custom_reverse_rule.augmented_primal', found 2"),
         ("active; active", "const; active", 4, "must have the type (f64) -> ()"),
+        ("{function_type", "{width, function_type", 2, "needs 'width' to be an integer"),
         ("active; active", "active; dup", 2, "an enzyme_dup result"),
         ("(%dy: f64) -> f64", "(%dy: f64) -> f32", 4, "is declared as (f64) -> f32"),
         ("enzyme.yield\n}", "enzyme.yield\n^next: enzyme.yield }", 2, "a body of one block"),

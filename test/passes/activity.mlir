@@ -73,3 +73,17 @@ func.func @still_active(%x: f64, %m: memref<f64>) -> (f64, f64) {
   > : (f64, memref<f64>, memref<f64>, f64) -> f64
   return %a, %b : f64, f64
 }
+
+func.func private @ignores(%t: tensor<?xf64>, %x: f64) -> f64 {
+  return %x : f64
+}
+
+// WEAKER-LABEL: @unused_tensor(
+// WEAKER: enzyme.autodiff @ignores({{.*}} -> f64
+func.func @unused_tensor(%t: tensor<?xf64>, %x: f64) -> f64 {
+  %dt, %dx = enzyme.autodiff @ignores(%t, %x, %x) <
+    activity = [#enzyme.activity<enzyme_active>, #enzyme.activity<enzyme_active>],
+    ret_activity = [#enzyme.activity<enzyme_activenoneed>]
+  > : (tensor<?xf64>, f64, f64) -> (tensor<?xf64>, f64)
+  return %dx : f64
+}

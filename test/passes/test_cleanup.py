@@ -8,7 +8,8 @@ from mlir import ir
 
 from enzyme_mlir import dialect
 from enzyme_mlir.dialect.reader import read
-from enzyme_mlir.passes.cleanup import convert_to_memref, remove_unnecessary_ops, simplify_math
+from enzyme_mlir.passes.cleanup import convert_to_memref, simplify_math
+from enzyme_mlir.passes.pipeline import run_pipeline
 from harness.counted import CountedProgram
 
 
@@ -60,6 +61,19 @@ def test_atomics_return_the_old_value_and_store_the_new():
         )
     )
     assert {kind: run(kind, 3.0, 4.0, 2) - 9 for kind in updated} == updated
+
+
+def test_stock_deallocation_accepts_every_atomic():
+    module = parsed("""func.func @f(%x: f64, %n: i64) -> f64 {
+      %m = memref.alloc() : memref<i64>
+      memref.store %n, %m[] : memref<i64>
+      %old = enzyme.atomic_rmw muli %n, %m[] seq_cst : (i64, memref<i64>) -> i64
+      %new = memref.load %m[] : memref<i64>
+      %r = arith.sitofp %new : i64 to f64
+      return %r : f64
+    }""")
+    run_pipeline(module.operation, "convert-enzyme-to-memref,buffer-deallocation-pipeline")
+    assert CountedProgram(module)("f", 0.0, 7) == 49
 
 
 def test_binomial_progress_is_the_middle_of_the_optimal_range():
@@ -116,6 +130,17 @@ def test_simplify_math_drops_sums_with_zero_and_keeps_products():
     assert math.isnan(run("f", math.inf))
 
 
+def test_the_whole_pipeline_keeps_the_sign_of_a_users_zero():
+    module = parsed("""func.func @f(%y: f64, %x: f64) -> f64 {
+      %zero = arith.constant 0.0 : f64
+      %below = arith.subf %zero, %y : f64
+      %r = math.atan2 %below, %x : f64
+      return %r : f64
+    }""")
+    run_pipeline(module.operation, "enzyme-pipeline")
+    assert CountedProgram(module)("f", 0.0, -1.0) == math.pi
+
+
 BARRIER = "func.func @f(%x: f64) -> f64 { %y = enzyme.ignore_derivatives %x : f64 -> f64  return %y : f64 }"
 REQUEST = """func.func @g(%x: f64) -> f64 {
   %r = enzyme.fwddiff @f(%x, %x) <activity = [#enzyme.activity<enzyme_dup>],
@@ -124,9 +149,9 @@ REQUEST = """func.func @g(%x: f64) -> f64 {
 }"""
 
 
-@pytest.mark.parametrize("clean_up", [remove_unnecessary_ops, convert_to_memref])
+@pytest.mark.parametrize("clean_up", ["func.func(remove-unnecessary-enzyme-ops)", "convert-enzyme-to-memref"])
 @pytest.mark.parametrize("requests", ["", REQUEST])
 def test_ignore_derivatives_stays_while_a_request_remains(clean_up, requests):
     module = parsed(BARRIER + requests)
-    clean_up(module.operation)
+    run_pipeline(module.operation, clean_up)
     assert ("ignore_derivatives" in str(module)) == bool(requests)

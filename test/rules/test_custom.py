@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 import enzyme_mlir as em
+from enzyme_mlir import dialect
+from enzyme_mlir.dialect.reader import read
+from enzyme_mlir.passes.pipeline import run_pipeline
 from harness.derivatives import activities
 
 RULES = f"""
@@ -76,6 +79,28 @@ def test_surplus_gradients_are_discarded():
 def test_no_covering_rule_is_an_error():
     with pytest.raises(em.EnzymeError, match="no custom rule of 'step' covers"):
         program("@first").grad("f", wrt=(0, 1))(V, 0.0)
+
+
+def test_the_halves_share_no_memory():
+    source = RULES.replace("NAMED", "@both").replace("%ten =", "%cell = memref.alloc() : memref<f64>  %ten =")
+    with pytest.raises(em.EnzymeError, match="halves of a rule cannot share"):
+        em.parse(source, tuned=False).grad("f")(V, 0.0)
+
+
+def test_rules_stay_while_a_region_asks_for_a_derivative():
+    region = f"""
+    func.func @slope(%x: f64) -> f64 {{
+      %dx = enzyme.autodiff_region(%x, %x) {{
+      ^body(%y: f64):
+        %r = func.call @step(%y, %x) : (f64, f64) -> f64
+        enzyme.yield %r : f64
+      }} {activities(["active"], ["activenoneed"])} : (f64, f64) -> f64
+      return %dx : f64
+    }}"""
+    source = RULES[RULES.index("enzyme.custom_reverse_rule @first") :].replace("NAMED", "@first")
+    module = read(source + region, "test.mlir", dialect.new_context())
+    run_pipeline(module.operation, "convert-enzyme-to-memref")
+    assert em.load(module, tuned=False).function("slope")(2.5) == 2.5
 
 
 def test_a_rule_on_memory_serves_a_declaration():

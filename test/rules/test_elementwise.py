@@ -143,6 +143,18 @@ def test_sincos_and_rounding():
         assert gradient == pytest.approx([2 * math.cos(2.5) - math.sin(2.5)])
 
 
+def test_an_exponent_of_any_integer_type():
+    source = """
+    func.func @f(%x: f64, %n: index) -> f64 {
+      %least = arith.constant -128 : i8
+      %a = math.fpowi %x, %least : f64, i8
+      %b = math.fpowi %x, %n : f64, index
+      %r = arith.addf %a, %b : f64
+      return %r : f64
+    }"""
+    assert em.parse(source, tuned=False).grad("f")(1.01, 3) == pytest.approx(-128 * 1.01**-129 + 3 * 1.01**2)
+
+
 def test_scaled_conversions():
     source = f"""
     func.func @f(%x: f32, %s: f32) -> f32 {{

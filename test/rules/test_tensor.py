@@ -220,6 +220,16 @@ SNIPPETS = [
         bufferization.dealloc (%kept : M) if (%owned)""",
         expected=np.sin,
     ),
+    Snippet(
+        "strides_of_zero",
+        "%a: T2x4, %n: index = 0",
+        """
+        %same = tensor.extract_slice %a[1, 2] [1, 3] [1, 0] : T2x4 to T3
+        %maybe = tensor.extract_slice %a[0, 1] [3, 1] [%n, 1] : T2x4 to T3
+        %r = arith.mulf %same, %maybe : T3""",
+        "T3",
+        options={"second_order": False},
+    ),
 ]
 
 
@@ -235,6 +245,15 @@ def test_bits_are_not_followed_through_a_tensor_of_integers():
         %r = arith.bitcast %one : i64 to f64"""
     with pytest.raises(DifferentiationError, match="bits of a float"):
         Snippet("bits", "%a: T2", body).check()
+
+
+def test_materializing_in_the_tensor_of_a_buffer_is_refused():
+    body = """
+        %whole = bufferization.to_tensor %m restrict writable : M3 to T3
+        %part = tensor.extract_slice %whole[1] [2] [1] : T3 to T2
+        %r = bufferization.materialize_in_destination %a in %part : (T2, T2) -> T2"""
+    with pytest.raises(DifferentiationError, match="give that buffer as the destination"):
+        Snippet("in place", "%a: T2, %m: M3", body, "T2").check()
 
 
 SWEEPS = {

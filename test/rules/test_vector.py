@@ -184,6 +184,35 @@ SNIPPETS = [
         vector.mask %mask {{ vector.transfer_write %s, %a[%c1] : V4, M4 }} : vector<4xi1>""",
         expected=lambda a, x, n: a[:3].prod() + a[:3] @ a[:3],
     ),
+    Snippet(
+        "views_that_repeat_cells",
+        "%r: M4, %n: index = 0",
+        """
+        %rows = memref.reinterpret_cast %r to offset: [0], sizes: [2, 3], strides: [1, 1]
+            : M4 to memref<2x3xf64, strided<[1, 1]>>
+        %same = memref.subview %r[1] [3] [%n] : M4 to memref<3xf64, strided<[?], offset: 1>>
+        %v = vector.transfer_read %rows[%c0, %c0], %zero : memref<2x3xf64, strided<[1, 1]>>, V2x3
+        %w = vector.transfer_read %same[%c0], %zero : memref<3xf64, strided<[?], offset: 1>>, V3
+        %b = vector.broadcast %w : V3 to V2x3
+        %p = arith.mulf %v, %b : V2x3
+        vector.transfer_write %p, %rows[%c0, %c0] : V2x3, memref<2x3xf64, strided<[1, 1]>>""",
+        "M4",
+        options={"second_order": False},
+    ),
+    Snippet(
+        "a_nan_that_is_masked_off",
+        "%a: M2x2, %b: M2, %n: index = 1",
+        reading(b="2")
+        + f"""
+        %nan = arith.constant 0x7FF8000000000000 : f64
+        %mask = vector.create_mask %n, %c2 : vector<2x2xi1>
+        %va = vector.transfer_read %a[%c0, %c0], %nan, %mask : M2x2, V2x2
+        %product = vector.mask %mask {{ {contraction("i, j; j; i", "pr")} %va, %vb, %vb : V2x2, V2 into V2 }}
+            : vector<2x2xi1> -> V2
+        %r = vector.extract %product[0] : f64 from V2""",
+        expected=lambda a, b, n: a[0] @ b + b[0],
+        options={"second_order": False},
+    ),
 ]
 BY_NAME = {snippet.name: snippet for snippet in SNIPPETS}
 

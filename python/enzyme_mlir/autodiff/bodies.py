@@ -7,12 +7,13 @@ split       (arguments and shadows, tape) -> (results and shadows),  then  (adjo
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from mlir import ir
 
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.forward import ForwardSweep
+from enzyme_mlir.autodiff.results import free_unwanted_results, free_unwanted_shadows
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.autodiff.shadows import clear_adjoints_of_globals, make_private_shadows
 from enzyme_mlir.autodiff.task import Task
@@ -30,7 +31,9 @@ def build_forward(task: Task, function: ir.Operation) -> None:
     with ir.InsertionPoint(body_of(function)):
         private = _run_primal(sweep, iter(body_of(function).arguments))
         results = _results_with_tangents(sweep)
-        for allocation in (*private, *_abandoned(sweep, frees_shadows=True)):
+        free_unwanted_results(sweep)
+        free_unwanted_shadows(sweep)
+        for allocation in private:
             build.dealloc(allocation)
         build.op("func.return", results)
 
@@ -47,7 +50,8 @@ def build_combined(task: Task, function: ir.Operation) -> list[Decision]:
         if limit is not None:
             budget.require_room(held, limit, task.symbols)  # Last, since a loop that is short of room asks for more.
         first.free_postponed()
-        for allocation in (*private, *_abandoned(first, frees_shadows=False)):
+        free_unwanted_results(first)
+        for allocation in private:
             build.dealloc(allocation)
         ops.release(tape)
         returned = zip(task.graph.returned, task.request.results, strict=True)
@@ -68,8 +72,7 @@ def build_split(task: Task, augmented: ir.Operation, reverse: ir.Operation) -> l
     with ir.InsertionPoint(going):
         private = _run_primal(first, iter(going.arguments))
         results = _results_with_tangents(first)
-        for allocation in _abandoned(first, frees_shadows=False):
-            build.dealloc(allocation)
+        free_unwanted_results(first)
         build.op("func.return", results)
     with ir.InsertionPoint(returning):
         if task.signature.context is None:
@@ -114,17 +117,3 @@ def _results_with_tangents(sweep: ForwardSweep) -> list[ir.Value]:
         if activity.is_duplicated and not (sweep.task.request.reverse and is_continuous(value.type)):
             results.append(sweep.tangent_or_zero(value))
     return results
-
-
-def _abandoned(sweep: ForwardSweep, *, frees_shadows: bool) -> Sequence[ir.Value]:
-    """Buffers that the primal makes for its caller and the request does not hand on. Nobody else can free them."""
-    task = sweep.task
-    classes = [task.graph.node(value) for value in task.graph.returned]
-    abandoned = []
-    for value, memory, activity in zip(task.graph.returned, classes, task.request.results, strict=True):
-        if isinstance(value.type, ir.MemRefType) and task.memory.is_fresh(value) and classes.count(memory) == 1:
-            if not activity.needs_primal:
-                abandoned.append(sweep.primal(value))
-            if frees_shadows and not activity.is_duplicated and value in sweep.tangents:
-                abandoned.append(sweep.tangents[value])
-    return abandoned

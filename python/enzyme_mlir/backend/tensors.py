@@ -9,8 +9,7 @@ from mlir import ir
 
 from enzyme_mlir.backend import structured
 from enzyme_mlir.backend.abi import is_strided
-from enzyme_mlir.passes.carried_tensors import separate_carried_tensors
-from enzyme_mlir.passes.shared_tensors import protect_shared_tensors
+from enzyme_mlir.passes.tensor_copies import insert_tensor_copies
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of, replace
 from enzyme_mlir.support.native import has_no_effects
@@ -49,8 +48,7 @@ def bufferize(module: ir.Operation, *, fuse: bool) -> None:
         _fuse(module)
         _choose_destinations(module)
         run_passes(module, "canonicalize,eliminate-empty-tensors")
-    separate_carried_tensors(module)
-    protect_shared_tensors(module)
+    insert_tensor_copies(module)
     for op in walk(module):
         if op.name == "memref.dealloc" or (op.name == "memref.alloc" and not _is_handed_over(op)):
             op.attributes["bufferization.manual_deallocation"] = ir.UnitAttr.get()

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from mlir import ir
 
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.activity import Activity, activities_in, activity_array
+from enzyme_mlir.dialect.table import OPS
 from enzyme_mlir.dialect.types import is_memory, shadow_type
+from enzyme_mlir.support.traversal import ancestors, find
+
+REQUESTS = ("enzyme.fwddiff", "enzyme.autodiff")
+"""The ops that `Request.emit` builds."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class Request:
     @staticmethod
     def of(op: ir.Operation) -> Request:
         """Read any verified op that has activities. One with a body may name no function: that reads as ""."""
-        attributes = op.attributes
+        attributes = {key: op.attributes[key] for key in OPS[op.operation.name].attributes if key in op.attributes}
         options = {key: attributes[key].value for key in ("width", "strong_zero", "atomic_add") if key in attributes}
         return Request(
             function=attributes["fn"].value if "fn" in attributes else "",
@@ -50,6 +56,12 @@ class Request:
         """Build the `enzyme.autodiff` or `enzyme.fwddiff` that makes this request."""
         attributes = self.attributes() | {"fn": ir.FlatSymbolRefAttr.get(self.function)}
         return ops.create("enzyme.autodiff" if self.reverse else "enzyme.fwddiff", operands, result_types, attributes)
+
+
+def requests_remain(op: ir.Operation) -> bool:
+    """Whether a function is yet to be transformed, in the module that is or holds `op`."""
+    root = next((each for each in chain([op], ancestors(op)) if each.name == "builtin.module"), op)
+    return bool(find(root, *(name for name, definition in OPS.items() if "fn" in definition.attributes)))
 
 
 def derivative_type(request: Request, primal: ir.FunctionType) -> ir.FunctionType:

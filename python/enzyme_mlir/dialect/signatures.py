@@ -50,7 +50,7 @@ def function_type(function: ir.Operation) -> ir.FunctionType:
     return type_ if isinstance(type_, ir.FunctionType) else native.from_llvm_function_type(type_)
 
 
-class Scopes:
+class Lookup:
     """Resolves symbols as MLIR does, in the nearest module."""
 
     def __init__(self) -> None:
@@ -106,19 +106,25 @@ def _check_activity(op: ir.Operation, reverse: bool, role: str, number: int, act
             "use enzyme_dup and pass a shadow" if role == "argument" else "write the result to an enzyme_dup argument"
         )
         raise refuse(op, complaint, "the adjoint of memory lives in a shadow, and is not passed by value", hint=hint)
-    if activity.is_duplicated and reverse and role == "argument" and _is_real_or_complex(of):
+    element = of
+    while isinstance(element, ir.ShapedType) and not types.is_memory(element):
+        element = element.element_type
+    is_continuous = isinstance(element, ir.FloatType | ir.ComplexType)
+    if not (activity.is_constant or is_continuous or _has_known_derivative(element)):
+        raise refuse(op, complaint, "nothing says what the derivative of this type is", hint="use enzyme_const")
+    if activity.is_duplicated and reverse and role == "argument" and is_continuous:
         reason = "a shadow that is passed by value cannot receive a gradient"
         raise refuse(op, complaint, reason, hint="use enzyme_active, which returns the gradient")
 
 
-def _is_real_or_complex(type_: ir.Type) -> bool:
-    while isinstance(type_, ir.ShapedType) and not types.is_memory(type_):
-        type_ = type_.element_type
-    return isinstance(type_, ir.FloatType | ir.ComplexType)
+def _has_known_derivative(type_: ir.Type) -> bool:
+    """Besides floats: integers have zero, memory and stacks have shadows, and aggregates are taken apart."""
+    is_integer = isinstance(type_, ir.IntegerType | ir.IndexType)
+    return is_integer or types.is_memory(type_) or str(type_).startswith(("!llvm.", "!enzyme."))
 
 
-def check_derivative(op: ir.Operation, scopes: Scopes) -> None:
-    function = scopes.function(op)
+def check_derivative(op: ir.Operation, lookup: Lookup) -> None:
+    function = lookup.function(op)
     primal, note = function_type(function), _declared(function)
     expected = derivative_type(_checked_request(op, primal, note), primal)
     if function.name == "llvm.func" and len(expected.results) > 1 and len(op.results) == 1:
@@ -127,23 +133,23 @@ def check_derivative(op: ir.Operation, scopes: Scopes) -> None:
     expect_type(op, expected, note)
 
 
-def check_split_mode(op: ir.Operation, scopes: Scopes) -> None:
-    function = scopes.function(op)
+def check_split_mode(op: ir.Operation, lookup: Lookup) -> None:
+    function = lookup.function(op)
     primal, note = function_type(function), _declared(function)
     first, second = split_types(_checked_request(op, primal, note), primal, types.tape())
     expect_type(op, first if op.name.endswith(".primal") else second, note)
 
 
-def check_jacobian(op: ir.Operation, scopes: Scopes) -> None:
+def check_jacobian(op: ir.Operation, lookup: Lookup) -> None:
     """The pass that lowers it knows the shapes of the results, and checks them."""
-    function = scopes.function(op)
+    function = lookup.function(op)
     primal, note = function_type(function), _declared(function)
     _checked_request(op, primal, note)
     expect_type(op, ir.FunctionType.get(primal.inputs, types_of(op.results)), note)
 
 
-def check_batch(op: ir.Operation, scopes: Scopes) -> None:
-    function = scopes.function(op)
+def check_batch(op: ir.Operation, lookup: Lookup) -> None:
+    function = lookup.function(op)
     lanes = list(op.attributes["batch_shape"])
     if any(size < 0 and size != ir.ShapedType.get_dynamic_size() for size in lanes):
         raise refuse(op, "has a negative size in 'batch_shape'")
@@ -160,11 +166,11 @@ def check_batch(op: ir.Operation, scopes: Scopes) -> None:
     expect_type(op, expected, _declared(function))
 
 
-def check_model_call(op: ir.Operation, scopes: Scopes) -> None:
+def check_model_call(op: ir.Operation, lookup: Lookup) -> None:
     """What the op adds to the model's results, a trace and a weight, is checked by the pass that expands it."""
-    function = scopes.function(op)
+    function = lookup.function(op)
     if "logpdf" in op.attributes:
-        scopes.function(op, "logpdf")
+        lookup.function(op, "logpdf")
     model = function_type(function)
     if op.name == "impulse.generate" and not op.operands:
         raise refuse(op, "must be given a tensor of constraints")
@@ -184,13 +190,13 @@ def _type_of_body(op: ir.Operation) -> ir.FunctionType:
     return ir.FunctionType.get(types_of(body_of(op).arguments), types_of(first.operands))
 
 
-def check_region(op: ir.Operation, scopes: Scopes) -> None:
+def check_region(op: ir.Operation, lookup: Lookup) -> None:
     primal = _type_of_body(op)
     note = Note(f"its body has the type {primal}")
     expect_type(op, derivative_type(_checked_request(op, primal, note), primal), note)
 
 
-def check_rule(op: ir.Operation, scopes: Scopes) -> None:
+def check_rule(op: ir.Operation, lookup: Lookup) -> None:
     if _type_of_body(op) != ir.FunctionType.get([], []) or len(blocks_in(op)) != 1:
         raise refuse(op, "needs a body of one block that takes and yields nothing")
     primal = op.attributes["function_type"].value
@@ -210,7 +216,7 @@ def check_rule(op: ir.Operation, scopes: Scopes) -> None:
         expect_type(halves[0], type_, note, found=_type_of_body(halves[0]))
 
 
-def check_half(op: ir.Operation, scopes: Scopes) -> None:
+def check_half(op: ir.Operation, lookup: Lookup) -> None:
     if op.parent is None or op.parent.name != RULE:
         raise refuse(op, f"must be directly inside an '{RULE}'")
     declared, body = op.attributes["function_type"].value, _type_of_body(op)
@@ -218,12 +224,12 @@ def check_half(op: ir.Operation, scopes: Scopes) -> None:
         raise refuse(op, f"is declared as {declared}, but its body has the type {body}")
 
 
-def check_rules_of(op: ir.Operation, scopes: Scopes) -> None:
+def check_rules_of(op: ir.Operation, lookup: Lookup) -> None:
     """The attribute `enzyme.custom_rule` of a function or a call names one rule, or holds an array of them."""
     named = op.attributes["enzyme.custom_rule"]
-    type_ = function_type(scopes.find(op, op.attributes["callee"]) if op.name == "func.call" else op)
+    type_ = function_type(lookup.find(op, op.attributes["callee"]) if op.name == "func.call" else op)
     for symbol in named if isinstance(named, ir.ArrayAttr) else [named]:
-        rule = scopes.find(op, symbol) if is_symbol(symbol) else None
+        rule = lookup.find(op, symbol) if is_symbol(symbol) else None
         if rule is None or rule.name != RULE:
             raise refuse(op, f"has the custom rule {symbol}, but this module has no '{RULE}' of that name")
         if function_type(rule) != type_:

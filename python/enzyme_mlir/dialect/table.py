@@ -80,7 +80,7 @@ OPS = {
     "enzyme.autodiff_split_mode.primal": Definition(MANY, MANY, _CALL, _FN | _ACTIVITIES, _REVERSE),
     "enzyme.autodiff_split_mode.reverse": Definition(MANY, MANY, _CALL, _FN | _ACTIVITIES, _REVERSE),
     "enzyme.custom_reverse_rule": Definition(
-        0, 0, " name region keyword-dictionary", {"sym_name": Kind.STRING} | _ACTIVITIES | _TYPED, regions=1
+        0, 0, " name region keyword-dictionary", {"sym_name": Kind.STRING} | _ACTIVITIES | _TYPED, _FORWARD, regions=1
     ),
     "enzyme.custom_reverse_rule.augmented_primal": Definition(0, 0, _HALF, _TYPED, regions=1),
     "enzyme.custom_reverse_rule.reverse": Definition(0, 0, _HALF, _TYPED, regions=1),

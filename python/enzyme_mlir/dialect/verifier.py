@@ -8,7 +8,7 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops, signatures, types
 from enzyme_mlir.dialect.activity import BY_SPELLING
-from enzyme_mlir.dialect.signatures import Scopes, expect_type, is_symbol, is_text, refuse
+from enzyme_mlir.dialect.signatures import Lookup, expect_type, is_symbol, is_text, refuse
 from enzyme_mlir.dialect.table import ATOMIC_KINDS, OPS, ORDERINGS, Kind
 from enzyme_mlir.support import pipelines
 from enzyme_mlir.support.build import DYNAMIC, types_of
@@ -26,30 +26,30 @@ def verify_dialect(module: ir.Operation) -> None:
     """Our checks alone, for IR that has passed MLIR's."""
     everything = [(op, op.name) for op in find(module, *OPS, "func.func", "llvm.func", "func.call")]
     ours = [(op, name) for op, name in everything if name in OPS]
-    scopes = Scopes()
+    lookup = Lookup()
     with module.context:
         for op, _ in ours:  # First, because the checks of one op read the attributes of others.
             _check_attributes(op)
         for op, name in ours:
             try:
                 if name in _CHECKS:
-                    _CHECKS[name](op, scopes)
+                    _CHECKS[name](op, lookup)
             except ir.MLIRError as error:
                 raise refuse(op, f"implies a type that cannot exist: {from_mlir(error).message}") from None
         for op, name in everything:
             if name in ("func.func", "llvm.func") and not is_text(op.attributes["sym_name"]):
                 raise refuse(op, "has a name whose escapes do not spell UTF-8 text")
             if name not in OPS:
-                _check_marks(op, scopes)
+                _check_marks(op, lookup)
 
 
-def _check_marks(op: ir.Operation, scopes: Scopes) -> None:
+def _check_marks(op: ir.Operation, lookup: Lookup) -> None:
     """Those of a function or a call."""
     attributes = op.attributes
     if "enzyme_math" in attributes and not _IS_OF_KIND[Kind.STRING](attributes["enzyme_math"]):
         raise refuse(op, f"needs 'enzyme_math' to be {Kind.STRING.value}")
     if "enzyme.custom_rule" in attributes:
-        signatures.check_rules_of(op, scopes)
+        signatures.check_rules_of(op, lookup)
 
 
 def _check_attributes(op: ir.Operation) -> None:
@@ -98,12 +98,12 @@ def _is_stack(type_: ir.Type) -> bool:
     return types.is_cache(type_) or types.is_tape(type_)
 
 
-def _check_init(op: ir.Operation, scopes: Scopes) -> None:
+def _check_init(op: ir.Operation, lookup: Lookup) -> None:
     if not (types.is_gradient(op.result.type) or _is_stack(op.result.type)):
         raise refuse(op, f"must make an !enzyme.Gradient, !enzyme.Cache or !enzyme.Tape, not {op.result.type}")
 
 
-def _check_access(op: ir.Operation, scopes: Scopes) -> None:
+def _check_access(op: ir.Operation, lookup: Lookup) -> None:
     holder = op.operands[0].type
     if op.name in ("enzyme.get", "enzyme.set"):
         if not types.is_gradient(holder):
@@ -115,35 +115,35 @@ def _check_access(op: ir.Operation, scopes: Scopes) -> None:
         _expect(op, [holder], [element]) if op.results else _expect(op, [holder, element], [])
 
 
-def _check_meter(op: ir.Operation, scopes: Scopes) -> None:
+def _check_meter(op: ir.Operation, lookup: Lookup) -> None:
     _expect(op, [types.tape(), ir.IndexType.get()], [ir.IndexType.get()])
 
 
-def _check_identity(op: ir.Operation, scopes: Scopes) -> None:
+def _check_identity(op: ir.Operation, lookup: Lookup) -> None:
     _expect(op, types_of(op.operands), types_of(op.operands))
 
 
-def _check_yield(op: ir.Operation, scopes: Scopes) -> None:
+def _check_yield(op: ir.Operation, lookup: Lookup) -> None:
     ends_block = ops.yield_of(op.block) is not None and ops.yield_of(op.block) == op
     if op.parent.name not in OPS or not ends_block or terminator_of(op.block).name != "ub.unreachable":
         raise refuse(op, "must end the body of an op of the enzyme dialect")
 
 
-def _check_broadcast(op: ir.Operation, scopes: Scopes) -> None:
+def _check_broadcast(op: ir.Operation, lookup: Lookup) -> None:
     lanes = list(op.attributes["shape"])
     if any(size < 0 for size in lanes):
         raise refuse(op, "has a negative size in 'shape'")
     _expect(op, types_of(op.operands), [types.with_lanes(op.operands[0].type, lanes)])
 
 
-def _check_concat(op: ir.Operation, scopes: Scopes) -> None:
+def _check_concat(op: ir.Operation, lookup: Lookup) -> None:
     if not op.operands:
         raise refuse(op, "needs at least one operand")
     lane, count = op.operands[0].type, len(op.operands)
     _expect(op, [lane] * count, [types.with_lanes(lane, [count])])
 
 
-def _check_extract(op: ir.Operation, scopes: Scopes) -> None:
+def _check_extract(op: ir.Operation, lookup: Lookup) -> None:
     lanes, index = op.operands[0].type, op.attributes["index"].value
     if not isinstance(lanes, ir.RankedTensorType | ir.MemRefType) or lanes.rank == 0:
         raise refuse(op, f"needs an operand with a leading dimension, not {lanes}")
@@ -159,7 +159,7 @@ def _buffer(op: ir.Operation, position: int) -> ir.MemRefType:
     return op.operands[position].type
 
 
-def _check_sized_access(op: ir.Operation, scopes: Scopes) -> None:
+def _check_sized_access(op: ir.Operation, lookup: Lookup) -> None:
     is_load = op.name == "enzyme.load"
     buffer = _buffer(op, 0 if is_load else 1)
     indices = [ir.IndexType.get()] * (buffer.rank + list(op.attributes["static_sizes"]).count(DYNAMIC))
@@ -169,11 +169,11 @@ def _check_sized_access(op: ir.Operation, scopes: Scopes) -> None:
         _expect(op, [buffer.element_type, buffer, *indices], [])
 
 
-def _check_fill_zero(op: ir.Operation, scopes: Scopes) -> None:
+def _check_fill_zero(op: ir.Operation, lookup: Lookup) -> None:
     _buffer(op, 0)
 
 
-def _check_atomic(op: ir.Operation, scopes: Scopes) -> None:
+def _check_atomic(op: ir.Operation, lookup: Lookup) -> None:
     buffer, kind = _buffer(op, 1), op.attributes["kind"].value
     if not 0 <= kind < len(ATOMIC_KINDS) or op.attributes["ordering"].value not in ORDERINGS.values():
         raise refuse(op, "has an unknown 'kind' or 'ordering'")
@@ -189,7 +189,7 @@ def _check_atomic(op: ir.Operation, scopes: Scopes) -> None:
     _expect(op, [buffer.element_type, buffer, *[ir.IndexType.get()] * count], [buffer.element_type])
 
 
-def _check_binomial_progress(op: ir.Operation, scopes: Scopes) -> None:
+def _check_binomial_progress(op: ir.Operation, lookup: Lookup) -> None:
     type_ = op.result.type
     element = type_.element_type if isinstance(type_, ir.RankedTensorType) else type_
     if not isinstance(element, ir.IntegerType | ir.IndexType):
@@ -197,7 +197,7 @@ def _check_binomial_progress(op: ir.Operation, scopes: Scopes) -> None:
     _expect(op, [type_, type_], [type_])
 
 
-_CHECKS: dict[str, Callable[[ir.Operation, Scopes], None]] = {
+_CHECKS: dict[str, Callable[[ir.Operation, Lookup], None]] = {
     "enzyme.fwddiff": signatures.check_derivative,
     "enzyme.autodiff": signatures.check_derivative,
     "enzyme.jacobian": signatures.check_jacobian,

@@ -5,7 +5,7 @@ The first looks at functions as the user wrote them. The second must see what th
 
 from __future__ import annotations
 
-from dataclasses import replace as changed
+from dataclasses import replace
 
 from mlir import ir
 
@@ -14,17 +14,14 @@ from enzyme_mlir.analysis.activity import ActiveSet
 from enzyme_mlir.analysis.graph import Graph
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.dialect.activity import Activity
-from enzyme_mlir.dialect.requests import Request, derivative_type
+from enzyme_mlir.dialect.requests import REQUESTS, Request, derivative_type
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import dynamic_axes, is_continuous, is_reference, zero
 from enzyme_mlir.prepare.callgraph import callees_first, named_by
 from enzyme_mlir.prepare.copies import PreparedCopies
 from enzyme_mlir.prepare.inlining import has_own_rule
-from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.symbols import Symbols, has_body, name_of
 from enzyme_mlir.support.traversal import body_of, find, has_uses, ops_in, walk
-
-_REQUESTS = ("enzyme.autodiff", "enzyme.fwddiff")
 
 
 def _program(module: ir.Operation) -> tuple[Program, list[str]]:
@@ -42,7 +39,7 @@ def print_activity(
 ) -> None:
     """All that can have a derivative is taken as active, unless `infer` finds a request that says otherwise."""
     program, names = _program(module)
-    requests = {(request := Request.of(op)).function: request for op in walk(module) if infer and op.name in _REQUESTS}
+    requests = {(request := Request.of(op)).function: request for op in walk(module) if infer and op.name in REQUESTS}
     annotations: list[tuple[ir.Operation, bool, bool]] = []
     for name in (name for name in names if not functions or name in functions.split(",")):
         graph = program.graph(name)
@@ -80,7 +77,7 @@ def weaken_activities(module: ir.Operation) -> None:
         if inner.name == "builtin.module":
             weaken_activities(inner)
         else:
-            requests += find(inner, *_REQUESTS)
+            requests += find(inner, *REQUESTS)
     symbols = Symbols(module)
     prepared = PreparedCopies(symbols)
     program = Program(prepared.definition, prepared.callees_first)
@@ -136,19 +133,16 @@ def _weaken(op: ir.Operation, primal: ir.FunctionType, useless: list[bool], unva
             "const" if activity.is_constant or unvaried[n] or is_unused else "active" if activity.is_active else "dup"
         )
         returned.append(Activity(f"enzyme_{kind}{'' if ('result', n) in used else 'noneed'}"))
-    weaker = changed(request, arguments=arguments, results=tuple(returned))
+    weaker = replace(request, arguments=arguments, results=tuple(returned))
     if weaker != request:
         given = dict(zip(operands, op.operands, strict=True))
         fewer_operands, fewer_results = _roles(weaker)
         emitted = weaker.emit([given[role] for role in fewer_operands], derivative_type(weaker, primal).results)
         kept = dict(zip(fewer_results, emitted.results, strict=True))
-        replace(
-            op,
-            [
-                kept[role] if role in kept else zero(result.type)
-                for role, result in zip(results, op.results, strict=True)
-            ],
-        )
+        for role, result in zip(results, op.results, strict=True):
+            if role in used:
+                result.replace_all_uses_with(kept[role] if role in kept else zero(result.type))
+        op.erase()
 
 
 def _roles(request: Request) -> tuple[list[tuple[str, int]], list[tuple[str, int]]]:

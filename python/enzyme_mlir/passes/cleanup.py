@@ -7,12 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from mlir import ir
 
 from enzyme_mlir.batch.lane_ops import LANE_OPS
+from enzyme_mlir.dialect import plain
+from enzyme_mlir.dialect.requests import requests_remain
 from enzyme_mlir.interfaces.values import is_zero
 from enzyme_mlir.passes import expansions
-from enzyme_mlir.passes.carried_tensors import separate_carried_tensors
+from enzyme_mlir.passes.atomics import Atomics
 from enzyme_mlir.passes.custom_rules import drop_rules
 from enzyme_mlir.passes.dump import Printer
-from enzyme_mlir.passes.shared_tensors import protect_shared_tensors
+from enzyme_mlir.passes.tensor_copies import insert_tensor_copies
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of, replace
 from enzyme_mlir.support.errors import CompilationError
@@ -25,7 +27,7 @@ from enzyme_mlir.tape.slots import promote_slots
 # Builds what stands for an op; None leaves the op as it is.
 _Rewrite = Callable[[ir.Operation], Sequence[ir.Value] | None]
 
-_REQUESTS = ("enzyme.fwddiff", "enzyme.autodiff", "enzyme.jacobian")  # With their region and split forms.
+_NEGATIONS = {"arith.subf": "arith.negf", "complex.sub": "complex.neg"}
 
 
 def remove_unnecessary_ops(module: ir.Operation) -> None:
@@ -33,14 +35,23 @@ def remove_unnecessary_ops(module: ir.Operation) -> None:
     if forward_pushes(module):
         promote_slots(module)
     _drop_markers(module)
-    separate_carried_tensors(module)
-    protect_shared_tensors(module)
+    insert_tensor_copies(module)
 
 
-def simplify_math(module: ir.Operation) -> None:
-    """Drop additions of zero, whatever its sign. `0 * x` stays: it is NaN for an infinite x."""
-    sums = dict.fromkeys(("arith.addf", "complex.add"), _simplify_sum)
-    _rewrite(module, sums | dict.fromkeys(("arith.subf", "complex.sub"), _simplify_difference))
+def simplify_math(module: ir.Operation, *, signed_zeros: bool = False) -> None:
+    """Drop additions of zero. `0 * x` stays: it is NaN for an infinite x."""
+
+    def simplify(op: ir.Operation) -> list[ir.Value] | None:
+        left, right = op.operands
+        if not (is_zero(left) or is_zero(right)) or (signed_zeros and not _may_ignore_sign_of_zero(op)):
+            return None
+        if is_zero(right):
+            return [left]
+        if op.name in _NEGATIONS:
+            return [build.value(_NEGATIONS[op.name], [right], right.type, **attributes_of(op))]
+        return [right]
+
+    _rewrite(module, dict.fromkeys(("arith.addf", "complex.add", *_NEGATIONS), simplify))
 
 
 def lower_binomial_progress(module: ir.Operation) -> None:
@@ -48,7 +59,7 @@ def lower_binomial_progress(module: ir.Operation) -> None:
 
 
 def lower_affine_atomics(module: ir.Operation) -> None:
-    _rewrite(module, {"enzyme.affine_atomic_rmw": expansions.lower_affine_atomic})
+    _rewrite(module, {"enzyme.affine_atomic_rmw": plain.without_map})
 
 
 def lower_lane_ops(module: ir.Operation) -> None:
@@ -63,10 +74,10 @@ def convert_to_memref(module: ir.Operation) -> None:
     for table in reversed(find(module, "builtin.module", "gpu.module")):
         symbols = Symbols(table)
         rewrites = {
-            "enzyme.load": expansions.lower_load,
-            "enzyme.store": expansions.lower_store,
+            "enzyme.load": plain.without_extents,
+            "enzyme.store": plain.without_extents,
             "enzyme.fill_zero": expansions.lower_fill_zero,
-            "enzyme.atomic_rmw": expansions.lower_atomic,
+            "enzyme.atomic_rmw": Atomics(symbols).lower,
             "enzyme.binomial_progress": expansions.lower_binomial_progress,
             "enzyme.dump": Printer(symbols).lower_dump,
             "enzyme.placeholder": _refuse_placeholder,
@@ -75,8 +86,7 @@ def convert_to_memref(module: ir.Operation) -> None:
         signatures = (str(function.attributes["function_type"]) for function in find(table, "func.func"))
         if find(table, "enzyme.") or any("!enzyme." in signature for signature in signatures):
             lower_stacks_and_slots(walk(table), symbols)
-    separate_carried_tensors(module)
-    protect_shared_tensors(module)
+    insert_tensor_copies(module)
 
 
 def _rewrite(root: ir.Operation, rewrites: Mapping[str, _Rewrite]) -> None:
@@ -89,12 +99,11 @@ def _rewrite(root: ir.Operation, rewrites: Mapping[str, _Rewrite]) -> None:
 
 def _drop_markers(module: ir.Operation) -> None:
     """`ignore_derivatives` holds at every order, so it stays for as long as another derivative may be taken."""
-    ours = find(module, "enzyme.")
-    may_differentiate = any(op.name.startswith(_REQUESTS) for op in ours)
-    for op in ours:
-        if op.name == "enzyme.ignore_derivatives" and not may_differentiate:
-            replace(op, list(op.operands))
-        elif op.name == "enzyme.placeholder" and not has_uses(op.result):
+    barriers = find(module, "enzyme.ignore_derivatives")
+    for op in barriers if barriers and not requests_remain(module) else ():
+        replace(op, list(op.operands))
+    for op in find(module, "enzyme.placeholder"):
+        if not has_uses(op.result):
             op.erase()
 
 
@@ -102,16 +111,6 @@ def _refuse_placeholder(op: ir.Operation) -> None:
     raise CompilationError(op.location, "'enzyme.placeholder' has no value to lower", hint="replace its uses first")
 
 
-def _simplify_sum(op: ir.Operation) -> list[ir.Value] | None:
-    left, right = op.operands
-    return [right] if is_zero(left) else [left] if is_zero(right) else None
-
-
-def _simplify_difference(op: ir.Operation) -> list[ir.Value] | None:
-    left, right = op.operands
-    if is_zero(right):
-        return [left]
-    if is_zero(left):
-        negation = "arith.negf" if op.name == "arith.subf" else "complex.neg"
-        return [build.value(negation, [right], right.type, **attributes_of(op))]
-    return None
+def _may_ignore_sign_of_zero(op: ir.Operation) -> bool:
+    flags = str(op.attributes["fastmath"]).partition("<")[2]
+    return "nsz" in flags or "fast" in flags

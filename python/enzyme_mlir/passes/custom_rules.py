@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.dialect.requests import requests_remain
 from enzyme_mlir.dialect.signatures import RULE
-from enzyme_mlir.dialect.table import OPS
 from enzyme_mlir.interfaces.registry import CUSTOM_RULE
 from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import find
@@ -27,7 +27,7 @@ def lower_rules(module: ir.Operation) -> None:
 def drop_rules(module: ir.Operation) -> None:
     """Unless a request remains."""
     rules = find(module, RULE)
-    if not rules or find(module, *(name for name in OPS if "fn" in OPS[name].required)):
+    if not rules or requests_remain(module):
         return
     for op in find(module, "func.func", "func.call"):
         if CUSTOM_RULE in op.attributes:

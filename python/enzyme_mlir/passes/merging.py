@@ -13,15 +13,13 @@ from enzyme_mlir.autodiff.options import Options
 from enzyme_mlir.batch.batcher import Batcher, boundary_of
 from enzyme_mlir.batch.boundary import Boundary
 from enzyme_mlir.dialect import ops
-from enzyme_mlir.dialect.requests import Request, derivative_type
+from enzyme_mlir.dialect.requests import REQUESTS, Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.support import build, native
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import ancestors, blocks_in, body_of, defining_op, ops_in, users_of, walk
-
-_REQUESTS = ("enzyme.fwddiff", "enzyme.autodiff")
 
 
 def merge_requests(module: ir.Operation) -> None:
@@ -41,7 +39,7 @@ def merge_requests(module: ir.Operation) -> None:
 def _merge_in(block: ir.Block, batcher: Batcher) -> None:
     alike: dict[tuple[Request, Boundary, tuple[ir.Value, ...]], list[ir.Operation]] = defaultdict(list)
     for op in ops_in(block):
-        if op.name in _REQUESTS and (boundary := _boundary_if_mergeable(op, batcher)) is not None:
+        if op.name in REQUESTS and (boundary := _boundary_if_mergeable(op, batcher)) is not None:
             primals = tuple(value for n, value in enumerate(op.operands) if n not in boundary.arguments)
             alike[Request.of(op), boundary, primals].append(op)
     for (request, boundary, _), candidates in list(alike.items()):

@@ -33,7 +33,7 @@ MODULE = "builtin.module"
 
 _TRUTH = {None: True, "": True, "true": True, "1": True, "false": False, "0": False}
 _SPACES = str.maketrans("\t\r\n", "   ")
-CLEAN_UP = "canonicalize,remove-unnecessary-enzyme-ops,enzyme-simplify-math,canonicalize,cse"
+CLEAN_UP = "canonicalize,remove-unnecessary-enzyme-ops,enzyme-simplify-math{signed-zeros},canonicalize,cse"
 
 
 def run_pipeline(op: ir.Operation, text: str) -> None:
@@ -48,11 +48,11 @@ def to_stock(module: ir.Operation, options: Options) -> None:
     lower_requests(module, options)
     with module.context, module.location:
         verify(module)  # Users' rules have built ops. Our own passes need no check but the one before each stock pass.
-        for name in f"{CLEAN_UP},lower-custom-ops,convert-enzyme-to-memref,canonicalize".split(","):
-            if name in PASSES:
-                PASSES[name].function(module)
+        for step in parse_pipeline(f"{CLEAN_UP},lower-custom-ops,convert-enzyme-to-memref,canonicalize"):
+            if step.name in PASSES:
+                PASSES[step.name].function(module, **_settings(step, {}))
             else:
-                run_passes(module, name)
+                run_passes(module, str(step))
     refuse_leftovers(module)
 
 
@@ -71,7 +71,10 @@ def lower_requests(module: ir.Operation, options: Options) -> list[Decision]:
 
 
 def run_enzyme(module: ir.Operation, **options: Any) -> None:
+    from enzyme_mlir.passes.tensor_copies import insert_tensor_copies
+
     lower_requests(module, options_from(options))
+    insert_tensor_copies(module)  # No clean-up need follow.
 
 
 def run_to_stock(module: ir.Operation, **options: Any) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace as changed
-from itertools import count
 
 from mlir import ir
 
@@ -47,7 +46,7 @@ def outline_regions(module: ir.Operation) -> None:
         regions = find(holder, *_REGION_FORMS)
         stem = name_of(holder) if regions and "sym_name" in holder.attributes else "region"
         # Inner ones first, so that what they capture is captured in turn.
-        for number, op in reversed(list(zip(count(), regions))):
+        for number, op in reversed(list(enumerate(regions))):
             with ir.InsertionPoint(op), op.location:
                 results = _outline(op, f"{stem}_to_{'diff' if Request.of(op).reverse else 'fwddiff'}{number}", symbols)
             replace(op, results)

@@ -76,7 +76,12 @@ PASSES = {
     "remove-unnecessary-enzyme-ops": Pass(
         "cleanup:remove_unnecessary_ops", "Promote slots to SSA values and forward pushes to pops", needs_module=False
     ),
-    "enzyme-simplify-math": Pass("cleanup:simplify_math", "Drop additions of zero", needs_module=False),
+    "enzyme-simplify-math": Pass(
+        "cleanup:simplify_math",
+        "Drop additions of zero",
+        (Option("signed-zeros", "signed_zeros", False, "only where fast-math flags let a zero change its sign"),),
+        needs_module=False,
+    ),
     "convert-enzyme-to-memref": Pass("cleanup:convert_to_memref", "Lower slots, stacks and memory ops to stock MLIR"),
     "lower-custom-ops": Pass("custom_ops:lower_custom_ops", "Apply the lowerings that users have registered"),
     "lower-enzyme-binomial-progress": Pass(

@@ -13,7 +13,7 @@ from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.dialect.verifier import verify_dialect
-from enzyme_mlir.passes.pipeline import lower_requests, options_from
+from enzyme_mlir.passes.pipeline import run_enzyme
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of
 from enzyme_mlir.support.errors import InputError
@@ -59,7 +59,7 @@ def wrap(
     with function.location:
         caller = _add_caller(symbols, name or f"{primal}_caller", request, derivative_type(request, signature))
     verify_dialect(module)
-    lower_requests(module, options_from(options))
+    run_enzyme(module, **options)
     _publish(module, caller, name or primal, replacing=not name)
 
 

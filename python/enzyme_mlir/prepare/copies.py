@@ -10,7 +10,7 @@ from mlir import ir
 from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.prepare.callgraph import callees_first, named_by
 from enzyme_mlir.prepare.indirect import resolve_indirect_calls
-from enzyme_mlir.prepare.inlining import inline_calls
+from enzyme_mlir.prepare.inlining import RULE_MARKS, inline_calls
 from enzyme_mlir.prepare.lowerings import lower_ops
 from enzyme_mlir.prepare.marked_loops import keeping_marks, shape_for_checkpoints
 from enzyme_mlir.prepare.nulls import separate_nulls
@@ -25,8 +25,6 @@ from enzyme_mlir.support.symbols import Symbols, has_body
 from enzyme_mlir.support.traversal import find
 from enzyme_mlir.tape.blanks import replace_poison_tensors
 from enzyme_mlir.tape.slots import promote_slots
-
-_MARKS_OF_CALLEE = ("enzyme.inactive", "enzyme_math", "enzyme.custom_rule")
 
 
 class PreparedCopies:
@@ -96,7 +94,7 @@ class PreparedCopies:
     def _inline(self, function: ir.Operation) -> None:
         for call in find(function, "func.call"):
             callee = self._symbols[call.attributes["callee"].value]
-            for mark in _MARKS_OF_CALLEE:
+            for mark in RULE_MARKS:
                 if mark in callee.attributes and mark not in call.attributes:
                     call.attributes[mark] = callee.attributes[mark]
         inline_calls(function, self._finished.get)

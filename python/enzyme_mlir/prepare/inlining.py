@@ -9,13 +9,15 @@ from collections.abc import Callable
 
 from mlir import ir
 
-from enzyme_mlir.interfaces.registry import MODELS, model_of
+from enzyme_mlir.interfaces.registry import CUSTOM_RULE, MODELS, model_of
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap, attributes_of, clone, replace
+from enzyme_mlir.support.symbols import name_of
 from enzyme_mlir.support.traversal import body_of, find, ops_in, walk
 
 _SMALL = 400
-_KEEPS_CALL = ("enzyme.inactive", "enzyme.custom_rule", "enzyme_math")
+RULE_MARKS = ("enzyme.inactive", CUSTOM_RULE, "enzyme_math")
+"""Each gives a function, or one call of it, another derivative than that of its body."""
 
 
 def inline_calls(function: ir.Operation, prepared: Callable[[str], ir.Operation | None]) -> bool:
@@ -31,14 +33,12 @@ def inline_calls(function: ir.Operation, prepared: Callable[[str], ir.Operation 
 
 def has_own_rule(function: ir.Operation) -> bool:
     """Whether its derivative is not that of its body, so that a copy of the body cannot stand in for it."""
-    return f"@{function.attributes['sym_name'].value}" in MODELS or any(
-        mark in function.attributes for mark in _KEEPS_CALL
-    )
+    return f"@{name_of(function)}" in MODELS or any(mark in function.attributes for mark in RULE_MARKS)
 
 
 def should_inline(call: ir.Operation, callee: ir.Operation) -> bool:
     marks = {*call.attributes.keys(), *callee.attributes.keys()}
-    if model_of(call) is not MODELS["func.call"] or marks.intersection(_KEEPS_CALL):
+    if model_of(call) is not MODELS["func.call"] or marks.intersection(RULE_MARKS):
         return False
     inner = walk(callee)
     # A call gives its stack back. We can do that only for what the callee's own block allocates.

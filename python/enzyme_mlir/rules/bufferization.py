@@ -17,7 +17,7 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import ancestors, terminator_of
+from enzyme_mlir.support.traversal import ancestors, defining_op, terminator_of
 
 
 def read_tensor(buffer: ir.Value) -> ir.Value:
@@ -94,14 +94,32 @@ def expand_materialization(op: ir.Operation, symbols: Symbols) -> None:
     source, target = op.operands
     if not op.results:
         write_tensor(source, target)
+    elif _may_live_in_buffer(target):
+        raise DifferentiationError(
+            op.location,
+            f"cannot tell whether this '{op.name}' changes the buffer that its destination was made from",
+            hint="give that buffer as the destination",
+        )
     replace(op, [build.value("tensor.cast", [source], result.type) for result in op.results])
+
+
+def _may_live_in_buffer(tensor: ir.Value) -> bool:
+    """Whether it may be, or be a part or an update of, what a `writable` `to_tensor` gave."""
+    sources, seen = [tensor], {tensor}
+    for source in sources:
+        op = defining_op(source) or source.owner.owner.operation
+        if op.name == "bufferization.to_tensor" and "writable" in op.attributes:
+            return True
+        if op.name != "bufferization.alloc_tensor":
+            sources += [each for each in op.operands if isinstance(each.type, ir.RankedTensorType) and each not in seen]
+            seen.update(op.operands)
+    return False
 
 
 @rewrites("bufferization.clone")
 def expand_clone(op: ir.Operation, symbols: Symbols) -> None:
     buffer, result = _allocate(op)
-    with build.each_cell(buffer) as indices:
-        build.store(build.load(op.operands[0], indices), buffer, indices)
+    build.copy_cells(op.operands[0], buffer)
     replace(op, [result])
 
 
@@ -128,7 +146,7 @@ def expand_dealloc(op: ir.Operation, symbols: Symbols) -> None:
     false, true = (build.constant(ir.IntegerType.get_signless(1), truth) for truth in (0, 1))
 
     def is_among(buffer: ir.Value, others: list[ir.Value], flags: list[ir.Value]) -> ir.Value:
-        matches = (build.compare("eq", _address(buffer), _address(other)) for other in others)
+        matches = (build.is_same_allocation(buffer, other) for other in others)
         return reduce(partial(build.integer, "ori"), map(partial(build.integer, "andi"), matches, flags), false)
 
     for position, (buffer, is_owned) in enumerate(zip(buffers, conditions, strict=True)):
@@ -136,7 +154,3 @@ def expand_dealloc(op: ir.Operation, symbols: Symbols) -> None:
         with build.when(build.select(is_spared, false, is_owned)):
             build.dealloc(buffer)
     replace(op, [is_among(buffer, buffers, conditions) for buffer in retained])
-
-
-def _address(buffer: ir.Value) -> ir.Value:
-    return build.value("memref.extract_aligned_pointer_as_index", [buffer], ir.IndexType.get())

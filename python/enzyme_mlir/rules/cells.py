@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from mlir import ir
+from mlir.dialects.arith import AtomicRMWKind
 
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
@@ -47,30 +48,30 @@ class Cells:
 
     def _describe_load(self, op: ir.Operation, facts: Facts) -> None:
         buffer, *indices = op.operands
-        facts.reads(buffer, () if _is_integer_member(buffer) else op.results, self.cell(op, indices))
+        facts.reads(buffer, () if is_integer_member(buffer) else op.results, self.cell(op, indices))
 
     def _describe_store(self, op: ir.Operation, facts: Facts) -> None:
         stored, buffer, *indices = op.operands
-        facts.writes(buffer, () if _is_integer_member(buffer) else [stored], self.cell(op, indices))
+        facts.writes(buffer, () if is_integer_member(buffer) else [stored], self.cell(op, indices))
 
     def _forward_load(self, op: ir.Operation, sweep: ForwardSweep) -> None:
         sweep.copy(op)
         if sweep.is_dual(op.result):
-            sweep.mirror(op)
+            _mirror(op, sweep)
 
     def _forward_store(self, op: ir.Operation, sweep: ForwardSweep) -> None:
         self._augment_store(op, sweep)
         stored, buffer, *indices = op.operands
-        if not is_reference(stored.type) and not _is_integer_member(buffer):
+        if not is_reference(stored.type) and not is_integer_member(buffer):
             place = [sweep.tangent(buffer), *map(sweep.primal, indices)]
-            build.op(self._store, [sweep.tangent_or_zero(stored), *place], **attributes_of(op))
+            build.op(self._store, [sweep.tangent_or_zero(stored), *place], **_for_shadow(op))
 
     def _augment_store(self, op: ir.Operation, sweep: ForwardSweep) -> None:
         stored, buffer, *_ = op.operands
         if not sweep.task.is_unneeded_store(op, buffer):
             sweep.copy(op)
         if is_reference(stored.type) and sweep.is_dual(stored):
-            sweep.mirror(op)
+            _mirror(op, sweep)
 
     def _reverse_load(self, op: ir.Operation, sweep: ReverseSweep) -> None:
         if (adjoint := sweep.take_adjoint(op.result)) is not None:
@@ -88,23 +89,42 @@ class Cells:
         if atomically:
             add_atomically(adjoint, shadow, self.plain_indices(load, indices))
         else:
-            old = build.value(self._load, [shadow, *indices], adjoint.type, **attributes_of(load))
-            build.op(self._store, [sweep.arithmetic.add(old, adjoint), shadow, *indices], **attributes_of(load))
+            old = build.value(self._load, [shadow, *indices], adjoint.type, **_for_shadow(load))
+            build.op(self._store, [sweep.arithmetic.add(old, adjoint), shadow, *indices], **_for_shadow(load))
 
     def _reverse_store(self, op: ir.Operation, sweep: ReverseSweep) -> None:
         stored, buffer, *indices = op.operands
-        if is_reference(stored.type) or _is_integer_member(buffer):
+        if is_reference(stored.type) or is_integer_member(buffer):
             return
-        if sweep.is_active(stored) and not sweep.has_adjoint(stored):
-            raise DifferentiationError(
-                op.location,
-                f"cannot reverse this '{op.name}' of an integer that may be the bits of an active float",
-                hint="move the floats through views whose elements are those floats",
-            )
+        refuse_stored_bits(op, stored, sweep)
         place = [sweep.shadow(buffer), *map(sweep.primal, indices)]
         if sweep.has_adjoint(stored):
-            sweep.accumulate(stored, build.value(self._load, place, stored.type, **attributes_of(op)))
-        build.op(self._store, [zero(stored.type), *place], **attributes_of(op))
+            sweep.accumulate(stored, build.value(self._load, place, stored.type, **_for_shadow(op)))
+        build.op(self._store, [zero(stored.type), *place], **_for_shadow(op))
+
+
+def _for_shadow(op: ir.Operation) -> dict[str, ir.Attribute]:
+    """The attributes of an access. What the user promised of a primal's alignment is not promised of its shadow."""
+    attributes = attributes_of(op)
+    if "alignment" in attributes:
+        attributes["alignment"] = ir.IntegerAttr.get(attributes["alignment"].type, 1)
+    return attributes
+
+
+def _mirror(op: ir.Operation, sweep: ForwardSweep) -> None:
+    twin = sweep.mirror(op)
+    if "alignment" in op.attributes:
+        twin.attributes["alignment"] = _for_shadow(op)["alignment"]
+
+
+def refuse_stored_bits(op: ir.Operation, stored: ir.Value, sweep: ReverseSweep) -> None:
+    """An integer has no adjoint in which to take that of the cell."""
+    if sweep.is_active(stored) and not sweep.has_adjoint(stored):
+        raise DifferentiationError(
+            op.location,
+            f"cannot reverse this '{op.name}' of an integer that may be the bits of an active float",
+            hint="move the floats through views whose elements are those floats",
+        )
 
 
 def add_atomically(term: ir.Value, buffer: ir.Value, indices: Sequence[ir.Value]) -> None:
@@ -114,11 +134,11 @@ def add_atomically(term: ir.Value, buffer: ir.Value, indices: Sequence[ir.Value]
             f"cannot add to a cell of type '{term.type}' atomically",
             hint="drop atomic_add, or keep the data in a buffer of plain floats",
         )
-    addf = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), 0)
+    addf = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), AtomicRMWKind.addf)
     build.value("memref.atomic_rmw", [term, buffer, *indices], term.type, kind=addf)
 
 
-def _is_integer_member(buffer: ir.Value) -> bool:
+def is_integer_member(buffer: ir.Value) -> bool:
     """A view of the integers behind a pointer: floats may lie beside them, but are known not to lie in them."""
     source = defining_op(buffer)
     return source is not None and is_view(source) and isinstance(buffer.type.element_type, ir.IntegerType)

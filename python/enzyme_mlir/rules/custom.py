@@ -23,7 +23,7 @@ from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import CUSTOM_RULE, augment, describes, register, reverse, rewrites
 from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.rules.func import forward_call
-from enzyme_mlir.support import build
+from enzyme_mlir.support import build, native
 from enzyme_mlir.support.cloning import ValueMap, clone
 from enzyme_mlir.support.errors import DifferentiationError, InputError, Note, position_of
 from enzyme_mlir.support.symbols import Symbols, has_body, name_of
@@ -137,6 +137,13 @@ def _narrowest_rule(call: ir.Operation, sweep: FirstSweep) -> ir.Operation:
 def outline_rule(rule: ir.Operation, symbols: Symbols) -> tuple[ir.Operation, ir.Operation]:
     primal_half, reverse_half = (_half(rule, name) for name in HALVES)
     caches = [op.result for op in ops_in(body_of(rule)) if op.name == "enzyme.init" and types.is_cache(op.result.type)]
+    for op in ops_in(body_of(rule))[:-2]:
+        if op.name not in HALVES and not native.has_no_effects(op) and not any(each in caches for each in op.results):
+            raise InputError(
+                op.location,
+                f"'{op.name}' may have effects, so the halves of a rule cannot share it",
+                hint="move it into the primal half, and push what the other needs",
+            )
     for cache in caches:
         uses = {user.name: user.parent for user in users_of(cache)}
         if len(users_of(cache)) != 2 or uses != {"enzyme.push": primal_half, "enzyme.pop": reverse_half}:

@@ -9,7 +9,7 @@ from mlir import ir
 
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
-from enzyme_mlir.dialect import ops
+from enzyme_mlir.dialect import ops, plain
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import (
     augment,
@@ -23,8 +23,7 @@ from enzyme_mlir.interfaces.registry import (
 )
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
 from enzyme_mlir.rules.families import copy_and_mirror
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import attributes_of, replace
+from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import Symbols
 
@@ -136,18 +135,5 @@ def reverse_pop(op: ir.Operation, sweep: ReverseSweep) -> None:
 
 # Upstream's output holds these.
 
-
-@rewrites("enzyme.load", "enzyme.store")
-def drop_extents(op: ir.Operation, symbols: Symbols) -> None:
-    operands = list(op.operands)
-    position = int(op.name == "enzyme.store")
-    kept = operands[: position + 1 + operands[position].type.rank]
-    replace(op, build.op(op.name.replace("enzyme", "memref"), kept, build.types_of(op.results)).results)
-
-
-@rewrites("enzyme.affine_atomic_rmw")
-def apply_map(op: ir.Operation, symbols: Symbols) -> None:
-    operand, buffer, *inputs = op.operands
-    attributes = attributes_of(op)
-    indices = build.apply_each(attributes.pop("map").value, inputs)
-    replace(op, ops.create("enzyme.atomic_rmw", [operand, buffer, *indices], [operand.type], attributes).results)
+register("enzyme.load", "enzyme.store", rewrite=lambda op, symbols: replace(op, plain.without_extents(op)))
+register("enzyme.affine_atomic_rmw", rewrite=lambda op, symbols: replace(op, plain.without_map(op)))

@@ -24,6 +24,7 @@ from enzyme_mlir.interfaces.terms import (
     sqrt,
     where,
 )
+from enzyme_mlir.interfaces.values import scalar_of, with_scalar
 from enzyme_mlir.rules.families import Rule, elementwise
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of, replace
@@ -102,6 +103,16 @@ for _name, _rule in RULES.items():
 inactive("math.ceil", "math.floor", "math.round", "math.roundeven", "math.trunc")
 inactive("math.isfinite", "math.isinf", "math.isnan", "math.isnormal")
 integer_ops("math", "absi ctlz ctpop cttz ipowi")
+
+
+@rewrites("math.fpowi", "complex.powi")
+def widen_exponent(op: ir.Operation, symbols: Symbols) -> None:
+    """The derivative converts the exponent to a float, which an `index` cannot be, and subtracts 1, which may wrap."""
+    exponent = op.operands[1]
+    scalar = scalar_of(exponent.type)
+    if isinstance(scalar, ir.IndexType) or scalar.width < 32:
+        cast, width = ("arith.index_cast", 64) if isinstance(scalar, ir.IndexType) else ("arith.extsi", 32)
+        op.operands[1] = build.value(cast, [exponent], with_scalar(exponent.type, ir.IntegerType.get_signless(width)))
 
 
 @rewrites("math.sincos")

@@ -26,7 +26,7 @@ from enzyme_mlir.interfaces.registry import (
 )
 from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
 from enzyme_mlir.rules.branches import branches
-from enzyme_mlir.rules.cells import ATOMICS, Cells, add_atomically
+from enzyme_mlir.rules.cells import ATOMICS, Cells, add_atomically, is_integer_member
 from enzyme_mlir.rules.families import ELEMENTWISE, copy_and_mirror, views
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of, replace
@@ -49,8 +49,7 @@ _VIEWS = (
     "cast collapse_shape expand_shape extract_strided_metadata memory_space_cast reinterpret_cast subview transpose"
 )
 views(*(f"memref.{name}" for name in _VIEWS.split()), "memref.view")
-# The new shape is in memory that may change, so this view is kept, never made again.
-register("memref.reshape", forward=copy_and_mirror, augment=copy_and_mirror, cost=10**6)
+register("memref.reshape", cost=10**6)  # The new shape is in memory that may change, so the view is never made again.
 
 
 @describes("memref.reshape")
@@ -58,6 +57,14 @@ def describe_reshape(op: ir.Operation, facts: Facts) -> None:
     source, shape = op.operands
     facts.forwards([source], op.results)
     facts.reads(shape)
+
+
+@forward("memref.reshape", augments=True)
+def forward_reshape(op: ir.Operation, sweep: ForwardSweep) -> None:
+    """The shadow takes the primal's shape, even if the buffer that holds it has a shadow too."""
+    source, shape = op.operands
+    sweep.copy(op)
+    sweep.set_tangent(op.result, build.value(op.name, [sweep.tangent(source), sweep.primal(shape)], op.result.type))
 
 
 @describes("memref.assume_alignment", "memref.distinct_objects")
@@ -268,11 +275,23 @@ def is_atomic_sum(op: ir.Operation) -> bool:
     return AtomicRMWKind(op.attributes["kind"].value) is AtomicRMWKind.addf
 
 
+def _refuse_changed_bits(op: ir.Operation, task: Task) -> None:
+    """For an update of an integer, which leaves the shadow alone."""
+    buffer = op.operands[1]
+    if task.active.is_varied(buffer) and not is_integer_member(buffer):
+        raise DifferentiationError(
+            op.location,
+            f"cannot follow this '{op.name}' of an integer that may be the bits of an active float",
+            hint="keep the integers in a buffer of their own, passed as enzyme_const",
+        )
+
+
 @forward(*ATOMICS)
 def forward_atomic(op: ir.Operation, sweep: ForwardSweep) -> None:
     operand, buffer, *indices = op.operands
     sweep.copy(op)
     if not is_continuous(operand.type):
+        _refuse_changed_bits(op, sweep.task)
         return
     if is_atomic_sum(op):
         sweep.mirror(op, [operand])
@@ -288,6 +307,7 @@ def forward_atomic(op: ir.Operation, sweep: ForwardSweep) -> None:
 def reverse_atomic(op: ir.Operation, sweep: ReverseSweep) -> None:
     operand, buffer, *indices = op.operands
     if not is_continuous(operand.type):
+        _refuse_changed_bits(op, sweep.task)
         return
     shadow, indices = sweep.shadow(buffer), [sweep.primal(index) for index in indices]
     of_new, of_old = build.load(shadow, indices), sweep.take_adjoint(op.result)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
 from mlir import ir
 
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.registry import inactive, register, rewrites, terminators, unsupported
-from enzyme_mlir.interfaces.values import dynamic_axes, is_zero, zero
+from enzyme_mlir.interfaces.values import dynamic_axes, is_continuous, is_zero, zero
 from enzyme_mlir.rules.families import linear
 from enzyme_mlir.rules.linalg.builders import along, generic
 from enzyme_mlir.rules.linalg.loops import tabulate
@@ -17,7 +17,7 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of, clone_body, replace
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import body_of
+from enzyme_mlir.support.traversal import body_of, constant_of
 
 inactive("tensor.dim", "tensor.rank", "tensor.empty")
 terminators("tensor.yield", "tensor.parallel_insert_slice")
@@ -162,15 +162,40 @@ def expand_generate(op: ir.Operation, symbols: Symbols) -> None:
     replace(op, [_tabulate_body(op, list(op.operands))])
 
 
+def _mixed(static: Iterable[int], dynamic: Iterator[ir.Value]) -> list[ir.Value]:
+    """A list that MLIR keeps partly in an attribute, and partly in operands."""
+    return [next(dynamic) if number == build.DYNAMIC else build.index(number) for number in static]
+
+
+@rewrites("tensor.extract_slice")
+def expand_repeating_slice(op: ir.Operation, symbols: Symbols) -> None:
+    """A stride of zero repeats a cell. No slice can add to that, and bufferization would update such a one in place."""
+    source, *place = op.operands
+    dynamic = iter(place)
+    offsets, sizes, strides = (_mixed(op.attributes[f"static_{n}"], dynamic) for n in ("offsets", "sizes", "strides"))
+    if all(map(constant_of, strides)) or not is_continuous(source.type):
+        return
+    shape, kept = op.result.type.shape, list[int]()  # The result may lack axes of extent 1.
+    for axis, size in enumerate(op.attributes["static_sizes"]):
+        if shape[len(kept) : len(kept) + 1] == [size]:
+            kept.append(axis)
+
+    def element_at(counters: list[ir.Value]) -> ir.Value:
+        cell = list(offsets)
+        for axis, counter in zip(kept, counters, strict=True):
+            cell[axis] = build.integer("addi", offsets[axis], build.integer("muli", counter, strides[axis]))
+        return build.extract(source, cell)
+
+    blank = build.value("tensor.empty", [sizes[kept[axis]] for axis in dynamic_axes(op.result.type)], op.result.type)
+    replace(op, [tabulate(blank, element_at)])
+
+
 @rewrites("tensor.pad")
 def expand_pad(op: ir.Operation, symbols: Symbols) -> None:
     """The source goes into a tensor that is all padding."""
     source, *margins = op.operands
     dynamic = iter(margins)
-    low, high = (
-        [next(dynamic) if margin == build.DYNAMIC else build.index(margin) for margin in op.attributes[side]]
-        for side in ("static_low", "static_high")
-    )
+    low, high = (_mixed(op.attributes[side], dynamic) for side in ("static_low", "static_high"))
     sizes = [
         build.integer("addi", build.size(source, axis), build.integer("addi", low[axis], high[axis]))
         for axis in dynamic_axes(op.result.type)

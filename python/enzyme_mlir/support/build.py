@@ -259,5 +259,11 @@ def copy_cells(source: ir.Value, target: ir.Value) -> None:
         store(load(source, indices), target, indices)
 
 
+def is_same_allocation(one: ir.Value, other: ir.Value) -> ir.Value:
+    """At run time. `memref.view` alone moves the pointer that this compares."""
+    pointers = (value("memref.extract_aligned_pointer_as_index", [each], ir.IndexType.get()) for each in (one, other))
+    return compare("eq", *pointers)
+
+
 def get_global(name: str, type_: ir.Type) -> ir.Value:
     return value("memref.get_global", [], type_, name=ir.FlatSymbolRefAttr.get(name))

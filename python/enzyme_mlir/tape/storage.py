@@ -1,6 +1,6 @@
 """Where a stored value waits for the reverse sweep.
 
-    under branches only     a slot
+    under a few branches    a slot
     in counted loops        an array, allocated before the nest and freed after its reverse
     anywhere else           the stack
 
@@ -22,6 +22,8 @@ from enzyme_mlir.tape.layouts import layout_for
 from enzyme_mlir.tape.scopes import Scope, Scopes
 
 _WORD = 8
+_DEEPEST_SLOT = 16
+"""A promoted slot becomes a result of every branch around it, so a chain of early exits would grow quadratically."""
 
 
 def bytes_of(type_: ir.Type) -> int:
@@ -52,10 +54,10 @@ class Storage:
     def __init__(self, scopes: Scopes, scope: Scope, *, only_stack: bool) -> None:
         self._scopes = scopes
         self._scope = scope
-        self._only_stack = only_stack
-        self._home = scope
+        self._home, depth = scope, 0
         while self._home.is_branch and self._home.parent is not None:
-            self._home = self._home.parent
+            self._home, depth = self._home.parent, depth + 1
+        self._only_stack = only_stack or (self._home.is_shared and depth > _DEEPEST_SLOT)
 
     def carry(self, values: Sequence[ir.Value]) -> list[ir.Value]:
         scope = self._scope

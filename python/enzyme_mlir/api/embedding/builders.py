@@ -153,7 +153,7 @@ def _values(operands: Sequence[ir.Value]) -> list[ir.Value]:
     return values
 
 
-class _Known(signatures.Scopes):
+class _Known(signatures.Lookup):
     """The op may be in a function that is not in the module yet."""
 
     def __init__(self, function: ir.Operation) -> None:

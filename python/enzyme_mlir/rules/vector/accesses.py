@@ -8,12 +8,13 @@ from math import prod
 
 from mlir import ir
 
-from enzyme_mlir.interfaces.values import with_scalar
+from enzyme_mlir.interfaces.values import is_contiguous, with_scalar
 from enzyme_mlir.rules.linalg.structured import plain_loops
 from enzyme_mlir.rules.vector.builders import extract, fixed_shape, reshape, transpose
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of
 from enzyme_mlir.support.errors import DifferentiationError
+from enzyme_mlir.support.traversal import defining_op
 
 WRITE_OF = {
     "vector.load": "vector.store",
@@ -23,6 +24,7 @@ WRITE_OF = {
     "vector.transfer_read": "vector.transfer_write",
 }
 READ_OF = {write: read for read, write in WRITE_OF.items()}
+_SELECTIONS = tuple(f"memref.{name}" for name in ("cast", "collapse_shape", "expand_shape", "subview", "transpose"))
 
 LaneStep = Callable[..., Sequence[ir.Value]]
 """From a lane's number in `flat`, the indices of its cell and the carried values to the next carried values."""
@@ -78,6 +80,18 @@ class Access:
             return plain_loops(self.op.attributes["permutation_map"].value)
         return [*range(self.array.type.rank - self.type.rank, self.array.type.rank)]
 
+    @property
+    def may_share_cells(self) -> bool:
+        """Two lanes of a gather may. So may those of a view with a stride of zero, or with rows that overlap."""
+        type_ = self.array.type
+        if self.is_indexed or not isinstance(type_, ir.MemRefType) or _is_part_of_contiguous(self.array):
+            return self.is_indexed
+        if not self.is_transfer and isinstance(type_.element_type, ir.VectorType):
+            return False
+        strides = type_.layout.strides if isinstance(type_.layout, ir.StridedLayoutAttr) else [0] * type_.rank
+        spanned = [strides[axis] for axis in self.axes if axis is not None]
+        return len(spanned) > 1 or _may_stand_still(spanned)
+
     def taken(self, size: Callable[[int], ir.Value]) -> ir.Value:
         """The mask of the lanes that are not skipped. `size` gives the array's extents."""
         if isinstance(self.array.type.element_type, ir.VectorType):
@@ -119,6 +133,20 @@ class Access:
         for axis, distance in steps.items():
             indices[axis] = build.integer("addi", indices[axis], distance)
         return indices
+
+
+def _may_stand_still(strides: Sequence[int]) -> bool:
+    return any(stride in (0, build.DYNAMIC) for stride in strides)
+
+
+def _is_part_of_contiguous(buffer: ir.Value) -> bool:
+    if isinstance(buffer.type, ir.MemRefType) and is_contiguous(buffer.type):
+        return True
+    op = defining_op(buffer)
+    if op is None or op.name not in _SELECTIONS:
+        return False
+    repeats = op.name == "memref.subview" and _may_stand_still(op.attributes["static_strides"])
+    return not repeats and _is_part_of_contiguous(op.operands[0])
 
 
 def flat(vector: ir.Value) -> ir.Value:

@@ -1,7 +1,7 @@
 """Vectors to and from arrays. As for one cell, a read reverses to an add, and a write to a read and a clear.
 
-Those are vector ops under the same mask, with two exceptions that go lane by lane: a gather or a scatter, whose lanes
-may share a cell, and atomic adds. What the user promised of a primal's alignment is not promised of its shadow.
+Those are vector ops under the same mask, with two exceptions that go lane by lane: accesses whose lanes may share a
+cell, as in a gather, and atomic adds. What the user promised of a primal's alignment is not promised of its shadow.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import describes, forward, register, reverse, rewrites
 from enzyme_mlir.interfaces.values import is_reference, zero
-from enzyme_mlir.rules.cells import add_atomically
+from enzyme_mlir.rules.cells import add_atomically, refuse_stored_bits
 from enzyme_mlir.rules.linalg.builders import along
 from enzyme_mlir.rules.vector.accesses import READ_OF, WRITE_OF, Access, flat
 from enzyme_mlir.rules.vector.builders import add_along, broadcast, extract, insert, reshape, spread, with_axes
@@ -30,7 +30,7 @@ register(*WRITE_OF, cost=2)
 def apply_affine_map(op: ir.Operation, symbols: Symbols) -> None:
     formulas, operands = op.attributes["map"].value, list(op.operands)
     split = len(operands) - formulas.n_inputs
-    indices = [build.affine_index(formulas, axis, operands[split:]) for axis in range(len(formulas.results))]
+    indices = build.apply_each(formulas, operands[split:])
     name = op.name.replace("affine.vector_", "vector.")
     replace(op, build.op(name, [*operands[:split], *indices], build.types_of(op.results)).results)
 
@@ -105,7 +105,7 @@ def reverse_read(op: ir.Operation, sweep: ReverseSweep) -> None:
         return [_set_cell(sweep.arithmetic.add(_get_cell(array, cell), term), array, cell)]
 
     def add_to(array: ir.Value) -> ir.Value:
-        if access.is_indexed or is_atomic:
+        if is_atomic or access.may_share_cells:
             return access.fold_lanes(array, [], add_lane)[0]
         return access.write(sweep.arithmetic.add(access.read(array), adjoint), array)
 
@@ -137,6 +137,7 @@ def forward_write(op: ir.Operation, sweep: ForwardSweep) -> None:
 @reverse(*READ_OF)
 def reverse_write(op: ir.Operation, sweep: ReverseSweep) -> None:
     access = Access(op, sweep.primal)
+    refuse_stored_bits(op, access.stored, sweep)
     array = sweep.take_adjoint(op.result) if op.results else sweep.shadow(access.array)
     if array is None:
         return
@@ -146,7 +147,7 @@ def reverse_write(op: ir.Operation, sweep: ReverseSweep) -> None:
         taken = insert(_get_cell(holder, cell), lanes, [lane])
         return [_set_cell(zero(lanes.type.element_type), holder, cell), taken]
 
-    if access.is_indexed:
+    if access.may_share_cells:
         cleared, lanes = access.fold_lanes(array, [flat(zero(access.type))], take_lane)
         sweep.accumulate(access.stored, reshape(lanes, access.type))
     else:

@@ -128,15 +128,20 @@ def _reduce_into(kind: str, terms: ir.Value, total: Laid, mask: ir.Value | None 
     return _reduce(kind, transpose(terms, order), axes, start, None if mask is None else transpose(mask, order))
 
 
+def _multiply(factors: Sequence[ir.Value], mask: ir.Value | None) -> ir.Value:
+    """A lane that is masked off may hold a NaN, which even a zero adjoint would carry to the other factor."""
+    return _combine("mul", *(each if mask is None else build.select(mask, each, zero(each.type)) for each in factors))
+
+
 def _expand_contraction(op: ir.Operation, mask: ir.Value | None) -> ir.Value:
     *factors, total = _factors_and_total(op)
-    terms = _combine("mul", *_over_all_loops(factors, scalar_of(op.result.type)))
+    terms = _multiply(_over_all_loops(factors, scalar_of(op.result.type)), mask)
     return _reduce_into(_kind_of(op), terms, total, mask)
 
 
 def _expand_outer_product(op: ir.Operation, mask: ir.Value | None) -> ir.Value:
     (left, right, *start), type_ = op.operands, op.result.type
-    terms = _combine("mul", spread(left, [0], type_), broadcast(right, type_))
+    terms = _multiply([spread(left, [0], type_), broadcast(right, type_)], mask)
     if not start:
         return terms
     combined = _combine(_kind_of(op), start[0], terms)
