@@ -49,10 +49,13 @@ def test_a_tensor_that_is_yielded_twice_needs_no_clean_up_pass():
       %c0 = arith.constant 0 : index
       %c1 = arith.constant 1 : index
       %a = tensor.splat %k : T2
-      %r:2 = scf.for %i = %c0 to %n step %c1 iter_args(%x = %a, %y = %a) -> (T2, T2) {{
+      %twice = arith.addf %k, %k : f64
+      %b = tensor.from_elements %twice, %k : T2
+      %r:2 = scf.for %i = %c0 to %n step %c1 iter_args(%x = %a, %y = %b) -> (T2, T2) {{
         %last = tensor.extract %x[%c1] : T2
         %moved = tensor.insert %last into %x[%c0] : T2
-        %first = tensor.extract %y[%c0] : T2
+        %other = arith.subi %c1, %i : index
+        %first = tensor.extract %y[%other] : T2
         %second = tensor.extract %moved[%i] : T2
         %sum = arith.addf %first, %second : f64
         %t = tensor.from_elements %sum, %first : T2

@@ -2,8 +2,10 @@
 
 import re
 
+import numpy as np
 import pytest
 
+import enzyme_mlir as em
 from enzyme_mlir import dialect
 from enzyme_mlir.dialect.reader import read
 from enzyme_mlir.passes.pipeline import run_pipeline
@@ -33,6 +35,16 @@ BYTES = """
 def test_floats_are_not_followed_through_a_view_of_their_bits(update):
     with pytest.raises(DifferentiationError, match="bits of an active float"):
         Snippet("bits", "%a: M2", BYTES + update, "M2").check()
+
+
+def test_an_atomic_product_beside_tensors():
+    source = """func.func @f(%t: T, %m: M) -> f64 {
+      %x = tensor.extract %t[] : T
+      %old = enzyme.atomic_rmw mulf %x, %m[] seq_cst : (f64, M) -> f64
+      %r = memref.load %m[] : M
+      return %r : f64
+    }"""
+    assert em.parse(spelled_out(source)).value_and_grad("f")(np.array(3.0), np.array(2.0)) == (6, 2)
 
 
 def differentiated(source, pipeline="enzyme-pipeline"):

@@ -16,13 +16,14 @@ from enzyme_mlir.support.symbols import Symbols, name_of
 from enzyme_mlir.support.traversal import body_of, walk
 from enzyme_mlir.tape import encoding
 
-_FENCE = """llvm.func private @__enzyme_fence() {
+_FENCE = """llvm.func private @__enzyme_fence() attributes {no_inline} {
   llvm.fence seq_cst
   llvm.return
 }"""
 
 # LLVM has no instruction for this. `memref.generic_atomic_rmw` would be such a loop, but does not lower on floats.
-_MULTIPLY = """llvm.func private @__enzyme_multiply_{type}(%cell: !llvm.ptr, %factor: {type}) -> {type} {{
+_MULTIPLY = """llvm.func private @__enzyme_multiply_{type}(%cell: !llvm.ptr, %factor: {type}) -> {type}
+    attributes {{no_inline}} {{
   %guess = llvm.mlir.constant(0 : {bits}) : {bits}
   llvm.br ^attempt(%guess : {bits})
 ^attempt(%expected: {bits}):
