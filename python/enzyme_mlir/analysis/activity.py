@@ -16,6 +16,8 @@ from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
 from enzyme_mlir.support.traversal import body_of
 
+_CHANGES = (Effect.WRITE, Effect.FREE)
+
 
 class ActiveSet:
     """`shadowed` memory gets a shadow in any case; `pinned` nodes are known to be inactive."""
@@ -41,6 +43,7 @@ class ActiveSet:
             if holder not in self.nodes and any(inner.find() in self.nodes for inner in holder.pointees.values())
         ]:
             self.nodes.update(grown)
+        self._values = graph.values_in(self.nodes)
         self._ops = self._active_ops()
 
     @staticmethod
@@ -73,7 +76,7 @@ class ActiveSet:
         )
 
     def has(self, value: ir.Value) -> bool:
-        return self._graph.node(value) in self.nodes
+        return value in self._values
 
     def is_varied(self, value: ir.Value) -> bool:
         """Not so for a buffer of plain integers, though the user may have given it a shadow."""
@@ -85,17 +88,16 @@ class ActiveSet:
     def _active_ops(self) -> set[ir.Operation]:
         """An op is active if a result is, if it changes shadowed memory, or if it holds an op that is."""
         graph = self._graph
+        accesses = graph.accesses_in(graph.function)
+        changing = {each.op for each in accesses if each.effect in _CHANGES and each.memory in self.nodes}
         active: set[ir.Operation] = set()
         next_active = len(graph.ops)
         for position in reversed(range(len(graph.ops))):
             op = graph.ops[position]
             if (
                 next_active < graph.spans[op].stop
-                or any(map(self.has, op.results))
-                or any(
-                    access.effect in (Effect.WRITE, Effect.FREE) and access.memory in self.nodes
-                    for access in graph.accesses.get(op, ())
-                )
+                or not self._values.isdisjoint(op.results)
+                or op in changing
                 or self._leaks(op)
             ):
                 active.add(op)

@@ -7,7 +7,7 @@ has its accesses to memory. The graph ignores the order of ops, so loops need no
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -53,6 +53,8 @@ class Graph:
         """In program order, each before the ops in it."""
         self.spans: dict[ir.Operation, range] = {}
         """The positions in `ops` of an op and all that is in it."""
+        self.bodies: dict[ir.Block, list[ir.Operation]] = {}
+        """The ops of each block, less its terminator."""
         self.accesses: dict[ir.Operation, list[Access]] = {}
         self.bindings: dict[ir.Operation, list[Node]] = {}
         """For each call, our node at each of the callee's ports."""
@@ -85,6 +87,9 @@ class Graph:
             node = self._nodes[value] = Node()
         return node.find()
 
+    def values_in(self, nodes: Container[Node]) -> set[ir.Value]:
+        return {value for value, node in self._nodes.items() if node.find() in nodes}
+
     def inside(self, op: ir.Operation) -> list[ir.Operation]:
         span = self.spans[op]
         return self.ops[span.start + 1 : span.stop]
@@ -111,7 +116,9 @@ class Graph:
             (model_of(op).describe or _describe_unknown)(op, self)
         if len(op.regions):
             for block in blocks_in(op):
-                for inner in ops_in(block):
+                ops = ops_in(block)
+                self.bodies[block] = ops[:-1]
+                for inner in ops:
                     self._visit(inner)
         self.spans[op] = range(start, len(self.ops))
 

@@ -17,7 +17,6 @@ from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.support.traversal import ops_in
 from enzyme_mlir.tape.scopes import Scope, Scopes
 
 
@@ -79,7 +78,7 @@ class FirstSweep(ForwardSweep):
             self.scope = self.scope_of[block] = self.scopes.add(scope)
             if repeats and outermost_loop is None:
                 self._outermost_loop = block.owner.operation
-        for op in ops_in(block)[:-1]:
+        for op in self.task.graph.bodies[block]:
             self.visit(op)
         self.scope, self._outermost_loop = outer, outermost_loop
 

@@ -15,7 +15,6 @@ from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference, zero_like
 from enzyme_mlir.support.cloning import ValueMap, clone, clone_with
-from enzyme_mlir.support.traversal import ops_in
 
 
 class ForwardSweep:
@@ -69,7 +68,7 @@ class ForwardSweep:
 
     def run(self, block: ir.Block, *, repeats: bool = False) -> None:
         """Sweep all but the terminator of a block whose arguments are unpacked. A loop's body `repeats`."""
-        for op in ops_in(block)[:-1]:
+        for op in self.task.graph.bodies[block]:
             self.visit(op)
 
     def visit(self, op: ir.Operation) -> None:

@@ -18,7 +18,7 @@ from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import dynamic_axes, is_continuous, is_reference, zero
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap
-from enzyme_mlir.support.traversal import ancestors, captured_by, defining_block, defining_op, ops_in
+from enzyme_mlir.support.traversal import ancestors, captured_by, defining_block, defining_op
 from enzyme_mlir.tape.decisions import Decision, Route
 from enzyme_mlir.tape.scopes import Counter, Scope
 
@@ -71,7 +71,7 @@ class ReverseSweep:
         return self.first.scopes.recall(emitted)
 
     def primal(self, value: ir.Value) -> ir.Value:
-        return self.recall(self.first.primals[value])
+        return self.first.scopes.recall(self.first.primals[value])
 
     def size(self, value: ir.Value, axis: int) -> ir.Value:
         """One extent of a tensor or buffer, without keeping the whole of it."""
@@ -121,7 +121,8 @@ class ReverseSweep:
     def add_to_adjoint(self, value: ir.Value, term: ir.Value) -> None:
         """As `accumulate`, for a value that is known to have an adjoint."""
         pending = self._frames[-1].pending
-        pending[value] = self.arithmetic.add(pending.get(value), term)
+        earlier = pending.get(value)
+        pending[value] = term if earlier is None else self.arithmetic.apply("arith.addf", [earlier, term])
 
     def update_adjoint(self, value: ir.Value, update: Callable[[ir.Value], ir.Value]) -> None:
         """Let `update` add to a part of a large adjoint, in place of a sum of two whole ones."""
@@ -135,8 +136,8 @@ class ReverseSweep:
     def take_adjoint(self, value: ir.Value) -> ir.Value | None:
         """The whole adjoint of a value of the current block. Ask once, when all its users are reversed."""
         frame = self._frames[-1]
-        slot = frame.slots.pop(value, None)
-        return self.arithmetic.add(None if slot is None else ops.get(slot), frame.pending.pop(value, None))
+        pending = frame.pending.pop(value, None)
+        return self.arithmetic.add(ops.get(frame.slots.pop(value)), pending) if value in frame.slots else pending
 
     def _owner(self, value: ir.Value) -> _Frame:
         block = defining_block(value)
@@ -172,7 +173,7 @@ class ReverseSweep:
         self._frames.append(frame)
         for value, adjoint in seeds:
             self.accumulate(value, adjoint)
-        for op in reversed(ops_in(block)[:-1]):
+        for op in reversed(self.task.graph.bodies[block]):
             if self.task.active.has_op(op) and (handler := model_of(op).reverse):
                 with op.location:
                     handler(op, self)

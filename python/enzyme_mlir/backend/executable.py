@@ -16,6 +16,8 @@ from enzyme_mlir.backend.loader import Library, Resolver
 from enzyme_mlir.backend.numpy_symbols import numpy_function
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.support.errors import InputError
+from enzyme_mlir.support.garbage import collector_paused
+from enzyme_mlir.support.symbols import Symbols
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,14 @@ class Binary:
 
 def compile_entry(module: ir.Operation, signature: Signature, settings: Settings, *, assembly: bool = False) -> Binary:
     """Compile, and consume, a module of stock MLIR whose only public function is called `ENTRY`."""
-    from enzyme_mlir.backend.lowering import lower, optimise  # A hit in the cache does without the compiler.
+    # A hit in the cache does without the compiler.
+    from enzyme_mlir.backend.inlining import keep_from_llvm_inliner
+    from enzyme_mlir.backend.lowering import lower, optimise
 
-    optimise(module, settings, ENTRY)
-    lowered = lower(module, settings, llvm.host())
+    keep_from_llvm_inliner(Symbols(module)[ENTRY])
+    with collector_paused():
+        optimise(module, settings, ENTRY)
+        lowered = lower(module, settings, llvm.host())
     sources = [*lowered.sources, builtin.wrapper_source(signature)]
     code = llvm.compile_ir(sources, exports=builtin.EXPORTS, level=settings.level, assembly=assembly)
     return Binary(code, signature, [*lowered.failures, runtime.OUT_OF_MEMORY])

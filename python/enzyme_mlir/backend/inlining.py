@@ -15,12 +15,17 @@ _LARGEST_GROWTH = 1000
 """The most ops that the copies of one function may add."""
 
 
+def keep_from_llvm_inliner(function: ir.Operation) -> None:
+    """Lowering drops `no_inline`. LLVM also optimises an inlined function twice, which is slow for a large one."""
+    function.attributes["passthrough"] = ir.ArrayAttr.get([ir.StringAttr.get("noinline")])
+
+
 def inline(module: ir.Operation) -> None:
     functions = {name_of(op): op for op in ops_in(body_of(module)) if op.name == "func.func"}
     sizes, callees = {}, {}
     for name, function in functions.items():
-        if "no_inline" in function.attributes:  # Lowering drops it, and LLVM would inline the function after all.
-            function.attributes["passthrough"] = ir.ArrayAttr.get([ir.StringAttr.get("noinline")])
+        if "no_inline" in function.attributes:
+            keep_from_llvm_inliner(function)
         ops = walk(function)
         sizes[name] = len(ops)
         callees[name] = [op.attributes["callee"].value for op in ops if op.name == "func.call"]

@@ -29,7 +29,7 @@ from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.errors import CompilationError
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols, has_body, name_of
-from enzyme_mlir.support.traversal import body_of, ops_in, walk
+from enzyme_mlir.support.traversal import body_of, find, ops_in, walk
 
 _TO_SCALAR_MATH = (
     "scf-forall-to-parallel,func.func(lower-vector-mask,lower-vector-multi-reduction),convert-vector-to-scf,"
@@ -110,8 +110,8 @@ def lower(module: ir.Operation, settings: Settings, target: llvm.Target) -> Lowe
 
 def _allow_fused_multiply_adds(module: ir.Operation) -> None:
     unflagged, contract = (ir.Attribute.parse(f"#arith.fastmath<{flags}>") for flags in ("none", "contract"))
-    for op in walk(module):
-        if op.name in _FUSABLE and op.attributes["fastmath"] == unflagged:
+    for op in find(module, *_FUSABLE):
+        if op.attributes["fastmath"] == unflagged:
             op.attributes["fastmath"] = contract
 
 
@@ -170,7 +170,7 @@ def _translate(module: ir.Operation) -> str:
 
 def _expand_clamps(module: ir.Operation) -> None:
     """MLIR's own expansion swaps the two bounds."""
-    for op in [op for op in walk(module) if op.name == "math.clampf"]:
+    for op in find(module, "math.clampf"):
         value, low, high = op.operands
         with ir.InsertionPoint(op), op.location:
             capped = build.value("arith.minimumf", [value, high], value.type)

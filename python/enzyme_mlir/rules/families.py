@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
+from itertools import compress
 
 from mlir import ir
 
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.interfaces.registry import model_of, register
+from enzyme_mlir.interfaces.registry import MODELS, model_of, register
 from enzyme_mlir.interfaces.terms import Evaluator, Term, equal, where
 from enzyme_mlir.interfaces.values import Arithmetic, is_complex, is_continuous, is_reference
+from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import clone_with
 from enzyme_mlir.support.errors import DifferentiationError, Note
 
@@ -32,6 +34,7 @@ class Partials:
         self.terms = terms if isinstance(terms, tuple) else (terms,)
         if len(self.terms) != len(symbols) - 2 or not all(t is None or isinstance(t, Term) for t in self.terms):
             raise TypeError("an elementwise rule takes (d, *operands, out), and gives a term or None for each operand")
+        self._has_term = [term is not None for term in self.terms]
         self._only_routes = all(term is None or term.is_routing for term in self.terms)
         self._only_passes = all(term is self._d for term in self.terms)
         self._guarded = [t if t is None or t.is_routing else where(equal(self._d, 0), 0, t) for t in self.terms]
@@ -40,27 +43,30 @@ class Partials:
         self, sweep: ForwardSweep | ReverseSweep, d: ir.Value, positions: Sequence[int], primals: Sequence[ir.Value]
     ) -> list[ir.Value]:
         """`d` times the partial of each operand in `positions`. `primals` are the operands and then the result."""
-        terms = self._guarded if sweep.task.request.strong_zero else self.terms
         if self._only_passes:
             return [d] * len(positions)
-        values = dict(zip(self._primals, primals, strict=True))
+        terms = self._guarded if sweep.task.request.strong_zero else self.terms
         evaluate = Evaluator(
             Arithmetic(fast_math=False) if self._as_written else sweep.arithmetic,
-            lambda symbol: d if symbol is self._d else sweep.primal(values[symbol]),
+            lambda symbol: d if symbol is self._d else sweep.primal(primals[self._primals.index(symbol)]),
             sweep.task.symbols,
         )
         emit = evaluate.over_tensors if isinstance(d.type, ir.RankedTensorType) else evaluate
         return [emit(term) for position in positions if (term := terms[position]) is not None]
 
     def describe(self, op: ir.Operation, facts: Facts) -> None:
-        operands, results = list(op.operands), list(op.results)
-        if len(operands) != len(self.terms) or len(results) != 1 or any(is_reference(v.type) for v in operands):
+        facts.flows(compress(op.operands, self._has_term), [op.result])
+
+    def check_and_describe(self, op: ir.Operation, facts: Facts) -> None:
+        """For an op whose shape MLIR's verifier does not vouch for, such as a call."""
+        types = build.types_of(op.operands)
+        if len(types) != len(self.terms) or len(op.results) != 1 or any(map(is_reference, types)):
             raise DifferentiationError(
                 op.location,
                 f"the elementwise rule for this '{op.name}' takes {len(self.terms)} values and gives one result",
                 notes=[Note("it is registered here", model_of(op).origin)],
             )
-        facts.flows([operand for operand, term in zip(operands, self.terms, strict=True) if term is not None], results)
+        self.describe(op, facts)
 
     def forward(self, op: ir.Operation, sweep: ForwardSweep) -> None:
         sweep.copy(op)
@@ -76,7 +82,7 @@ class Partials:
         adjoint = sweep.take_adjoint(primals[-1])
         if adjoint is None:
             return
-        positions = [n for n, term in enumerate(self.terms) if term is not None and sweep.has_adjoint(primals[n])]
+        positions = [n for n, has_term in enumerate(self._has_term) if has_term and sweep.has_adjoint(primals[n])]
         if self._only_routes or not is_complex(adjoint.type):
             terms = self.scale(sweep, adjoint, positions, primals)
         else:  # The transpose of multiplying by a complex number is multiplying by its conjugate.
@@ -96,7 +102,9 @@ def elementwise(name: str, rule: Rule, *, as_written: bool = False) -> None:
     A rule whose order of operations guards against overflow is emitted `as_written`, without fast-math flags.
     """
     partials = ELEMENTWISE[name] = Partials(rule, as_written=as_written)
-    register(name, describe=partials.describe, forward=partials.forward, reverse=partials.reverse)
+    register(name, describe=partials.check_and_describe, forward=partials.forward, reverse=partials.reverse)
+    if MODELS[name].origin is None and "." in name:
+        MODELS[name].describe = partials.describe
 
 
 def linear(name: str, transpose: Transpose, operands: slice = slice(None)) -> None:

@@ -13,7 +13,8 @@ the other edges, cannot be cut.
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
 from mlir import ir
@@ -21,7 +22,6 @@ from mlir import ir
 from enzyme_mlir.interfaces.registry import MODELS, Model, model_of
 from enzyme_mlir.interfaces.values import dynamic_axes
 from enzyme_mlir.support import native
-from enzyme_mlir.support.cloning import clone_with
 from enzyme_mlir.support.traversal import has_uses, ops_in
 from enzyme_mlir.tape.decisions import Decision, Route
 from enzyme_mlir.tape.mincut import SINK, SOURCE, UNCUTTABLE, source_side
@@ -57,89 +57,120 @@ def _price_of(type_: ir.Type) -> tuple[int, int]:
     return size, _TENSOR_WEIGHT if isinstance(type_, ir.RankedTensorType) else 1
 
 
+@dataclass(slots=True, eq=False)
+class _Candidate:
+    """A value of the scope. `op` is None for an argument."""
+
+    value: ir.Value
+    op: ir.Operation | None
+    made: int = 0
+    """Its first vertex, once it is asked for. `had` is the next."""
+    inputs: Sequence[tuple[ir.Value, _Candidate | None]] = ()
+    """The operands of `op`, each with its candidate if it is of this scope."""
+    is_used: bool = False
+    again: ir.Value | None = None
+    """What stands for it in the reverse block."""
+
+
 class _ScopePlanner:
     def __init__(self, scopes: Scopes, scope: Scope, plan: bool) -> None:
         self._scopes = scopes
         self._scope = scope
         self._plan = plan
-        self._makers: dict[ir.Value, ir.Operation | None] = {}
-        """The scope's own values, in order. One that the reverse block knows anyway does not count."""
+        self._candidates: dict[ir.Value, _Candidate] = {}
+        """In program order. A value that the reverse block knows anyway does not count."""
         if scope.requests:
-            self._makers = {argument: None for argument in scope.forward.arguments if argument not in scope.known}
-            self._makers |= {v: op for op in ops_in(scope.forward) for v in op.results if v not in scope.known}
+            self._candidates = {argument: _Candidate(argument, None) for argument in scope.forward.arguments}
+            self._candidates |= {value: _Candidate(value, op) for op in ops_in(scope.forward) for value in op.results}
+            for value in scope.known:
+                self._candidates.pop(value, None)
 
     def resolve(self) -> tuple[list[ir.Value], list[ir.Value]]:
         """Returns the values that it stored, and those that it recomputed."""
         scope = self._scope
-        wanted = [value for value, placeholder in scope.requests.items() if has_uses(placeholder)]
-        stored, recomputed = self._choose(wanted) if wanted else ([], {})
+        requests = [(self._candidates[value], placeholder) for value, placeholder in scope.requests.items()]
+        wanted = [(candidate, placeholder) for candidate, placeholder in requests if has_uses(placeholder)]
+        stored, recomputed = self._choose([candidate for candidate, _ in wanted]) if wanted else ([], [])
         storage = Storage(self._scopes, scope, only_stack=not self._plan)
-        available = dict(zip(stored, storage.carry(stored), strict=True))
+        for candidate, restored in zip(stored, storage.carry([each.value for each in stored]), strict=True):
+            candidate.again = restored
         with ir.InsertionPoint(scope.entry):
-            for value, op in self._makers.items():
-                if op is not None and value in recomputed and value not in available:
-                    copy = clone_with(op, lambda v: available[v] if v in available else self._scopes.recall(v))
-                    for result, again in zip(op.results, copy.results, strict=True):
-                        available.setdefault(result, again)
-        for value in wanted:
-            scope.requests[value].replace_all_uses_with(available[value])
+            for candidate in self._candidates.values():
+                if candidate.is_used and candidate.again is None:
+                    self._recompute(candidate)
+        for candidate, placeholder in wanted:
+            placeholder.replace_all_uses_with(candidate.again)
         for placeholder in scope.requests.values():
             placeholder.owner.erase()
-        return stored, list(recomputed)
+        return [each.value for each in stored], [each.value for each in recomputed]
 
-    def _choose(self, wanted: list[ir.Value]) -> tuple[list[ir.Value], dict[ir.Value, None]]:
-        """The values to store, and those to recompute."""
-        values = list(wanted)
-        made = {value: 2 + 2 * number for number, value in enumerate(values)}
-        edges = [(made[value] + 1, SINK, UNCUTTABLE) for value in wanted]
-        operands: dict[ir.Value, list[ir.Value]] = {}
+    def _recompute(self, candidate: _Candidate) -> None:
+        assert candidate.op is not None
+        copy = candidate.op.clone()
+        operands, results = copy.operands, copy.results
+        for position, (value, source) in enumerate(candidate.inputs):
+            operands[position] = self._scopes.recall(value) if source is None else source.again
+        if len(results) == 1:
+            candidate.again = results[0]
+            return
+        for value, again in zip(candidate.op.results, results, strict=True):
+            if (sibling := self._candidates.get(value)) is not None and sibling.again is None:
+                sibling.again = again
+
+    def _choose(self, wanted: list[_Candidate]) -> tuple[list[_Candidate], list[_Candidate]]:
+        """Those to store, and those to recompute."""
+        is_forward = source_side(*self._network(wanted))
+        used = list(wanted)
+        for candidate in wanted:
+            candidate.is_used = True
+        for candidate in used:
+            for _, source in () if is_forward[candidate.made] else candidate.inputs:
+                if source is not None and not source.is_used:
+                    source.is_used = True
+                    used.append(source)
+        return [each for each in used if is_forward[each.made]], [each for each in used if not is_forward[each.made]]
+
+    def _network(self, wanted: list[_Candidate]) -> tuple[int, list[tuple[int, int, int]]]:
+        """The number of vertices, and the edges."""
+        asked = list(wanted)
+        for number, candidate in enumerate(asked):
+            candidate.made = 2 + 2 * number
+        edges = [(candidate.made + 1, SINK, UNCUTTABLE) for candidate in wanted]
         # A byte costs more the more of them there are; a replayed iteration's few stay in cache.
         byte_cost = 2 * loop_depth(self._scope) or 2
         price_of = cache(_price_of)
-        for value in values:
-            op, (size, weight) = self._makers[value], price_of(value.type)
-            inputs = [] if op is None else list(op.operands)
-            cost = UNCUTTABLE if op is None else self._cost_of_recomputing(value, op, inputs)
+        for candidate in asked:
+            (size, weight), made = price_of(candidate.value.type), candidate.made
+            if candidate.op is not None:
+                candidate.inputs = [(value, self._candidates.get(value)) for value in candidate.op.operands]
+            cost = self._cost_of_recomputing(candidate)
             keeping = byte_cost * size * weight if cost else UNCUTTABLE
-            vertex = made[value]
-            edges += [(SOURCE, vertex, cost * weight), (vertex, vertex + 1, keeping)]
-            if cost < UNCUTTABLE:
-                operands[value] = [operand for operand in inputs if operand in self._makers]
-                for operand in operands[value]:
-                    if operand not in made:
-                        made[operand] = 2 + 2 * len(values)
-                        values.append(operand)
-                    edges.append((made[operand] + 1, vertex, UNCUTTABLE))
-        is_forward = source_side(2 + 2 * len(values), edges)
+            edges += [(SOURCE, made, cost * weight), (made, made + 1, keeping)]
+            for _, source in candidate.inputs if cost < UNCUTTABLE else ():
+                if source is not None:
+                    if not source.made:
+                        source.made = 2 + 2 * len(asked)
+                        asked.append(source)
+                    edges.append((source.made + 1, made, UNCUTTABLE))
+        return 2 + 2 * len(asked), edges
 
-        used = list(wanted)
-        seen = set(used)
-        for value in used:
-            if not is_forward[made[value]]:
-                fresh = [operand for operand in dict.fromkeys(operands[value]) if operand not in seen]
-                seen.update(fresh)
-                used += fresh
-        stored = [value for value in used if is_forward[made[value]]]
-        return stored, dict.fromkeys(value for value in used if not is_forward[made[value]])
-
-    def _cost_of_recomputing(self, value: ir.Value, op: ir.Operation, inputs: list[ir.Value]) -> int:
+    def _cost_of_recomputing(self, candidate: _Candidate) -> int:
         """Nothing, for a view or a constant: these are never stored."""
-        if len(op.regions) or not self._plan:
+        op = candidate.op
+        if op is None or len(op.regions) or not self._plan:
             return UNCUTTABLE
-        if value not in self._scopes.rereadable and not native.has_no_effects(op):
+        if not native.has_no_effects(op) and candidate.value not in self._scopes.rereadable:
             return UNCUTTABLE
-        if self._is_part_of_taped_tensor(op, inputs):
-            return UNCUTTABLE
+        for value, source in candidate.inputs:
+            if source is None and isinstance(value.type, ir.RankedTensorType) and self._is_part_of_taped(op, value):
+                return UNCUTTABLE
         cost = model_of(op).cost
         return cost if self._scope.may_recompute or cost == 0 else UNCUTTABLE
 
-    def _is_part_of_taped_tensor(self, op: ir.Operation, inputs: list[ir.Value]) -> bool:
+    def _is_part_of_taped(self, op: ir.Operation, tensor: ir.Value) -> bool:
         """A tensor of an outer scope is not free: that scope would store all of it, for the sake of this part."""
-        tensors = [v for v in inputs if v not in self._makers and isinstance(v.type, ir.RankedTensorType)]
-        if not tensors:
-            return False
         is_part = op.name == "tensor.extract_slice" or not isinstance(op.results[0].type, ir.RankedTensorType)
-        return is_part and any(self._scopes.holder_of(tensor) is not None for tensor in tensors)
+        return is_part and self._scopes.holder_of(tensor) is not None
 
     def decisions(self, stored: list[ir.Value], recomputed: list[ir.Value]) -> list[Decision]:
         costly = [value for value in recomputed if model_of(value.owner.operation).cost]

@@ -102,7 +102,6 @@ class Scopes:
             return value
         if value in scope.known:
             return scope.known[value]
-        if value not in scope.requests:
-            with ir.InsertionPoint(scope.entry):
-                scope.requests[value] = self._recalled[value] = ops.placeholder(value.type)
-        return scope.requests[value]
+        with ir.InsertionPoint(scope.entry):
+            placeholder = scope.requests[value] = self._recalled[value] = ops.placeholder(value.type)
+        return placeholder

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.backend.inlining import keep_from_llvm_inliner
 from enzyme_mlir.backend.loops.memory import is_buffer, is_transparent, may_alias, root_of
 from enzyme_mlir.backend.loops.structure import Loop
 from enzyme_mlir.support import build
@@ -34,6 +35,7 @@ def outline(loop: Loop, symbols: Symbols) -> tuple[ir.Operation, list[ir.Value]]
         provide(value, _DEEPEST)
     parameters = [loop.lower, loop.upper, *loop.initial, *inputs]
     function = symbols.add_function("loop", build.types_of(parameters), build.types_of(loop.results))
+    keep_from_llvm_inliner(function)
     # A loop can also come by a buffer that it is not given: a global, or one kept in memory.
     buffers = [value for value in parameters if is_buffer(value)]
     buffers += [value for op in walk(loop.op) for value in op.results if is_buffer(value) and root_of(value) == value]
