@@ -12,7 +12,7 @@ from enzyme_mlir.passes.pipeline import run_pipeline
 from enzyme_mlir.support.errors import DifferentiationError
 from harness.arrays import Snippet, spelled_out
 from harness.counted import CountedProgram
-from harness.derivatives import activities
+from harness.derivatives import Derivatives, activities
 
 BYTES = """
     %bytes = memref.alloca() : memref<16xi8>
@@ -35,6 +35,13 @@ BYTES = """
 def test_floats_are_not_followed_through_a_view_of_their_bits(update):
     with pytest.raises(DifferentiationError, match="bits of an active float"):
         Snippet("bits", "%a: M2", BYTES + update, "M2").check()
+
+
+def test_nor_through_a_rearrangement_of_their_bits():
+    update = """%v = vector.broadcast %first : i64 to vector<2xi64>
+        vector.store %v, %bits[%c0] : memref<2xi64>, vector<2xi64>"""
+    with pytest.raises(DifferentiationError, match="bits of an active float"):
+        Derivatives(Snippet("bits", "%a: M2", BYTES + update, "M2").source, [1, 2], modes=["forward"])
 
 
 def test_an_atomic_product_beside_tensors():

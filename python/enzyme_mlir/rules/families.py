@@ -121,6 +121,13 @@ def linear(name: str, transpose: Transpose, operands: slice = slice(None)) -> No
         facts.flows(list(op.operands)[operands], op.results)  # Integers too: they may be the bits of floats.
 
     def forward(op: ir.Operation, sweep: ForwardSweep) -> None:
+        for operand in list(op.operands)[operands]:
+            if sweep.is_dual(operand) and not is_continuous(operand.type):
+                raise DifferentiationError(
+                    op.location,
+                    f"cannot follow this '{op.name}' of a '{operand.type}' that may be the bits of an active float",
+                    hint="move the floats as floats",
+                )
         sweep.copy(op)
         sweep.mirror(op, linear_operands(op))
 
