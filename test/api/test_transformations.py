@@ -1,5 +1,7 @@
 """Each transformation, against derivatives worked out by hand."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -188,6 +190,28 @@ def test_the_caller_s_array_is_never_freed(program):
     assert program.function("frees")(X) == sum(X**3)
     with pytest.raises(em.InputError, match="may free its argument 0"):
         program.grad("frees")
+
+
+def test_a_function_may_free_its_own_buffer_after_choosing_between_it_and_an_argument():
+    program = em.parse("""
+        func.func @f(%x: memref<f64>, %own: i1) -> f64 {
+          %square = memref.alloc() : memref<f64>
+          %v = memref.load %x[] : memref<f64>
+          %vv = arith.mulf %v, %v : f64
+          memref.store %vv, %square[] : memref<f64>
+          %chosen = arith.select %own, %square, %x : memref<f64>
+          %r = memref.load %chosen[] : memref<f64>
+          memref.dealloc %square : memref<f64>
+          return %r : f64
+        }""")
+    assert [program.grad("f")(np.array(3.0), own) for own in (True, False)] == [6, 1]
+
+
+def test_an_error_can_cross_to_another_process(program):
+    with pytest.raises(em.InputError) as caught:
+        program.grad("frees")
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert (type(copy), str(copy), copy.args) == (em.InputError, str(caught.value), caught.value.args)
 
 
 def test_a_shadow_has_its_argument_s_layout(program):

@@ -98,7 +98,7 @@ class _Trial:
         )
 
 
-FURTHER = {"tuned": 3, "unplanned": 4, "width": 8, "second_order": 16}
+FURTHER = {"tuned": 4, "unplanned": 4, "width": 12, "second_order": 16}
 """One program in so many gets each."""
 
 

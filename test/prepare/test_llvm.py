@@ -106,5 +106,5 @@ def test_the_derivative_of_an_llvm_function_is_one_too():
     module = read(PROGRAM, "program.mlir", dialect.new_context())
     run_pipeline(module.operation, "enzyme")
     symbols = Symbols(module.operation)
-    assert symbols.get("power").name == symbols.get("diffepower").name == "llvm.func"
+    assert symbols["power"].name == symbols["diffepower"].name == "llvm.func"
     assert symbols.find("power.raised") is None

@@ -69,7 +69,7 @@ class _Follower:
                 for number, branch in enumerate(blocks_in(op)):
                     taken = build.integer("xori", operands[0], number)
                     self._block(branch, known, _and_then(runs, taken), depth + 1)
-            elif op.name == "func.call" and has_body(callee := self._symbols.get(op.attributes["callee"].value)):
+            elif op.name == "func.call" and has_body(callee := self._symbols[op.attributes["callee"].value]):
                 if any(operand is not None and isinstance(operand.type, ir.ShapedType) for operand in operands):
                     self._function(callee, operands, runs, depth + 10)
             elif op.name in ("memref.cast", "tensor.cast") and operands[0] is not None:

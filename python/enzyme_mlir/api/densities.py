@@ -27,7 +27,7 @@ class LogDensity:
         from enzyme_mlir.probabilistic.densities import define_density
 
         outline = source.outline(model)
-        with source.working_copy() as module, Symbols(module).get(model).location:
+        with source.working_copy() as module, Symbols(module)[model].location:
             function, names = define_density(Symbols(module), model)
             self._name, derived = name_of(function), Source.of_module(module, source.choices)
         spellings = [*names, *outline.argument_names[1:]]

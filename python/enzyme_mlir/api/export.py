@@ -43,7 +43,7 @@ def export(
         settings = replace(source.choices.settings, threads=False, blas=None)
         target = llvm.generic() if portable else llvm.host()
         optimise(module, settings, ENTRY, target)
-        shapes = result_shapes(Symbols(module).get(ENTRY))
+        shapes = result_shapes(Symbols(module)[ENTRY])
         function = CFunction(name, interface.signature, interface.parameter_names, shapes)
         sources = [*lower(module, settings, target).sources, function.source(), *runtime.sources()]
         code = llvm.compile_ir(sources, exports=[name], target=target, level=settings.level)

@@ -64,7 +64,7 @@ class Interface:
 @contextmanager
 def requested(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operation, Interface]]:
     """The module while it still holds `enzyme` ops."""
-    with source.working_copy() as module, Symbols(module).get(recipe.function).location:
+    with source.working_copy() as module, Symbols(module)[recipe.function].location:
         interface = _add_entry(module, source, recipe)
         drop_unused_symbols(module)
         yield module, interface
@@ -94,9 +94,9 @@ def _keep_only(module: ir.Operation, name: str) -> None:
     for symbol in ops_in(body_of(module)):
         if symbol.name in ("func.func", "memref.global", "llvm.func") and name_of(symbol) != name:
             symbol.attributes["sym_visibility"] = ir.StringAttr.get("private")
-    Symbols(module).get(name).attributes["sym_visibility"] = ir.StringAttr.get("public")
+    Symbols(module)[name].attributes["sym_visibility"] = ir.StringAttr.get("public")
     drop_unused_symbols(module)
-    Symbols(module).get(name).attributes["sym_visibility"] = ir.StringAttr.get("private")
+    Symbols(module)[name].attributes["sym_visibility"] = ir.StringAttr.get("private")
 
 
 def _expand_linalg_on_buffers(module: ir.Operation) -> None:
@@ -143,7 +143,7 @@ def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interfac
 
 def _primal(module: ir.Operation, recipe: Recipe, names: list[str]) -> Primal:
     symbols = Symbols(module)
-    function = caller_with_rule(symbols, recipe.function) or symbols.get(recipe.function)
+    function = caller_with_rule(symbols, recipe.function) or symbols[recipe.function]
     type_ = function.attributes["function_type"].value
     for kind, types in (("argument", type_.inputs), ("result", type_.results)):
         for number, each in enumerate(types):

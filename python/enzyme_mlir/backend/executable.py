@@ -15,7 +15,7 @@ from enzyme_mlir.backend.failures import Failure
 from enzyme_mlir.backend.loader import Library, Resolver
 from enzyme_mlir.backend.numpy_symbols import numpy_function
 from enzyme_mlir.backend.settings import Settings
-from enzyme_mlir.support.errors import InputError
+from enzyme_mlir.support.errors import MissingPackageError
 from enzyme_mlir.support.garbage import collector_paused
 from enzyme_mlir.support.symbols import Symbols
 
@@ -47,7 +47,7 @@ def dtype_of(value: Value) -> np.dtype:
         return np.dtype(value.element.dtype)
     except TypeError:
         hint = "pip install ml_dtypes, and import it first"
-        raise InputError(None, f"NumPy alone has no {value.element.dtype}", hint=hint) from None
+        raise MissingPackageError(None, f"NumPy alone has no {value.element.dtype}", hint=hint) from None
 
 
 class Executable:

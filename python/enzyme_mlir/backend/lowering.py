@@ -65,7 +65,7 @@ def optimise(
     run_passes(module, "canonicalize,convert-linalg-to-loops")
     memory.expand_copies(module)
     if entry is not None:
-        memory.own_results(Symbols(module).get(entry))
+        memory.own_results(Symbols(module)[entry])
     if settings.tuned:
         optimise_loops(
             module,

@@ -20,7 +20,7 @@ def _function(call: Call, place: Place, what: str) -> ir.Operation:
     names = call.item(what).known.functions
     if len(names) != 1:
         raise call.error(f"{what} is not known at compile time", "name it in the call")
-    return place.expander.symbols.get(names[0])
+    return place.expander.symbols[names[0]]
 
 
 def _parameters(call: Call, types: Sequence[ir.Type], function: str) -> list[ir.Value]:

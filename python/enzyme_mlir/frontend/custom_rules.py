@@ -81,7 +81,7 @@ def _call_split(
     if not are_numbers or len(results) != 1 or not isinstance(results[0], ir.F32Type | ir.F64Type):
         raise InputError(rule.position, f"{rule.kind}: '{rule.subject}' must take numbers and return a float or double")
     primal, outside = ir.FunctionType.get(inputs, list(results)), replace(nesting, modes=(), is_replayed=False)
-    augment, forward = map(symbols.get, rule.functions)
+    augment, forward = (symbols[name] for name in rule.functions)
     first, second = (expander.by_value(half, outside) for half in (augment, forward))
     whole = llvm_custom.forward_type(primal)
     needs = [llvm_custom.reverse_types(primal, has_tape=True)[0]]

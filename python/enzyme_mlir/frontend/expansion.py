@@ -110,7 +110,7 @@ class Expander(Raiser):
 
     def define_thunk(self, site: Site, *, in_place: bool = False) -> ir.Operation:
         """A `func.func` with the calling convention of the thunk, for the program to call. Or the thunk itself."""
-        declaration = self.symbols.get(site.thunk)
+        declaration = self.symbols[site.thunk]
         with location_of(site):
             signature = function_type(declaration)
             if in_place:
@@ -125,7 +125,7 @@ class Expander(Raiser):
         return thunk
 
     def _expand(self, site: Site, operands: Sequence[ir.Value], nesting: Nesting) -> list[ir.Value]:
-        entry, thunk = ENTRY_POINTS[site.entry_point], self.symbols.get(site.thunk)
+        entry, thunk = ENTRY_POINTS[site.entry_point], self.symbols[site.thunk]
         call, results = Call(site, thunk, operands), function_type(thunk).results
         if not entry.takes_function:
             return entry.handler(call, Place(self, nesting, thunk))
@@ -134,7 +134,7 @@ class Expander(Raiser):
             raise call.error("the function is not known at compile time", "name it, or choose between names with ?:")
 
         def expand(name: str) -> list[ir.Value]:
-            again, function = Call(site, thunk, operands), self.symbols.get(name)
+            again, function = Call(site, thunk, operands), self.symbols[name]
             again.item("the function")
             return aggregates.unpack(*entry.handler(again, Place(self, nesting, function)))
 

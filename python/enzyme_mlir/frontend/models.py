@@ -154,7 +154,7 @@ def _differentiate(markers: _Run) -> list[ir.Value]:
     derivative.read_arguments()
     call.end()
     request, operands = derivative.request(keeps_result=True)
-    primal = function_type(derivative.place.expander.symbols.get(request.function))
+    primal = function_type(derivative.place.expander.symbols[request.function])
     request = replace(
         request,
         arguments=(Activity.CONST, Activity.ACTIVE, *request.arguments),

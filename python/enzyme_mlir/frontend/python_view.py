@@ -35,7 +35,7 @@ def import_source(path: str) -> ir.Module:
     symbols, originals = expander.symbols, ops_in(body_of(imported.operation))
     for site in program.sites:
         expander.define_thunk(site, in_place=True)
-    raised = {name: expander.by_value(symbols.get(name), Nesting((EITHER_MODE,))) for name in offered}
+    raised = {name: expander.by_value(symbols[name], Nesting((EITHER_MODE,))) for name in offered}
     expander.finish()
     expander.discard_adapters()
     for symbol in originals:

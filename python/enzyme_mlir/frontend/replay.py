@@ -50,7 +50,7 @@ def split_twins(functions: Sequence[ir.Operation], symbols: Symbols) -> None:
             for op in walk(twin)[1:]:
                 with ir.InsertionPoint.after(op), op.location:
                     if op.name == "func.call" and "enzyme_math" not in op.attributes and twin == recorder:
-                        op.attributes["callee"] = recorder_of(symbols.get(op.attributes["callee"].value))
+                        op.attributes["callee"] = recorder_of(symbols[op.attributes["callee"].value])
                     elif _looks_outside(op):
                         instrument(op, symbols)
 

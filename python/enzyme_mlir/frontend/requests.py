@@ -191,7 +191,7 @@ class Derivative:
     def emit(self, request: Request, operands: Sequence[ir.Value]) -> Iterator[ir.Value]:
         """An outermost request goes in a function of its own, which tells the back end what cannot overlap."""
         expander = self.place.expander
-        primal = expander.symbols.get(request.function)
+        primal = expander.symbols[request.function]
         signature = derivative_type(request, function_type(primal))
         if self.place.nesting.modes or self.runtime_activity or self.width > 1:
             return iter(request.emit(operands, signature.results).results)

@@ -78,7 +78,7 @@ def traced_model(expander: Expander, model: ir.Operation, nesting: Nesting) -> i
 def call_model(
     expander: Expander, name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type], nesting: Nesting
 ) -> list[ir.Value]:
-    model = expander.symbols.get(name)
+    model = expander.symbols[name]
     prototype, traced = Prototype.of(model), traced_model(expander, model, nesting)
     value_name = expander.model_facts.call_names.get((name, position_of(ir.Location.current)), "call")
     returned = emit_sample(

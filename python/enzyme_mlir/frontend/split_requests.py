@@ -66,7 +66,7 @@ class _Split(Derivative):
         return tape
 
     def emit_half(self, half: int, request: Request, operands: Sequence[ir.Value]) -> Iterator[ir.Value]:
-        primal = function_type(self.place.expander.symbols.get(request.function))
+        primal = function_type(self.place.expander.symbols[request.function])
         name, results = ("primal", "reverse")[half], split_types(request, primal, types.tape())[half].results
         attributes = request.attributes() | {"fn": ir.FlatSymbolRefAttr.get(request.function)}
         return iter(ops.create(f"enzyme.autodiff_split_mode.{name}", operands, results, attributes).results)
@@ -89,7 +89,7 @@ def augmentfwd(call: Call, place: Place) -> list[ir.Value]:
         hint = "pass enzyme_const_return, or have the function write to an enzyme_dup argument"
         raise call.error(f"with {replay.SUCH_A_TAPE}, it cannot return the shadow of a pointer", hint)
     else:
-        function, primals = symbols.get(request.function), aggregates.unpack(*(each.value for each in split.arguments))
+        function, primals = symbols[request.function], aggregates.unpack(*(each.value for each in split.arguments))
         with replay.logging(symbols, data.zero(data.pointer()), frees=False) as tape:
             values += build.op(
                 "func.call", primals, function_type(function).results, callee=replay.recorder_of(function)

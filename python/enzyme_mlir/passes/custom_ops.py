@@ -29,7 +29,7 @@ def caller_with_rule(symbols: Symbols, name: str) -> ir.Operation | None:
     model = MODELS.get(f"@{name}")
     if model is None or model.origin is None or model.describe is None:
         return None
-    function = symbols.get(name)
+    function = symbols[name]
     if function.name != "func.func":
         return None
     type_ = function.attributes["function_type"].value
@@ -55,7 +55,7 @@ def routed_through_rules(module: ir.Operation, requests: Iterable[str]) -> Itera
     yield
     for name in callers.values():
         if name not in named_by(module):
-            Symbols(module).get(name).erase()
+            Symbols(module)[name].erase()
 
 
 def _has_user_rules() -> bool:
@@ -71,7 +71,7 @@ def drop_unused_symbols(module: ir.Operation) -> None:
     run_passes(module, "symbol-dce")
     symbols = Symbols(module)
     for name in names:
-        symbols.get(name).attributes["sym_visibility"] = ir.StringAttr.get("private")
+        symbols[name].attributes["sym_visibility"] = ir.StringAttr.get("private")
 
 
 def _is_plain_and_private(op: ir.Operation) -> bool:

@@ -25,7 +25,7 @@ from enzyme_mlir.support.traversal import body_of, walk
 
 def define_density(symbols: Symbols, model: str) -> tuple[ir.Operation, list[str]]:
     """Gives the new function, and the names of the choices that are its first arguments."""
-    tracer, original = Tracer(symbols), symbols.get(model)
+    tracer, original = Tracer(symbols), symbols[model]
     signature = function_type(original)
     check_state(original, signature.inputs, signature.results)
     reached = _reached(model, tracer.models)
@@ -69,16 +69,16 @@ def _reached(model: str, models: Models) -> list[ir.Operation]:
     def from_(name: str) -> list[str]:
         names = [name]
         for each in names:
-            callees = dict.fromkeys(map(callee_of, walk(models.symbols.get(each))))
+            callees = dict.fromkeys(map(callee_of, walk(models.symbols[each])))
             names += [callee for callee in callees if callee and callee in models and callee not in names]
         return names
 
     for name in from_(model):
-        for op in walk(models.symbols.get(name)):
+        for op in walk(models.symbols[name]):
             if op.name == SAMPLE and (callee := callee_of(op)) and name in from_(callee):
                 hint = "recurse with func.call, which adds nothing to an address"
                 raise InputError(op.location, "a model that samples itself has no fixed set of names", hint=hint)
-    return [*map(models.symbols.get, from_(model))]
+    return [models.symbols[name] for name in from_(model)]
 
 
 def _refuse_other_randomness(functions: Sequence[ir.Operation], models: Models) -> None:
@@ -88,7 +88,7 @@ def _refuse_other_randomness(functions: Sequence[ir.Operation], models: Models) 
     def onwards(user: ir.Operation, position: int) -> Iterator[ir.Value]:
         owner = user.parent
         if callee_of(user) in models:
-            yield body_of(models.symbols.get(callee_of(user) or "")).arguments[position]
+            yield body_of(models.symbols[callee_of(user) or ""]).arguments[position]
         elif user.name == SAMPLE and position == 0 and callee_of(user) is None:
             yield user.results[0]
         elif user.name == "func.return":

@@ -55,11 +55,11 @@ def expand(module: ir.Operation) -> None:
 
 def _call_run(op: ir.Operation, tracer: Tracer) -> list[ir.Value]:
     model, results = op.attributes["fn"].value, build.types_of(op.results)
-    signature = function_type(tracer.symbols.get(model))
+    signature = function_type(tracer.symbols[model])
     count = len(signature.inputs)
     arguments, given = list(op.operands)[:count], list(op.operands)[count:]
     check_state(op, signature.inputs, signature.results)
-    if tracer.symbols.get(model).name != "func.func":
+    if tracer.symbols[model].name != "func.func":
         raise InputError(op.location, f"the model of '{op.name}' must be a 'func.func'")
     if results[2:] != list(signature.results) or not is_score(results[1]):
         raise InputError(op.location, f"'{op.name}' must give a trace, a float weight, and the results of '{model}'")

@@ -67,7 +67,7 @@ class Models:
             names += [caller for caller in dict.fromkeys(callers.get(name, ())) if caller not in names]
         self._names = set(names)
         for name in names:
-            function = symbols.get(name)
+            function = symbols[name]
             with keeping_marks(function), keeping_ties(function):
                 lift_control_flow(function)
 
@@ -86,7 +86,7 @@ class Models:
         if name not in self or not depth:
             return {}
         callers[name] = False
-        found = self._inside(self.symbols.get(name), key, depth, callers)
+        found = self._inside(self.symbols[name], key, depth, callers)
         return _repeated(found) if callers.pop(name) else found
 
     def _inside(self, holder: ir.Operation, key: Key, depth: int, callers: dict[str, bool]) -> dict[Address, Visits]:

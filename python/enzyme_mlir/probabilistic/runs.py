@@ -118,7 +118,7 @@ class RunRecorder(Recorder):
         if OBSERVED in choice.attributes:
             return super().choose(choice, frame)
         runs, type_, address = Runs(frame.symbols), Declaration.of(choice).result, choice.operands[0]
-        scalars, distribution = aggregates.flattened([type_]), frame.symbols.get(choice.attributes["fn"].value)
+        scalars, distribution = aggregates.flattened([type_]), frame.symbols[choice.attributes["fn"].value]
 
         def look_up_or_draw(run: ir.Value, *operands: ir.Value) -> list[ir.Value]:
             bytes_ = data.alloca(type_)

@@ -109,8 +109,8 @@ class Tracer:
         arguments: Sequence[ir.Value],
     ) -> tuple[list[ir.Value], list[ir.Value]]:
         if model not in self.models:
-            self._refuse_indirection(self.symbols.get(model))
-            return list(carried), build.call(self.symbols.get(model), arguments)
+            self._refuse_indirection(self.symbols[model])
+            return list(carried), build.call(self.symbols[model], arguments)
         key = model, recorder, (*build.types_of(context),), (*build.types_of(carried),)
         if key not in self._copies:
             self._copy(*key)
@@ -118,7 +118,7 @@ class Tracer:
         return returned[: len(carried)], returned[len(carried) :]
 
     def _copy(self, model: str, recorder: Recorder, context: Types, carried: Types) -> None:
-        original = self.symbols.get(model)
+        original = self.symbols[model]
         signature = function_type(original)
         self._refuse_indirection(original)
         with original.location:
@@ -178,7 +178,7 @@ class Tracer:
 
 
 def _function(sample: ir.Operation, role: str, symbols: Symbols) -> ir.Operation:
-    function = symbols.get(sample.attributes[role].value)
+    function = symbols[sample.attributes[role].value]
     if function.name != "func.func":
         raise InputError(sample.location, f"the {role} of '{sample.name}' must be a 'func.func'")
     return function

@@ -95,7 +95,7 @@ class LoopMemory:
     def _find_globals(self) -> dict[str, ir.Type]:
         found = {}
         for name, memory in self._graph.globals.items():
-            symbol = self._sweep.task.symbols.get(name)
+            symbol = self._sweep.task.symbols[name]
             is_touched = memory in self._read or memory in self._written
             if is_touched and "constant" not in symbol.attributes and not self._is_stable(memory):
                 if symbol.name != "memref.global" or not can_relocate(symbol.attributes["type"].value):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # The C compiler's driver starts without MLIR.
     from mlir import ir
@@ -82,6 +82,10 @@ class EnzymeError(Exception):
         if self.hint:
             lines.append(_line(None, "hint", self.hint))
         return "\n".join(lines)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The default would call `__init__` with the message alone, so no process pool could hand an error back."""
+        return type(self).__new__, (type(self), *self.args), self.__dict__
 
 
 def _line(position: SourcePosition | None, severity: str, message: str) -> str:

@@ -65,10 +65,6 @@ class Symbols:
         build.add_block(function, inputs)
         return self.add(function, name)
 
-    def get(self, name: str) -> ir.Operation:
-        """A symbol that is known to be there."""
-        return self._table[name].operation
-
     def call(self, name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type] = ()) -> list[ir.Value]:
         """Call a function, declaring it first if the module does not have it."""
         if name not in self._table:

@@ -77,7 +77,7 @@ class Probes:
         self._unprobed: list[ir.Operation] = []
         self._probes: dict[ir.Type, ir.Operation] = {}
 
-        function = symbols.get(name)
+        function = symbols[name]
         type_ = function.attributes["function_type"].value
         with function.location:
             entry = symbols.add_function(f"{name}_checked", type_.inputs, type_.results)
@@ -110,14 +110,14 @@ class Probes:
             self._watch(op)
 
     def _is_plain_call(self, call: ir.Operation) -> bool:
-        callee = self._symbols.get(call.attributes["callee"].value)
+        callee = self._symbols[call.attributes["callee"].value]
         is_marked = any(mark in each.attributes for mark in _MARKS_OF_CALLS for each in (call, callee))
         return has_body(callee) and not is_marked and model_of(call) is MODELS["func.call"]
 
     def _redirect(self, call: ir.Operation, is_outermost: bool) -> None:
         name = call.attributes["callee"].value
         if name not in self._copies:
-            self._copies[name] = self._symbols.add_copy(self._symbols.get(name), f"{name}_probed")
+            self._copies[name] = self._symbols.add_copy(self._symbols[name], f"{name}_probed")
             self._unprobed.append(self._copies[name])
         call.attributes["callee"] = ir.FlatSymbolRefAttr.get(name_of(self._copies[name]))
         if not is_outermost:
@@ -175,14 +175,14 @@ class Probes:
         return [value for value in inputs if value in sources.values or is_reference(value.type)]
 
     def _callee(self, op: ir.Operation) -> list[ir.Operation]:
-        return [self._symbols.get(op.attributes["callee"].value)] if op.name == "func.call" else []
+        return [self._symbols[op.attributes["callee"].value]] if op.name == "func.call" else []
 
     def _described(self, op: ir.Operation, inputs: Sequence[ir.Value]) -> Watched:
         callees, origin = self._callee(op), model_of(op).origin
         rules = [each.attributes[CUSTOM_RULE] for each in (op, *callees) if CUSTOM_RULE in each.attributes]
         if rules:
             first = rules[0][0] if isinstance(rules[0], ir.ArrayAttr) else rules[0]
-            origin = position_of(self._symbols.get(first.value).location)
+            origin = position_of(self._symbols[first.value].location)
         is_likened = any("enzyme_math" in each.attributes for each in (op, *callees))
         unseen = [*op.results, *(value for value in inputs if _cell_type(value.type) is None)]
         return Watched(
@@ -212,7 +212,7 @@ class Probes:
 
     def _report(self, name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type] = ()) -> list[ir.Value]:
         made = self._symbols.call(name, operands, results)
-        self._symbols.get(name).attributes["enzyme.inactive"] = ir.UnitAttr.get()
+        self._symbols[name].attributes["enzyme.inactive"] = ir.UnitAttr.get()
         return made
 
 

@@ -130,7 +130,7 @@ def differentiate(
         run_pipeline(copy, f"{CLEAN_UP},convert-enzyme-to-memref,canonicalize,symbol-dce")
         refuse_leftovers(copy)
         _graft(copy, module, shared)
-        return Symbols(module).get(entry).opview
+        return Symbols(module)[entry].opview
 
 
 def _defaults(value_types: Sequence[ir.Type], reverse: bool, are_results: bool = False) -> tuple[Activity, ...]:
@@ -146,7 +146,7 @@ def _defaults(value_types: Sequence[ir.Type], reverse: bool, are_results: bool =
 
 def _add_request(module: ir.Operation, request: Request, name: str) -> str:
     symbols = Symbols(module)
-    primal = symbols.get(request.function)
+    primal = symbols[request.function]
     type_ = builders.type_for(request, primal)
     entry = symbols.add_function(name, type_.inputs, type_.results)
     with ir.InsertionPoint(body_of(entry)):

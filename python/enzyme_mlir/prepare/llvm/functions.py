@@ -155,7 +155,7 @@ class Raiser:
         original: ir.Operation | None = None,
     ) -> list[ir.Value] | None:
         """Build a call of the function `name`. If it would be just like the `original`, build nothing."""
-        callee = self.symbols.get(name)
+        callee = self.symbols[name]
         if name in library.RETURN_TWICE:
             raise DifferentiationError(ir.Location.current, f"cannot differentiate '{name}', which returns twice")
         is_inactive = INACTIVE in callee.attributes or (not has_body(callee) and library.is_inactive(name))
@@ -216,13 +216,13 @@ def pointed_floats(variable: ir.Operation, symbols: Symbols) -> list[str]:
     """The globals with floats that the initial value of this one leads to."""
 
     def pointees(name: str) -> list[str]:
-        symbol = symbols.get(name)
+        symbol = symbols[name]
         if POINTS_TO in symbol.attributes:
             return [each.value for each in symbol.attributes[POINTS_TO]]
         addresses = find(symbol, "llvm.mlir.addressof") if symbol.name == "llvm.mlir.global" else ()
         return [op.attributes["global_name"].value for op in addresses]
 
-    return [name for name in callees_first(pointees(name_of(variable)), pointees) if holds_floats(symbols.get(name))]
+    return [name for name in callees_first(pointees(name_of(variable)), pointees) if holds_floats(symbols[name])]
 
 
 def holds_floats(symbol: ir.Operation) -> bool:
@@ -231,7 +231,7 @@ def holds_floats(symbol: ir.Operation) -> bool:
 
 
 def _examine_address(address: ir.Operation, symbols: Symbols) -> None:
-    symbol = symbols.get(address.attributes["global_name"].value)
+    symbol = symbols[address.attributes["global_name"].value]
     if pointees := pointed_floats(symbol, symbols):
         address.attributes[POINTS_TO] = ir.ArrayAttr.get([*map(ir.FlatSymbolRefAttr.get, pointees)])
     if name_of(symbol) == "signgam":  # A call of `lgamma` may be moved, merged or repeated, as if it wrote nothing.

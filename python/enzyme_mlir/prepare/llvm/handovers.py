@@ -26,7 +26,7 @@ def handovers(op: ir.Operation, function: str, symbols: Symbols) -> Iterable[tup
             return zip(operands[len(operands) - len(arguments) :], arguments, strict=True)
         case "func.return":
             return [(operand, (function, position)) for position, operand in enumerate(operands)]
-        case "func.call" if has_body(callee := symbols.get(name := data.callee_of(op) or "")):
+        case "func.call" if has_body(callee := symbols[name := data.callee_of(op) or ""]):
             returned = [((name, position), result) for position, result in enumerate(results)]
             return [*zip(operands, body_of(callee).arguments, strict=False), *returned]
         case "scf.for":

@@ -78,7 +78,7 @@ class _RequestRaiser(Raiser):
     def redirect(self, op: ir.Operation, raised: ir.Operation, *, wraps: bool) -> list[ir.Value] | None:
         """Build what replaces a request, or change it in place and return None."""
         request = Request.of(op)
-        primal = self.symbols.get(request.function)
+        primal = self.symbols[request.function]
         signature = function_type(primal)
         if op.name not in _WHOLE_DERIVATIVES or request.width > 1:
             if signature != function_type(raised) or any(map(data.is_struct, build.types_of(op.results))):
