@@ -63,7 +63,9 @@ FAULTS = {
     "analysis-aliases": Fault(memory.Memory.alias_group, "memory in self._shared", "False"),
     "analysis-iterations": Fault(iterations.writes_are_disjoint, "spread_along(group, loop, counter) == 0", "True"),
     "planner-reload": Fault(
-        planner._ScopePlanner._cost_of_recomputing, "value not in self._scopes.rereadable", "op.name != 'memref.load'"
+        planner._ScopePlanner._cost_of_recomputing,
+        "candidate.value not in self._scopes.rereadable",
+        "op.name != 'memref.load'",
     ),
     "planner-order": Fault(planner.resolve_requests, " and not scope.uses_stack:", ":"),
     "schedule-recurrence": Fault(loop_schedule.schedule_of, " or Carry.RECURRENCE in carries", ""),

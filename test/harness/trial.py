@@ -19,6 +19,7 @@ from harness.lanes import check_width
 
 _context = functools.cache(dialect.new_context)
 _STEPS = (1e-4, 1e-6, 1e-8)  # A branch or a kink may lie within a step, but hardly within all three.
+_NUDGE = 1e-14
 
 
 def _close(got, wanted, what, tolerance=1e-10):
@@ -45,7 +46,7 @@ class _Trial:
 
     def both_modes(self):
         of_buffers = self.mode.endswith("_of_buffers")
-        f = self.compiled("primal", "forward", self.mode, *["forward_of_buffers"] * of_buffers)
+        f = self.plain = self.compiled("primal", "forward", self.mode, *["forward_of_buffers"] * of_buffers)
         self.weights, self.direction = (self.rng.uniform(0.5, 1.5, mask.size) * mask for mask in (f.stored, f.active))
         self.point, self.active, self.final = f.point, f.active, f.point.copy()
         self.value = f.run("primal", self.final, np.zeros_like(f.point))
@@ -79,8 +80,11 @@ class _Trial:
     def tuned(self):
         wrt = tuple(n for n in range(3) if n not in self.const)
         value, gradient = em.parse(self.source).value_and_grad("f", wrt=wrt)(*self.values)
-        _close(value, self.value, "the result of the tuned back end")
-        _close(np.hstack(gradient) @ self.direction[self.active], self.of_result, "the tuned back end")
+        # Its sines and sums round differently, which a chaotic program magnifies as it does a nudge to its input.
+        nudged = self.plain.run("forward", self.point * (1 + _NUDGE), self.direction.copy())
+        tolerance = min(1e-10 + abs(nudged - self.of_result) / (1 + abs(self.of_result)), 1e-5)
+        _close(value, self.value, "the result of the tuned back end", tolerance)
+        _close(np.hstack(gradient) @ self.direction[self.active], self.of_result, "the tuned back end", tolerance)
 
     def width(self):
         case = Case("random", self.source, self.values, self.const, None, False)
