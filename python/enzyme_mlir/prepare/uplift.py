@@ -45,7 +45,7 @@ def _while_loops(function: ir.Operation) -> list[ir.Operation]:
     return find(function, "scf.while")
 
 
-def has_flag(op: ir.Operation, flag: str) -> bool:
+def promises(op: ir.Operation, flag: str) -> bool:
     """Whether an integer op of `arith` promises not to wrap: `flag` is "nsw" or "nuw"."""
     return "overflowFlags" in op.attributes and flag in str(op.attributes["overflowFlags"])
 
@@ -111,7 +111,7 @@ def _step(loop: ir.Operation, counter: ir.Value, following: ir.Value) -> int | N
 
 def _reaches_bound(counter: _Counter) -> bool:
     """Whether the counter moves towards the bound, and cannot jump over it by wrapping around."""
-    if counter.extension and not has_flag(counter.update, "nsw" if counter.extension == "arith.extsi" else "nuw"):
+    if counter.extension and not promises(counter.update, "nsw" if counter.extension == "arith.extsi" else "nuw"):
         return False
     if counter.relation == "ne":
         return abs(counter.step) == 1
@@ -122,7 +122,7 @@ def _reaches_bound(counter: _Counter) -> bool:
     if counter.unsigned and counter.step < 0:  # Zero is never far away.
         return False
     # No loop counts to the far end of 64 bits.
-    return _bits(counter.bound.type) == 64 or has_flag(counter.update, "nuw" if counter.unsigned else "nsw")
+    return _bits(counter.bound.type) == 64 or promises(counter.update, "nuw" if counter.unsigned else "nsw")
 
 
 def _emit_for(loop: ir.Operation, counter: _Counter) -> list[ir.Value]:
@@ -154,7 +154,7 @@ def _emit_for(loop: ir.Operation, counter: _Counter) -> list[ir.Value]:
         if not is_plain:
             index = build.integer("addi", first, build.integer("muli", index, counter.step))
         flag = "nuw" if unsigned else "nsw"
-        is_exact = is_plain or has_flag(counter.update, flag)
+        is_exact = is_plain or promises(counter.update, flag)
         state[counter.position] = _narrow(index, start.type, flag if is_exact else "none")
         passed = clone_body(before, state)[1:]
         following = clone_body(after, passed)

@@ -188,12 +188,6 @@ def declare(name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type]) ->
     return op("func.func", [], [], 1, sym_name=ir.StringAttr.get(name), sym_visibility=private, function_type=signature)
 
 
-def apply_each(formulas: ir.AffineMap, operands: Sequence[ir.Value]) -> list[ir.Value]:
-    """Every result of an affine map; `affine.apply` takes a map with one."""
-    maps = [ir.AffineMapAttr.get(formulas.get_submap([axis])) for axis in range(len(formulas.results))]
-    return [value("affine.apply", operands, ir.IndexType.get(), map=each) for each in maps]
-
-
 def fold_nest(
     extents: Sequence[ir.Value],
     initial: Sequence[ir.Value],
@@ -220,6 +214,10 @@ def insert(element: ir.Value, tensor: ir.Value, indices: Sequence[ir.Value]) -> 
 def affine_index(formulas: ir.AffineMap, axis: int, operands: Sequence[ir.Value]) -> ir.Value:
     """One result of an affine map."""
     return value("affine.apply", operands, ir.IndexType.get(), map=ir.AffineMapAttr.get(formulas.get_submap([axis])))
+
+
+def apply_each(formulas: ir.AffineMap, operands: Sequence[ir.Value]) -> list[ir.Value]:
+    return [affine_index(formulas, axis, operands) for axis in range(len(formulas.results))]
 
 
 def copy_tensor(tensor: ir.Value) -> ir.Value:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from mlir import ir
 
@@ -17,17 +17,6 @@ def can_capture(value: ir.Value) -> bool:
         return type_.memory_space is None
     is_signless = isinstance(type_, ir.IntegerType) and type_.is_signless
     return is_signless or isinstance(type_, ir.IndexType | ir.F32Type | ir.F64Type) or type_ == _pointer()
-
-
-def call_runtime(
-    symbols: Symbols, name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type]
-) -> list[ir.Value]:
-    declaration = symbols.find(name)
-    if declaration is None:
-        with ir.InsertionPoint(body_of(symbols.module)):
-            signature = ir.TypeAttr.get(ir.FunctionType.get(build.types_of(operands), list(results)))
-            declaration = symbols.add(build.op("func.func", [], [], 1, function_type=signature), name)
-    return build.call(declaration, operands)
 
 
 def run_shares(
@@ -55,7 +44,7 @@ def run_shares(
     build.op("llvm.store", [fields, context])
     symbol = ir.FlatSymbolRefAttr.get(name_of(function))
     address = build.value("func.constant", [], function.attributes["function_type"].value, value=symbol)
-    call_runtime(symbols, "enzyme.run_shares", [_convert(address, _pointer()), context, shares], [])
+    symbols.call("enzyme.run_shares", [_convert(address, _pointer()), context, shares])
 
 
 def _stack_slot(type_: ir.Type, near: ir.Operation) -> ir.Value:

@@ -9,7 +9,7 @@ from mlir import ir
 from mlir.dialects import memref
 
 from enzyme_mlir.backend.loops.memory import accumulate
-from enzyme_mlir.backend.loops.structure import branch, count, keep_as_written
+from enzyme_mlir.backend.loops.structure import branch_or, count, keep_as_written
 from enzyme_mlir.support import build
 
 _CACHE_LINE = 64
@@ -45,7 +45,7 @@ class Copies:
                 build.store(build.constant(cells.type.element_type, 0), cells, cell)
             return [self._copy(number, self.buffer.type, build.dynamic_sizes(self.buffer))]
 
-        return branch(build.compare("ne", number, 0), zeroed, [self.buffer])[0]
+        return branch_or(build.compare("ne", number, 0), zeroed, [self.buffer])[0]
 
     def merge(self, shares: ir.Value) -> None:
         def add(number: ir.Value, _: list[ir.Value]) -> list[ir.Value]:

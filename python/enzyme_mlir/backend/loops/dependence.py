@@ -6,7 +6,7 @@ They may if, wherever two of them touch one cell, both only load it or both only
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import combinations_with_replacement, product
+from itertools import combinations_with_replacement, islice, product
 
 from mlir import ir
 
@@ -21,6 +21,7 @@ from enzyme_mlir.backend.loops.memory import (
     may_alias,
 )
 from enzyme_mlir.backend.loops.structure import Loop, between, is_loop
+from enzyme_mlir.support.traversal import ancestors, defining_block
 
 # Pairs are compared one by one, so a body with more writes and partners than this is left alone.
 _MOST_PAIRS = 4096
@@ -104,6 +105,15 @@ def are_apart(first: Access, second: Access, loop: Loop) -> bool:
 
 def loops_around(access: Access, loop: Loop) -> list[Loop]:
     return [Loop(op) for op in between(access.op, loop.op) if is_loop(op)]
+
+
+def nest_indexing(access: Access) -> list[Loop] | None:
+    """The loops around an access, if their counters are its indices and they are in the block of its buffer."""
+    around = list(islice(ancestors(access.op), len(access.indices)))
+    if not all(map(is_loop, around)) or around[-1].block != defining_block(access.buffer):
+        return None
+    nest = [Loop(op) for op in reversed(around)]
+    return nest if all(loop.is_normal for loop in nest) and [loop.counter for loop in nest] == access.indices else None
 
 
 def _range(subscript: Polynomial, loops: list[Loop], loop: Loop) -> Range | None:

@@ -9,14 +9,13 @@ If that is the last use of `t`, as it is of a tape, `t` can then live in `b`.
 from __future__ import annotations
 
 from functools import cmp_to_key
-from itertools import islice
 
 from mlir import ir
 
+from enzyme_mlir.backend.loops.dependence import nest_indexing
 from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, escapes, is_dense
 from enzyme_mlir.backend.loops.reductions import add
-from enzyme_mlir.backend.loops.structure import Loop, is_loop
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.traversal import ancestors, defining_block, defining_op, users_of, walk
@@ -39,7 +38,7 @@ def reuse_buffers(function: ir.Operation) -> None:
             continue
         last = Access.of(uses[-2][0])
         is_direct = all(Access.of(op) for group in uses[:-1] for op in group) and not escapes(buffer)
-        if is_direct and last and last.kind is Kind.LOAD and (nest := _nest_of(last)) is not None:
+        if is_direct and last and last.kind is Kind.LOAD and (nest := nest_indexing(last)) is not None:
             heirs = (access for access in map(Access.of, nest[-1].ops) if access and _can_inherit(access, last))
             if (heir := next(heirs, None)) is not None:
                 uses[-1][0].erase()
@@ -73,17 +72,8 @@ def _order(first: ir.Operation, second: ir.Operation) -> int:
     return -1 if first.is_before_in_block(second) else 1
 
 
-def _nest_of(access: Access) -> list[Loop] | None:
-    """The loops around an access, if their counters are its indices and they are in the block of its buffer."""
-    around = list(islice(ancestors(access.op), len(access.indices)))
-    if not all(map(is_loop, around)) or around[-1].block != defining_block(access.buffer):
-        return None
-    nest = [Loop(op) for op in reversed(around)]
-    return nest if all(loop.is_normal for loop in nest) and [loop.counter for loop in nest] == access.indices else None
-
-
 def _fuse(fill: Access, first: Access) -> None:
-    filling, adding = _nest_of(fill), _nest_of(first)
+    filling, adding = nest_indexing(fill), nest_indexing(first)
     if filling is None or adding is None or filling[0].defines(fill.value):
         return
     for one, other in zip(filling, adding, strict=True):

@@ -19,7 +19,7 @@ from enzyme_mlir.backend.loops.dependence import distance, is_reorderable
 from enzyme_mlir.backend.loops.memory import Access, Kind, accesses_in, may_alias
 from enzyme_mlir.backend.loops.planning import classify
 from enzyme_mlir.backend.loops.reductions import add
-from enzyme_mlir.backend.loops.structure import Loop, after, branch, is_loop, loop_ops
+from enzyme_mlir.backend.loops.structure import Loop, after, branch_or, is_loop, loop_ops
 from enzyme_mlir.support import build
 from enzyme_mlir.support.native import is_pure
 from enzyme_mlir.support.traversal import body_of, ops_in
@@ -94,7 +94,7 @@ def _hand_over(loop: Loop, store: Access, addition: Access) -> Loop:
 
     with ir.InsertionPoint(loop.op):
         unused, lower = build.constant(addition.value.type, 0), loop.lower
-        initial = branch(loop.runs(), lambda: [build.load(buffer, cell(lower))], [unused])
+        initial = branch_or(loop.runs(), lambda: [build.load(buffer, cell(lower))], [unused])
     loop = loop.carrying(initial)
     loop.yield_at(-1, store.op.operands[0])
     with ir.InsertionPoint(addition.op):

@@ -11,6 +11,7 @@ from functools import reduce
 from mlir import ir
 
 from enzyme_mlir.backend.loops.structure import Loop
+from enzyme_mlir.prepare.uplift import promises
 from enzyme_mlir.support import build
 from enzyme_mlir.support.traversal import constant_of, defining_op
 
@@ -126,8 +127,7 @@ def _is_exact(op: ir.Operation) -> bool:
     """Whether an integer op gives its mathematical result. Indices are taken not to wrap; narrower types may."""
     if any(_width(value) > 64 for value in (*op.operands, op.result)):
         return False
-    promised = "overflowFlags" in op.attributes and "nsw" in str(op.attributes["overflowFlags"])
-    return promised or _width(op.result) == 64 or op.name == "arith.extsi"
+    return promises(op, "nsw") or _width(op.result) == 64 or op.name == "arith.extsi"
 
 
 _ARITHMETIC: dict[str, Callable[..., Polynomial]] = {

@@ -70,7 +70,6 @@ def _strip(loop: Loop, symbols: Symbols) -> ir.Operation | None:
 def _call_instead(loop: Loop, symbols: Symbols) -> list[ir.Value]:
     """Next to vector code and its calls, the register allocator leaves carried values in memory."""
     function, inputs = outline(loop, symbols)
-    function.attributes["passthrough"] = ir.ArrayAttr.get([ir.StringAttr.get("noinline")])
     results = build.call(function, [loop.lower, loop.upper, *loop.initial, *inputs])
     loop.op.erase()
     return results

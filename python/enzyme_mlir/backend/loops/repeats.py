@@ -9,9 +9,9 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.dependence import is_only, shared_accesses
+from enzyme_mlir.backend.loops.dependence import is_only, nest_indexing, shared_accesses
 from enzyme_mlir.backend.loops.memory import Access, Kind, is_dense, is_transparent
-from enzyme_mlir.backend.loops.structure import Loop, count, is_loop
+from enzyme_mlir.backend.loops.structure import Loop, count
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap, clone, replace
 from enzyme_mlir.support.native import is_pure, set_operands
@@ -35,13 +35,10 @@ def _filling(buffer: ir.Value) -> tuple[Access, list[Loop]] | None:
     stores = [user for user in users if user.name != "memref.load"]
     if len(stores) != 1 or (store := Access.of(stores[0])) is None or store.kind is not Kind.STORE:
         return None
-    around = list(ancestors(store.op))[: len(store.indices)]
-    if store.buffer != buffer or not all(map(is_loop, around)) or around[-1].block != buffer.owner.operation.block:
+    if store.buffer != buffer or (nest := nest_indexing(store)) is None:
         return None
-    nest = [Loop(op) for op in reversed(around)]
-    is_read_meanwhile = any(around[-1] in list(ancestors(user)) for user in users if user != store.op)
-    is_regular = [loop.counter for loop in nest] == store.indices and all(loop.is_normal for loop in nest)
-    return (store, nest) if is_regular and not is_read_meanwhile else None
+    is_read_meanwhile = any(nest[0].op in ancestors(user) for user in users if user != store.op)
+    return None if is_read_meanwhile else (store, nest)
 
 
 def _same_in_every_iteration(store: Access, nest: list[Loop]) -> set[ir.Operation] | None:

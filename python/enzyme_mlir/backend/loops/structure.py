@@ -133,13 +133,8 @@ def count(lower: ir.Value, upper: ir.Value, step: ir.Value, initial: Sequence[ir
     return loop
 
 
-def branch(
+def branch_or(
     condition: ir.Value, taken: Callable[[], Iterable[ir.Value]], otherwise: Sequence[ir.Value]
 ) -> list[ir.Value]:
     """Build an `scf.if` that gives what `taken` builds, or else `otherwise`."""
-    op = build.op("scf.if", [condition], build.types_of(otherwise), 2)
-    with ir.InsertionPoint(build.add_block(op)):
-        build.op("scf.yield", list(taken()))
-    with ir.InsertionPoint(build.add_block(op, region=1)):
-        build.op("scf.yield", otherwise)
-    return list(op.results)
+    return build.branch(condition, build.types_of(otherwise), lambda: list(taken()), lambda: otherwise)

@@ -13,14 +13,22 @@ from itertools import combinations_with_replacement
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.closures import call_runtime, can_capture, run_shares
+from enzyme_mlir.backend.loops.closures import can_capture, run_shares
 from enzyme_mlir.backend.loops.copies import Copies, cells_of
 from enzyme_mlir.backend.loops.costs import is_triangular, known_trips, price
 from enzyme_mlir.backend.loops.dependence import are_apart, is_only, is_reorderable, shared_accesses
 from enzyme_mlir.backend.loops.memory import Kind, has_extent, is_dense, is_transparent, may_alias
 from enzyme_mlir.backend.loops.outlining import outline
 from enzyme_mlir.backend.loops.reductions import Total, total_at
-from enzyme_mlir.backend.loops.structure import Loop, branch, count, is_loop, keep_as_written, loop_ops, outermost_loops
+from enzyme_mlir.backend.loops.structure import (
+    Loop,
+    branch_or,
+    count,
+    is_loop,
+    keep_as_written,
+    loop_ops,
+    outermost_loops,
+)
 from enzyme_mlir.backend.loops.workload import estimate_work
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
@@ -150,9 +158,9 @@ def _count_shares(division: _Division, symbols: Symbols) -> ir.Value:
     affordable = build.integer("minui", affordable, loop.trips())
 
     def ask() -> list[ir.Value]:
-        return [build.integer("minui", affordable, call_runtime(symbols, "enzyme.threads", [], [one.type])[0])]
+        return [build.integer("minui", affordable, symbols.call("enzyme.threads", [], [one.type])[0])]
 
-    return branch(build.compare("ugt", affordable, one), ask, [one])[0]
+    return branch_or(build.compare("ugt", affordable, one), ask, [one])[0]
 
 
 def _add_up(total: Total, partials: ir.Value, shares: ir.Value) -> ir.Value:

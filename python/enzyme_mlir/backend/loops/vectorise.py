@@ -15,7 +15,7 @@ from enzyme_mlir.backend.loops.lanes import Lanes
 from enzyme_mlir.backend.loops.packing import pack_row, rows_to_pack
 from enzyme_mlir.backend.loops.planning import Plan, Planner, classify
 from enzyme_mlir.backend.loops.search import Search
-from enzyme_mlir.backend.loops.structure import SERIAL, Loop, branch, count, keep_as_written
+from enzyme_mlir.backend.loops.structure import SERIAL, Loop, branch_or, count, keep_as_written
 from enzyme_mlir.backend.loops.widening import LANE_BY_LANE, Widener
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
@@ -90,5 +90,5 @@ def _finish(loop: Loop, kinds: list[Carried], states: list[State]) -> list[ir.Va
             results[position] = value
     for kind, state in zip(kinds, states, strict=True):
         if isinstance(kind, Search):
-            results = branch(kind.doubtful(state), rerun, results)
+            results = branch_or(kind.doubtful(state), rerun, results)
     return results

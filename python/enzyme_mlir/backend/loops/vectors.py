@@ -96,13 +96,12 @@ def store(vector: ir.Value, buffer: ir.Value, indices: Sequence[ir.Value], mask:
 
 def gather(buffer: ir.Value, indices: Sequence[ir.Value], mask: ir.Value | None) -> ir.Value:
     """Load one cell per lane, given a vector of indices per axis. The last stride must be one."""
-    lanes, index = lanes_of(indices[0]), ir.IndexType.get()
-    rank, type_ = len(indices), type_of(buffer.type.element_type, lanes)
+    lanes, rank = lanes_of(indices[0]), len(indices)
+    type_ = type_of(buffer.type.element_type, lanes)
     offsets = indices[-1]
     if rank > 1:
-        base = ir.MemRefType.get([], type_.element_type, memory_space=buffer.type.memory_space)
-        strides = list(build.op("memref.extract_strided_metadata", [buffer], [base, *[index] * (1 + 2 * rank)]).results)
-        for along, stride in zip(indices[:-1], strides[-rank:-1], strict=True):
+        _, _, strides = build.layout_of(buffer)
+        for along, stride in zip(indices[:-1], strides, strict=False):
             offsets = build.integer("addi", offsets, build.integer("muli", along, splat(stride, lanes)))
     if mask is None:
         mask = build.constant(type_of(ir.IntegerType.get_signless(1), lanes), -1)

@@ -15,7 +15,7 @@ from enzyme_mlir.backend.loops import vectors
 from enzyme_mlir.backend.loops.lanes import Lanes, Pattern, is_elementwise
 from enzyme_mlir.backend.loops.memory import ALLOCATIONS, ALWAYS_VALID, Access, Kind, accesses_in, accumulate, is_buffer
 from enzyme_mlir.backend.loops.reductions import add, has_flag
-from enzyme_mlir.backend.loops.structure import Loop, branch, count, is_loop, keep_as_written
+from enzyme_mlir.backend.loops.structure import Loop, branch_or, count, is_loop, keep_as_written
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap, clone_with, create_like
 from enzyme_mlir.support.native import is_pure, set_operands
@@ -124,7 +124,7 @@ class Widener:
             return self.block(arm, like=results)
         # A uniform load or loop is valid only if some lane does take this arm.
         unused = [build.constant(self._type(result), 0) for result in results]
-        return branch(vectors.any_lane(self.mask), lambda: self.block(arm, like=results), unused)
+        return branch_or(vectors.any_lane(self.mask), lambda: self.block(arm, like=results), unused)
 
     def _heeds_mask(self, op: ir.Operation) -> bool:
         access = Access.of(op)
@@ -211,7 +211,7 @@ class Widener:
         def step(lane: ir.Value, gathered: list[ir.Value]) -> list[ir.Value]:
             if not self.diverged:
                 return run(lane, gathered)
-            return branch(vectors.extract(self.mask, lane), lambda: run(lane, gathered), gathered)
+            return branch_or(vectors.extract(self.mask, lane), lambda: run(lane, gathered), gathered)
 
         end = build.index(self.width) if self.active is None else self.active
         loop = count(

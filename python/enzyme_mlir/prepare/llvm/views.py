@@ -18,7 +18,7 @@ from mlir.dialects import memref
 
 from enzyme_mlir.prepare.llvm import aggregates, data, library
 from enzyme_mlir.prepare.llvm.copies import HIDES_FLOATS
-from enzyme_mlir.prepare.uplift import has_flag
+from enzyme_mlir.prepare.uplift import promises
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.errors import DifferentiationError
@@ -132,7 +132,7 @@ def _as_index(number: ir.Value | int, *, unsigned: bool = False) -> ir.Value:
     op = defining_op(number)
     if op is not None:
         operands, is_full = list(op.operands), number.type == data.integer()
-        is_exact = is_full or has_flag(op, "nuw" if unsigned else "nsw")
+        is_exact = is_full or promises(op, "nuw" if unsigned else "nsw")
         if op.name in _LINEAR and is_exact:
             return build.value(op.name, [_as_index(each, unsigned=unsigned) for each in operands], ir.IndexType.get())
         if op.name == "arith.extui" or (op.name == "arith.extsi" and (is_full or not unsigned)):
