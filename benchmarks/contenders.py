@@ -39,7 +39,7 @@ def peak_bytes(kernel: Kernel, derivative: str) -> int:
 
     heap = plain.Heap()
     plain.compile_entry(derivative, with_shadows(kernel)[0], heap)()
-    return heap.peak
+    return heap.peak + plain.fixed_stack_bytes(derivative)
 
 
 def differentiated(kernel: Kernel, *command: str | Path) -> str:
@@ -79,8 +79,9 @@ def ours(kernel: Kernel, _peer: str) -> dict:
     from enzyme_mlir import load
     from enzyme_mlir.api.customisation import load_rules
 
-    load_rules()  # Or the first call imports the compiler.
-    importlib.import_module("enzyme_mlir.backend.lowering")
+    load_rules()
+    for module in ("enzyme_mlir.backend.lowering", *(f"mlir.dialects.{name}" for name in ("linalg", "llvm", "vector"))):
+        importlib.import_module(module)  # Or the first call would.
 
     arguments = kernel.arguments()
     start = time.perf_counter()
@@ -89,6 +90,18 @@ def ours(kernel: Kernel, _peer: str) -> dict:
     first_call = time.perf_counter() - start
     result = timed(lambda: gradient(*arguments))
     return result | {"ready": first_call - result["seconds"], "working_bytes": gradient.peak_bytes}
+
+
+def our_threads(kernel: Kernel, _peer: str) -> dict:
+    """One thread and two take turns."""
+    from enzyme_mlir import load, set_threads
+
+    gradient, arguments = load(kernel.path).grad(kernel.name, wrt=kernel.wrt), kernel.arguments()
+    times = {1: [], 2: []}
+    for threads in (1, 2) * 5:
+        set_threads(threads)
+        times[threads].append(best_seconds(lambda: gradient(*arguments), 0.15))
+    return timed(lambda: gradient(*arguments)) | {"gain": min(times[1]) / min(times[2])}
 
 
 def our_primal(kernel: Kernel, _peer: str) -> dict:
@@ -120,7 +133,9 @@ def warm_up(kernel: Kernel, _peer: str) -> dict:
     return {"threads": get_threads()}
 
 
-CONTENDERS = {each.__name__: each for each in (jax, upstream, ours, our_primal, our_tape, tiny_call, warm_up)}
+CONTENDERS = {
+    each.__name__: each for each in (jax, upstream, ours, our_threads, our_primal, our_tape, tiny_call, warm_up)
+}
 
 if __name__ == "__main__":
     contender, name, peer = sys.argv[1:]

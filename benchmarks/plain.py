@@ -1,6 +1,7 @@
 """Kernels built by MLIR's stock pipeline and LLVM's -O3 for the host, with nothing of our back end."""
 
 import ctypes
+import math
 import re
 
 from kernels import Kernel
@@ -60,6 +61,12 @@ class Heap:
 
     def _free(self, address: int) -> None:
         self.held -= len(self.blocks.pop(address, b""))
+
+
+def fixed_stack_bytes(text: str) -> int:
+    """A differentiator may keep a shadow on the stack or on the heap, so both must count."""
+    shapes = re.findall(r"memref\.alloca\(\)[^:]*: memref<((?:\d+x)+)f64>", text)
+    return sum(8 * math.prod(map(int, shape.split("x")[:-1])) for shape in shapes)
 
 
 def compile_entry(text: str, arguments: list, heap: Heap | None = None):

@@ -56,7 +56,7 @@ class Race:
     def row(self, kernel: str) -> report.Row:
         # The first of our runs fills the cache. Contenders take turns, so that a noisy spell hits them alike.
         first = self.measure("ours", kernel)
-        entries = [("jax", 1), ("upstream", 1), ("ours", 1), ("our_primal", 1), ("ours", 2)]
+        entries = [("jax", 1), ("upstream", 1), ("ours", 1), ("our_primal", 1), ("our_threads", 2)]
         rounds = [[self.measure(name, kernel, cores) for name, cores in entries] for _ in range(self.rounds)]
         jax, upstream, ours, primal, threaded = (
             min(results, key=lambda result: result.get("seconds", math.inf)) for results in zip(*rounds, strict=True)
@@ -67,7 +67,7 @@ class Race:
         return report.Row(
             kernel,
             *(result.get("seconds") for result in (primal, jax, upstream, ours)),
-            two_cores=threaded["seconds"] if len(self.processors) > 1 else None,
+            two_core_gain=threaded["gain"] if len(self.processors) > 1 else None,
             our_tape=self.measure("our_tape", kernel).get("tape"),
             upstream_tape=upstream.get("tape"),
             working_bytes=ours["working_bytes"],

@@ -17,7 +17,7 @@ class Row:
     jax: float
     upstream: float | None
     ours: float
-    two_cores: float | None
+    two_core_gain: float | None
     our_tape: int | None
     upstream_tape: int | None
     working_bytes: int
@@ -46,7 +46,7 @@ TIMES = {
     "Best peer / ours": lambda row: f"**{row.lead:.2f}**",
     "Our primal": lambda row: _milliseconds(row.primal),
     "Gradient / primal": lambda row: f"{row.ours / row.primal:.1f}",
-    "Gain from two cores": lambda row: f"{row.ours / row.two_cores:.2f}" if row.two_cores else "-",
+    "Gain from two cores": lambda row: f"{row.two_core_gain:.2f}" if row.two_core_gain else "-",
 }
 COSTS = {
     "Enzyme's tape, kB": lambda row: _kilobytes(row.upstream_tape),
