@@ -23,8 +23,9 @@ static Tally tally(double x) { return (Tally){(float)x, 1}; }
 static double mul(double x, double y) { return x * y; }
 static float sqf(float x) { return x * x; }
 static double step(double *x) { return *x *= *x; }
-__attribute__((noinline)) static long bits(double x) { return (union { double d; long l; }){x}.l; }
-__attribute__((noinline)) static double real(long l) { return (union { long l; double d; }){l}.d; }
+typedef union { double d; long l; } Word;
+__attribute__((noinline)) static long bits(double x) { return (Word){.d = x}.l; }
+__attribute__((noinline)) static double real(long l) { return (Word){.l = l}.d; }
 """
 LINE = PRELUDE.count("\n") + 1
 
