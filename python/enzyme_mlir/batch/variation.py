@@ -11,16 +11,17 @@ A function is analysed once for each way in which it is called, to a fixed point
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from mlir import ir
 
 from enzyme_mlir.analysis.graph import Effect, Graph, content_key
-from enzyme_mlir.analysis.nodes import Node
+from enzyme_mlir.analysis.nodes import Node, with_pointees
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.batch import generics
 from enzyme_mlir.batch.threads import Thread, control_of
+from enzyme_mlir.dialect.types import is_tape
 from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.support.errors import DifferentiationError
@@ -37,11 +38,11 @@ class Entangled(DifferentiationError):
 
 @dataclass(frozen=True)
 class Calling:
-    """What a caller knows: the positions of the arguments that vary, and the marks of the ports."""
+    """What a caller knows: the positions of the arguments that vary, and the ports that each lane has to itself."""
 
     function: str
     arguments: frozenset[int]
-    marks: frozenset[tuple[int, Hashable]]
+    own: frozenset[int]
 
 
 class Variant:
@@ -55,8 +56,8 @@ class Variant:
         self.marks: dict[Node, set[Hashable]] = defaultdict(set)
         self._variation = variation
         self._varying = {self.body.arguments[position] for position in calling.arguments}
-        for port, mark in calling.marks:
-            self.marks[graph.ports[port]].add(mark)
+        for port in calling.own:
+            self.marks[graph.ports[port]].add(_OWN)
 
     def varies(self, value: ir.Value) -> bool:
         return value in self._varying or (is_reference(value.type) and self.is_own(self.graph.node(value)))
@@ -128,12 +129,10 @@ class Variant:
     def _visit_call(self, call: ir.Operation) -> None:
         ports = self.graph.bindings[call]
         arguments = frozenset(n for n, operand in enumerate(call.operands) if self.varies(operand))
-        marks = frozenset((n, mark) for n, node in enumerate(ports) for mark in self.marks.get(node, ()))
-        if not arguments and not marks:
+        marks = [self.marks.get(node, set()) for node in ports]
+        if not arguments and not any(marks):
             return
-        callee = self.callees[call] = self._variation.called(
-            Calling(call.attributes["callee"].value, arguments, marks), self
-        )
+        callee = self.callees[call] = self._variation.called(call.attributes["callee"].value, arguments, marks, self)
         for ours, theirs in zip(ports, callee.graph.ports, strict=True):
             self.marks[ours] |= callee.marks.get(theirs, set())
         returned = zip(call.results, callee.graph.returned, strict=True)
@@ -149,7 +148,9 @@ class Variation:
 
     def __init__(self, program: Program) -> None:
         self._program = program
+        self._outermost: dict[Calling, Variant] = {}
         self._variants: dict[Calling, Variant] = {}
+        """Those under one outermost call. They still learn from their callers, so no later request may share them."""
         self._callers: dict[Variant, dict[Variant, None]] = defaultdict(dict)
         self._pending: dict[Variant, None] = {}
 
@@ -157,17 +158,29 @@ class Variation:
         """These arguments vary, and the references among them lead to memory of each lane's own."""
         graph, positions = self._program.graph(function), frozenset(arguments)
         given = [body_of(graph.function).arguments[position] for position in positions]
-        marks = frozenset((graph.ports.index(graph.node(each)), _OWN) for each in given if is_reference(each.type))
-        variant = self._variant(Calling(function, positions, marks))
+        own = frozenset(graph.ports.index(graph.node(each)) for each in given if is_reference(each.type))
+        if (calling := Calling(function, positions, own)) not in self._outermost:
+            self._variants = {}
+            self._outermost[calling] = self._variant(calling)
         while self._pending:
             unsettled, _ = self._pending.popitem()
             if unsettled.settle():
                 self._pending.update(self._callers[unsettled])
-        return variant
+        return self._outermost[calling]
 
-    def called(self, calling: Calling, caller: Variant) -> Variant:
-        callee = self._variant(calling)
+    def called(
+        self, function: str, arguments: frozenset[int], marks: Sequence[set[Hashable]], caller: Variant
+    ) -> Variant:
+        """Callers pool what they know of the tape: with a variant for each set of entries, there would be no end."""
+        graph = self._program.graph(function)
+        taped = {*with_pointees(graph.node(each) for each in body_of(graph.function).arguments if is_tape(each.type))}
+        own = frozenset(n for n, port in enumerate(graph.ports) if _OWN in marks[n] and port not in taped)
+        callee = self._variant(Calling(function, arguments, own))
         self._callers[callee][caller] = None
+        for port, known in zip(callee.graph.ports, marks, strict=True):
+            if not known <= callee.marks[port]:
+                callee.marks[port] |= known
+                self._pending |= {callee: None} | self._callers[callee]
         return callee
 
     def _variant(self, calling: Calling) -> Variant:
