@@ -3,9 +3,10 @@
 import faulthandler
 import multiprocessing
 import sys
+import time
 import traceback
 
-_SECONDS = 600
+_SECONDS = 120
 
 
 def _try(attempt, seeds, progress):
@@ -13,7 +14,9 @@ def _try(attempt, seeds, progress):
         progress.value = seed
         faulthandler.dump_traceback_later(_SECONDS, exit=True)
         try:
-            print("passed", seed, *attempt(seed) or (), flush=True)
+            start = time.process_time()
+            words = attempt(seed) or ()
+            print("passed", seed, f"in {time.process_time() - start:.1f} s", *words, flush=True)
         except Exception:
             traceback.print_exc(limit=-4)
             sys.exit(1)

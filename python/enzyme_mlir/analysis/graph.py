@@ -100,6 +100,11 @@ class Graph:
             return [access for accesses in self.accesses.values() for access in accesses]
         return [access for inner in (op, *self.inside(op)) for access in self.accesses.get(inner, ())]
 
+    def seen_from_outside(self) -> list[Access]:
+        """Freeing our own allocation frees none of the caller's memory, even if it is in one class with some."""
+        accesses = self.accesses_in(self.function)
+        return [each for each in accesses if not (each.effect is Effect.FREE and each.reference in self._allocations)]
+
     def classes(self) -> list[Node]:
         """Every class of memory."""
         return with_pointees([*map(self.node, self._references), *self.globals.values()])
@@ -154,12 +159,7 @@ class Graph:
 
     def summary(self) -> Summary:
         number = {port: index for index, port in enumerate(self.ports)}
-        touched = {
-            (access.effect, access.memory)
-            for access in self.accesses_in(self.function)
-            # Our own allocation is none of the caller's memory, even if it is in one class with some.
-            if not (access.effect is Effect.FREE and access.reference in self._allocations)
-        }
+        touched = {(access.effect, access.memory) for access in self.seen_from_outside()}
 
         def with_effect(effect: Effect) -> tuple[int, ...]:
             return tuple(number[port] for port in self.ports if (effect, port) in touched)

@@ -63,7 +63,7 @@ def _check_shadowable(task: Task, argument: ir.Value, number: int) -> None:
         raise _no_shadow(task, held, f"the memory of constant argument #{number}, whose size is unknown", hint)
     if not isinstance(argument.type.layout, ir.StridedLayoutAttr) and not is_contiguous(argument.type):
         raise _no_shadow(task, memory, f"constant argument #{number}, whose layout is not strided", hint)
-    if any(a.effect is Effect.FREE and a.memory is memory for a in task.graph.accesses_in(task.graph.function)):
+    if any(a.effect is Effect.FREE and a.memory is memory for a in task.graph.seen_from_outside()):
         raise _no_shadow(task, memory, f"constant argument #{number}, which the function may free", hint)
     if _outlives_call(task, memory):
         raise _no_shadow(task, memory, f"constant argument #{number}, which the function hands to its caller", hint)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from mlir import ir
 from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir  # `mlir.dialects.llvm` takes 0.2 s to import.
 
-from enzyme_mlir.backend import llvm, masks, memory, restating, structured, traps
+from enzyme_mlir.backend import llvm, memory, pitfalls, restating, structured, traps
 from enzyme_mlir.backend.blas import call_blas
 from enzyme_mlir.backend.cblas import adapters
 from enzyme_mlir.backend.failures import Failure, lower_assertions
@@ -85,6 +85,7 @@ def lower(module: ir.Operation, settings: Settings, target: llvm.Target) -> Lowe
     memory.widen_narrow_cells(module)
     traps.guard_divisions(module)
     traps.guard_recursion(module)
+    pitfalls.keep_uniform_chains_scalar(module)
     failures, checks = lower_assertions(module)
     supplement = [
         checks,
@@ -96,9 +97,9 @@ def lower(module: ir.Operation, settings: Settings, target: llvm.Target) -> Lowe
     if settings.tuned and not settings.strict:
         _allow_fused_multiply_adds(module)
     distinct = _take_distinct_pointers(module)
-    masks.keep_conditional_updates_scalar(module)
+    pitfalls.keep_conditional_updates_scalar(module)
     run_passes(module, _TO_LLVM)
-    masks.pin_masked_loads(module)
+    pitfalls.pin_masked_loads(module)
     _check_lowered(module)
     supplement.append(printers(module))
     _annotate_functions(module, distinct if settings.tuned else {})
