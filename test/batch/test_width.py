@@ -190,6 +190,15 @@ def test_parallel_loops_stay_parallel(name, prefix):
     assert loops_in(f"{prefix}3f") == loops_in(f"{prefix}f") > 0
 
 
+def test_a_sum_that_differs_by_lane_stays_parallel():
+    text = check_width(BY_NAME["one_cell_for_all"]).text
+    forward, reverse = (
+        text.partition(f"@{mode}3f(%arg")[2].partition("func.func")[0] for mode in ("fwddiffe", "diffe")
+    )
+    assert "math.log" in forward.partition("scf.parallel")[2].partition("scf.reduce")[0]
+    assert "math.log" in reverse.rpartition("scf.parallel")[2].partition("scf.reduce")[0]
+
+
 def test_more_lanes_than_are_written_out():
     check_width(BY_NAME["in_place_sweep"], width=9)
 

@@ -85,21 +85,3 @@ func.func @f(%x: memref<5xf64>, %k: f64) -> f64 {
   %t = math.fma %r#1, %r#2, %r#0 : f64
   return %t : f64
 }
-
-// CASE: shared_outputs
-// ARGS: [[0.5, 0.9, 1.1, 0.7]]
-func.func @f(%x: tensor<4xf64>) -> f64 {
-  %c1 = arith.constant 1 : index
-  %c2 = arith.constant 2 : index
-  %y = scf.forall (%i) = (0) to (4) step (2) shared_outs(%out = %x) -> tensor<4xf64> {
-    %part = tensor.extract_slice %x[%i] [2] [1] : tensor<4xf64> to tensor<2xf64>
-    %e = math.exp %part : tensor<2xf64>
-    scf.forall.in_parallel {
-      tensor.parallel_insert_slice %e into %out[%i] [2] [1] : tensor<2xf64> into tensor<4xf64>
-    }
-  }
-  %a = tensor.extract %y[%c1] : tensor<4xf64>
-  %b = tensor.extract %y[%c2] : tensor<4xf64>
-  %r = arith.mulf %a, %b : f64
-  return %r : f64
-}

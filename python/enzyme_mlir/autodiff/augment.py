@@ -31,6 +31,8 @@ class FirstSweep(ForwardSweep):
         self.scope_of: dict[ir.Block, Scope] = {horizon: root}
         self.notes: dict[ir.Operation, Any] = {}
         """What an op's `augment` handler leaves for its `reverse` handler."""
+        self.contended: set[ir.Operation] = set()
+        """Reads that the iterations of a parallel loop may share, so that their adjoints must be added atomically."""
         self.replays = 0
         """How many replays this sweep is inside."""
         self.postponed: list[ir.Operation] = []

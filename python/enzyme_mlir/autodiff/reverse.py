@@ -6,7 +6,7 @@ which starts at zero in the block that defines the value, so that only live-thro
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -27,13 +27,18 @@ Seeds = Iterable[tuple[ir.Value, ir.Value | None]]
 
 @dataclass
 class _Frame:
-    """The reverse of one block, while it is being built. A frame with no block stands in for all those around it."""
+    """The reverse of one block, while it is being built. One with no block stands in for the owners of `collected`."""
 
     block: ir.Block | None
     start: ir.Operation
+    collected: Collection[ir.Value] = ()
     pending: ValueMap = field(default_factory=dict)
     slots: ValueMap = field(default_factory=dict)
     shadows: ValueMap = field(default_factory=dict)
+    tensor_shadows: ValueMap = field(default_factory=dict)
+
+    def reverses(self, block: ir.Block) -> bool:
+        return self.block is not None and self.block == block
 
 
 def _holder_of_tensor(value: ir.Value, owner: _Frame) -> ir.Operation | None:
@@ -58,7 +63,8 @@ class ReverseSweep:
         self.task = first.task
         self.arithmetic = first.arithmetic
         self.detours: dict[ir.Operation, Callable[[ir.Value], None]] = {}
-        """Where the adjoint of a load goes, if a parallel loop around it cannot allow a plain add."""
+        """Where the adjoint of a read goes, if a parallel loop around it cannot allow the usual rule."""
+        self._shadowed: set[ir.Value] = set()
         self._frames: list[_Frame] = []
 
     def is_active(self, value: ir.Value) -> bool:
@@ -86,11 +92,20 @@ class ReverseSweep:
     def dynamic_sizes(self, tensor: ir.Value) -> list[ir.Value]:
         return [self.size(tensor, axis) for axis in dynamic_axes(tensor.type)]
 
+    def has_shadow(self, array: ir.Value) -> bool:
+        """Whether the adjoints of its cells go to memory, as they do for a tensor that a parallel loop reads."""
+        return is_reference(array.type) or array in self._shadowed
+
+    def adds_atomically(self, read: ir.Operation) -> bool:
+        return self.task.request.atomic_add or read in self.first.contended
+
     def shadow(self, reference: ir.Value) -> ir.Value:
         if reference in self.first.tangents:
             return self.recall(self.first.tangents[reference])
         # Confined memory: the first sweep had no use for a shadow, so it starts life here.
-        frame = next(frame for frame in self._frames if frame.block == defining_block(reference))
+        frame = next(frame for frame in self._frames if frame.reverses(defining_block(reference)))
+        if isinstance(reference.type, ir.RankedTensorType):
+            return self._shadow_of_tensor(reference, frame)
         if reference not in frame.shadows:
             op = reference.owner.operation
             builder = model_of(op).shadow
@@ -98,6 +113,15 @@ class ReverseSweep:
             with ir.InsertionPoint(frame.start), op.location:
                 frame.shadows[reference] = builder(op, self)
         return frame.shadows[reference]
+
+    def _shadow_of_tensor(self, tensor: ir.Value, owner: _Frame) -> ir.Value:
+        """One serves all the loops that read the tensor, however often they run."""
+        if tensor not in owner.tensor_shadows:
+            with ir.InsertionPoint(owner.start):
+                type_ = ir.MemRefType.get(tensor.type.shape, tensor.type.element_type)
+                owner.tensor_shadows[tensor] = build.alloc(type_, self.dynamic_sizes(tensor))
+                ops.fill_zero(owner.tensor_shadows[tensor])
+        return owner.tensor_shadows[tensor]
 
     def stack(self) -> ir.Value:
         """The Tape, for a handler whose `augment` handler used it."""
@@ -136,12 +160,22 @@ class ReverseSweep:
     def take_adjoint(self, value: ir.Value) -> ir.Value | None:
         """The whole adjoint of a value of the current block. Ask once, when all its users are reversed."""
         frame = self._frames[-1]
-        pending = frame.pending.pop(value, None)
-        return self.arithmetic.add(ops.get(frame.slots.pop(value)), pending) if value in frame.slots else pending
+        adjoint = frame.pending.pop(value, None)
+        if value in frame.slots:
+            adjoint = self.arithmetic.add(ops.get(frame.slots.pop(value)), adjoint)
+        if frame.tensor_shadows and (shadow := frame.tensor_shadows.get(value)) is not None:
+            return self._plus_cells(self.or_zero(value, adjoint), shadow)
+        return adjoint
+
+    def _plus_cells(self, tensor: ir.Value, buffer: ir.Value) -> ir.Value:
+        def add(at: list[ir.Value], sums: list[ir.Value]) -> list[ir.Value]:
+            return [build.insert(self.arithmetic.add(build.extract(sums[0], at), build.load(buffer, at)), sums[0], at)]
+
+        return build.fold_nest([build.size(buffer, axis) for axis in range(buffer.type.rank)], [tensor], add)[0]
 
     def _owner(self, value: ir.Value) -> _Frame:
         block = defining_block(value)
-        return next(frame for frame in reversed(self._frames) if frame.block is None or frame.block == block)
+        return next(frame for frame in reversed(self._frames) if frame.reverses(block) or value in frame.collected)
 
     def _slot(self, value: ir.Value, owner: _Frame) -> ir.Value:
         if value not in owner.slots:
@@ -176,8 +210,13 @@ class ReverseSweep:
         for op in reversed(self.task.graph.bodies[block]):
             if self.task.active.has_op(op) and (handler := model_of(op).reverse):
                 with op.location:
-                    handler(op, self)
+                    if not self.detours or op not in self.detours:
+                        handler(op, self)
+                    elif (adjoint := self.take_adjoint(op.result)) is not None:
+                        self.detours[op](adjoint)
         adjoints = [self.take_adjoint(argument) for argument in block.arguments]
+        for shadow in frame.tensor_shadows.values():
+            build.dealloc(shadow)
         self._frames.pop()
         for value, adjoint in frame.pending.items():
             slot = self._slot(value, self._owner(value))
@@ -185,15 +224,18 @@ class ReverseSweep:
         return adjoints
 
     @contextmanager
-    def collecting(self) -> Iterator[ValueMap]:
-        """Keep the adjoints of outer values from their slots, and hand them to the caller instead, on exit.
+    def collecting(self, values: Iterable[ir.Value], *, into_shadows: bool = False) -> Iterator[ValueMap]:
+        """Keep the adjoints of these outer values from their slots, and hand them to the caller instead, on exit.
 
-        This is for bodies that cannot share a slot, such as those of parallel loops.
+        This is for bodies that cannot share a slot. With `into_shadows`, the values are tensors, and the adjoints of
+        their parts go straight to memory.
         """
         collected: ValueMap = {}
-        frame = _Frame(None, self.first.scopes.marker())
+        frame, shadowed = _Frame(None, self.first.scopes.marker(), set(values)), self._shadowed
         self._frames.append(frame)
+        self._shadowed = shadowed.union(frame.collected if into_shadows else ())
         yield collected
+        self._shadowed = shadowed
         for value in [*frame.slots, *(value for value in frame.pending if value not in frame.slots)]:
             collected[value] = self.take_adjoint(value)
         self._frames.pop()
@@ -210,7 +252,7 @@ class ReverseSweep:
         root = Scope(ir.InsertionPoint.current.block, outer.scope, (self.stack(), self.stack()), is_shared=True)
         again = FirstSweep(self.task, outer.scopes, block, root)
         outer.scopes.repeated.append(Decision.on_loop(block.owner.operation, Route.REPLAYED))
-        again.is_budgeted, again.replays = outer.is_budgeted, outer.replays + 1
+        again.is_budgeted, again.contended, again.replays = outer.is_budgeted, outer.contended, outer.replays + 1
         for value in captured_by(block.owner.operation):
             again.primals[value] = self.primal(value)
             if self.is_active(value) and is_reference(value.type):

@@ -18,6 +18,7 @@ from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.prepare.copies import PreparedCopies
 from enzyme_mlir.prepare.llvm import data
+from enzyme_mlir.rules.parallel import move_sums_to_memory
 from enzyme_mlir.support import build, native
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import SCRATCH, Symbols, users_name_of
@@ -40,6 +41,7 @@ class SeparatedCopies(PreparedCopies):
 
     def _simplify(self, function: ir.Operation) -> None:
         super()._simplify(function)
+        move_sums_to_memory(function)
         entry = body_of(function)
         for op in walk(function)[1:]:
             if op.name in GLOBALS:  # At the top, where it can give way to a global with lanes.

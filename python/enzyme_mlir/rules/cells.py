@@ -75,18 +75,12 @@ class Cells:
 
     def _reverse_load(self, op: ir.Operation, sweep: ReverseSweep) -> None:
         if (adjoint := sweep.take_adjoint(op.result)) is not None:
-            self.give_adjoint(op, sweep, adjoint)
+            self.add_to_cell(op, sweep, adjoint)
 
-    def give_adjoint(self, load: ir.Operation, sweep: ReverseSweep, adjoint: ir.Value) -> None:
-        if load in sweep.detours:
-            sweep.detours[load](adjoint)
-        else:
-            self.add_to_cell(load, sweep, adjoint, atomically=sweep.task.request.atomic_add)
-
-    def add_to_cell(self, load: ir.Operation, sweep: ReverseSweep, adjoint: ir.Value, *, atomically: bool) -> None:
+    def add_to_cell(self, load: ir.Operation, sweep: ReverseSweep, adjoint: ir.Value) -> None:
         buffer, *indices = load.operands
         shadow, indices = sweep.shadow(buffer), [sweep.primal(index) for index in indices]
-        if atomically:
+        if sweep.adds_atomically(load):
             add_atomically(adjoint, shadow, self.plain_indices(load, indices))
         else:
             old = build.value(self._load, [shadow, *indices], adjoint.type, **_for_shadow(load))

@@ -130,10 +130,10 @@ class LoopMemory:
         copied = {
             graph.node(value) for group in self._groups for value in (*group.state, *group.inputs, *group.outputs)
         }
-        suspects = [op for op in inside if _may_leave_view(op) and graph.node(op.operands[0]) in copied]
+        suspects = [op for op in inside if may_leave_view(op) and graph.node(op.operands[0]) in copied]
         for call in (op for op in inside if copied.intersection(graph.bindings.get(op, ()))):
             for name in prepared.callees_first(call.attributes["callee"].value):
-                suspects += filter(_may_leave_view, walk(prepared.definition(name)))
+                suspects += filter(may_leave_view, walk(prepared.definition(name)))
         if suspects:
             raise _refusal(self._loop, suspects[0], "may reach beyond the view that it is given", "use memref.subview")
 
@@ -212,7 +212,7 @@ def _any(flags: Sequence[ir.Value]) -> ir.Value:
     return reduce(lambda either, flag: build.integer("ori", either, flag), flags)
 
 
-def _may_leave_view(op: ir.Operation) -> bool:
+def may_leave_view(op: ir.Operation) -> bool:
     if op.name == "memref.extract_strided_metadata":
         return has_uses(op.results[0])
     if op.name != "memref.reinterpret_cast":

@@ -141,6 +141,7 @@ class _TapedSweep(FirstSweep):
         root.may_recompute = sweep.first.scope_of[steps.op.block].may_recompute
         super().__init__(sweep.task, sweep.first.scopes, steps.op.block, root)
         self.is_budgeted = self.task.options.max_tape is not None
+        self.contended = sweep.first.contended
         self._steps = steps
 
     def changes_after(self, op: ir.Operation, memory: Node) -> bool:

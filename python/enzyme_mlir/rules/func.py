@@ -96,6 +96,7 @@ def _signature(op: ir.Operation, sweep: ForwardSweep) -> Signature:
         function=op.attributes["callee"].value,
         arguments=tuple(map(activity, op.operands)),
         results=tuple(map(activity, op.results)),
+        atomic_add=task.request.atomic_add or (isinstance(sweep, FirstSweep) and op in sweep.contended),
     )
     ports, world = task.graph.bindings[op], task.graph.world
     times_bound = Counter(ports)

@@ -221,7 +221,7 @@ def reverse_load(op: ir.Operation, sweep: ReverseSweep) -> None:
         return
     shadow = sweep.shadow(op.operands[0])
     with _unless_constant(op, sweep.primal(op.operands[0]), shadow):
-        if sweep.task.request.atomic_add:
+        if sweep.adds_atomically(op):
             fadd, monotonic = (ir.IntegerAttr.get(data.integer(), number) for number in (11, 2))
             build.value("llvm.atomicrmw", [shadow, adjoint], adjoint.type, bin_op=fadd, ordering=monotonic)
         else:

@@ -14,9 +14,13 @@ from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
 from enzyme_mlir.rules.arith import SECOND_WINS
 from enzyme_mlir.rules.counted import COUNTED_LOOPS, CountedLoop, counted
-from enzyme_mlir.support.traversal import ancestors, blocks_in, users_of
+from enzyme_mlir.support.traversal import ancestors, blocks_in, terminator_of, users_of
+from enzyme_mlir.tape import marks
+from enzyme_mlir.tape.slots import CHOICES
 
-_ADDENDS = {"arith.addf": (0, 1), "arith.subf": (0,), "math.fma": (2,)}
+ADDENDS = {"arith.addf": (0, 1), "arith.subf": (0,), "math.fma": (2,), "complex.add": (0, 1), "complex.sub": (0,)}
+"""The operands that an op only adds to."""
+_USE_STACK = ("scf.while", "func.call")
 _MOST_REPLAYS = 8
 """Each replay within another copies the rest of the nest once more."""
 _PATIENCE = 64
@@ -61,7 +65,7 @@ def schedule_of(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> S
     if (
         all(access.effect is Effect.READ and not sweep.changes_after(op, access.memory) for access in accesses)
         and is_repeatable(task.graph, op)
-        and "enzyme.disable_mincut" not in op.attributes
+        and marks.NO_MINCUT not in op.attributes
         and _replay_pays(loop, carries, sweep)
     ):
         return Schedule.REPLAY
@@ -75,7 +79,6 @@ def is_sum(loop: CountedLoop, position: int) -> bool:
 
 def _summed_into(value: ir.Value, block: ir.Block) -> int | None:
     """Where `block` yields `value` plus other terms, if it uses `value` and the partial sums for nothing else."""
-    owner = block.owner.operation
     while True:
         uses = [
             (op, use.operand_number) for use in value.uses if (op := _within(use.owner.operation, block)) is not None
@@ -84,19 +87,30 @@ def _summed_into(value: ir.Value, block: ir.Block) -> int | None:
             return None
         user, number = uses[0]
         is_direct = any(each == user for each in users_of(value))
-        if user.name in ("scf.if", "affine.if") and not is_direct:
+        if user.name in CHOICES and not is_direct:
             positions = {_summed_into(value, arm) for arm in blocks_in(user)}
             if len(positions) != 1 or (position := positions.pop()) is None:
                 return None
             value = user.results[position]
         elif len(uses) > 1 or not is_direct:
             return None
-        elif number in _ADDENDS.get(user.name, ()):
+        elif number in ADDENDS.get(user.name, ()):
             value = user.result
         elif user.name in COUNTED_LOOPS and is_sum(inner := counted(user), number - len(inner.bounds)):
             value = inner.results[number - len(inner.bounds)]
+        elif user.name == "scf.while" and (position := _summed_through_while(user, number)) is not None:
+            value = user.results[position]
         else:
-            return number if user.name.endswith(".yield") and user.parent == owner else None
+            return number if user == terminator_of(block) else None
+
+
+def _summed_through_while(loop: ir.Operation, position: int) -> int | None:
+    """The result that is operand `position` plus other terms."""
+    before, after = blocks_in(loop)
+    if (passed := _summed_into(before.arguments[position], before)) is None:
+        return None
+    result = passed - 1  # The condition comes first.
+    return result if _summed_into(after.arguments[result], after) == position else None
 
 
 def _within(op: ir.Operation, block: ir.Block) -> ir.Operation | None:
@@ -118,14 +132,19 @@ def _is_extreme(loop: CountedLoop, position: int) -> bool:
 
 
 def _replay_pays(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> bool:
-    """It does if the first run can then go, if only a winner needs it, or if it saves the tape of a deep nest."""
+    """It does if the first run can then go, if only a winner needs it, or if it saves a large tape."""
     if sweep.replays >= _MOST_REPLAYS:
         return False
     if carries == [Carry.EXTREME] or not any(_is_needed(result, sweep) for result in loop.results):
         return True
     if sweep.task.options.max_tape is not None and not sweep.is_budgeted:
         return True
-    inner = [counted(op) for op in sweep.task.graph.inside(loop.op) if op.name in COUNTED_LOOPS]
+    inside = sweep.task.graph.inside(loop.op)
+    if marks.PARALLEL in loop.op.attributes and any(
+        op.name in _USE_STACK and sweep.task.active.has_op(op) for op in inside
+    ):
+        return True  # Every iteration would keep a stack of its own.
+    inner = [counted(op) for op in inside if op.name in COUNTED_LOOPS]
     is_deep = any(each.op.parent != loop.op for each in inner)
     has_recurrence = any(not is_sum(each, n) for each in inner for n in range(len(each.carried)))
     return not sweep.replays and (is_deep or has_recurrence)

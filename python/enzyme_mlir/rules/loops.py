@@ -28,7 +28,7 @@ from enzyme_mlir.rules.arith import SECOND_WINS
 from enzyme_mlir.rules.checkpoints import CheckpointedLoop, checkpointed
 from enzyme_mlir.rules.counted import COUNTED_LOOPS, CountedLoop, Span, counted
 from enzyme_mlir.rules.loop_schedule import Carry, Schedule, carries_of, schedule_of
-from enzyme_mlir.rules.sharing import sharing_reads
+from enzyme_mlir.rules.sharing import Sharing, share_reads
 from enzyme_mlir.support import build
 from enzyme_mlir.support.traversal import ops_in
 from enzyme_mlir.tape.scopes import Counter, Progression
@@ -84,6 +84,7 @@ class _FirstRun:
 
     carries: list[Carry]
     schedule: Schedule
+    sharing: Sharing
     span: Span
     trips: ir.Value
     iteration: ir.Value
@@ -105,7 +106,7 @@ def augment_loop(op: ir.Operation, sweep: FirstSweep) -> None:
         return
     span = loop.span([sweep.primal(bound) for bound in loop.bounds])
     trips = build.integer("maxsi", span.count, 0)
-    run = sweep.notes[op] = _FirstRun(carries, schedule, span, trips, trips, {})
+    run = sweep.notes[op] = _FirstRun(carries, schedule, share_reads(loop, sweep), span, trips, trips, {})
     extremes = run.positions(Carry.EXTREME)
 
     def run_body(winners: Sequence[ir.Value]) -> list[ir.Value]:
@@ -146,7 +147,7 @@ def reverse_loop(op: ir.Operation, sweep: ReverseSweep) -> None:
     if mirror.run.schedule is Schedule.REPLAY and mirror.run.carries == [Carry.EXTREME]:
         mirror.replay_winner()
     else:
-        with sharing_reads(mirror.loop, mirror.span.count, sweep) as marks:
+        with mirror.run.sharing.around_loop(mirror.span.count, sweep) as marks:
             adjoint = mirror.replay_iterations() if mirror.run.schedule is Schedule.REPLAY else mirror.undo_iterations()
             for name, mark in marks.items():
                 adjoint.attributes[name] = mark
@@ -173,9 +174,9 @@ class _Mirror:
             ascending = counter if run.schedule is Schedule.ANY_ORDER else None
             progression = Progression(sweep.first.primal(loop.induction), run.span.lower, run.span.step)
             order = Counter(run.trips, run.iteration, iteration, ascending, progression)
-            _, *adjoints = sweep.reverse_block(
-                loop.body, seeds, order, known={loop.induction: loop.induction_at(self.span, iteration)}
-            )
+            known = {loop.induction: loop.induction_at(self.span, iteration)}
+            with run.sharing.around_iteration(sweep):
+                _, *adjoints = sweep.reverse_block(loop.body, seeds, order, known)
             loop.end([sweep.or_zero(loop.carried[n], adjoints[n]) for n in recurrences])
         for position, adjoint in zip(recurrences, body.owner.results, strict=True):
             self.adjoints[position] = adjoint
@@ -190,7 +191,8 @@ class _Mirror:
             iteration, *carried = body.arguments
             values = dict(zip(passive, carried, strict=True))
             arguments = [values[n] if n in values else sweep.zero(each) for n, each in enumerate(loop.initial)]
-            with sweep.replay(loop.body, [loop.induction_at(self.span, iteration), *arguments]) as again:
+            induction = loop.induction_at(self.span, iteration)
+            with sweep.replay(loop.body, [induction, *arguments]) as again, self.run.sharing.around_iteration(sweep):
                 sweep.reverse_block(loop.body, self._seeds(iteration))
             loop.end([again.primal(loop.yielded[n]) for n in passive])
         return body.owner.operation

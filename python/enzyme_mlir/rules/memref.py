@@ -247,7 +247,7 @@ def reverse_copy(op: ir.Operation, sweep: ReverseSweep) -> None:
     with build.each_cell(taken) as indices:
         adjoint = build.load(taken, indices)
         build.store(zero(element), taken, indices)
-        if sweep.task.request.atomic_add:
+        if sweep.adds_atomically(op):
             add_atomically(adjoint, given, indices)
         else:
             build.store(sweep.arithmetic.add(build.load(given, indices), adjoint), given, indices)

@@ -1,4 +1,4 @@
-"""The attributes by which a loop asks how to be reversed."""
+"""The attributes by which a loop says how it may run, and asks how to be reversed."""
 
 from __future__ import annotations
 
@@ -14,9 +14,15 @@ BINOMIAL = "enzyme.binomial_checkpointing"
 ONLINE = "enzyme.online_checkpointing"
 NO_MINCUT = "enzyme.disable_mincut"
 MARKS = (ENABLE, COUNT, BINOMIAL, ONLINE, NO_MINCUT)
+PARALLEL = "enzyme.parallel"
+"""Ours, on an `scf.for`: iterations at least this far apart may run at once."""
 SEQUENTIAL_LOOPS = ("scf.for", "affine.for", "scf.while")
 PARALLEL_LOOPS = ("scf.parallel", "scf.forall", "affine.parallel")
 LOOPS = (*SEQUENTIAL_LOOPS, *PARALLEL_LOOPS)
+
+
+def parallel(phases: int) -> dict[str, ir.Attribute]:
+    return {PARALLEL: ir.IntegerAttr.get(ir.IntegerType.get_signless(64), phases)}
 
 
 @dataclass(frozen=True)

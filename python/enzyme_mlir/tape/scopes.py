@@ -54,6 +54,8 @@ class Scope:
     counter: Counter | None = None
     may_recompute: bool = True
     uses_stack: bool = False
+    has_own_stack: bool = False
+    """Its runs are the iterations of a parallel loop, which cannot share the Tape."""
     entry: ir.Operation | None = None
     """Marks the start of the reverse block."""
     known: dict[ir.Value, ir.Value] = field(default_factory=dict)

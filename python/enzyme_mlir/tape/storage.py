@@ -5,7 +5,8 @@
     anywhere else           the stack
 
 A nest ends at a branch, or at a trip count that cannot be foreseen. The array is then itself a value of the scope
-around it, and is stored like any other.
+around it, and is stored like any other. An iteration of a parallel loop that needs the stack gets one of its own, which
+waits in an array too.
 """
 
 from __future__ import annotations
@@ -17,13 +18,14 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.support import build
-from enzyme_mlir.support.traversal import defining_op, terminator_of
+from enzyme_mlir.support.traversal import ancestors, defining_op, terminator_of, users_of
+from enzyme_mlir.tape import encoding, stacks
 from enzyme_mlir.tape.layouts import layout_for
 from enzyme_mlir.tape.scopes import Scope, Scopes
 
-_WORD = 8
 _DEEPEST_SLOT = 16
 """A promoted slot becomes a result of every branch around it, so a chain of early exits would grow quadratically."""
+_CAST = "builtin.unrealized_conversion_cast"
 
 
 def bytes_of(type_: ir.Type) -> int:
@@ -33,10 +35,10 @@ def bytes_of(type_: ir.Type) -> int:
     if isinstance(type_, ir.ComplexType):
         return 2 * bytes_of(type_.element_type)
     if isinstance(type_, ir.MemRefType):
-        return _WORD * (3 + 2 * type_.rank)
+        return encoding.WORD * (3 + 2 * type_.rank)
     if isinstance(type_, ir.VectorType | ir.RankedTensorType):
         return bytes_of(type_.element_type) * (max(1, math.prod(type_.shape)) if type_.has_static_shape else 1)
-    return _WORD
+    return encoding.WORD
 
 
 def loop_depth(scope: Scope) -> int:
@@ -61,18 +63,23 @@ class Storage:
 
     def carry(self, values: Sequence[ir.Value]) -> list[ir.Value]:
         scope = self._scope
-        if not values:
+        has_own_stack = scope.has_own_stack and not self._only_stack
+        if not values and not has_own_stack:
             return []
         self._saving = ir.InsertionPoint(terminator_of(scope.forward))
         self._restoring = ir.InsertionPoint(scope.entry)
         has_place = not self._only_stack and (self._home.is_shared or self._home.counter is not None)
         placed = [value for value in values if has_place and _fits_in_array(value.type)]
+        pushed = [value for value in values if not (has_place and _fits_in_array(value.type))]
+        scope.uses_stack |= bool(pushed)
+        header = self._begin_own_stack() if has_own_stack and scope.uses_stack and not scope.is_shared else None
+        placed += [] if header is None else [header]
         if self._home.is_shared:
             restored = {value: self._through_slot(value) for value in placed}
         else:
             restored = dict(zip(placed, self._through_arrays(placed), strict=True)) if placed else {}
-        pushed = [value for value in values if value not in restored]
-        scope.uses_stack |= bool(pushed)
+        if has_own_stack:
+            self._end_own_stack(None if header is None else restored[header])
         entries = {value: ops.new_entry(value.type) for value in pushed}
         for value in pushed:
             with self._saving, value.location:
@@ -81,6 +88,31 @@ class Storage:
             with self._restoring, value.location:
                 restored[value] = ops.pop(scope.stack[1], value.type, **entries[value])
         return [restored[value] for value in values]
+
+    def _begin_own_stack(self) -> ir.Value:
+        """Returns it as the buffer that it will be lowered to, since no array can hold a Tape."""
+        scope, loop = self._scope, self._scope.forward.owner.operation
+        with ir.InsertionPoint.at_block_begin(scope.forward), loop.location:
+            stack = ops.init(types.tape())
+            header = build.value(_CAST, [stack], stacks.header_type())
+        _replace_uses(scope.stack[0], stack, loop)
+        scope.stack = (stack, scope.stack[1])
+        return header
+
+    def _end_own_stack(self, header: ir.Value | None) -> None:
+        """With no stack from the forward block, the reverse may still need one for what it runs again."""
+        scope = self._scope
+        assert scope.entry is not None
+        block, loop = scope.entry.block, scope.entry.parent
+        scope.uses_stack = False
+        if header is None and not any(loop in ancestors(user) for user in users_of(scope.stack[1])):
+            return
+        with ir.InsertionPoint.at_block_begin(block) if header is None else self._restoring, loop.location:
+            stack = ops.init(types.tape()) if header is None else build.value(_CAST, [header], types.tape())
+        with ir.InsertionPoint(terminator_of(block)), loop.location:
+            ops.release(stack)
+        _replace_uses(scope.stack[1], stack, loop)
+        scope.stack = (scope.stack[0], stack)
 
     def _through_slot(self, value: ir.Value) -> ir.Value:
         with value.location:
@@ -95,21 +127,28 @@ class Storage:
         layout = layout_for(self._home, self._scope, self._scopes)
         arrays, restored = [], []
         for value in values:
-            element = _element_for(value.type)
+            element = encoding.cell_type(value.type)
             with value.location:
                 with ir.InsertionPoint(layout.nest.loop):
                     array = build.alloc(
                         ir.MemRefType.get([build.DYNAMIC] * len(layout.extents), element), layout.extents
                     )
                 with self._saving:
-                    build.store(_resize(value, element), array, layout.forward)
+                    build.store(encoding.widened(value), array, layout.forward)
                 with self._restoring:
-                    restored.append(_resize(build.load(self._scopes.recall(array), layout.reverse), value.type))
+                    cell = build.load(self._scopes.recall(array), layout.reverse)
+                    restored.append(encoding.narrowed(cell, value.type))
             arrays.append(array)
         for array in (*arrays, *layout.tables):
             with ir.InsertionPoint.after(layout.nest.reverse_loop):
                 build.dealloc(self._scopes.recall(array))
         return restored
+
+
+def _replace_uses(old: ir.Value, new: ir.Value, inside: ir.Operation) -> None:
+    for user, position in [(use.owner.operation, use.operand_number) for use in old.uses]:
+        if inside in ancestors(user):
+            user.operands[position] = new
 
 
 def _apart_from_its_whole(value: ir.Value) -> ir.Value:
@@ -125,14 +164,3 @@ def _fits_in_array(type_: ir.Type) -> bool:
     return isinstance(type_, ir.FloatType | ir.IntegerType | ir.IndexType | ir.ComplexType | ir.MemRefType) or (
         isinstance(type_, ir.VectorType) and isinstance(type_.element_type, ir.FloatType) and not type_.scalable
     )
-
-
-def _element_for(type_: ir.Type) -> ir.Type:
-    """MLIR's lowering aborts on a store of an integer narrower than a byte."""
-    return ir.IntegerType.get_signless(8) if isinstance(type_, ir.IntegerType) and type_.width < 8 else type_
-
-
-def _resize(value: ir.Value, to: ir.Type) -> ir.Value:
-    if value.type == to:
-        return value
-    return build.value("arith.extui" if value.type.width < to.width else "arith.trunci", [value], to)

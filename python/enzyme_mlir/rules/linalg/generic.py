@@ -159,7 +159,8 @@ def _adjoints(nest: Structured, seeds: list[_Seed], wanted: list[Operand], sweep
     def body(read: list[ir.Value], totals: list[ir.Value]) -> list[ir.Value]:
         # No partial derivative looks at a running sum or extreme, so the initial value will do for it.
         elements = iter(read)
-        with sweep.collecting() as terms, sweep.replay(nest.body, [next(elements) for _ in nest.operands]) as again:
+        arguments = [next(elements) for _ in nest.operands]
+        with sweep.collecting(captured_by(nest.op)) as terms, sweep.replay(nest.body, arguments) as again:
             again.primals.update({output.yielded: next(elements) for output in kept})
             shares = [seed.share(*(next(elements) for _ in seed.sources())) for seed in seeds]
             of_arguments = sweep.reverse_block(nest.body, shares)

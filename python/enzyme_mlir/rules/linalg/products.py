@@ -88,7 +88,7 @@ def _reverse_on_buffers(nest: Structured, sweep: ReverseSweep) -> None:
         factor = copies[other.value] if other.value in copies else sweep.primal(other.value)
         add_to = partial(_add_product, sweep, (sweep.shadow(output.value), output.indexing), (factor, other.indexing))
         shadow = sweep.shadow(varied.value)
-        if not sweep.task.request.atomic_add:
+        if not sweep.adds_atomically(nest.op):
             add_to(varied.indexing, shadow)
             continue
         private = _allocate_like(shadow)

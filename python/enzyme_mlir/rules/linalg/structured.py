@@ -11,6 +11,7 @@ from mlir._mlir_libs._mlirDialectsLinalg import get_indexing_maps  # `mlir.diale
 
 from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.rules.arith import SECOND_WINS
+from enzyme_mlir.rules.loop_schedule import ADDENDS
 from enzyme_mlir.support.traversal import body_of, defining_op, ops_in
 
 _NAMES = """
@@ -29,8 +30,6 @@ _NAMES = """
     reduce round rsqrt select sqrt square sub tanh transpose vecmat
 """
 STRUCTURED = tuple(f"linalg.{name}" for name in _NAMES.split())
-
-_ADDENDS = {"arith.addf": (0, 1), "arith.subf": (0,), "math.fma": (2,), "complex.add": (0, 1), "complex.sub": (0,)}
 
 Size = Callable[[ir.Value, int], ir.Value]
 """Gives the extent of one of the op's operands along an axis."""
@@ -125,7 +124,7 @@ class Structured:
             source = step.operands[position]
             if not others and step.name in SECOND_WINS and (source, value) == (output.element, output.yielded):
                 return Update.EXTREME
-            if others or position not in _ADDENDS.get(step.name, ()):
+            if others or position not in ADDENDS.get(step.name, ()):
                 return Update.RECURRENCE
             value = source
         return Update.SUM

@@ -94,8 +94,8 @@ def reverse_read(op: ir.Operation, sweep: ReverseSweep) -> None:
         sweep.accumulate(access.fill, add_along(skipped, range(access.type.rank)) if access.is_transfer else skipped)
     if not sweep.is_active(access.array):
         return
-    is_buffer = is_reference(access.array.type)
-    is_atomic = is_buffer and sweep.task.request.atomic_add
+    is_buffer = sweep.has_shadow(access.array)
+    is_atomic = is_buffer and sweep.adds_atomically(op)
 
     def add_lane(lane: ir.Value, cell: list[ir.Value], array: ir.Value) -> list[ir.Value]:
         term = extract(flat(adjoint), [lane])
