@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 from harness.arrays import Snippet
 from harness.derivatives import Derivatives
@@ -240,6 +241,34 @@ SNIPPETS = [
         linalg.matvec ins(%a, %low : M2x2, memref<2xf64, strided<[1]>>)
             outs(%next : memref<2xf64, strided<[1], offset: 1>>)""",
         "M4",
+    ),
+    Snippet(
+        "output_that_is_a_factor_at_run_time",
+        "%r: M2x2, %a: M2x2, %n: index = 1",
+        """
+        %is_one = arith.cmpi eq, %n, %c1 : index
+        %same = arith.select %is_one, %r, %a : M2x2
+        %other = arith.select %is_one, %a, %r : M2x2
+        linalg.matmul ins(%a, %same : M2x2, M2x2) outs(%r : M2x2)
+        linalg.matmul ins(%a, %other : M2x2, M2x2) outs(%r : M2x2)""",
+        "M2x2",
+        options={"second_order": False},
+    ),
+    Snippet(
+        "winograd_convolution",
+        "%x: T1x4x4x1, %w: T1x3x3x1, %y: T1x2x2x1",
+        """
+        %e = tensor.empty() : T4x4x1x1
+        %g = linalg.winograd_filter_transform fmr(F_2_3) ins(%w : T1x3x3x1) outs(%e : T4x4x1x1) -> T4x4x1x1
+        %tiles = tensor.empty() : T4x4x1x1x1x1
+        %d = linalg.winograd_input_transform fmr(F_2_3) ins(%x : T1x4x4x1) outs(%tiles : T4x4x1x1x1x1) -> T4x4x1x1x1x1
+        %gs = tensor.expand_shape %g [[0], [1], [2], [3, 4, 5]] output_shape [4, 4, 1, 1, 1, 1]
+            : T4x4x1x1 into T4x4x1x1x1x1
+        %m = arith.mulf %gs, %d : T4x4x1x1x1x1
+        %r = linalg.winograd_output_transform fmr(F_2_3) ins(%m : T4x4x1x1x1x1) outs(%y : T1x2x2x1) -> T1x2x2x1""",
+        "T1x2x2x1",
+        lambda x, w, y: y + (sliding_window_view(x, w.shape) * w).sum((4, 5, 6, 7)),
+        options={"second_order": False},
     ),
 ]
 BY_NAME = {snippet.name: snippet for snippet in SNIPPETS}

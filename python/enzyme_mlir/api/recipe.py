@@ -24,7 +24,7 @@ from enzyme_mlir.prepare.callgraph import named_by
 from enzyme_mlir.support.errors import InputError, SourcePosition, position_of
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols, name_of
-from enzyme_mlir.support.traversal import body_of, find, ops_in
+from enzyme_mlir.support.traversal import body_of, ops_in
 
 if TYPE_CHECKING:
     from enzyme_mlir.passes.differentiate import Options
@@ -99,16 +99,8 @@ def _keep_only(module: ir.Operation, name: str) -> None:
     Symbols(module)[name].attributes["sym_visibility"] = ir.StringAttr.get("private")
 
 
-def _expand_linalg_on_buffers(module: ir.Operation) -> None:
-    """The rule for a contraction takes its output to be apart from its factors. Those for loops assume nothing."""
-    if any(values.is_buffer(operand.type) for op in find(module, "linalg.") for operand in op.operands):
-        run_passes(module, "convert-linalg-to-loops")
-
-
 def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interface:
     _keep_only(module, recipe.function)
-    if recipe.overlaps:
-        _expand_linalg_on_buffers(module)
     names = source.outline(recipe.function).argument_names
     primal, transformation = _primal(module, recipe, names), recipe.transformation
     where, inputs = primal.function.location, transformation.inputs(primal)

@@ -15,6 +15,7 @@ from enzyme_mlir.support.traversal import find
 
 _COMPOSITES = (
     *("linalg.softmax", "linalg.pack", "linalg.unpack", "tensor.gather", "tensor.scatter"),
+    *(f"linalg.winograd_{part}_transform" for part in ("filter", "input", "output")),
     *("vector.scan", "vector.contract", "bufferization.dealloc"),
 )
 

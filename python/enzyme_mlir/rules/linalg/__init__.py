@@ -4,6 +4,7 @@ products      C += A * B, on tensors and buffers: matmuls, contractions, convolu
 generic       maps, sums, maxima and minima of any straight-line body, on tensors
 loops         what is neither becomes its loop nest, which is also what it means
 composites    ops that are not one nest: `softmax`, `pack`, `unpack`
+winograd      the transforms of a Winograd convolution
 """
 
 from __future__ import annotations
@@ -14,29 +15,16 @@ from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.interfaces.registry import (
-    augment,
-    describes,
-    forward,
-    inactive,
-    reverse,
-    rewrites,
-    terminators,
-    unsupported,
-)
-from enzyme_mlir.rules.linalg import composites, generic, products
+from enzyme_mlir.interfaces.registry import augment, describes, forward, inactive, reverse, rewrites, terminators
+from enzyme_mlir.rules.linalg import composites, generic, products, winograd
 from enzyme_mlir.rules.linalg.loops import lower_unless_regular
 from enzyme_mlir.rules.linalg.structured import STRUCTURED, Structured
 from enzyme_mlir.support.symbols import Symbols
 
-__all__ = ["composites"]
+__all__ = ["composites", "winograd"]
 
 inactive("linalg.index")
 terminators("linalg.yield")
-unsupported(
-    "differentiate the convolution that it comes from, or decompose it first",
-    *(f"linalg.winograd_{part}_transform" for part in ("filter", "input", "output")),
-)
 
 
 @rewrites(*STRUCTURED)

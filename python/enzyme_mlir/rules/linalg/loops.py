@@ -7,15 +7,18 @@ from elsewhere; and of whatever overwrites a buffer, where only the order of the
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial, reduce
 
 from mlir import ir
 
+from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
 from enzyme_mlir.rules.linalg.builders import counter, generic
 from enzyme_mlir.rules.linalg.structured import STRUCTURED, Operand, Structured, Update, plain_loops
 from enzyme_mlir.support import build, native
-from enzyme_mlir.support.cloning import clone_body, replace
-from enzyme_mlir.support.traversal import ancestors, captured_by, defining_op, has_uses, walk
+from enzyme_mlir.support.cloning import clone, clone_body, replace
+from enzyme_mlir.support.traversal import ancestors, body_of, captured_by, defining_op, has_uses, walk
+from enzyme_mlir.tape.relocation import Extent, can_relocate
 
 
 def tabulate(destination: ir.Value, element_at: Callable[[list[ir.Value]], ir.Value]) -> ir.Value:
@@ -30,12 +33,19 @@ def tabulate(destination: ir.Value, element_at: Callable[[list[ir.Value]], ir.Va
 def lower_unless_regular(op: ir.Operation) -> list[ir.Value]:
     """Returns the op's results, or what has replaced them."""
     nest = Structured(op)
-    if _is_regular(nest) if op.results else _is_separate_product(nest):
+    if op.results and _is_regular(nest):
         return list(op.results)
+    if not op.results and nest.is_product and not nest.outputs[0].is_covered:
+        _guard_product(nest)
+        return []
+    return _lower(nest)
+
+
+def _lower(nest: Structured) -> list[ir.Value]:
     extents = [nest.extent(loop, build.size) for loop in range(nest.loop_count)]
     initial = [output.value for output in nest.outputs if output.result is not None]
     results = build.fold_nest(extents, initial, lambda counters, tensors: _iteration(nest, counters, tensors))
-    replace(op, results)
+    replace(nest.op, results)
     return results
 
 
@@ -48,18 +58,50 @@ def _is_regular(nest: Structured) -> bool:
     )
 
 
-def _is_separate_product(nest: Structured) -> bool:
-    """A true contraction, into a buffer that is not seen to be one of the factors."""
-    if not nest.is_product or nest.outputs[0].is_covered:
-        return False
-    *factors, total = (_viewed_by(each.value) for each in nest.operands)
-    return total not in factors
+def _guard_product(nest: Structured) -> None:
+    """The rule for a product needs a buffer apart from both factors. If only a run can tell, it has both forms."""
+    *factors, total = (each.value for each in nest.operands)
+    suspects = [factor for factor in factors if not _are_apart(_viewed_by(factor), _viewed_by(total))]
+    if not suspects:
+        return
+    if _viewed_by(total) in map(_viewed_by, suspects) or not all(
+        can_relocate(each.type) for each in (total, *suspects)
+    ):
+        _lower(nest)
+        return
+    written = Extent(total)
+    overlaps = reduce(partial(build.integer, "ori"), [written.overlaps(Extent(each)) for each in suspects])
+
+    def as_product() -> list[ir.Value]:
+        return list(clone(nest.op, {}).results)
+
+    def as_loops() -> list[ir.Value]:
+        with ir.InsertionPoint(copy := clone(nest.op, {})):
+            return _lower(Structured(copy))
+
+    replace(nest.op, build.branch(overlaps, [], as_loops, as_product))
 
 
 def _viewed_by(buffer: ir.Value) -> ir.Value:
-    while (op := defining_op(buffer)) is not None and len(op.operands) and is_reference(op.operands[0].type):
+    while (op := defining_op(buffer)) is not None and model_of(op).cost == 0 and len(op.operands):
         buffer = op.operands[0]
     return buffer
+
+
+def _are_apart(one: ir.Value, other: ir.Value) -> bool:
+    """Each is an allocation or an argument, and nothing else can be one of them."""
+    kinds = {_kind_of(one), _kind_of(other)}
+    return one != other and None not in kinds and "exclusive" in kinds
+
+
+def _kind_of(buffer: ir.Value) -> str | None:
+    if (op := defining_op(buffer)) is not None:
+        return {"memref.alloc": "exclusive", "memref.alloca": "exclusive", "memref.get_global": "shared"}.get(op.name)
+    function = buffer.owner.owner.operation
+    if function.name != "func.func" or buffer.owner != body_of(function):
+        return None
+    marks = function.attributes["arg_attrs"][buffer.arg_number] if "arg_attrs" in function.attributes else ()
+    return "exclusive" if "llvm.noalias" in marks else "shared"
 
 
 def _iteration(nest: Structured, counters: list[ir.Value], tensors: list[ir.Value]) -> list[ir.Value]:

@@ -3,8 +3,8 @@
     forward     dC += dA * B;   dC += A * dB
     reverse     dA += dC * B;   dB += dC * A
 
-So a matmul's adjoints are matmuls, with transposed maps. On buffers, C overlaps neither factor: if it did, the op's
-parallel iterations would race.
+So a matmul's adjoints are matmuls, with transposed maps. On buffers, C overlaps neither factor: `loops` takes the
+other case.
 """
 
 from __future__ import annotations
@@ -106,8 +106,5 @@ def _allocate_like(buffer: ir.Value) -> ir.Value:
 
 
 def _copy_of(buffer: ir.Value) -> ir.Value:
-    """Cell by cell, since a `memref.copy` of a strided buffer needs a run-time library."""
-    copy = _allocate_like(buffer)
-    with build.each_cell(buffer) as indices:
-        build.store(build.load(buffer, indices), copy, indices)
+    build.copy_cells(buffer, copy := _allocate_like(buffer))
     return copy
