@@ -261,6 +261,15 @@ def test_numbers_of_lanes_must_agree():
         f(X, X[:2])
 
 
+def test_what_is_stacked_must_agree_in_shape():
+    f = em.parse("""func.func @f(%a: tensor<?xf64>, %b: tensor<?xf64>) -> tensor<2x?xf64> {
+      %pair = enzyme.concat(%a, %b) : (tensor<?xf64>, tensor<?xf64>) -> tensor<2x?xf64>
+      return %pair : tensor<2x?xf64>
+    }""").function("f")
+    with pytest.raises(em.EnzymeError, match="differ in shape"):
+        f(X, X[:2])
+
+
 @pytest.mark.parametrize(
     ("name", "shape", "operand", "result", "message"),
     [

@@ -104,6 +104,23 @@ def test_a_callee_whose_atomics_have_an_order_keeps_it():
     )
 
 
+def test_a_custom_rule_may_add_to_any_cell():
+    rule = """func.func private @peek(memref<?xf64>) -> f64 attributes {enzyme.custom_rule = @rule}
+    enzyme.custom_reverse_rule @rule {
+      enzyme.custom_reverse_rule.augmented_primal (%x: memref<?xf64>, %dx: memref<?xf64>) -> f64 {
+        %r = func.call @peek(%x) : (memref<?xf64>) -> f64
+        enzyme.yield %r : f64
+      }
+      enzyme.custom_reverse_rule.reverse (%dr: f64) { enzyme.yield }
+      enzyme.yield
+    } attributes {
+      activity = [#enzyme.activity<enzyme_dup>], ret_activity = [#enzyme.activity<enzyme_active>],
+      function_type = (memref<?xf64>) -> f64
+    }"""
+    body = "%a = func.call @peek(%x) : (memref<?xf64>) -> f64 memref.store %a, %x[%i] : memref<?xf64>"
+    assert "@rule_reverse" in reverse_of(body, rule).partition("scf.for")[2]
+
+
 def test_threads_keep_stacks_of_their_own():
     source = CASES["while_in_place"].source.replace("<3x", "<200000x").replace("in (3)", "in (200000)")
     x, k = np.random.default_rng(0).uniform(0.1, 1.5, 200000), 1.3

@@ -18,7 +18,7 @@ from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.prepare.copies import PreparedCopies
 from enzyme_mlir.prepare.llvm import data
-from enzyme_mlir.rules.parallel import move_sums_to_memory
+from enzyme_mlir.rules.parallel.chunks import move_sums_to_memory
 from enzyme_mlir.support import build, native
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import SCRATCH, Symbols, users_name_of

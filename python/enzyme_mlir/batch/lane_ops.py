@@ -43,6 +43,7 @@ def _concat(op: ir.Operation) -> list[ir.Value]:
         return [build.value("tensor.from_elements", lanes, op.result.type)]
     whole = slices.empty(lanes[0].type, len(lanes), build.dynamic_sizes(lanes[0]))
     for number, lane in enumerate(lanes):
+        slices.require_shape(lane, whole, "the operands of 'enzyme.concat' differ in shape")
         whole = slices.put(lane, whole, build.index(number))
     return [whole]
 

@@ -125,9 +125,7 @@ def gather(
     def step(lane: ir.Value, stacks: list[ir.Value]) -> list[ir.Value]:
         values = compute(lane, stacks)
         for number in unknown:
-            for axis in range(values[number].type.rank):
-                found, wanted = build.size(values[number], axis), build.size(stacks[number], axis + 1)
-                require(build.compare("eq", found, wanted), "the results of a batch differ in shape")
+            require_shape(values[number], stacks[number], "the results of a batch differ in shape")
         return keep(values, lane, stacks)
 
     if unknown:
@@ -137,6 +135,11 @@ def gather(
             rooms[number] = empty(types[number], count, build.dynamic_sizes(first[number]))
         rooms[:] = keep(first, build.index(0), rooms)
     return build.fold(build.index(1 if unknown else 0), stop, rooms, step)
+
+
+def require_shape(lane: ir.Value, whole: ir.Value, message: str) -> None:
+    for axis in filter(lane.type.is_dynamic_dim, range(lane.type.rank)):
+        require(build.compare("eq", build.size(lane, axis), build.size(whole, axis + 1)), message)
 
 
 def require(condition: ir.Value, message: str) -> None:

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from mlir import ir
 
 from enzyme_mlir.support.traversal import blocks_in, terminator_of
+from enzyme_mlir.tape.slots import CHOICES
 
 LOOPS = ("scf.for", "affine.for")
-_BRANCHES = ("scf.if", "affine.if", "scf.index_switch", "scf.execute_region", "memref.alloca_scope")
 
 Use = tuple[ir.Operation, int]
 
@@ -34,11 +34,11 @@ class Control:
 
 def control_of(op: ir.Operation) -> Control | None:
     """None for an op whose regions we cannot follow."""
-    if op.name not in (*LOOPS, *_BRANCHES, "scf.while") or any(len(region.blocks) > 1 for region in op.regions):
+    if op.name not in (*LOOPS, *CHOICES, "scf.while") or any(len(region.blocks) > 1 for region in op.regions):
         return None
     blocks, operands, results = blocks_in(op), list(op.operands), list(op.results)
     exits = [terminator_of(block) for block in blocks]
-    if op.name in _BRANCHES:
+    if op.name in CHOICES:
         return Control(operands, [Thread([(last, n) for last in exits], [each]) for n, each in enumerate(results)])
     if op.name in LOOPS:
         bounds, carried = len(operands) - len(results), list(blocks[0].arguments)[1:]

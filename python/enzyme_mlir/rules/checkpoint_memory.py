@@ -21,6 +21,7 @@ from functools import reduce
 from mlir import ir
 
 from enzyme_mlir.analysis.graph import Effect
+from enzyme_mlir.analysis.iterations import outer_accesses
 from enzyme_mlir.analysis.nodes import Node, Origin, with_pointees
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.interfaces.values import is_reference
@@ -54,7 +55,7 @@ class LoopMemory:
     def __init__(self, loop: ir.Operation, carried: Sequence[ir.Value], sweep: FirstSweep) -> None:
         self._loop, self._sweep = loop, sweep
         self._graph, self._memory = sweep.task.graph, sweep.task.memory
-        self._accesses = [a for a in self._graph.accesses_in(loop) if not self._memory.is_local_to(a.memory, loop)]
+        self._accesses = outer_accesses(self._graph, self._memory, loop)
         self._read = {access.memory for access in self._accesses if access.effect is Effect.READ}
         self._written = {access.memory for access in self._accesses if access.effect is Effect.WRITE}
         self._check_repeatable(carried)

@@ -140,9 +140,7 @@ def _replay_pays(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> 
     if sweep.task.options.max_tape is not None and not sweep.is_budgeted:
         return True
     inside = sweep.task.graph.inside(loop.op)
-    if marks.PARALLEL in loop.op.attributes and any(
-        op.name in _USE_STACK and sweep.task.active.has_op(op) for op in inside
-    ):
+    if marks.phases_of(loop.op) and any(op.name in _USE_STACK and sweep.task.active.has_op(op) for op in inside):
         return True  # Every iteration would keep a stack of its own.
     inner = [counted(op) for op in inside if op.name in COUNTED_LOOPS]
     is_deep = any(each.op.parent != loop.op for each in inner)

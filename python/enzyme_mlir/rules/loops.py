@@ -22,19 +22,15 @@ from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import augment, describes, forward, reverse
-from enzyme_mlir.interfaces.terms import Evaluator, Term
 from enzyme_mlir.interfaces.values import zero_like
-from enzyme_mlir.rules.arith import SECOND_WINS
 from enzyme_mlir.rules.checkpoints import CheckpointedLoop, checkpointed
 from enzyme_mlir.rules.counted import COUNTED_LOOPS, CountedLoop, Span, counted
+from enzyme_mlir.rules.extremes import NO_WINNER, candidate_of, candidate_wins
 from enzyme_mlir.rules.loop_schedule import Carry, Schedule, carries_of, schedule_of
-from enzyme_mlir.rules.sharing import Sharing, share_reads
+from enzyme_mlir.rules.parallel.sharing import Sharing, share_reads
 from enzyme_mlir.support import build
 from enzyme_mlir.support.traversal import ops_in
 from enzyme_mlir.tape.scopes import Counter, Progression
-
-_NO_WINNER = -1
-"""The extreme is still the initial value."""
 
 
 @describes(*COUNTED_LOOPS)
@@ -117,25 +113,16 @@ def augment_loop(op: ir.Operation, sweep: FirstSweep) -> None:
         else:
             sweep.run(loop.body, repeats=True)
         return [
-            build.select(_candidate_wins(loop, position, sweep), run.iteration, winner)
-            for position, winner in zip(extremes, winners, strict=True)
+            build.select(candidate_wins(loop.carried[n], loop.yielded[n], sweep.primal, sweep.task), run.iteration, old)
+            for n, old in zip(extremes, winners, strict=True)
         ]
 
-    winners = _carry_duals(loop, sweep, run_body, [build.index(_NO_WINNER) for _ in extremes])
+    winners = _carry_duals(loop, sweep, run_body, [build.index(NO_WINNER) for _ in extremes])
     run.winners = dict(zip(extremes, winners, strict=True))
 
 
 def _candidate(loop: CountedLoop, position: int) -> ir.Value:
-    first, second = loop.yielded[position].owner.operands
-    return second if first == loop.carried[position] else first
-
-
-def _candidate_wins(loop: CountedLoop, position: int, sweep: ForwardSweep) -> ir.Value:
-    choice = loop.yielded[position].owner.operation
-    symbols = dict(zip((Term("x"), Term("y")), choice.operands, strict=True))
-    second_wins = SECOND_WINS[choice.name](*symbols)
-    evaluate = Evaluator(sweep.arithmetic, lambda symbol: sweep.primal(symbols[symbol]), sweep.task.symbols)
-    return evaluate(second_wins if choice.operands[0] == loop.carried[position] else ~second_wins)
+    return candidate_of(loop.carried[position], loop.yielded[position])
 
 
 @reverse(*COUNTED_LOOPS)
@@ -200,7 +187,7 @@ class _Mirror:
     def replay_winner(self) -> None:
         loop, sweep = self.loop, self.sweep
         winner = sweep.recall(self.run.winners[0])
-        with build.when(build.compare("ne", winner, _NO_WINNER)):
+        with build.when(build.compare("ne", winner, NO_WINNER)):
             induction = loop.induction_at(self.span, winner)
             with sweep.replay(loop.body, [induction, sweep.zero(loop.initial[0])]):
                 sweep.reverse_block(loop.body, [(_candidate(loop, 0), self.adjoints[0])])
@@ -219,5 +206,5 @@ class _Mirror:
         for position, initial in enumerate(self.loop.initial):
             is_extreme = position in self.run.winners
             self.sweep.accumulate(
-                initial, self._if_winner(position, _NO_WINNER) if is_extreme else self.adjoints[position]
+                initial, self._if_winner(position, NO_WINNER) if is_extreme else self.adjoints[position]
             )

@@ -11,9 +11,8 @@ from mlir import ir
 
 from enzyme_mlir.support import build
 from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import ancestors, body_of, walk
+from enzyme_mlir.support.traversal import body_of, find
 from enzyme_mlir.tape.encoding import size_of
-from enzyme_mlir.tape.marks import PARALLEL_LOOPS
 from enzyme_mlir.tape.schedules import Schedule, square_root
 
 _FEWEST_SLOTS = 2
@@ -30,17 +29,16 @@ def meter(tape: ir.Value, change: ir.Value | None = None) -> ir.Value:
 
 
 def meter_allocations(function: ir.Operation, tape: ir.Value) -> None:
-    """Threads would race for the meter, so what a parallel loop allocates is left out."""
-    for op in walk(function):
-        if op.name in ("memref.alloc", "memref.dealloc") and not any(a.name in PARALLEL_LOOPS for a in ancestors(op)):
-            allocates = op.name == "memref.alloc"
-            buffer = op.result if allocates else op.operands[0]
-            if isinstance(buffer.type, ir.MemRefType):
-                with ir.InsertionPoint.after(op) if allocates else ir.InsertionPoint(op), op.location:
-                    change = build.index((size_of(buffer.type.element_type) or 0) * (1 if allocates else -1))
-                    for axis in range(buffer.type.rank):
-                        change = build.integer("muli", change, build.size(buffer, axis))
-                    meter(tape, change)
+    """A parallel loop that allocates thereby comes to use the Tape, and so runs in order."""
+    for op in find(function, "memref.alloc", "memref.dealloc"):
+        allocates = op.name == "memref.alloc"
+        buffer = op.result if allocates else op.operands[0]
+        if isinstance(buffer.type, ir.MemRefType):
+            with ir.InsertionPoint.after(op) if allocates else ir.InsertionPoint(op), op.location:
+                change = build.index((size_of(buffer.type.element_type) or 0) * (1 if allocates else -1))
+                for axis in range(buffer.type.rank):
+                    change = build.integer("muli", change, build.size(buffer, axis))
+                meter(tape, change)
 
 
 def require_room(least: ir.Value, budget: int, symbols: Symbols) -> None:

@@ -17,12 +17,18 @@ MARKS = (ENABLE, COUNT, BINOMIAL, ONLINE, NO_MINCUT)
 PARALLEL = "enzyme.parallel"
 """Ours, on an `scf.for`: iterations at least this far apart may run at once."""
 SEQUENTIAL_LOOPS = ("scf.for", "affine.for", "scf.while")
-PARALLEL_LOOPS = ("scf.parallel", "scf.forall", "affine.parallel")
-LOOPS = (*SEQUENTIAL_LOOPS, *PARALLEL_LOOPS)
+LOOPS = (*SEQUENTIAL_LOOPS, "scf.parallel", "scf.forall", "affine.parallel")
 
 
 def parallel(phases: int) -> dict[str, ir.Attribute]:
     return {PARALLEL: ir.IntegerAttr.get(ir.IntegerType.get_signless(64), phases)}
+
+
+def phases_of(op: ir.Operation) -> int:
+    """What `parallel` was given; 0 for an op that must run in order, whatever else it bears under that name."""
+    if op.name != "scf.for" or PARALLEL not in op.attributes or not isinstance(op.operands[0].type, ir.IndexType):
+        return 0
+    return max(mark.value, 0) if isinstance(mark := op.attributes[PARALLEL], ir.IntegerAttr) else 0
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,8 @@ from mlir import ir
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.registry import model_of
-from enzyme_mlir.interfaces.terms import Evaluator, Term
 from enzyme_mlir.interfaces.values import filled, with_scalar, zero
-from enzyme_mlir.rules.arith import SECOND_WINS
+from enzyme_mlir.rules.extremes import NO_WINNER, candidate_of, candidate_wins
 from enzyme_mlir.rules.linalg.builders import Indexed, along, counter, empty_like, generic
 from enzyme_mlir.rules.linalg.structured import Operand, Output, Structured, Update, plain_loops
 from enzyme_mlir.support import build
@@ -27,8 +26,6 @@ from enzyme_mlir.support.cloning import clone_body
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.traversal import captured_by, defining_op, has_uses
 
-_NO_WINNER = -1
-"""The extreme is still the initial value."""
 _COST_OF_READING = 2
 
 
@@ -98,8 +95,7 @@ class _Seed:
         """A value of the body, and its adjoint."""
         if winner is None:
             return self.output.yielded, adjoint
-        first, second = self.output.yielded.owner.operands
-        candidate = second if first == self.output.element else first
+        candidate = candidate_of(self.output.element, self.output.yielded)
         return candidate, build.select(build.compare("eq", winner, self._iteration()), adjoint, zero(adjoint.type))
 
     def of_initial_value(self) -> ir.Value:
@@ -108,7 +104,7 @@ class _Seed:
 
         def body(read: list[ir.Value], written: list[ir.Value]) -> list[ir.Value]:
             adjoint, winner = read
-            return [build.select(build.compare("eq", winner, _NO_WINNER), adjoint, zero(adjoint.type))]
+            return [build.select(build.compare("eq", winner, NO_WINNER), adjoint, zero(adjoint.type))]
 
         cells = ir.AffineMap.get_identity(self.adjoint.type.rank)
         return generic(
@@ -124,21 +120,18 @@ class _Seed:
 
     def _find_winners(self) -> ir.Value:
         nest, sweep, output = self._nest, self._sweep, self.output
-        choice, others = output.yielded.owner.operation, [each for each in nest.operands if each is not output]
+        others = [each for each in nest.operands if each is not output]
 
         def body(read: list[ir.Value], written: list[ir.Value]) -> list[ir.Value]:
             extreme, winner = written
             values = {value: sweep.primal(value) for value in captured_by(nest.op)}
             values |= {each.element: element for each, element in zip([*others, output], [*read, extreme], strict=True)}
             clone_body(nest.body, [values[argument] for argument in nest.body.arguments], values)
-            symbols = dict(zip((Term("x"), Term("y")), choice.operands, strict=True))
-            second_wins = SECOND_WINS[choice.name](*symbols)
-            evaluate = Evaluator(sweep.arithmetic, lambda symbol: values[symbols[symbol]], sweep.task.symbols)
-            wins = evaluate(second_wins if choice.operands[0] == output.element else ~second_wins)
+            wins = candidate_wins(output.element, output.yielded, values.__getitem__, sweep.task)
             return [values[output.yielded], build.select(wins, self._iteration(), winner)]
 
         type_ = with_scalar(output.value.type, ir.IndexType.get())
-        nobody = filled(type_, _NO_WINNER, sweep.dynamic_sizes(output.value))
+        nobody = filled(type_, NO_WINNER, sweep.dynamic_sizes(output.value))
         sources = [(sweep.primal(each.value), each.indexing) for each in others]
         targets = [(sweep.primal(output.value), output.indexing), (nobody, output.indexing)]
         return generic(sources, targets, body, lambda loop: nest.extent(loop, sweep.size)).results[1]

@@ -64,9 +64,7 @@ def _guard_product(nest: Structured) -> None:
     suspects = [factor for factor in factors if not _are_apart(_viewed_by(factor), _viewed_by(total))]
     if not suspects:
         return
-    if _viewed_by(total) in map(_viewed_by, suspects) or not all(
-        can_relocate(each.type) for each in (total, *suspects)
-    ):
+    if not all(can_relocate(each.type) for each in (total, *suspects)):  # Then we cannot find their addresses.
         _lower(nest)
         return
     written = Extent(total)
@@ -89,7 +87,7 @@ def _viewed_by(buffer: ir.Value) -> ir.Value:
 
 
 def _are_apart(one: ir.Value, other: ir.Value) -> bool:
-    """Each is an allocation or an argument, and nothing else can be one of them."""
+    """Both are allocations, globals or arguments, and one of them has no other name."""
     kinds = {_kind_of(one), _kind_of(other)}
     return one != other and None not in kinds and "exclusive" in kinds
 

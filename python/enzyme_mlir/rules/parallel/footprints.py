@@ -14,7 +14,7 @@ from mlir import ir
 from enzyme_mlir.interfaces.facts import Cell
 from enzyme_mlir.interfaces.values import is_contiguous
 from enzyme_mlir.rules.counted import CountedLoop
-from enzyme_mlir.rules.slices import Number, Slice
+from enzyme_mlir.rules.parallel.slices import Number, Slice
 from enzyme_mlir.rules.vector.accesses import WRITE_OF, Access
 from enzyme_mlir.support.traversal import constant_of, defining_op, is_defined_in
 

@@ -31,9 +31,9 @@ from enzyme_mlir.interfaces.values import is_continuous, zero
 from enzyme_mlir.rules.cells import LOADS, add_atomically
 from enzyme_mlir.rules.checkpoint_memory import may_leave_view
 from enzyme_mlir.rules.counted import CountedLoop
-from enzyme_mlir.rules.footprints import Footprint, Footprints
 from enzyme_mlir.rules.linalg.structured import STRUCTURED
-from enzyme_mlir.rules.slices import Slice
+from enzyme_mlir.rules.parallel.footprints import Footprint, Footprints
+from enzyme_mlir.rules.parallel.slices import Slice
 from enzyme_mlir.rules.vector.accesses import WRITE_OF
 from enzyme_mlir.support import build
 from enzyme_mlir.support.traversal import ancestors, captured_by, is_defined_in, terminator_of, users_of
@@ -55,7 +55,7 @@ class _Read:
 def share_reads(loop: CountedLoop, sweep: FirstSweep) -> Sharing:
     """Decided in the first sweep, which already names the derivatives of callees."""
     sharing = Sharing(loop, sweep.task)
-    if marks.PARALLEL not in loop.op.attributes or not sharing.plan():
+    if not marks.phases_of(loop.op) or not sharing.plan():
         return Sharing(loop, sweep.task)
     sweep.contended.update(sharing.atomic)
     return sharing
@@ -77,7 +77,7 @@ class Sharing:
         accesses = [a for a in outer_accesses(task.graph, task.memory, loop.op) if a.memory in task.active.nodes]
         if not all(_has_known_adds(each) for access in accesses for each in _behind(access, task)):
             return False
-        self._phases, footprints = loop.op.attributes[marks.PARALLEL].value, Footprints(loop)
+        self._phases, footprints = marks.phases_of(loop.op), Footprints(loop)
         written = {task.memory.alias_group(access.memory) for access in accesses if access.effect is not Effect.READ}
         groups: dict[Node | ir.Value, list[_Read]] = defaultdict(list)
         for access in filter(self._is_added_to, accesses):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeAlias
 
 from mlir import ir
 
 from enzyme_mlir.support import build
 
-Number = int | ir.Value
+Number: TypeAlias = int | ir.Value
 
 
 class Slice:

@@ -1,0 +1,15 @@
+"""Parallel loops are differentiated as counted loops that bear a mark, and become parallel again afterwards.
+
+marking       `scf.parallel` and `scf.forall` become marked `scf.for` loops
+sharing       how the adds of an adjoint are kept from racing
+footprints    whether the reads of two iterations meet
+chunks        sums that stay parallel under a width
+restoring     marked loops become `scf.parallel`
+
+The mark `enzyme.parallel = K` says that iterations at least K apart may run at once. A user's loop has K = 1.
+"""
+
+from enzyme_mlir.rules.parallel import marking
+from enzyme_mlir.rules.parallel.restoring import restore_parallel_loops
+
+__all__ = ["marking", "restore_parallel_loops"]

@@ -1,0 +1,74 @@
+"""Marked loops become `scf.parallel`, once no further derivative will be taken."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mlir import ir
+
+from enzyme_mlir.interfaces.values import Arithmetic, filled, is_continuous
+from enzyme_mlir.rules.counted import ScfLoop
+from enzyme_mlir.rules.loop_schedule import is_sum
+from enzyme_mlir.rules.parallel.marking import fits_in_buffer
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import clone_body, replace
+from enzyme_mlir.support.traversal import captured_by, find
+from enzyme_mlir.tape import marks
+from enzyme_mlir.tape.slots import promote_slots
+
+
+def restore_parallel_loops(function: ir.Operation) -> None:
+    """A marked loop stays in order if it has come to use a stack, or to carry anything but sums."""
+    if not any(map(marks.phases_of, find(function, "scf.for"))):
+        return
+    promote_slots(function)
+    marked = [op for op in find(function, "scf.for") if marks.phases_of(op)]
+    # Decided before any is rewritten, while the sums of inner loops can still be followed.
+    verdicts = [may_run_at_once(ScfLoop(op)) for op in marked]
+    for op, is_parallel in reversed(list(zip(marked, verdicts, strict=True))):
+        phases = marks.phases_of(op)
+        del op.attributes[marks.PARALLEL]
+        if is_parallel:
+            with ir.InsertionPoint(op), op.location:
+                replace(op, _in_phases(ScfLoop(op), phases))
+
+
+def may_run_at_once(loop: ScfLoop) -> bool:
+    if any(str(value.type).startswith("!enzyme.") for value in captured_by(loop.op)):
+        return False
+    return all(_is_number(value.type) and is_sum(loop, n) for n, value in enumerate(loop.carried))
+
+
+def _is_number(type_: ir.Type) -> bool:
+    return is_continuous(type_) and fits_in_buffer(type_)
+
+
+def _in_phases(loop: ScfLoop, phases: int) -> list[ir.Value]:
+    lower, upper, step = loop.bounds
+    if phases == 1:
+        return _parallel(loop, (lower, upper, step), loop.initial)
+
+    def run_phase(phase: ir.Value, sums: list[ir.Value]) -> list[ir.Value]:
+        start = build.integer("addi", lower, build.integer("muli", phase, step))
+        return _parallel(loop, (start, upper, build.integer("muli", step, phases)), sums)
+
+    return build.fold(build.index(0), build.index(phases), loop.initial, run_phase)
+
+
+def _parallel(loop: ScfLoop, bounds: Sequence[ir.Value], initial: Sequence[ir.Value]) -> list[ir.Value]:
+    sums = build.types_of(initial)
+    op = build.op("scf.parallel", [*bounds, *initial], sums, 1, operandSegmentSizes=build.segments(1, 1, 1, len(sums)))
+    with ir.InsertionPoint(body := build.add_block(op, [loop.induction.type])):
+        reduction = build.op("scf.reduce", clone_body(loop.body, [*body.arguments, *no_terms(loop)]), [], len(sums))
+    for region, type_ in enumerate(sums):
+        with ir.InsertionPoint(combiner := build.add_block(reduction, [type_, type_], region)):
+            build.op("scf.reduce.return", [add(*combiner.arguments)])
+    return list(op.results)
+
+
+def no_terms(loop: ScfLoop) -> list[ir.Value]:
+    return [filled(each.type, -0.0) for each in loop.initial]  # Adding +0.0 would change a -0.0.
+
+
+def add(left: ir.Value, right: ir.Value) -> ir.Value:
+    return Arithmetic(fast_math=False).apply("arith.addf", [left, right])
