@@ -153,7 +153,7 @@ class _Generator:
         kinds = [self.arithmetic, self.load, self.load] + [self.store, self.update] * scope.may_write
         if self.budget > 0 and scope.depth < 4:
             kinds += [self.counted] * 4 + [self.reduction] * 2 + [self.branch, self.switch, self.until, self.graph]
-            kinds += [self.view, self.choose_buffer, self.tensors, self.parallel_sum]
+            kinds += [self.view, self.choose_buffer, self.tensors, self.parallel_sum, self.parallel_tensor]
             kinds += [
                 self.scratch,
                 self.copy,
@@ -161,6 +161,7 @@ class _Generator:
                 self.swapping,
                 self.stencil,
                 self.parallel_map,
+                self.parallel_update,
             ] * scope.may_write
         value = self.random.choice(kinds)(scope)
         if value is not None:
@@ -361,3 +362,25 @@ class _Generator:
         self.end(inner, f"memref.store {self.block(inner)}, {buffer}[{counter}] : {FLAT} }}")
         scope.buffers.append(Buffer(buffer))
         scope.cleanup.append(f"memref.dealloc {buffer} : {FLAT}")
+
+    def parallel_update(self, scope):
+        """Each iteration changes its own cell, and may read a cell of the same buffer that none changes."""
+        buffer, counter = self.filled(scope, "memref.alloc"), self.name()
+        self.lines.append(f"affine.parallel ({counter}) = (1) to ({SIZE}) {{")
+        cells = [self.op(f"affine.load {buffer}[{at}] : {FLAT}") for at in [0] * self.chance(2) + [counter]]
+        inner = scope.inner(cells, [counter], may_write=False)
+        self.end(inner, f"affine.store {self.block(inner, 2)}, {buffer}[{counter}] : {FLAT} }}")
+        scope.buffers.append(Buffer(buffer))
+        scope.cleanup.append(f"memref.dealloc {buffer} : {FLAT}")
+
+    def parallel_tensor(self, scope):
+        """It reads a tensor from outside, and fills most of another."""
+        value = self.op(f"tensor.from_elements {', '.join(self.pick(scope.floats) for _ in range(SIZE))} : {TENSOR}")
+        counter, shared = self.name(), self.name()
+        result = self.op(f"scf.forall ({counter}) in ({SIZE - 1}) shared_outs({shared} = {value}) -> {TENSOR} {{")
+        cell = self.op(f"tensor.extract {value}[{self.pick([*scope.indices, counter])}] : {TENSOR}")
+        inner = scope.inner([cell], [counter], may_write=False)
+        part = self.op(f"tensor.from_elements {self.block(inner, 2)} : tensor<1xf64>")
+        insertion = f"tensor.parallel_insert_slice {part} into {shared}[{counter}] [1] [1]"
+        self.end(inner, f"scf.forall.in_parallel {{ {insertion} : tensor<1xf64> into {TENSOR} }} }}")
+        return self.op(f"tensor.extract {result}[{self.pick(scope.indices)}] : {TENSOR}")
