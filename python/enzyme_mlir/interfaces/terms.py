@@ -36,6 +36,8 @@ class Term:
     def __init__(self, name: str, *operands: Term | float) -> None:
         self.name = name
         self.operands = operands
+        self.terms = [each for each in operands if isinstance(each, Term)]
+        self.is_plain_arithmetic = name in _ARITHMETIC and len(self.terms) == len(operands)
 
     __add__, __radd__ = _operator("arith.addf"), _operator("arith.addf", reflected=True)
     __sub__, __rsub__ = _operator("arith.subf"), _operator("arith.subf", reflected=True)
@@ -61,7 +63,7 @@ class Term:
         """This term and all that are in it, each once."""
         found = [self]
         for term in found:
-            found += [each for each in dict.fromkeys(term.operands) if isinstance(each, Term) and each not in found]
+            found += [each for each in dict.fromkeys(term.terms) if each not in found]
         return found
 
     @property
@@ -105,31 +107,32 @@ def real(integer: Term, like: Term) -> Term:
     return Term("arith.sitofp", integer, like)
 
 
-class Evaluator:
-    """Turns terms into IR, each once. `resolve` gives the value of a symbol."""
+class Evaluator(dict[Term, ir.Value]):
+    """Looking a term up turns it into IR, once. `resolve` gives the value of a symbol."""
 
     def __init__(self, arithmetic: Arithmetic, resolve: Callable[[Term], ir.Value], symbols: Symbols) -> None:
         self._arithmetic = arithmetic
         self._resolve = resolve
         self._symbols = symbols
-        self._values: dict[Term, ir.Value] = {}
 
-    def __call__(self, term: Term) -> ir.Value:
-        value = self._values.get(term)
-        if value is None:
-            value = self._values[term] = self._emit(term) if term.operands else self._resolve(term)
+    def __missing__(self, term: Term) -> ir.Value:
+        if term.is_plain_arithmetic:
+            value = self._arithmetic.apply(term.name, list(map(self.__getitem__, term.terms)))
+        else:
+            value = self._emit(term) if term.operands else self._resolve(term)
+        self[term] = value
         return value
 
     def over_tensors(self, term: Term) -> ir.Value:
         """A term that selects becomes one `linalg.map`: MLIR's lowering aborts on a tensor of conditions."""
         if all(part.name != "arith.select" for part in term.parts()):
-            return self(term)
+            return self[term]
         symbols = [part for part in term.parts() if not part.operands]
-        tensors = [self(symbol) for symbol in symbols]
+        tensors = [self[symbol] for symbol in symbols]
 
         def evaluate(elements: list[ir.Value]) -> ir.Value:
             values = dict(zip(symbols, elements, strict=True))
-            return Evaluator(self._arithmetic, values.__getitem__, self._symbols)(term)
+            return Evaluator(self._arithmetic, values.__getitem__, self._symbols)[term]
 
         return map_elements(tensors, next(each.type for each in tensors if is_continuous(each.type)), evaluate)
 
@@ -159,10 +162,10 @@ class Evaluator:
 
     def _operands(self, terms: tuple[Term | float, ...]) -> list[ir.Value]:
         """A number takes its type from the term beside it."""
-        values = [self(term) for term in terms if isinstance(term, Term)]
+        values = [self[term] for term in terms if isinstance(term, Term)]
         if len(values) == len(terms):
             return values
-        return [self(term) if isinstance(term, Term) else filled_like(values[0], term) for term in terms]
+        return [self[term] if isinstance(term, Term) else filled_like(values[0], term) for term in terms]
 
 
 def compare(predicate: str, left: ir.Value, right: ir.Value) -> ir.Value:

@@ -25,17 +25,19 @@ from enzyme_mlir.support.traversal import (
     terminator_of,
 )
 
+_CARRYING, _PARALLEL = ("scf.for", "scf.while"), ("scf.parallel", "affine.parallel")
 _VIEWS = ("tensor.cast", "tensor.collapse_shape", "tensor.expand_shape", "tensor.extract_slice", "tensor.reshape")
 _READERS = ("tensor.extract", "tensor.dim", "vector.transfer_read", "bufferization.alloc_tensor")
 
 
 def insert_tensor_copies(root: ir.Operation) -> None:
-    _separate_carried(root)
-    _protect_shared(root)
+    loops = find(root, *_CARRYING, *_PARALLEL)[::-1]
+    _separate_carried([loop for loop in loops if loop.name in _CARRYING])
+    _protect_shared([loop for loop in loops if loop.name in _PARALLEL])
 
 
-def _separate_carried(root: ir.Operation) -> None:
-    for loop in reversed(find(root, "scf.for", "scf.while")):
+def _separate_carried(loops: list[ir.Operation]) -> None:
+    for loop in loops:
         end = terminator_of(blocks_in(loop)[-1])
         taken: set[Hashable] = set()
         for position, value in enumerate(end.operands):
@@ -76,8 +78,8 @@ def _passed_on(op: ir.Operation, result: int) -> list[ir.Value]:
     return operands if op.name in _VIEWS or op.name == "arith.select" else []
 
 
-def _protect_shared(root: ir.Operation) -> None:
-    for loop in reversed(find(root, "scf.parallel", "affine.parallel")):
+def _protect_shared(loops: list[ir.Operation]) -> None:
+    for loop in loops:
         shared = [value for value in captured_by(loop) if isinstance(value.type, ir.RankedTensorType)]
         for tensor in shared:
             for user, position in [(use.owner.operation, use.operand_number) for use in tensor.uses]:

@@ -108,7 +108,7 @@ def _polar(name: str, push: Polar, pull: Polar) -> None:
         d, z = Term("d"), Term("z")
         term = where(equal(d, 0), 0, rule(d, z)) if sweep.task.request.strong_zero else rule(d, z)
         values = {d: derivative, z: sweep.primal(op.operands[0])}
-        return Evaluator(sweep.arithmetic, values.__getitem__, sweep.task.symbols)(term)
+        return Evaluator(sweep.arithmetic, values.__getitem__, sweep.task.symbols)[term]
 
     def forward(op: ir.Operation, sweep: ForwardSweep) -> None:
         sweep.copy(op)

@@ -24,5 +24,5 @@ def candidate_wins(running: ir.Value, chosen: ir.Value, primal: Callable[[ir.Val
     choice = chosen.owner.operation
     symbols = dict(zip((Term("x"), Term("y")), choice.operands, strict=True))
     second_wins = SECOND_WINS[choice.name](*symbols)
-    evaluate = Evaluator(task.arithmetic, lambda symbol: primal(symbols[symbol]), task.symbols)
-    return evaluate(second_wins if choice.operands[0] == running else ~second_wins)
+    evaluator = Evaluator(task.arithmetic, lambda symbol: primal(symbols[symbol]), task.symbols)
+    return evaluator[second_wins if choice.operands[0] == running else ~second_wins]

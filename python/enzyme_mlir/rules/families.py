@@ -46,12 +46,13 @@ class Partials:
         if self._only_passes:
             return [d] * len(positions)
         terms = self._guarded if sweep.task.request.strong_zero else self.terms
-        evaluate = Evaluator(
+        evaluator = Evaluator(
             Arithmetic(fast_math=False) if self._as_written else sweep.arithmetic,
-            lambda symbol: d if symbol is self._d else sweep.primal(primals[self._primals.index(symbol)]),
+            lambda symbol: sweep.primal(primals[self._primals.index(symbol)]),
             sweep.task.symbols,
         )
-        emit = evaluate.over_tensors if isinstance(d.type, ir.RankedTensorType) else evaluate
+        evaluator[self._d] = d
+        emit = evaluator.over_tensors if isinstance(d.type, ir.RankedTensorType) else evaluator.__getitem__
         return [emit(term) for position in positions if (term := terms[position]) is not None]
 
     def describe(self, op: ir.Operation, facts: Facts) -> None:

@@ -7,7 +7,7 @@ from mlir import ir
 from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.memory import ACCUMULATION
 from enzyme_mlir.backend.loops.structure import Loop, is_loop
-from enzyme_mlir.support.traversal import ancestors, defining_op
+from enzyme_mlir.support.traversal import ancestors, defining_op, walk
 
 RAGGED_TRIPS = 8
 _TRIPS_BY_DEPTH = (256, 64, 24)
@@ -27,6 +27,12 @@ def price(op: ir.Operation) -> float:
     if name.startswith("math.") and name not in _QUICK_MATH:
         return TRANSCENDENTAL
     return 3 if name == "memref.atomic_rmw" and ACCUMULATION in op.attributes else 1
+
+
+def only_moves_data(loop: Loop) -> bool:
+    """A fill or a copy. It waits for memory, and LLVM makes a `memset` or a `memcpy` of it."""
+    is_idle = (op.name in ("memref.load", "memref.store", "scf.for") or not price(op) for op in walk(loop.op))
+    return not loop.carried and all(is_idle)
 
 
 def known_trips(loop: Loop) -> int | None:

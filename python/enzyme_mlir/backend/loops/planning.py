@@ -15,7 +15,7 @@ from mlir import ir
 
 from enzyme_mlir.backend.loops.carried import Carried, Delay, Reduction
 from enzyme_mlir.backend.loops.columns import columns_to_pack
-from enzyme_mlir.backend.loops.costs import is_ragged, known_trips, likely_trips, price
+from enzyme_mlir.backend.loops.costs import is_ragged, known_trips, likely_trips, only_moves_data, price
 from enzyme_mlir.backend.loops.dependence import is_reorderable, shared_accesses
 from enzyme_mlir.backend.loops.lanes import Lanes, Pattern, is_elementwise
 from enzyme_mlir.backend.loops.memory import Access, Kind, accesses_in
@@ -95,8 +95,8 @@ class Planner:
         margin = 1.15 if plans and not lanes.serial and not pricing.serial else 0.9
         if vector > margin * scalar or not is_reorderable(loop, in_lockstep=True):
             return scalar, plans
-        if not loop.carried and all(op.name in ("memref.load", "memref.store") or not price(op) for op in loop.ops):
-            return vector, []  # LLVM makes a `memset` or a `memcpy` of a loop that only moves data.
+        if only_moves_data(loop) and not any(map(is_loop, loop.ops)):
+            return vector, []
         return vector, [Plan(loop, register, register * _registers_wide(loop, kinds, register), pricing.serial)]
 
 

@@ -24,6 +24,8 @@ from enzyme_mlir.support.traversal import (
 PARALLEL = "enzyme.parallel"
 # On a loop that, inside a vectorised one, is to run for one lane after another.
 SERIAL = "enzyme.serial"
+# On the loop that finishes what a vectorised one has left over.
+TAIL = "enzyme.tail"
 _ANNOTATION = "loop_annotation"
 
 Step = Callable[[ir.Value, list[ir.Value]], Sequence[ir.Value]]

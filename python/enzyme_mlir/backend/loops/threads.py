@@ -15,7 +15,7 @@ from mlir import ir
 
 from enzyme_mlir.backend.loops.closures import can_capture, run_shares
 from enzyme_mlir.backend.loops.copies import Copies, cells_of
-from enzyme_mlir.backend.loops.costs import is_triangular, known_trips, price
+from enzyme_mlir.backend.loops.costs import is_triangular, known_trips, only_moves_data, price
 from enzyme_mlir.backend.loops.dependence import are_apart, is_only, is_reorderable, shared_accesses
 from enzyme_mlir.backend.loops.memory import Kind, has_extent, is_dense, is_transparent, may_alias
 from enzyme_mlir.backend.loops.outlining import outline
@@ -66,6 +66,8 @@ def _divisions(op: ir.Operation, *, nested: bool) -> list[_Division]:
 
 
 def _may_repay(loop: Loop, nested: bool) -> bool:
+    if not loop.is_parallel and only_moves_data(loop):
+        return False
     if (work := _known_work(loop.op)) is not None:
         return work >= 2 * SHARE_WORK
     if loop.is_parallel or len(loop_ops(loop.op)) > 1:

@@ -15,7 +15,7 @@ from enzyme_mlir.backend.loops.lanes import Lanes
 from enzyme_mlir.backend.loops.packing import pack_row, rows_to_pack
 from enzyme_mlir.backend.loops.planning import Plan, Planner, classify
 from enzyme_mlir.backend.loops.search import Search
-from enzyme_mlir.backend.loops.structure import SERIAL, Loop, branch_or, count, keep_as_written
+from enzyme_mlir.backend.loops.structure import SERIAL, TAIL, Loop, branch_or, count, keep_as_written
 from enzyme_mlir.backend.loops.widening import LANE_BY_LANE, Widener
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
@@ -48,7 +48,8 @@ def _apply(plan: Plan, register_bytes: int) -> None:
         states = [kind.start(plan.width) for kind in kinds]
         main, states = _sweep(lanes, kinds, states, loop.lower, split, plan.width, masked=False)
         states = [kind.narrow(state, plan.register) for kind, state in zip(kinds, states, strict=True)]
-        _, states = _sweep(lanes, kinds, states, split, loop.upper, plan.register, masked=True)
+        tail, states = _sweep(lanes, kinds, states, split, loop.upper, plan.register, masked=True)
+        tail.attributes[TAIL] = ir.UnitAttr.get()
         results = _finish(loop, kinds, states)
     replace(loop.op, results)
     # What runs for one lane at a time has the registers to itself.

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 
 from mlir import ir
 
+from enzyme_mlir.backend.loops.structure import TAIL
 from enzyme_mlir.backend.vecmath import functions
 from enzyme_mlir.backend.vecmath.numbers import DOUBLE, SINGLE, Format, Real
 from enzyme_mlir.backend.writer import Writer
@@ -41,7 +42,8 @@ _FUNCTION_OF = (
     | {"math.powf": "pow"}
 )
 _LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "affine.parallel")
-_MOST_INLINE_COPIES = 48
+_MOST_COPIES = {"inline": 48, "recurrent": 48, "tail": 2}
+"""Past these, a routine is called. Copies take time to compile, and a vector loop's tail hardly runs."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class _Routine:
     format: Format
     lanes: int
     kind: str
-    """`inline`, `recurrent` (inline, for the least latency) or `library`."""
+    """`inline`, `recurrent` (ours, for the least latency), `tail` or `library`."""
 
     @property
     def symbol(self) -> str:
@@ -131,7 +133,7 @@ def _best_kind(op: ir.Operation, routine: _Routine) -> str:
     if routine.function not in _OURS:
         return "library"
     if routine.lanes:
-        return "inline"
+        return "tail" if any(TAIL in each.attributes for each in ancestors(op)) else "inline"
     if routine.function in _QUICKER_AS_SCALAR_CALLS or not any(each.name in _LOOPS for each in ancestors(op)):
         return "library"
     return "recurrent" if routine.function == "sin" and _follows_loop_state(op) else "inline"
@@ -190,4 +192,4 @@ def _define_ours(routine: _Routine, uses: int) -> str:
     x, *others = parameters = _parameters(routine, Writer())
     algorithm: Callable[..., Real] = functions.recurrent_sin if routine.kind == "recurrent" else _OURS[routine.function]
     result = algorithm(*parameters, lambda: x.call(replace(routine, kind="library").symbol, *others))
-    return _define(routine, parameters, result, "alwaysinline" if uses <= _MOST_INLINE_COPIES else "noinline")
+    return _define(routine, parameters, result, "alwaysinline" if uses <= _MOST_COPIES[routine.kind] else "noinline")
