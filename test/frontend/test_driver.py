@@ -158,6 +158,12 @@ def test_without_the_extra(monkeypatch, capsys):
     assert "'c' extra" in capsys.readouterr().err
 
 
+def test_without_the_mpi_extra(capsys):
+    Path("ranks.c").write_text("#include <mpi.h>")
+    assert main(["-nostdinc", "ranks.c"]) == 1
+    assert 'pip install ".[mpi]"' in capsys.readouterr().err
+
+
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
 def test_the_example_builds_with_make():
     shutil.copytree(ROOT / "examples" / "orbit", "orbit")

@@ -9,7 +9,7 @@ from mlir import ir
 from enzyme_mlir.analysis.graph import Access, Effect, Graph
 from enzyme_mlir.analysis.memory import Memory
 from enzyme_mlir.analysis.nodes import Node
-from enzyme_mlir.interfaces.values import is_contiguous
+from enzyme_mlir.support.memrefs import is_contiguous
 from enzyme_mlir.support.traversal import is_defined_in
 
 

@@ -12,10 +12,11 @@ from collections.abc import Collection, Sequence
 from mlir import ir
 
 from enzyme_mlir.api import values
-from enzyme_mlir.backend.abi import ELEMENTS, has_identity_layout
+from enzyme_mlir.backend.abi import ELEMENTS
 from enzyme_mlir.backend.failures import require
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import InputError
+from enzyme_mlir.support.memrefs import is_contiguous
 
 Overlaps = tuple[tuple[int, ...], ...]
 """Groups of argument positions that share memory."""
@@ -23,7 +24,7 @@ Overlaps = tuple[tuple[int, ...], ...]
 
 def can_view(type_: ir.MemRefType) -> bool:
     """Whether every contiguous array of this shape has this layout."""
-    if has_identity_layout(type_):
+    if is_contiguous(type_):
         return True
     strides, offset = type_.get_strides_and_offset()
     actual_strides, _ = values.contiguous(type_).get_strides_and_offset()

@@ -10,10 +10,11 @@ from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.registry import model_of
-from enzyme_mlir.interfaces.values import is_contiguous, is_reference
+from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.prepare.llvm import data
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError
+from enzyme_mlir.support.memrefs import is_contiguous, is_strided
 from enzyme_mlir.support.symbols import SCRATCH, name_of
 
 
@@ -61,7 +62,7 @@ def _check_shadowable(task: Task, argument: ir.Value, number: int) -> None:
     if not isinstance(argument.type, ir.MemRefType) or any(node in task.active.nodes for node in inner):
         held = next((node for node in inner if node in task.active.nodes), memory)
         raise _no_shadow(task, held, f"the memory of constant argument #{number}, whose size is unknown", hint)
-    if not isinstance(argument.type.layout, ir.StridedLayoutAttr) and not is_contiguous(argument.type):
+    if not is_strided(argument.type):
         raise _no_shadow(task, memory, f"constant argument #{number}, whose layout is not strided", hint)
     if any(a.effect is Effect.FREE and a.memory is memory for a in task.graph.seen_from_outside()):
         raise _no_shadow(task, memory, f"constant argument #{number}, which the function may free", hint)

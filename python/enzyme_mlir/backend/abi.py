@@ -8,6 +8,7 @@ from mlir import ir
 
 from enzyme_mlir.backend.writer import Writer
 from enzyme_mlir.support.errors import InputError
+from enzyme_mlir.support.memrefs import is_strided
 
 ENTRY = "enzyme.entry"
 """The symbol of the entry function once it is lowered, whatever the user called it."""
@@ -69,18 +70,12 @@ class Value:
 
 
 def _is_plain(array: ir.Type) -> bool:
-    return array.encoding is None if isinstance(array, ir.RankedTensorType) else is_strided(array)
+    return array.encoding is None if isinstance(array, ir.RankedTensorType) else is_plain_buffer(array)
 
 
-def is_strided(buffer: ir.MemRefType) -> bool:
-    """In the default memory space, too."""
-    return buffer.memory_space is None and (
-        isinstance(buffer.layout, ir.StridedLayoutAttr) or has_identity_layout(buffer)
-    )
-
-
-def has_identity_layout(buffer: ir.MemRefType) -> bool:
-    return buffer.layout == ir.AffineMapAttr.get(ir.AffineMap.get_identity(buffer.rank))
+def is_plain_buffer(buffer: ir.MemRefType) -> bool:
+    """Strided, and in the default memory space."""
+    return buffer.memory_space is None and is_strided(buffer)
 
 
 @dataclass(frozen=True)

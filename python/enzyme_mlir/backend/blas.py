@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from mlir import ir
 
 from enzyme_mlir.backend import structured
-from enzyme_mlir.backend.abi import is_strided
+from enzyme_mlir.backend.abi import is_plain_buffer
 from enzyme_mlir.backend.cblas import PRECISIONS, adapter_name
 from enzyme_mlir.backend.loops.memory import may_alias
 from enzyme_mlir.support import build
@@ -41,7 +41,7 @@ def _is_contraction(op: ir.Operation) -> bool:
     product, total, end = ops_in(block)
     left, right, before = block.arguments
     return (
-        all(isinstance(type_, ir.MemRefType) and is_strided(type_) for type_ in types)
+        all(isinstance(type_, ir.MemRefType) and is_plain_buffer(type_) for type_ in types)
         and str(left.type) in PRECISIONS
         and {*product.operands} == {left, right}
         and {*total.operands} == {before, product.result}
@@ -58,8 +58,8 @@ class _Operand:
         self.strides = dict(zip(loops, strides, strict=True))
 
     def is_major(self, outer: int, inner: int) -> ir.Value:
-        is_dense = build.compare("eq", self.strides[inner], 1)
-        return build.integer("andi", is_dense, build.compare("sge", self.strides[outer], self.sizes[inner]))
+        is_contiguous = build.compare("eq", self.strides[inner], 1)
+        return build.integer("andi", is_contiguous, build.compare("sge", self.strides[outer], self.sizes[inner]))
 
     def fits(self, loops: Sequence[int]) -> list[ir.Value]:
         """Everything must be positive, and small enough for a BLAS with 32-bit integers."""

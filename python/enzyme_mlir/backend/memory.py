@@ -7,9 +7,9 @@ from collections import Counter
 from mlir import ir
 
 from enzyme_mlir.backend import failures
-from enzyme_mlir.backend.abi import has_identity_layout
 from enzyme_mlir.support import build, cloning
 from enzyme_mlir.support.errors import CompilationError
+from enzyme_mlir.support.memrefs import is_contiguous
 from enzyme_mlir.support.traversal import ancestors, blocks_in, body_of, defining_op, find, ops_in, terminator_of, walk
 
 ALIGNMENT = 64
@@ -153,7 +153,7 @@ def element_bytes(type_: ir.Type) -> int:
 
 
 def _static_bytes(type_: ir.ShapedType) -> int | None:
-    if isinstance(type_, ir.MemRefType) and not has_identity_layout(type_):
+    if isinstance(type_, ir.MemRefType) and not is_contiguous(type_):
         return None
     size = element_bytes(type_.element_type)
     for extent in type_.shape:

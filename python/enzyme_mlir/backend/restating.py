@@ -6,7 +6,7 @@ import importlib
 
 from mlir import ir
 
-from enzyme_mlir.backend.abi import is_strided
+from enzyme_mlir.backend.abi import is_plain_buffer
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
@@ -42,7 +42,7 @@ def restate_expansions(module: ir.Operation) -> None:
     for op in find(module, "memref.expand_shape"):
         (source, *dynamic), type_ = op.operands, op.result.type
         groups = [[axis.value for axis in group] for group in op.attributes["reassociation"]]
-        if not is_strided(type_) or all(sum(map(type_.is_dynamic_dim, group)) < 2 for group in groups):
+        if not is_plain_buffer(type_) or all(sum(map(type_.is_dynamic_dim, group)) < 2 for group in groups):
             continue
         with ir.InsertionPoint(op), op.location:
             given = iter(dynamic)

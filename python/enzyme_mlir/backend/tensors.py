@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from mlir import ir
 
 from enzyme_mlir.backend import structured
-from enzyme_mlir.backend.abi import is_strided
+from enzyme_mlir.backend.abi import is_plain_buffer
 from enzyme_mlir.passes.tensor_copies import insert_tensor_copies
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of, replace
@@ -88,7 +88,7 @@ def _replace_poison_buffers(module: ir.Operation) -> None:
     """Deallocation branches on whether two buffers have one address, so even a buffer that is never used needs one."""
     for op in find(module, "ub.poison"):
         type_ = op.result.type
-        if not isinstance(type_, ir.MemRefType) or not is_strided(type_):
+        if not isinstance(type_, ir.MemRefType) or not is_plain_buffer(type_):
             continue
         function = next(outer for outer in ancestors(op) if outer.name == "func.func")
         strides, offset = type_.get_strides_and_offset()

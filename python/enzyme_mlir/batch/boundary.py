@@ -19,10 +19,11 @@ from enzyme_mlir.batch.lockstep import Lockstep, Surroundings
 from enzyme_mlir.batch.variation import Variant
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.dialect.types import with_lanes
-from enzyme_mlir.interfaces.values import is_contiguous, is_reference
+from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.prepare.llvm import data
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError
+from enzyme_mlir.support.memrefs import is_contiguous, is_strided
 from enzyme_mlir.support.symbols import name_of
 from enzyme_mlir.support.traversal import terminator_of
 from enzyme_mlir.tape.blanks import is_llvm
@@ -71,7 +72,7 @@ class Boundary:
 
 def _check_stackable(type_: ir.Type, width: int) -> None:
     if isinstance(type_, ir.MemRefType):
-        is_stackable = slices.is_strided(type_)
+        is_stackable = is_strided(type_)
     elif is_llvm(type_):
         is_stackable = width != build.DYNAMIC
     else:

@@ -10,6 +10,7 @@ from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.registry import rewrites
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.memrefs import is_strided
 from enzyme_mlir.support.symbols import Symbols
 
 _UNSTACKABLE = ir.MemRefType | ir.UnrankedMemRefType | ir.UnrankedTensorType
@@ -53,9 +54,9 @@ def _extract(op: ir.Operation) -> list[ir.Value]:
     if isinstance(whole.type, ir.MemRefType):
         if whole.type.rank == 1 and type_ == whole.type.element_type:
             return [build.load(whole, [lane])]
-        if slices.is_strided(whole.type) and type_ == slices.with_any_offset(whole.type, 1):
+        if is_strided(whole.type) and type_ == slices.with_any_offset(whole.type, 1):
             return [slices.window(whole, lane)]
-        if not slices.is_strided(whole.type) or with_lanes(type_, whole.type.shape[:1]) != whole.type:
+        if not is_strided(whole.type) or with_lanes(type_, whole.type.shape[:1]) != whole.type:
             raise refuse(op, f"cannot take a lane of type {type_} from {whole.type}")
     return [slices.take(whole, lane, type_)]
 

@@ -21,9 +21,9 @@ from enzyme_mlir.batch.threads import LOOPS, Control, Use, control_of
 from enzyme_mlir.batch.variation import MOVES, Entangled, Variant
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.registry import model_of
-from enzyme_mlir.interfaces.values import is_contiguous
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import clone, create_like
+from enzyme_mlir.support.memrefs import is_contiguous
 from enzyme_mlir.support.traversal import ops_in, terminator_of, users_of
 from enzyme_mlir.tape.marks import PARALLEL
 

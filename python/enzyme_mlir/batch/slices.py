@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from enzyme_mlir.dialect.types import with_lanes
-from enzyme_mlir.interfaces.values import is_contiguous
 from enzyme_mlir.support import build
 from enzyme_mlir.support.build import DYNAMIC
 from enzyme_mlir.support.errors import DifferentiationError
@@ -47,10 +46,6 @@ def put(value: ir.Value, whole: ir.Value, lane: ir.Value) -> ir.Value:
     with build.each_cell(value) as indices:
         build.store(build.load(value, indices), whole, [lane, *indices])
     return whole
-
-
-def is_strided(type_: ir.MemRefType) -> bool:
-    return is_contiguous(type_) or isinstance(type_.layout, ir.StridedLayoutAttr)
 
 
 def with_any_offset(type_: ir.MemRefType, first_axis: int = 0) -> ir.Type:

@@ -26,8 +26,12 @@ def installed(package: str, path: str) -> Path:
     raise CompilationError(
         None,
         f"compiling C needs '{package}/{path}', which is not installed",
-        hint="install enzyme-mlir with its 'c' extra: pip install \".[c]\" in its source tree",
+        hint=_how_to_install("c"),
     )
+
+
+def _how_to_install(extra: str) -> str:
+    return f"install enzyme-mlir with its '{extra}' extra: pip install \".[{extra}]\" in its source tree"
 
 
 def clang(*, cxx: bool = False) -> list[str]:
@@ -45,6 +49,8 @@ def run(command: Sequence[str | Path], given: bytes | None = None, *, quiet: boo
     done = subprocess.run(command, input=given, capture_output=True, check=False)
     messages = done.stderr.decode(errors="replace")
     if done.returncode != 0:
+        if "'mpi.h' file not found" in messages:
+            messages += f"hint: compile with MPICH_CC=enzyme-cc mpicc, after you {_how_to_install('mpi')}"
         raise ToolError(None, messages.rstrip() or f"{command[0]} ended with status {done.returncode}")
     if not quiet:
         sys.stderr.write(messages)

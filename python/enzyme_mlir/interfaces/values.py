@@ -44,10 +44,6 @@ def is_complex(type_: ir.Type) -> bool:
     return isinstance(scalar_of(type_), ir.ComplexType)
 
 
-def is_contiguous(type_: ir.MemRefType) -> bool:
-    return type_.layout == ir.AffineMapAttr.get(ir.AffineMap.get_identity(type_.rank))
-
-
 def with_scalar(type_: ir.Type, scalar: ir.Type) -> ir.Type:
     """The same shape with other elements."""
     if isinstance(type_, ir.RankedTensorType):

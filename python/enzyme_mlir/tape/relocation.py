@@ -18,8 +18,8 @@ from functools import reduce
 from mlir import ir
 from mlir.dialects import memref
 
-from enzyme_mlir.interfaces.values import is_contiguous
 from enzyme_mlir.support import build
+from enzyme_mlir.support.memrefs import is_contiguous, is_strided
 from enzyme_mlir.tape.encoding import size_of, view
 
 _ALIGNMENT = 64
@@ -29,7 +29,7 @@ _ALIGNMENT = 64
 def can_relocate(type_: ir.Type) -> bool:
     if not isinstance(type_, ir.MemRefType) or type_.memory_space is not None or not size_of(type_.element_type):
         return False
-    return is_contiguous(type_) or isinstance(type_.layout, ir.StridedLayoutAttr)
+    return is_strided(type_)
 
 
 def duplicate(buffer: ir.Value) -> ir.Value:

@@ -14,7 +14,6 @@ from enzyme_mlir.backend.loops.memory import (
     accesses_in,
     accumulate,
     accumulate_if_any,
-    is_dense,
     is_exclusive,
     is_transparent,
 )
@@ -22,6 +21,7 @@ from enzyme_mlir.backend.loops.reductions import add, running_total
 from enzyme_mlir.backend.loops.structure import Loop, after, between, loop_ops, outermost_loops
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import create_like, move_regions, replace
+from enzyme_mlir.support.memrefs import is_contiguous
 from enzyme_mlir.support.native import set_operands
 from enzyme_mlir.support.traversal import blocks_in, has_uses, ops_in, terminator_of, walk
 
@@ -70,7 +70,7 @@ def _relax_atomics(nest: Loop) -> None:
     shared = shared_accesses(nest)
     if not is_transparent(nest.op) or not all(
         is_exclusive(buffer)
-        and is_dense(buffer.type)
+        and is_contiguous(buffer.type)
         and not nest.defines(buffer)
         and is_only(Kind.ACCUMULATE, buffer, shared)
         for buffer in (op.operands[1] for op in additions)

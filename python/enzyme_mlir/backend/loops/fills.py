@@ -14,10 +14,11 @@ from mlir import ir
 
 from enzyme_mlir.backend.loops.dependence import nest_indexing
 from enzyme_mlir.backend.loops.indices import Polynomial
-from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, escapes, is_dense
+from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, escapes
 from enzyme_mlir.backend.loops.reductions import add
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.memrefs import is_contiguous
 from enzyme_mlir.support.traversal import ancestors, defining_block, defining_op, users_of, walk
 
 
@@ -53,7 +54,7 @@ def _can_inherit(store: Access, load: Access) -> bool:
     if new is None or new.name != "memref.alloc" or new.block != old.block or not new.is_before_in_block(old):
         return False
     is_alike = new.result.type == old.result.type and list(new.operands) == list(old.operands)
-    return is_alike and is_dense(new.result.type) and _uses_in_order(store.buffer)[:1] == [[store.op]]
+    return is_alike and is_contiguous(new.result.type) and _uses_in_order(store.buffer)[:1] == [[store.op]]
 
 
 def _uses_in_order(buffer: ir.Value) -> list[list[ir.Operation]]:

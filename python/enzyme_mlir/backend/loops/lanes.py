@@ -12,8 +12,9 @@ from enum import Enum, auto
 from mlir import ir
 
 from enzyme_mlir.backend.loops.indices import Polynomial
-from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, escapes, has_unit_stride, is_dense
+from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, escapes, has_unit_stride
 from enzyme_mlir.backend.loops.structure import SERIAL, Loop, between, is_loop
+from enzyme_mlir.support.memrefs import is_contiguous
 from enzyme_mlir.support.traversal import blocks_in, captured_by, ops_in, terminator_of, users_of, walk
 
 
@@ -102,7 +103,7 @@ class Lanes:
     def _can_widen(self, buffer: ir.Value) -> bool:
         if buffer not in self._private or self.varies(*buffer.owner.operands):
             return False
-        is_plain = is_dense(buffer.type) and is_number(buffer.type.element_type)
+        is_plain = is_contiguous(buffer.type) and is_number(buffer.type.element_type)
         return is_plain and all(
             user.name in ("memref.dealloc", "memref.dim") or Access.of(user) for user in users_of(buffer)
         )

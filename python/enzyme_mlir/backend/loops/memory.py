@@ -17,6 +17,7 @@ from mlir.dialects import arith
 from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.prepare.llvm.views import IS_SHADOW, is_view
 from enzyme_mlir.support import build
+from enzyme_mlir.support.memrefs import is_contiguous
 from enzyme_mlir.support.native import has_no_effects
 from enzyme_mlir.support.traversal import body_of, defining_block, defining_op, users_of, walk
 
@@ -130,19 +131,14 @@ def has_distinct_cells(buffer: ir.Value) -> bool:
     view = defining_op(buffer)
     if view is not None and view.name in ("memref.cast", "memref.subview", "memref.transpose"):
         return isinstance(view.operands[0].type, ir.MemRefType) and has_distinct_cells(view.operands[0])
-    return is_dense(buffer.type) or (buffer.type.rank == 1 and has_unit_stride(buffer.type))
-
-
-def is_dense(type_: ir.MemRefType) -> bool:
-    layout = type_.layout
-    return isinstance(layout, ir.AffineMapAttr) and layout.value == ir.AffineMap.get_identity(type_.rank)
+    return is_contiguous(buffer.type) or (buffer.type.rank == 1 and has_unit_stride(buffer.type))
 
 
 def has_unit_stride(type_: ir.MemRefType) -> bool:
     """Whether neighbours along the last axis are neighbours in memory."""
     layout = type_.layout
     return type_.rank > 0 and (
-        is_dense(type_) or (isinstance(layout, ir.StridedLayoutAttr) and layout.strides[-1] == 1)
+        is_contiguous(type_) or (isinstance(layout, ir.StridedLayoutAttr) and layout.strides[-1] == 1)
     )
 
 

@@ -10,16 +10,17 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.backend.loops.dependence import is_only, nest_indexing, shared_accesses
-from enzyme_mlir.backend.loops.memory import Access, Kind, is_dense, is_transparent
+from enzyme_mlir.backend.loops.memory import Access, Kind, is_transparent
 from enzyme_mlir.backend.loops.structure import Loop, count
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap, clone, replace
+from enzyme_mlir.support.memrefs import is_contiguous
 from enzyme_mlir.support.native import is_pure, set_operands
 from enzyme_mlir.support.traversal import ancestors, defining_op, users_of, walk
 
 
 def drop_repeating_axes(function: ir.Operation) -> None:
-    for buffer in [op.result for op in walk(function) if op.name == "memref.alloc" and is_dense(op.result.type)]:
+    for buffer in [op.result for op in walk(function) if op.name == "memref.alloc" and is_contiguous(op.result.type)]:
         if buffer.type.rank > 1 and (filling := _filling(buffer)) is not None:
             store, nest = filling
             for axis in range(len(nest) - 1):

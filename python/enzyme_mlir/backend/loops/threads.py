@@ -17,7 +17,7 @@ from enzyme_mlir.backend.loops.closures import can_capture, run_shares
 from enzyme_mlir.backend.loops.copies import Copies, cells_of
 from enzyme_mlir.backend.loops.costs import is_triangular, known_trips, only_moves_data, price
 from enzyme_mlir.backend.loops.dependence import are_apart, is_only, is_reorderable, shared_accesses
-from enzyme_mlir.backend.loops.memory import Kind, has_extent, is_dense, is_transparent, may_alias
+from enzyme_mlir.backend.loops.memory import Kind, has_extent, is_transparent, may_alias
 from enzyme_mlir.backend.loops.outlining import outline
 from enzyme_mlir.backend.loops.reductions import Total, total_at
 from enzyme_mlir.backend.loops.structure import (
@@ -32,6 +32,7 @@ from enzyme_mlir.backend.loops.structure import (
 from enzyme_mlir.backend.loops.workload import estimate_work
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.memrefs import is_contiguous
 from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import captured_by, walk
 
@@ -94,7 +95,7 @@ def _analyse(loop: Loop) -> _Division | None:
         if not has_alias and all(are_apart(one, two, loop) for one, two in combinations_with_replacement(adding, 2)):
             continue
         is_copyable = (
-            is_dense(buffer.type)
+            is_contiguous(buffer.type)
             and has_extent(buffer)
             and not loop.defines(buffer)
             and is_only(Kind.ACCUMULATE, buffer, shared)
