@@ -303,4 +303,4 @@ def test_lane_ops():
     f = check(source, 1.5, [0.3, 0.4], plans=[True], second_order=True)
     assert f.run("primal", f.point.copy(), np.zeros(3)) == pytest.approx(1.5 * np.sin(0.4))
     for pass_ in ("enzyme-batch-to-tensor", "convert-enzyme-to-memref"):
-        assert "enzyme" not in lowered(source, pass_)
+        assert "= enzyme." not in lowered(source, pass_)

@@ -8,7 +8,7 @@ from mlir import ir
 
 from enzyme_mlir.api.customisation import load_rules
 from enzyme_mlir.support.symbols import Symbols, name_of
-from enzyme_mlir.support.traversal import body_of, users_of, walk
+from enzyme_mlir.support.traversal import body_of, find, users_of
 
 _READERS = ("memref.load", "affine.load", "memref.dim")
 
@@ -35,11 +35,11 @@ def _analyse(module: ir.Operation, name: str, positions: list[int]) -> Effects:
     from enzyme_mlir.passes.pipeline import lower_requests
     from enzyme_mlir.prepare.copies import PreparedCopies
 
+    # An address that has become an integer can be written through, unseen. Those that we take are only compared.
+    leaks = bool(find(module, "memref.extract_aligned_pointer_as_index"))
     lower_requests(module, Options())
     prepared = PreparedCopies(Symbols(module))
     summary = Program(prepared.definition, prepared.callees_first).summary(name)
-    # An address that has become an integer can be written through, unseen.
-    leaks = any(op.name == "memref.extract_aligned_pointer_as_index" for op in walk(module))
     changed = {*summary.writes, *summary.clobbers}
     return Effects(
         written=tuple(position for position in positions if leaks or summary.arguments[position] in changed),
