@@ -11,7 +11,7 @@ from enzyme_mlir import dialect
 from enzyme_mlir.dialect.reader import read
 from enzyme_mlir.passes.pipeline import run_pipeline
 
-SIZES = (1_000, 10_000)
+SIZES, ROUNDS = (1_000, 10_000), 5
 MOST_SECONDS, MOST_GROWTH = 2.0, 12.0
 
 
@@ -41,6 +41,9 @@ def many_loops(ops: int) -> list[str]:
     loops = ops // 20
     lines = [line for n in range(loops) for line in loop(f"%r{n + 1}", f"%r{n}", 18)]
     return ["%r0 = math.cos %x : f64", *lines, f"return %r{loops} : f64"]
+
+
+SHAPES = (straight_line, one_long_loop, many_loops)
 
 
 def program(body: list[str]) -> str:
@@ -76,9 +79,11 @@ def one_round(shape) -> list[float]:
 
 def main() -> int:
     print(f"{'seconds':16}" + "".join(f"{f'{size:,} ops':>12}" for size in SIZES) + f"{'growth':>10}")
+    # The shapes take turns, so that a slow spell of the machine does not fall on all the rounds of one.
+    rounds = [[one_round(shape) for shape in SHAPES] for _ in range(ROUNDS)]
     failed = False
-    for shape in (straight_line, one_long_loop, many_loops):
-        small, large = map(min, zip(*(one_round(shape) for _ in range(3)), strict=True))
+    for shape, times in zip(SHAPES, zip(*rounds, strict=True), strict=True):
+        small, large = map(min, zip(*times, strict=True))
         print(f"{shape.__name__:16}{small:12.3f}{large:12.3f}{large / small:10.1f}")
         failed |= large > MOST_SECONDS or large / small > MOST_GROWTH
     return failed

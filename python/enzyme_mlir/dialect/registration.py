@@ -15,11 +15,11 @@ from mlir._mlir_libs._mlir import register_type_caster
 from mlir.dialects import irdl
 
 from enzyme_mlir.dialect.segments import GROUPS
-from enzyme_mlir.dialect.table import MANY, OPS, Definition
+from enzyme_mlir.dialect.table import MANY, OPS
 from enzyme_mlir.support.depth import make_room
 from enzyme_mlir.support.errors import InputError, from_mlir
 from enzyme_mlir.support.symbols import name_of
-from enzyme_mlir.support.traversal import body_of, ops_in
+from enzyme_mlir.support.traversal import body_of, find, ops_in
 
 _HOLDS = '{{ %parameter = irdl.base "#builtin.{}"  irdl.parameters(value: %parameter) }}'.format
 _TYPES_AND_ATTRIBUTES = {
@@ -91,29 +91,25 @@ def _is_known(dialect: str, context: ir.Context) -> bool:
 
 
 def _load_ours(context: ir.Context) -> None:
-    definitions = ir.Module.parse(_source(), context)
-    # IRDL's verifier rejects capitals and dots in names; its loader, which does not verify, accepts them.
-    for dialect in ops_in(definitions.body):
-        for member in ops_in(body_of(dialect)):
-            name = name_of(member)
-            name = name.capitalize() if member.name == "irdl.type" else name.replace("_dot_", ".")
-            member.attributes["sym_name"] = ir.StringAttr.get(name, context)
-    irdl.load_dialects(definitions)
+    """IRDL's verifier rejects capitals and dots in names. Its loader accepts them, so they go in after parsing."""
+    source = "".join(f"irdl.dialect @{name} {{ {members} }}" for name, members in _TYPES_AND_ATTRIBUTES.items())
+    definitions = ir.Module.parse(source, context)
+    dialects = {name_of(dialect): body_of(dialect) for dialect in ops_in(definitions.body)}
+    for type_ in find(definitions.operation, "irdl.type"):
+        type_.attributes["sym_name"] = ir.StringAttr.get(name_of(type_).capitalize(), context)
 
+    @cache  # Those with many groups are slow to parse, and quick to copy.
+    def template(operands: int | None, results: int | None, regions: int) -> ir.Module:
+        body = _values("operands", operands) + _values("results", results)
+        body += "%body = irdl.region  irdl.regions(body: %body)" if regions else ""
+        return ir.Module.parse(f"irdl.dialect @any {{ irdl.operation @any {{ {body} }} }}", context)
 
-@cache
-def _source() -> str:
-    members = dict(_TYPES_AND_ATTRIBUTES)
     for full_name, definition in OPS.items():
         dialect, _, name = full_name.partition(".")
-        members[dialect] += _operation(name.replace(".", "_dot_"), definition)
-    return "\n".join(f"irdl.dialect @{dialect} {{ {body} }}" for dialect, body in members.items())
-
-
-def _operation(name: str, definition: Definition) -> str:
-    values = _values("operands", definition.operands) + _values("results", definition.results)
-    regions = "%body = irdl.region  irdl.regions(body: %body)" if definition.regions else ""
-    return f"\nirdl.operation @{name} {{ {values} {regions} }}"
+        [holder] = ops_in(template(definition.operands, definition.results, definition.regions).body)
+        copy = ops_in(body_of(holder))[0].clone(ir.InsertionPoint(dialects[dialect]))
+        copy.attributes["sym_name"] = ir.StringAttr.get(name, context)
+    irdl.load_dialects(definitions)
 
 
 def _values(role: str, count: int | None) -> str:

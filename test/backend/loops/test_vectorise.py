@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pytest
 
+from enzyme_mlir.backend.loops import planning
 from harness.loop_language import Integers, Matrix, Points, Vector, empty, exp, maximum, maxnum, minimum, sqrt
 from harness.optimised import Optimised
 
@@ -313,6 +314,16 @@ def named(functions):
 def test_independent_iterations_are_vectorised(optimised, function):
     assert optimised.is_vectorised(function)
     optimised.check_lengths(function)
+
+
+def test_a_large_body_has_its_tail_as_written(monkeypatch):
+    monkeypatch.setattr(planning, "_LARGE_BODY", 1)
+    functions = [several_totals, descending, branches, gather_and_scatter, previous_value]
+    optimised = Optimised.of(functions)
+    for function in functions:
+        assert optimised.is_vectorised(function)
+        optimised.check_lengths(function)
+    assert "maskedload" not in optimised.text["several_totals"]
 
 
 @named(OUTER)

@@ -22,7 +22,7 @@ from enzyme_mlir.backend.loops.memory import Access, Kind, accesses_in
 from enzyme_mlir.backend.loops.packing import rows_to_pack
 from enzyme_mlir.backend.loops.reductions import total_at
 from enzyme_mlir.backend.loops.search import Search
-from enzyme_mlir.backend.loops.structure import Loop, is_loop
+from enzyme_mlir.backend.loops.structure import Loop, is_loop, loop_ops
 from enzyme_mlir.support.traversal import blocks_in, ops_in, walk
 
 _CHAIN = 10  # What else a core could do while one iteration waits for the float that the last one left.
@@ -30,6 +30,7 @@ _ENTRY = 30  # Setting up a vector loop, and leaving it through its tail.
 _EXACT_ENTRY = 10  # The same, for a loop that is known to have no tail.
 _TAIL = 3  # What the masked steps at the end add, on average, in whole steps.
 _MISPREDICTION = 40
+_LARGE_BODY, _MANY_TRIPS = 100, 256
 _LARGEST_BODY = 2000  # In ops. Each is built twice, and LLVM's time grows faster than that.
 
 
@@ -39,6 +40,7 @@ class Plan:
     register: int  # Lanes in one register.
     width: int  # Lanes in the main loop: several registers' worth, to hide latency and to share uniform work.
     serial: list[ir.Operation]  # Inner loops that are cheaper for one lane after another.
+    has_scalar_tail: bool
 
 
 def classify(loop: Loop) -> list[Carried] | None:
@@ -97,7 +99,8 @@ class Planner:
             return scalar, plans
         if only_moves_data(loop) and not any(map(is_loop, loop.ops)):
             return vector, []
-        return vector, [Plan(loop, register, register * _registers_wide(loop, kinds, register), pricing.serial)]
+        width = register * _registers_wide(loop, kinds, register)
+        return vector, [Plan(loop, register, width, pricing.serial, _is_tail_negligible(loop, kinds))]
 
 
 class _VectorPricing:
@@ -143,6 +146,12 @@ def _surcharge(access: Access, lanes: Lanes, register: int) -> float:
         case Pattern.SAME if access.kind is not Kind.LOAD:
             return 1
     return 0
+
+
+def _is_tail_negligible(loop: Loop, kinds: list[Carried]) -> bool:
+    """In a long loop with a large, flat body, a tail in vectors would save less time than it takes to compile."""
+    is_flat = not any(isinstance(kind, Search) for kind in kinds) and len(loop_ops(loop.op)) == 1
+    return is_flat and len(loop.ops) >= _LARGE_BODY and likely_trips(loop) >= _MANY_TRIPS
 
 
 def _registers_wide(loop: Loop, kinds: list[Carried], register: int) -> int:

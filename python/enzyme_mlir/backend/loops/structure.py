@@ -24,7 +24,7 @@ from enzyme_mlir.support.traversal import (
 PARALLEL = "enzyme.parallel"
 # On a loop that, inside a vectorised one, is to run for one lane after another.
 SERIAL = "enzyme.serial"
-# On the loop that finishes what a vectorised one has left over.
+# On a loop that does what a vectorised one has left undone.
 TAIL = "enzyme.tail"
 _ANNOTATION = "loop_annotation"
 

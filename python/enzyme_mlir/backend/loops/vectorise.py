@@ -1,7 +1,7 @@
 """Replacing a loop by one that runs many iterations at a time.
 
 for i in lower..split by width:       whole vectors, several registers wide
-for i in split..upper by register:    the tail, under a mask
+for i in split..upper by register:    the tail, under a mask; or as written, if that hardly counts
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from enzyme_mlir.backend.loops.structure import SERIAL, TAIL, Loop, branch_or, c
 from enzyme_mlir.backend.loops.widening import LANE_BY_LANE, Widener
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.native import set_operands
 from enzyme_mlir.support.traversal import walk
 
 
@@ -47,10 +48,13 @@ def _apply(plan: Plan, register_bytes: int) -> None:
         split = build.integer("addi", loop.lower, build.integer("andi", loop.trips(), -plan.width))
         states = [kind.start(plan.width) for kind in kinds]
         main, states = _sweep(lanes, kinds, states, loop.lower, split, plan.width, masked=False)
-        states = [kind.narrow(state, plan.register) for kind, state in zip(kinds, states, strict=True)]
-        tail, states = _sweep(lanes, kinds, states, split, loop.upper, plan.register, masked=True)
-        tail.attributes[TAIL] = ir.UnitAttr.get()
-        results = _finish(loop, kinds, states)
+        if plan.has_scalar_tail:
+            results = _run_as_written(loop, split, _finish(loop, kinds, states))
+        else:
+            states = [kind.narrow(state, plan.register) for kind, state in zip(kinds, states, strict=True)]
+            tail, states = _sweep(lanes, kinds, states, split, loop.upper, plan.register, masked=True)
+            tail.attributes[TAIL] = ir.UnitAttr.get()
+            results = _finish(loop, kinds, states)
     replace(loop.op, results)
     # What runs for one lane at a time has the registers to itself.
     for serial in [op for op in walk(main) if LANE_BY_LANE in op.attributes]:
@@ -79,17 +83,19 @@ def _sweep(
     return loop, regroup(list(loop.results))
 
 
-def _finish(loop: Loop, kinds: list[Carried], states: list[State]) -> list[ir.Value]:
-    def rerun() -> list[ir.Value]:
-        original = loop.op.clone().operation
-        keep_as_written(original)
-        return list(original.results)
+def _run_as_written(loop: Loop, lower: ir.Value, initial: list[ir.Value]) -> list[ir.Value]:
+    copy = keep_as_written(loop.op.clone().operation)
+    copy.attributes[TAIL] = ir.UnitAttr.get()
+    set_operands(copy, [lower, loop.upper, loop.step, *initial])
+    return list(copy.results)
 
+
+def _finish(loop: Loop, kinds: list[Carried], states: list[State]) -> list[ir.Value]:
     results = list(loop.initial)
     for kind, state in zip(kinds, states, strict=True):
         for position, value in zip(kind.positions, kind.finish(state), strict=True):
             results[position] = value
     for kind, state in zip(kinds, states, strict=True):
         if isinstance(kind, Search):
-            results = branch_or(kind.doubtful(state), rerun, results)
+            results = branch_or(kind.doubtful(state), lambda: _run_as_written(loop, loop.lower, loop.initial), results)
     return results

@@ -132,8 +132,10 @@ def _cast(name: str, value: ir.Value, to: ir.Type) -> ir.Value:
 def _best_kind(op: ir.Operation, routine: _Routine) -> str:
     if routine.function not in _OURS:
         return "library"
+    if any(TAIL in each.attributes for each in ancestors(op)):
+        return "tail" if routine.lanes else "library"
     if routine.lanes:
-        return "tail" if any(TAIL in each.attributes for each in ancestors(op)) else "inline"
+        return "inline"
     if routine.function in _QUICKER_AS_SCALAR_CALLS or not any(each.name in _LOOPS for each in ancestors(op)):
         return "library"
     return "recurrent" if routine.function == "sin" and _follows_loop_state(op) else "inline"
