@@ -234,3 +234,25 @@ func.func @f(%x: memref<?xf64>, %n: index) -> f64 {
   memref.dealloc %last : memref<?xf64>
   return %r : f64
 }
+
+// CASE: scratch_or_argument
+// ARGS: [[0.4], 0.8, 7]
+func.func @f(%u: memref<1xf64>, %x: f64, %n: index) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %r = scf.for %t = %c0 to %n step %c1 iter_args(%s = %x) -> f64 {
+    %scratch = memref.alloc() : memref<1xf64>
+    memref.store %s, %scratch[%c0] : memref<1xf64>
+    %odd = arith.index_cast %t : index to i1
+    %chosen = arith.select %odd, %scratch, %u : memref<1xf64>
+    %old = memref.load %chosen[%c0] : memref<1xf64>
+    %product = arith.mulf %old, %s : f64
+    %new = math.cos %product : f64
+    memref.store %new, %chosen[%c0] : memref<1xf64>
+    %kept = memref.load %scratch[%c0] : memref<1xf64>
+    %next = arith.mulf %kept, %new : f64
+    memref.dealloc %scratch : memref<1xf64>
+    scf.yield %next : f64
+  } {enzyme.enable_checkpointing = true, enzyme.checkpoint_period = 2 : i64}
+  return %r : f64
+}

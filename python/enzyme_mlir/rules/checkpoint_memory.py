@@ -20,7 +20,7 @@ from functools import reduce
 
 from mlir import ir
 
-from enzyme_mlir.analysis.graph import Effect
+from enzyme_mlir.analysis.graph import Access, Effect
 from enzyme_mlir.analysis.iterations import outer_accesses
 from enzyme_mlir.analysis.nodes import Node, Origin, with_pointees
 from enzyme_mlir.autodiff.augment import FirstSweep
@@ -28,7 +28,7 @@ from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap
 from enzyme_mlir.support.errors import DifferentiationError, Note, position_of
-from enzyme_mlir.support.traversal import captured_by, has_uses, walk
+from enzyme_mlir.support.traversal import captured_by, defining_op, has_uses, walk
 from enzyme_mlir.tape.relocation import Extent, Move, can_relocate, relocate
 
 
@@ -77,7 +77,9 @@ class LoopMemory:
         for op in (*graph.unrepeatable, *graph.opaque):
             if self._memory.is_made_in(op, loop):
                 raise _refusal(loop, op, "may have effects that must happen only once", "move it out of the loop")
-        for memory in with_pointees([*map(graph.node, carried), *(access.memory for access in self._accesses)]):
+        # A step's own memory may be in one class with memory from outside. It leaves only if carried, or stored.
+        held = [inner for access in self._accesses for inner in access.memory.pointees.values()]
+        for memory in with_pointees([*map(graph.node, carried), *held]):
             for root in memory.roots:
                 if root.op is not None and self._memory.is_made_in(root.op, loop):
                     raise _refusal(loop, root.op, "makes memory that outlives its step", "allocate before the loop")
@@ -87,11 +89,15 @@ class LoopMemory:
                 what = "gives a buffer that the loop carries, and we cannot tell which"
                 raise _refusal(loop, op, what, "choose the buffer in the loop itself")
         for access in self._accesses:
-            if access.effect is Effect.FREE:
+            if access.effect is Effect.FREE and not self._frees_own_buffer(access):
                 raise _refusal(loop, access.op, "frees memory from outside the loop", "free it after the loop")
             if access.memory.pointees and not all(map(self._is_stable, with_pointees([access.memory]))):
                 what = "uses references kept in other memory, which change or whose contents do"
                 raise _refusal(loop, access.op, what, "load the references before the loop")
+
+    def _frees_own_buffer(self, access: Access) -> bool:
+        maker = None if access.reference is None else defining_op(access.reference)
+        return maker is not None and maker.name == "memref.alloc" and self._memory.is_made_in(maker, self._loop)
 
     def _find_globals(self) -> dict[str, ir.Type]:
         found = {}
