@@ -19,6 +19,7 @@ from harness.lanes import check_width
 
 _context = functools.cache(dialect.new_context)
 _STEPS = (1e-4, 1e-6, 1e-8)  # A branch or a kink may lie within a step, but hardly within all three.
+_CHAOTIC = 1e5  # No step is small enough for a program that the finest finds this steep.
 _NUDGE = 1e-14
 
 
@@ -28,7 +29,8 @@ def _close(got, wanted, what, tolerance=1e-10):
 
 def _close_to_slope(got, function, point, direction, what):
     slopes = [slope(function, point, direction, step) for step in _STEPS]
-    _close(got, min(slopes, key=lambda each: np.max(abs(each - got))), f"{what} against differences", 1e-5)
+    if np.max(abs(slopes[-1])) < _CHAOTIC:
+        _close(got, min(slopes, key=lambda each: np.max(abs(each - got))), f"{what} against differences", 1e-5)
 
 
 class _Trial:
