@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import enzyme_mlir as em
 from harness.arrays import Snippet
 
 
@@ -227,6 +228,20 @@ def test_atomic_adds(name):
     assert (
         "memref.atomic_rmw" in BY_NAME[name].check(second_order=False, plans=[True], options="atomic_add = true").text
     )
+
+
+def test_a_lane_extracted_as_a_vector():
+    text = """func.func @f(%x: f64, %i: index) -> f64 {
+      %c = arith.constant dense<[1.0, 2.0, 3.0, 4.0]> : vector<4xf64>
+      %v = vector.broadcast %x : f64 to vector<4xf64>
+      %w = arith.mulf %v, %c : vector<4xf64>
+      %fixed = vector.extract %w[2] : vector<1xf64> from vector<4xf64>
+      %chosen = vector.extract %w[%i] : vector<1xf64> from vector<4xf64>
+      %product = arith.mulf %fixed, %chosen : vector<1xf64>
+      %r = vector.extract %product[0] : f64 from vector<1xf64>
+      return %r : f64
+    }"""
+    assert em.parse(text).value_and_grad("f")(5.0, 1) == (150, 60)
 
 
 def test_strong_zero_contracts_without_the_op():

@@ -23,6 +23,7 @@ from enzyme_mlir.passes.regions import outline_regions
 from enzyme_mlir.prepare.binding import bind_operands
 from enzyme_mlir.prepare.callgraph import callees_first, needed_by
 from enzyme_mlir.prepare.llvm.requests import raised_requests
+from enzyme_mlir.prepare.single_lanes import restate_single_lanes
 from enzyme_mlir.rules.parallel import restore_parallel_loops
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
@@ -61,6 +62,7 @@ LOWERINGS: dict[str, Lowering] = {
 def differentiate(module: ir.Operation, options: Options) -> list[Decision]:
     """Returns what the tape planner decided. After an error the module is fit only to be dropped."""
     decisions = []
+    restate_single_lanes(module)
     outline_regions(module)
     for inner in ops_in(body_of(module)):
         if inner.name == "builtin.module":
