@@ -230,6 +230,14 @@ SNIPPETS = [
         "T3",
         options={"second_order": False},
     ),
+    Snippet(
+        "insertions_with_strides_of_zero",
+        "%a: T2x4, %b: T3, %n: index = 0",
+        """
+        %same = tensor.insert_slice %b into %a[1, 2] [1, 3] [1, 0] : T3 into T2x4
+        %r = tensor.insert_slice %b into %same[0, 1] [1, 3] [1, %n] : T3 into T2x4""",
+        "T2x4",
+    ),
 ]
 
 

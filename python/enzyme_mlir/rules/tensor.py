@@ -167,27 +167,47 @@ def _mixed(static: Iterable[int], dynamic: Iterator[ir.Value]) -> list[ir.Value]
     return [next(dynamic) if number == build.DYNAMIC else build.index(number) for number in static]
 
 
+class _Slice:
+    """Where a `part` lies in the whole tensor, by the attributes of `op` and the operands that say its `place`."""
+
+    def __init__(self, op: ir.Operation, part: ir.Type, place: Iterable[ir.Value]) -> None:
+        dynamic = iter(place)
+        self._offsets, sizes, self._strides = (
+            _mixed(op.attributes[f"static_{name}"], dynamic) for name in ("offsets", "sizes", "strides")
+        )
+        self._axes: list[int] = []  # The part may lack axes of extent 1.
+        for axis, size in enumerate(op.attributes["static_sizes"]):
+            if part.shape[len(self._axes) : len(self._axes) + 1] == [size]:
+                self._axes.append(axis)
+        self.sizes = [sizes[axis] for axis in self._axes]
+        # A stride of zero repeats a cell. No slice can add to that, and bufferization would update one in place.
+        self.may_repeat = is_continuous(part) and not all(map(constant_of, self._strides))
+
+    def cell(self, counters: Sequence[ir.Value]) -> list[ir.Value]:
+        cell = list(self._offsets)
+        for axis, counter in zip(self._axes, counters, strict=True):
+            cell[axis] = build.integer("addi", cell[axis], build.integer("muli", counter, self._strides[axis]))
+        return cell
+
+
 @rewrites("tensor.extract_slice")
-def expand_repeating_slice(op: ir.Operation, symbols: Symbols) -> None:
-    """A stride of zero repeats a cell. No slice can add to that, and bufferization would update such a one in place."""
-    source, *place = op.operands
-    dynamic = iter(place)
-    offsets, sizes, strides = (_mixed(op.attributes[f"static_{n}"], dynamic) for n in ("offsets", "sizes", "strides"))
-    if all(map(constant_of, strides)) or not is_continuous(source.type):
-        return
-    shape, kept = op.result.type.shape, list[int]()  # The result may lack axes of extent 1.
-    for axis, size in enumerate(op.attributes["static_sizes"]):
-        if shape[len(kept) : len(kept) + 1] == [size]:
-            kept.append(axis)
+def expand_repeating_extraction(op: ir.Operation, symbols: Symbols) -> None:
+    (whole, *place), type_ = op.operands, op.result.type
+    if (slice_ := _Slice(op, type_, place)).may_repeat:
+        blank = build.value("tensor.empty", [slice_.sizes[axis] for axis in dynamic_axes(type_)], type_)
+        replace(op, [tabulate(blank, lambda counters: build.extract(whole, slice_.cell(counters)))])
 
-    def element_at(counters: list[ir.Value]) -> ir.Value:
-        cell = list(offsets)
-        for axis, counter in zip(kept, counters, strict=True):
-            cell[axis] = build.integer("addi", offsets[axis], build.integer("muli", counter, strides[axis]))
-        return build.extract(source, cell)
 
-    blank = build.value("tensor.empty", [sizes[kept[axis]] for axis in dynamic_axes(op.result.type)], op.result.type)
-    replace(op, [tabulate(blank, element_at)])
+@rewrites("tensor.insert_slice")
+def expand_repeating_insertion(op: ir.Operation, symbols: Symbols) -> None:
+    """The last write to a cell stays."""
+    part, whole, *place = op.operands
+
+    def move(counters: list[ir.Value], done: list[ir.Value]) -> list[ir.Value]:
+        return [build.insert(build.extract(part, counters), done[0], slice_.cell(counters))]
+
+    if (slice_ := _Slice(op, part.type, place)).may_repeat:
+        replace(op, build.fold_nest(slice_.sizes, [whole], move))
 
 
 @rewrites("tensor.pad")
