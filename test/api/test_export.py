@@ -83,6 +83,10 @@ def test_a_failed_export_leaves_nothing(tmp_path, monkeypatch):
         function.export(tmp_path / "f.dll")
     with pytest.raises(em.EnzymeError, match="cannot write"):
         function.export(tmp_path / "missing" / "f.mlir")
+    (tmp_path / "f.h").mkdir()
+    with pytest.raises(em.EnzymeError, match=r"cannot write '.*f\.h'"):
+        function.export(tmp_path / "f.o", name="f")
+    (tmp_path / "f.h").rmdir()
     monkeypatch.setenv("CC", str(tmp_path / "no-compiler"))
     with pytest.raises(em.CompilationError, match="export an object file"):
         function.export(tmp_path / "f.so", name="f")

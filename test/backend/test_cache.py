@@ -126,9 +126,9 @@ def test_a_process_killed_while_writing_leaves_no_entry(folder):
 def test_a_process_killed_while_writing_leaves_a_users_file_as_it_was(tmp_path):
     def die_before_renaming():
         os.replace = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
-        files.write(tmp_path / "out", b"new")
+        files.write({tmp_path / "out": b"new"})
 
-    files.write(tmp_path / "out", b"precious")
+    files.write({tmp_path / "out": b"precious"})
     assert in_children(1, die_before_renaming) == [-signal.SIGKILL]
     assert (tmp_path / "out").read_bytes() == b"precious"
 

@@ -34,7 +34,7 @@ def export(
             raise ArgumentError(None, f"the program already has a symbol '{name}'", hint="choose another name")
         symbols.rename(interface.name, name if path.suffix == ".mlir" else ENTRY)
         if path.suffix == ".mlir":
-            write(path, module.get_asm(binary=True))
+            write({path: module.get_asm(binary=True)})
             return
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             raise ArgumentError(interface.position, f"{name!r} is not a name in C", hint="choose one with name=...")
@@ -47,8 +47,8 @@ def export(
         function = CFunction(name, interface.signature, interface.parameter_names, shapes)
         sources = [*lower(module, settings, target).sources, function.source(), *runtime.sources()]
         code = llvm.compile_ir(sources, exports=[name], target=target, level=settings.level)
-    write(path, _link(code, source.choices.libraries) if path.suffix == ".so" else code)
-    write(path.with_suffix(".h"), function.header().encode())
+    library = _link(code, source.choices.libraries) if path.suffix == ".so" else code
+    write({path: library, path.with_suffix(".h"): function.header().encode()})
 
 
 def _link(code: bytes, libraries: tuple[str, ...]) -> bytes:

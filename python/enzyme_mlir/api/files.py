@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import os
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 from enzyme_mlir.dialect.limits import MAX_BYTES
 from enzyme_mlir.support.errors import ArgumentError, InputError
-from enzyme_mlir.support.files import write_atomically
+from enzyme_mlir.support.files import replacing
 
 
 def read_program(path: str) -> bytes:
@@ -19,8 +20,11 @@ def read_program(path: str) -> bytes:
         raise InputError(None, f"cannot read '{path}': {getattr(error, 'strerror', error)}") from None
 
 
-def write(path: str | os.PathLike[str], content: bytes) -> None:
+def write(files: Mapping[Path, bytes]) -> None:
+    """None is replaced until all are written."""
     try:
-        write_atomically(Path(path), content)
+        with ExitStack() as written:
+            for path, content in files.items():
+                written.enter_context(replacing(path, content))
     except (OSError, ValueError) as error:
         raise ArgumentError(None, f"cannot write '{path}': {getattr(error, 'strerror', error)}") from None

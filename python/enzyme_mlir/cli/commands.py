@@ -7,6 +7,7 @@ import ast
 import io
 import re
 import sys
+from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
@@ -129,4 +130,4 @@ def _save(results: dict[str, Any], path: str) -> None:
     if not path.endswith(".npz"):
         raise ArgumentError(None, f"-o must name a .npz file, not '{path}'")
     np.savez(buffer := io.BytesIO(), **results)
-    write(path, buffer.getvalue())
+    write({Path(path): buffer.getvalue()})

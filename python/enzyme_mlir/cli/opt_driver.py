@@ -6,6 +6,7 @@ import io
 import re
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from mlir import ir
 
@@ -59,7 +60,7 @@ def _write(data: bytes, path: str) -> None:
         sys.stdout.flush()
         sys.stdout.buffer.write(data)
     else:
-        write(path, data)
+        write({Path(path): data})
 
 
 def _split(whole: Chunk) -> list[Chunk]:

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """Replace the file that `path` names or links to, keeping its permissions. A device or a pipe is just written."""
-    if path.exists() and not path.is_file():
+@contextmanager
+def replacing(path: Path, data: bytes) -> Iterator[None]:
+    """Unless the block fails, replace the file that `path` names or links to, keeping its permissions."""
+    if path.exists() and not path.is_file():  # A device or a pipe is just written.
         path.write_bytes(data)
+        yield
         return
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".{os.urandom(8).hex()}.partial")
@@ -19,6 +23,7 @@ def write_atomically(path: Path, data: bytes) -> None:
             file.write(data)
         if target.exists():
             shutil.copymode(target, partial)
+        yield
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
