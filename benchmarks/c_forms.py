@@ -10,7 +10,7 @@ import numpy as np
 from kernels import KERNELS, Kernel
 
 import enzyme_mlir as em
-from enzyme_mlir.cli.cc import main as enzyme_cc
+from enzyme_mlir.cli.cc import run as enzyme_cc
 
 SOURCES = Path(__file__).with_name("c")
 

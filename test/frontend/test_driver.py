@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from enzyme_mlir.cli.cc import main
+from enzyme_mlir.cli.cc import run as enzyme_cc
 from enzyme_mlir.frontend import toolchain
 
 ROOT = Path(__file__).parents[2]
@@ -37,7 +37,7 @@ def sources(tmp_path, monkeypatch):
 
 
 def cc(line):
-    assert main(line.split()) == 0
+    assert enzyme_cc(line.split()) == 0
 
 
 def status_of(program="./a.out"):
@@ -147,20 +147,27 @@ def test_what_makes_no_code_is_left_to_clang(capfd):
     ],
 )
 def test_a_failure_leaves_no_output(line, message, capsys):
-    assert main(line.split()) == 1
+    assert enzyme_cc(line.split()) == 1
     assert message in capsys.readouterr().err
     assert not Path("a.out").exists()
 
 
+@pytest.mark.parametrize(("fault", "message"), [("os.abort()", "crashed"), ("1 / 0", "internal error")])
+def test_a_bug_of_ours_is_a_message(fault, message):
+    script = f"import os; from enzyme_mlir.cli import cc; cc.drive = lambda *_, **__: {fault}; exit(cc.main())"
+    done = subprocess.run([sys.executable, "-c", script, "main.c"], capture_output=True, text=True)
+    assert (done.returncode, message in done.stderr, "Traceback" in done.stderr) == (1, True, False)
+
+
 def test_without_the_extra(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "ziglang", None)
-    assert main(["main.c"]) == 1
+    assert enzyme_cc(["main.c"]) == 1
     assert "'c' extra" in capsys.readouterr().err
 
 
 def test_without_the_mpi_extra(capsys):
     Path("ranks.c").write_text("#include <mpi.h>")
-    assert main(["-nostdinc", "ranks.c"]) == 1
+    assert enzyme_cc(["-nostdinc", "ranks.c"]) == 1
     assert 'pip install ".[mpi]"' in capsys.readouterr().err
 
 

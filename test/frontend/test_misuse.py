@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from enzyme_mlir.cli.cc import main
+from enzyme_mlir.cli.cc import run as enzyme_cc
 
 PRELUDE = """
 typedef struct { double a, b; } Pair;
@@ -32,7 +32,7 @@ LINE = PRELUDE.count("\n") + 1
 
 def compile_line(text, tmp_path, capsys, name="user.c"):
     (tmp_path / name).write_text(PRELUDE + text)
-    status = main(["-S", "-w", str(tmp_path / name), "-o", str(tmp_path / "user.s")])
+    status = enzyme_cc(["-S", "-w", str(tmp_path / name), "-o", str(tmp_path / "user.s")])
     first, *rest = capsys.readouterr().err.splitlines() or [""]
     assert Path(tmp_path, "user.s").exists() == (status == 0)
     assert f"{name}:{LINE}:" in first

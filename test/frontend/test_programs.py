@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from enzyme_mlir.cli.cc import main
+from enzyme_mlir.cli.cc import run as enzyme_cc
 
 PROGRAMS = Path(__file__).with_name("programs")
 UNOPTIMISED = ("entry_points.c", "library.c", "registrations.c", "width.c")
@@ -14,7 +14,7 @@ UNOPTIMISED = ("entry_points.c", "library.c", "registrations.c", "width.c")
 @pytest.mark.parametrize("name", sorted(path.name for path in PROGRAMS.glob("*.c*")))
 def test_program(name, tmp_path, capsys):
     level = "-O0" if name in UNOPTIMISED else "-O2"
-    assert main([str(PROGRAMS / name), level, "-o", str(tmp_path / "program"), "-lm"]) == 0
+    assert enzyme_cc([str(PROGRAMS / name), level, "-o", str(tmp_path / "program"), "-lm"]) == 0
     assert capsys.readouterr().err == ""
     done = subprocess.run([tmp_path / "program"], capture_output=True, text=True, timeout=60, check=False)
     assert done.returncode == 0, done.stdout + done.stderr

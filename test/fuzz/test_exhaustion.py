@@ -1,4 +1,4 @@
-"""A tape that cannot be allocated, whether its size is known beforehand or it grows."""
+"""A shadow or a tape that cannot be allocated, whether its size is known beforehand or it grows."""
 
 import signal
 import subprocess
@@ -14,10 +14,18 @@ SOURCE = """
 
 double counted(double x, long n) { for (long i = 0; i < n; i++) x = sin(x); return x; }
 double growing(double x, long n) { while (x < 2 && n--) x = sin(x); return x; }
+double scratch(double x, long n) {
+  volatile double *cells = malloc(n * sizeof x);
+  cells[n - 1] = x;
+  x = sin(cells[n - 1]);
+  free((void *)cells);
+  return x;
+}
 
 int main(int argc, char **argv) {
   setrlimit(RLIMIT_AS, &(struct rlimit){32 << 20, 32 << 20});
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+  if (argv[1][0] == 's') return __enzyme_autodiff(scratch, 0.0, atol(argv[2])) != 1;
   return __enzyme_autodiff(argv[1][0] == 'c' ? counted : growing, 0.0, atol(argv[2])) != 1;
 }
 """
@@ -42,10 +50,11 @@ for gradient in gradients:
 
 def test_c_stops_with_a_message(tmp_path):
     (tmp_path / "a b.c").write_text(SOURCE)
-    assert cc.main([str(tmp_path / "a b.c"), "-O1", "-o", str(tmp_path / "a b"), "-lm"]) == 0
-    for loop in ("counted", "growing"):
+    assert cc.run([str(tmp_path / "a b.c"), "-O1", "-o", str(tmp_path / "a b"), "-lm"]) == 0
+    huge = (1 << 40, 1 << 61)  # The second has more bytes than 64 bits can count.
+    for loop, sizes in {"counted": huge, "growing": huge, "scratch": [5 << 19]}.items():  # Only the primal fits.
         assert subprocess.run([tmp_path / "a b", loop, "1000"]).returncode == 0
-        for n in (1 << 40, 1 << 61):  # The second has more bytes than 64 bits can count.
+        for n in sizes:
             done = subprocess.run([tmp_path / "a b", loop, str(n)], capture_output=True, text=True, timeout=60)
             assert (done.returncode, "cannot allocate" in done.stderr) == (-signal.SIGABRT, True), (loop, n, done)
 

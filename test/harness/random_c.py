@@ -209,7 +209,7 @@ def trial(seed, count=FUNCTIONS):
     with tempfile.TemporaryDirectory() as folder:
         path, built = Path(folder, "random.c"), Path(folder, "random")
         path.write_text(source)
-        assert cc.main([str(path), *level, "-w", f"-I{Path(__file__).parent}", "-o", str(built), "-lm"]) == 0, source
+        assert cc.run([str(path), *level, "-w", f"-I{Path(__file__).parent}", "-o", str(built), "-lm"]) == 0, source
         # Without its per-thread cache, the C library counts exactly what is held.
         heap = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0", "MALLOC_PERTURB_": "1"}
         done = subprocess.run([built], env=os.environ | heap, capture_output=True, text=True, timeout=60, check=False)

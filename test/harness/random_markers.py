@@ -94,7 +94,7 @@ def trial(seed):
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(messages):
         path, output = Path(folder, "user.c"), Path(folder, "user.ll")
         path.write_text(source)
-        status = cc.main([str(path), "-std=gnu17", "-w", "-S", "-emit-llvm", "-o", str(output)])
+        status = cc.run([str(path), "-std=gnu17", "-w", "-S", "-emit-llvm", "-o", str(output)])
         assert (status, output.exists()) in [(0, True), (1, False)]
     assert status == 0 or re.search(r"user\.c:\d+:\d+: error: ", messages.getvalue()), messages.getvalue()
     return ["refused" if status else "compiled"]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from enzyme_mlir.cli.cc import main
+from enzyme_mlir.cli.cc import run as enzyme_cc
 from enzyme_mlir.rules import mpi
 
 PREFIX = Path(sys.prefix)  # The wheel installs there.
@@ -21,7 +21,7 @@ SETTINGS = {"UCX_TLS": "self,sm", "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1", "MPIEXEC_
 
 def build(source, directory, level):
     libraries = [f"-L{PREFIX / 'lib'}", f"-Wl,-rpath,{PREFIX / 'lib'}", "-lmpi", "-lm"]
-    assert main([str(source), level, INCLUDE, "-o", str(directory / "program"), *libraries]) == 0
+    assert enzyme_cc([str(source), level, INCLUDE, "-o", str(directory / "program"), *libraries]) == 0
     return directory / "program"
 
 
@@ -72,7 +72,7 @@ def compile_function(body, directory, request="__enzyme_autodiff(f, x, dx)"):
         f"void g(double *x, double *dx) {{ {request}; }}",
     ]
     (directory / "f.c").write_text("\n".join(lines))
-    return main(["-S", "-emit-llvm", str(directory / "f.c"), INCLUDE, "-o", str(directory / "f.ll")])
+    return enzyme_cc(["-S", "-emit-llvm", str(directory / "f.c"), INCLUDE, "-o", str(directory / "f.ll")])
 
 
 SEND = "MPI_Send(&y, 1, MPI_DOUBLE, 0, 0, W)"

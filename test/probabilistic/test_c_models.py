@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from enzyme_mlir.cli.cc import main
+from enzyme_mlir.cli.cc import run as enzyme_cc
 
 PROGRAMS = Path(__file__).with_name("programs")
 
@@ -21,7 +21,7 @@ def write(path, body):
 
 @pytest.mark.parametrize(("name", "level"), [("protocol.c", "-O2"), ("default_runtime.c", "-O0")])
 def test_program(name, level, tmp_path, capsys):
-    assert main([str(PROGRAMS / name), level, "-o", str(tmp_path / "program"), "-lm"]) == 0
+    assert enzyme_cc([str(PROGRAMS / name), level, "-o", str(tmp_path / "program"), "-lm"]) == 0
     assert capsys.readouterr().err == ""
     done = run(tmp_path / "program")
     assert done.returncode == 0, done.stdout + done.stderr
@@ -39,7 +39,7 @@ def test_models_in_two_sources_and_two_languages(tmp_path):
       printf("%g", enzyme_read_score(trace, nullptr));
       __enzyme_trace(again, 1.0, enzyme_trace, trace);
     }"""
-    assert main([part, write(tmp_path / "whole.cpp", whole), "-o", str(tmp_path / "program")]) == 0
+    assert enzyme_cc([part, write(tmp_path / "whole.cpp", whole), "-o", str(tmp_path / "program")]) == 0
     done = run(tmp_path / "program")
     assert done.stdout == "2 -28.375"
     assert done.returncode == 1 and "'z' is chosen twice in one run" in done.stderr
@@ -49,7 +49,7 @@ def test_a_partial_runtime_is_refused_with_what_it_lacks(tmp_path, capsys):
     body = (
         'void *__enzyme_newtrace(void) { return 0; }\nint main(void) { __enzyme_trace(model, 1.0, enzyme_trace, ""); }'
     )
-    assert main([write(tmp_path / "partial.c", body), "-o", str(tmp_path / "program")]) == 1
+    assert enzyme_cc([write(tmp_path / "partial.c", body), "-o", str(tmp_path / "program")]) == 1
     message = capsys.readouterr().err
     assert "partial.c:3:18: error: the trace runtime lacks __enzyme_get_trace, __enzyme_get_choice," in message
     assert message.count("__enzyme_") == 12 and "__enzyme_newtrace" not in message
@@ -69,6 +69,6 @@ REFUSED = {
 @pytest.mark.parametrize("call", REFUSED)
 def test_a_wrong_call_is_refused(call, tmp_path, capsys):
     source = write(tmp_path / "wrong.c", f"double f(double x, char *p) {{ return {call}; }}")
-    assert main(["-c", source, "-o", str(tmp_path / "wrong.o")]) == 1
+    assert enzyme_cc(["-c", source, "-o", str(tmp_path / "wrong.o")]) == 1
     message = capsys.readouterr().err
     assert "wrong.c:2:38: error: " in message and REFUSED[call] in message

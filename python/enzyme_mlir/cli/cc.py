@@ -2,22 +2,34 @@
 
 from __future__ import annotations
 
+import signal
 import sys
+import tempfile
 from collections.abc import Sequence
 
+from enzyme_mlir.cli.reporting import status_of
+from enzyme_mlir.cli.supervisor import Announce, supervise
 from enzyme_mlir.frontend.driver import drive
-from enzyme_mlir.support.errors import EnzymeError
 
 
-def main(arguments: Sequence[str] | None = None, *, cxx: bool = False) -> int:
-    try:
-        return drive(sys.argv[1:] if arguments is None else arguments, cxx=cxx)
-    except EnzymeError as error:
-        print(error, file=sys.stderr)
-    except OSError as error:
-        print(f"error: {error.filename}: {error.strerror}", file=sys.stderr)
-    return 1
+def main(*, cxx: bool = False) -> int:
+    def work(announce: Announce) -> int:
+        announce("error: the compiler crashed; this is a bug of ours, please report it with the input")
+        signal.signal(
+            signal.SIGPIPE, signal.SIG_IGN
+        )  # Clang may stop reading, and then its message is the one to show.
+        tempfile.tempdir = scratch
+        return run(sys.argv[1:], cxx=cxx)
+
+    with tempfile.TemporaryDirectory(prefix="enzyme-cc.") as scratch:  # Work that crashes cannot tidy up.
+        return supervise(work)
 
 
 def main_cxx() -> int:
     return main(cxx=True)
+
+
+def run(arguments: Sequence[str], *, cxx: bool = False) -> int:
+    """The whole command, in this process; returns its exit status."""
+    for_clang = [argument for argument in arguments if argument != "--traceback"]
+    return status_of(lambda: drive(for_clang, cxx=cxx), with_traceback="--traceback" in arguments)

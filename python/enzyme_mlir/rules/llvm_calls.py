@@ -54,8 +54,18 @@ def _allocate_shadow(op: ir.Operation, sweep: ForwardSweep | ReverseSweep) -> ir
         shadow = twin.result
     if shadow != twin.result:
         twin.erase()
+    if op.name != "llvm.alloca" or sweep.task.request.reverse:
+        _require_allocated(shadow, size)
     data.clear(shadow, size)
     return shadow
+
+
+def _require_allocated(shadow: ir.Value, size: ir.Value) -> None:
+    exists = build.integer(
+        "ori", data.compare_pointers("ne", shadow, data.zero(shadow.type)), build.compare("eq", size, 0)
+    )
+    message = ir.StringAttr.get("cannot allocate the memory for the derivative of this allocation")
+    build.op("cf.assert", [exists], msg=message, failure=ir.StringAttr.get("memory"))
 
 
 def _forward_allocation(op: ir.Operation, sweep: ForwardSweep) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from enzyme_mlir.backend import loops
-from enzyme_mlir.cli.cc import main
+from enzyme_mlir.cli.cc import run as enzyme_cc
 from harness.loop_language import Matrix, empty, exp
 from harness.optimised import Optimised
 
@@ -150,6 +150,6 @@ int main(void) {
 
 def test_both_sweeps_of_a_layer_in_c(tmp_path, tiled):
     (tmp_path / "layer.c").write_text(LAYER)
-    assert main([str(tmp_path / "layer.c"), "-O2", "-o", str(tmp_path / "layer"), "-lm"]) == 0
+    assert enzyme_cc([str(tmp_path / "layer.c"), "-O2", "-o", str(tmp_path / "layer"), "-lm"]) == 0
     assert len(tiled) == 2
     assert subprocess.run([tmp_path / "layer"], timeout=60, check=False).returncode == 0
