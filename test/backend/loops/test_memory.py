@@ -79,6 +79,32 @@ def handed_over(x: Vector, y: Vector, z: Vector):
             x[i] += 0.5 * y[i]
 
 
+def zero_between_steps(x: Vector, y: Vector):
+    t = empty(len(x))
+    for i in range(len(x)):
+        t[i] = 0.0
+    for _ in range(3):
+        for i in range(len(x)):
+            t[i] += x[i]
+        for i in range(len(x)):
+            y[i] += t[i] * x[i]
+            t[i] = 0.0
+
+
+def nearly_constant(x: Vector, y: Vector):
+    two_values = empty(len(x))
+    added_to = empty(len(x))
+    for i in range(len(x)):
+        two_values[i] = 0.5
+        added_to[i] = 0.5
+    for i in range(len(x) - 1):
+        if x[i] > 0.0:
+            two_values[i] = 0.25
+            added_to[i] += 0.5
+    for i in range(len(x)):
+        y[i] = two_values[i] * x[i] + added_to[i]
+
+
 def needs_a_later_iteration(x: Vector, y: Vector):
     for _ in range(2):
         for i in range(len(x) - 1):
@@ -205,6 +231,8 @@ ALL = [
         repeating_tape,
         taken_and_cleared,
         unused,
+        zero_between_steps,
+        nearly_constant,
     ),
 ]
 
@@ -252,6 +280,10 @@ def test_a_masked_load_stays_before_the_store_that_clears_it_when_llvm_vectorise
 def test_light_loops_in_a_time_step_are_fused(optimised):
     assert optimised.text["handed_over"].count("step %c16") == 1
     optimised.check_lengths(handed_over, (257, 300))
+
+
+def test_a_buffer_that_is_zero_between_steps_is_removed(optimised):
+    assert "alloc" not in optimised.text["zero_between_steps"]
 
 
 def test_work_that_only_feeds_itself_is_removed(optimised):

@@ -13,7 +13,7 @@ from enzyme_mlir.backend.loops.algebra import absorb_doublings, fuse_shared_prod
 from enzyme_mlir.backend.loops.buffers import hoist_allocations
 from enzyme_mlir.backend.loops.dead import remove_dead_work
 from enzyme_mlir.backend.loops.fills import fuse_fills, reuse_buffers
-from enzyme_mlir.backend.loops.forwarding import forward_stores
+from enzyme_mlir.backend.loops.forwarding import forward_constant_buffers, forward_stores
 from enzyme_mlir.backend.loops.fusion import fuse_inner_loops
 from enzyme_mlir.backend.loops.latency import shorten_recurrences
 from enzyme_mlir.backend.loops.normalise import normalise
@@ -72,6 +72,7 @@ def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, registe
         for function in _functions(module):
             gather_stencils(function)
             fuse_inner_loops(function)
+            forward_constant_buffers(function)
             vectorise(function, register_bytes)
             for strips in precompute(function, symbols):
                 vectorise(strips, register_bytes)

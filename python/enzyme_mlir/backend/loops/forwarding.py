@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.memory import Access, Kind, accesses_in, is_transparent
+from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, accesses_in, is_transparent
 from enzyme_mlir.backend.loops.reductions import has_flag
 from enzyme_mlir.backend.loops.structure import outermost_loops
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.native import has_no_effects
-from enzyme_mlir.support.traversal import blocks_in, constant_of, ops_in, walk
+from enzyme_mlir.support.traversal import blocks_in, constant_of, ops_in, users_of, walk
 
 REMEMBERED = 32  # Accesses. It keeps the time for a long block linear.
 
@@ -20,9 +20,29 @@ REMEMBERED = 32  # Accesses. It keeps the time for a long block linear.
 def forward_stores(function: ir.Operation) -> None:
     for loop in outermost_loops(function):
         for block in [block for op in walk(loop.op) for block in blocks_in(op)]:
-            # A store that goes may leave a later one writing what the cell already holds.
-            if _forward(block):
-                _forward(block)
+            forward_stores_in(block)
+
+
+def forward_stores_in(block: ir.Block) -> None:
+    # A store that goes may leave a later one writing what the cell already holds.
+    if _forward(block):
+        _forward(block)
+
+
+def forward_constant_buffers(function: ir.Operation) -> None:
+    """A buffer that only ever gets one value holds it, as the shadow of a scratch array holds zero between steps."""
+    for buffer in [op.result for op in walk(function) if op.name in ALLOCATIONS]:
+        users = users_of(buffer)
+        accesses = [access for access in map(Access.of, users) if access and access.buffer == buffer]
+        writes = [access for access in accesses if access.kind is not Kind.LOAD]
+        is_direct = len(accesses) + sum(user.name == "memref.dealloc" for user in users) == len(users)
+        values = {write.value for write in writes}
+        if not is_direct or len(values) != 1 or any(write.kind is Kind.ACCUMULATE for write in writes):
+            continue
+        if constant_of(value := values.pop()) is not None:
+            for access in accesses:
+                with ir.InsertionPoint(access.op):
+                    replace(access.op, [value.owner.clone().result for _ in access.op.results])
 
 
 def _forward(block: ir.Block) -> bool:

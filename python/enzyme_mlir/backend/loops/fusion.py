@@ -14,8 +14,10 @@ from itertools import product
 
 from mlir import ir
 
+from enzyme_mlir.backend.loops.accumulations import expand_accumulations
 from enzyme_mlir.backend.loops.costs import price
 from enzyme_mlir.backend.loops.dependence import distance, is_reorderable
+from enzyme_mlir.backend.loops.forwarding import forward_stores_in
 from enzyme_mlir.backend.loops.memory import Access, Kind, accesses_in, may_alias
 from enzyme_mlir.backend.loops.planning import classify
 from enzyme_mlir.backend.loops.reductions import add
@@ -84,6 +86,12 @@ def _fuse(first: Loop, second: Loop, handovers: list[Handover]) -> None:
     first.op.erase()
     for store, addition in handovers:
         second = _hand_over(second, store, addition)
+    # What the one loop wrote for the other to read need not go through memory now.
+    accesses = accesses_in(second.op)
+    for access in accesses:
+        if any(other.kind is Kind.LOAD and other.is_same_cell(access) for other in accesses):
+            expand_accumulations(access.op)
+    forward_stores_in(second.body)
 
 
 def _hand_over(loop: Loop, store: Access, addition: Access) -> Loop:
