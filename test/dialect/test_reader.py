@@ -210,6 +210,24 @@ def test_depth_that_brackets_do_not_show(text: str, expected: str, context: ir.C
     assert expected in refusal(text, context)
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('"tensor"() : () -> ()', "1:1: error: 'tensor' is a dialect"),
+        ('"\\61rith."() : () -> ()', "1:1: error: 'arith' is a dialect"),
+        ("module attributes {a.b = array<i24: 1>} {}", "1:26: error: a dense array cannot hold 'i24'"),
+        ("!i = index module attributes {a.b = array<!i>} {}", "1:37: error: a dense array cannot hold '!i'"),
+        ('func.func private @""()', "1:1: error: 'func.func' has an empty name"),
+    ],
+)
+def test_what_mlir_or_its_bindings_would_fail_on(text: str, expected: str, context: ir.Context) -> None:
+    assert expected in refusal(text, context)
+
+
+def test_a_call_may_have_the_name_of_a_dialect(context: ir.Context) -> None:
+    assert "call @tensor()" in reprint('func.func @"tensor"() { call @"tensor"() : () -> () return }', context)
+
+
 def test_long_comments_and_constants_are_within_the_limits(context: ir.Context) -> None:
     constant = f"%c = arith.constant dense<[{', '.join(['-1.5e-3'] * 2000)}]> : tensor<2000xf64> // {'-' * 5000}"
     assert "tensor<2000xf64>" in reprint(program(constant), context)

@@ -18,7 +18,7 @@ from harness.generator import SIZE, program
 from harness.lanes import check_width
 
 _context = functools.cache(dialect.new_context)
-_STEPS = (1e-4, 1e-6, 1e-8)  # A branch or a kink may lie within a step, but hardly within all three.
+_STEPS = (1e-4, 1e-6, 1e-8, 1e-10)  # A branch, a kink or a sharp bend may lie within a step, but hardly within all.
 _CHAOTIC = 1e5  # No step is small enough for a program that the finest finds this steep.
 _NUDGE = 1e-14
 

@@ -15,7 +15,7 @@ _PROSE = re.compile(f"{COMMENT}|{STRING}")
 _IN_EXPRESSION = r"[-+*?%#()\w\s]"
 _LONG_EXPRESSION = re.compile(rf"(?<!{_IN_EXPRESSION}){_IN_EXPRESSION}{{{MAX_TERMS},}}", re.ASCII)
 _OPERATOR = re.compile(r"[-+*]|\b(?:floordiv|ceildiv|mod)\b|[\d?]\s*+x", re.ASCII)
-_INDEX_ARRAY = re.compile(r"array\s*+<\s*+index\b")
+_ODD_ARRAY = re.compile(r"array(?<![\w.]array)\s*+<\s*+(?!(?:i1|i8|i16|i32|i64|f32|f64)\b)(?P<element>!?\w++)\s*+[:>]")
 _ALIAS = re.compile(r"[#!][\w$.]++", re.ASCII)
 
 
@@ -25,10 +25,9 @@ def check_limits(source: Source) -> None:
     for run in _LONG_EXPRESSION.finditer(code):
         if len(_OPERATOR.findall(run[0])) > MAX_TERMS:
             raise InputError(source.position(run.start()), f"an expression or a shape has more than {MAX_TERMS} terms")
-    if match := _INDEX_ARRAY.search(code):  # MLIR's parser aborts when it asks for the width of the elements.
-        raise InputError(
-            source.position(match.start()), "a dense array cannot hold 'index'", hint="use array<i64: ...>"
-        )
+    if match := _ODD_ARRAY.search(code):  # MLIR's parser aborts on `index`, and the bindings fail on the others.
+        message = f"a dense array cannot hold '{match['element']}'"
+        raise InputError(source.position(match.start()), message, hint="use array<i64: ...> or array<f64: ...>")
     _check_aliases(source, code)
 
 

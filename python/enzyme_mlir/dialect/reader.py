@@ -17,7 +17,7 @@ from enzyme_mlir.dialect import segments
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.limits import MAX_BYTES, MAX_NESTING, check_limits
 from enzyme_mlir.dialect.op_text import OpText, closest, listed, read_generic, starts_generic_op, write_generic
-from enzyme_mlir.dialect.registration import register
+from enzyme_mlir.dialect.registration import is_known, register
 from enzyme_mlir.dialect.scanner import COMMENT, STRING, Cursor, Lines, Piece, Source, rewrite
 from enzyme_mlir.dialect.syntax import read_custom
 from enzyme_mlir.dialect.table import MANY, OPS
@@ -30,6 +30,7 @@ BYTECODE_MAGIC = b"ML\xefR"
 
 _PARSED_FILE = "-"  # What the bindings call the text that they parse.
 _NAMES = re.compile(rf"{COMMENT}|@(?P<symbol>{STRING})|(?P<file>{STRING})\s*+:\s*+\d|{STRING}")
+_STRINGS = re.compile(rf"{COMMENT}|@{STRING}|(?P<string>{STRING})")
 _ESCAPE = re.compile(r"\\(?:([0-9A-Fa-f]{2})|.)")
 _ACTIVITIES = {activity.value: activity for activity in Activity} | {"enzyme_out": Activity.ACTIVE}
 _TYPES_AND_ATTRIBUTES = ("!enzyme.Cache", "!enzyme.Gradient", "!enzyme.Tape", "#enzyme.activity", "#impulse.symbol")
@@ -82,13 +83,27 @@ def _check_encoding(source: Source) -> None:
     for match in _NAMES.finditer(source.text):
         if name := match["symbol"] or match["file"]:
             try:
-                _ESCAPE.sub(lambda escape: chr(int(escape[1] or "20", 16)), name).encode("latin-1").decode()
+                _unescaped(name).encode("latin-1").decode()
             except UnicodeDecodeError:
                 raise InputError(source.position(match.start()), "these escapes do not spell UTF-8 text") from None
 
 
+def _check_op_names(source: Source, context: ir.Context) -> None:
+    """MLIR aborts on a generic op that has the name of a dialect, and no more."""
+    for match in _STRINGS.finditer(source.text):
+        dialect, _, rest = _unescaped(match["string"] or "").strip('"').partition(".")
+        is_bare = dialect.isascii() and dialect.isidentifier() and not rest
+        if is_bare and starts_generic_op(Cursor(source, match.start())) and is_known(dialect, context):
+            raise InputError(source.position(match.start()), f"'{dialect}' is a dialect, and not the name of an op")
+
+
+def _unescaped(string: str) -> str:
+    return _ESCAPE.sub(lambda escape: chr(int(escape[1] or "20", 16)), string)
+
+
 def _read_text(source: Source, context: ir.Context) -> ir.Module:
     _check_encoding(source)
+    _check_op_names(source, context)
     check_limits(source)
     generic = rewrite(source, _translate)
     text = "".join(generic.parts)

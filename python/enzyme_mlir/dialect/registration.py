@@ -56,7 +56,7 @@ def register(context: ir.Context) -> None:
     for source in _added_dialects:
         definitions = ir.Module.parse(source, context)
         for dialect in ops_in(definitions.body):
-            if _is_known(name_of(dialect), context):
+            if is_known(name_of(dialect), context):
                 dialect.erase()  # Loading a dialect twice aborts.
         irdl.load_dialects(definitions)
 
@@ -73,7 +73,7 @@ def add_dialect(source: str) -> None:
     for op in ops_in(definitions.body):
         if op.name != "irdl.dialect":
             raise InputError(op.location, f"expected 'irdl.dialect', found '{op.name}'")
-        if _is_known(name_of(op), context):
+        if is_known(name_of(op), context):
             raise InputError(op.location, f"there is a dialect called '{name_of(op)}' already")
     try:
         irdl.load_dialects(definitions)
@@ -82,7 +82,7 @@ def add_dialect(source: str) -> None:
     _added_dialects.append(source)
 
 
-def _is_known(dialect: str, context: ir.Context) -> bool:
+def is_known(dialect: str, context: ir.Context) -> bool:
     try:
         context.get_dialect_descriptor(dialect)
     except ValueError:

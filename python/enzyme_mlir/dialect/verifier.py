@@ -37,10 +37,18 @@ def verify_dialect(module: ir.Operation) -> None:
             except ir.MLIRError as error:
                 raise refuse(op, f"implies a type that cannot exist: {from_mlir(error).message}") from None
         for op, name in everything:
-            if name in ("func.func", "llvm.func") and not is_text(op.attributes["sym_name"]):
-                raise refuse(op, "has a name whose escapes do not spell UTF-8 text")
+            if name in ("func.func", "llvm.func"):
+                _check_name(op)
             if name not in OPS:
                 _check_marks(op, lookup)
+
+
+def _check_name(function: ir.Operation) -> None:
+    name = function.attributes["sym_name"]
+    if not is_text(name):
+        raise refuse(function, "has a name whose escapes do not spell UTF-8 text")
+    if not name.value:
+        raise refuse(function, "has an empty name, which MLIR cannot print")
 
 
 def _check_marks(op: ir.Operation, lookup: Lookup) -> None:
