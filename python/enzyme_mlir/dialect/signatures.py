@@ -151,8 +151,6 @@ def check_jacobian(op: ir.Operation, lookup: Lookup) -> None:
 def check_batch(op: ir.Operation, lookup: Lookup) -> None:
     function = lookup.function(op)
     lanes = list(op.attributes["batch_shape"])
-    if any(size < 0 and size != ir.ShapedType.get_dynamic_size() for size in lanes):
-        raise refuse(op, "has a negative size in 'batch_shape'")
 
     def batched(primals: Sequence[ir.Type], given: Sequence[ir.Value]) -> list[ir.Type]:
         """A value that keeps the callee's type is shared by all lanes."""

@@ -25,7 +25,7 @@ class Kind(Enum):
     FAST_MATH = "an #arith.fastmath"
     FUNCTION_TYPE = "a function type"
     INTEGER = "an integer"
-    SHAPE = "an array<i64: ...>"
+    SHAPE = "an array<i64: ...> of sizes that are not negative"
     STRING = "a string in UTF-8"
     SYMBOL = "a symbol such as @f, in UTF-8"
 

@@ -82,6 +82,10 @@ def _is_integer(attribute: ir.Attribute) -> bool:
     return isinstance(attribute, ir.IntegerAttr) and str(attribute.type) in ("i32", "i64", "index")
 
 
+def _is_shape(attribute: ir.Attribute) -> bool:
+    return isinstance(attribute, ir.DenseI64ArrayAttr) and all(size >= 0 or size == DYNAMIC for size in attribute)
+
+
 _IS_OF_KIND: dict[Kind, Callable[[ir.Attribute], bool]] = {
     Kind.ACTIVITIES: _array_of(lambda entry: str(entry) in BY_SPELLING),
     Kind.ADDRESSES: _array_of(_array_of(_is_choice)),
@@ -91,7 +95,7 @@ _IS_OF_KIND: dict[Kind, Callable[[ir.Attribute], bool]] = {
     Kind.FAST_MATH: lambda attribute: str(attribute).startswith("#arith.fastmath<"),
     Kind.FUNCTION_TYPE: lambda held: isinstance(held, ir.TypeAttr) and isinstance(held.value, ir.FunctionType),
     Kind.INTEGER: _is_integer,
-    Kind.SHAPE: lambda attribute: isinstance(attribute, ir.DenseI64ArrayAttr),
+    Kind.SHAPE: _is_shape,
     Kind.STRING: lambda attribute: isinstance(attribute, ir.StringAttr) and is_text(attribute),
     Kind.SYMBOL: is_symbol,
 }
