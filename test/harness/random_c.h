@@ -45,8 +45,9 @@ static void expect(const char *name, const char *what, double found, double want
   printf("%s: %s is %.17g, not %.17g\n", name, what, found, wanted);
 }
 
-static void expect_memory(const char *name, const char *what, Point found, Point wanted) {
-  for (int i = 0; i < X; i++) expect(name, what, found.at[i], wanted.at[i], 1e-10);
+/* A vector sine rounds differently from the C library's, and a function magnifies that by its slope. */
+static void expect_memory(const char *name, const char *what, Point found, Point wanted, double slope) {
+  for (int i = 0; i < X; i++) expect(name, what, found.at[i], wanted.at[i], fmin(1e-10 + 1e-14 * fabs(slope), 1e-5));
 }
 
 static Point draw(void) {
@@ -97,11 +98,11 @@ static double nearest_slope(double tangent, Function *f, Point point, Point dire
     tangent += dot(d, weights, X); \
     if (!(fabs(tangent) > CHAOTIC)) \
       expect(#f, "the tangent", tangent, nearest_slope(tangent, f, point, direction, weights, n), 1e-5); \
-    expect_memory(#f, "memory after forward mode", p, final); \
+    expect_memory(#f, "memory after forward mode", p, final, tangent); \
     p = point, d = weights; \
     d.at[X] = REVERSE(f, p, d, n); \
     expect(#f, #REVERSE " reverse mode", dot(d, direction, X + 1), tangent, 1e-10); \
-    expect_memory(#f, "memory after reverse mode", p, final); \
+    expect_memory(#f, "memory after reverse mode", p, final, tangent); \
     expect(#f, "the memory held", mallinfo2().uordblks, held, 0); \
     functions++; \
   } while (0)
