@@ -1,37 +1,48 @@
-"""Loops that LLVM's vectoriser must not see."""
+"""Loops that LLVM takes hours to interleave. A child process compiles them, so that a hang is a failure."""
 
-import pytest
+import subprocess
+import sys
 
-from enzyme_mlir import dialect
-from enzyme_mlir.backend.loops.structure import Loop, loop_ops
-from enzyme_mlir.backend.pitfalls import keep_uniform_chains_scalar
-from enzyme_mlir.dialect.reader import read
+import numpy as np
 
-SINE = "%t = math.sin %v : f64"
-PRODUCT = "%t = arith.mulf %v, %v : f64"
-POWER = """%t = scf.for %k = %c0 to %c30 step %c1 iter_args(%p = %v) -> f64 {
+SINES = """%a = math.sin %v : f64
+  %b = math.sin %a : f64
+  %c = math.sin %b : f64
+  %t = math.sin %c : f64"""
+POWER = """%t = scf.for %k = %c0 to %c40 step %c1 iter_args(%p = %v) -> f64 {
   %q = arith.mulf %p, %p : f64
   scf.yield %q : f64
 }"""
 
+# The loop may write the cell that it reads, so the chain cannot be hoisted.
+PROGRAM = """func.func @f(%x: f64, %from: index, %n: index) -> f64 {{
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c40 = arith.constant 40 : index
+  %cells = memref.alloc(%n) : memref<?xf64>
+  linalg.fill ins(%x : f64) outs(%cells : memref<?xf64>)
+  scf.for %i = %c1 to %n step %c1 {{
+    %v = memref.load %cells[%from] : memref<?xf64>
+    {work}
+    %old = memref.load %cells[%i] : memref<?xf64>
+    %new = arith.addf %old, %t : f64
+    memref.store %new, %cells[%i] : memref<?xf64>
+  }}
+  %r = memref.load %cells[%c40] : memref<?xf64>
+  memref.dealloc %cells : memref<?xf64>
+  return %r : f64
+}}"""
 
-@pytest.mark.parametrize(
-    ("cell", "work", "is_withheld"),
-    [("%c0", SINE, True), ("%c0", POWER, True), ("%c0", PRODUCT, False), ("%i", SINE, False), ("%i", POWER, False)],
-)
-def test_only_much_work_on_a_fixed_cell_is_withheld(cell, work, is_withheld):
-    text = f"""func.func @f(%x: memref<?xf64>, %y: memref<?xf64>, %n: index) {{
-      %c0 = arith.constant 0 : index
-      %c1 = arith.constant 1 : index
-      %c30 = arith.constant 30 : index
-      scf.for %i = %c0 to %n step %c1 {{
-        %v = memref.load %x[{cell}] : memref<?xf64>
-        {work}
-        memref.store %t, %y[%i] : memref<?xf64>
-      }}
-      return
-    }}"""
-    with dialect.new_context() as context:
-        module = read(text, "test.mlir", context)
-        keep_uniform_chains_scalar(module.operation)
-        assert Loop(loop_ops(module.operation)[-1]).is_final == is_withheld
+SCRIPT = """
+import sys
+import enzyme_mlir as em
+
+for text in sys.argv[1:]:
+    print(em.parse(text).function("f")(1.0, 0, 100))
+"""
+
+
+def test_a_long_chain_from_a_fixed_cell_compiles():
+    command = [sys.executable, "-c", SCRIPT, *(PROGRAM.format(work=work) for work in (SINES, POWER))]
+    results = subprocess.check_output(command, text=True, timeout=120).split()
+    np.testing.assert_allclose([*map(float, results)], [1 + np.sin(np.sin(np.sin(np.sin(1)))), 2])

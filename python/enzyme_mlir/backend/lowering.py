@@ -85,7 +85,7 @@ def lower(module: ir.Operation, settings: Settings, target: llvm.Target) -> Lowe
     memory.widen_narrow_cells(module)
     traps.guard_divisions(module)
     traps.guard_recursion(module)
-    pitfalls.keep_uniform_chains_scalar(module)
+    pitfalls.interleave_only_light_loops(module)
     failures, checks = lower_assertions(module)
     supplement = [
         checks,

@@ -121,6 +121,11 @@ def keep_as_written(loop: ir.Operation) -> ir.Operation:
     return loop
 
 
+def forbid_interleaving(loop: ir.Operation) -> None:
+    """LLVM may still vectorise the loop, one register at a time."""
+    loop.attributes[_ANNOTATION] = ir.Attribute.parse("#llvm.loop_annotation<interleave = <count = 1 : i32>>")
+
+
 def after(op: ir.Operation) -> ir.InsertionPoint:
     return ir.InsertionPoint.after(op)
 
