@@ -70,6 +70,9 @@ class Optimised:
         for length in lengths:
             self.check(function, *sample(function, length))
 
+    def assembly(self, target: llvm.Target) -> str:
+        return llvm.compile_ir(self._sources, target=target, assembly=True).decode()
+
     def is_vectorised(self, function: Callable) -> bool:
         return "vector<" in self.text[function.__name__]
 

@@ -24,7 +24,10 @@ from enzyme_mlir.support.traversal import walk
 
 
 def vectorise(root: ir.Operation, register_bytes: int) -> None:
-    plans = Planner(register_bytes).plans(root)
+    planner = Planner(register_bytes)
+    plans = planner.plans(root)
+    for row in planner.scalar_rows(root):
+        keep_as_written(row.op)
     for plan in plans:  # First, while the loops around them hold nothing but scalar accesses.
         for op in plan.serial:
             op.attributes[SERIAL] = ir.UnitAttr.get()
