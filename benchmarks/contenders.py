@@ -1,7 +1,9 @@
 """One measurement in a process of its own: `contenders.py CONTENDER KERNEL PEER` pickles it to stdout."""
 
 import importlib
+import os
 import pickle
+import statistics
 import subprocess
 import sys
 import time
@@ -93,15 +95,18 @@ def ours(kernel: Kernel, _peer: str) -> dict:
 
 
 def our_threads(kernel: Kernel, _peer: str) -> dict:
-    """One thread and two take turns."""
-    from enzyme_mlir import load, set_threads
+    """Each core alone, then both, in short turns: a shared host slows either core by half for seconds at a time."""
+    from enzyme_mlir import load
 
     gradient, arguments = load(kernel.path).grad(kernel.name, wrt=kernel.wrt), kernel.arguments()
-    times = {1: [], 2: []}
-    for threads in (1, 2) * 5:
-        set_threads(threads)
-        times[threads].append(best_seconds(lambda: gradient(*arguments), 0.15))
-    return timed(lambda: gradient(*arguments)) | {"gain": min(times[1]) / min(times[2])}
+    both = os.sched_getaffinity(0)
+
+    def seconds_on(cores: set[int]) -> float:
+        os.sched_setaffinity(0, cores)  # The number of threads follows.
+        return best_seconds(lambda: gradient(*arguments), 0.05)
+
+    gains = [statistics.mean(seconds_on({core}) for core in both) / seconds_on(both) for _ in range(15)]
+    return timed(lambda: gradient(*arguments)) | {"gains": gains}
 
 
 def our_primal(kernel: Kernel, _peer: str) -> dict:

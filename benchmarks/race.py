@@ -7,6 +7,7 @@ import argparse
 import math
 import os
 import pickle
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -58,21 +59,23 @@ class Race:
         first = self.measure("ours", kernel)
         entries = [("jax", 1), ("upstream", 1), ("ours", 1), ("our_primal", 1), ("our_threads", 2)]
         rounds = [[self.measure(name, kernel, cores) for name, cores in entries] for _ in range(self.rounds)]
+        runs = dict(zip((name for name, _ in entries), zip(*rounds, strict=True), strict=True))
         jax, upstream, ours, primal, threaded = (
-            min(results, key=lambda result: result.get("seconds", math.inf)) for results in zip(*rounds, strict=True)
+            min(results, key=lambda result: result.get("seconds", math.inf)) for results in runs.values()
         )
         if not (jax and agrees(ours, jax) and agrees(threaded, jax)):
             sys.exit(f"{kernel}: our gradient is missing, or differs from JAX's")
         upstream = upstream if agrees(upstream, jax) else {}
+        gains = [gain for result in runs["our_threads"] for gain in result.get("gains", [])]
         return report.Row(
             kernel,
             *(result.get("seconds") for result in (primal, jax, upstream, ours)),
-            two_core_gain=threaded["gain"] if len(self.processors) > 1 else None,
+            two_core_gain=statistics.median(gains) if len(self.processors) > 1 else None,
             our_tape=self.measure("our_tape", kernel).get("tape"),
             upstream_tape=upstream.get("tape"),
             working_bytes=ours["working_bytes"],
             compile=first["ready"],
-            reload=ours["ready"],
+            reload=min(result.get("ready", math.inf) for result in runs["ours"]),
         )
 
 
