@@ -58,8 +58,9 @@ class Race:
         # The first of our runs fills the cache. Contenders take turns, so that a noisy spell hits them alike.
         first = self.measure("ours", kernel)
         entries = [("jax", 1), ("upstream", 1), ("ours", 1), ("our_primal", 1), ("our_threads", 2)]
-        rounds = [[self.measure(name, kernel, cores) for name, cores in entries] for _ in range(self.rounds)]
-        runs = dict(zip((name for name, _ in entries), zip(*rounds, strict=True), strict=True))
+        runs = {name: [] for name, _ in entries}
+        for name, cores in entries * self.rounds:
+            runs[name].append(self.measure(name, kernel, cores))
         jax, upstream, ours, primal, threaded = (
             min(results, key=lambda result: result.get("seconds", math.inf)) for results in runs.values()
         )
