@@ -11,7 +11,7 @@ from mlir import ir
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.calls import Prototype, spelling
 from enzyme_mlir.frontend.registrations import Registration
-from enzyme_mlir.prepare.llvm import aggregates, data, library
+from enzyme_mlir.prepare.llvm import aggregates, data, library, math_calls
 from enzyme_mlir.prepare.llvm.functions import INACTIVE
 from enzyme_mlir.rules import llvm_custom
 from enzyme_mlir.support import build
@@ -107,10 +107,10 @@ def _call_split(
 
 def _likeness_marks(like: Registration, primal: ir.Operation) -> dict[str, ir.Attribute]:
     (name,), signature = like.strings, function_type(primal)
-    stem = library.math_name(name)
-    if stem not in library.MATH_OPS:
+    stem = math_calls.math_name(name)
+    if stem not in math_calls.MATH_OPS:
         raise InputError(like.position, f"__enzyme_function_like: '{name}' is not a math function that we know")
-    if not library.has_type_of(stem, signature.inputs, signature.results):
+    if not math_calls.has_type_of(stem, signature.inputs, signature.results):
         raise InputError(like.position, f"__enzyme_function_like: '{like.subject}' does not have the type of '{name}'")
     return {"enzyme_math": ir.StringAttr.get(stem)}
 

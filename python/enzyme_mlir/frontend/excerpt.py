@@ -15,7 +15,7 @@ from mlir import ir
 from enzyme_mlir.frontend import llvm_ir, toolchain
 from enzyme_mlir.frontend.llvm_ir import Linkage, Module, Reference, llvm
 from enzyme_mlir.frontend.static_types import tag_copies
-from enzyme_mlir.prepare.llvm import library
+from enzyme_mlir.prepare.llvm import math_calls
 from enzyme_mlir.prepare.llvm.functions import POINTS_TO
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import Symbols
@@ -151,7 +151,7 @@ def import_excerpt(
     everything = {*module.functions(), *module.variables()} if is_whole else set()
     _keep_only(module, {*everything, *reached.defined, *filter(llvm.IsGlobalConstant, module.variables())})
     for function in reached.undefined:
-        if library.math_name(llvm_ir.name_of(function)) in library.PURE:
+        if math_calls.math_name(llvm_ir.name_of(function)) in math_calls.PURE:
             llvm_ir.set_attribute(function, "memory")  # Its value, 0, says "none".
     for function in reached.defined:
         _ready_for_inlining(function, apart=llvm_ir.name_of(function) in kept_apart)

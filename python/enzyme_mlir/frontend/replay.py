@@ -15,7 +15,7 @@ from contextlib import contextmanager
 
 from mlir import ir
 
-from enzyme_mlir.prepare.llvm import aggregates, data, library
+from enzyme_mlir.prepare.llvm import aggregates, data, library, math_calls
 from enzyme_mlir.prepare.llvm.copies import HIDES_FLOATS
 from enzyme_mlir.prepare.llvm.functions import GHOST
 from enzyme_mlir.support import build, native
@@ -66,7 +66,7 @@ def _looks_outside(op: ir.Operation) -> bool:
     }
     for what in (what for what, is_met in obstacles.items() if is_met):
         raise DifferentiationError(op.location, f"{SUCH_A_TAPE} cannot go through {what}")
-    if not op.name.startswith("llvm.") or op.name in _HARMLESS or library.math_name(callee) in library.PURE:
+    if not op.name.startswith("llvm.") or op.name in _HARMLESS or math_calls.math_name(callee) in math_calls.PURE:
         return False
     return op.name in _LOOKS_AT_ADDRESSES or not native.has_no_effects(op)
 

@@ -13,7 +13,7 @@ from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.calls import Call, Prototype
 from enzyme_mlir.frontend.expansion import EITHER_MODE, Nesting, Place, entry_point
-from enzyme_mlir.prepare.llvm import aggregates, data, library, views
+from enzyme_mlir.prepare.llvm import aggregates, data, math_calls, views
 from enzyme_mlir.prepare.llvm.functions import parameter_attribute
 from enzyme_mlir.prepare.llvm.puns import packed_floats
 from enzyme_mlir.support import build
@@ -177,7 +177,7 @@ class Derivative:
 
     def _function(self) -> ir.Operation:
         call, place, name = self.call, self.place, self.prototype.name
-        is_known = library.math_name(name) or place.expander.has_rule(name, "reverse" if self.reverse else "forward")
+        is_known = math_calls.math_name(name) or place.expander.has_rule(name, "reverse" if self.reverse else "forward")
         if not has_body(place.function) and not is_known:
             message = f"{call.site.entry_point}: cannot differentiate '{name}', which has no body"
             raise DifferentiationError(call.site.position, message, hint="compile its source with enzyme-cc too")

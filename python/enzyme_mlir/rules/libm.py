@@ -8,7 +8,7 @@ from mlir import ir
 
 from enzyme_mlir.interfaces.registry import MODELS, register, rewrites
 from enzyme_mlir.interfaces.terms import Term, cos, equal, log, sin, where
-from enzyme_mlir.prepare.llvm.library import MATH_OPS, has_type_of
+from enzyme_mlir.prepare.llvm.math_calls import MATH_OPS, has_type_of
 from enzyme_mlir.rules import math
 from enzyme_mlir.rules.arith import nearest_integer
 from enzyme_mlir.rules.families import Rule, elementwise

@@ -13,7 +13,7 @@ from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import MODELS, Handler, Model, register
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.prepare.llvm import data, library
+from enzyme_mlir.prepare.llvm import data, library, math_calls
 from enzyme_mlir.prepare.llvm.functions import GHOST, INACTIVE
 from enzyme_mlir.prepare.llvm.views import size_of_allocation
 from enzyme_mlir.rules import libm, mpi
@@ -156,10 +156,10 @@ def _model_of(call: ir.Operation) -> Model:
         return _INACTIVE
     if (exchange := mpi.model_of_call(name)) is not None:
         return exchange
-    stem = library.math_name(name)
-    if stem in libm.RULES and library.has_type_of(stem, build.types_of(call.operands), build.types_of(call.results)):
+    stem = math_calls.math_name(name)
+    if stem in libm.RULES and math_calls.has_type_of(stem, build.types_of(call.operands), build.types_of(call.results)):
         return MODELS[f"math:{stem}"]
-    return _STEPWISE if stem in library.STEPWISE else _UNKNOWN
+    return _STEPWISE if stem in math_calls.STEPWISE else _UNKNOWN
 
 
 def _delegate(field: str) -> Handler:

@@ -4,7 +4,8 @@
     functions    a `func.func` copy of each function that a request reaches
     branches     branches become `cf`
     arithmetic   arithmetic and intrinsics become `arith` and `math`
-    library      so do calls of the C math library
+    math_calls   so do calls of the C math library
+    library      what we know of the rest of it
     aggregates   structs and arrays in registers become their scalars
     handovers    where a value goes on under another name
     contents     what does untyped memory hold?

@@ -11,7 +11,7 @@ from mlir import ir
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.prepare.callgraph import callees_first
-from enzyme_mlir.prepare.llvm import aggregates, data, library
+from enzyme_mlir.prepare.llvm import aggregates, data, library, math_calls
 from enzyme_mlir.prepare.llvm.arithmetic import raise_arithmetic
 from enzyme_mlir.prepare.llvm.branches import raise_terminators
 from enzyme_mlir.prepare.llvm.copies import expand_copies
@@ -143,7 +143,7 @@ class Raiser:
             _check_provenance(op)
         if op.name == "llvm.mlir.addressof":
             _examine_address(op, self.symbols)
-        raisers = (aggregates.raise_aggregate, raise_arithmetic, library.raise_intrinsic)
+        raisers = (aggregates.raise_aggregate, raise_arithmetic, math_calls.raise_intrinsic)
         return next((results for raise_ in raisers if (results := raise_(op)) is not None), None)
 
     def call(

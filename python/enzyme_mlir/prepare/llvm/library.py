@@ -2,38 +2,14 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mlir import ir
 
-from enzyme_mlir.dialect import ops
-from enzyme_mlir.interfaces.terms import compare
-from enzyme_mlir.prepare.llvm import aggregates, data
+from enzyme_mlir.prepare.llvm import data, math_calls
 from enzyme_mlir.support import build
-
-_SAME_NAME = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 floor fma log
-    log10 log1p log2 round roundeven sin sinh sqrt tan tanh trunc"""
-MATH_OPS = {name: f"math.{name}" for name in _SAME_NAME.split()} | {
-    "fabs": "math.absf",
-    "fmax": "arith.maxnumf",
-    "fmin": "arith.minnumf",
-    "fmod": "arith.remf",
-    "nearbyint": "math.roundeven",
-    "pow": "math.powf",
-    "rint": "math.roundeven",
-}
-"""By the name of the function for doubles."""
-
-_BINARY = ("atan2", "copysign", "fdim", "fmax", "fmin", "fmod", "hypot", "pow", "remainder")
-
-STEPWISE = {"lrint", "llrint", "lround", "llround", "logb", "ilogb"}
-PURE = {*MATH_OPS, *STEPWISE, "exp10", "fdim", "hypot", "ldexp", "scalbn", "lgamma", "tgamma", "remainder"}
-"""They touch no memory, if we forget `errno`."""
-
-_WITH_OUTPUTS = {"frexp", "modf", "sincos"}
 
 RETURN_TWICE = {"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "getcontext", "vfork"}
 
@@ -96,18 +72,6 @@ def freed_by(call: ir.Operation) -> ir.Value | None:
     return call.operands[0] if data.callee_of(call) in FREES else None
 
 
-def math_name(name: str) -> str | None:
-    """`sin` for `sin`, `sinf` and `sinl`; None outside the math library."""
-    stems = (name, name[:-1]) if name.endswith(("f", "l")) else (name,)
-    return next((stem for stem in stems if stem in PURE or stem in _WITH_OUTPUTS), None)
-
-
-def has_type_of(stem: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type]) -> bool:
-    """Whether a function takes as many floats as that math function does, and returns one of the same type."""
-    count = 3 if stem == "fma" else 1 + (stem in _BINARY)
-    return len(results) == 1 and isinstance(results[0], ir.FloatType) and list(inputs) == [results[0]] * count
-
-
 def is_inactive(name: str) -> bool:
     """Printing, timing, failing and the like: no derivative flows through."""
     return bool(_INACTIVE.fullmatch(name))
@@ -115,7 +79,7 @@ def is_inactive(name: str) -> bool:
 
 def is_known(name: str) -> bool:
     handles_memory = name in ALLOCATORS or name in FREES or name in ("realloc", "memcpy", "memmove", "memset")
-    return handles_memory or name.startswith("MPI_") or is_inactive(name) or math_name(name) is not None
+    return handles_memory or name.startswith("MPI_") or is_inactive(name) or math_calls.math_name(name) is not None
 
 
 def raise_call(name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type]) -> list[ir.Value] | None:
@@ -125,55 +89,4 @@ def raise_call(name: str, operands: Sequence[ir.Value], results: Sequence[ir.Typ
         source = build.value("arith.trunci", [source], data.integer(8)) if name == "memset" else source
         data.memory_intrinsic(name, destination, source, size)
         return [destination][: len(results)]
-    if not operands or not isinstance(type_ := operands[0].type, ir.FloatType):
-        return None
-    stem, x = math_name(name), operands[0]
-    if stem in MATH_OPS and has_type_of(stem, build.types_of(operands), results):
-        return [build.value(MATH_OPS[stem], operands, type_)]
-    match stem, len(operands), len(results):
-        case "ldexp" | "scalbn", 2, 1:
-            return [build.value("llvm.intr.ldexp", operands, type_)]
-        case "frexp" | "modf", 2, 1:
-            returned, stored = _frexp(x, data.integer(32)) if stem == "frexp" else _modf(x)
-            data.store(stored, operands[1])
-            return [returned]
-        case "sincos", 3, 0:
-            for value, output in zip(_sincos(x), operands[1:], strict=True):
-                data.store(value, output)
-            return []
-    return None
-
-
-def raise_intrinsic(op: ir.Operation) -> list[ir.Value] | None:
-    """The same for the intrinsics that have no op of their own in `math`."""
-    name = op.attributes["intrin"].value if op.name == "llvm.call_intrinsic" else op.name.replace(".intr.", ".")
-    match name.split(".")[1]:
-        case "exp10":
-            return [build.value("math.powf", [build.constant(op.result.type, 10), op.operands[0]], op.result.type)]
-        case "frexp":
-            pair = _frexp(op.operands[0], op.result.type.body[1])
-        case "modf":
-            pair = _modf(op.operands[0])
-        case "sincos":
-            pair = _sincos(op.operands[0])
-        case _:
-            return None
-    return [aggregates.pack(op.result.type, iter(pair))]
-
-
-def _sincos(x: ir.Value) -> tuple[ir.Value, ir.Value]:
-    return build.value("math.sin", [x], x.type), build.value("math.cos", [x], x.type)
-
-
-def _frexp(x: ir.Value, exponent_type: ir.Type) -> tuple[ir.Value, ir.Value]:
-    """The exponent is locally constant, so the fraction is `x`, scaled."""
-    constant = ops.create("enzyme.ignore_derivatives", [x], [x.type]).result
-    _, exponent = aggregates.unpack(build.value("llvm.intr.frexp", [constant], data.struct([x.type, exponent_type])))
-    scale = build.integer("subi", data.zero(exponent_type), exponent)
-    return build.value("llvm.intr.ldexp", [x, scale], x.type), exponent
-
-
-def _modf(x: ir.Value) -> tuple[ir.Value, ir.Value]:
-    whole = build.value("math.trunc", [x], x.type)
-    is_infinite = compare("OEQ", build.value("math.absf", [x], x.type), build.constant(x.type, math.inf))
-    return build.select(is_infinite, data.zero(x.type), build.value("arith.subf", [x, whole], x.type)), whole
+    return math_calls.raise_call(name, operands, results)
