@@ -9,23 +9,24 @@ from __future__ import annotations
 import codecs
 import ctypes
 import difflib
-import functools
 import hashlib
 import os
 import pickle
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mlir import ir
 
 from enzyme_mlir import dialect
 from enzyme_mlir.backend.cache import cached
 from enzyme_mlir.backend.loader import shared_library
+from enzyme_mlir.backend.numpy_symbols import numpy_blas
 from enzyme_mlir.backend.settings import Settings
-from enzyme_mlir.dialect.reader import read
+from enzyme_mlir.dialect.reader import parse_stock, read
+from enzyme_mlir.passes.extensions import load_installed
 from enzyme_mlir.support.errors import InputError, SourcePosition, position_of
 from enzyme_mlir.support.symbols import has_body, name_of
 from enzyme_mlir.support.traversal import body_of, ops_in
@@ -51,39 +52,72 @@ class Outline:
     buffers: list[int]
 
 
+@dataclass(frozen=True)
+class _Text:
+    """A file as the user gave it: MLIR text or bytecode."""
+
+    data: bytes
+    filename: str
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(os.fsencode(self.filename) + b"\0" + self.data).hexdigest()
+
+    def parse(self) -> ir.Operation:
+        return read(self.data, self.filename, dialect.new_context()).operation.clone(False).operation
+
+
+@dataclass(frozen=True)
+class _Printed(_Text):
+    """What MLIR printed of a verified module, which the limits on a user's text do not bind."""
+
+    def parse(self) -> ir.Operation:
+        context = dialect.new_context()
+        context.allow_unregistered_dialects = True  # The module's own Context may have.
+        return parse_stock(self.data, context).operation.clone(False).operation
+
+
 class Source:
-    """`content` tells this program from any other. `module` is never changed."""
+    """`key` tells this program from any other. `module` is never changed. A pickle holds the text."""
 
     def __init__(
-        self, content: bytes, make_module: Callable[[], ir.Operation], outlines: dict[str, Outline], choices: Choices
+        self, text: _Text, outlines: dict[str, Outline], choices: Choices, module: ir.Operation | None = None
     ) -> None:
-        self._make_module, self.outlines, self.choices = make_module, outlines, choices
-        self.key = (hashlib.sha256(content).hexdigest(), choices.settings, choices.plan)
-        self._content = content
-        self.libraries = [shared_library(_open(path)) for path in choices.libraries]
+        # The working directory may change before an export, or differ where a pickle is opened.
+        paths = tuple(os.path.abspath(path) if os.path.exists(path) else path for path in choices.libraries)
+        self._text, self._module, self.outlines = text, module, outlines
+        self.choices = replace(choices, libraries=paths)
+        self.key = (text.digest, choices.settings, choices.plan)
+        self.libraries = [shared_library(_open(path)) for path in paths]
 
     @staticmethod
-    def of_text(text: bytes, filename: str, choices: Choices) -> Source:
-        text = text.removeprefix(codecs.BOM_UTF8)  # Columns count from after it.
+    def of_text(data: bytes, filename: str, choices: Choices) -> Source:
+        text = _Text(data.removeprefix(codecs.BOM_UTF8), filename)  # Columns count from after it.
+        module = None
 
-        @functools.cache
-        def parse() -> ir.Operation:
-            return read(text, filename, dialect.new_context()).operation.clone(False).operation
+        def outline() -> bytes:
+            nonlocal module
+            module = text.parse()
+            return pickle.dumps(_outlines(module, text.data, filename))
 
-        content = os.fsencode(filename) + b"\0" + text
-        key = ("outlines", hashlib.sha256(content).hexdigest())
-        outlines = pickle.loads(cached(key, lambda: pickle.dumps(_outlines(parse(), text, filename))))
-        return Source(content, parse, outlines, choices)
+        outlines = pickle.loads(cached(("outlines", text.digest), outline))
+        return Source(text, outlines, choices, module)
 
     @staticmethod
     def of_module(module: ir.Operation, choices: Choices) -> Source:
         """Takes a verified module over."""
-        content = module.get_asm(binary=True, enable_debug_info=True, print_generic_op_form=True)
-        return Source(content, lambda: module, _outlines(module, b"", ""), choices)
+        text = _Printed(module.get_asm(binary=True, enable_debug_info=True, print_generic_op_form=True), "")
+        return Source(text, _outlines(module, b"", ""), choices, module)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _unpickled, (self._text, self.outlines, self.choices)
 
     @property
     def module(self) -> ir.Operation:
-        return self._make_module()
+        with compiling:
+            if self._module is None:
+                self._module = self._text.parse()
+            return self._module
 
     def outline(self, name: str) -> Outline:
         if not isinstance(name, str) or name not in self.outlines:
@@ -94,14 +128,19 @@ class Source:
 
     def line(self, position: SourcePosition) -> str:
         """The line of the text that was read; "" for a position anywhere else."""
-        filename, _, text = self._content.partition(b"\0")
-        lines = text.split(b"\n", position.line) if filename == os.fsencode(position.file) else []
+        lines = self._text.data.split(b"\n", position.line) if position.file == self._text.filename else []
         return lines[position.line - 1].decode(errors="replace") if 0 < position.line <= len(lines) else ""
 
     @contextmanager
     def working_copy(self) -> Iterator[ir.Operation]:
         with compiling, self.module.context, self.module.location:
             yield self.module.clone(False).operation
+
+
+def _unpickled(text: _Text, outlines: dict[str, Outline], choices: Choices) -> Source:
+    """This process may not have loaded a program yet, and its NumPy may have another BLAS."""
+    load_installed()
+    return Source(text, outlines, replace(choices, settings=replace(choices.settings, blas=numpy_blas())))
 
 
 def _outlines(module: ir.Operation, text: bytes, filename: str) -> dict[str, Outline]:
@@ -124,6 +163,6 @@ def _outlines(module: ir.Operation, text: bytes, filename: str) -> dict[str, Out
 
 def _open(path: str) -> ctypes.CDLL:
     try:
-        return ctypes.CDLL(os.path.abspath(path) if os.path.exists(path) else path)
+        return ctypes.CDLL(path)
     except OSError as error:
         raise InputError(None, f"cannot load a library: {error}") from None

@@ -46,7 +46,7 @@ def read(text: str | bytes, filename: str, context: ir.Context, *, first_line: i
     register(context)
     try:
         if data.startswith(BYTECODE_MAGIC):
-            module = _parse(data, context)
+            module = parse_stock(data, context)
         else:
             module = _read_text(Source(data.removeprefix(codecs.BOM_UTF8), filename, first_line, MAX_NESTING), context)
         verify_dialect(module.operation)
@@ -57,7 +57,8 @@ def read(text: str | bytes, filename: str, context: ir.Context, *, first_line: i
     return module
 
 
-def _parse(data: bytes, context: ir.Context) -> ir.Module:
+def parse_stock(data: bytes, context: ir.Context) -> ir.Module:
+    """Only what MLIR itself reads."""
     errors: list[ir.DiagnosticInfo] = []
 
     def collect(diagnostic: ir.Diagnostic) -> bool:
@@ -124,7 +125,7 @@ def _read_text(source: Source, context: ir.Context) -> ir.Module:
         return ir.Location.file(position.file, position.line, position.column, context)
 
     try:
-        module = _parse(text.encode("latin-1"), context)
+        module = parse_stock(text.encode("latin-1"), context)
     except InputError as error:
         error.position = restated(error.position)
         error.notes = [replace(note, position=restated(note.position)) for note in error.notes]
