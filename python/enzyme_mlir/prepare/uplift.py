@@ -26,6 +26,10 @@ from enzyme_mlir.support.traversal import body_of, constant_of, defining_op, fin
 _TIDY = "canonicalize,cse,canonicalize"
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "ne": "ne"}
 
+_LONGEST_STEP = 2**16
+"""Of a 64-bit counter. With steps this short, no run lasts long enough to cross a quarter of its range."""
+_OUT_OF_REACH = 2**62
+
 
 def uplift_loops(function: ir.Operation) -> None:
     """Rewrite every counted while loop of `function`. Handles to anything inside it dangle afterwards."""
@@ -121,8 +125,9 @@ def _reaches_bound(counter: _Counter) -> bool:
         return True
     if counter.unsigned and counter.step < 0:  # Zero is never far away.
         return False
-    # No loop counts to the far end of 64 bits.
-    return _bits(counter.bound.type) == 64 or promises(counter.update, "nuw" if counter.unsigned else "nsw")
+    if _bits(counter.bound.type) == 64:  # Having wrapped, it would have all the range to go again.
+        return abs(counter.step) <= _LONGEST_STEP
+    return promises(counter.update, "nuw" if counter.unsigned else "nsw")
 
 
 def _emit_for(loop: ir.Operation, counter: _Counter) -> list[ir.Value]:
@@ -131,15 +136,19 @@ def _emit_for(loop: ir.Operation, counter: _Counter) -> list[ir.Value]:
     is_do_while = len(after.operations) == 1
     is_plain = counter.step > 0 and counter.relation != "ne" and not counter.tested_after_step and not is_do_while
     # As signed indices, unsigned numbers keep their order only in the lower half of their range.
-    is_plain &= not counter.unsigned or _is_natural_number(start)
+    is_plain &= not counter.unsigned or _is_small_natural_number(start)
     unsigned = counter.unsigned if counter.extension is None else counter.extension == "arith.extui"
     first = build.cast_index(start, ir.IndexType.get(), unsigned=unsigned)
+    # A loop whose bound is out of reach may still end, in a call that throws or exits. It must not seem empty.
+    may_be_endless = _bits(counter.bound.type) == 64 and bool(find(loop, "llvm.call", "func.call", "cf.assert"))
+    is_plain &= not may_be_endless or counter.unsigned or counter.relation == "lt"
     if is_plain:
         stop = build.cast_index(counter.bound, ir.IndexType.get(), unsigned=counter.unsigned)
+        stop = build.integer("minui", stop, _OUT_OF_REACH) if may_be_endless and counter.unsigned else stop
         bounds = [first, build.integer("addi", stop, int(counter.relation == "le")), build.index(counter.step)]
     else:
-        trips = build.integer("addi", _times_true(counter, start), int(is_do_while))
-        bounds = [build.index(0), trips, build.index(1)]
+        trips = _times_true(counter, start, is_capped=may_be_endless)
+        bounds = [build.index(0), build.integer("addi", trips, int(is_do_while)), build.index(1)]
 
     # What a do-while loop returns comes from its last iteration, so it is carried too, unless it is already.
     returned = list(terminator_of(before).operands[1:]) if is_do_while else []
@@ -170,18 +179,19 @@ def _emit_for(loop: ir.Operation, counter: _Counter) -> list[ir.Value]:
     return [final[carried.index(value)] if value in carried else next(extra_results) for value in returned]
 
 
-def _is_natural_number(value: ir.Value) -> bool:
+def _is_small_natural_number(value: ir.Value) -> bool:
     number = constant_of(value)
-    return number is not None and number >= 0
+    return number is not None and 0 <= number < _OUT_OF_REACH // 2
 
 
-def _times_true(counter: _Counter, start: ir.Value) -> ir.Value:
+def _times_true(counter: _Counter, start: ir.Value, *, is_capped: bool = False) -> ir.Value:
     """How often the condition holds, as an index."""
     first = build.integer("addi", start, counter.step) if counter.tested_after_step else start
     if counter.extension:
         first = build.value(counter.extension, [first], counter.bound.type)
     low, high = (first, counter.bound) if counter.step > 0 else (counter.bound, first)
     distance = build.cast_index(build.integer("subi", high, low), ir.IndexType.get(), unsigned=True)
+    distance = build.integer("minui", distance, _OUT_OF_REACH) if is_capped else distance
     if counter.relation == "ne":
         return distance
     distance = build.integer("addi", distance, int(counter.relation[1] == "e"))

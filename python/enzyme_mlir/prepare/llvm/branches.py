@@ -61,8 +61,26 @@ def _branch(branch: ir.Operation) -> None:
     edges = [
         (block, aggregates.unpack(*values)) for block, values in zip(branch.successors, passed_by(branch), strict=True)
     ]
-    cases = {"case_values": branch.attributes["case_values"]} if "case_values" in branch.attributes else {}
-    _jump(name, [] if name == "br" else [branch.operands[0]], edges, **cases)
+    if "case_values" in branch.attributes:
+        selector, cases = _numbered(branch.operands[0], branch.attributes["case_values"])
+        _jump(name, [selector], edges, case_values=cases)
+    else:
+        _jump(name, [] if name == "br" else [branch.operands[0]], edges)
+
+
+def _numbered(selector: ir.Value, cases: ir.Attribute) -> tuple[ir.Value, ir.Attribute]:
+    """On its way through `scf`, a switch keeps only 31 bits. One that needs more chooses by the number of its case."""
+    if selector.type.width <= 32 and not any(cases[position] < 0 for position in range(len(cases))):
+        return selector, cases
+    number = build.constant(data.integer(32), len(cases))
+    table = build.value("arith.constant", [], cases.type, value=cases)
+    for position in range(len(cases)):  # The bindings cannot read a case of 128 bits.
+        case = build.value(
+            "vector.extract", [table], selector.type, static_position=ir.DenseI64ArrayAttr.get([position])
+        )
+        number = build.select(build.compare("eq", selector, case), build.constant(number.type, position), number)
+    numbers = [ir.IntegerAttr.get(number.type, position) for position in range(len(cases))]
+    return number, ir.DenseElementsAttr.get(numbers, ir.VectorType.get([len(cases)], number.type))
 
 
 def _fall_through_failure(branch: ir.Operation) -> None:
