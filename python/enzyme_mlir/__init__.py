@@ -11,6 +11,8 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
+from enzyme_mlir.support.import_hook import install
+
 if TYPE_CHECKING:
     from enzyme_mlir import embed as embed
     from enzyme_mlir import extend as extend
@@ -62,6 +64,8 @@ _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 _MODULES = ("embed", "extend")
 
 __all__ = [*_HOMES, *_MODULES]
+
+install()
 
 
 def __getattr__(name: str) -> object:

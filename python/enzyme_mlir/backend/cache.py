@@ -18,6 +18,7 @@ from pathlib import Path
 
 from enzyme_mlir.backend import llvm
 from enzyme_mlir.support.errors import InputError
+from enzyme_mlir.support.isolation import llvm_path, mlir_path
 
 _FORMAT = b"enzyme-mlir cache 1\n"
 _DEFAULT_LIMIT = 256 << 20
@@ -56,9 +57,9 @@ def _limit() -> int:
 
 @functools.cache
 def _compiler() -> str:
-    """Stands for every file of this package, LLVM, the interpreter and the processor. Files count as Python's
-    own bytecode cache counts them, by size and time of change."""
-    files = [str(llvm.library_path())]
+    """Stands for every file of this package, MLIR, LLVM, the interpreter and the processor. Files count as
+    Python's own bytecode cache counts them, by size and time of change."""
+    files = [str(mlir_path()), str(llvm_path())]
     for folder, _, names in os.walk(Path(__file__).parents[1]):
         files += [os.path.join(folder, name) for name in names if name.endswith((".py", ".ll", ".mlir"))]
     stamps = [(file, (status := os.stat(file)).st_size, status.st_mtime_ns) for file in sorted(files)]

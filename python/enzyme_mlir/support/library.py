@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from mlir import _mlir_libs, ir
+from mlir import ir
 
-_library = ctypes.CDLL(str(next(Path(_mlir_libs.get_lib_dirs()[0]).glob("libMLIRPythonCAPI.*"))))
+from enzyme_mlir.support.isolation import mlir_library
+
+_library = mlir_library()
 unwrap = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
