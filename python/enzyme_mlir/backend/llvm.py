@@ -18,6 +18,7 @@ from enzyme_mlir.support.errors import CompilationError
 from enzyme_mlir.support.isolation import llvm_library
 
 _INTERNAL_LINKAGE, _POSITION_INDEPENDENT, _DEFAULT_CODE_MODEL, _FUNCTION_INDEX = 8, 2, 0, -1
+_WEAK_LINKAGE, _WEAK_ODR_LINKAGE = 5, 6
 _ASSEMBLY_FILE, _OBJECT_FILE = 0, 1
 _LONGEST_BLOCK = 15_000
 """Good register allocation is quadratic in a block's instructions. Past this many, we take the quick kind."""
@@ -98,13 +99,14 @@ def compile_ir(
     sources: Sequence[str],
     *,
     exports: Collection[str] | None = None,
+    weak: Collection[str] = (),
     target: Target | None = None,
     level: int = 3,
     assembly: bool = False,
 ) -> bytes:
     """Link modules of LLVM IR and compile them to a position-independent object file.
 
-    Given `exports`, every other definition becomes internal.
+    Given `exports`, every other definition becomes internal, except that the loader may override those in `weak`.
     """
     target = target or host()
     with ExitStack() as cleanup:
@@ -116,12 +118,13 @@ def compile_ir(
         problems = cleanup.enter_context(_collect_errors(context))
 
         module, *others = (_parse(source, context, target, layout) for source in sources)
+        _weaken(module, weak)
         _rename_internals(module)
         for other in others:
             if call("LinkModules2", module, other, result=c_int):
                 raise CompilationError(None, f"LLVM: {'; '.join(problems)}")
         if exports is not None:
-            _internalise(module, exports)
+            _internalise(module, {*exports, *weak})
         _verify(module)
         _tune(module, context, target)
         _optimise(module, machine, level)
@@ -183,6 +186,14 @@ def _definitions(module: Handle, kinds: Sequence[str] = ("Function", "Global")) 
 
 def _name(symbol: Handle) -> bytes:
     return call("GetValueName2", symbol, byref(c_size_t()), result=c_char_p)
+
+
+def _weaken(module: Handle, names: Collection[str]) -> None:
+    """A function or a constant is the same in every object that has it, so LLVM may still look into it."""
+    for symbol in _definitions(module) if names else ():
+        if _name(symbol).decode(errors="replace") in names:
+            is_fixed = call("IsAFunction", symbol) or call("IsGlobalConstant", symbol, result=c_int)
+            call("SetLinkage", symbol, _WEAK_ODR_LINKAGE if is_fixed else _WEAK_LINKAGE)
 
 
 def _rename_internals(module: Handle) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint8, c_uint64
 
 from enzyme_mlir.backend.llvm import Handle, call, check, memory_buffer
@@ -50,12 +50,12 @@ class _Definition(ctypes.Structure):
 
 
 class Library:
-    """An object file, ready to run. Its code goes when this object does."""
+    """An object file, ready to run. Its code goes when this object does. `overrides` replace its weak symbols."""
 
-    def __init__(self, code: bytes, resolvers: Sequence[Resolver] = ()) -> None:
+    def __init__(self, code: bytes, resolvers: Sequence[Resolver] = (), overrides: Mapping[str, int] = {}) -> None:
         self._defined, undefined = _symbols(code)
         self._resolvers = [*resolvers, *_system()]  # They keep what they point into alive.
-        imports = {name: self._resolve(name) for name in undefined}
+        imports = {name: self._resolve(name) for name in undefined} | dict(overrides)
         self._jit = Handle()
         check(call("OrcCreateLLJIT", byref(self._jit), None))
         weakref.finalize(self, call, "OrcDisposeLLJIT", self._jit).atexit = False
