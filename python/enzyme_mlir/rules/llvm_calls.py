@@ -56,6 +56,8 @@ def _allocate_shadow(op: ir.Operation, sweep: ForwardSweep | ReverseSweep) -> ir
         twin.erase()
     if op.name != "llvm.alloca" or sweep.task.request.reverse:
         _require_allocated(shadow, size)
+    if sweep.task.request.reverse or library.SHADOW_MEMORY in op.attributes:
+        shadow.owner.attributes[library.SHADOW_MEMORY] = ir.UnitAttr.get()
     data.clear(shadow, size)
     return shadow
 
@@ -86,6 +88,7 @@ def _reverse_allocation(op: ir.Operation, sweep: ReverseSweep) -> None:
     operands = [sweep.shadow(op.result) if at < 0 else sweep.primal(op.operands[at]) for at in allocator.passed_back]
     free = data.call_library(sweep.task.symbols, allocator.deallocator, operands)
     library.mark_free(free, allocator.passed_back.index(-1))
+    free.attributes[library.SHADOW_MEMORY] = ir.UnitAttr.get()
 
 
 _ALLOCATION = Model(

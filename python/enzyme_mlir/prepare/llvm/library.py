@@ -46,6 +46,9 @@ ALLOCATORS = {
 }
 FREES = {"free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm", "_ZdlPvSt11align_val_t", "_ZdlPvmSt11align_val_t"}
 
+SHADOW_MEMORY = "enzyme.shadow_memory"
+"""On the calls that make and free a shadow of reverse mode, which is no memory of the program's."""
+
 _ALLOCATES, _FREES = "enzyme.allocates", "enzyme.frees"
 
 
