@@ -162,6 +162,8 @@ class Expander(Raiser):
         if name in products.ELEMENTS and not (variant.runtime_activity or variant.is_replayed):
             products.add_product(name, operands)
             return []
+        if name in products.BY_ZERO:
+            return [products.add_zero_times(self.raised(self.symbols[name], Nesting()), operands)]
         is_exempt = original is not None and custom_rules.EXEMPT in original.attributes
         returned = None if is_exempt else custom_rules.call_registered(self, name, operands, results, variant)
         return super().call(name, operands, results, variant, original) if returned is None else returned

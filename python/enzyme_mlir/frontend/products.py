@@ -1,4 +1,8 @@
-"""The matrix product in `blas.c` as a `linalg.matmul`, whose adjoints are products too. They go back to the BLAS."""
+"""The two products in `blas.c` that C cannot say.
+
+That of matrices is a `linalg.matmul`, whose adjoints are products too. They go back to the BLAS. That by zero has a
+derivative and no value.
+"""
 
 from __future__ import annotations
 
@@ -7,13 +11,21 @@ from collections.abc import Sequence
 from mlir import ir
 
 from enzyme_mlir.backend.settings import Blas
-from enzyme_mlir.prepare.llvm import views
+from enzyme_mlir.prepare.llvm import data, views
 from enzyme_mlir.support import build
 
 ELEMENTS = {"enzyme.add_product.double": "f64", "enzyme.add_product.float": "f32"}
 """By the name of the function."""
 
+BY_ZERO = ("enzyme.add_zero_times.double", "enzyme.add_zero_times.float")
+
 PROGRAMS_BLAS = Blas("cblas_{}", integer_bits=32)
+
+
+def add_zero_times(function: ir.Operation, operands: Sequence[ir.Value]) -> ir.Value:
+    """`function` only returns its last operand."""
+    marks = {"callee": data.symbol_reference(function), "enzyme_math": ir.StringAttr.get("fma")}
+    return build.value("func.call", operands, operands[0].type, **marks)
 
 
 def add_product(name: str, operands: Sequence[ir.Value]) -> None:

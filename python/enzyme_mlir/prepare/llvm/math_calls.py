@@ -97,6 +97,14 @@ def _frexp(x: ir.Value, exponent_type: ir.Type) -> tuple[ir.Value, ir.Value]:
 
 
 def _modf(x: ir.Value) -> tuple[ir.Value, ir.Value]:
-    whole = build.value("math.trunc", [x], x.type)
-    is_infinite = compare("OEQ", build.value("math.absf", [x], x.type), build.constant(x.type, math.inf))
-    return build.select(is_infinite, data.zero(x.type), build.value("arith.subf", [x, whole], x.type)), whole
+    """The fraction has the sign of `x`, even if it is zero."""
+
+    def apply(name: str, *operands: ir.Value) -> ir.Value:
+        return build.value(name, operands, x.type)
+
+    constant = ops.create("enzyme.ignore_derivatives", [x], [x.type]).result
+    sign = apply("math.copysign", build.constant(x.type, 1), constant)
+    size = apply("arith.mulf", x, sign)
+    is_infinite = compare("OEQ", size, build.constant(x.type, math.inf))
+    fraction = build.select(is_infinite, data.zero(x.type), apply("arith.subf", size, apply("math.trunc", size)))
+    return apply("arith.mulf", fraction, sign), apply("math.trunc", x)
