@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from enum import IntEnum
 from typing import Any
 
-from enzyme_mlir.frontend.toolchain import installed
 from enzyme_mlir.support.errors import CompilationError, InputError, SourcePosition
+from enzyme_mlir.support.isolation import llvm_library
 
 Reference = int
 
@@ -56,7 +56,7 @@ class _Kind(IntEnum):
 class _Library:
     @functools.cached_property
     def _handle(self) -> ctypes.CDLL:
-        return ctypes.CDLL(str(installed("llvm", "lib/libLLVM.so")))
+        return llvm_library()
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         function = self._handle[f"LLVM{name}"]
