@@ -14,6 +14,7 @@ from mlir import ir
 from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir  # `mlir.dialects.llvm` takes 0.2 s to import.
 
 from enzyme_mlir.backend import llvm, memory, pitfalls, restating, structured, traps
+from enzyme_mlir.backend.arithmetic import restate_arithmetic
 from enzyme_mlir.backend.blas import call_blas
 from enzyme_mlir.backend.cblas import adapters
 from enzyme_mlir.backend.failures import Failure, lower_assertions
@@ -23,9 +24,9 @@ from enzyme_mlir.backend.printing import printers
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.backend.tensors import bufferize
 from enzyme_mlir.backend.vecmath import replace_math
+from enzyme_mlir.backend.whole_cells import access_whole_cells
 from enzyme_mlir.prepare.llvm.views import lower_views
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.prepare.trip_counts import pin_trip_counts
 from enzyme_mlir.support.errors import CompilationError
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols, has_body, name_of
@@ -54,7 +55,15 @@ def optimise(
     module: ir.Operation, settings: Settings, entry: str | None = None, target: llvm.Target | None = None
 ) -> None:
     """The first half, which leaves stock MLIR on buffers. The caller of `entry` owns the buffers that it returns."""
+    to_loops(module, settings)
+    if entry is not None:
+        memory.own_results(Symbols(module)[entry])
+    tune(module, settings, target)
+
+
+def to_loops(module: ir.Operation, settings: Settings) -> None:
     run_passes(module, "symbol-dce,expand-realloc")
+    pin_trip_counts(module, of_indices_too=True)
     inline(module)
     restating.restate_composites(module)
     structured.generalise(module)
@@ -64,8 +73,9 @@ def optimise(
         call_blas(module)
     run_passes(module, "canonicalize,convert-linalg-to-loops")
     memory.expand_copies(module)
-    if entry is not None:
-        memory.own_results(Symbols(module)[entry])
+
+
+def tune(module: ir.Operation, settings: Settings, target: llvm.Target | None = None) -> None:
     if settings.tuned:
         optimise_loops(
             module,
@@ -77,9 +87,11 @@ def optimise(
 
 def lower(module: ir.Operation, settings: Settings, target: llvm.Target) -> Lowered:
     """The second half. It consumes the module."""
-    _expand_clamps(module)
-    has_views = lower_views(module)
+    lower_views(module)
     run_passes(module, _TO_SCALAR_MATH)
+    access_whole_cells(module)
+    restate_arithmetic(module)
+    restating.restate_switches(module)
     memory.place_allocas(module)
     memory.guard_allocations(module)
     memory.widen_narrow_cells(module)
@@ -103,10 +115,7 @@ def lower(module: ir.Operation, settings: Settings, target: llvm.Target) -> Lowe
     _check_lowered(module)
     supplement.append(printers(module))
     _annotate_functions(module, distinct if settings.tuned else {})
-    program = _translate(module)
-    if has_views:  # MLIR promises LLVM that no index is negative, which one into a view of a pointer may be.
-        program = program.replace(" = getelementptr inbounds nuw ", " = getelementptr inbounds ")
-    return Lowered([program, "\n".join(supplement)], failures)
+    return Lowered([pitfalls.allow_negative_offsets(_translate(module)), "\n".join(supplement)], failures)
 
 
 def _allow_fused_multiply_adds(module: ir.Operation) -> None:
@@ -167,12 +176,3 @@ def _translate(module: ir.Operation) -> str:
         return translate_module_to_llvmir(module)
     except ValueError as error:
         raise CompilationError(module.location, str(error)) from None
-
-
-def _expand_clamps(module: ir.Operation) -> None:
-    """MLIR's own expansion swaps the two bounds."""
-    for op in find(module, "math.clampf"):
-        value, low, high = op.operands
-        with ir.InsertionPoint(op), op.location:
-            capped = build.value("arith.minimumf", [value, high], value.type)
-            replace(op, [build.value("arith.maximumf", [capped, low], value.type)])

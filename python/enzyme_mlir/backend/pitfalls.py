@@ -1,6 +1,8 @@
-"""Steering clear of two faults of LLVM 22.
+"""Steering clear of three faults of MLIR and LLVM 22.
 
-It folds `select(mask, masked_load(p, mask), other)` into one masked load, but puts that where the select was,
+MLIR promises LLVM that no stride or index of an access is negative, as those of a reversed view or of a C pointer are.
+
+LLVM folds `select(mask, masked_load(p, mask), other)` into one masked load, but puts that where the select was,
 even if a store to `p` comes between. The adjoint of a store is just that: load the shadow, zero it, use the value.
 
 To interleave a vector loop, it asks whether a value is the same in all lanes by following every path through the
@@ -8,6 +10,8 @@ operands. A chain of such values, as in two sines of a fixed cell, takes it minu
 """
 
 from __future__ import annotations
+
+import re
 
 from mlir import ir
 
@@ -17,6 +21,12 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.traversal import ancestors, find, walk
 
 _LIGHT = 16
+_NO_UNSIGNED_WRAP = re.compile(r"^(  %\d+ = (?:getelementptr inbounds|mul|add)) nuw ", re.MULTILINE)
+
+
+def allow_negative_offsets(program: str) -> str:
+    """In LLVM IR, since the bindings cannot reach these flags. A string never holds the start of a line."""
+    return _NO_UNSIGNED_WRAP.sub(r"\1 ", program)
 
 
 def keep_conditional_updates_scalar(module: ir.Operation) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import itertools
 
 from mlir import ir
 
@@ -35,6 +36,23 @@ def restate_composites(module: ir.Operation) -> None:
 
 def _is_plain_contraction(op: ir.Operation) -> bool:
     return op.name == "vector.contract" and str(op.attributes["kind"]) == "#vector.kind<add>"
+
+
+def restate_switches(module: ir.Operation) -> None:
+    """MLIR compares only the low 32 bits of an `index`. So what does not fit is given a spare number that does."""
+    for op in find(module, "scf.index_switch"):
+        selector, cases = op.operands[0], list(op.attributes["cases"])
+        spares = (number for number in itertools.count() if number not in cases)
+        numbers = [case if -(2**31) <= case < 2**31 else next(spares) for case in cases]
+        with ir.InsertionPoint(op), op.location:
+            fits = build.compare("ult", build.integer("addi", selector, 2**31), 2**32)
+            default = build.index(next(spares))
+            small = build.select(fits, selector, default)
+            for case, number in zip(cases, numbers, strict=True):
+                if number != case:
+                    small = build.select(build.compare("eq", selector, number), default, small)
+                    small = build.select(build.compare("eq", selector, case), build.index(number), small)
+        op.operands[0], op.attributes["cases"] = small, ir.DenseI64ArrayAttr.get(numbers)
 
 
 def restate_expansions(module: ir.Operation) -> None:

@@ -17,6 +17,7 @@ from enzyme_mlir.prepare.nulls import separate_nulls
 from enzyme_mlir.prepare.specialising import Specialiser
 from enzyme_mlir.prepare.structure import legalise_affine, lift_control_flow
 from enzyme_mlir.prepare.ties import keeping_ties
+from enzyme_mlir.prepare.trip_counts import pin_trip_counts
 from enzyme_mlir.prepare.uplift import uplift_loops
 from enzyme_mlir.support.depth import check_depth
 from enzyme_mlir.support.errors import DifferentiationError
@@ -68,6 +69,7 @@ class PreparedCopies:
 
     def _simplify(self, function: ir.Operation) -> None:
         lower_ops(function, self._symbols, lambda model: model.describe is None)
+        pin_trip_counts(function)
         promote_slots(function)
         self._inline(function)
         self._specialiser.bind_known_functions(function)

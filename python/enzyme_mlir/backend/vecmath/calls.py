@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 
 from mlir import ir
 
+from enzyme_mlir.backend.arithmetic import lanes_of
 from enzyme_mlir.backend.loops.structure import TAIL
 from enzyme_mlir.backend.vecmath import functions
 from enzyme_mlir.backend.vecmath.numbers import DOUBLE, SINGLE, Format, Real
@@ -103,10 +104,10 @@ def _call(module: ir.Operation, op: ir.Operation, inline: bool, uses: Counter[_R
     type_ = op.result.type
     shape = type_.shape if isinstance(type_, ir.VectorType) else None
     element = type_ if shape is None else type_.element_type
-    if element.width == 80 and shape is None:  # C's long double.
-        return call_library(Symbols(module), f"{_FUNCTION_OF[op.name]}l", list(op.operands), [type_]).result
-    if element.width > 64 or (shape is not None and type_.scalable):
-        raise CompilationError(op.location, f"cannot compile '{op.name}' on {type_}", hint="compute it in f64")
+    if shape is not None and type_.scalable:
+        raise CompilationError(op.location, f"cannot compile '{op.name}' on {type_}", hint="give it a fixed length")
+    if element.width > 64:
+        return _call_long(Symbols(module), _FUNCTION_OF[op.name], list(op.operands))
     # We compute on a flat vector, and in f32 at least.
     wide = element if isinstance(element, ir.F32Type | ir.F64Type) else ir.F32Type.get()
     lanes = 0 if shape is None else math.prod(shape)
@@ -123,6 +124,15 @@ def _call(module: ir.Operation, op: ir.Operation, inline: bool, uses: Counter[_R
     operands = [_cast("arith.extf", _cast("vector.shape_cast", each, flat), working) for each in op.operands]
     result = build.value("func.call", operands, working, callee=ir.FlatSymbolRefAttr.get(routine.symbol))
     return _cast("vector.shape_cast", _cast("arith.truncf", result, flat), type_)
+
+
+def _call_long(symbols: Symbols, function: str, operands: list[ir.Value]) -> ir.Value:
+    """For C's `long double` and `_Float128`."""
+    type_ = operands[0].type
+    if isinstance(type_, ir.VectorType):
+        lanes = zip(*map(lanes_of, operands), strict=True)
+        return build.value("vector.from_elements", [_call_long(symbols, function, list(each)) for each in lanes], type_)
+    return call_library(symbols, function + ("l" if type_.width == 80 else "f128"), operands, [type_]).result
 
 
 def _cast(name: str, value: ir.Value, to: ir.Type) -> ir.Value:
