@@ -65,7 +65,7 @@ class Arguments:
             if array.ndim:
                 raise self._error(position, f"must be a scalar, not an array of shape {array.shape}")
             return array[()]
-        kinds = {bool: "b", int: "ifcV", float: "fcV", complex: "c"}[type(value)]
+        kinds = {bool: "b", int: "iufcV", float: "fcV", complex: "c"}[type(value)]
         if dtype.kind not in kinds:
             raise self._error(position, f"must be a {dtype} scalar, not a Python {type(value).__name__}")
         try:

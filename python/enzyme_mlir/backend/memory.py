@@ -15,6 +15,9 @@ from enzyme_mlir.support.traversal import ancestors, blocks_in, body_of, definin
 ALIGNMENT = 64
 """What the run-time system's allocator gives every block."""
 
+TRANSIENT = "enzyme.transient"
+"""On a module whose `memref.alloc`s are known not to outlive the call, whatever its globals can hold."""
+
 _LARGEST_ALLOCA, _LARGEST_FRAME = 4 << 10, 96 << 10
 _FUNCTIONS = ("func.func", "llvm.func")
 _SCOPES = (*_FUNCTIONS, "scf.for", "scf.parallel", "scf.forall", "affine.for", "affine.parallel", "memref.alloca_scope")
@@ -184,7 +187,8 @@ def guard_allocations(module: ir.Operation) -> None:
 
 def allocator_source(module: ir.Operation) -> str:
     """The LLVM IR that joins MLIR's lowering of `alloc` and `dealloc` to the run-time system."""
-    allocate = "enzyme.allocate_lasting" if any(map(_can_keep_memory, ops_in(body_of(module)))) else "enzyme.allocate"
+    is_lasting = TRANSIENT not in module.attributes and any(map(_can_keep_memory, ops_in(body_of(module))))
+    allocate = "enzyme.allocate_lasting" if is_lasting else "enzyme.allocate"
     traits = 'nounwind memory(argmem: readwrite, inaccessiblemem: readwrite) "alloc-family"="enzyme"'
     return f"""
 declare noalias nonnull align {ALIGNMENT} ptr @{allocate}(i64) allockind("alloc,uninitialized") allocsize(0) {traits}
