@@ -14,9 +14,9 @@ TEXT = "func.func @f(%x: f64) -> f64 {\n  %y = arith.mulf %x, %x : f64\n  return
 
 
 def through_pickle(program: em.Program) -> em.Program:
-    copy = pickle.loads(pickle.dumps(program._source))
-    assert copy.key == program._source.key
-    return em.Program(copy)
+    copy = pickle.loads(pickle.dumps(program))
+    assert copy._source.key == program._source.key
+    return copy
 
 
 def test_text() -> None:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from enzyme_mlir.api import values
 from enzyme_mlir.api.arguments import Arguments
 from enzyme_mlir.api.customisation import may_be_customised
+from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.api.recipe import Interface, Recipe, differentiated
 from enzyme_mlir.api.source import Source
 from enzyme_mlir.api.storage import Overlaps
@@ -53,11 +54,13 @@ def _compile(source: Source, recipe: Recipe, *, look_up: bool = False, assembly:
     with differentiated(source, recipe) as (module, interface):
         text = module.get_asm(assume_verified=True)
         Symbols(module).rename(interface.name, ENTRY)
-        make = functools.partial(compile_entry, module, interface.signature, settings, assembly=assembly)
+        make = functools.partial(
+            compile_entry, module, interface.signature, interface.shared, settings, assembly=assembly
+        )
         if not look_up:
             return _Artifact(interface, text, make())
         located = module.get_asm(enable_debug_info=True, assume_verified=True)
-        return _Artifact(interface, text, _remembered((located, interface.signature, settings), make))
+        return _Artifact(interface, text, _remembered((located, interface, settings), make))
 
 
 def _arranger(tree: Tree) -> Callable[[tuple[Any, ...]], Any]:
@@ -74,14 +77,15 @@ def _arranger(tree: Tree) -> Callable[[tuple[Any, ...]], Any]:
 class Compiled:
     """Call it like a function. Any number of Python threads may do so at once, and they run in parallel."""
 
-    def __init__(self, source: Source, recipe: Recipe) -> None:
-        self._source, self._recipe = source, recipe
+    def __init__(self, instance: Instance, recipe: Recipe) -> None:
+        self._instance, self._source, self._recipe = instance, instance.source, recipe
+        source = instance.source
         artifact = _artifact(source, recipe)
         self._interface: Interface = artifact.interface
         self.mlir: str = artifact.mlir
         """The transformed function, in stock MLIR."""
         try:
-            self._executable = Executable(artifact.binary, source.libraries)
+            self._executable = Executable(artifact.binary, instance.globals, source.libraries)
         except UnresolvedSymbol as error:
             declaration = Symbols(source.module).find(error.name)
             error.position = None if declaration is None else position_of(declaration.location)
@@ -105,7 +109,7 @@ class Compiled:
     def _variant(self, overlaps: Overlaps) -> Compiled:
         """The same function, compiled without the promise that these arguments are apart."""
         if overlaps not in self._variants:
-            self._variants[overlaps] = Compiled(self._source, replace(self._recipe, overlaps=overlaps))
+            self._variants[overlaps] = Compiled(self._instance, replace(self._recipe, overlaps=overlaps))
         return self._variants[overlaps]
 
     def _results(self, outcome: tuple[Any, ...] | bytes) -> tuple[Any, ...]:
@@ -136,7 +140,10 @@ class Compiled:
         """
         from enzyme_mlir.api.export import export
 
-        export(self._source, self._recipe, path, name, portable)
+        export(self._instance, self._recipe, path, name, portable)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Compiled, (self._instance, self._recipe)
 
     def __repr__(self) -> str:
         return f"<compiled {self._interface.name}({', '.join(self._interface.parameter_names)})>"

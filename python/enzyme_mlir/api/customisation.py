@@ -5,7 +5,9 @@ from __future__ import annotations
 import copy
 import importlib
 
+from enzyme_mlir.api.source import Source
 from enzyme_mlir.interfaces.registry import MODELS, Model
+from enzyme_mlir.support.errors import InputError
 
 _ours: dict[str, Model] = {}
 
@@ -25,3 +27,27 @@ def load_rules() -> None:
 def may_be_customised() -> bool:
     """Also true if something else imported our rules first. That costs time, and nothing more."""
     return _ours != MODELS
+
+
+def _users_rules() -> list[str]:
+    return [name for name, model in MODELS.items() if model.origin is not None]
+
+
+def users_rules_for(source: Source) -> list[str]:
+    """The ops, and the `@functions`, that the program mentions and that have a rule of the user's."""
+    if not _users_rules():
+        return []
+    with source.working_copy() as module:
+        text = module.get_asm(print_generic_op_form=True, large_elements_limit=0)
+    return [name for name in _users_rules() if f'"{name.removeprefix("@")}"' in text]
+
+
+def require_rules(names: list[str]) -> None:
+    """A pickle holds no rules. Without them its derivatives would be others, in silence."""
+    for name in names:
+        if name not in _users_rules():
+            raise InputError(
+                None,
+                f"this program was pickled with a rule for '{name}', which this process has not registered",
+                hint="register it at the top level of a module that both processes import",
+            )

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.api.recipe import Recipe
 from enzyme_mlir.api.source import Source
 from enzyme_mlir.api.transformations import Evaluate
@@ -23,16 +24,17 @@ class LogDensity:
     The arguments are the model's, without the random state.
     """
 
-    def __init__(self, source: Source, model: str, program: type[Program]) -> None:
+    def __init__(self, instance: Instance, model: str, program: type[Program]) -> None:
         from enzyme_mlir.probabilistic.densities import define_density
 
+        source = instance.source
         outline = source.outline(model)
         with source.working_copy() as module, Symbols(module)[model].location:
             function, names = define_density(Symbols(module), model)
             self._name, derived = name_of(function), Source.of_module(module, source.choices)
         spellings = [*names, *outline.argument_names[1:]]
         derived.outlines[self._name] = replace(derived.outline(self._name), argument_names=spellings)
-        self._program, self._position = program(derived), outline.position
+        self._program, self._position = program(replace(instance, source=derived)), outline.position
         self._gradients: dict[tuple[str, ...], Compiled] = {}
         self._value = self._program._compile(Recipe(self._name, Evaluate(), out=()))
         self.choices: tuple[str, ...] = tuple(names)

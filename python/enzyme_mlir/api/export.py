@@ -10,12 +10,12 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from enzyme_mlir.api.files import write
+from enzyme_mlir.api.files import refuse_inputs, write
+from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.api.recipe import Recipe, differentiated
-from enzyme_mlir.api.source import Source
 from enzyme_mlir.backend import llvm, runtime
 from enzyme_mlir.backend.abi import ENTRY
-from enzyme_mlir.backend.c_interface import CFunction, result_shapes
+from enzyme_mlir.backend.c_interface import CFunction, is_header, result_shapes
 from enzyme_mlir.backend.loader import is_system_symbol
 from enzyme_mlir.backend.lowering import lower, optimise
 from enzyme_mlir.support.errors import ArgumentError, CompilationError
@@ -23,11 +23,16 @@ from enzyme_mlir.support.symbols import Symbols
 
 
 def export(
-    source: Source, recipe: Recipe, destination: str | os.PathLike[str], name: str | None, portable: bool
+    instance: Instance, recipe: Recipe, destination: str | os.PathLike[str], name: str | None, portable: bool
 ) -> None:
-    path = Path(destination)
+    source, path = instance.source, Path(destination)
     if path.suffix not in (".mlir", ".so", ".o"):
         raise ArgumentError(None, f"cannot tell what to export to '{path}'", hint="end it in .mlir, .so or .o")
+    header = path.with_suffix(".h")
+    refuse_inputs([path], [*instance.files, *source.choices.libraries])
+    if path.suffix != ".mlir" and not _is_ours_to_replace(header):
+        message = f"cannot write '{header}', the header for '{path}': it exists, and is not as an export left it"
+        raise ArgumentError(None, message, hint="export under another name, or move that file away")
     with differentiated(source, recipe) as (module, interface):
         name, symbols = name or interface.name, Symbols(module)
         if name != interface.name and symbols.find(name) is not None:
@@ -48,7 +53,15 @@ def export(
         sources = [*lower(module, settings, target).sources, function.source(), *runtime.sources()]
         code = llvm.compile_ir(sources, exports=[name], target=target, level=settings.level)
     library = _link(code, source.choices.libraries) if path.suffix == ".so" else code
-    write({path: library, path.with_suffix(".h"): function.header().encode()})
+    write({path: library, header: function.header().encode()})
+
+
+def _is_ours_to_replace(header: Path) -> bool:
+    """Nobody names the header, so nobody has agreed to lose what is there."""
+    try:
+        return not os.path.lexists(header) or (header.is_file() and is_header(header.read_text(errors="replace")))
+    except OSError:
+        return False
 
 
 def _link(code: bytes, libraries: tuple[str, ...]) -> bytes:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -18,6 +20,14 @@ def read_program(path: str) -> bytes:
             return file.read(MAX_BYTES + 1)
     except (OSError, ValueError) as error:
         raise InputError(None, f"cannot read '{path}': {getattr(error, 'strerror', error)}") from None
+
+
+def refuse_inputs(outputs: Iterable[Path], inputs: Sequence[str]) -> None:
+    """Links, hard or symbolic, give one file several names."""
+    for output, input_ in itertools.product(outputs, inputs):
+        if os.path.isfile(output) and os.path.isfile(input_) and os.path.samefile(output, input_):
+            message = f"writing '{output}' would replace the input '{input_}'"
+            raise ArgumentError(None, message, hint="choose another name")
 
 
 def write(files: Mapping[Path, bytes]) -> None:

@@ -18,6 +18,7 @@ from enzyme_mlir.api.compiled import Compiled, Vjp
 from enzyme_mlir.api.customisation import snapshot
 from enzyme_mlir.api.densities import LogDensity
 from enzyme_mlir.api.files import read_program
+from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.api.jacobians import Hessian, Jacobian
 from enzyme_mlir.api.keywords import as_bytes, refuse_unknown
 from enzyme_mlir.api.recipe import Recipe
@@ -62,20 +63,21 @@ def load(source: str | os.PathLike[str] | ir.Module, **options: Unpack[LoadOptio
         choices = _choices(options)
         dialect.register(source.context)
         verify(source.operation)
-        return Program(Source.of_module(source.operation.clone(False).operation, choices))
+        return Program(Instance(Source.of_module(source.operation.clone(False).operation, choices)))
     if not isinstance(source, str | os.PathLike):
         raise ArgumentError(None, f"load takes a path or an ir.Module, not a {type(source).__name__}")
     path = os.fsdecode(source)
     if ("\n" in path or "func.func" in path) and not os.path.exists(path):
         raise InputError(None, "load takes a path, and this is MLIR text", hint="use parse")
-    text = read_program(path)
+    text, choices = read_program(path), _choices(options)
     if path.endswith((".c", ".cc", ".cpp", ".cxx")):
         from enzyme_mlir.frontend.python_view import import_source
 
-        choices = _choices(options)
         with compiling, dialect.new_context(), ir.Location.unknown():
-            return Program(Source.of_module(import_source(path).operation.clone(False).operation, choices))
-    return parse(text, filename=path, **options)
+            loaded = Source.of_module(import_source(path).operation.clone(False).operation, choices)
+    else:
+        loaded = Source.of_text(text, path, choices)
+    return Program(Instance(loaded, (os.path.abspath(path),)))
 
 
 def parse(text: str | bytes, *, filename: str = "<text>", **options: Unpack[LoadOptions]) -> Program:
@@ -83,7 +85,7 @@ def parse(text: str | bytes, *, filename: str = "<text>", **options: Unpack[Load
     if not isinstance(text, str | bytes):
         raise ArgumentError(None, f"parse takes text, not a {type(text).__name__}", hint="use load for a path")
     data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-    return Program(Source.of_text(data, os.fsdecode(filename), _choices(options)))
+    return Program(Instance(Source.of_text(data, os.fsdecode(filename), _choices(options))))
 
 
 def _choices(options: LoadOptions) -> Choices:
@@ -101,8 +103,8 @@ class Program:
     Only `function` ever changes the caller's arrays.
     """
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(self, instance: Instance) -> None:
+        self._instance, self._source = instance, instance.source
         self._compiled: dict[Recipe, Compiled] = {}
         self._rules: dict[str, Model] = {}
 
@@ -155,7 +157,7 @@ class Program:
         """
         if not isinstance(function, Compiled):
             recipe = self._recipe(function, transformations.Evaluate(), options)
-        elif function._source is self._source and not options:
+        elif function._instance is self._instance and not options:
             recipe = function._recipe
         else:
             raise ArgumentError(
@@ -175,7 +177,10 @@ class Program:
 
     def log_density(self, model: str) -> LogDensity:
         """`f(choices, *args)` gives the log density of a model made of `impulse.sample` ops, at named choices."""
-        return LogDensity(self._source, model, Program)
+        return LogDensity(self._instance, model, Program)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Program, (self._instance,)
 
     def _derivative(
         self, name: str, kind: type[transformations.Derivative], wrt: Selection, options: Options
@@ -204,7 +209,7 @@ class Program:
             if self._rules != MODELS:
                 self._compiled.clear()
             if recipe not in self._compiled:
-                self._compiled[recipe] = Compiled(self._source, recipe)
+                self._compiled[recipe] = Compiled(self._instance, recipe)
                 self._rules = snapshot()
             return self._compiled[recipe]
 

@@ -18,7 +18,8 @@ from enzyme_mlir.api.source import Source
 from enzyme_mlir.api.storage import Overlaps, can_view
 from enzyme_mlir.api.transformations import Transformation
 from enzyme_mlir.api.values import Tree
-from enzyme_mlir.backend.abi import Signature, Value
+from enzyme_mlir.backend.abi import UNSIGNED, Signature, Value
+from enzyme_mlir.backend.globals import Shared, shared_in
 from enzyme_mlir.passes.custom_ops import caller_with_rule, drop_unused_symbols
 from enzyme_mlir.prepare.callgraph import named_by
 from enzyme_mlir.support.errors import InputError, SourcePosition, position_of
@@ -59,6 +60,7 @@ class Interface:
     tensors: tuple[int, ...]
     may_overlap: tuple[int, ...]
     """The parameters for which a variant can be compiled that lets them share memory."""
+    shared: tuple[Shared, ...]
 
 
 @contextmanager
@@ -102,6 +104,7 @@ def _keep_only(module: ir.Operation, name: str) -> None:
 def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interface:
     _keep_only(module, recipe.function)
     names = source.outline(recipe.function).argument_names
+    shared, unsigned = shared_in(module), _take_unsigned(Symbols(module)[recipe.function])
     primal, transformation = _primal(module, recipe, names), recipe.transformation
     where, inputs = primal.function.location, transformation.inputs(primal)
     label = f"{recipe.function}_{transformation.label}"
@@ -111,6 +114,7 @@ def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interfac
 
     parameters = tuple(Value.of(type_, where, f"argument {i}") for i, type_ in enumerate(inputs))
     results = tuple(Value.of(each.type, where, f"result {i}") for i, each in enumerate(values.leaves(tree)))
+    parameters, results = _with_signs(parameters, results, primal, unsigned)
     arrays = [position for position, parameter in enumerate(parameters) if parameter.shape is not None]
     exposed = arrays if transformation.in_place else [i for i in arrays if i < len(primal.inputs)]
     together = {pair for group in recipe.overlaps for pair in itertools.combinations(group, 2)}
@@ -130,6 +134,7 @@ def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interfac
         out=primal.out,
         tensors=tuple(i for i in arrays if not values.is_buffer(inputs[i])),
         may_overlap=tuple(viewed) if transformation.allows_overlap else (),
+        shared=shared,
     )
 
 
@@ -153,6 +158,32 @@ def _primal(module: ir.Operation, recipe: Recipe, names: list[str]) -> Primal:
     default_out = () if len(type_.results) else effects.written
     out = default_out if recipe.out is None else recipe.out
     return Primal(symbols, function, effects.written, out, recipe.overlaps, recipe.strong_zero, names)
+
+
+def _take_unsigned(function: ir.Operation) -> list[int]:
+    if UNSIGNED not in function.attributes or not isinstance(
+        mark := function.attributes[UNSIGNED], ir.DenseI64ArrayAttr
+    ):
+        return []
+    del function.attributes[UNSIGNED]
+    return list(mark)
+
+
+def _with_signs(
+    parameters: tuple[Value, ...], results: tuple[Value, ...], primal: Primal, unsigned: list[int]
+) -> tuple[tuple[Value, ...], tuple[Value, ...]]:
+    """An entry starts with the function's arguments. Of its results, the integers are the function's, in order."""
+
+    def signed_as(value: Value, position: int) -> Value:
+        return value.unsigned() if position in unsigned and value.element.dtype.startswith("int") else value
+
+    count = len(primal.inputs)
+    outputs = zip([*range(count, count + len(primal.type.results)), *primal.out], primal.outputs, strict=True)
+    integers = (position for position, type_ in outputs if not values.is_differentiable(type_))
+    return (
+        tuple(signed_as(value, position) for position, value in enumerate(parameters[:count])) + parameters[count:],
+        tuple(signed_as(value, next(integers)) if value.element.is_integer else value for value in results),
+    )
 
 
 def _annotate_arguments(entry: ir.Operation, *, distinct: bool) -> None:

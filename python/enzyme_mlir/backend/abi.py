@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mlir import ir
 
@@ -13,6 +13,9 @@ from enzyme_mlir.support.memrefs import is_strided
 ENTRY = "enzyme.entry"
 """The symbol of the entry function once it is lowered, whatever the user called it."""
 
+UNSIGNED = "enzyme.unsigned"
+"""On a function: which of its arguments and results, counted in one sequence, hold unsigned integers."""
+
 
 @dataclass(frozen=True)
 class Element:
@@ -20,6 +23,14 @@ class Element:
     llvm: str
     c: str
     size: int
+
+    @property
+    def is_integer(self) -> bool:
+        return self.llvm.startswith("i")
+
+    @property
+    def is_unsigned(self) -> bool:
+        return self.dtype.startswith("uint")
 
 
 ELEMENTS = {
@@ -59,6 +70,10 @@ class Value:
         if not is_array:
             return Value(element, None)
         return Value(element, tuple(None if type_.is_dynamic_size(size) else size for size in type_.shape))
+
+    def unsigned(self) -> Value:
+        element = replace(self.element, dtype=f"u{self.element.dtype}", c=f"u{self.element.c}")
+        return replace(self, element=element)
 
     @property
     def llvm(self) -> str:

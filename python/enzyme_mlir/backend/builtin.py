@@ -37,6 +37,7 @@ declare ptr @enzyme.adopt(ptr, ptr, i32, ptr, ptr, ptr)
 declare ptr @PyArray_Scalar(ptr, ptr, ptr)
 declare i64 @PyLong_AsLongLongAndOverflow(ptr, ptr)
 declare ptr @PyLong_FromLongLong(i64)
+declare ptr @PyLong_FromUnsignedLongLong(i64)
 declare ptr @PyBool_FromLong(i64)
 declare ptr @PyFloat_FromDouble(double)
 declare ptr @PyBytes_FromString(ptr)
@@ -82,9 +83,9 @@ class _Wrapper:
         self.spans[position] = data, let(f"getelementptr i8, ptr {data}, i64 {length}")
         return entry_arguments(self.code, data, sizes)
 
-    def _scalar(self, position: int, type_: str, scalar: str) -> str:
+    def _scalar(self, position: int, value: Value, scalar: str) -> str:
         """Take a NumPy scalar of the very type, or the Python number that stands for a double or a 64-bit integer."""
-        code = self.code
+        code, type_ = self.code, value.llvm
         class_ = self._load("ptr", scalar, _CLASS)
         is_numpy = code.let(f"icmp eq ptr {class_}, {self._constant(1 + position)}")
         if type_ == "i64":
@@ -97,6 +98,8 @@ class _Wrapper:
             self._require(f"icmp eq ptr {class_}, @PyLong_Type")
             number = code.let(f"call i64 @PyLong_AsLongLongAndOverflow(ptr {scalar}, ptr %overflow)")
             self._require(f"icmp eq i32 {code.let('load i32, ptr %overflow')}, 0")
+            if value.element.is_unsigned:
+                self._require(f"icmp sge i64 {number}, 0")
             source = code.block
             code.do(f"br label %{done}")
             code.begin(done)
@@ -111,7 +114,7 @@ class _Wrapper:
         for position, value in enumerate(self.signature.parameters):
             given = self._load("ptr", "%arguments", 8 * position)
             if value.shape is None:
-                arguments.append((value.llvm, self._scalar(position, value.llvm, given)))
+                arguments.append((value.llvm, self._scalar(position, value, given)))
             else:
                 arguments += self._array(position, value, given)
         for first, second in self.signature.apart:
@@ -131,11 +134,12 @@ class _Wrapper:
             return let(f"call ptr @enzyme.adopt({layout}, ptr {base}, ptr {data})")
         if type_ == "double":
             return let(f"call ptr @PyFloat_FromDouble(double {self._load(type_, field, 0)})")
-        if type_.startswith("i"):
-            integer = self._load(type_, field, 0)
+        if value.element.is_integer:
+            integer, is_unsigned = self._load(type_, field, 0), value.element.is_unsigned
             if type_ != "i64":
-                integer = let(f"{'zext' if type_ == 'i1' else 'sext'} {type_} {integer} to i64")
-            return let(f"call ptr @{'PyBool_FromLong' if type_ == 'i1' else 'PyLong_FromLongLong'}(i64 {integer})")
+                integer = let(f"{'zext' if type_ == 'i1' or is_unsigned else 'sext'} {type_} {integer} to i64")
+            make = "Bool_FromLong" if type_ == "i1" else f"Long_From{'Unsigned' * is_unsigned}LongLong"
+            return let(f"call ptr @Py{make}(i64 {integer})")
         return let(f"call ptr @PyArray_Scalar(ptr {field}, ptr {dtype}, ptr null)")
 
     def _task(self, types: list[str]) -> str:

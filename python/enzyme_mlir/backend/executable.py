@@ -12,9 +12,11 @@ from mlir import ir
 from enzyme_mlir.backend import builtin, llvm, runtime
 from enzyme_mlir.backend.abi import ENTRY, Signature, Value
 from enzyme_mlir.backend.failures import Failure
-from enzyme_mlir.backend.loader import Library, Resolver
+from enzyme_mlir.backend.globals import Globals, Shared, share
+from enzyme_mlir.backend.loader import Resolver
 from enzyme_mlir.backend.numpy_symbols import numpy_function
 from enzyme_mlir.backend.settings import Settings
+from enzyme_mlir.backend.thread_locals import emulate_thread_locals
 from enzyme_mlir.support.errors import MissingPackageError
 from enzyme_mlir.support.garbage import collector_paused
 from enzyme_mlir.support.symbols import Symbols
@@ -25,9 +27,12 @@ class Binary:
     code: bytes
     signature: Signature
     failures: list[Failure]
+    shared: list[Shared]
 
 
-def compile_entry(module: ir.Operation, signature: Signature, settings: Settings, *, assembly: bool = False) -> Binary:
+def compile_entry(
+    module: ir.Operation, signature: Signature, shared: Sequence[Shared], settings: Settings, *, assembly: bool = False
+) -> Binary:
     """Compile, and consume, a module of stock MLIR whose only public function is called `ENTRY`."""
     # A hit in the cache does without the compiler.
     from enzyme_mlir.backend.inlining import keep_from_llvm_inliner
@@ -35,11 +40,15 @@ def compile_entry(module: ir.Operation, signature: Signature, settings: Settings
 
     keep_from_llvm_inliner(Symbols(module)[ENTRY])
     with collector_paused():
+        shared = share(module, shared)
         optimise(module, settings, ENTRY)
+        emulate_thread_locals(module)
         lowered = lower(module, settings, llvm.host())
     sources = [*lowered.sources, builtin.wrapper_source(signature)]
-    code = llvm.compile_ir(sources, exports=builtin.EXPORTS, level=settings.level, assembly=assembly)
-    return Binary(code, signature, [*lowered.failures, runtime.OUT_OF_MEMORY])
+    code = llvm.compile_ir(
+        sources, exports=builtin.EXPORTS, weak=[each.symbol for each in shared], level=settings.level, assembly=assembly
+    )
+    return Binary(code, signature, [*lowered.failures, runtime.OUT_OF_MEMORY], shared)
 
 
 def dtype_of(value: Value) -> np.dtype:
@@ -53,12 +62,13 @@ def dtype_of(value: Value) -> np.dtype:
 class Executable:
     """`call` is the builtin; its module says what it returns."""
 
-    def __init__(self, binary: Binary, libraries: Sequence[Resolver] = ()) -> None:
+    def __init__(self, binary: Binary, globals_: Globals, libraries: Sequence[Resolver]) -> None:
         signature = binary.signature
-        self._library = Library(binary.code, [*libraries, runtime.library().find, numpy_function])
+        self._library = globals_.load(binary.code, binary.shared, [*libraries, runtime.library().find, numpy_function])
         kinds = [dtype_of(each).type if each.shape is None else dtype_of(each) for each in signature.parameters]
         self.call = builtin.make_builtin(self._library, (np.ndarray, *kinds, *map(dtype_of, signature.results)))
-        self.failures = {str(failure).encode(errors="replace").split(b"\0")[0]: failure for failure in binary.failures}
+        self.failures = globals_.failures
+        self.failures |= {str(failure).encode(errors="replace").split(b"\0")[0]: failure for failure in binary.failures}
 
     @property
     def peak_bytes(self) -> int:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from enzyme_mlir.api.compiled import Compiled, Vjp
-from enzyme_mlir.api.files import write
+from enzyme_mlir.api.files import refuse_inputs, write
 from enzyme_mlir.api.program import Program, load
 from enzyme_mlir.api.recipe import Interface
 from enzyme_mlir.api.values import leaves
@@ -23,7 +23,7 @@ from enzyme_mlir.cli.supervisor import Announce
 from enzyme_mlir.passes import extensions
 from enzyme_mlir.support.errors import ArgumentError
 
-_LITERAL_KINDS = {"b": "b", "i": "i", "c": "ifc"}
+_LITERAL_KINDS = {"b": "b", "i": "iu", "u": "iu", "c": "ifc"}
 """For a parameter's kind of dtype, those that its literal may have. For floats they are "if"."""
 _WORDS = {"inf": np.inf, "nan": np.nan, "true": True, "false": False}
 
@@ -31,6 +31,9 @@ _WORDS = {"inf": np.inf, "nan": np.nan, "true": True, "false": False}
 def execute(flags: argparse.Namespace, announce: Announce) -> None:
     for path in flags.load:
         extensions.load_file(path)
+    if getattr(flags, "o", None) is not None:
+        arrays = [each for each in getattr(flags, "arguments", ()) if each.endswith(".npy")]
+        refuse_inputs([Path(flags.o)], [flags.file, *flags.load, *flags.library, *arrays])
     program = load(flags.file, strict=flags.strict, libraries=flags.library)
     names = program._source.outline(flags.function).argument_names
     options: dict[str, Any] = {"strong_zero": flags.strong_zero, "max_tape": flags.max_tape}
@@ -112,7 +115,7 @@ def _literal(text: str, dtype: np.dtype) -> np.ndarray:
         raise ValueError(f"{text[:40]!r} does not hold values of type {dtype}")
     with np.errstate(over="ignore"):
         typed = array.astype(dtype)
-    if np.any(typed != array) if dtype.kind == "i" else np.any(np.isinf(typed) > np.isinf(array)):
+    if np.any(typed != array) if dtype.kind in "iu" else np.any(np.isinf(typed) > np.isinf(array)):
         raise ValueError(f"{text[:40]!r} is out of the range of {dtype}")
     return typed
 

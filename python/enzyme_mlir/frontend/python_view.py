@@ -6,8 +6,10 @@ from pathlib import Path
 
 from mlir import ir
 
+from enzyme_mlir.backend.abi import UNSIGNED
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend import flags, llvm_ir, toolchain
+from enzyme_mlir.frontend.declared_types import declared_types, is_unsigned
 from enzyme_mlir.frontend.expansion import EITHER_MODE, Nesting
 from enzyme_mlir.frontend.llvm_ir import Context, Linkage, Reference, llvm
 from enzyme_mlir.frontend.program import Program
@@ -28,6 +30,7 @@ def import_source(path: str) -> ir.Module:
         module = context.parse(toolchain.front_end(source, ["-O2", "-fPIC"]), path)
         signatures = {llvm_ir.name_of(each): _elements(each) for each in module.functions() if _is_exported(each)}
         offered = {name: elements for name, elements in signatures.items() if elements is not None}
+        declared = {name: declared_types(module.get(name)) for name in offered}
         program = Program(module)
         program.refuse_constructors()
         imported, expander = program.expander(list(offered), is_whole=True)
@@ -44,7 +47,7 @@ def import_source(path: str) -> ir.Module:
     for name, elements in offered.items():
         ir.SymbolTable.replace_all_symbol_uses(name, f"{name}.in_c", imported.operation)
         ir.SymbolTable.set_symbol_name(next(op for op in originals if _is_named(op, name)), f"{name}.in_c")
-        _add_entry(imported.operation, name, raised[name], elements)
+        _mark_unsigned(_add_entry(imported.operation, name, raised[name], elements), declared[name])
     with keeping_ties(imported.operation):
         run_passes(imported.operation, "symbol-dce,canonicalize,cse")
     return imported
@@ -60,17 +63,28 @@ def _is_exported(function: Reference) -> bool:
 
 
 def _elements(function: Reference) -> list[str] | None:
-    """What each pointer parameter points to. Clang stores a parameter at once, under the tag of its type."""
+    """What each pointer parameter points to."""
     signature = llvm.GlobalGetValueType(function)
     parameters = llvm_ir.parameters_of(function)
     pointers = [each for each in parameters if llvm_ir.is_pointer(llvm.TypeOf(each))]
     others = [llvm.GetReturnType(signature), *(llvm.TypeOf(each) for each in parameters if each not in pointers)]
-    stores = [next(filter(llvm.IsAStoreInst, llvm_ir.users_of(pointer)), None) for pointer in pointers]
-    elements = [element for store in stores if store and (element := pointee_of(store))]
+    declared = dict(zip(parameters, declared_types(function), strict=False))
+    elements = [element for pointer in pointers if (element := _element(pointer, declared[pointer]))]
     return elements if len(elements) == len(pointers) and all(map(llvm_ir.is_number_or_void, others)) else None
 
 
-def _add_entry(module: ir.Operation, name: str, raised: ir.Operation, elements: list[str]) -> None:
+def _element(pointer: Reference, declared: str) -> str | None:
+    """Clang stores a parameter at once, under the tag of its type. Bytes are numbers if their type has a sign."""
+    store = next(filter(llvm.IsAStoreInst, llvm_ir.users_of(pointer)), None)
+    return "i8" if declared in ("signed char", "unsigned char") else pointee_of(store) if store else None
+
+
+def _mark_unsigned(entry: ir.Operation, declared: list[str]) -> None:
+    if positions := [position for position, basic in enumerate(declared) if is_unsigned(basic)]:
+        entry.attributes[UNSIGNED] = ir.DenseI64ArrayAttr.get(positions, entry.context)
+
+
+def _add_entry(module: ir.Operation, name: str, raised: ir.Operation, elements: list[str]) -> ir.Operation:
     """A view of a pointer that is made from an array folds back to the array."""
     signature, remaining = function_type(raised), map(ir.Type.parse, elements)
     with raised.location, ir.InsertionPoint(body_of(module)):
@@ -78,10 +92,10 @@ def _add_entry(module: ir.Operation, name: str, raised: ir.Operation, elements: 
             ir.MemRefType.get([build.DYNAMIC], next(remaining)) if data.is_pointer(t) else t for t in signature.inputs
         ]
         type_ = ir.TypeAttr.get(ir.FunctionType.get(inputs, signature.results))
-        body = build.add_block(
-            build.op("func.func", [], [], 1, function_type=type_, sym_name=ir.StringAttr.get(name)), inputs
-        )
+        entry = build.op("func.func", [], [], 1, function_type=type_, sym_name=ir.StringAttr.get(name))
+        body = build.add_block(entry, inputs)
         with ir.InsertionPoint(body):
             pairs = zip(body.arguments, signature.inputs, strict=True)
             arguments = [each if each.type == t else build.value(views.VIEW, [each], t) for each, t in pairs]
             build.op("func.return", clone_body(body_of(raised), arguments))
+    return entry

@@ -19,7 +19,7 @@ from enzyme_mlir.api.checking.subject import Subject
 from enzyme_mlir.api.checking.traces import Tracer, Window
 from enzyme_mlir.api.checking.trials import Trial, describe_slopes
 from enzyme_mlir.api.compiled import Compiled
-from enzyme_mlir.api.source import Source
+from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.support.errors import CheckError, Note
 
 _MOST_SHOWN = 4
@@ -29,14 +29,14 @@ _AWAY = "check at a point nearby; a derivative here is a convention, and finite 
 Search = Callable[[Window], CheckError | None]
 
 
-def blame(source: Source, subject: Subject, trial: Trial) -> CheckError:
-    tracer = Tracer(source, subject, trial)
-    found = next(filter(None, _findings(source, subject, tracer)), None) or _unexplained(subject, tracer)
+def blame(instance: Instance, subject: Subject, trial: Trial) -> CheckError:
+    tracer = Tracer(instance, subject, trial)
+    found = next(filter(None, _findings(instance, subject, tracer)), None) or _unexplained(subject, tracer)
     found.notes.append(Note(f"'{subject.recipe.function}' {trial}"))
     return found
 
 
-def _findings(source: Source, subject: Subject, tracer: Tracer) -> Iterable[CheckError | None]:
+def _findings(instance: Instance, subject: Subject, tracer: Tracer) -> Iterable[CheckError | None]:
     """Likelier ones first. A search that is `strict` passes over what seems to have no bearing on the outputs."""
     trial = tracer.trial
     searches: list[Search]
@@ -45,7 +45,7 @@ def _findings(source: Source, subject: Subject, tracer: Tracer) -> Iterable[Chec
         searches = [functools.partial(_bad_value, strict=strict) for strict in (True, False)]
     elif not trial.is_finite:
         backwards = not np.isfinite(trial.reverse or 0)
-        search = functools.partial(_bad_adjoint if backwards else _bad_tangent, trial, _cure(source, subject, trial))
+        search = functools.partial(_bad_adjoint if backwards else _bad_tangent, trial, _cure(instance, subject, trial))
         searches = [functools.partial(search, strict=strict) for strict in (True, False)]
     elif trial.is_refuted and trial.forward is not None:
         quick = [functools.partial(_wrong_tangent, trial, strict=True)] if tracer.length > traces.WINDOW else []
@@ -91,11 +91,11 @@ def _bad_value(window: Window, *, strict: bool) -> CheckError | None:
     return _error(window, births[0], f"{{}} gives {made}", hint)
 
 
-def _cure(source: Source, subject: Subject, trial: Trial) -> str:
+def _cure(instance: Instance, subject: Subject, trial: Trial) -> str:
     """We try `strong_zero` before we advise it."""
     if not subject.recipe.strong_zero:
         recipe = replace(subject.recipe, strong_zero=True)
-        strong = Subject(functools.partial(Compiled, source), recipe, subject.wrt, subject.point)
+        strong = Subject(functools.partial(Compiled, instance), recipe, subject.wrt, subject.point)
         if np.isfinite(trial.reverse or 0):
             numbers = strong.forward(trial.direction)
         else:

@@ -18,6 +18,7 @@ from enzyme_mlir.api.checking.slopes import Slopes
 from enzyme_mlir.api.checking.subject import Subject, slopes_of
 from enzyme_mlir.api.checking.trials import Trial
 from enzyme_mlir.api.compiled import Compiled
+from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.api.source import Source
 from enzyme_mlir.backend import llvm
 from enzyme_mlir.backend.loader import Library
@@ -43,8 +44,8 @@ def _recorder_code() -> bytes:
 class Tracer:
     """Repeats a trial on a probed copy of the program."""
 
-    def __init__(self, source: Source, subject: Subject, trial: Trial) -> None:
-        self.trial, recipe, out = trial, subject.recipe, subject.interface.out
+    def __init__(self, instance: Instance, subject: Subject, trial: Trial) -> None:
+        self.trial, source, recipe, out = trial, instance.source, subject.recipe, subject.interface.out
         self._recorder = Library(_recorder_code())
         with source.working_copy() as module:
             self.probes = Probes(module, recipe.function, out)
@@ -53,7 +54,12 @@ class Tracer:
             probed = Source.of_module(module, replace(source.choices, settings=settings))
         probed.libraries.append(self._recorder.find)
         recipe = replace(recipe, function=self.probes.entry, out=out, max_tape=None)
-        self.subject = Subject(functools.cache(functools.partial(Compiled, probed)), recipe, subject.wrt, subject.point)
+        self.subject = Subject(
+            functools.cache(functools.partial(Compiled, replace(instance, source=probed))),
+            recipe,
+            subject.wrt,
+            subject.point,
+        )
         self.length = 0
         self.record(self.subject.value, 0)
         self.length = self._state.next

@@ -121,7 +121,7 @@ def check(
             if not trial.passes:
                 from enzyme_mlir.api.checking.blame import blame
 
-                raise blame(function._source, subject, trial)
+                raise blame(function._instance, subject, trial)
             passed.append(trial)
         remarks = [f"{mode} mode was left out: {error.message}" for mode, error in trials.missing.items()]
         return _agreement(recipe.function, passed, remarks)

@@ -10,6 +10,7 @@ import numpy as np
 from enzyme_mlir.api.program import Options, Program
 from enzyme_mlir.api.transformations import Evaluate
 from enzyme_mlir.api.values import leaves
+from enzyme_mlir.backend.executable import dtype_of
 
 
 class Pure:
@@ -21,7 +22,8 @@ class Pure:
         self.interface = self._evaluate._interface
 
     def evaluate(self, arguments: Sequence[Any]) -> list[np.ndarray]:
-        return _arrays(self._evaluate(*self._apart(arguments)))
+        outputs = zip(_arrays(self._evaluate(*self._apart(arguments))), self.interface.signature.results, strict=True)
+        return [output.astype(dtype_of(result), copy=False) for output, result in outputs]
 
     def pushforward(self, arguments: Sequence[Any], tangents: dict[int, Any]) -> list[np.ndarray]:
         """The tangent of each float output."""
