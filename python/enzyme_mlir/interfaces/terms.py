@@ -97,6 +97,11 @@ def isnan(x: Term) -> Term:
     return Term("UNO", x, x)
 
 
+def zero_wins(d: Term, product: Term) -> Term:
+    """`d` times something, which is 0 if `d` is. A finite product stays, for `d` may have a derivative of its own."""
+    return where(equal(d, 0) & ~equal(product, product), 0, product)
+
+
 def sign(x: Term) -> Term:
     """1 or -1, by the sign bit."""
     return Term("math.copysign", 1, x)
@@ -123,9 +128,9 @@ class Evaluator(dict[Term, ir.Value]):
         self[term] = value
         return value
 
-    def over_tensors(self, term: Term) -> ir.Value:
-        """A term that selects becomes one `linalg.map`: MLIR's lowering aborts on a tensor of conditions."""
-        if all(part.name != "arith.select" for part in term.parts()):
+    def shaped(self, term: Term, like: ir.Value) -> ir.Value:
+        """Over tensors, a term that selects is one `linalg.map`: MLIR's lowering aborts on a tensor of conditions."""
+        if not isinstance(like.type, ir.RankedTensorType) or all(part.name != "arith.select" for part in term.parts()):
             return self[term]
         symbols = [part for part in term.parts() if not part.operands]
         tensors = [self[symbol] for symbol in symbols]

@@ -7,18 +7,33 @@ multiplies by f'(z), and reverse mode by its conjugate. A holomorphic rule is wr
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import inf
 
 from mlir import ir
 
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.registry import inactive, register, unsupported
-from enzyme_mlir.interfaces.terms import Evaluator, Term, cos, equal, exp, function, log, real, sin, where
+from enzyme_mlir.interfaces.terms import (
+    Evaluator,
+    Term,
+    cos,
+    equal,
+    exp,
+    function,
+    log,
+    maximum,
+    real,
+    sin,
+    where,
+    zero_wins,
+)
 from enzyme_mlir.interfaces.values import zero
 from enzyme_mlir.rules.families import Rule, elementwise, linear
+from enzyme_mlir.rules.math import by_base, lower_integer_power
 from enzyme_mlir.support import build
 
-integer_power, integer_difference = function("complex.powi"), function("arith.subi")
+integer_power = function("complex.powi")
 re, im, modulus, pair = (function(f"complex.{name}") for name in ("re", "im", "abs", "create"))
 
 
@@ -27,10 +42,23 @@ def _sech_squared(z: Term) -> Term:
     return 4 * decay / ((total := 1 + decay) * total)
 
 
+def _pow(d: Term, z: Term, w: Term, out: Term) -> tuple[Term, Term]:
+    """As for reals."""
+    at_zero = equal(z, 0)
+    by_w = d * where(at_zero, 0, out) * log(where(at_zero, 1, z))
+    return by_base(d * w, z, w, lambda power: ~(modulus(power) < inf)), by_w
+
+
 def _powi(d: Term, z: Term, n: Term, out: Term) -> tuple[Term, None]:
     count = real(n, like=re(z))
-    slope = where(equal(count, 1), d, d * pair(count, 0) * integer_power(z, integer_difference(n, 1)))
-    return where(equal(count, 0), 0, slope), None
+    return d * pair(count, 0) * lower_integer_power(integer_power, z, n, count), None
+
+
+def _atan2(d: Term, y: Term, x: Term, out: Term) -> tuple[Term, Term]:
+    size = pair(maximum(modulus(x), modulus(y)), 0)  # The squares themselves may overflow or vanish.
+    across, up = x / size, y / size
+    scaled = d / (across * across + up * up)
+    return scaled * across / size, -scaled * up / size
 
 
 HOLOMORPHIC: dict[str, Rule] = {
@@ -41,7 +69,7 @@ HOLOMORPHIC: dict[str, Rule] = {
     "div": lambda d, z, w, out: (scaled := d / w, -scaled * out),
     "sqrt": lambda d, z, out: where(equal(out, 0), 0, (d * 0.5) / out),
     "rsqrt": lambda d, z, out: (d * -0.5) * out / z,
-    "pow": lambda d, z, w, out: (d * w * z ** (w - 1), where(equal(z, 0), 0, d * out * log(z))),
+    "pow": _pow,
     "powi": _powi,
     "exp": lambda d, z, out: d * out,
     "expm1": lambda d, z, out: d * exp(z),
@@ -51,7 +79,7 @@ HOLOMORPHIC: dict[str, Rule] = {
     "cos": lambda d, z, out: -d * sin(z),
     "tan": lambda d, z, out: d * _sech_squared(pair(-im(z), re(z))),
     "tanh": lambda d, z, out: d * _sech_squared(z),
-    "atan2": lambda d, y, x, out: ((scaled := d / (x * x + y * y)) * x, -scaled * y),
+    "atan2": _atan2,
 }
 _COSTS = {"add": 2, "sub": 2, "neg": 2, "mul": 6, "div": 24}
 _LIBRARY_CALLS = 120
@@ -106,7 +134,7 @@ def _turn(d: Term, z: Term) -> Term:
 def _polar(name: str, push: Polar, pull: Polar) -> None:
     def evaluate(rule: Polar, derivative: ir.Value, op: ir.Operation, sweep: ForwardSweep | ReverseSweep) -> ir.Value:
         d, z = Term("d"), Term("z")
-        term = where(equal(d, 0), 0, rule(d, z)) if sweep.task.request.strong_zero else rule(d, z)
+        term = zero_wins(d, rule(d, z)) if sweep.task.request.strong_zero else rule(d, z)
         values = {d: derivative, z: sweep.primal(op.operands[0])}
         return Evaluator(sweep.arithmetic, values.__getitem__, sweep.task.symbols)[term]
 

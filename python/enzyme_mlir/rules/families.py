@@ -12,7 +12,7 @@ from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import MODELS, model_of, register
-from enzyme_mlir.interfaces.terms import Evaluator, Term, equal, where
+from enzyme_mlir.interfaces.terms import Evaluator, Term, zero_wins
 from enzyme_mlir.interfaces.values import Arithmetic, is_complex, is_continuous, is_reference
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import clone_with
@@ -37,7 +37,7 @@ class Partials:
         self._has_term = [term is not None for term in self.terms]
         self._only_routes = all(term is None or term.is_routing for term in self.terms)
         self._only_passes = all(term is self._d for term in self.terms)
-        self._guarded = [t if t is None or t.is_routing else where(equal(self._d, 0), 0, t) for t in self.terms]
+        self._guarded = [t if t is None or t.is_routing else zero_wins(self._d, t) for t in self.terms]
 
     def scale(
         self, sweep: ForwardSweep | ReverseSweep, d: ir.Value, positions: Sequence[int], primals: Sequence[ir.Value]
@@ -52,8 +52,7 @@ class Partials:
             sweep.task.symbols,
         )
         evaluator[self._d] = d
-        emit = evaluator.over_tensors if isinstance(d.type, ir.RankedTensorType) else evaluator.__getitem__
-        return [emit(term) for position in positions if (term := terms[position]) is not None]
+        return [evaluator.shaped(term, like=d) for position in positions if (term := terms[position]) is not None]
 
     def describe(self, op: ir.Operation, facts: Facts) -> None:
         facts.flows(compress(op.operands, self._has_term), [op.result])

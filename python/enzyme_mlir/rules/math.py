@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from math import inf, nan, pi
 from math import log as ln
-from math import pi
 
 from mlir import ir
 
@@ -49,9 +50,31 @@ def _atan2(d: Term, y: Term, x: Term, out: Term) -> tuple[Term, Term]:
     return (scaled := d / radius) * (x / radius), -scaled * (y / radius)
 
 
+def by_base(scale: Term, x: Term, y: Term, is_infinite: Callable[[Term], Term]) -> Term:
+    """`scale` times x^(y - 1), where `scale` has the factor y. At y = 0 that is x^y / x, which keeps all orders 0."""
+    is_constant = equal(y, 0)
+    power = x ** where(is_constant, y, y - 1)
+    return scale * where(equal(scale, 0) & is_infinite(power), 0, power) / where(is_constant & ~equal(x, 0), x, 1)
+
+
+def _powf(d: Term, x: Term, y: Term, out: Term) -> tuple[Term, Term]:
+    """Either operand may be a constant that lies among active data, so a zero `d` must meet no infinity or NaN.
+
+    Selecting the result would not do: the next order of reverse mode runs what was not chosen too.
+    """
+    by_x, at_zero = by_base(d * y, x, y, lambda power: equal(abs(power), inf)), equal(x, 0)
+    by_y = d * where(at_zero, 0, out) * log(where(at_zero, 1, abs(x)))
+    return by_x, where((x < 0) & ~equal(d, 0), by_y + nan, by_y)
+
+
+def lower_integer_power(power: Callable[[Term, Term], Term], x: Term, n: Term, count: Term) -> Term:
+    """x^(n - 1), to be scaled by `count`, which is n as a float. It is 1 for n = 0, and the least n does not wrap."""
+    return power(x, where(count > 0, integer_difference(n, 1), n)) / where(count < 0, x, 1)
+
+
 def _fpowi(d: Term, x: Term, n: Term, out: Term) -> tuple[Term, None]:
     count = real(n, like=x)
-    return where(equal(count, 0), 0, d * count * integer_power(x, integer_difference(n, 1))), None
+    return d * count * lower_integer_power(integer_power, x, n, count), None
 
 
 def _clampf(d: Term, x: Term, low: Term, high: Term, out: Term) -> tuple[Term, Term, Term]:
@@ -68,7 +91,7 @@ RULES: dict[str, Rule] = {
     "sqrt": lambda d, x, out: where(equal(out, 0), 0, (d * 0.5) / out),
     "rsqrt": lambda d, x, out: (d * -0.5) * out / x,
     "cbrt": lambda d, x, out: d * (out / x) / 3,
-    "powf": lambda d, x, y, out: (d * y * x ** (y - 1), where(equal(x, 0), 0, d * out * log(x))),
+    "powf": _powf,
     "fpowi": _fpowi,
     "exp": lambda d, x, out: d * out,
     "exp2": lambda d, x, out: d * (out * ln(2)),
@@ -95,9 +118,10 @@ RULES: dict[str, Rule] = {
 }
 _COSTS = {"absf": 1, "copysign": 1, "clampf": 2, "fma": 1, "sqrt": 6, "rsqrt": 12, "sin": 24, "cos": 24}
 _LIBRARY_CALL = 44
+_AS_WRITTEN = ("acosh", "asinh", "atan2", "cbrt", "log2", "log10", "powf")
 
 for _name, _rule in RULES.items():
-    elementwise(f"math.{_name}", _rule, as_written=_name in ("acosh", "asinh", "atan2", "cbrt", "log2", "log10"))
+    elementwise(f"math.{_name}", _rule, as_written=_name in _AS_WRITTEN)
     register(f"math.{_name}", cost=_COSTS.get(_name, _LIBRARY_CALL))
 
 inactive("math.ceil", "math.floor", "math.round", "math.roundeven", "math.trunc")
@@ -106,13 +130,11 @@ integer_ops("math", "absi ctlz ctpop cttz ipowi")
 
 
 @rewrites("math.fpowi", "complex.powi")
-def widen_exponent(op: ir.Operation, symbols: Symbols) -> None:
-    """The derivative converts the exponent to a float, which an `index` cannot be, and subtracts 1, which may wrap."""
+def cast_exponent(op: ir.Operation, symbols: Symbols) -> None:
+    """The derivative converts the exponent to a float, which an `index` cannot be."""
     exponent = op.operands[1]
-    scalar = scalar_of(exponent.type)
-    if isinstance(scalar, ir.IndexType) or scalar.width < 32:
-        cast, width = ("arith.index_cast", 64) if isinstance(scalar, ir.IndexType) else ("arith.extsi", 32)
-        op.operands[1] = build.value(cast, [exponent], with_scalar(exponent.type, ir.IntegerType.get_signless(width)))
+    if isinstance(scalar_of(exponent.type), ir.IndexType):
+        op.operands[1] = build.cast_index(exponent, with_scalar(exponent.type, ir.IntegerType.get_signless(64)))
 
 
 @rewrites("math.sincos")

@@ -183,7 +183,8 @@ def _add_product(sweep: ForwardSweep | ReverseSweep, d: Laid, factor: Laid, tota
     ds, factors, _ = _over_all_loops(operands, scalar_of(total[0].type))
     terms = sweep.arithmetic.apply("arith.mulf", [ds, factors])
     if sweep.task.request.strong_zero:
-        terms = build.select(compare("OEQ", ds, zero(ds.type)), zero(ds.type), terms)
+        is_spoilt = build.integer("andi", compare("OEQ", ds, zero(ds.type)), compare("UNO", terms, terms))
+        terms = build.select(is_spoilt, zero(ds.type), terms)
     return _reduce_into("add", terms, total)
 
 
