@@ -206,6 +206,7 @@ class Derivatives:
             run_passes(self.module.operation, "symbol-dce")
             self.text = str(self.module)
             if frees_tensors:
+                run_passes(self.module.operation, "convert-elementwise-to-linalg,convert-tensor-to-linalg")
                 bufferize(self.module.operation, fuse=False)
                 widen_narrow_cells(self.module.operation)
             self.program = CountedProgram(self.module)

@@ -1,23 +1,47 @@
-"""The `bufferization` dialect. Each crossing between a tensor and a buffer is restated as the copy that it means.
+"""The `bufferization` dialect. Each crossing between a tensor and a buffer is restated as copies.
 
-The ops themselves let the two share memory, on a promise about what the program does afterwards. The reverse sweep
-reads both long after the program is done with them, and could not keep that promise.
+The ops themselves let the two share memory. The reverse sweep reads both long after the program is done with them, and
+MLIR's own passes move reads of a tensor across writes to its buffer. So the tensor of a buffer is read where it is
+made, and again wherever it is used after a write:
+
+    %t = to_tensor %m                 %t = what %m holds
+    store %x, %m[%i]          ->      store %x, %m[%i];  %again = what %m holds
+    use %t                            use %again
+
+The buffer of a tensor is a new one, unless that tensor came straight from a buffer.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial, reduce
 
 from mlir import ir
 
-from enzyme_mlir.interfaces.registry import rewrites
-from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.dialect import ops, types
+from enzyme_mlir.interfaces.registry import model_of, rewrites
 from enzyme_mlir.rules.families import linear
+from enzyme_mlir.rules.sharers import Sharers
 from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.cloning import clone_with, replace
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import ancestors, defining_op, terminator_of
+from enzyme_mlir.support.traversal import ancestors, defining_op, find, terminator_of
+
+_CROSSINGS = tuple(f"bufferization.{name}" for name in ("to_tensor", "to_buffer", "materialize_in_destination"))
+_TENSOR_VIEWS = ("tensor.cast", "tensor.collapse_shape", "tensor.expand_shape", "tensor.extract_slice")
+
+
+def restate_crossings(module: ir.Operation) -> None:
+    """So that a function means what it does inside its derivatives. One that those would refuse is left to MLIR."""
+    symbols = Symbols(module)
+    for function in find(module, "func.func"):
+        crossings = find(function, *_CROSSINGS)
+        if all(_has_ranks(op) and not _may_change_a_buffer(op) for op in crossings):
+            for op in reversed(crossings):
+                with ir.InsertionPoint(op), op.location:
+                    if rewrite := model_of(op).rewrite:
+                        rewrite(op, symbols)
 
 
 def read_tensor(buffer: ir.Value) -> ir.Value:
@@ -33,8 +57,13 @@ def write_tensor(tensor: ir.Value, buffer: ir.Value) -> None:
         build.store(build.extract(tensor, indices), buffer, indices)
 
 
+def _has_ranks(op: ir.Operation) -> bool:
+    values = *op.operands, *op.results
+    return not any(isinstance(value.type, ir.UnrankedTensorType | ir.UnrankedMemRefType) for value in values)
+
+
 def _require_ranks(op: ir.Operation) -> None:
-    if any(isinstance(v.type, ir.UnrankedTensorType | ir.UnrankedMemRefType) for v in (*op.operands, *op.results)):
+    if not _has_ranks(op):
         raise DifferentiationError(
             op.location, f"cannot follow '{op.name}' without a rank", hint="cast to a ranked type"
         )
@@ -46,61 +75,120 @@ def _allocate(op: ir.Operation) -> tuple[ir.Value, ir.Value]:
     (source,), type_ = op.operands, op.result.type
     contiguous = ir.MemRefType.get(source.type.shape, type_.element_type, None, type_.memory_space)
     buffer = build.alloc(contiguous, build.dynamic_sizes(source))
-    cast = build.op("memref.cast", [buffer], [type_])
-    try:
-        cast.verify()
-    except ir.MLIRError:
+    if (cast := _cast(buffer, type_)) is None:
         raise DifferentiationError(
             op.location,
             f"cannot allocate the '{type_}' of this '{op.name}'",
             hint="give it a contiguous or a dynamic layout",
-        ) from None
-    return buffer, cast.result
+        )
+    return buffer, cast
+
+
+def _cast(buffer: ir.Value, type_: ir.Type) -> ir.Value | None:
+    """None if the types contradict each other."""
+    cast = build.op("memref.cast", [buffer], [type_])
+    try:
+        cast.verify()
+    except ir.MLIRError:
+        cast.erase()
+        return None
+    return cast.result
 
 
 @rewrites("bufferization.to_tensor")
 def expand_to_tensor(op: ir.Operation, symbols: Symbols) -> None:
     _require_ranks(op)
-    replace(op, [build.value("tensor.cast", [read_tensor(op.operands[0])], op.result.type)])
+    (buffer,), type_ = op.operands, op.result.type
+    sharers = Sharers(buffer)
+
+    def read() -> ir.Value:
+        return build.value("tensor.cast", [read_tensor(buffer)], type_)
+
+    for user in [use.owner.operation for use in op.result.uses]:
+        if user.name == "tensor.extract" and (not sharers.is_freed or sharers.last_change(op, user) is not None):
+            with ir.InsertionPoint(user), user.location:
+                replace(user, [build.load(buffer, list(user.operands)[1:])])
+    _read_again_after_changes(op, read, sharers)
+    replace(op, [read()])
+
+
+def _read_again_after_changes(source: ir.Operation, read: Callable[[], ir.Value], sharers: Sharers) -> None:
+    """`source` gives the tensor of a buffer, or a view of that; `read` builds the same from what the buffer holds."""
+    fresh: dict[ir.Operation, ir.Value] = {}
+    for user, position in [(use.owner.operation, use.operand_number) for use in source.result.uses]:
+        if user.name in _TENSOR_VIEWS:
+            _read_again_after_changes(user, partial(_view_again, user, read), sharers)
+        if (place := sharers.last_change(source, user)) is not None:
+            if place not in fresh:
+                with ir.InsertionPoint(place):
+                    fresh[place] = read()
+            user.operands[position] = fresh[place]
+
+
+def _view_again(view: ir.Operation, read: Callable[[], ir.Value]) -> ir.Value:
+    return clone_with(view, {view.operands[0]: read()}.get).result
+
+
+def _buffer_behind(tensor: ir.Value) -> ir.Operation | None:
+    source = defining_op(tensor)
+    return source if source is not None and source.name == "bufferization.to_tensor" else None
 
 
 @rewrites("bufferization.to_buffer")
 def expand_to_buffer(op: ir.Operation, symbols: Symbols) -> None:
-    buffer, result = _allocate(op)
-    write_tensor(op.operands[0], buffer)
-    if not _escapes(op.result, op.block):
-        with ir.InsertionPoint(terminator_of(op.block)):
-            build.dealloc(buffer)
+    source = _buffer_behind(op.operands[0])
+    if source is None or (result := _cast(source.operands[0], op.result.type)) is None:
+        buffer, result = _allocate(op)
+        write_tensor(op.operands[0], buffer)
+        _free_when_out_of_reach(buffer, op, Sharers(op.result))
     replace(op, [result])
 
 
-def _escapes(buffer: ir.Value, block: ir.Block) -> bool:
-    """Whether a buffer may be in use after `block`. It is then for its last user to free."""
-    aliases = [buffer]
-    for alias in aliases:
-        for use in alias.uses:
-            user = use.owner.operation
-            holder = next((op for op in (user, *ancestors(user)) if op.parent is not None and op.block == block), None)
-            is_stored = user.name in ("memref.store", "affine.store") and use.operand_number == 0
-            if holder is None or holder == terminator_of(block) or is_stored or user.name == "memref.dealloc":
-                return True
-            aliases += [result for result in holder.results if is_reference(result.type) and result not in aliases]
-    return False
+def _free_when_out_of_reach(buffer: ir.Value, op: ir.Operation, sharers: Sharers) -> None:
+    """At the end of the nearest block that it cannot leave. With none, it is for the program or its caller to free."""
+    if sharers.is_freed:
+        return
+    if sharers.stays_in(op.block):
+        with ir.InsertionPoint(terminator_of(op.block)):
+            build.dealloc(buffer)
+        return
+    blocks = [outer.block for outer in ancestors(op) if outer.parent is not None and outer.name != "func.func"]
+    if (block := next(filter(sharers.stays_in, blocks), None)) is None:
+        return
+    # Any number may be made on the way there, so they wait on a stack.
+    with ir.InsertionPoint.at_block_begin(block):
+        stack, count = ops.init(types.cache(buffer.type)), ops.init(types.gradient(ir.IndexType.get()))
+        ops.set_(count, build.index(0))
+    ops.push(stack, buffer)
+    ops.set_(count, build.integer("addi", ops.get(count), 1))
+    with ir.InsertionPoint(terminator_of(block)):
+        with build.loop_nest([ops.get(count)]):
+            build.dealloc(ops.pop(stack, buffer.type))
+        ops.release(stack)
 
 
 @rewrites("bufferization.materialize_in_destination")
 def expand_materialization(op: ir.Operation, symbols: Symbols) -> None:
     _require_ranks(op)
     source, target = op.operands
-    if not op.results:
-        write_tensor(source, target)
-    elif _may_live_in_buffer(target):
+    if _may_change_a_buffer(op):
         raise DifferentiationError(
             op.location,
             f"cannot tell whether this '{op.name}' changes the buffer that its destination was made from",
             hint="give that buffer as the destination",
         )
+    if not op.results:
+        write_tensor(source, target)
+    elif (crossing := _buffer_behind(target)) is not None and "writable" in crossing.attributes:
+        write_tensor(source, crossing.operands[0])
     replace(op, [build.value("tensor.cast", [source], result.type) for result in op.results])
+
+
+def _may_change_a_buffer(op: ir.Operation) -> bool:
+    """Whether it materializes in a tensor, and we cannot tell if that is a buffer's."""
+    if op.name != "bufferization.materialize_in_destination" or not op.results:
+        return False
+    return _buffer_behind(op.operands[1]) is None and _may_live_in_buffer(op.operands[1])
 
 
 def _may_live_in_buffer(tensor: ir.Value) -> bool:

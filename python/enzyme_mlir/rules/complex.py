@@ -7,7 +7,6 @@ multiplies by f'(z), and reverse mode by its conjugate. A holomorphic rule is wr
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import inf
 
 from mlir import ir
 
@@ -46,7 +45,7 @@ def _pow(d: Term, z: Term, w: Term, out: Term) -> tuple[Term, Term]:
     """As for reals."""
     at_zero = equal(z, 0)
     by_w = d * where(at_zero, 0, out) * log(where(at_zero, 1, z))
-    return by_base(d * w, z, w, lambda power: ~(modulus(power) < inf)), by_w
+    return by_base(d, z, w), by_w
 
 
 def _powi(d: Term, z: Term, n: Term, out: Term) -> tuple[Term, None]:
@@ -85,7 +84,7 @@ _COSTS = {"add": 2, "sub": 2, "neg": 2, "mul": 6, "div": 24}
 _LIBRARY_CALLS = 120
 
 for _name, _rule in HOLOMORPHIC.items():
-    elementwise(f"complex.{_name}", _rule)
+    elementwise(f"complex.{_name}", _rule, strong_tangents=_name == "pow")
     register(f"complex.{_name}", cost=_COSTS.get(_name, _LIBRARY_CALLS))
 
 

@@ -27,8 +27,8 @@ ELEMENTWISE: dict[str, Partials] = {}
 class Partials:
     """An elementwise rule, called on symbols: `rule(d, *operands, out)` scales `d` by each operand's partial."""
 
-    def __init__(self, rule: Rule, *, as_written: bool) -> None:
-        self._as_written = as_written
+    def __init__(self, rule: Rule, *, as_written: bool, strong_tangents: bool) -> None:
+        self._as_written, self._strong_tangents = as_written, strong_tangents
         self._d, *self._primals = symbols = [Term(name) for name in inspect.signature(rule).parameters]
         terms = rule(*symbols)
         self.terms = terms if isinstance(terms, tuple) else (terms,)
@@ -45,7 +45,8 @@ class Partials:
         """`d` times the partial of each operand in `positions`. `primals` are the operands and then the result."""
         if self._only_passes:
             return [d] * len(positions)
-        terms = self._guarded if sweep.task.request.strong_zero else self.terms
+        request = sweep.task.request
+        terms = self._guarded if request.strong_zero or (self._strong_tangents and not request.reverse) else self.terms
         evaluator = Evaluator(
             Arithmetic(fast_math=False) if self._as_written else sweep.arithmetic,
             lambda symbol: sweep.primal(primals[self._primals.index(symbol)]),
@@ -94,14 +95,15 @@ class Partials:
             sweep.add_to_adjoint(primals[position], term)
 
 
-def elementwise(name: str, rule: Rule, *, as_written: bool = False) -> None:
+def elementwise(name: str, rule: Rule, *, as_written: bool = False, strong_tangents: bool = False) -> None:
     """Both modes of an op with one result, for scalars, vectors and tensors.
 
     The rule takes `d`, the operands and the result, and gives `d` times each operand's partial derivative, or None for
     an operand that has none. Forward mode passes an operand's tangent as `d`, and reverse mode the result's adjoint.
     A rule whose order of operations guards against overflow is emitted `as_written`, without fast-math flags.
+    With `strong_tangents` an operand whose tangent is zero adds nothing, as a constant among active data should not.
     """
-    partials = ELEMENTWISE[name] = Partials(rule, as_written=as_written)
+    partials = ELEMENTWISE[name] = Partials(rule, as_written=as_written, strong_tangents=strong_tangents)
     register(name, describe=partials.check_and_describe, forward=partials.forward, reverse=partials.reverse)
     if MODELS[name].origin is None and "." in name:
         MODELS[name].describe = partials.describe

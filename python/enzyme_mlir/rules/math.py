@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import inf, nan, pi
 from math import log as ln
+from math import nan, pi
 
 from mlir import ir
 
@@ -50,21 +50,17 @@ def _atan2(d: Term, y: Term, x: Term, out: Term) -> tuple[Term, Term]:
     return (scaled := d / radius) * (x / radius), -scaled * (y / radius)
 
 
-def by_base(scale: Term, x: Term, y: Term, is_infinite: Callable[[Term], Term]) -> Term:
-    """`scale` times x^(y - 1), where `scale` has the factor y. At y = 0 that is x^y / x, which keeps all orders 0."""
+def by_base(d: Term, x: Term, y: Term) -> Term:
+    """d y x^(y - 1). At y = 0 the power is written x^y / x, or 1 if x is 0 too, so that every order is 0 there."""
     is_constant = equal(y, 0)
-    power = x ** where(is_constant, y, y - 1)
-    return scale * where(equal(scale, 0) & is_infinite(power), 0, power) / where(is_constant & ~equal(x, 0), x, 1)
+    return d * y * x ** where(is_constant, y, y - 1) / where(is_constant & ~equal(x, 0), x, 1)
 
 
 def _powf(d: Term, x: Term, y: Term, out: Term) -> tuple[Term, Term]:
-    """Either operand may be a constant that lies among active data, so a zero `d` must meet no infinity or NaN.
-
-    Selecting the result would not do: the next order of reverse mode runs what was not chosen too.
-    """
-    by_x, at_zero = by_base(d * y, x, y, lambda power: equal(abs(power), inf)), equal(x, 0)
+    """No factor may be a NaN or infinite needlessly: at the next order, reverse mode runs what was not selected too."""
+    at_zero = equal(x, 0)
     by_y = d * where(at_zero, 0, out) * log(where(at_zero, 1, abs(x)))
-    return by_x, where((x < 0) & ~equal(d, 0), by_y + nan, by_y)
+    return by_base(d, x, y), where((x < 0) & ~equal(d, 0), by_y + nan, by_y)
 
 
 def lower_integer_power(power: Callable[[Term, Term], Term], x: Term, n: Term, count: Term) -> Term:
@@ -121,7 +117,7 @@ _LIBRARY_CALL = 44
 _AS_WRITTEN = ("acosh", "asinh", "atan2", "cbrt", "log2", "log10", "powf")
 
 for _name, _rule in RULES.items():
-    elementwise(f"math.{_name}", _rule, as_written=_name in _AS_WRITTEN)
+    elementwise(f"math.{_name}", _rule, as_written=_name in _AS_WRITTEN, strong_tangents=_name == "powf")
     register(f"math.{_name}", cost=_COSTS.get(_name, _LIBRARY_CALL))
 
 inactive("math.ceil", "math.floor", "math.round", "math.roundeven", "math.trunc")
