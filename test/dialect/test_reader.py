@@ -182,7 +182,6 @@ def test_other_encodings_are_refused(context: ir.Context) -> None:
     assert "do not spell UTF-8" in refusal('func.func private @"\\FF"()', context)
     assert "to be a string in UTF-8" in refusal(program('enzyme.dump %x <label = "\\FF"> : (f64) -> f64'), context)
     assert '"\\FF"' in reprint('llvm.mlir.global constant @data("\\FF")', context)
-    assert "do not spell UTF-8" in refusal('func.func private @f() loc("\\FF":1:1)', context)
 
 
 def test_limits(context: ir.Context, monkeypatch: pytest.MonkeyPatch) -> None:

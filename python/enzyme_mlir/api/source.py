@@ -27,7 +27,7 @@ from enzyme_mlir.backend.numpy_symbols import numpy_blas
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.dialect.reader import parse_stock, read
 from enzyme_mlir.passes.extensions import load_installed
-from enzyme_mlir.support.errors import InputError, SourcePosition, position_of
+from enzyme_mlir.support.errors import InputError, SourcePosition, as_text, position_of
 from enzyme_mlir.support.symbols import has_body, name_of
 from enzyme_mlir.support.traversal import body_of, ops_in
 
@@ -98,7 +98,7 @@ class Source:
         def outline() -> bytes:
             nonlocal module
             module = text.parse()
-            return pickle.dumps(_outlines(module, text.data, filename))
+            return pickle.dumps(_outlines(module, text.data, as_text(filename)))
 
         outlines = pickle.loads(cached(("outlines", text.digest), outline))
         return Source(text, outlines, choices, module)
@@ -128,7 +128,7 @@ class Source:
 
     def line(self, position: SourcePosition) -> str:
         """The line of the text that was read; "" for a position anywhere else."""
-        lines = self._text.data.split(b"\n", position.line) if position.file == self._text.filename else []
+        lines = self._text.data.split(b"\n", position.line) if position.file == as_text(self._text.filename) else []
         return lines[position.line - 1].decode(errors="replace") if 0 < position.line <= len(lines) else ""
 
     @contextmanager
@@ -165,4 +165,7 @@ def _open(path: str) -> ctypes.CDLL:
     try:
         return ctypes.CDLL(path)
     except OSError as error:
-        raise InputError(None, f"cannot load a library: {error}") from None
+        complaint = str(error)
+    except UnicodeDecodeError as error:
+        complaint = os.fsdecode(error.object)
+    raise InputError(None, f"cannot load a library: {complaint}")

@@ -29,7 +29,7 @@ def shared_library(library: ctypes.CDLL) -> Resolver:
     def resolve(name: str) -> int | None:
         try:
             return ctypes.cast(library[name], ctypes.c_void_p).value
-        except AttributeError:
+        except (AttributeError, UnicodeDecodeError):  # ctypes decodes the complaint, which has the library's path.
             return None
 
     return resolve

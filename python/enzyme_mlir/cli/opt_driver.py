@@ -22,7 +22,7 @@ from enzyme_mlir.passes import extensions
 from enzyme_mlir.passes.pipeline import MODULE, Stage, schedule, steps_for
 from enzyme_mlir.passes.pipeline_text import Step
 from enzyme_mlir.support import native
-from enzyme_mlir.support.errors import EnzymeError, position_of
+from enzyme_mlir.support.errors import EnzymeError, as_text, position_of
 
 _SPLIT_MARKER = re.compile(rb"^[ \t]*// -----(?!-)", re.MULTILINE)
 
@@ -52,7 +52,9 @@ def _stages(flags: Flags) -> list[Stage]:
 
 
 def _read(path: str) -> Chunk:
-    return Chunk(sys.stdin.buffer.read(MAX_BYTES + 1), "<stdin>") if path == "-" else Chunk(read_program(path), path)
+    if path == "-":
+        return Chunk(sys.stdin.buffer.read(MAX_BYTES + 1), "<stdin>")
+    return Chunk(read_program(path), as_text(path))
 
 
 def _write(data: bytes, path: str) -> None:

@@ -15,6 +15,7 @@ from mlir import ir
 
 from enzyme_mlir.dialect import segments
 from enzyme_mlir.dialect.activity import Activity
+from enzyme_mlir.dialect.crashes import bytecode_as_text, check_survives
 from enzyme_mlir.dialect.limits import MAX_BYTES, MAX_NESTING, check_limits
 from enzyme_mlir.dialect.op_text import OpText, closest, listed, read_generic, starts_generic_op, write_generic
 from enzyme_mlir.dialect.registration import is_known, register
@@ -23,13 +24,14 @@ from enzyme_mlir.dialect.syntax import read_custom
 from enzyme_mlir.dialect.table import MANY, OPS
 from enzyme_mlir.dialect.verifier import verify_dialect
 from enzyme_mlir.support import native
-from enzyme_mlir.support.errors import InputError, SourcePosition, from_mlir
+from enzyme_mlir.support.errors import InputError, SourcePosition, as_text, from_mlir
+from enzyme_mlir.support.library import filename_of
 from enzyme_mlir.support.traversal import blocks_in, walk
 
 BYTECODE_MAGIC = b"ML\xefR"
 
 _PARSED_FILE = "-"  # What the bindings call the text that they parse.
-_NAMES = re.compile(rf"{COMMENT}|@(?P<symbol>{STRING})|(?P<file>{STRING})\s*+:\s*+\d|{STRING}")
+_SYMBOLS = re.compile(rf"{COMMENT}|@(?P<symbol>{STRING})|{STRING}")
 _STRINGS = re.compile(rf"{COMMENT}|@{STRING}|(?P<string>{STRING})")
 _ESCAPE = re.compile(r"\\(?:([0-9A-Fa-f]{2})|.)")
 _ACTIVITIES = {activity.value: activity for activity in Activity} | {"enzyme_out": Activity.ACTIVE}
@@ -39,14 +41,14 @@ _TYPES_AND_ATTRIBUTES = ("!enzyme.Cache", "!enzyme.Gradient", "!enzyme.Tape", "#
 def read(text: str | bytes, filename: str, context: ir.Context, *, first_line: int = 1) -> ir.Module:
     """Parse and verify. `first_line` is for a text that is part of a file."""
     data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-    filename = filename.encode(errors="replace").decode()
+    filename = as_text(filename)
     start = SourcePosition(filename, first_line, 1)
     if len(data) > MAX_BYTES:
         raise InputError(start, f"the input is larger than {MAX_BYTES >> 20} MiB")
     register(context)
     try:
         if data.startswith(BYTECODE_MAGIC):
-            module = parse_stock(data, context)
+            module = _read_bytecode(data, context)
         else:
             module = _read_text(Source(data.removeprefix(codecs.BOM_UTF8), filename, first_line, MAX_NESTING), context)
         verify_dialect(module.operation)
@@ -75,14 +77,27 @@ def parse_stock(data: bytes, context: ir.Context) -> ir.Module:
     return module
 
 
+def _read_bytecode(data: bytes, context: ir.Context) -> ir.Module:
+    text = bytecode_as_text(data, context)
+    if text is None:
+        return parse_stock(data, context)
+    try:
+        check_survives(text, context, lambda offset: None)
+        return parse_stock(text, context)
+    except InputError as error:
+        if error.position and error.position.file == _PARSED_FILE:  # The user has never seen this text.
+            error.position, error.notes = None, []
+        raise
+
+
 def _check_encoding(source: Source) -> None:
-    """Data may hold any bytes, but the bindings abort on a file name that is not UTF-8, and fail on such a symbol."""
+    """Data may hold any bytes, but the bindings fail on a symbol that is not UTF-8."""
     try:
         source.text.encode("latin-1").decode()
     except UnicodeDecodeError as error:
         raise InputError(source.position(error.start), "this is neither UTF-8 text nor MLIR bytecode") from None
-    for match in _NAMES.finditer(source.text):
-        if name := match["symbol"] or match["file"]:
+    for match in _SYMBOLS.finditer(source.text):
+        if name := match["symbol"]:
             try:
                 _unescaped(name).encode("latin-1").decode()
             except UnicodeDecodeError:
@@ -117,7 +132,7 @@ def _read_text(source: Source, context: ir.Context) -> ir.Module:
         return original(position.line, position.column) if position and position.file == _PARSED_FILE else position
 
     def relocated(location: ir.Location) -> ir.Location:
-        if not location.is_a_file() or location.filename != _PARSED_FILE:
+        if not location.is_a_file() or filename_of(location) != _PARSED_FILE:
             return location
         if location.start_line == 0:  # The module that MLIR puts around a file's ops.
             return ir.Location.file(source.filename, 0, 0, context)
@@ -125,6 +140,7 @@ def _read_text(source: Source, context: ir.Context) -> ir.Module:
         return ir.Location.file(position.file, position.line, position.column, context)
 
     try:
+        check_survives(text.encode("latin-1"), context, lambda offset: source.position(generic.origin_of(offset)))
         module = parse_stock(text.encode("latin-1"), context)
     except InputError as error:
         error.position = restated(error.position)

@@ -7,7 +7,7 @@ import traceback
 from functools import cache
 from importlib.metadata import entry_points
 
-from enzyme_mlir.support.errors import InputError, SourcePosition
+from enzyme_mlir.support.errors import InputError, SourcePosition, as_text
 
 ENTRY_POINT_GROUP = "enzyme_mlir.rules"
 
@@ -37,7 +37,7 @@ def in_rules(error: Exception) -> InputError | None:
     from enzyme_mlir.interfaces.registry import MODELS
 
     files = {model.origin.file for model in MODELS.values() if model.origin}
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__)[1:] if frame.filename in files]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__)[1:] if as_text(frame.filename) in files]
     return (
         InputError(_position_in(frames[-1].filename, error), f"a rule failed: {_describe(error)}") if frames else None
     )

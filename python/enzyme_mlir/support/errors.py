@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # The C compiler's driver starts without MLIR.
     from mlir import ir
+
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def as_text(path: str) -> str:
+    """Spell out each byte of a path that is not UTF-8, as in `caf\\xe9`, so that MLIR and any stream take it."""
+    return path if path.isascii() else _LONE_SURROGATE.sub(lambda match: f"\\x{ord(match[0]) & 0xFF:02x}", path)
 
 
 @dataclass(frozen=True)
@@ -18,13 +26,18 @@ class SourcePosition:
     line: int
     column: int
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "file", as_text(self.file))
+
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"
 
 
 def _positions(location: ir.Location) -> Iterator[SourcePosition]:
     if location.is_a_file():
-        yield SourcePosition(location.filename, location.start_line, location.start_col)
+        from enzyme_mlir.support.library import filename_of
+
+        yield SourcePosition(filename_of(location), location.start_line, location.start_col)
     elif location.is_a_name():
         yield from _positions(location.child_loc)
     elif location.is_a_callsite():
@@ -68,6 +81,7 @@ class EnzymeError(Exception):
         notes: Sequence[Note | str] = (),
         hint: str | None = None,
     ) -> None:
+        message = as_text(message)
         super().__init__(message)
         self.position = where if isinstance(where, SourcePosition | None) else position_of(where)
         self.message = message

@@ -28,6 +28,20 @@ def pointer_of(op: ir.Operation) -> int:
     return unwrap(op._CAPIPtr, _OPERATION)
 
 
+class _Text(ctypes.Structure):
+    _fields_ = (("start", ctypes.c_void_p), ("size", ctypes.c_size_t))
+
+
+_filename = exported("mlirLocationFileLineColRangeGetFilename", ctypes.c_void_p, ctypes.c_void_p)
+_text = exported("mlirIdentifierStr", _Text, ctypes.c_void_p)
+
+
+def filename_of(location: ir.Location) -> str:
+    """`location.filename` aborts on a name that is not UTF-8."""
+    text = _text(_filename(unwrap(location._CAPIPtr, b"mlir.ir.Location._CAPIPtr")))
+    return ctypes.string_at(text.start, text.size).decode(errors="surrogateescape")
+
+
 _name = exported("mlirOperationGetName", ctypes.c_void_p, ctypes.c_void_p)
 _Visitor = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_ssize_t)
 _walk = exported("mlirOperationWalk", None, ctypes.c_void_p, _Visitor, ctypes.c_ssize_t, ctypes.c_int)
