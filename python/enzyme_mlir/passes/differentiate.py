@@ -15,6 +15,7 @@ from enzyme_mlir.autodiff.options import Options
 from enzyme_mlir.batch import lane_ops  # noqa: F401 (registers their rules)
 from enzyme_mlir.batch.batcher import Batcher
 from enzyme_mlir.batch.jacobian import build_jacobian
+from enzyme_mlir.dialect.attributes import admit_attributes
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.passes import split_mode
 from enzyme_mlir.passes.custom_ops import routed_through_rules
@@ -62,6 +63,7 @@ LOWERINGS: dict[str, Lowering] = {
 def differentiate(module: ir.Operation, options: Options) -> list[Decision]:
     """Returns what the tape planner decided. After an error the module is fit only to be dropped."""
     decisions = []
+    admit_attributes(module)
     restate_single_lanes(module)
     outline_regions(module)
     for inner in ops_in(body_of(module)):
@@ -73,6 +75,7 @@ def differentiate(module: ir.Operation, options: Options) -> list[Decision]:
 
 def lower_batches(module: ir.Operation) -> None:
     """`--enzyme-batch`, which leaves every other request."""
+    admit_attributes(module)
     for table in find(module, "builtin.module"):
         with routed_through_rules(table, ["enzyme.batch"]):
             _lower_requests(table, Options(), {"enzyme.batch": LOWERINGS["enzyme.batch"]})
