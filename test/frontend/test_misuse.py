@@ -17,9 +17,13 @@ void *memcpy(void *, const void *, unsigned long);
 int __enzyme_autodiff_int(void *, ...);
 double elsewhere(double), x, dx, *kept; int n;
 static double sq(double x) { return x * x; }
-typedef struct { float weight; int count; } Tally;
-static double weight(Tally t) { return t.weight; }
-static Tally tally(double x) { return (Tally){(float)x, 1}; }
+typedef struct { double a, b, c; } Triple;
+typedef struct {} Empty;
+typedef union { double weight; long count; } Either;
+static double weight(Either e) { return e.weight; }
+static Either either(double x) { return (Either){x}; }
+static double first(Pair p) { return p.a; }
+static double after(Empty nothing, double x) { return x; }
 static double mul(double x, double y) { return x * y; }
 static float sqf(float x) { return x * x; }
 static double step(double *x) { return *x *= *x; }
@@ -64,8 +68,15 @@ def compile_line(text, tmp_path, capsys, name="user.c"):
         ("__enzyme_fwddiff(step, enzyme_dupv, 8.0, &x, &dx)", "the stride of argument 1 of 'step' must be an integer"),
         ("__enzyme_fwddiff(sq, enzyme_dupv, 8, x, &dx)", "so it must be a pointer"),
         ("__enzyme_autodiff(sq, enzyme_byref, 4, &x)", "enzyme_byref says 4 bytes"),
-        ("__enzyme_autodiff(weight, (Tally){1, 2})", "argument 1 of 'weight' has a float in the bits of an integer"),
-        ("__enzyme_autodiff(tally, x)", "the result has a float in the bits of an integer"),
+        ("__enzyme_autodiff(weight, (Either){1})", "argument 1 of 'weight' has a float in the bits of an integer"),
+        ("__enzyme_autodiff(either, x)", "the result has a float in the bits of an integer"),
+        ("__enzyme_autodiff(step, &x, (float[2]){0})", "points to float, but its primal to double"),
+        (
+            "__enzyme_fwddiff(first, (Pair){1, 2}, (Triple){1})",
+            "must be {double, double}, not {double, double, double}",
+        ),
+        ("__enzyme_autodiff(first, (Either){1}, x)", "must be {double, double}, not {long, double}"),
+        ("__enzyme_autodiff(after, enzyme_const, (Empty){}, x)", "or for the empty struct before it"),
         ("__enzyme_batch(sq, enzyme_dup, x)", "enzyme_dup cannot stand"),
         ("__enzyme_error_estimate(sq, x, dx)", "__enzyme_error_estimate: error estimates and reduced precision"),
         ("*(double *)__enzyme_todense(sq, sq)", "'sq' must have the type value (long offset, extra...)"),
@@ -135,6 +146,7 @@ def test_a_wrong_registration(registration, message, tmp_path, capsys):
     ("call", "message"),
     [
         ("__enzyme_autodiff(sq, enzyme_dup, x, dx)", "its gradient is lost"),
+        ("__enzyme_autodiff(step, &x, &n)", "points to int, but its primal to double"),
         ("__enzyme_autodiff(mul, x, dx)", "the rest is dropped"),
         ("__enzyme_autodiff_void(sq, x)", "are dropped"),
         ("__enzyme_autodiff(sq, enzyme_dup_return, x)", "has no cotangent"),

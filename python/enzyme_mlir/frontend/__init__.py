@@ -2,6 +2,7 @@
 
     driver       the command line of a C compiler, object files, the link
     sites        each `__enzyme_*` call becomes the call of a new, undefined function: its thunk
+    passing      its structs go from the form that the call has to that of the function
     excerpt      the functions that thunks name are copied out, simplified and imported into MLIR
     expansion    they are raised, and calls of thunks in them are expanded
     entry_points each thunk gets a body, in terms of `enzyme` ops

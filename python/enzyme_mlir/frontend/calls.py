@@ -15,15 +15,20 @@ from dataclasses import dataclass
 from mlir import ir
 
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.frontend.sites import Argument, Site
+from enzyme_mlir.frontend import passing, unpacking
+from enzyme_mlir.frontend.passing import Passing
+from enzyme_mlir.frontend.signatures import Signature
+from enzyme_mlir.frontend.sites import OF_ONE_ARGUMENT, Argument, Site
 from enzyme_mlir.frontend.toolchain import INCLUDE_DIRECTORY
 from enzyme_mlir.prepare.llvm import aggregates, data
-from enzyme_mlir.prepare.llvm.functions import INACTIVE, parameter_attribute
+from enzyme_mlir.prepare.llvm.functions import INACTIVE
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import InputError
+from enzyme_mlir.support.symbols import name_of
 
 _C_NAMES = {"f64": "double", "f32": "float", "f80": "long double", "i64": "long", "i32": "int", "i16": "short"}
 _C_NAMES |= {"i8": "char", "i1": "bool", "!llvm.ptr": "a pointer", "vector<2xf32>": "two floats of a struct"}
+_LARGEST_COMPARED = 4096
 
 
 def spelling(type_: ir.Type) -> str:
@@ -41,6 +46,11 @@ class Item:
     copied: ir.Type | None = None
     """The struct, if the value points to the copy that passes it."""
 
+    @property
+    def is_struct(self) -> bool:
+        """Or the first piece of one."""
+        return self.copied is not None or self.known.may_be_piece
+
 
 @dataclass(frozen=True)
 class Prototype:
@@ -55,8 +65,8 @@ class Prototype:
     @staticmethod
     def of(function: ir.Operation) -> Prototype:
         signature, name = function_type(function), function.attributes["sym_name"].value
-        if signature.inputs and (returned := parameter_attribute(function, 0, "llvm.sret")) is not None:
-            return Prototype(name, list(signature.inputs)[1:], returned.value, returns_in_memory=True)
+        if (returned := passing.returned_in_memory(function)) is not None:
+            return Prototype(name, list(signature.inputs)[1:], returned, returns_in_memory=True)
         return Prototype(name, list(signature.inputs), next(iter(signature.results), None), returns_in_memory=False)
 
 
@@ -77,10 +87,12 @@ class Call:
         values = iter(list(enumerate(operands))[self.prototype.returns_in_memory :])
         self.items: list[Item] = []
         """Those not yet read."""
+        self.has_marked_empty_struct = True
+        """Of the last one. It is not passed, so through `...` only two markers in a row show that it has one."""
         for argument in site.arguments:
             position, value = (0, None) if argument.marker else next(values)
-            copied = None if value is None else parameter_attribute(thunk, position, "llvm.byval")
-            self.items.append(Item(argument, value, None if copied is None else copied.value))
+            copied = None if value is None else passing.in_memory(thunk, position, "llvm.byval")
+            self.items.append(Item(argument, value, copied))
 
     def error(self, message: str, hint: str | None = None) -> InputError:
         return InputError(self.site.position, f"{self.site.entry_point}: {message}", hint=hint)
@@ -127,17 +139,31 @@ class Call:
 
     # From left to right.
 
-    def expected(self, function: Prototype) -> Iterator[tuple[list[ir.Type], str]]:
-        """For each argument of `function`, its parameters and what to call it. Read it before asking for the next.
+    def expected(self, function: ir.Operation, signature: Signature) -> Iterator[tuple[Passing, str]]:
+        """For each argument of `function`, how it takes it and what to call it. Read it before asking for the next.
 
-        A small struct is two parameters, unless the call passes its members one by one.
+        A struct in two pieces may also be given as two arguments.
         """
-        position, number = 0, 1
-        while position < len(function.parameters):
-            first = next((item.known for item in self.items if not item.known.marker), Argument())
-            end = position + 1 + (first.may_be_piece and position in self.site.pairs)
-            yield function.parameters[position:end], f"argument {number} of '{function.name}'"
-            position, number = end, number + 1
+        name = name_of(function).removesuffix(unpacking.SUFFIX)
+        for number, parameter in enumerate(passing.parameters(function, signature), start=1):
+            what = f"argument {number} of '{name}'"
+            if self.site.is_variadic and parameter.position in signature.empty:
+                self.has_marked_empty_struct = self._is_marked(0) and self._is_marked(1)
+                del self.items[: self.has_marked_empty_struct]
+            first = next((item for item in self.items if not item.known.marker), None)
+            is_by_address = any(item.known.marker == "enzyme_byref" for item in self.items[:2])
+            is_whole = is_by_address and first and first.known.integer == data.size_of(parameter.type)
+            if len(parameter.pieces) == 1 or first is None or first.is_struct or is_whole:
+                yield parameter, what
+            else:
+                yield from (
+                    (Passing.whole(type_, at), what) for at, type_ in enumerate(parameter.types, parameter.position)
+                )
+        if len(function_type(function).inputs) - Prototype.of(function).returns_in_memory in signature.empty:
+            self.marker(OF_ONE_ARGUMENT)
+
+    def _is_marked(self, position: int) -> bool:
+        return any(item.known.marker in OF_ONE_ARGUMENT for item in self.items[position : position + 1])
 
     def marker(self, among: Collection[str]) -> str | None:
         """The next item, if it is one of these markers."""
@@ -161,22 +187,58 @@ class Call:
             return aggregates.load(address, type_)
         return self.convert(self.item(what), type_, what)
 
-    def values(self, types: Sequence[ir.Type], what: str) -> list[ir.Value]:
-        return [self.value(type_, what) for type_ in types]
+    def values(self, parameter: Passing, what: str) -> list[ir.Value]:
+        """The next argument, in the pieces that a function takes it in. Here it may be in others, or in memory."""
+        first, size = next(iter(self.items), None), data.size_of(parameter.type)
+        if first is not None and first.known.marker == "enzyme_byref" and not parameter.is_in_memory:
+            return parameter.split(self.value(parameter.type, what))
+        if first is None or first.known.marker or not first.is_struct or not data.is_struct(parameter.type):
+            return [self.value(type_, what) for type_ in parameter.types]
+        items = [self.item(what)]
+        if first.copied is not None:
+            if -(-data.size_of(first.copied) // passing.PIECE) != -(-size // passing.PIECE) or not _agree(
+                parameter.type, first.copied
+            ):
+                raise self.error(f"{what} must be {spelling(parameter.type)}, not {spelling(first.copied)}")
+            if parameter.is_in_memory:
+                return [first.value]
+            return parameter.split(aggregates.load(first.value, parameter.type, **data.unaligned()))
+        is_in_pieces = not parameter.is_in_memory and not data.is_struct(parameter.types[0])
+        count = len(parameter.pieces) if is_in_pieces else passing.count_pieces(parameter.type)
+        items += [self.item(what) for _ in range(count - 1)]
+        values = [item.value for item in items]
+        if build.types_of(values) == parameter.types and is_in_pieces:
+            return values
+        given = Passing(parameter.type, passing.placed(build.types_of(values), parameter.type))
+        is_one_word = size == passing.PIECE and given.types == [data.integer()]  # So it goes on the stack.
+        if not is_one_word and not passing.can_carry(given.pieces, parameter.type):
+            raise self.error(f"{what} must be {spelling(parameter.type)}, not {spelling(data.struct(given.types))}")
+        return parameter.split(given.join(values))
 
-    def strided(self, types: Sequence[ir.Type], what: str, stride: ir.Value, width: int) -> list[list[ir.Value]]:
+    def strided(self, parameter: Passing, what: str, stride: ir.Value, width: int) -> list[list[ir.Value]]:
         """The values of each lane, from the pointer of the first."""
-        if len(types) > 1 or not data.is_pointer(types[0]):
+        if parameter.types != [data.pointer()]:
             raise self.error(f"{what} has a stride, so it must be a pointer")
-        first = self.value(types[0], what)
+        first = self.value(data.pointer(), what)
         return [[data.offset(first, build.integer("muli", stride, lane))] for lane in range(width)]
+
+    def check_shadow(self, primal: Item, what: str) -> None:
+        """The next item is the shadow of `primal`. Bytes may stand for anything, and integers may be meant as bytes."""
+        names = [item.known.pointee for item in (primal, *self.items[:1]) if item.known.pointee]
+        if len(names) < 2 or _agree(*(types := [*map(ir.Type.parse, names)])):
+            return
+        message = f"{what} points to {spelling(types[1])}, but its primal to {spelling(types[0])}"
+        if not any(isinstance(kind, ir.FloatType) for kind in data.scalar_kinds(types[1])):
+            self.warn(message)
+            return
+        raise self.error(message, "give the shadow the type of its primal")
 
     def integer(self, what: str) -> ir.Value:
         """The next item, extended to 64 bits."""
-        value = self.item(what).value
+        value = (item := self.item(what)).value
         if value is None or not isinstance(value.type, ir.IntegerType) or value.type.width > 64:
             raise self.error(f"{what} must be an integer")
-        return value if value.type.width == 64 else build.value("arith.extsi", [value], data.integer())
+        return _extended(value, data.integer(), is_signed=item.known.is_signed is not False)
 
     def constant(self, item: Item, what: str) -> int:
         if item.known.integer is None:
@@ -186,21 +248,26 @@ class Call:
     def convert(self, item: Item, type_: ir.Type, what: str) -> ir.Value:
         value = item.value
         assert value is not None
+        if item.copied is not None and not data.is_pointer(type_):
+            raise self.error(f"{what} must be {spelling(type_)}, not {spelling(item.copied)}")
         if value.type == type_:
             return value
         are_integers = isinstance(value.type, ir.IntegerType) and isinstance(type_, ir.IntegerType)
         if are_integers and type_.width == 1:
             return build.compare("ne", value, 0)
-        if are_integers and item.known.integer is not None and abs(item.known.integer) < 2 ** (type_.width - 1):
-            return build.constant(type_, item.known.integer)
-        if are_integers and type_.width < value.type.width == 32:  # Undo the promotion through `...`.
+        if are_integers and type_.width < value.type.width:
             return build.value("arith.trunci", [value], type_)
+        if are_integers and item.known.integer is not None and type_.width <= 64:
+            return build.constant(type_, item.known.integer)
+        if are_integers and (item.known.is_signed is not None or (item.known.integer or -1) >= 0):
+            return _extended(value, type_, is_signed=bool(item.known.is_signed))
         if data.is_pointer(type_) and item.known.integer == 0:
             return data.zero(type_)
         if data.is_pointer(type_) and data.is_pointer(value.type):
             return build.value("llvm.addrspacecast", [value], type_)
         is_promoted = (value.type, type_) == (ir.F64Type.get(), ir.F32Type.get())
         hint = "a float that goes through '...' becomes a double: declare an exact prototype" if is_promoted else None
+        hint = f"cast it to {spelling(type_)}" if are_integers else hint
         raise self.error(f"{what} must be {spelling(type_)}, not {spelling(value.type)}", hint)
 
     def end(self) -> None:
@@ -218,28 +285,56 @@ class Call:
 
     # The result.
 
+    def can_return(self, values: Sequence[ir.Value]) -> bool:
+        """Whether the declared result has the members of this tuple. In memory it may have more."""
+        declared, whole = self.prototype.result, data.struct(build.types_of(values))
+        if declared is None:
+            return False
+        if self._result_address is None:
+            return passing.can_carry(passing.placed([declared], whole), whole)
+        given, wanted = (
+            [each for each in aggregates.scalars_in(type_) if each[1] != data.integer(8)] for type_ in (whole, declared)
+        )
+        end = max((offset + data.size_of(type_) for offset, type_ in aggregates.scalars_in(whole)), default=0)
+        members = [each for each in wanted if each[0] < end]
+        return end <= data.size_of(declared) and (given == members or passing.can_carry(given, declared))
+
     def returns(self, values: Sequence[ir.Value], derivatives: int = 0) -> list[ir.Value]:
         """Convert a tuple to the declared result. Its last members are `derivatives`, which should not be dropped."""
         declared, scalars = self.prototype.result, aggregates.unpack(*values)
-        is_scalar = declared is not None and not aggregates.is_aggregate(declared)
         if not scalars or declared is None:
             if derivatives:
                 self.warn("it is declared to return void, so the derivatives that it returns are dropped")
             is_returned = declared is not None and self._result_address is None
             return [aggregates.pack(declared, map(data.zero, aggregates.flattened([declared])))] if is_returned else []
         whole = data.struct(build.types_of(values))
-        given, wanted = build.types_of(scalars), aggregates.flattened([declared])
-        fits = aggregates.scalars_in(declared)[: len(given)] == aggregates.scalars_in(whole)
-        if self._result_address is not None and fits:
-            aggregates.store_scalars(scalars, self._result_address, whole)
+        if self.can_return(values) and self._result_address is not None:
+            aggregates.store_scalars(scalars, self._result_address, whole, **data.unaligned())
             return []
-        if self._result_address is None and (given == wanted or (is_scalar and given[:1] == wanted)):
-            if len(given) > len(wanted) and derivatives:
-                self.warn(
-                    f"it yields {spelling(whole)} but is declared to return {spelling(declared)}: the rest is dropped"
-                )
-            return [aggregates.pack(declared, iter(scalars))]
-        raise self.error(f"it yields {spelling(whole)}, but is declared to return {spelling(declared)}")
+        if self.can_return(values):
+            ((start, _),) = passing.placed([declared], whole)
+            return [passing.recast([(0, aggregates.pack(whole, iter(scalars)))], declared, start)]
+        if scalars[0].type != declared:
+            raise self.error(f"it yields {spelling(whole)}, but is declared to return {spelling(declared)}")
+        if derivatives:
+            self.warn(
+                f"it yields {spelling(whole)} but is declared to return {spelling(declared)}: the rest is dropped"
+            )
+        return scalars[:1]
+
+
+def _extended(number: ir.Value, to: ir.Type, *, is_signed: bool) -> ir.Value:
+    return number if number.type == to else build.value("arith.extsi" if is_signed else "arith.extui", [number], to)
+
+
+def _agree(primal: ir.Type, shadow: ir.Type) -> bool:
+    """Whether the one has its floats where the other does. Either may be the first of many, or begin the other."""
+    sizes = [data.size_of(primal), data.size_of(shadow)]
+    if max(sizes) > _LARGEST_COMPARED:
+        return True
+    members, places = dict(aggregates.scalars_in(shadow)), aggregates.scalars_in(primal)
+    floats = [(offset, type_) for offset, type_ in places if offset < min(sizes) and isinstance(type_, ir.FloatType)]
+    return all(members.get(offset) in (type_, data.integer(8)) for offset, type_ in floats)
 
 
 @functools.cache

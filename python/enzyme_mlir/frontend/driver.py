@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from enzyme_mlir.frontend import flags, toolchain, units
+from enzyme_mlir.frontend import flags, notes, toolchain, units
 from enzyme_mlir.frontend.flags import CommandLine, Source
 from enzyme_mlir.frontend.llvm_ir import Context, Module, llvm, name_of
 from enzyme_mlir.frontend.trace_runtime import default_runtime
@@ -85,14 +85,18 @@ class _Build:
             )
             return output
 
-        bitcode = toolchain.front_end(source, [option for option in options if option != "-emit-llvm"])
+        options = [option for option in options if option != "-emit-llvm"]
+        bitcode = toolchain.front_end(source, options)
         unit = Unit(bitcode, line.machine_options, source.is_cxx, line.debugs)
         with Context() as context:
             module = context.parse(bitcode, source.path)
             if _speaks_of_enzyme(module):
+                if notes.are_signs_needed(module, source):
+                    notes.note_signs(module, source, options)
+                    unit = replace(unit, bitcode=module.bitcode())
                 unit = self._differentiate(module, unit)
             if unit.is_deferred or (unit.registers and not unit.requests and not line.makes_objects):
-                module = context.parse(bitcode, source.path)  # As it was, for whoever links it.
+                module = context.parse(unit.bitcode, source.path)  # As it was, for whoever links it.
             if not unit.debugs:
                 llvm.StripModuleDebugInfo(module.reference)
             self._generate(module.bitcode(), [*line.options, line.stops_at or "-c"], output)

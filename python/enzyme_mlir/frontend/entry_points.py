@@ -24,22 +24,21 @@ def _operands(call: Call) -> list[ir.Value]:
 @entry_point("__enzyme_batch", takes_function=True)
 def batch(call: Call, place: Place) -> list[ir.Value]:
     """The calls one after another: LLVM's vectoriser packs them where that pays."""
-    prototype, width = Prototype.of(place.function), call.width()
-    columns = []
-    for parameters, what in call.expected(prototype):
+    width, columns = call.width(), []
+    for parameter, what in call.expected(place.function, place.signature):
         stride = call.integer(f"the stride of {what}") if call.marker(["enzyme_buffer"]) else None
         is_shared = call.marker(["enzyme_vector", "enzyme_scalar"]) == "enzyme_scalar"
         if stride is not None:
-            columns.append(call.strided(parameters, what, stride, width))
+            columns.append(call.strided(parameter, what, stride, width))
         elif is_shared:
-            columns.append([call.values(parameters, what)] * width)
+            columns.append([call.values(parameter, what)] * width)
         else:
-            columns.append([call.values(parameters, what) for _ in range(width)])
+            columns.append([call.values(parameter, what) for _ in range(width)])
     call.end()
     function, results = place.expander.by_value(place.function, place.nesting), []
     for lane in range(width):
         returned = build.call(function, aggregates.unpack(*(value for column in columns for value in column[lane])))
-        results += [] if prototype.result is None else [aggregates.pack(prototype.result, iter(returned))]
+        results += place.results(returned)
     return call.returns(results)
 
 
@@ -52,10 +51,10 @@ def virtualreverse(call: Call, place: Place) -> list[ir.Value]:
 
 @entry_point("__enzyme_call_inactive", takes_function=True)
 def inactive_call(call: Call, place: Place) -> list[ir.Value]:
-    expected = call.expected(Prototype.of(place.function))
-    arguments = [value for parameters, what in expected for value in call.values(parameters, what)]
+    expected = call.expected(place.function, place.signature)
+    arguments = [value for parameter, what in expected for value in call.values(parameter, what)]
     call.end()
-    return call.returns(call_inactive(place.function, arguments))
+    return call.returns(place.results(aggregates.unpack(*call_inactive(place.function, arguments))))
 
 
 @entry_point("__enzyme_ignore_derivatives")

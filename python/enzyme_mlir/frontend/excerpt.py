@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mlir import ir
 
 from enzyme_mlir.frontend import llvm_ir, toolchain
 from enzyme_mlir.frontend.llvm_ir import Linkage, Module, Reference, llvm
+from enzyme_mlir.frontend.signatures import Signatures
 from enzyme_mlir.frontend.static_types import tag_copies
+from enzyme_mlir.frontend.unpacking import add_twins
 from enzyme_mlir.prepare.llvm import math_calls
 from enzyme_mlir.prepare.llvm.functions import POINTS_TO
 from enzyme_mlir.support.errors import DifferentiationError
@@ -30,8 +32,8 @@ _INLINE_THRESHOLD = "1500"
 
 DEFINED_IN = {
     **{f"cblas_{size}{name}": "blas.c" for size in "sd" for name in ("dot", "axpy", "scal", "gemv", "gemm")},
-    **{f"__{name}{size}c3": "definitions.c" for size in "sd" for name in ("mul", "div")},
-    **{f"{name}{size}": "definitions.c" for size in ("f", "") for name in ("cabs", "carg", "cexp", "clog")},
+    **{f"__{name}{size}c3": "definitions.c" for size in "sdx" for name in ("mul", "div")},
+    **{f"{name}{size}": "definitions.c" for size in ("f", "", "l") for name in ("cabs", "carg", "cexp", "clog")},
     "posix_memalign": "definitions.c",
 }
 """Library functions that we differentiate through plain definitions of our own."""
@@ -129,7 +131,13 @@ def _refuse_handlers(function: Reference) -> None:
 
 
 def import_excerpt(
-    program: Module, graph: CallGraph, targets: Sequence[str], kept_apart: Collection[str], *, is_whole: bool
+    program: Module,
+    graph: CallGraph,
+    targets: Sequence[str],
+    kept_apart: Collection[str],
+    signatures: Signatures,
+    *,
+    is_whole: bool,
 ) -> ir.Module:
     """Into the current MLIR context. Functions that are `kept_apart` are not inlined.
 
@@ -154,10 +162,15 @@ def import_excerpt(
         if math_calls.math_name(llvm_ir.name_of(function)) in math_calls.PURE:
             llvm_ir.set_attribute(function, "memory")  # Its value, 0, says "none".
     for function in reached.defined:
+        signatures.read(function)
         _ready_for_inlining(function, apart=llvm_ir.name_of(function) in kept_apart)
     module.run_passes(f"strip-nonlinetable-debuginfo,{_SIMPLIFY}")
 
+    left = [each for each in graph.reach(module, targets).defined if llvm_ir.name_of(each) not in kept_apart]
+    graph = replace(graph, roots=[*graph.roots, *add_twins(module, left, signatures)])
     reached = graph.reach(module, targets)
+    for function in reached.defined:
+        _address_lanes_by_bytes(function)
     for function in filter(_packs_floats, reached.defined):
         module.run_passes("instcombine<no-verify-fixpoint>,adce", function)
     _keep_only(module, {*everything, *reached.defined})
@@ -197,6 +210,20 @@ def _ready_for_inlining(function: Reference, *, apart: bool) -> None:
         llvm_ir.set_attribute(function, "noinline", replacing=["alwaysinline"])
 
 
+def _address_lanes_by_bytes(function: Reference) -> None:
+    """The scalariser reaches the second of two floats as if their whole struct were an array of floats."""
+    context = llvm.GetValueContext(function)
+    for lane in filter(llvm.IsAGetElementPtrInst, llvm_ir.instructions_of(function)):
+        is_second = llvm.GetNumOperands(lane) == 2 and re.search(r"\.i1\d*$", llvm_ir.name_of(lane))
+        is_float = llvm.GetGEPSourceElementType(lane) == llvm.FloatTypeInContext(context)
+        if is_second and is_float and llvm_ir.integer_in(llvm.GetOperand(lane, 1)) == 1:
+            offset = llvm_ir.array([llvm.ConstInt(llvm.Int64TypeInContext(context), 4, 0)])
+            with llvm_ir.builder_before(lane) as builder:
+                moved = llvm.BuildGEP2(builder, llvm.Int8TypeInContext(context), llvm.GetOperand(lane, 0), *offset, b"")
+            llvm.ReplaceAllUsesWith(lane, moved)
+            llvm.InstructionEraseFromParent(lane)
+
+
 def _packs_floats(function: Reference) -> bool:
     """A small struct of a float and an integer is passed as one integer. After inlining, that can be undone."""
     casts = filter(llvm.IsABitCastInst, llvm_ir.instructions_of(function))
@@ -215,6 +242,7 @@ def _sweep(module: Module, wanted: Sequence[Reference]) -> None:
 def _to_mlir(module: Module) -> ir.Module:
     """The bindings have no importer."""
     command = [str(toolchain.installed("mlir", "bin/mlir-translate")), "--import-llvm", "--mlir-print-debuginfo"]
+    command.append("--mlir-print-op-generic")  # The usual form of a switch on 128 bits does not parse.
     text = toolchain.run(command, module.bitcode(), quiet=True)
     # Locations keep their lines. Their debugger's scopes would be wrong for any function that we derive.
     return ir.Module.parse(re.sub(rb"(?m)^(#loc\d* = loc\(fused)<#di_\w+>", rb"\1<unit>", text))

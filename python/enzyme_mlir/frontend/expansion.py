@@ -5,7 +5,7 @@ To add an entry point, write a function that reads a `Call` and builds its resul
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from mlir import ir
@@ -13,10 +13,11 @@ from mlir import ir
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.frontend import checkpoints, custom_rules, products, samples
+from enzyme_mlir.frontend import checkpoints, custom_rules, passing, products, samples, unpacking
 from enzyme_mlir.frontend.calls import Call, Prototype
 from enzyme_mlir.frontend.model_facts import ModelFacts
 from enzyme_mlir.frontend.registrations import Registration
+from enzyme_mlir.frontend.signatures import Signature, Signatures
 from enzyme_mlir.frontend.sites import Site
 from enzyme_mlir.prepare.llvm import aggregates, data, views
 from enzyme_mlir.prepare.llvm.functions import INACTIVE, RUNTIME_ACTIVITY, Raiser
@@ -48,6 +49,17 @@ class Place:
     expander: Expander
     nesting: Nesting
     function: ir.Operation
+
+    @property
+    def signature(self) -> Signature:
+        return self.expander.signatures.get(name_of(self.function), Signature())
+
+    def results(self, scalars: Iterable[ir.Value]) -> list[ir.Value]:
+        """What the function has returned, as C has it."""
+        returned = Prototype.of(self.function).result
+        if returned is None:
+            return []
+        return [passing.result(returned, self.signature).join([aggregates.pack(returned, iter(scalars))])]
 
 
 Handler = Callable[[Call, Place], list[ir.Value]]
@@ -82,6 +94,7 @@ class Expander(Raiser):
         self._targets = [target for target in map(symbols.find, targets) if target is not None]
         self.kernels: dict[Request, ir.Operation] = {}
         self.model_facts = ModelFacts()
+        self.signatures = Signatures()
         self.scored_models: list[Callable[[Tracer], None]] = []
         """Each defines a function that needs the models to be raised first."""
         self.replayed: list[ir.Operation] = []
@@ -194,19 +207,26 @@ class Expander(Raiser):
             if op.name in ("llvm.load", "llvm.store"):
                 op.attributes[RUNTIME_ACTIVITY] = ir.UnitAttr.get()
 
-    def by_value(self, function: ir.Operation, nesting: Nesting, *, exempt: bool = False) -> ir.Operation:
+    def unpacked(self, function: ir.Operation) -> ir.Operation:
+        """Its twin that hides no float in an integer, if it has one."""
+        return self.symbols.find(name_of(function) + unpacking.SUFFIX) or function
+
+    def by_value(
+        self, function: ir.Operation, nesting: Nesting, *, exempt: bool = False, structs: Sequence[int] = ()
+    ) -> ir.Operation:
         """A raised function that does what a call of `function` does, and returns its result as scalars.
 
-        An `exempt` call heeds no rule that is registered for `function`.
+        An `exempt` call heeds no rule that is registered for `function`. The `structs` that go in memory, at these
+        positions, are taken as scalars too.
         """
         prototype, name = Prototype.of(function), name_of(function)
         is_plain = has_body(function) and INACTIVE not in function.attributes and not prototype.returns_in_memory
-        if is_plain and (exempt or not custom_rules.is_registered(self, name)):
+        if is_plain and not structs and (exempt or not custom_rules.is_registered(self, name)):
             return self.raised(function, nesting)
-        key = f"{name}.exempt" if exempt else f"{name}.called"
+        key = ".".join([name, "exempt" if exempt else "called", *map(str, structs)])
         if key not in self._adapters:
             with function.location:
-                self._adapters[key] = self._adapter(key, function, prototype, exempt=exempt)
+                self._adapters[key] = self._adapter(key, function, structs, exempt=exempt)
         return self.raised(self._adapters[key], nesting)
 
     def discard_adapters(self) -> None:
@@ -214,19 +234,24 @@ class Expander(Raiser):
         for adapter in self._adapters.values():
             self.symbols.erase(adapter)
 
-    def _adapter(self, name: str, function: ir.Operation, prototype: Prototype, *, exempt: bool) -> ir.Operation:
+    def _adapter(self, name: str, function: ir.Operation, structs: Sequence[int], *, exempt: bool) -> ir.Operation:
+        prototype, parameters = Prototype.of(function), list(passing.parameters(function, Signature()))
         results = [] if prototype.result is None else [prototype.result]
-        adapter = self.symbols.add_function(name, prototype.parameters, results)
+        inputs = [each.type if each.position in structs else each.types[0] for each in parameters]
+        adapter = self.symbols.add_function(name, inputs, results)
         adapter.attributes[USERS_NAME] = function.attributes["sym_name"]
         if "arg_attrs" in function.attributes:  # The call makes the copy that `byval` asks for.
             marks = list(function.attributes["arg_attrs"])[prototype.returns_in_memory :]
-            promises = [{key: each[key] for key in ["llvm.noalias"] if key in each} for each in marks]
+            promises = [
+                {key: each[key] for key in ["llvm.noalias"] if key in each and "llvm.byval" not in each}
+                for each in marks
+            ]
             adapter.attributes["arg_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get(each) for each in promises])
         with ir.InsertionPoint(body_of(adapter)):
             address = [data.alloca(prototype.result)] if prototype.returns_in_memory else []
-            call = data.call(
-                prototype.name, [*address, *body_of(adapter).arguments], [] if address else results, like=function
-            )
+            given = zip(parameters, body_of(adapter).arguments, strict=True)
+            arguments = [each.split(value)[0] if each.position in structs else value for each, value in given]
+            call = data.call(prototype.name, [*address, *arguments], [] if address else results, like=function)
             if exempt:
                 call.attributes[custom_rules.EXEMPT] = ir.UnitAttr.get()
             build.op("func.return", [data.load(address[0], prototype.result)] if address else call.results)

@@ -28,9 +28,11 @@ _RESULTS: dict[Any, str] = {
     ctypes.c_int: """GetNumOperands GetNumArgOperands GetDebugLocLine GetDebugLocColumn GetLinkage GetTypeKind
         GetEnumAttributeKindForName IsDeclaration IsConstantString IsGlobalConstant IsNull ParseIRInContext2
         LinkModules2 VerifyModule GetIntrinsicID GetIntTypeWidth CountParams GetDiagInfoSeverity CountIncoming
-        IsFunctionVarArg GetMDNodeNumOperands GetMDKindIDInContext""",
-    ctypes.c_int64: "ConstIntGetSExtValue GetBufferSize",
-    ctypes.c_char_p: "GetErrorMessage GetDiagInfoDescription GetDataLayoutStr GetTarget",
+        IsFunctionVarArg GetMDNodeNumOperands GetMDKindIDInContext GetNumContainedTypes GetVectorSize IsPackedStruct
+        GetAlignment GetAttributeCountAtIndex""",
+    ctypes.c_uint16: "GetDINodeTag",
+    ctypes.c_int64: "ConstIntGetSExtValue GetBufferSize GetArrayLength2 DITypeGetSizeInBits",
+    ctypes.c_char_p: "GetErrorMessage GetDiagInfoDescription GetDataLayoutStr GetTarget GetStructName",
 }
 
 
@@ -44,13 +46,20 @@ class Linkage(IntEnum):
     PRIVATE = 9
 
 
-class _Kind(IntEnum):
+class Kind(IntEnum):
     VOID = 0
+    HALF = 1
     FLOAT = 2
     DOUBLE = 3
+    X87 = 4
+    QUAD = 5
     INTEGER = 8
+    STRUCT = 10
+    ARRAY = 11
     POINTER = 12
+    VECTOR = 13
     METADATA = 14
+    BFLOAT = 18
 
 
 class _Library:
@@ -84,6 +93,18 @@ def text(getter: Callable[..., Any], owner: Reference) -> str:
     return ctypes.string_at(start, length.value).decode(errors="surrogateescape") if start else ""
 
 
+def listed(count: Callable[..., int], fill: Callable[..., Any], *owner: Reference) -> list[Reference]:
+    """Read a list that LLVM counts with one function, and copies out with another."""
+    references = (ctypes.c_void_p * count(*owner))()
+    fill(*owner, references)
+    return list(references)
+
+
+def node_parts(node: Reference) -> list[Reference]:
+    """Of metadata."""
+    return listed(llvm.GetMDNodeNumOperands, llvm.GetMDNodeOperands, node)
+
+
 def encode(name: str) -> bytes:
     return name.encode(errors="surrogateescape")
 
@@ -111,6 +132,11 @@ def instructions_of(function: Reference) -> list[Reference]:
     return [each for block in blocks for each in _chain(llvm.GetFirstInstruction(block), llvm.GetNextInstruction)]
 
 
+def first_instructions_of(function: Reference) -> Iterator[Reference]:
+    """Those of its entry block."""
+    return _chain(llvm.GetFirstInstruction(llvm.GetFirstBasicBlock(function)), llvm.GetNextInstruction)
+
+
 def parameters_of(function: Reference) -> list[Reference]:
     return [llvm.GetParam(function, position) for position in range(llvm.CountParams(function))]
 
@@ -133,19 +159,19 @@ def arguments_of(call: Reference) -> list[Reference]:
 
 
 def is_integer(type_: Reference) -> bool:
-    return llvm.GetTypeKind(type_) == _Kind.INTEGER
+    return llvm.GetTypeKind(type_) == Kind.INTEGER
 
 
 def is_pointer(type_: Reference) -> bool:
-    return llvm.GetTypeKind(type_) == _Kind.POINTER
+    return llvm.GetTypeKind(type_) == Kind.POINTER
 
 
 def is_number_or_void(type_: Reference) -> bool:
-    return llvm.GetTypeKind(type_) in (_Kind.VOID, _Kind.FLOAT, _Kind.DOUBLE, _Kind.INTEGER)
+    return llvm.GetTypeKind(type_) in (Kind.VOID, Kind.FLOAT, Kind.DOUBLE, Kind.INTEGER)
 
 
 def is_metadata(value: Reference) -> bool:
-    return llvm.GetTypeKind(llvm.TypeOf(value)) == _Kind.METADATA
+    return llvm.GetTypeKind(llvm.TypeOf(value)) == Kind.METADATA
 
 
 def integer_in(value: Reference) -> int | None:
@@ -185,6 +211,11 @@ def set_attribute(function: Reference, name: str, *, replacing: Sequence[str] = 
     llvm.AddAttributeAtIndex(function, FUNCTION_INDEX, attribute)
 
 
+def copy_attributes(source: Reference, index: int, target: Reference, target_index: int) -> None:
+    for attribute in listed(llvm.GetAttributeCountAtIndex, llvm.GetAttributesAtIndex, source, index):
+        llvm.AddAttributeAtIndex(target, target_index, attribute)
+
+
 def set_string_attribute(function: Reference, name: str, value: str) -> None:
     context = llvm.GetValueContext(function)
     attribute = llvm.CreateStringAttribute(context, name.encode(), len(name), value.encode(), len(value))
@@ -202,6 +233,25 @@ def builder_before(instruction: Reference) -> Iterator[Reference]:
     llvm.SetCurrentDebugLocation2(builder, llvm.InstructionGetDebugLoc(instruction))
     yield builder
     llvm.DisposeBuilder(builder)
+
+
+@contextmanager
+def builder_of_body(function: Reference) -> Iterator[Reference]:
+    """At the end of a new block."""
+    context = llvm.GetValueContext(function)
+    builder = llvm.CreateBuilderInContext(context)
+    llvm.PositionBuilderAtEnd(builder, llvm.AppendBasicBlockInContext(context, function, b""))
+    yield builder
+    llvm.DisposeBuilder(builder)
+
+
+def build_call(builder: Reference, function: Reference, arguments: Sequence[Reference] = ()) -> Reference:
+    """The arguments are passed as the function's attributes say."""
+    call = llvm.BuildCall2(builder, llvm.GlobalGetValueType(function), function, *array(arguments), b"")
+    for index in range(1, len(arguments) + 1):
+        for attribute in listed(llvm.GetAttributeCountAtIndex, llvm.GetAttributesAtIndex, function, index):
+            llvm.AddCallSiteAttribute(call, index, attribute)
+    return call
 
 
 class Context:

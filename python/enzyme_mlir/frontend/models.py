@@ -126,19 +126,19 @@ def run_model(call: Call, place: Place) -> list[ir.Value]:
     if markers.differentiates:
         return _differentiate(markers)
     values = []
-    for parameters, what in call.expected(prototype):
+    for parameter, what in call.expected(place.function, place.signature):
         call.marker(["enzyme_const"])
-        values += call.values(parameters, what)
+        values += call.values(parameter, what)
     call.end()
     run = markers.start(arguments := aggregates.unpack(*values))
     total, *results = build.call(markers.scored_model(), [run, data.zero(ir.F64Type.get()), *arguments])
     markers.finish(run, total, results)
-    return call.returns([] if prototype.result is None else [aggregates.pack(prototype.result, iter(results))])
+    return call.returns(place.results(results))
 
 
 class _ScoreDerivative(Derivative):
     def __init__(self, markers: _Run) -> None:
-        super().__init__(markers.call, markers.place, reverse=True)
+        super().__init__(markers.call, markers.place, reverse=True, keeps_form=True)
         if self.width > 1 or self.runtime_activity:
             raise self.call.error("a model takes neither enzyme_width nor enzyme_runtime_activity")
         self._scored = markers.scored_model()
@@ -169,12 +169,12 @@ def _differentiate(markers: _Run) -> list[ir.Value]:
     operands = [run, data.zero(f64), *operands, seed, *derivative.adjoints(cotangents)]
     total, *rest = request.emit(operands, derivative_type(request, primal).results).results
     count = len(request.results) - 1
-    results, gradients = rest[:count], derivative.gradients(iter(rest[count + 1 :]))
+    results, gradients = rest[:count], rest[count + 1 :]
 
-    remaining = iter(gradients)
+    remaining = iter(derivative.gradients(iter(gradients)))
     for (_, argument), cell in zip(reported, reversed(cells), strict=True):
         gradient = next(remaining) if argument.activity.is_active else argument.shadows[0]
         data.store(gradient, build.value("llvm.inttoptr", [cell], data.pointer()))
     markers.finish(run, total, results)
     value = derivative.primal_result(iter(results)) if keeps_result else []
-    return call.returns([*value, *gradients], 0 if markers.trace else len(gradients))
+    return derivative.return_gradients(value, iter(gradients), may_drop=bool(markers.trace))

@@ -19,6 +19,7 @@ from enzyme_mlir.frontend.flags import CommandLine
 from enzyme_mlir.frontend.llvm_ir import Linkage, Module, Reference, llvm
 from enzyme_mlir.frontend.model_facts import ModelFacts
 from enzyme_mlir.frontend.registrations import take_registrations
+from enzyme_mlir.frontend.signatures import Signatures
 from enzyme_mlir.frontend.sites import cut_out_sites, expose_constants
 from enzyme_mlir.frontend.trace_runtime import define_runs
 from enzyme_mlir.passes.differentiate import Options
@@ -38,7 +39,9 @@ _MACHINE_ATTRIBUTES = ("target-cpu", "target-features", "tune-cpu", "frame-point
 class Program:
     def __init__(self, module: Module) -> None:
         self.module = module
-        expose_constants(module, ENTRY_POINTS, [name for name, entry in ENTRY_POINTS.items() if entry.takes_function])
+        self.signatures = Signatures()
+        takes_function = [name for name, entry in ENTRY_POINTS.items() if entry.takes_function]
+        expose_constants(module, ENTRY_POINTS, takes_function, self.signatures)
         self.registrations = take_registrations(module)
         self.sites = cut_out_sites(module, ENTRY_POINTS)
 
@@ -74,9 +77,9 @@ class Program:
         targets = graph.reach(self.module).targets
         apart = {name for each in self.registrations for name in (each.subject, *each.functions)}
         facts = ModelFacts.of(self.module, self.sites)
-        imported = import_excerpt(self.module, graph, targets, apart | facts.models, is_whole=is_whole)
+        imported = import_excerpt(self.module, graph, targets, apart | facts.models, self.signatures, is_whole=is_whole)
         expander = Expander(Symbols(imported.operation), self.sites, self.registrations, targets)
-        expander.model_facts = facts
+        expander.model_facts, expander.signatures = facts, self.signatures
         return imported, expander
 
     def refuse_constructors(self) -> None:

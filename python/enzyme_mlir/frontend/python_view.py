@@ -8,12 +8,12 @@ from mlir import ir
 
 from enzyme_mlir.backend.abi import UNSIGNED
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.frontend import flags, llvm_ir, toolchain
+from enzyme_mlir.frontend import flags, llvm_ir, notes, toolchain
+from enzyme_mlir.frontend.c_types import pointee_of
 from enzyme_mlir.frontend.declared_types import declared_types, is_unsigned
 from enzyme_mlir.frontend.expansion import EITHER_MODE, Nesting
 from enzyme_mlir.frontend.llvm_ir import Context, Linkage, Reference, llvm
 from enzyme_mlir.frontend.program import Program
-from enzyme_mlir.frontend.static_types import pointee_of
 from enzyme_mlir.prepare.llvm import data, views
 from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.support import build
@@ -22,12 +22,16 @@ from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import has_body, name_of
 from enzyme_mlir.support.traversal import body_of, ops_in
 
+_OPTIONS = ("-O2", "-fPIC")
+
 
 def import_source(path: str) -> ir.Module:
     """Into the current context. Only functions of numbers and of pointers to numbers are offered."""
     (source,) = flags.parse([str(Path(path).absolute()) if path.startswith(("-", "@")) else path]).sources
     with Context() as context:
-        module = context.parse(toolchain.front_end(source, ["-O2", "-fPIC"]), path)
+        module = context.parse(toolchain.front_end(source, _OPTIONS), path)
+        if notes.are_signs_needed(module, source):
+            notes.note_signs(module, source, _OPTIONS)
         signatures = {llvm_ir.name_of(each): _elements(each) for each in module.functions() if _is_exported(each)}
         offered = {name: elements for name, elements in signatures.items() if elements is not None}
         declared = {name: declared_types(module.get(name)) for name in offered}

@@ -12,14 +12,18 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from enzyme_mlir.frontend import llvm_ir
+from enzyme_mlir.frontend import llvm_ir, notes
 from enzyme_mlir.frontend.llvm_ir import Module, Reference, llvm
+from enzyme_mlir.frontend.signatures import Signatures
 from enzyme_mlir.support.errors import InputError, SourcePosition
 
 # The name may be that of a static or local variable, which C++, clang and the linker each decorate.
 _MARKER = re.compile(r"(?:^|\.|^_Z\w*?\d)(enzyme_[a-z_]*[a-z])")
 _MARKER_PREFIX = "marker."
 _DEEPEST_WRAPPER = 8
+
+OF_ONE_ARGUMENT = ("enzyme_const", "enzyme_out", "enzyme_dup", "enzyme_dupnoneed", "enzyme_scalar", "enzyme_vector")
+"""Markers that come right before their argument."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,9 @@ class Argument:
     """All that it may point to; empty if that is not known."""
     may_be_piece: bool = False
     """Of a struct that goes in registers. Clang marks every other argument `noundef`."""
+    is_signed: bool | None = None
+    pointee: str | None = None
+    """The MLIR type of the variable or the elements that it points to."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +50,7 @@ class Site:
     caller: str
     position: SourcePosition
     arguments: tuple[Argument, ...]
-    pairs: frozenset[int]
-    """Where a parameter of the function that it names is the first of the two pieces of a struct."""
+    is_variadic: bool
 
 
 def entry_point_of(function: Reference, entry_points: Collection[str]) -> str | None:
@@ -59,7 +65,9 @@ def _calls(module: Module, entry_points: Collection[str]) -> list[tuple[str, Ref
     return [(name, call) for name, function in named if name for call in llvm_ir.calls_of(function)]
 
 
-def expose_constants(module: Module, entry_points: Collection[str], takes_function: Collection[str]) -> None:
+def expose_constants(
+    module: Module, entry_points: Collection[str], takes_function: Collection[str], signatures: Signatures
+) -> None:
     """Simplify the functions that make the calls, until markers and functions are plain to see in them.
 
     A wrapper that is handed the function to differentiate is inlined into its callers. So is a function that returns
@@ -70,7 +78,9 @@ def expose_constants(module: Module, entry_points: Collection[str], takes_functi
         for call in calls:
             _pin_markers(module, call)
             _mark_complex_parts(call)
+            notes.note_types(call)
         for caller in dict.fromkeys(map(llvm_ir.function_of, calls)):
+            signatures.read(caller)
             llvm.RemoveEnumAttributeAtIndex(caller, llvm_ir.FUNCTION_INDEX, llvm_ir.attribute_kind("optnone"))
             module.run_passes("sroa,instsimplify,simplifycfg", caller)
         obstacles = [*filter(None, (_hides_function(call) for _, call in _calls(module, takes_function)))]
@@ -117,8 +127,9 @@ def _pin_markers(module: Module, call: Reference) -> None:
 def _mark_complex_parts(call: Reference) -> None:
     """Make them look like the pieces of a struct, while it still shows that they come from clang's temporary."""
     for position, argument in enumerate(llvm_ir.arguments_of(call), start=1):
-        part = llvm.IsALoadInst(argument) and llvm.IsAGetElementPtrInst(llvm.GetOperand(argument, 0))
-        if part and re.fullmatch(r"coerce\d*", llvm_ir.name_of(llvm.GetOperand(part, 0))):
+        source = llvm.IsALoadInst(argument) and llvm.GetOperand(argument, 0)
+        source = llvm.GetOperand(source, 0) if source and llvm.IsAGetElementPtrInst(source) else source
+        if source and llvm.IsAAllocaInst(source) and re.fullmatch(r"coerce\d*", llvm_ir.name_of(source)):
             llvm.RemoveCallSiteEnumAttribute(call, position, llvm_ir.attribute_kind("noundef"))
 
 
@@ -159,16 +170,16 @@ def cut_out_sites(module: Module, entry_points: Collection[str]) -> list[Site]:
 def _argument(call: Reference, position: int) -> Argument:
     value = llvm.GetOperand(call, position)
     is_whole = llvm.GetCallSiteEnumAttribute(call, position + 1, llvm_ir.attribute_kind("noundef"))
-    return Argument(
-        _marker_in(value), llvm_ir.integer_in(value), llvm_ir.string_in(value), _functions_in(value), not is_whole
-    )
+    integer, is_signed = llvm_ir.integer_in(value), notes.is_signed(call, position)
+    if integer and is_signed is False:
+        integer %= 2 ** llvm.GetIntTypeWidth(llvm.TypeOf(value))
+    constants = _marker_in(value), integer, llvm_ir.string_in(value), _functions_in(value)
+    return Argument(*constants, not is_whole, is_signed, notes.pointee(call, position))
 
 
-def _pairs(function: Reference) -> list[int]:
-    """Only clang's names for the parameters tell. The address of a result does not count among them."""
-    first = bool(llvm.GetEnumAttributeAtIndex(function, 1, llvm_ir.attribute_kind("sret")))
-    names = map(llvm_ir.name_of, llvm_ir.parameters_of(function)[first:])
-    return [position for position, each in enumerate(names) if ".coerce0" in each]
+def _is_for_nothing(argument: Argument, call: Reference, position: int) -> bool:
+    """An empty struct is not passed, so its marker must go too."""
+    return argument.marker in OF_ONE_ARGUMENT and notes.precedes_empty_struct(call, position)
 
 
 def _cut_out(module: Module, entry_point: str, call: Reference) -> Site:
@@ -196,8 +207,9 @@ def _cut_out(module: Module, entry_point: str, call: Reference) -> Site:
 
     position = llvm_ir.position_of(call) or module.position
     caller = llvm_ir.name_of(llvm_ir.function_of(call))
-    pairs = frozenset(at for each in arguments[:1] for name in each.functions for at in _pairs(module.get(name)))
-    site = Site(entry_point, llvm_ir.name_of(thunk), caller, position, (*arguments,), pairs)
+    is_variadic = bool(llvm.IsFunctionVarArg(llvm.GetCalledFunctionType(call)))
+    passed = [each for at, each in enumerate(arguments, first) if not _is_for_nothing(each, call, at)]
+    site = Site(entry_point, llvm_ir.name_of(thunk), caller, position, (*passed,), is_variadic)
     llvm.ReplaceAllUsesWith(call, replacement)
     llvm.InstructionEraseFromParent(call)
     return site

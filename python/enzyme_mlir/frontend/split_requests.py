@@ -13,7 +13,7 @@ from mlir import ir
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.dialect.requests import Request, split_types
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.frontend import replay
+from enzyme_mlir.frontend import passing, replay
 from enzyme_mlir.frontend.calls import Call
 from enzyme_mlir.frontend.expansion import Place, entry_point
 from enzyme_mlir.frontend.requests import ACTIVITIES, Derivative
@@ -106,7 +106,7 @@ def reverse(call: Call, place: Place) -> list[ir.Value]:
     cotangents = split.cotangents_in_memory()
     split.read_arguments()
     if cotangents is None and split.result.is_active:
-        cotangents = [call.value(split.prototype.result, "the cotangent") for _ in range(split.width)]
+        cotangents = [split.read_cotangent() for _ in range(split.width)]
     tape, adjoints = split.read_tape(), split.adjoints(cotangents)
     if split.is_replayed:
         request, operands = split.request(keeps_result=False)
@@ -115,8 +115,7 @@ def reverse(call: Call, place: Place) -> list[ir.Value]:
     else:
         request, _ = split.request(keeps_result=True, keeps_shadows=True)
         results = split.emit_half(1, request, [*adjoints, build.value(views.VIEW, [tape], types.tape())])
-    gradients = split.gradients(results)
-    return call.returns(gradients, len(gradients))
+    return split.return_gradients([], results)
 
 
 @entry_point("__enzyme_fwdsplit", takes_function=True)
@@ -135,9 +134,10 @@ def fwdsplit(call: Call, place: Place) -> list[ir.Value]:
 @entry_point("__enzyme_augmentsize", takes_function=True)
 def augmentsize(call: Call, place: Place) -> list[ir.Value]:
     prototype = _Split(call, place).prototype
-    for number in range(1, 1 + len(prototype.parameters)):
-        if not call.marker(ACTIVITIES):
-            raise call.error(f"argument {number} of '{prototype.name}' needs an activity marker, and no value")
+    needed = len(list(passing.parameters(place.function, place.signature)))
+    given = len(list(iter(lambda: call.marker(ACTIVITIES), None)))
+    if given < needed:
+        raise call.error(f"argument {given + 1} of '{prototype.name}' needs an activity marker, and no value")
     call.end()
     type_ = call.prototype.result if isinstance(call.prototype.result, ir.IntegerType) else data.integer()
     return call.returns([build.constant(type_, _TAPE_BYTES)])

@@ -6,35 +6,12 @@ fields. Optimisation loses the one and MLIR's importer the other, so we restate 
 
 from __future__ import annotations
 
-import ctypes
-
 from enzyme_mlir.frontend import llvm_ir
-from enzyme_mlir.frontend.llvm_ir import Reference, llvm
+from enzyme_mlir.frontend.c_types import NUMBERS, accessed, metadata_kind, pointee_of
+from enzyme_mlir.frontend.llvm_ir import Reference, llvm, node_parts
 from enzyme_mlir.prepare.llvm.contents import STATIC_TYPE
 
-_SCALARS = {"double": "f64", "float": "f32", "long long": "i64", "long": "i64", "int": "i32", "short": "i16"}
 _COPIES = ("llvm.memcpy.", "llvm.memmove.", "llvm.memset.")
-
-
-def _parts(node: Reference) -> list[Reference]:
-    parts = (ctypes.c_void_p * llvm.GetMDNodeNumOperands(node))()
-    llvm.GetMDNodeOperands(node, parts)
-    return list(parts)
-
-
-def _kind(instruction: Reference, name: str) -> int:
-    return llvm.GetMDKindIDInContext(llvm.GetValueContext(instruction), name.encode(), len(name))
-
-
-def _accessed(tag: Reference) -> str:
-    return llvm_ir.text(llvm.GetMDString, _parts(_parts(tag)[1])[0])
-
-
-def pointee_of(access: Reference) -> str | None:
-    """The MLIR type of what a pointer points to, given a load or store of that pointer."""
-    tag = llvm.GetMetadata(access, _kind(access, "tbaa"))
-    name = _accessed(tag) if tag else ""
-    return _SCALARS.get(name.removeprefix("p1 ")) if name.startswith("p1 ") else None
 
 
 def _element_of(pointer: Reference) -> str | None:
@@ -44,11 +21,11 @@ def _element_of(pointer: Reference) -> str | None:
 
 
 def _struct_of(copy: Reference) -> str | None:
-    fields = llvm.GetMetadata(copy, _kind(copy, "tbaa.struct"))
-    parts, members, end = _parts(fields) if fields else [], [], 0
+    fields = llvm.GetMetadata(copy, metadata_kind(copy, "tbaa.struct"))
+    parts, members, end = node_parts(fields) if fields else [], [], 0
     for offset, size, tag in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        name, start = _accessed(tag), llvm.ConstIntGetSExtValue(offset)
-        member = "ptr" if name.endswith("pointer") or name[:2] in ("p1", "p2", "p3") else _SCALARS.get(name)
+        name, start = accessed(tag), llvm.ConstIntGetSExtValue(offset)
+        member = "ptr" if name.endswith("pointer") or name[:2] in ("p1", "p2", "p3") else NUMBERS.get(name)
         if member is None:  # An array or a union.
             return None
         members += [f"array<{start - end} x i8>", member]
@@ -72,4 +49,4 @@ def tag_copies(function: Reference) -> None:
         if static := _struct_of(copy) or (elements.pop() if len(elements) == 1 else None):
             # Under a root of its own, the tag tells alias analysis nothing.
             type_ = node(STATIC_TYPE + static, node(STATIC_TYPE + static + " root"), zero)
-            llvm.SetMetadata(copy, _kind(copy, "tbaa"), node(type_, type_, zero))
+            llvm.SetMetadata(copy, metadata_kind(copy, "tbaa"), node(type_, type_, zero))

@@ -60,7 +60,7 @@ def run(command: Sequence[str | Path], given: bytes | None = None, *, quiet: boo
 def front_end(source: Source, options: Sequence[str]) -> bytes:
     """Unoptimised bitcode, with the types of accesses, the names of variables and source positions."""
     if source.language == "ir":
-        return sys.stdin.buffer.read() if source.path == "-" else Path(source.path).read_bytes()
+        return _piped(source.path) or Path(source.path).read_bytes()
     level = flags.parse(options).optimisation
     # At -O0 clang would leave out what memory holds, and forbid inlining.
     analysable = [
@@ -71,7 +71,14 @@ def front_end(source: Source, options: Sequence[str]) -> bytes:
         "-fno-discard-value-names",
     ]
     command = [*clang(), *options, *analysable, "-fno-lto", "-c", "-emit-llvm"]
-    return run([*command, "-o", "-", "-x", source.language, source.path])
+    piped = _piped(source.path)
+    return run([*command, "-o", "-", "-x", source.language, source.path if piped is None else "-"], piped)
+
+
+@functools.cache
+def _piped(path: str) -> bytes | None:
+    """A pipe can be read only once."""
+    return sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes() if Path(path).is_fifo() else None
 
 
 @functools.cache
