@@ -92,7 +92,10 @@ class Arguments:
         else:
             hint = f"np.asarray(..., np.{dtype}) makes one" if isinstance(value, list | tuple) else None
             raise self._error(position, f"must be {wanted}, not a {type(value).__name__}", hint)
-        if array.dtype != dtype:
+        if dtype.kind == "u" and array.dtype == np.dtype(dtype.name[1:]) and position not in self._interface.written:
+            if array.min(initial=0) < 0:
+                raise self._error(position, f"must not be negative, as its type is {dtype}")
+        elif array.dtype != dtype:
             hint = f"nothing is cast silently; write .astype(np.{dtype})"
             raise self._error(position, f"must have dtype {dtype}, not {array.dtype}", hint)
         return array.view(dtype)

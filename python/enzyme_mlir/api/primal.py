@@ -63,6 +63,8 @@ class Primal:
     overlaps: Overlaps = ()
     strong_zero: bool = False
     argument_names: Sequence[str] = ()
+    dry_run: ir.Operation | None = None
+    """It fails if the function would go out of bounds."""
 
     @property
     def name(self) -> str:
@@ -112,6 +114,12 @@ class Primal:
         taken = [[storage.take(value) for value in group] for group in groups]
         storage.release()
         return taken
+
+    def check(self, arguments: Sequence[ir.Value]) -> None:
+        if self.dry_run is not None:
+            storage = self._storage(arguments)
+            build.call(self.dry_run, storage.operands(()))
+            storage.release()
 
     def evaluate(self, arguments: Sequence[ir.Value]) -> list[ir.Value]:
         storage = self._storage(arguments)

@@ -157,7 +157,11 @@ def _primal(module: ir.Operation, recipe: Recipe, names: list[str]) -> Primal:
         mark_distinct(function)
     default_out = () if len(type_.results) else effects.written
     out = default_out if recipe.out is None else recipe.out
-    return Primal(symbols, function, effects.written, out, recipe.overlaps, recipe.strong_zero, names)
+    load_rules()
+    from enzyme_mlir.api.bounds import check_accesses
+
+    dry_run = check_accesses(function, names, effects.written, recipe.overlaps)
+    return Primal(Symbols(module), function, effects.written, out, recipe.overlaps, recipe.strong_zero, names, dry_run)
 
 
 def _take_unsigned(function: ir.Operation) -> list[int]:

@@ -12,7 +12,6 @@ from typing import ClassVar
 from mlir import ir
 
 from enzyme_mlir.api import values
-from enzyme_mlir.api.bounds import require_bounds
 from enzyme_mlir.api.primal import Primal, define, mark_distinct, require_sizes
 from enzyme_mlir.api.storage import Storage, can_view
 from enzyme_mlir.api.values import Tree, one_or_all
@@ -45,7 +44,7 @@ class Transformation:
 
     def checked(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
         """`emit`, on arguments that come from the user."""
-        require_bounds(primal.symbols, primal.function, arguments[: len(primal.inputs)], primal.argument_names)
+        primal.check(arguments[: len(primal.inputs)])
         return self.emit(primal, arguments)
 
 

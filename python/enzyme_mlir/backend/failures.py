@@ -25,9 +25,9 @@ class Failure:
         return str(EnzymeError(self.position, self.message))
 
 
-def require(condition: ir.Value, kind: str, message: str) -> None:
+def require(condition: ir.Value, kind: str, message: str) -> ir.Operation:
     """Build a `cf.assert`."""
-    build.op("cf.assert", [condition], msg=ir.StringAttr.get(message), **{_KIND: ir.StringAttr.get(kind)})
+    return build.op("cf.assert", [condition], msg=ir.StringAttr.get(message), **{_KIND: ir.StringAttr.get(kind)})
 
 
 def lower_assertions(module: ir.Operation) -> tuple[list[Failure], str]:

@@ -63,6 +63,13 @@ def widen_narrow_cells(module: ir.Operation) -> None:
                 cloning.replace(op, [build.value("arith.trunci", [build.load(cells, indices)], element)])
 
 
+def unalign_vector_cells(module: ir.Operation) -> None:
+    """LLVM takes a cell that is a vector to be aligned as a whole. In a view of numbers or bytes it need not be."""
+    for op in find(module, "memref.load", "memref.store"):
+        if isinstance(op.operands[op.name == "memref.store"].type.element_type, ir.VectorType):
+            op.attributes["alignment"] = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), 1)
+
+
 def own_results(entry: ir.Operation) -> None:
     """Make each returned buffer a whole allocation of its own, which the caller can take over."""
     for block in blocks_in(entry):

@@ -9,7 +9,7 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.traversal import body_of, find
 
-_MISMATCH = "argument", "the arrays that meet in this op have shapes that do not agree"
+MISMATCH = "the arrays that meet in this op have shapes that do not agree"
 
 
 def generalise(module: ir.Operation) -> None:
@@ -52,12 +52,14 @@ def _require_shapes(op: ir.Operation) -> None:
             other, other_axis = first.setdefault(loop, (operand, axis))
             is_known = not (operand.type.is_dynamic_dim(axis) or other.type.is_dynamic_dim(other_axis))
             if not is_known and (other, other_axis) != (operand, axis):
-                require(build.compare("eq", build.size(operand, axis), build.size(other, other_axis)), *_MISMATCH)
+                require(
+                    build.compare("eq", build.size(operand, axis), build.size(other, other_axis)), "argument", MISMATCH
+                )
     arrays = [operand.type for operand in op.operands if isinstance(operand.type, ir.ShapedType)]
     if computed and not all(type_.has_static_shape for type_ in arrays):
         extents = [build.size(*first[loop]) for loop in sorted(first)]
         for operand, axis, indexing in computed:
-            require(_reaches_within(indexing, axis, extents, build.size(operand, axis)), *_MISMATCH)
+            require(_reaches_within(indexing, axis, extents, build.size(operand, axis)), "argument", MISMATCH)
 
 
 def _reaches_within(indexing: ir.AffineMap, axis: int, extents: list[ir.Value], size: ir.Value) -> ir.Value:

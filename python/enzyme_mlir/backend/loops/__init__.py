@@ -10,6 +10,7 @@ from mlir import ir
 from enzyme_mlir.backend import llvm
 from enzyme_mlir.backend.loops.accumulations import expand_accumulations, find_accumulations, promote_accumulations
 from enzyme_mlir.backend.loops.algebra import absorb_doublings, fuse_shared_products
+from enzyme_mlir.backend.loops.assertions import hoist_assertions
 from enzyme_mlir.backend.loops.buffers import hoist_allocations
 from enzyme_mlir.backend.loops.dead import remove_dead_work
 from enzyme_mlir.backend.loops.fills import fuse_fills, reuse_buffers
@@ -44,6 +45,8 @@ def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, registe
         for function in _functions(module):
             normalise(function)
         _tidy(module)
+        if sum(map(hoist_assertions, _functions(module))):
+            _tidy(module)
 
         for function in _functions(module):
             if any(map(is_view, walk(function))):

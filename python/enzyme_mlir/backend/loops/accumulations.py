@@ -43,7 +43,8 @@ def _join_loads_and_stores(block: ir.Block, strict: bool) -> None:
             continue
         writes = [each for each in accesses_in(op) if each.kind is not Kind.LOAD]
         sources = [load for load in fresh if access is not None and _is_update(load, access, strict)]
-        fresh = [load for load in fresh if not any(load.may_meet(write) for write in writes)] * is_transparent(op)
+        fresh = [load for load in fresh if not any(load.may_meet(write) for write in writes)]
+        fresh *= is_transparent(op, may_fail=True)
         if access is not None and sources:
             with op.location, ir.InsertionPoint(sources[0].op):
                 nothing = build.constant(access.value.type, -0.0)
@@ -68,7 +69,7 @@ def _relax_atomics(nest: Loop) -> None:
     for op in additions:
         op.attributes[ACCUMULATION] = ir.UnitAttr.get()
     shared = shared_accesses(nest)
-    if not is_transparent(nest.op) or not all(
+    if not is_transparent(nest.op, may_fail=True) or not all(
         is_exclusive(buffer)
         and is_contiguous(buffer.type)
         and not nest.defines(buffer)
@@ -89,7 +90,7 @@ def promote_accumulations(function: ir.Operation) -> None:
     for op in loop_ops(function):
         loop = Loop(op)
         fixed = [access for access in accesses_in(op) if _is_fixed(access, loop)]
-        if fixed and is_transparent(op):
+        if fixed and is_transparent(op, may_fail=True):
             shared = shared_accesses(loop)
             with op.location:
                 _promote(loop, [access for access in fixed if is_only(Kind.ACCUMULATE, access.buffer, shared)])

@@ -39,12 +39,13 @@ def shared_accesses(loop: Loop) -> dict[ir.Value, list[Access]]:
     return shared
 
 
-def is_reorderable(loop: Loop, *, in_lockstep: bool = False) -> bool:
+def is_reorderable(loop: Loop, *, in_lockstep: bool = False, may_fail: bool = False) -> bool:
     """As far as memory goes: carried values are the caller's to judge.
 
     `in_lockstep`: neighbouring iterations will run each op together, and otherwise stay in order, as in a vector.
+    `may_fail`: it may hold assertions. If several would fail, which one does is then left open.
     """
-    if not loop.is_normal or not is_transparent(loop.op):
+    if not loop.is_normal or not is_transparent(loop.op, may_fail=may_fail):
         return False
     if loop.is_parallel:
         return True

@@ -54,6 +54,9 @@ class Polynomial:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Polynomial) and self.terms == other.terms
 
+    def __hash__(self) -> int:
+        return hash(frozenset(self.terms.items()))
+
     @property
     def unknowns(self) -> list[ir.Value]:
         return [factor for product in self.terms for factor in product]
@@ -119,15 +122,17 @@ def _is_size(value: ir.Value) -> bool:
     return is_clamped or (op is not None and op.name == "memref.dim")
 
 
-def _width(value: ir.Value) -> int:
-    return 64 if isinstance(value.type, ir.IndexType) else value.type.width
+def width_of(value: ir.Value) -> int:
+    """0 for what is no integer."""
+    type_ = value.type
+    return type_.width if isinstance(type_, ir.IntegerType) else 64 * isinstance(type_, ir.IndexType)
 
 
 def _is_exact(op: ir.Operation) -> bool:
     """Whether an integer op gives its mathematical result. Indices are taken not to wrap; narrower types may."""
-    if any(_width(value) > 64 for value in (*op.operands, op.result)):
+    if any(width_of(value) > 64 for value in (*op.operands, op.result)):
         return False
-    return promises(op, "nsw") or _width(op.result) == 64 or op.name == "arith.extsi"
+    return promises(op, "nsw") or width_of(op.result) == 64 or op.name == "arith.extsi"
 
 
 _ARITHMETIC: dict[str, Callable[..., Polynomial]] = {
@@ -142,7 +147,7 @@ _ARITHMETIC: dict[str, Callable[..., Polynomial]] = {
 
 def _expand(value: ir.Value, depth: int) -> Polynomial:
     number, op = constant_of(value), defining_op(value)
-    if number is not None and _width(value) > 1:
+    if number is not None and width_of(value) > 1:
         return Polynomial.of(int(number))
     if depth and op is not None and op.name in _ARITHMETIC and _is_exact(op):
         expanded = _ARITHMETIC[op.name](*(_expand(operand, depth - 1) for operand in op.operands))

@@ -97,13 +97,17 @@ def accesses_in(op: ir.Operation) -> list[Access]:
     return [access for nested in walk(op) if (access := Access.of(nested))]
 
 
-def is_transparent(op: ir.Operation) -> bool:
-    """Whether `accesses_in` lists all that `op` does to memory that outlives it."""
+def is_transparent(op: ir.Operation, *, may_fail: bool = False) -> bool:
+    """Whether `accesses_in` lists all that `op` does to memory that outlives it.
+
+    `may_fail` allows assertions. It is for a caller that moves no access to before one, which may be its guard.
+    """
     inside = walk(op)
     allocated = {nested.result for nested in inside if nested.name in ALLOCATIONS}
     return all(
         nested.name in ("scf.for", "scf.if", "scf.while", "scf.index_switch", *ALLOCATIONS)
         or (nested.name == "memref.dealloc" and nested.operands[0] in allocated)
+        or (may_fail and nested.name == "cf.assert")
         or Access.of(nested)
         or has_no_effects(nested)
         for nested in inside
@@ -130,7 +134,9 @@ def has_distinct_cells(buffer: ir.Value) -> bool:
     """Whether different indices name different cells, as they do not along a stride of zero."""
     view = defining_op(buffer)
     if view is not None and view.name in ("memref.cast", "memref.subview", "memref.transpose"):
-        return isinstance(view.operands[0].type, ir.MemRefType) and has_distinct_cells(view.operands[0])
+        may_stand_still = view.name == "memref.subview" and {0, build.DYNAMIC} & {*view.attributes["static_strides"]}
+        source = view.operands[0]
+        return not may_stand_still and isinstance(source.type, ir.MemRefType) and has_distinct_cells(source)
     return is_contiguous(buffer.type) or (buffer.type.rank == 1 and has_unit_stride(buffer.type))
 
 

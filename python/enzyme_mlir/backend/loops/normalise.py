@@ -7,6 +7,7 @@ from mlir import ir
 from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.reductions import allow
 from enzyme_mlir.backend.loops.structure import PARALLEL, Loop, count, is_loop, loop_ops
+from enzyme_mlir.prepare.trip_counts import narrow_losslessly
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap, clone, clone_body, replace
 from enzyme_mlir.support.traversal import ancestors, body_of, constant_of, defining_op, ops_in, users_of, walk
@@ -81,7 +82,7 @@ def _count_by_one(loop: Loop) -> None:
         counter = loop.counter
         if constant_of(loop.step) != 1:
             counter = build.integer("addi", lower, build.integer("muli", counter, step))
-        counter = _narrow_losslessly(counter, type_)
+        counter = narrow_losslessly(counter, type_)
     for user, position in uses:
         user.operands[position] = counter
 
@@ -101,13 +102,6 @@ def _restore_range(loop: Loop) -> None:
     with ir.InsertionPoint.at_block_begin(loop.body):
         number = build.op("arith.subi", [loop.counter, start], [start.type])
     loop.counter.replace_all_uses_except(number.result, number)
-
-
-def _narrow_losslessly(number: ir.Value, type_: ir.Type) -> ir.Value:
-    if isinstance(type_, ir.IndexType) or type_.width == 64:
-        return build.cast_index(number, type_)
-    wide = build.cast_index(number, ir.IntegerType.get_signless(64))
-    return build.value("arith.trunci", [wide], type_, overflowFlags=ir.Attribute.parse("#arith.overflow<nsw>"))
 
 
 def _solve_inductions(loop: Loop) -> None:

@@ -39,7 +39,7 @@ def outline(loop: Loop, symbols: Symbols) -> tuple[ir.Operation, list[ir.Value]]
     # A loop can also come by a buffer that it is not given: a global, or one kept in memory.
     buffers = [value for value in parameters if is_buffer(value)]
     buffers += [value for op in walk(loop.op) for value in op.results if is_buffer(value) and root_of(value) == value]
-    if is_transparent(loop.op):
+    if is_transparent(loop.op, may_fail=True):
         function.attributes["arg_attrs"] = ir.ArrayAttr.get([_marks(value, buffers) for value in parameters])
     lower, upper, *arguments = body_of(function).arguments
     mapping: ValueMap = dict(zip(inputs, arguments[len(loop.initial) :], strict=True))

@@ -19,6 +19,7 @@ from enzyme_mlir.backend.loops.structure import SERIAL, Loop, between, count, ke
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap
 from enzyme_mlir.support.native import set_operands
+from enzyme_mlir.support.traversal import find
 
 
 @dataclass
@@ -72,6 +73,8 @@ def _row_of(access: Access, lanes: Lanes) -> Row | None:
 
 def _can_rehearse(inner: list[Loop], cell: Polynomial, loop: Loop) -> bool:
     """Whether these loops can be run before `loop`, just to see which cells they come to."""
+    if find(loop.op, "cf.assert"):  # It may stop them before they do.
+        return False
     counters = [each.counter for each in inner]
     limits = [Polynomial.of(limit) for each in inner for limit in (each.lower, each.upper)]
     unknowns = [unknown for polynomial in (cell, *limits) for unknown in polynomial.unknowns]

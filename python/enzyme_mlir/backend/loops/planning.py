@@ -99,7 +99,7 @@ class Planner:
         vector += (_EXACT_ENTRY if is_exact else _ENTRY) + _MISPREDICTION * is_ragged(loop) + 6 * len(loop.carried)
         # On a near tie, prefer scalar code to vectors, and an outer loop to inner ones, which pay more for short tails.
         margin = 1.15 if plans and not lanes.serial and not pricing.serial else 0.9
-        if vector > margin * scalar or not is_reorderable(loop, in_lockstep=True):
+        if vector > margin * scalar or not is_reorderable(loop, in_lockstep=True, may_fail=True):
             return scalar, plans
         if only_moves_data(loop) and not any(map(is_loop, loop.ops)):
             return vector, []

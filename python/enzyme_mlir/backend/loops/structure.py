@@ -126,6 +126,12 @@ def forbid_interleaving(loop: ir.Operation) -> None:
     loop.attributes[_ANNOTATION] = ir.Attribute.parse("#llvm.loop_annotation<interleave = <count = 1 : i32>>")
 
 
+def leave_to_llvm(loop: ir.Operation) -> ir.Operation:
+    """For a loop that is simple, and that LLVM vectorises in less time than we would."""
+    loop.attributes[_ANNOTATION] = ir.Attribute.parse("#llvm.loop_annotation<unroll = <disable = true>>")
+    return loop
+
+
 def after(op: ir.Operation) -> ir.InsertionPoint:
     return ir.InsertionPoint.after(op)
 

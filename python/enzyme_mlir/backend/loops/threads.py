@@ -67,7 +67,7 @@ def _divisions(op: ir.Operation, *, nested: bool) -> list[_Division]:
 
 
 def _may_repay(loop: Loop, nested: bool) -> bool:
-    if not loop.is_parallel and only_moves_data(loop):
+    if not loop.is_parallel and (loop.is_final or only_moves_data(loop)):
         return False
     if (work := _known_work(loop.op)) is not None:
         return work >= 2 * SHARE_WORK
@@ -86,7 +86,8 @@ def _known_work(op: ir.Operation) -> float | None:
 def _analyse(loop: Loop) -> _Division | None:
     totals = [total_at(loop, position) for position in range(len(loop.carried))]
     reorderable = [total for total in totals if total and total.is_reorderable]
-    if len(reorderable) < len(totals) or not (is_reorderable(loop) or (loop.is_parallel and loop.is_normal)):
+    is_free = is_reorderable(loop, may_fail=True) or (loop.is_parallel and loop.is_normal)
+    if len(reorderable) < len(totals) or not is_free:
         return None
     shared, contended = shared_accesses(loop), []
     for buffer, accesses in shared.items():
@@ -100,7 +101,7 @@ def _analyse(loop: Loop) -> _Division | None:
             and not loop.defines(buffer)
             and is_only(Kind.ACCUMULATE, buffer, shared)
         )
-        if is_copyable and is_transparent(loop.op):
+        if is_copyable and is_transparent(loop.op, may_fail=True):
             contended.append(buffer)
         elif not loop.is_parallel:
             return None

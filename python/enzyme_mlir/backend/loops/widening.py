@@ -73,6 +73,9 @@ class Widener:
             return self._diverge(op) if self.lanes.varies(op.operands[0]) else self._branch(op)
         if access := Access.of(op):
             return self._access(access)
+        if op.name == "cf.assert" and self.lanes.varies(*op.operands):
+            fails = vectors.both(self.mask, vectors.negate(self.value(op.operands[0])))
+            return list(create_like(op, [build.integer("xori", vectors.any_lane(fails), 1)], []).results)
         if not self.lanes.varies(*op.results):
             return list(clone_with(op, self.value).results)
         if op.name in ALLOCATIONS:
@@ -130,7 +133,7 @@ class Widener:
         access = Access.of(op)
         if access is not None:
             return self.lanes.pattern(access) not in (Pattern.SAME, Pattern.PRIVATE)
-        return is_pure(op) and not len(op.regions)
+        return self.lanes.varies(*op.operands) if op.name == "cf.assert" else is_pure(op) and not len(op.regions)
 
     def _access(self, access: Access) -> list[ir.Value]:
         pattern, buffer = self.lanes.pattern(access), self.value(access.buffer)

@@ -92,7 +92,7 @@ def _raise_access(op: ir.Operation, hints: Mapping[ir.Value, ir.Operation]) -> N
         return
     with ir.InsertionPoint(op):
         index = build.index(0)
-        while (terms := _terms(defining_op(pointer), data.size_of(element))) is not None:
+        while (terms := terms_of(defining_op(pointer), data.size_of(element))) is not None:
             for position, scale in terms:
                 index = build.integer("addi", index, build.integer("muli", _as_index(position), scale))
             pointer = pointer.owner.operands[0]
@@ -109,7 +109,7 @@ def _raise_access(op: ir.Operation, hints: Mapping[ir.Value, ir.Operation]) -> N
     op.erase()
 
 
-def _terms(gep: ir.Operation | None, unit: int) -> list[tuple[ir.Value | int, int]] | None:
+def terms_of(gep: ir.Operation | None, unit: int) -> list[tuple[ir.Value | int, int]] | None:
     """How far a `getelementptr` moves, as a sum of products, if that is a whole number of `unit` bytes."""
     if gep is None or gep.name != "llvm.getelementptr":
         return None

@@ -1,0 +1,69 @@
+"""Checking every access of a program, so that no argument can take it outside its arrays.
+
+Each op says what it needs (`cells`, `shapes`, `vectors`, `shadows`), as assertions. Nearly all of them depend only on
+sizes, counters and arrays of indices. Those go to a *dry run*, which the entry calls first:
+
+    func @f(%x, %where)                    func @f_dry_run(%x, %where)
+      for i in 0..n:                         for i in 0..n:
+        s += sin(x[where[i]])                  assert i < len(where);  assert where[i] < len(x)
+
+The function itself stays as it was, so it is differentiated and optimised as if there were no checks, and its adjoint
+needs none. The back end then replaces the loops of the dry run by a test of their extremes (`loops/assertions.py`).
+An assertion that depends on a float, or on memory that the function writes, stays where the access is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from mlir import ir
+
+from enzyme_mlir.api.bounds import cells, shapes, vectors  # noqa: F401 (they fill the table)
+from enzyme_mlir.api.bounds.checks import Checks
+from enzyme_mlir.api.bounds.dry_run import build_dry_run
+from enzyme_mlir.api.bounds.promises import forget_alignment, forget_that_buffers_differ
+from enzyme_mlir.api.bounds.shadows import expect_shapes_of_adjoints
+from enzyme_mlir.api.storage import Overlaps
+from enzyme_mlir.interfaces.registry import model_of
+from enzyme_mlir.passes.regions import outline_regions
+from enzyme_mlir.support.symbols import Symbols, name_of
+from enzyme_mlir.support.traversal import body_of, find, ops_in, walk
+
+_COMPOSITES = (
+    *("linalg.softmax", "linalg.pack", "linalg.unpack", "tensor.gather", "tensor.scatter"),
+    *(f"linalg.winograd_{part}_transform" for part in ("filter", "input", "output")),
+)
+
+
+def check_accesses(
+    function: ir.Operation, argument_names: Sequence[str], written: Collection[int], overlaps: Overlaps
+) -> ir.Operation | None:
+    """Guard all the functions of a module, of which Python calls this one. Returns its dry run, if it needs one."""
+    module = function.parent
+    outline_regions(module)
+    symbols = Symbols(module)
+    _restate(module, symbols)
+    forget_alignment(module)
+    if overlaps:
+        forget_that_buffers_differ(module)
+
+    names = [f"argument {position} ({name})" for position, name in enumerate(argument_names)]
+    changing = {*written, *(position for group in overlaps for position in group)}
+    functions = [op for op in ops_in(body_of(module)) if op.name == "func.func"]
+    dry_run = build_dry_run(function, symbols, names, [n for n in range(len(names)) if n not in changing])
+
+    checks = Checks(symbols, dict(zip(body_of(function).arguments, names, strict=True)))
+    unfollowed = [op for each in functions if name_of(each) not in dry_run.covered for op in walk(each)]
+    for op in dict.fromkeys([*unfollowed, *dry_run.missed]):
+        checks.guard(op)
+    return dry_run.function
+
+
+def _restate(module: ir.Operation, symbols: Symbols) -> None:
+    """An op that is several nests of loops is checked as those."""
+    for op in reversed(find(module, *_COMPOSITES)):
+        if rewrite := model_of(op).rewrite:
+            with ir.InsertionPoint(op), op.location:
+                rewrite(op, symbols)
+    for op in find(module, "enzyme.autodiff"):
+        expect_shapes_of_adjoints(op, symbols)

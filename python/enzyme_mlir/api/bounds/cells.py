@@ -1,0 +1,80 @@
+"""What reading or writing one cell, or a run of bytes, needs; and what a loop needs in order to end."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.api.bounds.checks import Checks, checks
+from enzyme_mlir.api.bounds.numbers import Number, all_of, any_of, mixed
+from enzyme_mlir.api.bounds.sizes import DIMS, is_ranked, operand_groups
+from enzyme_mlir.prepare.llvm import data
+from enzyme_mlir.support import build
+
+_ARRAY_AT = {
+    **dict.fromkeys(("memref.load", "memref.generic_atomic_rmw", "affine.load", "tensor.extract", "enzyme.load"), 0),
+    **dict.fromkeys(("memref.store", "memref.atomic_rmw", "affine.store", "tensor.insert", "enzyme.store"), 1),
+    **dict.fromkeys(("enzyme.atomic_rmw", "enzyme.affine_atomic_rmw"), 1),
+}
+
+
+def indices_of(op: ir.Operation, array: ir.Value, following: list[ir.Value]) -> list[ir.Value]:
+    """From the operands that follow the array."""
+    if "map" in op.attributes:
+        return build.apply_each(op.attributes["map"].value, following)
+    return following[: array.type.rank]
+
+
+@checks(*_ARRAY_AT)
+def check_cell(op: ir.Operation, check: Checks) -> None:
+    array, *following = list(op.operands)[_ARRAY_AT[op.name] :]
+    check.cell(array, indices_of(op, array, following))
+
+
+@checks(*DIMS)
+def check_axis(op: ir.Operation, check: Checks) -> None:
+    array, axis = op.operands
+    check.that(Number(axis).is_index_for(rank_of(array)), f"{check.name(array)} has no such axis")
+
+
+def rank_of(array: ir.Value) -> Number:
+    if is_ranked(array):
+        return Number(array.type.rank)
+    dialect = "memref" if isinstance(array.type, ir.UnrankedMemRefType) else "tensor"
+    return Number(build.value(f"{dialect}.rank", [array], ir.IndexType.get()))
+
+
+@checks(*data.ACCESSES)
+def check_pointer(op: ir.Operation, check: Checks) -> None:
+    moved = data.moved_by(op).type
+    is_whole_bytes = isinstance(
+        moved, ir.IntegerType | ir.FloatType
+    )  # An `i24` takes four in an array, and moves three.
+    check.bytes(op.operands[-1], Number((moved.width + 7) // 8 if is_whole_bytes else data.size_of(moved)))
+
+
+@checks("llvm.atomicrmw", "llvm.cmpxchg")
+def check_atomic_pointer(op: ir.Operation, check: Checks) -> None:
+    check.bytes(op.operands[0], Number(data.size_of(op.operands[1].type)))
+
+
+@checks("llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset")
+def check_run_of_bytes(op: ir.Operation, check: Checks) -> None:
+    *pointers, count = op.operands
+    for pointer in pointers:
+        if data.is_pointer(pointer.type):
+            check.bytes(pointer, Number(count))
+
+
+@checks("scf.for", "scf.parallel", "scf.forall")
+def check_steps(op: ir.Operation, check: Checks) -> None:
+    """A step of zero is harmless in a loop with no iterations, as when both come from an empty array."""
+    if op.name == "scf.for":
+        lower, upper, step = list(op.operands)[:3]
+        if Number(step).constant is None or Number(step) <= 0:
+            order = "u" if "unsignedCmp" in op.attributes else "s"
+            is_idle = all_of(build.compare("eq", step, 0), build.compare(f"{order}ge", lower, upper))
+            check.that(any_of(build.compare(f"{order}gt", step, 0), is_idle), "the step of this loop is not positive")
+        return
+    steps = operand_groups(op)[2]
+    for step in mixed(op.attributes["staticStep"], steps) if op.name == "scf.forall" else map(Number, steps):
+        check.that(step > 0, "the step of this loop is not positive")

@@ -1,0 +1,110 @@
+"""The table of what each op needs to be safe, and the words in which its entries are written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from mlir import ir
+
+from enzyme_mlir.api.bounds.numbers import Condition, Number, all_of, any_of
+from enzyme_mlir.api.bounds.rooms import Rooms, pointer_behind
+from enzyme_mlir.api.bounds.sizes import Sizes
+from enzyme_mlir.backend.failures import require
+from enzyme_mlir.prepare.llvm import data
+from enzyme_mlir.prepare.llvm.views import VIEW
+from enzyme_mlir.support import build
+from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.support.traversal import body_of, constant_of, defining_op
+
+Rule = Callable[[ir.Operation, "Checks"], None]
+
+RULES: dict[str, Rule] = {}
+"""By the name of an op, or of a dialect and its dot."""
+
+VIEWS = (
+    *(f"memref.{name}" for name in ("assume_alignment", "cast", "collapse_shape", "expand_shape", "transpose")),
+    *(f"memref.{name}" for name in ("extract_strided_metadata", "memory_space_cast", "reinterpret_cast", "reshape")),
+    *("memref.subview", "memref.view", "vector.type_cast", "llvm.getelementptr", VIEW),
+    *(f"tensor.{name}" for name in ("cast", "collapse_shape", "expand_shape", "extract_slice", "reshape")),
+)
+"""Their first result shows cells of their first operand."""
+
+_HOLDS_NO_CHECKS = ("vector.mask", "scf.forall.in_parallel")
+
+
+def checks(*names: str) -> Callable[[Rule], Rule]:
+    def register(rule: Rule) -> Rule:
+        RULES.update(dict.fromkeys(names, rule))
+        return rule
+
+    return register
+
+
+def rule_for(op: ir.Operation) -> Rule | None:
+    return RULES.get(op.name) or RULES.get(op.name.partition(".")[0] + ".")
+
+
+def viewed_by(array: ir.Value) -> ir.Value:
+    """The array at the start of a chain of views."""
+    while (op := defining_op(array)) is not None and op.name in VIEWS and op.operands:
+        array = op.operands[0]
+    return array
+
+
+class Checks:
+    """Builds the assertions of ops, just before them. `names` are for messages, about the caller's arrays."""
+
+    def __init__(self, symbols: Symbols, names: Mapping[ir.Value, str]) -> None:
+        self.symbols, self._names = symbols, names
+        self.sizes = Sizes()
+        self.rooms = Rooms(symbols, self.sizes)
+        self._built: list[ir.Operation] = []
+
+    def guard(self, op: ir.Operation) -> list[ir.Operation]:
+        """Returns the assertions."""
+        self._built = []
+        if rule := rule_for(op):
+            with ir.InsertionPoint(op.parent if op.parent.name in _HOLDS_NO_CHECKS else op), op.location:
+                rule(op, self)
+        return self._built
+
+    def that(self, condition: Condition, complaint: str, kind: str = "argument") -> None:
+        if condition is not True:
+            never = condition is False
+            holds = build.constant(ir.IntegerType.get_signless(1), 0) if never else condition
+            self._built.append(require(holds, kind, complaint))
+
+    def name(self, array: ir.Value) -> str:
+        if (name := self._names.get(viewed_by(array))) is None:
+            return "this array"
+        return name if array in self._names or pointer_behind(array) else f"this view of {name}"
+
+    def within(self, array: ir.Value, axis: int, condition: Condition) -> None:
+        self.that(condition, f"{self.name(array)} is indexed out of bounds, along axis {axis}")
+
+    def cell(self, array: ir.Value, indices: Sequence[ir.Value]) -> None:
+        if (pointer := pointer_behind(array)) is not None:
+            width = data.size_of(array.type.element_type)
+            self.bytes(pointer, Number(width), start=Number(indices[0]) * width)
+            return
+        for axis, index in enumerate(indices):
+            size = self.sizes.of(array, axis)
+            self.within(array, axis, self._counts_within(index, size) or Number(index).is_index_for(size))
+
+    def bytes(self, pointer: ir.Value, count: Number, start: Number | None = None) -> None:
+        """Nothing, for a pointer whose array is not known."""
+        if rooms := self.rooms.around(pointer):
+            fits = (room.moved(start or Number(0)).holds(count) for room in rooms)
+            self.that(any_of(count.equals(0), *fits), f"{self.name(pointer)} is indexed out of bounds")
+
+    def same_shape(self, one: Sequence[Number], other: Sequence[Number], complaint: str) -> None:
+        self.that(all_of(*(a.equals(b) for a, b in zip(one, other, strict=True))), complaint)
+
+    def _counts_within(self, index: ir.Value, size: Number) -> bool:
+        """Whether the index is the counter of a loop over this very extent, or over a fixed part of it."""
+        loop = index.owner.owner.operation if defining_op(index) is None else None
+        if loop is None or loop.name != "scf.for" or index != body_of(loop).arguments[0]:
+            return False
+        lower, upper = constant_of(loop.operands[0]), self.sizes.number(loop.operands[1])
+        is_below = upper.is_same(size) or (None not in (upper.constant, size.constant) and upper <= size)
+        return "unsignedCmp" not in loop.attributes and lower is not None and lower >= 0 and is_below

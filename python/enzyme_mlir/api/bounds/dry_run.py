@@ -1,0 +1,147 @@
+"""The dry run of a function: one that makes its predictable checks, in their order, and does nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from mlir import ir
+
+from enzyme_mlir.api import values
+from enzyme_mlir.api.bounds.checks import Checks
+from enzyme_mlir.api.bounds.flattening import Flattened
+from enzyme_mlir.api.bounds.numbers import Number, mixed
+from enzyme_mlir.api.bounds.shapes import loop_extents
+from enzyme_mlir.api.bounds.sizes import DIMS, operand_groups
+from enzyme_mlir.api.bounds.slicing import Slice
+from enzyme_mlir.backend.loops.structure import count
+from enzyme_mlir.prepare.structure import legalise_affine
+from enzyme_mlir.prepare.trip_counts import pin_trip_counts
+from enzyme_mlir.prepare.uplift import uplift_loops
+from enzyme_mlir.rules.linalg.structured import Structured
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import clone_with, replace
+from enzyme_mlir.support.pipelines import run_passes
+from enzyme_mlir.support.symbols import Symbols, name_of
+from enzyme_mlir.support.traversal import blocks_in, body_of, find, ops_in, terminator_of
+
+_CHECK_OF = "enzyme.check_of"
+"""On an assertion: the number of the op that it guards. MLIR's passes keep it."""
+
+_LIFTABLE = ("cf.br", "cf.cond_br", "cf.switch", "func.return", "scf.yield")
+
+
+@dataclass(frozen=True)
+class DryRun:
+    function: ir.Operation | None
+    """None if there is nothing to check."""
+    covered: set[str]
+    """The functions that it follows wherever they are called."""
+    missed: list[ir.Operation]
+    """Their ops that it cannot check."""
+
+
+def build_dry_run(function: ir.Operation, symbols: Symbols, names: Sequence[str], steady: Collection[int]) -> DryRun:
+    """`names` are those of the arguments, and `steady` those whose memory the function does not change."""
+    flattened = Flattened(function, symbols)
+    copy, arguments = flattened.function, list(body_of(flattened.function).arguments)
+    checks, guarded = Checks(symbols, dict(zip(arguments, names, strict=True))), list[ir.Operation]()
+    for op, original in flattened.pairs():
+        if assertions := checks.guard(op):
+            for assertion in assertions:
+                assertion.attributes[_CHECK_OF] = ir.IntegerAttr.get(ir.IndexType.get(), len(guarded))
+            guarded.append(original)
+    if not guarded:
+        return DryRun(None, flattened.covered, [])
+
+    _simplify(copy, checks)
+    assertions = find(copy, "cf.assert")
+    slice_ = Slice(copy, assertions, [body_of(copy).arguments[position] for position in steady], symbols)
+    ours = [each for each in assertions if _CHECK_OF in each.attributes]
+    numbers = {each.attributes[_CHECK_OF].value for each in ours if each not in slice_.predictable}
+    missed = [guarded[number] for number in sorted(numbers)]
+    if slice_.predictable.isdisjoint(ours):
+        return DryRun(None, flattened.covered, missed)
+    slice_.cut()  # The user's own assertions stay too, since they may be there to stop a bad access.
+    return DryRun(_adopt(copy, symbols), flattened.covered, missed)
+
+
+def _simplify(function: ir.Operation, checks: Checks) -> None:
+    """To the control flow that a slice can follow."""
+    for op in find(function, *DIMS):
+        with ir.InsertionPoint(op), op.location:
+            if (size := checks.sizes.number(op.result).value) != op.result:
+                op.result.replace_all_uses_with(size)
+    if find(function, "affine."):
+        legalise_affine(function)
+        run_passes(function, "lower-affine")
+    checks = Checks(checks.symbols, {})
+    for op in reversed(find(function, "scf.parallel", "scf.forall", "tensor.generate", "linalg.")):
+        if op.regions and (assertions := find(op, "cf.assert")):
+            with ir.InsertionPoint(op), op.location:
+                _repeat_as_loops(op, checks)
+            for assertion in assertions:
+                assertion.erase()
+    pin_trip_counts(function)
+    graphs = [op for op in find(function, "func.func", "scf.execute_region") if len(blocks_in(op)) > 1]
+    if graphs and all(terminator_of(block).name in _LIFTABLE for op in graphs for block in blocks_in(op)):
+        run_passes(function, "canonicalize,lift-cf-to-scf,canonicalize")
+    if find(function, "memref.alloca", "llvm.alloca"):
+        run_passes(function, "mem2reg")
+    uplift_loops(function)
+
+
+def _repeat_as_loops(op: ir.Operation, checks: Checks) -> None:
+    """Build the body of an op once more, in plain loops, and drop what it yields."""
+    body, structured = body_of(op), Structured(op) if op.name.startswith("linalg.") else None
+    if op.name.startswith("scf."):
+        static = ("staticLowerBound", "staticUpperBound", "staticStep")
+        groups = zip(static, operand_groups(op), strict=False)
+        ranges = [
+            mixed(op.attributes[n], given) if n in op.attributes else [*map(Number, given)] for n, given in groups
+        ]
+    else:
+        extents = loop_extents(structured, checks) if structured else checks.sizes.shape(op.result)
+        ranges = [[Number(0)] * len(extents), extents, [Number(1)] * len(extents)]
+
+    def arguments_at(counters: list[ir.Value]) -> list[ir.Value]:
+        if structured is None:
+            return [*counters, *(operand_groups(op)[3] if op.name == "scf.forall" else ())]
+        cells = [values.cell(each.value, build.apply_each(each.indexing, counters)) for each in structured.inputs]
+        return [*cells, *(_unknown(each.type) for each in list(body.arguments)[len(cells) :])]
+
+    def nest(counters: list[ir.Value]) -> list[ir.Value]:
+        if len(counters) < len(ranges[0]):
+            lower, upper, step = (each[len(counters)].value for each in ranges)
+            count(lower, upper, step, [], lambda counter, _: nest([*counters, counter]))
+            return []
+        mapping = dict(zip(body.arguments, arguments_at(counters), strict=False))
+        for inner in ops_in(body)[:-1]:
+            copy = clone_with(inner, mapping.get)
+            mapping.update(zip(inner.results, copy.results, strict=True))
+            for index in find(copy, "linalg.index") if structured else ():
+                counter = counters[index.attributes["dim"].value]
+                mapping.update({inner.result: counter} if index == copy else {})
+                replace(index, [counter])
+        return []
+
+    nest([])
+
+
+def _unknown(type_: ir.Type) -> ir.Value:
+    """A value that no slice can predict."""
+    return build.load(build.alloc(ir.MemRefType.get([], type_)))
+
+
+def _adopt(function: ir.Operation, symbols: Symbols) -> ir.Operation:
+    for name in [name for name in function.attributes if name not in ("sym_name", "function_type")]:
+        del function.attributes[name]
+    for assertion in find(function, "cf.assert"):
+        if _CHECK_OF in assertion.attributes:
+            del assertion.attributes[_CHECK_OF]
+    type_ = ir.FunctionType.get(build.types_of(body_of(function).arguments), [])
+    function.attributes["function_type"] = ir.TypeAttr.get(type_)
+    run_passes(function, "canonicalize,cse")
+    if find(function, "scf.for", "scf.while"):  # The loop optimiser has less to look through, apart.
+        function.attributes["no_inline"] = ir.UnitAttr.get()
+    return symbols.add_copy(function, f"{name_of(function)}_dry_run")

@@ -1,0 +1,118 @@
+"""A copy of a function with its callees written out in it, in which every op knows the one that it came from."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.api.bounds.checks import rule_for
+from enzyme_mlir.api.bounds.rooms import NAMING, primals_and_shadows, with_shadow
+from enzyme_mlir.api.bounds.shadows import looks_at_layouts
+from enzyme_mlir.dialect.requests import REQUESTS
+from enzyme_mlir.interfaces.registry import CUSTOM_RULE
+from enzyme_mlir.prepare.callgraph import callees_first, needed_by
+from enzyme_mlir.prepare.llvm import data
+from enzyme_mlir.support import build
+from enzyme_mlir.support.cloning import move_regions, replace
+from enzyme_mlir.support.symbols import Symbols, has_body, name_of
+from enzyme_mlir.support.traversal import blocks_in, body_of, find, ops_in, terminator_of, walk
+
+_ORIGIN = "enzyme.origin"
+_MOST_OPS = 20_000
+_DEEPEST = 24
+
+
+class Flattened:
+    """The copy is in no module, and is not for running: a request for a derivative follows a call of its function."""
+
+    def __init__(self, function: ir.Operation, symbols: Symbols) -> None:
+        self._symbols = symbols
+        self._originals: list[ir.Operation] = []
+        self.written_out = {name_of(function)}
+        self._called_otherwise: set[str] = set()
+        self.function = self._copy(function)
+        self._expand(self.function, (name_of(function),))
+
+    @property
+    def covered(self) -> set[str]:
+        """The functions of which every run is in the copy."""
+        return self.written_out - {*callees_first(self._called_otherwise, self._needed_by)}
+
+    def pairs(self) -> list[tuple[ir.Operation, ir.Operation]]:
+        """Each op of the copy that may need checks, with its original. Ask once."""
+        marked = [op for op in walk(self.function) if _ORIGIN in op.attributes]
+        pairs = [(op, self._originals[op.attributes[_ORIGIN].value]) for op in marked]
+        for op in marked:
+            del op.attributes[_ORIGIN]
+        return pairs
+
+    def _needed_by(self, name: str) -> list[str]:
+        symbol = self._symbols.find(name)
+        return [] if symbol is None else needed_by(symbol)
+
+    def _copy(self, function: ir.Operation) -> ir.Operation:
+        copy = function.clone(False).operation
+        for op, original in zip(walk(copy), walk(function), strict=True):
+            if rule_for(op):
+                op.attributes[_ORIGIN] = ir.IntegerAttr.get(ir.IndexType.get(), len(self._originals))
+            self._originals.append(original)
+        return copy
+
+    def _expand(self, function: ir.Operation, stack: tuple[str, ...]) -> None:
+        self._called_otherwise.update(_rules_of(function))
+        for op in find(function, *NAMING):
+            callee = self._callee(op, stack)
+            if callee is None:
+                self._called_otherwise.update(needed_by(op))
+                continue
+            self._called_otherwise.update(_rules_of(op))
+            self.written_out.add(name_of(callee))
+            copy = self._copy(callee)
+            self._expand(copy, (*stack, name_of(callee)))
+            with ir.InsertionPoint(op), op.location:
+                results = self._write_out(copy, list(op.operands) if op.name == "func.call" else _primals(op), op)
+            if op.name == "func.call":
+                replace(op, results)
+
+    def _callee(self, op: ir.Operation, stack: tuple[str, ...]) -> ir.Operation | None:
+        if op.name not in ("func.call", *REQUESTS) or len(self._originals) > _MOST_OPS or len(stack) > _DEEPEST:
+            return None
+        name = op.attributes["callee" if op.name == "func.call" else "fn"].value
+        callee = self._symbols[name]
+        if callee.name != "func.func" or not has_body(callee) or name in stack:
+            return None
+        # Here we would see that the primal's allocation reaches further, and the shadow's need not.
+        return None if op.name in REQUESTS and looks_at_layouts(name, self._symbols) else callee
+
+    def _write_out(self, callee: ir.Operation, arguments: list[ir.Value], call: ir.Operation) -> list[ir.Value]:
+        """Consumes the callee."""
+        entry, blocks = body_of(callee), blocks_in(callee)
+        for argument in reversed(arguments):
+            entry.arguments[-1].replace_all_uses_with(argument)
+            entry.erase_argument(len(entry.arguments) - 1)
+        ends = [end for end in map(terminator_of, blocks) if end.name == "func.return"]
+        if len(blocks) == len(ends) == 1:
+            for op in ops_in(entry)[:-1]:
+                op.move_before(call)
+            results = list(ends[0].operands)
+        else:
+            region = build.op("scf.execute_region", [], callee.attributes["function_type"].value.results, 1)
+            move_regions(callee, region)
+            for end in ends:
+                with ir.InsertionPoint(end):
+                    build.op("scf.yield", list(end.operands))
+                end.erase()
+            results = list(region.results)
+        callee.erase()
+        return results
+
+
+def _rules_of(op: ir.Operation) -> list[str]:
+    mark = op.attributes[CUSTOM_RULE] if CUSTOM_RULE in op.attributes else ir.ArrayAttr.get([])
+    return [rule.value for rule in (mark if isinstance(mark, ir.ArrayAttr) else [mark])]
+
+
+def _primals(request: ir.Operation) -> list[ir.Value]:
+    return [
+        with_shadow(primal, shadow) if shadow is not None and data.is_pointer(shadow.type) else primal
+        for primal, shadow in primals_and_shadows(request)
+    ]

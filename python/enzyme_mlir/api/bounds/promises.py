@@ -1,0 +1,45 @@
+"""Dropping what a program promises of its arrays and a Python caller need not keep. The program means the same."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.support.traversal import find
+
+_MOVES = ("memref.load", "memref.store", "vector.", "enzyme.atomic_rmw", "enzyme.affine_atomic_rmw")
+_WORD = 8
+"""No instruction insists on more alignment than this, unless it has been promised."""
+
+
+def forget_alignment(module: ir.Operation) -> None:
+    """NumPy aligns an array only to its elements, and today's processors load a vector as fast without the promise."""
+    for op in find(module, "memref.assume_alignment"):
+        replace(op, list(op.operands))
+    for op in find(module, *_MOVES):
+        if "alignment" in op.attributes:
+            del op.attributes["alignment"]
+    for op in find(module, "llvm.load", "llvm.store", "llvm.intr.masked.load", "llvm.intr.masked.store"):
+        is_atomic = "ordering" in op.attributes and op.attributes["ordering"].value
+        if not is_atomic and "alignment" in op.attributes and (promised := op.attributes["alignment"]).value > _WORD:
+            op.attributes["alignment"] = ir.IntegerAttr.get(promised.type, _WORD)
+    for op in find(module, "llvm.intr.assume"):
+        op.erase()
+    for op in find(module, "func.func", "llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset"):
+        _unmark_arguments(op, "llvm.align")
+
+
+def forget_that_buffers_differ(module: ir.Operation) -> None:
+    """For a caller who has passed arrays that overlap."""
+    for op in find(module, "memref.distinct_objects"):
+        replace(op, list(op.operands))
+    for op in find(module, "func.func"):
+        _unmark_arguments(op, "llvm.noalias")
+
+
+def _unmark_arguments(op: ir.Operation, name: str) -> None:
+    """An argument that is passed by value keeps its marks, which are part of how it is passed."""
+    if "arg_attrs" in op.attributes:
+        marks = [{each[n].name: each[n].attr for n in range(len(each))} for each in op.attributes["arg_attrs"]]
+        kept = [{key: each[key] for key in each if key != name or "llvm.byval" in each} for each in marks]
+        op.attributes["arg_attrs"] = ir.ArrayAttr.get([*map(ir.DictAttr.get, kept)])

@@ -1,0 +1,208 @@
+"""Following a pointer to its array, for the bytes that it may reach.
+
+A pointer starts at a buffer, an allocation or a global, and moves by `getelementptr`. A function that is passed one
+gets two more parameters, which say where it stands in its array and how large that is:
+
+    func.func @sum(%p: !llvm.ptr)        func.func @sum(%p: !llvm.ptr, %offset: index, %size: index)
+
+We lose a pointer that goes through memory, an integer, a function's result or an indirect call.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from dataclasses import replace as changed
+
+from mlir import ir
+
+from enzyme_mlir.api.bounds.numbers import Condition, Number, all_of, choose, product
+from enzyme_mlir.api.bounds.sizes import Sizes, merged_into
+from enzyme_mlir.dialect import segments
+from enzyme_mlir.dialect.activity import Activity
+from enzyme_mlir.dialect.requests import REQUESTS, Request
+from enzyme_mlir.prepare.callgraph import needed_by
+from enzyme_mlir.prepare.inlining import RULE_MARKS, has_own_rule
+from enzyme_mlir.prepare.llvm import data, library, views
+from enzyme_mlir.support import build
+from enzyme_mlir.support.errors import InputError
+from enzyme_mlir.support.memrefs import is_contiguous
+from enzyme_mlir.support.native import set_operands
+from enzyme_mlir.support.symbols import Symbols, name_of
+from enzyme_mlir.support.traversal import ancestors, body_of, defining_block, defining_op, find
+
+NAMING = ("func.call", "func.constant", "llvm.call", "llvm.mlir.addressof", "enzyme.", "impulse.")
+"""The ops that may name a function."""
+
+_ADDRESS_SPACE = 2**48
+
+
+@dataclass(frozen=True)
+class Room:
+    """A pointer is `offset` bytes into an array of `size` bytes."""
+
+    offset: Number
+    size: Number
+
+    def moved(self, distance: Number) -> Room:
+        return Room(self.offset + distance, self.size)
+
+    def holds(self, count: Number) -> Condition:
+        return all_of(self.offset >= 0, count >= 0, count <= self.size, self.offset <= self.size - count)
+
+    def shared_with(self, other: Room) -> Room:
+        below = self.offset.at_most(other.offset)
+        return Room(below, below + (self.size - self.offset).at_most(other.size - other.offset))
+
+
+def pointer_behind(array: ir.Value) -> ir.Value | None:
+    """C's arrays are views of pointers, and have no extent of their own."""
+    op = defining_op(array)
+    return op.operands[0] if op is not None and views.is_view(op) else None
+
+
+def with_shadow(pointer: ir.Value, shadow: ir.Value) -> ir.Value:
+    """In a copy that is never run: a pointer that may go only where both of these may."""
+    return build.value(views.VIEW, [pointer, shadow], pointer.type)
+
+
+def primals_and_shadows(request: ir.Operation) -> list[tuple[ir.Value, ir.Value | None]]:
+    operands = iter(request.operands)
+    return [(next(operands), next(operands) if each.is_duplicated else None) for each in Request.of(request).arguments]
+
+
+class Rooms:
+    def __init__(self, symbols: Symbols, sizes: Sizes) -> None:
+        self._symbols, self._sizes = symbols, sizes
+        self._passed: dict[ir.Value, Room | None] = {}
+
+    def around(self, pointer: ir.Value) -> list[Room]:
+        """Build one room for each array that the pointer may belong to. No rooms: we have lost it."""
+        distance = Number(0)
+        while (terms := views.terms_of(defining_op(pointer), 1)) is not None:
+            distance = sum((Number(position) * scale for position, scale in terms), distance)
+            pointer = pointer.owner.operands[0]
+        rooms = self._merged(pointer) if merged_into(pointer) else [self._at_source(pointer)]
+        return [room.moved(distance) for room in rooms if room is not None]
+
+    def _merged(self, pointer: ir.Value) -> list[Room]:
+        """Only its address tells how far a pointer has come in a loop or a branch."""
+        starts, pending, seen = [], [pointer], {pointer}
+        while pending:
+            value = pending.pop()
+            op = defining_op(value)
+            sources = [op.operands[0]] if op is not None and op.name == "llvm.getelementptr" else merged_into(value)
+            starts += [] if sources else [value]
+            pending += [source for source in sources if source not in seen]
+            seen.update(sources)
+        starts = [start for start in starts if not _is_no_address(start)]
+        visible = {defining_block(pointer), *(op.block for op in _around(pointer))}
+        rooms = [self._at_source(start) if defining_block(start) in visible else None for start in starts]
+        if not all(rooms):
+            return []
+        return [room.moved(_address(pointer) - _address(at)) for room, at in zip(rooms, starts, strict=True) if room]
+
+    def _at_source(self, pointer: ir.Value) -> Room | None:
+        op = defining_op(pointer)
+        if op is None:
+            return self._parameter(ir.BlockArgument(pointer))
+        if op.name == views.VIEW and len(op.operands) == 2:
+            return self._one_room(op.operands[0]).shared_with(self._one_room(op.operands[1]))
+        size = self._bytes_made_by(op)
+        return None if size is None else Room(Number(0), size)
+
+    def _bytes_made_by(self, op: ir.Operation) -> Number | None:
+        if op.name == views.VIEW:
+            buffer = op.operands[0]
+            if isinstance(buffer.type, ir.MemRefType) and is_contiguous(buffer.type) and not pointer_behind(buffer):
+                return product(self._sizes.shape(buffer)) * data.size_of(buffer.type.element_type)
+        elif op.name == "llvm.alloca" or (op.name == "llvm.call" and library.allocator_of(op)):
+            return Number(views.size_of_allocation(op))
+        elif op.name == "llvm.mlir.addressof":
+            variable = self._symbols[op.attributes["global_name"].value]
+            # The declaration of an array that is defined elsewhere may leave its size out.
+            if variable.name == "llvm.mlir.global" and ("value" in variable.attributes or variable.regions[0].blocks):
+                return Number(data.size_of(variable.attributes["global_type"].value))
+        return None
+
+    def _one_room(self, pointer: ir.Value) -> Room:
+        rooms = self.around(pointer)
+        if len(rooms) == 1:
+            return rooms[0]
+        chosen = Room(Number(_ADDRESS_SPACE), Number(2 * _ADDRESS_SPACE))
+        for room in rooms:
+            is_inside = room.holds(Number(1))
+            chosen = Room(choose(is_inside, room.offset, chosen.offset), choose(is_inside, room.size, chosen.size))
+        return chosen
+
+    def _parameter(self, pointer: ir.BlockArgument) -> Room | None:
+        if pointer not in self._passed:
+            self._passed[pointer] = None
+            function = pointer.owner.owner.operation
+            if function.name == "func.func" and pointer.owner == body_of(function) and self._callers(function):
+                self._pass_room(function, pointer)
+        return self._passed[pointer]
+
+    def _callers(self, function: ir.Operation) -> list[ir.Operation]:
+        """All that refers to a function, if each can be given more operands."""
+        name, module = name_of(function), self._symbols.module
+        users = [op for op in find(module, *NAMING) if not op.regions and name in needed_by(op)]
+        is_plain = all(op.name in ("func.call", *REQUESTS) and not {*RULE_MARKS} & {*op.attributes} for op in users)
+        is_rule = any(name in needed_by(op) for op in find(module, "func.func") if has_own_rule(op))
+        return users if is_plain and not is_rule and not has_own_rule(function) else []
+
+    def _pass_room(self, function: ir.Operation, pointer: ir.BlockArgument) -> None:
+        body, index, callers = body_of(function), ir.IndexType.get(), self._callers(function)
+        self._passed[pointer] = Room(*(Number(body.add_argument(index, function.location)) for _ in range(2)))
+        type_ = ir.FunctionType.get(build.types_of(body.arguments), function.attributes["function_type"].value.results)
+        function.attributes["function_type"] = ir.TypeAttr.get(type_)
+        if "arg_attrs" in function.attributes:
+            function.attributes["arg_attrs"] = ir.ArrayAttr.get(
+                [*function.attributes["arg_attrs"], *[ir.DictAttr.get()] * 2]
+            )
+        # Finding a caller's room may add further parameters, so every caller first gets operands to hold the place.
+        places = []
+        for caller in callers:
+            with ir.InsertionPoint(caller), caller.location:
+                places.append(add_constant_operands(caller, [build.index(0)] * 2))
+        for caller, place in zip(callers, places, strict=True):
+            with ir.InsertionPoint(caller), caller.location:
+                room = self._given_by(caller, pointer.arg_number)
+                caller.operands[place], caller.operands[place + 1] = room.offset.value, room.size.value
+
+    def _given_by(self, caller: ir.Operation, position: int) -> Room:
+        if caller.name == "func.call":
+            return self._one_room(caller.operands[position])
+        primal, shadow = primals_and_shadows(caller)[position]
+        room = self._one_room(primal)
+        return room.shared_with(self._one_room(shadow)) if shadow is not None and shadow.type == primal.type else room
+
+
+def add_constant_operands(caller: ir.Operation, operands: list[ir.Value]) -> int:
+    """Have a call or a request pass these to the last parameters of its function. Returns where they are."""
+    present = list(caller.operands)
+    if caller.name == "func.call":
+        set_operands(caller, [*present, *operands])
+        return len(present)
+    request = Request.of(caller)
+    place = sum(1 + activity.is_duplicated for activity in request.arguments)
+    set_operands(caller, [*present[:place], *operands, *present[place:]])
+    wider = changed(request, arguments=(*request.arguments, *[Activity.CONST] * len(operands)))
+    caller.attributes["activity"] = wider.attributes()["activity"]
+    if (sizes := segments.sizes_for(build.types_of(caller.operands))) is None:
+        raise InputError(caller.location, segments.TOO_MANY)
+    caller.attributes[segments.OPERAND_SIZES] = build.segments(*sizes)
+    return place
+
+
+def _around(value: ir.Value) -> list[ir.Operation]:
+    holder = defining_block(value).owner.operation
+    return [op for op in (holder, *ancestors(holder)) if op.name not in ("func.func", "builtin.module")]
+
+
+def _is_no_address(pointer: ir.Value) -> bool:
+    op = defining_op(pointer)
+    return op is not None and op.name in ("ub.poison", "llvm.mlir.poison", "llvm.mlir.undef", "llvm.mlir.zero")
+
+
+def _address(pointer: ir.Value) -> Number:
+    return Number(build.value("llvm.ptrtoint", [pointer], data.integer()))
