@@ -37,3 +37,37 @@ def test_a_loop_that_a_constant_cuts_off():
     entries = [text for op in (BRANCH, SWITCH) for text in (op.format("false"), AFTER_A_MERGE + op.format("passed"))]
     command = [sys.executable, "-c", SCRIPT, *(PROGRAM.format(entry=entry) for entry in entries)]
     assert subprocess.check_output(command, text=True, timeout=120).splitlines() == ["9.0 6.0"] * 4
+
+
+OPT = """
+import sys
+from enzyme_mlir.cli.opt import run
+
+for flags in sys.argv[2:]:
+    assert run([sys.argv[1], "--split-input-file", *flags.split(";")]) == 0, flags
+"""
+WAYS_TO_CANONICALIZE = [
+    "--canonicalize",
+    "--canonicalize=top-down=true",
+    "--canonicalize=top-down=false region-simplify=disabled",
+    "--canonicalize=region-simplify=aggressive max-iterations=-1 test-convergence",
+    "--canonicalize=disable-patterns=a,b",
+    "--inline",
+    "--inline=max-iterations=2",
+    "--inline=default-pipeline=canonicalize,cse",
+    "--inline=op-pipelines=func.func(canonicalize)",
+    "--composite-fixed-point-pass=pipeline=canonicalize",
+    "--pass-pipeline=builtin.module(func.func( canonicalize ))",
+    "--buffer-deallocation-pipeline",
+    "--sparsifier",
+]
+
+
+def test_every_way_to_the_canonicalizer(tmp_path):
+    # The last flag is a constant only once blocks have merged and an op has folded.
+    folded = AFTER_A_MERGE + "%flag = arith.andi %passed, %passed : i1\n" + SWITCH.format("flag")
+    entries = [BRANCH.format("false"), SWITCH.format("false"), folded]
+    (path := tmp_path / "in.mlir").write_text("\n// -----\n".join(PROGRAM.format(entry=entry) for entry in entries))
+    output = subprocess.check_output([sys.executable, "-c", OPT, path, *WAYS_TO_CANONICALIZE], text=True, timeout=120)
+    assert output.count(".func @f(") == len(entries) * len(WAYS_TO_CANONICALIZE)
+    assert "cf.switch" not in output and "negf" not in output

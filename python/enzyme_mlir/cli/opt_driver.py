@@ -19,10 +19,10 @@ from enzyme_mlir.dialect import reader
 from enzyme_mlir.dialect.limits import MAX_BYTES
 from enzyme_mlir.dialect.printer import print_module
 from enzyme_mlir.passes import extensions
-from enzyme_mlir.passes.pipeline import MODULE, Stage, schedule, steps_for
-from enzyme_mlir.passes.pipeline_text import Step
+from enzyme_mlir.passes.pipeline import MODULE, Stage, schedule_all, steps_for
 from enzyme_mlir.support import native
 from enzyme_mlir.support.errors import EnzymeError, as_text, position_of
+from enzyme_mlir.support.pipeline_text import Step
 
 _SPLIT_MARKER = re.compile(rb"^[ \t]*// -----(?!-)", re.MULTILINE)
 
@@ -47,8 +47,8 @@ def drive(flags: Flags, announce: Announce) -> int:
 def _stages(flags: Flags) -> list[Stage]:
     defaults = {"fast-math": flags.enzyme_mlir_fast_math}
     if flags.pass_pipeline is not None:
-        return [schedule(step, MODULE, defaults) for step in steps_for(MODULE, flags.pass_pipeline)]
-    return [schedule(Step(name, options), MODULE, defaults, nest=True) for name, options in flags.passes]
+        return schedule_all(steps_for(MODULE, flags.pass_pipeline), MODULE, defaults)
+    return schedule_all([Step(*each) for each in flags.passes], MODULE, defaults, nest=True)
 
 
 def _read(path: str) -> Chunk:

@@ -7,7 +7,8 @@ inside it would poison the Context. The IR is verified after each, because MLIR'
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -18,10 +19,14 @@ from enzyme_mlir.dialect.op_text import closest
 from enzyme_mlir.dialect.table import OPS
 from enzyme_mlir.dialect.verifier import verify, verify_dialect
 from enzyme_mlir.passes.impulse import expand_impulse
-from enzyme_mlir.passes.pipeline_text import Step, parse_options, parse_pipeline
 from enzyme_mlir.passes.registry import PASSES, REPLACED, Option, Setting
+from enzyme_mlir.prepare.marked_loops import keeping_marks
+from enzyme_mlir.prepare.ties import keeping_ties
+from enzyme_mlir.prepare.trip_counts import pin_trip_counts
+from enzyme_mlir.support.canonicalizer import canonicalizes
 from enzyme_mlir.support.errors import CompilationError, InputError, Note
 from enzyme_mlir.support.garbage import collector_paused
+from enzyme_mlir.support.pipeline_text import Step, parse_options, parse_pipeline
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.traversal import blocks_in, find, ops_in, walk
 
@@ -31,6 +36,7 @@ if TYPE_CHECKING:
 
 MODULE = "builtin.module"
 
+_REQUESTS = [name for name, definition in OPS.items() if "activity" in definition.attributes]
 _TRUTH = {None: True, "": True, "true": True, "1": True, "false": False, "0": False}
 _SPACES = str.maketrans("\t\r\n", "   ")
 CLEAN_UP = "canonicalize,remove-unnecessary-enzyme-ops,enzyme-simplify-math{signed-zeros},canonicalize,cse"
@@ -39,7 +45,7 @@ CLEAN_UP = "canonicalize,remove-unnecessary-enzyme-ops,enzyme-simplify-math{sign
 def run_pipeline(op: ir.Operation, text: str) -> None:
     """Run a textual pipeline on a module or a function. Every handle to something inside it dangles afterwards."""
     with op.context:
-        for stage in [schedule(step, op.name) for step in steps_for(op.name, text)]:
+        for stage in schedule_all(steps_for(op.name, text), op.name):
             stage.run(op)
 
 
@@ -48,6 +54,7 @@ def to_stock(module: ir.Operation, options: Options) -> None:
     lower_requests(module, options)
     with module.context, module.location:
         verify(module)  # Users' rules have built ops. Our own passes need no check but the one before each stock pass.
+        pin_trip_counts(module)
         for step in parse_pipeline(f"{CLEAN_UP},lower-custom-ops,convert-enzyme-to-memref,canonicalize"):
             if step.name in PASSES:
                 PASSES[step.name].function(module, **_settings(step, {}))
@@ -101,12 +108,14 @@ class Stage:
 
     step: Step
     settings: dict[str, Setting] | None = None
+    precedes_wrap: bool = False
 
     def run(self, root: ir.Operation) -> None:
         with root.context, root.location:
             if self.settings is None:
                 _refuse_known_abort(self.step.name, root)
-                run_passes(root, str(self.step))
+                with self._keeping_what_derivatives_read(root):
+                    run_passes(root, _spelled_out(self.step, root))
             else:
                 for op in _anchored(root, self.step.anchors):
                     PASSES[self.step.name].function(op, **self.settings)
@@ -115,6 +124,36 @@ class Stage:
             except InputError as error:
                 error.notes.append(Note(f"the IR is like this after the pass '{self.step.name}'"))
                 raise
+
+    @contextmanager
+    def _keeping_what_derivatives_read(self, root: ir.Operation) -> Iterator[None]:
+        """To MLIR neither the order of a maximum's operands nor the marks on a loop mean anything."""
+        with ExitStack() as kept:
+            if self.precedes_wrap or find(root, *_REQUESTS):
+                simplifies = canonicalizes(self.step) or self.step.name in ("cse", "sccp")
+                kept.enter_context(keeping_ties(root, against_constants_only=not simplifies))
+                if simplifies:
+                    kept.enter_context(keeping_marks(root))
+            yield
+
+
+def _spelled_out(step: Step, root: ir.Operation) -> str:
+    """One of MLIR's named pipelines as its passes, so that `run_passes` sees any `canonicalize` among them."""
+    if canonicalizes(step):
+        return str(step)
+    text = str(PassManager.parse(f"{root.name}({step})"))
+    if "sparsification-and-bufferization" in text:  # It has settings that are not printed, and a pipeline inside.
+        return f"canonicalize,{step}" if find(root, "cf.cond_br", "cf.switch") else str(step)
+    steps = steps_for(root.name, text)
+    return ",".join(map(str, steps)) if any(map(canonicalizes, steps)) else str(step)
+
+
+def schedule_all(
+    steps: Sequence[Step], root: str, defaults: Mapping[str, Setting] = {}, *, nest: bool = False
+) -> list[Stage]:
+    last_wrap = max((number for number, step in enumerate(steps) if step.name == "enzyme-wrap"), default=0)
+    stages = [schedule(step, root, defaults, nest=nest) for step in steps]
+    return [replace(stage, precedes_wrap=number < last_wrap) for number, stage in enumerate(stages)]
 
 
 def schedule(step: Step, root: str, defaults: Mapping[str, Setting] = {}, *, nest: bool = False) -> Stage:

@@ -5,27 +5,22 @@ To MLIR these ops commute: `canonicalize` moves a constant to the right, and `cs
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 from mlir import ir
 
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.traversal import find
+from enzyme_mlir.support.traversal import defining_op, find
+from enzyme_mlir.support.veils import first_operands_hidden
 
 _CHOICES = ("arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf")
-_CAST, _VEIL = "builtin.unrealized_conversion_cast", "enzyme.veil"
 
 
-@contextmanager
-def keeping_ties(function: ir.Operation) -> Iterator[None]:
-    """Meanwhile each first operand hides behind a cast, which has no effects, and with two inputs never folds."""
-    for op in find(function, *_CHOICES):
-        first = op.operands[0]
-        with ir.InsertionPoint(op), op.location:
-            op.operands[0] = build.value(_CAST, [first, first], first.type, **{_VEIL: ir.UnitAttr.get()})
-    yield
-    for op in find(function, _CAST):
-        if _VEIL in op.attributes:
-            replace(op, [op.operands[0]])
+def keeping_ties(root: ir.Operation, *, against_constants_only: bool = False) -> AbstractContextManager[None]:
+    """A pass that merely folds on its way moves nothing but a constant, and may need to see the other operands."""
+    choices = [op for op in find(root, *_CHOICES) if not against_constants_only or _is_constant(op.operands[0])]
+    return first_operands_hidden(root, choices, "enzyme.veil")
+
+
+def _is_constant(value: ir.Value) -> bool:
+    op = defining_op(value)
+    return op is not None and op.name == "arith.constant"

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterable
+from itertools import groupby
 
 from mlir import ir
 from mlir.passmanager import PassManager
 
+from enzyme_mlir.support.canonicalizer import canonicalizes, in_turns, one_rewrite_at_a_time
 from enzyme_mlir.support.errors import CompilationError, EnzymeError, InputError, from_mlir
+from enzyme_mlir.support.pipeline_text import Step, parse_pipeline
 from enzyme_mlir.support.traversal import find
-
-# If `canonicalize` cuts off a loop of blocks and then merges them, an op becomes its own operand, and folds for ever.
-# So the patterns that merge blocks, which have no name, take turns with the rest. Each turn drops what was cut off.
-_WITHOUT_MERGING = 'canonicalize{disable-patterns={""}}'
-_MERGING = 'canonicalize{enable-patterns={""} top-down=false}'  # Bottom up, since these also fold a `cf.switch`.
-_IN_TURNS = f"composite-fixed-point-pass{{pipeline={{{_WITHOUT_MERGING},{_MERGING}}}}}"
-_FOR_GRAPHS = {"canonicalize": _IN_TURNS, "inline": f"inline{{default-pipeline={{{_WITHOUT_MERGING}}}}},{_IN_TURNS}"}
-_CANONICALIZING = re.compile(r"(?<![^,(])(canonicalize|inline)(?![^,)])")
+from enzyme_mlir.support.veils import first_operands_hidden
 
 
 def verify(op: ir.Operation, kind: type[EnzymeError] = InputError) -> None:
@@ -29,13 +25,31 @@ def verify(op: ir.Operation, kind: type[EnzymeError] = InputError) -> None:
 def run_passes(op: ir.Operation, pipeline: str, kind: type[EnzymeError] = CompilationError) -> None:
     """Run a textual pipeline on a module or a function. Every handle to something inside it dangles afterwards."""
     verify(op, kind)
-    if _CANONICALIZING.search(pipeline) and find(op, "cf.br", "cf.cond_br", "cf.switch"):
-        pipeline = _CANONICALIZING.sub(lambda match: _FOR_GRAPHS[match[0]], pipeline)
     try:
-        with op.context.attach_diagnostic_handler(_is_about_turns):
-            PassManager.parse(f"{op.name}({pipeline})", op.context).run(op)
+        for needs_care, steps in groupby(parse_pipeline(pipeline), canonicalizes):
+            if not needs_care:
+                _run(op, steps)
+                continue
+            for step in steps:
+                _canonicalize(op, step)
     except ir.MLIRError as error:
         raise from_mlir(error, kind) from None
+
+
+def _canonicalize(op: ir.Operation, step: Step) -> None:
+    branches = find(op, "cf.br", "cf.cond_br", "cf.switch")
+    if not branches and step.name != "composite-fixed-point-pass":  # Which may make some.
+        _run(op, [step])
+        return
+    switches = [branch for branch in branches if branch.name == "cf.switch"]
+    with first_operands_hidden(op, switches, "enzyme.flag"), op.context.attach_diagnostic_handler(_is_about_turns):
+        _run(op, in_turns(step))
+    if switches and (step.name == "inline" or "canonicalize" in str(step)):
+        _run(op, [one_rewrite_at_a_time(step)])
+
+
+def _run(op: ir.Operation, steps: Iterable[Step]) -> None:
+    PassManager.parse(f"{op.name}({','.join(map(str, steps))})", op.context).run(op)
 
 
 def _is_about_turns(diagnostic: ir.Diagnostic) -> bool:
