@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from mlir import ir
 
-from enzyme_mlir.frontend import llvm_ir, toolchain
+from enzyme_mlir.frontend import llvm_ir, math_state, toolchain
 from enzyme_mlir.frontend.llvm_ir import Linkage, Module, Reference, llvm
 from enzyme_mlir.frontend.signatures import Signatures
 from enzyme_mlir.frontend.static_types import tag_copies
@@ -155,6 +155,7 @@ def import_excerpt(
     for file in sorted({DEFINED_IN[name] for name in undefined if name in DEFINED_IN}):
         module.absorb_weakly(module.context.parse(toolchain.compile_own(file), file))
 
+    math_state.call_echoes(module, {*graph.reach(module, targets).defined})
     reached = graph.reach(module, targets)
     everything = {*module.functions(), *module.variables()} if is_whole else set()
     _keep_only(module, {*everything, *reached.defined, *filter(llvm.IsGlobalConstant, module.variables())})
@@ -202,6 +203,7 @@ def _pointees(variable: Reference) -> list[str]:
 
 def _ready_for_inlining(function: Reference, *, apart: bool) -> None:
     _refuse_handlers(function)
+    math_state.refuse_environment(function)
     tag_copies(function)
     llvm_ir.set_string_attribute(function, "function-inline-threshold", _INLINE_THRESHOLD)
     if llvm.GetEnumAttributeAtIndex(function, llvm_ir.FUNCTION_INDEX, llvm_ir.attribute_kind("optnone")):
@@ -220,8 +222,7 @@ def _address_lanes_by_bytes(function: Reference) -> None:
             offset = llvm_ir.array([llvm.ConstInt(llvm.Int64TypeInContext(context), 4, 0)])
             with llvm_ir.builder_before(lane) as builder:
                 moved = llvm.BuildGEP2(builder, llvm.Int8TypeInContext(context), llvm.GetOperand(lane, 0), *offset, b"")
-            llvm.ReplaceAllUsesWith(lane, moved)
-            llvm.InstructionEraseFromParent(lane)
+            llvm_ir.replace(lane, moved)
 
 
 def _packs_floats(function: Reference) -> bool:

@@ -29,10 +29,11 @@ _RESULTS: dict[Any, str] = {
         GetEnumAttributeKindForName IsDeclaration IsConstantString IsGlobalConstant IsNull ParseIRInContext2
         LinkModules2 VerifyModule GetIntrinsicID GetIntTypeWidth CountParams GetDiagInfoSeverity CountIncoming
         IsFunctionVarArg GetMDNodeNumOperands GetMDKindIDInContext GetNumContainedTypes GetVectorSize IsPackedStruct
-        GetAlignment GetAttributeCountAtIndex""",
+        GetAlignment GetNumSuccessors GetAttributeCountAtIndex""",
     ctypes.c_uint16: "GetDINodeTag",
     ctypes.c_int64: "ConstIntGetSExtValue GetBufferSize GetArrayLength2 DITypeGetSizeInBits",
-    ctypes.c_char_p: "GetErrorMessage GetDiagInfoDescription GetDataLayoutStr GetTarget GetStructName",
+    ctypes.c_char_p: """GetErrorMessage GetDiagInfoDescription GetDataLayoutStr GetTarget GetStructName
+        PrintTypeToString""",
 }
 
 
@@ -134,7 +135,21 @@ def instructions_of(function: Reference) -> list[Reference]:
 
 def first_instructions_of(function: Reference) -> Iterator[Reference]:
     """Those of its entry block."""
-    return _chain(llvm.GetFirstInstruction(llvm.GetFirstBasicBlock(function)), llvm.GetNextInstruction)
+    return instructions_from(llvm.GetFirstInstruction(llvm.GetFirstBasicBlock(function)))
+
+
+def instructions_from(first: Reference) -> Iterator[Reference]:
+    """To the end of its block."""
+    return _chain(first, llvm.GetNextInstruction)
+
+
+def replace(instruction: Reference, value: Reference) -> None:
+    llvm.ReplaceAllUsesWith(instruction, value)
+    llvm.InstructionEraseFromParent(instruction)
+
+
+def spelling(type_: Reference) -> str:
+    return llvm.PrintTypeToString(type_).decode()
 
 
 def parameters_of(function: Reference) -> list[Reference]:
@@ -323,6 +338,13 @@ class Module:
 
     def clone(self) -> Module:
         return Module(self.context, llvm.CloneModule(self.reference))
+
+    def parse_part(self, contents: bytes, name: str) -> Module:
+        """A module that is to be linked with this one, whatever machine it names."""
+        part = self.context.parse(contents, name)
+        llvm.SetTarget(part.reference, llvm.GetTarget(self.reference))
+        llvm.SetDataLayout(part.reference, llvm.GetDataLayoutStr(self.reference))
+        return part
 
     def absorb(self, other: Module) -> None:
         """Link `other` in, which ends it. References to our declarations of what it defines dangle afterwards."""

@@ -12,13 +12,13 @@ from enzyme_mlir import dialect
 from enzyme_mlir.backend import llvm as backend
 from enzyme_mlir.backend import lowering, runtime
 from enzyme_mlir.backend.settings import Settings
-from enzyme_mlir.frontend import dense, entry_points, llvm_ir, products, replay, split_requests, toolchain  # noqa: F401 (`entry_points` registers them)
+from enzyme_mlir.frontend import dense, entry_points, llvm_ir, math_state, products, replay, split_requests, toolchain  # noqa: F401 (`entry_points` registers them)
 from enzyme_mlir.frontend.excerpt import DEFINED_IN, CallGraph, Reach, import_excerpt
 from enzyme_mlir.frontend.expansion import ENTRY_POINTS, Expander
 from enzyme_mlir.frontend.flags import CommandLine
 from enzyme_mlir.frontend.llvm_ir import Linkage, Module, Reference, llvm
 from enzyme_mlir.frontend.model_facts import ModelFacts
-from enzyme_mlir.frontend.registrations import take_registrations
+from enzyme_mlir.frontend.registrations import Registration, take_registrations
 from enzyme_mlir.frontend.signatures import Signatures
 from enzyme_mlir.frontend.sites import cut_out_sites, expose_constants
 from enzyme_mlir.frontend.trace_runtime import define_runs
@@ -73,8 +73,12 @@ class Program:
     def expander(self, roots: Sequence[str] = (), *, is_whole: bool = False) -> tuple[ir.Module, Expander]:
         """Import what the thunks and `roots` reach into the current MLIR context."""
         self.module.run_passes("name-anon-globals")
-        graph = self.graph([*roots, *(site.thunk for site in self.sites)])
-        targets = graph.reach(self.module).targets
+        thunks = [site.thunk for site in self.sites]
+        reach = self.graph([*roots, *thunks]).reach(self.module)
+        echoes = math_state.define_echoes(self.module, [*reach.defined, *reach.undefined], thunks)
+        self.registrations += [Registration("__enzyme_inactivefn", name) for name in echoes]
+        graph = self.graph([*roots, *thunks])
+        targets = reach.targets
         apart = {name for each in self.registrations for name in (each.subject, *each.functions)}
         facts = ModelFacts.of(self.module, self.sites)
         imported = import_excerpt(self.module, graph, targets, apart | facts.models, self.signatures, is_whole=is_whole)
@@ -132,12 +136,10 @@ class Program:
 
     def _link(self, sources: Sequence[bytes], machine: dict[str, str]) -> None:
         module, thunks = self.module, {site.thunk for site in self.sites}
-        derivatives, *support = (module.context.parse(source, "derivatives") for source in sources)
-        for part in (derivatives, *support):
-            llvm.SetTarget(part.reference, llvm.GetTarget(module.reference))
-            llvm.SetDataLayout(part.reference, llvm.GetDataLayoutStr(module.reference))
+        derivatives, *support = (module.parse_part(source, "derivatives") for source in sources)
         for part in support:
             derivatives.absorb(part)
+        math_state.silence(derivatives, module)
         llvm.StripModuleDebugInfo(derivatives.reference)
         for symbol in _definitions(derivatives):
             if llvm_ir.name_of(symbol) not in thunks:

@@ -210,6 +210,5 @@ def _cut_out(module: Module, entry_point: str, call: Reference) -> Site:
     is_variadic = bool(llvm.IsFunctionVarArg(llvm.GetCalledFunctionType(call)))
     passed = [each for at, each in enumerate(arguments, first) if not _is_for_nothing(each, call, at)]
     site = Site(entry_point, llvm_ir.name_of(thunk), caller, position, (*passed,), is_variadic)
-    llvm.ReplaceAllUsesWith(call, replacement)
-    llvm.InstructionEraseFromParent(call)
+    llvm_ir.replace(call, replacement)
     return site
