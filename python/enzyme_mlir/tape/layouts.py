@@ -15,7 +15,7 @@ from mlir import ir
 
 from enzyme_mlir.support import build, native
 from enzyme_mlir.support.cloning import ValueMap, clone_with
-from enzyme_mlir.support.traversal import defining_op, is_defined_in, terminator_of
+from enzyme_mlir.support.traversal import defining_op, find, is_defined_in, terminator_of
 from enzyme_mlir.tape.scopes import Counter, Scope, Scopes
 
 
@@ -57,7 +57,8 @@ def layout_for(home: Scope, scope: Scope, scopes: Scopes) -> Layout:
         inductions = [progression.induction for progression in progressions]
         needed = [counter.trips for counter in inner.counters]
         needed += [bound for progression in progressions for bound in (progression.lower, progression.step)]
-        if _is_predictable(needed, outer.loop, inductions, scopes.rereadable):
+        rereadable = () if find(outer.loop, "cf.assert") else scopes.rereadable  # An assertion may guard a load.
+        if _is_predictable(needed, outer.loop, inductions, rereadable):
             return _ragged(outer, inner, scope, scopes)
     forward, reverse = zip(*((counter.forward, counter.reverse) for counter in inner.counters), strict=True)
     return Layout(inner, _extents(inner), list(forward), list(reverse))
