@@ -7,6 +7,7 @@
     expansion    they are raised, and calls of thunks in them are expanded
     entry_points each thunk gets a body, in terms of `enzyme` ops
     choices      in a probabilistic model they become `impulse` ops, which `models` has traced
+    unwinding    what an exception would leak or skip is put on a list
     program      those are differentiated, lowered and linked back in
 
 The program itself never leaves LLVM, so what is not differentiated is compiled as clang would compile it.

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from mlir import ir
 
-from enzyme_mlir.frontend import llvm_ir, math_state, toolchain
+from enzyme_mlir.frontend import llvm_ir, math_state, toolchain, unwinding
 from enzyme_mlir.frontend.llvm_ir import Linkage, Module, Reference, llvm
 from enzyme_mlir.frontend.signatures import Signatures
 from enzyme_mlir.frontend.static_types import tag_copies
@@ -50,11 +50,6 @@ class Reach:
     calls_indirectly: bool = False
 
 
-def _callee(call: Reference) -> Reference:
-    callee = llvm.GetCalledValue(call)
-    return llvm.AliasGetAliasee(callee) if llvm.IsAGlobalAlias(callee) else callee
-
-
 def _is_address_taken(function: Reference) -> bool:
     def is_live(user: Reference) -> bool:
         if llvm.IsAGlobalVariable(user):
@@ -90,7 +85,7 @@ class CallGraph:
             is_defined = name not in self.unseen and not llvm.IsDeclaration(function)
             (found.defined if is_defined else found.undefined).append(function)
             for call in filter(llvm_ir.is_call, llvm_ir.instructions_of(function) if is_defined else ()):
-                callee, signature = _callee(call), llvm.GetCalledFunctionType(call)
+                callee, signature = llvm_ir.callee_of(call), llvm.GetCalledFunctionType(call)
                 if llvm.IsAFunction(callee):
                     callees.append(llvm_ir.name_of(callee))
                 elif targets is None and not llvm.IsAInlineAsm(callee) and signature not in signatures:
@@ -120,7 +115,8 @@ def _keep_only(module: Module, kept: Collection[Reference]) -> None:
 def _refuse_handlers(function: Reference) -> None:
     """An exception may leave a derivative, but the reverse sweep cannot follow one to its handler."""
     calls = {
-        llvm_ir.name_of(_callee(call)): call for call in filter(llvm_ir.is_call, llvm_ir.instructions_of(function))
+        llvm_ir.name_of(llvm_ir.callee_of(call)): call
+        for call in filter(llvm_ir.is_call, llvm_ir.instructions_of(function))
     }
     if "__cxa_begin_catch" in calls and "__cxa_rethrow" not in calls and "_ZSt9terminatev" not in calls:
         raise DifferentiationError(
@@ -157,6 +153,8 @@ def import_excerpt(
 
     math_state.call_echoes(module, {*graph.reach(module, targets).defined})
     reached = graph.reach(module, targets)
+    if not is_whole:  # Nothing could catch an exception there.
+        unwinding.defer_destructors(module, reached.defined)
     everything = {*module.functions(), *module.variables()} if is_whole else set()
     _keep_only(module, {*everything, *reached.defined, *filter(llvm.IsGlobalConstant, module.variables())})
     for function in reached.undefined:
@@ -206,7 +204,7 @@ def _ready_for_inlining(function: Reference, *, apart: bool) -> None:
     math_state.refuse_environment(function)
     tag_copies(function)
     llvm_ir.set_string_attribute(function, "function-inline-threshold", _INLINE_THRESHOLD)
-    if llvm.GetEnumAttributeAtIndex(function, llvm_ir.FUNCTION_INDEX, llvm_ir.attribute_kind("optnone")):
+    if llvm_ir.has_attribute(function, "optnone"):
         llvm_ir.set_attribute(function, "inlinehint", replacing=["optnone", "noinline"])
     if apart:
         llvm_ir.set_attribute(function, "noinline", replacing=["alwaysinline"])

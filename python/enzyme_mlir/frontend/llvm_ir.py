@@ -120,6 +120,10 @@ def name_of(value: Reference) -> str:
     return text(llvm.GetValueName2, value)
 
 
+def rename(value: Reference, name: str) -> None:
+    llvm.SetValueName2(value, encode(name), len(encode(name)))
+
+
 def operands_of(user: Reference) -> list[Reference]:
     return [llvm.GetOperand(user, position) for position in range(llvm.GetNumOperands(user))]
 
@@ -162,6 +166,11 @@ def function_of(instruction: Reference) -> Reference:
 
 def is_call(value: Reference) -> bool:
     return bool(llvm.IsACallInst(value) or llvm.IsAInvokeInst(value))
+
+
+def callee_of(call: Reference) -> Reference:
+    callee = llvm.GetCalledValue(call)
+    return llvm.AliasGetAliasee(callee) if llvm.IsAGlobalAlias(callee) else callee
 
 
 def calls_of(function: Reference) -> list[Reference]:
@@ -219,6 +228,10 @@ def attribute_kind(name: str) -> int:
     return llvm.GetEnumAttributeKindForName(name.encode(), len(name))
 
 
+def has_attribute(function: Reference, name: str) -> bool:
+    return bool(llvm.GetEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind(name)))
+
+
 def set_attribute(function: Reference, name: str, *, replacing: Sequence[str] = ()) -> None:
     for other in replacing:
         llvm.RemoveEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind(other))
@@ -267,6 +280,14 @@ def build_call(builder: Reference, function: Reference, arguments: Sequence[Refe
         for attribute in listed(llvm.GetAttributeCountAtIndex, llvm.GetAttributesAtIndex, function, index):
             llvm.AddCallSiteAttribute(call, index, attribute)
     return call
+
+
+def build_return(builder: Reference, value: Reference) -> None:
+    """`value` may be a call that returns nothing."""
+    if llvm.GetTypeKind(llvm.TypeOf(value)) == Kind.VOID:
+        llvm.BuildRetVoid(builder)
+    else:
+        llvm.BuildRet(builder, value)
 
 
 class Context:
@@ -333,6 +354,11 @@ class Module:
         assert function is not None
         return function
 
+    def procedure(self, name: str, parameters: Sequence[Reference]) -> Reference:
+        """A function that returns nothing, which is declared if it is not yet."""
+        signature = llvm.FunctionType(llvm.VoidTypeInContext(self.context.reference), *array(parameters), 0)
+        return self.function(name) or llvm.AddFunction(self.reference, encode(name), signature)
+
     def variable(self, name: str) -> Reference | None:
         return llvm.GetNamedGlobal(self.reference, encode(name))
 
@@ -384,7 +410,7 @@ class Module:
             llvm.ReplaceAllUsesWith(function, namesake)
             llvm.DeleteFunction(function)
         elif function:
-            llvm.SetValueName2(function, new.encode(), len(new))
+            rename(function, new)
 
     def bitcode(self) -> bytes:
         buffer = llvm.WriteBitcodeToMemoryBuffer(self.reference)

@@ -9,6 +9,8 @@ Log *begin(Log *) __asm__("enzyme.log_begin");
 void *next(size_t) __asm__("enzyme.log_next");
 void end(int) __asm__("enzyme.log_end");
 
+void defer(void *, void (*)(void *)) __asm__("enzyme.defer"), undefer(size_t) __asm__("enzyme.undefer");
+
 static _Thread_local Log *current;
 
 static void *checked(void *block) {
@@ -16,9 +18,21 @@ static void *checked(void *block) {
   return block;
 }
 
+static void close_log(Log *log, int frees) {
+  current = log->interrupted;
+  if (frees) free(log->data), free(log);
+}
+
+/* An exception has left the function before anyone got its log. */
+static void abandon(void *log) { close_log(log, 1); }
+
+/* It has left a derivative, and the log is still the caller's. */
+static void interrupt(void *log) { close_log(log, 0); }
+
 /* Go back to the start of a log, or of a new one. */
 Log *begin(Log *log) {
-  if (!log) log = checked(calloc(1, sizeof *log));
+  if (log) defer(log, interrupt);
+  else defer(log = checked(calloc(1, sizeof *log)), abandon);
   log->cursor = 0, log->interrupted = current;
   return current = log;
 }
@@ -30,8 +44,4 @@ void *next(size_t size) {
   return log->data + log->cursor - size;
 }
 
-void end(int frees) {
-  Log *log = current;
-  current = log->interrupted;
-  if (frees) free(log->data), free(log);
-}
+void end(int frees) { undefer(1), close_log(current, frees); }

@@ -83,7 +83,7 @@ def silence(derivatives: Module, program: Module) -> None:
     for function in filter(llvm.IsDeclaration, derivatives.functions()):
         if math_calls.math_name(name := llvm_ir.name_of(function)) in math_calls.PURE:
             sources[_QUIET + name] = _quiet(function)
-            llvm.SetValueName2(function, (_QUIET + name).encode(), len(_QUIET + name))
+            llvm_ir.rename(function, _QUIET + name)
     _add(derivatives, sources)
 
 
@@ -105,7 +105,7 @@ def _with_callers(functions: list[Reference]) -> set[Reference]:
 
 
 def _following(instruction: Reference) -> Iterator[Reference]:
-    starts, seen = [instruction], set()
+    starts, seen = [instruction], set[Reference]()
     for start in starts:
         *_, last = rest = list(llvm_ir.instructions_from(start))
         yield from rest

@@ -12,7 +12,16 @@ from enzyme_mlir import dialect
 from enzyme_mlir.backend import llvm as backend
 from enzyme_mlir.backend import lowering, runtime
 from enzyme_mlir.backend.settings import Settings
-from enzyme_mlir.frontend import dense, entry_points, llvm_ir, math_state, products, replay, split_requests, toolchain  # noqa: F401 (`entry_points` registers them)
+from enzyme_mlir.frontend import (
+    dense,
+    llvm_ir,
+    math_state,
+    products,
+    replay,
+    split_requests,
+    toolchain,
+    unwinding,
+)
 from enzyme_mlir.frontend.excerpt import DEFINED_IN, CallGraph, Reach, import_excerpt
 from enzyme_mlir.frontend.expansion import ENTRY_POINTS, Expander
 from enzyme_mlir.frontend.flags import CommandLine
@@ -76,7 +85,7 @@ class Program:
         thunks = [site.thunk for site in self.sites]
         reach = self.graph([*roots, *thunks]).reach(self.module)
         echoes = math_state.define_echoes(self.module, [*reach.defined, *reach.undefined], thunks)
-        self.registrations += [Registration("__enzyme_inactivefn", name) for name in echoes]
+        self.registrations += [Registration("__enzyme_inactivefn", name) for name in (*echoes, *unwinding.DEFERRING)]
         graph = self.graph([*roots, *thunks])
         targets = reach.targets
         apart = {name for each in self.registrations for name in (each.subject, *each.functions)}
@@ -137,12 +146,13 @@ class Program:
     def _link(self, sources: Sequence[bytes], machine: dict[str, str]) -> None:
         module, thunks = self.module, {site.thunk for site in self.sites}
         derivatives, *support = (module.parse_part(source, "derivatives") for source in sources)
+        unwinding.guard(derivatives, [site.thunk for site in self.sites])
         for part in support:
             derivatives.absorb(part)
         math_state.silence(derivatives, module)
         llvm.StripModuleDebugInfo(derivatives.reference)
         for symbol in _definitions(derivatives):
-            if llvm_ir.name_of(symbol) not in thunks:
+            if llvm_ir.name_of(symbol) not in (*thunks, unwinding.SHARED):
                 llvm.SetLinkage(symbol, Linkage.INTERNAL)
             for name, value in machine.items() if llvm.IsAFunction(symbol) else ():
                 llvm_ir.set_string_attribute(symbol, name, value)
@@ -166,7 +176,7 @@ def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str]) ->
     target = backend.Target(backend.host().triple, machine.get("target-cpu", ""), machine.get("target-features", ""))
     views.refuse_extents(module)
     lowering.optimise(module, settings, target=target)
-    own = ["allocator.c", *(["log.c"] if Symbols(module).find("enzyme.log_begin") else [])]
+    own = ["allocator.c", "unwinding.c", *(["log.c"] if Symbols(module).find("enzyme.log_begin") else [])]
     if any(name.startswith(f"{mpi.TWIN}MPI_") for name in named_by(module)):
         own += ["messages.c", "collectives.c"]
     sources = [*lowering.lower(module, settings, target).sources, *runtime.sources(leaving_out="heap.ll")]

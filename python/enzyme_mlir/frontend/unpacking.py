@@ -107,8 +107,5 @@ def _forward(caller: _Form, callee: _Form) -> Reference:
         ]
         call = llvm_ir.build_call(builder, callee.function, arguments)
         returned = llvm.GetReturnType(llvm.GlobalGetValueType(caller.function))
-        if llvm.GetTypeKind(returned) == llvm_ir.Kind.VOID:
-            llvm.BuildRetVoid(builder)
-        else:
-            llvm.BuildRet(builder, *recast([call], [returned]))
+        llvm_ir.build_return(builder, *recast([call], [returned]))
     return call
