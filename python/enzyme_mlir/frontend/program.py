@@ -14,6 +14,7 @@ from enzyme_mlir.backend import lowering, runtime
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.frontend import (
     dense,
+    entry_points,  # noqa: F401 (it registers them)
     llvm_ir,
     math_state,
     products,
