@@ -91,7 +91,7 @@ OPS = {
     "enzyme.push": Definition(2, 0),
     "enzyme.pop": Definition(1, 1),
     "enzyme.release": Definition(1, 0),
-    "enzyme.meter": Definition(2, 1),
+    "enzyme.meter": Definition(2, 1, optional={"reading": Kind.STRING}),
     "enzyme.placeholder": Definition(0, 1),
     # Lanes.
     "enzyme.broadcast": Definition(1, 1, required={"shape": Kind.SHAPE}),

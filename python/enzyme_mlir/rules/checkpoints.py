@@ -27,6 +27,7 @@ from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.rules.checkpoint_costs import has_steady_steps
 from enzyme_mlir.rules.checkpoint_memory import LoopMemory, Shared
 from enzyme_mlir.rules.checkpoint_steps import Steps, Surroundings
 from enzyme_mlir.support import build
@@ -118,32 +119,33 @@ class CheckpointedLoop:
             None if loop is None else loop.span([sweep.primal(bound) for bound in loop.bounds]),
         )
         final_globals = [duplicate(buffer) for buffer in self._memory.global_buffers()]
+        seeds = [sweep.or_zero(steps.results[n], adjoints[n]) for n in positions]
         limit, allowance = self._task.options.max_tape, None
         if limit is not None and self._state_size is not None:
-            allowance = budget.Allowance(limit, tape, sweep.recall(self._state_size), count)
+            state_size, is_steady = sweep.recall(self._state_size), has_steady_steps(steps.op, self._task)
+            allowance = budget.Allowance(limit, tape, state_size, count, seeds, is_steady=is_steady)
 
         def undo_segment(held: ir.Value, stop: ir.Value, step_size: ir.Value, *carried: ir.Value) -> list[ir.Value]:
-            schedule = allowance.schedule(step_size, stop) if allowance else Schedule.of(self._marks, count)
+            schedule = allowance.schedule(step_size) if allowance else Schedule.of(self._marks, count)
             start, state, restored, allocations = self._pop(tape, around)
             held = build.integer("subi", held, 1)
             if loop is None or self._marks is None or self._marks.is_binomial:  # Or every segment has its checkpoint.
                 start, held, *state = self._descend(tape, schedule, start, stop, held, state, restored, shared)
-            before = None if limit is None else budget.meter(tape)
+            measurement = allowance and budget.Measurement(allowance)
             undo = steps.record(sweep, state, start, stop, restored)
-            if limit is not None:
-                least = after = budget.meter(tape)
-                if allowance:
-                    step_size = budget.per_step(build.integer("subi", after, before), start, stop, step_size)
-                    least = allowance.least(step_size)
-                budget.require_room(least, limit, self._task.symbols)
+            if measurement:
+                measurement.note_tape()
             found = undo(dict(zip(positions, carried, strict=True)))
+            if measurement:
+                step_size = measurement.finish(build.integer("subi", stop, start), step_size, self._task.symbols)
             for allocation in allocations:
                 build.dealloc(allocation)
             return [held, start, step_size, *found]
 
-        seeds = [sweep.or_zero(steps.results[n], adjoints[n]) for n in positions]
         initial = [sweep.recall(self._held), count, build.index(0), *seeds]
         _, _, _, *found = build.repeat(initial, lambda held, *_: build.compare("ne", held, 0), undo_segment)
+        if allowance:
+            allowance.end()
         self._restore_globals(final_globals)
         for allocation in shared.allocations:
             build.dealloc(allocation)

@@ -1,17 +1,24 @@
 """Keeping a reverse-mode derivative within `max_tape` bytes.
 
 Sizes are known only at run time, so the Tape has a meter: `enzyme.meter` adds to a count of the bytes that the
-derivative has allocated, and returns that count plus what the Tape itself needs. A loop gives half of the room that is
-left to checkpoints and the rest to the tape of one segment. Its first segment is a single step, which it measures.
+derivative has allocated. A loop gives a share of the room that is left to checkpoints and the rest to the tape of one
+segment. If all its steps need the same tape, its first segment is a single step, which it measures. Otherwise no step
+says anything about the next, and every segment is a single step.
+
+The meter also keeps its highest reading, and a call in which that passes the budget fails. To learn what budget would
+do, such a call goes on to the end of its segment, unless an allocation would take it far over.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from enum import Enum
+
 from mlir import ir
 
 from enzyme_mlir.support import build
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import body_of, find
+from enzyme_mlir.support.symbols import Symbols, has_body
+from enzyme_mlir.support.traversal import body_of, defining_op, find
 from enzyme_mlir.tape.encoding import size_of
 from enzyme_mlir.tape.schedules import Schedule, square_root
 
@@ -24,72 +31,184 @@ _MARGIN = 4
 _ROUND_SIZES = [step * 10**power for power in range(1, 12) for step in (10, 13, 16, 20, 25, 32, 40, 50, 64, 80)]
 
 
-def meter(tape: ir.Value, change: ir.Value | None = None) -> ir.Value:
-    return build.value("enzyme.meter", [tape, build.index(0) if change is None else change], ir.IndexType.get())
+_LEAST_BUDGET = 1000
+"""An empty Tape and its shadow take most of this."""
+_GRACE = 16 << 20
 
 
-def meter_allocations(function: ir.Operation, tape: ir.Value) -> None:
+class Reading(Enum):
+    """What `enzyme.meter` returns, beside the count."""
+
+    PLANNED = None
+    """Three times what is on the stack, which is what doubling that takes. Differences of these mean something."""
+    HELD = "held"
+    """What the stack has taken, which stays when it is popped."""
+    PEAK = "peak"
+    """The highest `HELD` since the last reading of this kind."""
+
+
+def meter(tape: ir.Value, change: ir.Value | None = None, reading: Reading = Reading.PLANNED) -> ir.Value:
+    attributes = {"reading": ir.StringAttr.get(reading.value)} if reading.value else {}
+    operands = [tape, build.index(0) if change is None else change]
+    return build.value("enzyme.meter", operands, ir.IndexType.get(), **attributes)
+
+
+def peak(tape: ir.Value) -> ir.Value:
+    return meter(tape, reading=Reading.PEAK)
+
+
+def meter_allocations(
+    function: ir.Operation, tape: ir.Value, budget: int | None = None, symbols: Symbols | None = None
+) -> None:
     """A parallel loop that allocates thereby comes to use the Tape, and so runs in order."""
-    for op in find(function, "memref.alloc", "memref.dealloc"):
-        allocates = op.name == "memref.alloc"
-        buffer = op.result if allocates else op.operands[0]
-        if isinstance(buffer.type, ir.MemRefType):
-            with ir.InsertionPoint.after(op) if allocates else ir.InsertionPoint(op), op.location:
-                change = build.index((size_of(buffer.type.element_type) or 0) * (1 if allocates else -1))
-                for axis in range(buffer.type.rank):
-                    change = build.integer("muli", change, build.size(buffer, axis))
-                meter(tape, change)
+
+    def charge(change: ir.Value | None) -> None:
+        held = meter(tape, change, Reading.HELD)
+        if budget is not None and (limit := budget + _GRACE) < 2**63:
+            _require(build.compare("sle", held, limit), f"more than {limit} bytes")
+
+    for op in find(function, "memref.alloc", "memref.realloc", "memref.dealloc", "enzyme.push", "func.call"):
+        with op.location:
+            with ir.InsertionPoint(op):
+                if op.name == "memref.alloc":
+                    charge(_bytes_of(op.result.type, list(op.operands)))
+                elif op.name.startswith("memref.") and isinstance(op.operands[0].type, ir.MemRefType):
+                    meter(tape, build.integer("subi", build.index(0), _bytes_in(op.operands[0])))
+            with ir.InsertionPoint.after(op):
+                if op.name == "enzyme.push" and op.operands[0] == tape:
+                    charge(None)
+                elif op.name == "memref.realloc" or (op.name == "func.call" and tape not in list(op.operands)):
+                    for result in op.results:
+                        if symbols is not None and _is_new_buffer(result, symbols, ()):
+                            charge(_bytes_in(result))
 
 
-def require_room(least: ir.Value, budget: int, symbols: Symbols) -> None:
-    """Stop unless `least` bytes fit. An assertion's message is fixed, so there is one for each round size."""
+def count_copies(function: ir.Operation, copies: int) -> None:
+    """For metered code that has been transformed again, so that each buffer may have shadows or lanes."""
+    for op in find(function, "enzyme.meter") if copies > 1 else ():
+        with ir.InsertionPoint.after(op), op.location:
+            scaled = build.value("arith.muli", [op.result, build.index(copies)], op.result.type)
+        op.result.replace_all_uses_except(scaled, scaled.owner.operation)
+
+
+def _bytes_of(type_: ir.ShapedType, dynamic_sizes: list[ir.Value]) -> ir.Value:
+    size, dynamic = build.index(size_of(type_.element_type) or 0), iter(dynamic_sizes)
+    for extent in type_.shape:
+        size = build.integer("muli", size, next(dynamic) if extent == build.DYNAMIC else extent)
+    return size
+
+
+def _bytes_in(buffer: ir.Value) -> ir.Value:
+    return _bytes_of(buffer.type, build.dynamic_sizes(buffer))
+
+
+def _is_new_buffer(value: ir.Value, symbols: Symbols, callers: tuple[str, ...]) -> bool:
+    """Whoever frees a buffer takes it off the meter, so one from a callee that has no meter must go on it."""
+    op = defining_op(value)
+    if op is None or not isinstance(value.type, ir.MemRefType):
+        return False
+    if op.name == "memref.cast":
+        return _is_new_buffer(op.operands[0], symbols, callers)
+    if op.name != "func.call":
+        return op.name in ("memref.alloc", "memref.realloc")
+    name = op.attributes["callee"].value
+    if name in callers or not has_body(callee := symbols[name]):
+        return False
+    returned = [end.operands[ir.OpResult(value).result_number] for end in find(callee, "func.return")]
+    return bool(returned) and all(_is_new_buffer(each, symbols, (*callers, name)) for each in returned)
+
+
+def _require(fits: ir.Value, least: str) -> None:
+    message = ir.StringAttr.get(f"max_tape is too small: the least possible is {least}")
+    build.op("cf.assert", [fits], msg=message, failure=ir.StringAttr.get("memory"))
+
+
+def require_room(used: ir.Value, budget: int, symbols: Symbols, *, enough: ir.Value | None = None) -> None:
+    """Stop unless `used` bytes fit. An assertion's message is fixed, so there is one for each round size."""
+    budget = max(budget, _LEAST_BUDGET)
     name = f"__enzyme_fit_in_{budget}"
     if (check := symbols.find(name)) is None:
-        check = symbols.add_function(name, [least.type], [])
+        check = symbols.add_function(name, [used.type], [])
         check.attributes["no_inline"] = ir.UnitAttr.get()
         with ir.InsertionPoint(body_of(check)):
             sizes = [size for size in _ROUND_SIZES if size > budget]
             answers = [*(f"{size} bytes, rounded up" for size in sizes), "more than any machine has"]
             for below, answer in reversed(list(zip([budget, *sizes], answers, strict=True))):
-                message = ir.StringAttr.get(f"max_tape is too small: the least possible is {answer}")
-                fits = build.compare("sle", body_of(check).arguments[0], below)
-                build.op("cf.assert", [fits], msg=message, failure=ir.StringAttr.get("memory"))
+                _require(build.compare("sle", body_of(check).arguments[0], below), answer)
             build.op("func.return")
-    with build.when(build.compare("sgt", least, budget)):
-        build.call(check, [least])
-
-
-def per_step(used: ir.Value, start: ir.Value, stop: ir.Value, so_far: ir.Value) -> ir.Value:
-    """The most bytes per step that any segment has used."""
-    steps = build.integer("maxsi", build.integer("subi", stop, start), 1)
-    return build.integer("maxsi", build.integer("ceildivui", build.integer("maxsi", used, 0), steps), so_far)
+    with build.when(build.compare("sgt", used, budget)):
+        build.call(check, [used if enough is None else build.integer("maxsi", used, enough)])
 
 
 class Allowance:
     """What one loop may use, from the moment its reverse starts. Its first checkpoint, of `state` bytes, is held."""
 
-    def __init__(self, budget: int, tape: ir.Value, state: ir.Value, steps: ir.Value) -> None:
-        self._held, self._state, self._steps = meter(tape), build.integer("maxsi", state, 1), steps
+    def __init__(
+        self,
+        budget: int,
+        tape: ir.Value,
+        state: ir.Value,
+        steps: ir.Value,
+        adjoints: Sequence[ir.Value],
+        *,
+        is_steady: bool,
+    ) -> None:
+        self.budget, self.tape, self._is_steady = budget, tape, is_steady
+        # The tensors that the loop carries, and their adjoints, have no buffers yet for the meter to see.
+        self._tensors = [_bytes_in(each) for each in adjoints if isinstance(each.type, ir.RankedTensorType)]
+        for size in self._tensors:
+            meter(tape, build.integer("muli", size, 2))
+        self._held = build.integer("maxsi", meter(tape), meter(tape, reading=Reading.HELD))
+        self._state = build.integer("maxsi", state, 1)
         self._room = build.integer("maxsi", build.integer("subi", build.index(budget), self._held), 0)
-        affordable = build.integer("divui", self._room, build.integer("muli", self._state, 2))
+        # Checkpoints take at most one part in so many. A step of unknown cost is left more.
+        self._parts = 2 if is_steady else 4
+        affordable = build.integer("divui", self._room, build.integer("muli", self._state, self._parts))
         # With this many, no step is run more than twice more; further ones would cost copies and save nothing.
-        useful = build.integer("muli", square_root(steps), 2)
-        self._has_plenty = build.compare("sge", affordable, useful)
-        self._slots = build.integer("maxsi", build.integer("minsi", affordable, useful), _FEWEST_SLOTS)
+        self._useful = build.integer("muli", square_root(steps), 2)
+        self._has_plenty = build.compare("sge", affordable, self._useful)
+        self._slots = build.integer("maxsi", build.integer("minsi", affordable, self._useful), _FEWEST_SLOTS)
 
-    def schedule(self, step: ir.Value, stop: ir.Value) -> Schedule:
-        """`step` is the most bytes per step that a segment has needed. The steps from `stop` on are reversed.
+    def end(self) -> None:
+        for size in self._tensors:
+            meter(self.tape, build.integer("muli", size, -2))
 
-        Earlier steps may cost more than those. So a segment leaves a margin, and is short beside what has been seen.
-        """
+    def schedule(self, step: ir.Value) -> Schedule:
+        """`step` is the most bytes per step that a segment has needed, or 0 before the first."""
+        if not self._is_steady:
+            return Schedule(self._slots, build.index(1))
         left = build.integer("subi", self._room, build.integer("muli", self._slots, self._state))
         left = build.integer("subi", left, build.integer("divsi", left, _MARGIN))
         left = build.select(self._has_plenty, build.integer("minsi", left, _CACHED_BYTES), left)
-        fitting = build.integer("divsi", left, build.integer("maxsi", step, 1))
-        trusted = build.integer("divui", build.integer("subi", self._steps, stop), _MARGIN)
-        return Schedule(self._slots, build.integer("maxsi", build.integer("minsi", fitting, trusted), 1))
+        fitting = build.integer("maxsi", build.integer("divsi", left, build.integer("maxsi", step, 1)), 1)
+        return Schedule(self._slots, build.select(build.compare("eq", step, 0), build.index(1), fitting))
 
     def least(self, step: ir.Value) -> ir.Value:
-        """The smallest budget in which the fewest checkpoints fit, and one step's tape fits in its half."""
-        checkpoints = build.integer("maxsi", build.integer("muli", self._state, _FEWEST_SLOTS), step)
+        """The smallest budget that leaves room for one step's tape beside the checkpoints that it would choose."""
+        share = build.integer("ceildivui", step, self._parts - 1)
+        checkpoints = build.integer("minsi", share, build.integer("muli", self._state, self._useful))
+        checkpoints = build.integer("maxsi", build.integer("muli", self._state, _FEWEST_SLOTS), checkpoints)
         return build.integer("addi", self._held, build.integer("addi", checkpoints, step))
+
+
+class Measurement:
+    """Of one segment. Making one starts it."""
+
+    def __init__(self, allowance: Allowance) -> None:
+        self._allowance, tape = allowance, allowance.tape
+        self._earlier_peak = peak(tape)
+        self._planned, self._held = meter(tape), meter(tape, reading=Reading.HELD)
+
+    def note_tape(self) -> None:
+        """The steps are taped. The stack may have had room to spare, which a longer segment would use up."""
+        self._taped = build.integer("subi", meter(self._allowance.tape), self._planned)
+
+    def finish(self, steps: ir.Value, step: ir.Value, symbols: Symbols) -> ir.Value:
+        """The steps are reversed. Returns the most bytes per step of this segment, and of those before: `step`."""
+        highest = peak(self._allowance.tape)
+        used = build.integer("maxsi", self._taped, build.integer("subi", highest, self._held))
+        each = build.integer("ceildivui", build.integer("maxsi", used, 1), build.integer("maxsi", steps, 1))
+        step = build.integer("maxsi", each, step)
+        highest = build.integer("maxsi", highest, self._earlier_peak)
+        require_room(highest, self._allowance.budget, symbols, enough=self._allowance.least(step))
+        return step

@@ -84,7 +84,8 @@ def _access(op: ir.Operation, routines: stacks.Routines) -> list[ir.Value]:
         case "enzyme.pop":
             return [routines.pop(handle, op.result.type)]
         case "enzyme.meter":
-            return [stacks.meter(handle, values[0])]
+            reading = op.attributes["reading"].value if "reading" in op.attributes else None
+            return [stacks.meter(handle, values[0], reading)]
         case "enzyme.set" if is_cell:
             build.store(encoding.widened(values[0]), handle)
         case "enzyme.set":

@@ -1,6 +1,6 @@
 """A stack in stock MLIR: a fixed header that holds a growing byte buffer and how much of it is used.
 
-    header: memref<56xi8>   [ data: memref<?xi8> | top: index | meter: index ]
+    header: memref<64xi8>   [ data: memref<?xi8> | top: index | meter: index | peak: index ]
 
 A push is a comparison, a store and an addition. Growing is out of line and never sees the header, so that LLVM can
 keep the header in registers once the typed routines are inlined.
@@ -21,11 +21,13 @@ from enzyme_mlir.tape.blanks import blank
 
 _TOP_OFFSET = 5 * encoding.WORD
 _METER_OFFSET = _TOP_OFFSET + encoding.WORD
+_PEAK_OFFSET = _METER_OFFSET + encoding.WORD
+_HEADER_SIZE = _PEAK_OFFSET + encoding.WORD
 _FIRST_CAPACITY = 256
 
 
 def header_type() -> ir.Type:
-    return ir.MemRefType.get([_METER_OFFSET + encoding.WORD], ir.IntegerType.get_signless(8))
+    return ir.MemRefType.get([_HEADER_SIZE], ir.IntegerType.get_signless(8))
 
 
 def _data_type() -> ir.Type:
@@ -44,10 +46,15 @@ def _meter_cell(stack: ir.Value) -> ir.Value:
     return encoding.view(stack, build.index(_METER_OFFSET), ir.IndexType.get())
 
 
+def _peak_cell(stack: ir.Value) -> ir.Value:
+    return encoding.view(stack, build.index(_PEAK_OFFSET), ir.IndexType.get())
+
+
 def create() -> ir.Value:
     stack = build.alloc(header_type())
     build.store(build.alloc(_data_type(), [build.index(_FIRST_CAPACITY)]), _data_cell(stack))
     build.store(build.index(0), _meter_cell(stack))
+    build.store(build.index(0), _peak_cell(stack))
     clear(stack)
     return stack
 
@@ -61,11 +68,18 @@ def free(stack: ir.Value) -> None:
     build.dealloc(stack)
 
 
-def meter(stack: ir.Value, change: ir.Value) -> ir.Value:
-    """Add to the meter and read it. The stack's own bytes count three times, which is what doubling them takes."""
+def meter(stack: ir.Value, change: ir.Value, reading: str | None) -> ir.Value:
+    """Add to the meter, and read it with the stack's own bytes: see `budget.Reading`."""
     counted = build.integer("addi", build.load(_meter_cell(stack)), change)
     build.store(counted, _meter_cell(stack))
-    return build.integer("addi", counted, build.integer("muli", build.load(_top_cell(stack)), 3))
+    # While the data moved to its present buffer, the one before was held too, which is at most half as large.
+    capacity = build.size(build.load(_data_cell(stack)), 0)
+    own = build.integer("addi", build.integer("addi", capacity, build.integer("divui", capacity, 2)), _HEADER_SIZE)
+    held = build.integer("addi", counted, own)
+    peak = build.integer("maxsi", build.load(_peak_cell(stack)), held)
+    build.store(held if reading == "peak" else peak, _peak_cell(stack))
+    planned = build.integer("addi", counted, build.integer("muli", build.load(_top_cell(stack)), 3))
+    return peak if reading == "peak" else held if reading == "held" else planned
 
 
 def read_top(stack: ir.Value, type_: ir.Type) -> list[ir.Value]:
