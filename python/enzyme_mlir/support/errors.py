@@ -48,18 +48,29 @@ def _positions(location: ir.Location) -> Iterator[SourcePosition]:
             yield from _positions(part)
 
 
+def _is_in_system_header(position: SourcePosition) -> bool:
+    return "/include/c++/" in position.file or position.file.startswith(("/usr/include/", "/usr/lib/"))
+
+
 def position_of(location: ir.Location) -> SourcePosition | None:
-    """The innermost file position that a location holds."""
-    return next(_positions(location), None)
+    """The innermost file position that a location holds, in the user's own text if any is."""
+    own = (position for position in _positions(location) if not _is_in_system_header(position))
+    return next(own, None) or next(_positions(location), None)
 
 
-def _callers(location: ir.Location) -> list[ir.Location]:
-    """The calls through which an op was inlined, innermost first."""
-    callers: list[ir.Location] = []
-    while location.is_a_callsite():
-        callers.insert(0, location.caller)
-        location = location.callee
-    return callers
+def _frames(location: ir.Location) -> Iterator[ir.Location]:
+    """An op's own location, then the calls through which it was inlined, innermost first."""
+    if location.is_a_callsite():
+        yield from _frames(location.callee)
+        yield from _frames(location.caller)
+    else:
+        yield location
+
+
+def _callers(location: ir.Location) -> list[SourcePosition | None]:
+    """The calls that lead to `position_of(location)`."""
+    positions, first = [position_of(frame) for frame in _frames(location)], position_of(location)
+    return positions[positions.index(first) + 1 :] if first in positions else positions[1:]
 
 
 @dataclass(frozen=True)
@@ -87,7 +98,7 @@ class EnzymeError(Exception):
         self.message = message
         self.notes = [Note(note) if isinstance(note, str) else note for note in notes]
         if not isinstance(where, SourcePosition | None):
-            self.notes += [Note("called from here", position_of(caller)) for caller in _callers(where)]
+            self.notes += [Note("called from here", caller) for caller in _callers(where)]
         self.hint = hint
 
     def __str__(self) -> str:
