@@ -1,6 +1,8 @@
 """`enzyme-cc` as a C compiler: its flags, several sources, build systems."""
 
 import ctypes
+import errno
+import os
 import shutil
 import subprocess
 import sys
@@ -190,3 +192,36 @@ def test_cmake():
     subprocess.run(["cmake", "-B", "build", f"-DCMAKE_C_COMPILER={ENZYME_CC.replace(' ', ';')}"], check=True)
     subprocess.run(["cmake", "--build", "build"], check=True)
     assert status_of("build/slope") == 8
+
+
+@pytest.mark.parametrize(
+    "line", ["main.c -o main.c", "-c model.c -o link.c", "-S -emit-llvm model.ll", "model.o -o model.o"]
+)
+def test_an_input_is_never_the_output(line, capsys):
+    cc("-S -emit-llvm model.c -DFACTOR=1")
+    cc("-c model.c -DFACTOR=1")
+    Path("link.c").symlink_to("model.c")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert enzyme_cc(line.split()) == 1 and "is also an input" in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_failed_write_keeps_the_old_output(monkeypatch, capsys):
+    def stop_halfway(source, directory):
+        Path(directory, "half").write_text("half")
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    Path("model.o").write_text("old")
+    before = set(Path().iterdir())
+    monkeypatch.setattr(shutil, "move", stop_halfway)
+    assert enzyme_cc(["-c", "model.c", "-DFACTOR=1"]) == 1 and "cannot write 'model.o'" in capsys.readouterr().err
+    assert Path("model.o").read_text() == "old" and set(Path().iterdir()) == before
+
+
+def test_names_that_are_not_utf8():
+    folder = Path(os.fsdecode(b"caf\xe9"))
+    folder.mkdir()
+    (folder / f"{folder}.c").write_text(MAIN)
+    cc(f"-c {folder}/{folder}.c -g -MD -o {folder}/main.o")
+    cc(f"{folder}/main.o model.c -DFACTOR=3 -o {folder}/{folder}")
+    assert status_of(folder / folder) == 12

@@ -59,6 +59,7 @@ def test_what_shows_only_at_run_time_ends_the_program(tmp_path):
         ":10:3: error: this request must be waited for",
         ":10:3: error: the sender of this message is not differentiated",
         ":13:15: error: cannot tell whether the data at MPI_BOTTOM is active",
+        ":18:3: error: a message of floats must be received as floats",
     ]
     for misuse, message in enumerate(messages, start=1):
         done = launch(1, program, str(misuse))
@@ -130,5 +131,5 @@ def test_the_datatypes_are_those_of_the_header():
     pairs = ("SHORT_INT", "LONG_INT")
     assert {handles["FLOAT"], handles["DOUBLE"]} == mpi.FLOATS
     assert {handles[name] for name in handles if re.fullmatch(integers, name) and name not in pairs} == mpi.INTEGERS
-    runtime = (Path(mpi.__file__).parents[1] / "frontend" / "exchanges.h").read_text()
+    runtime = (Path(mpi.__file__).parents[1] / "frontend" / "buffers.h").read_text()
     assert hex(sum(1 << (handle & 0xFF) for handle in mpi.INTEGERS)) in runtime

@@ -1,7 +1,7 @@
 /* What the BLAS routines that we know compute. Their derivatives are taken through these definitions.
 
-   As in the reference BLAS, what is multiplied by an alpha or beta of zero need not be set, nor even be there, and a call
-   with an invalid size or stride does nothing. */
+   As in the reference BLAS, what is multiplied by an alpha or beta of zero need not be set, nor even be there, and a
+   call with an invalid size or stride does nothing. */
 
 #ifndef REAL
 
@@ -71,7 +71,8 @@ static REAL NAME(only_scaled)(long k, REAL alpha, const REAL *a, long a_from, lo
                               long b_step, REAL beta, REAL old) {
   REAL cell = NAME(scaled)(beta, old);
   for (long l = 0; l < (a && b ? k : 0); l++)
-    cell = NAME(add_zero_times)(alpha, NAME(if_set)(a[a_from + l * a_step]) * NAME(if_set)(b[b_from + l * b_step]), cell);
+    cell = NAME(add_zero_times)(alpha, NAME(if_set)(a[a_from + l * a_step]) * NAME(if_set)(b[b_from + l * b_step]),
+                                cell);
   return cell;
 }
 

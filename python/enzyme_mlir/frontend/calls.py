@@ -204,7 +204,7 @@ class Call:
                 return [first.value]
             return parameter.split(aggregates.load(first.value, parameter.type, **data.unaligned()))
         is_in_pieces = not parameter.is_in_memory and not data.is_struct(parameter.types[0])
-        count = len(parameter.pieces) if is_in_pieces else passing.count_pieces(parameter.type)
+        count = len(parameter.pieces) if is_in_pieces else passing.count_pieces(parameter.type, first.value.type)
         items += [self.item(what) for _ in range(count - 1)]
         values = [item.value for item in items]
         if build.types_of(values) == parameter.types and is_in_pieces:

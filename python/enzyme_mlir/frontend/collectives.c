@@ -3,7 +3,7 @@
    Forward mode applies the same map to the tangents. Reverse mode takes the outputs' adjoints, applies the transpose,
    and adds that to the inputs' shadows. MPI_IN_PLACE only says where the input lies, so neither mode has a case for it. */
 
-#include "exchanges.h"
+#include "buffers.h"
 
 typedef enum { BARRIER, BCAST, REDUCE, ALLREDUCE, GATHER, SCATTER, ALLGATHER, REDUCE_SCATTER } Kind;
 
@@ -12,22 +12,21 @@ static const Kind TRANSPOSE[] = {
     [GATHER] = SCATTER,  [SCATTER] = GATHER, [ALLGATHER] = REDUCE_SCATTER,
 };
 
-/* On this rank: a shadow, and how many blocks of `count` cells it has. */
-typedef struct { char *shadow; int blocks; } Side;
-
 typedef struct {
   const char *where;
   Kind kind;
-  int count, type, root, comm;
-  Side input, output;
+  int root, comm;
+  Buffer block; /* What all ranks agree on: the cells of one rank's share. */
+  Buffer input, output; /* This rank's shadows. */
 } Collective;
 
 static int apply(Kind kind, const Collective *call, void *from, void *to) {
-  int count = call->count, type = call->type, root = call->root, comm = call->comm, rank;
+  int type = call->block.cell, root = call->root, comm = call->comm, rank;
+  int count = kind == BARRIER ? 0 : call->block.size / width_of(type);
   MPI_Comm_rank(comm, &rank);
   switch (kind) {
   case BARRIER: return MPI_Barrier(comm);
-  case BCAST: return MPI_Bcast(rank == root ? memcpy(to, from, count * width_of(type)) : to, count, type, root, comm);
+  case BCAST: return MPI_Bcast(rank == root ? memcpy(to, from, call->block.size) : to, count, type, root, comm);
   case REDUCE: return MPI_Reduce(from, to, count, type, MPI_SUM, root, comm);
   case ALLREDUCE: return MPI_Allreduce(from, to, count, type, MPI_SUM, comm);
   case GATHER: return MPI_Gather(from, count, type, to, count, type, root, comm);
@@ -37,31 +36,34 @@ static int apply(Kind kind, const Collective *call, void *from, void *to) {
   }
 }
 
-static size_t size_of(const Collective *call, Side side) { return width_of(call->type) * call->count * side.blocks; }
-
 static void transmit(const Collective *call, bool is_reverse) {
-  Side source = is_reverse ? call->output : call->input, target = is_reverse ? call->input : call->output;
-  size_t read = size_of(call, source), written = size_of(call, target);
-  char *from = allocate(call->where, read), *to = allocate(call->where, written);
-  if (is_reverse) take_shadow(from, source.shadow, read);
-  else read_shadow(from, source.shadow, read);
+  Buffer source = is_reverse ? call->output : call->input, target = is_reverse ? call->input : call->output;
+  char *from = allocate(call->where, source.size), *to = allocate(call->where, target.size);
+  if (is_reverse) take_row(from, source, source.size);
+  else read_row(from, source);
   succeed(call->where, apply(is_reverse ? TRANSPOSE[call->kind] : call->kind, call, from, to));
-  if (is_reverse) add_to_shadow(target.shadow, to, written, call->type);
-  else write_shadow(target.shadow, to, written);
+  if (is_reverse) add_row(target, to);
+  else write_row(target, to, target.size);
   free(from), free(to);
 }
 
-static void undo(void *call) { transmit(call, true), free(call); }
+static void undo(void *subject) {
+  Collective *call = subject;
+  transmit(call, true);
+  release(&call->input), release(&call->output), free(call);
+}
 
 static uint64_t differentiate(Collective call, bool is_reverse) {
-  /* With a count of 0 the ranks need not agree on the datatype. */
-  if (call.kind != BARRIER && !(call.count && width_of(call.type))) return 0;
+  size_t width = width_of(call.block.cell);
+  if (call.kind != BARRIER && !width) return 0;
   int is_between_groups;
   MPI_Comm_test_inter(call.comm, &is_between_groups);
   require(call.kind == BARRIER || !is_between_groups, call.where, "cannot differentiate this on an intercommunicator");
-  if (is_reverse) return before(0, call.where, undo, memcpy(allocate(call.where, sizeof call), &call, sizeof call));
-  if (call.kind != BARRIER) transmit(&call, false);
-  return 0;
+  require(!width || call.block.size / width <= INT_MAX, call.where, "this message is too long to carry its derivative");
+  if (!is_reverse && call.kind != BARRIER) transmit(&call, false);
+  if (!is_reverse) return 0;
+  retain(&call.input), retain(&call.output);
+  return before(0, call.where, undo, memcpy(allocate(call.where, sizeof call), &call, sizeof call));
 }
 
 static int rank_in(int comm) {
@@ -75,17 +77,21 @@ static int ranks_in(int comm) {
 }
 
 /* A rank that has no blocks of a buffer may have passed anything for it. */
-static Side side(const char *where, void *buffer, char *shadow, int count, int type, int blocks) {
-  return (Side){blocks ? shadow_of(where, buffer, shadow, count, type) : NULL, blocks};
+static Buffer side(const char *where, void *buffer, char *shadow, int count, int type, int blocks) {
+  return shadow_of(buffer_of(where, buffer, (long)count * blocks, type), shadow);
 }
 
 /* The rank's own block, which for MPI_IN_PLACE lies among those of `all`. */
-static Side own_side(Collective *call, void *buffer, char *shadow, int count, int type, Side all) {
-  size_t offset = width_of(call->type) * call->count * rank_in(call->comm);
-  if (buffer == MPI_IN_PLACE) return (Side){all.shadow ? all.shadow + offset : NULL, 1};
-  require(!count || width_of(type) == width_of(call->type), call->where,
-          "floats must be sent and received as the same datatype");
-  return side(call->where, buffer, shadow, count, type, 1);
+static Buffer own_side(const Collective *call, void *buffer, char *shadow, int count, int type, Buffer all) {
+  Buffer own = call->block;
+  if (buffer != MPI_IN_PLACE) own = side(call->where, buffer, shadow, count, type, 1);
+  else if ((own.start = all.start)) {
+    long extent;
+    MPI_Type_get_extent(own.type, &(long){0}, &extent);
+    own.start += extent * (long)own.count * rank_in(call->comm);
+  }
+  require(width_of(own.cell) == width_of(call->block.cell), call->where, "floats must be sent and received as floats");
+  return own;
 }
 
 uint64_t enzyme_MPI_Barrier(CALL, int comm) {
@@ -95,17 +101,17 @@ uint64_t enzyme_MPI_Barrier(CALL, int comm) {
 
 uint64_t enzyme_MPI_Bcast(CALL, void *buffer, char *shadow, int count, int type, int root, int comm) {
   succeed(where, MPI_Bcast(buffer, count, type, root, comm));
-  Side output = side(where, buffer, shadow, count, type, 1), input = rank_in(comm) == root ? output : (Side){0};
-  return differentiate((Collective){where, BCAST, count, type, root, comm, input, output}, is_reverse);
+  Buffer output = side(where, buffer, shadow, count, type, 1), input = rank_in(comm) == root ? output : (Buffer){0};
+  return differentiate((Collective){where, BCAST, root, comm, output, input, output}, is_reverse);
 }
 
 #define SUM void *terms, char *terms_shadow, void *sum, char *sum_shadow, int count, int type, int op
 
 static uint64_t reduction(CALL, SUM, Kind kind, int root, int comm) {
-  Side output = side(where, sum, sum_shadow, count, type, kind == ALLREDUCE || rank_in(comm) == root);
-  Side input = terms == MPI_IN_PLACE ? output : side(where, terms, terms_shadow, count, type, 1);
-  if (op == MPI_SUM) return differentiate((Collective){where, kind, count, type, root, comm, input, output}, is_reverse);
-  require(!input.shadow && !output.shadow, where, "active data can be reduced only with MPI_SUM");
+  Buffer output = side(where, sum, sum_shadow, count, type, kind == ALLREDUCE || rank_in(comm) == root);
+  Buffer input = terms == MPI_IN_PLACE ? output : side(where, terms, terms_shadow, count, type, 1);
+  if (op == MPI_SUM) return differentiate((Collective){where, kind, root, comm, input, input, output}, is_reverse);
+  require(!input.start && !output.start, where, "active data can be reduced only with MPI_SUM");
   return 0;
 }
 
@@ -124,9 +130,10 @@ uint64_t enzyme_MPI_Allreduce(CALL, SUM, int comm) {
 
 static uint64_t blocks(CALL, OWN, ALL, Kind kind, int root, int comm) {
   bool has_all = kind == ALLGATHER || rank_in(comm) == root;
-  Collective call = {where, kind, has_all ? all_count : own_count, has_all ? all_type : own_type, root, comm};
-  Side whole = side(where, all, all_shadow, all_count, all_type, has_all ? ranks_in(comm) : 0);
-  Side part = own_side(&call, own, own_shadow, own_count, own_type, whole);
+  Buffer block = has_all ? buffer_of(where, all, all_count, all_type) : buffer_of(where, own, own_count, own_type);
+  Collective call = {where, kind, root, comm, block};
+  Buffer whole = side(where, all, all_shadow, all_count, all_type, has_all ? ranks_in(comm) : 0);
+  Buffer part = own_side(&call, own, own_shadow, own_count, own_type, whole);
   call.input = kind == SCATTER ? whole : part;
   call.output = kind == SCATTER ? part : whole;
   return differentiate(call, is_reverse);

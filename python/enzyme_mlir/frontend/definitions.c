@@ -1,6 +1,6 @@
 /* Library functions that are differentiated through these plain definitions, as those of `blas.c` are.
 
-   The complex ones treat infinities and zeros as Annex G of the C standard says, and overflow only if their result does. */
+   The complex ones treat infinities and zeros as Annex G of the C standard says, and overflow only if they must. */
 
 #ifndef REAL
 

@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,6 +35,7 @@ def drive(arguments: Sequence[str], *, cxx: bool = False) -> int:
         raise InputError(None, f"cannot give -o with {line.stops_at} and several sources")
     with tempfile.TemporaryDirectory(prefix="enzyme-cc.") as scratch:
         build = _Build(line, Path(scratch))
+        _spare_inputs(line, map(build.output_for, line.sources) if line.stops_at else [line.output or "a.out"])
         if line.stops_at:
             made = [(build.compile(source), build.output_for(source)) for source in line.sources]
         else:
@@ -44,6 +45,13 @@ def drive(arguments: Sequence[str], *, cxx: bool = False) -> int:
     return 0
 
 
+def _spare_inputs(line: CommandLine, outputs: Iterable[str]) -> None:
+    inputs = [Path(word.path if isinstance(word, Source) else word) for word in line.words if word not in line.options]
+    for output in (each for each in outputs if each != "-" and Path(each).is_file()):
+        if any(each.is_file() and each.samefile(output) for each in inputs):
+            raise InputError(None, f"the output '{output}' is also an input", hint="name another with -o")
+
+
 def _deliver(temporary: Path, output: str) -> None:
     destination = Path(output)
     if output == "-":
@@ -51,8 +59,11 @@ def _deliver(temporary: Path, output: str) -> None:
     elif destination.exists() and not destination.is_file():  # Such as /dev/null.
         destination.write_bytes(temporary.read_bytes())
     else:
-        destination.unlink(missing_ok=True)  # It may be running.
-        shutil.move(temporary, destination)
+        try:  # A move to another file system is a copy, which may stop halfway.
+            with tempfile.TemporaryDirectory(prefix=".enzyme-cc.", dir=destination.parent) as beside:
+                Path(shutil.move(temporary, beside)).replace(destination)
+        except OSError as error:
+            raise InputError(None, f"cannot write '{output}': {error.strerror}") from None
 
 
 class _Build:

@@ -22,7 +22,8 @@ enum { MPI_COMM_WORLD = 0x44000000, MPI_TAG_UB = 0x64400001, MPI_PROC_NULL = -1,
 int MPI_Abort(int, int), MPI_Barrier(int), MPI_Comm_rank(int, int *), MPI_Comm_size(int, int *);
 int MPI_Comm_test_inter(int, int *), MPI_Comm_get_attr(int, int, void *, int *);
 int MPI_Isend(const void *, int, int, int, int, int, int *), MPI_Irecv(void *, int, int, int, int, int, int *);
-int MPI_Wait(int *, Status *), MPI_Get_count(const Status *, int, int *), MPI_Status_set_elements(Status *, int, int);
+int MPI_Wait(int *, Status *), MPI_Get_elements_x(const Status *, int, long *);
+int MPI_Status_set_elements_x(Status *, int, long);
 int MPI_Bcast(void *, int, int, int, int), MPI_Reduce(const void *, void *, int, int, int, int, int);
 int MPI_Allreduce(const void *, void *, int, int, int, int);
 int MPI_Reduce_scatter_block(const void *, void *, int, int, int, int);
@@ -61,44 +62,4 @@ static inline uint64_t before(uint64_t steps, const char *where, void (*undo)(vo
   Step *step = allocate(where, sizeof *step);
   *step = (Step){(Step *)steps, undo, subject};
   return (uint64_t)step;
-}
-
-/* Arrays of derivatives. */
-
-static inline size_t width_of(int type) { return type == MPI_DOUBLE ? 8 : type == MPI_FLOAT ? 4 : 0; }
-
-/* Integers wider than a byte, and bool. */
-static inline bool is_integer(int type) {
-  int number = type & 0xff;
-  return type >> 16 == 0x4c00 && number < 64 && 0xf7000000024003f8 >> number & 1;
-}
-
-/* Under enzyme_runtime_activity, memory that is its own shadow is constant. */
-static inline char *shadow_of(const char *where, const void *buffer, char *shadow, int count, int type) {
-  require(buffer || count <= 0, where, "cannot tell whether the data at MPI_BOTTOM is active");
-  if (!count || shadow == buffer || buffer == MPI_IN_PLACE || is_integer(type)) return NULL;
-  require(!shadow || width_of(type), where, "active data can travel only as MPI_DOUBLE or MPI_FLOAT");
-  return shadow;
-}
-
-static inline void read_shadow(void *to, const void *shadow, size_t size) {
-  if (shadow) memcpy(to, shadow, size);
-  else memset(to, 0, size);
-}
-
-static inline void write_shadow(void *shadow, const void *from, size_t size) {
-  if (shadow) memcpy(shadow, from, size);
-}
-
-/* What was overwritten has no part in the result, so its adjoint is zero. */
-static inline void take_shadow(void *to, void *shadow, size_t size) {
-  read_shadow(to, shadow, size);
-  if (shadow) memset(shadow, 0, size);
-}
-
-static inline void add_to_shadow(void *shadow, const void *from, size_t size, int type) {
-  if (shadow && type == MPI_DOUBLE)
-    for (size_t i = 0; i < size / sizeof(double); i++) ((double *)shadow)[i] += ((const double *)from)[i];
-  if (shadow && type == MPI_FLOAT)
-    for (size_t i = 0; i < size / sizeof(float); i++) ((float *)shadow)[i] += ((const float *)from)[i];
 }

@@ -6,19 +6,21 @@
        reverse mode   values, ticket            and the adjoints return under a tag that the ticket names
 
    That tag is the message's own, so adjoints find their message in whatever order the two ranks wait. The reverse of
-   a wait starts the adjoints on their way, and the reverse of a start waits for them. */
+   a wait starts the adjoints on their way, and the reverse of a start waits for them.
 
-#include <limits.h>
+   An empty message matches a receive of any datatype, so it has no tail, and no adjoints. */
 
-#include "exchanges.h"
+#include "buffers.h"
 
 typedef struct { uint64_t seal; int64_t tag; } Ticket;
 
 typedef struct {
   const char *where;
   bool is_reverse, is_receive;
-  char *buffer, *shadow, *staging;
-  int count, type, peer, comm, request;
+  Buffer values, shadow;
+  size_t size; /* Of the values that travel, which may be fewer than there is room for. */
+  char *staging;
+  int peer, comm, request;
   int tag; /* Of the adjoints. */
 } Message;
 
@@ -26,7 +28,6 @@ typedef struct {
 static _Thread_local Message **pending;
 static _Thread_local int capacity, pending_count, first_free;
 
-static size_t size_of(Message *message) { return message->count * width_of(message->type); }
 static uint64_t seal_of(Message *message) { return 0x7ff4e27a93e00000 + message->is_reverse; }
 
 /* The upper half of the tags is for adjoints. */
@@ -67,19 +68,33 @@ static int post(bool is_receive, void *buffer, int count, int type, int peer, in
                     : MPI_Isend(buffer, count, type, peer, tag, comm, request);
 }
 
+static void discard(Message *message) { release(&message->values), release(&message->shadow), free(message); }
+
+static bool has_adjoints(Message *message) { return message->size && width_of(message->values.cell); }
+
 static void undo_start(void *subject) {
   Message *message = subject;
-  succeed(message->where, MPI_Wait(&message->request, MPI_STATUS_IGNORE));
-  if (!message->is_receive) add_to_shadow(message->shadow, message->staging, size_of(message), message->type);
-  free(message->staging), free(message);
+  if (has_adjoints(message)) {
+    succeed(message->where, MPI_Wait(&message->request, MPI_STATUS_IGNORE));
+    if (!message->is_receive) add_row(message->shadow, message->staging);
+    free(message->staging);
+  }
+  discard(message);
 }
 
 static void undo_wait(void *subject) {
   Message *message = subject;
-  message->staging = allocate(message->where, size_of(message));
-  if (message->is_receive) take_shadow(message->staging, message->shadow, size_of(message));
-  succeed(message->where, post(!message->is_receive, message->staging, message->count, message->type, message->peer,
-                               message->tag, message->comm, &message->request));
+  int cell = message->values.cell;
+  if (!has_adjoints(message)) return;
+  message->staging = allocate(message->where, message->size);
+  if (message->is_receive) take_row(message->staging, message->shadow, message->size);
+  succeed(message->where, post(!message->is_receive, message->staging, message->size / width_of(cell), cell,
+                               message->peer, message->tag, message->comm, &message->request));
+}
+
+/* Such a receive also matches a message of floats, whose tail it must not be given. */
+static bool may_take_floats(Buffer room) {
+  return room.cell == OTHER && (room.type == MPI_PACKED || is_derived(room.type));
 }
 
 static uint64_t start(uint64_t steps, CALL, bool is_receive, void *buffer, char *shadow, int count, int type, int peer,
@@ -88,40 +103,48 @@ static uint64_t start(uint64_t steps, CALL, bool is_receive, void *buffer, char 
     require(tag < first_adjoint_tag(), where, "reverse mode keeps the upper half of the tags for adjoints");
     require(peer != MPI_ANY_SOURCE || tag != MPI_ANY_TAG, where, "MPI_ANY_SOURCE with MPI_ANY_TAG could match an adjoint");
   }
-  shadow = peer == MPI_PROC_NULL ? NULL : shadow_of(where, buffer, shadow, count, type);
-  if (!width_of(type) || peer == MPI_PROC_NULL || count < 0) {
+  Buffer values = buffer_of(where, buffer, peer == MPI_PROC_NULL ? 0 : count, type);
+  Buffer derivatives = shadow_of(values, shadow);
+  size_t width = width_of(values.cell);
+  if (!width && !(is_receive && may_take_floats(values))) {
     succeed(where, post(is_receive, buffer, count, type, peer, tag, comm, request));
     return steps;
   }
   Message *message = allocate(where, sizeof *message);
-  *message = (Message){where, is_reverse, is_receive, buffer, shadow, NULL, count, type, peer, comm};
-  size_t size = size_of(message), body = is_reverse ? size : 2 * size, cells = (body + sizeof(Ticket)) / width_of(type);
+  *message = (Message){where, is_reverse, is_receive, values, derivatives, values.size, NULL, peer, comm};
+  retain(&message->values), retain(&message->shadow);
+  size_t body = is_reverse ? values.size : 2 * values.size, cells = (body + sizeof(Ticket)) / (width ? width : 1);
   require(cells <= INT_MAX, where, "this message is too long to carry its derivative");
   message->staging = allocate(where, body + sizeof(Ticket));
   if (!is_receive) {
     message->tag = is_reverse ? new_adjoint_tag() : 0;
-    if (size) memcpy(message->staging, buffer, size);
-    read_shadow(message->staging + size, shadow, body - size);
+    read_row(message->staging, values);
+    if (!is_reverse) read_row(message->staging + values.size, derivatives);
     memcpy(message->staging + body, &(Ticket){seal_of(message), message->tag}, sizeof(Ticket));
   }
-  succeed(where, post(is_receive, message->staging, cells, type, peer, tag, comm, &message->request));
+  int staged = width ? values.cell : MPI_PACKED;
+  succeed(where, post(is_receive, message->staging, cells, staged, peer, tag, comm, &message->request));
   *request = add_pending(message);
   return is_reverse ? before(steps, where, undo_start, message) : 0;
 }
 
 /* It may be shorter than there was room for, and only now is its source known. */
 static void unpack(Message *message, Status *status) {
-  int cells;
+  long bytes;
   Ticket ticket = {0};
-  MPI_Get_count(status, message->type, &cells);
-  int64_t body = cells * (int64_t)width_of(message->type) - (int64_t)sizeof ticket;
+  MPI_Get_elements_x(status, MPI_BYTE, &bytes);
+  long body = bytes - (long)sizeof ticket;
   if (body >= 0) memcpy(&ticket, message->staging + body, sizeof ticket);
-  require(ticket.seal == seal_of(message), message->where, "the sender of this message is not differentiated in this mode");
-  message->count = body / width_of(message->type) / (message->is_reverse ? 1 : 2);
+  bool is_sealed = ticket.seal == seal_of(message);
+  if (width_of(message->values.cell))
+    require(is_sealed || !bytes, message->where, "the sender of this message is not differentiated in this mode");
+  else require(!is_sealed, message->where, "a message of floats must be received as floats, to get its derivative");
+  message->size = is_sealed ? body / (message->is_reverse ? 1 : 2) : bytes;
+  require(message->size <= message->values.size, message->where, "this message is longer than its buffer");
   message->peer = status->source, message->tag = ticket.tag;
-  if (message->count) memcpy(message->buffer, message->staging, size_of(message));
-  if (!message->is_reverse) write_shadow(message->shadow, message->staging + size_of(message), size_of(message));
-  MPI_Status_set_elements(status, message->type, message->count);
+  write_row(message->values, message->staging, message->size);
+  if (!message->is_reverse) write_row(message->shadow, message->staging + message->size, message->size);
+  MPI_Status_set_elements_x(status, MPI_BYTE, message->size); /* MPICH counts bytes, whatever the datatype. */
 }
 
 static uint64_t finish(uint64_t steps, const char *where, int *request, Status *status) {
@@ -134,7 +157,7 @@ static uint64_t finish(uint64_t steps, const char *where, int *request, Status *
   *request = MPI_REQUEST_NULL;
   free(message->staging);
   if (message->is_reverse) return before(steps, where, undo_wait, message);
-  free(message);
+  discard(message);
   return steps;
 }
 

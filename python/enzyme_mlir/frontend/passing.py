@@ -93,11 +93,11 @@ def placed(pieces: Sequence[ir.Type], struct: ir.Type) -> Placed:
     return [(start + PIECE * number, type_) for number, type_ in enumerate(pieces)]
 
 
-def count_pieces(struct: ir.Type) -> int:
-    """Over-alignment shows as bytes, which are not passed."""
+def count_pieces(struct: ir.Type, first: ir.Type) -> int:
+    """Over-alignment shows as bytes, which are not passed. A vector may fill both halves."""
     later = {type_ for offset, type_ in aggregates.scalars_in(struct) if offset + data.size_of(type_) > PIECE}
     is_padding = later == {data.integer(8)} and data.alignment_of(struct) > PIECE
-    return 2 if later and not is_padding else 1
+    return 2 if later and not is_padding and data.size_of(first) <= PIECE else 1
 
 
 def parameters(function: ir.Operation, signature: Signature) -> Iterator[Passing]:

@@ -43,6 +43,8 @@ from enzyme_mlir.support.symbols import Symbols, has_body
 from enzyme_mlir.support.traversal import body_of, ops_in
 
 _IN_TERMS_OF_C = "register a rule for the function, or stop the derivative with __enzyme_ignore_derivatives"
+_OPTIONAL = {"log.c": "enzyme.log_begin", "turns.c": split_requests.TAKE_TURN}
+"""Parts of the run-time system, each with a function that tells that it is needed."""
 _MACHINE_ATTRIBUTES = ("target-cpu", "target-features", "tune-cpu", "frame-pointer")
 
 
@@ -136,6 +138,7 @@ class Program:
                 error.hint = _IN_TERMS_OF_C
             raise
         replay.erase_ghosts(imported.operation)
+        split_requests.share_shadows_between_threads(self.sites, Symbols(imported.operation))
         return imported
 
     def _machine(self) -> dict[str, str]:
@@ -177,7 +180,7 @@ def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str]) ->
     target = backend.Target(backend.host().triple, machine.get("target-cpu", ""), machine.get("target-features", ""))
     views.refuse_extents(module)
     lowering.optimise(module, settings, target=target)
-    own = ["allocator.c", "unwinding.c", *(["log.c"] if Symbols(module).find("enzyme.log_begin") else [])]
+    own = ["allocator.c", "unwinding.c", *(file for file, name in _OPTIONAL.items() if Symbols(module).find(name))]
     if any(name.startswith(f"{mpi.TWIN}MPI_") for name in named_by(module)):
         own += ["messages.c", "collectives.c"]
     sources = [*lowering.lower(module, settings, target).sources, *runtime.sources(leaving_out="heap.ll")]

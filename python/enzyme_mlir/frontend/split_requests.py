@@ -18,17 +18,45 @@ from enzyme_mlir.frontend.calls import Call
 from enzyme_mlir.frontend.expansion import Place, entry_point
 from enzyme_mlir.frontend.requests import ACTIVITIES, Derivative
 from enzyme_mlir.frontend.sites import Site
+from enzyme_mlir.prepare.callgraph import callees_first, named_by
 from enzyme_mlir.prepare.llvm import aggregates, data, views
 from enzyme_mlir.support import build
-from enzyme_mlir.support.symbols import name_of
+from enzyme_mlir.support.symbols import SCRATCH, Symbols, name_of
+from enzyme_mlir.support.traversal import body_of, find
 
 ENTRY_POINTS = ("__enzyme_augmentfwd", "__enzyme_reverse", "__enzyme_fwdsplit")
+TAKE_TURN = "enzyme.take_turn"
 _TAPE_BYTES = 8
 
 
 def _needs_log(site: Site) -> bool:
     asks_more = any(each.marker in ("enzyme_nofree", "enzyme_width") for each in site.arguments)
     return site.entry_point == "__enzyme_fwdsplit" or (site.entry_point in ENTRY_POINTS and asks_more)
+
+
+def share_shadows_between_threads(sites: Sequence[Site], symbols: Symbols) -> None:
+    """A global has a shadow for each thread, but a tape may hold its address, and go to another thread.
+
+    So in split mode there is one for all threads, and the calls that use it take turns. Each clears it first.
+    """
+
+    def shadows_of(thunk: ir.Operation) -> set[str]:
+        reached = callees_first(named_by(thunk), lambda name: named_by(symbols[name]))
+        return {name for name in reached if SCRATCH in symbols[name].attributes}
+
+    thunks, halves = (
+        [symbols[site.thunk] for site in sites],
+        [site for site in sites if site.entry_point == ENTRY_POINTS[0]],
+    )
+    shared = {name for site in halves for name in shadows_of(symbols[site.thunk])}
+    for name in shared:
+        del symbols[name].attributes["thread_local_"]
+    for thunk in (each for each in thunks if shared and shared & shadows_of(each)):
+        with ir.InsertionPoint.at_block_begin(body_of(thunk)):
+            data.call_library(symbols, TAKE_TURN, [])
+        for end in find(thunk, "func.return"):
+            with ir.InsertionPoint(end):
+                data.call_library(symbols, "enzyme.end_turn", [])
 
 
 class _Split(Derivative):

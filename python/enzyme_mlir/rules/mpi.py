@@ -69,7 +69,7 @@ _ENTANGLED = re.compile(
 
 class _Cargo(Enum):
     FLOATS = auto()
-    """Or a datatype that is known only at run time."""
+    """Or a datatype that is known only at run time, as a derived one is."""
     INTEGERS = auto()
     UNTRACEABLE = auto()
     """No derivative can follow it."""
@@ -108,7 +108,8 @@ def _may_be_in_place(pointer: ir.Value) -> bool:
 def _buffers(op: ir.Operation) -> Iterator[tuple[int, str, _Cargo]]:
     roles = _roles(op)
     for position, role in enumerate(roles):
-        if role in _BUFFERS and not _is_sentinel(op.operands[position]):
+        is_buffer = role in _BUFFERS and not _is_sentinel(op.operands[position])
+        if is_buffer and constant_of(op.operands[roles.index("count", position)]) != 0:
             datatype = constant_of(op.operands[roles.index("type", position)])
             is_linear = "op" not in roles or constant_of(op.operands[roles.index("op")]) in (None, _SUM)
             if datatype in INTEGERS:

@@ -119,7 +119,46 @@ static void long_message(double *x) {
   free(out), free(in);
 }
 
-#define CASES X(long_message) X(chain) X(any_source) X(overtaking) X(ring) X(lopsided) X(sums) X(blocks) X(blocks_in_place)
+/* An empty message matches any datatype. */
+static void empty_messages(double *x) {
+  int nothing;
+  MPI_Sendrecv(x, 0, MPI_BYTE, next, 6, x + 1, 2, MPI_DOUBLE, previous, 6, WORLD, MPI_STATUS_IGNORE);
+  MPI_Sendrecv(x, 0, MPI_DOUBLE, next, 6, &nothing, 1, MPI_INT, previous, 6, WORLD, MPI_STATUS_IGNORE);
+  MPI_Bcast(x, 0, rank ? MPI_INT : MPI_DOUBLE, 0, WORLD);
+  x[0] *= x[1];
+}
+
+/* Cells 0 and 2 of three; cells 1, 0 and 1 again; two ints. */
+static MPI_Datatype spaced, repeating, two_ints;
+
+static void derived_messages(double *x) {
+  MPI_Status status;
+  MPI_Datatype pair;
+  int count, numbers[2] = {rank, 1}, got[2];
+  MPI_Type_contiguous(2, MPI_DOUBLE, &pair), MPI_Type_commit(&pair);
+  MPI_Sendrecv(x, 1, pair, next, 7, x + 2, 2, MPI_DOUBLE, previous, 7, WORLD, MPI_STATUS_IGNORE);
+  MPI_Type_free(&pair);
+  x[0] *= x[3];
+  /* Three cells come, where there is room for four. */
+  MPI_Sendrecv(x, 1, repeating, next, 7, x + 2, 2, spaced, previous, 7, WORLD, &status);
+  MPI_Get_count(&status, MPI_DOUBLE, &count);
+  MPI_Sendrecv(numbers, 1, two_ints, next, 7, got, 2, MPI_INT, previous, 7, WORLD, MPI_STATUS_IGNORE);
+  x[1] *= x[5] * x[7] * count * got[1];
+}
+
+static void derived_blocks(double *x) {
+  double all[3 * 4] = {0};
+  MPI_Bcast(x, rank ? 2 : 1, rank ? MPI_DOUBLE : spaced, 0, WORLD);
+  MPI_Gather(x + 1, rank ? 1 : 2, rank ? spaced : MPI_DOUBLE, all, 1, spaced, 0, WORLD);
+  all[3 * rank] += x[4] * x[5];
+  MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, all, 1, spaced, WORLD);
+  all[0] *= all[5];
+  MPI_Scatter(all, 1, repeating, x + 4, 3, MPI_DOUBLE, 1, WORLD);
+}
+
+#define CASES \
+  X(long_message) X(chain) X(any_source) X(overtaking) X(ring) X(lopsided) X(sums) X(blocks) X(blocks_in_place) \
+  X(empty_messages) X(derived_messages) X(derived_blocks)
 
 static void run(int which, double *x) {
   int number = 0;
@@ -166,6 +205,9 @@ int main(void) {
   MPI_Comm_rank(WORLD, &rank), MPI_Comm_size(WORLD, &ranks);
   next = (rank + 1) % ranks, previous = (rank + ranks - 1) % ranks;
   MPI_Comm_split(WORLD, 0, -rank, &backwards);
+  MPI_Type_vector(2, 1, 2, MPI_DOUBLE, &spaced), MPI_Type_commit(&spaced);
+  MPI_Type_create_indexed_block(3, 1, (int[]){1, 0, 1}, MPI_DOUBLE, &repeating), MPI_Type_commit(&repeating);
+  MPI_Type_contiguous(2, MPI_INT, &two_ints), MPI_Type_commit(&two_ints);
   srand48(rank);
   int which = 0;
 #undef X
@@ -179,6 +221,7 @@ int main(void) {
   Swept __enzyme_augmentfwd(void *, ...), first = __enzyme_augmentfwd(product, 2.0), second = __enzyme_augmentfwd(product, 3.0);
   EQUAL(__enzyme_reverse(product, 2.0, 1.0, first.tape), ranks * pow(2, ranks - 1));
   EQUAL(__enzyme_reverse(product, 3.0, rank ? 0.0 : 1.0, second.tape), pow(3, ranks - 1));
+  MPI_Type_free(&spaced), MPI_Type_free(&repeating), MPI_Type_free(&two_ints);
   MPI_Finalize();
   return report();
 }

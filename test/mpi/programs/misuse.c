@@ -13,12 +13,18 @@ static void talk(double *x, MPI_Datatype type, MPI_Op op, int source, int tag, i
   if (placed) MPI_Bcast(MPI_BOTTOM, 1, placed, 0, MPI_COMM_WORLD);
 }
 
+static void unpacked(double *x) {
+  char bytes[8];
+  MPI_Sendrecv(x, 1, MPI_DOUBLE, 0, 0, bytes, 8, MPI_PACKED, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 int main(int count, char **words) {
   int misuse = atoi(words[1]);
   double x[2] = {1, 2}, dx[2] = {0, 1};
   MPI_Request request;
   MPI_Init(&count, &words);
   if (misuse == 5) MPI_Isend(x, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, &request);
+  if (misuse == 7) __enzyme_autodiff(unpacked, x, dx);
   MPI_Aint address;
   MPI_Datatype placed;
   MPI_Get_address(x, &address);
