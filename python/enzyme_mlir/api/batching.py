@@ -66,22 +66,26 @@ class Batch(Transformation):
         if any(build.DYNAMIC in shape_of(type_) for type_ in result_types):
             message = "the results of an empty batch have no known shape"
             require(build.compare("ne", count, 0), "argument", message)
-            sample = run(build.index(0))
-            extents = [values.sizes(result) for result in sample]
-            values.release(sample)
+            first = run(build.index(0))
+            extents = [values.sizes(result) for result in first]
         else:
-            extents = [[build.index(size) for size in shape_of(type_)] for type_ in result_types]
+            first, extents = [], [[build.index(size) for size in shape_of(type_)] for type_ in result_types]
         stacks = [
             values.new_buffer([build.DYNAMIC, *shape_of(type_)], element_of(type_), [count, *sizes])
             for type_, sizes in zip(result_types, extents, strict=True)
         ]
-        with build.loop_nest([count]) as (lane,):
-            results = run(lane)
+
+        def keep(lane: ir.Value, results: list[ir.Value]) -> list[ir.Value]:
             for result, stack, sizes in zip(results, stacks, extents, strict=True):
                 require_sizes(result, sizes, "the results in a batch differ in shape")
                 with build.loop_nest(sizes) as indices:
                     build.store(values.cell(result, indices), stack, [lane, *indices])
             values.release(results)
+            return []
+
+        if first:
+            keep(build.index(0), first)
+        build.fold(build.index(int(bool(first))), count, [], lambda lane, _: keep(lane, run(lane)))
         return values.rebuild(tree, iter(stacks))
 
 

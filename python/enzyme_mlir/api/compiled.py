@@ -54,13 +54,11 @@ def _compile(source: Source, recipe: Recipe, *, look_up: bool = False, assembly:
     with differentiated(source, recipe) as (module, interface):
         text = module.get_asm(assume_verified=True)
         Symbols(module).rename(interface.name, ENTRY)
-        make = functools.partial(
-            compile_entry, module, interface.signature, interface.shared, settings, assembly=assembly
-        )
+        make = functools.partial(compile_entry, module, interface.contract, settings, assembly=assembly)
         if not look_up:
             return _Artifact(interface, text, make())
         located = module.get_asm(enable_debug_info=True, assume_verified=True)
-        return _Artifact(interface, text, _remembered((located, interface, settings), make))
+        return _Artifact(interface, text, _remembered((located, interface.contract, settings), make))
 
 
 def _arranger(tree: Tree) -> Callable[[tuple[Any, ...]], Any]:
@@ -74,24 +72,23 @@ def _arranger(tree: Tree) -> Callable[[tuple[Any, ...]], Any]:
     return lambda results: values.rebuild(tree, iter(results))
 
 
-class Compiled:
-    """Call it like a function. Any number of Python threads may do so at once, and they run in parallel."""
+def load_entry(instance: Instance, recipe: Recipe) -> tuple[_Artifact, Executable]:
+    source = instance.source
+    artifact = _artifact(source, recipe)
+    try:
+        return artifact, Executable(artifact.binary, instance.globals, source.libraries)
+    except UnresolvedSymbol as error:
+        declaration = Symbols(source.module).find(error.name)
+        error.position = None if declaration is None else position_of(declaration.location)
+        raise
 
-    def __init__(self, instance: Instance, recipe: Recipe) -> None:
-        self._instance, self._source, self._recipe = instance, instance.source, recipe
-        source = instance.source
-        artifact = _artifact(source, recipe)
-        self._interface: Interface = artifact.interface
-        self.mlir: str = artifact.mlir
-        """The transformed function, in stock MLIR."""
-        try:
-            self._executable = Executable(artifact.binary, instance.globals, source.libraries)
-        except UnresolvedSymbol as error:
-            declaration = Symbols(source.module).find(error.name)
-            error.position = None if declaration is None else position_of(declaration.location)
-            raise
-        self._builtin, self._arrange = self._executable.call, _arranger(self._interface.tree)
-        self._variants: dict[Overlaps, Compiled] = {}
+
+class Entry:
+    """One function of an executable. The builtin is tried first, and what it declines is converted or refused."""
+
+    def __init__(self, interface: Interface, executable: Executable, number: int = 0) -> None:
+        self._interface, self._executable = interface, executable
+        self._builtin, self._arrange = executable.calls[number], _arranger(interface.tree)
 
     def __call__(self, *arguments: Any) -> Any:
         results = self._builtin(*arguments)
@@ -101,22 +98,37 @@ class Compiled:
 
     def _convert_and_call(self, given: Sequence[Any]) -> tuple[Any, ...]:
         arguments = Arguments(self._interface, given)
-        variant = self._variant(arguments.overlaps) if arguments.overlaps else self
+        variant = self._variant(arguments.overlaps)
         outcome = variant._builtin(*arguments.ready)
         arguments.write_back()
         return variant._results(outcome)
 
-    def _variant(self, overlaps: Overlaps) -> Compiled:
-        """The same function, compiled without the promise that these arguments are apart."""
-        if overlaps not in self._variants:
-            self._variants[overlaps] = Compiled(self._instance, replace(self._recipe, overlaps=overlaps))
-        return self._variants[overlaps]
+    def _variant(self, overlaps: Overlaps) -> Entry:
+        return self
 
     def _results(self, outcome: tuple[Any, ...] | bytes) -> tuple[Any, ...]:
         if isinstance(outcome, bytes):
             failure = self._executable.failures[outcome]
             raise _EXCEPTIONS[failure.kind](failure.position or self._interface.position, failure.message)
         return outcome
+
+
+class Compiled(Entry):
+    """Call it like a function. Any number of Python threads may do so at once, and they run in parallel."""
+
+    def __init__(self, instance: Instance, recipe: Recipe) -> None:
+        self._instance, self._source, self._recipe = instance, instance.source, recipe
+        artifact, executable = load_entry(instance, recipe)
+        super().__init__(artifact.interface, executable)
+        self.mlir: str = artifact.mlir
+        """The transformed function, in stock MLIR."""
+        self._variants: dict[Overlaps, Compiled] = {}
+
+    def _variant(self, overlaps: Overlaps) -> Compiled:
+        """The same function, compiled without the promise that these arguments are apart."""
+        if overlaps and overlaps not in self._variants:
+            self._variants[overlaps] = Compiled(self._instance, replace(self._recipe, overlaps=overlaps))
+        return self._variants.get(overlaps, self)
 
     @property
     def peak_bytes(self) -> int:
@@ -147,30 +159,3 @@ class Compiled:
 
     def __repr__(self) -> str:
         return f"<compiled {self._interface.name}({', '.join(self._interface.parameter_names)})>"
-
-
-class Vjp:
-    """Call it on the function's arguments, for the outputs and a function from their adjoints to those of `wrt`."""
-
-    def __init__(self, evaluate: Compiled, pullback: Compiled) -> None:
-        self._evaluate = evaluate
-        self.pullback = pullback
-        """Both sweeps in one call, which takes the arguments and then the adjoints."""
-
-    @property
-    def mlir(self) -> str:
-        return self.pullback.mlir
-
-    def __call__(self, *arguments: Any) -> tuple[Any, Callable[..., Any]]:
-        # The pullback runs the function again, so it must see the arguments as they are now.
-        saved = Arguments(self._evaluate._interface, arguments).snapshot()
-        interface = self.pullback._interface
-        count = len(interface.parameter_names) - len(saved)
-
-        def pullback(*adjoints: Any) -> Any:
-            if len(adjoints) != count:
-                message = f"the pullback takes one adjoint for each float output: {count}, not {len(adjoints)}"
-                raise ArgumentError(interface.position, message)
-            return self.pullback(*saved, *adjoints)
-
-        return self._evaluate(*saved), pullback

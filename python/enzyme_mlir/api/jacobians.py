@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import functools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from mlir import ir
 
@@ -11,12 +12,15 @@ from enzyme_mlir.api import values
 from enzyme_mlir.api.primal import Primal, define, mark_distinct
 from enzyme_mlir.api.transformations import Derivative, Evaluate, Gradient, Transformation
 from enzyme_mlir.api.values import Tree, element_of, is_buffer, one_or_all, shape_of
+from enzyme_mlir.backend.failures import require
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import InputError
 from enzyme_mlir.support.symbols import name_of
+
+_LANES = 8
 
 
 def _as_tensor(value: ir.Value) -> ir.Value:
@@ -62,13 +66,33 @@ def _blocks(
     mark_distinct(function)
     activities = tuple(Activity.ACTIVE if i in wrt else Activity.CONST for i in range(len(operands)))
     request = Request("", True, activities, (Activity.ACTIVE,) * len(outputs), strong_zero=primal.strong_zero)
+    request = replace(request, width=_LANES) if primal.footprint.varies else request
     attributes = request.attributes() | {"fn": ir.FlatSymbolRefAttr.get(name_of(function))}
     attributes |= {"mode": ir.StringAttr.get(mode)} if mode else {}
     columns = sorted(wrt)
     block_types = [_block_type(output.type, operands[position].type) for output in outputs for position in columns]
     results = ops.create("enzyme.jacobian", operands, block_types, attributes).results
+    if primal.footprint.varies:
+        _require_one_run(primal, [operands[position] for position in columns], list(results)[:: len(wrt)], mode)
     blocks = [block if block.type.rank else values.cell(block, []) for block in results]
     return [[blocks[row * len(wrt) + columns.index(position)] for position in wrt] for row in range(len(outputs))]
+
+
+def _require_one_run(primal: Primal, inputs: list[ir.Value], blocks: list[ir.Value], mode: str | None) -> None:
+    """`blocks` are those of the first input. Lanes from different runs would be derivatives of different functions."""
+
+    def cells(shapes: Iterable[list[ir.Value]]) -> ir.Value:
+        return functools.reduce(functools.partial(build.integer, "addi"), map(values.product, shapes))
+
+    rank = len(shape_of(inputs[0].type))
+    rows = cells(values.sizes(block)[: block.type.rank - rank] for block in blocks)
+    few_columns, few_rows = (build.compare("ule", count, _LANES) for count in (cells(map(values.sizes, inputs)), rows))
+    either = build.integer("ori", few_columns, build.compare("eq", rows, 1))
+    message = (
+        f"this runs '{primal.name}' several times, and that calls a function which may give other results each time;"
+        " use vjp, or declare that function __attribute__((const)) in C or llvm.readnone in MLIR"
+    )
+    require({"forward": few_columns, "reverse": few_rows, None: either}[mode], "assertion", message)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from mlir import ir
 
 from enzyme_mlir.api import values
+from enzyme_mlir.api.footprint import Footprint
 from enzyme_mlir.api.storage import Overlaps, Storage
 from enzyme_mlir.api.values import Tree, is_buffer, is_differentiable
 from enzyme_mlir.backend.failures import require
@@ -58,6 +59,7 @@ def require_sizes(value: ir.Value, expected: Sequence[ir.Value], message: str) -
 class Primal:
     symbols: Symbols
     function: ir.Operation
+    footprint: Footprint
     written: tuple[int, ...]
     out: tuple[int, ...] = ()
     overlaps: Overlaps = ()
@@ -106,6 +108,34 @@ class Primal:
                 for position, message in messages.items():
                     require_sizes(end.operands[position], sizes[position], message)
         return replace(self, function=function)
+
+    def pausing(self) -> Primal:
+        """A copy that takes a token too, and ends by handing its outputs to `enzyme.pause`, which returns the token."""
+        from enzyme_mlir.rules.pause import PAUSE
+
+        # The reverse sweep would put off the frees of a function's own block, and so repeat them with each pullback.
+        is_apart = self.footprint.frees_others
+        function = self.symbols.add_copy(self.function, f"{self.name}_pausing")
+        if is_apart or len(function.regions[0].blocks) > 1:
+            callee = function
+            function, _ = define(
+                self.symbols, f"{self.name}_caller", self.type.inputs, lambda given: tuple(build.call(callee, given))
+            )
+            function.attributes["arg_attrs"] = ir.ArrayAttr.get(_argument_attributes(callee))
+            if is_apart:
+                callee.attributes["no_inline"] = ir.UnitAttr.get()
+        body = body_of(function)
+        token, end = body.add_argument(ir.F64Type.get(), function.location), terminator_of(body)
+        with ir.InsertionPoint(end):
+            outputs = [*end.operands, *(body.arguments[position] for position in self.out)]
+            build.op("func.return", self.symbols.call(PAUSE, [token, *outputs], [token.type]))
+        end.erase()
+        type_ = ir.FunctionType.get(build.types_of(body.arguments), [token.type])
+        function.attributes["function_type"] = ir.TypeAttr.get(type_)
+        function.attributes["arg_attrs"] = ir.ArrayAttr.get(_argument_attributes(function))
+        if "res_attrs" in function.attributes:
+            del function.attributes["res_attrs"]
+        return replace(self, function=function, out=())
 
     def _storage(self, arguments: Sequence[ir.Value]) -> Storage:
         return Storage(arguments, self.type.inputs, self.overlaps)
@@ -156,7 +186,7 @@ class Primal:
         self, arguments: Sequence[ir.Value], adjoints: Sequence[ir.Value], wrt: Sequence[int], *, with_outputs: bool
     ) -> list[list[ir.Value]]:
         """Gives the outputs, if asked, and the adjoints of the arguments in `wrt`."""
-        if any(map(is_buffer, self.type.results)):
+        if any(map(_is_float_buffer, self.type.results)):
             return self._reverse_through_arguments(arguments, adjoints, wrt, with_outputs=with_outputs)
         storage = self._storage(arguments)
         operands = storage.operands(self.written)
@@ -192,18 +222,28 @@ class Primal:
         count, added = len(arguments), tuple(range(len(arguments), len(arguments) + len(carriers)))
 
         def body(parameters: list[ir.Value]) -> Tree:
-            results = [each for each in build.call(self.function, parameters[:count]) if is_differentiable(each.type)]
-            for result, target in zip((r for r in results if is_buffer(r.type)), parameters[count:], strict=True):
+            results = build.call(self.function, parameters[:count])
+            for result, target in zip(
+                (r for r in results if _is_float_buffer(r.type)), parameters[count:], strict=True
+            ):
                 values.copy(result, target)
-            return tuple(result for result in results if not is_buffer(result.type))
+            return tuple(result for result in results if not _is_float_buffer(result.type))
 
         function, _ = define(self.symbols, f"{self.name}_into", [*self.type.inputs, *build.types_of(carriers)], body)
         if not self.overlaps:
             mark_distinct(function)
-        caller = Primal(self.symbols, function, self.written + added, added + self.out, self.overlaps, self.strong_zero)
+        caller = replace(self, function=function, written=self.written + added, out=added + self.out)
         reordered = [*(adjoint for type_, adjoint in seeds if not is_buffer(type_)), *carriers, *adjoints[len(seeds) :]]
-        _, gradients = caller.reverse([*arguments, *carriers], reordered, wrt, with_outputs=False)
-        return [self.evaluate(arguments) if with_outputs else [], gradients]
+        outputs, gradients = caller.reverse([*arguments, *carriers], reordered, wrt, with_outputs=with_outputs)
+        for position, type_ in enumerate(self.type.results if with_outputs else ()):
+            if _is_float_buffer(type_):  # It has come after the other results.
+                later = sum(not _is_float_buffer(each) for each in list(self.type.results)[position:])
+                outputs.insert(position, outputs.pop(position + later))
+        return [outputs, gradients]
+
+
+def _is_float_buffer(type_: ir.Type) -> bool:
+    return is_buffer(type_) and is_differentiable(type_)
 
 
 def _paired(operands: Sequence[ir.Value], duals: dict[int, ir.Value]) -> list[ir.Value]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import operator
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, TypeVar, Unpack
 
 from mlir import ir
 
@@ -14,13 +14,14 @@ from enzyme_mlir import dialect
 from enzyme_mlir.api import transformations
 from enzyme_mlir.api.batching import Batch
 from enzyme_mlir.api.checking.trials import Agreement, check
-from enzyme_mlir.api.compiled import Compiled, Vjp
+from enzyme_mlir.api.compiled import Compiled
 from enzyme_mlir.api.customisation import snapshot
 from enzyme_mlir.api.densities import LogDensity
 from enzyme_mlir.api.files import read_program
 from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.api.jacobians import Hessian, Jacobian
 from enzyme_mlir.api.keywords import as_bytes, refuse_unknown
+from enzyme_mlir.api.pullbacks import Vjp
 from enzyme_mlir.api.recipe import Recipe
 from enzyme_mlir.api.source import Choices, Source, compiling
 from enzyme_mlir.api.transformations import Positions, Transformation, as_tuple
@@ -30,6 +31,8 @@ from enzyme_mlir.dialect.verifier import verify
 from enzyme_mlir.interfaces.registry import MODELS, Model
 from enzyme_mlir.passes.extensions import load_installed
 from enzyme_mlir.support.errors import ArgumentError, InputError
+
+_T = TypeVar("_T")
 
 Selection = int | Sequence[int]
 """Positions of arguments. An `int` gives one derivative, and a sequence a tuple of them."""
@@ -105,7 +108,7 @@ class Program:
 
     def __init__(self, instance: Instance) -> None:
         self._instance, self._source = instance, instance.source
-        self._compiled: dict[Recipe, Compiled] = {}
+        self._compiled: dict[Recipe, Any] = {}
         self._rules: dict[str, Model] = {}
 
     def function(self, name: str) -> Compiled:
@@ -126,8 +129,7 @@ class Program:
 
     def vjp(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Vjp:
         """`f(*args)` gives `(outputs, pullback)`, and `pullback(*adjoints)` the adjoints of `wrt`."""
-        pullback = self._derivative(name, transformations.Pullback, wrt, options)
-        return Vjp(self._compile(Recipe(name, transformations.Evaluate(), pullback._recipe.out)), pullback)
+        return self._remembered(Vjp, self._recipe(name, transformations.Taped(self._wrt(name, wrt)), options))
 
     def jacobian(
         self,
@@ -205,11 +207,14 @@ class Program:
         return positions
 
     def _compile(self, recipe: Recipe) -> Compiled:
+        return self._remembered(Compiled, recipe)
+
+    def _remembered(self, make: Callable[[Instance, Recipe], _T], recipe: Recipe) -> _T:
         with compiling:
             if self._rules != MODELS:
                 self._compiled.clear()
             if recipe not in self._compiled:
-                self._compiled[recipe] = Compiled(self._instance, recipe)
+                self._compiled[recipe] = make(self._instance, recipe)
                 self._rules = snapshot()
             return self._compiled[recipe]
 

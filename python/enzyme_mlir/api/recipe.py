@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from mlir import ir
@@ -13,19 +13,22 @@ from mlir import ir
 from enzyme_mlir.api import values
 from enzyme_mlir.api.customisation import load_rules
 from enzyme_mlir.api.effects import effects_of
+from enzyme_mlir.api.footprint import Footprint, footprint_of
 from enzyme_mlir.api.primal import Primal, define, mark_distinct
 from enzyme_mlir.api.source import Source
 from enzyme_mlir.api.storage import Overlaps, can_view
 from enzyme_mlir.api.transformations import Transformation
 from enzyme_mlir.api.values import Tree
 from enzyme_mlir.backend.abi import UNSIGNED, Signature, Value
+from enzyme_mlir.backend.executable import Contract
 from enzyme_mlir.backend.globals import Shared, shared_in
 from enzyme_mlir.passes.custom_ops import caller_with_rule, drop_unused_symbols
 from enzyme_mlir.prepare.callgraph import named_by
+from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import InputError, SourcePosition, position_of
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols, name_of
-from enzyme_mlir.support.traversal import body_of, ops_in
+from enzyme_mlir.support.traversal import body_of, find, ops_in
 
 if TYPE_CHECKING:
     from enzyme_mlir.passes.differentiate import Options
@@ -61,6 +64,14 @@ class Interface:
     may_overlap: tuple[int, ...]
     """The parameters for which a variant can be compiled that lets them share memory."""
     shared: tuple[Shared, ...]
+    footprint: Footprint
+    outputs: tuple[Value, ...]
+    pauses: bool
+
+    @property
+    def contract(self) -> Contract:
+        outputs, footprint = self.outputs if self.pauses else None, self.footprint
+        return Contract(self.signature, self.shared, outputs, not footprint.keeps_buffers, footprint.owns_mallocs)
 
 
 @contextmanager
@@ -69,6 +80,10 @@ def requested(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operation, In
     with source.working_copy() as module, Symbols(module)[recipe.function].location:
         interface = _add_entry(module, source, recipe)
         drop_unused_symbols(module)
+        if find(module, "bufferization."):
+            from enzyme_mlir.rules.bufferization import restate_crossings
+
+            restate_crossings(module)
         yield module, interface
 
 
@@ -112,9 +127,7 @@ def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interfac
     del entry.attributes["sym_visibility"]
     _annotate_arguments(entry, distinct=not recipe.overlaps)
 
-    parameters = tuple(Value.of(type_, where, f"argument {i}") for i, type_ in enumerate(inputs))
-    results = tuple(Value.of(each.type, where, f"result {i}") for i, each in enumerate(values.leaves(tree)))
-    parameters, results = _with_signs(parameters, results, primal, unsigned)
+    parameters, outputs, results = _boundary(primal, inputs, build.types_of(values.leaves(tree)), unsigned)
     arrays = [position for position, parameter in enumerate(parameters) if parameter.shape is not None]
     exposed = arrays if transformation.in_place else [i for i in arrays if i < len(primal.inputs)]
     together = {pair for group in recipe.overlaps for pair in itertools.combinations(group, 2)}
@@ -135,6 +148,9 @@ def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interfac
         tensors=tuple(i for i in arrays if not values.is_buffer(inputs[i])),
         may_overlap=tuple(viewed) if transformation.allows_overlap else (),
         shared=shared,
+        footprint=primal.footprint,
+        outputs=outputs,
+        pauses=transformation.pauses,
     )
 
 
@@ -145,7 +161,7 @@ def _primal(module: ir.Operation, recipe: Recipe, names: list[str]) -> Primal:
     for kind, types in (("argument", type_.inputs), ("result", type_.results)):
         for number, each in enumerate(types):
             Value.of(each, function.location, f"{kind} {number} of '{recipe.function}'")
-    effects = effects_of(module, function)
+    effects, footprint = effects_of(module, function), footprint_of(module, name_of(function))
     is_borrowed = recipe.transformation.in_place and all(can_view(type_.inputs[i]) for i in effects.freed)
     if effects.freed and not is_borrowed:  # Freeing the caller's own array does nothing, but we free our copies.
         message = f"'{recipe.function}' may free its argument {effects.freed[0]}, which belongs to Python"
@@ -161,7 +177,9 @@ def _primal(module: ir.Operation, recipe: Recipe, names: list[str]) -> Primal:
     from enzyme_mlir.api.bounds import check_accesses
 
     dry_run = check_accesses(function, names, effects.written, recipe.overlaps)
-    return Primal(Symbols(module), function, effects.written, out, recipe.overlaps, recipe.strong_zero, names, dry_run)
+    return Primal(
+        Symbols(module), function, footprint, effects.written, out, recipe.overlaps, recipe.strong_zero, names, dry_run
+    )
 
 
 def _take_unsigned(function: ir.Operation) -> list[int]:
@@ -173,21 +191,26 @@ def _take_unsigned(function: ir.Operation) -> list[int]:
     return list(mark)
 
 
-def _with_signs(
-    parameters: tuple[Value, ...], results: tuple[Value, ...], primal: Primal, unsigned: list[int]
-) -> tuple[tuple[Value, ...], tuple[Value, ...]]:
-    """An entry starts with the function's arguments. Of its results, the integers are the function's, in order."""
+def _value(type_: ir.Type, where: ir.Location, what: str, *, is_unsigned: bool = False) -> Value:
+    value = Value.of(type_, where, what)
+    return value.unsigned() if is_unsigned and value.element.dtype.startswith("int") else value
 
-    def signed_as(value: Value, position: int) -> Value:
-        return value.unsigned() if position in unsigned and value.element.dtype.startswith("int") else value
 
-    count = len(primal.inputs)
-    outputs = zip([*range(count, count + len(primal.type.results)), *primal.out], primal.outputs, strict=True)
-    integers = (position for position, type_ in outputs if not values.is_differentiable(type_))
-    return (
-        tuple(signed_as(value, position) for position, value in enumerate(parameters[:count])) + parameters[count:],
-        tuple(signed_as(value, next(integers)) if value.element.is_integer else value for value in results),
-    )
+def _boundary(
+    primal: Primal, inputs: list[ir.Type], returned: list[ir.Type], unsigned: list[int]
+) -> tuple[tuple[Value, ...], ...]:
+    """The entry's parameters, which start with the function's; the function's outputs; and the entry's results."""
+    where, count = primal.function.location, len(primal.inputs)
+    parameters = [
+        _value(t, where, f"argument {i}", is_unsigned=i < count and i in unsigned) for i, t in enumerate(inputs)
+    ]
+    places = zip([*range(count, count + len(primal.type.results)), *primal.out], primal.outputs, strict=True)
+    outputs = [_value(type_, where, "an output", is_unsigned=place in unsigned) for place, type_ in places]
+    # An integer has no derivative, so those among the results are the outputs themselves.
+    integers = (output.element for output in outputs if output.element.is_integer)
+    results = [_value(type_, where, f"result {i}") for i, type_ in enumerate(returned)]
+    results = [replace(each, element=next(integers)) if each.element.is_integer else each for each in results]
+    return tuple(parameters), tuple(outputs), tuple(results)
 
 
 def _annotate_arguments(entry: ir.Operation, *, distinct: bool) -> None:

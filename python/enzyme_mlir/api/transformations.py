@@ -6,7 +6,7 @@ The entry takes the function's arguments, then `extras`. It returns a tree, whos
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from mlir import ir
@@ -31,6 +31,7 @@ class Transformation:
     """Ends the name of the entry."""
     in_place: ClassVar[bool] = False
     allows_overlap: ClassVar[bool] = True
+    pauses: ClassVar[bool] = False
 
     def inputs(self, primal: Primal) -> list[ir.Type]:
         return [*primal.inputs, *self.extras(primal)[1]]
@@ -148,6 +149,25 @@ class Pullback(Derivative):
 
 
 @dataclass(frozen=True)
+class Taped(Derivative):
+    """A pullback that stops after its first sweep, and is told the adjoints then. The back end cuts it in two."""
+
+    label = "vjp"
+    pauses = True
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        wrt, token = self.positions(primal), values.ones(ir.F64Type.get())
+        if primal.footprint.keeps_buffers:
+            message = f"'{primal.name}' may leave a buffer that it makes in a global, where a tape cannot keep it"
+            raise InputError(primal.function.location, message, hint="make it in another function, and call that first")
+        unwanted = [i for i in primal.out if i not in wrt and values.is_differentiable(primal.inputs[i])]
+        active = [*wrt, *unwanted, len(arguments)]
+        _, gradients = primal.pausing().reverse([*arguments, token], [token], active, with_outputs=False)
+        values.release(gradients[len(wrt) :])
+        return self.like_wrt(gradients[: len(wrt)])
+
+
+@dataclass(frozen=True)
 class Pushforward(Derivative):
     label = "jvp"
 
@@ -185,4 +205,4 @@ def _gradient_function(primal: Primal, wrt: Positions) -> Primal:
         primal.symbols, f"{primal.name}_gradient", primal.inputs, lambda given: Gradient(wrt).emit(primal, given)
     )
     mark_distinct(function)
-    return Primal(primal.symbols, function, written=(), strong_zero=primal.strong_zero)
+    return replace(primal, function=function, written=(), out=(), overlaps=())

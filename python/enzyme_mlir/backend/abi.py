@@ -13,6 +13,9 @@ from enzyme_mlir.support.memrefs import is_strided
 ENTRY = "enzyme.entry"
 """The symbol of the entry function once it is lowered, whatever the user called it."""
 
+SECOND_ENTRY = "enzyme.second_entry"
+"""That of its second half, if it is cut in two."""
+
 UNSIGNED = "enzyme.unsigned"
 """On a function: which of its arguments and results, counted in one sequence, hold unsigned integers."""
 
@@ -101,6 +104,16 @@ class Signature:
     """The parameters that the call changes."""
     apart: tuple[tuple[int, int], ...] = ()
     """Pairs of parameters that must not overlap."""
+    entry: str = ENTRY
+    keeps_tape: bool = False
+    """The last result is a tape, and owns all that the call leaves on its heap."""
+
+    def halves(self, outputs: tuple[Value, ...]) -> tuple[Signature, Signature]:
+        """Of a derivative that stops to hand out `outputs`. See `halves.py`."""
+        tape, is_last = Value(ELEMENTS["i8"], (None,)), Value(ELEMENTS["i1"], None)
+        adjoints = [output for output in outputs if not output.element.is_integer]
+        first = replace(self, results=(*outputs, tape), keeps_tape=True)
+        return first, Signature((*adjoints, tape, is_last), self.results, entry=SECOND_ENTRY)
 
     @property
     def llvm_result(self) -> str:
@@ -121,11 +134,11 @@ def entry_arguments(code: Writer, data: str, sizes: list[str]) -> list[Argument]
 
 
 def declare_entry(signature: Signature, arguments: list[Argument]) -> str:
-    return f"declare {signature.llvm_result} @{ENTRY}({', '.join(type_ for type_, _ in arguments)})\n"
+    return f"declare {signature.llvm_result} @{signature.entry}({', '.join(type_ for type_, _ in arguments)})\n"
 
 
 def call_entry(code: Writer, signature: Signature, arguments: list[Argument]) -> list[str]:
-    call = f"call {signature.llvm_result} @{ENTRY}({', '.join(map(' '.join, arguments))})"
+    call = f"call {signature.llvm_result} @{signature.entry}({', '.join(map(' '.join, arguments))})"
     if not signature.results:
         code.do(call)
         return []

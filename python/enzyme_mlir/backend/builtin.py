@@ -18,7 +18,7 @@ from enzyme_mlir.backend.abi import Signature, Value, call_entry, declare_entry,
 from enzyme_mlir.backend.loader import Library
 from enzyme_mlir.backend.writer import Writer
 
-EXPORTS = ("enzyme.call", "enzyme.peak_bytes")
+PEAK_BYTES = "enzyme.peak_bytes"
 
 _HEADER = object.__basicsize__
 _CLASS, _PAYLOAD, _ITEMS = _HEADER - 8, _HEADER, tuple.__basicsize__
@@ -27,12 +27,14 @@ _CONTIGUOUS, _ALIGNED, _WRITABLE = 0x1, 0x100, 0x400
 _FAST_CALL = 0x80
 
 _PRELUDE = """
-@enzyme.peak_bytes = global i64 0
+@enzyme.peak_bytes = weak global i64 0
 @_Py_NoneStruct = external global i8
 @PyFloat_Type = external global i8
 @PyLong_Type = external global i8
 declare ptr @enzyme.run(ptr, ptr, ptr)
+declare ptr @enzyme.report(ptr)
 declare i64 @enzyme.detach(ptr)
+declare void @enzyme.keep(ptr)
 declare ptr @enzyme.adopt(ptr, ptr, i32, ptr, ptr, ptr)
 declare ptr @PyArray_Scalar(ptr, ptr, ptr)
 declare i64 @PyLong_AsLongLongAndOverflow(ptr, ptr)
@@ -40,7 +42,6 @@ declare ptr @PyLong_FromLongLong(i64)
 declare ptr @PyLong_FromUnsignedLongLong(i64)
 declare ptr @PyBool_FromLong(i64)
 declare ptr @PyFloat_FromDouble(double)
-declare ptr @PyBytes_FromString(ptr)
 declare ptr @PyTuple_Pack(i64, ...)
 declare void @Py_IncRef(ptr)
 declare void @Py_DecRef(ptr)
@@ -153,6 +154,8 @@ class _Wrapper:
             if value.shape is not None:
                 base = code.let(f"extractvalue {value.llvm} {result}, 0")
                 kept = code.let(f"add i64 {kept}, {code.let(f'call i64 @enzyme.detach(ptr {base})')}")
+        if self.signature.keeps_tape:
+            code.do(f"call void @enzyme.keep(ptr {base})")
         code.do(f"store i64 {kept}, ptr {_field(code, len(types) + len(results))}")
         code.do("ret void")
         return code.define("internal void @task(ptr %frame)")
@@ -179,7 +182,7 @@ class _Wrapper:
         code.begin("release")
         self._return("null", objects)
         code.begin("failed")
-        self._return(code.let("call ptr @PyBytes_FromString(ptr %failure)"), [])
+        self._return(code.let("call ptr @enzyme.report(ptr %failure)"), [])
         code.begin("decline")
         code.do("call void @Py_IncRef(ptr @_Py_NoneStruct)")
         code.do("ret ptr @_Py_NoneStruct")
@@ -191,7 +194,9 @@ class _Wrapper:
                 _PRELUDE,
                 declare_entry(self.signature, arguments),
                 self._task(types),
-                code.define("ptr @enzyme.call(ptr %self, ptr %arguments, i64 %count) optnone noinline"),
+                code.define(
+                    f"ptr @{symbol_of(self.signature)}(ptr %self, ptr %arguments, i64 %count) optnone noinline"
+                ),
             ]
         )
 
@@ -205,6 +210,10 @@ def _field(code: Writer, number: int) -> str:
     return code.let(f"getelementptr %Frame, ptr %frame, i32 0, i32 {number}")
 
 
+def symbol_of(signature: Signature) -> str:
+    return f"{signature.entry}.builtin"
+
+
 def wrapper_source(signature: Signature) -> str:
     """LLVM IR to link with the entry function."""
     return _Wrapper(signature).source()
@@ -214,9 +223,9 @@ class _MethodDefinition(ctypes.Structure):
     _fields_ = (("name", ctypes.c_char_p), ("code", ctypes.c_void_p), ("flags", ctypes.c_int), ("doc", ctypes.c_char_p))
 
 
-def make_builtin(library: Library, constants: tuple[object, ...]) -> Callable[..., Any]:
+def make_builtin(library: Library, signature: Signature, constants: tuple[object, ...]) -> Callable[..., Any]:
     """The function object. It keeps `library` alive."""
-    definition = _MethodDefinition(b"compiled", library.address("enzyme.call"), _FAST_CALL, None)
+    definition = _MethodDefinition(b"compiled", library.address(symbol_of(signature)), _FAST_CALL, None)
     prototype = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
     create = prototype(("PyCFunction_NewEx", ctypes.pythonapi))
     return create(ctypes.addressof(definition), (*constants, library, definition), None)

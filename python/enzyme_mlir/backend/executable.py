@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from mlir import ir
@@ -23,32 +24,56 @@ from enzyme_mlir.support.symbols import Symbols
 
 
 @dataclass(frozen=True)
+class Contract:
+    """What the back end is told of a module, beside its text."""
+
+    signature: Signature
+    shared: tuple[Shared, ...]
+    outputs: tuple[Value, ...] | None
+    """If the entry is a derivative that stops between its sweeps: what it hands out there."""
+    is_transient: bool
+    """No buffer that it makes outlives the call."""
+    owns_mallocs: bool
+
+
+@dataclass(frozen=True)
 class Binary:
     code: bytes
-    signature: Signature
+    signatures: tuple[Signature, ...]
     failures: list[Failure]
     shared: list[Shared]
 
 
-def compile_entry(
-    module: ir.Operation, signature: Signature, shared: Sequence[Shared], settings: Settings, *, assembly: bool = False
-) -> Binary:
+def compile_entry(module: ir.Operation, contract: Contract, settings: Settings, *, assembly: bool = False) -> Binary:
     """Compile, and consume, a module of stock MLIR whose only public function is called `ENTRY`."""
     # A hit in the cache does without the compiler.
+    from enzyme_mlir.backend import halves, interrupts, lowering, mallocs, memory
     from enzyme_mlir.backend.inlining import keep_from_llvm_inliner
-    from enzyme_mlir.backend.lowering import lower, optimise
 
-    keep_from_llvm_inliner(Symbols(module)[ENTRY])
+    signatures = (contract.signature,) if contract.outputs is None else contract.signature.halves(contract.outputs)
     with collector_paused():
-        shared = share(module, shared)
-        optimise(module, settings, ENTRY)
+        shared = share(module, contract.shared)
+        if contract.is_transient:
+            module.attributes[memory.TRANSIENT] = ir.UnitAttr.get()
+            mallocs.take_over_mallocs(module, only_shadows=not contract.owns_mallocs)
+        lowering.to_loops(module, settings)
+        if contract.outputs is not None:
+            halves.cut(module)
+        for entry in (Symbols(module)[signature.entry] for signature in signatures):
+            keep_from_llvm_inliner(entry)
+        memory.own_results(Symbols(module)[ENTRY])
+        lowering.tune(module, settings)
         emulate_thread_locals(module)
-        lowered = lower(module, settings, llvm.host())
-    sources = [*lowered.sources, builtin.wrapper_source(signature)]
+        interrupts.add_polls(module)
+        lowered = lowering.lower(module, settings, llvm.host())
     code = llvm.compile_ir(
-        sources, exports=builtin.EXPORTS, weak=[each.symbol for each in shared], level=settings.level, assembly=assembly
+        [*lowered.sources, interrupts.SOURCE, *map(builtin.wrapper_source, signatures)],
+        exports=[builtin.PEAK_BYTES, *map(builtin.symbol_of, signatures)],
+        weak=[each.symbol for each in shared],
+        level=settings.level,
+        assembly=assembly,
     )
-    return Binary(code, signature, [*lowered.failures, runtime.OUT_OF_MEMORY], shared)
+    return Binary(code, signatures, [*lowered.failures, runtime.OUT_OF_MEMORY], shared)
 
 
 def dtype_of(value: Value) -> np.dtype:
@@ -60,16 +85,19 @@ def dtype_of(value: Value) -> np.dtype:
 
 
 class Executable:
-    """`call` is the builtin; its module says what it returns."""
+    """`calls` are the builtins, one for each entry. Their module says what they return."""
 
     def __init__(self, binary: Binary, globals_: Globals, libraries: Sequence[Resolver]) -> None:
-        signature = binary.signature
+        self._globals = globals_
         self._library = globals_.load(binary.code, binary.shared, [*libraries, runtime.library().find, numpy_function])
-        kinds = [dtype_of(each).type if each.shape is None else dtype_of(each) for each in signature.parameters]
-        self.call = builtin.make_builtin(self._library, (np.ndarray, *kinds, *map(dtype_of, signature.results)))
+        self.calls = [*map(self._builtin, binary.signatures)]
         self.failures = globals_.failures
-        self.failures |= {str(failure).encode(errors="replace").split(b"\0")[0]: failure for failure in binary.failures}
+        self.failures |= {str(each).encode(errors="replace").split(b"\0")[0]: each for each in binary.failures}
+
+    def _builtin(self, signature: Signature) -> Callable[..., Any]:
+        kinds = [dtype_of(each).type if each.shape is None else dtype_of(each) for each in signature.parameters]
+        return builtin.make_builtin(self._library, signature, (np.ndarray, *kinds, *map(dtype_of, signature.results)))
 
     @property
     def peak_bytes(self) -> int:
-        return max(0, ctypes.c_int64.from_address(self._library.address("enzyme.peak_bytes")).value)
+        return max(0, ctypes.c_int64.from_address(self._library.address(builtin.PEAK_BYTES)).value)

@@ -34,6 +34,7 @@ class Shared:
     """The bytes that may change."""
     holds_addresses: bool = False
     is_thread_local: bool = False
+    is_buffer: bool = False
 
     @property
     def symbol(self) -> str:
@@ -77,6 +78,7 @@ def shared_in(module: ir.Operation) -> tuple[Shared, ...]:
             _size_of(each),
             holds_addresses(each),
             "thread_local_" in each.attributes,
+            each.name == "memref.global",
         )
         for each in variables
     }
@@ -112,6 +114,8 @@ class Globals:
         self._first_addresses: dict[Shared, bytes] = {}
         self._libraries: list[Library] = []  # A variable may come to point into any of them.
         self._loading = threading.Lock()
+        self.turn = threading.RLock()
+        """For the calls that use the globals as scratch space of their own."""
         self.failures: dict[bytes, Failure] = {}
         """By message. One object may run the functions of another."""
 

@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from enzyme_mlir.api.compiled import Compiled, Vjp
+from enzyme_mlir.api.compiled import Compiled
 from enzyme_mlir.api.files import refuse_inputs, write
-from enzyme_mlir.api.program import Program, load
+from enzyme_mlir.api.program import Options, Program, load
 from enzyme_mlir.api.recipe import Interface
+from enzyme_mlir.api.transformations import Pullback
 from enzyme_mlir.api.values import leaves
 from enzyme_mlir.backend.executable import dtype_of
 from enzyme_mlir.cli.supervisor import Announce
@@ -36,7 +37,7 @@ def execute(flags: argparse.Namespace, announce: Announce) -> None:
         refuse_inputs([Path(flags.o)], [flags.file, *flags.load, *flags.library, *arrays])
     program = load(flags.file, strict=flags.strict, libraries=flags.library)
     names = program._source.outline(flags.function).argument_names
-    options: dict[str, Any] = {"strong_zero": flags.strong_zero, "max_tape": flags.max_tape}
+    options: Options = {"strong_zero": flags.strong_zero, "max_tape": flags.max_tape}
     if flags.out is not None:
         options["out"] = _positions("--out", flags.out, names)
     wrt = None if flags.wrt is None else _positions("--wrt", flags.wrt, names)
@@ -60,9 +61,10 @@ def execute(flags: argparse.Namespace, announce: Announce) -> None:
         _derivative(program, flags, wrt or (0,), options).export(flags.o, name=flags.name, portable=flags.portable)
 
 
-def _derivative(program: Program, flags: argparse.Namespace, wrt: tuple[int, ...], options: dict[str, Any]) -> Compiled:
-    derivative = getattr(program, flags.of)(flags.function, wrt, **options)
-    return derivative.pullback if isinstance(derivative, Vjp) else derivative
+def _derivative(program: Program, flags: argparse.Namespace, wrt: tuple[int, ...], options: Options) -> Compiled:
+    if flags.of == "vjp":
+        return program._derivative(flags.function, Pullback, wrt, options)
+    return getattr(program, flags.of)(flags.function, wrt, **options)
 
 
 def _positions(flag: str, text: str, names: list[str]) -> tuple[int, ...]:

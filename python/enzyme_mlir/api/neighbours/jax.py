@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, Unpack
 
@@ -9,67 +11,94 @@ import numpy as np
 
 from enzyme_mlir.api.arguments import Arguments, is_float
 from enzyme_mlir.api.neighbours import require
-from enzyme_mlir.api.neighbours.pure import Pure
+from enzyme_mlir.api.neighbours.function import Adapter, Function
+from enzyme_mlir.api.neighbours.tickets import Tickets
 from enzyme_mlir.api.program import Options, Program
 from enzyme_mlir.api.values import one_or_all
 from enzyme_mlir.backend.executable import dtype_of
-from enzyme_mlir.support.errors import ArgumentError
+from enzyme_mlir.support.errors import ArgumentError, DifferentiationError
 
 Shapes = Callable[..., Sequence[Sequence[int]]]
 
 
-def to_jax(
-    program: Program, name: str, *, result_shapes: Shapes | None = None, **options: Unpack[Options]
-) -> Callable[..., Any]:
+def to_jax(program: Program, name: str, *, result_shapes: Shapes | None = None, **options: Unpack[Options]) -> Adapter:
     """The function, for use under `jax.jit`, `jax.vmap` and reverse mode. Buffers that are outputs are returned.
 
     JAX must know shapes before it runs anything. If a result has a dynamic size, give `result_shapes`: it takes the
     shapes of the arguments, and returns a list with that of each result.
     """
-    jax, function = require("jax"), Pure(program, name, options)
+    jax, function = require("jax"), Function(program, name, options)
     signature, position = function.interface.signature, function.interface.position
     results = signature.results[: len(signature.results) - len(function.interface.out)]
     if result_shapes is None and any(None in (result.shape or ()) for result in results):
         hint = "pass result_shapes=lambda *argument_shapes: [the shape of each result]"
         raise ArgumentError(position, f"'{name}' has a result of dynamic size, and JAX must know it", hint=hint)
 
-    def call_back(run: Callable[..., list[np.ndarray]], outputs: Sequence[Any], *inputs: Any) -> list[Any]:
+    tickets = Tickets(is_pure=function.footprint.is_pure)
+
+    def call_back(run: Callable[..., Sequence[np.ndarray]], outputs: Sequence[Any], *inputs: Any, once: bool) -> Any:
+        """JAX feels free to repeat a pure callback, or to merge two."""
+
         def on_numpy(*arrays: Any) -> list[np.ndarray]:
-            return run(*map(np.asarray, arrays))
+            return list(run(*map(np.asarray, arrays)))
 
         specs = [jax.ShapeDtypeStruct(output.shape, output.dtype) for output in outputs]
+        if once:
+            return require("jax.experimental").io_callback(on_numpy, specs, *inputs)
         return jax.pure_callback(on_numpy, specs, *inputs, vmap_method="sequential")
 
-    @jax.custom_vjp
-    def evaluate(*arguments: Any) -> list[Any]:
+    def specs_for(arguments: Sequence[Any]) -> list[Any]:
         given = [argument.shape for argument in arguments]
         shapes = [result.shape or () for result in results] if result_shapes is None else list(result_shapes(*given))
         if len(shapes) != len(results):
             raise ArgumentError(position, f"result_shapes must give {len(results)} shapes, not {len(shapes)}")
         outputs = zip([*shapes, *(given[number] for number in function.interface.out)], signature.results, strict=True)
-        specs = [jax.ShapeDtypeStruct(tuple(shape), dtype_of(output)) for shape, output in outputs]
-        return call_back(lambda *arrays: function.evaluate(arrays), specs, *arguments)
+        return [jax.ShapeDtypeStruct(tuple(shape), dtype_of(output)) for shape, output in outputs]
+
+    @jax.custom_vjp
+    def evaluate(*arguments: Any) -> list[Any]:
+        specs = specs_for(arguments)
+        return call_back(lambda *arrays: function.evaluate(arrays), specs, *arguments, once=function.footprint.varies)
 
     def forward(*arguments: Any) -> tuple[list[Any], Any]:
         values = [argument.value for argument in arguments]
-        # The keys of a dictionary stay Python's under tracing.
-        varied = {i: None for i, each in enumerate(arguments) if each.perturbed and is_float(each.value.dtype)}
-        return evaluate(*values), (values, varied)
+        wrt = [i for i, each in enumerate(arguments) if each.perturbed and is_float(each.value.dtype)]
+        if not wrt or not any(function.are_floats):
+            return evaluate(*values), (values, {}, None)
+
+        def record(*arrays: np.ndarray) -> list[np.ndarray]:
+            outputs, run = function.record(arrays, wrt)
+            return [*outputs, tickets.issue(run)]
+
+        specs = [*specs_for(values), jax.ShapeDtypeStruct((), np.uint32)]
+        *outputs, ticket = call_back(record, specs, *values, once=function.footprint.varies)
+        if not isinstance(ticket, jax.core.Tracer):
+            tickets.hold(int(ticket), ticket)
+        return outputs, (values, dict.fromkeys(wrt), ticket)  # The keys of a dictionary stay Python's under tracing.
 
     def backward(saved: Any, cotangents: Sequence[Any]) -> tuple[Any, ...]:
-        arguments, wrt = saved[0], list(saved[1])
-        seeds = [
-            jax.numpy.zeros(each.shape, each.dtype) if isinstance(each, jax.custom_derivatives.SymbolicZero) else each
-            for each, output in zip(cotangents, signature.results, strict=True)
-            if is_float(dtype_of(output))
-        ]
+        arguments, wrt, ticket = saved[0], list(saved[1]), saved[2]
+        of_floats = list(itertools.compress(cotangents, function.are_floats))
+        seeds = {
+            i: each for i, each in enumerate(of_floats) if not isinstance(each, jax.custom_derivatives.SymbolicZero)
+        }
+        if not wrt or not seeds:
+            return (None,) * len(arguments)
 
-        def pull_back(*arrays: np.ndarray) -> list[np.ndarray]:
+        def pull_back(ticket: np.ndarray, *arrays: np.ndarray) -> list[np.ndarray]:
             """JAX's cotangent of a complex number is the conjugate of our adjoint."""
-            adjoints = [*map(_conjugate, arrays[len(arguments) :])]
-            return [*map(_conjugate, function.pullback(arrays[: len(arguments)], wrt, adjoints))]
+            run = tickets.redeem(int(ticket))
+            if run is None and not function.footprint.is_pure:
+                message = f"too many tapes of '{name}' have waited for their backward pass, and this one is gone"
+                raise DifferentiationError(
+                    position, message, hint="give it a max_tape, or call it outside jit and scan"
+                )
+            run = run or function.record(arrays[: len(arguments)], wrt)[1]
+            adjoints = dict(zip(seeds, map(_conjugate, arrays[len(arguments) :]), strict=True))
+            return [*map(_conjugate, run.pull_back([*map(adjoints.get, range(len(of_floats)))]))]
 
-        found = call_back(pull_back, [arguments[number] for number in wrt], *arguments, *seeds) if wrt else []
+        like = [arguments[number] for number in wrt]
+        found = call_back(pull_back, like, ticket, *arguments, *seeds.values(), once=False)
         return tuple(map(dict(zip(wrt, found, strict=True)).get, range(len(arguments))))
 
     evaluate.defvjp(forward, backward, symbolic_zeros=True)
@@ -83,7 +112,7 @@ def to_jax(
         pairs = zip(arguments, signature.parameters, strict=True)
         return one_or_all(evaluate(*(jax.numpy.asarray(each, dtype_of(parameter)) for each, parameter in pairs)))
 
-    return call
+    return Adapter(name, call, functools.partial(to_jax, program, name, result_shapes=result_shapes, **options))
 
 
 def _conjugate(array: np.ndarray) -> np.ndarray:

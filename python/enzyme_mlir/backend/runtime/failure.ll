@@ -1,6 +1,6 @@
 ; Leaving compiled code early, when an assertion or an allocation fails.
 ;
-; `enzyme.guarded` runs a function under a frame, which the thread can find again. `enzyme.fail` jumps back to
+; `enzyme.guarded_on` runs a function under a frame, which the thread can find again. `enzyme.fail` jumps back to
 ; the innermost frame. With no frame, as in a C program, it prints its message and stops the process.
 
 %Frame = type {
@@ -73,12 +73,6 @@ run:
 done:
   call i32 @pthread_setspecific(i32 %key, ptr %outer)
   %failure = load volatile ptr, ptr %message
-  ret ptr %failure
-}
-
-define ptr @enzyme.guarded(ptr %function, ptr %argument) {
-  %heap = call ptr @enzyme.current_heap()
-  %failure = call ptr @enzyme.guarded_on(ptr %heap, ptr %function, ptr %argument)
   ret ptr %failure
 }
 

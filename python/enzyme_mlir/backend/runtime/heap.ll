@@ -2,7 +2,7 @@
 ;
 ; A heap serves one call at a time, on the calling thread, and so needs no lock. It lists its live blocks, so that
 ; a call that fails or leaks loses nothing, and keeps idle ones in bins, four sizes to each power of two. A thread
-; with no heap (a worker, or a C program) gets blocks straight from the C library.
+; with no heap gets blocks straight from the C library.
 
 %Block = type {
   ptr,  ; the next block, live or in the same bin
@@ -10,7 +10,9 @@
   ptr,  ; its heap, or null
   i64,  ; the bytes asked for
   i64,  ; its bin
-  i64   ; its capacity
+  i64,  ; its capacity
+  ptr,  ; a list of blocks that are recycled with it; see tapes.ll
+  i1    ; whether it is sealed
 }       ; The data follows at byte 64, and is aligned to as many.
 
 %Heap = type {
@@ -18,7 +20,8 @@
   i64,         ; live bytes
   i64,         ; the most live bytes in this call
   i64,         ; idle bytes
-  [256 x ptr]  ; the bins
+  [256 x ptr], ; the bins
+  ptr          ; for a worker's heap, the cell that holds the failure of its loop
 }
 
 @idle_limit = internal constant i64 1073741824
@@ -61,8 +64,10 @@ done:
 define internal void @free_idle_blocks(ptr %heap) noinline optsize {
 start:
   %idle = getelementptr %Heap, ptr %heap, i32 0, i32 3
+  %idle_bytes = load i64, ptr %idle
+  %has_none = icmp eq i64 %idle_bytes, 0
   store i64 0, ptr %idle
-  br label %look
+  br i1 %has_none, label %done, label %look
 look:
   %number = phi i64 [0, %start], [%number, %release], [%next_number, %advance]
   %bin = getelementptr %Heap, ptr %heap, i32 0, i32 4, i64 %number
@@ -116,6 +121,19 @@ make_way:
 ; Keep a block that is on no list for reuse, if the limit allows.
 define void @enzyme.recycle(ptr %heap, ptr %data) {
   %block = getelementptr i8, ptr %data, i64 -64
+  %dependants = getelementptr %Block, ptr %block, i32 0, i32 6
+  br label %look
+look:
+  %dependant = load ptr, ptr %dependants
+  %has_none = icmp eq ptr %dependant, null
+  br i1 %has_none, label %weigh, label %take_along
+take_along:
+  %others = load ptr, ptr %dependant
+  store ptr %others, ptr %dependants
+  %its_data = getelementptr i8, ptr %dependant, i64 64
+  call void @enzyme.recycle(ptr %heap, ptr %its_data)
+  br label %look
+weigh:
   %number_field = getelementptr %Block, ptr %block, i32 0, i32 4
   %capacity_field = getelementptr %Block, ptr %block, i32 0, i32 5
   %number = load i64, ptr %number_field
@@ -149,7 +167,7 @@ done:
   ret void
 }
 
-define internal void @count(ptr %heap, i64 %change) {
+define void @enzyme.count(ptr %heap, i64 %change) {
   %live = getelementptr %Heap, ptr %heap, i32 0, i32 1
   %peak = getelementptr %Heap, ptr %heap, i32 0, i32 2
   %before = load i64, ptr %live
@@ -158,6 +176,21 @@ define internal void @count(ptr %heap, i64 %change) {
   %old_peak = load i64, ptr %peak
   %new_peak = call i64 @llvm.smax.i64(i64 %old_peak, i64 %after)
   store i64 %new_peak, ptr %peak
+  ret void
+}
+
+; Make a block that is on no list a live one of this heap.
+define void @enzyme.attach(ptr %heap, ptr %block) {
+  %heap_field = getelementptr %Block, ptr %block, i32 0, i32 2
+  %size_field = getelementptr %Block, ptr %block, i32 0, i32 3
+  %size = load i64, ptr %size_field
+  %first = load ptr, ptr %heap
+  store ptr %heap, ptr %heap_field
+  store ptr %first, ptr %block
+  store ptr %block, ptr %heap
+  call void @set_predecessor(ptr %first, ptr %block)
+  call void @set_predecessor(ptr %block, ptr %heap)
+  call void @enzyme.count(ptr %heap, i64 %size)
   ret void
 }
 
@@ -193,18 +226,17 @@ label:
   %size_field = getelementptr %Block, ptr %block, i32 0, i32 3
   %number_field = getelementptr %Block, ptr %block, i32 0, i32 4
   %capacity_field = getelementptr %Block, ptr %block, i32 0, i32 5
-  store ptr %heap, ptr %heap_field
+  %dependants = getelementptr %Block, ptr %block, i32 0, i32 6
+  %sealed = getelementptr %Block, ptr %block, i32 0, i32 7
+  store ptr null, ptr %dependants
+  store i1 false, ptr %sealed
+  store ptr null, ptr %heap_field
   store i64 %size, ptr %size_field
   store i64 %number, ptr %number_field
   store i64 %capacity, ptr %capacity_field
   br i1 %alone, label %done, label %link
 link:
-  %first = load ptr, ptr %heap
-  store ptr %first, ptr %block
-  store ptr %block, ptr %heap
-  call void @set_predecessor(ptr %first, ptr %block)
-  call void @set_predecessor(ptr %block, ptr %heap)
-  call void @count(ptr %heap, i64 %size)
+  call void @enzyme.attach(ptr %heap, ptr %block)
   br label %done
 done:
   %data = getelementptr i8, ptr %block, i64 64
@@ -242,7 +274,7 @@ unlink:
   store ptr %next, ptr %cell
   call void @set_predecessor(ptr %next, ptr %cell)
   %change = sub i64 0, %size
-  call void @count(ptr %heap, i64 %change)
+  call void @enzyme.count(ptr %heap, i64 %change)
   br label %done
 done:
   ret i64 %size
@@ -262,7 +294,7 @@ release:
   call void @free(ptr %block)
   ret void
 listed:
-  ; A worker leaves the block of the calling thread to the sweep.
+  ; A worker leaves the block of another thread to the sweep, and a tape's blocks go when the tape does.
   %current = call ptr @enzyme.current_heap()
   %ours = icmp eq ptr %heap, %current
   br i1 %ours, label %recycle, label %done
@@ -289,8 +321,82 @@ recycle:
 done:
   %peak = getelementptr %Heap, ptr %heap, i32 0, i32 2
   %bytes = load i64, ptr %peak
+  %live = getelementptr %Heap, ptr %heap, i32 0, i32 1
+  store i64 0, ptr %live
   store i64 0, ptr %peak
   ret i64 %bytes
+}
+
+define ptr @enzyme.new_workers_heap(ptr %failure) {
+  %heap = call ptr @enzyme.new_heap()
+  %refused = icmp eq ptr %heap, null
+  br i1 %refused, label %done, label %mark
+mark:
+  %field = getelementptr %Heap, ptr %heap, i32 0, i32 5
+  store ptr %failure, ptr %field
+  br label %done
+done:
+  ret ptr %heap
+}
+
+; On a worker, the failure of another share of its loop. Otherwise null.
+define ptr @enzyme.failure_of_peers() {
+  %heap = call ptr @enzyme.current_heap()
+  %alone = icmp eq ptr %heap, null
+  br i1 %alone, label %none, label %look
+look:
+  %field = getelementptr %Heap, ptr %heap, i32 0, i32 5
+  %cell = load ptr, ptr %field
+  %is_callers = icmp eq ptr %cell, null
+  br i1 %is_callers, label %none, label %read
+read:
+  %failure = load atomic ptr, ptr %cell monotonic, align 8
+  ret ptr %failure
+none:
+  ret ptr null
+}
+
+; End a worker's share: push what it left on a list that several workers may have, and keep nothing.
+define void @enzyme.bequeath(ptr %heap, ptr %list) {
+  br label %look
+look:
+  %block = load ptr, ptr %heap
+  %empty = icmp eq ptr %block, null
+  br i1 %empty, label %done, label %push
+push:
+  %data = getelementptr i8, ptr %block, i64 64
+  call i64 @enzyme.detach(ptr %data)
+  ; Too large for any bin: in the caller's it would pile up, as workers go on making new ones.
+  %capacity = getelementptr %Block, ptr %block, i32 0, i32 5
+  store i64 u0x4000000000000000, ptr %capacity
+  %first = atomicrmw xchg ptr %list, ptr %block monotonic
+  store ptr %first, ptr %block
+  br label %look
+done:
+  call void @free_idle_blocks(ptr %heap)
+  ret void
+}
+
+; Take such a list over, once the workers are done with it.
+define void @enzyme.inherit(ptr %list) {
+  %heap = call ptr @enzyme.current_heap()
+  %alone = icmp eq ptr %heap, null
+  br label %look
+look:
+  %block = load ptr, ptr %list
+  %empty = icmp eq ptr %block, null
+  br i1 %empty, label %done, label %pop
+pop:
+  %next = load ptr, ptr %block
+  %heap_field = getelementptr %Block, ptr %block, i32 0, i32 2
+  store ptr %next, ptr %list
+  store ptr null, ptr %heap_field
+  br i1 %alone, label %look, label %attach
+attach:
+  call void @enzyme.attach(ptr %heap, ptr %block)
+  br label %look
+done:
+  ret void
 }
 
 define void @enzyme.delete_heap(ptr %heap) {

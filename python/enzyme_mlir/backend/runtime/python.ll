@@ -8,11 +8,13 @@ declare ptr @enzyme.new_heap()
 declare void @enzyme.delete_heap(ptr)
 declare i64 @enzyme.sweep(ptr)
 declare void @enzyme.recycle(ptr, ptr)
-declare ptr @enzyme.guarded_on(ptr, ptr, ptr)
+declare ptr @enzyme.interruptible(ptr, ptr, ptr, ptr)
 declare void @free(ptr)
 
 declare ptr @PyEval_SaveThread()
 declare void @PyEval_RestoreThread(ptr)
+declare ptr @PyErr_Occurred()
+declare ptr @PyBytes_FromString(ptr)
 declare ptr @PyCapsule_New(ptr, ptr, ptr)
 declare ptr @PyCapsule_GetPointer(ptr, ptr)
 declare void @Py_IncRef(ptr)
@@ -57,7 +59,7 @@ define ptr @enzyme.run(ptr %function, ptr %argument, ptr %peak) {
   br i1 %refused, label %fail, label %run
 run:
   %thread = call ptr @PyEval_SaveThread()
-  %failure = call ptr @enzyme.guarded_on(ptr %heap, ptr %function, ptr %argument)
+  %failure = call ptr @enzyme.interruptible(ptr %thread, ptr %heap, ptr %function, ptr %argument)
   %bytes = call i64 @enzyme.sweep(ptr %heap)
   call void @PyEval_RestoreThread(ptr %thread)
   call void @give_heap(ptr %heap)
@@ -65,6 +67,18 @@ run:
   ret ptr %failure
 fail:
   ret ptr @enzyme.out_of_memory
+}
+
+; What a call that failed returns: the message, or null if a signal's handler has raised.
+define ptr @enzyme.report(ptr %failure) {
+  %exception = call ptr @PyErr_Occurred()
+  %has_raised = icmp ne ptr %exception, null
+  br i1 %has_raised, label %raised, label %failed
+raised:
+  ret ptr null
+failed:
+  %message = call ptr @PyBytes_FromString(ptr %failure)
+  ret ptr %message
 }
 
 define internal void @take_back(ptr %data) {

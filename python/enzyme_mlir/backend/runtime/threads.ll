@@ -21,11 +21,18 @@
 @unclaimed = internal global i64 0
 @unfinished = internal global i64 0
 @failure = internal global ptr null
+@bequeathed = internal global ptr null  ; the blocks that workers have left
 
-declare ptr @enzyme.guarded(ptr, ptr)
+declare ptr @enzyme.current_heap()
+declare ptr @enzyme.new_workers_heap(ptr)
+declare void @enzyme.bequeath(ptr, ptr)
+declare void @enzyme.inherit(ptr)
+declare ptr @enzyme.guarded_on(ptr, ptr, ptr)
+declare ptr @enzyme.handle_signals()
 declare void @enzyme.fail(ptr) noreturn
 declare i64 @atol(ptr)
 declare ptr @getenv(ptr)
+declare i32 @clock_gettime(i32, ptr)
 declare i32 @getpid()
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
 declare i32 @pthread_detach(i64)
@@ -34,6 +41,7 @@ declare i32 @sched_yield()
 declare i32 @__sched_cpucount(i64, ptr)
 declare i32 @sem_init(ptr, i32, i32)
 declare i32 @sem_post(ptr)
+declare i32 @sem_timedwait(ptr, ptr)
 declare i32 @sem_trywait(ptr)
 declare i32 @sem_wait(ptr)
 
@@ -72,7 +80,7 @@ unknown:
 }
 
 ; The next loop often follows within microseconds, and waking a sleeper takes tens of them: so poll for a while.
-define internal void @await(ptr %semaphore) {
+define internal i1 @comes_soon(ptr %semaphore) {
 start:
   br label %poll
 poll:
@@ -84,11 +92,41 @@ pause:
   call i32 @sched_yield()
   %next = add i32 %tries, 1
   %is_tired = icmp eq i32 %next, 500
-  br i1 %is_tired, label %sleep, label %poll
+  br i1 %is_tired, label %tired, label %poll
+tired:
+  ret i1 false
+ready:
+  ret i1 true
+}
+
+define internal void @await_loop() {
+  %has_come = call i1 @comes_soon(ptr @wake)
+  br i1 %has_come, label %ready, label %sleep
 sleep:
-  %slept = call i32 @sem_wait(ptr %semaphore)
+  %slept = call i32 @sem_wait(ptr @wake)
   %was_interrupted = icmp ne i32 %slept, 0
   br i1 %was_interrupted, label %sleep, label %ready
+ready:
+  ret void
+}
+
+; The caller wakes for a signal, and within a second in case another thread got it. If Python raises, the loop fails.
+define internal void @await_workers() {
+  %deadline = alloca [2 x i64]
+  %has_come = call i1 @comes_soon(ptr @done)
+  br i1 %has_come, label %ready, label %sleep
+sleep:
+  call i32 @clock_gettime(i32 0, ptr %deadline)
+  %now = load i64, ptr %deadline
+  %then = add i64 %now, 1
+  store i64 %then, ptr %deadline
+  %slept = call i32 @sem_timedwait(ptr @done, ptr %deadline)
+  %is_done = icmp eq i32 %slept, 0
+  br i1 %is_done, label %ready, label %attend
+attend:
+  %failure = call ptr @enzyme.handle_signals()
+  cmpxchg ptr @failure, ptr null, ptr %failure monotonic monotonic
+  br label %sleep
 ready:
   ret void
 }
@@ -103,7 +141,7 @@ define internal void @run_share(ptr %share) {
 }
 
 ; Run shares until none is unclaimed. A claim keeps the loop from ending, so only then is it safe to look at it.
-define internal void @help() {
+define internal void @help(ptr %heap, i1 %bequeaths) {
   %share = alloca %Share
   br label %look
 look:
@@ -124,8 +162,13 @@ run:
   %with_context = insertvalue %Share %with_function, ptr %context, 1
   %fields = insertvalue %Share %with_context, i64 %number, 2
   store %Share %fields, ptr %share
-  %failure = call ptr @enzyme.guarded(ptr @run_share, ptr %share)
+  %failure = call ptr @enzyme.guarded_on(ptr %heap, ptr @run_share, ptr %share)
   cmpxchg ptr @failure, ptr null, ptr %failure monotonic monotonic
+  br i1 %bequeaths, label %bequeath, label %finish
+bequeath:
+  call void @enzyme.bequeath(ptr %heap, ptr @bequeathed)
+  br label %finish
+finish:
   %unfinished = atomicrmw sub ptr @unfinished, i64 1 acq_rel
   %is_last = icmp eq i64 %unfinished, 1
   br i1 %is_last, label %announce, label %look
@@ -137,11 +180,15 @@ leave:
 }
 
 define internal ptr @work(ptr %unused) {
-  br label %wait
+  %heap = call ptr @enzyme.new_workers_heap(ptr @failure)
+  %refused = icmp eq ptr %heap, null
+  br i1 %refused, label %leave, label %wait
 wait:
-  call void @await(ptr @wake)
-  call void @help()
+  call void @await_loop()
+  call void @help(ptr %heap, i1 true)
   br label %wait
+leave:
+  ret ptr null
 }
 
 ; Wake `wanted` workers, starting those that are missing. If the system refuses one, the others do its shares.
@@ -197,6 +244,7 @@ check:
 found:
   store i32 %process, ptr @founder
   store i64 0, ptr @workers
+  store ptr null, ptr @bequeathed
   call i32 @sem_init(ptr @wake, i32 0, i32 0)
   call i32 @sem_init(ptr @done, i32 0, i32 0)
   br label %publish
@@ -209,8 +257,10 @@ publish:
   store atomic i64 %shares, ptr @unclaimed release, align 8
   %others = sub i64 %shares, 1
   call void @summon(i64 %others)
-  call void @help()
-  call void @await(ptr @done)
+  %heap = call ptr @enzyme.current_heap()
+  call void @help(ptr %heap, i1 false)
+  call void @await_workers()
+  call void @enzyme.inherit(ptr @bequeathed)
   %failure = load atomic ptr, ptr @failure monotonic, align 8
   store atomic i32 0, ptr @holder release, align 4
   %has_failed = icmp ne ptr %failure, null

@@ -1,0 +1,107 @@
+"""`vjp`: the forward call keeps its tape, and the pullback runs only the reverse sweep."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from enzyme_mlir.api import transformations
+from enzyme_mlir.api.arguments import Arguments
+from enzyme_mlir.api.compiled import Compiled, Entry, load_entry
+from enzyme_mlir.api.instance import Instance
+from enzyme_mlir.api.recipe import Recipe
+from enzyme_mlir.api.storage import Overlaps
+from enzyme_mlir.api.values import one_or_all
+from enzyme_mlir.support.errors import ArgumentError
+
+
+class Vjp:
+    """Call it on the function's arguments, for the outputs and a function from their adjoints to those of `wrt`."""
+
+    def __init__(self, instance: Instance, recipe: Recipe) -> None:
+        self._instance, self._recipe = instance, recipe
+        artifact, self._executable = load_entry(instance, recipe)
+        self._interface = whole = artifact.interface
+        first, second = artifact.binary.signatures
+        self._adjoints = [f"adjoint{number}" for number in range(len(second.parameters) - 2)]
+        forward = replace(whole, signature=first, tree=tuple(range(len(first.results))))
+        backward = replace(whole, signature=second, parameter_names=[*self._adjoints, "tape", "is_last"], written=())
+        self._forward, self._backward = Entry(forward, self._executable, 0), Entry(backward, self._executable, 1)
+        # A global that is written may have a shadow, and a checkpoint puts back for a while what a buffer held.
+        takes_turns = any(whole.footprint.varies or each.is_buffer for each in whole.shared)
+        self._turn = instance.globals.turn if takes_turns else nullcontext()
+        self._variants: dict[Overlaps, Vjp] = {}
+
+    def __call__(self, *arguments: Any) -> tuple[Any, Pullback]:
+        given = Arguments(self._forward._interface, arguments)
+        variant, saved = self._variant(given.overlaps) if given.overlaps else self, given.snapshot()
+        *outputs, tape = variant._record(saved)
+        return one_or_all(outputs), Pullback(variant, saved, tape)
+
+    def _variant(self, overlaps: Overlaps) -> Vjp:
+        if overlaps not in self._variants:
+            self._variants[overlaps] = Vjp(self._instance, replace(self._recipe, overlaps=overlaps))
+        return self._variants[overlaps]
+
+    def _record(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
+        """The outputs, then the tape. That refers to the arguments, which must be a snapshot of ours."""
+        with self._turn:
+            return self._forward._results(self._forward._builtin(*arguments))
+
+    @functools.cached_property
+    def pullback(self) -> Compiled:
+        """Both sweeps in one call, which takes the arguments and then the adjoints. It is compiled on first use."""
+        taped = self._recipe.transformation
+        assert isinstance(taped, transformations.Taped)
+        return Compiled(self._instance, replace(self._recipe, transformation=transformations.Pullback(taped.wrt)))
+
+    @property
+    def mlir(self) -> str:
+        return self.pullback.mlir
+
+    @property
+    def peak_bytes(self) -> int:
+        """The most heap memory that the latest call of it, or of one of its pullbacks, held. The tape counts."""
+        return self._executable.peak_bytes
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Vjp, (self._instance, self._recipe)
+
+    def __repr__(self) -> str:
+        return f"<compiled {self._interface.name}({', '.join(self._interface.parameter_names)})>"
+
+
+class Pullback:
+    """The derivative of one run. Call it any number of times, from any thread. Dropping it frees the tape."""
+
+    def __init__(self, vjp: Vjp, arguments: list[Any], tape: np.ndarray) -> None:
+        self._vjp, self._arguments, self._lock = vjp, arguments, threading.Lock()
+        self._tape: np.ndarray | None = tape
+
+    def __call__(self, *adjoints: Any) -> Any:
+        # Keeping a tape for another call takes memory. Under a budget, one that can be made again is not kept.
+        vjp = self._vjp
+        return self._run(adjoints, is_last=vjp._recipe.max_tape is not None and vjp._interface.footprint.is_pure)
+
+    def _run(self, adjoints: Sequence[Any], *, is_last: bool) -> Any:
+        """The last run uses the tape up. Only if the function is pure may there be more."""
+        vjp, count = self._vjp, len(self._vjp._adjoints)
+        if len(adjoints) != count:
+            message = f"the pullback takes one adjoint for each float output: {count}, not {len(adjoints)}"
+            raise ArgumentError(vjp._interface.position, message)
+        with self._lock:
+            assert self._tape is not None or vjp._interface.footprint.is_pure
+            tape = vjp._record(self._arguments)[-1] if self._tape is None else self._tape
+            self._tape = None if is_last else tape
+            with vjp._turn:
+                return vjp._backward(*adjoints, tape, np.bool_(is_last))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        hint = "pickle what `vjp` returned, and call that in the other process"
+        raise ArgumentError(self._vjp._interface.position, "cannot pickle a pullback, which holds a tape", hint=hint)
