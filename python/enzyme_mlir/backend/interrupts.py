@@ -18,6 +18,7 @@ from mlir import ir
 from enzyme_mlir.backend.loops.structure import TAIL, Loop
 from enzyme_mlir.prepare.callgraph import callees_first, named_by
 from enzyme_mlir.support import build
+from enzyme_mlir.support.native import has_no_effects
 from enzyme_mlir.support.symbols import Symbols, has_body, name_of
 from enzyme_mlir.support.traversal import (
     ancestors,
@@ -28,6 +29,7 @@ from enzyme_mlir.support.traversal import (
     ops_in,
     terminator_of,
     users_of,
+    walk,
 )
 
 _POLL = "enzyme.poll"
@@ -62,7 +64,7 @@ def add_polls(module: ir.Operation) -> None:
     for loop in (loop for loop in loops if work[loop] is None):
         if loop.name != "scf.for" or _work_of(Loop(loop).body, work) is None or not _has_plain_step(Loop(loop)):
             places.append(terminator_of(body_of(loop)))
-        elif not (_is_nested(loop) and _runs_along_array(Loop(loop))):
+        elif not (_only_checks(loop) or (_is_nested(loop) and _runs_along_array(Loop(loop)))):
             innermost.append(loop)
     places += [_run_in_stretches(Loop(loop)) for loop in innermost]
     for place in places:
@@ -98,6 +100,12 @@ def _has_plain_step(loop: Loop) -> bool:
     """Whether a stretch is a constant that the counter's type can hold."""
     bits = 64 if isinstance(loop.counter.type, ir.IndexType) else loop.counter.type.width
     return 0 < (constant_of(loop.step) or 0) * _STRETCH < 1 << (bits - 1)
+
+
+def _only_checks(loop: ir.Operation) -> bool:
+    """Left alone, LLVM can often decide such assertions without running the loop."""
+    inside = walk(loop)[1:]
+    return not len(loop.results) and all(op.name in ("cf.assert", "scf.if") or has_no_effects(op) for op in inside)
 
 
 def _is_nested(loop: ir.Operation) -> bool:
