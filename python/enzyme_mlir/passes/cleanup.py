@@ -14,6 +14,7 @@ from enzyme_mlir.passes import expansions
 from enzyme_mlir.passes.atomics import Atomics
 from enzyme_mlir.passes.custom_rules import drop_rules
 from enzyme_mlir.passes.dump import Printer
+from enzyme_mlir.passes.shared_stacks import run_sharers_in_order
 from enzyme_mlir.passes.tensor_copies import insert_tensor_copies
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import attributes_of, replace
@@ -71,6 +72,7 @@ def convert_to_memref(module: ir.Operation) -> None:
     drop_rules(module)
     _drop_markers(module)
     lower_affine_atomics(module)
+    run_sharers_in_order(module)
     for table in reversed(find(module, "builtin.module", "gpu.module")):
         symbols = Symbols(table)
         rewrites = {

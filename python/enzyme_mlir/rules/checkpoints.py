@@ -38,6 +38,7 @@ from enzyme_mlir.tape.decisions import Decision, Route
 from enzyme_mlir.tape.marks import checkpointing_of
 from enzyme_mlir.tape.relocation import duplicate
 from enzyme_mlir.tape.schedules import Schedule
+from enzyme_mlir.tape.storage import paired_entry
 
 
 def checkpointed(op: ir.Operation, sweep: FirstSweep, *, is_recurrent: bool) -> CheckpointedLoop | None:
@@ -181,7 +182,7 @@ class CheckpointedLoop:
         snapshots = [duplicate(buffer) for buffer in self._memory.global_buffers()]
         parts = [[start], state, list(copies.values()), allocations, snapshots]
         self._copied = list(copies)
-        self._layout = self._layout or [[(value.type, ops.new_entry(value.type)) for value in part] for part in parts]
+        self._layout = self._layout or [[(value.type, paired_entry(value.type)) for value in part] for part in parts]
         for part, layout in zip(parts, self._layout, strict=True):
             for value, (_, entry) in zip(part, layout, strict=True):
                 ops.push(tape, value, **entry)

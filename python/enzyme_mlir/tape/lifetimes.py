@@ -1,4 +1,8 @@
-"""Who frees a stack or a slot. If nobody releases it and it cannot outlive its scope, the end of that scope does."""
+"""Who frees a stack or a slot.
+
+If it cannot outlive its scope, the end of that scope does. A release of it then only empties it, and so may be skipped,
+repeated or followed by a use. Any other is freed by its release.
+"""
 
 from __future__ import annotations
 
@@ -8,10 +12,20 @@ from mlir import ir
 
 from enzyme_mlir.support.dominance import Dominance
 from enzyme_mlir.support.edges import split_edge
+from enzyme_mlir.support.errors import InputError, Note, position_of
 from enzyme_mlir.support.symbols import Symbols, has_body
-from enzyme_mlir.support.traversal import blocks_in, body_of, defining_block, terminator_of
+from enzyme_mlir.support.traversal import (
+    ancestors,
+    blocks_in,
+    body_of,
+    defining_block,
+    is_defined_in,
+    terminator_of,
+    users_of,
+)
 
 _ACCESSES = ("enzyme.push", "enzyme.pop", "enzyme.get", "enzyme.set", "enzyme.meter")
+_LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "affine.parallel")
 # Dialects whose ops do nothing with a handle but hand it on.
 _CONDUITS = ("arith.select", "scf.", "affine.", "cf.", "memref.alloca_scope", "enzyme.ignore_derivatives")
 
@@ -19,7 +33,7 @@ _CONDUITS = ("arith.select", "scf.", "affine.", "cf.", "memref.alloca_scope", "e
 def ends_with_its_scope(init: ir.Operation, symbols: Symbols) -> bool:
     """Follow every value that the handle may become, into callees too."""
     scope = init.block.owner.operation
-    if scope.name == "builtin.module":
+    if scope.name == "builtin.module" or _is_released_once(init):
         return False
     dominated = set(_dominated(init.block))
     reached = {init.result}
@@ -29,6 +43,8 @@ def ends_with_its_scope(init: ir.Operation, symbols: Symbols) -> bool:
         for use in handle.uses:
             user = use.owner.operation
             if user.name in _ACCESSES and use.operand_number == 0:
+                continue
+            if user.name == "enzyme.release" and handle == init.result:
                 continue
             receivers = _receivers(user, use.operand_number, symbols)
             if receivers is None or (user.parent == scope and _is_exit(user)):
@@ -42,6 +58,37 @@ def ends_with_its_scope(init: ir.Operation, symbols: Symbols) -> bool:
                 reached.add(receiver)
                 pending.append(receiver)
     return True
+
+
+def releases_of(handle: ir.Value) -> list[ir.Operation]:
+    return [user for user in users_of(handle) if user.name == "enzyme.release"]
+
+
+def _is_released_once(init: ir.Operation) -> bool:
+    """As a derivative's own tape is."""
+    releases = releases_of(init.result)
+    is_straight = len(releases) == 1 and releases[0].block == init.block and len(init.block.region.blocks) == 1
+    return is_straight and _use_after(releases[0]) is None
+
+
+def _use_after(release: ir.Operation) -> ir.Operation | None:
+    for user in users_of(release.operands[0]):
+        beside = next((op for op in (user, *ancestors(user)) if op.parent and op.block == release.block), None)
+        if beside is not None and release.is_before_in_block(beside):
+            return user
+    return None
+
+
+def refuse_use_after(release: ir.Operation) -> None:
+    """For a release that frees. It is also what the reverse half of split mode ends with."""
+    is_repeated = release.parent.name in _LOOPS and not is_defined_in(release.operands[0], release.parent)
+    if (user := release if is_repeated else _use_after(release)) is not None:
+        raise InputError(
+            user.location,
+            "this uses a tape or a stack that has been freed",
+            notes=[Note("it is used up here", position_of(release.location))],
+            hint="a tape serves one reverse sweep; make another for the next",
+        )
 
 
 def _is_exit(op: ir.Operation) -> bool:

@@ -2,10 +2,14 @@
 
 Every `Cache` and `Tape` becomes the byte stack of `stacks.py`. A `Gradient<T>` becomes a `memref<T>` or, if no memref
 can hold a T, a stack of one record. Types change in place, so regions, calls and branches need no patterns.
+
+A pop of the wrong type from a Tape would read a descriptor or an extent from nowhere. So a tag of its type follows
+each record, unless that is the planner's.
 """
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Sequence
 
 from mlir import ir
@@ -13,11 +17,13 @@ from mlir import ir
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import CompilationError
+from enzyme_mlir.support.library import pointer_of
 from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import blocks_in, body_of
 from enzyme_mlir.tape import encoding, stacks
 from enzyme_mlir.tape.blanks import blank
-from enzyme_mlir.tape.lifetimes import ends_with_its_scope, scope_ends
+from enzyme_mlir.tape.lifetimes import ends_with_its_scope, refuse_use_after, releases_of, scope_ends
+from enzyme_mlir.tape.storage import PAIRED
 
 _HANDLE_OPS = tuple(f"enzyme.{name}" for name in ("init", "get", "set", "push", "pop", "meter", "release"))
 
@@ -32,8 +38,15 @@ def lower_stacks_and_slots(members: Sequence[ir.Operation], symbols: Symbols) ->
         for init in inits
         if types.is_gradient(init.result.type)
     }
+    # An op's hash changes with its types and operands, so these go by its address.
+    tags = {pointer_of(op): _tag_of(op) for op in handle_ops if _needs_tag(op)}
+    scoped = [init for init in inits if ends_with_its_scope(init, symbols)]
+    early = {pointer_of(release): init.result for init in scoped for release in releases_of(init.result)}
+    for op in handle_ops:
+        if op.name == "enzyme.release" and pointer_of(op) not in early:
+            refuse_use_after(op)
     automatic = set()
-    for init in [init for init in inits if ends_with_its_scope(init, symbols)]:
+    for init in scoped:
         if init.result in held and encoding.size_of(held[init.result]) and _runs_once_per_call(init):
             automatic.add(init.result)
             continue
@@ -48,6 +61,12 @@ def lower_stacks_and_slots(members: Sequence[ir.Operation], symbols: Symbols) ->
         with ir.InsertionPoint(op), op.location:
             if op.name == "enzyme.init":
                 results = [_create(op, held.get(op.result), routines, on_stack=op.result in automatic)]
+            elif pointer_of(op) in early:
+                results = []
+                if early[pointer_of(op)] not in held:
+                    stacks.empty(op.operands[0])
+            elif pointer_of(op) in tags:
+                results = _access_with_tag(op, tags[pointer_of(op)], routines)
             else:
                 results = _access(op, routines)
         for result, value in zip(op.results, results, strict=True):
@@ -96,6 +115,29 @@ def _access(op: ir.Operation, routines: stacks.Routines) -> list[ir.Value]:
         case "enzyme.release":
             (build.dealloc if is_cell else stacks.free)(handle)
     return []
+
+
+def _needs_tag(op: ir.Operation) -> bool:
+    is_move = op.name in ("enzyme.push", "enzyme.pop")
+    return is_move and types.is_tape(op.operands[0].type) and PAIRED not in op.attributes
+
+
+def _tag_of(op: ir.Operation) -> int:
+    """It is never 0, which is what an empty Tape gives."""
+    spelling = str((op.operands[1] if op.name == "enzyme.push" else op.result).type)
+    return zlib.crc32(spelling.encode()) >> 1 | 1
+
+
+def _access_with_tag(op: ir.Operation, tag: int, routines: stacks.Routines) -> list[ir.Value]:
+    tape, word = op.operands[0], ir.IntegerType.get_signless(32)
+    if op.name == "enzyme.push":
+        _access(op, routines)
+        routines.push(tape, build.constant(word, tag))
+        return []
+    found = routines.pop(tape, word)
+    fits = build.integer("ori", build.compare("eq", found, tag), build.compare("eq", found, 0))
+    build.op("cf.assert", [fits], msg=ir.StringAttr.get("the top of this tape has another type than this pop"))
+    return _access(op, routines)
 
 
 def _encodable(type_: ir.Type, op: ir.Operation) -> ir.Type:

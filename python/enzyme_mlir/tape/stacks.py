@@ -63,6 +63,13 @@ def clear(stack: ir.Value) -> None:
     build.store(build.index(0), _top_cell(stack))
 
 
+def empty(stack: ir.Value) -> None:
+    """Give back what it has grown to."""
+    build.dealloc(build.load(_data_cell(stack)))
+    build.store(build.alloc(_data_type(), [build.index(_FIRST_CAPACITY)]), _data_cell(stack))
+    clear(stack)
+
+
 def free(stack: ir.Value) -> None:
     build.dealloc(build.load(_data_cell(stack)))
     build.dealloc(stack)

@@ -23,9 +23,16 @@ from enzyme_mlir.tape import encoding, stacks
 from enzyme_mlir.tape.layouts import layout_for
 from enzyme_mlir.tape.scopes import Scope, Scopes
 
+PAIRED = "paired"
+"""On pushes and pops that we have matched, whose types need no check at run time."""
 _DEEPEST_SLOT = 16
 """A promoted slot becomes a result of every branch around it, so a chain of early exits would grow quadratically."""
 _CAST = "builtin.unrealized_conversion_cast"
+
+
+def paired_entry(type_: ir.Type) -> dict[str, ir.Attribute]:
+    """The attributes of a push and of its pop."""
+    return {PAIRED: ir.UnitAttr.get(), **ops.new_entry(type_)}
 
 
 def bytes_of(type_: ir.Type) -> int:
@@ -80,7 +87,7 @@ class Storage:
             restored = dict(zip(placed, self._through_arrays(placed), strict=True)) if placed else {}
         if has_own_stack:
             self._end_own_stack(None if header is None else restored[header])
-        entries = {value: ops.new_entry(value.type) for value in pushed}
+        entries = {value: paired_entry(value.type) for value in pushed}
         for value in pushed:
             with self._saving, value.location:
                 ops.push(scope.stack[0], _apart_from_its_whole(value), **entries[value])
