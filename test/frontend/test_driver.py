@@ -62,6 +62,25 @@ def test_objects_and_archives_are_differentiated_at_the_link():
     assert status_of() == 42
 
 
+def test_structs_go_to_functions_of_other_sources():
+    shared = "typedef struct { double *cells; long at; } Span; double both(Span, Span), last(int, int, int, int, Span);"
+    Path("both.c").write_text(shared + "double both(Span a, Span b) { return a.cells[a.at] * b.cells[b.at]; }")
+    Path("last.c").write_text(shared + "double last(int a, int b, int c, int d, Span s) { return s.cells[s.at]; }")
+    Path("main.c").write_text(f"""#include <enzyme.h>\n{shared} double __enzyme_batch(void *, ...);
+        int main(void) {{
+          double x[] = {{2, 3}}, dx[] = {{0, 0}};
+          Span first = {{x, 0}}, second = {{x, 1}};
+          __enzyme_autodiff(both, enzyme_dup, first, (Span){{dx}}, enzyme_const, second);
+          double lane = __enzyme_batch(both, enzyme_width, 2, enzyme_vector, first, second, enzyme_scalar, second);
+          return dx[0] + 10 * lane + 50 * __enzyme_call_inactive(last, 0, 0, 0, 0, first);
+        }}""")
+    Path("batch.c").write_text(Path("main.c").read_text().replace("__enzyme_autodiff(", "(void)("))
+    toolchain.run([*toolchain.clang(), "-c", "last.c"])
+    cc("-w -c main.c batch.c both.c")
+    cc("main.o both.o last.o")
+    assert status_of() == 163
+
+
 def test_a_weak_function_gives_way():
     Path("main.c").write_text(MAIN + "__attribute__((weak)) double model(double x) { return x; }")
     cc("-c main.c model.c -DFACTOR=5")

@@ -28,7 +28,6 @@ from enzyme_mlir.support.symbols import name_of
 
 _C_NAMES = {"f64": "double", "f32": "float", "f80": "long double", "i64": "long", "i32": "int", "i16": "short"}
 _C_NAMES |= {"i8": "char", "i1": "bool", "!llvm.ptr": "a pointer", "vector<2xf32>": "two floats of a struct"}
-_LARGEST_COMPARED = 4096
 
 
 def spelling(type_: ir.Type) -> str:
@@ -144,21 +143,19 @@ class Call:
 
         A struct in two pieces may also be given as two arguments.
         """
-        name = name_of(function).removesuffix(unpacking.SUFFIX)
-        for number, parameter in enumerate(passing.parameters(function, signature), start=1):
+        name, parameters = name_of(function).removesuffix(unpacking.SUFFIX), passing.parameters(function, signature)
+        for number, parameter in enumerate(parameters, start=1):
             what = f"argument {number} of '{name}'"
             if self.site.is_variadic and parameter.position in signature.empty:
                 self.has_marked_empty_struct = self._is_marked(0) and self._is_marked(1)
                 del self.items[: self.has_marked_empty_struct]
-            first = next((item for item in self.items if not item.known.marker), None)
+            first = next((item for item in self.items if not item.known.marker), Item(Argument()))
+            if first.copied is not None and passing.is_loose_piece(function, parameter):
+                parameter = passing.gather(first.copied, parameter, parameters)
             is_by_address = any(item.known.marker == "enzyme_byref" for item in self.items[:2])
-            is_whole = is_by_address and first and first.known.integer == data.size_of(parameter.type)
-            if len(parameter.pieces) == 1 or first is None or first.is_struct or is_whole:
-                yield parameter, what
-            else:
-                yield from (
-                    (Passing.whole(type_, at), what) for at, type_ in enumerate(parameter.types, parameter.position)
-                )
+            is_whole = first.is_struct or (is_by_address and first.known.integer == data.size_of(parameter.type))
+            for part in [parameter] if is_whole or first.value is None else parameter.apart():
+                yield part, what
         if len(function_type(function).inputs) - Prototype.of(function).returns_in_memory in signature.empty:
             self.marker(OF_ONE_ARGUMENT)
 
@@ -189,28 +186,32 @@ class Call:
 
     def values(self, parameter: Passing, what: str) -> list[ir.Value]:
         """The next argument, in the pieces that a function takes it in. Here it may be in others, or in memory."""
-        first, size = next(iter(self.items), None), data.size_of(parameter.type)
+        first = next(iter(self.items), None)
         if first is not None and first.known.marker == "enzyme_byref" and not parameter.is_in_memory:
             return parameter.split(self.value(parameter.type, what))
         if first is None or first.known.marker or not first.is_struct or not data.is_struct(parameter.type):
             return [self.value(type_, what) for type_ in parameter.types]
-        items = [self.item(what)]
         if first.copied is not None:
-            if -(-data.size_of(first.copied) // passing.PIECE) != -(-size // passing.PIECE) or not _agree(
-                parameter.type, first.copied
-            ):
-                raise self.error(f"{what} must be {spelling(parameter.type)}, not {spelling(first.copied)}")
-            if parameter.is_in_memory:
-                return [first.value]
-            return parameter.split(aggregates.load(first.value, parameter.type, **data.unaligned()))
+            return self._from_memory(self.item(what), parameter, what)
+        return self._from_pieces(self.item(what).value, parameter, what)
+
+    def _from_memory(self, item: Item, parameter: Passing, what: str) -> list[ir.Value]:
+        words = {-(-data.size_of(type_) // passing.PIECE) for type_ in (item.copied, parameter.type)}
+        if len(words) > 1 or not passing.agree(parameter.type, item.copied):
+            raise self.error(f"{what} must be {spelling(parameter.type)}, not {spelling(item.copied)}")
+        if parameter.is_in_memory:
+            return [item.value]
+        return parameter.split(aggregates.load(item.value, parameter.type, **data.unaligned()))
+
+    def _from_pieces(self, first: ir.Value, parameter: Passing, what: str) -> list[ir.Value]:
         is_in_pieces = not parameter.is_in_memory and not data.is_struct(parameter.types[0])
-        count = len(parameter.pieces) if is_in_pieces else passing.count_pieces(parameter.type, first.value.type)
-        items += [self.item(what) for _ in range(count - 1)]
-        values = [item.value for item in items]
+        count = len(parameter.pieces) if is_in_pieces else passing.count_pieces(parameter.type, first.type)
+        values = [first, *(self.item(what).value for _ in range(count - 1))]
         if build.types_of(values) == parameter.types and is_in_pieces:
             return values
         given = Passing(parameter.type, passing.placed(build.types_of(values), parameter.type))
-        is_one_word = size == passing.PIECE and given.types == [data.integer()]  # So it goes on the stack.
+        # Out of registers, a struct of one word goes on the stack as an integer.
+        is_one_word = data.size_of(parameter.type) == passing.PIECE and given.types == [data.integer()]
         if not is_one_word and not passing.can_carry(given.pieces, parameter.type):
             raise self.error(f"{what} must be {spelling(parameter.type)}, not {spelling(data.struct(given.types))}")
         return parameter.split(given.join(values))
@@ -225,7 +226,7 @@ class Call:
     def check_shadow(self, primal: Item, what: str) -> None:
         """The next item is the shadow of `primal`. Bytes may stand for anything, and integers may be meant as bytes."""
         names = [item.known.pointee for item in (primal, *self.items[:1]) if item.known.pointee]
-        if len(names) < 2 or _agree(*(types := [*map(ir.Type.parse, names)])):
+        if len(names) < 2 or passing.agree(*(types := [*map(ir.Type.parse, names)])):
             return
         message = f"{what} points to {spelling(types[1])}, but its primal to {spelling(types[0])}"
         if not any(isinstance(kind, ir.FloatType) for kind in data.scalar_kinds(types[1])):
@@ -292,12 +293,7 @@ class Call:
             return False
         if self._result_address is None:
             return passing.can_carry(passing.placed([declared], whole), whole)
-        given, wanted = (
-            [each for each in aggregates.scalars_in(type_) if each[1] != data.integer(8)] for type_ in (whole, declared)
-        )
-        end = max((offset + data.size_of(type_) for offset, type_ in aggregates.scalars_in(whole)), default=0)
-        members = [each for each in wanted if each[0] < end]
-        return end <= data.size_of(declared) and (given == members or passing.can_carry(given, declared))
+        return passing.begins_with(declared, whole)
 
     def returns(self, values: Sequence[ir.Value], derivatives: int = 0) -> list[ir.Value]:
         """Convert a tuple to the declared result. Its last members are `derivatives`, which should not be dropped."""
@@ -325,16 +321,6 @@ class Call:
 
 def _extended(number: ir.Value, to: ir.Type, *, is_signed: bool) -> ir.Value:
     return number if number.type == to else build.value("arith.extsi" if is_signed else "arith.extui", [number], to)
-
-
-def _agree(primal: ir.Type, shadow: ir.Type) -> bool:
-    """Whether the one has its floats where the other does. Either may be the first of many, or begin the other."""
-    sizes = [data.size_of(primal), data.size_of(shadow)]
-    if max(sizes) > _LARGEST_COMPARED:
-        return True
-    members, places = dict(aggregates.scalars_in(shadow)), aggregates.scalars_in(primal)
-    floats = [(offset, type_) for offset, type_ in places if offset < min(sizes) and isinstance(type_, ir.FloatType)]
-    return all(members.get(offset) in (type_, data.integer(8)) for offset, type_ in floats)
 
 
 @functools.cache

@@ -23,6 +23,7 @@ from enzyme_mlir.prepare.llvm import aggregates, data, views
 from enzyme_mlir.prepare.llvm.functions import INACTIVE, RUNTIME_ACTIVITY, Raiser
 from enzyme_mlir.probabilistic.tracing import Tracer
 from enzyme_mlir.support import build
+from enzyme_mlir.support.errors import DifferentiationError, InputError
 from enzyme_mlir.support.symbols import USERS_NAME, Symbols, has_body, name_of
 from enzyme_mlir.support.traversal import body_of, defining_op, walk
 
@@ -149,7 +150,15 @@ class Expander(Raiser):
         def expand(name: str) -> list[ir.Value]:
             again, function = Call(site, thunk, operands), self.symbols[name]
             again.item("the function")
-            return aggregates.unpack(*entry.handler(again, Place(self, nesting, function)))
+            try:
+                return aggregates.unpack(*entry.handler(again, Place(self, nesting, function)))
+            except InputError as error:
+                if not any(
+                    passing.is_loose_piece(function, each) for each in passing.parameters(function, Signature())
+                ):
+                    raise
+                hint = f"only its body tells how '{name}' takes its structs: compile its source with enzyme-cc too"
+                raise DifferentiationError(site.position, error.message, hint=hint) from None  # The link tries again.
 
         def choose(name: str, *others: str) -> list[ir.Value]:
             if not others:

@@ -10,6 +10,7 @@ into pieces by its declared type, not by the values that fill it. What all forms
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -21,9 +22,12 @@ from enzyme_mlir.frontend.signatures import Signature, Struct
 from enzyme_mlir.prepare.llvm import aggregates, data
 from enzyme_mlir.prepare.llvm.functions import parameter_attribute
 from enzyme_mlir.support import build
+from enzyme_mlir.support.symbols import has_body
 
 PIECE = 8
 """In bytes."""
+
+_LARGEST_COMPARED = 4096
 
 Placed = Sequence[tuple[int, ir.Type]]
 """Types, each with its offset."""
@@ -58,6 +62,11 @@ class Passing:
 
     def by_value(self) -> Passing:
         return replace(self, pieces=[(0, self.type)], is_in_memory=False)
+
+    def apart(self) -> list[Passing]:
+        """Two pieces as two arguments."""
+        pieces = [Passing.whole(type_, position) for position, type_ in enumerate(self.types, start=self.position)]
+        return pieces if len(pieces) > 1 else [self]
 
     def split(self, value: ir.Value) -> list[ir.Value]:
         if not self.is_in_memory:
@@ -120,6 +129,19 @@ def parameters(function: ir.Operation, signature: Signature) -> Iterator[Passing
         position, original = position + len(passing.pieces), original + (len(struct.pieces) if struct else 1)
 
 
+def is_loose_piece(function: ir.Operation, parameter: Passing) -> bool:
+    """A declaration shows which parameters are pieces, but not of what."""
+    position = parameter.position + (returned_in_memory(function) is not None)
+    is_piece = not parameter.is_in_memory and parameter_attribute(function, position, "llvm.noundef") is None
+    return is_piece and not has_body(function)
+
+
+def gather(struct: ir.Type, first: Passing, following: Iterator[Passing]) -> Passing:
+    """Make one of as many loose pieces as the struct has."""
+    pieces = [first, *itertools.islice(following, count_pieces(struct, first.type) - 1)]
+    return Passing(struct, placed([each.type for each in pieces], struct), first.position)
+
+
 def returned_in_memory(function: ir.Operation) -> ir.Type | None:
     return in_memory(function, 0, "llvm.sret") if function_type(function).inputs else None
 
@@ -167,6 +189,26 @@ def can_carry(pieces: Placed, struct: ir.Type) -> bool:
         and all(span in shared and span.stop <= size for span in spans)
         and all(is_carried(*each) for each in members)
     )
+
+
+def begins_with(struct: ir.Type, first: ir.Type) -> bool:
+    """Whether its first members are those of the other struct. Bytes do not count, as they may be padding."""
+    end = max((offset + data.size_of(type_) for offset, type_ in aggregates.scalars_in(first)), default=0)
+    given, members = (
+        [(offset, type_) for offset, type_ in aggregates.scalars_in(each) if offset < end and type_ != data.integer(8)]
+        for each in (first, struct)
+    )
+    return end <= data.size_of(struct) and (given == members or can_carry(given, struct))
+
+
+def agree(primal: ir.Type, shadow: ir.Type) -> bool:
+    """Whether the one has its floats where the other does. Either may be the first of many, or begin the other."""
+    sizes = [data.size_of(primal), data.size_of(shadow)]
+    if max(sizes) > _LARGEST_COMPARED:
+        return True
+    members, places = dict(aggregates.scalars_in(shadow)), aggregates.scalars_in(primal)
+    floats = [(offset, type_) for offset, type_ in places if offset < min(sizes) and isinstance(type_, ir.FloatType)]
+    return all(members.get(offset) in (type_, data.integer(8)) for offset, type_ in floats)
 
 
 def recast(values: Iterable[tuple[int, ir.Value]], type_: ir.Type, start: int = 0) -> ir.Value:
