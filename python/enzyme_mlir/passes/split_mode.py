@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import zlib
+
 from mlir import ir
 
 from enzyme_mlir.autodiff.derivatives import Derivatives
@@ -10,6 +12,7 @@ from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.prepare.binding import refuse_overlap
 from enzyme_mlir.support import build
+from enzyme_mlir.support.symbols import users_name_of
 
 
 def _halves(op: ir.Operation, derivatives: Derivatives) -> tuple[ir.Operation, ...]:
@@ -18,15 +21,28 @@ def _halves(op: ir.Operation, derivatives: Derivatives) -> tuple[ir.Operation, .
     return halves
 
 
+def _ticket(op: ir.Operation, derivatives: Derivatives) -> ir.Value:
+    """It lies on top of a tape, and says what the tape is for. An empty one gives 0."""
+    request = Request.of(op)
+    followed = [each.is_active or each.is_duplicated for each in (*request.arguments, *request.results)]
+    purpose = f"{users_name_of(derivatives.symbols[request.function])} {followed}"
+    return build.constant(ir.IntegerType.get_signless(32), zlib.crc32(purpose.encode()) >> 1 | 1)
+
+
 def call_first_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:
     augmented, _ = _halves(op, derivatives)
     refuse_overlap(Request.of(op), list(op.operands), derivatives.program)
     tape = ops.init(types.tape())
-    return [*build.call(augmented, [*op.operands, tape]), tape]
+    results = build.call(augmented, [*op.operands, tape])
+    ops.push(tape, _ticket(op, derivatives))
+    return [*results, tape]
 
 
 def call_reverse_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:
     *_, tape = op.operands
+    ticket = _ticket(op, derivatives)
+    message = "this tape is used up, or was made for another function or other activities"
+    build.op("cf.assert", [build.compare("eq", ops.pop(tape, ticket.type), ticket)], msg=ir.StringAttr.get(message))
     gradients = build.call(_halves(op, derivatives)[1], list(op.operands))
     ops.release(tape)
     return gradients
