@@ -75,8 +75,8 @@ func.func @exp(%x: tensor<?xf64>) -> tensor<?xf64> {
   return %y : tensor<?xf64>
 }
 func.func @constant(%x: f64) -> f64 {
-  %one = arith.constant 1.0 : f64
-  return %one : f64
+  %zero = arith.constant 0.0 : f64
+  return %zero : f64
 }
 func.func private @rand() -> i32 attributes {enzyme.inactive}
 func.func @drawn(%x: f64, %n: index) -> (memref<?xi32>, memref<1xf64>, i32) {

@@ -57,7 +57,7 @@ def cut(module: ir.Operation) -> None:
         with ir.InsertionPoint(suspend):
             outputs = [*map(_copy, suspend.operands)]
             _require_shapes(sweep, [each for each in outputs if _is_float(each.type)])
-            end = build.op("func.return")
+            end = build.op("func.return", outputs)
         suspend.erase()
         _repeat_in(sweep)
         _sink_fills(sweep)
