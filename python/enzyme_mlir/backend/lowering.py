@@ -95,6 +95,7 @@ def lower(module: ir.Operation, settings: Settings, target: llvm.Target) -> Lowe
     memory.place_allocas(module)
     memory.guard_allocations(module)
     memory.widen_narrow_cells(module)
+    memory.unalign_vector_cells(module)
     traps.guard_divisions(module)
     traps.guard_recursion(module)
     pitfalls.interleave_only_light_loops(module)

@@ -15,6 +15,7 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.traversal import body_of, constant_of, find
 
 _UNSIGNED = "unsignedCmp"
+_LONGEST_STEP, _MOST_CELLS = 2**20, 2**56
 
 
 def pin_trip_counts(root: ir.Operation, *, of_indices_too: bool = False) -> None:
@@ -25,8 +26,11 @@ def pin_trip_counts(root: ir.Operation, *, of_indices_too: bool = False) -> None
 
 
 def _is_over_cells(loop: ir.Operation) -> bool:
-    lower = loop.operands[0]
-    return isinstance(lower.type, ir.IndexType) and _UNSIGNED not in loop.attributes and (constant_of(lower) or 0) >= 0
+    """With a short step, no run lasts long enough to cross a range that `canonicalize` would miscount."""
+    if not isinstance(loop.operands[0].type, ir.IndexType) or _UNSIGNED in loop.attributes:
+        return False
+    lower, upper, step = map(constant_of, list(loop.operands)[:3])
+    return step is not None and step <= _LONGEST_STEP and max(abs(lower or 0), abs(upper or 0)) < _MOST_CELLS
 
 
 def _may_be_miscounted(loop: ir.Operation) -> bool:
