@@ -203,21 +203,16 @@ class Prover:
         return _all_known("minsi", [self.least(rest + slope * case.polynomial, facts + case.facts) for case in bound])
 
     def evaluate(self, polynomial: Polynomial) -> ir.Value | None:
-        """One of values from outside the loop. Floats, which do not wrap, tell that each term is small."""
+        """One of values from outside the loop. It cannot wrap, on the premise that each term is small."""
         if len(polynomial.terms) > 4 * _MOST_TERMS or any(abs(c) >= _LARGEST_TERM for c in polynomial.terms.values()):
             return None
-        real, terms = ir.F64Type.get(), []
+        total = build.index(0)
         for factors, coefficient in polynomial.terms.items():
             if (term := Polynomial([(factors, abs(coefficient))])) not in self._terms:
                 self._terms[term] = term.build()
-                size = build.constant(real, float(coefficient))
-                for factor in factors:
-                    whole = build.cast_index(build.cast_index(factor, ir.IndexType.get()), _integer(64))
-                    size = build.value("arith.mulf", [size, build.value("arith.sitofp", [whole], real)], real)
-                limit = build.constant(real, float(_LARGEST_TERM))
-                self.assume(arith.cmpf(arith.CmpFPredicate.OLT, build.value("math.absf", [size], real), limit))
-            terms.append(("addi" if coefficient > 0 else "subi", self._terms[term]))
-        return reduce(lambda total, term: build.integer(term[0], total, term[1]), terms, build.index(0))
+                self.assume(_is_below(factors, _LARGEST_TERM // abs(coefficient)) if factors else None)
+            total = build.integer("addi" if coefficient > 0 else "subi", total, self._terms[term])
+        return total
 
     # The bounds of one unknown: a list of lower ones, and a list of upper ones.
 
@@ -234,8 +229,9 @@ class Prover:
                 return _between(self.exact(loop.lower), self.exact(loop.upper) - 1)
             return [], []
         if op.name == "memref.load":
-            extremes = scan.extremes() if (scan := Scan.of(op, self)) else None
-            return _between(*map(_unknown, extremes)) if extremes else ([], [])
+            for load, extremes in scan.extremes().items() if (scan := Scan.of(op, self)) else ():
+                self._bounds[load] = _between(*map(_unknown, extremes))
+            return self._bounds.get(unknown, ([], []))
         if op.name in ("arith.select", "scf.if"):
             position = ir.OpResult(unknown).result_number
             arms = [terminator_of(arm).operands[position] for arm in blocks_in(op)] or list(op.operands)[1:]
@@ -329,8 +325,15 @@ class Prover:
         return [_unknown(build.select(build.compare("eq", end, point), build.integer("addi", end, 1), end)) * sign]
 
 
-def _integer(width: int) -> ir.Type:
-    return ir.IntegerType.get_signless(width)
+def _is_below(factors: Sequence[ir.Value], limit: int) -> ir.Value:
+    """Of the magnitude of their product. Floats do not wrap."""
+    indices = [build.cast_index(each, ir.IndexType.get()) for each in factors]
+    if len(indices) == 1:
+        return build.compare("ult", build.integer("addi", indices[0], limit), 2 * limit)
+    real, whole = ir.F64Type.get(), ir.IntegerType.get_signless(64)
+    reals = [build.value("arith.sitofp", [build.cast_index(each, whole)], real) for each in indices]
+    product = reduce(lambda a, b: build.value("arith.mulf", [a, b], real), reals)
+    return arith.cmpf(arith.CmpFPredicate.OLT, build.value("math.absf", [product], real), build.constant(real, limit))
 
 
 def _unknown(value: ir.Value) -> Polynomial:

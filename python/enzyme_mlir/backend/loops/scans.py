@@ -7,6 +7,7 @@ each ends where the next begins, become one loop over all their entries.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import chain, product
 from typing import TYPE_CHECKING
 
 from mlir import ir
@@ -16,7 +17,7 @@ from enzyme_mlir.backend.loops.memory import Access, Kind, accesses_in, has_exte
 from enzyme_mlir.backend.loops.structure import Loop, between, count, is_loop, leave_to_llvm
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import ValueMap
-from enzyme_mlir.support.traversal import defining_op
+from enzyme_mlir.support.traversal import defining_op, users_of
 
 if TYPE_CHECKING:
     from enzyme_mlir.backend.loops.proofs import Prover
@@ -33,7 +34,8 @@ class _Range:
 class Scan:
     prover: Prover
     buffer: ir.Value
-    subscripts: list[Polynomial]
+    loads: dict[ir.Value, list[Polynomial]]
+    """The subscripts of each. Neighbouring cells, such as the members of a pair, share a pass."""
     ranges: list[_Range]
     """Outermost first."""
 
@@ -45,8 +47,9 @@ class Scan:
             return None
         if any(each.kind is not Kind.LOAD and may_alias(each.buffer, load.buffer) for each in accesses_in(nest.op)):
             return None
-        subscripts = [*map(prover.exact, load.indices)]
-        moving = {unknown for each in subscripts for unknown in each.unknowns if prover.varies(unknown)}
+        others = (Access(user, Kind.LOAD) for user in users_of(load.buffer) if user.name == op.name)
+        loads = {each.value: [*map(prover.exact, each.indices)] for each in others if _is_beside(each, load)}
+        moving = {unknown for each in chain(*loads.values()) for unknown in each.unknowns if prover.varies(unknown)}
         ranges: list[_Range] = []
         for outer in [*between(op, nest.op), nest.op]:
             if not is_loop(outer):
@@ -56,39 +59,47 @@ class Scan:
                 ranges.insert(0, _range_of(loop, prover))
                 moving.remove(loop.counter)
                 moving.update(filter(prover.varies, ranges[0].lower.unknowns + ranges[0].upper.unknowns))
-        return None if moving else Scan(prover, load.buffer, subscripts, ranges)
+        return None if moving else Scan(prover, load.buffer, loads, ranges)
 
-    def extremes(self) -> list[ir.Value] | None:
-        """Build the pass. It runs only if it stays inside the array."""
+    def extremes(self) -> dict[ir.Value, list[ir.Value]]:
+        """Build the pass, for the least and the greatest of each load. It runs only if it stays inside the array."""
         prover, element = self.prover, self.buffer.type.element_type
-        for axis, subscript in enumerate(self.subscripts):
+        for axis, subscript in chain(*map(enumerate, self.loads.values())):
             room = Polynomial([((build.size(self.buffer, axis),), 1)]) - subscript - 1
             if not (prover.assume(prover.is_natural(subscript)) and prover.assume(prover.is_natural(room))):
-                return None
+                return {}
         far = 2 ** min(31, getattr(element, "width", 64) - 1) - 1
-        none_yet = [build.constant(element, far), build.constant(element, -far)]
-        return build.branch(prover.premises(), [element] * 2, lambda: self._visit({}, none_yet), lambda: none_yet)
+        none_yet = [build.constant(element, far), build.constant(element, -far)] * len(self.loads)
+        types = build.types_of(none_yet)
+        found = build.branch(prover.premises(), types, lambda: self._visit({}, none_yet), lambda: none_yet)
+        return {load: found[2 * n : 2 * n + 2] for n, load in enumerate(self.loads)}
 
     def _visit(self, counters: ValueMap, extremes: list[ir.Value]) -> list[ir.Value]:
         if len(counters) == len(self.ranges):
-            number = build.load(self.buffer, [subscript.build(counters) for subscript in self.subscripts])
-            return [build.integer("minsi", extremes[0], number), build.integer("maxsi", extremes[1], number)]
+            numbers = [build.load(self.buffer, [each.build(counters) for each in at]) for at in self.loads.values()]
+            steps = zip(product(numbers, ("minsi", "maxsi")), extremes, strict=True)
+            return [build.integer(keep, so_far, number) for (number, keep), so_far in steps]
         each = self.ranges[len(counters)]
         bounds = each.lower.build(counters), each.upper.build(counters), build.index(1)
         loop = count(*bounds, extremes, lambda at, so_far: self._visit(counters | {each.counter: at}, so_far))
         return list(leave_to_llvm(loop).results)
 
 
+def _is_beside(one: Access, other: Access) -> bool:
+    pairs = zip(one.subscripts, other.subscripts, strict=True)
+    return one.op.block == other.op.block and all((a - b).constant is not None for a, b in pairs)
+
+
 def _range_of(loop: Loop, prover: Prover) -> _Range:
     lower, upper = prover.exact(loop.lower), prover.exact(loop.upper)
-    if _are_neighbours(lower, upper, prover):
+    if _are_rows(lower, upper, prover):
         first, end = prover.least(lower), prover.greatest(upper)
         if first is not None and end is not None:
             lower, upper = (Polynomial([((each,), 1)]) for each in (first, end))
     return _Range(loop.counter, lower, upper)
 
 
-def _are_neighbours(lower: Polynomial, upper: Polynomial, prover: Prover) -> bool:
+def _are_rows(lower: Polynomial, upper: Polynomial, prover: Prover) -> bool:
     """Whether these are `starts[i]` and `starts[i + 1]`, perhaps less a constant."""
     sources = [defining_op(each) for bound in (lower, upper) for each in bound.unknowns]
     if len(sources) != 2 or any(op is None or op.name != "memref.load" for op in sources):
