@@ -5,10 +5,11 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.api.bounds.checks import Checks, checks
-from enzyme_mlir.api.bounds.numbers import Number, all_of, any_of, mixed
+from enzyme_mlir.api.bounds.numbers import Number
 from enzyme_mlir.api.bounds.sizes import DIMS, is_ranked, operand_groups
 from enzyme_mlir.prepare.llvm import data
 from enzyme_mlir.support import build
+from enzyme_mlir.support.traversal import constant_of
 
 _ARRAY_AT = {
     **dict.fromkeys(("memref.load", "memref.generic_atomic_rmw", "affine.load", "tensor.extract", "enzyme.load"), 0),
@@ -67,14 +68,8 @@ def check_run_of_bytes(op: ir.Operation, check: Checks) -> None:
 
 @checks("scf.for", "scf.parallel", "scf.forall")
 def check_steps(op: ir.Operation, check: Checks) -> None:
-    """A step of zero is harmless in a loop with no iterations, as when both come from an empty array."""
-    if op.name == "scf.for":
-        lower, upper, step = list(op.operands)[:3]
-        if Number(step).constant is None or Number(step) <= 0:
-            order = "u" if "unsignedCmp" in op.attributes else "s"
-            is_idle = all_of(build.compare("eq", step, 0), build.compare(f"{order}ge", lower, upper))
-            check.that(any_of(build.compare(f"{order}gt", step, 0), is_idle), "the step of this loop is not positive")
-        return
-    steps = operand_groups(op)[2]
-    for step in mixed(op.attributes["staticStep"], steps) if op.name == "scf.forall" else map(Number, steps):
-        check.that(step > 0, "the step of this loop is not positive")
+    steps = [op.operands[2]] if op.name == "scf.for" else operand_groups(op)[2]
+    for step in steps:
+        if (constant_of(step) or 0) <= 0:
+            is_positive = build.compare("ugt" if "unsignedCmp" in op.attributes else "sgt", step, 0)
+            check.that(is_positive, "the step of this loop is not positive")
