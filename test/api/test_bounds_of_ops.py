@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 import pytest
-from harness.arrays import spelled_out
-from harness.optimised import fenced
 
 import enzyme_mlir as em
+from harness.arrays import spelled_out
+from harness.optimised import fenced
 
 HUGE = 2**62
 S = "memref<?xf64, strided<[?], offset: ?>>"
@@ -43,12 +43,12 @@ def total(type_):
 
 
 ROWS = "%m = memref.expand_shape %a [[0, 1]] output_shape [%c2, 3] : M? into M?x3\n"
-GATHER = f"""%t = tensor.from_elements %i, %j : tensor<2xindex>
+GATHER = """%t = tensor.from_elements %i, %j : tensor<2xindex>
     %e = tensor.empty() : T2
-    %w = linalg.map ins(%t : tensor<2xindex>) outs(%e : T2) (%at: index, %old: f64) {{
+    %w = linalg.map ins(%t : tensor<2xindex>) outs(%e : T2) (%at: index, %old: f64) {
       %v = tensor.extract %x[%at] : T?
       linalg.yield %v : f64
-    }}"""
+    }"""
 
 # `%a` holds 1 to 6. For each: the body, the type of `%w`, the sum that some (i, j, k) give, and others that must raise.
 CASES = {

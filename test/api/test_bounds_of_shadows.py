@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from harness.arrays import spelled_out
 
 import enzyme_mlir as em
+from harness.arrays import spelled_out
 
 S = "memref<?xf64, strided<[?], offset: ?>>"
 DUP, ACTIVE = "[#enzyme.activity<enzyme_dup>]", "[#enzyme.activity<enzyme_active>]"

@@ -5,12 +5,12 @@ from random import Random
 
 import numpy as np
 import pytest
-from harness import generator, random_indices
-from harness.loop_language import translate
-from harness.optimised import fenced
 
 import enzyme_mlir as em
 from enzyme_mlir.api import bounds
+from harness import generator, random_indices
+from harness.loop_language import translate
+from harness.optimised import fenced
 
 SEEDS = range(*map(int, os.environ.get("BOUNDS_SEEDS", "0:6").split(":")))
 

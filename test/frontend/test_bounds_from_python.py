@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from harness.optimised import fenced
 
 import enzyme_mlir as em
+from harness.optimised import fenced
 
 SOURCE = """
 #include <stdlib.h>

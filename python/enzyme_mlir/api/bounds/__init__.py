@@ -49,7 +49,7 @@ def check_accesses(
 
     names = [f"argument {position} ({name})" for position, name in enumerate(argument_names)]
     changing = {*written, *(position for group in overlaps for position in group)}
-    functions = [op for op in ops_in(body_of(module)) if op.name == "func.func"]
+    functions = [op for op in ops_in(body_of(module)) if op.name in ("func.func", "enzyme.custom_reverse_rule")]
     dry_run = build_dry_run(function, symbols, names, [n for n in range(len(names)) if n not in changing])
 
     checks = Checks(symbols, dict(zip(body_of(function).arguments, names, strict=True)))

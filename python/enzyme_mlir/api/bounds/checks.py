@@ -10,8 +10,10 @@ from enzyme_mlir.api.bounds.numbers import Condition, Number, all_of, any_of
 from enzyme_mlir.api.bounds.rooms import Rooms, pointer_behind
 from enzyme_mlir.api.bounds.sizes import Sizes
 from enzyme_mlir.backend.failures import require
+from enzyme_mlir.backend.loops.indices import Polynomial, width_of
 from enzyme_mlir.prepare.llvm import data
 from enzyme_mlir.prepare.llvm.views import VIEW
+from enzyme_mlir.prepare.uplift import promises
 from enzyme_mlir.support import build
 from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import body_of, constant_of, defining_op
@@ -29,6 +31,7 @@ VIEWS = (
 )
 """Their first result shows cells of their first operand."""
 
+_SEEN_THROUGH = tuple(f"arith.{name}" for name in ("addi", "subi", "muli", "extsi", "index_cast"))
 _HOLDS_NO_CHECKS = ("vector.mask", "scf.forall.in_parallel")
 
 
@@ -49,6 +52,14 @@ def viewed_by(array: ir.Value) -> ir.Value:
     while (op := defining_op(array)) is not None and op.name in VIEWS and op.operands:
         array = op.operands[0]
     return array
+
+
+def _rests_on_promise(number: ir.Value, depth: int = 4) -> bool:
+    op = defining_op(number)
+    if op is None or not depth or op.name not in _SEEN_THROUGH:
+        return False
+    is_narrow = width_of(number) < 64
+    return (is_narrow and promises(op, "nsw")) or any(_rests_on_promise(each, depth - 1) for each in op.operands)
 
 
 class Checks:
@@ -89,7 +100,10 @@ class Checks:
             return
         for axis, index in enumerate(indices):
             size = self.sizes.of(array, axis)
-            self.within(array, axis, self._counts_within(index, size) or Number(index).is_index_for(size))
+            if not self._counts_within(index, size):
+                # If a narrow sum breaks its promise not to wrap, the optimisers may take either reading of it.
+                readings = [index, *([Polynomial.of(index).build()] if _rests_on_promise(index) else [])]
+                self.within(array, axis, all_of(*(Number(each).is_index_for(size) for each in readings)))
 
     def bytes(self, pointer: ir.Value, count: Number, start: Number | None = None) -> None:
         """Nothing, for a pointer whose array is not known."""

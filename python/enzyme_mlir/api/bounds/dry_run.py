@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from mlir import ir
+from mlir.dialects import arith
 
 from enzyme_mlir.api import values
 from enzyme_mlir.api.bounds.checks import Checks
@@ -14,6 +15,9 @@ from enzyme_mlir.api.bounds.numbers import Number, mixed
 from enzyme_mlir.api.bounds.shapes import loop_extents
 from enzyme_mlir.api.bounds.sizes import DIMS, operand_groups
 from enzyme_mlir.api.bounds.slicing import Slice
+from enzyme_mlir.backend.loops import tidy
+from enzyme_mlir.backend.loops.assertions import hoist_assertions
+from enzyme_mlir.backend.loops.normalise import normalise
 from enzyme_mlir.backend.loops.structure import count
 from enzyme_mlir.prepare.structure import legalise_affine
 from enzyme_mlir.prepare.trip_counts import pin_trip_counts
@@ -23,7 +27,7 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import clone_with, replace
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import Symbols, name_of
-from enzyme_mlir.support.traversal import blocks_in, body_of, find, ops_in, terminator_of
+from enzyme_mlir.support.traversal import blocks_in, body_of, constant_of, defining_op, find, ops_in, terminator_of
 
 _CHECK_OF = "enzyme.check_of"
 """On an assertion: the number of the op that it guards. MLIR's passes keep it."""
@@ -133,15 +137,51 @@ def _unknown(type_: ir.Type) -> ir.Value:
     return build.load(build.alloc(ir.MemRefType.get([], type_)))
 
 
-def _adopt(function: ir.Operation, symbols: Symbols) -> ir.Operation:
+def _adopt(function: ir.Operation, symbols: Symbols) -> ir.Operation | None:
+    """Make a slice a function of the module, unless all its checks turn out to hold."""
     for name in [name for name in function.attributes if name not in ("sym_name", "function_type")]:
         del function.attributes[name]
-    for assertion in find(function, "cf.assert"):
-        if _CHECK_OF in assertion.attributes:
-            del assertion.attributes[_CHECK_OF]
     type_ = ir.FunctionType.get(build.types_of(body_of(function).arguments), [])
     function.attributes["function_type"] = ir.TypeAttr.get(type_)
-    run_passes(function, "canonicalize,cse")
+    run_passes(function, "fold-memref-alias-ops,lower-affine,canonicalize,cse")
+    _merge_assertions(function)
+    # Now, so that exported MLIR has it too. But the extremes of a tensor can be found only once it is a buffer.
+    if find(function, "scf.for") and not find(function, "tensor.extract"):
+        normalise(function)
+        tidy(function)
+        hoist_assertions(function)
+    run_passes(function, "canonicalize")
+    if not (assertions := [each for each in find(function, "cf.assert") if _CHECK_OF in each.attributes]):
+        return None
+    for assertion in assertions:
+        del assertion.attributes[_CHECK_OF]
     if find(function, "scf.for", "scf.while"):  # The loop optimiser has less to look through, apart.
         function.attributes["no_inline"] = ir.UnitAttr.get()
     return symbols.add_copy(function, f"{name_of(function)}_dry_run")
+
+
+def _merge_assertions(function: ir.Operation) -> None:
+    """A block need not ask twice. Of the fixed indices for one size, the greatest stands in for all, at the first."""
+    firsts: dict[tuple[ir.Block, ir.Value], tuple[ir.Operation, int]] = {}
+    for assertion in find(function, "cf.assert"):
+        subject, index = _fixed_index(assertion)
+        first, greatest = firsts.setdefault((assertion.block, subject), (assertion, index))
+        if first == assertion:
+            continue
+        if index > greatest:
+            with ir.InsertionPoint(first), assertion.location:
+                assertion.operands[0] = build.compare("ult", build.index(index), subject)
+            assertion.move_before(first)
+            firsts[assertion.block, subject], assertion = (assertion, index), first
+        assertion.erase()
+
+
+def _fixed_index(assertion: ir.Operation) -> tuple[ir.Value, int]:
+    """The size and the index of a check of a fixed cell. For any other, the condition and 0."""
+    test = defining_op(assertion.operands[0])
+    if _CHECK_OF in assertion.attributes and test is not None and test.name == "arith.cmpi":
+        size, index = test.operands[0], constant_of(test.operands[1])
+        is_above = test.attributes["predicate"].value == arith.CmpIPredicate.ugt
+        if is_above and isinstance(size.type, ir.IndexType) and index is not None and index >= 0:
+            return size, int(index)
+    return assertion.operands[0], 0

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.api.bounds.callers import NAMING, names_in, primals_and_shadows, reached_from
 from enzyme_mlir.api.bounds.checks import rule_for
-from enzyme_mlir.api.bounds.rooms import NAMING, primals_and_shadows, with_shadow
+from enzyme_mlir.api.bounds.rooms import with_shadow
 from enzyme_mlir.api.bounds.shadows import looks_at_layouts
 from enzyme_mlir.dialect.requests import REQUESTS
-from enzyme_mlir.interfaces.registry import CUSTOM_RULE
-from enzyme_mlir.prepare.callgraph import callees_first, needed_by
 from enzyme_mlir.prepare.llvm import data
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import move_regions, replace
@@ -35,7 +34,7 @@ class Flattened:
     @property
     def covered(self) -> set[str]:
         """The functions of which every run is in the copy."""
-        return self.written_out - {*callees_first(self._called_otherwise, self._needed_by)}
+        return self.written_out - {*reached_from(self._called_otherwise, self._symbols)}
 
     def pairs(self) -> list[tuple[ir.Operation, ir.Operation]]:
         """Each op of the copy that may need checks, with its original. Ask once."""
@@ -44,10 +43,6 @@ class Flattened:
         for op in marked:
             del op.attributes[_ORIGIN]
         return pairs
-
-    def _needed_by(self, name: str) -> list[str]:
-        symbol = self._symbols.find(name)
-        return [] if symbol is None else needed_by(symbol)
 
     def _copy(self, function: ir.Operation) -> ir.Operation:
         copy = function.clone(False).operation
@@ -58,13 +53,13 @@ class Flattened:
         return copy
 
     def _expand(self, function: ir.Operation, stack: tuple[str, ...]) -> None:
-        self._called_otherwise.update(_rules_of(function))
         for op in find(function, *NAMING):
-            callee = self._callee(op, stack)
+            callee, names = self._callee(op, stack), names_in(op)
+            if callee is not None:
+                names.remove(name_of(callee))
+            self._called_otherwise.update(names)
             if callee is None:
-                self._called_otherwise.update(needed_by(op))
                 continue
-            self._called_otherwise.update(_rules_of(op))
             self.written_out.add(name_of(callee))
             copy = self._copy(callee)
             self._expand(copy, (*stack, name_of(callee)))
@@ -104,11 +99,6 @@ class Flattened:
             results = list(region.results)
         callee.erase()
         return results
-
-
-def _rules_of(op: ir.Operation) -> list[str]:
-    mark = op.attributes[CUSTOM_RULE] if CUSTOM_RULE in op.attributes else ir.ArrayAttr.get([])
-    return [rule.value for rule in (mark if isinstance(mark, ir.ArrayAttr) else [mark])]
 
 
 def _primals(request: ir.Operation) -> list[ir.Value]:

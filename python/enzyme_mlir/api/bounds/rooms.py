@@ -11,27 +11,19 @@ We lose a pointer that goes through memory, an integer, a function's result or a
 from __future__ import annotations
 
 from dataclasses import dataclass
-from dataclasses import replace as changed
 
 from mlir import ir
 
+from enzyme_mlir.api.bounds.callers import NAMING, add_constant_operands, names_in, primals_and_shadows
 from enzyme_mlir.api.bounds.numbers import Condition, Number, all_of, choose, product
 from enzyme_mlir.api.bounds.sizes import Sizes, merged_into
-from enzyme_mlir.dialect import segments
-from enzyme_mlir.dialect.activity import Activity
-from enzyme_mlir.dialect.requests import REQUESTS, Request
-from enzyme_mlir.prepare.callgraph import needed_by
+from enzyme_mlir.dialect.requests import REQUESTS
 from enzyme_mlir.prepare.inlining import RULE_MARKS, has_own_rule
 from enzyme_mlir.prepare.llvm import data, library, views
 from enzyme_mlir.support import build
-from enzyme_mlir.support.errors import InputError
 from enzyme_mlir.support.memrefs import is_contiguous
-from enzyme_mlir.support.native import set_operands
 from enzyme_mlir.support.symbols import Symbols, name_of
 from enzyme_mlir.support.traversal import ancestors, body_of, defining_block, defining_op, find
-
-NAMING = ("func.call", "func.constant", "llvm.call", "llvm.mlir.addressof", "enzyme.", "impulse.")
-"""The ops that may name a function."""
 
 _ADDRESS_SPACE = 2**48
 
@@ -57,17 +49,12 @@ class Room:
 def pointer_behind(array: ir.Value) -> ir.Value | None:
     """C's arrays are views of pointers, and have no extent of their own."""
     op = defining_op(array)
-    return op.operands[0] if op is not None and views.is_view(op) else None
+    return op.operands[0] if op is not None and views.is_view(op) and getattr(array.type, "rank", 0) == 1 else None
 
 
 def with_shadow(pointer: ir.Value, shadow: ir.Value) -> ir.Value:
     """In a copy that is never run: a pointer that may go only where both of these may."""
     return build.value(views.VIEW, [pointer, shadow], pointer.type)
-
-
-def primals_and_shadows(request: ir.Operation) -> list[tuple[ir.Value, ir.Value | None]]:
-    operands = iter(request.operands)
-    return [(next(operands), next(operands) if each.is_duplicated else None) for each in Request.of(request).arguments]
 
 
 class Rooms:
@@ -144,11 +131,10 @@ class Rooms:
 
     def _callers(self, function: ir.Operation) -> list[ir.Operation]:
         """All that refers to a function, if each can be given more operands."""
-        name, module = name_of(function), self._symbols.module
-        users = [op for op in find(module, *NAMING) if not op.regions and name in needed_by(op)]
+        name = name_of(function)
+        users = [op for op in find(self._symbols.module, *NAMING) if name in names_in(op)]
         is_plain = all(op.name in ("func.call", *REQUESTS) and not {*RULE_MARKS} & {*op.attributes} for op in users)
-        is_rule = any(name in needed_by(op) for op in find(module, "func.func") if has_own_rule(op))
-        return users if is_plain and not is_rule and not has_own_rule(function) else []
+        return users if is_plain and not has_own_rule(function) else []
 
     def _pass_room(self, function: ir.Operation, pointer: ir.BlockArgument) -> None:
         body, index, callers = body_of(function), ir.IndexType.get(), self._callers(function)
@@ -175,23 +161,6 @@ class Rooms:
         primal, shadow = primals_and_shadows(caller)[position]
         room = self._one_room(primal)
         return room.shared_with(self._one_room(shadow)) if shadow is not None and shadow.type == primal.type else room
-
-
-def add_constant_operands(caller: ir.Operation, operands: list[ir.Value]) -> int:
-    """Have a call or a request pass these to the last parameters of its function. Returns where they are."""
-    present = list(caller.operands)
-    if caller.name == "func.call":
-        set_operands(caller, [*present, *operands])
-        return len(present)
-    request = Request.of(caller)
-    place = sum(1 + activity.is_duplicated for activity in request.arguments)
-    set_operands(caller, [*present[:place], *operands, *present[place:]])
-    wider = changed(request, arguments=(*request.arguments, *[Activity.CONST] * len(operands)))
-    caller.attributes["activity"] = wider.attributes()["activity"]
-    if (sizes := segments.sizes_for(build.types_of(caller.operands))) is None:
-        raise InputError(caller.location, segments.TOO_MANY)
-    caller.attributes[segments.OPERAND_SIZES] = build.segments(*sizes)
-    return place
 
 
 def _around(value: ir.Value) -> list[ir.Operation]:

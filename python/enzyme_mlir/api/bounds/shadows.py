@@ -10,15 +10,15 @@ import math
 
 from mlir import ir
 
+from enzyme_mlir.api.bounds.callers import add_constant_operands, primals_and_shadows, reached_from
 from enzyme_mlir.api.bounds.cells import rank_of
 from enzyme_mlir.api.bounds.checks import Checks, checks
 from enzyme_mlir.api.bounds.numbers import Number
-from enzyme_mlir.api.bounds.rooms import add_constant_operands, pointer_behind, primals_and_shadows
+from enzyme_mlir.api.bounds.rooms import pointer_behind
 from enzyme_mlir.api.bounds.shapes import layout_of
 from enzyme_mlir.api.bounds.sizes import is_ranked
 from enzyme_mlir.api.primal import define, require_sizes
 from enzyme_mlir.dialect.requests import REQUESTS, Request
-from enzyme_mlir.prepare.callgraph import callees_first, needed_by
 from enzyme_mlir.support import build
 from enzyme_mlir.support.memrefs import is_contiguous, is_strided
 from enzyme_mlir.support.symbols import USERS_NAME, Symbols, name_of, users_name_of
@@ -52,7 +52,7 @@ def _check_unranked(primal: ir.Value, shadow: ir.Value, check: Checks, complaint
 
 
 def looks_at_layouts(function: str, symbols: Symbols) -> bool:
-    reached = callees_first([function], lambda name: needed_by(symbols[name]))
+    reached = reached_from([function], symbols)
     names = ("memref.reinterpret_cast", "memref.extract_strided_metadata", "memref.collapse_shape", "memref.cast")
     return any(_depends_on_layout(op) for name in reached for op in find(symbols[name], *names))
 

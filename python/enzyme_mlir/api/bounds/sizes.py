@@ -67,6 +67,8 @@ def groups_of(reshaping: ir.Operation) -> list[list[int]]:
 def kept_axes(op: ir.Operation, part: ir.Value) -> list[int]:
     """For each axis of a slice, which of the whole it lies along: it may leave out some of extent 1."""
     sizes, kept = list(op.attributes["static_sizes"]), list[int]()
+    if len(sizes) == part.type.rank:
+        return list(range(len(sizes)))
     for extent in part.type.shape:
         kept.append(sizes.index(extent, kept[-1] + 1 if kept else 0))
     return kept

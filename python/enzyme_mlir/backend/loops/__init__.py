@@ -44,9 +44,9 @@ def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, registe
         hoist_invariants(module)
         for function in _functions(module):
             normalise(function)
-        _tidy(module)
+        tidy(module)
         if sum(map(hoist_assertions, _functions(module))):
-            _tidy(module)
+            tidy(module)
 
         for function in _functions(module):
             if any(map(is_view, walk(function))):
@@ -61,7 +61,7 @@ def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, registe
             find_accumulations(function, strict=strict)
             drop_repeating_axes(function)
             remove_dead_work(function)
-        _tidy(module)
+        tidy(module)
 
         symbols = Symbols(module)
         for function in _functions(module):
@@ -71,7 +71,7 @@ def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, registe
             if threads:
                 divide_among_threads(function, symbols)
         if not strict and sum(extract_products(function, register_bytes) for function in _functions(module)):
-            _tidy(module)
+            tidy(module)
         for function in _functions(module):
             gather_stencils(function)
             fuse_inner_loops(function)
@@ -81,17 +81,17 @@ def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, registe
                 vectorise(strips, register_bytes)
         expand_accumulations(module)
         shorten_recurrences(module, strict=strict)
-        _tidy(module)
+        tidy(module)
 
         for function in _functions(module):
             hoist_allocations(function)
             fuse_shared_products(function)
 
 
-def _tidy(module: ir.Operation) -> None:
-    run_passes(module, "canonicalize")
-    hoist_invariants(module)
-    run_passes(module, "cse")
+def tidy(root: ir.Operation) -> None:
+    run_passes(root, "canonicalize")
+    hoist_invariants(root)
+    run_passes(root, "cse")
 
 
 def _functions(module: ir.Operation) -> list[ir.Operation]:

@@ -14,7 +14,7 @@ wraps around, that a dividend is not negative, and that the pass stays inside it
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import pairwise
@@ -29,7 +29,7 @@ from enzyme_mlir.support import build
 from enzyme_mlir.support.traversal import blocks_in, body_of, constant_of, defining_op, ops_in, terminator_of
 
 _LARGEST_TERM = 2**56
-_MOST_TERMS, _DEEPEST, _MOST_STEPS = 16, 24, 200
+_MOST_TERMS, _DEEPEST, _MOST_STEPS = 16, 12, 80
 _DIVISIONS = ("arith.divsi", "arith.divui", "arith.floordivsi")
 
 Facts = tuple[tuple[ir.Value, bool], ...]
@@ -55,6 +55,7 @@ class Prover:
         self._number_values(loop.op)
         self._premises: list[ir.Value] = []
         self._exact: dict[ir.Value, Polynomial] = {}
+        self._wrapping: dict[ir.Value, Polynomial] = {}
         self._bounds: dict[ir.Value, tuple[list[_Bound], list[_Bound]]] = {}
         self._least: dict[tuple[Polynomial, Facts], ir.Value | None] = {}
         self._terms: dict[Polynomial, ir.Value] = {}
@@ -89,13 +90,17 @@ class Prover:
         unreached = [self._is(condition, not truth, ()) for condition, truth in facts if not self.varies(condition)]
         return _either([self._is(assertion.operands[0], True, facts), *unreached])
 
+    def _take_step(self) -> bool:
+        self._steps_left -= 1
+        return self._steps_left >= 0
+
     # Conditions.
 
     def _is(self, condition: ir.Value, truth: bool, facts: Facts) -> ir.Value | None:
         if not self.varies(condition):
             return condition if truth else build.integer("xori", condition, 1)
         op = defining_op(condition)
-        if op is None:
+        if op is None or not self._take_step():
             return None
         if _is_negation(op):
             return self._is(op.operands[0], not truth, facts)
@@ -139,6 +144,11 @@ class Prover:
         return self._exact[value]
 
     def _modulo_width(self, value: ir.Value, depth: int) -> Polynomial:
+        if value not in self._wrapping:
+            self._wrapping[value] = self._spell_out(value, depth)
+        return self._wrapping[value]
+
+    def _spell_out(self, value: ir.Value, depth: int) -> Polynomial:
         op, itself = defining_op(value), Polynomial([((value,), 1)])
         if (number := constant_of(value)) is not None and width_of(value) > 1:
             return Polynomial.of(int(number))
@@ -185,9 +195,8 @@ class Prover:
             unknown = max(filter(self.varies, polynomial.unknowns), key=self._order.__getitem__, default=None)
             if unknown is None:
                 return self.evaluate(polynomial)
-            if (steps := self._steps_left - 1) < 0:
+            if not self._take_step():
                 return None
-            self._steps_left = steps
             slope, rest = polynomial.split(unknown)
             # It is linear in this factor, so it is least at one end or the other.
             rises, falls = slope.is_never_negative(), (slope * -1).is_never_negative()
@@ -276,17 +285,17 @@ class Prover:
         safe = build.integer("maxsi", divisor, 1)
         return _between(*(_unknown(build.integer("divui", end, safe)) for end in (least, greatest)))
 
-    def _bounds_from(self, facts: Iterable[tuple[ir.Value, bool]], unknown: ir.Value, end: int) -> list[_Bound]:
-        """What the branches around say of their latest unknown. `end` is 0 for lower bounds, and 1 for upper ones."""
+    def _bounds_from(self, facts: Facts, unknown: ir.Value, end: int, depth: int = 8) -> list[_Bound]:
+        """What the branches around say of their latest unknown. `end` is 0 for lower bounds, 1 for upper ones."""
         found: list[_Bound] = []
         for condition, truth in facts:
             op = defining_op(condition)
-            if op is None or not self.varies(condition):
+            if op is None or not self.varies(condition) or not depth:
                 continue
             if _is_negation(op):
-                found += self._bounds_from([(op.operands[0], not truth)], unknown, end)
+                found += self._bounds_from(((op.operands[0], not truth),), unknown, end, depth - 1)
             elif op.name == ("arith.andi" if truth else "arith.ori"):
-                found += self._bounds_from([(each, truth) for each in op.operands], unknown, end)
+                found += self._bounds_from(tuple((each, truth) for each in op.operands), unknown, end, depth - 1)
             elif op.name == "arith.cmpi" and any(self._leads_to(each, unknown) for each in op.operands):
                 comparison = self._compared(op, truth)
                 found += [[_Case(each)] for each in self._solve(*comparison, unknown, end)] if comparison else []
