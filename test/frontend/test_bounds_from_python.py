@@ -39,6 +39,7 @@ double swapped(double *x, int n) {
   return p[4];
 }
 double aligned(double *x, int n) { Four v = *(Four *)__builtin_assume_aligned(x + n, 32); return v[0] + v[3]; }
+double sized(double *x, long n) { double *t = malloc(n); t[0] = x[0]; double s = sum(t, 1); free(t); return s; }
 void gradient(double *x, double *dx, int n) { __enzyme_autodiff(sum, enzyme_dup, x, dx, n); }
 void gradient_by_floats(double *x, double *dx, int n) { __enzyme_autodiff(until, enzyme_dup, x, dx, 1.0 * n); }
 """
@@ -79,6 +80,13 @@ def test_access(program, name):
         for each in (function, gradient):
             with pytest.raises(em.ArgumentError, match=r"bounds\.c:\d+:\d+: error: .* out of bounds"):
                 each(fenced(x), n)
+
+
+def test_an_allocation_that_fails_unnoticed(program):
+    for each in (program.function("sized"), program.grad("sized")):
+        assert each(np.ones(1), 8) == 1
+        with pytest.raises(em.AllocationError):
+            each(np.ones(1), 2**60)
 
 
 @pytest.mark.parametrize("name", ["gradient", "gradient_by_floats"])

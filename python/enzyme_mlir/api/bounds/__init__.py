@@ -21,7 +21,7 @@ from mlir import ir
 from enzyme_mlir.api.bounds import cells, shapes, vectors  # noqa: F401 (they fill the table)
 from enzyme_mlir.api.bounds.checks import Checks
 from enzyme_mlir.api.bounds.dry_run import build_dry_run
-from enzyme_mlir.api.bounds.promises import forget_alignment, forget_that_buffers_differ
+from enzyme_mlir.api.bounds.promises import forget_alignment, forget_that_buffers_differ, require_allocations
 from enzyme_mlir.api.bounds.shadows import expect_shapes_of_adjoints
 from enzyme_mlir.api.storage import Overlaps
 from enzyme_mlir.interfaces.registry import model_of
@@ -44,6 +44,7 @@ def check_accesses(
     symbols = Symbols(module)
     _restate(module, symbols)
     forget_alignment(module)
+    require_allocations(module)
     if overlaps:
         forget_that_buffers_differ(module)
 

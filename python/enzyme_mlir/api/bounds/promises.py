@@ -1,13 +1,17 @@
-"""Dropping what a program promises of its arrays and a Python caller need not keep. The program means the same."""
+"""What a program takes for granted, and its caller's arguments can make untrue."""
 
 from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.backend.failures import require
+from enzyme_mlir.prepare.llvm import data, library, views
+from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.traversal import find
+from enzyme_mlir.support.traversal import find, users_of
 
 _MOVES = ("memref.load", "memref.store", "vector.", "enzyme.atomic_rmw", "enzyme.affine_atomic_rmw")
+_TRUSTING = (views.VIEW, "llvm.getelementptr", "llvm.call", "func.call", "llvm.intr.memcpy", "llvm.intr.memset")
 _WORD = 8
 """No instruction insists on more alignment than this, unless it has been promised."""
 
@@ -35,6 +39,17 @@ def forget_that_buffers_differ(module: ir.Operation) -> None:
         replace(op, list(op.operands))
     for op in find(module, "func.func"):
         _unmark_arguments(op, "llvm.noalias")
+
+
+def require_allocations(module: ir.Operation) -> None:
+    """C's allocators return null for a size that is too large. Stop there, unless the program may look."""
+    calls = (op for function in find(module, "func.func") for op in find(function, "llvm.call"))
+    for op in filter(library.allocator_of, calls):
+        if op.results and all(user.name in _TRUSTING for user in users_of(op.result)):
+            with ir.InsertionPoint.after(op), op.location:
+                exists = data.compare_pointers("ne", op.result, data.zero(op.result.type))
+                is_empty = build.compare("eq", views.size_of_allocation(op), 0)
+                require(build.integer("ori", exists, is_empty), "memory", "cannot allocate this much memory")
 
 
 def _unmark_arguments(op: ir.Operation, name: str) -> None:
