@@ -220,6 +220,20 @@ CASES = {
         {(5,): 6},
         [(7,)],
     ),
+    "inside a reduction": (
+        """%at = scf.parallel (%n) = (%c0) to (%c2) step (%c1) init (%c0) -> index {
+          scf.reduce(%i : index) { ^bb0(%one: index, %other: index):
+            %v = memref.load %a[%i] : M?
+            %is_small = arith.cmpf olt, %v, %zero : f64
+            %chosen = arith.select %is_small, %c1, %c0 : index
+            scf.reduce.return %chosen : index
+          }
+        }
+        %r = memref.load %a[%at] : M?""",
+        None,
+        {(5,): 1},
+        [(6,)],
+    ),
     "step": (
         """%r = scf.for %at = %c0 to %i step %j iter_args(%s = %zero) -> f64 {
           %v = memref.load %a[%c1] : M?

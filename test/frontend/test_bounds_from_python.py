@@ -38,6 +38,13 @@ double swapped(double *x, int n) {
   for (int i = 0; i < n; i++) { double *r = p; p = q; q = r; }
   return p[4];
 }
+double renewed(double *x, int n) {
+  double *old = calloc(2, 8);
+  for (int i = 0; i < n; i++) { double *new = malloc(16); new[1] = old[1] + x[i]; free(old); old = new; }
+  double last = old[1];
+  free(old);
+  return last;
+}
 double aligned(double *x, int n) { Four v = *(Four *)__builtin_assume_aligned(x + n, 32); return v[0] + v[3]; }
 double sized(double *x, long n) { double *t = malloc(n); t[0] = x[0]; double s = sum(t, 1); free(t); return s; }
 void gradient(double *x, double *dx, int n) { __enzyme_autodiff(sum, enzyme_dup, x, dx, n); }
@@ -60,6 +67,7 @@ CASES = {
     "pairs": ({2: 6}, [3]),
     "chosen": ({1: 6, -4: 1}, [2, -5]),
     "swapped": ({2: 5}, [1]),
+    "renewed": ({6: 21}, [7]),
     "aligned": ({0: 5, 1: 7, 2: 9}, [3]),
 }
 

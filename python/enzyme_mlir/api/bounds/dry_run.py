@@ -81,7 +81,8 @@ def _simplify(function: ir.Operation, checks: Checks) -> None:
         run_passes(function, "lower-affine")
     checks = Checks(checks.symbols, {})
     for op in reversed(find(function, "scf.parallel", "scf.forall", "tensor.generate", "linalg.")):
-        if op.regions and (assertions := find(op, "cf.assert")):
+        steps = ops_in(body_of(op))[:-1] if op.regions else []
+        if assertions := [assertion for step in steps for assertion in find(step, "cf.assert")]:
             with ir.InsertionPoint(op), op.location:
                 _repeat_as_loops(op, checks)
             for assertion in assertions:

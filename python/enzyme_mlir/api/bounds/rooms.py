@@ -11,12 +11,14 @@ We lose a pointer that goes through memory, an integer, a function's result or a
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 from mlir import ir
 
 from enzyme_mlir.api.bounds.callers import NAMING, add_constant_operands, names_in, primals_and_shadows
 from enzyme_mlir.api.bounds.numbers import Condition, Number, all_of, choose, product
 from enzyme_mlir.api.bounds.sizes import Sizes, merged_into
+from enzyme_mlir.batch.threads import LOOPS
 from enzyme_mlir.dialect.requests import REQUESTS
 from enzyme_mlir.prepare.inlining import RULE_MARKS, has_own_rule
 from enzyme_mlir.prepare.llvm import data, library, views
@@ -73,17 +75,19 @@ class Rooms:
 
     def _merged(self, pointer: ir.Value) -> list[Room]:
         """Only its address tells how far a pointer has come in a loop or a branch."""
-        starts, pending, seen = [], [pointer], {pointer}
+        starts, loops, pending, seen = [], [], [pointer], {pointer}
         while pending:
             value = pending.pop()
-            op = defining_op(value)
-            sources = [op.operands[0]] if op is not None and op.name == "llvm.getelementptr" else merged_into(value)
-            starts += [] if sources else [value]
+            op = _maker_of(value)
+            sources = [op.operands[0]] if op.name == "llvm.getelementptr" else merged_into(value)
+            starts += [] if sources or _is_no_address(value) else [value]
+            loops += [op] if sources and op.name in (*LOOPS, "scf.while") else []
             pending += [source for source in sources if source not in seen]
             seen.update(sources)
-        starts = [start for start in starts if not _is_no_address(start)]
-        visible = {defining_block(pointer), *(op.block for op in _around(pointer))}
-        rooms = [self._at_source(start) if defining_block(start) in visible else None for start in starts]
+        # Of an array that a loop makes, we could not tell which iteration's is meant.
+        if not all(_precedes(start, op) for start in starts for op in (_maker_of(pointer), *loops)):
+            return []
+        rooms = [*map(self._at_source, starts)]
         if not all(rooms):
             return []
         return [room.moved(_address(pointer) - _address(at)) for room, at in zip(rooms, starts, strict=True) if room]
@@ -163,9 +167,14 @@ class Rooms:
         return room.shared_with(self._one_room(shadow)) if shadow is not None and shadow.type == primal.type else room
 
 
-def _around(value: ir.Value) -> list[ir.Operation]:
-    holder = defining_block(value).owner.operation
-    return [op for op in (holder, *ancestors(holder)) if op.name not in ("func.func", "builtin.module")]
+def _maker_of(value: ir.Value) -> ir.Operation:
+    return defining_op(value) or value.owner.owner.operation
+
+
+def _precedes(value: ir.Value, op: ir.Operation) -> bool:
+    around = takewhile(lambda each: each.name != "func.func", (op, *ancestors(op)))
+    sibling, maker = next((each for each in around if each.block == defining_block(value)), None), defining_op(value)
+    return sibling is not None and (maker is None or maker.is_before_in_block(sibling))
 
 
 def _is_no_address(pointer: ir.Value) -> bool:
