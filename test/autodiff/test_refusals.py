@@ -125,7 +125,7 @@ def test_an_external_function_may_reach_a_public_global(body):
     with pytest.raises(em.EnzymeError) as caught:
         run_pipeline(module.operation, "enzyme")
     error = caught.value
-    assert (error.position.line, "public global 'state'" in error.message) == (7, True)
+    assert (error.position.line, "the global 'state'" in error.message) == (7, True)
 
 
 def test_a_buffer_that_a_global_holds_on_entry_has_no_shadow():

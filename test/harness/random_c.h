@@ -3,12 +3,32 @@
 #include <enzyme.h>
 #include <malloc.h>
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 typedef struct { double value; int at; double *cells; } Record;
 typedef struct Node { double value; struct Node *next; } Node;
+
+typedef unsigned long __attribute__((may_alias)) Word;
+
+extern double published, table[8];
+double weight(int), total(const Record *);
+void advance(void);
+
+static volatile int one = 1;
+static long printed;
+
+static __attribute__((noinline)) void clear(void *start, size_t size) {
+  for (char *p = start; size--;) *p++ = 0;
+}
+
+static __attribute__((noinline)) void copy(void *to, const void *from, size_t size) {
+  for (size_t i = 0; i < size; i++) ((char *)to)[i] = ((const char *)from)[i];
+}
 
 static __attribute__((noinline)) Record exchanged(Record record) {
   double old = record.cells[record.at];
@@ -31,7 +51,7 @@ static Node *unlinked(Node *node) {
 /* A point is the two arrays, then the scalar. The objective is the result plus a weighted sum of the final arrays. */
 enum { X = 2 * SIZE };
 typedef struct { double at[X + 1]; } Point;
-typedef double Function(double *, double *, double, int);
+typedef double Function(double *, double *, double, int, const double *);
 typedef struct { double lanes[2]; } Two;
 typedef struct { void *tape; double value; } Augmented;
 Two __enzyme_autodiff_two(void *, ...);
@@ -63,8 +83,9 @@ static double dot(Point left, Point right, int count) {
 }
 
 static double objective(Function *f, Point point, double step, Point direction, Point weights, int n) {
+  const Point constant = point;
   for (int i = 0; i <= X; i++) point.at[i] += step * direction.at[i];
-  double value = f(point.at, point.at + SIZE, point.at[X], n);
+  double value = f(point.at, point.at + SIZE, point.at[X], n, constant.at + 2);
   return value + dot(point, weights, X);
 }
 
@@ -81,30 +102,50 @@ static double nearest_slope(double tangent, Function *f, Point point, Point dire
 }
 
 #define ARRAYS(p, d) p.at, d.at, p.at + SIZE, d.at + SIZE
-#define COMBINED(f, p, d, n) __enzyme_autodiff(f, ARRAYS(p, d), p.at[X], n)
-#define SPLIT(f, p, d, n) \
-  __enzyme_reverse(f, ARRAYS(p, d), p.at[X], n, 1.0, __enzyme_augmentfwd(f, ARRAYS(p, d), p.at[X], n).tape)
-#define WIDE(f, p, d, n) \
-  __enzyme_autodiff_two(f, enzyme_width, 2, p.at, other.at, d.at, p.at + SIZE, other.at + SIZE, d.at + SIZE, p.at[X], n) \
-      .lanes[1]
+#define REST(p, n, c) p.at[X], n, enzyme_const, c
+#define COMBINED(f, p, d, n, c) __enzyme_autodiff(f, ARRAYS(p, d), REST(p, n, c))
+#define SPLIT(f, p, d, n, c) \
+  __enzyme_reverse(f, ARRAYS(p, d), REST(p, n, c), 1.0, __enzyme_augmentfwd(f, ARRAYS(p, d), REST(p, n, c)).tape)
+#define WIDE(f, p, d, n, c) \
+  __enzyme_autodiff_two(f, enzyme_width, 2, p.at, other.at, d.at, p.at + SIZE, other.at + SIZE, d.at + SIZE, \
+                        REST(p, n, c)).lanes[1]
 
-#define CHECK(f, REVERSE, n) \
+/* The constant array is a copy of some cells of the two active ones, or is those very cells. Then the derivative is the
+   same partial one, unless the function reads there what it has written, and stops. So each check has a process. */
+#define APART point
+#define ALIASED p
+
+static void await(const char *name, int may_stop) {
+  int status;
+  wait(&status);
+  functions++;
+  if (status == 0 || (may_stop && WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT)) return;
+  failures++;
+  printf("%s: status %d\n", name, status);
+}
+
+#define CHECK(f, REVERSE, n, CONSTANT) \
   do { \
     const Point point = draw(), direction = draw(), weights = draw(); \
     Point final = point, p = point, d = direction, other = draw(); \
+    if (fork()) { \
+      await(#f, &CONSTANT == &p); \
+      break; \
+    } \
+    failures = 0; \
     size_t held = mallinfo2().uordblks; \
-    f(final.at, final.at + SIZE, final.at[X], n); \
-    double tangent = __enzyme_fwddiff(f, ARRAYS(p, d), p.at[X], d.at[X], n); \
+    f(final.at, final.at + SIZE, final.at[X], n, point.at + 2); \
+    double tangent = __enzyme_fwddiff(f, ARRAYS(p, d), p.at[X], d.at[X], n, enzyme_const, CONSTANT.at + 2); \
     tangent += dot(d, weights, X); \
     if (!(fabs(tangent) > CHAOTIC)) \
       expect(#f, "the tangent", tangent, nearest_slope(tangent, f, point, direction, weights, n), 1e-5); \
     expect_memory(#f, "memory after forward mode", p, final, tangent); \
     p = point, d = weights; \
-    d.at[X] = REVERSE(f, p, d, n); \
+    d.at[X] = REVERSE(f, p, d, n, CONSTANT.at + 2); \
     expect(#f, #REVERSE " reverse mode", dot(d, direction, X + 1), tangent, 1e-10); \
     expect_memory(#f, "memory after reverse mode", p, final, tangent); \
     expect(#f, "the memory held", mallinfo2().uordblks, held, 0); \
-    functions++; \
+    _exit(failures != 0); \
   } while (0)
 
 /* The first use of the heap allocates, and so would that of the output. */

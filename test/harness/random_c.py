@@ -1,12 +1,17 @@
 """Random C functions that check their own derivatives. As a script: `python -m harness.random_c FIRST COUNT`.
 
-Each is `double f(double *a, double *b, double x, int n)`, with every index in bounds and every loop ending.
-Expressions have no effects, so their order of evaluation does not matter. A seed gives one file of several functions.
+Each is `double f(double *a, double *b, double x, int n, const double *c)`, with every index in bounds and every loop
+ending. Expressions have no effects, so their order of evaluation does not matter. A seed gives one file of several
+functions, which must all be right. One seed in three gives a second file, whose function takes active data out of our
+sight: that must be right too, or be refused at one of its lines.
 """
 
+import contextlib
+import io
 import itertools
 import os
 import random
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -22,7 +27,8 @@ _BINARY = ["({} * {})", "({} + {})", "({} - {})", "({} / (2 + sin({})))", "fmax(
 
 
 class _Generator:
-    def __init__(self, random):
+    def __init__(self, random, hides=False):
+        self.hides = hides
         self.random, self.functions, self.numbers, self.budget = random, [], itertools.count(), 0
 
     def name(self):
@@ -66,9 +72,12 @@ class _Generator:
 
     def function(self, specifiers, most, restrict="", recursive=False):
         name, scope = self.name().replace("v", "f"), Scope(["x", "s"], ["n"], ["a", "b"], depth=most < 4)
-        again = f"if (n > 0) s = sin({name}(b, a, {self.tame(scope)}, n - 1));" * recursive
-        head = f"{specifiers} double {name}(double *{restrict} a, double *{restrict} b, double x, int n)"
-        self.functions.append(f"{head} {{\ndouble s = 0.25; {again}\n{self.block(scope, most)}\nreturn s;\n}}")
+        again = f"if (n > 0) s = sin({name}(b, a, {self.tame(scope)}, n - 1, c));" * recursive
+        head = (
+            f"{specifiers} double {name}(double *{restrict} a, double *{restrict} b, double x, int n, const double *c)"
+        )
+        body = f"double s = 0.25, t = 0; {again}\n{self.block(scope, most)}"
+        self.functions.append(f"{head} {{\n{body}\nreturn s + t;\n}}")
         return name
 
     def statement(self, scope):
@@ -77,6 +86,8 @@ class _Generator:
         if self.budget > 0 and scope.depth < 4:
             kinds += [self.counted] * 3 + [self.until, self.branch, self.switch, self.jumps, self.cursor, self.call]
             kinds += [self.scratch, self.bytes, self.pointer, self.record, self.chain, self.swapping]
+            kinds += [self.strided, self.narrow, self.cleared, self.kept, self.external]
+        kinds += [self.hidden] * (len(kinds) // 3 * self.hides) + [self.constant]
         return self.pick(*kinds)(scope)
 
     def define(self, scope):
@@ -134,9 +145,8 @@ class _Generator:
         return f"for ({head}) {self.block(scope.inner([f'(*{p})']), 2)}"
 
     def call(self, scope):
-        arguments = (
-            f"({self.pick(*scope.buffers)}, {self.pick(*scope.buffers)}, {self.tame(scope)}, {self.index(scope)})"
-        )
+        arrays = f"{self.pick(*scope.buffers)}, {self.pick(*scope.buffers)}"
+        arguments = f"({arrays}, {self.tame(scope)}, {self.index(scope)}, c)"
         specifiers = self.pick("static", "static __attribute__((noinline))")
         callee = self.function(specifiers, 2, recursive=self.pick(True, False, False))
         if self.random.randrange(4) == 0:
@@ -184,6 +194,65 @@ class _Generator:
             f"for (; {head}; {head} = unlinked({head})) {self.block(scope.inner([f'{head}->value']), 2)}"
         )
 
+    def strided(self, scope):
+        p, i, (start, stride) = self.name(), self.name(), self.pick(("SIZE - 1", -1), ("SIZE - 1", -2), (1, 0), (0, 2))
+        step = self.pick(stride, f"({stride} * one)")
+        body = self.block(scope.inner([f"{p}[{i} * {step}]"], [i]), 2)
+        count = f"{self.pick('', 'one * ')}(SIZE + 1) / 2"
+        return f"double *{p} = {self.pick(*scope.buffers)} + {start}; for (long {i} = 0; {i} < {count}; {i}++) {body}"
+
+    def narrow(self, scope):
+        """Counters at the ends of their types, some of which wrap."""
+        i, k = self.name(), self.name()
+        head, number = self.pick(
+            (f"unsigned char {i} = 254 * one; {i} != 2; {i}++", f"(unsigned char)({i} + 2)"),
+            (f"signed char {i} = 124; {i} < 127 * one; {i}++", f"{i} - 124"),
+            (f"unsigned short {i} = 3 * one; {i} < 60000; {i}--", i),
+            (f"unsigned {i} = 0; {i} < 4000000000u * one; {i} += 1400000000", f"{i} / 1400000000"),
+            (f"size_t {i} = 0; {i} < (3ul << 62) * one; {i} += 1ul << 62", f"{i} >> 62"),
+            (f"unsigned {i} = SIZE * one; {i}-- > 0;", i),
+        )
+        return f"for ({head}) {{ int {k} = ({number}) % SIZE; {self.block(scope.inner([], [k]), 2)} }}"
+
+    def cleared(self, scope):
+        word, i = self.pick("char", "unsigned char", "Word"), self.name()
+        count = f"({self.index(scope)}) * (sizeof(double) / sizeof({word}))"
+        by_index = f"for (size_t {i} = 0; {i} < {count}; {i}++) (({word} *){self.pick(*scope.buffers)})[{i}] = 0;"
+        return self.pick(by_index, f"clear({self.pick(*scope.buffers)}, ({self.index(scope)}) * sizeof(double));")
+
+    def kept(self, scope):
+        """A global is set before it is read, so that one call does not see another's."""
+        g, i = self.name(), self.name()
+        self.functions.append(f"static double {g}[SIZE];")
+        filled = f"for (int {i} = 0; {i} < SIZE; {i}++) {g}[{i}] = {self.tame(scope.inner([], [i]))};"
+        scope.buffers.append(g)
+        return filled
+
+    def external(self, scope):
+        line = self.name()
+        return self.pick(
+            f"s += {self.tame(scope)} * weight({self.index(scope)});",
+            f"s += {self.tame(scope)} * table[{self.index(scope)}];",
+            f'char {line}[40]; snprintf({line}, 40, "%g", {self.value(scope)}); printed += *{line};',
+            f'sscanf("0.75", "%lf", &{self.cell(scope)});',
+        )
+
+    def constant(self, scope):
+        """What is read through `c` goes straight to the result, so it always matters."""
+        return f"t += c[{self.index(scope)}] * {self.tame(scope)};"
+
+    def hidden(self, scope):
+        target, source, spare = self.pick(*scope.buffers), self.pick(*scope.buffers), self.name()
+        return self.pick(
+            f"copy({target}, {source}, ({self.index(scope)}) * sizeof(double));",
+            f"((Word *){target})[{self.index(scope)}] = ((Word *){source})[{self.index(scope)}];",
+            f"Word {spare}[SIZE]; memcpy({spare}, {source}, one * sizeof {spare}); memcpy({target}, {spare}, 16);",
+            f"Record {spare} = {{0, 1, {source}}}; s += sin(total(&{spare}));",
+            f"published = {self.tame(scope)}; advance(); s += published;",
+            f'char {spare}[40]; sprintf({spare}, "%.17g", {self.cell(scope)}); s += sin(atof({spare}));',
+            f"((double *)((size_t){target} + 8 * one))[0] = {self.tame(scope)};",
+        )
+
     def swapping(self, scope):
         old, new, i = self.name(), self.name(), self.name()
         start = f"double *{old} = {self.pick(*scope.buffers)}, *{new} = {self.pick(*scope.buffers)};"
@@ -192,28 +261,41 @@ class _Generator:
         return f"{start} for (int {i} = 0; {i} < {self.index(scope)}; {i}++) {{ {body} {swap} }}"
 
 
-def program(choices, count=FUNCTIONS):
-    generator, checks = _Generator(choices), []
+def program(choices, count=FUNCTIONS, hides=False):
+    generator, checks = _Generator(choices, hides), []
     for _ in range(count):
         generator.budget = choices.randint(3, 10)
-        name = generator.function("static", 4, restrict=choices.choice(["", "restrict"]))
+        restrict = choices.choice(["", "restrict"])
+        name = generator.function("static", 4, restrict=restrict)
         reverse = choices.choice(["COMBINED", "COMBINED", "COMBINED", "SPLIT", "WIDE"])
-        checks.append(f"CHECK({name}, {reverse}, {choices.randrange(SIZE)});")
+        constant = "APART" if restrict else choices.choice(["APART", "ALIASED"])
+        checks.append(f"CHECK({name}, {reverse}, {choices.randrange(SIZE)}, {constant});")
     main = ["int main(void) {", *checks, "return report();", "}", ""]
     return "\n".join([f"#define SIZE {SIZE}", '#include "random_c.h"', *generator.functions, *main])
 
 
-def trial(seed, count=FUNCTIONS):
-    choices = random.Random(seed)
-    source, level = program(choices, count), _LEVELS[seed % len(_LEVELS)]
-    with tempfile.TemporaryDirectory() as folder:
-        path, built = Path(folder, "random.c"), Path(folder, "random")
-        path.write_text(source)
-        assert cc.run([str(path), *level, "-w", f"-I{Path(__file__).parent}", "-o", str(built), "-lm"]) == 0, source
+def _try(source, level, count, may_refuse=False):
+    here = Path(__file__).parent
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()) as messages:
+        path, built, library = (str(Path(folder, name)) for name in ("random.c", "random", "library.o"))
+        Path(path).write_text(source)
+        subprocess.run(["cc", "-c", here / "random_library.c", "-o", library], check=True)
+        if cc.run([path, library, *level, "-w", f"-I{here}", "-o", built, "-lm"]) != 0:
+            is_located = re.match(r"\S*random(\.c|_c\.h):\d+:\d+: error: ", messages.getvalue())
+            assert may_refuse and is_located, f"{source}\n{messages.getvalue()}"
+            return
         # Without its per-thread cache, the C library counts exactly what is held.
         heap = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0", "MALLOC_PERTURB_": "1"}
         done = subprocess.run([built], env=os.environ | heap, capture_output=True, text=True, timeout=60, check=False)
     assert (done.returncode, done.stdout) == (0, f"{count} functions\n"), f"{source}\n{done}"
+    assert all("through a constant argument" in line for line in done.stderr.splitlines()), f"{source}\n{done}"
+
+
+def trial(seed, count=FUNCTIONS):
+    choices, level = random.Random(seed), _LEVELS[seed % len(_LEVELS)]
+    _try(program(choices, count), level, count)
+    if seed % 3 == 0:
+        _try(program(choices, 1, hides=True), level, 1, may_refuse=True)
     return level
 
 

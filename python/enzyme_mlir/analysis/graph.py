@@ -2,6 +2,10 @@
 
 The result is a graph: values and classes of memory are its nodes, an edge says that a derivative may flow, and each op
 has its accesses to memory. The graph ignores the order of ops, so loops need no iteration.
+
+One more node, the *world*, stands for all that we cannot see: libraries, files, other threads. Memory that is exposed
+to it has edges to it and from it, and so has all memory that can be reached from there. A derivative that goes out of
+sight and may come back thus makes the ops on its way active, and they are refused.
 """
 
 from __future__ import annotations
@@ -14,13 +18,14 @@ from functools import cached_property
 
 from mlir import ir
 
-from enzyme_mlir.analysis.nodes import Node, Origin, Root, reachable, with_pointees
+from enzyme_mlir.analysis.nodes import Escape, Node, Origin, Root, reachable, with_pointees
 from enzyme_mlir.analysis.summary import Summary
 from enzyme_mlir.dialect.ops import ENTRY
 from enzyme_mlir.interfaces.facts import Cell
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference, scalar_of
 from enzyme_mlir.support import native
+from enzyme_mlir.support.cloning import attributes_of
 from enzyme_mlir.support.traversal import blocks_in, body_of, ops_in, terminator_of
 
 _POINTER_DEPTH = 3
@@ -61,12 +66,16 @@ class Graph:
         self.globals: dict[str, Node] = {}
         self.unrepeatable: list[ir.Operation] = []
         self.opaque: list[ir.Operation] = []
+        """The ops that may touch any memory that has escaped, or that the function has not allocated."""
+        self.foreign: list[ir.Operation] = []
+        """The ops that lead to code which may reach the program's globals without being handed them."""
         self.world = Node()
         self.peers = Node()
         """Other processes, as memory that every exchange writes. It is always active."""
         self._nodes: dict[ir.Value, Node] = {}
         self._edges: list[tuple[Node, Node]] = []
         self._allocations: set[ir.Value] = set()
+        self._has_escapes = False
         self._summary_of = summary_of
         self._op = function
 
@@ -147,6 +156,7 @@ class Graph:
         self.globals = {name: self.globals[name].find() for name in sorted(self.globals)}
         self.results = [result.find() for result in self.results]
         self.ports = with_pointees([self.world, self.peers, *arguments, *self.results, *self.globals.values()])
+        self._spread_escapes()
         self.successors: dict[Node, list[Node]] = defaultdict(list)
         self.predecessors: dict[Node, list[Node]] = defaultdict(list)
         for source, target in self._edges:
@@ -156,6 +166,16 @@ class Graph:
         for access in self.accesses_in(self.function):
             access.memory = access.memory.find()
         self.bindings = {call: [node.find() for node in nodes] for call, nodes in self.bindings.items()}
+
+    def _spread_escapes(self) -> None:
+        if not self._has_escapes:
+            return
+        classes = self.classes()
+        for how in (Escape.CLOBBERED, Escape.EXPOSED):
+            for memory in with_pointees(node for node in classes if node.escape is how):
+                memory.escapes(how)
+                if how is Escape.EXPOSED:
+                    self._edges += [(memory, self.world), (self.world, memory)]
 
     def summary(self) -> Summary:
         number = {port: index for index, port in enumerate(self.ports)}
@@ -183,6 +203,7 @@ class Graph:
                 for origin in (Origin.HEAP, Origin.UNKNOWN)
                 if any(root.origin is origin for root in port.roots)
             ),
+            escapes=tuple((number[port], port.escape) for port in self.ports if port.escape),
             flows=tuple((number[port], other) for port in self.ports for other in flows_from(port)),
             reads=with_effect(Effect.READ),
             writes=with_effect(Effect.WRITE),
@@ -190,6 +211,7 @@ class Graph:
             clobbers=with_effect(Effect.CLOBBER),
             unrepeatable=bool(self.unrepeatable),
             opaque=bool(self.opaque),
+            foreign=bool(self.foreign),
         )
 
     def _forward(self, source: Node, target: Node, type_: ir.Type) -> None:
@@ -201,6 +223,10 @@ class Graph:
 
     def _access(self, effect: Effect, memory: Node, reference: ir.Value | None, cell: Cell | None = None) -> None:
         self.accesses.setdefault(self._op, []).append(Access(self._op, effect, memory, reference, cell))
+
+    def _escape(self, memory: Node, how: Escape) -> None:
+        self._has_escapes = True
+        memory.escapes(how)
 
     def _content(self, reference: ir.Value, type_: ir.Type) -> Node:
         """What holds the values of `type_` that are in some memory."""
@@ -230,6 +256,9 @@ class Graph:
         self._allocations.add(reference)
         self.node(reference).roots.append(Root(Origin.STACK if scoped else Origin.HEAP, self._op))
 
+    def comes_from_anywhere(self, reference: ir.Value) -> None:
+        self.node(reference).roots.append(Root(Origin.UNKNOWN, self._op))
+
     def names_global(self, reference: ir.Value, name: str) -> None:
         self.node(reference).unify(self._global(name))
 
@@ -239,7 +268,15 @@ class Graph:
             beyond.unify(node)
 
     def exposes(self, reference: ir.Value) -> None:
-        self._edges.append((self.node(reference), self.world))
+        self._escape(self.node(reference), Escape.EXPOSED)
+
+    def leaks(self, values: Iterable[ir.Value]) -> None:
+        self._access(Effect.WRITE, self.world, None)
+        self._edges += [(self.node(value), self.world) for value in values]
+
+    def brings_in(self, values: Iterable[ir.Value]) -> None:
+        self._access(Effect.WRITE, self.world, None)
+        self._edges += [(self.world, self.node(value)) for value in values]
 
     def frees(self, reference: ir.Value) -> None:
         self._access(Effect.FREE, self.node(reference), reference)
@@ -269,6 +306,9 @@ class Graph:
     def clobbers_shared_memory(self) -> None:
         self.opaque.append(self._op)
 
+    def keeps(self, reference: ir.Value) -> None:
+        self._escape(self.node(reference), Escape.CLOBBERED)
+
     def is_unrepeatable(self) -> None:
         self.unrepeatable.append(self._op)
 
@@ -280,31 +320,34 @@ class Graph:
         for reference in (*sent, *received):
             self.node(reference).travels = True
 
-    def is_opaque(self) -> None:
+    def is_opaque(self, *, foreign: bool = False) -> None:
         self.is_unrepeatable()
         self.opaque.append(self._op)
+        if foreign:
+            self.foreign.append(self._op)
         for operand in self._op.operands:
             self._edges.append((self.node(operand), self.world))
             if is_reference(operand.type):
-                self._edges.append((self.world, self.node(operand)))
-                self.node(operand).travels = True
+                self.exposes(operand)
                 self.reads(operand)
                 self.writes(operand)
         for result in self._op.results:
             self._edges.append((self.world, self.node(result)))
+            if is_reference(result.type):
+                self.exposes(result)
         self._make_results_unknown()
 
     def _make_results_unknown(self) -> None:
         for result in self._op.results:
             if is_reference(result.type):
-                self.node(result).roots.append(Root(Origin.UNKNOWN, self._op))
+                self.comes_from_anywhere(result)
 
     def calls(self, function: str, arguments: Sequence[ir.Value], *, inactive: bool = False) -> None:
         summary = self._summary_of(function)
         if summary is not None:
             self._apply(summary, arguments, inactive=inactive)
         elif not inactive:
-            self.is_opaque()
+            self.is_opaque(foreign=True)
         else:
             self.is_unrepeatable()
             self._make_results_unknown()
@@ -328,16 +371,21 @@ class Graph:
             ports[outer].pointee(key).unify(ports[inner])
         for port, origin in summary.origins:
             ports[port].find().roots.append(Root(origin, call))
+        for port, how in summary.escapes:
+            self._escape(ports[port], Escape.CLOBBERED if inactive else how)
         if not inactive:
             self._edges += [(ports[source], ports[target]) for source, target in summary.flows]
         effects = (summary.reads, summary.writes, summary.frees, summary.clobbers)
         for effect, touched in zip(Effect, effects, strict=True):
             for port in touched:
-                self._access(effect, ports[port], None)
+                if not (inactive and port == summary.world):
+                    self._access(effect, ports[port], None)
         if summary.unrepeatable:
             self.is_unrepeatable()
         if summary.opaque:
             self.opaque.append(call)
+        if summary.foreign and not inactive:
+            self.foreign.append(call)
 
 
 def content_key(op: ir.Operation, type_: ir.Type) -> Hashable:
@@ -350,7 +398,8 @@ def _describe_unknown(op: ir.Operation, facts: Graph) -> None:
     blocks = blocks_in(op)
     inputs, outputs = list(op.operands), list(op.results)
     if not blocks and not native.has_no_effects(op):
-        facts.is_opaque()
+        names_symbol = any(isinstance(each, ir.FlatSymbolRefAttr) for each in attributes_of(op).values())
+        facts.is_opaque(foreign=names_symbol)
         return
     for block in blocks:
         outputs += block.arguments

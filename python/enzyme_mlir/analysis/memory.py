@@ -39,11 +39,13 @@ class Memory:
             table[graph.world] = sorted([*table[graph.world], *(graph.spans[op].start for op in graph.opaque)])
 
     def _find_shared(self, symbols: Symbols) -> set[Node]:
-        """Memory that we did not allocate may be any other such memory, unless it is constant."""
+        """Memory that we did not allocate, or have let escape, may be any other such memory, unless it is constant."""
         graph = self._graph
         arguments = [graph.node(argument) for argument in body_of(graph.function).arguments]
         variables = [node for name, node in graph.globals.items() if "constant" not in symbols[name].attributes]
-        unknown = [node for node in graph.classes() if any(root.origin is Origin.UNKNOWN for root in node.roots)]
+        unknown = [
+            node for node in graph.classes() if node.escape or any(root.origin is Origin.UNKNOWN for root in node.roots)
+        ]
         return set(with_pointees([*arguments, *variables, *unknown]))
 
     def alias_group(self, memory: Node) -> Node:

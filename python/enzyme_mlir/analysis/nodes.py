@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 
 from mlir import ir
 
@@ -15,6 +15,16 @@ class Origin(Enum):
     STACK = auto()
     GLOBAL = auto()
     UNKNOWN = auto()
+
+
+class Escape(IntEnum):
+    """How far code that we cannot see may go with some memory, and with all that it points to."""
+
+    NONE = 0
+    CLOBBERED = 1
+    """It may read and write it, but by the user's word takes no derivative from it."""
+    EXPOSED = 2
+    """It may do anything."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +38,7 @@ class Root:
 class Node:
     """A value or, for references, a class of memory: all that some reference may refer to, by unification."""
 
-    __slots__ = ("_parent", "pointees", "roots", "travels")
+    __slots__ = ("_parent", "escape", "pointees", "roots", "travels")
 
     def __init__(self) -> None:
         self._parent: Node | None = None
@@ -37,6 +47,7 @@ class Node:
         """The memory that references stored in this memory refer to, by their type."""
         self.travels = False
         """A reference to it is selected, carried, stored or passed, not just viewed."""
+        self.escape = Escape.NONE
 
     def find(self) -> Node:
         """The node that stands for this one's class."""
@@ -57,6 +68,10 @@ class Node:
             pointees[key].travels = True
         return pointees[key].find()
 
+    def escapes(self, how: Escape) -> None:
+        leader = self.find()
+        leader.escape, leader.travels = max(leader.escape, how), True
+
     def unify(self, other: Node) -> None:
         pairs = [(self, other)]
         while pairs:
@@ -68,6 +83,7 @@ class Node:
             merged._parent = kept
             kept.roots += merged.roots
             kept.travels |= merged.travels
+            kept.escape = max(kept.escape, merged.escape)
             pairs += [(kept.pointees.setdefault(key, pointee), pointee) for key, pointee in merged.pointees.items()]
 
 

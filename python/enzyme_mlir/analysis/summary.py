@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from enzyme_mlir.analysis.nodes import Origin
+from enzyme_mlir.analysis.nodes import Escape, Origin
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Summary:
     pointees: tuple[tuple[int, Hashable, int], ...] = ()
     origins: tuple[tuple[int, Origin], ...] = ()
     """Memory that the function makes, or gets from nobody knows where."""
+    escapes: tuple[tuple[int, Escape], ...] = ()
     flows: tuple[tuple[int, int], ...] = ()
     reads: tuple[int, ...] = ()
     writes: tuple[int, ...] = ()
@@ -32,3 +33,4 @@ class Summary:
     clobbers: tuple[int, ...] = ()
     unrepeatable: bool = False
     opaque: bool = False
+    foreign: bool = False

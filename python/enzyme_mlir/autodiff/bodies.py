@@ -36,6 +36,7 @@ def build_forward(task: Task, function: ir.Operation) -> None:
         for allocation in private:
             build.dealloc(allocation)
         build.op("func.return", results)
+    budget.count_copies(function, 2)
 
 
 def build_combined(task: Task, function: ir.Operation) -> list[Decision]:
@@ -45,10 +46,9 @@ def build_combined(task: Task, function: ir.Operation) -> list[Decision]:
         tape = ops.init(types.tape())
         first = FirstSweep(task, scopes, task.body, Scope(body, None, (tape, tape), is_shared=True))
         private = _run_primal(first, parameters)
-        held = None if limit is None else budget.meter(tape)
         gradients = _run_reverse(first, parameters)
         if limit is not None:
-            budget.require_room(held, limit, task.symbols)  # Last, since a loop that is short of room asks for more.
+            budget.require_room(budget.peak(tape), limit, task.symbols)
         first.free_postponed()
         free_unwanted_results(first)
         for allocation in private:
@@ -58,7 +58,7 @@ def build_combined(task: Task, function: ir.Operation) -> list[Decision]:
         build.op("func.return", [*(first.primal(v) for v, activity in returned if activity.needs_primal), *gradients])
     decisions = resolve_requests(scopes, plan=task.options.plan, reports=task.options.reports)
     if limit is not None:
-        budget.meter_allocations(function, tape)
+        budget.meter_allocations(function, tape, limit, task.symbols)
     if len(users := users_of(tape)) == 1:
         users[0].erase()
         tape.owner.erase()
@@ -84,7 +84,7 @@ def build_split(task: Task, augmented: ir.Operation, reverse: ir.Operation) -> l
     decisions = resolve_requests(scopes, plan=task.options.plan, reports=task.options.reports)
     if task.options.max_tape is not None:
         for function, tape in zip((augmented, reverse), stack, strict=True):
-            budget.meter_allocations(function, tape)
+            budget.meter_allocations(function, tape, task.options.max_tape, task.symbols)
     return decisions
 
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.analysis.nodes import with_pointees
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.registry import model_of
+from enzyme_mlir.prepare.visibility import visible_among
 from enzyme_mlir.support.errors import DifferentiationError
 
 
@@ -17,25 +19,35 @@ def check_rules(task: Task) -> None:
             raise _missing_rule(op, task)
 
 
-def check_public_globals(task: Task) -> None:
-    """A function without a body can reach a public global by its name, and no operand shows that."""
+def check_visible_globals(task: Task) -> None:
+    """Foreign code can reach a global by its name or through a callback, and no operand shows that."""
     graph, active = task.graph, task.active
-    for name, memory in graph.globals.items():
-        symbol = task.symbols[name]
-        is_private = "sym_visibility" in symbol.attributes and symbol.attributes["sym_visibility"].value == "private"
-        if symbol.name != "memref.global" or is_private or "constant" in symbol.attributes:
-            continue
-        may_read = memory in active.varied and graph.world in active.useful
-        may_write = graph.world in active.varied and memory in active.useful
-        for op in graph.opaque:
-            if op.name == "func.call" and (may_read or may_write):
-                raise DifferentiationError(
-                    op.location,
-                    f"this 'func.call' leads to a function that has no body, and may pass a derivative "
-                    f"through the public global '{name}'",
-                    hint="make the global private, or mark that function with the attribute 'enzyme.inactive' "
-                    "if it has no part in the derivative",
-                )
+    if not graph.foreign:
+        return
+    visible = {name: with_pointees([graph.globals[name]]) for name in visible_among(graph.globals, task.symbols)}
+    sources = [name for name, memory in visible.items() if not active.varied.isdisjoint(memory)]
+    sinks = [name for name, memory in visible.items() if not active.useful.isdisjoint(memory)]
+    if sources and (sinks or graph.world in active.useful):
+        raise _through_global(next((name for name in sources if name in sinks), sources[0]), task)
+    if sinks and graph.world in active.varied:
+        raise _through_global(sinks[0], task)
+
+
+def _through_global(name: str, task: Task) -> DifferentiationError:
+    graphs = [task.graph]
+    for graph in graphs:  # Down to a call that has no body behind it.
+        if op := next((op for op in graph.foreign if op not in graph.bindings), None):
+            break
+        callees = (task.derivatives.program.graph(call.attributes["callee"].value) for call in graph.foreign)
+        graphs += [callee for callee in callees if callee not in graphs]
+    assert op is not None
+    callee = op.attributes["callee"].value if "callee" in op.attributes else op.name
+    return DifferentiationError(
+        op.location,
+        f"cannot differentiate this call: '{callee}' has no body, and may touch active data in the global '{name}'",
+        notes=[f"other code can reach '{name}' by its name, by its address, or by calling a function that uses it"],
+        hint=f"give '{callee}' a body or a custom rule, or mark it inactive if it has no part in the derivative",
+    )
 
 
 def _missing_rule(op: ir.Operation, task: Task) -> DifferentiationError:

@@ -7,22 +7,23 @@ chain of calls costs no depth of Python's stack.
 from __future__ import annotations
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mlir import ir
 
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.autodiff.bodies import build_combined, build_forward, build_split
-from enzyme_mlir.autodiff.checks import check_public_globals, check_rules
+from enzyme_mlir.autodiff.checks import check_rules, check_visible_globals
 from enzyme_mlir.autodiff.options import Options
 from enzyme_mlir.autodiff.task import Signature, Task
 from enzyme_mlir.dialect import types
 from enzyme_mlir.dialect.requests import derivative_type, split_types
 from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.prepare.aliases.watching import watched
 from enzyme_mlir.prepare.copies import PreparedCopies
 from enzyme_mlir.prepare.structure import legalise_affine
 from enzyme_mlir.support.errors import DifferentiationError, Note, position_of
-from enzyme_mlir.support.symbols import Symbols, users_name_of
+from enzyme_mlir.support.symbols import Symbols, name_of, users_name_of
 from enzyme_mlir.tape.planner import Decision
 
 
@@ -100,12 +101,22 @@ class Derivatives:
         task, functions = Task(self, signature), self.functions[signature]
         check_rules(task)
         if signature.context is None:
-            check_public_globals(task)
+            check_visible_globals(task)
+            task = self._watched(task)
         with functions[0].location:
             if not signature.request.reverse:
                 build_forward(task, *functions)
             else:
                 self.decisions += (build_split if signature.split else build_combined)(task, *functions)
+
+    def _watched(self, task: Task) -> Task:
+        """The task of a copy that stops where a name without a shadow meets active memory, if one can."""
+        request = task.request
+        copy = watched(request, self.program, self.symbols, self.prepared.callees_first(request.function))
+        if copy is None:
+            return task
+        self.prepared.adopt(copy)
+        return Task(self, replace(task.signature, request=replace(request, function=name_of(copy))))
 
 
 def _halves(signature: Signature, primal: ir.FunctionType) -> list[tuple[str, list[ir.Type], list[ir.Type]]]:

@@ -50,7 +50,7 @@ class Reach:
     calls_indirectly: bool = False
 
 
-def _is_address_taken(function: Reference) -> bool:
+def is_address_taken(function: Reference) -> bool:
     def is_live(user: Reference) -> bool:
         if llvm.IsAGlobalVariable(user):
             return llvm.GetLinkage(user) != Linkage.APPENDING
@@ -100,7 +100,7 @@ class CallGraph:
 
     def _targets(self, module: Module, signature: Reference) -> list[str]:
         alike = (each for each in module.functions() if llvm.GlobalGetValueType(each) == signature)
-        names = (llvm_ir.name_of(each) for each in alike if _is_address_taken(each))
+        names = (llvm_ir.name_of(each) for each in alike if is_address_taken(each))
         return [name for name in names if name not in self.never_targets]
 
 

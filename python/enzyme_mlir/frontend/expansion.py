@@ -210,7 +210,7 @@ class Expander(Raiser):
             self.replayed.append(function)
             return
         if not variant.runtime_activity:
-            views.raise_views(function)
+            views.raise_views(function, self.symbols)
             return
         for op in walk(function):
             if op.name in ("llvm.load", "llvm.store"):

@@ -28,14 +28,19 @@ from enzyme_mlir.frontend.expansion import ENTRY_POINTS, Expander
 from enzyme_mlir.frontend.flags import CommandLine
 from enzyme_mlir.frontend.llvm_ir import Linkage, Module, Reference, llvm
 from enzyme_mlir.frontend.model_facts import ModelFacts
+from enzyme_mlir.frontend.overruns import refuse_overruns
+from enzyme_mlir.frontend.pointees import mark_float_pointers
 from enzyme_mlir.frontend.registrations import Registration, take_registrations
 from enzyme_mlir.frontend.signatures import Signatures
 from enzyme_mlir.frontend.sites import cut_out_sites, expose_constants
 from enzyme_mlir.frontend.trace_runtime import define_runs
+from enzyme_mlir.frontend.visibility import mark_variables
+from enzyme_mlir.frontend.watches import offer_watches, sources_for, start_watches
 from enzyme_mlir.passes.differentiate import Options
 from enzyme_mlir.passes.pipeline import to_stock
 from enzyme_mlir.prepare.callgraph import named_by
 from enzyme_mlir.prepare.llvm import library, views
+from enzyme_mlir.prepare.llvm.text_calls import is_string_member, text_call
 from enzyme_mlir.rules import mpi
 from enzyme_mlir.support.cloning import move_regions
 from enzyme_mlir.support.errors import DifferentiationError, InputError
@@ -64,6 +69,10 @@ class Program:
         for registration in self.registrations:
             implied.setdefault(registration.subject, []).extend(registration.functions)
         unseen = {each.subject for each in self.registrations if each.kind == "__enzyme_inactivefn"}
+        # The headers show some of the library's streams, for inlining. We know them better by their names.
+        shown = (each for each in self.module.functions() if llvm.GetLinkage(each) == Linkage.AVAILABLE_EXTERNALLY)
+        unseen.update(filter(text_call, map(llvm_ir.name_of, shown)))
+        unseen.update(filter(is_string_member, map(llvm_ir.name_of, self.module.functions())))
         # Were a function that makes a request the target of a call that is under it, there would be no end.
         requesters = {site.caller for site in self.sites if ENTRY_POINTS[site.entry_point].takes_function}
         return CallGraph(roots, implied, unseen, requesters)
@@ -96,6 +105,11 @@ class Program:
         imported = import_excerpt(self.module, graph, targets, apart | facts.models, self.signatures, is_whole=is_whole)
         expander = Expander(Symbols(imported.operation), self.sites, self.registrations, targets)
         expander.model_facts, expander.signatures = facts, self.signatures
+        derived = {llvm_ir.name_of(each): each for each in reach.defined}
+        mark_variables(self.module, derived, [site.caller for site in self.sites], expander.symbols)
+        for name, function in derived.items():
+            refuse_overruns(function)
+            mark_float_pointers(function, expander.symbols.find(name))
         return imported, expander
 
     def refuse_constructors(self) -> None:
@@ -120,6 +134,8 @@ class Program:
 
     def _derivatives(self) -> ir.Module:
         imported, expander = self.expander()
+        offer_watches(expander.symbols)
+        expander.watches_files = not any(site.entry_point in split_requests.ENTRY_POINTS for site in self.sites)
         thunks = [expander.define_thunk(site) for site in self.sites]
         expander.finish()
         replay.split_twins(expander.replayed, expander.symbols)
@@ -138,6 +154,7 @@ class Program:
                 error.hint = _IN_TERMS_OF_C
             raise
         replay.erase_ghosts(imported.operation)
+        start_watches([site.thunk for site in self.sites], imported.operation)
         split_requests.share_shadows_between_threads(self.sites, Symbols(imported.operation))
         return imported
 
@@ -181,6 +198,7 @@ def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str]) ->
     views.refuse_extents(module)
     lowering.optimise(module, settings, target=target)
     own = ["allocator.c", "unwinding.c", *(file for file, name in _OPTIONAL.items() if Symbols(module).find(name))]
+    own += sources_for(module)
     if any(name.startswith(f"{mpi.TWIN}MPI_") for name in named_by(module)):
         own += ["messages.c", "collectives.c"]
     sources = [*lowering.lower(module, settings, target).sources, *runtime.sources(leaving_out="heap.ll")]

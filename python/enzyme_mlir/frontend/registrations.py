@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from enzyme_mlir.frontend import llvm_ir
+from enzyme_mlir.frontend.attributes import FUNCTION_LIKE, INACTIVE
 from enzyme_mlir.frontend.llvm_ir import Linkage, Module, Reference, llvm
 from enzyme_mlir.support.errors import InputError, SourcePosition
 
@@ -44,16 +45,38 @@ def take_registrations(module: Module) -> list[Registration]:
 
 
 def _annotations(module: Module) -> list[Registration]:
+    _refuse_local_annotations(module)
     table = module.variable("llvm.global.annotations")
-    entries = map(llvm_ir.operands_of, llvm_ir.operands_of(llvm.GetInitializer(table))) if table else ()
-    subjects = [subject for subject, note, *_ in entries if llvm_ir.string_in(note) == "enzyme_inactive"]
-    subjects += [function for function in module.functions() if llvm_ir.string_attribute(function, "enzyme_inactive")]
-    return [
-        Registration(
-            "__enzyme_inactivefn" if llvm.IsAFunction(each) else "__enzyme_inactive_global", llvm_ir.name_of(each)
-        )
-        for each in subjects
-    ]
+    found = [_inactive(each) for each in module.functions() if llvm_ir.string_attribute(each, INACTIVE)]
+    for entry in llvm_ir.operands_of(llvm.GetInitializer(table)) if table else ():
+        subject, note, file, line, arguments = llvm_ir.operands_of(entry)
+        if llvm_ir.string_in(note) == INACTIVE:
+            found.append(_inactive(subject))
+        elif llvm_ir.string_in(note) == FUNCTION_LIKE:
+            position = SourcePosition(llvm_ir.string_in(file) or "", llvm_ir.integer_in(line) or 1, 1)
+            given = _fields(llvm.GetInitializer(arguments)) if llvm.IsAGlobalVariable(arguments) else []
+            names = tuple(filter(None, map(llvm_ir.string_in, given)))
+            if len(names) != 1 or not llvm.IsAFunction(subject):
+                raise InputError(position, f"{FUNCTION_LIKE} is for a function, and takes the name of a math function")
+            found.append(Registration(f"__{FUNCTION_LIKE}", llvm_ir.name_of(subject), strings=names, position=position))
+    return found
+
+
+def _inactive(subject: Reference) -> Registration:
+    kind = "__enzyme_inactivefn" if llvm.IsAFunction(subject) else "__enzyme_inactive_global"
+    return Registration(kind, llvm_ir.name_of(subject))
+
+
+def _refuse_local_annotations(module: Module) -> None:
+    for function in module.functions():
+        is_annotation = llvm_ir.name_of(function).startswith(("llvm.var.annotation", "llvm.ptr.annotation"))
+        for call in llvm_ir.calls_of(function) if is_annotation else ():
+            if (name := llvm_ir.string_in(llvm.GetOperand(call, 1))) in (INACTIVE, FUNCTION_LIKE):
+                raise InputError(
+                    llvm_ir.position_of(call) or llvm_ir.position_of(llvm_ir.function_of(call)),
+                    f"{name} is for functions and global variables, not for parameters, locals or members",
+                    hint="pass the value through __enzyme_ignore_derivatives",
+                )
 
 
 def _fields(constant: Reference) -> list[Reference]:

@@ -16,8 +16,8 @@ from contextlib import contextmanager
 from mlir import ir
 
 from enzyme_mlir.prepare.llvm import aggregates, data, library, math_calls
-from enzyme_mlir.prepare.llvm.copies import HIDES_FLOATS
 from enzyme_mlir.prepare.llvm.functions import GHOST
+from enzyme_mlir.prepare.llvm.puns import HIDES_FLOATS
 from enzyme_mlir.support import build, native
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.errors import DifferentiationError

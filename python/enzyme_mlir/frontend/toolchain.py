@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from enzyme_mlir.frontend import flags
+from enzyme_mlir.frontend import attributes, flags
 from enzyme_mlir.frontend.flags import Source
 from enzyme_mlir.support.errors import CompilationError
 
@@ -70,9 +70,13 @@ def front_end(source: Source, options: Sequence[str]) -> bytes:
         "-g",
         "-fno-discard-value-names",
     ]
-    command = [*clang(), *options, *analysable, "-fno-lto", "-c", "-emit-llvm"]
+    command = [*clang(), *options, *analysable, "-fno-lto", "-o", "-"]
     piped = _piped(source.path)
-    return run([*command, "-o", "-", "-x", source.language, source.path if piped is None else "-"], piped)
+    given = ["-x", source.language, source.path if piped is None else "-"]
+    is_ours = Path(source.path).parent == Path(__file__).parent
+    if not is_ours and (text := attributes.respelled(run([*command, "-E", *given], piped, quiet=True))) is not None:
+        given, piped = ["-x", "c++-cpp-output" if source.is_cxx else "cpp-output", "-"], text
+    return run([*command, "-c", "-emit-llvm", *given], piped)
 
 
 @functools.cache
@@ -84,7 +88,8 @@ def _piped(path: str) -> bytes | None:
 @functools.cache
 def compile_own(name: str) -> bytes:
     """The bitcode of a C file of this package."""
-    return front_end(Source(str(Path(__file__).with_name(name)), "c"), ["-O1", "-fPIC", "-fno-builtin"])
+    language = "c++" if name.endswith(".cpp") else "c"
+    return front_end(Source(str(Path(__file__).with_name(name)), language), ["-O1", "-fPIC", "-fno-builtin"])
 
 
 class ToolError(CompilationError):

@@ -29,6 +29,9 @@ class Facts(Protocol):
     def allocates(self, reference: ir.Value, *, scoped: bool = False) -> None:
         """The op makes new memory; if `scoped`, that lasts until the op's block ends."""
 
+    def comes_from_anywhere(self, reference: ir.Value) -> None:
+        """`reference` may refer to any memory that is shared."""
+
     def names_global(self, reference: ir.Value, name: str) -> None:
         """`reference` is the address of a global."""
 
@@ -36,7 +39,13 @@ class Facts(Protocol):
         """The references in this memory, or in what they refer to, may be those of these globals."""
 
     def exposes(self, reference: ir.Value) -> None:
-        """An opaque op may read this memory without being handed it."""
+        """Code that we cannot see may do anything with this memory and with all that it leads to, at any time."""
+
+    def leaks(self, values: Iterable[ir.Value]) -> None:
+        """These values, or the contents of these references, go out of our sight, from where they may come back."""
+
+    def brings_in(self, values: Iterable[ir.Value]) -> None:
+        """These values, or the contents of these references, may come from what has leaked."""
 
     def frees(self, reference: ir.Value) -> None:
         """Freeing this memory is all that the op does."""
@@ -56,6 +65,9 @@ class Facts(Protocol):
     def clobbers_shared_memory(self) -> None:
         """The same, of any memory that the function has not allocated itself."""
 
+    def keeps(self, reference: ir.Value) -> None:
+        """From now on this memory, and all that it leads to, counts as shared."""
+
     def calls(self, function: str, arguments: Sequence[ir.Value], *, inactive: bool = False) -> None:
         """The op calls a function of this module, and has its results."""
 
@@ -68,5 +80,5 @@ class Facts(Protocol):
         Derivatives leave from the memory that is `sent`, and arrive in the memory that is `received`.
         """
 
-    def is_opaque(self) -> None:
-        """The op may do anything with its operands."""
+    def is_opaque(self, *, foreign: bool = False) -> None:
+        """The op may do anything with its operands. If `foreign`, also with the globals that other code can reach."""

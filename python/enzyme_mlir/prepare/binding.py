@@ -15,6 +15,7 @@ from mlir import ir
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.interfaces.values import is_continuous
+from enzyme_mlir.prepare.aliases.requests import guard_operands
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import clone
 from enzyme_mlir.support.errors import DifferentiationError
@@ -73,6 +74,7 @@ def refuse_overlap(
                     f"constant argument #{one} is written, and is the same buffer as argument #{other}",
                     hint="pass both as enzyme_dup, with the same shadow",
                 )
+    guard_operands(request, operands, program.graph(request.function))
 
 
 def _positions(request: Request) -> list[int]:

@@ -22,7 +22,7 @@ from enzyme_mlir.prepare.uplift import uplift_loops
 from enzyme_mlir.support.depth import check_depth
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.symbols import Symbols, has_body
+from enzyme_mlir.support.symbols import Symbols, has_body, name_of
 from enzyme_mlir.support.traversal import find
 from enzyme_mlir.tape.blanks import replace_poison_tensors
 from enzyme_mlir.tape.slots import promote_slots
@@ -47,6 +47,12 @@ class PreparedCopies:
                 self._simplify(self._copies[each])
                 self._finished[each] = self._copies[each]
         return self._finished.get(name)
+
+    def adopt(self, copy: ir.Operation) -> None:
+        """Take over an edited copy of a prepared function, under its own name. Nothing may call it."""
+        self._copies[name_of(copy)] = self._finished[name_of(copy)] = copy
+        for callee in named_by(copy):
+            self.definition(callee)
 
     def callees_first(self, name: str) -> list[str]:
         return callees_first([name], self._prepared_callees)

@@ -18,21 +18,21 @@ from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import describes, forward, inactive, register, reverse, reverse_shadow, unsupported
 from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
 from enzyme_mlir.prepare.llvm import data
-from enzyme_mlir.prepare.llvm.copies import HIDES_FLOATS, INTRINSICS, ONLY_INTEGERS
+from enzyme_mlir.prepare.llvm.copies import INTRINSICS, ONLY_INTEGERS
 from enzyme_mlir.prepare.llvm.functions import (
     GHOST,
     INACTIVE,
-    OF_FLOAT_VARIABLE,
     POINTS_TO,
     RUNTIME_ACTIVITY,
     holds_floats,
     pointed_floats,
 )
+from enzyme_mlir.prepare.llvm.puns import HIDES_ADDRESS, HIDES_FLOATS, OVERWRITES_FLOATS
 from enzyme_mlir.prepare.llvm.views import VIEW
 from enzyme_mlir.rules.families import copy_and_mirror, linear, views
 from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.symbols import SCRATCH, Symbols, name_of
+from enzyme_mlir.support.symbols import SCRATCH, name_of
 from enzyme_mlir.support.traversal import body_of
 
 _TYPE_HINT = (
@@ -87,6 +87,16 @@ def describe_cast(op: ir.Operation, facts: Facts) -> None:
 
 register(VIEW, forward=_only_between_references(copy_and_mirror), augment=_only_between_references(copy_and_mirror))
 
+
+@describes("llvm.ptrtoint", "llvm.inttoptr")
+def describe_address_cast(op: ir.Operation, facts: Facts) -> None:
+    facts.flows(op.operands, op.results)
+    if op.name == "llvm.inttoptr":
+        facts.comes_from_anywhere(op.result)
+    if HIDES_ADDRESS in op.attributes:
+        facts.exposes(op.result if op.name == "llvm.inttoptr" else op.operands[0])
+
+
 # Globals, and the addresses of functions.
 
 register("llvm.mlir.addressof", cost=0)
@@ -97,8 +107,6 @@ def describe_address(op: ir.Operation, facts: Facts) -> None:
     facts.names_global(op.result, op.attributes["global_name"].value)
     if POINTS_TO in op.attributes:
         facts.leads_to_globals(op.result, [each.value for each in op.attributes[POINTS_TO]])
-    if OF_FLOAT_VARIABLE in op.attributes:  # A library may call back a function that reads it.
-        facts.exposes(op.result)
 
 
 @forward("llvm.mlir.addressof", augments=True)
@@ -111,7 +119,7 @@ def forward_address(op: ir.Operation, sweep: ForwardSweep) -> None:
 def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
     """Each derivative has one per thread, and clears it on entry. What holds no derivative is its own shadow."""
     name = name_of(primal)
-    if primal.name == "llvm.func" or not _may_hold_derivatives(primal, task.symbols):
+    if primal.name == "llvm.func" or not _may_hold_derivatives(primal, task):
         task.shadow_globals[name] = name
         return data.address_of(name)
     _check_shadowable(primal, task)
@@ -130,14 +138,16 @@ def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
     return data.clear_global(shadow)
 
 
-def _may_hold_derivatives(variable: ir.Operation, symbols: Symbols) -> bool:
-    """The type of a union, or of bytes that serve as an arena, does not say what will be stored there."""
-    if holds_floats(variable) or pointed_floats(variable, symbols):
+def _may_hold_derivatives(variable: ir.Operation, task: Task) -> bool:
+    """Its type does not say: floats may be copied into integers, and bytes may serve as an arena."""
+    if holds_floats(variable) or pointed_floats(variable, task.symbols):
         return True
     type_ = variable.attributes["global_type"].value
     kinds = data.scalar_kinds(type_)
-    is_untyped = data.size_of(type_) >= 4 and (data.integer(8) in kinds or '"union.' in str(type_))
-    return "constant" not in variable.attributes and (is_untyped or any(map(data.is_pointer, kinds)))
+    is_varied = task.graph.globals[name_of(variable)] in task.active.varied and data.size_of(type_) >= 4
+    if "constant" in variable.attributes:  # Such as a table of floats, given by their bits.
+        return is_varied and all(kind in (data.integer(32), data.integer(64)) for kind in kinds)
+    return is_varied or any(map(data.is_pointer, kinds))
 
 
 def _check_shadowable(variable: ir.Operation, task: Task) -> None:
@@ -167,6 +177,8 @@ def _is_followed(op: ir.Operation, value: ir.Value) -> bool:
 def describe_access(op: ir.Operation, facts: Facts) -> None:
     value, pointer = data.moved_by(op), op.operands[-1]
     moved = [value] if _is_followed(op, value) else []
+    if HIDES_ADDRESS in op.attributes:
+        facts.exposes(pointer)
     if op.name == "llvm.load":
         facts.reads(pointer, moved)
     if op.name == "llvm.store" or "volatile_" in op.attributes or op.attributes["ordering"].value:
@@ -186,7 +198,8 @@ def _check_typed(op: ir.Operation, value: ir.Value, sweep: ForwardSweep) -> None
 
 @contextmanager
 def _unless_constant(op: ir.Operation, pointer: ir.Value, shadow: ir.Value) -> Iterator[None]:
-    if RUNTIME_ACTIVITY not in op.attributes:
+    """A buffer of text may be given as its own shadow, too."""
+    if RUNTIME_ACTIVITY not in op.attributes and HIDES_FLOATS not in op.attributes:
         yield
         return
     with build.when(data.compare_pointers("ne", pointer, shadow)):
@@ -275,10 +288,21 @@ def forward_atomic(op: ir.Operation, sweep: ForwardSweep) -> None:
 # The copies that `prepare/llvm/copies.py` has left.
 
 
+def _moves_only_integers(op: ir.Operation) -> bool:
+    return ONLY_INTEGERS in op.attributes and HIDES_FLOATS not in op.attributes
+
+
+def _clears(op: ir.Operation) -> bool:
+    """Whether it puts constants where floats may have been."""
+    if op.name == "llvm.intr.memset":
+        return not _moves_only_integers(op)
+    return _moves_only_integers(op) and OVERWRITES_FLOATS in op.attributes
+
+
 @describes(*INTRINSICS)
 def describe_copy(op: ir.Operation, facts: Facts) -> None:
     target, source, _ = op.operands
-    if op.name != "llvm.intr.memset" and ONLY_INTEGERS not in op.attributes:
+    if op.name != "llvm.intr.memset" and not _moves_only_integers(op):
         facts.copies(source, target)
         return
     if op.name != "llvm.intr.memset":
@@ -290,11 +314,9 @@ def describe_copy(op: ir.Operation, facts: Facts) -> None:
 def forward_copy(op: ir.Operation, sweep: ForwardSweep) -> None:
     target, source, size = op.operands
     sweep.copy(op)
-    if ONLY_INTEGERS in op.attributes:
-        return
     is_forward = not sweep.task.request.reverse
-    if op.name == "llvm.intr.memset":  # In reverse mode the shadow may hold cotangents until this is reversed.
-        if is_forward:
+    if _clears(op) or _moves_only_integers(op):
+        if is_forward and _clears(op):  # In reverse mode the shadow may hold cotangents until this is reversed.
             data.clear(sweep.tangent(target), sweep.primal(size))
     elif is_forward and sweep.is_dual(source):  # Whatever the bytes are, their shadows go the same way.
         made_real(sweep.mirror(op))
@@ -304,7 +326,7 @@ def forward_copy(op: ir.Operation, sweep: ForwardSweep) -> None:
         raise DifferentiationError(op.location, message, notes=notes, hint=_TYPE_HINT)
 
 
-@reverse("llvm.intr.memset")
+@reverse(*INTRINSICS)
 def reverse_clear(op: ir.Operation, sweep: ReverseSweep) -> None:
-    if ONLY_INTEGERS not in op.attributes:
+    if _clears(op):
         data.clear(sweep.shadow(op.operands[0]), sweep.primal(op.operands[2]))

@@ -13,10 +13,10 @@ from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import MODELS, Handler, Model, register
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.prepare.llvm import data, library, math_calls
-from enzyme_mlir.prepare.llvm.functions import GHOST, INACTIVE
+from enzyme_mlir.prepare.llvm import data, library, math_calls, text
+from enzyme_mlir.prepare.llvm.functions import GHOST, INACTIVE, SELF_CONTAINED, stop_at_unseen_function
 from enzyme_mlir.prepare.llvm.views import size_of_allocation
-from enzyme_mlir.rules import libm, mpi
+from enzyme_mlir.rules import libm, llvm_text, mpi
 from enzyme_mlir.rules.llvm import made_real
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import clone_with
@@ -25,13 +25,16 @@ from enzyme_mlir.support.errors import DifferentiationError
 # Allocation. In reverse mode a shadow is on the heap, and lasts until its allocation is reversed.
 
 
-def _capacity(op: ir.Operation, sweep: ForwardSweep) -> ir.Value | None:
-    """All that the primal block could hold, if a `realloc` may copy that much."""
-    is_resizable = data.callee_of(op) in ("malloc", "calloc") and GHOST not in op.attributes
-    if not is_resizable or sweep.task.symbols.find("malloc_usable_size") is None:
+def _size_of_shadow(op: ir.Operation, sweep: ForwardSweep) -> ir.Value | None:
+    """For the C library's allocators: all that a `realloc` may copy from the block, or -1 if there is no block."""
+    if data.callee_of(op) not in ("malloc", "calloc", "aligned_alloc") or GHOST in op.attributes:
         return None
-    block = sweep.primal(op.result)
-    return data.call_library(sweep.task.symbols, "malloc_usable_size", [block], [data.integer()]).result
+    block, symbols = sweep.primal(op.result), sweep.task.symbols
+    if data.callee_of(op) != "aligned_alloc" and symbols.find("malloc_usable_size") is not None:
+        size = data.call_library(symbols, "malloc_usable_size", [block], [data.integer()]).result
+    else:
+        size = build.cast_index(size_of_allocation(block.owner.operation), data.integer())
+    return build.select(data.compare_pointers("eq", block, data.zero(block.type)), build.constant(size.type, -1), size)
 
 
 def _allocate_shadow(op: ir.Operation, sweep: ForwardSweep | ReverseSweep) -> ir.Value:
@@ -39,21 +42,21 @@ def _allocate_shadow(op: ir.Operation, sweep: ForwardSweep | ReverseSweep) -> ir
         return data.call_library(sweep.task.symbols, name, operands, [op.result.type]).result
 
     if isinstance(sweep, ReverseSweep):  # The primal block may be gone, and cannot be asked.
-        capacity = None if (noted := sweep.first.notes[op]) is None else sweep.recall(noted)
+        wanted = None if (noted := sweep.first.notes[op]) is None else sweep.recall(noted)
     else:
-        capacity = _capacity(op, sweep)
-    twin = made_real(clone_with(op, sweep.primal))
-    size = build.cast_index(size_of_allocation(twin), data.integer())
-    if op.name == "llvm.alloca" and sweep.task.request.reverse:
-        alignment = max(16, op.attributes["alignment"].value if "alignment" in op.attributes else 0)
-        size = build.integer("andi", build.integer("addi", size, alignment - 1), -alignment)
-        shadow = call("aligned_alloc", build.constant(size.type, alignment), size)
-    elif capacity is not None:
-        size, shadow = capacity, call("malloc", capacity)
+        wanted = _size_of_shadow(op, sweep)
+    if wanted is not None:  # Where the primal's allocation has failed, so does this one.
+        is_aligned = data.callee_of(op) == "aligned_alloc"
+        shadow = call("aligned_alloc", sweep.primal(op.operands[0]), wanted) if is_aligned else call("malloc", wanted)
+        size = build.integer("maxsi", wanted, 0)
     else:
-        shadow = twin.result
-    if shadow != twin.result:
-        twin.erase()
+        twin = made_real(clone_with(op, sweep.primal))
+        shadow, size = twin.result, build.cast_index(size_of_allocation(twin), data.integer())
+        if op.name == "llvm.alloca" and sweep.task.request.reverse:
+            alignment = max(16, op.attributes["alignment"].value if "alignment" in op.attributes else 0)
+            size = build.integer("andi", build.integer("addi", size, alignment - 1), -alignment)
+            shadow = call("aligned_alloc", build.constant(size.type, alignment), size)
+            twin.erase()
     if op.name != "llvm.alloca" or sweep.task.request.reverse:
         _require_allocated(shadow, size)
     if sweep.task.request.reverse or library.SHADOW_MEMORY in op.attributes:
@@ -79,7 +82,7 @@ def _forward_allocation(op: ir.Operation, sweep: ForwardSweep) -> None:
 def _augment_allocation(op: ir.Operation, sweep: FirstSweep) -> None:
     _forward_allocation(op, sweep)
     if not sweep.is_dual(op.result):
-        sweep.notes[op] = _capacity(op, sweep)
+        sweep.notes[op] = _size_of_shadow(op, sweep)
 
 
 def _reverse_allocation(op: ir.Operation, sweep: ReverseSweep) -> None:
@@ -123,6 +126,8 @@ def _describe_inactive(op: ir.Operation, facts: Facts) -> None:
     facts.calls(name, list(op.operands), inactive=True)
     if not library.is_inactive(name):
         facts.clobbers_shared_memory()
+        for operand in filter(lambda operand: is_reference(operand.type), op.operands):
+            facts.keeps(operand)
 
 
 def _forward_inactive(op: ir.Operation, sweep: ForwardSweep) -> None:
@@ -134,8 +139,19 @@ def _forward_inactive(op: ir.Operation, sweep: ForwardSweep) -> None:
     sweep.copy(op)
 
 
+def _describe_unknown(op: ir.Operation, facts: Facts) -> None:
+    name = data.callee_of(op)
+    facts.is_opaque(foreign=name is not None and SELF_CONTAINED not in op.attributes and library.is_foreign(name))
+
+
 def _refuse(op: ir.Operation, sweep: ForwardSweep) -> None:
     name = data.callee_of(op)
+    if name is None:  # The pointer may well be null, and the call never made.
+        stop_at_unseen_function()
+        sweep.copy(op)
+        for result in filter(lambda result: is_reference(result.type), op.results):
+            sweep.set_tangent(result, sweep.primal(result))
+        return
     raise DifferentiationError(
         op.location,
         f"cannot differentiate this call: '{name}' has no body, and may touch active data",
@@ -145,8 +161,8 @@ def _refuse(op: ir.Operation, sweep: ForwardSweep) -> None:
 
 
 _INACTIVE = Model(describe=_describe_inactive, forward=_forward_inactive, augment=_forward_inactive)
-_UNKNOWN = Model(describe=lambda op, facts: facts.is_opaque(), forward=_refuse, augment=_refuse)
-_STEPWISE = Model(describe=lambda op, facts: None)
+_UNKNOWN = Model(describe=_describe_unknown, forward=_refuse, augment=_refuse)
+_WITHOUT_FLOW = Model(describe=lambda op, facts: None)
 
 
 def _model_of(call: ir.Operation) -> Model:
@@ -155,6 +171,10 @@ def _model_of(call: ir.Operation) -> Model:
     if library.freed_by(call) is not None:
         return _FREE
     name = data.callee_of(call) or ""
+    if name.startswith("enzyme.watch_"):
+        return _WITHOUT_FLOW
+    if text.call_of(call) is not None:
+        return llvm_text.MODEL
     if INACTIVE in call.attributes or library.is_inactive(name):
         return _INACTIVE
     if (exchange := mpi.model_of_call(name)) is not None:
@@ -162,7 +182,7 @@ def _model_of(call: ir.Operation) -> Model:
     stem = math_calls.math_name(name)
     if stem in libm.RULES and math_calls.has_type_of(stem, build.types_of(call.operands), build.types_of(call.results)):
         return MODELS[f"math:{stem}"]
-    return _STEPWISE if stem in math_calls.STEPWISE else _UNKNOWN
+    return _WITHOUT_FLOW if stem in math_calls.STEPWISE else _UNKNOWN
 
 
 def _delegate(field: str) -> Handler:

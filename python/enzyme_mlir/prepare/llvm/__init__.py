@@ -10,9 +10,14 @@
     handovers    where a value goes on under another name
     contents     what does untyped memory hold?
     copies       `memcpy` and its kin become typed loads and stores
-    puns         integers in memory that are the bits of floats
+    spans        which bytes may an access touch?
+    byte_flow    where do bytes go that are moved as integers?
+    puns         integers that are the bytes of floats or of pointers
+    text_calls   the library's functions that print and parse
+    text         numbers that leave as text, and may come back
     cursors      pointers that walk through arrays become indices
     views        arrays behind pointers become memrefs
+    addresses    from those back to the pointers
 
 What is left for `rules/llvm.py` is pointers: addresses, loads, stores and allocations.
 """

@@ -3,14 +3,14 @@
 Pointers that may be equal are unified, keeping the offsets between them, as in Lattner's Data Structure Analysis.
 Every typed use of a pointer then says something about its object. An index into an array moves no pointer: all elements
 look alike. To answer a question we take the best evidence there is: the user's hint, then the type of a whole object,
-then the type of an array that starts there. Evidence of one rank that disagrees gives no answer, and nor does a layout
-that passes over a float or a pointer which is known to be there.
+then the type of an array that starts there, then the type of a pointer to it. Evidence of one rank that disagrees gives
+no answer, and nor does a layout that passes over a float or a pointer which is known to be there.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
@@ -18,64 +18,78 @@ from mlir import ir
 
 from enzyme_mlir.prepare.llvm import data
 from enzyme_mlir.prepare.llvm.handovers import Holder, handovers
+from enzyme_mlir.prepare.llvm.text_calls import returns_its_stream
+from enzyme_mlir.support.cloning import attributes_of
 from enzyme_mlir.support.symbols import Symbols, name_of
-from enzyme_mlir.support.traversal import walk
+from enzyme_mlir.support.traversal import body_of, walk
 
 HINT = "enzyme.holds"
 """On a call: its first operand points to an array of this type."""
 
+POINTEE = "enzyme.pointee"
+"""On a parameter: C declares it as a pointer to this type."""
+
 STATIC_TYPE = "static type: "
 """Starts the name of a TBAA tag that carries the C type of the pointers given to a `memcpy`."""
 
+_FLOAT_POINTERS = {"p1 double": "f64", "p1 float": "f32"}
 _LONGEST_PIECEWISE = 256
 
 
-class _Rank(IntEnum):
+class Rank(IntEnum):
     HINT = 0
     OBJECT = 1
     ARRAY = 2
+    DECLARED = 3
+    """What a pointer is declared to point to. A program may cast it, and use the memory otherwise."""
 
 
 @dataclass(frozen=True)
-class _Fact:
+class Fact:
     offset: int
     type: ir.Type
-    rank: _Rank
+    rank: Rank
 
     @property
     def repeats(self) -> bool:
-        return self.rank != _Rank.OBJECT
+        return self.rank != Rank.OBJECT
 
 
 @dataclass(eq=False)
-class _Object:
-    facts: dict[_Fact, None] = field(default_factory=dict)
-    pointees: dict[int, _Place] = field(default_factory=dict)
-    merged_into: _Place | None = None
+class Object:
+    facts: dict[Fact, None] = field(default_factory=dict)
+    pointees: dict[int, Place] = field(default_factory=dict)
+    strides: dict[int, set[ir.Type]] = field(default_factory=dict)
+    """A pointer to one of these offsets may have stepped on from it, by any number of these scalars."""
+    merged_into: Place | None = None
 
 
 @dataclass(frozen=True)
-class _Place:
-    object: _Object = field(default_factory=_Object)
+class Place:
+    object: Object = field(default_factory=Object)
     offset: int = 0
 
-    def __add__(self, offset: int) -> _Place:
-        return _Place(self.object, self.offset + offset)
+    def __add__(self, offset: int) -> Place:
+        return Place(self.object, self.offset + offset)
 
-    def resolved(self) -> _Place:
+    def resolved(self) -> Place:
         place = self
         while place.object.merged_into:
             place = place.object.merged_into + place.offset
         return place
 
-    def pointee(self) -> _Place:
+    def pointee(self) -> Place:
         place = self.resolved()
-        return place.object.pointees.setdefault(place.offset, _Place())
+        return place.object.pointees.setdefault(place.offset, Place())
 
-    def holds(self, type_: ir.Type, rank: _Rank) -> None:
+    def steps_by(self, scalar: ir.Type) -> None:
+        place = self.resolved()
+        place.object.strides.setdefault(place.offset, set()).add(scalar)
+
+    def holds(self, type_: ir.Type, rank: Rank) -> None:
         place = self.resolved()
         if data.size_of(type_) and not _is_bytes(type_):
-            place.object.facts[_Fact(place.offset, type_, rank)] = None
+            place.object.facts[Fact(place.offset, type_, rank)] = None
 
 
 def _is_bytes(type_: ir.Type) -> bool:
@@ -83,17 +97,21 @@ def _is_bytes(type_: ir.Type) -> bool:
     return _is_bytes(array[0]) if (array := data.as_array(type_)) else type_ == data.integer(8)
 
 
-def _unify(first: _Place, second: _Place) -> None:
+def _unify(first: Place, second: Place) -> None:
     pending = [(first, second)]
     while pending:
         kept, gone = (place.resolved() for place in pending.pop())
         if kept.object is gone.object:
+            for place in (kept, gone) if kept.offset != gone.offset else ():  # A cursor, such as `p++` on a `char *`.
+                place.steps_by(data.integer(8))
             continue
         if len(kept.object.facts) < len(gone.object.facts):
             kept, gone = gone, kept
         shift = kept.offset - gone.offset
-        gone.object.merged_into = _Place(kept.object, shift)
-        kept.object.facts.update({_Fact(fact.offset + shift, fact.type, fact.rank): None for fact in gone.object.facts})
+        gone.object.merged_into = Place(kept.object, shift)
+        kept.object.facts.update({Fact(fact.offset + shift, fact.type, fact.rank): None for fact in gone.object.facts})
+        for offset, scalars in gone.object.strides.items():
+            kept.object.strides.setdefault(offset + shift, set()).update(scalars)
         for offset, pointee in gone.object.pointees.items():
             pending.append((kept.object.pointees.setdefault(offset + shift, pointee), pointee))
 
@@ -110,7 +128,7 @@ class Layout:
     def has(self, offset: int, scalar: ir.Type) -> bool:
         if self.element is None:
             return (offset, scalar) in self.pieces
-        return (0, scalar) in _scalars_between(self.element, -offset, 1, repeats=True)
+        return (0, scalar) in scalars_between(self.element, -offset, 1, repeats=True)
 
     @property
     def types(self) -> list[ir.Type]:
@@ -126,86 +144,97 @@ class Contents:
 
     def __init__(self, functions: Sequence[ir.Operation], symbols: Symbols) -> None:
         self._symbols = symbols
-        self._places: dict[Holder, _Place] = {}
+        self._places: dict[Holder, Place] = {}
+        self.carved: list[tuple[Place, Place]] = []
+        """Memory, and a piece of it at an unknown offset. That is an object of its own, as an arena's pieces are."""
         for function in functions:
+            marks = attributes_of(function).get("arg_attrs", ())
+            for position, mark in enumerate(marks):
+                if POINTEE in mark:
+                    self.place(body_of(function).arguments[position]).holds(mark[POINTEE].value, Rank.DECLARED)
             for op in walk(function):
                 self._learn(op)
                 for source, target in handovers(op, name_of(function), symbols):
                     if _may_point(source) and _may_point(target):
-                        _unify(self._place(source), self._place(target))
+                        _unify(self.place(source), self.place(target))
 
-    def _place(self, holder: Holder) -> _Place:
+    def place(self, holder: Holder) -> Place:
         """A global is `(name, -1)`."""
-        return self._places.setdefault(holder, _Place())
-
-    def object_of(self, pointer: ir.Value) -> Hashable:
-        """The same for pointers that may point into the same memory."""
-        return self._place(pointer).resolved().object
+        return self._places.setdefault(holder, Place())
 
     def _learn(self, op: ir.Operation) -> None:
         match op.name:
             case "llvm.getelementptr":
                 self._learn_address(op)
             case "llvm.alloca":
-                self._place(op.result).holds(op.attributes["elem_type"].value, _Rank.ARRAY)
+                self.place(op.result).holds(op.attributes["elem_type"].value, Rank.ARRAY)
             case "llvm.mlir.addressof":
                 symbol = self._symbols.find(name := op.attributes["global_name"].value)
-                _unify(self._place(op.result), self._place((name, -1)))
+                _unify(self.place(op.result), self.place((name, -1)))
                 if symbol is not None and "global_type" in symbol.attributes:
-                    self._place(op.result).holds(symbol.attributes["global_type"].value, _Rank.OBJECT)
+                    self.place(op.result).holds(symbol.attributes["global_type"].value, Rank.OBJECT)
             case "llvm.load" | "llvm.store":
-                value, place = data.moved_by(op), self._place(op.operands[-1])
+                value, place = data.moved_by(op), self.place(op.operands[-1])
                 if not is_untyped_access(op):
-                    place.holds(value.type, _Rank.OBJECT)
+                    place.holds(value.type, Rank.OBJECT)
                 if _may_point(value):
-                    _unify(place.pointee(), self._place(value))
+                    _unify(place.pointee(), self.place(value))
+                    if declared := _FLOAT_POINTERS.get(access_type(op) or ""):
+                        self.place(value).holds(ir.Type.parse(declared), Rank.DECLARED)
             case "llvm.call" if HINT in op.attributes:
-                self._place(op.operands[0]).holds(op.attributes[HINT].value, _Rank.HINT)
+                self.place(op.operands[0]).holds(op.attributes[HINT].value, Rank.HINT)
+            case "llvm.call" if returns_its_stream(op):
+                _unify(self.place(op.operands[0]), self.place(op.result))
 
     def _learn_address(self, gep: ir.Operation) -> None:
-        type_, place = gep.attributes["elem_type"].value, self._place(gep.operands[0])
+        type_, place = gep.attributes["elem_type"].value, self.place(gep.operands[0])
         first, *path = data.indices_of(gep) or [0]
         if type_ == data.integer(8):
             if isinstance(first, int):
-                _unify(place + first, self._place(gep.result))
+                _unify(place + first, self.place(gep.result))
+            else:
+                self.carved.append((place, self.place(gep.result)))
             return
-        place.holds(type_, _Rank.OBJECT if isinstance(first, int) and first == 0 else _Rank.ARRAY)
+        place.holds(type_, Rank.OBJECT if isinstance(first, int) and first == 0 else Rank.ARRAY)
+        has_stepped = not (isinstance(first, int) and first == 0)
         for index in path:
             if array := data.as_array(type_):
-                type_ = array[0]
+                type_, has_stepped = array[0], has_stepped or not (isinstance(index, int) and index == 0)
             else:
                 offset, type_ = data.members_of(type_)[index]
-                place += offset
-        _unify(place, self._place(gep.result))
+                place, has_stepped = place + offset, False
+        if has_stepped and len(kinds := set(data.scalar_kinds(type_))) == 1 and not data.is_struct(type_):
+            place.steps_by(*kinds)
+        _unify(place, self.place(gep.result))
 
     def layout(
         self, pointers: Sequence[ir.Value], size: int | None, unit: int, static: ir.Type | None
     ) -> Layout | None:
         """Of `size` bytes, a multiple of `unit`, that look the same behind all `pointers`. None if we cannot tell."""
-        places = [self._place(pointer).resolved() for pointer in pointers]
-        facts = [_Fact(fact.offset - at.offset, fact.type, fact.rank) for at in places for fact in at.object.facts]
+        places = [self.place(pointer).resolved() for pointer in pointers]
+        facts = [Fact(fact.offset - at.offset, fact.type, fact.rank) for at in places for fact in at.object.facts]
         is_assigned = static is not None and data.is_struct(static) and data.size_of(static) == size
         if static is not None and (is_assigned or not data.is_struct(static)):
-            facts.append(_Fact(0, static, _Rank.OBJECT if is_assigned else _Rank.ARRAY))
-        for rank in _Rank:
+            facts.append(Fact(0, static, Rank.OBJECT if is_assigned else Rank.ARRAY))
+        for rank in Rank:
             evidence = [fact for fact in facts if fact.rank == rank]
             is_short = size is not None and size <= _LONGEST_PIECEWISE
             found = _piecewise(evidence, size) if size is not None and is_short else _elementwise(evidence, size)
             if len(found) > 1:
                 return None
             if found:
-                return found[0] if rank is _Rank.HINT or is_assigned else _checked(found[0], facts, size, unit)
+                return found[0] if rank is Rank.HINT or is_assigned else _checked(found[0], facts, size, unit)
         return None
 
     def overlaps_floats(self, pointer: ir.Value, size: int) -> bool:
         """Whether the best evidence about these bytes puts a float among them."""
-        at = self._place(pointer).resolved()
-        for rank in _Rank:
+        at = self.place(pointer).resolved()
+        for rank in Rank:
             scalars = [
                 scalar
                 for fact in at.object.facts
                 if fact.rank == rank
-                for _, scalar in _scalars_between(fact.type, fact.offset - at.offset, size, repeats=fact.repeats)
+                for _, scalar in scalars_between(fact.type, fact.offset - at.offset, size, repeats=fact.repeats)
             ]
             if scalars:
                 return any(isinstance(scalar, ir.FloatType) for scalar in scalars)
@@ -213,11 +242,9 @@ class Contents:
 
     def record(self, pointers: Sequence[ir.Value], layout: Layout) -> None:
         """Bytes of this layout are copied between `pointers`, so each now tells about the others."""
-        pieces, rank = (
-            (layout.pieces, _Rank.OBJECT) if layout.element is None else (((0, layout.element),), _Rank.ARRAY)
-        )
+        pieces, rank = (layout.pieces, Rank.OBJECT) if layout.element is None else (((0, layout.element),), Rank.ARRAY)
         for offset, type_ in pieces:
-            places = [self._place(pointer) + offset for pointer in pointers]
+            places = [self.place(pointer) + offset for pointer in pointers]
             for place in places:
                 place.holds(type_, rank)
                 for inner in _pointer_offsets(type_):
@@ -249,7 +276,7 @@ def _pointer_offsets(type_: ir.Type) -> list[int]:
     return _pointer_offsets(array[0]) if (array := data.as_array(type_)) else [0] * data.is_pointer(type_)
 
 
-def _scalars_between(type_: ir.Type, start: int, size: int, *, repeats: bool = False) -> Iterator[tuple[int, ir.Type]]:
+def scalars_between(type_: ir.Type, start: int, size: int, *, repeats: bool = False) -> Iterator[tuple[int, ir.Type]]:
     """The scalars of a value at offset `start` that overlap the bytes from 0 to `size`."""
     if start >= size or (not repeats and start + data.size_of(type_) <= 0):
         return
@@ -257,22 +284,22 @@ def _scalars_between(type_: ir.Type, start: int, size: int, *, repeats: bool = F
         element, length = array
         stride = data.size_of(element) or size
         for position in range(max(0, -start // stride), min(length, -((start - size) // stride))):
-            yield from _scalars_between(element, start + position * stride, size)
+            yield from scalars_between(element, start + position * stride, size)
     elif data.is_struct(type_):
         for offset, member in data.members_of(type_):
-            yield from _scalars_between(member, start + offset, size)
+            yield from scalars_between(member, start + offset, size)
     else:
         yield start, type_
 
 
-def _piecewise(facts: Sequence[_Fact], size: int) -> list[Layout]:
+def _piecewise(facts: Sequence[Fact], size: int) -> list[Layout]:
     """No layout if a byte is not accounted for, and two if the facts disagree."""
     covered, meanings = [False] * size, dict[int, tuple[int, ir.Type] | None]()
     for fact in facts:
         end = size if fact.repeats else min(size, fact.offset + data.size_of(fact.type))
         for byte in range(max(0, fact.offset), end):
             covered[byte] = True
-        for offset, scalar in _scalars_between(fact.type, fact.offset, size, repeats=fact.repeats):
+        for offset, scalar in scalars_between(fact.type, fact.offset, size, repeats=fact.repeats):
             meaning = None if isinstance(scalar, ir.IntegerType) else (offset, scalar)
             is_cut = offset < 0 or offset + data.size_of(scalar) > size
             for byte in range(max(0, offset), min(size, offset + data.size_of(scalar))):
@@ -321,7 +348,7 @@ def _simplest(element: ir.Type) -> ir.Type:
     return first if all(other == first for other in others) else element
 
 
-def _elementwise(facts: Sequence[_Fact], size: int | None) -> list[Layout]:
+def _elementwise(facts: Sequence[Fact], size: int | None) -> list[Layout]:
     found = []
     for fact in facts:
         if fact.offset <= 0:
@@ -345,7 +372,7 @@ def _landmarks(type_: ir.Type, start: int) -> Iterator[tuple[int, ir.Type]]:
         yield start, type_
 
 
-def _checked(layout: Layout, facts: Sequence[_Fact], size: int | None, unit: int) -> Layout | None:
+def _checked(layout: Layout, facts: Sequence[Fact], size: int | None, unit: int) -> Layout | None:
     """A copy that starts at an array in a struct may stay in the array, or take whole structs."""
     landmarks = {landmark for fact in facts for landmark in _landmarks(fact.type, fact.offset)}
 

@@ -1,7 +1,7 @@
 """`memcpy`, `memmove`, `memset` and `realloc` become loads and stores of what the memory holds.
 
-So do the integer loads and stores that are only pieces of such a copy. Where the contents cannot be known, the op stays
-and is marked; that is an error only if a derivative turns out to flow through it.
+So do the integer loads and stores that are only pieces of such a copy. Where the contents cannot be known, the op
+stays; that is an error only if a derivative turns out to flow through it.
 """
 
 from __future__ import annotations
@@ -12,18 +12,15 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from enzyme_mlir.prepare.llvm import data
-from enzyme_mlir.prepare.llvm.contents import HINT, STATIC_TYPE, Contents, Layout, access_type, is_untyped_access
-from enzyme_mlir.prepare.llvm.puns import find_puns
+from enzyme_mlir.prepare.llvm.contents import STATIC_TYPE, Contents, Layout, access_type, is_untyped_access
+from enzyme_mlir.prepare.llvm.spans import OF_LAYOUT
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import constant_of, defining_op, users_of, walk
 
 ONLY_INTEGERS = "enzyme.only_integers"
-"""On a memory intrinsic that moves no float and no pointer."""
-
-HIDES_FLOATS = "enzyme.hides_floats"
-"""On an access to integers whose bytes are, or may be, part of something else."""
+"""On a memory intrinsic whose bytes are declared as integers. `puns.py` may yet find floats in them."""
 
 INTRINSICS = ("llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset")
 
@@ -41,32 +38,22 @@ def expand_copies(functions: Sequence[ir.Operation], symbols: Symbols) -> None:
 
     everything = [op for function in functions for op in walk(function)]
     accesses = [op for op in everything if op.name in data.ACCESSES and is_untyped_access(op)]
-    copies = [op for op in everything if op.name in INTRINSICS] + [op for op in accesses if _is_only_stored(op)]
+    copies = [op for op in everything if op.name in INTRINSICS] + [op for op in accesses if is_only_stored(op)]
     contents = Contents(functions, symbols)
     layouts = _infer(copies, contents)
 
-    hiding = find_puns(functions, contents, symbols)
-    for op in accesses:
-        if _is_only_stored(op) and op not in layouts:
-            hiding += [op, *users_of(op.result)]
-        elif contents.overlaps_floats(op.operands[-1], _size(op) or 0):
-            hiding.append(op)
-    for op in hiding:
-        op.attributes[HIDES_FLOATS] = ir.UnitAttr.get()
     for op, layout in layouts.items():
         with ir.InsertionPoint(op), op.location:
             if layout.limit is not None:
                 _require(build.compare("ule", op.operands[2], layout.limit), "runs past the array that it starts in")
             if layout.is_all_integers:
-                if op.name in INTRINSICS and HIDES_FLOATS not in op.attributes:
+                if op.name in INTRINSICS:
                     op.attributes[ONLY_INTEGERS] = ir.UnitAttr.get()
             elif op.name == "llvm.load":
                 _expand_access(op, layout)
             elif op.name != "llvm.intr.memset" or constant_of(op.operands[1]) is not None:
                 _expand_intrinsic(op, layout)
                 op.erase()
-    for op in [op for function in functions for op in walk(function) if HINT in op.attributes]:
-        op.erase()
 
 
 def _is_realloc(op: ir.Operation) -> bool:
@@ -74,16 +61,22 @@ def _is_realloc(op: ir.Operation) -> bool:
 
 
 def _reallocate(old: ir.Value, size: ir.Value, *, symbols: Symbols) -> ir.Value:
-    """Always move, as the reverse sweep may need both blocks."""
-    new = data.call_library(symbols, "malloc", [size], [old.type]).result
-    old_size = data.call_library(symbols, "malloc_usable_size", [old], [size.type]).result
-    copy = data.memory_intrinsic("memcpy", new, old, build.integer("minui", size, old_size))
-    copy.attributes[_WHOLE_ELEMENTS] = ir.UnitAttr.get()
-    data.call_library(symbols, "free", [old])
+    """Always move, as the reverse sweep may need both blocks. If there is no room, the old block stays as it is."""
+    null = data.zero(old.type)
+    # The C library frees a block that is to have no bytes, and returns null.
+    is_emptied = build.integer("andi", build.compare("eq", size, 0), data.compare_pointers("ne", old, null))
+    (new,) = build.branch(
+        is_emptied, [old.type], lambda: [null], lambda: data.call_library(symbols, "malloc", [size], [old.type]).results
+    )
+    with build.when(build.integer("ori", is_emptied, data.compare_pointers("ne", new, null))):
+        old_size = data.call_library(symbols, "malloc_usable_size", [old], [size.type]).result
+        copy = data.memory_intrinsic("memcpy", new, old, build.integer("minui", size, old_size))
+        copy.attributes[_WHOLE_ELEMENTS] = ir.UnitAttr.get()
+        data.call_library(symbols, "free", [old])
     return new
 
 
-def _is_only_stored(load: ir.Operation) -> bool:
+def is_only_stored(load: ir.Operation) -> bool:
     users = users_of(load.result) if load.name == "llvm.load" else []
     return bool(users) and all(user.name == "llvm.store" for user in users)
 
@@ -127,14 +120,18 @@ def _infer(copies: Sequence[ir.Operation], contents: Contents) -> dict[ir.Operat
     return layouts
 
 
+def _of_layout() -> dict[str, ir.Attribute]:
+    return data.unaligned() | {OF_LAYOUT: ir.UnitAttr.get()}
+
+
 def _expand_access(load: ir.Operation, layout: Layout) -> None:
     values = [
-        data.load(data.offset(load.operands[0], offset), type_, **data.unaligned()) for offset, type_ in layout.pieces
+        data.load(data.offset(load.operands[0], offset), type_, **_of_layout()) for offset, type_ in layout.pieces
     ]
     for store in users_of(load.result):
         with ir.InsertionPoint(store), store.location:
             for (offset, _), value in zip(layout.pieces, values, strict=True):
-                data.store(value, data.offset(store.operands[1], offset), **data.unaligned())
+                data.store(value, data.offset(store.operands[1], offset), **_of_layout())
         store.erase()
     load.erase()
 
@@ -144,16 +141,16 @@ def _expand_intrinsic(op: ir.Operation, layout: Layout) -> None:
     byte = constant_of(op.operands[1])  # Of a memset.
 
     def read(type_: ir.Type, source: ir.Value) -> ir.Value:
-        return data.load(source, type_, **data.unaligned()) if byte is None else _filled(type_, int(byte))
+        return data.load(source, type_, **_of_layout()) if byte is None else _filled(type_, int(byte))
 
     if layout.element is None:  # All loads come first, for `memmove`.
         values = [read(type_, data.offset(pointers[-1], offset)) for offset, type_ in layout.pieces]
         for (offset, _), value in zip(layout.pieces, values, strict=True):
-            data.store(value, data.offset(pointers[0], offset), **data.unaligned())
+            data.store(value, data.offset(pointers[0], offset), **_of_layout())
         return
 
     def transfer(type_: ir.Type, addresses: Sequence[ir.Value]) -> None:
-        data.store(read(type_, addresses[-1]), addresses[0], **data.unaligned())
+        data.store(read(type_, addresses[-1]), addresses[0], **_of_layout())
 
     stride = data.size_of(layout.element)
     count = build.cast_index(build.integer("divui", size, stride), ir.IndexType.get(), unsigned=True)
@@ -173,7 +170,9 @@ def _transfer_array(
     with build.loop_nest([count]) as [position]:
         if ascends is not None:
             position = build.select(ascends, position, build.integer("subi", build.integer("subi", count, 1), position))
-        _transfer(element, [data.address(pointer, element, position) for pointer in pointers], transfer)
+        # A step by a plain byte would lose sight of the array.
+        step = ir.Type.parse("!llvm.array<1 x i8>") if element == data.integer(8) else element
+        _transfer(element, [data.address(pointer, step, position) for pointer in pointers], transfer)
 
 
 def _transfer(type_: ir.Type, pointers: Sequence[ir.Value], transfer: Transfer) -> None:

@@ -224,12 +224,15 @@ def call(
     )
 
 
+def declare_library(symbols: Symbols, name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type] = ()) -> None:
+    if symbols.find(name) is None:
+        with ir.InsertionPoint(body_of(symbols.module)):
+            symbols.add(build.op("llvm.func", [], [], 1, function_type=function_type(inputs, results)), name)
+
+
 def call_library(
     symbols: Symbols, name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type] = ()
 ) -> ir.Operation:
     """Call a function of the C library, which is declared if it is not yet."""
-    if symbols.find(name) is None:
-        with ir.InsertionPoint(body_of(symbols.module)):
-            signature = function_type(build.types_of(operands), results)
-            symbols.add(build.op("llvm.func", [], [], 1, function_type=signature), name)
+    declare_library(symbols, name, build.types_of(operands), results)
     return call(name, operands, results)

@@ -10,12 +10,17 @@ from mlir import ir
 
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.interfaces.values import is_continuous
-from enzyme_mlir.prepare.callgraph import callees_first
+from enzyme_mlir.prepare.callgraph import callees_first, named_by
 from enzyme_mlir.prepare.llvm import aggregates, data, library, math_calls
 from enzyme_mlir.prepare.llvm.arithmetic import raise_arithmetic
 from enzyme_mlir.prepare.llvm.branches import raise_terminators
+from enzyme_mlir.prepare.llvm.byte_flow import ByteFlow
+from enzyme_mlir.prepare.llvm.contents import HINT, POINTEE
 from enzyme_mlir.prepare.llvm.copies import expand_copies
 from enzyme_mlir.prepare.llvm.cursors import index_cursors
+from enzyme_mlir.prepare.llvm.puns import mark_puns
+from enzyme_mlir.prepare.llvm.text import guard_parsed_floats, mark_text_paths
+from enzyme_mlir.prepare.llvm.text_calls import STANDARD_STREAMS
 from enzyme_mlir.prepare.structure import lift_control_flow
 from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.prepare.uplift import uplift_loops
@@ -29,8 +34,8 @@ from enzyme_mlir.support.traversal import ancestors, body_of, constant_of, defin
 INACTIVE = "enzyme.inactive"
 GHOST = "enzyme.ghost"
 """On an op that will be erased once it is differentiated. Its twin for the shadows is real."""
-OF_FLOAT_VARIABLE = "enzyme.of_float_variable"
-"""On the address of a global that is not constant, and holds floats."""
+SELF_CONTAINED = "enzyme.self_contained"
+"""On a call of a function that we cannot raise, but which is seen to leave the program's globals alone."""
 POINTS_TO = "enzyme.points_to"
 """On a global, and on its address: the globals that its initial value leads to."""
 RUNTIME_ACTIVITY = "enzyme.runtime_activity"
@@ -56,6 +61,8 @@ class Raiser:
 
     def __init__(self, symbols: Symbols) -> None:
         self.symbols = symbols
+        self.watches_files = False
+        """Whether derivatives are linked with `frontend/files.c`."""
         self._copies: dict[tuple[str, Hashable], ir.Operation] = {}
         self._pending: deque[tuple[ir.Operation, Hashable]] = deque()
         self._targets: list[ir.Operation] | None = None
@@ -78,6 +85,7 @@ class Raiser:
                 ties.enter_context(keeping_ties(function))
                 run_passes(function, "canonicalize,cse")
             expand_copies(functions, self.symbols)
+            self._follow_bytes(functions)
             for (_, variant), function in self._copies.items():
                 index_cursors(function)
                 lift_control_flow(function)
@@ -85,6 +93,14 @@ class Raiser:
                 self.polish(function, variant)
                 _keep_stack_until_return(function)
         return functions
+
+    def _follow_bytes(self, functions: Sequence[ir.Operation]) -> None:
+        flow = ByteFlow(functions, self.symbols)
+        bits = mark_puns(flow)
+        mark_text_paths(flow, bits, self.symbols, watches_files=self.watches_files)
+        guard_parsed_floats(flow)
+        for hint in [op for op in flow.ops if HINT in op.attributes]:
+            hint.erase()
 
     def polish(self, function: ir.Operation, variant: Hashable) -> None:
         """A subclass's turn at a finished function."""
@@ -105,12 +121,11 @@ class Raiser:
 
         marks = []
         for position, argument in enumerate(body_of(copy).arguments):
-            is_alone = parameter_attribute(original, position, "llvm.noalias") is not None
-            marks += [{"llvm.noalias": ir.UnitAttr.get()} if is_alone else {}] * len(
-                aggregates.flattened([argument.type])
-            )
+            found = {name: parameter_attribute(original, position, name) for name in ("llvm.noalias", POINTEE)}
+            kept = {name: mark for name, mark in found.items() if mark is not None}
+            marks += [kept] * len(aggregates.flattened([argument.type]))
             if (passed := parameter_attribute(original, position, "llvm.byval")) is not None:
-                _copy_on_entry(argument, passed.value)
+                _copy_on_entry(argument, passed.value, parameter_attribute(original, position, "llvm.align"))
         copy.attributes["arg_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get(each) for each in marks])
         return copy
 
@@ -170,6 +185,8 @@ class Raiser:
         call = original or data.call(name, operands, results, like=callee)
         if is_inactive:
             call.attributes[INACTIVE] = ir.UnitAttr.get()
+        elif has_body(callee) and _is_self_contained(name, self.symbols):
+            call.attributes[SELF_CONTAINED] = ir.UnitAttr.get()
         return None if original else list(call.results)
 
     def targets(self) -> list[ir.Operation]:
@@ -180,17 +197,21 @@ class Raiser:
             self._targets = [each for each in map(self.symbols.find, names) if each and each.name == "llvm.func"]
         return self._targets
 
-    def _dispatch(self, call: ir.Operation, variant: Hashable) -> list[ir.Value]:
-        """Compare the pointer with each function that it may point to. So a function pointer needs no shadow."""
+    def _dispatch(self, call: ir.Operation, variant: Hashable) -> list[ir.Value] | None:
+        """Compare the pointer with each function that it may point to. So a function pointer needs no shadow.
+
+        If there is none, the function is a library's, and the call stays.
+        """
         pointer, *operands = call.operands
         results = build.types_of(call.results)
         signature = ir.FunctionType.get(build.types_of(operands), results)
         names = [name_of(target) for target in self.targets() if function_type(target) == signature]
+        if not names:
+            return None
 
         def try_from(position: int) -> list[ir.Value]:
             if position == len(names):
-                message = "a differentiated call goes through a pointer to a function that Enzyme has not seen"
-                build.op("cf.assert", [build.constant(data.integer(1), 0)], msg=ir.StringAttr.get(message))
+                stop_at_unseen_function()
                 return [data.zero(type_) for type_ in aggregates.flattened(results)]
             return build.branch(
                 data.compare_pointers("eq", pointer, data.address_of(names[position])),
@@ -202,11 +223,30 @@ class Raiser:
         return aggregates.pack_all(results, try_from(0))
 
 
-def _copy_on_entry(argument: ir.Value, type_: ir.Type) -> None:
+def stop_at_unseen_function() -> None:
+    message = "a differentiated call goes through a pointer to a function that Enzyme has not seen"
+    build.op("cf.assert", [build.constant(data.integer(1), 0)], msg=ir.StringAttr.get(message))
+
+
+def _is_self_contained(name: str, symbols: Symbols) -> bool:
+    """Whether a function leads to no foreign code, and to no variable that could hold active data."""
+
+    def is_harmless(symbol: ir.Operation) -> bool:
+        if symbol.name == "llvm.func":
+            return has_body(symbol) or library.is_known(name_of(symbol)) or not library.is_foreign(name_of(symbol))
+        is_constant = "constant" in symbol.attributes or name_of(symbol) in STANDARD_STREAMS
+        return symbol.name == "llvm.mlir.global" and (is_constant or not holds_floats(symbol))
+
+    return all(is_harmless(symbols[each]) for each in callees_first([name], lambda each: named_by(symbols[each])))
+
+
+def _copy_on_entry(argument: ir.Value, type_: ir.Type, alignment: ir.Attribute | None) -> None:
     """A `byval` parameter is the callee's own."""
     users = users_of(argument)
     with ir.InsertionPoint.at_block_begin(argument.owner):
         own = data.alloca(type_)
+        if alignment is not None:
+            own.owner.attributes["alignment"] = alignment
         argument.replace_all_uses_with(own)
         if users:
             data.memory_intrinsic("memcpy", own, argument, build.constant(data.integer(), data.size_of(type_)))
@@ -238,8 +278,6 @@ def _examine_address(address: ir.Operation, symbols: Symbols) -> None:
         message = "cannot differentiate a function that uses 'signgam'"
         user = next(iter(users_of(address.result)), address)  # An imported address has no line.
         raise DifferentiationError(user.location, message, hint="take the sign from tgamma, or from the argument")
-    if holds_floats(symbol) and "constant" not in symbol.attributes:
-        address.attributes[OF_FLOAT_VARIABLE] = ir.UnitAttr.get()
 
 
 def _check_provenance(cast: ir.Operation) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,22 +11,35 @@ from dataclasses import dataclass
 from mlir import ir
 
 from enzyme_mlir.prepare.llvm import data, math_calls
+from enzyme_mlir.prepare.llvm.text_calls import text_call
 from enzyme_mlir.support import build
 
 RETURN_TWICE = {"setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "getcontext", "vfork"}
 
 _INACTIVE = re.compile(
-    r"""(__)?v?(f|s|sn|d)?printf(_chk)? | f?puts | f?putc | putchar | fflush | fwrite | perror | fopen(64)? | fclose
+    r"""f(open|dopen|reopen|seeko?|tello?)(64)? | tmpfile(64)? | fflush | fclose | rewind | feof | ferror | clearerr
+    | fileno | setv?buf | open(64)? | close | pipe2? | dup2? | lseek(64)? | fsync | isatty | mkstemp(64)? | mkdir
+    | remove | unlink | rename | getp?pid | getrusage | sysconf | strerror | (local|gm)time(_r)? | strftime
+    | __ctype_\w+_loc | to(low|upp)er | pthread_(self|mutex_(try|un)?lock)
     | time | clock | clock_gettime | gettimeofday | timespec_get | difftime | omp_get_wtime | u?sleep | nanosleep
     | MPI_(Comm_(rank|size)|Cart_(shift|coords|rank|get)|Get_(count|processor_name)|Type_size|Wtime|Wtick|Abort)
     | __assert_fail | abort | _?exit | _Exit | quick_exit | __errno_location | getenv
-    | malloc_usable_size | enzyme\.log_\w+
-    | s?rand(om)? | rand_r | [sdlm]rand48 | strlen | strn?cmp | memcmp | bcmp | ato[ifl] | l?l?abs
+    | malloc_usable_size | enzyme\.(log|files?|watch)_\w+
+    | s?rand(om)? | rand_r | [sdlm]rand48 | strlen | strn?cmp | memcmp | bcmp | l?l?abs
     | __cxa_(allocate_exception|free_exception|throw|rethrow|pure_virtual|guard_\w+|atexit) | _ZSt9terminatev
     | _ZSt\d+__(throw|glibcxx_assert)_\w+ | _ZNSt\d+\w+_(error|argument|of_range)[CD][12]E\w+
-    | _ZNSo\w+ | _ZSt(ls|4endl|5flush|16__ostream_insert)\w+ | _ZNK?St(9basic_ios|5ctype|6chrono)\w+""",
+    | _ZNK?St6chrono\w+""",
     re.VERBOSE,
 )
+
+_RUNS_OTHER_CODE = re.compile(
+    r"""pthread_(create|once) | thrd_create | call_once | clone | (make|swap|set)context | raise | n?ftw(64)? | twalk
+    | dl\w+ | _ZNSt6thread\w+ | _ZNSt13__future_base\w+""",
+    re.VERBOSE,
+)
+_READS_FILES = re.compile(r"system | popen | fork | exec[lv]\w* | posix_spawnp? | mmap(64)? | v\w?scanf", re.VERBOSE)
+_EVERYDAY_WORDS = ("open", "close", "read", "write", "send", "recv", "getline", "remove", "dup", "pipe")
+"""A program may well have a function of its own by such a name, in another source."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +58,10 @@ ALLOCATORS = {
     "_Znwm": Allocator((0,), "_ZdlPv"),  # operator new
     "_Znam": Allocator((0,), "_ZdaPv"),
     "_ZnwmSt11align_val_t": Allocator((0,), "_ZdlPvSt11align_val_t", (-1, 1)),
+    "_ZnamSt11align_val_t": Allocator((0,), "_ZdaPvSt11align_val_t", (-1, 1)),
 }
 FREES = {"free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm", "_ZdlPvSt11align_val_t", "_ZdlPvmSt11align_val_t"}
+FREES |= {"_ZdaPvSt11align_val_t", "_ZdaPvmSt11align_val_t"}
 
 SHADOW_MEMORY = "enzyme.shadow_memory"
 """On the calls that make and free a shadow of reverse mode, which is no memory of the program's."""
@@ -76,13 +93,33 @@ def freed_by(call: ir.Operation) -> ir.Value | None:
 
 
 def is_inactive(name: str) -> bool:
-    """Printing, timing, failing and the like: no derivative flows through."""
-    return bool(_INACTIVE.fullmatch(name))
+    """Printing, reading, timing, failing and the like: they have no derivative."""
+    return bool(_INACTIVE.fullmatch(name)) or text_call(name) is not None
+
+
+@functools.cache
+def is_foreign(name: str) -> bool:
+    """Whether this undefined function may know the program's globals, as those of the C and C++ libraries do not."""
+    return not hasattr(ctypes.CDLL("libstdc++.so.6"), name) or bool(_RUNS_OTHER_CODE.fullmatch(name))
+
+
+def is_unknown_call(op: ir.Operation) -> bool:
+    """Whether this is a call that raising has left, of a function that we know nothing about."""
+    if op.name != "llvm.call" or any(mark in op.attributes for mark in ("enzyme.inactive", _ALLOCATES, _FREES)):
+        return False
+    name = data.callee_of(op) or ""
+    return not (is_known(name) or is_inactive(name) or name.startswith("enzyme."))
+
+
+def may_read_files(name: str) -> bool:
+    """Of a function that we have no model of."""
+    return is_foreign(name) or bool(_READS_FILES.fullmatch(name))
 
 
 def is_known(name: str) -> bool:
     handles_memory = name in ALLOCATORS or name in FREES or name in ("realloc", "memcpy", "memmove", "memset")
-    return handles_memory or name.startswith("MPI_") or is_inactive(name) or math_calls.math_name(name) is not None
+    has_model = name.startswith("MPI_") or is_inactive(name) or math_calls.math_name(name) is not None
+    return handles_memory or (has_model and name not in _EVERYDAY_WORDS)
 
 
 def raise_call(name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type]) -> list[ir.Value] | None:

@@ -1,46 +1,124 @@
-"""Accesses to memory that move the bits of floats as integers.
+"""Integers that are, or may be, the bytes of floats or of pointers.
 
-Activity analysis does not follow integers through memory. It must follow these, to refuse the derivative that would
-otherwise get lost in them.
+Activity analysis does not follow plain integers through memory: a count that lies beside active floats is not active.
+So we mark the accesses that it must follow. An integer counts as plain only if no float and no address can get into it.
+
+    a read of bytes where a float may lie, or a cast of a float    the integer is tainted, and so is all that it reaches
+    a write of bytes where a float may lie                         the float's derivative is overwritten too
+    an address that becomes an integer, and then an address        the memory behind it is out of our sight
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable
 
 from mlir import ir
 
-from enzyme_mlir.prepare.llvm import data
-from enzyme_mlir.prepare.llvm.contents import Contents, access_type, is_untyped_access
-from enzyme_mlir.prepare.llvm.handovers import handovers
+from enzyme_mlir.prepare.llvm import data, library
+from enzyme_mlir.prepare.llvm.byte_flow import (
+    COPIES,
+    ByteFlow,
+    Edge,
+    Written,
+    in_registers,
+    is_bits,
+    leading_to,
+    reached,
+)
+from enzyme_mlir.prepare.llvm.contents import Contents, is_untyped_access
+from enzyme_mlir.prepare.llvm.copies import is_only_stored
+from enzyme_mlir.prepare.llvm.spans import Kind, Span, is_float, is_member
 from enzyme_mlir.support.symbols import Symbols, name_of
-from enzyme_mlir.support.traversal import defining_op, users_of, walk
+from enzyme_mlir.support.traversal import constant_of, defining_op, walk
+
+HIDES_FLOATS = "enzyme.hides_floats"
+"""On an access to integers, or a copy of them, whose bytes may be part of something else."""
+
+OVERWRITES_FLOATS = "enzyme.overwrites_floats"
+"""On a copy whose target may hold floats."""
+
+HIDES_ADDRESS = "enzyme.hides_address"
+"""On an op that takes an address into an integer, or back out of one."""
 
 _CASTS = ("arith.bitcast", "llvm.bitcast")
-_ATOMICS = ("llvm.atomicrmw", "llvm.cmpxchg")
-_COPIES = ("llvm.intr.memcpy", "llvm.intr.memmove")
-
-Edge = tuple[Hashable, Hashable]
+_LARGEST_ALIGNMENT = 4096
 
 
-def find_puns(functions: Sequence[ir.Operation], contents: Contents, symbols: Symbols) -> list[ir.Operation]:
-    """Loads, stores, atomics and copies."""
-    ops = [op for function in functions for op in walk(function)]
-    accesses = [op for op in ops if op.name in data.ACCESSES and _is_bits(data.moved_by(op))]
-    puns = [*filter(_is_at_a_float, accesses)]
-    if not (casts := [op for op in ops if op.name in _CASTS]):
-        return puns
+def mark_puns(flow: ByteFlow) -> set[Hashable]:
+    """Returns the nodes that the bits of floats reach."""
+    is_at_floats = _lying_where(is_float, flow)
+    casts = [op.result for op in flow.ops if op.name in _CASTS and is_bits(op.result) and not is_bits(op.operands[0])]
+    seeds = [read for op, read in flow.reads if is_at_floats(op, read.span)]
+    bits = reached([*casts, *seeds, *_unknown_bytes(flow)], flow.edges())
+    for op, node in flow.ends:
+        is_over_unknown = op.name == "llvm.store" and flow.spans.is_unknown(node.span)
+        if op.name in COPIES and isinstance(node, Written):
+            if is_at_floats(op, node.span):
+                op.attributes[OVERWRITES_FLOATS] = ir.UnitAttr.get()
+        elif is_at_floats(op, node.span) or is_over_unknown or _moved(op, node) in bits:
+            op.attributes[HIDES_FLOATS] = ir.UnitAttr.get()
+    _mark_addresses(flow)
+    return bits
 
-    registers = [edge for each in functions for op in walk(each) for edge in _in_registers(op, name_of(each), symbols)]
-    memory = [(op, edge) for op in ops for edge in _through_memory(op, contents)]
-    of_floats = _reached([op.result for op in casts if _is_bits(op.result)], [*registers, *(e for _, e in memory)])
-    carriers = [op for op, (source, _) in memory if source in of_floats]
 
-    to_floats = _reached([op.operands[0] for op in casts], [(target, source) for source, target in registers])
-    # A typed integer that becomes a float, as the state of a random generator does, was none unless one is stored so.
-    suspects = [op for op in accesses if op.name == "llvm.load" and (carriers or is_untyped_access(op))]
-    return [*puns, *carriers, *(op for op in suspects if op.result in to_floats)]
+def _unknown_bytes(flow: ByteFlow) -> list[Hashable]:
+    """Reads of memory that nothing is known about. It may be text, unless the bytes are copied or become a float."""
+    unknown = [(op, read) for op, read in flow.reads if op.name == "llvm.load" and flow.spans.is_unknown(read.span)]
+    casts = [op.operands[0] for op in flow.ops if op.name in _CASTS and not is_bits(op.result)]
+    to_floats = leading_to(casts, flow.edges()) if unknown and casts else ()
+    return [read for op, read in unknown if read in to_floats or is_only_stored(op)]
+
+
+def _moved(op: ir.Operation, node: Hashable) -> Hashable:
+    """Other stores may taint the same span."""
+    return op.operands[0] if op.name == "llvm.store" else node
+
+
+def _lying_where(kind: Kind, flow: ByteFlow) -> Callable[[ir.Operation, Span], bool]:
+    """A test for whether an op that moves integers may find a scalar of this kind in a span."""
+    accesses = [op for op in flow.ops if op.name in data.ACCESSES]
+    alike = [op for op in accesses if any(map(kind, data.scalar_kinds(data.moved_by(op).type)))]
+    is_used_so = flow.overlapping(flow.spans.of_access(op) for op in alike if not is_member(op))
+    return lambda op, span: flow.spans.may_hold(span, kind) and (not is_member(op) or is_used_so(span))
+
+
+def _mark_addresses(flow: ByteFlow) -> None:
+    is_at_pointers = _lying_where(data.is_pointer, flow)
+    # A copy that stays has its own rule, which follows the pointers that it moves.
+    loads = [(op, read) for op, read in flow.reads if op.name == "llvm.load" and is_at_pointers(op, read.span)]
+    sources = [
+        *((op, op.result) for op, _ in loads),
+        *((op, op.result) for op in flow.ops if op.name == "llvm.ptrtoint"),
+    ]
+    if not sources:
+        return
+    stores = [op for op, written in flow.writes if op.name == "llvm.store" and is_at_pointers(op, written.span)]
+    sinks = [(op, op.operands[0]) for op in (*stores, *(op for op in flow.ops if op.name == "llvm.inttoptr"))]
+    sinks += [(op, operand) for op in flow.ops if library.is_unknown_call(op) for operand in op.operands]
+    edges = [edge for edge in flow.edges() if _keeps_address(edge)]
+    from_addresses = reached((value for _, value in sources), edges)
+    to_addresses = leading_to((value for _, value in sinks), edges)
+    for op, value in (*sources, *sinks):
+        if value in from_addresses and value in to_addresses and op.name != "llvm.call":
+            op.attributes[HIDES_ADDRESS] = ir.UnitAttr.get()
+    for op, node in flow.ends:
+        moved = op.result if op.name == "llvm.load" else _moved(op, node)
+        if moved in from_addresses and moved in to_addresses:
+            op.attributes[HIDES_FLOATS] = ir.UnitAttr.get()
+
+
+def _keeps_address(edge: Edge) -> bool:
+    """The distance between two addresses is none, and nor are the low bits of one."""
+    source, target = edge
+    op = defining_op(target) if isinstance(target, ir.Value) and isinstance(source, ir.Value) else None
+    if op is None:
+        return True
+    if op.name == "arith.subi":
+        subtracted = defining_op(op.operands[1])
+        return source != op.operands[1] and (subtracted is None or subtracted.name != "llvm.ptrtoint")
+    if op.name == "arith.andi" and (mask := constant_of(op.operands[1])) is not None:
+        return not 0 <= mask < _LARGEST_ALIGNMENT
+    return op.name not in ("arith.remui", "arith.remsi")
 
 
 def packed_floats(function: ir.Operation, symbols: Symbols) -> set[Hashable]:
@@ -48,50 +126,7 @@ def packed_floats(function: ir.Operation, symbols: Symbols) -> set[Hashable]:
     ops, contents = walk(function), Contents([function], symbols)
     untyped = [op for op in ops if op.name in data.ACCESSES and is_untyped_access(op)]
     bits = [data.moved_by(op) for op in untyped if contents.overlaps_floats(op.operands[-1], 8)]
-    bits += [value for op in ops if op.name in _CASTS for value in (op.operands[0], op.result) if _is_bits(value)]
-    edges = [edge for op in ops for edge in _in_registers(op, name_of(function), symbols)]
-    found = _reached(bits, edges) | _reached(bits, [(target, source) for source, target in edges])
+    bits += [value for op in ops if op.name in _CASTS for value in (op.operands[0], op.result) if is_bits(value)]
+    edges = [edge for op in ops for edge in in_registers(op, name_of(function), symbols)]
+    found = reached(bits, edges) | leading_to(bits, edges)
     return {each for each in found if isinstance(each, ir.Value) and data.size_of(each.type) > 4}
-
-
-def _is_bits(value: ir.Value) -> bool:
-    return all(isinstance(kind, ir.IntegerType) for kind in data.scalar_kinds(value.type))
-
-
-def _is_at_a_float(access: ir.Operation) -> bool:
-    """As `*(long *)&x` is, which C forbids and programs do."""
-    pointer = access.operands[-1]
-    types = [data.moved_by(user).type for user in users_of(pointer) if user.name in data.ACCESSES]
-    if (source := defining_op(pointer)) is not None and "elem_type" in source.attributes:
-        types.append(source.attributes["elem_type"].value)
-    return access_type(access) in ("float", "double") or any(isinstance(type_, ir.FloatType) for type_ in types)
-
-
-def _in_registers(op: ir.Operation, function: str, symbols: Symbols) -> list[Edge]:
-    if handed := list(handovers(op, function, symbols)):
-        return [*handed]
-    if op.name in ("arith.cmpi", "llvm.icmp", "llvm.call", *_ATOMICS):
-        return []
-    return [(operand, result) for result in filter(_is_bits, op.results) for operand in filter(_is_bits, op.operands)]
-
-
-def _through_memory(op: ir.Operation, contents: Contents) -> Iterator[Edge]:
-    if op.name in _COPIES:
-        yield contents.object_of(op.operands[1]), contents.object_of(op.operands[0])
-    elif op.name == "llvm.load" and _is_bits(op.result):
-        yield contents.object_of(op.operands[0]), op.result
-    elif op.name == "llvm.store" and _is_bits(op.operands[0]):
-        yield op.operands[0], contents.object_of(op.operands[1])
-    elif op.name in _ATOMICS and _is_bits(op.result):
-        yield op.operands[-1], contents.object_of(op.operands[0])
-        yield contents.object_of(op.operands[0]), op.result
-
-
-def _reached(starts: Sequence[Hashable], edges: Iterable[Edge]) -> set[Hashable]:
-    successors = defaultdict(list)
-    for source, target in edges:
-        successors[source].append(target)
-    found = list(starts)
-    for each in found:
-        found += successors.pop(each, ())
-    return set(found)

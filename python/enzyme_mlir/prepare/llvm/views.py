@@ -17,13 +17,14 @@ from mlir import ir
 from mlir.dialects import memref
 
 from enzyme_mlir.prepare.llvm import aggregates, data, library
-from enzyme_mlir.prepare.llvm.copies import HIDES_FLOATS
+from enzyme_mlir.prepare.llvm.puns import HIDES_FLOATS
 from enzyme_mlir.prepare.uplift import promises
 from enzyme_mlir.support import build
 from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.support.invariants import hoist_invariants
 from enzyme_mlir.support.pipelines import run_passes
+from enzyme_mlir.support.symbols import Symbols
 from enzyme_mlir.support.traversal import ancestors, constant_of, defining_op, users_of, walk
 
 VIEW = "builtin.unrealized_conversion_cast"
@@ -34,6 +35,7 @@ IS_SHADOW = "enzyme.is_shadow"
 SIZE_HINT = "enzyme.size_hint"
 """A call of this, with a pointer and a number of bytes, gives the views of that pointer an extent from there on."""
 
+_HUGE = 2**30
 _LINEAR = ("arith.addi", "arith.subi", "arith.muli")
 
 
@@ -45,7 +47,7 @@ def is_view(op: ir.Operation) -> bool:
     return op.name == VIEW and len(op.operands) == len(op.results) == 1 and data.is_pointer(op.operands[0].type)
 
 
-def raise_views(function: ir.Operation) -> None:
+def raise_views(function: ir.Operation, symbols: Symbols) -> None:
     """Handles to anything inside the function dangle afterwards."""
     hints: dict[ir.Value, ir.Operation] = {}
     for op in walk(function):
@@ -62,7 +64,7 @@ def raise_views(function: ir.Operation) -> None:
     run_passes(function, "canonicalize,cse")
     for op in [op for op in walk(function) if op.name == "llvm.alloca" or _is_allocation(op)]:
         with ir.InsertionPoint(op), op.location:
-            _raise_allocation(op)
+            _raise_allocation(op, symbols)
     run_passes(function, "canonicalize,cse")
     hoist_invariants(function)
 
@@ -148,28 +150,46 @@ def _is_allocation(op: ir.Operation) -> bool:
     return op.name == "llvm.call" and data.callee_of(op) in library.ALLOCATORS
 
 
-def _raise_allocation(op: ir.Operation) -> None:
+def _raise_allocation(op: ir.Operation, symbols: Symbols) -> None:
     users = users_of(op.result)
     views = [user for user in users if is_view(user)]
     frees = [user for user in users if user.name == "llvm.call" and data.callee_of(user) in library.FREES]
-    # What compares a fresh block with null checks that it exists. Ours always does, or the program ends.
     checks = [user for user in users if user.name == "llvm.icmp" and _is_null_check(user)]
     if len(views) != 1 or len(users) != 1 + len(frees) + len(checks):
         return
     element = views[0].result.type.element_type
     count = _elements(size_of_allocation(op), data.size_of(element))
+    fails = _would_fail(op, symbols) if checks else None
+    count = count if fails is None else build.select(fails, build.index(0), count)
     buffer = build.alloc(views[0].result.type, [count], on_stack=op.name == "llvm.alloca")
     if op.name == "llvm.call" and data.callee_of(op) == "calloc":
         with build.loop_nest([count]) as cell:
             build.store(data.zero(element), buffer, cell)
     for check in checks:
-        replace(check, [build.constant(data.integer(1), check.attributes["predicate"].value)])  # eq is 0, ne is 1.
+        is_unequal = build.constant(data.integer(1), check.attributes["predicate"].value)  # eq is 0, ne is 1.
+        replace(check, [is_unequal if fails is None else build.integer("xori", fails, is_unequal)])
     for free in frees:
         with ir.InsertionPoint(free):
             build.dealloc(buffer)
         free.erase()
     replace(views[0], [buffer])
     op.erase()
+
+
+def _would_fail(allocation: ir.Operation, symbols: Symbols) -> ir.Value | None:
+    """A memref always exists, or the program ends. So for a huge block that is checked, the C library tries first."""
+    if data.callee_of(allocation) not in ("malloc", "calloc", "aligned_alloc"):
+        return None
+
+    def attempt() -> list[ir.Value]:
+        block = allocation.clone().result
+        # LLVM would take it for granted that a block which nobody looks at exists.
+        size = data.call_library(symbols, "malloc_usable_size", [block], [data.integer()]).result
+        data.call_library(symbols, "free", [block])
+        return [build.compare("eq", size, 0)]
+
+    is_huge = build.compare("ugt", size_of_allocation(allocation), _HUGE)
+    return build.branch(is_huge, [is_huge.type], attempt, lambda: [build.constant(is_huge.type, 0)])[0]
 
 
 def _is_null_check(comparison: ir.Operation) -> bool:
