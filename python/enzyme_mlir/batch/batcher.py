@@ -35,6 +35,7 @@ from enzyme_mlir.support.errors import DifferentiationError, InputError, Note, p
 from enzyme_mlir.support.pipelines import run_passes
 from enzyme_mlir.support.symbols import SCRATCH, name_of, users_name_of
 from enzyme_mlir.support.traversal import body_of, ops_in
+from enzyme_mlir.tape.budget import count_copies
 
 _MOST_IN_LOCKSTEP = 256
 """A larger batch runs lane after lane: its tables would outgrow the cache, and then the stack."""
@@ -150,6 +151,10 @@ class Batcher:
         except Entangled:
             family.erase()
             raise
+        # A forward derivative counts its tape twice already, and the lanes of a reverse one share theirs.
+        copies = boundary.width if request is None else 1 if request.reverse else boundary.width // 2 + 1
+        for each in family.functions:
+            count_copies(each, copies)
         self._finish(family.functions)
         return function
 
