@@ -14,7 +14,7 @@ from enzyme_mlir import dialect
 from harness import campaign
 from harness.cases import Case
 from harness.derivatives import Derivatives, slope
-from harness.generator import SIZE, program
+from harness.generator import MAY_REFUSE, SIZE, program
 from harness.lanes import check_width
 
 _context = functools.cache(dialect.new_context)
@@ -42,9 +42,11 @@ class _Trial:
         self.values = [*self.rng.uniform(-1, 1, (2, SIZE)), self.rng.uniform(-1, 1), choices.randrange(SIZE)]
         self.const = choices.choice([(), (), (1,), (2,), (0, 1), (0, 2)])
         self.mode = choices.choice(["reverse", "gradient"] * 2 + ["reverse_of_buffers", "gradient_of_buffers"])
+        # Stock bufferization alone is the stricter reader of our output, but it frees nothing, and so hides leaks.
+        self.settings = {"context": _context(), "frees_tensors": "tensor<" in self.source and choices.randrange(2) > 0}
 
     def compiled(self, *modes, **options):
-        return Derivatives(self.source, *self.values, const=self.const, modes=modes, context=_context(), **options)
+        return Derivatives(self.source, *self.values, const=self.const, modes=modes, **self.settings, **options)
 
     def both_modes(self):
         of_buffers = self.mode.endswith("_of_buffers")
@@ -90,7 +92,7 @@ class _Trial:
 
     def width(self):
         case = Case("random", self.source, self.values, self.const, None, False)
-        check_width(case, self.choices.randint(2, 4), context=_context())
+        check_width(case, self.choices.randint(2, 4), **self.settings)
 
     def second_order(self):
         f = self.compiled("reverse", second_order=True)
@@ -117,6 +119,8 @@ def trial(choices, further=None):
         for name in ("both_modes", *further):
             getattr(subject, name)()
     except Exception as error:
+        if isinstance(error, em.DifferentiationError) and MAY_REFUSE in subject.source and error.position:
+            return ["refused"]
         error.add_note(f"{subject.mode}, const = {subject.const}, at {subject.values}, in\n{subject.source}")
         raise
     return further

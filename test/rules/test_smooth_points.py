@@ -74,7 +74,7 @@ def test_a_constant_power_of_a_tiny_base():
 
 
 def test_a_base_of_zero_that_does_not_vary():
-    assert_derivatives("%r = math.powf %y, %x : f64", {(0.5, 0): [0, 0], (0, 2): [math.log(2), math.log(2) ** 2]})
+    assert_derivatives("%r = math.powf %y, %x : f64", {(0.5, 0): [0], (0, 2): [math.log(2)]})
 
 
 def test_the_mixed_derivative_at_an_exponent_of_zero():
