@@ -107,7 +107,7 @@ def test_a_wrong_call(call, message, tmp_path, capsys):
         ('_Pragma("STDC FENV_ACCESS ON") return *a / 3;', "is compiled for strict floating point"),
         ("int setjmp(void *); return setjmp(b) ? 0 : *a;", "returns twice"),
         ("*b = *a; elsewhere(0); return *b;", "whose size is unknown"),
-        ("*kept = *a; elsewhere(0); return *kept;", "the global 'kept' needs a shadow"),
+        ("*kept = *a; elsewhere(0); return *kept;", "'elsewhere' has no body"),
         ("return *(double *)*(long *)v;", "made from an integer"),
         ("__enzyme_set_checkpointing(1, 4); return *a;", "must be in the body of a loop"),
         ("return __enzyme_autodiff(f, a, a, b, b, v, v, w, w);", "leads back to this request"),
