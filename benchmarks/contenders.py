@@ -82,7 +82,10 @@ def ours(kernel: Kernel, _peer: str) -> dict:
     from enzyme_mlir.api.customisation import load_rules
 
     load_rules()
-    for module in ("enzyme_mlir.backend.lowering", *(f"mlir.dialects.{name}" for name in ("linalg", "llvm", "vector"))):
+    for module in (
+        "enzyme_mlir.backend.lowering.pipeline",
+        *(f"mlir.dialects.{name}" for name in ("linalg", "llvm", "vector")),
+    ):
         importlib.import_module(module)  # Or the first call would.
 
     arguments = kernel.arguments()

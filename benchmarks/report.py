@@ -64,10 +64,10 @@ def _table(columns: dict, rows: list[Row]) -> str:
 
 
 def _processor() -> str:
-    from enzyme_mlir.backend import llvm
+    from enzyme_mlir.native import codegen
 
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return f"{model[1] if model else llvm.host().processor}, {8 * llvm.host().register_bytes}-bit vectors"
+    return f"{model[1] if model else codegen.host().processor}, {8 * codegen.host().register_bytes}-bit vectors"
 
 
 def tables(rows: list[Row], tiny_call: float) -> str:

@@ -11,7 +11,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
-from enzyme_mlir.support.import_hook import install
+from enzyme_mlir.native.import_hook import install
 
 if TYPE_CHECKING:
     from enzyme_mlir import embed as embed
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from enzyme_mlir.api.compiled import Compiled as Compiled
     from enzyme_mlir.api.densities import LogDensity as LogDensity
     from enzyme_mlir.api.explanation import Explanation as Explanation
-    from enzyme_mlir.api.neighbours.jax import to_jax as to_jax
-    from enzyme_mlir.api.neighbours.scipy import minimize as minimize
-    from enzyme_mlir.api.neighbours.torch import to_torch as to_torch
+    from enzyme_mlir.api.integrations.jax import to_jax as to_jax
+    from enzyme_mlir.api.integrations.scipy import minimize as minimize
+    from enzyme_mlir.api.integrations.torch import to_torch as to_torch
     from enzyme_mlir.api.program import Program as Program
     from enzyme_mlir.api.program import load as load
     from enzyme_mlir.api.program import parse as parse

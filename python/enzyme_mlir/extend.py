@@ -14,8 +14,8 @@ from enzyme_mlir.dialect import add_dialect
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import augment, describes, forward, inactive, lowers, reverse, unsupported
 from enzyme_mlir.interfaces.terms import Term, cos, cosh, equal, exp, function, isnan, log, sign, sin, sinh, sqrt, where
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.rules.families import elementwise, linear, views
-from enzyme_mlir.support.symbols import Symbols
 
 __all__ = [
     "Facts",

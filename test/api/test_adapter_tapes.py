@@ -12,8 +12,8 @@ from torch.autograd import forward_ad
 from torch.utils.checkpoint import checkpoint
 
 import enzyme_mlir as em
-from enzyme_mlir.api.neighbours import tickets
-from enzyme_mlir.api.neighbours.function import Run
+from enzyme_mlir.api.integrations import tickets
+from enzyme_mlir.api.integrations.function import Run
 
 TEXT = """
 func.func private @drand48() -> f64 attributes {enzyme.inactive}

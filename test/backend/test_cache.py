@@ -55,7 +55,7 @@ def test_another_process_finds_the_code(folder):
     script = f"import sys, enzyme_mlir as em; print(em.parse({SQUARE!r}).function('f')(3.0), *sys.modules)"
     first, second = (subprocess.check_output([sys.executable, "-c", script], text=True).split() for _ in range(2))
     assert first[0] == second[0] == "9.0"
-    assert {"enzyme_mlir.rules", "enzyme_mlir.backend.lowering"} <= {*first} - {*second}
+    assert {"enzyme_mlir.rules", "enzyme_mlir.backend.lowering.pipeline"} <= {*first} - {*second}
 
 
 def test_a_new_rule_is_never_answered_from_the_cache(folder, monkeypatch):

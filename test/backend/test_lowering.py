@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import enzyme_mlir as em
-from enzyme_mlir.backend import llvm
+from enzyme_mlir.native import codegen
 
 PROGRAM = """
 memref.global "private" constant @table : memref<3xf64> = dense<[1.0, 2.0, 3.0]>
@@ -271,7 +271,7 @@ def test_an_op_with_no_lowering_is_located():
 
 def test_the_quick_code_generator_gives_the_same_results(monkeypatch):
     monkeypatch.setenv("ENZYME_MLIR_CACHE", "")
-    monkeypatch.setattr(llvm, "_LONGEST_BLOCK", 1)
+    monkeypatch.setattr(codegen, "_LONGEST_BLOCK", 1)
     x = np.arange(24.0).reshape(4, 6)
     assert em.parse(PROGRAM).function("vectors")(x) == (x @ x.T).sum()
 
@@ -304,12 +304,12 @@ def test_a_library_defines_what_is_only_declared(tmp_path):
     assert em.parse(PROGRAM, libraries=[tmp_path / "f.so"]).function("calls_nowhere")(1.0) == np.e
 
 
-@pytest.mark.skipif(not llvm.host().triple.startswith("x86"), reason="x86 only")
+@pytest.mark.skipif(not codegen.host().triple.startswith("x86"), reason="x86 only")
 def test_a_processor_with_512_bits_gets_them():
     source = """define <8 x double> @f(ptr %cells) {
                   %v = load <8 x double>, ptr %cells
                   %twice = fadd <8 x double> %v, %v
                   ret <8 x double> %twice
                 }"""
-    target = llvm.Target(llvm.host().triple, "skylake-avx512", "+avx512f")
-    assert b"zmm" in llvm.compile_ir([source], target=target, assembly=True)
+    target = codegen.Target(codegen.host().triple, "skylake-avx512", "+avx512f")
+    assert b"zmm" in codegen.compile_ir([source], target=target, assembly=True)

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import enzyme_mlir as em
-from enzyme_mlir.backend import llvm
+from enzyme_mlir.native import codegen
 
-pytestmark = pytest.mark.skipif(not llvm.host().has_fma, reason="without an FMA the C library does all the math")
+pytestmark = pytest.mark.skipif(not codegen.host().has_fma, reason="without an FMA the C library does all the math")
 
 LANES = 8
 DTYPES = {"f32": np.float32, "f64": np.float64}

@@ -11,8 +11,8 @@ from enzyme_mlir.dialect import reader, segments
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.printer import print_module
 from enzyme_mlir.dialect.requests import Request
+from enzyme_mlir.ir.traversal import walk
 from enzyme_mlir.support.errors import InputError, position_of
-from enzyme_mlir.support.traversal import walk
 
 ACTIVE, NONEED = "#enzyme.activity<enzyme_active>", "#enzyme.activity<enzyme_activenoneed>"
 NEWEST = f"<activity = [{ACTIVE}], ret_activity = [{NONEED}]>"

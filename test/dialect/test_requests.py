@@ -10,9 +10,9 @@ from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.dialect.verifier import verify
-from enzyme_mlir.support import build
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import body_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import body_of
 
 
 @pytest.fixture(scope="module", autouse=True)

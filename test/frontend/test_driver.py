@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from enzyme_mlir.cli.cc import run as enzyme_cc
-from enzyme_mlir.frontend import toolchain
+from enzyme_mlir.frontend.clang.driver import toolchain
 
 ROOT = Path(__file__).parents[2]
 ENZYME_CC = f"{sys.executable} {ROOT / 'tools' / 'enzyme-cc'}"

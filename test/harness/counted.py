@@ -7,10 +7,10 @@ from mlir import ir
 from mlir.dialects.llvm import translate_module_to_llvmir
 from mlir.passmanager import PassManager
 
-from enzyme_mlir.backend.llvm import compile_ir
-from enzyme_mlir.backend.loader import Library, shared_library
-from enzyme_mlir.support.pipelines import verify
-from enzyme_mlir.support.traversal import body_of, ops_in
+from enzyme_mlir.ir.pipelines import verify
+from enzyme_mlir.ir.traversal import body_of, ops_in
+from enzyme_mlir.native.codegen import compile_ir
+from enzyme_mlir.native.loader import Library, shared_library
 
 BUFFERIZE = (
     "convert-elementwise-to-linalg,convert-tensor-to-linalg,empty-tensor-to-alloc-tensor,"

@@ -14,13 +14,13 @@ import numpy as np
 from mlir import ir
 
 from enzyme_mlir import dialect
-from enzyme_mlir.backend.memory import widen_narrow_cells
-from enzyme_mlir.backend.tensors import bufferize
+from enzyme_mlir.backend.lowering.memory import widen_narrow_cells
+from enzyme_mlir.backend.lowering.tensors import bufferize
 from enzyme_mlir.dialect.reader import read
+from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.passes.differentiate import Options
 from enzyme_mlir.passes.pipeline import to_stock
-from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.symbols import Symbols
 from harness.counted import CountedProgram
 
 FLAT = "memref<?xf64>"

@@ -19,8 +19,10 @@ from dataclasses import dataclass
 from enzyme_mlir.analysis import iterations, memory
 from enzyme_mlir.backend.loops import dead, dependence
 from enzyme_mlir.backend.loops import memory as accesses
-from enzyme_mlir.rules import arith, cells, loop_schedule
+from enzyme_mlir.rules import arith
 from enzyme_mlir.rules import memref as memref_rules
+from enzyme_mlir.rules.families import cells
+from enzyme_mlir.rules.loops import schedule
 from enzyme_mlir.tape import planner
 from harness import loop_language, random_loops
 from harness.optimised import Optimised
@@ -68,8 +70,8 @@ FAULTS = {
         "op.name != 'memref.load'",
     ),
     "planner-order": Fault(planner.resolve_requests, " and not scope.uses_stack:", ":"),
-    "schedule-recurrence": Fault(loop_schedule.schedule_of, " or Carry.RECURRENCE in carries", ""),
-    "schedule-replay": Fault(loop_schedule.schedule_of, " and not sweep.changes_after(op, access.memory)", ""),
+    "schedule-recurrence": Fault(schedule.schedule_of, " or Carry.RECURRENCE in carries", ""),
+    "schedule-replay": Fault(schedule.schedule_of, " and not sweep.changes_after(op, access.memory)", ""),
     "loops-dependence": Fault(
         dependence._stride_apart, "(size - (two[1] - one[0]) - 1).is_never_negative()", "True", _nest
     ),

@@ -13,14 +13,15 @@ from functools import cached_property
 import numpy as np
 from mlir import ir
 
-from enzyme_mlir.backend import llvm, runtime
-from enzyme_mlir.backend.loader import Library
-from enzyme_mlir.backend.loops import optimise_loops
-from enzyme_mlir.backend.lowering import lower
+from enzyme_mlir.backend import runtime
+from enzyme_mlir.backend.loops.pipeline import optimise_loops
+from enzyme_mlir.backend.lowering.pipeline import lower
 from enzyme_mlir.backend.runtime.threads import set_threads
 from enzyme_mlir.backend.settings import Settings
-from enzyme_mlir.support.symbols import name_of
-from enzyme_mlir.support.traversal import body_of, ops_in
+from enzyme_mlir.ir.symbols import name_of
+from enzyme_mlir.ir.traversal import body_of, ops_in
+from enzyme_mlir.native import codegen
+from enzyme_mlir.native.loader import Library
 from harness.loop_language import translate
 
 # Around every vector width, tail length and interleaving.
@@ -35,7 +36,7 @@ class Optimised:
             module = ir.Module.parse(text)
             optimise_loops(module.operation, strict=strict, threads=threads, register_bytes=register_bytes)
             self.text = {name_of(function): str(function) for function in ops_in(body_of(module.operation))}
-            self._sources = lower(module.operation, Settings(strict=strict), llvm.host()).sources
+            self._sources = lower(module.operation, Settings(strict=strict), codegen.host()).sources
 
     @staticmethod
     def of(functions: Sequence[Callable], *, distinct: bool = True, **options) -> Optimised:
@@ -44,7 +45,7 @@ class Optimised:
 
     @cached_property
     def _library(self) -> Library:
-        return Library(llvm.compile_ir(self._sources), [runtime.library().find])
+        return Library(codegen.compile_ir(self._sources), [runtime.library().find])
 
     def run(self, name: str, *arguments: np.ndarray | int | float) -> float:
         flat: list = []
@@ -70,8 +71,8 @@ class Optimised:
         for length in lengths:
             self.check(function, *sample(function, length))
 
-    def assembly(self, target: llvm.Target) -> str:
-        return llvm.compile_ir(self._sources, target=target, assembly=True).decode()
+    def assembly(self, target: codegen.Target) -> str:
+        return codegen.compile_ir(self._sources, target=target, assembly=True).decode()
 
     def is_vectorised(self, function: Callable) -> bool:
         return "vector<" in self.text[function.__name__]

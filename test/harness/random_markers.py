@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from enzyme_mlir.cli import cc
-from enzyme_mlir.frontend.calls import declared_markers
+from enzyme_mlir.frontend.clang.markers.calls import declared_markers
 from harness import campaign
 
 _MARKERS = sorted(declared_markers())

@@ -8,7 +8,7 @@ from mlir import ir
 
 from enzyme_mlir import dialect
 from enzyme_mlir.dialect.reader import read
-from enzyme_mlir.passes.cleanup import convert_to_memref, simplify_math
+from enzyme_mlir.passes.lowering.cleanup import convert_to_memref, simplify_math
 from enzyme_mlir.passes.pipeline import run_pipeline
 from harness.counted import CountedProgram
 

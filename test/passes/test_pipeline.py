@@ -9,11 +9,11 @@ from mlir import ir
 
 from enzyme_mlir import dialect
 from enzyme_mlir.dialect.reader import read
+from enzyme_mlir.ir.traversal import ops_in, walk
 from enzyme_mlir.passes.pipeline import MODULE, run_pipeline, schedule, steps_for
 from enzyme_mlir.passes.registry import PASSES, REPLACED
 from enzyme_mlir.support.errors import InputError
 from enzyme_mlir.support.pipeline_text import Step, parse_options, parse_pipeline
-from enzyme_mlir.support.traversal import ops_in, walk
 
 SLOT = """
 func.func @f(%x: f64) -> f64 {

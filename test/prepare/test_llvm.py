@@ -6,8 +6,8 @@ import pytest
 import enzyme_mlir as em
 from enzyme_mlir import dialect
 from enzyme_mlir.dialect.reader import read
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.passes.pipeline import run_pipeline
-from enzyme_mlir.support.symbols import Symbols
 
 ACTIVE, NONEED, DUP, CONST = (f"#enzyme.activity<enzyme_{name}>" for name in ("active", "activenoneed", "dup", "const"))
 MIXED = "!llvm.struct<(f64, i32, f64)>"

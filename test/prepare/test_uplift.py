@@ -9,9 +9,9 @@ import pytest
 from mlir import ir
 from mlir.execution_engine import ExecutionEngine
 
+from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.traversal import body_of, ops_in, walk
 from enzyme_mlir.prepare.uplift import uplift_loops
-from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.traversal import body_of, ops_in, walk
 
 RELATIONS = {"lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge, "ne": operator.ne}
 

@@ -9,7 +9,7 @@ import enzyme_mlir as em
 from enzyme_mlir import dialect
 from enzyme_mlir.dialect.reader import read
 from enzyme_mlir.passes.pipeline import run_pipeline
-from enzyme_mlir.prepare.llvm.math_calls import MATH_OPS
+from enzyme_mlir.raising.libc.math_calls import MATH_OPS
 from enzyme_mlir.rules.families import ELEMENTWISE
 from enzyme_mlir.rules.libm import RULES
 from harness.derivatives import activities, check

@@ -5,7 +5,7 @@ from mlir import ir
 
 import enzyme_mlir as em
 from enzyme_mlir import dialect
-from enzyme_mlir.passes.cleanup import convert_to_memref
+from enzyme_mlir.passes.lowering.cleanup import convert_to_memref
 from harness.counted import CountedProgram
 
 INIT = '%t = "enzyme.init"() : () -> !enzyme.Tape'

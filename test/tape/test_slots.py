@@ -7,8 +7,8 @@ import pytest
 from mlir import ir
 
 from enzyme_mlir import dialect
-from enzyme_mlir.passes.cleanup import convert_to_memref
-from enzyme_mlir.support.traversal import walk
+from enzyme_mlir.ir.traversal import walk
+from enzyme_mlir.passes.lowering.cleanup import convert_to_memref
 from enzyme_mlir.tape.slots import promote_slots
 from harness.counted import CountedProgram
 

@@ -14,7 +14,7 @@ from enzyme_mlir.analysis.graph import Effect, Graph
 from enzyme_mlir.analysis.nodes import Node, reachable, with_pointees
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
-from enzyme_mlir.support.traversal import body_of
+from enzyme_mlir.ir.traversal import body_of
 
 _CHANGES = (Effect.WRITE, Effect.FREE)
 

@@ -24,9 +24,9 @@ from enzyme_mlir.dialect.ops import ENTRY
 from enzyme_mlir.interfaces.facts import Cell
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference, scalar_of
-from enzyme_mlir.support import native
-from enzyme_mlir.support.cloning import attributes_of
-from enzyme_mlir.support.traversal import blocks_in, body_of, ops_in, terminator_of
+from enzyme_mlir.ir import queries
+from enzyme_mlir.ir.cloning import attributes_of
+from enzyme_mlir.ir.traversal import blocks_in, body_of, ops_in, terminator_of
 
 _POINTER_DEPTH = 3
 """A summary tells this many levels of pointers apart. With no limit, a recursive walk of a list has no fixed point."""
@@ -397,7 +397,7 @@ def _describe_unknown(op: ir.Operation, facts: Graph) -> None:
     """Assume the worst of an op with no model: a derivative that reaches it is then an error, never a silent zero."""
     blocks = blocks_in(op)
     inputs, outputs = list(op.operands), list(op.results)
-    if not blocks and not native.has_no_effects(op):
+    if not blocks and not queries.has_no_effects(op):
         names_symbol = any(isinstance(each, ir.FlatSymbolRefAttr) for each in attributes_of(op).values())
         facts.is_opaque(foreign=names_symbol)
         return
@@ -408,7 +408,7 @@ def _describe_unknown(op: ir.Operation, facts: Graph) -> None:
     if any(is_reference(value.type) for value in outputs):
         facts.forwards(references[:-1], references[1:])
         facts._make_results_unknown()
-    if blocks and not native.has_no_effects(op):
+    if blocks and not queries.has_no_effects(op):
         for operand in op.operands:
             if is_reference(operand.type):
                 facts.reads(operand)

@@ -9,8 +9,8 @@ from mlir import ir
 from enzyme_mlir.analysis.graph import Access, Effect, Graph
 from enzyme_mlir.analysis.memory import Memory
 from enzyme_mlir.analysis.nodes import Node
-from enzyme_mlir.support.memrefs import is_contiguous
-from enzyme_mlir.support.traversal import is_defined_in
+from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.traversal import is_defined_in
 
 
 def outer_accesses(graph: Graph, memory: Memory, loop: ir.Operation) -> list[Access]:

@@ -10,8 +10,8 @@ from mlir import ir
 
 from enzyme_mlir.analysis.graph import Effect, Graph
 from enzyme_mlir.analysis.nodes import Node, Origin, with_pointees
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import body_of
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import body_of
 
 
 class Memory:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from enzyme_mlir.api.recipe import Interface
-from enzyme_mlir.api.storage import Overlaps
-from enzyme_mlir.backend.executable import dtype_of
+from enzyme_mlir.api.entries.recipe import Interface
+from enzyme_mlir.api.entries.storage import Overlaps
+from enzyme_mlir.backend.calling.executable import dtype_of
 from enzyme_mlir.support.errors import ArgumentError
 
 

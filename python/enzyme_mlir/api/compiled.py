@@ -10,20 +10,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from enzyme_mlir.api import values
 from enzyme_mlir.api.arguments import Arguments
 from enzyme_mlir.api.customisation import may_be_customised
+from enzyme_mlir.api.entries import values
+from enzyme_mlir.api.entries.recipe import Interface, Recipe, differentiated
+from enzyme_mlir.api.entries.storage import Overlaps
+from enzyme_mlir.api.entries.values import Tree
 from enzyme_mlir.api.instance import Instance
-from enzyme_mlir.api.recipe import Interface, Recipe, differentiated
 from enzyme_mlir.api.source import Source
-from enzyme_mlir.api.storage import Overlaps
-from enzyme_mlir.api.values import Tree
 from enzyme_mlir.backend.abi import ENTRY
 from enzyme_mlir.backend.cache import cached
-from enzyme_mlir.backend.executable import Binary, Executable, compile_entry
-from enzyme_mlir.backend.loader import UnresolvedSymbol
+from enzyme_mlir.backend.calling.executable import Binary, Executable, compile_entry
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.native.loader import UnresolvedSymbol
 from enzyme_mlir.support.errors import AllocationError, ArgumentError, ExecutionError, position_of
-from enzyme_mlir.support.symbols import Symbols
 
 if TYPE_CHECKING:
     from enzyme_mlir.api.explanation import Explanation

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from enzyme_mlir.api.entries.recipe import Recipe
+from enzyme_mlir.api.entries.transformations import Evaluate
 from enzyme_mlir.api.instance import Instance
-from enzyme_mlir.api.recipe import Recipe
 from enzyme_mlir.api.source import Source
-from enzyme_mlir.api.transformations import Evaluate
+from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.support.errors import ArgumentError
-from enzyme_mlir.support.symbols import Symbols, name_of
 
 if TYPE_CHECKING:
     from enzyme_mlir.api.compiled import Compiled

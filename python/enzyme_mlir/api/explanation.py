@@ -6,7 +6,7 @@ import itertools
 import os
 from dataclasses import dataclass, field, replace
 
-from enzyme_mlir.api.recipe import Recipe, options_for, requested
+from enzyme_mlir.api.entries.recipe import Recipe, options_for, requested
 from enzyme_mlir.api.source import Source
 from enzyme_mlir.passes.pipeline import lower_requests
 from enzyme_mlir.tape.decisions import Decision, Route

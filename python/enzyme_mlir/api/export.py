@@ -10,16 +10,17 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from enzyme_mlir.api.entries.recipe import Recipe, differentiated
 from enzyme_mlir.api.files import refuse_inputs, write
 from enzyme_mlir.api.instance import Instance
-from enzyme_mlir.api.recipe import Recipe, differentiated
-from enzyme_mlir.backend import llvm, runtime
+from enzyme_mlir.backend import runtime
 from enzyme_mlir.backend.abi import ENTRY
-from enzyme_mlir.backend.c_interface import CFunction, is_header, result_shapes
-from enzyme_mlir.backend.loader import is_system_symbol
-from enzyme_mlir.backend.lowering import lower, optimise
+from enzyme_mlir.backend.calling.c_interface import CFunction, is_header, result_shapes
+from enzyme_mlir.backend.lowering.pipeline import lower, optimise
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.native import codegen
+from enzyme_mlir.native.loader import is_system_symbol
 from enzyme_mlir.support.errors import ArgumentError, CompilationError
-from enzyme_mlir.support.symbols import Symbols
 
 
 def export(
@@ -46,12 +47,12 @@ def export(
         if is_system_symbol(name):
             raise ArgumentError(interface.position, f"the C library has a '{name}'", hint="choose another name")
         settings = replace(source.choices.settings, threads=False, blas=None)
-        target = llvm.generic() if portable else llvm.host()
+        target = codegen.generic() if portable else codegen.host()
         optimise(module, settings, ENTRY, target)
         shapes = result_shapes(Symbols(module)[ENTRY])
         function = CFunction(name, interface.signature, interface.parameter_names, shapes)
         sources = [*lower(module, settings, target).sources, function.source(), *runtime.sources()]
-        code = llvm.compile_ir(sources, exports=[name], target=target, level=settings.level)
+        code = codegen.compile_ir(sources, exports=[name], target=target, level=settings.level)
     library = _link(code, source.choices.libraries) if path.suffix == ".so" else code
     write({path: library, header: function.header().encode()})
 

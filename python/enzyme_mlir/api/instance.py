@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from enzyme_mlir.api.customisation import require_rules, users_rules_for
 from enzyme_mlir.api.source import Source
-from enzyme_mlir.backend.globals import Globals
+from enzyme_mlir.backend.calling.globals import Globals
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,20 +11,20 @@ from typing import Any, Literal, TypedDict, TypeVar, Unpack
 from mlir import ir
 
 from enzyme_mlir import dialect
-from enzyme_mlir.api import transformations
-from enzyme_mlir.api.batching import Batch
 from enzyme_mlir.api.checking.trials import Agreement, check
 from enzyme_mlir.api.compiled import Compiled
 from enzyme_mlir.api.customisation import snapshot
 from enzyme_mlir.api.densities import LogDensity
+from enzyme_mlir.api.entries import transformations
+from enzyme_mlir.api.entries.batching import Batch
+from enzyme_mlir.api.entries.jacobians import Hessian, Jacobian
+from enzyme_mlir.api.entries.recipe import Recipe
+from enzyme_mlir.api.entries.transformations import Positions, Transformation, as_tuple
 from enzyme_mlir.api.files import read_program
 from enzyme_mlir.api.instance import Instance
-from enzyme_mlir.api.jacobians import Hessian, Jacobian
 from enzyme_mlir.api.keywords import as_bytes, refuse_unknown
 from enzyme_mlir.api.pullbacks import Vjp
-from enzyme_mlir.api.recipe import Recipe
 from enzyme_mlir.api.source import Choices, Source, compiling
-from enzyme_mlir.api.transformations import Positions, Transformation, as_tuple
 from enzyme_mlir.backend.numpy_symbols import numpy_blas
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.dialect.verifier import verify
@@ -74,7 +74,7 @@ def load(source: str | os.PathLike[str] | ir.Module, **options: Unpack[LoadOptio
         raise InputError(None, "load takes a path, and this is MLIR text", hint="use parse")
     text, choices = read_program(path), _choices(options)
     if path.endswith((".c", ".cc", ".cpp", ".cxx")):
-        from enzyme_mlir.frontend.python_view import import_source
+        from enzyme_mlir.frontend.clang.python_view import import_source
 
         with compiling, dialect.new_context(), ir.Location.unknown():
             loaded = Source.of_module(import_source(path).operation.clone(False).operation, choices)

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from enzyme_mlir.api import transformations
 from enzyme_mlir.api.arguments import Arguments
 from enzyme_mlir.api.compiled import Compiled, Entry, load_entry
+from enzyme_mlir.api.entries import transformations
+from enzyme_mlir.api.entries.recipe import Recipe
+from enzyme_mlir.api.entries.storage import Overlaps
+from enzyme_mlir.api.entries.values import one_or_all
 from enzyme_mlir.api.instance import Instance
-from enzyme_mlir.api.recipe import Recipe
-from enzyme_mlir.api.storage import Overlaps
-from enzyme_mlir.api.values import one_or_all
 from enzyme_mlir.support.errors import ArgumentError
 
 

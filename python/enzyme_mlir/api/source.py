@@ -22,14 +22,14 @@ from mlir import ir
 
 from enzyme_mlir import dialect
 from enzyme_mlir.backend.cache import cached
-from enzyme_mlir.backend.loader import shared_library
 from enzyme_mlir.backend.numpy_symbols import numpy_blas
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.dialect.reader import parse_stock, read
+from enzyme_mlir.ir.symbols import has_body, name_of
+from enzyme_mlir.ir.traversal import body_of, ops_in
+from enzyme_mlir.native.loader import shared_library
 from enzyme_mlir.passes.extensions import load_installed
 from enzyme_mlir.support.errors import InputError, SourcePosition, as_text, position_of
-from enzyme_mlir.support.symbols import has_body, name_of
-from enzyme_mlir.support.traversal import body_of, ops_in
 
 # MLIR's passes must not run twice at once in one Context, and a child must not inherit a compilation half done.
 compiling = threading.RLock()

@@ -19,8 +19,8 @@ from enzyme_mlir.autodiff.shadows import clear_adjoints_of_globals, make_private
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.interfaces.values import is_continuous
-from enzyme_mlir.support import build
-from enzyme_mlir.support.traversal import body_of, users_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.traversal import body_of, users_of
 from enzyme_mlir.tape import budget
 from enzyme_mlir.tape.planner import Decision, resolve_requests
 from enzyme_mlir.tape.scopes import Scope, Scopes

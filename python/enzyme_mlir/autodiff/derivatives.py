@@ -18,12 +18,12 @@ from enzyme_mlir.autodiff.options import Options
 from enzyme_mlir.autodiff.task import Signature, Task
 from enzyme_mlir.dialect import types
 from enzyme_mlir.dialect.requests import derivative_type, split_types
+from enzyme_mlir.guards.watching import watched
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.prepare.aliases.watching import watched
+from enzyme_mlir.ir.symbols import Symbols, name_of, users_name_of
 from enzyme_mlir.prepare.copies import PreparedCopies
 from enzyme_mlir.prepare.structure import legalise_affine
 from enzyme_mlir.support.errors import DifferentiationError, Note, position_of
-from enzyme_mlir.support.symbols import Symbols, name_of, users_name_of
 from enzyme_mlir.tape.planner import Decision
 
 

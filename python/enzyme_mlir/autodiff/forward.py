@@ -14,7 +14,7 @@ from mlir import ir
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference, zero_like
-from enzyme_mlir.support.cloning import ValueMap, clone, clone_with
+from enzyme_mlir.ir.cloning import ValueMap, clone, clone_with
 
 
 class ForwardSweep:

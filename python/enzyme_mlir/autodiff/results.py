@@ -9,9 +9,9 @@ from mlir import ir
 
 from enzyme_mlir.analysis.nodes import with_pointees
 from enzyme_mlir.autodiff.forward import ForwardSweep
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import ValueMap
-from enzyme_mlir.support.traversal import find
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import ValueMap
+from enzyme_mlir.ir.traversal import find
 
 
 def free_unwanted_results(sweep: ForwardSweep) -> None:

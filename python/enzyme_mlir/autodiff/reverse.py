@@ -16,9 +16,9 @@ from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import dynamic_axes, is_continuous, is_reference, zero
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import ValueMap
-from enzyme_mlir.support.traversal import ancestors, captured_by, defining_block, defining_op
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import ValueMap
+from enzyme_mlir.ir.traversal import ancestors, captured_by, defining_block, defining_op
 from enzyme_mlir.tape.decisions import Decision, Route
 from enzyme_mlir.tape.scopes import Counter, Scope
 

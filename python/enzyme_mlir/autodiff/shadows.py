@@ -11,11 +11,10 @@ from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.prepare.llvm import data
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.memrefs import is_contiguous, is_strided
+from enzyme_mlir.ir.symbols import SCRATCH, name_of
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.memrefs import is_contiguous, is_strided
-from enzyme_mlir.support.symbols import SCRATCH, name_of
 
 
 def make_private_shadows(sweep: ForwardSweep) -> list[ir.Value]:
@@ -53,7 +52,7 @@ def clear_adjoints_of_globals(task: Task) -> None:
         if (shadow := task.symbols[name]).name == "memref.global":
             clear_shadow_global(shadow)
         elif SCRATCH in shadow.attributes:
-            data.clear_global(shadow)
+            llvm.clear_global(shadow)
 
 
 def _check_shadowable(task: Task, argument: ir.Value, number: int) -> None:

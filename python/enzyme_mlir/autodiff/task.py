@@ -13,8 +13,8 @@ from enzyme_mlir.analysis.memory import Memory
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.interfaces.values import Arithmetic
-from enzyme_mlir.support.symbols import users_name_of
-from enzyme_mlir.support.traversal import ancestors, body_of
+from enzyme_mlir.ir.symbols import users_name_of
+from enzyme_mlir.ir.traversal import ancestors, body_of
 
 if TYPE_CHECKING:
     from enzyme_mlir.autodiff.derivatives import Derivatives

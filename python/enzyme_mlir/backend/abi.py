@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from mlir import ir
 
 from enzyme_mlir.backend.writer import Writer
+from enzyme_mlir.ir.memrefs import is_strided
 from enzyme_mlir.support.errors import InputError
-from enzyme_mlir.support.memrefs import is_strided
 
 ENTRY = "enzyme.entry"
 """The symbol of the entry function once it is lowered, whatever the user called it."""

@@ -16,9 +16,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from enzyme_mlir.backend import llvm
+from enzyme_mlir.native import codegen
+from enzyme_mlir.native.isolation import llvm_path, mlir_path
 from enzyme_mlir.support.errors import InputError
-from enzyme_mlir.support.isolation import llvm_path, mlir_path
 
 _FORMAT = b"enzyme-mlir cache 1\n"
 _DEFAULT_LIMIT = 256 << 20
@@ -63,7 +63,7 @@ def _compiler() -> str:
     for folder, _, names in os.walk(Path(__file__).parents[1]):
         files += [os.path.join(folder, name) for name in names if name.endswith((".py", ".ll", ".mlir"))]
     stamps = [(file, (status := os.stat(file)).st_size, status.st_mtime_ns) for file in sorted(files)]
-    return hashlib.sha256(repr((stamps, sys.version, llvm.host())).encode()).hexdigest()
+    return hashlib.sha256(repr((stamps, sys.version, codegen.host())).encode()).hexdigest()
 
 
 def _header(path: Path, content: bytes) -> bytes:

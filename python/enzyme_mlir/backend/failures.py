@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from mlir import ir
 
 from enzyme_mlir.backend.writer import string_constant
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.traversal import body_of, find
 from enzyme_mlir.support.errors import EnzymeError, SourcePosition, position_of
-from enzyme_mlir.support.traversal import body_of, find
 
 _KIND = "failure"
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
-from enzyme_mlir.backend.loader import shared_library
 from enzyme_mlir.backend.settings import Blas
+from enzyme_mlir.native.loader import shared_library
 
 # Positions in the table of the C interface, which NumPy keeps fixed.
 _TABLE = {"PyArray_Scalar": 60, "PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}

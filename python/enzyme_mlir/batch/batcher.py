@@ -25,16 +25,16 @@ from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.prepare.callgraph import callees_first, named_by
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.callgraph import callees_first, named_by
+from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.symbols import SCRATCH, name_of, users_name_of
+from enzyme_mlir.ir.traversal import body_of, ops_in
 from enzyme_mlir.prepare.inlining import has_own_rule
 from enzyme_mlir.prepare.marked_loops import keeping_marks
 from enzyme_mlir.prepare.structure import legalise_affine
 from enzyme_mlir.prepare.ties import keeping_ties
-from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError, InputError, Note, position_of
-from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.symbols import SCRATCH, name_of, users_name_of
-from enzyme_mlir.support.traversal import body_of, ops_in
 from enzyme_mlir.tape.budget import count_copies
 
 _MOST_IN_LOCKSTEP = 256

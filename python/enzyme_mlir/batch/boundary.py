@@ -20,12 +20,11 @@ from enzyme_mlir.batch.variation import Variant
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.prepare.llvm import data
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.memrefs import is_contiguous, is_strided
+from enzyme_mlir.ir.symbols import name_of
+from enzyme_mlir.ir.traversal import terminator_of
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.memrefs import is_contiguous, is_strided
-from enzyme_mlir.support.symbols import name_of
-from enzyme_mlir.support.traversal import terminator_of
 from enzyme_mlir.tape.blanks import is_llvm
 
 
@@ -157,11 +156,11 @@ def build_in_turn(boundary: Boundary, entry: ir.Block, call: Callable[[list[ir.V
     for position, input_ in enumerate(type_.inputs):
         if position in boundary.arguments and is_llvm(input_):
             lanes = boundary.next_lanes(parameters)
-            given.append(_new_table(data.zero(input_), lanes, width))
+            given.append(_new_table(llvm.zero(input_), lanes, width))
         else:
             given.append(next(parameters))
     count = width if width != build.DYNAMIC else _count([given[position] for position in boundary.arguments])
-    tables = {n: _new_table(data.zero(each), [], width) for n, each in enumerate(type_.results) if is_llvm(each)}
+    tables = {n: _new_table(llvm.zero(each), [], width) for n, each in enumerate(type_.results) if is_llvm(each)}
     stacked = [position for position in range(len(type_.results)) if position not in tables]
 
     def argument(position: int, lane: ir.Value) -> ir.Value:
@@ -202,4 +201,4 @@ def _count(wholes: Sequence[ir.Value]) -> ir.Value:
 def call_plainly(function: ir.Operation, operands: Sequence[ir.Value]) -> list[ir.Value]:
     if function.name == "func.func":
         return build.call(function, operands)
-    return list(data.call(name_of(function), list(operands), function_type(function).results).results)
+    return list(llvm.call(name_of(function), list(operands), function_type(function).results).results)

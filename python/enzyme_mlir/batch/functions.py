@@ -16,13 +16,12 @@ from enzyme_mlir.batch.variation import Entangled, Variant
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.ir import build, llvm, queries
+from enzyme_mlir.ir.symbols import SCRATCH, Symbols, users_name_of
+from enzyme_mlir.ir.traversal import body_of, terminator_of, walk
 from enzyme_mlir.prepare.copies import PreparedCopies
-from enzyme_mlir.prepare.llvm import data
 from enzyme_mlir.rules.parallel.chunks import move_sums_to_memory
-from enzyme_mlir.support import build, native
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.symbols import SCRATCH, Symbols, users_name_of
-from enzyme_mlir.support.traversal import body_of, terminator_of, walk
 
 Signature = tuple[list[ir.Type], list[ir.Type]]
 
@@ -47,7 +46,7 @@ class SeparatedCopies(PreparedCopies):
             if op.name in GLOBALS:  # At the top, where it can give way to a global with lanes.
                 if op != (first := entry.operations[0].operation):
                     op.move_before(first)
-            elif len(op.results) == 1 and is_reference(op.result.type) and not op.operands and native.is_pure(op):
+            elif len(op.results) == 1 and is_reference(op.result.type) and not op.operands and queries.is_pure(op):
                 # One null pointer would join all the memory that it stands in for.
                 for user, position in [(use.owner, use.operand_number) for use in op.result.uses][1:]:
                     user.operands[position] = op.clone(ir.InsertionPoint(op)).result
@@ -101,7 +100,7 @@ class Family:
             (_widen_buffer if original.name == "memref.global" else _widen_object)(self._globals[name], self.width)
         attributes = self._globals[name].attributes
         if original.name != "memref.global":
-            return Spaced(data.address_of(attributes["sym_name"].value), build.index(_padded_size(original)))
+            return Spaced(llvm.address_of(attributes["sym_name"].value), build.index(_padded_size(original)))
         return Stacked(build.get_global(attributes["sym_name"].value, attributes["type"].value))
 
     def check_apart(self, variant: Variant, with_lanes_at: tuple[int, ...]) -> None:
@@ -127,13 +126,13 @@ def _widen_buffer(symbol: ir.Operation, width: int) -> None:
 
 def _padded_size(symbol: ir.Operation) -> int:
     alignment = symbol.attributes["alignment"].value if "alignment" in symbol.attributes else 1
-    return -(-data.size_of(symbol.attributes["global_type"].value) // alignment) * alignment
+    return -(-llvm.size_of(symbol.attributes["global_type"].value) // alignment) * alignment
 
 
 def _widen_object(symbol: ir.Operation, width: int) -> None:
     attributes = symbol.attributes
     if "alignment" not in attributes:
-        attributes["alignment"] = ir.IntegerAttr.get(data.integer(), data.alignment_of(attributes["global_type"].value))
+        attributes["alignment"] = ir.IntegerAttr.get(llvm.integer(), llvm.alignment_of(attributes["global_type"].value))
     type_ = ir.Type.parse(f"!llvm.array<{width * _padded_size(symbol)} x i8>")
     attributes["global_type"] = ir.TypeAttr.get(type_)
     terminator_of(body_of(symbol)).operands[0].set_type(type_)  # It starts out as `llvm.mlir.zero`.

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from mlir import ir
 
 from enzyme_mlir.batch.threads import Thread
-from enzyme_mlir.support import build, native
-from enzyme_mlir.support.cloning import ValueMap, clone, create_like
-from enzyme_mlir.support.traversal import body_of, ops_in, terminator_of
+from enzyme_mlir.ir import build, queries
+from enzyme_mlir.ir.cloning import ValueMap, clone, create_like
+from enzyme_mlir.ir.traversal import body_of, ops_in, terminator_of
 
 GENERIC = "linalg.generic"
 
@@ -25,7 +25,7 @@ def threads_of(generic: ir.Operation) -> list[Thread]:
 
 def is_divisible(generic: ir.Operation, varies: Callable[[ir.Value], bool]) -> bool:
     """Whether some results may be shared: it has no effects, and shared operands fix the extents of its loops."""
-    if len(generic.results) < 2 or not native.has_no_effects(generic):
+    if len(generic.results) < 2 or not queries.has_no_effects(generic):
         return False
     elements = body_of(generic).arguments
     maps = [each.value for each in generic.attributes["indexing_maps"]]

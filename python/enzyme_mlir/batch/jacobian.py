@@ -21,10 +21,10 @@ from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.dialect.signatures import expect_type, function_type, refuse
 from enzyme_mlir.dialect.types import shadow_type
 from enzyme_mlir.interfaces.values import scalar_of
-from enzyme_mlir.support import build
-from enzyme_mlir.support.build import DYNAMIC
-from enzyme_mlir.support.symbols import users_name_of
-from enzyme_mlir.support.traversal import body_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.build import DYNAMIC
+from enzyme_mlir.ir.symbols import users_name_of
+from enzyme_mlir.ir.traversal import body_of
 
 _WIDTH = 8
 _REVERSE_COST = 2

@@ -8,10 +8,10 @@ from enzyme_mlir.batch import slices
 from enzyme_mlir.dialect.signatures import refuse
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.registry import rewrites
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.memrefs import is_strided
-from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.memrefs import is_strided
+from enzyme_mlir.ir.symbols import Symbols
 
 _UNSTACKABLE = ir.MemRefType | ir.UnrankedMemRefType | ir.UnrankedTensorType
 

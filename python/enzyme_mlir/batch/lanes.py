@@ -16,10 +16,9 @@ from mlir import ir
 
 from enzyme_mlir.batch import slices
 from enzyme_mlir.batch.variation import Entangled
-from enzyme_mlir.prepare.llvm import data
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import ValueMap, attributes_of, clone_with
-from enzyme_mlir.support.traversal import captured_by, walk
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.cloning import ValueMap, attributes_of, clone_with
+from enzyme_mlir.ir.traversal import captured_by, walk
 from enzyme_mlir.tape import encoding
 from enzyme_mlir.tape.blanks import is_llvm
 
@@ -89,7 +88,7 @@ class Spaced:
     stride: ir.Value
 
     def read(self, lane: Lane, type_: ir.Type) -> ir.Value:
-        return data.offset(self.first, build.integer("muli", lane.index, self.stride))
+        return llvm.offset(self.first, build.integer("muli", lane.index, self.stride))
 
 
 @dataclass
@@ -108,7 +107,7 @@ class Table:
     def type_for(value: ir.Value, width: int) -> ir.Type:
         type_ = value.type
         if is_llvm(type_):
-            return data.pointer()
+            return llvm.pointer()
         if encoding.size_of(type_) is None and not isinstance(type_, ir.UnrankedMemRefType):
             raise Entangled(value.location, f"cannot keep a value of type {type_} for each lane")
         return ir.MemRefType.get([width], encoding.cell_type(type_))
@@ -119,7 +118,7 @@ class Table:
         type_ = Table.type_for(value, width)
         if isinstance(type_, ir.MemRefType):
             return Table(build.alloc(type_, on_stack=on_stack))
-        count = build.constant(data.integer(), width)
+        count = build.constant(llvm.integer(), width)
         return Table(build.value("llvm.alloca", [count], type_, elem_type=ir.TypeAttr.get(value.type)))
 
     def read(self, lane: Lane, type_: ir.Type) -> ir.Value:
@@ -127,12 +126,12 @@ class Table:
 
     def load(self, index: ir.Value, type_: ir.Type) -> ir.Value:
         if is_llvm(type_):
-            return data.load(data.address(self.cells, type_, index), type_)
+            return llvm.load(llvm.address(self.cells, type_, index), type_)
         return encoding.narrowed(build.load(self.cells, [index]), type_)
 
     def store(self, index: ir.Value, value: ir.Value) -> None:
         if is_llvm(value.type):
-            data.store(value, data.address(self.cells, value.type, index))
+            llvm.store(value, llvm.address(self.cells, value.type, index))
         else:
             build.store(encoding.widened(value), self.cells, [index])
 
@@ -145,11 +144,11 @@ def is_tensor(value: ir.Value) -> bool:
 def spaced_alloca(op: ir.Operation, count: ir.Value, width: int) -> Spaced:
     """The objects of an `llvm.alloca` for every lane, each as well aligned as the first."""
     element = op.attributes["elem_type"].value
-    alignment = max(data.alignment_of(element), op.attributes["alignment"].value if "alignment" in op.attributes else 1)
-    size = build.integer("muli", build.cast_index(count, ir.IndexType.get()), data.size_of(element))
+    alignment = max(llvm.alignment_of(element), op.attributes["alignment"].value if "alignment" in op.attributes else 1)
+    size = build.integer("muli", build.cast_index(count, ir.IndexType.get()), llvm.size_of(element))
     stride = build.integer("andi", build.integer("addi", size, alignment - 1), -alignment)
-    total = build.cast_index(build.integer("muli", stride, width), data.integer())
-    layout = {"elem_type": ir.TypeAttr.get(data.integer(8)), "alignment": ir.IntegerAttr.get(data.integer(), alignment)}
+    total = build.cast_index(build.integer("muli", stride, width), llvm.integer())
+    layout = {"elem_type": ir.TypeAttr.get(llvm.integer(8)), "alignment": ir.IntegerAttr.get(llvm.integer(), alignment)}
     return Spaced(build.value(op.name, [total], op.result.type, **layout), stride)
 
 

@@ -21,10 +21,10 @@ from enzyme_mlir.batch.threads import LOOPS, Control, Use, control_of
 from enzyme_mlir.batch.variation import MOVES, Entangled, Variant
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.registry import model_of
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import clone, create_like
-from enzyme_mlir.support.memrefs import is_contiguous
-from enzyme_mlir.support.traversal import ops_in, terminator_of, users_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import clone, create_like
+from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.traversal import ops_in, terminator_of, users_of
 from enzyme_mlir.tape.marks import PARALLEL
 
 GLOBALS = {"memref.get_global": "name", "llvm.mlir.addressof": "global_name"}

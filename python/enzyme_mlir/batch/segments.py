@@ -24,9 +24,9 @@ from enzyme_mlir.batch.unrolling import unroll_lanes
 from enzyme_mlir.batch.variation import Entangled, Variant
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.support import build, native
-from enzyme_mlir.support.cloning import ValueMap
-from enzyme_mlir.support.traversal import defining_op
+from enzyme_mlir.ir import build, queries
+from enzyme_mlir.ir.cloning import ValueMap
+from enzyme_mlir.ir.traversal import defining_op
 
 
 class Segments:
@@ -172,7 +172,7 @@ class Segments:
 def _is_view(op: ir.Operation) -> bool:
     if len(op.results) != 1 or len(op.regions) or not is_reference(op.result.type):
         return False
-    return model_of(op).cost == 0 and native.has_no_effects(op)
+    return model_of(op).cost == 0 and queries.has_no_effects(op)
 
 
 def _destination_of(tensor: ir.Value) -> ir.Value | None:

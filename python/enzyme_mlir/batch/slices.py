@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from enzyme_mlir.dialect.types import with_lanes
-from enzyme_mlir.support import build
-from enzyme_mlir.support.build import DYNAMIC
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.build import DYNAMIC
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.tape import encoding
 

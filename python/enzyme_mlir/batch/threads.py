@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from mlir import ir
 
-from enzyme_mlir.support.traversal import blocks_in, terminator_of
+from enzyme_mlir.ir.traversal import blocks_in, terminator_of
 from enzyme_mlir.tape.slots import CHOICES
 
 LOOPS = ("scf.for", "affine.for")

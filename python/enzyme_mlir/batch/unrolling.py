@@ -12,9 +12,9 @@ from mlir import ir
 
 from enzyme_mlir.batch.threads import LOOPS
 from enzyme_mlir.dialect import ops, types
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import clone_body, replace
-from enzyme_mlir.support.traversal import ancestors, body_of, constant_of, users_of, walk
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import clone_body, replace
+from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, users_of, walk
 from enzyme_mlir.tape.marks import PARALLEL
 from enzyme_mlir.tape.slots import promote_slots
 

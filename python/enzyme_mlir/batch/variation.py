@@ -24,8 +24,8 @@ from enzyme_mlir.batch.threads import Thread, control_of
 from enzyme_mlir.dialect.types import is_tape
 from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.ir.traversal import blocks_in, body_of, captured_by, ops_in
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.traversal import blocks_in, body_of, captured_by, ops_in
 
 MOVES = ("enzyme.push", "enzyme.pop")
 _OWN = "each lane has its own"

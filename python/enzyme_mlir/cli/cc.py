@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from enzyme_mlir.cli.reporting import status_of
 from enzyme_mlir.cli.supervisor import Announce, supervise
-from enzyme_mlir.frontend.driver import drive
+from enzyme_mlir.frontend.clang.driver.command import drive
 
 
 def main(*, cxx: bool = False) -> int:

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from enzyme_mlir.api.compiled import Compiled
+from enzyme_mlir.api.entries.recipe import Interface
+from enzyme_mlir.api.entries.transformations import Pullback
+from enzyme_mlir.api.entries.values import leaves
 from enzyme_mlir.api.files import refuse_inputs, write
 from enzyme_mlir.api.program import Options, Program, load
-from enzyme_mlir.api.recipe import Interface
-from enzyme_mlir.api.transformations import Pullback
-from enzyme_mlir.api.values import leaves
-from enzyme_mlir.backend.executable import dtype_of
+from enzyme_mlir.backend.calling.executable import dtype_of
 from enzyme_mlir.cli.supervisor import Announce
 from enzyme_mlir.passes import extensions
 from enzyme_mlir.support.errors import ArgumentError

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from mlir import ir
 
 from enzyme_mlir.dialect.signatures import Lookup, is_symbol, is_text, refuse
-from enzyme_mlir.support.cloning import attributes_of
-from enzyme_mlir.support.traversal import walk
+from enzyme_mlir.ir.cloning import attributes_of
+from enzyme_mlir.ir.traversal import walk
 
 
 @dataclass(frozen=True)

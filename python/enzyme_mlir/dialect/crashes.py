@@ -13,8 +13,8 @@ from collections.abc import Callable
 from mlir import ir
 
 from enzyme_mlir.dialect.registration import new_context
+from enzyme_mlir.native.rehearsal import Ending, Rehearsal, rehearse
 from enzyme_mlir.support.errors import InputError, SourcePosition
-from enzyme_mlir.support.rehearsal import Ending, Rehearsal, rehearse
 
 _FATAL = {Ending.CRASHED: "MLIR crashes on this input", Ending.OUT_OF_TIME: "MLIR does not finish reading this input"}
 _LAST_WORDS = re.compile(r"(?:Assertion `|LLVM ERROR: ).*")

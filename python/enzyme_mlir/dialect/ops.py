@@ -8,7 +8,7 @@ from mlir import ir
 
 from enzyme_mlir.dialect import segments, types
 from enzyme_mlir.dialect.table import MANY, OPS
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build
 from enzyme_mlir.support.errors import InputError
 
 ENTRY = "enzyme.entry"

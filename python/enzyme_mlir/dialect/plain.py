@@ -5,8 +5,8 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.dialect import ops
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import attributes_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import attributes_of
 
 
 def without_extents(op: ir.Operation) -> list[ir.Value]:

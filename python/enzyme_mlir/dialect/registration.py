@@ -16,10 +16,10 @@ from mlir.dialects import irdl
 
 from enzyme_mlir.dialect.segments import GROUPS
 from enzyme_mlir.dialect.table import MANY, OPS
-from enzyme_mlir.support.depth import make_room
+from enzyme_mlir.ir.nesting import make_room
+from enzyme_mlir.ir.symbols import name_of
+from enzyme_mlir.ir.traversal import body_of, find, ops_in
 from enzyme_mlir.support.errors import InputError, from_mlir
-from enzyme_mlir.support.symbols import name_of
-from enzyme_mlir.support.traversal import body_of, find, ops_in
 
 _HOLDS = '{{ %parameter = irdl.base "#builtin.{}"  irdl.parameters(value: %parameter) }}'.format
 _TYPES_AND_ATTRIBUTES = {

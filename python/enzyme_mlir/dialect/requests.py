@@ -12,7 +12,7 @@ from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.activity import Activity, activities_in, activity_array
 from enzyme_mlir.dialect.table import OPS
 from enzyme_mlir.dialect.types import is_memory, shadow_type
-from enzyme_mlir.support.traversal import ancestors, find
+from enzyme_mlir.ir.traversal import ancestors, find
 
 REQUESTS = ("enzyme.fwddiff", "enzyme.autodiff")
 """The ops that `Request.emit` builds."""

@@ -9,10 +9,10 @@ from mlir import ir
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request, derivative_type, split_types
-from enzyme_mlir.support import native
-from enzyme_mlir.support.build import types_of
+from enzyme_mlir.ir import queries
+from enzyme_mlir.ir.build import types_of
+from enzyme_mlir.ir.traversal import ancestors, blocks_in, body_of, ops_in, terminator_of
 from enzyme_mlir.support.errors import InputError, Note, position_of
-from enzyme_mlir.support.traversal import ancestors, blocks_in, body_of, ops_in, terminator_of
 
 RULE = "enzyme.custom_reverse_rule"
 HALVES = (f"{RULE}.augmented_primal", f"{RULE}.reverse")
@@ -47,7 +47,7 @@ def expect_type(op: ir.Operation, expected: ir.FunctionType, *notes: Note, found
 def function_type(function: ir.Operation) -> ir.FunctionType:
     """The type of a `func.func` or an `llvm.func`."""
     type_ = function.attributes["function_type"].value
-    return type_ if isinstance(type_, ir.FunctionType) else native.from_llvm_function_type(type_)
+    return type_ if isinstance(type_, ir.FunctionType) else queries.from_llvm_function_type(type_)
 
 
 class Lookup:

@@ -14,7 +14,7 @@ from enzyme_mlir.dialect import op_text
 from enzyme_mlir.dialect.op_text import BARE_NAME, OpText, listed, read_operand
 from enzyme_mlir.dialect.scanner import Cursor, Piece, Span
 from enzyme_mlir.dialect.table import ATOMIC_KINDS, ORDERINGS, Kind
-from enzyme_mlir.support.build import DYNAMIC
+from enzyme_mlir.ir.build import DYNAMIC
 
 _PARTS = re.compile(r"[a-z-]+|.")
 _DIMENSIONS = re.compile(r"(?:\s*+(?:\d++|\?)\s*+x)*+")

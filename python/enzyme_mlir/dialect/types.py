@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from mlir import ir
 
-from enzyme_mlir.support.build import DYNAMIC
+from enzyme_mlir.ir.build import DYNAMIC
 
 # Printing a type costs more than creating twenty ops. The memory is bounded because a type keeps its Context alive.
 _remembered = lru_cache(maxsize=256)

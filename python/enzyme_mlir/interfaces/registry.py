@@ -13,8 +13,9 @@ from typing import Any
 from mlir import ir
 
 from enzyme_mlir.interfaces.facts import Facts
+from enzyme_mlir.ir.callgraph import CUSTOM_RULE
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.support.errors import SourcePosition
-from enzyme_mlir.support.symbols import Symbols
 
 Describe = Callable[[ir.Operation, Facts], None]
 Handler = Callable[[ir.Operation, Any], None]
@@ -50,9 +51,6 @@ class Model:
     origin: SourcePosition | None = None
     """The line of Python with which a user registered the rule. Ours have none."""
 
-
-CUSTOM_RULE = "enzyme.custom_rule"
-"""An attribute of calls, and the name of the model of those that bear it."""
 
 MODELS: dict[str, Model] = {}
 _UNKNOWN = Model()

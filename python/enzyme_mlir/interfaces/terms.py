@@ -20,8 +20,8 @@ from enzyme_mlir.interfaces.values import (
     scalar_of,
     with_scalar,
 )
-from enzyme_mlir.support import build
-from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.symbols import Symbols
 
 _ARITHMETIC = frozenset({"arith.addf", "arith.subf", "arith.mulf", "arith.divf", "arith.negf"})
 

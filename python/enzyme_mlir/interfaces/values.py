@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from enzyme_mlir.dialect import types
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.traversal import defining_op
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.traversal import defining_op
 
 _VALUE_CLASSES = (ir.FloatType, ir.IndexType, ir.IntegerType, ir.RankedTensorType, ir.VectorType, ir.ComplexType)
 _MEMREF_CLASSES = (ir.MemRefType, ir.UnrankedMemRefType)

@@ -17,11 +17,11 @@ from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import REQUESTS, Request, derivative_type
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import dynamic_axes, is_continuous, is_reference, zero
-from enzyme_mlir.prepare.callgraph import callees_first, named_by
+from enzyme_mlir.ir.callgraph import callees_first, named_by
+from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
+from enzyme_mlir.ir.traversal import body_of, find, has_uses, ops_in, walk
 from enzyme_mlir.prepare.copies import PreparedCopies
 from enzyme_mlir.prepare.inlining import has_own_rule
-from enzyme_mlir.support.symbols import Symbols, has_body, name_of
-from enzyme_mlir.support.traversal import body_of, find, has_uses, ops_in, walk
 
 
 def _program(module: ir.Operation) -> tuple[Program, list[str]]:

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from mlir import ir
 
 from enzyme_mlir.interfaces.registry import MODELS
-from enzyme_mlir.prepare.callgraph import named_by
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.callgraph import named_by
+from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.symbols import USERS_NAME, Symbols, has_body, name_of
+from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
 from enzyme_mlir.prepare.lowerings import lower_ops
-from enzyme_mlir.support import build
-from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.symbols import USERS_NAME, Symbols, has_body, name_of
-from enzyme_mlir.support.traversal import body_of, find, ops_in, walk
 
 
 def lower_custom_ops(module: ir.Operation) -> None:

@@ -6,9 +6,9 @@ from mlir import ir
 
 from enzyme_mlir.dialect.requests import requests_remain
 from enzyme_mlir.dialect.signatures import RULE
-from enzyme_mlir.interfaces.registry import CUSTOM_RULE
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import find
+from enzyme_mlir.ir.callgraph import CUSTOM_RULE
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import find
 
 
 def lower_rules(module: ir.Operation) -> None:

@@ -17,19 +17,19 @@ from enzyme_mlir.batch.batcher import Batcher
 from enzyme_mlir.batch.jacobian import build_jacobian
 from enzyme_mlir.dialect.attributes import admit_attributes
 from enzyme_mlir.dialect.requests import Request
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.callgraph import callees_first, needed_by
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.symbols import Symbols, name_of
+from enzyme_mlir.ir.traversal import body_of, find, ops_in
 from enzyme_mlir.passes import split_mode
+from enzyme_mlir.passes.binding import bind_operands
 from enzyme_mlir.passes.custom_ops import routed_through_rules
 from enzyme_mlir.passes.pipeline import run_pipeline
 from enzyme_mlir.passes.regions import outline_regions
-from enzyme_mlir.prepare.binding import bind_operands
-from enzyme_mlir.prepare.callgraph import callees_first, needed_by
-from enzyme_mlir.prepare.llvm.requests import raised_requests
 from enzyme_mlir.prepare.single_lanes import restate_single_lanes
+from enzyme_mlir.raising.requests import raised_requests
 from enzyme_mlir.rules.parallel import restore_parallel_loops
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.symbols import Symbols, name_of
-from enzyme_mlir.support.traversal import body_of, find, ops_in
 from enzyme_mlir.tape.planner import Decision
 
 __all__ = ["Options", "differentiate"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.support.traversal import find
+from enzyme_mlir.ir.traversal import find
 
 
 def expand_impulse(module: ir.Operation) -> None:

@@ -16,10 +16,10 @@ from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.requests import REQUESTS, Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.support import build, native
-from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import ancestors, blocks_in, body_of, defining_op, ops_in, users_of, walk
+from enzyme_mlir.ir import build, queries
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import ancestors, blocks_in, body_of, defining_op, ops_in, users_of, walk
 
 
 def merge_requests(module: ir.Operation) -> None:
@@ -81,7 +81,7 @@ def _place_for(group: Sequence[ir.Operation], reads_memory: bool) -> ir.Operatio
     if any(source in group for source in sources) or any(position.get(user, earliest) < earliest for user in users):
         return None
     between = block[position[group[0]] : position[group[-1]]]
-    if reads_memory and not all(op in group or native.has_no_effects(op) for op in between):
+    if reads_memory and not all(op in group or queries.has_no_effects(op) for op in between):
         return None
     return block[earliest]
 

@@ -18,17 +18,17 @@ from mlir.passmanager import PassManager
 from enzyme_mlir.dialect.op_text import closest
 from enzyme_mlir.dialect.table import OPS
 from enzyme_mlir.dialect.verifier import verify, verify_dialect
+from enzyme_mlir.ir.canonicalizer import canonicalizes
+from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.traversal import blocks_in, find, ops_in, walk
 from enzyme_mlir.passes.impulse import expand_impulse
 from enzyme_mlir.passes.registry import PASSES, REPLACED, Option, Setting
 from enzyme_mlir.prepare.marked_loops import keeping_marks
 from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.prepare.trip_counts import pin_trip_counts
-from enzyme_mlir.support.canonicalizer import canonicalizes
 from enzyme_mlir.support.errors import CompilationError, InputError, Note
 from enzyme_mlir.support.garbage import collector_paused
 from enzyme_mlir.support.pipeline_text import Step, parse_options, parse_pipeline
-from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.traversal import blocks_in, find, ops_in, walk
 
 if TYPE_CHECKING:
     from enzyme_mlir.passes.differentiate import Options
@@ -78,7 +78,7 @@ def lower_requests(module: ir.Operation, options: Options) -> list[Decision]:
 
 
 def run_enzyme(module: ir.Operation, **options: Any) -> None:
-    from enzyme_mlir.passes.tensor_copies import insert_tensor_copies
+    from enzyme_mlir.passes.lowering.tensor_copies import insert_tensor_copies
 
     lower_requests(module, options_from(options))
     insert_tensor_copies(module)  # No clean-up need follow.

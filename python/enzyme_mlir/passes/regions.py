@@ -9,12 +9,10 @@ from mlir import ir
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request
-from enzyme_mlir.prepare.inlining import has_own_rule
-from enzyme_mlir.prepare.structure import legalise_affine
-from enzyme_mlir.support import build, native
-from enzyme_mlir.support.cloning import attributes_of, move_regions, replace
-from enzyme_mlir.support.symbols import Symbols, has_body, name_of
-from enzyme_mlir.support.traversal import (
+from enzyme_mlir.ir import build, queries
+from enzyme_mlir.ir.cloning import attributes_of, move_regions, replace
+from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
+from enzyme_mlir.ir.traversal import (
     blocks_in,
     body_of,
     captured_by,
@@ -25,6 +23,8 @@ from enzyme_mlir.support.traversal import (
     terminator_of,
     walk,
 )
+from enzyme_mlir.prepare.inlining import has_own_rule
+from enzyme_mlir.prepare.structure import legalise_affine
 
 _NAMED_FORMS = {"enzyme.autodiff": "enzyme.autodiff_region", "enzyme.fwddiff": "enzyme.fwddiff_region"}
 _REGION_FORMS = tuple(_NAMED_FORMS.values())
@@ -58,7 +58,7 @@ def _outline(op: ir.Operation, name: str, symbols: Symbols) -> list[ir.Value]:
     captured, replacements = [], {}
     for value in captured_by(op):
         source = defining_op(value)
-        if source is not None and not source.operands and not len(source.regions) and native.is_pure(source):
+        if source is not None and not source.operands and not len(source.regions) and queries.is_pure(source):
             replacements[value] = source.clone(ir.InsertionPoint.at_block_begin(entry)).result
         else:
             captured.append(value)
@@ -144,7 +144,7 @@ def hoist_regions(root: ir.Operation) -> None:
         only_reads = all(each.name in (*_LOADS, "enzyme.yield") or _is_inert(each) for each in leaves)
         for inner in ops_in(entry)[:-1]:
             # A view would come back as an argument apart from its source, with a private shadow of its own.
-            is_movable = native.has_no_effects(inner) or (only_reads and inner.name in _LOADS)
+            is_movable = queries.has_no_effects(inner) or (only_reads and inner.name in _LOADS)
             if not is_movable or any(types.is_memory(result.type) for result in inner.results):
                 continue
             if all(
@@ -157,4 +157,4 @@ def hoist_regions(root: ir.Operation) -> None:
 
 
 def _is_inert(op: ir.Operation) -> bool:
-    return op.name == "ub.unreachable" or native.has_no_effects(op)
+    return op.name == "ub.unreachable" or queries.has_no_effects(op)

@@ -66,7 +66,9 @@ PASSES = {
         "merging:merge_requests", "Merge requests that differ only in their seeds into a wide one"
     ),
     "enzyme-batch-to-tensor": Pass(
-        "cleanup:lower_lane_ops", "Lower enzyme.broadcast, concat and extract to stock MLIR", needs_module=False
+        "lowering.cleanup:lower_lane_ops",
+        "Lower enzyme.broadcast, concat and extract to stock MLIR",
+        needs_module=False,
     ),
     "inline-enzyme-regions": Pass("regions:inline_regions", "Give each request a copy of its function's body"),
     "outline-enzyme-regions": Pass("regions:outline_regions", "Make a function of the body of each request"),
@@ -74,21 +76,27 @@ PASSES = {
         "regions:hoist_regions", "Move work that has no derivative out of a request's body", needs_module=False
     ),
     "remove-unnecessary-enzyme-ops": Pass(
-        "cleanup:remove_unnecessary_ops", "Promote slots to SSA values and forward pushes to pops", needs_module=False
+        "lowering.cleanup:remove_unnecessary_ops",
+        "Promote slots to SSA values and forward pushes to pops",
+        needs_module=False,
     ),
     "enzyme-simplify-math": Pass(
-        "cleanup:simplify_math",
+        "lowering.cleanup:simplify_math",
         "Drop additions of zero",
         (Option("signed-zeros", "signed_zeros", False, "only where fast-math flags let a zero change its sign"),),
         needs_module=False,
     ),
-    "convert-enzyme-to-memref": Pass("cleanup:convert_to_memref", "Lower slots, stacks and memory ops to stock MLIR"),
+    "convert-enzyme-to-memref": Pass(
+        "lowering.cleanup:convert_to_memref", "Lower slots, stacks and memory ops to stock MLIR"
+    ),
     "lower-custom-ops": Pass("custom_ops:lower_custom_ops", "Apply the lowerings that users have registered"),
     "lower-enzyme-binomial-progress": Pass(
-        "cleanup:lower_binomial_progress", "Expand enzyme.binomial_progress", needs_module=False
+        "lowering.cleanup:lower_binomial_progress", "Expand enzyme.binomial_progress", needs_module=False
     ),
     "lower-affine-atomic-rmw": Pass(
-        "cleanup:lower_affine_atomics", "Turn enzyme.affine_atomic_rmw into enzyme.atomic_rmw", needs_module=False
+        "lowering.cleanup:lower_affine_atomics",
+        "Turn enzyme.affine_atomic_rmw into enzyme.atomic_rmw",
+        needs_module=False,
     ),
     "lower-enzyme-custom-rules-to-func": Pass(
         "custom_rules:lower_rules", "Take the derivatives, then turn each custom rule into two functions"

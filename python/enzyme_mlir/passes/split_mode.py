@@ -10,9 +10,9 @@ from enzyme_mlir.autodiff.derivatives import Derivatives
 from enzyme_mlir.autodiff.task import Signature
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.dialect.requests import Request
-from enzyme_mlir.prepare.binding import refuse_overlap
-from enzyme_mlir.support import build
-from enzyme_mlir.support.symbols import users_name_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.symbols import users_name_of
+from enzyme_mlir.passes.binding import refuse_overlap
 
 
 def _halves(op: ir.Operation, derivatives: Derivatives) -> tuple[ir.Operation, ...]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import clone_body, create_like, replace
-from enzyme_mlir.support.native import has_no_effects, is_dead
-from enzyme_mlir.support.traversal import blocks_in, ops_in, walk
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import clone_body, create_like, replace
+from enzyme_mlir.ir.queries import has_no_effects, is_dead
+from enzyme_mlir.ir.traversal import blocks_in, ops_in, walk
 
 
 def split_results(root: ir.Operation) -> None:

@@ -13,12 +13,12 @@ from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.dialect.verifier import verify_dialect
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import attributes_of
+from enzyme_mlir.ir.symbols import Symbols, name_of
+from enzyme_mlir.ir.traversal import body_of, walk
 from enzyme_mlir.passes.pipeline import run_enzyme
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import attributes_of
 from enzyme_mlir.support.errors import InputError
-from enzyme_mlir.support.symbols import Symbols, name_of
-from enzyme_mlir.support.traversal import body_of, walk
 
 _IS_REVERSE = {"ForwardMode": False, "ReverseModeCombined": True}
 # Unlike the ops, this pass returns a primal result only for enzyme_dup.

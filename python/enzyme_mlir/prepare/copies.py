@@ -8,7 +8,11 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.interfaces.registry import MODELS, model_of
-from enzyme_mlir.prepare.callgraph import callees_first, named_by
+from enzyme_mlir.ir.callgraph import callees_first, named_by
+from enzyme_mlir.ir.nesting import check_depth
+from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
+from enzyme_mlir.ir.traversal import find
 from enzyme_mlir.prepare.indirect import resolve_indirect_calls
 from enzyme_mlir.prepare.inlining import RULE_MARKS, inline_calls
 from enzyme_mlir.prepare.lowerings import lower_ops
@@ -19,11 +23,7 @@ from enzyme_mlir.prepare.structure import legalise_affine, lift_control_flow
 from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.prepare.trip_counts import pin_trip_counts
 from enzyme_mlir.prepare.uplift import uplift_loops
-from enzyme_mlir.support.depth import check_depth
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.symbols import Symbols, has_body, name_of
-from enzyme_mlir.support.traversal import find
 from enzyme_mlir.tape.blanks import replace_poison_tensors
 from enzyme_mlir.tape.slots import promote_slots
 

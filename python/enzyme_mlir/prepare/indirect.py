@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.traversal import blocks_in, defining_op, find, users_of, walk
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.traversal import blocks_in, defining_op, find, users_of, walk
 
 _CARRIERS = ("arith.select", "ub.poison", "scf.", "affine.", "cf.")
 

@@ -9,11 +9,12 @@ from collections.abc import Callable
 
 from mlir import ir
 
-from enzyme_mlir.interfaces.registry import CUSTOM_RULE, MODELS, model_of
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import ValueMap, attributes_of, clone, replace
-from enzyme_mlir.support.symbols import name_of
-from enzyme_mlir.support.traversal import body_of, find, ops_in, walk
+from enzyme_mlir.interfaces.registry import MODELS, model_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.callgraph import CUSTOM_RULE
+from enzyme_mlir.ir.cloning import ValueMap, attributes_of, clone, replace
+from enzyme_mlir.ir.symbols import name_of
+from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
 
 _SMALL = 400
 RULE_MARKS = ("enzyme.inactive", CUSTOM_RULE, "enzyme_math")

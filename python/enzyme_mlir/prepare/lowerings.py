@@ -7,11 +7,11 @@ from collections.abc import Callable
 from mlir import ir
 
 from enzyme_mlir.interfaces.registry import MODELS, Model, model_of
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import find
 from enzyme_mlir.support.errors import CompilationError, Note
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import find
 
 _MOST_ROUNDS = 16  # A lowering may emit ops that have lowerings themselves.
 

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 
 from mlir import ir
 
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import clone_body, create_like, replace
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import blocks_in, find, walk
 from enzyme_mlir.prepare.renewed_buffers import keep_renewed_buffers
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import clone_body, create_like, replace
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import blocks_in, find, walk
 from enzyme_mlir.tape import marks
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.support.traversal import find
+from enzyme_mlir.ir.traversal import find
 
 
 def separate_nulls(function: ir.Operation) -> None:

@@ -10,9 +10,9 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.support import build
-from enzyme_mlir.support.symbols import Symbols, has_body
-from enzyme_mlir.support.traversal import body_of, constant_of, defining_op, terminator_of, users_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.symbols import Symbols, has_body
+from enzyme_mlir.ir.traversal import body_of, constant_of, defining_op, terminator_of, users_of
 
 _ACCESSES = (
     "memref.load",

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import attributes_of, replace
-from enzyme_mlir.support.traversal import find
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import attributes_of, replace
+from enzyme_mlir.ir.traversal import find
 
 
 def restate_single_lanes(module: ir.Operation) -> None:

@@ -12,11 +12,11 @@ from collections.abc import Callable
 
 from mlir import ir
 
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import clone, replace
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import body_of, defining_op, find
 from enzyme_mlir.prepare.inlining import should_inline
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import clone, replace
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import body_of, defining_op, find
 
 
 class Specialiser:

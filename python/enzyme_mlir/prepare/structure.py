@@ -5,11 +5,11 @@ from __future__ import annotations
 from mlir import ir
 from mlir.passmanager import PassManager
 
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.traversal import blocks_in, find, terminator_of, walk
 from enzyme_mlir.prepare.marked_loops import keeping_marks
-from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import DifferentiationError, from_mlir
-from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.traversal import blocks_in, find, terminator_of, walk
 
 _DEAD_ENDS = ("ub.unreachable", "llvm.unreachable")
 _LIFTABLE = ("cf.br", "cf.cond_br", "cf.switch")

@@ -9,8 +9,8 @@ from contextlib import AbstractContextManager
 
 from mlir import ir
 
-from enzyme_mlir.support.traversal import defining_op, find
-from enzyme_mlir.support.veils import first_operands_hidden
+from enzyme_mlir.ir.traversal import defining_op, find
+from enzyme_mlir.ir.veils import first_operands_hidden
 
 _CHOICES = ("arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf")
 

@@ -11,8 +11,8 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.support import build
-from enzyme_mlir.support.traversal import body_of, constant_of, find
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.traversal import body_of, constant_of, find
 
 _UNSIGNED = "unsignedCmp"
 _LONGEST_STEP, _MOST_CELLS = 2**20, 2**56

@@ -16,11 +16,11 @@ from dataclasses import dataclass
 from mlir import ir
 from mlir.dialects import arith
 
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import clone_body, replace
-from enzyme_mlir.support.invariants import hoist_invariants
-from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.traversal import body_of, constant_of, defining_op, find, is_defined_in, terminator_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import clone_body, replace
+from enzyme_mlir.ir.invariants import hoist_invariants
+from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.traversal import body_of, constant_of, defining_op, find, is_defined_in, terminator_of
 
 # Lifting a CFG leaves the body under an `scf.if` in `before`; canonicalising twice moves it to `after`.
 _TIDY = "canonicalize,cse,canonicalize"

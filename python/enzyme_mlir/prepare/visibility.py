@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from mlir import ir
 
-from enzyme_mlir.prepare.callgraph import callees_first, named_by
-from enzyme_mlir.support.symbols import SCRATCH, Symbols
-from enzyme_mlir.support.traversal import find
+from enzyme_mlir.ir.callgraph import callees_first, named_by
+from enzyme_mlir.ir.symbols import SCRATCH, Symbols
+from enzyme_mlir.ir.traversal import find
 
 HIDDEN = "enzyme.hidden"
 """On a global of a C program: the front end, which has seen all of its uses, knows that no other code can reach it."""

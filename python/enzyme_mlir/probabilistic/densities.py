@@ -14,13 +14,13 @@ from mlir import ir
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import body_of, walk
 from enzyme_mlir.probabilistic.impulse import symbol_of
 from enzyme_mlir.probabilistic.models import SAMPLE, Address, Models, Visits, callee_of, value_types
 from enzyme_mlir.probabilistic.tracing import Frame, Recorder, Run, Tracer, check_state
-from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import InputError
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import body_of, walk
 
 
 def define_density(symbols: Symbols, model: str) -> tuple[ir.Operation, list[str]]:

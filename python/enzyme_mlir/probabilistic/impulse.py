@@ -14,13 +14,13 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.signatures import function_type
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import body_of, ops_in, walk
 from enzyme_mlir.probabilistic.models import SAMPLE, Address, Models, value_types
 from enzyme_mlir.probabilistic.tracing import Frame, Recorder, Run, Tracer, as_float, check_state, draw, is_score
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.errors import InputError, Note, position_of
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import body_of, ops_in, walk
 
 _RUNS = ("impulse.simulate", "impulse.generate")
 

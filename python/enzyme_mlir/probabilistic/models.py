@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 
 from mlir import ir
 
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.symbols import Symbols, name_of
+from enzyme_mlir.ir.traversal import blocks_in, body_of, ops_in, walk
 from enzyme_mlir.prepare.marked_loops import keeping_marks
 from enzyme_mlir.prepare.structure import lift_control_flow
 from enzyme_mlir.prepare.ties import keeping_ties
-from enzyme_mlir.support import build
 from enzyme_mlir.support.errors import InputError, Note, position_of
-from enzyme_mlir.support.symbols import Symbols, name_of
-from enzyme_mlir.support.traversal import blocks_in, body_of, ops_in, walk
 
 SAMPLE = "impulse.sample"
 BRANCHES = ("scf.if", "scf.index_switch", "affine.if")

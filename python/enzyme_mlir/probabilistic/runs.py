@@ -1,7 +1,8 @@
 """Tracing into a runtime, for C: addresses are strings, and a trace is whatever the runtime makes of it.
 
-The place of the random state holds the address. The traced code talks to a *run* (`frontend/runs.c`), which passes on
-to the runtime what there is a trace for. It does so from small inactive functions, so no derivative sees their bytes.
+The place of the random state holds the address. The traced code talks to a *run* (`frontend/clang/runtime/runs.c`),
+which passes on to the runtime what there is a trace for. It does so from small inactive functions, so no derivative
+sees their bytes.
 
 A gradient is reported through a cell of the run: the value is *watched*, so the reverse sweep stores its adjoint there.
 """
@@ -16,14 +17,14 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.values import is_continuous
-from enzyme_mlir.prepare.llvm import aggregates, data
-from enzyme_mlir.prepare.llvm.functions import INACTIVE
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.probabilistic.tracing import Frame, Recorder, Run
-from enzyme_mlir.rules.watches import watch
-from enzyme_mlir.support import build
+from enzyme_mlir.raising import aggregates
+from enzyme_mlir.raising.functions import INACTIVE
+from enzyme_mlir.rules.instrumentation.watches import watch
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import body_of
 
 OBSERVED = "observed"
 """On a choice whose value is given. It is never looked up, and has no gradient of its own."""
@@ -62,13 +63,13 @@ class Runs:
         self._symbols = symbols
 
     def call(self, name: str, *operands: ir.Value | int, returns: bool = False) -> ir.Value:
-        given = [build.constant(data.integer(), each) if isinstance(each, int) else each for each in operands]
-        call = data.call_library(self._symbols, f"enzyme_run_{name}", given, [data.integer()] * returns)
+        given = [build.constant(llvm.integer(), each) if isinstance(each, int) else each for each in operands]
+        call = llvm.call_library(self._symbols, f"enzyme_run_{name}", given, [llvm.integer()] * returns)
         call.attributes[INACTIVE] = ir.UnitAttr.get()
         return call.result if returns else None
 
     def string(self, text: str | bytes) -> ir.Value:
-        return data.string(self._symbols, text)
+        return llvm.string(self._symbols, text)
 
     def aside(
         self, operands: Sequence[ir.Value], results: Sequence[ir.Type], body: Callable[..., Sequence[ir.Value]]
@@ -84,16 +85,16 @@ class Runs:
         """Call a function whose last parameters are the bytes of a value, and their number."""
 
         def body(*given: ir.Value) -> list[ir.Value]:
-            bytes_ = data.alloca(type_)
-            data.store(data.zero(type_), bytes_)
+            bytes_ = llvm.alloca(type_)
+            llvm.store(llvm.zero(type_), bytes_)
             aggregates.store_scalars(given[len(leading) :], bytes_, type_)
-            self.call(name, *given[: len(leading)], bytes_, data.size_of(type_))
+            self.call(name, *given[: len(leading)], bytes_, llvm.size_of(type_))
             return []
 
         self.aside([*leading, *scalars], [], body)
 
     def announce(self, run: ir.Value, declaration: Declaration, arguments: Sequence[ir.Value]) -> None:
-        self.call("function", run, data.address_of(declaration.function))
+        self.call("function", run, llvm.address_of(declaration.function))
         for name, type_, scalars in declaration.arguments(arguments):
             self.hand_over("argument", [run, self.string(name)], type_, scalars)
 
@@ -103,7 +104,7 @@ class Runs:
 
     def cell(self, kind: str, run: ir.Value, name: ir.Value, type_: ir.Type) -> ir.Value:
         """For the gradient of a "choice" or an "argument". It starts at zero; the last to be made is reported first."""
-        return self.call(f"{kind}_gradient", run, name, data.size_of(type_), returns=True)
+        return self.call(f"{kind}_gradient", run, name, llvm.size_of(type_), returns=True)
 
 
 @dataclass(frozen=True)
@@ -121,8 +122,8 @@ class RunRecorder(Recorder):
         scalars, distribution = aggregates.flattened([type_]), frame.symbols[choice.attributes["fn"].value]
 
         def look_up_or_draw(run: ir.Value, *operands: ir.Value) -> list[ir.Value]:
-            bytes_ = data.alloca(type_)
-            is_given = runs.call("look_up", run, operands[0], bytes_, data.size_of(type_), returns=True)
+            bytes_ = llvm.alloca(type_)
+            is_given = runs.call("look_up", run, operands[0], bytes_, llvm.size_of(type_), returns=True)
             return build.branch(
                 build.compare("ne", is_given, 0),
                 scalars,
@@ -130,7 +131,7 @@ class RunRecorder(Recorder):
                 lambda: build.call(distribution, operands)[1:],
             )
 
-        if self.differentiates and any(map(data.is_pointer, scalars)):
+        if self.differentiates and any(map(llvm.is_pointer, scalars)):
             message = "cannot take the gradient of a choice that is a pointer"
             raise DifferentiationError(choice.location, message, hint="draw numbers, or a struct of them")
         values = runs.aside([frame.context[0], *choice.operands], scalars, look_up_or_draw)

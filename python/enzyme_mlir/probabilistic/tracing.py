@@ -17,13 +17,13 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.prepare.callgraph import named_by
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.callgraph import named_by
+from enzyme_mlir.ir.cloning import clone_body, replace
+from enzyme_mlir.ir.symbols import USERS_NAME, Symbols, users_name_of
+from enzyme_mlir.ir.traversal import ancestors, body_of, walk
 from enzyme_mlir.probabilistic.models import BRANCHES, LOOPS, SAMPLE, Models, callee_of, is_choice
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import clone_body, replace
 from enzyme_mlir.support.errors import InputError
-from enzyme_mlir.support.symbols import USERS_NAME, Symbols, users_name_of
-from enzyme_mlir.support.traversal import ancestors, body_of, walk
 from enzyme_mlir.tape.slots import promote_slots
 
 

@@ -1,5 +1,6 @@
 """How each op differentiates, one module per dialect. Importing this package fills the handler tables."""
 
+# ruff: noqa: F401
 from enzyme_mlir.rules import (
     affine,
     arith,
@@ -11,45 +12,14 @@ from enzyme_mlir.rules import (
     func,
     libm,
     linalg,
-    llvm,
-    llvm_calls,
-    llvm_custom,
-    loops,
     math,
     memref,
     parallel,
-    pause,
-    probes,
     saturation,
     scf,
     tensor,
     vector,
-    watches,
 )
-
-__all__ = [
-    "affine",
-    "arith",
-    "bufferization",
-    "cf",
-    "complex",
-    "custom",
-    "enzyme",
-    "func",
-    "libm",
-    "linalg",
-    "llvm",
-    "llvm_calls",
-    "llvm_custom",
-    "loops",
-    "math",
-    "memref",
-    "parallel",
-    "pause",
-    "probes",
-    "saturation",
-    "scf",
-    "tensor",
-    "vector",
-    "watches",
-]
+from enzyme_mlir.rules.instrumentation import pause, probes, watches
+from enzyme_mlir.rules.llvm import calls, pointers, registered
+from enzyme_mlir.rules.loops import handlers

@@ -8,9 +8,9 @@ from mlir import ir
 
 from enzyme_mlir.interfaces.facts import Cell
 from enzyme_mlir.interfaces.registry import covered, inactive, register, terminators
-from enzyme_mlir.rules.branches import branches
-from enzyme_mlir.rules.cells import Cells
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build
+from enzyme_mlir.rules.families.branches import branches
+from enzyme_mlir.rules.families.cells import Cells
 
 _INDEX_ARITHMETIC = ("affine.apply", "affine.min", "affine.max", "affine.linearize_index", "affine.delinearize_index")
 

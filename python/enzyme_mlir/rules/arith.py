@@ -12,8 +12,8 @@ from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import describes, forward, inactive, integer_ops, register, reverse, unsupported
 from enzyme_mlir.interfaces.terms import Term, equal, function, isnan, sign, where
 from enzyme_mlir.interfaces.values import filled_like, is_reference, zero_like
+from enzyme_mlir.ir import build
 from enzyme_mlir.rules.families import Rule, copy_and_mirror, elementwise, linear
-from enzyme_mlir.support import build
 
 nearest_integer = function("math.round")
 

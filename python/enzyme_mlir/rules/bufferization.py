@@ -20,13 +20,13 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.interfaces.registry import model_of, rewrites
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import clone_with, replace
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import ancestors, defining_op, find, terminator_of
 from enzyme_mlir.rules.families import linear
 from enzyme_mlir.rules.sharers import Sharers
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import clone_with, replace
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import ancestors, defining_op, find, terminator_of
 
 _CROSSINGS = tuple(f"bufferization.{name}" for name in ("to_tensor", "to_buffer", "materialize_in_destination"))
 _TENSOR_VIEWS = ("tensor.cast", "tensor.collapse_shape", "tensor.expand_shape", "tensor.extract_slice")

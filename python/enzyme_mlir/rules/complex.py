@@ -28,9 +28,9 @@ from enzyme_mlir.interfaces.terms import (
     zero_wins,
 )
 from enzyme_mlir.interfaces.values import zero
+from enzyme_mlir.ir import build
 from enzyme_mlir.rules.families import Rule, elementwise, linear
 from enzyme_mlir.rules.math import by_base, lower_integer_power
-from enzyme_mlir.support import build
 
 integer_power = function("complex.powi")
 re, im, modulus, pair = (function(f"complex.{name}") for name in ("re", "im", "abs", "create"))

@@ -20,14 +20,15 @@ from enzyme_mlir.dialect import types
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.dialect.signatures import HALVES
 from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.interfaces.registry import CUSTOM_RULE, augment, describes, register, reverse, rewrites
+from enzyme_mlir.interfaces.registry import augment, describes, register, reverse, rewrites
 from enzyme_mlir.interfaces.values import is_continuous
+from enzyme_mlir.ir import build, queries
+from enzyme_mlir.ir.callgraph import CUSTOM_RULE
+from enzyme_mlir.ir.cloning import ValueMap, clone
+from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
+from enzyme_mlir.ir.traversal import body_of, captured_by, defining_op, ops_in, users_of
 from enzyme_mlir.rules.func import forward_call
-from enzyme_mlir.support import build, native
-from enzyme_mlir.support.cloning import ValueMap, clone
 from enzyme_mlir.support.errors import DifferentiationError, InputError, Note, position_of
-from enzyme_mlir.support.symbols import Symbols, has_body, name_of
-from enzyme_mlir.support.traversal import body_of, captured_by, defining_op, ops_in, users_of
 
 _SHADOWED, _DECLARED = "enzyme.shadowed_arguments", "enzyme.only_declared"
 
@@ -138,7 +139,7 @@ def outline_rule(rule: ir.Operation, symbols: Symbols) -> tuple[ir.Operation, ir
     primal_half, reverse_half = (_half(rule, name) for name in HALVES)
     caches = [op.result for op in ops_in(body_of(rule)) if op.name == "enzyme.init" and types.is_cache(op.result.type)]
     for op in ops_in(body_of(rule))[:-2]:
-        if op.name not in HALVES and not native.has_no_effects(op) and not any(each in caches for each in op.results):
+        if op.name not in HALVES and not queries.has_no_effects(op) and not any(each in caches for each in op.results):
             raise InputError(
                 op.location,
                 f"'{op.name}' may have effects, so the halves of a rule cannot share it",

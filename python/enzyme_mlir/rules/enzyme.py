@@ -22,10 +22,10 @@ from enzyme_mlir.interfaces.registry import (
     unsupported,
 )
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.rules.families import copy_and_mirror
-from enzyme_mlir.support.cloning import replace
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.symbols import Symbols
 
 inactive("enzyme.ignore_derivatives", "enzyme.placeholder", "enzyme.binomial_progress")
 unsupported("the slot escapes, or is written where it cannot be promoted; use a memref", "enzyme.get", "enzyme.set")

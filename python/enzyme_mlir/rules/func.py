@@ -31,7 +31,7 @@ from enzyme_mlir.interfaces.registry import (
     unsupported,
 )
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build
 from enzyme_mlir.support.errors import DifferentiationError
 
 inactive("func.constant")

@@ -8,13 +8,13 @@ from mlir import ir
 
 from enzyme_mlir.interfaces.registry import MODELS, register, rewrites
 from enzyme_mlir.interfaces.terms import Term, cos, equal, log, sin, where
-from enzyme_mlir.prepare.llvm.math_calls import MATH_OPS, has_type_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.symbols import Symbols, has_body
+from enzyme_mlir.raising.libc.math_calls import MATH_OPS, has_type_of
 from enzyme_mlir.rules import math
 from enzyme_mlir.rules.arith import nearest_integer
 from enzyme_mlir.rules.families import Rule, elementwise
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.symbols import Symbols, has_body
 
 
 def _digamma(x: Term) -> Term:

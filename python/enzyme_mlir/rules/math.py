@@ -26,10 +26,10 @@ from enzyme_mlir.interfaces.terms import (
     where,
 )
 from enzyme_mlir.interfaces.values import scalar_of, with_scalar
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import attributes_of, replace
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.rules.families import Rule, elementwise
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import attributes_of, replace
-from enzyme_mlir.support.symbols import Symbols
 
 integer_power, integer_difference = function("math.fpowi"), function("arith.subi")
 

@@ -25,14 +25,14 @@ from enzyme_mlir.interfaces.registry import (
     unsupported,
 )
 from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
-from enzyme_mlir.rules.branches import branches
-from enzyme_mlir.rules.cells import ATOMICS, Cells, add_atomically, is_integer_member
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import attributes_of, replace
+from enzyme_mlir.ir.symbols import SCRATCH, Symbols, name_of
+from enzyme_mlir.ir.traversal import defining_op
 from enzyme_mlir.rules.families import ELEMENTWISE, copy_and_mirror, views
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import attributes_of, replace
+from enzyme_mlir.rules.families.branches import branches
+from enzyme_mlir.rules.families.cells import ATOMICS, Cells, add_atomically, is_integer_member
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.symbols import SCRATCH, Symbols, name_of
-from enzyme_mlir.support.traversal import defining_op
 
 Cells("memref.load", "memref.store")
 branches("memref.alloca_scope")

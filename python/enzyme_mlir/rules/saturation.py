@@ -15,8 +15,8 @@ from mlir import ir
 from enzyme_mlir.interfaces.registry import rewrites
 from enzyme_mlir.interfaces.terms import Evaluator, Term, where
 from enzyme_mlir.interfaces.values import Arithmetic, scalar_of
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import defining_op
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import defining_op
 
 _SUMS = ("arith.addf", "arith.subf")
 _LIMITS = {"f64": 709.782712893384, "f32": 88.72283172607422, "bf16": 88.5, "f16": 11.0859375}

@@ -13,11 +13,11 @@ from enzyme_mlir.autodiff.forward import ForwardSweep, packed_types
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import augment, describes, forward, reverse, terminators
-from enzyme_mlir.rules.branches import branches
-from enzyme_mlir.rules.checkpoints import CheckpointedLoop, checkpointed
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import create_like
-from enzyme_mlir.support.traversal import blocks_in, terminator_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import create_like
+from enzyme_mlir.ir.traversal import blocks_in, terminator_of
+from enzyme_mlir.rules.checkpointing.reversal import CheckpointedLoop, checkpointed
+from enzyme_mlir.rules.families.branches import branches
 
 branches("scf.if", "scf.index_switch", "scf.execute_region")
 terminators("scf.yield", "scf.condition")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.support.native import has_no_effects
-from enzyme_mlir.support.traversal import (
+from enzyme_mlir.ir.queries import has_no_effects
+from enzyme_mlir.ir.traversal import (
     ancestors,
     blocks_in,
     defining_block,

@@ -10,14 +10,14 @@ from mlir import ir
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.registry import inactive, register, rewrites, terminators, unsupported
 from enzyme_mlir.interfaces.values import dynamic_axes, is_continuous, is_zero, zero
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import attributes_of, clone_body, replace
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import body_of, constant_of
 from enzyme_mlir.rules.families import linear
 from enzyme_mlir.rules.linalg.builders import along, generic
 from enzyme_mlir.rules.linalg.loops import tabulate
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import attributes_of, clone_body, replace
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import body_of, constant_of
 
 inactive("tensor.dim", "tensor.rank", "tensor.empty")
 terminators("tensor.yield", "tensor.parallel_insert_slice")

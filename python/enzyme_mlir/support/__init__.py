@@ -1,1 +1,1 @@
-"""What the MLIR bindings lack or get wrong, handled once."""
+"""Errors, files and texts: what every layer needs, and nothing that knows an op."""

@@ -33,10 +33,15 @@ class SourcePosition:
         return f"{self.file}:{self.line}:{self.column}"
 
 
+def filename_of(location: ir.Location) -> str:
+    """`location.filename` aborts on a name that is not UTF-8. Printed, its odd bytes are escaped in hexadecimal."""
+    printed = str(location).split('"')[1].encode()
+    name = re.sub(rb"\\(\\|..)", lambda match: b"\\" if match[1] == b"\\" else bytes([int(match[1], 16)]), printed)
+    return name.decode(errors="surrogateescape")
+
+
 def _positions(location: ir.Location) -> Iterator[SourcePosition]:
     if location.is_a_file():
-        from enzyme_mlir.support.library import filename_of
-
         yield SourcePosition(filename_of(location), location.start_line, location.start_col)
     elif location.is_a_name():
         yield from _positions(location.child_loc)

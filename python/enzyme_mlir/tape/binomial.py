@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build
 
 
 def progress(steps: ir.Value, slots: ir.Value) -> ir.Value:

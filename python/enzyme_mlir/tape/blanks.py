@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.traversal import find
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.traversal import find
 
 
 def is_llvm(type_: ir.Type) -> bool:

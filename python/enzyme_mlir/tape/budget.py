@@ -16,9 +16,9 @@ from enum import Enum
 
 from mlir import ir
 
-from enzyme_mlir.support import build
-from enzyme_mlir.support.symbols import Symbols, has_body
-from enzyme_mlir.support.traversal import body_of, defining_op, find
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.symbols import Symbols, has_body
+from enzyme_mlir.ir.traversal import body_of, defining_op, find
 from enzyme_mlir.tape.encoding import size_of
 from enzyme_mlir.tape.schedules import Schedule, square_root
 

@@ -7,8 +7,8 @@ from enum import Enum
 
 from mlir import ir
 
+from enzyme_mlir.ir.traversal import defining_block, defining_op
 from enzyme_mlir.support.errors import SourcePosition, position_of
-from enzyme_mlir.support.traversal import defining_block, defining_op
 
 
 class Route(Enum):

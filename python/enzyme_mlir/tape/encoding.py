@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 
 from mlir import ir
 
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build
 from enzyme_mlir.tape.blanks import is_llvm
 
 WORD = 8

@@ -15,9 +15,9 @@ from functools import cache
 from mlir import ir
 
 from enzyme_mlir.dialect import ops, types
-from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.dominance import Dominance
-from enzyme_mlir.support.traversal import blocks_in, find, has_uses, ops_in, users_of
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.dominance import Dominance
+from enzyme_mlir.ir.traversal import blocks_in, find, has_uses, ops_in, users_of
 from enzyme_mlir.tape.blanks import blank
 from enzyme_mlir.tape.slots import CHOICES
 

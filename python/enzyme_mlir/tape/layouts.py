@@ -13,9 +13,9 @@ from functools import reduce
 
 from mlir import ir
 
-from enzyme_mlir.support import build, native
-from enzyme_mlir.support.cloning import ValueMap, clone_with
-from enzyme_mlir.support.traversal import defining_op, find, is_defined_in, terminator_of
+from enzyme_mlir.ir import build, queries
+from enzyme_mlir.ir.cloning import ValueMap, clone_with
+from enzyme_mlir.ir.traversal import defining_op, find, is_defined_in, terminator_of
 from enzyme_mlir.tape.scopes import Counter, Scope, Scopes
 
 
@@ -137,7 +137,7 @@ def _is_predictable(
         op = defining_op(value)
         if op is None or len(op.regions):
             return False
-        if not (native.is_pure(op) or (given and (native.has_no_effects(op) or value in rereadable))):
+        if not (queries.is_pure(op) or (given and (queries.has_no_effects(op) or value in rereadable))):
             return False
         pending += [operand for operand in op.operands if operand not in seen]
         seen.update(op.operands)

@@ -10,11 +10,10 @@ from collections.abc import Iterator
 
 from mlir import ir
 
-from enzyme_mlir.support.dominance import Dominance
-from enzyme_mlir.support.edges import split_edge
-from enzyme_mlir.support.errors import InputError, Note, position_of
-from enzyme_mlir.support.symbols import Symbols, has_body
-from enzyme_mlir.support.traversal import (
+from enzyme_mlir.ir.dominance import Dominance
+from enzyme_mlir.ir.edges import split_edge
+from enzyme_mlir.ir.symbols import Symbols, has_body
+from enzyme_mlir.ir.traversal import (
     ancestors,
     blocks_in,
     body_of,
@@ -23,6 +22,7 @@ from enzyme_mlir.support.traversal import (
     terminator_of,
     users_of,
 )
+from enzyme_mlir.support.errors import InputError, Note, position_of
 
 _ACCESSES = ("enzyme.push", "enzyme.pop", "enzyme.get", "enzyme.set", "enzyme.meter")
 _LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "affine.parallel")

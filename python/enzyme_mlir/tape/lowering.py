@@ -15,11 +15,11 @@ from collections.abc import Sequence
 from mlir import ir
 
 from enzyme_mlir.dialect import ops, types
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import blocks_in, body_of
+from enzyme_mlir.native.mlir_library import pointer_of
 from enzyme_mlir.support.errors import CompilationError
-from enzyme_mlir.support.library import pointer_of
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import blocks_in, body_of
 from enzyme_mlir.tape import encoding, stacks
 from enzyme_mlir.tape.blanks import blank
 from enzyme_mlir.tape.lifetimes import ends_with_its_scope, refuse_use_after, releases_of, scope_ends

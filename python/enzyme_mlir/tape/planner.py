@@ -21,8 +21,8 @@ from mlir import ir
 
 from enzyme_mlir.interfaces.registry import MODELS, Model, model_of
 from enzyme_mlir.interfaces.values import dynamic_axes
-from enzyme_mlir.support import native
-from enzyme_mlir.support.traversal import has_uses, ops_in
+from enzyme_mlir.ir import queries
+from enzyme_mlir.ir.traversal import has_uses, ops_in
 from enzyme_mlir.tape.decisions import Decision, Route
 from enzyme_mlir.tape.mincut import SINK, SOURCE, UNCUTTABLE, source_side
 from enzyme_mlir.tape.scopes import Scope, Scopes
@@ -159,7 +159,7 @@ class _ScopePlanner:
         op = candidate.op
         if op is None or len(op.regions) or not self._plan:
             return UNCUTTABLE
-        if not native.has_no_effects(op) and candidate.value not in self._scopes.rereadable:
+        if not queries.has_no_effects(op) and candidate.value not in self._scopes.rereadable:
             return UNCUTTABLE
         for value, source in candidate.inputs:
             if source is None and isinstance(value.type, ir.RankedTensorType) and self._is_part_of_taped(op, value):

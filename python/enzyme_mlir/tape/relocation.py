@@ -18,8 +18,8 @@ from functools import reduce
 from mlir import ir
 from mlir.dialects import memref
 
-from enzyme_mlir.support import build
-from enzyme_mlir.support.memrefs import is_contiguous, is_strided
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.memrefs import is_contiguous, is_strided
 from enzyme_mlir.tape.encoding import size_of, view
 
 _ALIGNMENT = 64

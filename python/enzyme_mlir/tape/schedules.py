@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from mlir import ir
 
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build
 from enzyme_mlir.tape import binomial
 from enzyme_mlir.tape.marks import Checkpointing
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from mlir import ir
 
 from enzyme_mlir.dialect import ops
-from enzyme_mlir.support.traversal import defining_block
+from enzyme_mlir.ir.traversal import defining_block
 from enzyme_mlir.tape.decisions import Decision, Route
 
 

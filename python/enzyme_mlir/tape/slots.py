@@ -23,11 +23,11 @@ from dataclasses import dataclass, field
 from mlir import ir
 
 from enzyme_mlir.dialect import types
-from enzyme_mlir.support import build, native
-from enzyme_mlir.support.cloning import create_like, move_regions, replace
-from enzyme_mlir.support.dominance import Dominance
-from enzyme_mlir.support.edges import pass_along
-from enzyme_mlir.support.traversal import body_of, find, ops_in, terminator_of
+from enzyme_mlir.ir import build, queries
+from enzyme_mlir.ir.cloning import create_like, move_regions, replace
+from enzyme_mlir.ir.dominance import Dominance
+from enzyme_mlir.ir.edges import pass_along
+from enzyme_mlir.ir.traversal import body_of, find, ops_in, terminator_of
 from enzyme_mlir.tape.blanks import blank
 
 # Ops that run one of their regions, at most once, and return what it yields.
@@ -300,7 +300,7 @@ def _add_results(op: ir.Operation, merges: Sequence[_Merge]) -> ir.Operation:
 
 
 def _add_operands(op: ir.Operation, values: Sequence[ir.Value]) -> None:
-    native.set_operands(op, [*op.operands, *values])
+    queries.set_operands(op, [*op.operands, *values])
     if "operandSegmentSizes" in op.attributes:
         *others, last = op.attributes["operandSegmentSizes"]
         op.attributes["operandSegmentSizes"] = build.segments(*others, last + len(values))

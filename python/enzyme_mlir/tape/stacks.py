@@ -13,9 +13,9 @@ from collections.abc import Callable, Sequence
 
 from mlir import ir
 
-from enzyme_mlir.support import build
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import body_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.tape import encoding
 from enzyme_mlir.tape.blanks import blank
 

@@ -17,8 +17,8 @@ from collections.abc import Sequence
 from mlir import ir
 
 from enzyme_mlir.dialect import ops, types
-from enzyme_mlir.support import build
-from enzyme_mlir.support.traversal import ancestors, defining_op, terminator_of, users_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.traversal import ancestors, defining_op, terminator_of, users_of
 from enzyme_mlir.tape import encoding, stacks
 from enzyme_mlir.tape.layouts import layout_for
 from enzyme_mlir.tape.scopes import Scope, Scopes

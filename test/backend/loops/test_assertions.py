@@ -7,9 +7,9 @@ import pytest
 from mlir import ir
 
 import enzyme_mlir as em
+from enzyme_mlir.backend.assertions import hoisting
 from enzyme_mlir.backend.failures import require
-from enzyme_mlir.backend.loops import assertions
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build
 from harness.loop_language import Integers, Matrix, Vector, translate
 from harness.optimised import fenced, thread_count
 
@@ -102,9 +102,9 @@ def test_arrays_that_just_fit_pass_the_test_before_the_loop(function, monkeypatc
             require(build.constant(ir.IntegerType.get_signless(1), 0), "assertion", "the slow version")
         keep_as_written(loop)
 
-    keep_as_written = assertions.keep_as_written
+    keep_as_written = hoisting.keep_as_written
     monkeypatch.setenv("ENZYME_MLIR_CACHE", "")
-    monkeypatch.setattr(assertions, "keep_as_written", fail_instead)
+    monkeypatch.setattr(hoisting, "keep_as_written", fail_instead)
     compiled = load(function).function(function.__name__)
     assert compiled(*sample(), N) == pytest.approx(function(*sample(), N))
     x, a, p = sample()

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from enzyme_mlir.backend.loops import threads
+from enzyme_mlir.backend.threads import division
 from harness import loop_language, random_loops
 from harness.optimised import Optimised, thread_count
 
@@ -14,8 +14,8 @@ FIRST, LAST = map(int, os.environ.get("LOOP_SEEDS", "0:20").split(":"))
 
 @pytest.mark.parametrize("first", range(FIRST, LAST, BATCH))
 def test_random_nests(first, monkeypatch):
-    monkeypatch.setattr(threads, "SHARE_WORK", 1)
-    monkeypatch.setattr(threads, "COPY_WORK", 0)
+    monkeypatch.setattr(division, "SHARE_WORK", 1)
+    monkeypatch.setattr(division, "COPY_WORK", 0)
     batch = first // BATCH
     sources = {f"nest{seed}": random_loops.nest(f"nest{seed}", seed) for seed in range(first, first + BATCH)}
     text = "\n".join(map(loop_language.translate, sources.values()))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import pytest
 
-from enzyme_mlir.backend import llvm
+from enzyme_mlir.native import codegen
 from harness.loop_language import Integers, Vector, exp
 from harness.optimised import Optimised
 
-CAN_GATHER = llvm.Target("x86_64-unknown-linux-gnu", "skylake-avx512", "")
+CAN_GATHER = codegen.Target("x86_64-unknown-linux-gnu", "skylake-avx512", "")
 
 
 def sparse_product(x: Vector, k: Integers, y: Vector):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import enzyme_mlir as em
-from enzyme_mlir.backend.loops import threads
+from enzyme_mlir.backend.threads import division
 from harness.loop_language import Integers, Matrix, Vector, empty, exp, maximum
 from harness.optimised import Optimised, sample, thread_count
 
@@ -65,8 +65,8 @@ DIVISIBLE = [rows, pairs, histogram, inside_a_recurrence]
 @pytest.fixture(scope="module")
 def divided():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(threads, "SHARE_WORK", 1)
-        patch.setattr(threads, "COPY_WORK", 0)
+        patch.setattr(division, "SHARE_WORK", 1)
+        patch.setattr(division, "COPY_WORK", 0)
         return Optimised.of([*DIVISIBLE, substitution], threads=True)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pytest
 
-from enzyme_mlir.backend.loops import planning
+from enzyme_mlir.backend.vectorise import planning
 from harness.loop_language import Integers, Matrix, Points, Vector, empty, exp, maximum, maxnum, minimum, sqrt
 from harness.optimised import Optimised
 

@@ -23,11 +23,11 @@ from enzyme_mlir.api.bounds.checks import Checks
 from enzyme_mlir.api.bounds.dry_run import build_dry_run
 from enzyme_mlir.api.bounds.promises import forget_alignment, forget_that_buffers_differ, require_allocations
 from enzyme_mlir.api.bounds.shadows import expect_shapes_of_adjoints
-from enzyme_mlir.api.storage import Overlaps
+from enzyme_mlir.api.entries.storage import Overlaps
 from enzyme_mlir.interfaces.registry import model_of
+from enzyme_mlir.ir.symbols import Symbols, name_of
+from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
 from enzyme_mlir.passes.regions import outline_regions
-from enzyme_mlir.support.symbols import Symbols, name_of
-from enzyme_mlir.support.traversal import body_of, find, ops_in, walk
 
 _COMPOSITES = (
     *("linalg.softmax", "linalg.pack", "linalg.unpack", "tensor.gather", "tensor.scatter"),

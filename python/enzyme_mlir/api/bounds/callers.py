@@ -10,13 +10,13 @@ from mlir import ir
 from enzyme_mlir.dialect import segments
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request
-from enzyme_mlir.prepare.callgraph import callees_first
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import attributes_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.callgraph import callees_first
+from enzyme_mlir.ir.cloning import attributes_of
+from enzyme_mlir.ir.queries import set_operands
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import find
 from enzyme_mlir.support.errors import InputError
-from enzyme_mlir.support.native import set_operands
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import find
 
 NAMING = ("func.", "llvm.call", "llvm.invoke", "llvm.mlir.addressof", "enzyme.", "impulse.")
 """The ops that may name a function."""

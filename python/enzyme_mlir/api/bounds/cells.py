@@ -7,9 +7,8 @@ from mlir import ir
 from enzyme_mlir.api.bounds.checks import Checks, checks
 from enzyme_mlir.api.bounds.numbers import Number
 from enzyme_mlir.api.bounds.sizes import DIMS, is_ranked, operand_groups
-from enzyme_mlir.prepare.llvm import data
-from enzyme_mlir.support import build
-from enzyme_mlir.support.traversal import constant_of
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.traversal import constant_of
 
 _ARRAY_AT = {
     **dict.fromkeys(("memref.load", "memref.generic_atomic_rmw", "affine.load", "tensor.extract", "enzyme.load"), 0),
@@ -44,25 +43,25 @@ def rank_of(array: ir.Value) -> Number:
     return Number(build.value(f"{dialect}.rank", [array], ir.IndexType.get()))
 
 
-@checks(*data.ACCESSES)
+@checks(*llvm.ACCESSES)
 def check_pointer(op: ir.Operation, check: Checks) -> None:
-    moved = data.moved_by(op).type
+    moved = llvm.moved_by(op).type
     is_whole_bytes = isinstance(
         moved, ir.IntegerType | ir.FloatType
     )  # An `i24` takes four in an array, and moves three.
-    check.bytes(op.operands[-1], Number((moved.width + 7) // 8 if is_whole_bytes else data.size_of(moved)))
+    check.bytes(op.operands[-1], Number((moved.width + 7) // 8 if is_whole_bytes else llvm.size_of(moved)))
 
 
 @checks("llvm.atomicrmw", "llvm.cmpxchg")
 def check_atomic_pointer(op: ir.Operation, check: Checks) -> None:
-    check.bytes(op.operands[0], Number(data.size_of(op.operands[1].type)))
+    check.bytes(op.operands[0], Number(llvm.size_of(op.operands[1].type)))
 
 
 @checks("llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset")
 def check_run_of_bytes(op: ir.Operation, check: Checks) -> None:
     *pointers, count = op.operands
     for pointer in pointers:
-        if data.is_pointer(pointer.type):
+        if llvm.is_pointer(pointer.type):
             check.bytes(pointer, Number(count))
 
 

@@ -11,12 +11,11 @@ from enzyme_mlir.api.bounds.rooms import Rooms, pointer_behind
 from enzyme_mlir.api.bounds.sizes import Sizes
 from enzyme_mlir.backend.failures import require
 from enzyme_mlir.backend.loops.indices import Polynomial, width_of
-from enzyme_mlir.prepare.llvm import data
-from enzyme_mlir.prepare.llvm.views import VIEW
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import body_of, constant_of, defining_op
 from enzyme_mlir.prepare.uplift import promises
-from enzyme_mlir.support import build
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import body_of, constant_of, defining_op
+from enzyme_mlir.raising.memory.arrays import VIEW
 
 Rule = Callable[[ir.Operation, "Checks"], None]
 
@@ -95,7 +94,7 @@ class Checks:
 
     def cell(self, array: ir.Value, indices: Sequence[ir.Value]) -> None:
         if (pointer := pointer_behind(array)) is not None:
-            width = data.size_of(array.type.element_type)
+            width = llvm.size_of(array.type.element_type)
             self.bytes(pointer, Number(width), start=Number(indices[0]) * width)
             return
         for axis, index in enumerate(indices):

@@ -8,26 +8,26 @@ from dataclasses import dataclass
 from mlir import ir
 from mlir.dialects import arith
 
-from enzyme_mlir.api import values
 from enzyme_mlir.api.bounds.checks import Checks
 from enzyme_mlir.api.bounds.flattening import Flattened
 from enzyme_mlir.api.bounds.numbers import Number, mixed
 from enzyme_mlir.api.bounds.shapes import loop_extents
 from enzyme_mlir.api.bounds.sizes import DIMS, operand_groups
 from enzyme_mlir.api.bounds.slicing import Slice
-from enzyme_mlir.backend.loops import tidy
-from enzyme_mlir.backend.loops.assertions import hoist_assertions
+from enzyme_mlir.api.entries import values
+from enzyme_mlir.backend.assertions.hoisting import hoist_assertions
 from enzyme_mlir.backend.loops.normalise import normalise
-from enzyme_mlir.backend.loops.structure import count
+from enzyme_mlir.backend.loops.pipeline import tidy
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import clone_with, replace
+from enzyme_mlir.ir.loops import count
+from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.symbols import Symbols, name_of
+from enzyme_mlir.ir.traversal import blocks_in, body_of, constant_of, defining_op, find, ops_in, terminator_of
 from enzyme_mlir.prepare.structure import legalise_affine
 from enzyme_mlir.prepare.trip_counts import pin_trip_counts
 from enzyme_mlir.prepare.uplift import uplift_loops
 from enzyme_mlir.rules.linalg.structured import Structured
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import clone_with, replace
-from enzyme_mlir.support.pipelines import run_passes
-from enzyme_mlir.support.symbols import Symbols, name_of
-from enzyme_mlir.support.traversal import blocks_in, body_of, constant_of, defining_op, find, ops_in, terminator_of
 
 _CHECK_OF = "enzyme.check_of"
 """On an assertion: the number of the op that it guards. MLIR's passes keep it."""

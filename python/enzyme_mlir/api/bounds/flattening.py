@@ -9,11 +9,10 @@ from enzyme_mlir.api.bounds.checks import rule_for
 from enzyme_mlir.api.bounds.rooms import with_shadow
 from enzyme_mlir.api.bounds.shadows import looks_at_layouts
 from enzyme_mlir.dialect.requests import REQUESTS
-from enzyme_mlir.prepare.llvm import data
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import move_regions, replace
-from enzyme_mlir.support.symbols import Symbols, has_body, name_of
-from enzyme_mlir.support.traversal import blocks_in, body_of, find, ops_in, terminator_of, walk
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.cloning import move_regions, replace
+from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
+from enzyme_mlir.ir.traversal import blocks_in, body_of, find, ops_in, terminator_of, walk
 
 _ORIGIN = "enzyme.origin"
 _MOST_OPS = 20_000
@@ -103,6 +102,6 @@ class Flattened:
 
 def _primals(request: ir.Operation) -> list[ir.Value]:
     return [
-        with_shadow(primal, shadow) if shadow is not None and data.is_pointer(shadow.type) else primal
+        with_shadow(primal, shadow) if shadow is not None and llvm.is_pointer(shadow.type) else primal
         for primal, shadow in primals_and_shadows(request)
     ]

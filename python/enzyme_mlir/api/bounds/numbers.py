@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from mlir import ir
 
-from enzyme_mlir.support import build
-from enzyme_mlir.support.traversal import constant_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.traversal import constant_of
 
 Condition: TypeAlias = bool | ir.Value
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.backend.failures import require
-from enzyme_mlir.prepare.llvm import data, library, views
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.traversal import find, users_of
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.traversal import find, users_of
+from enzyme_mlir.raising.libc import library
+from enzyme_mlir.raising.memory import arrays
 
 _MOVES = ("memref.load", "memref.store", "vector.", "enzyme.atomic_rmw", "enzyme.affine_atomic_rmw")
-_TRUSTING = (views.VIEW, "llvm.getelementptr", "llvm.call", "func.call", "llvm.intr.memcpy", "llvm.intr.memset")
+_TRUSTING = (arrays.VIEW, "llvm.getelementptr", "llvm.call", "func.call", "llvm.intr.memcpy", "llvm.intr.memset")
 _WORD = 8
 """No instruction insists on more alignment than this, unless it has been promised."""
 
@@ -47,8 +48,8 @@ def require_allocations(module: ir.Operation) -> None:
     for op in filter(library.allocator_of, calls):
         if op.results and all(user.name in _TRUSTING for user in users_of(op.result)):
             with ir.InsertionPoint.after(op), op.location:
-                exists = data.compare_pointers("ne", op.result, data.zero(op.result.type))
-                is_empty = build.compare("eq", views.size_of_allocation(op), 0)
+                exists = llvm.compare_pointers("ne", op.result, llvm.zero(op.result.type))
+                is_empty = build.compare("eq", arrays.size_of_allocation(op), 0)
                 require(build.integer("ori", exists, is_empty), "memory", "cannot allocate this much memory")
 
 

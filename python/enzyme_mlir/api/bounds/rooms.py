@@ -20,12 +20,13 @@ from enzyme_mlir.api.bounds.numbers import Condition, Number, all_of, choose, pr
 from enzyme_mlir.api.bounds.sizes import Sizes, merged_into
 from enzyme_mlir.batch.threads import LOOPS
 from enzyme_mlir.dialect.requests import REQUESTS
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.symbols import Symbols, name_of
+from enzyme_mlir.ir.traversal import ancestors, body_of, defining_block, defining_op, find
 from enzyme_mlir.prepare.inlining import RULE_MARKS, has_own_rule
-from enzyme_mlir.prepare.llvm import data, library, views
-from enzyme_mlir.support import build
-from enzyme_mlir.support.memrefs import is_contiguous
-from enzyme_mlir.support.symbols import Symbols, name_of
-from enzyme_mlir.support.traversal import ancestors, body_of, defining_block, defining_op, find
+from enzyme_mlir.raising.libc import library
+from enzyme_mlir.raising.memory import arrays
 
 _ADDRESS_SPACE = 2**48
 
@@ -51,12 +52,12 @@ class Room:
 def pointer_behind(array: ir.Value) -> ir.Value | None:
     """C's arrays are views of pointers, and have no extent of their own."""
     op = defining_op(array)
-    return op.operands[0] if op is not None and views.is_view(op) and getattr(array.type, "rank", 0) == 1 else None
+    return op.operands[0] if op is not None and arrays.is_view(op) and getattr(array.type, "rank", 0) == 1 else None
 
 
 def with_shadow(pointer: ir.Value, shadow: ir.Value) -> ir.Value:
     """In a copy that is never run: a pointer that may go only where both of these may."""
-    return build.value(views.VIEW, [pointer, shadow], pointer.type)
+    return build.value(arrays.VIEW, [pointer, shadow], pointer.type)
 
 
 class Rooms:
@@ -67,7 +68,7 @@ class Rooms:
     def around(self, pointer: ir.Value) -> list[Room]:
         """Build one room for each array that the pointer may belong to. No rooms: we have lost it."""
         distance = Number(0)
-        while (terms := views.terms_of(defining_op(pointer), 1)) is not None:
+        while (terms := arrays.terms_of(defining_op(pointer), 1)) is not None:
             distance = sum((Number(position) * scale for position, scale in terms), distance)
             pointer = pointer.owner.operands[0]
         rooms = self._merged(pointer) if merged_into(pointer) else [self._at_source(pointer)]
@@ -96,23 +97,23 @@ class Rooms:
         op = defining_op(pointer)
         if op is None:
             return self._parameter(ir.BlockArgument(pointer))
-        if op.name == views.VIEW and len(op.operands) == 2:
+        if op.name == arrays.VIEW and len(op.operands) == 2:
             return self._one_room(op.operands[0]).shared_with(self._one_room(op.operands[1]))
         size = self._bytes_made_by(op)
         return None if size is None else Room(Number(0), size)
 
     def _bytes_made_by(self, op: ir.Operation) -> Number | None:
-        if op.name == views.VIEW:
+        if op.name == arrays.VIEW:
             buffer = op.operands[0]
             if isinstance(buffer.type, ir.MemRefType) and is_contiguous(buffer.type) and not pointer_behind(buffer):
-                return product(self._sizes.shape(buffer)) * data.size_of(buffer.type.element_type)
+                return product(self._sizes.shape(buffer)) * llvm.size_of(buffer.type.element_type)
         elif op.name == "llvm.alloca" or (op.name == "llvm.call" and library.allocator_of(op)):
-            return Number(views.size_of_allocation(op))
+            return Number(arrays.size_of_allocation(op))
         elif op.name == "llvm.mlir.addressof":
             variable = self._symbols[op.attributes["global_name"].value]
             # The declaration of an array that is defined elsewhere may leave its size out.
             if variable.name == "llvm.mlir.global" and ("value" in variable.attributes or variable.regions[0].blocks):
-                return Number(data.size_of(variable.attributes["global_type"].value))
+                return Number(llvm.size_of(variable.attributes["global_type"].value))
         return None
 
     def _one_room(self, pointer: ir.Value) -> Room:
@@ -183,4 +184,4 @@ def _is_no_address(pointer: ir.Value) -> bool:
 
 
 def _address(pointer: ir.Value) -> Number:
-    return Number(build.value("llvm.ptrtoint", [pointer], data.integer()))
+    return Number(build.value("llvm.ptrtoint", [pointer], llvm.integer()))

@@ -17,12 +17,12 @@ from enzyme_mlir.api.bounds.numbers import Number
 from enzyme_mlir.api.bounds.rooms import pointer_behind
 from enzyme_mlir.api.bounds.shapes import layout_of
 from enzyme_mlir.api.bounds.sizes import is_ranked
-from enzyme_mlir.api.primal import define, require_sizes
+from enzyme_mlir.api.entries.primal import define, require_sizes
 from enzyme_mlir.dialect.requests import REQUESTS, Request
-from enzyme_mlir.support import build
-from enzyme_mlir.support.memrefs import is_contiguous, is_strided
-from enzyme_mlir.support.symbols import USERS_NAME, Symbols, name_of, users_name_of
-from enzyme_mlir.support.traversal import find
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.memrefs import is_contiguous, is_strided
+from enzyme_mlir.ir.symbols import USERS_NAME, Symbols, name_of, users_name_of
+from enzyme_mlir.ir.traversal import find
 
 
 @checks(*REQUESTS, "enzyme.autodiff_split_mode.primal")

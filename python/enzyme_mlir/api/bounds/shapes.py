@@ -19,12 +19,11 @@ from enzyme_mlir.api.bounds.sizes import (
     padding_of,
     window_of,
 )
-from enzyme_mlir.backend.structured import MISMATCH
-from enzyme_mlir.prepare.llvm import data
+from enzyme_mlir.backend.lowering.structured import MISMATCH
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.memrefs import is_contiguous, is_strided
+from enzyme_mlir.ir.traversal import defining_op, users_of
 from enzyme_mlir.rules.linalg.structured import Structured, plain_loops
-from enzyme_mlir.support import build
-from enzyme_mlir.support.memrefs import is_contiguous, is_strided
-from enzyme_mlir.support.traversal import defining_op, users_of
 
 # Sizes.
 
@@ -168,8 +167,8 @@ def _bytes_in(element: ir.Type) -> int:
     if isinstance(element, ir.MemRefType):
         return 8 * (3 + 2 * element.rank)
     if isinstance(element, ir.VectorType) and element.rank > 1:
-        return math.prod(element.shape[:-1]) * data.size_of(ir.VectorType.get(element.shape[-1:], element.element_type))
-    return data.size_of(element)
+        return math.prod(element.shape[:-1]) * llvm.size_of(ir.VectorType.get(element.shape[-1:], element.element_type))
+    return llvm.size_of(element)
 
 
 # Other shapes and layouts for the same cells.

@@ -12,8 +12,8 @@ from mlir import ir
 
 from enzyme_mlir.api.bounds.numbers import Number, mixed, product
 from enzyme_mlir.batch.threads import control_of
-from enzyme_mlir.support import build
-from enzyme_mlir.support.traversal import constant_of, defining_op
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.traversal import constant_of, defining_op
 
 Axis = tuple[ir.Value, int]
 

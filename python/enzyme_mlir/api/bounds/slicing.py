@@ -15,9 +15,9 @@ from enzyme_mlir.api.bounds.checks import VIEWS, viewed_by
 from enzyme_mlir.api.bounds.sizes import is_ranked
 from enzyme_mlir.batch.threads import control_of
 from enzyme_mlir.interfaces.values import is_continuous
-from enzyme_mlir.support import build, native
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import blocks_in, body_of, defining_op, ops_in, terminator_of
+from enzyme_mlir.ir import build, queries
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import blocks_in, body_of, defining_op, ops_in, terminator_of
 
 _READS = ("memref.load", "llvm.load", "vector.load", "vector.maskedload", "vector.transfer_read", "vector.gather")
 
@@ -78,7 +78,7 @@ class Slice:
             return False
         if op.name in _READS and not isinstance(op.operands[0].type, ir.RankedTensorType):
             return self._is_steady(viewed_by(op.operands[0])) and not any(map(is_ranked, op.results))
-        return native.has_no_effects(op)
+        return queries.has_no_effects(op)
 
     def _is_steady(self, array: ir.Value) -> bool:
         op = defining_op(array)
@@ -93,7 +93,7 @@ class Slice:
         ops = {op for op, node in self._ops.items() if node in kept}
         values = {value for value, node in self._values.items() if node in kept}
         entry = body_of(self._function)
-        native.set_operands(terminator_of(entry), [])
+        queries.set_operands(terminator_of(entry), [])
 
         def cut_block(block: ir.Block) -> None:
             for op in reversed(ops_in(block)[:-1]):

@@ -11,10 +11,10 @@ from mlir import ir
 from enzyme_mlir.api.bounds.cells import indices_of
 from enzyme_mlir.api.bounds.checks import Checks, checks
 from enzyme_mlir.api.bounds.numbers import Condition, Number, all_of, any_of, mixed, product
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.traversal import defining_op
 from enzyme_mlir.rules.vector.accesses import READ_OF, WRITE_OF, Access, flat
-from enzyme_mlir.support import build
-from enzyme_mlir.support.memrefs import is_contiguous
-from enzyme_mlir.support.traversal import defining_op
 
 
 @dataclass(frozen=True)

@@ -18,13 +18,14 @@ from typing import Any
 
 from mlir import ir
 
-from enzyme_mlir.interfaces.registry import CUSTOM_RULE, MODELS, model_of
+from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.rules.probes import PROBE, each_number
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.callgraph import CUSTOM_RULE
+from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
+from enzyme_mlir.ir.traversal import blocks_in, body_of, captured_by, defining_op, ops_in, walk
+from enzyme_mlir.rules.instrumentation.probes import PROBE, each_number
 from enzyme_mlir.support.errors import EnzymeError, SourcePosition, position_of
-from enzyme_mlir.support.symbols import Symbols, has_body, name_of
-from enzyme_mlir.support.traversal import blocks_in, body_of, captured_by, defining_op, ops_in, walk
 from enzyme_mlir.tape.marks import MARKS
 
 NEXT, VALUE, ENTER, LEAVE = (f"enzyme.trace.{name}" for name in ("next", "value", "enter", "leave"))

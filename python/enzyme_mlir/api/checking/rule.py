@@ -14,10 +14,10 @@ from enzyme_mlir.api.checking.trials import Agreement
 from enzyme_mlir.api.program import load
 from enzyme_mlir.backend.abi import ELEMENTS
 from enzyme_mlir.interfaces.registry import MODELS
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.symbols import Symbols, name_of
+from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.support.errors import ArgumentError, from_mlir
-from enzyme_mlir.support.symbols import Symbols, name_of
-from enzyme_mlir.support.traversal import body_of
 
 _SPELLINGS = {element.dtype: spelling for spelling, element in ELEMENTS.items() if spelling != "index"}
 

@@ -11,9 +11,9 @@ import numpy as np
 from enzyme_mlir.api.arguments import Arguments, is_float
 from enzyme_mlir.api.checking.slopes import Precision, Slope, Slopes
 from enzyme_mlir.api.compiled import Compiled
-from enzyme_mlir.api.recipe import Recipe
-from enzyme_mlir.api.transformations import Pullback, Pushforward
-from enzyme_mlir.api.values import Tree, leaves
+from enzyme_mlir.api.entries.recipe import Recipe
+from enzyme_mlir.api.entries.transformations import Pullback, Pushforward
+from enzyme_mlir.api.entries.values import Tree, leaves
 from enzyme_mlir.support.errors import ExecutionError
 
 

@@ -20,8 +20,8 @@ from enzyme_mlir.api.checking.trials import Trial
 from enzyme_mlir.api.compiled import Compiled
 from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.api.source import Source
-from enzyme_mlir.backend import llvm
-from enzyme_mlir.backend.loader import Library
+from enzyme_mlir.native import codegen
+from enzyme_mlir.native.loader import Library
 from enzyme_mlir.support.errors import SourcePosition
 
 WINDOW = 1 << 19
@@ -38,7 +38,7 @@ class _State(ctypes.Structure):
 
 @functools.cache
 def _recorder_code() -> bytes:
-    return llvm.compile_ir([Path(__file__).with_name("recorder.ll").read_text()])
+    return codegen.compile_ir([Path(__file__).with_name("recorder.ll").read_text()])
 
 
 class Tracer:

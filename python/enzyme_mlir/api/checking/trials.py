@@ -16,12 +16,12 @@ from enzyme_mlir.api.arguments import is_float
 from enzyme_mlir.api.checking.slopes import Precision, Slopes
 from enzyme_mlir.api.checking.subject import Direction, Subject, flatten, slopes_of
 from enzyme_mlir.api.compiled import Compiled
-from enzyme_mlir.api.recipe import Recipe, differentiated
+from enzyme_mlir.api.entries.recipe import Recipe, differentiated
 from enzyme_mlir.api.source import Source
-from enzyme_mlir.backend.executable import dtype_of
+from enzyme_mlir.backend.calling.executable import dtype_of
 from enzyme_mlir.interfaces.values import scalar_of
+from enzyme_mlir.ir.traversal import walk
 from enzyme_mlir.support.errors import ArgumentError, CheckError, DifferentiationError
-from enzyme_mlir.support.traversal import walk
 
 _MANTISSA_BITS = {"bf16": 7, "f16": 10, "f32": 23}
 _DIRECTIONS = 2

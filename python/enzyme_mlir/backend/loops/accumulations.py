@@ -18,12 +18,12 @@ from enzyme_mlir.backend.loops.memory import (
     is_transparent,
 )
 from enzyme_mlir.backend.loops.reductions import add, running_total
-from enzyme_mlir.backend.loops.structure import Loop, after, between, loop_ops, outermost_loops
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import create_like, move_regions, replace
-from enzyme_mlir.support.memrefs import is_contiguous
-from enzyme_mlir.support.native import set_operands
-from enzyme_mlir.support.traversal import blocks_in, has_uses, ops_in, terminator_of, walk
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import create_like, move_regions, replace
+from enzyme_mlir.ir.loops import Loop, after, between, loop_ops, outermost_loops
+from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.queries import set_operands
+from enzyme_mlir.ir.traversal import blocks_in, has_uses, ops_in, terminator_of, walk
 
 
 def find_accumulations(function: ir.Operation, *, strict: bool) -> None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.backend.loops.reductions import has_flag
-from enzyme_mlir.backend.loops.structure import outermost_loops
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.traversal import constant_of, defining_op, users_of, walk
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.loops import outermost_loops
+from enzyme_mlir.ir.traversal import constant_of, defining_op, users_of, walk
 
 _SCALABLE = ("arith.mulf", "arith.negf", "arith.select")
 _DEEPEST = 6

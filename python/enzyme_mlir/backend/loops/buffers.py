@@ -5,10 +5,10 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.backend.loops.memory import ALLOCATIONS, escapes
-from enzyme_mlir.backend.loops.structure import PARALLEL, Loop, after, loop_ops
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import create_like, replace
-from enzyme_mlir.support.traversal import users_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import create_like, replace
+from enzyme_mlir.ir.loops import PARALLEL, Loop, after, loop_ops
+from enzyme_mlir.ir.traversal import users_of
 
 
 def hoist_allocations(function: ir.Operation) -> None:

@@ -6,8 +6,8 @@ from mlir import ir
 
 from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.memory import ACCUMULATION
-from enzyme_mlir.backend.loops.structure import Loop, is_loop
-from enzyme_mlir.support.traversal import ancestors, defining_op, walk
+from enzyme_mlir.ir.loops import Loop, is_loop
+from enzyme_mlir.ir.traversal import ancestors, defining_op, walk
 
 RAGGED_TRIPS = 8
 _TRIPS_BY_DEPTH = (256, 64, 24)

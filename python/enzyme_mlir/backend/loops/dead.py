@@ -6,9 +6,9 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind
-from enzyme_mlir.backend.loops.structure import Loop, is_loop, loop_ops
-from enzyme_mlir.support.native import has_no_effects
-from enzyme_mlir.support.traversal import blocks_in, defining_op, terminator_of, walk
+from enzyme_mlir.ir.loops import Loop, is_loop, loop_ops
+from enzyme_mlir.ir.queries import has_no_effects
+from enzyme_mlir.ir.traversal import blocks_in, defining_op, terminator_of, walk
 
 
 def remove_dead_work(function: ir.Operation) -> None:

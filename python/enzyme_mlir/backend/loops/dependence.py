@@ -20,8 +20,8 @@ from enzyme_mlir.backend.loops.memory import (
     is_transparent,
     may_alias,
 )
-from enzyme_mlir.backend.loops.structure import Loop, between, is_loop
-from enzyme_mlir.support.traversal import ancestors, defining_block
+from enzyme_mlir.ir.loops import Loop, between, is_loop
+from enzyme_mlir.ir.traversal import ancestors, defining_block
 
 # Pairs are compared one by one, so a body with more writes and partners than this is left alone.
 _MOST_PAIRS = 4096

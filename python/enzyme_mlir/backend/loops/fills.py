@@ -16,10 +16,10 @@ from enzyme_mlir.backend.loops.dependence import nest_indexing
 from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, escapes
 from enzyme_mlir.backend.loops.reductions import add
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.memrefs import is_contiguous
-from enzyme_mlir.support.traversal import ancestors, defining_block, defining_op, users_of, walk
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.traversal import ancestors, defining_block, defining_op, users_of, walk
 
 
 def fuse_fills(function: ir.Operation) -> None:

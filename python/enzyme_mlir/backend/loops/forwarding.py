@@ -9,10 +9,10 @@ from mlir import ir
 
 from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, accesses_in, is_transparent
 from enzyme_mlir.backend.loops.reductions import has_flag
-from enzyme_mlir.backend.loops.structure import outermost_loops
-from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.native import has_no_effects
-from enzyme_mlir.support.traversal import blocks_in, constant_of, ops_in, users_of, walk
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.loops import outermost_loops
+from enzyme_mlir.ir.queries import has_no_effects
+from enzyme_mlir.ir.traversal import blocks_in, constant_of, ops_in, users_of, walk
 
 REMEMBERED = 32  # Accesses. It keeps the time for a long block linear.
 

@@ -19,12 +19,12 @@ from enzyme_mlir.backend.loops.costs import price
 from enzyme_mlir.backend.loops.dependence import distance, is_reorderable
 from enzyme_mlir.backend.loops.forwarding import forward_stores_in
 from enzyme_mlir.backend.loops.memory import Access, Kind, accesses_in, may_alias
-from enzyme_mlir.backend.loops.planning import classify
 from enzyme_mlir.backend.loops.reductions import add
-from enzyme_mlir.backend.loops.structure import Loop, after, branch_or, is_loop, loop_ops
-from enzyme_mlir.support import build
-from enzyme_mlir.support.native import is_pure
-from enzyme_mlir.support.traversal import body_of, ops_in
+from enzyme_mlir.backend.vectorise.planning import classify
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.loops import Loop, after, branch_or, is_loop, loop_ops
+from enzyme_mlir.ir.queries import is_pure
+from enzyme_mlir.ir.traversal import body_of, ops_in
 
 _HEAVIEST = 40  # Heavier loops do not wait for memory, and together would run out of registers.
 

@@ -10,10 +10,10 @@ from functools import reduce
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.structure import Loop
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.loops import Loop
+from enzyme_mlir.ir.traversal import constant_of, defining_op
 from enzyme_mlir.prepare.uplift import promises
-from enzyme_mlir.support import build
-from enzyme_mlir.support.traversal import constant_of, defining_op
 
 _MOST_TERMS = 16
 _DEEPEST = 12

@@ -6,9 +6,9 @@ from mlir import ir
 
 from enzyme_mlir.backend.loops.costs import price
 from enzyme_mlir.backend.loops.reductions import fast_math, has_flag, total_at
-from enzyme_mlir.backend.loops.structure import Loop, loop_ops
-from enzyme_mlir.support import build
-from enzyme_mlir.support.traversal import defining_op, users_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.loops import Loop, loop_ops
+from enzyme_mlir.ir.traversal import defining_op, users_of
 
 
 def shorten_recurrences(root: ir.Operation, *, strict: bool) -> None:

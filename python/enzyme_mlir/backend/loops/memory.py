@@ -15,11 +15,11 @@ from mlir import ir
 from mlir.dialects import arith
 
 from enzyme_mlir.backend.loops.indices import Polynomial
-from enzyme_mlir.prepare.llvm.views import IS_SHADOW, is_view
-from enzyme_mlir.support import build
-from enzyme_mlir.support.memrefs import is_contiguous
-from enzyme_mlir.support.native import has_no_effects
-from enzyme_mlir.support.traversal import body_of, defining_block, defining_op, users_of, walk
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.queries import has_no_effects
+from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op, users_of, walk
+from enzyme_mlir.raising.memory.arrays import IS_SHADOW, is_view
 
 ACCUMULATION = "enzyme.accumulation"
 ALWAYS_VALID = "enzyme.always_valid"  # On an access that may also run in iterations that would have skipped it.

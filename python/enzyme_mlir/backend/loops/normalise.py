@@ -6,11 +6,11 @@ from mlir import ir
 
 from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.reductions import allow
-from enzyme_mlir.backend.loops.structure import PARALLEL, Loop, count, is_loop, loop_ops
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import ValueMap, clone, clone_body, replace
+from enzyme_mlir.ir.loops import PARALLEL, Loop, count, is_loop, loop_ops
+from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_op, ops_in, users_of, walk
 from enzyme_mlir.prepare.trip_counts import narrow_losslessly
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import ValueMap, clone, clone_body, replace
-from enzyme_mlir.support.traversal import ancestors, body_of, constant_of, defining_op, ops_in, users_of, walk
 
 
 def normalise(function: ir.Operation) -> None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.backend.inlining import keep_from_llvm_inliner
 from enzyme_mlir.backend.loops.memory import is_buffer, is_transparent, may_alias, root_of
-from enzyme_mlir.backend.loops.structure import Loop
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import ValueMap, clone
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import body_of, captured_by, defining_op, walk
+from enzyme_mlir.backend.lowering.inlining import keep_from_llvm_inliner
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import ValueMap, clone
+from enzyme_mlir.ir.loops import Loop
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import body_of, captured_by, defining_op, walk
 
 # Repeated inside rather than passed, so that constants stay constants and bounds stay related.
 _REPEATED = ("arith.constant", "arith.addi", "arith.subi", "arith.muli", "arith.index_cast")

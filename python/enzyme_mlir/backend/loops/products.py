@@ -24,12 +24,12 @@ from enzyme_mlir.backend.loops.dependence import is_only, shared_accesses
 from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.backend.loops.memory import Access, Kind, accumulate, is_transparent
 from enzyme_mlir.backend.loops.reductions import add, total_at
-from enzyme_mlir.backend.loops.structure import Loop, after, count, is_loop, loop_ops
 from enzyme_mlir.backend.loops.tiles import Tiles
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import ValueMap, replace
-from enzyme_mlir.support.native import set_operands
-from enzyme_mlir.support.traversal import defining_op
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import ValueMap, replace
+from enzyme_mlir.ir.loops import Loop, after, count, is_loop, loop_ops
+from enzyme_mlir.ir.queries import set_operands
+from enzyme_mlir.ir.traversal import defining_op
 
 _STRIP = 66  # Whole tiles, and few enough for the working buffers to stay in the cache.
 # Below these, the copies cost more than the tiles save.

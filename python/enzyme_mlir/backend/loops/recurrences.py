@@ -10,14 +10,14 @@ from mlir import ir
 
 from enzyme_mlir.backend.loops.costs import TRANSCENDENTAL, likely_trips, price
 from enzyme_mlir.backend.loops.dependence import is_only, is_reorderable, shared_accesses
-from enzyme_mlir.backend.loops.lanes import is_elementwise
 from enzyme_mlir.backend.loops.memory import Access, Kind, is_transparent
 from enzyme_mlir.backend.loops.outlining import outline
-from enzyme_mlir.backend.loops.structure import Loop, count, keep_as_written, loop_ops
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import ValueMap, clone, replace
-from enzyme_mlir.support.native import is_pure
-from enzyme_mlir.support.symbols import Symbols
+from enzyme_mlir.backend.vectorise.lanes import is_elementwise
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import ValueMap, clone, replace
+from enzyme_mlir.ir.loops import Loop, count, keep_as_written, loop_ops
+from enzyme_mlir.ir.queries import is_pure
+from enzyme_mlir.ir.symbols import Symbols
 
 _STRIP = 128
 

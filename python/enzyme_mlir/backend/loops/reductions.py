@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.structure import Loop, is_loop, loop_ops
-from enzyme_mlir.support import build
-from enzyme_mlir.support.traversal import blocks_in, constant_of, terminator_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.loops import Loop, is_loop, loop_ops
+from enzyme_mlir.ir.traversal import blocks_in, constant_of, terminator_of
 
 _FLOAT_COMBINERS = ("addf", "mulf", "maximumf", "minimumf", "maxnumf", "minnumf")
 _INTEGER_COMBINERS = ("addi", "muli", "andi", "ori", "xori", "maxsi", "minsi", "maxui", "minui")

@@ -11,12 +11,12 @@ from mlir import ir
 
 from enzyme_mlir.backend.loops.dependence import is_only, nest_indexing, shared_accesses
 from enzyme_mlir.backend.loops.memory import Access, Kind, is_transparent
-from enzyme_mlir.backend.loops.structure import Loop, count
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import ValueMap, clone, replace
-from enzyme_mlir.support.memrefs import is_contiguous
-from enzyme_mlir.support.native import is_pure, set_operands
-from enzyme_mlir.support.traversal import ancestors, defining_op, users_of, walk
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import ValueMap, clone, replace
+from enzyme_mlir.ir.loops import Loop, count
+from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.queries import is_pure, set_operands
+from enzyme_mlir.ir.traversal import ancestors, defining_op, users_of, walk
 
 
 def drop_repeating_axes(function: ir.Operation) -> None:

@@ -18,8 +18,8 @@ from mlir import ir
 from enzyme_mlir.backend.loops.dependence import is_only, shared_accesses
 from enzyme_mlir.backend.loops.memory import Access, Kind, accumulate, accumulate_if_any, is_transparent
 from enzyme_mlir.backend.loops.reductions import add
-from enzyme_mlir.backend.loops.structure import Loop, after, loop_ops
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.loops import Loop, after, loop_ops
 
 _WIDEST = 8
 

@@ -10,10 +10,10 @@ from itertools import product
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops import vectors
 from enzyme_mlir.backend.loops.reductions import add, fast_math
-from enzyme_mlir.backend.loops.structure import count, keep_as_written
-from enzyme_mlir.support import build
+from enzyme_mlir.backend.vectorise import vectors
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.loops import count, keep_as_written
 
 _ROWS, _VECTORS = 6, 2
 

@@ -17,11 +17,10 @@ from mlir import ir
 
 from enzyme_mlir.backend.loops.dependence import shared_accesses
 from enzyme_mlir.backend.loops.memory import APART, Access, Kind, has_extent, is_transparent, may_alias
-from enzyme_mlir.backend.loops.structure import Loop, keep_as_written, loop_ops
-from enzyme_mlir.prepare.llvm import data
-from enzyme_mlir.prepare.llvm.views import is_view
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import clone_with, replace
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.cloning import clone_with, replace
+from enzyme_mlir.ir.loops import Loop, keep_as_written, loop_ops
+from enzyme_mlir.raising.memory.arrays import is_view
 
 _MOST_PAIRS = 16
 _FEWEST_TRIPS = 8
@@ -68,8 +67,8 @@ def _extent(accesses: list[Access], loop: Loop) -> tuple[ir.Value, ir.Value]:
     bounds = [bound for access in accesses if (bound := access.subscripts[0].bounds([loop]))]
     first = reduce(lambda a, b: build.integer("minsi", a, b), [least.build() for least, _ in bounds])
     beyond = reduce(lambda a, b: build.integer("maxsi", a, b), [(greatest + 1).build() for _, greatest in bounds])
-    base = build.cast_index(build.value("llvm.ptrtoint", buffer.owner.operands, data.integer()), first.type)
-    size = data.size_of(buffer.type.element_type)
+    base = build.cast_index(build.value("llvm.ptrtoint", buffer.owner.operands, llvm.integer()), first.type)
+    size = llvm.size_of(buffer.type.element_type)
     start, stop = (build.integer("addi", base, build.integer("muli", cell, size)) for cell in (first, beyond))
     return start, stop
 

@@ -8,10 +8,10 @@ import os
 import threading
 from pathlib import Path
 
-from enzyme_mlir.backend import llvm
 from enzyme_mlir.backend.cache import cached
 from enzyme_mlir.backend.failures import Failure
-from enzyme_mlir.backend.loader import Library
+from enzyme_mlir.native import codegen
+from enzyme_mlir.native.loader import Library
 
 SOURCES = ["failure.ll", "heap.ll", "stack.ll", "bfloat.ll"]
 """Loaded once into a Python process, and linked into every object file that must stand alone."""
@@ -31,7 +31,7 @@ def library() -> Library:
 
     code = cached(
         ("runtime",),
-        lambda: llvm.compile_ir(sources("python.ll", "interrupts.ll", "tapes.ll", "threads.ll", "blas.ll"), level=1),
+        lambda: codegen.compile_ir(sources("python.ll", "interrupts.ll", "tapes.ll", "threads.ll", "blas.ll"), level=1),
     )
     loaded = Library(code, [numpy_function])
     # An array may run its destructor, which is in there, at any point of the interpreter's exit.

@@ -13,16 +13,16 @@ from dataclasses import dataclass, replace
 
 from mlir import ir
 
-from enzyme_mlir.backend.arithmetic import lanes_of
-from enzyme_mlir.backend.loops.structure import TAIL
+from enzyme_mlir.backend.lowering.arithmetic import lanes_of
 from enzyme_mlir.backend.vecmath import functions
 from enzyme_mlir.backend.vecmath.numbers import DOUBLE, SINGLE, Format, Real
 from enzyme_mlir.backend.writer import Writer
-from enzyme_mlir.prepare.llvm.data import call_library
-from enzyme_mlir.support import build, cloning
+from enzyme_mlir.ir import build, cloning
+from enzyme_mlir.ir.llvm import call_library
+from enzyme_mlir.ir.loops import TAIL
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_op, find
 from enzyme_mlir.support.errors import CompilationError
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import ancestors, body_of, constant_of, defining_op, find
 
 _OURS: dict[str, Callable[..., Real]] = {
     "exp": lambda x, library: functions.exp(x),

@@ -16,10 +16,10 @@ from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import augment, describes, forward, inactive, reverse, rewrites, terminators
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.rules.linalg import composites, generic, products, winograd
 from enzyme_mlir.rules.linalg.loops import lower_unless_regular
 from enzyme_mlir.rules.linalg.structured import STRUCTURED, Structured
-from enzyme_mlir.support.symbols import Symbols
 
 __all__ = ["composites", "winograd"]
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from enzyme_mlir.interfaces.values import dynamic_axes
+from enzyme_mlir.ir import build, queries
+from enzyme_mlir.ir.cloning import clone_body
+from enzyme_mlir.ir.traversal import body_of, has_uses, ops_in
 from enzyme_mlir.rules.linalg.structured import Size, Structured, plain_loops
-from enzyme_mlir.support import build, native
-from enzyme_mlir.support.cloning import clone_body
-from enzyme_mlir.support.traversal import body_of, has_uses, ops_in
 
 Indexed = tuple[ir.Value, ir.AffineMap]
 Body = Callable[[list[ir.Value], list[ir.Value]], Sequence[ir.Value]]
@@ -49,7 +49,7 @@ def generic(
         elements = list(block.arguments)
         build.op("linalg.yield", body(elements[: len(inputs)], elements[len(inputs) :]))
     for step in reversed(ops_in(block)[:-1]):
-        if native.is_dead(step):
+        if queries.is_dead(step):
             step.erase()
     if extent is not None:
         with ir.InsertionPoint(op):
@@ -69,7 +69,7 @@ def _element_type(value: ir.Value) -> ir.Type:
 
 
 def _set_operands(op: ir.Operation, inputs: Sequence[Indexed], outputs: Sequence[Indexed]) -> None:
-    native.set_operands(op, [value for value, _ in (*inputs, *outputs)])
+    queries.set_operands(op, [value for value, _ in (*inputs, *outputs)])
     op.attributes["operandSegmentSizes"] = build.segments(len(inputs), len(outputs))
     op.attributes["indexing_maps"] = ir.ArrayAttr.get([ir.AffineMapAttr.get(each) for _, each in (*inputs, *outputs)])
 
@@ -88,7 +88,7 @@ def _needed(
     if unbounded:
         byte = ir.IntegerType.get_signless(8)
         type_ = ir.RankedTensorType.get([build.DYNAMIC] * len(unbounded), byte)
-        native.insert_argument(block, len(kept), byte)
+        queries.insert_argument(block, len(kept), byte)
         kept.append((build.value("tensor.empty", [*map(extent, unbounded)], type_), along(unbounded, count)))
     return kept
 

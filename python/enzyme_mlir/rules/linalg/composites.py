@@ -9,12 +9,12 @@ from mlir import ir
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.registry import rewrites
 from enzyme_mlir.interfaces.values import dynamic_axes, filled
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import attributes_of, replace
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.rules.bufferization import read_tensor, write_tensor
 from enzyme_mlir.rules.linalg.builders import along, empty_like, generic
 from enzyme_mlir.rules.linalg.loops import tabulate
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import attributes_of, replace
-from enzyme_mlir.support.symbols import Symbols
 
 
 @rewrites("linalg.softmax")

@@ -18,13 +18,13 @@ from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import filled, with_scalar, zero
-from enzyme_mlir.rules.extremes import NO_WINNER, candidate_of, candidate_wins
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import clone_body
+from enzyme_mlir.ir.traversal import captured_by, defining_op, has_uses
 from enzyme_mlir.rules.linalg.builders import Indexed, along, counter, empty_like, generic
 from enzyme_mlir.rules.linalg.structured import Operand, Output, Structured, Update, plain_loops
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import clone_body
+from enzyme_mlir.rules.loops.extremes import NO_WINNER, candidate_of, candidate_wins
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.traversal import captured_by, defining_op, has_uses
 
 _COST_OF_READING = 2
 

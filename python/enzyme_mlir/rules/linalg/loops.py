@@ -13,11 +13,11 @@ from mlir import ir
 
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
+from enzyme_mlir.ir import build, queries
+from enzyme_mlir.ir.cloning import clone, clone_body, replace
+from enzyme_mlir.ir.traversal import ancestors, body_of, captured_by, defining_op, has_uses, walk
 from enzyme_mlir.rules.linalg.builders import counter, generic
 from enzyme_mlir.rules.linalg.structured import STRUCTURED, Operand, Structured, Update, plain_loops
-from enzyme_mlir.support import build, native
-from enzyme_mlir.support.cloning import clone, clone_body, replace
-from enzyme_mlir.support.traversal import ancestors, body_of, captured_by, defining_op, has_uses, walk
 from enzyme_mlir.tape.relocation import Extent, can_relocate
 
 
@@ -52,7 +52,7 @@ def _lower(nest: Structured) -> list[ir.Value]:
 def _is_regular(nest: Structured) -> bool:
     """Whether a generic can be its adjoint. That of a tensor that the body indexes itself would be a scatter."""
     return (
-        all(not step.regions and native.has_no_effects(step) for step in nest.steps)
+        all(not step.regions and queries.has_no_effects(step) for step in nest.steps)
         and not any(isinstance(v.type, ir.RankedTensorType) and is_continuous(v.type) for v in captured_by(nest.op))
         and all(nest.update_of(output) is not Update.RECURRENCE for output in nest.outputs)
     )

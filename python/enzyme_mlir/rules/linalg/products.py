@@ -19,10 +19,10 @@ from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.terms import compare
 from enzyme_mlir.interfaces.values import zero
-from enzyme_mlir.rules.cells import add_atomically
+from enzyme_mlir.ir import build
+from enzyme_mlir.rules.families.cells import add_atomically
 from enzyme_mlir.rules.linalg.builders import Indexed, generic, name_if_matmul
 from enzyme_mlir.rules.linalg.structured import Operand, Structured
-from enzyme_mlir.support import build
 
 
 def _pairs(nest: Structured) -> list[tuple[Operand, Operand]]:

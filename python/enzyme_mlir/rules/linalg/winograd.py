@@ -9,11 +9,11 @@ from mlir import ir
 from mlir._mlir_libs._mlirTransformInterpreter import apply_named_sequence
 
 from enzyme_mlir.interfaces.registry import rewrites
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import clone_body, create_like, replace
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import clone_body, create_like, replace
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import body_of, ops_in
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import body_of, ops_in
 
 _DECOMPOSE = """
 module attributes {transform.with_named_sequence} {

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.rules.counted import ScfLoop
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import attributes_of, clone_body, replace
+from enzyme_mlir.ir.traversal import ancestors, find
+from enzyme_mlir.rules.loops.counted import ScfLoop
 from enzyme_mlir.rules.parallel.marking import nest
 from enzyme_mlir.rules.parallel.restoring import add, may_run_at_once, no_terms
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import attributes_of, clone_body, replace
-from enzyme_mlir.support.traversal import ancestors, find
 from enzyme_mlir.tape import marks
 
 _MOST_CHUNKS = 256

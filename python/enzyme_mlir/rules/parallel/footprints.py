@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from mlir import ir
 
 from enzyme_mlir.interfaces.facts import Cell
-from enzyme_mlir.rules.counted import CountedLoop
+from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.traversal import constant_of, defining_op, is_defined_in
+from enzyme_mlir.rules.loops.counted import CountedLoop
 from enzyme_mlir.rules.parallel.slices import Number, Slice
 from enzyme_mlir.rules.vector.accesses import WRITE_OF, Access
-from enzyme_mlir.support.memrefs import is_contiguous
-from enzyme_mlir.support.traversal import constant_of, defining_op, is_defined_in
 
 _STAY_INSIDE = ("memref.subview", "memref.cast", "memref.collapse_shape", "memref.expand_shape", "memref.transpose")
 _DEEPEST = 8

@@ -12,16 +12,16 @@ from mlir import ir
 
 from enzyme_mlir.interfaces.registry import rewrites, terminators
 from enzyme_mlir.interfaces.values import is_continuous
-from enzyme_mlir.prepare.callgraph import callees_first, named_by
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.callgraph import callees_first, named_by
+from enzyme_mlir.ir.cloning import ValueMap, attributes_of, clone_body, replace
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import blocks_in, body_of, find, has_uses, ops_in, terminator_of
 from enzyme_mlir.rules.bufferization import read_tensor, write_tensor
-from enzyme_mlir.rules.cells import ATOMICS
+from enzyme_mlir.rules.families.cells import ATOMICS
 from enzyme_mlir.rules.memref import is_atomic_sum
 from enzyme_mlir.rules.parallel.slices import Slice
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import ValueMap, attributes_of, clone_body, replace
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import blocks_in, body_of, find, has_uses, ops_in, terminator_of
 from enzyme_mlir.tape import encoding, marks
 
 Bounds = Sequence[tuple[ir.Value, ir.Value, ir.Value]]

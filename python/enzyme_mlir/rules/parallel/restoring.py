@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from mlir import ir
 
 from enzyme_mlir.interfaces.values import Arithmetic, filled, is_continuous
-from enzyme_mlir.rules.counted import ScfLoop
-from enzyme_mlir.rules.loop_schedule import is_sum
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import clone_body, replace
+from enzyme_mlir.ir.traversal import captured_by, find
+from enzyme_mlir.rules.loops.counted import ScfLoop
+from enzyme_mlir.rules.loops.schedule import is_sum
 from enzyme_mlir.rules.parallel.marking import fits_in_buffer
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import clone_body, replace
-from enzyme_mlir.support.traversal import captured_by, find
 from enzyme_mlir.tape import marks
 from enzyme_mlir.tape.slots import promote_slots
 

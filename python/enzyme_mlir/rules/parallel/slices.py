@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from mlir import ir
 
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build
 
 Number: TypeAlias = int | ir.Value
 

@@ -9,13 +9,13 @@ from math import prod
 from mlir import ir
 
 from enzyme_mlir.interfaces.values import with_scalar
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import attributes_of
+from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.traversal import defining_op
 from enzyme_mlir.rules.linalg.structured import plain_loops
 from enzyme_mlir.rules.vector.builders import extract, fixed_shape, reshape, transpose
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import attributes_of
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.support.memrefs import is_contiguous
-from enzyme_mlir.support.traversal import defining_op
 
 WRITE_OF = {
     "vector.load": "vector.store",

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from mlir import ir
 
 from enzyme_mlir.interfaces.values import scalar_of
-from enzyme_mlir.support import build
+from enzyme_mlir.ir import build
 from enzyme_mlir.support.errors import DifferentiationError
 
 

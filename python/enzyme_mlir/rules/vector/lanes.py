@@ -9,10 +9,10 @@ from mlir import ir
 
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.values import zero
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import attributes_of
 from enzyme_mlir.rules.families import Transpose, linear
 from enzyme_mlir.rules.vector.builders import add_along, broadcast, extract, insert, reshape, untranspose
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import attributes_of
 
 
 def _transpose_broadcast(op: ir.Operation, d: ir.Value, sweep: ReverseSweep) -> list[ir.Value]:

@@ -6,12 +6,12 @@ from mlir import ir
 
 from enzyme_mlir.interfaces.registry import rewrites, terminators, unsupported
 from enzyme_mlir.interfaces.values import is_continuous
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import create_like, replace
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import body_of, ops_in
 from enzyme_mlir.rules.vector.memory import without_broadcast
 from enzyme_mlir.rules.vector.reductions import EXPANSIONS
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import create_like, replace
-from enzyme_mlir.support.symbols import Symbols
-from enzyme_mlir.support.traversal import body_of, ops_in
 
 unsupported("only reductions, products, transfers and gathers may be masked; use arith.select", "vector.mask")
 terminators("vector.yield")

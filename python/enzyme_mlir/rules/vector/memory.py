@@ -15,13 +15,13 @@ from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import describes, forward, register, reverse, rewrites
 from enzyme_mlir.interfaces.values import is_reference, zero
-from enzyme_mlir.rules.cells import add_atomically, refuse_stored_bits
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import create_like, replace
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.rules.families.cells import add_atomically, refuse_stored_bits
 from enzyme_mlir.rules.linalg.builders import along
 from enzyme_mlir.rules.vector.accesses import READ_OF, WRITE_OF, Access, flat
 from enzyme_mlir.rules.vector.builders import add_along, broadcast, extract, insert, reshape, spread, with_axes
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import create_like, replace
-from enzyme_mlir.support.symbols import Symbols
 
 register(*WRITE_OF, cost=2)
 

@@ -18,6 +18,9 @@ from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.registry import forward, register, reverse, rewrites
 from enzyme_mlir.interfaces.terms import compare
 from enzyme_mlir.interfaces.values import is_continuous, scalar_of, with_scalar, zero
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.rules.families import linear
 from enzyme_mlir.rules.linalg.builders import along
 from enzyme_mlir.rules.vector.builders import (
@@ -30,9 +33,6 @@ from enzyme_mlir.rules.vector.builders import (
     transpose,
     untranspose,
 )
-from enzyme_mlir.support import build
-from enzyme_mlir.support.cloning import replace
-from enzyme_mlir.support.symbols import Symbols
 
 _NEUTRAL = {"add": -0.0, "mul": 1.0, "maximumf": -inf, "minimumf": inf, "maxnumf": nan, "minnumf": nan}
 

@@ -1,1 +1,0 @@
-"""Differentiation inside someone else's compiler: their Context, their module, their PassManager."""

@@ -1,0 +1,1 @@
+"""Building the entry function of each transformation. Start at `recipe`."""

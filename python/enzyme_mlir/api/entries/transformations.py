@@ -1,0 +1,208 @@
+"""Transformations, as plain data that knows how to build the body of an entry function.
+
+The entry takes the function's arguments, then `extras`. It returns a tree, whose shape the Python call has too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from mlir import ir
+
+from enzyme_mlir.api.entries import values
+from enzyme_mlir.api.entries.primal import Primal, define, mark_distinct, require_sizes
+from enzyme_mlir.api.entries.storage import Storage, can_view
+from enzyme_mlir.api.entries.values import Tree, one_or_all
+from enzyme_mlir.ir import build
+from enzyme_mlir.support.errors import InputError
+
+Positions = int | tuple[int, ...]
+
+
+def as_tuple(positions: Positions) -> tuple[int, ...]:
+    return positions if isinstance(positions, tuple) else (positions,)
+
+
+@dataclass(frozen=True)
+class Transformation:
+    label: ClassVar[str]
+    """Ends the name of the entry."""
+    in_place: ClassVar[bool] = False
+    allows_overlap: ClassVar[bool] = True
+    pauses: ClassVar[bool] = False
+
+    def inputs(self, primal: Primal) -> list[ir.Type]:
+        return [*primal.inputs, *self.extras(primal)[1]]
+
+    def extras(self, primal: Primal) -> tuple[list[str], list[ir.Type]]:
+        """The names and types of the parameters that follow the function's own."""
+        return [], []
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        raise NotImplementedError
+
+    def checked(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        """`emit`, on arguments that come from the user."""
+        primal.check(arguments[: len(primal.inputs)])
+        return self.emit(primal, arguments)
+
+
+@dataclass(frozen=True)
+class Call(Transformation):
+    """The function as it is: what it writes, it writes in the caller's arrays."""
+
+    label = "call"
+    in_place = True
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        storage = Storage(arguments, primal.type.inputs, ())
+        operands = storage.operands(())
+        results = [storage.take(result) for result in build.call(primal.function, operands)]
+        for position in primal.written:
+            if not can_view(operands[position].type):
+                values.copy(operands[position], arguments[position])
+        storage.release()
+        return one_or_all(results)
+
+
+@dataclass(frozen=True)
+class Evaluate(Transformation):
+    label = "value"
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        return one_or_all(primal.evaluate(arguments))
+
+
+@dataclass(frozen=True)
+class Derivative(Transformation):
+    wrt: Positions
+
+    def positions(self, primal: Primal) -> tuple[int, ...]:
+        for position in as_tuple(self.wrt):
+            if not values.is_differentiable(primal.inputs[position]):
+                raise InputError(
+                    primal.function.location,
+                    f"argument {position} of '{primal.name}' has type {primal.inputs[position]}, so no derivative",
+                    hint="name only floats, and arrays of them, in wrt",
+                )
+        if not primal.float_outputs:
+            raise InputError(
+                primal.function.location,
+                f"'{primal.name}' has no output that is a float",
+                hint="name the buffers that hold its output: out=(...)",
+            )
+        return as_tuple(self.wrt)
+
+    def like_wrt(self, items: Sequence[Tree]) -> Tree:
+        return tuple(items) if isinstance(self.wrt, tuple) else items[0]
+
+
+@dataclass(frozen=True)
+class Gradient(Derivative):
+    label = "grad"
+    with_outputs: ClassVar[bool] = False
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        wrt, (output, *others) = self.positions(primal), primal.float_outputs
+        if others or set(values.shape_of(output)) - {1} or isinstance(values.element_of(output), ir.ComplexType):
+            found = ", ".join(map(str, primal.float_outputs))
+            raise InputError(
+                primal.function.location,
+                f"a gradient needs one real number as output, and '{primal.name}' gives ({found})",
+                hint="use jacobian or vjp",
+            )
+        seed = values.ones(output)
+        outputs, gradients = primal.reverse(arguments, [seed], wrt, with_outputs=self.with_outputs)
+        values.release([seed])
+        return (one_or_all(outputs), self.like_wrt(gradients)) if self.with_outputs else self.like_wrt(gradients)
+
+
+@dataclass(frozen=True)
+class ValueAndGradient(Gradient):
+    label = "value_and_grad"
+    with_outputs = True
+
+
+@dataclass(frozen=True)
+class Pullback(Derivative):
+    label = "pullback"
+
+    def extras(self, primal: Primal) -> tuple[list[str], list[ir.Type]]:
+        return [f"adjoint{number}" for number in range(len(primal.float_outputs))], primal.float_outputs
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        wrt, count, results = self.positions(primal), len(primal.inputs), len(primal.type.results)
+        arguments, adjoints = arguments[:count], arguments[count:]
+        floats = [output for output, type_ in enumerate(primal.outputs) if values.is_differentiable(type_)]
+        unknown_yet = {}
+        for number, (output, adjoint) in enumerate(zip(floats, adjoints, strict=True)):
+            message = f"adjoint {number} must have its output's shape"
+            if output >= results:
+                require_sizes(adjoint, values.sizes(arguments[primal.out[output - results]]), message)
+            elif build.DYNAMIC in values.shape_of(adjoint.type):
+                unknown_yet[output] = message
+                arguments += values.sizes(adjoint)
+        primal = primal.expecting_shapes(unknown_yet) if unknown_yet else primal
+        return self.like_wrt(primal.reverse(arguments, adjoints, wrt, with_outputs=False)[1])
+
+
+@dataclass(frozen=True)
+class Taped(Derivative):
+    """A pullback that stops after its first sweep, and is told the adjoints then. The back end cuts it in two."""
+
+    label = "vjp"
+    pauses = True
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        wrt, token = self.positions(primal), values.ones(ir.F64Type.get())
+        if primal.footprint.keeps_buffers:
+            message = f"'{primal.name}' may leave a buffer that it makes in a global, where a tape cannot keep it"
+            raise InputError(primal.function.location, message, hint="make it in another function, and call that first")
+        unwanted = [i for i in primal.out if i not in wrt and values.is_differentiable(primal.inputs[i])]
+        active = [*wrt, *unwanted, len(arguments)]
+        _, gradients = primal.pausing().reverse([*arguments, token], [token], active, with_outputs=False)
+        values.release(gradients[len(wrt) :])
+        return self.like_wrt(gradients[: len(wrt)])
+
+
+@dataclass(frozen=True)
+class Pushforward(Derivative):
+    label = "jvp"
+
+    def extras(self, primal: Primal) -> tuple[list[str], list[ir.Type]]:
+        wrt, names = self.positions(primal), primal.argument_names
+        return [f"{names[position]}_tangent" for position in wrt], [primal.inputs[position] for position in wrt]
+
+    def tangents(self, primal: Primal, arguments: list[ir.Value]) -> dict[int, ir.Value]:
+        tangents = dict(zip(self.positions(primal), arguments[len(primal.inputs) :], strict=True))
+        for position, tangent in tangents.items():
+            message = f"the tangent of argument {position} must have that argument's shape"
+            require_sizes(tangent, values.sizes(arguments[position]), message)
+        return tangents
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        tangents = self.tangents(primal, arguments)
+        return tuple(map(one_or_all, primal.forward(arguments[: len(primal.inputs)], tangents, with_outputs=True)))
+
+
+@dataclass(frozen=True)
+class HessianProduct(Pushforward):
+    """Forward mode over reverse mode."""
+
+    label = "hvp"
+    allows_overlap = False
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        tangents, gradient = self.tangents(primal, arguments), _gradient_function(primal, self.wrt)
+        return self.like_wrt(gradient.forward(arguments[: len(primal.inputs)], tangents, with_outputs=False)[1])
+
+
+def _gradient_function(primal: Primal, wrt: Positions) -> Primal:
+    """The gradient, as a function to transform again."""
+    function, _ = define(
+        primal.symbols, f"{primal.name}_gradient", primal.inputs, lambda given: Gradient(wrt).emit(primal, given)
+    )
+    mark_distinct(function)
+    return replace(primal, function=function, written=(), out=(), overlaps=())

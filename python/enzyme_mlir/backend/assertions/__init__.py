@@ -1,0 +1,1 @@
+"""Taking assertions out of loops. Start at `hoisting`."""

@@ -1,0 +1,1 @@
+"""How compiled code is entered and left, from Python and from C."""

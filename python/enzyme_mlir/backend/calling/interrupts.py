@@ -1,0 +1,170 @@
+"""Places at which a long call can be interrupted. `runtime/interrupts.ll` says what happens there.
+
+A poll is one load and one branch. Whatever can repeat has one: a loop, a cycle of blocks, a recursion. An innermost
+counted loop is kept free of it, so that LLVM can still unroll and vectorise it, and runs in stretches instead:
+
+    for i in lower..upper:          start = lower
+        body                        while start < upper:
+                                        poll
+                                        for i in start..min(start + 65536, upper): body
+
+One that is short, or that a loop around it runs along an array, is left alone.
+"""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.callgraph import callees_first, named_by
+from enzyme_mlir.ir.loops import TAIL, Loop
+from enzyme_mlir.ir.queries import has_no_effects
+from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
+from enzyme_mlir.ir.traversal import (
+    ancestors,
+    blocks_in,
+    body_of,
+    constant_of,
+    find,
+    ops_in,
+    terminator_of,
+    users_of,
+    walk,
+)
+
+_POLL = "enzyme.poll"
+_STRETCH = 1 << 16
+_LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "affine.parallel")
+_CALLS = ("func.call", "func.call_indirect", "llvm.call", "llvm.invoke")
+_ACCESSES = ("memref.load", "memref.store", "vector.load", "vector.store", "vector.maskedload", "vector.maskedstore")
+_SHIFTS = ("arith.addi", "arith.subi", "arith.muli", "arith.index_cast")
+
+SOURCE = f"""
+@enzyme.is_due = external global i8
+declare void @enzyme.attend() cold nounwind memory(inaccessiblemem: readwrite)
+define void @{_POLL}() alwaysinline {{
+  %flag = load volatile i8, ptr @enzyme.is_due
+  %is_due = icmp ne i8 %flag, 0
+  br i1 %is_due, label %attend, label %done
+attend:
+  call void @enzyme.attend()
+  br label %done
+done:
+  ret void
+}}"""
+
+
+def add_polls(module: ir.Operation) -> None:
+    symbols, work = Symbols(module), dict[ir.Operation, int | None]()
+    loops = find(module, *_LOOPS)
+    for loop in reversed(loops):
+        work[loop] = _known_work(loop, work)
+    places = [*_backward_branches(module), *_recursions(module)]
+    innermost = []
+    for loop in (loop for loop in loops if work[loop] is None):
+        if loop.name != "scf.for" or _work_of(Loop(loop).body, work) is None or not _has_plain_step(Loop(loop)):
+            places.append(terminator_of(body_of(loop)))
+        elif not (_only_checks(loop) or (_is_nested(loop) and _runs_along_array(Loop(loop)))):
+            innermost.append(loop)
+    places += [_run_in_stretches(Loop(loop)) for loop in innermost]
+    for place in places:
+        with ir.InsertionPoint(place), place.location:
+            symbols.call(_POLL, [])
+
+
+def _known_work(op: ir.Operation, work: dict[ir.Operation, int | None]) -> int | None:
+    """The iterations of a loop, with those of the loops inside it, if they are sure to be few."""
+    if op.name != "scf.for" or (inside := _work_of(Loop(op).body, work)) is None:
+        return None
+    if TAIL in op.attributes:
+        return inside
+    lower, upper, step = map(constant_of, list(op.operands)[:3])
+    if lower is None or upper is None or step is None or step < 1 or "unsignedCmp" in op.attributes:
+        return None
+    total = len(range(int(lower), int(upper))[: _STRETCH * int(step) + 1 : int(step)]) * inside
+    return total if total <= _STRETCH else None
+
+
+def _work_of(body: ir.Block, work: dict[ir.Operation, int | None]) -> int | None:
+    """Of one iteration. A call may take any time."""
+    total = 1
+    for op in ops_in(body):
+        parts = [work[op]] if op.name in _LOOPS else [_work_of(block, work) for block in blocks_in(op)]
+        if op.name in _CALLS or None in parts:
+            return None
+        total += sum(part - 1 for part in parts if part)
+    return total
+
+
+def _has_plain_step(loop: Loop) -> bool:
+    """Whether a stretch is a constant that the counter's type can hold."""
+    bits = 64 if isinstance(loop.counter.type, ir.IndexType) else loop.counter.type.width
+    return 0 < (constant_of(loop.step) or 0) * _STRETCH < 1 << (bits - 1)
+
+
+def _only_checks(loop: ir.Operation) -> bool:
+    """Left alone, LLVM can often decide such assertions without running the loop."""
+    inside = walk(loop)[1:]
+    return not len(loop.results) and all(op.name in ("cf.assert", "scf.if") or has_no_effects(op) for op in inside)
+
+
+def _is_nested(loop: ir.Operation) -> bool:
+    return any(outer.name in _LOOPS for outer in ancestors(loop))
+
+
+def _runs_along_array(loop: Loop) -> bool:
+    """Then it has no more iterations than an array has cells."""
+    indices = [loop.counter]
+    for index in indices:
+        for user in (user for user in users_of(index) if user.block == loop.body):
+            if user.name in _ACCESSES and index in list(user.operands)[1:]:
+                return True
+            if user.name in _SHIFTS and user.result not in indices:
+                indices.append(user.result)
+    return False
+
+
+def _run_in_stretches(loop: Loop) -> ir.Operation:
+    """Returns the op that ends a stretch."""
+    stretch, is_less = (
+        int(constant_of(loop.step) or 0) * _STRETCH,
+        "ult" if "unsignedCmp" in loop.op.attributes else "slt",
+    )
+
+    def run(start: ir.Value, *carried: ir.Value) -> list[ir.Value]:
+        left = build.integer("subi", loop.upper, start)
+        stop = build.integer("addi", start, build.integer("minui", left, stretch))
+        loop.op.move_after(stop.owner)
+        for position, operand in enumerate([start, stop, loop.step, *carried]):
+            loop.op.operands[position] = operand
+        return [stop, *loop.results]
+
+    uses = [[(use.owner, use.operand_number) for use in result.uses] for result in loop.results]
+    with ir.InsertionPoint.after(loop.op), loop.op.location:
+        _, *results = build.repeat(
+            [loop.lower, *loop.initial], lambda start, *_: build.compare(is_less, start, loop.upper), run
+        )
+    for result, users in zip(results, uses, strict=True):
+        for user, position in users:
+            user.operands[position] = result
+    return terminator_of(loop.op.block)
+
+
+def _backward_branches(module: ir.Operation) -> list[ir.Operation]:
+    """Every cycle of blocks has one."""
+    branches = []
+    for holder in dict.fromkeys(op.parent for op in find(module, "cf.", "llvm.") if len(op.successors)):
+        earlier = set()
+        for block in blocks_in(holder):
+            earlier.add(block)
+            branches += [end for end in [terminator_of(block)] if not earlier.isdisjoint(end.successors)]
+    return branches
+
+
+def _recursions(module: ir.Operation) -> list[ir.Operation]:
+    """The first op of one function, at least, of every cycle of calls."""
+    functions = {name_of(op): op for op in find(module, "func.func", "llvm.func") if has_body(op)}
+    callees = {name: [each for each in named_by(op) if each in functions] for name, op in functions.items()}
+    order = {name: number for number, name in enumerate(callees_first(functions, callees.__getitem__))}
+    closing = (name for name in functions if any(order[callee] >= order[name] for callee in callees[name]))
+    return [ops_in(body_of(functions[name]))[0] for name in closing]

@@ -1,0 +1,36 @@
+"""Moving what C allocates to the heap of the call, where a failure, an interrupt or a dropped tape cannot lose it."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import find
+from enzyme_mlir.raising.libc import library
+from enzyme_mlir.raising.memory.arrays import size_of_allocation
+
+
+def take_over_mallocs(module: ir.Operation, *, only_shadows: bool) -> None:
+    symbols = Symbols(module)
+    for call in find(module, "llvm.call"):
+        if only_shadows and library.SHADOW_MEMORY not in call.attributes:
+            continue
+        with ir.InsertionPoint(call), call.location:
+            if library.allocator_of(call) is not None:
+                block = allocate_like(call, symbols)
+                if llvm.callee_of(call) == "calloc":
+                    llvm.clear(block, _size(call))
+                replace(call, [block])
+            elif (freed := library.freed_by(call)) is not None and not len(call.results):
+                llvm.call_library(symbols, "enzyme.free", [freed])
+                call.erase()
+
+
+def allocate_like(allocation: ir.Operation, symbols: Symbols) -> ir.Value:
+    return llvm.call_library(symbols, "enzyme.allocate", [_size(allocation)], [llvm.pointer()]).result
+
+
+def _size(allocation: ir.Operation) -> ir.Value:
+    return build.cast_index(size_of_allocation(allocation), llvm.integer())

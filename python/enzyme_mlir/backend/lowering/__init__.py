@@ -1,0 +1,1 @@
+"""From any stock MLIR to LLVM IR. `pipeline` has the order of the steps."""

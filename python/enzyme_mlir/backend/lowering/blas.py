@@ -1,0 +1,157 @@
+"""Contractions as calls of a BLAS.
+
+In `C += A * B` each loop is a row (in A and C), a column (in B and C), a depth (in A and B) or a batch (in all).
+One of each of the first three kinds goes to `gemm`, or to `gemv` if there is no row or no column; the others stay
+loops around the call. BLAS wants a unit stride in each matrix, and C apart from A and B. So the call is guarded, with
+the op as its fallback:
+
+    scf.if %operands_fit_and_work_is_large { scf.for ... { call @gemm(views) } } else { linalg.generic ... }
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+from mlir import ir
+
+from enzyme_mlir.backend.abi import is_plain_buffer
+from enzyme_mlir.backend.loops.memory import may_alias
+from enzyme_mlir.backend.lowering import structured
+from enzyme_mlir.backend.lowering.cblas import PRECISIONS, adapter_name
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import body_of, ops_in
+
+_LEAST_WORK = 4096
+"""Multiplications below which a call costs more than it saves."""
+
+
+def call_blas(module: ir.Operation) -> None:
+    for op in structured.generics(module):
+        if _is_contraction(op):
+            with ir.InsertionPoint(op), op.location:
+                _rewrite(module, op)
+
+
+def _is_contraction(op: ir.Operation) -> bool:
+    types, block = build.types_of(op.operands), body_of(op)
+    if len(types) != 3 or [each.name for each in ops_in(block)] != ["arith.mulf", "arith.addf", "linalg.yield"]:
+        return False
+    product, total, end = ops_in(block)
+    left, right, before = block.arguments
+    return (
+        all(isinstance(type_, ir.MemRefType) and is_plain_buffer(type_) for type_ in types)
+        and str(left.type) in PRECISIONS
+        and {*product.operands} == {left, right}
+        and {*total.operands} == {before, product.result}
+        and list(end.operands) == [total.result]
+        and all(None not in loops and len({*loops}) == len(loops) for loops in structured.loops_of(op))
+    )
+
+
+class _Operand:
+    def __init__(self, buffer: ir.Value, loops: list[int | None]) -> None:
+        self.buffer = buffer
+        self.offset, sizes, strides = build.layout_of(buffer)
+        self.sizes = dict(zip(loops, sizes, strict=True))
+        self.strides = dict(zip(loops, strides, strict=True))
+
+    def is_major(self, outer: int, inner: int) -> ir.Value:
+        is_contiguous = build.compare("eq", self.strides[inner], 1)
+        return build.integer("andi", is_contiguous, build.compare("sge", self.strides[outer], self.sizes[inner]))
+
+    def fits(self, loops: Sequence[int]) -> list[ir.Value]:
+        """Everything must be positive, and small enough for a BLAS with 32-bit integers."""
+        numbers = [table[loop] for table in (self.sizes, self.strides) for loop in loops]
+        conditions = [build.compare("ult", build.integer("subi", number, 1), 2**31 - 1) for number in numbers]
+        if len(loops) == 2:
+            conditions.append(build.integer("ori", self.is_major(*loops), self.is_major(*reversed(loops))))
+        return conditions
+
+    def start(self) -> ir.Value:
+        """The address of the first cell, counted in cells."""
+        address = build.value("memref.extract_aligned_pointer_as_index", [self.buffer], self.offset.type)
+        cells = build.integer("divui", address, self.buffer.type.element_type.width // 8)
+        return build.integer("addi", cells, self.offset)
+
+    def reach(self, pitch: ir.Value | None = None) -> ir.Value:
+        """How many cells lie from the first to the last; given a pitch, in memory that is wrapped at that length."""
+        reach = build.index(1)
+        for loop, stride in self.strides.items():
+            step = stride if pitch is None else build.integer("remui", stride, pitch)
+            reach = build.integer(
+                "addi", reach, build.integer("muli", build.integer("subi", self.sizes[loop], 1), step)
+            )
+        return reach
+
+    def view(self, loops: Sequence[int], counters: dict[int, ir.Value]) -> ir.Value:
+        offset, unknown = self.offset, [build.DYNAMIC] * len(loops)
+        for loop, counter in counters.items():
+            if loop in self.strides:
+                offset = build.integer("addi", offset, build.integer("muli", counter, self.strides[loop]))
+        type_ = ir.MemRefType.get(
+            unknown, self.buffer.type.element_type, ir.StridedLayoutAttr.get(build.DYNAMIC, unknown)
+        )
+        sizes, strides = ([table[loop] for loop in loops] for table in (self.sizes, self.strides))
+        return build.reinterpret(self.buffer, type_, offset, sizes, strides)
+
+
+def _fold(name: str, values: Sequence[ir.Value]) -> ir.Value:
+    return functools.reduce(functools.partial(build.integer, name), values)
+
+
+def _are_apart(one: _Operand, other: _Operand) -> ir.Value:
+    """One ends before the other starts, or they keep to different columns, as two blocks of one matrix may."""
+    strides = [*one.strides.values(), *other.strides.values()]
+    pitch = _fold("maxsi", [build.index(1), *strides])
+    starts = one.start(), other.start()
+
+    def is_past(first: _Operand, distance: ir.Value) -> tuple[ir.Value, ir.Value]:
+        wrapped = build.integer("remui", build.integer("addi", build.integer("remsi", distance, pitch), pitch), pitch)
+        return build.compare("sge", distance, first.reach()), build.compare("sge", wrapped, first.reach(pitch))
+
+    after, beside_after = is_past(one, build.integer("subi", *reversed(starts)))
+    before, beside_before = is_past(other, build.integer("subi", *starts))
+    apart = _fold("ori", [after, before, build.integer("andi", beside_after, beside_before)])
+    return _fold("andi", [apart, *(build.compare("sge", stride, 0) for stride in strides)])
+
+
+def _innermost(first: list[int | None], second: list[int | None], absent: list[int | None]) -> int | None:
+    """The loop of this kind that is likeliest to have a unit stride."""
+    return next((loop for loop in reversed(first) if loop in second and loop not in absent), None)
+
+
+def _rewrite(module: ir.Operation, op: ir.Operation) -> None:
+    in_a, in_b, in_c = structured.loops_of(op)
+    row, column, depth = _innermost(in_c, in_a, in_b), _innermost(in_c, in_b, in_a), _innermost(in_a, in_b, in_c)
+    if depth is None or (row is None and column is None):
+        return
+    a, b, c = map(_Operand, op.operands, (in_a, in_b, in_c))
+    if row is not None and column is not None:
+        routine, parts = "gemm", [(a, [row, depth]), (b, [depth, column]), (c, [row, column])]
+    elif row is not None:
+        routine, parts = "gemv", [(a, [row, depth]), (b, [depth]), (c, [row])]
+    elif column is not None:
+        routine, parts = "gemv", [(b, [column, depth]), (a, [depth]), (c, [column])]
+
+    sizes, work = a.sizes | b.sizes | c.sizes, build.index(1)
+    outer = [loop for loop in sizes if loop is not None and loop not in (row, column, depth)]
+    for loop in sizes:
+        work = work if loop in outer else build.integer("muli", work, sizes[loop])
+    conditions = [build.compare("uge", work, _LEAST_WORK), *(it for each, loops in parts for it in each.fits(loops))]
+    conditions += [_are_apart(c, factor) for factor in (a, b) if may_alias(c.buffer, factor.buffer)]
+    choice = build.op("scf.if", [_fold("andi", conditions)], [], 2)
+    with ir.InsertionPoint(build.add_block(choice)):
+        with build.loop_nest([sizes[loop] for loop in outer]) as counters:
+            operands = [each.view(loops, dict(zip(outer, counters, strict=True))) for each, loops in parts]
+            operands += [each.is_major(*loops) for each, loops in parts if len(loops) == 2]
+            name = adapter_name(routine, str(a.buffer.type.element_type))
+            callee = Symbols(module).find(name)
+            if callee is None:
+                with ir.InsertionPoint(body_of(module)):
+                    callee = build.declare(name, build.types_of(operands), [])
+            build.call(callee, operands)
+        build.op("scf.yield")
+    with ir.InsertionPoint(build.add_block(choice, region=1)):
+        op.move_before(build.op("scf.yield"))

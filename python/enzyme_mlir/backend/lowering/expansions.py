@@ -1,0 +1,74 @@
+"""Stock ops that MLIR cannot lower, or aborts on, restated in ops that it can."""
+
+from __future__ import annotations
+
+import importlib
+import itertools
+
+from mlir import ir
+
+from enzyme_mlir.backend.abi import is_plain_buffer
+from enzyme_mlir.interfaces.registry import model_of
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import find
+
+_COMPOSITES = (
+    *("linalg.softmax", "linalg.pack", "linalg.unpack", "tensor.gather", "tensor.scatter"),
+    *(f"linalg.winograd_{part}_transform" for part in ("filter", "input", "output")),
+    *("vector.scan", "vector.contract", "bufferization.dealloc"),
+)
+
+
+def restate_composites(module: ir.Operation) -> None:
+    """The derivative rules already say what each of these means."""
+    composites = [op for op in find(module, *_COMPOSITES) if not _is_plain_contraction(op)]
+    if composites:
+        importlib.import_module("enzyme_mlir.rules")
+    for op in reversed(composites):
+        if rewrite := model_of(op).rewrite:
+            with ir.InsertionPoint(op), op.location:
+                rewrite(op, Symbols(module))
+    for op in find(module, "enzyme.ignore_derivatives"):
+        replace(op, list(op.operands))
+
+
+def _is_plain_contraction(op: ir.Operation) -> bool:
+    return op.name == "vector.contract" and str(op.attributes["kind"]) == "#vector.kind<add>"
+
+
+def restate_switches(module: ir.Operation) -> None:
+    """MLIR compares only the low 32 bits of an `index`. So what does not fit is given a spare number that does."""
+    for op in find(module, "scf.index_switch"):
+        selector, cases = op.operands[0], list(op.attributes["cases"])
+        spares = (number for number in itertools.count() if number not in cases)
+        numbers = [case if -(2**31) <= case < 2**31 else next(spares) for case in cases]
+        with ir.InsertionPoint(op), op.location:
+            fits = build.compare("ult", build.integer("addi", selector, 2**31), 2**32)
+            default = build.index(next(spares))
+            small = build.select(fits, selector, default)
+            for case, number in zip(cases, numbers, strict=True):
+                if number != case:
+                    small = build.select(build.compare("eq", selector, number), default, small)
+                    small = build.select(build.compare("eq", selector, case), build.index(number), small)
+        op.operands[0], op.attributes["cases"] = small, ir.DenseI64ArrayAttr.get(numbers)
+
+
+def restate_expansions(module: ir.Operation) -> None:
+    """MLIR works out the sizes of an `expand_shape` by division, and aborts if an axis splits into two dynamic ones."""
+    for op in find(module, "memref.expand_shape"):
+        (source, *dynamic), type_ = op.operands, op.result.type
+        groups = [[axis.value for axis in group] for group in op.attributes["reassociation"]]
+        if not is_plain_buffer(type_) or all(sum(map(type_.is_dynamic_dim, group)) < 2 for group in groups):
+            continue
+        with ir.InsertionPoint(op), op.location:
+            given = iter(dynamic)
+            shape = op.attributes["static_output_shape"]
+            sizes = [next(given) if size == build.DYNAMIC else build.index(size) for size in shape]
+            offset, _, source_strides = build.layout_of(source)
+            strides = {}
+            for group, stride in zip(groups, source_strides, strict=True):
+                for axis in reversed(group):
+                    strides[axis], stride = stride, build.integer("muli", stride, sizes[axis])
+            replace(op, [build.reinterpret(source, type_, offset, sizes, [strides[axis] for axis in sorted(strides)])])

@@ -1,0 +1,37 @@
+"""Inlining, within a budget: MLIR's inliner has none, and a deep graph of calls would grow exponentially."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from mlir import ir
+
+from enzyme_mlir.ir.callgraph import callees_first
+from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.symbols import name_of
+from enzyme_mlir.ir.traversal import body_of, ops_in, walk
+
+_LARGEST_GROWTH = 1000
+"""The most ops that the copies of one function may add."""
+
+
+def keep_from_llvm_inliner(function: ir.Operation) -> None:
+    """Lowering drops `no_inline`. LLVM also optimises an inlined function twice, which is slow for a large one."""
+    function.attributes["passthrough"] = ir.ArrayAttr.get([ir.StringAttr.get("noinline")])
+
+
+def inline(module: ir.Operation) -> None:
+    functions = {name_of(op): op for op in ops_in(body_of(module)) if op.name == "func.func"}
+    sizes, callees = {}, {}
+    for name, function in functions.items():
+        if "no_inline" in function.attributes:
+            keep_from_llvm_inliner(function)
+        ops = walk(function)
+        sizes[name] = len(ops)
+        callees[name] = [op.attributes["callee"].value for op in ops if op.name == "func.call"]
+    calls = Counter(callee for called in callees.values() for callee in called)
+    for name in callees_first(callees, callees.__getitem__):
+        sizes[name] += sum(sizes[callee] for callee in callees[name] if "no_inline" not in functions[callee].attributes)
+        if sizes[name] * (calls[name] - 1) > _LARGEST_GROWTH:
+            functions[name].attributes["no_inline"] = ir.UnitAttr.get()
+    run_passes(module, "inline,symbol-dce")

@@ -1,0 +1,219 @@
+"""Copies, stack frames and allocations, made safe for code that runs inside someone's Python process."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from mlir import ir
+
+from enzyme_mlir.backend import failures
+from enzyme_mlir.ir import build, cloning
+from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.traversal import ancestors, blocks_in, body_of, defining_op, find, ops_in, terminator_of, walk
+from enzyme_mlir.support.errors import CompilationError
+
+ALIGNMENT = 64
+"""What the run-time system's allocator gives every block."""
+
+TRANSIENT = "enzyme.transient"
+"""On a module whose `memref.alloc`s are known not to outlive the call, whatever its globals can hold."""
+
+_LARGEST_ALLOCA, _LARGEST_FRAME = 4 << 10, 96 << 10
+_FUNCTIONS = ("func.func", "llvm.func")
+_SCOPES = (*_FUNCTIONS, "scf.for", "scf.parallel", "scf.forall", "affine.for", "affine.parallel", "memref.alloca_scope")
+_CASTS = ("memref.cast", "memref.expand_shape", "memref.collapse_shape")
+
+
+def expand_copies(module: ir.Operation) -> None:
+    """Loops can be vectorised and fused, and need no library for a strided copy."""
+    for op in find(module, "memref.copy"):
+        with ir.InsertionPoint(op), op.location:
+            build.copy_cells(*(_ranked(buffer, op) for buffer in op.operands))
+        op.erase()
+
+
+def _ranked(buffer: ir.Value, copy: ir.Operation) -> ir.Value:
+    while not isinstance(buffer.type, ir.MemRefType):
+        source = defining_op(buffer)
+        if source is None or source.name != "memref.cast":
+            hint = "cast both buffers to ranked types first"
+            raise CompilationError(copy.location, "cannot compile a 'memref.copy' of unknown rank", hint=hint)
+        buffer = source.operands[0]
+    return buffer
+
+
+def widen_narrow_cells(module: ir.Operation) -> None:
+    """This build of MLIR aborts on lowering a load or a store of an `i1`. Such a cell is a byte, so use it as one."""
+    byte = ir.IntegerType.get_signless(8)
+    for op in find(module, "memref.load", "memref.store"):
+        stored = list(op.operands)[: op.name == "memref.store"]
+        buffer, *indices = list(op.operands)[len(stored) :]
+        element = buffer.type.element_type
+        if not isinstance(element, ir.IntegerType) or element.width >= 8:
+            continue
+        with ir.InsertionPoint(op), op.location:
+            wide = ir.MemRefType.get(buffer.type.shape, byte, buffer.type.layout, buffer.type.memory_space)
+            cells = build.value("builtin.unrealized_conversion_cast", [buffer], wide)
+            if stored:
+                build.store(build.value("arith.extui", stored, byte), cells, indices)
+                op.erase()
+            elif element.width == 1:  # To NumPy, any byte but zero is true.
+                cloning.replace(op, [build.compare("ne", build.load(cells, indices), 0)])
+            else:
+                cloning.replace(op, [build.value("arith.trunci", [build.load(cells, indices)], element)])
+
+
+def unalign_vector_cells(module: ir.Operation) -> None:
+    """LLVM takes a cell that is a vector to be aligned as a whole. In a view of numbers or bytes it need not be."""
+    for op in find(module, "memref.load", "memref.store"):
+        if isinstance(op.operands[op.name == "memref.store"].type.element_type, ir.VectorType):
+            op.attributes["alignment"] = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), 1)
+
+
+def own_results(entry: ir.Operation) -> None:
+    """Make each returned buffer a whole allocation of its own, which the caller can take over."""
+    for block in blocks_in(entry):
+        terminator = terminator_of(block)
+        if terminator.name != "func.return":
+            continue
+        taken: list[ir.Operation] = []
+        for position, result in enumerate(terminator.operands):
+            if not isinstance(result.type, ir.MemRefType):
+                continue
+            source = defining_op(result)
+            while source is not None and source.name in _CASTS:
+                source = defining_op(source.operands[0])
+            if source is not None and source.name == "memref.alloc" and source not in taken:
+                taken.append(source)
+                continue
+            with ir.InsertionPoint(terminator), terminator.location:
+                copy = build.alloc(result.type, build.dynamic_sizes(result))
+                build.copy_cells(result, copy)
+            terminator.operands[position] = copy
+
+
+def place_allocas(module: ir.Operation) -> None:
+    """Small allocas move to their function's entry, where a loop cannot repeat them; the others move to the heap."""
+    frames: Counter[ir.Operation] = Counter()
+    for op in find(module, "memref.alloca"):
+        function = next((each for each in ancestors(op) if each.name in _FUNCTIONS), None)
+        if function is None:
+            continue
+        ends = _ends_of_life(op)
+        size = _static_bytes(op.result.type) if not op.operands else None
+        fits = size is not None and size <= _LARGEST_ALLOCA and frames[function] + size <= _LARGEST_FRAME
+        if size is not None and fits and (ends or _runs_once_per_scope(op)):
+            frames[function] += size
+            first = next(iter(body_of(function).operations)).operation
+            if first != op:
+                op.move_before(first)
+            continue
+        with ir.InsertionPoint(op), op.location:
+            buffer = build.value("memref.alloc", list(op.operands), op.result.type, **cloning.attributes_of(op))
+            for end in ends:  # With no known end, the sweep after the call frees it.
+                with ir.InsertionPoint(end):
+                    build.dealloc(buffer)
+        cloning.replace(op, [buffer])
+
+
+def _ends_of_life(alloca: ir.Operation) -> list[ir.Operation]:
+    """The terminators by which the buffer is surely dead, if we know them."""
+    block, parent = alloca.block, alloca.parent
+    if parent.name in _FUNCTIONS and block == body_of(parent):
+        return [end for end in map(terminator_of, blocks_in(parent)) if end.name in ("func.return", "llvm.return")]
+    is_whole_scope = parent.name in _SCOPES and len(blocks_in(parent)) == 1
+    return [terminator_of(block)] if is_whole_scope or not _escapes(alloca) else []
+
+
+def _escapes(alloca: ir.Operation) -> bool:
+    """Whether something may reach the buffer after control leaves the block that makes it."""
+    inside = {op for outer in ops_in(alloca.block)[:-1] for op in walk(outer)}
+    pending, seen = [alloca.result], set()
+    while pending:
+        for use in pending.pop().uses:
+            user = use.owner.operation
+            if user not in inside or (user.name.endswith(".store") and use.operand_number == 0):
+                return True
+            if user.name in ("memref.extract_aligned_pointer_as_index", "builtin.unrealized_conversion_cast"):
+                return True
+            holder = user.parent if user == terminator_of(user.block) else user
+            arguments = [argument for block in blocks_in(holder) for argument in block.arguments]
+            for value in (*holder.results, *arguments):
+                if isinstance(value.type, ir.MemRefType | ir.UnrankedMemRefType) and value not in seen:
+                    seen.add(value)
+                    pending.append(value)
+    return False
+
+
+def _runs_once_per_scope(op: ir.Operation) -> bool:
+    while op.parent.name in ("scf.if", "affine.if", "scf.index_switch"):
+        op = op.parent
+    return op.parent.name in _SCOPES and op.block == body_of(op.parent)
+
+
+def element_bytes(type_: ir.Type) -> int:
+    """At least the size of a value in memory."""
+    if isinstance(type_, ir.VectorType):
+        return _static_bytes(type_) or 0
+    if isinstance(type_, ir.ComplexType):
+        return 2 * element_bytes(type_.element_type)
+    if isinstance(type_, ir.MemRefType):
+        return 8 * (3 + 2 * type_.rank)
+    return (type_.width + 7) // 8 if isinstance(type_, ir.FloatType | ir.IntegerType) else 8
+
+
+def _static_bytes(type_: ir.ShapedType) -> int | None:
+    if isinstance(type_, ir.MemRefType) and not is_contiguous(type_):
+        return None
+    size = element_bytes(type_.element_type)
+    for extent in type_.shape:
+        size *= 1 if type_.is_dynamic_size(extent) else extent
+    return size
+
+
+def guard_allocations(module: ir.Operation) -> None:
+    """A size that wraps around must fail like any that is too large. Floats count it, for they do not wrap."""
+    real, integer = ir.F64Type.get(), ir.IntegerType.get_signless(64)
+    for op in find(module, "memref.alloc"):
+        # Aligning by hand would hide from LLVM that the buffer is the fresh allocation.
+        if "alignment" in op.attributes and op.attributes["alignment"].value <= ALIGNMENT:
+            del op.attributes["alignment"]
+        fixed = _static_bytes(op.result.type)
+        if fixed is None or (not op.operands and fixed < 2**56):
+            continue
+        with ir.InsertionPoint(op), op.location:
+            size = build.constant(real, float(fixed))
+            for extent in op.operands:
+                factor = build.value("arith.sitofp", [build.cast_index(extent, integer)], real)
+                size = build.value("arith.mulf", [size, factor], real)
+            is_less = ir.IntegerAttr.get(integer, 4)
+            operands = [build.value("math.absf", [size], real), build.constant(real, 2.0**56)]
+            fits = build.value("arith.cmpf", operands, ir.IntegerType.get_signless(1), predicate=is_less)
+            failures.require(fits, "memory", "cannot allocate a tape or a working array this large")
+
+
+def allocator_source(module: ir.Operation) -> str:
+    """The LLVM IR that joins MLIR's lowering of `alloc` and `dealloc` to the run-time system."""
+    is_lasting = TRANSIENT not in module.attributes and any(map(_can_keep_memory, ops_in(body_of(module))))
+    allocate = "enzyme.allocate_lasting" if is_lasting else "enzyme.allocate"
+    traits = 'nounwind memory(argmem: readwrite, inaccessiblemem: readwrite) "alloc-family"="enzyme"'
+    return f"""
+declare noalias nonnull align {ALIGNMENT} ptr @{allocate}(i64) allockind("alloc,uninitialized") allocsize(0) {traits}
+declare void @enzyme.free(ptr allocptr captures(none)) allockind("free") willreturn {traits}
+define ptr @_mlir_memref_to_llvm_alloc(i64 %size) alwaysinline {{
+  %data = call ptr @{allocate}(i64 %size)
+  ret ptr %data
+}}
+define void @_mlir_memref_to_llvm_free(ptr %data) alwaysinline {{
+  call void @enzyme.free(ptr %data)
+  ret void
+}}"""
+
+
+def _can_keep_memory(symbol: ir.Operation) -> bool:
+    """A global through which an allocation may outlive the call that made it."""
+    if symbol.name not in ("memref.global", "llvm.mlir.global") or "constant" in symbol.attributes:
+        return False
+    if symbol.name == "memref.global":
+        return isinstance(symbol.attributes["type"].value.element_type, ir.MemRefType | ir.UnrankedMemRefType)
+    return "ptr" in str(symbol.attributes["global_type"])

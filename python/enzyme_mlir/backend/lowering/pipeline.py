@@ -1,0 +1,180 @@
+"""The way from any stock MLIR to LLVM IR.
+
+    inline -> bufferize -> BLAS and loops -> optimise the loops -> vector math, stack, heap -> LLVM dialect
+
+What is easier to say in LLVM IR than in MLIR (vector math, messages, the allocator) becomes a call, and the callee's
+text is linked in afterwards.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mlir import ir
+from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir  # `mlir.dialects.llvm` takes 0.2 s to import.
+
+from enzyme_mlir.backend.failures import Failure, lower_assertions
+from enzyme_mlir.backend.loops.pipeline import optimise_loops
+from enzyme_mlir.backend.lowering import expansions, memory, pitfalls, structured, traps
+from enzyme_mlir.backend.lowering.arithmetic import restate_arithmetic
+from enzyme_mlir.backend.lowering.blas import call_blas
+from enzyme_mlir.backend.lowering.cblas import adapters
+from enzyme_mlir.backend.lowering.inlining import inline
+from enzyme_mlir.backend.lowering.printing import printers
+from enzyme_mlir.backend.lowering.tensors import bufferize
+from enzyme_mlir.backend.lowering.whole_cells import access_whole_cells
+from enzyme_mlir.backend.settings import Settings
+from enzyme_mlir.backend.vecmath import replace_math
+from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
+from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
+from enzyme_mlir.native import codegen
+from enzyme_mlir.prepare.trip_counts import pin_trip_counts
+from enzyme_mlir.raising.memory.arrays import lower_views
+from enzyme_mlir.support.errors import CompilationError
+
+_TO_SCALAR_MATH = (
+    "scf-forall-to-parallel,func.func(lower-vector-mask,lower-vector-multi-reduction),convert-vector-to-scf,"
+    "expand-strided-metadata,lower-affine,convert-complex-to-standard,memref-expand"
+)
+_TO_LLVM = (
+    "convert-math-to-funcs{convert-ctlz=false min-width-of-fpowi-exponent=33},convert-scf-to-cf,"
+    "convert-vector-to-llvm{force-32bit-vector-indices=false},lower-affine,convert-math-to-llvm,"
+    "finalize-memref-to-llvm{use-generic-functions},convert-to-llvm,reconcile-unrealized-casts"
+)
+_FUSABLE = ("arith.mulf", "arith.addf", "arith.subf")
+
+
+@dataclass(frozen=True)
+class Lowered:
+    sources: list[str]
+    """Modules of LLVM IR, the program's first. They call the run-time system."""
+    failures: list[Failure]
+
+
+def optimise(
+    module: ir.Operation, settings: Settings, entry: str | None = None, target: codegen.Target | None = None
+) -> None:
+    """The first half, which leaves stock MLIR on buffers. The caller of `entry` owns the buffers that it returns."""
+    to_loops(module, settings)
+    if entry is not None:
+        memory.own_results(Symbols(module)[entry])
+    tune(module, settings, target)
+
+
+def to_loops(module: ir.Operation, settings: Settings) -> None:
+    run_passes(module, "symbol-dce,expand-realloc")
+    pin_trip_counts(module, of_indices_too=True)
+    inline(module)
+    expansions.restate_composites(module)
+    structured.generalise(module)
+    bufferize(module, fuse=settings.tuned)
+    expansions.restate_expansions(module)
+    if settings.blas is not None and settings.tuned and not settings.strict:
+        call_blas(module)
+    run_passes(module, "canonicalize,convert-linalg-to-loops")
+    memory.expand_copies(module)
+
+
+def tune(module: ir.Operation, settings: Settings, target: codegen.Target | None = None) -> None:
+    if settings.tuned:
+        optimise_loops(
+            module,
+            strict=settings.strict,
+            threads=settings.threads,
+            register_bytes=(target or codegen.host()).register_bytes,
+        )
+
+
+def lower(module: ir.Operation, settings: Settings, target: codegen.Target) -> Lowered:
+    """The second half. It consumes the module."""
+    lower_views(module)
+    run_passes(module, _TO_SCALAR_MATH)
+    access_whole_cells(module)
+    restate_arithmetic(module)
+    expansions.restate_switches(module)
+    memory.place_allocas(module)
+    memory.guard_allocations(module)
+    memory.widen_narrow_cells(module)
+    memory.unalign_vector_cells(module)
+    traps.guard_divisions(module)
+    traps.guard_recursion(module)
+    pitfalls.interleave_only_light_loops(module)
+    failures, checks = lower_assertions(module)
+    supplement = [
+        checks,
+        memory.allocator_source(module),
+        replace_math(module, inline=settings.tuned and target.has_fma),
+    ]
+    if settings.blas is not None:
+        supplement.append(adapters(module, settings.blas, threads=settings.threads))
+    if settings.tuned and not settings.strict:
+        _allow_fused_multiply_adds(module)
+    distinct = _take_distinct_pointers(module)
+    pitfalls.keep_conditional_updates_scalar(module)
+    run_passes(module, _TO_LLVM)
+    pitfalls.pin_masked_loads(module)
+    _check_lowered(module)
+    supplement.append(printers(module))
+    _annotate_functions(module, distinct if settings.tuned else {})
+    return Lowered([pitfalls.allow_negative_offsets(_translate(module)), "\n".join(supplement)], failures)
+
+
+def _allow_fused_multiply_adds(module: ir.Operation) -> None:
+    unflagged, contract = (ir.Attribute.parse(f"#arith.fastmath<{flags}>") for flags in ("none", "contract"))
+    for op in find(module, *_FUSABLE):
+        if op.attributes["fastmath"] == unflagged:
+            op.attributes["fastmath"] = contract
+
+
+def _take_distinct_pointers(module: ir.Operation) -> dict[str, list[int]]:
+    """For each function, where the data pointers of its `llvm.noalias` buffers will be among its lowered arguments.
+
+    MLIR drops the attribute when it expands a memref into its descriptor.
+    """
+    distinct: dict[str, list[int]] = {}
+    for function in ops_in(body_of(module)):
+        if function.name != "func.func" or "arg_attrs" not in function.attributes:
+            continue
+        position, types = 0, function.attributes["function_type"].value.inputs
+        for type_, attributes in zip(types, function.attributes["arg_attrs"], strict=True):
+            if isinstance(type_, ir.MemRefType):
+                if "llvm.noalias" in attributes:
+                    distinct.setdefault(name_of(function), []).append(position + 1)
+                position += 3 + 2 * type_.rank
+            else:
+                position += 2 if isinstance(type_, ir.UnrankedMemRefType) else 1
+    return distinct
+
+
+def _check_lowered(module: ir.Operation) -> None:
+    left = [op for op in walk(module)[1:] if not op.name.startswith("llvm.")]
+    if left:
+        culprit = min(left, key=lambda op: op.name == "builtin.unrealized_conversion_cast")
+        raise CompilationError(
+            culprit.location,
+            f"cannot compile '{culprit.name}': there is no lowering from it to LLVM",
+            hint="lower it to MLIR's stock dialects first, or say how with extend.lowers",
+        )
+
+
+def _annotate_functions(module: ir.Operation, distinct: dict[str, list[int]]) -> None:
+    internal, noalias = ir.Attribute.parse("#llvm.linkage<internal>"), {"llvm.noalias": ir.UnitAttr.get()}
+    for function in ops_in(body_of(module)):
+        attributes = function.attributes
+        if function.name != "llvm.func" or not has_body(function):
+            continue
+        if "sym_visibility" in attributes and attributes["sym_visibility"].value == "private":
+            attributes["linkage"] = internal
+        if positions := distinct.get(name_of(function)):
+            count = len(body_of(function).arguments)
+            attributes["arg_attrs"] = ir.ArrayAttr.get(
+                [ir.DictAttr.get(noalias if position in positions else {}) for position in range(count)]
+            )
+
+
+def _translate(module: ir.Operation) -> str:
+    try:
+        return translate_module_to_llvmir(module)
+    except ValueError as error:
+        raise CompilationError(module.location, str(error)) from None

@@ -1,0 +1,209 @@
+"""From tensors to buffers: fuse elementwise work, update in place, and free what bufferization allocates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mlir import ir
+
+from enzyme_mlir.backend.abi import is_plain_buffer
+from enzyme_mlir.backend.lowering import structured
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import attributes_of, replace
+from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.queries import has_no_effects
+from enzyme_mlir.ir.symbols import name_of
+from enzyme_mlir.ir.traversal import (
+    ancestors,
+    blocks_in,
+    body_of,
+    defining_op,
+    find,
+    has_uses,
+    ops_in,
+    terminator_of,
+    users_of,
+    walk,
+)
+from enzyme_mlir.passes.lowering.tensor_copies import insert_tensor_copies
+from enzyme_mlir.tape.blanks import replace_poison_tensors
+
+_BUFFERIZE = (
+    "empty-tensor-to-alloc-tensor,one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
+    "function-boundary-type-conversion=identity-layout-map},canonicalize,cse,canonicalize"
+)
+_DEALLOCATE = "buffer-deallocation-pipeline{private-function-dynamic-ownership},convert-bufferization-to-memref"
+_PLAIN_USERS = ("linalg.generic", "memref.load", "memref.store", "memref.copy", "memref.dim", "memref.dealloc")
+_PIN, _HIDDEN = "enzyme.pin", "enzyme.hidden"
+_DECLARED_EFFECTS = ("llvm.load", "llvm.store", "llvm.alloca", "llvm.call")
+
+
+def bufferize(module: ir.Operation, *, fuse: bool) -> None:
+    if not _has_tensors(module):
+        return
+    run_passes(module, "lift-cf-to-scf,lower-affine,canonicalize,cse")
+    replace_poison_tensors(module)
+    if fuse:
+        _fuse(module)
+        _choose_destinations(module)
+        run_passes(module, "canonicalize,eliminate-empty-tensors")
+    insert_tensor_copies(module)
+    for op in walk(module):
+        if op.name == "memref.dealloc" or (op.name == "memref.alloc" and not _is_handed_over(op)):
+            op.attributes["bufferization.manual_deallocation"] = ir.UnitAttr.get()
+    run_passes(module, _BUFFERIZE)
+    _replace_poison_buffers(module)
+    with _llvm_ops_as_calls(module):
+        run_passes(module, _DEALLOCATE)
+    _free_early(module)
+
+
+@contextmanager
+def _llvm_ops_as_calls(module: ir.Operation) -> Iterator[None]:
+    """Deallocation refuses an op that declares no effects, such as `llvm.intr.stacksave`, but accepts any call."""
+    hidden: dict[str, tuple[str, dict[str, ir.Attribute]]] = {}
+    for op in [op for function in find(module, "func.func") for op in find(function, "llvm.")]:
+        is_terminator = op == terminator_of(op.block)
+        if len(op.regions) or is_terminator or op.name in _DECLARED_EFFECTS or has_no_effects(op):
+            continue
+        with ir.InsertionPoint(body_of(module)), op.location:
+            name = f"{_HIDDEN}.{len(hidden)}"
+            stand_in = build.declare(name, build.types_of(op.operands), build.types_of(op.results))
+        hidden[name] = op.name, attributes_of(op)
+        with ir.InsertionPoint(op), op.location:
+            replace(op, build.call(stand_in, list(op.operands)))
+    yield
+    for op in find(module, "func.call"):
+        if (callee := op.attributes["callee"].value) in hidden:
+            name, attributes = hidden[callee]
+            with ir.InsertionPoint(op), op.location:
+                replace(op, list(build.op(name, list(op.operands), build.types_of(op.results), **attributes).results))
+    for op in ops_in(body_of(module)):
+        if op.name == "func.func" and name_of(op) in hidden:
+            op.erase()
+
+
+def _replace_poison_buffers(module: ir.Operation) -> None:
+    """Deallocation branches on whether two buffers have one address, so even a buffer that is never used needs one."""
+    for op in find(module, "ub.poison"):
+        type_ = op.result.type
+        if not isinstance(type_, ir.MemRefType) or not is_plain_buffer(type_):
+            continue
+        function = next(outer for outer in ancestors(op) if outer.name == "func.func")
+        strides, offset = type_.get_strides_and_offset()
+        groups = {"static_offsets": [offset], "static_sizes": type_.shape, "static_strides": strides}
+        counts = [numbers.count(build.DYNAMIC) for numbers in groups.values()]
+        with ir.InsertionPoint.at_block_begin(body_of(function)), op.location:
+            cell = build.alloc(ir.MemRefType.get([], type_.element_type, None, type_.memory_space), on_stack=True)
+            attributes = {name: ir.DenseI64ArrayAttr.get(numbers) for name, numbers in groups.items()}
+            attributes["operandSegmentSizes"] = build.segments(1, *counts)
+            view = build.value("memref.reinterpret_cast", [cell, *[build.index(0)] * sum(counts)], type_, **attributes)
+        replace(op, [view])
+
+
+def _is_handed_over(alloc: ir.Operation) -> bool:
+    """MLIR would copy a buffer that a public function returns, unless it may take the buffer for its own."""
+    function, users = alloc.parent, {user.name for user in users_of(alloc.result)}
+    is_public = function.name == "func.func" and "sym_visibility" not in function.attributes
+    return is_public and "func.return" in users and "memref.dealloc" not in users
+
+
+def _free_early(module: ir.Operation) -> None:
+    """Free a buffer after its last use, if no other value or memory can come to refer to it.
+
+    MLIR's `optimize-allocation-liveness` lacks that condition, and frees a shadow that a tape still holds.
+    """
+    for op in walk(module):
+        source = defining_op(op.operands[0]) if op.name == "memref.dealloc" else None
+        if source is None or source.name != "memref.alloc" or source.block != op.block:
+            continue
+        last = source
+        for use in source.result.uses:
+            user = use.owner.operation
+            if user.name not in _PLAIN_USERS or (user.name == "memref.store" and use.operand_number == 0):
+                break
+            holder = next((each for each in (user, *ancestors(user)) if each.parent == op.parent), None)
+            if holder is None or holder.block != op.block:
+                break
+            if user != op and last.is_before_in_block(holder):
+                last = holder
+        else:
+            op.move_after(last)
+
+
+def _has_tensors(module: ir.Operation) -> bool:
+    for op in walk(module):
+        types = [result.type for result in op.results]
+        types += [argument.type for block in blocks_in(op) for argument in block.arguments] if op.regions else []
+        if any(isinstance(type_, ir.RankedTensorType | ir.UnrankedTensorType) for type_ in types):
+            return True
+    return False
+
+
+def _fuse(module: ir.Operation) -> None:
+    """MLIR fuses any producer that has one use, even into a consumer that reads each cell many times, as a matrix
+    product does. So such a producer gets a second use for the time being: a call, which pins it."""
+    pinned = []
+    for consumer in structured.generics(module):
+        count = len(consumer.attributes["iterator_types"])
+        for operand, loops in zip(structured.inputs_of(consumer), structured.loops_of(consumer), strict=False):
+            producer = defining_op(operand)
+            computes = (
+                producer is not None and producer.name == consumer.name and not structured.only_moves_data(producer)
+            )
+            if computes and len(set(loops) - {None}) < count:
+                pinned.append((consumer, operand))
+    for number, (consumer, operand) in enumerate(pinned):
+        with ir.InsertionPoint(body_of(module)):
+            pin = build.declare(f"{_PIN}.{number}", [operand.type], [])
+        with ir.InsertionPoint(consumer):
+            build.call(pin, [operand])
+    run_passes(module, "linalg-fuse-elementwise-ops")
+    for op in walk(module):
+        if op.name == "func.call" and op.attributes["callee"].value.startswith(_PIN):
+            op.erase()
+    run_passes(module, "symbol-dce,canonicalize,cse")
+
+
+def _choose_destinations(module: ir.Operation) -> None:
+    """Bufferization writes a result into its `outs`, and copies an `outs` that something else still needs."""
+    for op in structured.generics(module):
+        inputs, loops = structured.inputs_of(op), structured.loops_of(op)
+        for position in range(len(inputs), len(inputs) + len(op.results)):
+            destination, is_read = op.operands[position], has_uses(body_of(op).arguments[position])
+            covers_all = None not in loops[position] and len({*loops[position]}) == len(op.attributes["iterator_types"])
+            dying = [
+                each
+                for each, its_loops in zip(inputs, loops, strict=False)
+                if its_loops == loops[position] and each.type == destination.type and _dies_at(each, op)
+            ]
+            if dying and covers_all and not is_read and len(op.results) == 1:
+                op.operands[position] = dying[0]
+            else:
+                with ir.InsertionPoint(op):
+                    op.operands[position] = _made_afresh(destination)
+
+
+def _dies_at(tensor: ir.Value, op: ir.Operation) -> bool:
+    producer = defining_op(tensor)
+    if producer is None or producer.name != op.name or producer.block != op.block:
+        return False
+    return all(user == op or (user.block == op.block and user.is_before_in_block(op)) for user in users_of(tensor))
+
+
+def _made_afresh(tensor: ir.Value) -> ir.Value:
+    """A blank or filled tensor is cheaper to make again, just in time, than to copy or keep."""
+    producer = defining_op(tensor)
+    if producer is None or len(producer.results) != 1:
+        return tensor
+    if producer.name in ("tensor.empty", "tensor.splat"):
+        return producer.clone().result
+    if producer.name == "linalg.generic" and structured.only_moves_data(producer):
+        is_fill = not any(isinstance(each.type, ir.ShapedType) for each in structured.inputs_of(producer))
+        if is_fill and not has_uses(body_of(producer).arguments[-1]):
+            destination = _made_afresh(producer.operands[-1])
+            copy = producer.clone().operation
+            copy.operands[len(copy.operands) - 1] = destination
+            return copy.result
+    return tensor

@@ -1,0 +1,1 @@
+"""Running a loop on several threads. Start at `division`."""

@@ -1,0 +1,169 @@
+"""Dividing a loop among threads.
+
+The iterations are dealt into *shares*, as many as there are threads and as the work is worth. Each share has its
+own running totals, and, but for the first, its own zeroed copy of every buffer that iterations accumulate into
+together. They are added up in order afterwards, so the result depends on the number of shares and on nothing else.
+The loop exists once, in a function of its own: a small one is a single share, run on the spot.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+
+from mlir import ir
+
+from enzyme_mlir.backend.loops.costs import is_triangular, known_trips, only_moves_data, price
+from enzyme_mlir.backend.loops.dependence import are_apart, is_only, is_reorderable, shared_accesses
+from enzyme_mlir.backend.loops.memory import Kind, has_extent, is_transparent, may_alias
+from enzyme_mlir.backend.loops.outlining import outline
+from enzyme_mlir.backend.loops.reductions import Total, total_at
+from enzyme_mlir.backend.threads.closures import can_capture, run_shares
+from enzyme_mlir.backend.threads.copies import Copies, cells_of
+from enzyme_mlir.backend.threads.workload import estimate_work
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.loops import Loop, branch_or, count, is_loop, keep_as_written, loop_ops, outermost_loops
+from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import captured_by, walk
+
+# The least work, in the units of `price`, that repays waking a thread: some 30 microseconds of vector code.
+SHARE_WORK = 500_000
+COPY_WORK = 16  # Per cell of a private copy: zeroing it, and adding it up from another core's cache.
+_MOST_SHARES = 256
+
+
+@dataclass(frozen=True)
+class _Division:
+    loop: Loop
+    totals: list[Total]
+    contended: list[ir.Value]  # The buffers that need a copy per share.
+
+
+def divide_among_threads(function: ir.Operation, symbols: Symbols) -> None:
+    for op in [division.loop.op for division in _divisions(function, nested=False)]:
+        # Dividing an earlier loop may have replaced this one's operands.
+        if (division := _analyse(Loop(op))) is not None:
+            with op.location:
+                _divide(division, symbols)
+
+
+def _divisions(op: ir.Operation, *, nested: bool) -> list[_Division]:
+    """The outermost loops that can be divided, and that may be worth it."""
+    found = []
+    for loop in outermost_loops(op):
+        division = _analyse(loop) if _may_repay(loop, nested) else None
+        found += [division] if division else _divisions(loop.op, nested=True)
+    return found
+
+
+def _may_repay(loop: Loop, nested: bool) -> bool:
+    if not loop.is_parallel and (loop.is_final or only_moves_data(loop)):
+        return False
+    if (work := _known_work(loop.op)) is not None:
+        return work >= 2 * SHARE_WORK
+    if loop.is_parallel or len(loop_ops(loop.op)) > 1:
+        return True
+    # An innermost loop is often short, and a light one is bound by memory.
+    return not nested and sum(map(price, walk(loop.op))) >= 8
+
+
+def _known_work(op: ir.Operation) -> float | None:
+    trips = known_trips(Loop(op)) if is_loop(op) else 1
+    inside = [_known_work(nested.operation) for region in op.regions for block in region for nested in block]
+    return None if trips is None or None in inside else price(op) + trips * sum(filter(None, inside))
+
+
+def _analyse(loop: Loop) -> _Division | None:
+    totals = [total_at(loop, position) for position in range(len(loop.carried))]
+    reorderable = [total for total in totals if total and total.is_reorderable]
+    is_free = is_reorderable(loop, may_fail=True) or (loop.is_parallel and loop.is_normal)
+    if len(reorderable) < len(totals) or not is_free:
+        return None
+    shared, contended = shared_accesses(loop), []
+    for buffer, accesses in shared.items():
+        adding = [access for access in accesses if access.kind is Kind.ACCUMULATE]
+        has_alias = bool(adding) and any(other != buffer and may_alias(buffer, other) for other in shared)
+        if not has_alias and all(are_apart(one, two, loop) for one, two in combinations_with_replacement(adding, 2)):
+            continue
+        is_copyable = (
+            is_contiguous(buffer.type)
+            and has_extent(buffer)
+            and not loop.defines(buffer)
+            and is_only(Kind.ACCUMULATE, buffer, shared)
+        )
+        if is_copyable and is_transparent(loop.op, may_fail=True):
+            contended.append(buffer)
+        elif not loop.is_parallel:
+            return None
+    if not all(map(can_capture, [*captured_by(loop.op), *loop.initial])):
+        return None
+    return _Division(loop, reorderable, contended)
+
+
+def _divide(division: _Division, symbols: Symbols) -> None:
+    loop = division.loop
+    rounds = 2 if any(is_triangular(Loop(op), loop) for op in loop_ops(loop.op)) else 1
+    with ir.InsertionPoint(loop.op):
+        shares = _count_shares(division, symbols)
+        chunk = build.integer("ceildivui", loop.trips(), build.integer("muli", shares, rounds))
+        copies = [Copies.allocate(buffer, shares) for buffer in division.contended]
+        partials = [build.alloc(ir.MemRefType.get([build.DYNAMIC], each.type), [shares]) for each in loop.initial]
+        portion, inputs = outline(loop, symbols)
+        captured = [shares, chunk, loop.lower, loop.upper, *inputs, *loop.initial, *partials]
+        captured = list(dict.fromkeys([*captured, *(each.arena for each in copies)]))
+
+        def share(number: ir.Value, unpacked: list[ir.Value]) -> None:
+            here = dict(zip(captured, unpacked, strict=True))
+            is_first = build.compare("eq", number, 0)
+            for each in copies:
+                here[each.buffer] = Copies(here[each.buffer], here[each.arena]).for_share(number)
+            initial = [
+                build.select(is_first, here[value], total.identity(here[value]))
+                for value, total in zip(loop.initial, division.totals, strict=True)
+            ]
+
+            def run_chunk(round_: ir.Value, carried: list[ir.Value]) -> list[ir.Value]:
+                # A second chunk mirrors the first, so that the shares of a triangle have equal areas.
+                mirrored = build.integer(
+                    "subi", build.integer("muli", here[shares], 2), build.integer("addi", number, 1)
+                )
+                position = build.select(build.compare("eq", round_, 0), number, mirrored)
+                start = build.integer("addi", here[loop.lower], build.integer("muli", position, here[chunk]))
+                end = build.integer("minsi", build.integer("addi", start, here[chunk]), here[loop.upper])
+                return build.call(portion, [start, end, *carried, *(here[value] for value in inputs)])
+
+            chunks = keep_as_written(count(build.index(0), build.index(rounds), build.index(1), initial, run_chunk))
+            for result, partial in zip(chunks.results, partials, strict=True):
+                build.store(result, here[partial], [number])
+
+        run_shares(symbols, shares, captured, share)
+        results = [_add_up(total, partial, shares) for total, partial in zip(division.totals, partials, strict=True)]
+        for each in copies:
+            each.merge(shares)
+    replace(loop.op, results)
+
+
+def _count_shares(division: _Division, symbols: Symbols) -> ir.Value:
+    loop, one = division.loop, build.index(1)
+    overhead = build.index(SHARE_WORK)
+    for buffer in division.contended:
+        overhead = build.integer("addi", overhead, build.integer("muli", cells_of(buffer), COPY_WORK))
+    affordable = build.integer("minui", build.integer("divui", estimate_work(loop), overhead), _MOST_SHARES)
+    affordable = build.integer("minui", affordable, loop.trips())
+
+    def ask() -> list[ir.Value]:
+        return [build.integer("minui", affordable, symbols.call("enzyme.threads", [], [one.type])[0])]
+
+    return branch_or(build.compare("ugt", affordable, one), ask, [one])[0]
+
+
+def _add_up(total: Total, partials: ir.Value, shares: ir.Value) -> ir.Value:
+    def step(number: ir.Value, so_far: list[ir.Value]) -> list[ir.Value]:
+        return [total.combine(so_far[0], build.load(partials, [number]))]
+
+    one, first = build.index(1), build.load(partials, [build.index(0)])
+    result = keep_as_written(count(one, shares, one, [first], step)).result
+    build.dealloc(partials)
+    return result

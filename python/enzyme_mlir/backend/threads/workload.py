@@ -1,0 +1,38 @@
+"""Building an estimate, at run time, of what a loop is about to cost."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.backend.loops.costs import RAGGED_TRIPS, price
+from enzyme_mlir.backend.loops.indices import Polynomial
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import ValueMap
+from enzyme_mlir.ir.loops import Loop, is_loop
+from enzyme_mlir.ir.traversal import blocks_in, ops_in
+
+
+def estimate_work(nest: Loop) -> ir.Value:
+    """In the units of `price`. The bounds of an inner loop are taken at the middle iteration of those around it."""
+    middles: ValueMap = {}
+
+    def evaluate(bound: ir.Value) -> ir.Value | None:
+        polynomial = Polynomial.of(bound)
+        is_known = all(unknown in middles or not nest.defines(unknown) for unknown in polynomial.unknowns)
+        return polynomial.build(middles) if is_known else None
+
+    def work(op: ir.Operation) -> ir.Value:
+        trips = build.index(1 if not is_loop(op) else RAGGED_TRIPS)
+        if is_loop(op) and (loop := Loop(op)).is_normal:
+            lower, upper = evaluate(loop.lower), evaluate(loop.upper)
+            if lower is not None and upper is not None:
+                trips = build.integer("subi", build.integer("maxsi", upper, lower), lower)
+                middles[loop.counter] = build.integer("addi", lower, build.integer("shrui", trips, 1))
+        inside = [nested for block in blocks_in(op) for nested in ops_in(block)]
+        total = build.index(int(sum(map(price, inside))))
+        for nested in inside:
+            if len(nested.regions):
+                total = build.integer("addi", total, work(nested))
+        return build.integer("muli", trips, total)
+
+    return work(nest.op)

@@ -1,0 +1,226 @@
+"""Building the body of a loop for several iterations at once, one in each lane.
+
+Inner loops with uniform bounds stay loops, over vectors. Both arms of a varying branch run, each under a *mask* of
+the lanes that take it. A lane that is off computes rubbish, which must neither trap nor reach shared memory.
+"""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Callable, Sequence
+
+from mlir import ir
+
+from enzyme_mlir.backend.loops.memory import ALLOCATIONS, ALWAYS_VALID, Access, Kind, accesses_in, accumulate, is_buffer
+from enzyme_mlir.backend.loops.reductions import add, has_flag
+from enzyme_mlir.backend.vectorise import vectors
+from enzyme_mlir.backend.vectorise.lanes import Lanes, Pattern, is_elementwise
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import ValueMap, clone_with, create_like
+from enzyme_mlir.ir.loops import Loop, branch_or, count, is_loop, keep_as_written
+from enzyme_mlir.ir.queries import is_pure, set_operands
+from enzyme_mlir.ir.traversal import blocks_in, captured_by, defining_op, ops_in, terminator_of
+
+# On the loop around a serial op.
+LANE_BY_LANE = "enzyme.lane_by_lane"
+
+_DIVISIONS = tuple(
+    f"arith.{name}" for name in ("divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi")
+)
+
+
+class Widener:
+    """Builds `width` iterations from `first` on, or only the first `active` of them."""
+
+    def __init__(self, lanes: Lanes, width: int, first: ir.Value, active: ir.Value | None = None) -> None:
+        self.lanes, self.width, self.first, self.active = lanes, width, first, active
+        numbers = vectors.lane_numbers(width)
+        self.mask = None if active is None else build.compare("slt", numbers, vectors.splat(active, width))
+        self.tail_mask, self.diverged = self.mask, False
+        self.values: ValueMap = {lanes.loop.counter: build.integer("addi", vectors.splat(first, width), numbers)}
+        self.deferred: dict[ir.Value, Callable[[], ir.Value]] = {}
+
+    def value(self, original: ir.Value) -> ir.Value:
+        """A vector if it varies, and a scalar if not."""
+        if original in self.deferred:
+            return self.deferred[original]()
+        return self.values.get(original, original)
+
+    def vector(self, original: ir.Value) -> ir.Value:
+        value = self.value(original)
+        return value if self.lanes.varies(original) else vectors.splat(value, self.width)
+
+    def block(self, block: ir.Block, like: Sequence[ir.Value] = ()) -> list[ir.Value]:
+        """Build a block; gives what it yields, as vectors where `like` varies."""
+        for op in ops_in(block)[:-1]:
+            with op.location:
+                self.values.update(zip(op.results, self._op(op), strict=False))
+        return self._shaped(terminator_of(block).operands, like)
+
+    def _shaped(self, values: Sequence[ir.Value], like: Sequence[ir.Value]) -> list[ir.Value]:
+        pairs = zip(values, like, strict=False)
+        return [self.vector(value) if self.lanes.varies(model) else self.value(value) for value, model in pairs]
+
+    def _type(self, original: ir.Value) -> ir.Type:
+        return vectors.type_of(original.type, self.width) if self.lanes.varies(original) else original.type
+
+    def _op(self, op: ir.Operation) -> Sequence[ir.Value]:
+        if op in self.lanes.serial:
+            return self._serially(op)
+        if is_loop(op):
+            return self._loop(Loop(op))
+        if op.name == "scf.if":
+            return self._diverge(op) if self.lanes.varies(op.operands[0]) else self._branch(op)
+        if access := Access.of(op):
+            return self._access(access)
+        if op.name == "cf.assert" and self.lanes.varies(*op.operands):
+            fails = vectors.both(self.mask, vectors.negate(self.value(op.operands[0])))
+            return list(create_like(op, [build.integer("xori", vectors.any_lane(fails), 1)], []).results)
+        if not self.lanes.varies(*op.results):
+            return list(clone_with(op, self.value).results)
+        if op.name in ALLOCATIONS:
+            return [self._private_buffer(op)]
+        return self._elementwise(op) if is_elementwise(op) else self._serially(op)
+
+    def _elementwise(self, op: ir.Operation) -> list[ir.Value]:
+        operands = [self.vector(operand) for operand in op.operands]
+        if op.name in _DIVISIONS:
+            operands[1] = vectors.blend(self.mask, operands[1], build.constant(operands[1].type, 1))
+        return list(create_like(op, operands, [self._type(result) for result in op.results]).results)
+
+    def _private_buffer(self, op: ir.Operation) -> ir.Value:
+        type_ = op.result.type
+        wider = ir.MemRefType.get([*type_.shape, self.width], type_.element_type, memory_space=type_.memory_space)
+        alignment = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), 64)
+        return create_like(op, [self.value(size) for size in op.operands], [wider], alignment=alignment).result
+
+    def _loop(self, loop: Loop) -> list[ir.Value]:
+        def step(counter: ir.Value, carried: list[ir.Value]) -> list[ir.Value]:
+            self.values.update(zip(loop.body.arguments, [counter, *carried], strict=True))
+            return self.block(loop.body, like=loop.carried)
+
+        lower, upper, stride = map(self.value, (loop.lower, loop.upper, loop.step))
+        wide = count(lower, upper, stride, self._shaped(loop.initial, loop.carried), step)
+        if "unsignedCmp" in loop.op.attributes:
+            wide.attributes["unsignedCmp"] = ir.UnitAttr.get()
+        keep_as_written(wide)
+        return list(wide.results)
+
+    def _branch(self, op: ir.Operation) -> list[ir.Value]:
+        wide = create_like(op, [self.value(op.operands[0])], [self._type(result) for result in op.results])
+        for region, arm in enumerate(blocks_in(op)):
+            with ir.InsertionPoint(build.add_block(wide, region=region)):
+                build.op("scf.yield", self.block(arm, like=list(op.results)))
+        return list(wide.results)
+
+    def _diverge(self, op: ir.Operation) -> list[ir.Value]:
+        condition, outer = self.value(op.operands[0]), (self.mask, self.diverged)
+        outcomes = []
+        for arm, taken in zip(blocks_in(op), (condition, vectors.negate(condition)), strict=False):
+            self.mask, self.diverged = vectors.both(outer[0], taken), True
+            outcomes.append(self._arm(arm, list(op.results)))
+        self.mask, self.diverged = outer
+        return [build.select(condition, *pair) for pair in zip(*outcomes, strict=True)]
+
+    def _arm(self, arm: ir.Block, results: list[ir.Value]) -> list[ir.Value]:
+        if all(self._heeds_mask(op) for op in ops_in(arm)[:-1]):
+            return self.block(arm, like=results)
+        # A uniform load or loop is valid only if some lane does take this arm.
+        unused = [build.constant(self._type(result), 0) for result in results]
+        return branch_or(vectors.any_lane(self.mask), lambda: self.block(arm, like=results), unused)
+
+    def _heeds_mask(self, op: ir.Operation) -> bool:
+        access = Access.of(op)
+        if access is not None:
+            return self.lanes.pattern(access) not in (Pattern.SAME, Pattern.PRIVATE)
+        return self.lanes.varies(*op.operands) if op.name == "cf.assert" else is_pure(op) and not len(op.regions)
+
+    def _access(self, access: Access) -> list[ir.Value]:
+        pattern, buffer = self.lanes.pattern(access), self.value(access.buffer)
+        if pattern is Pattern.SAME:
+            return self._same_cell(access)
+        if pattern is Pattern.SCATTERED:
+            if self.lanes.can_gather(access):
+                return [vectors.gather(buffer, [self.vector(index) for index in access.indices], self.mask)]
+            return self._serially(access.op)
+        if pattern is Pattern.PRIVATE:
+            # The cells of a lane that is past the end exist, and nobody reads them.
+            return self._neighbours(access, [*map(self.value, access.indices), build.index(0)], None)
+        descends = pattern is Pattern.DESCENDING
+        start = build.integer("addi", self.first, self.width - 1) if descends else self.first
+        indices = [each.build(ChainMap({self.lanes.loop.counter: start}, self.values)) for each in access.subscripts]
+        valid = self.tail_mask if ALWAYS_VALID in access.op.attributes else self.mask
+        return self._neighbours(access, indices, valid, vectors.reverse if descends else lambda vector: vector)
+
+    def _neighbours(
+        self,
+        access: Access,
+        indices: list[ir.Value],
+        valid: ir.Value | None,
+        order: Callable[[ir.Value], ir.Value] = lambda vector: vector,
+    ) -> list[ir.Value]:
+        """A masked store can be slow, so `valid` may allow more lanes than are on. Those add nothing."""
+        buffer, mask = self.value(access.buffer), None if valid is None else order(valid)
+        if access.kind is Kind.LOAD:
+            return [order(vectors.load(buffer, indices, self.width, mask))]
+        new = self.vector(access.value)
+        if access.kind is Kind.STORE:
+            vectors.store(order(new), buffer, indices, order(self.mask) if self.diverged else mask)
+            return []
+        if self.diverged and valid is not self.mask:
+            new = build.select(self.mask, new, build.constant(new.type, -0.0))
+        vectors.store(add(vectors.load(buffer, indices, self.width, mask), order(new)), buffer, indices, mask)
+        return []
+
+    def _same_cell(self, access: Access) -> list[ir.Value]:
+        # A private buffer that does not vary stands for every lane's copy.
+        if access.kind is Kind.LOAD or self.lanes.loop.defines(access.buffer):
+            return list(clone_with(access.op, self.value).results)
+        if access.kind is Kind.STORE:
+            return self._serially(access.op)
+        accumulate(self._sum_of_lanes(access.value), access.buffer, [self.value(index) for index in access.indices])
+        return []
+
+    def _sum_of_lanes(self, term: ir.Value) -> ir.Value:
+        """Uniform factors are applied once, to the sum. The rest is then often the same all through an inner loop."""
+        op = defining_op(term)
+        if op is not None and op.name in ("arith.mulf", "arith.negf") and has_flag(op, "reassoc"):
+            varying = [factor for factor in op.operands if self.lanes.varies(factor)]
+            if len(varying) == 1:
+                total = self._sum_of_lanes(varying[0])
+                return clone_with(op, lambda factor: total if factor == varying[0] else self.value(factor)).result
+        terms = self.vector(term)
+        return vectors.extract(
+            vectors.fold(vectors.blend(self.mask, terms, build.constant(terms.type, -0.0)), 1, add), 0
+        )
+
+    def _serially(self, op: ir.Operation) -> list[ir.Value]:
+        """Run a copy of `op` for each lane that is on."""
+        outputs = [] if (access := Access.of(op)) and access.kind is Kind.ACCUMULATE else list(op.results)
+        inputs = {value: self.value(value) for value in (*op.operands, *captured_by(op))}
+        private = {wide for value, wide in inputs.items() if self.lanes.varies(value) and is_buffer(value)}
+
+        def run(lane: ir.Value, gathered: list[ir.Value]) -> list[ir.Value]:
+            scalars = {
+                value: vectors.extract(wide, lane) if self.lanes.varies(value) and wide not in private else wide
+                for value, wide in inputs.items()
+            }
+            copy = clone_with(op, scalars.get)
+            for inner in accesses_in(copy):
+                if inner.buffer in private:
+                    set_operands(inner.op, [*inner.op.operands, lane])
+            return [vectors.insert(*pair, lane) for pair in zip(copy.results, gathered, strict=False)]
+
+        def step(lane: ir.Value, gathered: list[ir.Value]) -> list[ir.Value]:
+            if not self.diverged:
+                return run(lane, gathered)
+            return branch_or(vectors.extract(self.mask, lane), lambda: run(lane, gathered), gathered)
+
+        end = build.index(self.width) if self.active is None else self.active
+        loop = count(
+            build.index(0), end, build.index(1), [build.constant(self._type(each), 0) for each in outputs], step
+        )
+        loop.attributes[LANE_BY_LANE] = ir.UnitAttr.get()
+        if len(op.regions) or self.active is not None:
+            keep_as_written(loop)
+        return list(loop.results)

@@ -1,0 +1,197 @@
+"""`enzyme-cc`: clang, with differentiation between its front end and its optimiser.
+
+A source is differentiated when it is compiled, if it can be. If its derivatives need code from elsewhere, the link
+merges the bitcode of all our objects and differentiates that. Outputs are made aside, and moved once they are whole.
+"""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from enzyme_mlir.frontend.clang.driver import flags, toolchain, units
+from enzyme_mlir.frontend.clang.driver.flags import CommandLine, Source
+from enzyme_mlir.frontend.clang.driver.units import Unit
+from enzyme_mlir.frontend.clang.extraction import notes
+from enzyme_mlir.frontend.clang.sampling.trace_runtime import default_runtime
+from enzyme_mlir.native.llvm_ir import Context, Module, llvm, name_of
+from enzyme_mlir.support.errors import DifferentiationError, InputError
+
+if TYPE_CHECKING:
+    from enzyme_mlir.frontend.clang.program import Program
+
+
+def drive(arguments: Sequence[str], *, cxx: bool = False) -> int:
+    """Do what a C compiler would with these arguments, and return the exit status."""
+    line = flags.parse(arguments, cxx=cxx)
+    if not line.makes_code:
+        return int(subprocess.run([*toolchain.clang(cxx=cxx), *arguments], check=False).returncode != 0)
+    if line.stops_at and line.output and len(line.sources) > 1:
+        raise InputError(None, f"cannot give -o with {line.stops_at} and several sources")
+    with tempfile.TemporaryDirectory(prefix="enzyme-cc.") as scratch:
+        build = _Build(line, Path(scratch))
+        _spare_inputs(line, map(build.output_for, line.sources) if line.stops_at else [line.output or "a.out"])
+        if line.stops_at:
+            made = [(build.compile(source), build.output_for(source)) for source in line.sources]
+        else:
+            made = [(build.link(cxx=cxx), line.output or "a.out")]
+        for temporary, output in made:
+            _deliver(temporary, output)
+    return 0
+
+
+def _spare_inputs(line: CommandLine, outputs: Iterable[str]) -> None:
+    inputs = [Path(word.path if isinstance(word, Source) else word) for word in line.words if word not in line.options]
+    for output in (each for each in outputs if each != "-" and Path(each).is_file()):
+        if any(each.is_file() and each.samefile(output) for each in inputs):
+            raise InputError(None, f"the output '{output}' is also an input", hint="name another with -o")
+
+
+def _deliver(temporary: Path, output: str) -> None:
+    destination = Path(output)
+    if output == "-":
+        sys.stdout.buffer.write(temporary.read_bytes())
+    elif destination.exists() and not destination.is_file():  # Such as /dev/null.
+        destination.write_bytes(temporary.read_bytes())
+    else:
+        try:  # A move to another file system is a copy, which may stop halfway.
+            with tempfile.TemporaryDirectory(prefix=".enzyme-cc.", dir=destination.parent) as beside:
+                Path(shutil.move(temporary, beside)).replace(destination)
+        except OSError as error:
+            raise InputError(None, f"cannot write '{output}': {error.strerror}") from None
+
+
+class _Build:
+    def __init__(self, line: CommandLine, scratch: Path) -> None:
+        self.line = line
+        self._scratch = scratch
+
+    def _temporary(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._scratch), "output.o")
+
+    def output_for(self, source: Source) -> str:
+        suffixes = {"-S": ".ll", "-c": ".bc"} if "-emit-llvm" in self.line.options else {"-S": ".s"}
+        return self.line.output or Path(source.path).stem + suffixes.get(self.line.stops_at or "", ".o")
+
+    def _dependency_options(self, source: Source) -> list[str]:
+        """Clang would derive these from the name of its output, which is not the user's."""
+        options, target = self.line.options, self.output_for(source)
+        if "-MD" not in options and "-MMD" not in options:
+            return []
+        given = {option[:3] for option in options}
+        file = [] if "-MF" in given else ["-MF", str(Path(target).with_suffix(".d"))]
+        return file if given & {"-MT", "-MQ"} else [*file, "-MQ", target]
+
+    def compile(self, source: Source) -> Path:
+        line, output = self.line, self._temporary()
+        options = [*line.options, *self._dependency_options(source)]
+        if source.language.startswith("assembler") or source.language.endswith("header"):
+            toolchain.run(
+                [*toolchain.clang(), *options, line.stops_at or "-c", "-o", output, "-x", source.language, source.path]
+            )
+            return output
+
+        options = [option for option in options if option != "-emit-llvm"]
+        bitcode = toolchain.front_end(source, options)
+        unit = Unit(bitcode, line.machine_options, source.is_cxx, line.debugs)
+        with Context() as context:
+            module = context.parse(bitcode, source.path)
+            if _speaks_of_enzyme(module):
+                if notes.are_signs_needed(module, source):
+                    notes.note_signs(module, source, options)
+                    unit = replace(unit, bitcode=module.bitcode())
+                unit = self._differentiate(module, unit)
+            if unit.is_deferred or (unit.registers and not unit.requests and not line.makes_objects):
+                module = context.parse(unit.bitcode, source.path)  # As it was, for whoever links it.
+            if not unit.debugs:
+                llvm.StripModuleDebugInfo(module.reference)
+            self._generate(module.bitcode(), [*line.options, line.stops_at or "-c"], output)
+        if line.makes_objects:
+            units.embed(unit, output)
+        return output
+
+    def _differentiate(self, module: Module, unit: Unit) -> Unit:
+        """Or leave it to the link, in which case `module` is spoilt."""
+        program, line = _program(module), self.line
+        unit = replace(
+            unit, registers=bool(program.registrations), requests=bool(program.sites), is_open=program.is_open
+        )
+        if unit.requests and not line.stops_at and len(line.sources) > 1:  # The rest of the code is at hand.
+            return replace(unit, is_deferred=True)
+        try:
+            program.differentiate(line)
+        except DifferentiationError:
+            if not (line.makes_objects and unit.is_open):
+                raise
+            return replace(unit, is_deferred=True)
+        return unit
+
+    def _generate(self, bitcode: bytes, options: Sequence[str], output: Path) -> None:
+        quiet = ["-Wno-override-module", "-fno-lto"]
+        toolchain.run([*toolchain.clang(), *options, *quiet, "-o", output, "-x", "ir", "-"], bitcode)
+
+    def link(self, *, cxx: bool) -> Path:
+        words = [str(self.compile(word)) if isinstance(word, Source) else word for word in self.line.words]
+        output = self._temporary()
+        if "-r" in words:  # A later link will see the units.
+            toolchain.run([*toolchain.clang(cxx=cxx), *words, "-o", output])
+            return output
+
+        lenient = ["-Wl,--unresolved-symbols=ignore-all", "-Wl,--no-gc-sections"]
+        toolchain.run([*toolchain.clang(cxx=cxx), *words, *lenient, "-fno-lto", "-o", output], quiet=True)
+        linked = units.units_in(output)
+        if _must_merge(linked):
+            # Archives may stay: the linker takes no member whose symbols it has already.
+            words = [str(self._merge(linked)), *(word for word in words if not units.is_our_object(Path(word)))]
+        cxx = cxx or any(unit.is_cxx for unit in linked)
+        if any(unit.requests for unit in linked):  # A derivative may call what its primal does not.
+            words += ["-Wl,--push-state,--as-needed", "-lm", "-Wl,--pop-state"]
+        words += default_runtime([*toolchain.clang(cxx=cxx), *words], [u.bitcode for u in linked], self._temporary())
+        toolchain.run([*toolchain.clang(cxx=cxx), *words, "-fno-lto", "-o", output])
+        units.forget_units(output)
+        return output
+
+    def _merge(self, linked: Sequence[Unit]) -> Path:
+        output = self._temporary()
+        options = [option for unit in linked if unit.requests for option in unit.options]
+        options.append(
+            max(
+                (flags.parse(unit.options).optimisation for unit in linked),
+                key=lambda level: (level != "-O0", level in options),
+            )
+        )
+        with Context() as context:
+            module, *others = (context.parse(unit.bitcode, "unit") for unit in linked)
+            for other in others:
+                module.absorb(other)
+            _program(module).differentiate(flags.parse(options))
+            if not any(unit.debugs for unit in linked):
+                llvm.StripModuleDebugInfo(module.reference)
+            self._generate(module.bitcode(), [*options, "-c"], output)
+        return output
+
+
+def _speaks_of_enzyme(module: Module) -> bool:
+    names = map(name_of, (*module.functions(), *module.variables()))
+    return any("__enzyme_" in name or name == "llvm.global.annotations" for name in names)
+
+
+def _program(module: Module) -> Program:
+    """Most sources need no MLIR, which takes longer to load than they take to compile."""
+    from enzyme_mlir.frontend.clang.program import Program
+
+    return Program(module)
+
+
+def _must_merge(linked: Sequence[Unit]) -> bool:
+    if any(unit.is_deferred for unit in linked):
+        return True
+    return any(
+        unit.requests and (unit.is_open or other.registers) for unit in linked for other in linked if other is not unit
+    )

@@ -1,0 +1,64 @@
+"""Object files that remember their source, so that the link can differentiate across them.
+
+Each object that we compile is an ordinary one, with one more section: its unoptimised bitcode. Linkers concatenate
+sections of the same name, so a trial link tells us which units make up a program, members of archives included.
+"""
+
+from __future__ import annotations
+
+import json
+import struct
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from enzyme_mlir.frontend.clang.driver import toolchain
+
+_SECTION = ".enzyme.units"
+_MAGIC = b"\0enzyme-cc unit 1\0"
+_LENGTH = struct.Struct("<Q")
+
+
+@dataclass(frozen=True)
+class Unit:
+    bitcode: bytes
+    options: list[str]
+    """Those that shape machine code."""
+    is_cxx: bool
+    debugs: bool
+    registers: bool = False
+    """It has registration globals, which other units' derivatives must heed."""
+    requests: bool = False
+    is_open: bool = False
+    """Its derivatives reach code that another unit may hold."""
+    is_deferred: bool = False
+    """Its `__enzyme_*` calls are still in the object."""
+
+
+def _objcopy(*arguments: str | Path) -> None:
+    toolchain.run([toolchain.installed("llvm", "bin/llvm-objcopy"), *arguments])
+
+
+def embed(unit: Unit, object_file: Path) -> None:
+    header = json.dumps(asdict(unit) | {"bitcode": None}).encode()
+    payload = zlib.compress(header + b"\n" + unit.bitcode, level=1)
+    record = object_file.with_suffix(".unit")
+    record.write_bytes(_MAGIC + _LENGTH.pack(len(payload)) + payload)
+    _objcopy(f"--add-section={_SECTION}={record}", object_file)
+
+
+def units_in(binary: Path) -> list[Unit]:
+    units = []
+    for record in binary.read_bytes().split(_MAGIC)[1:]:
+        payload = record[_LENGTH.size :][: _LENGTH.unpack_from(record)[0]]
+        header, bitcode = zlib.decompress(payload).split(b"\n", 1)
+        units.append(Unit(**json.loads(header) | {"bitcode": bitcode}))
+    return units
+
+
+def is_our_object(path: Path) -> bool:
+    return path.is_file() and (contents := path.read_bytes()).startswith(b"\x7fELF") and _MAGIC in contents
+
+
+def forget_units(binary: Path) -> None:
+    _objcopy(f"--remove-section={_SECTION}", binary)

@@ -1,0 +1,1 @@
+"""Work on LLVM IR: finding what a derivative reaches, and copying it out for MLIR."""

@@ -1,0 +1,113 @@
+"""`__enzyme_todense`: a pointer with no storage, whose reads and writes are calls.
+
+It is resolved after differentiation, in LLVM IR. Every function that is handed the pointer is inlined, until all that
+is done with it is in sight. The pointer is null plus an offset, so that an address is its own offset.
+"""
+
+from __future__ import annotations
+
+from enzyme_mlir.native import llvm_ir
+from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
+from enzyme_mlir.support.errors import InputError
+
+_NAME = "__enzyme_todense"
+_DEEPEST_CALL = 32
+
+
+def _makers(module: Module) -> list[Reference]:
+    functions = (function for function in module.functions() if _NAME in llvm_ir.name_of(function))
+    return [call for function in functions for call in llvm_ir.calls_of(function)]
+
+
+def is_used(module: Module) -> bool:
+    return bool(_makers(module))
+
+
+def _derived(maker: Reference) -> list[Reference]:
+    pointers = [maker]
+    for pointer in pointers:
+        users = llvm_ir.users_of(pointer)
+        moved = (
+            user
+            for user in users
+            if llvm.IsAGetElementPtrInst(user) or llvm.IsAPHINode(user) or llvm.IsASelectInst(user)
+        )
+        pointers += [user for user in moved if user not in pointers]
+    return pointers
+
+
+def _inline_users(module: Module) -> None:
+    for _ in range(_DEEPEST_CALL):
+        for caller in dict.fromkeys(map(llvm_ir.function_of, _makers(module))):
+            module.run_passes("sroa,early-cse<memssa>,instsimplify,adce", caller)
+        users = [user for maker in _makers(module) for pointer in _derived(maker) for user in llvm_ir.users_of(pointer)]
+        callees = [llvm.GetCalledValue(user) for user in users if llvm_ir.is_call(user)]
+        callees = [callee for callee in callees if llvm.IsAFunction(callee) and not llvm.IsDeclaration(callee)]
+        if not callees:
+            return
+        for callee in callees:
+            llvm_ir.set_attribute(callee, "alwaysinline", replacing=["noinline", "optnone"])
+        module.run_passes("always-inline")
+
+
+def resolve(module: Module) -> None:
+    _inline_users(module)
+    for maker in _makers(module):
+        _resolve(maker)
+
+
+def _error(maker: Reference, message: str, hint: str | None = None) -> InputError:
+    return InputError(llvm_ir.position_of(maker), f"{_NAME}: {message}", hint=hint)
+
+
+def _resolve(maker: Reference) -> None:
+    arguments = llvm_ir.arguments_of(maker)
+    if len(arguments) < 2 or not all(map(llvm.IsAFunction, arguments[:2])) or not llvm.IsACallInst(maker):
+        raise _error(maker, "it takes a function that loads, then one that stores, both known at compile time")
+    load, store, *extra = arguments
+    pointers = _derived(maker)
+    for pointer in pointers:
+        if llvm.IsAGetElementPtrInst(pointer):
+            llvm.GEPSetNoWrapFlags(pointer, 0)
+        elif pointer != maker and not set(llvm_ir.operands_of(pointer)[bool(llvm.IsASelectInst(pointer)) :]) <= set(
+            pointers
+        ):
+            raise _error(maker, "its pointer may be mixed up with another one")
+        for user in llvm_ir.users_of(pointer):
+            if llvm.IsALoadInst(user):
+                _call_instead(maker, user, load, [], pointer, extra)
+            elif llvm.IsAStoreInst(user) and llvm.GetOperand(user, 0) != pointer:
+                _call_instead(maker, user, store, [llvm.GetOperand(user, 0)], pointer, extra)
+            elif user not in pointers and not llvm.IsAICmpInst(user):
+                hint = (
+                    "only read and write through it, in functions that are not recursive; split mode keeps it on a tape"
+                )
+                raise _error(maker, "its pointer is stored, or goes where we cannot follow it", hint)
+    llvm.ReplaceAllUsesWith(maker, llvm.ConstNull(llvm.TypeOf(maker)))
+    llvm.InstructionEraseFromParent(maker)
+
+
+def _call_instead(
+    maker: Reference,
+    access: Reference,
+    function: Reference,
+    stored: list[Reference],
+    pointer: Reference,
+    extra: list[Reference],
+) -> None:
+    signature = llvm.GlobalGetValueType(function)
+    with llvm_ir.builder_before(access) as builder:
+        offset = llvm.BuildPtrToInt(builder, pointer, llvm.Int64TypeInContext(llvm.GetValueContext(access)), b"")
+        values = [*stored, offset, *extra]
+        if (
+            llvm.FunctionType(llvm.TypeOf(access), *llvm_ir.array([llvm.TypeOf(each) for each in values]), 0)
+            != signature
+        ):
+            shape = "void (value, long offset, extra...)" if stored else "value (long offset, extra...)"
+            raise _error(
+                maker, f"'{llvm_ir.name_of(function)}' must have the type {shape}, for the values that are accessed"
+            )
+        llvm.SetCurrentDebugLocation2(builder, llvm.InstructionGetDebugLoc(maker))
+        call = llvm.BuildCall2(builder, signature, function, *llvm_ir.array(values), b"")
+    llvm.ReplaceAllUsesWith(access, call)
+    llvm.InstructionEraseFromParent(access)

@@ -1,0 +1,249 @@
+"""The part of a program that derivatives reach: copied out, simplified by LLVM, and imported into MLIR.
+
+The copy defines nothing that the program will use. Its symbols all refer to the program's, so that a static variable
+is shared, and a function's address is the one that the program compares with.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from mlir import ir
+
+from enzyme_mlir.frontend.clang.driver import toolchain
+from enzyme_mlir.frontend.clang.extraction import math_state, unwinding
+from enzyme_mlir.frontend.clang.extraction.signatures import Signatures
+from enzyme_mlir.frontend.clang.extraction.static_types import tag_copies
+from enzyme_mlir.frontend.clang.extraction.unpacking import add_twins
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.native import llvm_ir
+from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm
+from enzyme_mlir.raising.functions import POINTS_TO
+from enzyme_mlir.raising.libc import math_calls
+from enzyme_mlir.support.errors import DifferentiationError
+
+# No `instcombine` and no loop rotation: they erase the types of memory and the shapes of loops.
+_LOCALLY = "sroa,early-cse<memssa>,instsimplify,simplifycfg"
+_SIMPLIFY = (
+    f"function(lower-expect,lower-invoke,lower-constant-intrinsics,simplifycfg),cgscc(inline,function({_LOCALLY})),"
+    f"function(scalarizer<load-store>,{_LOCALLY},loop-mssa(licm<no-allowspeculation>),{_LOCALLY},adce)"
+)
+_INLINE_THRESHOLD = "1500"
+
+DEFINED_IN = {
+    **{f"cblas_{size}{name}": "blas.c" for size in "sd" for name in ("dot", "axpy", "scal", "gemv", "gemm")},
+    **{f"__{name}{size}c3": "definitions.c" for size in "sdx" for name in ("mul", "div")},
+    **{f"{name}{size}": "definitions.c" for size in ("f", "", "l") for name in ("cabs", "carg", "cexp", "clog")},
+    "posix_memalign": "definitions.c",
+}
+"""Library functions that we differentiate through plain definitions of our own."""
+
+
+@dataclass
+class Reach:
+    """The functions that some roots reach."""
+
+    defined: list[Reference] = field(default_factory=list)
+    undefined: list[Reference] = field(default_factory=list)
+    targets: list[str] = field(default_factory=list)
+    """Those among both that a call through a pointer may go to."""
+    calls_indirectly: bool = False
+
+
+def is_address_taken(function: Reference) -> bool:
+    def is_live(user: Reference) -> bool:
+        if llvm.IsAGlobalVariable(user):
+            return llvm.GetLinkage(user) != Linkage.APPENDING
+        return bool(llvm.IsAInstruction(user)) or any(map(is_live, llvm_ir.users_of(user)))
+
+    return any(
+        function in llvm_ir.arguments_of(user) if llvm_ir.is_call(user) else is_live(user)
+        for user in llvm_ir.users_of(function)
+    )
+
+
+@dataclass(frozen=True)
+class CallGraph:
+    """What the text of a program does not say about its calls."""
+
+    roots: Sequence[str]
+    implied: Mapping[str, Sequence[str]]
+    """The functions that a call reaches besides the callee: those that a thunk names, or custom rules."""
+    unseen: Collection[str]
+    """Functions whose bodies are of no concern."""
+    never_targets: Collection[str]
+
+    def reach(self, module: Module, targets: Sequence[str] | None = None) -> Reach:
+        """`targets` are those of indirect calls, if they are known from before."""
+        found, signatures = Reach(), set()
+        names = list(dict.fromkeys([*self.roots, *(targets or ())]))
+        seen = set(names)
+        for name in names:
+            function, callees = module.function(name), list(self.implied.get(name, ()))
+            if function is None:
+                continue
+            is_defined = name not in self.unseen and not llvm.IsDeclaration(function)
+            (found.defined if is_defined else found.undefined).append(function)
+            for call in filter(llvm_ir.is_call, llvm_ir.instructions_of(function) if is_defined else ()):
+                callee, signature = llvm_ir.callee_of(call), llvm.GetCalledFunctionType(call)
+                if llvm.IsAFunction(callee):
+                    callees.append(llvm_ir.name_of(callee))
+                elif targets is None and not llvm.IsAInlineAsm(callee) and signature not in signatures:
+                    signatures.add(signature)
+                    alike = self._targets(module, signature)
+                    found.targets += alike
+                    callees += alike
+            names += [callee for callee in dict.fromkeys(callees) if callee not in seen]
+            seen.update(callees)
+        found.calls_indirectly = bool(signatures)
+        return found
+
+    def _targets(self, module: Module, signature: Reference) -> list[str]:
+        alike = (each for each in module.functions() if llvm.GlobalGetValueType(each) == signature)
+        names = (llvm_ir.name_of(each) for each in alike if is_address_taken(each))
+        return [name for name in names if name not in self.never_targets]
+
+
+def _keep_only(module: Module, kept: Collection[Reference]) -> None:
+    for symbol in (*module.functions(), *module.variables()):
+        if not llvm.IsDeclaration(symbol):
+            llvm.SetComdat(symbol, None)
+            llvm.SetLinkage(symbol, Linkage.EXTERNAL if symbol in kept else Linkage.AVAILABLE_EXTERNALLY)
+    module.run_passes("elim-avail-extern")
+
+
+def _refuse_handlers(function: Reference) -> None:
+    """An exception may leave a derivative, but the reverse sweep cannot follow one to its handler."""
+    calls = {
+        llvm_ir.name_of(llvm_ir.callee_of(call)): call
+        for call in filter(llvm_ir.is_call, llvm_ir.instructions_of(function))
+    }
+    if "__cxa_begin_catch" in calls and "__cxa_rethrow" not in calls and "_ZSt9terminatev" not in calls:
+        raise DifferentiationError(
+            llvm_ir.position_of(calls["__cxa_begin_catch"]) or llvm_ir.position_of(function),
+            "cannot differentiate a function that catches exceptions",
+            hint="catch them around the derivative",
+        )
+
+
+def import_excerpt(
+    program: Module,
+    graph: CallGraph,
+    targets: Sequence[str],
+    kept_apart: Collection[str],
+    signatures: Signatures,
+    *,
+    is_whole: bool,
+) -> ir.Module:
+    """Into the current MLIR context. Functions that are `kept_apart` are not inlined.
+
+    An excerpt that `is_whole` keeps every definition, as it will run without the program.
+    """
+    module = program.clone()
+    for alias in module.aliases():
+        llvm.ReplaceAllUsesWith(alias, llvm.AliasGetAliasee(alias))
+        llvm.SetLinkage(alias, Linkage.PRIVATE)
+    for variable in module.variables():
+        if llvm.GetLinkage(variable) == Linkage.APPENDING:
+            llvm.DeleteGlobal(variable)
+    llvm.SetModuleInlineAsm2(module.reference, b"", 0)
+    undefined = map(llvm_ir.name_of, graph.reach(module, targets).undefined)
+    for file in sorted({DEFINED_IN[name] for name in undefined if name in DEFINED_IN}):
+        module.absorb_weakly(module.context.parse(toolchain.compile_own(file), file))
+
+    math_state.call_echoes(module, {*graph.reach(module, targets).defined})
+    reached = graph.reach(module, targets)
+    if not is_whole:  # Nothing could catch an exception there.
+        unwinding.defer_destructors(module, reached.defined)
+    everything = {*module.functions(), *module.variables()} if is_whole else set()
+    _keep_only(module, {*everything, *reached.defined, *filter(llvm.IsGlobalConstant, module.variables())})
+    for function in reached.undefined:
+        if math_calls.math_name(llvm_ir.name_of(function)) in math_calls.PURE:
+            llvm_ir.set_attribute(function, "memory")  # Its value, 0, says "none".
+    for function in reached.defined:
+        signatures.read(function)
+        _ready_for_inlining(function, apart=llvm_ir.name_of(function) in kept_apart)
+    module.run_passes(f"strip-nonlinetable-debuginfo,{_SIMPLIFY}")
+
+    left = [each for each in graph.reach(module, targets).defined if llvm_ir.name_of(each) not in kept_apart]
+    graph = replace(graph, roots=[*graph.roots, *add_twins(module, left, signatures)])
+    reached = graph.reach(module, targets)
+    for function in reached.defined:
+        _address_lanes_by_bytes(function)
+    for function in filter(_packs_floats, reached.defined):
+        module.run_passes("instcombine<no-verify-fixpoint>,adce", function)
+    _keep_only(module, {*everything, *reached.defined})
+    used = [llvm_ir.name_of(each) for each in module.variables() if llvm.GetFirstUse(each)]
+    pointees = {name: _pointees(original) for name in used if (original := program.variable(name))}
+    pointed = [module.variable(name) for names in pointees.values() for name in names]
+    _sweep(module, [*reached.defined, *reached.undefined, *filter(None, pointed)])
+    imported = _to_mlir(module)
+    symbols = Symbols(imported.operation)
+    for name, names in pointees.items():  # The initial values stay behind in the program.
+        references = [ir.FlatSymbolRefAttr.get(each) for each in names if symbols.find(each) is not None]
+        if references and (holder := symbols.find(name)) is not None:
+            holder.attributes[POINTS_TO] = ir.ArrayAttr.get(references)
+    return imported
+
+
+def _pointees(variable: Reference) -> list[str]:
+    """The variables that its initial value leads to."""
+    constants = llvm_ir.operands_of(variable)
+    seen = set(constants)
+    for constant in constants:
+        fresh = (
+            [] if llvm.IsAFunction(constant) else [part for part in llvm_ir.operands_of(constant) if part not in seen]
+        )
+        seen.update(fresh)
+        constants += dict.fromkeys(fresh)
+    return [llvm_ir.name_of(each) for each in constants if llvm.IsAGlobalVariable(each)]
+
+
+def _ready_for_inlining(function: Reference, *, apart: bool) -> None:
+    _refuse_handlers(function)
+    math_state.refuse_environment(function)
+    tag_copies(function)
+    llvm_ir.set_string_attribute(function, "function-inline-threshold", _INLINE_THRESHOLD)
+    if llvm_ir.has_attribute(function, "optnone"):
+        llvm_ir.set_attribute(function, "inlinehint", replacing=["optnone", "noinline"])
+    if apart:
+        llvm_ir.set_attribute(function, "noinline", replacing=["alwaysinline"])
+
+
+def _address_lanes_by_bytes(function: Reference) -> None:
+    """The scalariser reaches the second of two floats as if their whole struct were an array of floats."""
+    context = llvm.GetValueContext(function)
+    for lane in filter(llvm.IsAGetElementPtrInst, llvm_ir.instructions_of(function)):
+        is_second = llvm.GetNumOperands(lane) == 2 and re.search(r"\.i1\d*$", llvm_ir.name_of(lane))
+        is_float = llvm.GetGEPSourceElementType(lane) == llvm.FloatTypeInContext(context)
+        if is_second and is_float and llvm_ir.integer_in(llvm.GetOperand(lane, 1)) == 1:
+            offset = llvm_ir.array([llvm.ConstInt(llvm.Int64TypeInContext(context), 4, 0)])
+            with llvm_ir.builder_before(lane) as builder:
+                moved = llvm.BuildGEP2(builder, llvm.Int8TypeInContext(context), llvm.GetOperand(lane, 0), *offset, b"")
+            llvm_ir.replace(lane, moved)
+
+
+def _packs_floats(function: Reference) -> bool:
+    """A small struct of a float and an integer is passed as one integer. After inlining, that can be undone."""
+    casts = filter(llvm.IsABitCastInst, llvm_ir.instructions_of(function))
+    return len({llvm_ir.is_integer(llvm.TypeOf(cast)) for cast in casts}) == 2
+
+
+def _sweep(module: Module, wanted: Sequence[Reference]) -> None:
+    """Delete the declarations that are neither used nor `wanted`."""
+    table = llvm.ConstArray2(llvm.PointerTypeInContext(module.context.reference, 0), *llvm_ir.array(wanted))
+    holder = llvm.AddGlobal(module.reference, llvm.TypeOf(table), b"")
+    llvm.SetInitializer(holder, table)
+    module.run_passes("globaldce")
+    llvm.DeleteGlobal(holder)
+
+
+def _to_mlir(module: Module) -> ir.Module:
+    """The bindings have no importer."""
+    command = [str(toolchain.installed("mlir", "bin/mlir-translate")), "--import-llvm", "--mlir-print-debuginfo"]
+    command.append("--mlir-print-op-generic")  # The usual form of a switch on 128 bits does not parse.
+    text = toolchain.run(command, module.bitcode(), quiet=True)
+    # Locations keep their lines. Their debugger's scopes would be wrong for any function that we derive.
+    return ir.Module.parse(re.sub(rb"(?m)^(#loc\d* = loc\(fused)<#di_\w+>", rb"\1<unit>", text))

@@ -1,0 +1,166 @@
+"""The state that the math library shares with the program: `errno`, `signgam` and the rounding mode.
+
+To a derivative `log` is a pure function, which may be moved, repeated or vectorised. Where the program can tell the
+difference, each call is followed by its *echo*: an inactive call, made once and in its place, for the effect alone.
+
+    y = log(x)        y = log(x); if (!isnormal(y)) log(x)
+
+The derivative's own calls of the library then leave the state as they found it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from enzyme_mlir.native import llvm_ir
+from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm
+from enzyme_mlir.raising.libc import math_calls
+from enzyme_mlir.support.errors import DifferentiationError
+
+_ECHO, _QUIET = "enzyme.echo.", "enzyme.quiet."
+
+_READ_ERRNO = ("__errno_location", "perror", "err", "warn")
+_SET_ROUNDING = ("fesetround", "fesetenv", "feupdateenv", "fesetmode", "llvm.x86.sse.ldmxcsr", "llvm.set.rounding")
+_FOLLOWS_ROUNDING = re.compile(r"(llvm\.)?(l?l?rint|nearbyint)([fl]|\..*)?")
+_NORMAL = 0x108  # For `llvm.is.fpclass`.
+
+_REFUSED = {
+    _SET_ROUNDING: ("changes the rounding mode", "set the mode around the derivative"),
+    ("fetestexcept", "fegetexceptflag"): ("reads the floating-point exception flags", "test the result with isfinite"),
+    ("llvm.experimental.constrained.",): (
+        "is compiled for strict floating point",
+        "compile it without FENV_ACCESS, -frounding-math, -ftrapping-math and -ffp-model=strict",
+    ),
+}
+
+
+def refuse_environment(function: Reference) -> None:
+    """A derivative moves arithmetic about, and repeats some of it in the reverse sweep."""
+    for call in filter(llvm_ir.is_call, llvm_ir.instructions_of(function)):
+        name = llvm_ir.name_of(llvm.GetCalledValue(call))
+        for names, (what, hint) in _REFUSED.items():
+            if any(name == each or (each.endswith(".") and name.startswith(each)) for each in names):
+                position = llvm_ir.position_of(call) or llvm_ir.position_of(function)
+                raise DifferentiationError(position, f"cannot differentiate a function that {what}", hint=hint)
+
+
+def define_echoes(module: Module, reached: Sequence[Reference], thunks: Collection[str]) -> list[str]:
+    """For those of the `reached` functions whose state the program may see. Gives the names of the echoes."""
+    sees_errno, sources = _sees_errno(module, reached, thunks), {}
+    rounds = any(map(module.function, _SET_ROUNDING))
+    for function in filter(llvm.IsDeclaration, reached):
+        name = llvm_ir.name_of(function)
+        stem = math_calls.math_name(name)
+        if rounds and _FOLLOWS_ROUNDING.fullmatch(name):
+            sources[_ECHO + name] = _echo(function, is_certain=True)
+        elif stem in math_calls.PURE and (sees_errno or (stem == "lgamma" and module.variable("signgam"))):
+            sources[_ECHO + name] = _echo(function, is_certain=stem == "lgamma" or stem in math_calls.STEPWISE)
+    _add(module, sources)
+    return list(sources)
+
+
+def call_echoes(excerpt: Module, functions: Collection[Reference]) -> None:
+    """What follows the rounding mode is a step function, so its echo can give the value too."""
+    for echo in [each for each in excerpt.functions() if llvm_ir.name_of(each).startswith(_ECHO)]:
+        name = llvm_ir.name_of(echo).removeprefix(_ECHO)
+        for call in [each for each in llvm_ir.calls_of(excerpt.get(name)) if llvm_ir.function_of(each) in functions]:
+            with llvm_ir.builder_before(call) as builder:
+                arguments = llvm_ir.arguments_of(call)
+                if _FOLLOWS_ROUNDING.fullmatch(name):
+                    value = llvm_ir.build_call(builder, echo, [*arguments, llvm.ConstNull(llvm.TypeOf(call))])
+                else:
+                    value = llvm_ir.build_call(builder, excerpt.get(name), arguments)
+                    llvm_ir.build_call(builder, echo, [*arguments, value])
+            llvm_ir.replace(call, value)
+
+
+def silence(derivatives: Module, program: Module) -> None:
+    """If anything has an echo."""
+    if not any(llvm_ir.name_of(each).startswith(_ECHO) for each in program.functions()):
+        return
+    sources = {}
+    for function in filter(llvm.IsDeclaration, derivatives.functions()):
+        if math_calls.math_name(name := llvm_ir.name_of(function)) in math_calls.PURE:
+            sources[_QUIET + name] = _quiet(function)
+            llvm_ir.rename(function, _QUIET + name)
+    _add(derivatives, sources)
+
+
+def _sees_errno(module: Module, reached: Sequence[Reference], thunks: Collection[str]) -> bool:
+    """Inside a derivative, or at any time after one has returned."""
+    readers = _with_callers([*filter(None, map(module.function, _READ_ERRNO))])
+    requests = [call for each in _with_callers([*map(module.get, thunks)]) for call in llvm_ir.calls_of(each)]
+    later = (each for call in (requests if readers else ()) for each in _following(call) if llvm_ir.is_call(each))
+    return not readers.isdisjoint(reached) or any(llvm.GetCalledValue(call) in readers for call in later)
+
+
+def _with_callers(functions: list[Reference]) -> set[Reference]:
+    found = set(functions)
+    for function in functions:
+        callers = {llvm_ir.function_of(call) for call in llvm_ir.calls_of(function)} - found
+        found |= callers
+        functions += callers
+    return found
+
+
+def _following(instruction: Reference) -> Iterator[Reference]:
+    starts, seen = [instruction], set[Reference]()
+    for start in starts:
+        *_, last = rest = list(llvm_ir.instructions_from(start))
+        yield from rest
+        successors = {llvm.GetSuccessor(last, number) for number in range(llvm.GetNumSuccessors(last))} - seen
+        seen |= successors
+        starts += map(llvm.GetFirstInstruction, successors)
+
+
+def _add(module: Module, sources: dict[str, str]) -> None:
+    for name, source in sources.items():
+        module.absorb(module.parse_part(source.encode(), name))
+        llvm.SetLinkage(module.get(name), Linkage.INTERNAL)
+
+
+def _real_call(function: Reference) -> tuple[str, str, str, str]:
+    """The result type, the parameters, a declaration, and a call of it that LLVM cannot take for a pure one."""
+    name, result = llvm_ir.name_of(function), llvm_ir.spelling(llvm.GetReturnType(llvm.GlobalGetValueType(function)))
+    types = (llvm_ir.spelling(llvm.TypeOf(each)) for each in llvm_ir.parameters_of(function))
+    parameters = ", ".join(f"{type_} %x{number}" for number, type_ in enumerate(types))
+    declaration = f"declare {result} @{name}({parameters})"
+    if name.startswith("llvm."):
+        return result, parameters, declaration, f"%result = call {result} @{name}({parameters})"
+    call = f"""%callee = load volatile ptr, ptr @callee
+      %result = call {result} %callee({parameters})"""
+    return result, parameters, f"{declaration}\n@callee = private global ptr @{name}", call
+
+
+def _echo(function: Reference, *, is_certain: bool) -> str:
+    """It takes the value last. No function sets `errno` if that is a normal number."""
+    result, parameters, declaration, call = _real_call(function)
+    name = llvm_ir.name_of(function)
+    test = "or i1 false, false" if is_certain else f"call i1 @llvm.is.fpclass({result} %value, i32 {_NORMAL})"
+    return f"""{declaration}
+    define {result} @{_ECHO}{name}({parameters}, {result} %value) {"noinline optnone" * is_certain} nounwind {{
+      %is_silent = {test}
+      br i1 %is_silent, label %silent, label %again
+    again:
+      {call}
+      ret {result} %result
+    silent:
+      ret {result} %value
+    }}"""
+
+
+def _quiet(function: Reference) -> str:
+    result, parameters, declaration, call = _real_call(function)
+    name = llvm_ir.name_of(function)
+    cells = ["%errno", *["@signgam"] * name.startswith("lgamma")]
+    saves = (f"%kept{number} = load i32, ptr {cell}" for number, cell in enumerate(cells))
+    restores = (f"store i32 %kept{number}, ptr {cell}" for number, cell in enumerate(cells))
+    return f"""{declaration}
+    @signgam = external global i32
+    declare ptr @__errno_location()
+    define {result} @{_QUIET}{name}({parameters}) noinline nounwind willreturn memory(none) {{
+      %errno = call ptr @__errno_location()
+      {" ".join([*saves, call, *restores])}
+      ret {result} %result
+    }}"""

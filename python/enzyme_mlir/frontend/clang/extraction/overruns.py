@@ -1,0 +1,23 @@
+"""A float variable that is read as a wider integer, as old bit tricks do with `*(long *)&x`.
+
+To LLVM the bytes beyond the variable are poison, and so is all that is computed from them. It would hand us a function
+that has nothing to do with the float, and whose derivative is zero.
+"""
+
+from __future__ import annotations
+
+from enzyme_mlir.native import llvm_ir
+from enzyme_mlir.native.llvm_ir import Reference, llvm
+from enzyme_mlir.support.errors import DifferentiationError
+
+
+def refuse_overruns(function: Reference) -> None:
+    layout = llvm.GetModuleDataLayout(llvm.GetGlobalParent(function))
+    for load in filter(llvm.IsALoadInst, llvm_ir.instructions_of(function)):
+        variable = llvm.GetOperand(load, 0)
+        if llvm.IsAAllocaInst(variable) and llvm_ir.integer_in(llvm.GetOperand(variable, 0)) == 1:
+            held, read = llvm.GetAllocatedType(variable), llvm.TypeOf(load)
+            is_float = llvm_ir.is_number_or_void(held) and not llvm_ir.is_integer(held)
+            if is_float and (llvm.StoreSizeOfType(layout, read) or 0) > llvm.StoreSizeOfType(layout, held):
+                message = f"this reads past the end of '{llvm_ir.name_of(variable).removesuffix('.addr')}'"
+                raise DifferentiationError(llvm_ir.position_of(load), message, hint="read it as a type of its own size")

@@ -1,0 +1,52 @@
+"""Keeping what C's types say about untyped memory, which clang leaves only in its type-based alias tags.
+
+In `memcpy(to, from, n)`, a `double *to` is loaded under the tag "p1 double", and the assignment of a struct lists its
+fields. Optimisation loses the one and MLIR's importer the other, so we restate both as a tag of the copy itself.
+"""
+
+from __future__ import annotations
+
+from enzyme_mlir.frontend.clang.extraction.c_types import NUMBERS, accessed, metadata_kind, pointee_of
+from enzyme_mlir.native import llvm_ir
+from enzyme_mlir.native.llvm_ir import Reference, llvm, node_parts
+from enzyme_mlir.raising.memory.byte_types import STATIC_TYPE
+
+_COPIES = ("llvm.memcpy.", "llvm.memmove.", "llvm.memset.")
+
+
+def _element_of(pointer: Reference) -> str | None:
+    while llvm.IsAGetElementPtrInst(pointer) and llvm.GetNumOperands(pointer) == 2:
+        pointer = llvm.GetOperand(pointer, 0)
+    return pointee_of(pointer) if llvm.IsALoadInst(pointer) else None
+
+
+def _struct_of(copy: Reference) -> str | None:
+    fields = llvm.GetMetadata(copy, metadata_kind(copy, "tbaa.struct"))
+    parts, members, end = node_parts(fields) if fields else [], [], 0
+    for offset, size, tag in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        name, start = accessed(tag), llvm.ConstIntGetSExtValue(offset)
+        member = "ptr" if name.endswith("pointer") or name[:2] in ("p1", "p2", "p3") else NUMBERS.get(name)
+        if member is None:  # An array or a union.
+            return None
+        members += [f"array<{start - end} x i8>", member]
+        end = start + llvm.ConstIntGetSExtValue(size)
+    padding = (llvm_ir.integer_in(llvm.GetOperand(copy, 2)) or end) - end
+    return f"!llvm.struct<packed ({', '.join(members)}, array<{padding} x i8>)>" if members else None
+
+
+def tag_copies(function: Reference) -> None:
+    context = llvm.GetValueContext(function)
+
+    def node(*parts: Reference | str) -> Reference:
+        values = [llvm.MDStringInContext(context, p.encode(), len(p)) if isinstance(p, str) else p for p in parts]
+        return llvm.MDNodeInContext(context, *llvm_ir.array(values))
+
+    zero = llvm.ConstNull(llvm.Int64TypeInContext(context))
+    for copy in filter(llvm_ir.is_call, llvm_ir.instructions_of(function)):
+        if not llvm_ir.name_of(llvm.GetCalledValue(copy)).startswith(_COPIES):
+            continue
+        elements = {_element_of(pointer) for pointer in llvm_ir.arguments_of(copy)[:2]} - {None}
+        if static := _struct_of(copy) or (elements.pop() if len(elements) == 1 else None):
+            # Under a root of its own, the tag tells alias analysis nothing.
+            type_ = node(STATIC_TYPE + static, node(STATIC_TYPE + static + " root"), zero)
+            llvm.SetMetadata(copy, metadata_kind(copy, "tbaa"), node(type_, type_, zero))

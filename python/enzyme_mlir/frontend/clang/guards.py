@@ -1,0 +1,36 @@
+"""The C behind the tests that a derivative makes as it runs: `watch.c` for aliases, and `files.c` for files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from mlir import ir
+
+from enzyme_mlir.guards import watching
+from enzyme_mlir.ir import llvm
+from enzyme_mlir.ir.callgraph import named_by
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import body_of
+
+
+def offer_watches(symbols: Symbols) -> None:
+    llvm.declare_library(symbols, watching.BEGIN, [llvm.integer()])
+
+
+def start_watches(thunks: Iterable[str], module: ir.Operation) -> None:
+    """What an earlier derivative has written to a file is input to this one."""
+    symbols = Symbols(module)
+    for thunk in map(symbols.__getitem__, thunks) if "files.c" in sources_for(module) else ():
+        with ir.InsertionPoint.at_block_begin(body_of(thunk)), thunk.location:
+            llvm.call_library(symbols, "enzyme.files_forget", [])
+
+
+def sources_for(module: ir.Operation) -> list[str]:
+    called = named_by(module)
+    of_files = [name for name in called if name.startswith("enzyme.file_")]
+    needs = {
+        "watch.c": watching.BEGIN in called,
+        "files.c": bool(of_files),
+        "streams.cpp": any(name.endswith("stream") for name in of_files),
+    }
+    return [source for source, is_needed in needs.items() if is_needed]

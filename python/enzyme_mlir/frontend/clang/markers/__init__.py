@@ -1,0 +1,1 @@
+"""The `__enzyme_*` calls, as `enzyme` ops."""

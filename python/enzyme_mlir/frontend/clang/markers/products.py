@@ -1,0 +1,51 @@
+"""The two products in `blas.c` that C cannot say.
+
+That of matrices is a `linalg.matmul`, whose adjoints are products too. They go back to the BLAS. That by zero has a
+derivative and no value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mlir import ir
+
+from enzyme_mlir.backend.settings import Blas
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.raising.memory import arrays
+
+ELEMENTS = {"enzyme.add_product.double": "f64", "enzyme.add_product.float": "f32"}
+"""By the name of the function."""
+
+BY_ZERO = ("enzyme.add_zero_times.double", "enzyme.add_zero_times.float")
+
+PROGRAMS_BLAS = Blas("cblas_{}", integer_bits=32)
+
+
+def add_zero_times(function: ir.Operation, operands: Sequence[ir.Value]) -> ir.Value:
+    """`function` only returns its last operand."""
+    marks = {"callee": llvm.symbol_reference(function), "enzyme_math": ir.StringAttr.get("fma")}
+    return build.value("func.call", operands, operands[0].type, **marks)
+
+
+def add_product(name: str, operands: Sequence[ir.Value]) -> None:
+    """The operands are the three extents, then each matrix with its strides down and across."""
+    element, unknown = ir.Type.parse(ELEMENTS[name]), [build.DYNAMIC] * 2
+    type_ = ir.MemRefType.get(unknown, element, ir.StridedLayoutAttr.get(0, unknown))
+
+    def as_indices(numbers: Sequence[ir.Value]) -> list[ir.Value]:
+        return [build.cast_index(number, ir.IndexType.get()) for number in numbers]
+
+    m, n, k = as_indices(operands[:3])
+    matrices = [
+        build.reinterpret(
+            arrays.view(operands[at], element), type_, build.index(0), shape, as_indices(operands[at + 1 : at + 3])
+        )
+        for at, shape in ((3, [m, k]), (6, [k, n]), (9, [m, n]))
+    ]
+    product = build.op("linalg.matmul", matrices, [], 1, operandSegmentSizes=build.segments(2, 1))
+    body = build.add_block(product, [element] * 3)
+    with ir.InsertionPoint(body):
+        left, right, total = body.arguments
+        term = build.value("arith.mulf", [left, right], element)
+        build.op("linalg.yield", [build.value("arith.addf", [total, term], element)])

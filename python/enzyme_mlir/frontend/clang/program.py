@@ -1,0 +1,222 @@
+"""One LLVM module, from its `__enzyme_*` calls to the definitions of their thunks."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from mlir import ir
+
+from enzyme_mlir import dialect
+from enzyme_mlir.backend import runtime
+from enzyme_mlir.backend.lowering import pipeline
+from enzyme_mlir.backend.settings import Settings
+from enzyme_mlir.frontend.clang.driver import toolchain
+from enzyme_mlir.frontend.clang.driver.flags import CommandLine
+from enzyme_mlir.frontend.clang.extraction import dense, math_state, unwinding
+from enzyme_mlir.frontend.clang.extraction.extract import DEFINED_IN, CallGraph, Reach, import_excerpt
+from enzyme_mlir.frontend.clang.extraction.overruns import refuse_overruns
+from enzyme_mlir.frontend.clang.extraction.pointees import mark_float_pointers
+from enzyme_mlir.frontend.clang.extraction.registrations import Registration, take_registrations
+from enzyme_mlir.frontend.clang.extraction.signatures import Signatures
+from enzyme_mlir.frontend.clang.extraction.sites import cut_out_sites, expose_constants
+from enzyme_mlir.frontend.clang.extraction.visibility import mark_variables
+from enzyme_mlir.frontend.clang.guards import offer_watches, sources_for, start_watches
+from enzyme_mlir.frontend.clang.markers import (
+    entry_points,  # noqa: F401
+    logs,
+    products,
+    split_requests,
+)
+from enzyme_mlir.frontend.clang.markers.expansion import ENTRY_POINTS, Expander
+from enzyme_mlir.frontend.clang.sampling.model_facts import ModelFacts
+from enzyme_mlir.frontend.clang.sampling.trace_runtime import define_runs
+from enzyme_mlir.ir.callgraph import named_by
+from enzyme_mlir.ir.cloning import move_regions
+from enzyme_mlir.ir.symbols import Symbols, has_body
+from enzyme_mlir.ir.traversal import body_of, ops_in
+from enzyme_mlir.native import codegen, llvm_ir
+from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm
+from enzyme_mlir.passes.differentiate import Options
+from enzyme_mlir.passes.pipeline import to_stock
+from enzyme_mlir.raising.libc import library
+from enzyme_mlir.raising.libc.text_calls import is_string_member, text_call
+from enzyme_mlir.raising.memory import arrays
+from enzyme_mlir.rules.llvm import mpi
+from enzyme_mlir.support.errors import DifferentiationError, InputError
+
+_IN_TERMS_OF_C = "register a rule for the function, or stop the derivative with __enzyme_ignore_derivatives"
+_OPTIONAL = {"log.c": "enzyme.log_begin", "turns.c": split_requests.TAKE_TURN}
+"""Parts of the run-time system, each with a function that tells that it is needed."""
+_MACHINE_ATTRIBUTES = ("target-cpu", "target-features", "tune-cpu", "frame-pointer")
+
+
+class Program:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.signatures = Signatures()
+        takes_function = [name for name, entry in ENTRY_POINTS.items() if entry.takes_function]
+        expose_constants(module, ENTRY_POINTS, takes_function, self.signatures)
+        self.registrations = take_registrations(module)
+        self.sites = cut_out_sites(module, ENTRY_POINTS)
+
+    def graph(self, roots: Sequence[str]) -> CallGraph:
+        implied: dict[str, list[str]] = {}
+        for site in self.sites:
+            implied[site.thunk] = [name for argument in site.arguments for name in argument.functions]
+        for registration in self.registrations:
+            implied.setdefault(registration.subject, []).extend(registration.functions)
+        unseen = {each.subject for each in self.registrations if each.kind == "__enzyme_inactivefn"}
+        # The headers show some of the library's streams, for inlining. We know them better by their names.
+        shown = (each for each in self.module.functions() if llvm.GetLinkage(each) == Linkage.AVAILABLE_EXTERNALLY)
+        unseen.update(filter(text_call, map(llvm_ir.name_of, shown)))
+        unseen.update(filter(is_string_member, map(llvm_ir.name_of, self.module.functions())))
+        # Were a function that makes a request the target of a call that is under it, there would be no end.
+        requesters = {site.caller for site in self.sites if ENTRY_POINTS[site.entry_point].takes_function}
+        return CallGraph(roots, implied, unseen, requesters)
+
+    @functools.cached_property
+    def _reach(self) -> Reach:
+        return self.graph([site.thunk for site in self.sites]).reach(self.module)
+
+    @functools.cached_property
+    def is_open(self) -> bool:
+        """Whether a derivative reaches code that another source may hold."""
+        known = {*DEFINED_IN, *(site.thunk for site in self.sites)}
+        names = (llvm_ir.name_of(each) for each in self._reach.undefined if llvm.IsDeclaration(each))
+        is_split = any(site.entry_point in split_requests.ENTRY_POINTS for site in self.sites)  # The halves must agree.
+        may_be_replaced = any(llvm.GetLinkage(each) == Linkage.WEAK for each in self._reach.defined)
+        are_known = all(name in known or name.startswith("llvm.") or library.is_known(name) for name in names)
+        return is_split or may_be_replaced or self._reach.calls_indirectly or not are_known
+
+    def expander(self, roots: Sequence[str] = (), *, is_whole: bool = False) -> tuple[ir.Module, Expander]:
+        """Import what the thunks and `roots` reach into the current MLIR context."""
+        self.module.run_passes("name-anon-globals")
+        thunks = [site.thunk for site in self.sites]
+        reach = self.graph([*roots, *thunks]).reach(self.module)
+        echoes = math_state.define_echoes(self.module, [*reach.defined, *reach.undefined], thunks)
+        self.registrations += [Registration("__enzyme_inactivefn", name) for name in (*echoes, *unwinding.DEFERRING)]
+        graph = self.graph([*roots, *thunks])
+        targets = reach.targets
+        apart = {name for each in self.registrations for name in (each.subject, *each.functions)}
+        facts = ModelFacts.of(self.module, self.sites)
+        imported = import_excerpt(self.module, graph, targets, apart | facts.models, self.signatures, is_whole=is_whole)
+        expander = Expander(Symbols(imported.operation), self.sites, self.registrations, targets)
+        expander.model_facts, expander.signatures = facts, self.signatures
+        derived = {llvm_ir.name_of(each): each for each in reach.defined}
+        mark_variables(self.module, derived, [site.caller for site in self.sites], expander.symbols)
+        for name, function in derived.items():
+            refuse_overruns(function)
+            mark_float_pointers(function, expander.symbols.find(name))
+        return imported, expander
+
+    def refuse_constructors(self) -> None:
+        if self.module.variable("llvm.global_ctors"):
+            raise InputError(self.module.position, "this source runs code when it is loaded, which a module cannot")
+
+    def differentiate(self, line: CommandLine) -> None:
+        """Define every thunk."""
+        if self.sites:
+            machine = self._machine()
+            # A pointer without storage cannot be read a vector at a time.
+            is_tuned = line.optimisation != "-O0" and not dense.is_used(self.module)
+            has_blas = any(self.module.function(f"cblas_{size}gemm") for size in "sd")
+            blas = products.PROGRAMS_BLAS if has_blas else None
+            settings = Settings(tuned=is_tuned, strict="-ffp-contract=off" in line.options, threads=False, blas=blas)
+            with dialect.new_context(), ir.Location.unknown():
+                imported = self._derivatives()
+                sources = _lower(imported.operation, settings, machine)
+            self._link(sources, machine)
+            define_runs(self.module)
+        dense.resolve(self.module)
+
+    def _derivatives(self) -> ir.Module:
+        imported, expander = self.expander()
+        offer_watches(expander.symbols)
+        expander.watches_files = not any(site.entry_point in split_requests.ENTRY_POINTS for site in self.sites)
+        thunks = [expander.define_thunk(site) for site in self.sites]
+        expander.finish()
+        logs.split_twins(expander.replayed, expander.symbols)
+        for function in ops_in(body_of(imported.operation)):
+            if function.name == "llvm.func" and has_body(function):
+                _make_declaration(function)
+        expander.discard_adapters()
+        for site, thunk in zip(self.sites, thunks, strict=True):
+            expander.symbols.erase(expander.symbols.find(site.thunk))
+            thunk.attributes["sym_name"] = ir.StringAttr.get(site.thunk)
+            del thunk.attributes["sym_visibility"]
+        try:
+            to_stock(imported.operation, Options())
+        except DifferentiationError as error:
+            if "enzyme.ignore_derivatives" in (error.hint or ""):
+                error.hint = _IN_TERMS_OF_C
+            raise
+        logs.erase_ghosts(imported.operation)
+        start_watches([site.thunk for site in self.sites], imported.operation)
+        split_requests.share_shadows_between_threads(self.sites, Symbols(imported.operation))
+        return imported
+
+    def _machine(self) -> dict[str, str]:
+        """Derivatives are for the processor of the code that asks for them."""
+        caller = self.module.get(self.sites[0].caller)
+        attributes = {name: llvm_ir.string_attribute(caller, name) for name in _MACHINE_ATTRIBUTES}
+        return {name: llvm_ir.text(llvm.GetStringAttributeValue, each) for name, each in attributes.items() if each}
+
+    def _link(self, sources: Sequence[bytes], machine: dict[str, str]) -> None:
+        module, thunks = self.module, {site.thunk for site in self.sites}
+        derivatives, *support = (module.parse_part(source, "derivatives") for source in sources)
+        unwinding.guard(derivatives, [site.thunk for site in self.sites])
+        for part in support:
+            derivatives.absorb(part)
+        math_state.silence(derivatives, module)
+        llvm.StripModuleDebugInfo(derivatives.reference)
+        for symbol in _definitions(derivatives):
+            if llvm_ir.name_of(symbol) not in (*thunks, unwinding.SHARED):
+                llvm.SetLinkage(symbol, Linkage.INTERNAL)
+            for name, value in machine.items() if llvm.IsAFunction(symbol) else ():
+                llvm_ir.set_string_attribute(symbol, name, value)
+        derivatives.run_passes("globaldce")
+        with _locals_visible(module, to=derivatives):
+            module.absorb(derivatives)
+        for name in thunks:
+            llvm.SetLinkage(module.function(name), Linkage.INTERNAL)
+        module.verified()
+
+
+def _make_declaration(function: ir.Operation) -> None:
+    scratch = ir.Operation.create("llvm.func", regions=1, ip=False)
+    move_regions(function, scratch)
+    scratch.erase()
+    if "personality" in function.attributes:
+        del function.attributes["personality"]
+
+
+def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str]) -> list[bytes]:
+    target = codegen.Target(codegen.host().triple, machine.get("target-cpu", ""), machine.get("target-features", ""))
+    arrays.refuse_extents(module)
+    pipeline.optimise(module, settings, target=target)
+    own = ["allocator.c", "unwinding.c", *(file for file, name in _OPTIONAL.items() if Symbols(module).find(name))]
+    own += sources_for(module)
+    if any(name.startswith(f"{mpi.TWIN}MPI_") for name in named_by(module)):
+        own += ["messages.c", "collectives.c"]
+    sources = [*pipeline.lower(module, settings, target).sources, *runtime.sources(leaving_out="heap.ll")]
+    return [*(source.encode() for source in sources), *map(toolchain.compile_own, own)]
+
+
+def _definitions(module: Module) -> list[Reference]:
+    symbols = (*module.functions(), *module.variables())
+    return [each for each in symbols if not llvm.IsDeclaration(each) and llvm.GetLinkage(each) != Linkage.APPENDING]
+
+
+@contextmanager
+def _locals_visible(module: Module, to: Module) -> Iterator[None]:
+    """Let another module's declarations bind to the static functions and variables of this one."""
+    wanted = {llvm_ir.name_of(each) for each in (*to.functions(), *to.variables()) if llvm.IsDeclaration(each)}
+    linkages = {each: llvm.GetLinkage(each) for each in _definitions(module) if llvm_ir.name_of(each) in wanted}
+    for symbol, linkage in linkages.items():
+        if linkage in (Linkage.INTERNAL, Linkage.PRIVATE):
+            llvm.SetLinkage(symbol, Linkage.EXTERNAL)
+    yield
+    for symbol, linkage in linkages.items():
+        llvm.SetLinkage(symbol, linkage)

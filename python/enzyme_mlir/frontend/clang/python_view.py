@@ -1,0 +1,106 @@
+"""A C file as an MLIR module for the Python API: each function that it exports takes arrays for its pointers."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from mlir import ir
+
+from enzyme_mlir.backend.abi import UNSIGNED
+from enzyme_mlir.dialect.signatures import function_type
+from enzyme_mlir.frontend.clang.driver import flags, toolchain
+from enzyme_mlir.frontend.clang.extraction import notes
+from enzyme_mlir.frontend.clang.extraction.c_types import pointee_of
+from enzyme_mlir.frontend.clang.extraction.declared_types import declared_types, is_unsigned
+from enzyme_mlir.frontend.clang.markers.expansion import EITHER_MODE, Nesting
+from enzyme_mlir.frontend.clang.program import Program
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import clone_body
+from enzyme_mlir.ir.llvm import is_pointer
+from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.symbols import has_body, name_of
+from enzyme_mlir.ir.traversal import body_of, ops_in
+from enzyme_mlir.native import llvm_ir
+from enzyme_mlir.native.llvm_ir import Context, Linkage, Reference, llvm
+from enzyme_mlir.prepare.ties import keeping_ties
+from enzyme_mlir.raising.memory import arrays
+
+_OPTIONS = ("-O2", "-fPIC")
+
+
+def import_source(path: str) -> ir.Module:
+    """Into the current context. Only functions of numbers and of pointers to numbers are offered."""
+    (source,) = flags.parse([str(Path(path).absolute()) if path.startswith(("-", "@")) else path]).sources
+    with Context() as context:
+        module = context.parse(toolchain.front_end(source, _OPTIONS), path)
+        if notes.are_signs_needed(module, source):
+            notes.note_signs(module, source, _OPTIONS)
+        signatures = {llvm_ir.name_of(each): _elements(each) for each in module.functions() if _is_exported(each)}
+        offered = {name: elements for name, elements in signatures.items() if elements is not None}
+        declared = {name: declared_types(module.get(name)) for name in offered}
+        program = Program(module)
+        program.refuse_constructors()
+        imported, expander = program.expander(list(offered), is_whole=True)
+
+    symbols, originals = expander.symbols, ops_in(body_of(imported.operation))
+    for site in program.sites:
+        expander.define_thunk(site, in_place=True)
+    raised = {name: expander.by_value(symbols[name], Nesting((EITHER_MODE,))) for name in offered}
+    expander.finish()
+    expander.discard_adapters()
+    for symbol in originals:
+        if "sym_name" in symbol.attributes and (symbol.name != "llvm.func" or has_body(symbol)):
+            symbol.attributes["sym_visibility"] = ir.StringAttr.get("private")
+    for name, elements in offered.items():
+        ir.SymbolTable.replace_all_symbol_uses(name, f"{name}.in_c", imported.operation)
+        ir.SymbolTable.set_symbol_name(next(op for op in originals if _is_named(op, name)), f"{name}.in_c")
+        _mark_unsigned(_add_entry(imported.operation, name, raised[name], elements), declared[name])
+    with keeping_ties(imported.operation):
+        run_passes(imported.operation, "symbol-dce,canonicalize,cse")
+    return imported
+
+
+def _is_named(op: ir.Operation, name: str) -> bool:
+    return "sym_name" in op.attributes and name_of(op) == name
+
+
+def _is_exported(function: Reference) -> bool:
+    is_plain = not llvm.IsDeclaration(function) and not llvm.IsFunctionVarArg(llvm.GlobalGetValueType(function))
+    return is_plain and llvm.GetLinkage(function) == Linkage.EXTERNAL and llvm_ir.name_of(function) != "main"
+
+
+def _elements(function: Reference) -> list[str] | None:
+    """What each pointer parameter points to."""
+    signature = llvm.GlobalGetValueType(function)
+    parameters = llvm_ir.parameters_of(function)
+    pointers = [each for each in parameters if llvm_ir.is_pointer(llvm.TypeOf(each))]
+    others = [llvm.GetReturnType(signature), *(llvm.TypeOf(each) for each in parameters if each not in pointers)]
+    declared = dict(zip(parameters, declared_types(function), strict=False))
+    elements = [element for pointer in pointers if (element := _element(pointer, declared[pointer]))]
+    return elements if len(elements) == len(pointers) and all(map(llvm_ir.is_number_or_void, others)) else None
+
+
+def _element(pointer: Reference, declared: str) -> str | None:
+    """Clang stores a parameter at once, under the tag of its type. Bytes are numbers if their type has a sign."""
+    store = next(filter(llvm.IsAStoreInst, llvm_ir.users_of(pointer)), None)
+    return "i8" if declared in ("signed char", "unsigned char") else pointee_of(store) if store else None
+
+
+def _mark_unsigned(entry: ir.Operation, declared: list[str]) -> None:
+    if positions := [position for position, basic in enumerate(declared) if is_unsigned(basic)]:
+        entry.attributes[UNSIGNED] = ir.DenseI64ArrayAttr.get(positions, entry.context)
+
+
+def _add_entry(module: ir.Operation, name: str, raised: ir.Operation, elements: list[str]) -> ir.Operation:
+    """A view of a pointer that is made from an array folds back to the array."""
+    signature, remaining = function_type(raised), map(ir.Type.parse, elements)
+    with raised.location, ir.InsertionPoint(body_of(module)):
+        inputs = [ir.MemRefType.get([build.DYNAMIC], next(remaining)) if is_pointer(t) else t for t in signature.inputs]
+        type_ = ir.TypeAttr.get(ir.FunctionType.get(inputs, signature.results))
+        entry = build.op("func.func", [], [], 1, function_type=type_, sym_name=ir.StringAttr.get(name))
+        body = build.add_block(entry, inputs)
+        with ir.InsertionPoint(body):
+            pairs = zip(body.arguments, signature.inputs, strict=True)
+            arguments = [each if each.type == t else build.value(arrays.VIEW, [each], t) for each, t in pairs]
+            build.op("func.return", clone_body(body_of(raised), arguments))
+    return entry

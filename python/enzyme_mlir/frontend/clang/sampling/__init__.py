@@ -1,0 +1,1 @@
+"""Probabilistic programs in C, as `impulse` ops."""

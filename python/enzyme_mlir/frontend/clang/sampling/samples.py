@@ -1,0 +1,93 @@
+"""Building the `impulse.sample` ops of a C model, and those that stand for its calls of other models.
+
+Each op gets small functions that put C's arguments in its order, with the address where the random state would be.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from mlir import ir
+
+from enzyme_mlir.dialect import ops
+from enzyme_mlir.dialect.signatures import function_type
+from enzyme_mlir.frontend.clang.markers import custom_rules
+from enzyme_mlir.frontend.clang.markers.calls import Prototype
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.symbols import Symbols, name_of
+from enzyme_mlir.ir.traversal import body_of
+from enzyme_mlir.probabilistic.models import SAMPLE
+from enzyme_mlir.probabilistic.runs import Declaration
+from enzyme_mlir.raising import aggregates
+from enzyme_mlir.raising.functions import INACTIVE
+from enzyme_mlir.support.errors import InputError, position_of
+
+if TYPE_CHECKING:
+    from enzyme_mlir.frontend.clang.markers.expansion import Expander, Nesting
+
+
+def adapter(
+    symbols: Symbols, name: str, inputs: Sequence[ir.Type], body: Callable[..., Sequence[ir.Value]]
+) -> ir.Operation:
+    function = symbols.add_function(name, inputs, [])
+    with ir.InsertionPoint(body_of(function)):
+        results = body(*body_of(function).arguments)
+        build.op("func.return", results)
+    function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(inputs, build.types_of(results)))
+    return function
+
+
+def emit_sample(
+    symbols: Symbols,
+    address: ir.Value,
+    scalars: Sequence[ir.Value],
+    make: Callable[[Sequence[ir.Value]], Sequence[ir.Value]],
+    attributes: dict[str, ir.Attribute],
+) -> list[ir.Value]:
+    operands = [address, *scalars]
+    function = adapter(symbols, "enzyme.sampled", build.types_of(operands), lambda at, *given: [at, *make(given)])
+    results = function_type(function).results
+    return list(ops.create(SAMPLE, operands, results, attributes | {"fn": llvm.symbol_reference(function)}).results)[1:]
+
+
+def declaration_of(expander: Expander, model: ir.Operation) -> Declaration:
+    prototype = Prototype.of(model)
+    written = expander.model_facts.parameters[prototype.name][prototype.returns_in_memory :]
+    names = [name or str(position) for position, name in enumerate(written)]
+    return Declaration(prototype.result, prototype.name, list(zip(names, prototype.parameters, strict=True)))
+
+
+def traced_model(expander: Expander, model: ir.Operation, nesting: Nesting) -> ir.Operation:
+    """A raised function that takes and returns scalars, and whose own calls of models are samples."""
+    if INACTIVE in model.attributes or custom_rules.is_registered(expander, name_of(model)):
+        message = f"'{name_of(model)}' makes choices, so it can neither be inactive nor have a rule"
+        raise InputError(ir.Location.current, message)
+    prototype = Prototype.of(model)
+    raised = expander.raised(model, nesting)
+    if not prototype.returns_in_memory:
+        return raised
+
+    def by_value(*arguments: ir.Value) -> list[ir.Value]:
+        build.call(raised, [result := llvm.alloca(prototype.result), *arguments])
+        return aggregates.load_scalars(result, prototype.result)
+
+    return adapter(expander.symbols, "enzyme.model", aggregates.flattened(prototype.parameters), by_value)
+
+
+def call_model(
+    expander: Expander, name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type], nesting: Nesting
+) -> list[ir.Value]:
+    model = expander.symbols[name]
+    prototype, traced = Prototype.of(model), traced_model(expander, model, nesting)
+    value_name = expander.model_facts.call_names.get((name, position_of(ir.Location.current)), "call")
+    returned = emit_sample(
+        expander.symbols,
+        llvm.string(expander.symbols, f"{value_name}.{name}"),
+        aggregates.unpack(*operands[prototype.returns_in_memory :]),
+        lambda given: build.call(traced, given),
+        declaration_of(expander, model).attributes(),
+    )
+    if prototype.returns_in_memory:
+        aggregates.store_scalars(returned, operands[0], prototype.result)
+    return aggregates.pack_all(results, returned)

@@ -1,0 +1,124 @@
+"""The cells that one load or store touches in a whole nest of loops, where that is known before the nest runs.
+
+    for i in [0, n)                      the index is linear in i and in j, so it is least and greatest at corners:
+      for j in [0, m)                    (0, 0), (0, m - 1), (n - 1, 0), (n - 1, m - 1)
+        load x[i * m + j]
+
+The range must be tight, since another array may begin right beside this one. So the nest is rectangular, and the access
+is made in every iteration.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from mlir import ir
+
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.cloning import ValueMap, clone
+from enzyme_mlir.ir.traversal import body_of, defining_op, is_defined_in
+
+_DEEPEST = 4
+_SUMS = ("arith.addi", "arith.subi", "arith.index_cast", "arith.extsi")
+
+
+@dataclass(frozen=True)
+class Sweep:
+    access: ir.Operation
+    loops: tuple[ir.Operation, ...]
+    """Innermost first."""
+
+    @staticmethod
+    def of(access: ir.Operation) -> Sweep:
+        """Over as many loops as can be; none if it is no `memref.load` or `memref.store` of one index."""
+        loops: list[ir.Operation] = []
+        outer = access.parent
+        while _has_one_index(access) and outer.name == "scf.for" and len(loops) < _DEEPEST:
+            fixed = [buffer_of(access), *(bound for loop in loops for bound in list(loop.operands)[:3])]
+            if "unsignedCmp" in outer.attributes or any(is_defined_in(value, outer) for value in fixed):
+                break
+            if _counters_in(access.operands[-1], [*loops, outer]) is None:
+                break
+            loops.append(outer)
+            outer = outer.parent
+        return Sweep(access, tuple(loops))
+
+    def indices(self) -> tuple[ir.Value, ir.Value]:
+        """Build the least index and one past the greatest. They are equal if the nest does not run."""
+        ends, runs = [], []
+        for lower, upper, step, *_ in (loop.operands for loop in self.loops):
+            distance = build.integer("subi", build.integer("subi", upper, 1), lower)
+            last = build.integer("addi", lower, build.integer("muli", build.integer("divui", distance, step), step))
+            ends.append((lower, last))
+            runs.append(build.compare("slt", lower, upper))
+        corners = [self._index_at(counters) for counters in product(*ends)]
+        least, greatest = (
+            functools.reduce(functools.partial(build.integer, each), corners) for each in ("minsi", "maxsi")
+        )
+        is_run = functools.reduce(functools.partial(build.integer, "andi"), runs)
+        return least, build.select(is_run, build.integer("addi", greatest, 1), least)
+
+    def _index_at(self, counters: Sequence[ir.Value]) -> ir.Value:
+        mapping: ValueMap = dict(zip(map(_counter_of, self.loops), counters, strict=True))
+
+        def at(value: ir.Value) -> ir.Value:
+            if value not in mapping and is_defined_in(value, self.loops[-1]):
+                op = value.owner.operation
+                for operand in op.operands:
+                    at(operand)
+                clone(op, mapping)
+            return mapping.get(value, value)
+
+        return at(self.access.operands[-1])
+
+
+def reads_before_writing(read: ir.Operation, write: ir.Operation, loops: Sequence[ir.Operation]) -> bool:
+    """Whether each iteration of these loops reads a cell of its own before it writes it, were the buffers one.
+
+    That is how a function may work in place, as `out[i] = 2 * in[i]` does.
+    """
+    if (read.name, write.name) != ("memref.load", "memref.store") or not _comes_before(read, write):
+        return False
+    indices = list(read.operands)[1:]
+    if indices != list(write.operands)[2:] or any(loop.name != "scf.for" for loop in loops):
+        return False
+    used = [_counters_in(index, loops) for index in indices] if loops else []
+    return None not in used and len({counter for each in used for counter in each or ()}) == len(loops)
+
+
+def _comes_before(first: ir.Operation, second: ir.Operation) -> bool:
+    """In the same iteration of every loop around either."""
+    while second.block != first.block and second.parent.name == "scf.if":
+        second = second.parent
+    return second.block == first.block and first.is_before_in_block(second)
+
+
+def buffer_of(access: ir.Operation) -> ir.Value:
+    return access.operands[access.name == "memref.store"]
+
+
+def _has_one_index(op: ir.Operation) -> bool:
+    return op.name in ("memref.load", "memref.store") and buffer_of(op).type.rank == 1
+
+
+def _counter_of(loop: ir.Operation) -> ir.Value:
+    return body_of(loop).arguments[0]
+
+
+def _counters_in(index: ir.Value, loops: Sequence[ir.Operation]) -> set[ir.Value] | None:
+    """The counters that an index depends on, or None unless it is linear in each."""
+    if not is_defined_in(index, loops[-1]):
+        return set()
+    op = defining_op(index)
+    if op is None:
+        return {index} if index in [_counter_of(loop) for loop in loops] else None
+    if op.name not in (*_SUMS, "arith.muli", "arith.constant"):
+        return None
+    parts = [_counters_in(operand, loops) for operand in op.operands]
+    known = [part for part in parts if part is not None]
+    if len(known) < len(parts) or (op.name == "arith.muli" and known[0] & known[1]):
+        return None
+    return set().union(*known)

@@ -1,0 +1,140 @@
+"""Which accesses would lose a derivative if they met in one cell. Two reads never do, unless one goes through a global.
+
+An `enzyme_const` argument that is only read asks for a partial derivative, even if it is an active argument too. Nobody
+asks that of a global.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+
+from mlir import ir
+
+from enzyme_mlir.analysis.activity import ActiveSet
+from enzyme_mlir.analysis.graph import Access, Effect, Graph
+from enzyme_mlir.analysis.nodes import Node, with_pointees
+from enzyme_mlir.dialect.requests import Request
+from enzyme_mlir.interfaces.values import is_continuous, is_reference
+from enzyme_mlir.ir import llvm
+from enzyme_mlir.ir.cloning import attributes_of
+from enzyme_mlir.ir.traversal import ancestors, body_of
+from enzyme_mlir.raising.memory.reinterpretation import HIDES_FLOATS
+
+LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for")
+
+
+class Kind(IntEnum):
+    """`frontend/clang/runtime/watch.c` knows these numbers."""
+
+    CONSTANT_READ = 0
+    """A read through a constant argument, after a write through an active one."""
+    CONSTANT_WRITE = 1
+    """A read through an active argument, after a write through a constant one or through a global."""
+    GLOBAL_READ = 2
+    """A read through a pointer that a global holds, and any access through an active argument, in either order."""
+
+
+MESSAGES = {
+    Kind.CONSTANT_READ: "this reads, through a constant argument, what the function has written through an active one",
+    Kind.CONSTANT_WRITE: "this overwrites memory of an active argument under a name that has no shadow",
+    Kind.GLOBAL_READ: "this reads memory of an active argument through a global, which has no shadow",
+}
+REMEDY = "pass that memory as an enzyme_dup argument wherever it is used, with the same shadow"
+
+
+@dataclass(frozen=True)
+class Hazard:
+    """No access of `reads` may get to a cell after an access of `writes`."""
+
+    kind: Kind
+    writes: tuple[Access, ...]
+    reads: tuple[Access, ...]
+
+    @property
+    def culprit(self) -> ir.Operation:
+        """An access under the name that has no shadow."""
+        return (self.writes if self.kind is Kind.CONSTANT_WRITE else self.reads)[0].op
+
+    @property
+    def message(self) -> str:
+        return f"{MESSAGES[self.kind]}, so a derivative would be lost; {REMEDY}"
+
+
+class Names:
+    """The classes of memory that a function finds in place, by the name under which it comes to them."""
+
+    def __init__(self, graph: Graph, request: Request) -> None:
+        self.graph = graph
+        self.activity = ActiveSet.for_request(graph, request.arguments, request.results)
+        pairs = zip(body_of(graph.function).arguments, request.arguments, strict=True)
+        references = [(argument, kind) for argument, kind in pairs if is_reference(argument.type)]
+        self.active_arguments = [argument for argument, kind in references if kind.is_duplicated]
+        self.active = set(with_pointees(map(graph.node, self.active_arguments)))
+        constant = set(with_pointees(graph.node(argument) for argument, kind in references if kind.is_constant))
+        held = set(with_pointees(inner for memory in graph.globals.values() for inner in memory.pointees.values()))
+        self.accesses = [each for each in graph.accesses_in(graph.function) if moves_floats(each)]
+        # The address of a block that is freed may come again, as that of another.
+        freed = {each.memory for each in graph.accesses_in(graph.function) if each.effect is Effect.FREE}
+        self.behind_globals = held - self.active - freed - set(graph.globals.values())
+        self.constant = constant - self.active - freed - self.behind_globals
+
+    def matters(self, read: Access) -> bool:
+        """Whether a derivative would be wanted of what it reads."""
+        loaded = [self.graph.node(result) for result in read.op.results] if read.reference is not None else []
+        return not self.activity.useful.isdisjoint(loaded or [read.memory])
+
+    def hazards(self) -> list[Hazard]:
+        promised = self._promised()
+        active, constant = self.active - promised, self.constant - promised
+        useful_reads = [each for each in self.accesses if each.effect is Effect.READ and self.matters(each)]
+        writes = [each for each in self.accesses if each.effect is Effect.WRITE]
+        found = [
+            self._in_order(Kind.CONSTANT_READ, _in(writes, active), _in(useful_reads, constant)),
+            self._in_order(Kind.CONSTANT_WRITE, _in(writes, constant | self.behind_globals), _in(useful_reads, active)),
+            Hazard(Kind.GLOBAL_READ, _in(self.accesses, self.active), _in(useful_reads, self.behind_globals)),
+        ]
+        return [hazard for hazard in found if hazard.writes and hazard.reads]
+
+    def _promised(self) -> set[Node]:
+        """Memory that is written under a `restrict` name has no other."""
+        function = self.graph.function
+        marks = attributes_of(function).get("arg_attrs", ())
+        arguments = list(zip(map(self.graph.node, body_of(function).arguments), marks, strict=False))
+        plain = {memory for memory, mark in arguments if "llvm.noalias" not in mark}
+        return {memory for memory, _ in arguments} - plain
+
+    def _in_order(self, kind: Kind, writes: tuple[Access, ...], reads: tuple[Access, ...]) -> Hazard:
+        """Leave out the reads that come before every write, and the writes that come after every read."""
+        first = min((self._time(write).start for write in writes), default=0)
+        last = max((self._time(read).stop for read in reads), default=0)
+        return Hazard(
+            kind,
+            tuple(write for write in writes if self._time(write).start < last),
+            tuple(read for read in reads if self._time(read).stop > first),
+        )
+
+    def _time(self, access: Access) -> range:
+        return self.graph.spans[(loops_around(access.op) or [access.op])[-1]]
+
+
+def _in(accesses: Iterable[Access], memory: Collection[Node]) -> tuple[Access, ...]:
+    return tuple(access for access in accesses if access.memory in memory)
+
+
+def loops_around(op: ir.Operation) -> list[ir.Operation]:
+    """Innermost first."""
+    return [outer for outer in ancestors(op) if outer.name in LOOPS]
+
+
+def moves_floats(access: Access) -> bool:
+    """It may, if a callee makes it, or if it moves bytes."""
+    op, reference = access.op, access.reference
+    if access.effect not in (Effect.READ, Effect.WRITE):
+        return False
+    if op.name in llvm.ACCESSES:
+        return is_continuous(llvm.moved_by(op).type) or HIDES_FLOATS in op.attributes
+    if reference is None or not isinstance(reference.type, ir.MemRefType):
+        return True
+    return is_continuous(reference.type.element_type)

@@ -1,0 +1,57 @@
+"""Which functions a function names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+
+from mlir import ir
+
+from enzyme_mlir.ir.traversal import find
+
+CUSTOM_RULE = "enzyme.custom_rule"
+"""An attribute of calls, and the name of the model of those that bear it."""
+
+_NAMING_ATTRIBUTE = {
+    "func.call": "callee",
+    "func.constant": "value",
+    "llvm.call": "callee",
+    "llvm.mlir.addressof": "global_name",
+}
+
+
+def named_by(op: ir.Operation) -> list[str]:
+    """The symbols that anything in `op` calls, takes the address of, or asks for a derivative of."""
+    names: dict[str, None] = {}
+    for inner in find(op, "enzyme.", *_NAMING_ATTRIBUTE):
+        name = inner.name
+        key = "fn" if name.startswith("enzyme.") else _NAMING_ATTRIBUTE.get(name)
+        if key is not None and key in inner.attributes and isinstance(inner.attributes[key], ir.FlatSymbolRefAttr):
+            names[inner.attributes[key].value] = None
+    return list(names)
+
+
+def needed_by(op: ir.Operation) -> list[str]:
+    """Those, and the custom rules of `op` and of its calls."""
+    marks = [
+        each.attributes[CUSTOM_RULE] for each in find(op, "func.func", "func.call") if CUSTOM_RULE in each.attributes
+    ]
+    rules = [rule.value for mark in marks for rule in (mark if isinstance(mark, ir.ArrayAttr) else [mark])]
+    return [*named_by(op), *rules]
+
+
+def callees_first(starts: Iterable[str], callees: Callable[[str], Iterable[str]]) -> list[str]:
+    """All that `starts` reach, each after its callees, except within a cycle."""
+    order: list[str] = []
+    seen: set[str] = set()
+    stack: list[tuple[str | None, Iterator[str]]] = [(None, iter(starts))]
+    while stack:
+        name, remaining = stack[-1]
+        callee = next((each for each in remaining if each not in seen), None)
+        if callee is not None:
+            seen.add(callee)
+            stack.append((callee, iter(callees(callee))))
+            continue
+        stack.pop()
+        if name is not None:
+            order.append(name)
+    return order

@@ -1,0 +1,21 @@
+"""Loop-invariant code motion. MLIR's own also lifts a remainder out of a loop that never runs, where it may trap."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.ir.queries import is_pure
+from enzyme_mlir.ir.traversal import blocks_in, find, ops_in
+
+_LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "affine.parallel")
+
+
+def hoist_invariants(root: ir.Operation) -> None:
+    for loop in reversed(find(root, *_LOOPS)):
+        for block in blocks_in(loop):
+            varying = set(block.arguments)
+            for op in ops_in(block)[:-1]:
+                if varying.isdisjoint(op.operands) and not len(op.regions) and is_pure(op):
+                    op.move_before(loop)
+                else:
+                    varying.update(op.results)

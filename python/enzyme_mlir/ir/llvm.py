@@ -1,0 +1,238 @@
+"""LLVM's types as they lie in memory on a 64-bit machine, and builders for the ops that reach them."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from mlir import ir
+from mlir._mlir_libs._mlirDialectsLLVM import PointerType, StructType
+
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.symbols import Symbols, name_of
+from enzyme_mlir.ir.traversal import body_of, constant_of
+
+DYNAMIC_INDEX = -(2**31)
+"""In the `rawConstantIndices` of a `getelementptr`: the index is an operand."""
+
+ACCESSES = ("llvm.load", "llvm.store")
+
+# A type keeps its Context alive, so the memory is bounded.
+_remembered = lru_cache(maxsize=512)
+
+
+def pointer() -> ir.Type:
+    return PointerType.get()
+
+
+def integer(bits: int = 64) -> ir.Type:
+    return ir.IntegerType.get_signless(bits)
+
+
+def is_pointer(type_: ir.Type) -> bool:
+    return isinstance(type_, PointerType)
+
+
+def is_struct(type_: ir.Type) -> bool:
+    return isinstance(type_, StructType)
+
+
+def struct(members: Sequence[ir.Type]) -> ir.Type:
+    return StructType.get_literal(list(members))
+
+
+@_remembered
+def as_array(type_: ir.Type) -> tuple[ir.Type, int] | None:
+    """The element and length of an array or vector."""
+    if isinstance(type_, ir.VectorType):
+        return type_.element_type, math.prod(type_.shape)
+    if found := re.fullmatch(r"!llvm\.array<(\d+) x (.*)>", str(type_), re.DOTALL):
+        return ir.Type.parse(f"!llvm.struct<({found[2]})>", type_.context).body[0], int(found[1])
+    return None
+
+
+@_remembered
+def alignment_of(type_: ir.Type) -> int:
+    if is_struct(type_):
+        return 1 if type_.packed else max(map(alignment_of, type_.body or ()), default=1)
+    if not isinstance(type_, ir.VectorType) and (array := as_array(type_)):
+        return alignment_of(array[0])
+    return size_of(type_)
+
+
+def _round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
+
+
+@_remembered
+def members_of(type_: ir.Type) -> tuple[tuple[int, ir.Type], ...]:
+    """The offset and type of each member of a struct."""
+    members, end = [], 0
+    for member in type_.body or ():
+        members.append((end if type_.packed else _round_up(end, alignment_of(member)), member))
+        end = members[-1][0] + size_of(member)
+    return tuple(members)
+
+
+@_remembered
+def size_of(type_: ir.Type) -> int:
+    """The distance between neighbours in an array."""
+    if is_struct(type_):
+        end = max((offset + size_of(member) for offset, member in members_of(type_)), default=0)
+        return _round_up(end, alignment_of(type_))
+    array = as_array(type_)
+    if array and not isinstance(type_, ir.VectorType):
+        return size_of(array[0]) * array[1]
+    bits = 8 * size_of(array[0]) * array[1] if array else getattr(type_, "width", 64)
+    return 1 << (_round_up(bits, 8) // 8 - 1).bit_length()
+
+
+def parts_of(type_: ir.Type) -> Iterator[tuple[int, ir.Type]] | None:
+    """The offsets and types of the members or elements; None for a scalar."""
+    if is_struct(type_):
+        return iter(members_of(type_))
+    if array := as_array(type_):
+        element, length = array
+        return ((position * size_of(element), element) for position in range(length))
+    return None
+
+
+def scalar_kinds(type_: ir.Type) -> list[ir.Type]:
+    """The types of the scalars inside, without going through every element of an array."""
+    if is_struct(type_):
+        return [kind for member in type_.body or () for kind in scalar_kinds(member)]
+    return scalar_kinds(array[0]) if (array := as_array(type_)) else [type_]
+
+
+def indices_of(gep: ir.Operation) -> list[ir.Value | int]:
+    """Those of a `getelementptr`, as numbers where they are constant."""
+    operands = iter(list(gep.operands)[1:])
+    raw = [next(operands) if index == DYNAMIC_INDEX else index for index in gep.attributes["rawConstantIndices"]]
+    return [index if isinstance(index, int) or (known := constant_of(index)) is None else int(known) for index in raw]
+
+
+def moved_by(access: ir.Operation) -> ir.Value:
+    return access.result if access.name == "llvm.load" else access.operands[0]
+
+
+def callee_of(call: ir.Operation) -> str | None:
+    """None for a call through a pointer."""
+    return call.attributes["callee"].value if "callee" in call.attributes else None
+
+
+def address(base: ir.Value, element: ir.Type, index: ir.Value | int) -> ir.Value:
+    """`&((element *)base)[index]`."""
+    is_constant = isinstance(index, int)
+    return build.value(
+        "llvm.getelementptr",
+        [base] if is_constant else [base, build.cast_index(index, integer())],
+        base.type,
+        elem_type=ir.TypeAttr.get(element),
+        rawConstantIndices=build.segments(index if is_constant else DYNAMIC_INDEX),
+    )
+
+
+def offset(base: ir.Value, bytes_: ir.Value | int) -> ir.Value:
+    return base if isinstance(bytes_, int) and bytes_ == 0 else address(base, integer(8), bytes_)
+
+
+def unaligned() -> dict[str, ir.Attribute]:
+    """For a load or store that promises no alignment."""
+    return {"alignment": ir.IntegerAttr.get(integer(), 1)}
+
+
+def load(source: ir.Value, type_: ir.Type, **attributes: ir.Attribute) -> ir.Value:
+    return build.value("llvm.load", [source], type_, **attributes)
+
+
+def store(value: ir.Value, destination: ir.Value, **attributes: ir.Attribute) -> None:
+    build.op("llvm.store", [value, destination], **attributes)
+
+
+def alloca(type_: ir.Type) -> ir.Value:
+    return build.value("llvm.alloca", [build.constant(integer(), 1)], pointer(), elem_type=ir.TypeAttr.get(type_))
+
+
+def zero(type_: ir.Type) -> ir.Value:
+    is_number = isinstance(type_, ir.IntegerType | ir.FloatType)
+    return build.constant(type_, 0) if is_number else build.value("llvm.mlir.zero", [], type_)
+
+
+def symbol_reference(symbol: ir.Operation) -> ir.Attribute:
+    return ir.FlatSymbolRefAttr.get(name_of(symbol))
+
+
+def address_of(name: str) -> ir.Value:
+    return build.value("llvm.mlir.addressof", [], pointer(), global_name=ir.FlatSymbolRefAttr.get(name))
+
+
+def string(symbols: Symbols, text: str | bytes) -> ir.Value:
+    """The address of a new constant C string."""
+    contents = (text.encode(errors="surrogateescape") if isinstance(text, str) else text) + b"\0"
+    with ir.InsertionPoint(body_of(symbols.module)):
+        constant = build.op(
+            *("llvm.mlir.global", [], [], 1),
+            global_type=ir.TypeAttr.get(ir.Type.parse(f"!llvm.array<{len(contents)} x i8>")),
+            value=ir.StringAttr.get(contents),
+            linkage=ir.Attribute.parse("#llvm.linkage<private>"),
+            constant=ir.UnitAttr.get(),
+        )
+    return address_of(name_of(symbols.add(constant, "enzyme.string")))
+
+
+def compare_pointers(predicate: str, left: ir.Value, right: ir.Value) -> ir.Value:
+    number = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"].index(predicate)
+    return build.value("llvm.icmp", [left, right], integer(1), predicate=ir.IntegerAttr.get(integer(), number))
+
+
+def memory_intrinsic(name: str, destination: ir.Value, source: ir.Value, size: ir.Value) -> ir.Operation:
+    """`memcpy`, `memmove` or `memset`."""
+    return build.op(f"llvm.intr.{name}", [destination, source, size], isVolatile=ir.BoolAttr.get(False))
+
+
+def clear(destination: ir.Value, size: ir.Value) -> None:
+    memory_intrinsic("memset", destination, build.constant(integer(8), 0), size)
+
+
+def clear_global(variable: ir.Operation) -> ir.Value:
+    """Gives its address."""
+    start = address_of(name_of(variable))
+    clear(start, build.constant(integer(), size_of(variable.attributes["global_type"].value)))
+    return start
+
+
+def function_type(inputs: Sequence[ir.Type], results: Sequence[ir.Type]) -> ir.Attribute:
+    result = results[0] if results else "void"
+    return ir.TypeAttr.get(ir.Type.parse(f"!llvm.func<{result} ({', '.join(map(str, inputs))})>"))
+
+
+def call(
+    name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type] = (), like: ir.Operation | None = None
+) -> ir.Operation:
+    """The attributes of the arguments, which say how structs are passed, are copied from the function `like`."""
+    passing = {"arg_attrs": like.attributes["arg_attrs"]} if like is not None and "arg_attrs" in like.attributes else {}
+    return build.op(
+        "llvm.call",
+        operands,
+        results,
+        callee=ir.FlatSymbolRefAttr.get(name),
+        operandSegmentSizes=build.segments(len(operands), 0),
+        op_bundle_sizes=build.segments(),
+        **passing,
+    )
+
+
+def declare_library(symbols: Symbols, name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type] = ()) -> None:
+    if symbols.find(name) is None:
+        with ir.InsertionPoint(body_of(symbols.module)):
+            symbols.add(build.op("llvm.func", [], [], 1, function_type=function_type(inputs, results)), name)
+
+
+def call_library(
+    symbols: Symbols, name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type] = ()
+) -> ir.Operation:
+    """Call a function of the C library, which is declared if it is not yet."""
+    declare_library(symbols, name, build.types_of(operands), results)
+    return call(name, operands, results)

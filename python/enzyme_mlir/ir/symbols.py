@@ -1,0 +1,80 @@
+"""Names of functions and globals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mlir import ir
+
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.traversal import body_of
+
+
+def name_of(symbol: ir.Operation) -> str:
+    return symbol.attributes["sym_name"].value
+
+
+SCRATCH = "enzyme.scratch"
+"""On a global that one derivative has to itself, and clears before it reads it."""
+
+USERS_NAME = "enzyme.name"
+"""On a copy of a function: the name of the original."""
+
+
+def users_name_of(function: ir.Operation) -> str:
+    """For messages, and for the names of derivatives."""
+    return function.attributes[USERS_NAME].value if USERS_NAME in function.attributes else name_of(function)
+
+
+def has_body(function: ir.Operation) -> bool:
+    return len(function.regions[0].blocks) > 0
+
+
+class Symbols:
+    """The symbols of one module. Use it only while nothing else adds or erases any."""
+
+    def __init__(self, module: ir.Operation) -> None:
+        self.module = module
+        self._table = ir.SymbolTable(module)
+
+    def __getitem__(self, name: str) -> ir.Operation:
+        """For a name that the verifier has resolved."""
+        return self._table[name].operation
+
+    def find(self, name: str) -> ir.Operation | None:
+        return self._table[name].operation if name in self._table else None
+
+    def add(self, symbol: ir.Operation, name: str) -> ir.Operation:
+        """Make an op of this module a private symbol called `name`, or `name_0`, `name_1`... if that is taken."""
+        unique, suffix = name, 0
+        while unique in self._table:
+            unique, suffix = f"{name}_{suffix}", suffix + 1
+        symbol.attributes["sym_name"] = ir.StringAttr.get(unique)
+        symbol.attributes["sym_visibility"] = ir.StringAttr.get("private")
+        self._table.insert(symbol)
+        return symbol
+
+    def add_copy(self, symbol: ir.Operation, name: str) -> ir.Operation:
+        return self.add(symbol.clone(ir.InsertionPoint(body_of(self.module))).operation, name)
+
+    def add_function(self, name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type]) -> ir.Operation:
+        """A private `func.func` at the end of the module, with an empty entry block."""
+        with ir.InsertionPoint(body_of(self.module)):
+            signature = ir.TypeAttr.get(ir.FunctionType.get(list(inputs), list(results)))
+            function = build.op("func.func", [], [], 1, function_type=signature)
+        build.add_block(function, inputs)
+        return self.add(function, name)
+
+    def call(self, name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type] = ()) -> list[ir.Value]:
+        """Call a function, declaring it first if the module does not have it."""
+        if name not in self._table:
+            with ir.InsertionPoint(body_of(self.module)):
+                self._table.insert(build.declare(name, build.types_of(operands), results))
+        return list(build.op("func.call", operands, results, callee=ir.FlatSymbolRefAttr.get(name)).results)
+
+    def rename(self, name: str, new_name: str) -> None:
+        """Rename a symbol that nothing refers to. This object knows it under neither name afterwards."""
+        self._table[name].attributes["sym_name"] = ir.StringAttr.get(new_name)
+
+    def erase(self, symbol: ir.Operation) -> None:
+        self._table.erase(symbol)

@@ -1,0 +1,419 @@
+"""Just enough of LLVM's C interface to read a program and move its parts about.
+
+`llvm.GetOperand(call, 0)` calls `LLVMGetOperand`. Every reference is a plain address, and null is None.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import Any
+
+from enzyme_mlir.native.isolation import llvm_library
+from enzyme_mlir.support.errors import CompilationError, InputError, SourcePosition
+
+Reference = int
+
+FUNCTION_INDEX = 2**32 - 1
+"""Where a function's own attributes are. Those of its result are at 0, and those of its parameters follow."""
+
+_CHOICES = [
+    f"llvm.{name}.f{bits}" for name in ("maxnum", "minnum", "maximum", "minimum") for bits in (16, 32, 64, 80, 128)
+]
+
+_RESULTS: dict[Any, str] = {
+    ctypes.c_int: """GetNumOperands GetNumArgOperands GetDebugLocLine GetDebugLocColumn GetLinkage GetTypeKind
+        GetEnumAttributeKindForName IsDeclaration IsConstantString IsGlobalConstant IsNull ParseIRInContext2
+        LinkModules2 VerifyModule GetIntrinsicID GetIntTypeWidth CountParams GetDiagInfoSeverity CountIncoming
+        IsFunctionVarArg GetMDNodeNumOperands GetMDKindIDInContext GetNumContainedTypes GetVectorSize IsPackedStruct
+        GetAlignment GetNumSuccessors GetAttributeCountAtIndex""",
+    ctypes.c_uint16: "GetDINodeTag",
+    ctypes.c_int64: "ConstIntGetSExtValue GetBufferSize GetArrayLength2 DITypeGetSizeInBits",
+    ctypes.c_char_p: """GetErrorMessage GetDiagInfoDescription GetDataLayoutStr GetTarget GetStructName
+        PrintTypeToString""",
+}
+
+
+class Linkage(IntEnum):
+    EXTERNAL = 0
+    AVAILABLE_EXTERNALLY = 1
+    LINK_ONCE = 2
+    WEAK = 5
+    APPENDING = 7
+    INTERNAL = 8
+    PRIVATE = 9
+
+
+class Kind(IntEnum):
+    VOID = 0
+    HALF = 1
+    FLOAT = 2
+    DOUBLE = 3
+    X87 = 4
+    QUAD = 5
+    INTEGER = 8
+    STRUCT = 10
+    ARRAY = 11
+    POINTER = 12
+    VECTOR = 13
+    METADATA = 14
+    BFLOAT = 18
+
+
+class _Library:
+    @functools.cached_property
+    def _handle(self) -> ctypes.CDLL:
+        return llvm_library()
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        function = self._handle[f"LLVM{name}"]
+        function.restype = next((type_ for type_, names in _RESULTS.items() if name in names.split()), ctypes.c_void_p)
+
+        def call(*arguments: Any) -> Any:
+            return function(*(ctypes.c_void_p(each) if isinstance(each, int) else each for each in arguments))
+
+        setattr(self, name, call)
+        return call
+
+
+llvm = _Library()
+
+
+def array(references: Sequence[Reference]) -> tuple[Any, int]:
+    """The two arguments that pass a list."""
+    return (ctypes.c_void_p * len(references))(*references), len(references)
+
+
+def text(getter: Callable[..., Any], owner: Reference) -> str:
+    """Read a string that comes with its length."""
+    length = ctypes.c_size_t()
+    start = getter(owner, ctypes.byref(length))
+    return ctypes.string_at(start, length.value).decode(errors="surrogateescape") if start else ""
+
+
+def listed(count: Callable[..., int], fill: Callable[..., Any], *owner: Reference) -> list[Reference]:
+    """Read a list that LLVM counts with one function, and copies out with another."""
+    references = (ctypes.c_void_p * count(*owner))()
+    fill(*owner, references)
+    return list(references)
+
+
+def node_parts(node: Reference) -> list[Reference]:
+    """Of metadata."""
+    return listed(llvm.GetMDNodeNumOperands, llvm.GetMDNodeOperands, node)
+
+
+def encode(name: str) -> bytes:
+    return name.encode(errors="surrogateescape")
+
+
+def _chain(first: Reference | None, following: Callable[[Reference], Reference | None]) -> Iterator[Reference]:
+    while first:
+        yield first
+        first = following(first)
+
+
+def name_of(value: Reference) -> str:
+    return text(llvm.GetValueName2, value)
+
+
+def rename(value: Reference, name: str) -> None:
+    llvm.SetValueName2(value, encode(name), len(encode(name)))
+
+
+def operands_of(user: Reference) -> list[Reference]:
+    return [llvm.GetOperand(user, position) for position in range(llvm.GetNumOperands(user))]
+
+
+def users_of(value: Reference) -> list[Reference]:
+    return list(dict.fromkeys(llvm.GetUser(use) for use in _chain(llvm.GetFirstUse(value), llvm.GetNextUse)))
+
+
+def instructions_of(function: Reference) -> list[Reference]:
+    blocks = _chain(llvm.GetFirstBasicBlock(function), llvm.GetNextBasicBlock)
+    return [each for block in blocks for each in _chain(llvm.GetFirstInstruction(block), llvm.GetNextInstruction)]
+
+
+def first_instructions_of(function: Reference) -> Iterator[Reference]:
+    """Those of its entry block."""
+    return instructions_from(llvm.GetFirstInstruction(llvm.GetFirstBasicBlock(function)))
+
+
+def instructions_from(first: Reference) -> Iterator[Reference]:
+    """To the end of its block."""
+    return _chain(first, llvm.GetNextInstruction)
+
+
+def replace(instruction: Reference, value: Reference) -> None:
+    llvm.ReplaceAllUsesWith(instruction, value)
+    llvm.InstructionEraseFromParent(instruction)
+
+
+def spelling(type_: Reference) -> str:
+    return llvm.PrintTypeToString(type_).decode()
+
+
+def parameters_of(function: Reference) -> list[Reference]:
+    return [llvm.GetParam(function, position) for position in range(llvm.CountParams(function))]
+
+
+def function_of(instruction: Reference) -> Reference:
+    return llvm.GetBasicBlockParent(llvm.GetInstructionParent(instruction))
+
+
+def is_call(value: Reference) -> bool:
+    return bool(llvm.IsACallInst(value) or llvm.IsAInvokeInst(value))
+
+
+def callee_of(call: Reference) -> Reference:
+    callee = llvm.GetCalledValue(call)
+    return llvm.AliasGetAliasee(callee) if llvm.IsAGlobalAlias(callee) else callee
+
+
+def calls_of(function: Reference) -> list[Reference]:
+    """In the order of the text, as LLVM lists the latest use first."""
+    return [user for user in reversed(users_of(function)) if is_call(user) and llvm.GetCalledValue(user) == function]
+
+
+def arguments_of(call: Reference) -> list[Reference]:
+    return operands_of(call)[: llvm.GetNumArgOperands(call)]
+
+
+def is_integer(type_: Reference) -> bool:
+    return llvm.GetTypeKind(type_) == Kind.INTEGER
+
+
+def is_pointer(type_: Reference) -> bool:
+    return llvm.GetTypeKind(type_) == Kind.POINTER
+
+
+def is_number_or_void(type_: Reference) -> bool:
+    return llvm.GetTypeKind(type_) in (Kind.VOID, Kind.FLOAT, Kind.DOUBLE, Kind.INTEGER)
+
+
+def is_metadata(value: Reference) -> bool:
+    return llvm.GetTypeKind(llvm.TypeOf(value)) == Kind.METADATA
+
+
+def integer_in(value: Reference) -> int | None:
+    """A constant integer, also when it is cast to a pointer."""
+    if llvm.IsAConstantPointerNull(value):
+        return 0
+    if llvm.IsAConstantExpr(value) and llvm.GetNumOperands(value) == 1:
+        value = llvm.GetOperand(value, 0)
+    fits = llvm.IsAConstantInt(value) and llvm.GetIntTypeWidth(llvm.TypeOf(value)) <= 64
+    return llvm.ConstIntGetSExtValue(value) if fits else None
+
+
+def string_in(value: Reference) -> str | None:
+    """The constant string that a pointer points to."""
+    contents = llvm.IsAGlobalVariable(value) and llvm.IsGlobalConstant(value) and llvm.GetInitializer(value)
+    if contents and llvm.IsAConstantDataArray(contents) and llvm.IsConstantString(contents):
+        return text(llvm.GetAsString, contents).removesuffix("\0")
+    return None
+
+
+def position_of(value: Reference) -> SourcePosition | None:
+    """Of an instruction, a function or a global variable."""
+    if not (line := llvm.GetDebugLocLine(value)):
+        return None
+    column = llvm.GetDebugLocColumn(value) if llvm.IsAInstruction(value) else 1
+    return SourcePosition(text(llvm.GetDebugLocFilename, value), line, column)
+
+
+def attribute_kind(name: str) -> int:
+    return llvm.GetEnumAttributeKindForName(name.encode(), len(name))
+
+
+def has_attribute(function: Reference, name: str) -> bool:
+    return bool(llvm.GetEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind(name)))
+
+
+def set_attribute(function: Reference, name: str, *, replacing: Sequence[str] = ()) -> None:
+    for other in replacing:
+        llvm.RemoveEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind(other))
+    attribute = llvm.CreateEnumAttribute(llvm.GetValueContext(function), attribute_kind(name), 0)
+    llvm.AddAttributeAtIndex(function, FUNCTION_INDEX, attribute)
+
+
+def copy_attributes(source: Reference, index: int, target: Reference, target_index: int) -> None:
+    for attribute in listed(llvm.GetAttributeCountAtIndex, llvm.GetAttributesAtIndex, source, index):
+        llvm.AddAttributeAtIndex(target, target_index, attribute)
+
+
+def set_string_attribute(function: Reference, name: str, value: str) -> None:
+    context = llvm.GetValueContext(function)
+    attribute = llvm.CreateStringAttribute(context, name.encode(), len(name), value.encode(), len(value))
+    llvm.AddAttributeAtIndex(function, FUNCTION_INDEX, attribute)
+
+
+def string_attribute(function: Reference, name: str) -> Reference | None:
+    return llvm.GetStringAttributeAtIndex(function, FUNCTION_INDEX, name.encode(), len(name))
+
+
+@contextmanager
+def builder_before(instruction: Reference) -> Iterator[Reference]:
+    builder = llvm.CreateBuilderInContext(llvm.GetValueContext(instruction))
+    llvm.PositionBuilderBefore(builder, instruction)
+    llvm.SetCurrentDebugLocation2(builder, llvm.InstructionGetDebugLoc(instruction))
+    yield builder
+    llvm.DisposeBuilder(builder)
+
+
+@contextmanager
+def builder_of_body(function: Reference) -> Iterator[Reference]:
+    """At the end of a new block."""
+    context = llvm.GetValueContext(function)
+    builder = llvm.CreateBuilderInContext(context)
+    llvm.PositionBuilderAtEnd(builder, llvm.AppendBasicBlockInContext(context, function, b""))
+    yield builder
+    llvm.DisposeBuilder(builder)
+
+
+def build_call(builder: Reference, function: Reference, arguments: Sequence[Reference] = ()) -> Reference:
+    """The arguments are passed as the function's attributes say."""
+    call = llvm.BuildCall2(builder, llvm.GlobalGetValueType(function), function, *array(arguments), b"")
+    for index in range(1, len(arguments) + 1):
+        for attribute in listed(llvm.GetAttributeCountAtIndex, llvm.GetAttributesAtIndex, function, index):
+            llvm.AddCallSiteAttribute(call, index, attribute)
+    return call
+
+
+def build_return(builder: Reference, value: Reference) -> None:
+    """`value` may be a call that returns nothing."""
+    if llvm.GetTypeKind(llvm.TypeOf(value)) == Kind.VOID:
+        llvm.BuildRetVoid(builder)
+    else:
+        llvm.BuildRet(builder, value)
+
+
+class Context:
+    """Owns modules, which die with it. Collects errors, as LLVM's default is to end the process."""
+
+    def __init__(self) -> None:
+        self.reference = llvm.ContextCreate()
+        self.errors: list[str] = []
+        self._handler = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(self._collect)
+        llvm.ContextSetDiagnosticHandler(self.reference, self._handler, None)
+
+    def _collect(self, diagnostic: Reference, _: None) -> None:
+        if llvm.GetDiagInfoSeverity(diagnostic) == 0:
+            self.errors.append(llvm.GetDiagInfoDescription(diagnostic).decode(errors="replace"))
+
+    def __enter__(self) -> Context:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        llvm.ContextDispose(self.reference)
+
+    def parse(self, contents: bytes, name: str) -> Module:
+        """Read text or bitcode."""
+        buffer = llvm.CreateMemoryBufferWithMemoryRangeCopy(contents, len(contents), encode(name))
+        module, message = ctypes.c_void_p(), ctypes.c_char_p()
+        failed = llvm.ParseIRInContext2(self.reference, buffer, ctypes.byref(module), ctypes.byref(message))
+        llvm.DisposeMemoryBuffer(buffer)
+        if failed or not module.value:
+            raise InputError(None, (message.value or b"").decode(errors="replace").strip())
+        return Module(self, module.value).verified()
+
+
+class Module:
+    def __init__(self, context: Context, reference: Reference) -> None:
+        self.context = context
+        self.reference = reference
+
+    @property
+    def position(self) -> SourcePosition:
+        """For want of a line."""
+        return SourcePosition(text(llvm.GetSourceFileName, self.reference), 1, 1)
+
+    def verified(self) -> Module:
+        message = ctypes.c_char_p()
+        if llvm.VerifyModule(self.reference, 2, ctypes.byref(message)):  # 2: return the status.
+            raise InputError(None, f"invalid LLVM IR: {(message.value or b'').decode(errors='replace').strip()}")
+        return self
+
+    def functions(self) -> list[Reference]:
+        return list(_chain(llvm.GetFirstFunction(self.reference), llvm.GetNextFunction))
+
+    def variables(self) -> list[Reference]:
+        return list(_chain(llvm.GetFirstGlobal(self.reference), llvm.GetNextGlobal))
+
+    def aliases(self) -> list[Reference]:
+        return list(_chain(llvm.GetFirstGlobalAlias(self.reference), llvm.GetNextGlobalAlias))
+
+    def function(self, name: str) -> Reference | None:
+        return llvm.GetNamedFunction(self.reference, encode(name))
+
+    def get(self, name: str) -> Reference:
+        """A function that is known to be there."""
+        function = self.function(name)
+        assert function is not None
+        return function
+
+    def procedure(self, name: str, parameters: Sequence[Reference]) -> Reference:
+        """A function that returns nothing, which is declared if it is not yet."""
+        signature = llvm.FunctionType(llvm.VoidTypeInContext(self.context.reference), *array(parameters), 0)
+        return self.function(name) or llvm.AddFunction(self.reference, encode(name), signature)
+
+    def variable(self, name: str) -> Reference | None:
+        return llvm.GetNamedGlobal(self.reference, encode(name))
+
+    def clone(self) -> Module:
+        return Module(self.context, llvm.CloneModule(self.reference))
+
+    def parse_part(self, contents: bytes, name: str) -> Module:
+        """A module that is to be linked with this one, whatever machine it names."""
+        part = self.context.parse(contents, name)
+        llvm.SetTarget(part.reference, llvm.GetTarget(self.reference))
+        llvm.SetDataLayout(part.reference, llvm.GetDataLayoutStr(self.reference))
+        return part
+
+    def absorb(self, other: Module) -> None:
+        """Link `other` in, which ends it. References to our declarations of what it defines dangle afterwards."""
+        if llvm.LinkModules2(self.reference, other.reference):
+            raise CompilationError(None, "; ".join(self.context.errors))
+
+    def absorb_weakly(self, other: Module) -> None:
+        """Link in the functions of `other` that we call and do not define."""
+        for function in other.functions():
+            if not llvm.IsDeclaration(function) and llvm.GetLinkage(function) == Linkage.EXTERNAL:
+                llvm.SetLinkage(function, Linkage.LINK_ONCE)
+        self.absorb(other)
+
+    def run_passes(self, pipeline: str, function: Reference | None = None) -> None:
+        options = llvm.CreatePassBuilderOptions()
+        run = llvm.RunPassesOnFunction if function else llvm.RunPasses
+        with self._keeping_ties():
+            error = run(function or self.reference, pipeline.encode(), None, options)
+        llvm.DisposePassBuilderOptions(options)
+        if error:
+            raise CompilationError(None, llvm.GetErrorMessage(error).decode(errors="replace"))
+
+    @contextmanager
+    def _keeping_ties(self) -> Iterator[None]:
+        """To LLVM a maximum commutes, but a tie's derivative goes to its first operand. So it goes by another name."""
+        hidden = [name for name in _CHOICES if self.function(name)]
+        for name in hidden:
+            self._rename(name, f"enzyme.{name}")
+        yield
+        for name in hidden:
+            self._rename(f"enzyme.{name}", name)
+
+    def _rename(self, old: str, new: str) -> None:
+        """Passes may have deleted the one, or declared the other."""
+        function, namesake = self.function(old), self.function(new)
+        if function and namesake:
+            llvm.ReplaceAllUsesWith(function, namesake)
+            llvm.DeleteFunction(function)
+        elif function:
+            rename(function, new)
+
+    def bitcode(self) -> bytes:
+        buffer = llvm.WriteBitcodeToMemoryBuffer(self.reference)
+        contents = ctypes.string_at(llvm.GetBufferStart(buffer), llvm.GetBufferSize(buffer))
+        llvm.DisposeMemoryBuffer(buffer)
+        return contents

@@ -1,0 +1,102 @@
+"""LLVM's terminators as those of `cf` and `func`, shaped so that `lift-cf-to-scf` finds plain loops."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+from mlir import ir
+
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.cloning import clone_body
+from enzyme_mlir.ir.traversal import terminator_of
+from enzyme_mlir.raising import aggregates
+
+_BRANCHES = ("llvm.br", "llvm.cond_br", "llvm.switch", "cf.br", "cf.cond_br", "cf.switch")
+
+
+def raise_terminators(function: ir.Operation, results: Sequence[ir.Type]) -> None:
+    """Also flattens the aggregates that pass between blocks; `results` are the function's, flattened."""
+    blocks = list(function.regions[0].blocks)
+    for block in blocks:
+        _fall_through_failure(terminator_of(block))
+    for block in list(function.regions[0].blocks):
+        terminator = terminator_of(block)
+        with ir.InsertionPoint(terminator), terminator.location:
+            if terminator.name in _BRANCHES:
+                _branch(terminator)
+            elif terminator.name in ("llvm.return", "func.return"):
+                build.op("func.return", aggregates.unpack(*terminator.operands))
+            elif terminator.name == "llvm.unreachable":  # With one kind of exit, every CFG can be lifted.
+                build.op("func.return", [llvm.zero(type_) for type_ in results])
+            else:
+                continue
+        terminator.erase()
+    with function.location:
+        for block in function.regions[0].blocks:
+            aggregates.flatten_arguments(block)
+
+
+def passed_by(branch: ir.Operation) -> list[list[ir.Value]]:
+    """The values that go to each successor."""
+    operands = iter(list(branch.operands)[0 if branch.name.endswith(".br") else 1 :])
+    return [list(itertools.islice(operands, len(successor.arguments))) for successor in branch.successors]
+
+
+def _jump(
+    name: str, selector: Sequence[ir.Value], edges: Sequence[tuple[ir.Block, list[ir.Value]]], **more: ir.Attribute
+) -> None:
+    sizes = [len(values) for _, values in edges]
+    if name == "cond_br":
+        more["operandSegmentSizes"] = build.segments(1, *sizes)
+    elif name == "switch":
+        more["operandSegmentSizes"] = build.segments(1, sizes[0], sum(sizes[1:]))
+        more["case_operand_segments"] = build.segments(*sizes[1:])
+    operands = [*selector, *(value for _, values in edges for value in values)]
+    ir.Operation.create(f"cf.{name}", [], operands, more, successors=[block for block, _ in edges])
+
+
+def _branch(branch: ir.Operation) -> None:
+    name = branch.name.split(".")[1]
+    edges = [
+        (block, aggregates.unpack(*values)) for block, values in zip(branch.successors, passed_by(branch), strict=True)
+    ]
+    if "case_values" in branch.attributes:
+        selector, cases = _numbered(branch.operands[0], branch.attributes["case_values"])
+        _jump(name, [selector], edges, case_values=cases)
+    else:
+        _jump(name, [] if name == "br" else [branch.operands[0]], edges)
+
+
+def _numbered(selector: ir.Value, cases: ir.Attribute) -> tuple[ir.Value, ir.Attribute]:
+    """On its way through `scf`, a switch keeps only 31 bits. One that needs more chooses by the number of its case."""
+    if selector.type.width <= 32 and not any(cases[position] < 0 for position in range(len(cases))):
+        return selector, cases
+    number = build.constant(llvm.integer(32), len(cases))
+    table = build.value("arith.constant", [], cases.type, value=cases)
+    for position in range(len(cases)):  # The bindings cannot read a case of 128 bits.
+        case = build.value(
+            "vector.extract", [table], selector.type, static_position=ir.DenseI64ArrayAttr.get([position])
+        )
+        number = build.select(build.compare("eq", selector, case), build.constant(number.type, position), number)
+    numbers = [ir.IntegerAttr.get(number.type, position) for position in range(len(cases))]
+    return number, ir.DenseElementsAttr.get(numbers, ir.VectorType.get([len(cases)], number.type))
+
+
+def _fall_through_failure(branch: ir.Operation) -> None:
+    """Let a path that never returns, such as a failed `assert`, rejoin the other one, and be no exit of a loop."""
+    if branch.name != "llvm.cond_br":
+        return
+    edges = list(zip(branch.successors, passed_by(branch), strict=True))
+    fails = [terminator_of(block).name == "llvm.unreachable" for block, _ in edges]
+    if fails.count(True) != 1:
+        return
+    side = fails.index(True)
+    detour = branch.block.create_after()
+    with ir.InsertionPoint(detour), branch.location:
+        clone_body(*edges[side])
+        _jump("br", [], [edges[1 - side]])
+    edges[side] = (detour, [])
+    with ir.InsertionPoint(branch), branch.location:
+        _jump("cond_br", [branch.operands[0]], edges)
+    branch.erase()

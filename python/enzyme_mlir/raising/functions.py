@@ -1,0 +1,323 @@
+"""Raised copies of functions: `func.func`s on scalars and pointers, with structured control flow. Originals stay."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Hashable, Sequence
+from contextlib import ExitStack
+
+from mlir import ir
+
+from enzyme_mlir.dialect.signatures import function_type
+from enzyme_mlir.interfaces.values import is_continuous
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.callgraph import callees_first, named_by
+from enzyme_mlir.ir.cloning import attributes_of, move_regions, replace
+from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.symbols import USERS_NAME, Symbols, has_body, name_of
+from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_op, find, users_of, walk
+from enzyme_mlir.prepare.structure import lift_control_flow
+from enzyme_mlir.prepare.ties import keeping_ties
+from enzyme_mlir.prepare.uplift import uplift_loops
+from enzyme_mlir.raising import aggregates
+from enzyme_mlir.raising.arithmetic import raise_arithmetic
+from enzyme_mlir.raising.branches import raise_terminators
+from enzyme_mlir.raising.cursors import index_cursors
+from enzyme_mlir.raising.libc import library, math_calls
+from enzyme_mlir.raising.libc.text import guard_parsed_floats, mark_text_paths
+from enzyme_mlir.raising.libc.text_calls import STANDARD_STREAMS
+from enzyme_mlir.raising.memory.byte_flow import ByteFlow
+from enzyme_mlir.raising.memory.byte_types import HINT, POINTEE
+from enzyme_mlir.raising.memory.copies import expand_copies
+from enzyme_mlir.raising.memory.reinterpretation import mark_puns
+from enzyme_mlir.support.errors import DifferentiationError
+
+INACTIVE = "enzyme.inactive"
+GHOST = "enzyme.ghost"
+"""On an op that will be erased once it is differentiated. Its twin for the shadows is real."""
+SELF_CONTAINED = "enzyme.self_contained"
+"""On a call of a function that we cannot raise, but which is seen to leave the program's globals alone."""
+POINTS_TO = "enzyme.points_to"
+"""On a global, and on its address: the globals that its initial value leads to."""
+RUNTIME_ACTIVITY = "enzyme.runtime_activity"
+"""On a load or store: memory that is its own shadow is constant."""
+
+_UNSTRUCTURED = {
+    "llvm.invoke": "a call that may throw an exception",
+    "llvm.indirectbr": "a computed goto",
+    "llvm.intr.vastart": "a function with a variable number of arguments",
+}
+
+
+def parameter_attribute(function: ir.Operation, position: int, name: str) -> ir.Attribute | None:
+    attributes = function.attributes["arg_attrs"][position] if "arg_attrs" in function.attributes else {}
+    return attributes[name] if name in attributes else None  # noqa: SIM401 (a DictAttr has no `get`)
+
+
+class Raiser:
+    """Ask for functions with `raised`, then `finish` them and all that they call.
+
+    A subclass may raise one function in several ways, which it tells apart by a `variant`. Callees inherit it.
+    """
+
+    def __init__(self, symbols: Symbols) -> None:
+        self.symbols = symbols
+        self.watches_files = False
+        """Whether derivatives are linked with `frontend/clang/runtime/files.c`."""
+        self._copies: dict[tuple[str, Hashable], ir.Operation] = {}
+        self._pending: deque[tuple[ir.Operation, Hashable]] = deque()
+        self._targets: list[ir.Operation] | None = None
+
+    def raised(self, original: ir.Operation, variant: Hashable = None) -> ir.Operation:
+        key = name_of(original), variant
+        if key not in self._copies:
+            with original.location:
+                self._copies[key] = self._copy(original)
+            self._pending.append((self._copies[key], variant))
+        return self._copies[key]
+
+    def finish(self) -> list[ir.Operation]:
+        """Returns the copies."""
+        while self._pending:
+            self._raise_body(*self._pending.popleft())
+        functions = list(self._copies.values())
+        with ExitStack() as ties:
+            for function in functions:
+                ties.enter_context(keeping_ties(function))
+                run_passes(function, "canonicalize,cse")
+            expand_copies(functions, self.symbols)
+            self._follow_bytes(functions)
+            for (_, variant), function in self._copies.items():
+                index_cursors(function)
+                lift_control_flow(function)
+                uplift_loops(function)
+                self.polish(function, variant)
+                _keep_stack_until_return(function)
+        return functions
+
+    def _follow_bytes(self, functions: Sequence[ir.Operation]) -> None:
+        flow = ByteFlow(functions, self.symbols)
+        bits = mark_puns(flow)
+        mark_text_paths(flow, bits, self.symbols, watches_files=self.watches_files)
+        guard_parsed_floats(flow)
+        for hint in [op for op in flow.ops if HINT in op.attributes]:
+            hint.erase()
+
+    def polish(self, function: ir.Operation, variant: Hashable) -> None:
+        """A subclass's turn at a finished function."""
+
+    def _copy(self, original: ir.Operation) -> ir.Operation:
+        signature = function_type(original)
+        flat = ir.FunctionType.get(aggregates.flattened(signature.inputs), aggregates.flattened(signature.results))
+        with ir.InsertionPoint(body_of(self.symbols.module)):
+            copy = build.op("func.func", [], [], 1, function_type=ir.TypeAttr.get(flat))
+            scratch = original.clone().operation
+        move_regions(scratch, copy)
+        scratch.erase()
+        self.symbols.add(copy, f"{name_of(original)}.raised")
+        copy.attributes[USERS_NAME] = original.attributes["sym_name"]
+        for name, attribute in attributes_of(original).items():
+            if name.startswith("enzyme") or name == "no_inline":
+                copy.attributes[name] = attribute
+
+        marks = []
+        for position, argument in enumerate(body_of(copy).arguments):
+            found = {name: parameter_attribute(original, position, name) for name in ("llvm.noalias", POINTEE)}
+            kept = {name: mark for name, mark in found.items() if mark is not None}
+            marks += [kept] * len(aggregates.flattened([argument.type]))
+            if (passed := parameter_attribute(original, position, "llvm.byval")) is not None:
+                _copy_on_entry(argument, passed.value, parameter_attribute(original, position, "llvm.align"))
+        copy.attributes["arg_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get(each) for each in marks])
+        return copy
+
+    def _raise_body(self, function: ir.Operation, variant: Hashable) -> None:
+        ops = walk(function)[1:]
+        for op in ops:
+            if op.name in _UNSTRUCTURED:
+                raise DifferentiationError(op.location, f"cannot differentiate {_UNSTRUCTURED[op.name]}")
+        raise_terminators(function, function_type(function).results)
+        for op in walk(function)[1:]:
+            with ir.InsertionPoint(op), op.location:
+                results = self.raise_op(op, variant)
+            if results is not None:
+                replace(op, results)
+
+    def raise_op(self, op: ir.Operation, variant: Hashable) -> list[ir.Value] | None:
+        """Build what stands for `op`, and return its results. None leaves the op as it is."""
+        if op.name in ("llvm.call", "func.call"):
+            name, operands = llvm.callee_of(op), list(op.operands)
+            if name is None:
+                return self._dispatch(op, variant)
+            if INACTIVE in op.attributes:
+                return None
+            return self.call(name, operands, build.types_of(op.results), variant, op)
+        if not op.name.startswith("llvm."):
+            return None
+        if op.name == "llvm.inttoptr" and (sentinel := constant_of(op.operands[0])) in (-1, 1):
+            return [llvm.offset(llvm.zero(op.result.type), int(sentinel))]  # Like null, it is its own shadow.
+        if op.name == "llvm.inttoptr":
+            _check_provenance(op)
+        if op.name == "llvm.mlir.addressof":
+            _examine_address(op, self.symbols)
+        raisers = (aggregates.raise_aggregate, raise_arithmetic, math_calls.raise_intrinsic)
+        return next((results for raise_ in raisers if (results := raise_(op)) is not None), None)
+
+    def call(
+        self,
+        name: str,
+        operands: Sequence[ir.Value],
+        results: Sequence[ir.Type],
+        variant: Hashable,
+        original: ir.Operation | None = None,
+    ) -> list[ir.Value] | None:
+        """Build a call of the function `name`. If it would be just like the `original`, build nothing."""
+        callee = self.symbols[name]
+        if name in library.RETURN_TWICE:
+            raise DifferentiationError(ir.Location.current, f"cannot differentiate '{name}', which returns twice")
+        is_inactive = INACTIVE in callee.attributes or (not has_body(callee) and library.is_inactive(name))
+        if callee.name == "func.func" and (is_inactive or not reaches_llvm(callee, self.symbols)):
+            return None
+        # A function with a variable number of arguments stays opaque, which is no error if it only prints.
+        if has_body(callee) and not is_inactive and not find(callee, "llvm.intr.vastart"):
+            returned = build.call(self.raised(callee, variant), aggregates.unpack(*operands))
+            return aggregates.pack_all(results, returned)
+        if not is_inactive and (raised := library.raise_call(name, operands, results)) is not None:
+            return raised
+        call = original or llvm.call(name, operands, results, like=callee)
+        if is_inactive:
+            call.attributes[INACTIVE] = ir.UnitAttr.get()
+        elif has_body(callee) and _is_self_contained(name, self.symbols):
+            call.attributes[SELF_CONTAINED] = ir.UnitAttr.get()
+        return None if original else list(call.results)
+
+    def targets(self) -> list[ir.Operation]:
+        """The functions that a pointer may point to."""
+        if self._targets is None:
+            addresses = [op for op in walk(self.symbols.module) if op.name == "llvm.mlir.addressof"]
+            names = dict.fromkeys(op.attributes["global_name"].value for op in addresses)
+            self._targets = [each for each in map(self.symbols.find, names) if each and each.name == "llvm.func"]
+        return self._targets
+
+    def _dispatch(self, call: ir.Operation, variant: Hashable) -> list[ir.Value] | None:
+        """Compare the pointer with each function that it may point to. So a function pointer needs no shadow.
+
+        If there is none, the function is a library's, and the call stays.
+        """
+        pointer, *operands = call.operands
+        results = build.types_of(call.results)
+        signature = ir.FunctionType.get(build.types_of(operands), results)
+        names = [name_of(target) for target in self.targets() if function_type(target) == signature]
+        if not names:
+            return None
+
+        def try_from(position: int) -> list[ir.Value]:
+            if position == len(names):
+                stop_at_unseen_function()
+                return [llvm.zero(type_) for type_ in aggregates.flattened(results)]
+            return build.branch(
+                llvm.compare_pointers("eq", pointer, llvm.address_of(names[position])),
+                aggregates.flattened(results),
+                lambda: aggregates.unpack(*self.call(names[position], operands, results, variant) or ()),
+                lambda: try_from(position + 1),
+            )
+
+        return aggregates.pack_all(results, try_from(0))
+
+
+def stop_at_unseen_function() -> None:
+    message = "a differentiated call goes through a pointer to a function that Enzyme has not seen"
+    build.op("cf.assert", [build.constant(llvm.integer(1), 0)], msg=ir.StringAttr.get(message))
+
+
+def _is_self_contained(name: str, symbols: Symbols) -> bool:
+    """Whether a function leads to no foreign code, and to no variable that could hold active data."""
+
+    def is_harmless(symbol: ir.Operation) -> bool:
+        if symbol.name == "llvm.func":
+            return has_body(symbol) or library.is_known(name_of(symbol)) or not library.is_foreign(name_of(symbol))
+        is_constant = "constant" in symbol.attributes or name_of(symbol) in STANDARD_STREAMS
+        return symbol.name == "llvm.mlir.global" and (is_constant or not holds_floats(symbol))
+
+    return all(is_harmless(symbols[each]) for each in callees_first([name], lambda each: named_by(symbols[each])))
+
+
+def _copy_on_entry(argument: ir.Value, type_: ir.Type, alignment: ir.Attribute | None) -> None:
+    """A `byval` parameter is the callee's own."""
+    users = users_of(argument)
+    with ir.InsertionPoint.at_block_begin(argument.owner):
+        own = llvm.alloca(type_)
+        if alignment is not None:
+            own.owner.attributes["alignment"] = alignment
+        argument.replace_all_uses_with(own)
+        if users:
+            llvm.memory_intrinsic("memcpy", own, argument, build.constant(llvm.integer(), llvm.size_of(type_)))
+
+
+def pointed_floats(variable: ir.Operation, symbols: Symbols) -> list[str]:
+    """The globals with floats that the initial value of this one leads to."""
+
+    def pointees(name: str) -> list[str]:
+        symbol = symbols[name]
+        if POINTS_TO in symbol.attributes:
+            return [each.value for each in symbol.attributes[POINTS_TO]]
+        addresses = find(symbol, "llvm.mlir.addressof") if symbol.name == "llvm.mlir.global" else ()
+        return [op.attributes["global_name"].value for op in addresses]
+
+    return [name for name in callees_first(pointees(name_of(variable)), pointees) if holds_floats(symbols[name])]
+
+
+def holds_floats(symbol: ir.Operation) -> bool:
+    is_variable = symbol.name == "llvm.mlir.global"
+    return is_variable and any(map(is_continuous, llvm.scalar_kinds(symbol.attributes["global_type"].value)))
+
+
+def _examine_address(address: ir.Operation, symbols: Symbols) -> None:
+    symbol = symbols[address.attributes["global_name"].value]
+    if pointees := pointed_floats(symbol, symbols):
+        address.attributes[POINTS_TO] = ir.ArrayAttr.get([*map(ir.FlatSymbolRefAttr.get, pointees)])
+    if name_of(symbol) == "signgam":  # A call of `lgamma` may be moved, merged or repeated, as if it wrote nothing.
+        message = "cannot differentiate a function that uses 'signgam'"
+        user = next(iter(users_of(address.result)), address)  # An imported address has no line.
+        raise DifferentiationError(user.location, message, hint="take the sign from tgamma, or from the argument")
+
+
+def _check_provenance(cast: ir.Operation) -> None:
+    """Activity analysis follows an address through arithmetic, but not through memory or calls."""
+    sources = [cast.operands[0]]
+    for source in sources:
+        op = defining_op(source)
+        if op is not None and op.name == "llvm.ptrtoint":
+            return
+        sources += [each for each in (op.operands if op is not None else ()) if each not in sources]
+    is_used = any(user.name in ("llvm.load", "llvm.store", "llvm.getelementptr") for user in users_of(cast.result))
+    if is_used and any(defining_op(source) is None or llvm.is_pointer(source.type) for source in sources):
+        message = "cannot tell whether this pointer, which is made from an integer, leads to active data"
+        raise DifferentiationError(cast.location, message, hint="keep addresses in pointers")
+
+
+def _keep_stack_until_return(function: ir.Operation) -> None:
+    """The reverse sweep may read an array of variable length again. Only a loop must give such arrays back."""
+    for save in [op for op in walk(function) if op.name == "llvm.intr.stacksave"]:
+        loop = next((op for op in ancestors(save) if op.name in ("scf.for", "scf.while")), None)
+        if loop is None or not any(op.name == "llvm.alloca" for op in walk(loop)):
+            with ir.InsertionPoint(save), save.location:
+                replace(save, [llvm.zero(save.result.type)])
+    for restore in [op for op in walk(function) if op.name == "llvm.intr.stackrestore"]:
+        if getattr(restore.operands[0].owner, "name", None) != "llvm.intr.stacksave":
+            restore.erase()
+
+
+def reaches_llvm(function: ir.Operation, symbols: Symbols) -> bool:
+    """Whether the function needs raising."""
+    if USERS_NAME in function.attributes:
+        return False
+    found = [function]
+    for each in found:
+        for op in walk(each):
+            if op.name.startswith("llvm."):
+                return True
+            key = {"func.call": "callee", "enzyme.batch": "fn"}.get(op.name)
+            callee = None if key is None else symbols.find(op.attributes[key].value)
+            if callee is not None and not any(callee == other for other in found):
+                found.append(callee)
+    return False

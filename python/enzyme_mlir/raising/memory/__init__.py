@@ -1,0 +1,1 @@
+"""What untyped memory holds, and how its accesses become typed ones."""

@@ -1,0 +1,245 @@
+"""Arrays of numbers behind pointers become memrefs, which the planner and the loop optimiser understand.
+
+    %p = llvm.getelementptr %x[%sext_of_i_plus_1] : f64        %view = cast %x : !llvm.ptr to memref<?xf64>
+    %v = llvm.load %p                                          %v = memref.load %view[%i + 1]
+
+A *view* is an unrealized cast. It has no extent, and its indices may be negative. Memory that is allocated here and
+only ever seen through one view becomes a true memref.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import permutations
+
+from mlir import ir
+from mlir.dialects import memref
+
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.invariants import hoist_invariants
+from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import ancestors, constant_of, defining_op, users_of, walk
+from enzyme_mlir.prepare.uplift import promises
+from enzyme_mlir.raising import aggregates
+from enzyme_mlir.raising.libc import library
+from enzyme_mlir.raising.memory.reinterpretation import HIDES_FLOATS
+from enzyme_mlir.support.errors import DifferentiationError
+
+VIEW = "builtin.unrealized_conversion_cast"
+
+IS_SHADOW = "enzyme.is_shadow"
+"""True or false, on the pointers that a derivative takes. A shadow never overlaps a primal."""
+
+SIZE_HINT = "enzyme.size_hint"
+"""A call of this, with a pointer and a number of bytes, gives the views of that pointer an extent from there on."""
+
+_HUGE = 2**30
+_LINEAR = ("arith.addi", "arith.subi", "arith.muli")
+
+
+def view(pointer: ir.Value, element: ir.Type) -> ir.Value:
+    return build.value(VIEW, [pointer], ir.MemRefType.get([build.DYNAMIC], element))
+
+
+def is_view(op: ir.Operation) -> bool:
+    return op.name == VIEW and len(op.operands) == len(op.results) == 1 and llvm.is_pointer(op.operands[0].type)
+
+
+def raise_views(function: ir.Operation, symbols: Symbols) -> None:
+    """Handles to anything inside the function dangle afterwards."""
+    hints: dict[ir.Value, ir.Operation] = {}
+    for op in walk(function):
+        with op.location:
+            if op.name in llvm.ACCESSES:
+                _raise_access(op, hints)
+            elif _is_hint(op):
+                hints[op.operands[0]] = op
+            elif op.name == "arith.index_cast" and isinstance(op.result.type, ir.IndexType):  # A bound of a loop.
+                with ir.InsertionPoint(op):
+                    op.result.replace_all_uses_with(_as_index(op.operands[0]))
+    for hint in filter(_is_hint, walk(function)):
+        hint.erase()
+    run_passes(function, "canonicalize,cse")
+    for op in [op for op in walk(function) if op.name == "llvm.alloca" or _is_allocation(op)]:
+        with ir.InsertionPoint(op), op.location:
+            _raise_allocation(op, symbols)
+    run_passes(function, "canonicalize,cse")
+    hoist_invariants(function)
+
+
+@contextmanager
+def _after(value: ir.Value) -> Iterator[None]:
+    op = defining_op(value)
+    with ir.InsertionPoint.at_block_begin(value.owner) if op is None else ir.InsertionPoint.after(op):
+        yield
+
+
+def _is_hint(op: ir.Operation) -> bool:
+    return op.name == "llvm.call" and llvm.callee_of(op) == SIZE_HINT
+
+
+def _sized(buffer: ir.Value, size: ir.Value) -> ir.Value:
+    extent = _elements(_as_index(size), llvm.size_of(buffer.type.element_type))
+    return memref.reinterpret_cast(buffer.type, buffer, [], [extent], [], [0], [build.DYNAMIC], [1])
+
+
+def _raise_access(op: ir.Operation, hints: Mapping[ir.Value, ir.Operation]) -> None:
+    value, pointer = llvm.moved_by(op), op.operands[-1]
+    element, attributes = value.type, op.attributes
+    is_plain = "volatile_" not in attributes and attributes["ordering"].value == 0 and HIDES_FLOATS not in attributes
+    is_number = isinstance(element, ir.IntegerType | ir.FloatType) and 8 < element.width == 8 * llvm.size_of(element)
+    if not is_plain or not is_number or pointer.type != llvm.pointer():
+        return
+    with ir.InsertionPoint(op):
+        index = build.index(0)
+        while (terms := terms_of(defining_op(pointer), llvm.size_of(element))) is not None:
+            for position, scale in terms:
+                index = build.integer("addi", index, build.integer("muli", _as_index(position), scale))
+            pointer = pointer.owner.operands[0]
+        with _after(pointer):
+            buffer = view(pointer, element)
+        hint = hints.get(pointer) if isinstance(element, ir.FloatType) else None
+        if hint is not None and any(outer.block == hint.block for outer in (op, *ancestors(op))[:-1]):
+            with ir.InsertionPoint(hint):
+                buffer = _sized(buffer, hint.operands[1])
+        if op.name == "llvm.load":
+            op.result.replace_all_uses_with(build.load(buffer, [index]))
+        else:
+            build.store(value, buffer, [index])
+    op.erase()
+
+
+def terms_of(gep: ir.Operation | None, unit: int) -> list[tuple[ir.Value | int, int]] | None:
+    """How far a `getelementptr` moves, as a sum of products, if that is a whole number of `unit` bytes."""
+    if gep is None or gep.name != "llvm.getelementptr":
+        return None
+    type_, terms = gep.attributes["elem_type"].value, list[tuple[ir.Value | int, int]]()
+    for depth, index in enumerate(llvm.indices_of(gep)):
+        if depth and isinstance(index, int) and llvm.is_struct(type_):
+            offset, type_ = llvm.members_of(type_)[index]
+            terms.append((1, offset))
+            continue
+        if depth and (array := llvm.as_array(type_)):
+            type_ = array[0]
+        terms.append((1, index * llvm.size_of(type_)) if isinstance(index, int) else (index, llvm.size_of(type_)))
+    return None if any(scale % unit for _, scale in terms) else [(index, scale // unit) for index, scale in terms]
+
+
+def _as_index(number: ir.Value | int, *, unsigned: bool = False) -> ir.Value:
+    """Extend an integer to an index, through all the arithmetic that cannot wrap, so that its form shows."""
+    if isinstance(number, int):
+        return build.index(number)
+    op = defining_op(number)
+    if op is not None:
+        operands, is_full = list(op.operands), number.type == llvm.integer()
+        is_exact = is_full or promises(op, "nuw" if unsigned else "nsw")
+        if op.name in _LINEAR and is_exact:
+            return build.value(op.name, [_as_index(each, unsigned=unsigned) for each in operands], ir.IndexType.get())
+        if op.name == "arith.extui" or (op.name == "arith.extsi" and (is_full or not unsigned)):
+            return _as_index(operands[0], unsigned=op.name == "arith.extui")
+        if op.name == "arith.trunci" and is_exact and operands[0].type == llvm.integer():
+            return _as_index(operands[0])
+        if op.name in ("arith.index_cast", "arith.index_castui") and is_full:
+            return operands[0]
+    return build.cast_index(number, ir.IndexType.get(), unsigned=unsigned)
+
+
+def _is_allocation(op: ir.Operation) -> bool:
+    return op.name == "llvm.call" and llvm.callee_of(op) in library.ALLOCATORS
+
+
+def _raise_allocation(op: ir.Operation, symbols: Symbols) -> None:
+    users = users_of(op.result)
+    views = [user for user in users if is_view(user)]
+    frees = [user for user in users if user.name == "llvm.call" and llvm.callee_of(user) in library.FREES]
+    checks = [user for user in users if user.name == "llvm.icmp" and _is_null_check(user)]
+    if len(views) != 1 or len(users) != 1 + len(frees) + len(checks):
+        return
+    element = views[0].result.type.element_type
+    count = _elements(size_of_allocation(op), llvm.size_of(element))
+    fails = _would_fail(op, symbols) if checks else None
+    count = count if fails is None else build.select(fails, build.index(0), count)
+    buffer = build.alloc(views[0].result.type, [count], on_stack=op.name == "llvm.alloca")
+    if op.name == "llvm.call" and llvm.callee_of(op) == "calloc":
+        with build.loop_nest([count]) as cell:
+            build.store(llvm.zero(element), buffer, cell)
+    for check in checks:
+        is_unequal = build.constant(llvm.integer(1), check.attributes["predicate"].value)  # eq is 0, ne is 1.
+        replace(check, [is_unequal if fails is None else build.integer("xori", fails, is_unequal)])
+    for free in frees:
+        with ir.InsertionPoint(free):
+            build.dealloc(buffer)
+        free.erase()
+    replace(views[0], [buffer])
+    op.erase()
+
+
+def _would_fail(allocation: ir.Operation, symbols: Symbols) -> ir.Value | None:
+    """A memref always exists, or the program ends. So for a huge block that is checked, the C library tries first."""
+    if llvm.callee_of(allocation) not in ("malloc", "calloc", "aligned_alloc"):
+        return None
+
+    def attempt() -> list[ir.Value]:
+        block = allocation.clone().result
+        # LLVM would take it for granted that a block which nobody looks at exists.
+        size = llvm.call_library(symbols, "malloc_usable_size", [block], [llvm.integer()]).result
+        llvm.call_library(symbols, "free", [block])
+        return [build.compare("eq", size, 0)]
+
+    is_huge = build.compare("ugt", size_of_allocation(allocation), _HUGE)
+    return build.branch(is_huge, [is_huge.type], attempt, lambda: [build.constant(is_huge.type, 0)])[0]
+
+
+def _is_null_check(comparison: ir.Operation) -> bool:
+    other = defining_op(comparison.operands[1])
+    return comparison.attributes["predicate"].value < 2 and other is not None and other.name == "llvm.mlir.zero"
+
+
+def size_of_allocation(op: ir.Operation) -> ir.Value:
+    """In bytes, as an index."""
+    if op.name == "llvm.alloca":
+        return build.integer("muli", _as_index(op.operands[0]), llvm.size_of(op.attributes["elem_type"].value))
+    allocator = library.allocator_of(op)
+    assert allocator is not None
+    first, *others = (_as_index(op.operands[position]) for position in allocator.size)
+    return build.integer("muli", first, others[0]) if others else first
+
+
+def _elements(size: ir.Value, unit: int) -> ir.Value:
+    product = defining_op(size)
+    for factor, other in permutations(product.operands) if product is not None and product.name == "arith.muli" else ():
+        if (number := constant_of(factor)) and number % unit == 0:
+            return build.integer("muli", other, int(number) // unit)
+    return build.integer("divui", size, unit)
+
+
+def lower_views(module: ir.Operation) -> bool:
+    """Give each cast between a pointer and a memref the descriptor that MLIR expects. Says if there were any."""
+    casts = [op for op in walk(module) if op.name == VIEW and len(op.operands) == len(op.results) == 1]
+    for op in casts:
+        with ir.InsertionPoint(op), op.location:
+            if is_view(op) and isinstance(op.result.type, ir.MemRefType):
+                op.operands[0] = _descriptor(op.operands[0], op.result.type)
+            elif isinstance(op.operands[0].type, ir.MemRefType) and llvm.is_pointer(op.result.type):
+                start = build.value("memref.extract_aligned_pointer_as_index", [op.operands[0]], ir.IndexType.get())
+                replace(op, [build.value("llvm.inttoptr", [build.cast_index(start, llvm.integer())], llvm.pointer())])
+    return bool(casts)
+
+
+def _descriptor(pointer: ir.Value, buffer: ir.MemRefType) -> ir.Value:
+    type_ = ir.Type.parse("!llvm.struct<(ptr, ptr, i64, array<1 x i64>, array<1 x i64>)>")
+    size = buffer.shape[0] if buffer.has_static_shape else 2**56
+    offset, extent, stride = (build.constant(llvm.integer(), number) for number in (0, size, 1))
+    return aggregates.pack(type_, iter([pointer, pointer, offset, extent, stride]))
+
+
+def refuse_extents(module: ir.Operation) -> None:
+    for op in walk(module):
+        source = defining_op(op.operands[0]) if op.name in ("memref.dim", "memref.copy", "enzyme.fill_zero") else None
+        if source is not None and is_view(source):
+            message = "the derivative needs a copy of an array whose size is not known"
+            hint = "call __enzyme_ptr_size_hint(pointer, bytes, 0) before the loop, in the same function"
+            raise DifferentiationError(op.location, message, hint=hint)

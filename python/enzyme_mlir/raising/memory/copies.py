@@ -1,0 +1,194 @@
+"""`memcpy`, `memmove`, `memset` and `realloc` become loads and stores of what the memory holds.
+
+So do the integer loads and stores that are only pieces of such a copy. Where the contents cannot be known, the op
+stays; that is an error only if a derivative turns out to flow through it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+from mlir import ir
+
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import constant_of, defining_op, users_of, walk
+from enzyme_mlir.raising.memory.byte_types import STATIC_TYPE, Contents, Layout, access_type, is_untyped_access
+from enzyme_mlir.raising.memory.spans import OF_LAYOUT
+
+ONLY_INTEGERS = "enzyme.only_integers"
+"""On a memory intrinsic whose bytes are declared as integers. `puns.py` may yet find floats in them."""
+
+INTRINSICS = ("llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset")
+
+_WHOLE_ELEMENTS = "enzyme.whole_elements"
+
+Transfer = Callable[[ir.Type, Sequence[ir.Value]], None]
+"""Copies or fills one scalar, given its type and its address in the destination, then in the source."""
+
+
+def expand_copies(functions: Sequence[ir.Operation], symbols: Symbols) -> None:
+    for op in [op for function in functions for op in walk(function) if _is_realloc(op)]:
+        with ir.InsertionPoint(op), op.location:
+            moved = _reallocate(*op.operands, symbols=symbols)
+        replace(op, [moved])
+
+    everything = [op for function in functions for op in walk(function)]
+    accesses = [op for op in everything if op.name in llvm.ACCESSES and is_untyped_access(op)]
+    copies = [op for op in everything if op.name in INTRINSICS] + [op for op in accesses if is_only_stored(op)]
+    contents = Contents(functions, symbols)
+    layouts = _infer(copies, contents)
+
+    for op, layout in layouts.items():
+        with ir.InsertionPoint(op), op.location:
+            if layout.limit is not None:
+                _require(build.compare("ule", op.operands[2], layout.limit), "runs past the array that it starts in")
+            if layout.is_all_integers:
+                if op.name in INTRINSICS:
+                    op.attributes[ONLY_INTEGERS] = ir.UnitAttr.get()
+            elif op.name == "llvm.load":
+                _expand_access(op, layout)
+            elif op.name != "llvm.intr.memset" or constant_of(op.operands[1]) is not None:
+                _expand_intrinsic(op, layout)
+                op.erase()
+
+
+def _is_realloc(op: ir.Operation) -> bool:
+    return op.name == "llvm.call" and llvm.callee_of(op) == "realloc"
+
+
+def _reallocate(old: ir.Value, size: ir.Value, *, symbols: Symbols) -> ir.Value:
+    """Always move, as the reverse sweep may need both blocks. If there is no room, the old block stays as it is."""
+    null = llvm.zero(old.type)
+    # The C library frees a block that is to have no bytes, and returns null.
+    is_emptied = build.integer("andi", build.compare("eq", size, 0), llvm.compare_pointers("ne", old, null))
+    (new,) = build.branch(
+        is_emptied, [old.type], lambda: [null], lambda: llvm.call_library(symbols, "malloc", [size], [old.type]).results
+    )
+    with build.when(build.integer("ori", is_emptied, llvm.compare_pointers("ne", new, null))):
+        old_size = llvm.call_library(symbols, "malloc_usable_size", [old], [size.type]).result
+        copy = llvm.memory_intrinsic("memcpy", new, old, build.integer("minui", size, old_size))
+        copy.attributes[_WHOLE_ELEMENTS] = ir.UnitAttr.get()
+        llvm.call_library(symbols, "free", [old])
+    return new
+
+
+def is_only_stored(load: ir.Operation) -> bool:
+    users = users_of(load.result) if load.name == "llvm.load" else []
+    return bool(users) and all(user.name == "llvm.store" for user in users)
+
+
+def _pointers(copy: ir.Operation) -> list[ir.Value]:
+    if copy.name == "llvm.load":
+        return [*(store.operands[1] for store in users_of(copy.result)), copy.operands[0]]
+    return list(copy.operands)[: 1 if copy.name == "llvm.intr.memset" else 2]
+
+
+def _size(op: ir.Operation) -> int | None:
+    if op.name in INTRINSICS:
+        return None if (size := constant_of(op.operands[2])) is None else int(size)
+    return -(-llvm.moved_by(op).type.width // 8)
+
+
+def _unit(copy: ir.Operation) -> int:
+    """A factor of its size. That of a `realloc` is 0, which every size divides."""
+    if _WHOLE_ELEMENTS in copy.attributes:
+        return 0
+    product = defining_op(copy.operands[2]) if copy.name in INTRINSICS else None
+    factors = product.operands if product is not None and product.name == "arith.muli" else ()
+    return math.prod(int(constant_of(factor) or 1) for factor in factors)
+
+
+def _infer(copies: Sequence[ir.Operation], contents: Contents) -> dict[ir.Operation, Layout]:
+    """What one copy is found to move may tell about the next."""
+    layouts: dict[ir.Operation, Layout] = {}
+    known = -1
+    while known < len(layouts):
+        known = len(layouts)
+        for copy in (copy for copy in copies if copy not in layouts):
+            name = access_type(copy) or ""
+            static = ir.Type.parse(name.removeprefix(STATIC_TYPE)) if name.startswith(STATIC_TYPE) else None
+            layout = contents.layout(_pointers(copy), _size(copy), _unit(copy), static)
+            # A `realloc` would pass the limit, and a `memset` can do without a layout.
+            may_have_limit = copy.name != "llvm.intr.memset" and _WHOLE_ELEMENTS not in copy.attributes
+            if layout and (layout.limit is None or may_have_limit):
+                layouts[copy] = layout
+                contents.record(_pointers(copy), layout)
+    return layouts
+
+
+def _of_layout() -> dict[str, ir.Attribute]:
+    return llvm.unaligned() | {OF_LAYOUT: ir.UnitAttr.get()}
+
+
+def _expand_access(load: ir.Operation, layout: Layout) -> None:
+    values = [
+        llvm.load(llvm.offset(load.operands[0], offset), type_, **_of_layout()) for offset, type_ in layout.pieces
+    ]
+    for store in users_of(load.result):
+        with ir.InsertionPoint(store), store.location:
+            for (offset, _), value in zip(layout.pieces, values, strict=True):
+                llvm.store(value, llvm.offset(store.operands[1], offset), **_of_layout())
+        store.erase()
+    load.erase()
+
+
+def _expand_intrinsic(op: ir.Operation, layout: Layout) -> None:
+    pointers, size = _pointers(op), op.operands[2]
+    byte = constant_of(op.operands[1])  # Of a memset.
+
+    def read(type_: ir.Type, source: ir.Value) -> ir.Value:
+        return llvm.load(source, type_, **_of_layout()) if byte is None else _filled(type_, int(byte))
+
+    if layout.element is None:  # All loads come first, for `memmove`.
+        values = [read(type_, llvm.offset(pointers[-1], offset)) for offset, type_ in layout.pieces]
+        for (offset, _), value in zip(layout.pieces, values, strict=True):
+            llvm.store(value, llvm.offset(pointers[0], offset), **_of_layout())
+        return
+
+    def transfer(type_: ir.Type, addresses: Sequence[ir.Value]) -> None:
+        llvm.store(read(type_, addresses[-1]), addresses[0], **_of_layout())
+
+    stride = llvm.size_of(layout.element)
+    count = build.cast_index(build.integer("divui", size, stride), ir.IndexType.get(), unsigned=True)
+    if _WHOLE_ELEMENTS not in op.attributes:
+        _require(build.compare("eq", build.integer("remui", size, stride), 0), "ends in the middle of an element")
+    ascends = llvm.compare_pointers("ule", *pointers) if op.name == "llvm.intr.memmove" else None
+    _transfer_array(layout.element, count, pointers, transfer, ascends)
+
+
+def _require(condition: ir.Value, otherwise: str) -> None:
+    build.op("cf.assert", [condition], msg=ir.StringAttr.get(f"enzyme: a differentiated copy of memory {otherwise}"))
+
+
+def _transfer_array(
+    element: ir.Type, count: ir.Value, pointers: Sequence[ir.Value], transfer: Transfer, ascends: ir.Value | None = None
+) -> None:
+    with build.loop_nest([count]) as [position]:
+        if ascends is not None:
+            position = build.select(ascends, position, build.integer("subi", build.integer("subi", count, 1), position))
+        # A step by a plain byte would lose sight of the array.
+        step = ir.Type.parse("!llvm.array<1 x i8>") if element == llvm.integer(8) else element
+        _transfer(element, [llvm.address(pointer, step, position) for pointer in pointers], transfer)
+
+
+def _transfer(type_: ir.Type, pointers: Sequence[ir.Value], transfer: Transfer) -> None:
+    if llvm.is_struct(type_):
+        for offset, member in llvm.members_of(type_):
+            _transfer(member, [llvm.offset(pointer, offset) for pointer in pointers], transfer)
+    elif array := llvm.as_array(type_):
+        _transfer_array(array[0], build.index(array[1]), pointers, transfer)
+    else:
+        transfer(type_, pointers)
+
+
+def _filled(type_: ir.Type, byte: int) -> ir.Value:
+    """The scalar whose every byte is `byte`."""
+    if byte == 0:
+        return llvm.zero(type_)
+    bits = llvm.integer(getattr(type_, "width", 64))
+    number = int.from_bytes([byte % 256] * llvm.size_of(type_)) % 2**bits.width
+    pattern = build.value("arith.constant", [], bits, value=ir.Attribute.parse(f"{number} : {bits}"))
+    return build.value("llvm.inttoptr" if llvm.is_pointer(type_) else "arith.bitcast", [pattern], type_)

@@ -1,0 +1,133 @@
+"""Integers that are, or may be, the bytes of floats or of pointers.
+
+Activity analysis does not follow plain integers through memory: a count that lies beside active floats is not active.
+So we mark the accesses that it must follow. An integer counts as plain only if no float and no address can get into it.
+
+    a read of bytes where a float may lie, or a cast of a float    the integer is tainted, and so is all that it reaches
+    a write of bytes where a float may lie                         the float's derivative is overwritten too
+    an address that becomes an integer, and then an address        the memory behind it is out of our sight
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+
+from mlir import ir
+
+from enzyme_mlir.ir import llvm
+from enzyme_mlir.ir.symbols import Symbols, name_of
+from enzyme_mlir.ir.traversal import constant_of, defining_op, walk
+from enzyme_mlir.raising.libc import library
+from enzyme_mlir.raising.memory.byte_flow import (
+    COPIES,
+    ByteFlow,
+    Edge,
+    Written,
+    in_registers,
+    is_bits,
+    leading_to,
+    reached,
+)
+from enzyme_mlir.raising.memory.byte_types import Contents, is_untyped_access
+from enzyme_mlir.raising.memory.copies import is_only_stored
+from enzyme_mlir.raising.memory.spans import Kind, Span, is_float, is_member
+
+HIDES_FLOATS = "enzyme.hides_floats"
+"""On an access to integers, or a copy of them, whose bytes may be part of something else."""
+
+OVERWRITES_FLOATS = "enzyme.overwrites_floats"
+"""On a copy whose target may hold floats."""
+
+HIDES_ADDRESS = "enzyme.hides_address"
+"""On an op that takes an address into an integer, or back out of one."""
+
+_CASTS = ("arith.bitcast", "llvm.bitcast")
+_LARGEST_ALIGNMENT = 4096
+
+
+def mark_puns(flow: ByteFlow) -> set[Hashable]:
+    """Returns the nodes that the bits of floats reach."""
+    is_at_floats = _lying_where(is_float, flow)
+    casts = [op.result for op in flow.ops if op.name in _CASTS and is_bits(op.result) and not is_bits(op.operands[0])]
+    seeds = [read for op, read in flow.reads if is_at_floats(op, read.span)]
+    bits = reached([*casts, *seeds, *_unknown_bytes(flow)], flow.edges())
+    for op, node in flow.ends:
+        is_over_unknown = op.name == "llvm.store" and flow.spans.is_unknown(node.span)
+        if op.name in COPIES and isinstance(node, Written):
+            if is_at_floats(op, node.span):
+                op.attributes[OVERWRITES_FLOATS] = ir.UnitAttr.get()
+        elif is_at_floats(op, node.span) or is_over_unknown or _moved(op, node) in bits:
+            op.attributes[HIDES_FLOATS] = ir.UnitAttr.get()
+    _mark_addresses(flow)
+    return bits
+
+
+def _unknown_bytes(flow: ByteFlow) -> list[Hashable]:
+    """Reads of memory that nothing is known about. It may be text, unless the bytes are copied or become a float."""
+    unknown = [(op, read) for op, read in flow.reads if op.name == "llvm.load" and flow.spans.is_unknown(read.span)]
+    casts = [op.operands[0] for op in flow.ops if op.name in _CASTS and not is_bits(op.result)]
+    to_floats = leading_to(casts, flow.edges()) if unknown and casts else ()
+    return [read for op, read in unknown if read in to_floats or is_only_stored(op)]
+
+
+def _moved(op: ir.Operation, node: Hashable) -> Hashable:
+    """Other stores may taint the same span."""
+    return op.operands[0] if op.name == "llvm.store" else node
+
+
+def _lying_where(kind: Kind, flow: ByteFlow) -> Callable[[ir.Operation, Span], bool]:
+    """A test for whether an op that moves integers may find a scalar of this kind in a span."""
+    accesses = [op for op in flow.ops if op.name in llvm.ACCESSES]
+    alike = [op for op in accesses if any(map(kind, llvm.scalar_kinds(llvm.moved_by(op).type)))]
+    is_used_so = flow.overlapping(flow.spans.of_access(op) for op in alike if not is_member(op))
+    return lambda op, span: flow.spans.may_hold(span, kind) and (not is_member(op) or is_used_so(span))
+
+
+def _mark_addresses(flow: ByteFlow) -> None:
+    is_at_pointers = _lying_where(llvm.is_pointer, flow)
+    # A copy that stays has its own rule, which follows the pointers that it moves.
+    loads = [(op, read) for op, read in flow.reads if op.name == "llvm.load" and is_at_pointers(op, read.span)]
+    sources = [
+        *((op, op.result) for op, _ in loads),
+        *((op, op.result) for op in flow.ops if op.name == "llvm.ptrtoint"),
+    ]
+    if not sources:
+        return
+    stores = [op for op, written in flow.writes if op.name == "llvm.store" and is_at_pointers(op, written.span)]
+    sinks = [(op, op.operands[0]) for op in (*stores, *(op for op in flow.ops if op.name == "llvm.inttoptr"))]
+    sinks += [(op, operand) for op in flow.ops if library.is_unknown_call(op) for operand in op.operands]
+    edges = [edge for edge in flow.edges() if _keeps_address(edge)]
+    from_addresses = reached((value for _, value in sources), edges)
+    to_addresses = leading_to((value for _, value in sinks), edges)
+    for op, value in (*sources, *sinks):
+        if value in from_addresses and value in to_addresses and op.name != "llvm.call":
+            op.attributes[HIDES_ADDRESS] = ir.UnitAttr.get()
+    for op, node in flow.ends:
+        moved = op.result if op.name == "llvm.load" else _moved(op, node)
+        if moved in from_addresses and moved in to_addresses:
+            op.attributes[HIDES_FLOATS] = ir.UnitAttr.get()
+
+
+def _keeps_address(edge: Edge) -> bool:
+    """The distance between two addresses is none, and nor are the low bits of one."""
+    source, target = edge
+    op = defining_op(target) if isinstance(target, ir.Value) and isinstance(source, ir.Value) else None
+    if op is None:
+        return True
+    if op.name == "arith.subi":
+        subtracted = defining_op(op.operands[1])
+        return source != op.operands[1] and (subtracted is None or subtracted.name != "llvm.ptrtoint")
+    if op.name == "arith.andi" and (mask := constant_of(op.operands[1])) is not None:
+        return not 0 <= mask < _LARGEST_ALIGNMENT
+    return op.name not in ("arith.remui", "arith.remsi")
+
+
+def packed_floats(function: ir.Operation, symbols: Symbols) -> set[Hashable]:
+    """The wide integers of an `llvm.func` that hold a float, as does a struct of a float and an int in a register."""
+    ops, contents = walk(function), Contents([function], symbols)
+    untyped = [op for op in ops if op.name in llvm.ACCESSES and is_untyped_access(op)]
+    bits = [llvm.moved_by(op) for op in untyped if contents.overlaps_floats(op.operands[-1], 8)]
+    bits += [value for op in ops if op.name in _CASTS for value in (op.operands[0], op.result) if is_bits(value)]
+    edges = [edge for op in ops for edge in in_registers(op, name_of(function), symbols)]
+    found = reached(bits, edges) | leading_to(bits, edges)
+    return {each for each in found if isinstance(each, ir.Value) and llvm.size_of(each.type) > 4}

@@ -1,0 +1,1 @@
+"""Reversing a loop from checkpoints. Start at `reversal`."""

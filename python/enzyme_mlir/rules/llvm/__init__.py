@@ -1,0 +1,1 @@
+"""What raising leaves of the `llvm` dialect: pointers, allocations and calls of functions that have no body."""

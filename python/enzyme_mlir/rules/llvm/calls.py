@@ -1,0 +1,198 @@
+"""`llvm.alloca`, and the `llvm.call`s that raising has left: those of allocators and of functions without a body."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mlir import ir
+
+from enzyme_mlir.autodiff.augment import FirstSweep
+from enzyme_mlir.autodiff.checks import why_active
+from enzyme_mlir.autodiff.forward import ForwardSweep
+from enzyme_mlir.autodiff.reverse import ReverseSweep
+from enzyme_mlir.interfaces.facts import Facts
+from enzyme_mlir.interfaces.registry import MODELS, Handler, Model, register
+from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.cloning import clone_with
+from enzyme_mlir.raising.functions import GHOST, INACTIVE, SELF_CONTAINED, stop_at_unseen_function
+from enzyme_mlir.raising.libc import library, math_calls, text
+from enzyme_mlir.raising.memory.arrays import size_of_allocation
+from enzyme_mlir.rules import libm
+from enzyme_mlir.rules.llvm import mpi, printing
+from enzyme_mlir.rules.llvm.pointers import made_real
+from enzyme_mlir.support.errors import DifferentiationError
+
+# Allocation. In reverse mode a shadow is on the heap, and lasts until its allocation is reversed.
+
+
+def _size_of_shadow(op: ir.Operation, sweep: ForwardSweep) -> ir.Value | None:
+    """For the C library's allocators: all that a `realloc` may copy from the block, or -1 if there is no block."""
+    if llvm.callee_of(op) not in ("malloc", "calloc", "aligned_alloc") or GHOST in op.attributes:
+        return None
+    block, symbols = sweep.primal(op.result), sweep.task.symbols
+    if llvm.callee_of(op) != "aligned_alloc" and symbols.find("malloc_usable_size") is not None:
+        size = llvm.call_library(symbols, "malloc_usable_size", [block], [llvm.integer()]).result
+    else:
+        size = build.cast_index(size_of_allocation(block.owner.operation), llvm.integer())
+    return build.select(llvm.compare_pointers("eq", block, llvm.zero(block.type)), build.constant(size.type, -1), size)
+
+
+def _allocate_shadow(op: ir.Operation, sweep: ForwardSweep | ReverseSweep) -> ir.Value:
+    def call(name: str, *operands: ir.Value) -> ir.Value:
+        return llvm.call_library(sweep.task.symbols, name, operands, [op.result.type]).result
+
+    if isinstance(sweep, ReverseSweep):  # The primal block may be gone, and cannot be asked.
+        wanted = None if (noted := sweep.first.notes[op]) is None else sweep.recall(noted)
+    else:
+        wanted = _size_of_shadow(op, sweep)
+    if wanted is not None:  # Where the primal's allocation has failed, so does this one.
+        is_aligned = llvm.callee_of(op) == "aligned_alloc"
+        shadow = call("aligned_alloc", sweep.primal(op.operands[0]), wanted) if is_aligned else call("malloc", wanted)
+        size = build.integer("maxsi", wanted, 0)
+    else:
+        twin = made_real(clone_with(op, sweep.primal))
+        shadow, size = twin.result, build.cast_index(size_of_allocation(twin), llvm.integer())
+        if op.name == "llvm.alloca" and sweep.task.request.reverse:
+            alignment = max(16, op.attributes["alignment"].value if "alignment" in op.attributes else 0)
+            size = build.integer("andi", build.integer("addi", size, alignment - 1), -alignment)
+            shadow = call("aligned_alloc", build.constant(size.type, alignment), size)
+            twin.erase()
+    if op.name != "llvm.alloca" or sweep.task.request.reverse:
+        _require_allocated(shadow, size)
+    if sweep.task.request.reverse or library.SHADOW_MEMORY in op.attributes:
+        shadow.owner.attributes[library.SHADOW_MEMORY] = ir.UnitAttr.get()
+    llvm.clear(shadow, size)
+    return shadow
+
+
+def _require_allocated(shadow: ir.Value, size: ir.Value) -> None:
+    exists = build.integer(
+        "ori", llvm.compare_pointers("ne", shadow, llvm.zero(shadow.type)), build.compare("eq", size, 0)
+    )
+    message = ir.StringAttr.get("cannot allocate the memory for the derivative of this allocation")
+    build.op("cf.assert", [exists], msg=message, failure=ir.StringAttr.get("memory"))
+
+
+def _forward_allocation(op: ir.Operation, sweep: ForwardSweep) -> None:
+    sweep.copy(op)
+    if sweep.is_dual(op.result):
+        sweep.set_tangent(op.result, _allocate_shadow(op, sweep))
+
+
+def _augment_allocation(op: ir.Operation, sweep: FirstSweep) -> None:
+    _forward_allocation(op, sweep)
+    if not sweep.is_dual(op.result):
+        sweep.notes[op] = _size_of_shadow(op, sweep)
+
+
+def _reverse_allocation(op: ir.Operation, sweep: ReverseSweep) -> None:
+    allocator = library.ALLOCATORS["malloc"] if op.name == "llvm.alloca" else library.allocator_of(op)
+    assert allocator is not None
+    operands = [sweep.shadow(op.result) if at < 0 else sweep.primal(op.operands[at]) for at in allocator.passed_back]
+    free = llvm.call_library(sweep.task.symbols, allocator.deallocator, operands)
+    library.mark_free(free, allocator.passed_back.index(-1))
+    free.attributes[library.SHADOW_MEMORY] = ir.UnitAttr.get()
+
+
+_ALLOCATION = Model(
+    describe=lambda op, facts: facts.allocates(op.result, scoped=op.name == "llvm.alloca"),
+    forward=_forward_allocation,
+    augment=_augment_allocation,
+    reverse=_reverse_allocation,
+    shadow=_allocate_shadow,
+)
+register("llvm.alloca", **vars(_ALLOCATION))
+
+
+def _forward_free(op: ir.Operation, sweep: ForwardSweep) -> None:
+    sweep.copy(op)
+    made_real(sweep.mirror(op))
+
+
+_FREE = Model(
+    describe=lambda op, facts: facts.frees(library.freed_by(op)),
+    forward=_forward_free,
+    augment=lambda op, sweep: sweep.copy(op),
+)
+
+# Other calls.
+
+
+def _describe_inactive(op: ir.Operation, facts: Facts) -> None:
+    name = llvm.callee_of(op) or ""
+    if name == "malloc_usable_size":
+        facts.reads(op.operands[0])
+        return
+    facts.calls(name, list(op.operands), inactive=True)
+    if not library.is_inactive(name):
+        facts.clobbers_shared_memory()
+        for operand in filter(lambda operand: is_reference(operand.type), op.operands):
+            facts.keeps(operand)
+
+
+def _forward_inactive(op: ir.Operation, sweep: ForwardSweep) -> None:
+    if any(is_reference(result.type) and sweep.is_dual(result) for result in op.results):
+        message = f"'{llvm.callee_of(op)}' is inactive, but the memory that it returns takes part in active data"
+        raise DifferentiationError(
+            op.location, message, hint="register it with __enzyme_allocation_like if it allocates"
+        )
+    sweep.copy(op)
+
+
+def _describe_unknown(op: ir.Operation, facts: Facts) -> None:
+    name = llvm.callee_of(op)
+    facts.is_opaque(foreign=name is not None and SELF_CONTAINED not in op.attributes and library.is_foreign(name))
+
+
+def _refuse(op: ir.Operation, sweep: ForwardSweep) -> None:
+    name = llvm.callee_of(op)
+    if name is None:  # The pointer may well be null, and the call never made.
+        stop_at_unseen_function()
+        sweep.copy(op)
+        for result in filter(lambda result: is_reference(result.type), op.results):
+            sweep.set_tangent(result, sweep.primal(result))
+        return
+    raise DifferentiationError(
+        op.location,
+        f"cannot differentiate this call: '{name}' has no body, and may touch active data",
+        notes=[why_active(op, sweep.task)],
+        hint=f"give '{name}' a body or a custom rule, or mark it inactive if it has no part in the derivative",
+    )
+
+
+_INACTIVE = Model(describe=_describe_inactive, forward=_forward_inactive, augment=_forward_inactive)
+_UNKNOWN = Model(describe=_describe_unknown, forward=_refuse, augment=_refuse)
+_WITHOUT_FLOW = Model(describe=lambda op, facts: None)
+
+
+def _model_of(call: ir.Operation) -> Model:
+    if library.allocator_of(call):
+        return _ALLOCATION
+    if library.freed_by(call) is not None:
+        return _FREE
+    name = llvm.callee_of(call) or ""
+    if name.startswith("enzyme.watch_"):
+        return _WITHOUT_FLOW
+    if text.call_of(call) is not None:
+        return printing.MODEL
+    if INACTIVE in call.attributes or library.is_inactive(name):
+        return _INACTIVE
+    if (exchange := mpi.model_of_call(name)) is not None:
+        return exchange
+    stem = math_calls.math_name(name)
+    if stem in libm.RULES and math_calls.has_type_of(stem, build.types_of(call.operands), build.types_of(call.results)):
+        return MODELS[f"math:{stem}"]
+    return _WITHOUT_FLOW if stem in math_calls.STEPWISE else _UNKNOWN
+
+
+def _delegate(field: str) -> Handler:
+    def handle(op: ir.Operation, context: Any) -> Any:
+        if handler := getattr(_model_of(op), field):
+            return handler(op, context)
+        return context.copy(op) if field == "augment" else None
+
+    return handle
+
+
+register("llvm.call", **{field: _delegate(field) for field in ("describe", "forward", "augment", "reverse", "shadow")})

@@ -1,0 +1,324 @@
+"""Pointers in the `llvm` dialect. Its arithmetic, aggregates and copies were restated by `prepare/llvm`.
+
+One object may hold floats, pointers and integers. In its shadow, a float's place holds the derivative, a pointer's
+place holds that pointer's shadow, and an integer's place is never touched.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from mlir import ir
+
+from enzyme_mlir.autodiff.forward import ForwardSweep
+from enzyme_mlir.autodiff.reverse import ReverseSweep
+from enzyme_mlir.autodiff.task import Task
+from enzyme_mlir.interfaces.facts import Facts
+from enzyme_mlir.interfaces.registry import describes, forward, inactive, register, reverse, reverse_shadow, unsupported
+from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.symbols import SCRATCH, name_of
+from enzyme_mlir.ir.traversal import body_of
+from enzyme_mlir.raising.functions import GHOST, INACTIVE, POINTS_TO, RUNTIME_ACTIVITY, holds_floats, pointed_floats
+from enzyme_mlir.raising.memory.arrays import VIEW
+from enzyme_mlir.raising.memory.copies import INTRINSICS, ONLY_INTEGERS
+from enzyme_mlir.raising.memory.reinterpretation import HIDES_ADDRESS, HIDES_FLOATS, OVERWRITES_FLOATS
+from enzyme_mlir.rules.families import copy_and_mirror, linear, views
+from enzyme_mlir.support.errors import DifferentiationError
+
+_TYPE_HINT = (
+    "say what it holds with __enzyme_double(pointer, bytes), __enzyme_float, __enzyme_integer or __enzyme_pointer"
+)
+
+inactive("llvm.icmp", "llvm.intr.is.fpclass", "llvm.intr.frexp", "llvm.intr.objectsize", "llvm.intr.prefetch")
+inactive("llvm.intr.lrint", "llvm.intr.llrint", "llvm.intr.lround", "llvm.intr.llround")
+unsupported("a derivative cannot follow a pointer through an integer", "llvm.ptrtoint", "llvm.inttoptr")
+unsupported("a derivative cannot follow the bits of a float through another type", "llvm.bitcast")
+unsupported(
+    "this struct comes from or goes to a function without a body, or a region", "llvm.insertvalue", "llvm.extractvalue"
+)
+register(
+    "llvm.intr.stacksave",
+    "llvm.intr.stackrestore",
+    "llvm.intr.trap",
+    describe=lambda op, facts: facts.is_unrepeatable(),
+)
+linear("llvm.intr.ldexp", lambda op, d, sweep: [build.value(op.name, [d, sweep.primal(op.operands[1])], d.type)])
+
+
+def made_real(twin: ir.Operation) -> ir.Operation:
+    if GHOST in twin.attributes:
+        del twin.attributes[GHOST]
+    return twin
+
+
+# Addresses.
+
+views("llvm.getelementptr", "llvm.addrspacecast", "llvm.intr.threadlocal.address", VIEW)
+register("llvm.mlir.zero", "llvm.mlir.undef", "llvm.mlir.poison", describe=lambda op, facts: None, cost=0)
+register("llvm.mlir.zero", "llvm.mlir.undef", "llvm.mlir.poison", forward=copy_and_mirror, augment=copy_and_mirror)
+
+
+def _only_between_references(handler: Callable[[ir.Operation, ForwardSweep], None]) -> Callable[..., None]:
+    def checked(op: ir.Operation, sweep: ForwardSweep) -> None:
+        if len(op.operands) != 1 or not all(is_reference(value.type) for value in (*op.operands, *op.results)):
+            raise DifferentiationError(op.location, f"no derivative rule for '{op.name}', unless it casts a reference")
+        handler(op, sweep)
+
+    return checked
+
+
+@describes(VIEW)
+def describe_cast(op: ir.Operation, facts: Facts) -> None:
+    if len(op.operands) == len(op.results) == 1 and is_reference(op.operands[0].type) and is_reference(op.result.type):
+        facts.views(op.operands[0], op.result)
+    else:
+        facts.flows(op.operands, op.results)
+
+
+register(VIEW, forward=_only_between_references(copy_and_mirror), augment=_only_between_references(copy_and_mirror))
+
+
+@describes("llvm.ptrtoint", "llvm.inttoptr")
+def describe_address_cast(op: ir.Operation, facts: Facts) -> None:
+    facts.flows(op.operands, op.results)
+    if op.name == "llvm.inttoptr":
+        facts.comes_from_anywhere(op.result)
+    if HIDES_ADDRESS in op.attributes:
+        facts.exposes(op.result if op.name == "llvm.inttoptr" else op.operands[0])
+
+
+# Globals, and the addresses of functions.
+
+register("llvm.mlir.addressof", cost=0)
+
+
+@describes("llvm.mlir.addressof")
+def describe_address(op: ir.Operation, facts: Facts) -> None:
+    facts.names_global(op.result, op.attributes["global_name"].value)
+    if POINTS_TO in op.attributes:
+        facts.leads_to_globals(op.result, [each.value for each in op.attributes[POINTS_TO]])
+
+
+@forward("llvm.mlir.addressof", augments=True)
+def forward_address(op: ir.Operation, sweep: ForwardSweep) -> None:
+    sweep.copy(op)
+    sweep.set_tangent(op.result, llvm.address_of(sweep.task.shadow_globals[op.attributes["global_name"].value]))
+
+
+@reverse_shadow("llvm.mlir.global", "llvm.func")
+def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
+    """Each derivative has one per thread, and clears it on entry. What holds no derivative is its own shadow."""
+    name = name_of(primal)
+    if primal.name == "llvm.func" or not _may_hold_derivatives(primal, task):
+        task.shadow_globals[name] = name
+        return llvm.address_of(name)
+    _check_shadowable(primal, task)
+    type_ = primal.attributes["global_type"].value
+    with ir.InsertionPoint(body_of(task.symbols.module)):
+        linkage, per_thread = ir.Attribute.parse("#llvm.linkage<internal>"), ir.UnitAttr.get()
+        shadow = build.op(
+            "llvm.mlir.global", [], [], 1, global_type=ir.TypeAttr.get(type_), linkage=linkage, thread_local_=per_thread
+        )
+    shadow.attributes[SCRATCH] = ir.UnitAttr.get()
+    if "alignment" in primal.attributes:
+        shadow.attributes["alignment"] = primal.attributes["alignment"]
+    with ir.InsertionPoint(build.add_block(shadow)):
+        build.op("llvm.return", [build.value("llvm.mlir.zero", [], type_)])
+    task.shadow_globals[name] = name_of(task.symbols.add(shadow, f"{name}_shadow"))
+    return llvm.clear_global(shadow)
+
+
+def _may_hold_derivatives(variable: ir.Operation, task: Task) -> bool:
+    """Its type does not say: floats may be copied into integers, and bytes may serve as an arena."""
+    if holds_floats(variable) or pointed_floats(variable, task.symbols):
+        return True
+    type_ = variable.attributes["global_type"].value
+    kinds = llvm.scalar_kinds(type_)
+    is_varied = task.graph.globals[name_of(variable)] in task.active.varied and llvm.size_of(type_) >= 4
+    if "constant" in variable.attributes:  # Such as a table of floats, given by their bits.
+        return is_varied and all(kind in (llvm.integer(32), llvm.integer(64)) for kind in kinds)
+    return is_varied or any(map(llvm.is_pointer, kinds))
+
+
+def _check_shadowable(variable: ir.Operation, task: Task) -> None:
+    name, graph = name_of(variable), task.graph
+    memory = graph.globals[name]
+    obstacles = {
+        "is marked inactive": INACTIVE in variable.attributes,
+        "points to memory of unknown size": any(
+            inner.find() in task.active.nodes for inner in memory.pointees.values()
+        ),
+        "has no known size": not llvm.size_of(variable.attributes["global_type"].value),
+    }
+    for obstacle in (obstacle for obstacle, holds in obstacles.items() if holds):
+        user = next((access.op for access in graph.accesses_in(graph.function) if access.memory is memory), variable)
+        message = f"the global '{name}' needs a shadow, as it takes part in active data, but it {obstacle}"
+        raise DifferentiationError(user.location, message, hint="pass the memory as an enzyme_dup argument")
+
+
+# Loads and stores.
+
+
+def _is_followed(op: ir.Operation, value: ir.Value) -> bool:
+    return not isinstance(value.type, ir.IntegerType) or HIDES_FLOATS in op.attributes
+
+
+@describes("llvm.load", "llvm.store")
+def describe_access(op: ir.Operation, facts: Facts) -> None:
+    value, pointer = llvm.moved_by(op), op.operands[-1]
+    moved = [value] if _is_followed(op, value) else []
+    if HIDES_ADDRESS in op.attributes:
+        facts.exposes(pointer)
+    if op.name == "llvm.load":
+        facts.reads(pointer, moved)
+    if op.name == "llvm.store" or "volatile_" in op.attributes or op.attributes["ordering"].value:
+        facts.writes(pointer, moved if op.name == "llvm.store" else ())
+
+
+def _has_derivative(op: ir.Operation, value: ir.Value) -> bool:
+    """Storing a true integer over a float, as a union may, leaves a derivative of zero."""
+    return is_continuous(value.type) or HIDES_FLOATS in op.attributes
+
+
+def _check_typed(op: ir.Operation, value: ir.Value, sweep: ForwardSweep) -> None:
+    if HIDES_FLOATS in op.attributes and sweep.task.active.has(value):
+        message = "this moves bytes of active memory as an integer, and a derivative cannot follow them"
+        raise DifferentiationError(op.location, message, hint=f"use its own type, or {_TYPE_HINT}")
+
+
+@contextmanager
+def _unless_constant(op: ir.Operation, pointer: ir.Value, shadow: ir.Value) -> Iterator[None]:
+    """A buffer of text may be given as its own shadow, too."""
+    if RUNTIME_ACTIVITY not in op.attributes and HIDES_FLOATS not in op.attributes:
+        yield
+        return
+    with build.when(llvm.compare_pointers("ne", pointer, shadow)):
+        yield
+
+
+def _aligned_like(op: ir.Operation) -> dict[str, ir.Attribute]:
+    return {"alignment": op.attributes["alignment"]} if "alignment" in op.attributes else {}
+
+
+def _load_derivative(op: ir.Operation, type_: ir.Type, pointer: ir.Value, shadow: ir.Value) -> ir.Value:
+    loaded = llvm.load(shadow, type_, **_aligned_like(op))
+    if RUNTIME_ACTIVITY not in op.attributes:
+        return loaded
+    return build.select(llvm.compare_pointers("ne", pointer, shadow), loaded, zero(type_))
+
+
+@forward("llvm.load", augments=True)
+def forward_load(op: ir.Operation, sweep: ForwardSweep) -> None:
+    _check_typed(op, op.result, sweep)
+    sweep.copy(op)
+    (pointer,), value = op.operands, op.result
+    if sweep.is_dual(value) and is_reference(value.type):
+        sweep.set_tangent(value, llvm.load(sweep.tangent(pointer), value.type, **_aligned_like(op)))
+    elif sweep.is_dual(value):
+        sweep.set_tangent(value, _load_derivative(op, value.type, sweep.primal(pointer), sweep.tangent(pointer)))
+
+
+@reverse("llvm.load")
+def reverse_load(op: ir.Operation, sweep: ReverseSweep) -> None:
+    if (adjoint := sweep.take_adjoint(op.result)) is None:
+        return
+    shadow = sweep.shadow(op.operands[0])
+    with _unless_constant(op, sweep.primal(op.operands[0]), shadow):
+        if sweep.adds_atomically(op):
+            fadd, monotonic = (ir.IntegerAttr.get(llvm.integer(), number) for number in (11, 2))
+            build.value("llvm.atomicrmw", [shadow, adjoint], adjoint.type, bin_op=fadd, ordering=monotonic)
+        else:
+            total = sweep.arithmetic.add(llvm.load(shadow, adjoint.type, **_aligned_like(op)), adjoint)
+            llvm.store(total, shadow, **_aligned_like(op))
+
+
+@forward("llvm.store", augments=True)
+def forward_store(op: ir.Operation, sweep: ForwardSweep) -> None:
+    value, pointer = op.operands
+    _check_typed(op, value, sweep)
+    if not sweep.task.is_unneeded_store(op, pointer):
+        sweep.copy(op)
+    if is_reference(value.type):  # A pointer to what has no shadow stands for its own.
+        derivative = sweep.tangent(value) if sweep.is_dual(value) else sweep.primal(value)
+    elif _has_derivative(op, value) and not sweep.task.request.reverse:
+        derivative = sweep.tangent_or_zero(value)
+    else:
+        return
+    with _unless_constant(op, sweep.primal(pointer), sweep.tangent(pointer)):
+        llvm.store(derivative, sweep.tangent(pointer), **_aligned_like(op))
+
+
+@reverse("llvm.store")
+def reverse_store(op: ir.Operation, sweep: ReverseSweep) -> None:
+    value, pointer = op.operands
+    if _has_derivative(op, value):
+        shadow = sweep.shadow(pointer)
+        if sweep.has_adjoint(value):
+            sweep.accumulate(value, _load_derivative(op, value.type, sweep.primal(pointer), shadow))
+        with _unless_constant(op, sweep.primal(pointer), shadow):
+            llvm.store(zero(value.type), shadow, **_aligned_like(op))
+
+
+@describes("llvm.atomicrmw", "llvm.cmpxchg")
+def describe_atomic(op: ir.Operation, facts: Facts) -> None:
+    pointer, *_, value = op.operands
+    facts.reads(pointer, op.results if _is_followed(op, value) else ())
+    facts.writes(pointer, [value] if _is_followed(op, value) else ())
+
+
+@forward("llvm.atomicrmw", "llvm.cmpxchg", augments=True)
+def forward_atomic(op: ir.Operation, sweep: ForwardSweep) -> None:
+    """A count of references may sit beside the floats."""
+    if _is_followed(op, op.operands[-1]):
+        message = f"no derivative rule for '{op.name}' on floats or pointers"
+        raise DifferentiationError(op.location, message, hint="keep active data in plain variables")
+    sweep.copy(op)
+
+
+# The copies that `raising/memory/copies.py` has left.
+
+
+def _moves_only_integers(op: ir.Operation) -> bool:
+    return ONLY_INTEGERS in op.attributes and HIDES_FLOATS not in op.attributes
+
+
+def _clears(op: ir.Operation) -> bool:
+    """Whether it puts constants where floats may have been."""
+    if op.name == "llvm.intr.memset":
+        return not _moves_only_integers(op)
+    return _moves_only_integers(op) and OVERWRITES_FLOATS in op.attributes
+
+
+@describes(*INTRINSICS)
+def describe_copy(op: ir.Operation, facts: Facts) -> None:
+    target, source, _ = op.operands
+    if op.name != "llvm.intr.memset" and not _moves_only_integers(op):
+        facts.copies(source, target)
+        return
+    if op.name != "llvm.intr.memset":
+        facts.reads(source)
+    facts.writes(target)
+
+
+@forward(*INTRINSICS, augments=True)
+def forward_copy(op: ir.Operation, sweep: ForwardSweep) -> None:
+    target, source, size = op.operands
+    sweep.copy(op)
+    is_forward = not sweep.task.request.reverse
+    if _clears(op) or _moves_only_integers(op):
+        if is_forward and _clears(op):  # In reverse mode the shadow may hold cotangents until this is reversed.
+            llvm.clear(sweep.tangent(target), sweep.primal(size))
+    elif is_forward and sweep.is_dual(source):  # Whatever the bytes are, their shadows go the same way.
+        made_real(sweep.mirror(op))
+    else:
+        message = f"cannot tell what the memory of this {op.name.removeprefix('llvm.intr.')} holds"
+        notes = ["floats, pointers and integers have different derivatives"]
+        raise DifferentiationError(op.location, message, notes=notes, hint=_TYPE_HINT)
+
+
+@reverse(*INTRINSICS)
+def reverse_clear(op: ir.Operation, sweep: ReverseSweep) -> None:
+    if _clears(op):
+        llvm.clear(sweep.shadow(op.operands[0]), sweep.primal(op.operands[2]))

@@ -1,0 +1,118 @@
+"""Calls that print, parse or move text. `raising/libc/text.py` has found those through which a number may come back.
+
+What such a call reads in is a constant. So its only effect on shadows is to clear the bytes that it overwrites.
+"""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.autodiff.augment import FirstSweep
+from enzyme_mlir.autodiff.checks import why_active
+from enzyme_mlir.autodiff.forward import ForwardSweep
+from enzyme_mlir.autodiff.reverse import ReverseSweep
+from enzyme_mlir.interfaces.facts import Facts
+from enzyme_mlir.interfaces.registry import Model
+from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.raising.libc.text import ON_TEXT_PATH, READ_BACK, WATCHES_FILE, call_of, payload
+from enzyme_mlir.raising.libc.text_calls import Direction, Handle, TextCall
+from enzyme_mlir.support.errors import DifferentiationError
+
+_COUNT_READ = 8
+"""Where a `std::istream` keeps what `gcount` returns."""
+
+
+def _call(op: ir.Operation) -> TextCall:
+    call = call_of(op)
+    assert call is not None
+    return call
+
+
+def _filled(op: ir.Operation) -> ir.Value | None:
+    """The memory that the call reads bytes of any kind into."""
+    call = _call(op)
+    return op.operands[call.raw] if call.direction is Direction.IN and call.raw is not None else None
+
+
+def _describe(op: ir.Operation, facts: Facts) -> None:
+    call, pointers = _call(op), [operand for operand in op.operands if is_reference(operand.type)]
+    facts.calls(llvm.callee_of(op) or "", list(op.operands), inactive=True)
+    if call.direction is Direction.ANY:  # What it returns, as `strchr` does, is one more name for them.
+        for pointer in pointers:
+            facts.keeps(pointer)
+    if (filled := _filled(op)) is not None:
+        facts.writes(filled)
+    if WATCHES_FILE in op.attributes:
+        facts.leaks([])
+    if ON_TEXT_PATH in op.attributes and call.direction is not Direction.IN:
+        facts.leaks(payload(op, call))
+    if ON_TEXT_PATH in op.attributes and call.direction is not Direction.OUT:
+        targets = [pointer for pointer in pointers if call.medium is None or pointer != op.operands[call.medium]]
+        facts.brings_in([*op.results, *targets])
+
+
+def _refuse_losses(op: ir.Operation, sweep: ForwardSweep) -> None:
+    task = sweep.task
+    may_come_back = READ_BACK in op.attributes and task.graph.world in task.active.nodes
+    if may_come_back and any(map(task.active.has, payload(op, _call(op)))):
+        raise DifferentiationError(
+            op.location,
+            "this writes out active data that may be read back, and no derivative follows a number that way",
+            notes=[why_active(op, task)],
+            hint="keep the number in a variable, or write out __enzyme_ignore_derivatives(number)",
+        )
+
+
+def _watch_file(op: ir.Operation, sweep: ForwardSweep) -> None:
+    call, symbols = _call(op), sweep.task.symbols
+    assert call.medium is not None and call.handle is not None
+    medium = sweep.primal(op.operands[call.medium])
+    if call.direction is Direction.OUT:
+        llvm.call_library(symbols, f"enzyme.file_note_{call.handle.value}", [medium])
+        return
+    is_noted = llvm.call_library(symbols, f"enzyme.file_is_noted_{call.handle.value}", [medium], [llvm.integer(32)])
+    message = "this reads a file that the function has written active data to, and no derivative follows it that way"
+    build.op("cf.assert", [build.compare("eq", is_noted.result, 0)], msg=ir.StringAttr.get(message))
+
+
+def _bytes_read(op: ir.Operation, sweep: ForwardSweep) -> ir.Value:
+    handle = _call(op).handle
+    if handle is Handle.INPUT_STREAM:
+        return llvm.load(llvm.offset(sweep.primal(op.operands[0]), _COUNT_READ), llvm.integer())
+    count = build.cast_index(build.cast_index(sweep.primal(op.result), ir.IndexType.get()), llvm.integer())
+    if handle is Handle.FILE:
+        return build.integer("muli", count, sweep.primal(op.operands[1]))
+    return build.integer("maxsi", count, 0)
+
+
+def _run(op: ir.Operation, sweep: ForwardSweep) -> ir.Value | None:
+    """Returns how many bytes of active memory the call overwrites."""
+    _refuse_losses(op, sweep)
+    if WATCHES_FILE in op.attributes:
+        _watch_file(op, sweep)
+    sweep.copy(op)
+    for result in op.results:
+        if is_reference(result.type):  # Text is its own shadow.
+            sweep.set_tangent(result, sweep.primal(result))
+    filled = _filled(op)
+    return _bytes_read(op, sweep) if filled is not None and sweep.task.active.has(filled) else None
+
+
+def _forward(op: ir.Operation, sweep: ForwardSweep) -> None:
+    if (size := _run(op, sweep)) is not None:
+        llvm.clear(sweep.tangent(_filled(op)), size)
+
+
+def _augment(op: ir.Operation, sweep: FirstSweep) -> None:
+    sweep.notes[op] = _run(op, sweep)
+
+
+def _reverse(op: ir.Operation, sweep: ReverseSweep) -> None:
+    for result in filter(sweep.has_adjoint, op.results):
+        sweep.take_adjoint(result)
+    if (size := sweep.first.notes[op]) is not None:
+        llvm.clear(sweep.shadow(_filled(op)), sweep.recall(size))
+
+
+MODEL = Model(describe=_describe, forward=_forward, augment=_augment, reverse=_reverse)

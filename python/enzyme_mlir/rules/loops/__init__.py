@@ -1,0 +1,1 @@
+"""Counted loops: how their adjoints are scheduled, and built."""

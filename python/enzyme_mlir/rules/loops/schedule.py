@@ -1,0 +1,179 @@
+"""What a counted loop carries, and from that, how its adjoint runs."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from itertools import chain
+
+from mlir import ir
+
+from enzyme_mlir.analysis.graph import Effect
+from enzyme_mlir.analysis.iterations import is_repeatable, outer_accesses, writes_are_disjoint
+from enzyme_mlir.autodiff.augment import FirstSweep
+from enzyme_mlir.autodiff.task import Task
+from enzyme_mlir.interfaces.values import is_continuous, is_reference
+from enzyme_mlir.ir.traversal import ancestors, blocks_in, terminator_of, users_of
+from enzyme_mlir.rules.arith import SECOND_WINS
+from enzyme_mlir.rules.loops.counted import COUNTED_LOOPS, CountedLoop, counted
+from enzyme_mlir.tape import marks
+from enzyme_mlir.tape.slots import CHOICES
+
+ADDENDS = {"arith.addf": (0, 1), "arith.subf": (0,), "math.fma": (2,), "complex.add": (0, 1), "complex.sub": (0,)}
+"""The operands that an op only adds to."""
+_USE_STACK = ("scf.while", "func.call")
+_MOST_REPLAYS = 8
+"""Each replay within another copies the rest of the nest once more."""
+_PATIENCE = 64
+"""How many values to follow before assuming that a result is needed. A wrong guess costs only speed."""
+
+
+class Carry(Enum):
+    PASSIVE = auto()
+    """It has no adjoint."""
+    SUM = auto()
+    """It is only added to, so its adjoint is the same in every iteration."""
+    EXTREME = auto()
+    """A running maximum or minimum: one iteration gets all of its adjoint."""
+    RECURRENCE = auto()
+
+
+class Schedule(Enum):
+    DESCENDING = auto()
+    ANY_ORDER = auto()
+    """The iterations meet only in sums."""
+    REPLAY = auto()
+    """And each can be run again just before it is reversed, so that the tape is one iteration long."""
+
+
+def carries_of(loop: CountedLoop, task: Task) -> list[Carry]:
+    carries = []
+    for position, (argument, result) in enumerate(zip(loop.carried, loop.results, strict=True)):
+        if not is_continuous(argument.type) or not (task.active.has(argument) or task.active.has(result)):
+            carries.append(Carry.PASSIVE)
+        elif is_sum(loop, position):
+            carries.append(Carry.SUM)
+        else:
+            carries.append(Carry.EXTREME if _is_extreme(loop, position) else Carry.RECURRENCE)
+    return carries
+
+
+def schedule_of(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> Schedule:
+    task, op = sweep.task, loop.op
+    if not task.options.plan or Carry.RECURRENCE in carries or any(is_reference(v.type) for v in loop.carried):
+        return Schedule.DESCENDING
+    accesses = outer_accesses(task.graph, task.memory, op)
+    if (
+        all(access.effect is Effect.READ and not sweep.changes_after(op, access.memory) for access in accesses)
+        and is_repeatable(task.graph, op)
+        and marks.NO_MINCUT not in op.attributes
+        and _replay_pays(loop, carries, sweep)
+    ):
+        return Schedule.REPLAY
+    shadowed = [access for access in accesses if access.memory in task.active.nodes]
+    return Schedule.ANY_ORDER if writes_are_disjoint(shadowed, task.memory, op, loop.induction) else Schedule.DESCENDING
+
+
+def is_sum(loop: CountedLoop, position: int) -> bool:
+    return _summed_into(loop.carried[position], loop.body) == position
+
+
+def _summed_into(value: ir.Value, block: ir.Block) -> int | None:
+    """Where `block` yields `value` plus other terms, if it uses `value` and the partial sums for nothing else."""
+    while True:
+        uses = [
+            (op, use.operand_number) for use in value.uses if (op := _within(use.owner.operation, block)) is not None
+        ]
+        if not uses or any(op != uses[0][0] for op, _ in uses):
+            return None
+        user, number = uses[0]
+        is_direct = any(each == user for each in users_of(value))
+        if user.name in CHOICES and not is_direct:
+            positions = {_summed_into(value, arm) for arm in blocks_in(user)}
+            if len(positions) != 1 or (position := positions.pop()) is None:
+                return None
+            value = user.results[position]
+        elif len(uses) > 1 or not is_direct:
+            return None
+        elif number in ADDENDS.get(user.name, ()):
+            value = user.result
+        elif user.name in COUNTED_LOOPS and is_sum(inner := counted(user), number - len(inner.bounds)):
+            value = inner.results[number - len(inner.bounds)]
+        elif user.name == "scf.while" and (position := _summed_through_while(user, number)) is not None:
+            value = user.results[position]
+        else:
+            return number if user == terminator_of(block) else None
+
+
+def _summed_through_while(loop: ir.Operation, position: int) -> int | None:
+    """The result that is operand `position` plus other terms."""
+    before, after = blocks_in(loop)
+    if (passed := _summed_into(before.arguments[position], before)) is None:
+        return None
+    result = passed - 1  # The condition comes first.
+    return result if _summed_into(after.arguments[result], after) == position else None
+
+
+def _within(op: ir.Operation, block: ir.Block) -> ir.Operation | None:
+    """The op of `block` that is or holds `op`."""
+    for outer in chain([op], ancestors(op)):
+        if outer.name == "func.func":
+            break
+        if outer.block == block:
+            return outer
+    return None
+
+
+def _is_extreme(loop: CountedLoop, position: int) -> bool:
+    argument, yielded = loop.carried[position], loop.yielded[position]
+    users = users_of(argument)
+    if len(users) != 1 or users[0].name not in SECOND_WINS or not isinstance(argument.type, ir.FloatType):
+        return False
+    return users[0].result == yielded and len(users_of(yielded)) == 1
+
+
+def _replay_pays(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> bool:
+    """It does if the first run can then go, if only a winner needs it, or if it saves a large tape."""
+    if sweep.replays >= _MOST_REPLAYS:
+        return False
+    if carries == [Carry.EXTREME] or not any(_is_needed(result, sweep) for result in loop.results):
+        return True
+    if sweep.task.options.max_tape is not None and not sweep.is_budgeted:
+        return True
+    inside = sweep.task.graph.inside(loop.op)
+    if marks.phases_of(loop.op) and any(op.name in _USE_STACK and sweep.task.active.has_op(op) for op in inside):
+        return True  # Every iteration would keep a stack of its own.
+    inner = [counted(op) for op in inside if op.name in COUNTED_LOOPS]
+    is_deep = any(each.op.parent != loop.op for each in inner)
+    has_recurrence = any(not is_sum(each, n) for each in inner for n in range(len(each.carried)))
+    return not sweep.replays and (is_deep or has_recurrence)
+
+
+def _is_needed(result: ir.Value, sweep: FirstSweep) -> bool:
+    """Whether the caller or some partial derivative looks at a value, or at one that is linear in it."""
+    task = sweep.task
+    values = [result]
+    for value in values:
+        for use in value.uses:
+            user, number = use.owner.operation, use.operand_number
+            if user.name == "func.return":
+                if task.request.results[number].needs_primal:
+                    return True
+            elif user.name in ("arith.addf", "arith.subf", "arith.negf") or _scales(user, number, task):
+                values.append(user.result)
+            elif user.name.endswith(".yield") and user.parent.name in COUNTED_LOOPS:
+                if user.block != sweep.horizon:
+                    if not is_sum(counted(user.parent), number):
+                        return True
+                    values.append(user.parent.results[number])
+            elif user.name in COUNTED_LOOPS and is_sum(inner := counted(user), position := number - len(inner.bounds)):
+                values.append(inner.results[position])
+            else:
+                return True
+        if len(values) > _PATIENCE:
+            return True
+    return False
+
+
+def _scales(op: ir.Operation, number: int, task: Task) -> bool:
+    is_scaling = op.name == "arith.mulf" or (op.name == "arith.divf" and number == 0)
+    return is_scaling and not task.active.has(op.operands[1 - number])
