@@ -43,9 +43,9 @@ _EXPORTS = {
     "api.compiled": ["Compiled"],
     "api.densities": ["LogDensity"],
     "api.explanation": ["Explanation"],
-    "api.neighbours.jax": ["to_jax"],
-    "api.neighbours.scipy": ["minimize"],
-    "api.neighbours.torch": ["to_torch"],
+    "api.integrations.jax": ["to_jax"],
+    "api.integrations.scipy": ["minimize"],
+    "api.integrations.torch": ["to_torch"],
     "api.program": ["Program", "load", "parse"],
     "backend.runtime.threads": ["get_threads", "set_threads"],
     "support.errors": [
