@@ -16,9 +16,8 @@ import types
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from enzyme_mlir.analysis import iterations, memory
-from enzyme_mlir.backend.loops import dead, dependence
-from enzyme_mlir.backend.loops import memory as accesses
+from enzyme_mlir.analysis import accesses, dependence, iterations, memory
+from enzyme_mlir.backend.loops import dead
 from enzyme_mlir.rules import arith
 from enzyme_mlir.rules import memref as memref_rules
 from enzyme_mlir.rules.families import cells

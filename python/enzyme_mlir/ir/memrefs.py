@@ -4,6 +4,12 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.ir import llvm
+
+VIEW = "builtin.unrealized_conversion_cast"
+IS_SHADOW = "enzyme.is_shadow"
+"""True or false, on the pointers that a derivative takes. A shadow never overlaps a primal."""
+
 
 def is_contiguous(type_: ir.MemRefType) -> bool:
     """It has the default layout: row by row, with no gaps and no offset."""
@@ -12,3 +18,19 @@ def is_contiguous(type_: ir.MemRefType) -> bool:
 
 def is_strided(type_: ir.MemRefType) -> bool:
     return is_contiguous(type_) or isinstance(type_.layout, ir.StridedLayoutAttr)
+
+
+def has_unit_stride(type_: ir.MemRefType) -> bool:
+    """Whether neighbours along the last axis are neighbours in memory."""
+    layout = type_.layout
+    return type_.rank > 0 and (
+        is_contiguous(type_) or (isinstance(layout, ir.StridedLayoutAttr) and layout.strides[-1] == 1)
+    )
+
+
+def is_buffer(value: ir.Value) -> bool:
+    return isinstance(value.type, ir.MemRefType | ir.UnrankedMemRefType)
+
+
+def is_view(op: ir.Operation) -> bool:
+    return op.name == VIEW and len(op.operands) == len(op.results) == 1 and llvm.is_pointer(op.operands[0].type)

@@ -90,3 +90,8 @@ def insert_argument(block: ir.Block, position: int, type_: ir.Type) -> None:
     location = unwrap(block.owner.location._CAPIPtr, b"mlir.ir.Location._CAPIPtr")
     pointer = unwrap(block._CAPIPtr, b"mlir.ir.Block._CAPIPtr")
     _insert_argument(pointer, position, unwrap(type_._CAPIPtr, _TYPE_CAPSULE), location)
+
+
+def promises(op: ir.Operation, flag: str) -> bool:
+    """Whether an integer op of `arith` promises not to wrap: `flag` is "nsw" or "nuw"."""
+    return "overflowFlags" in op.attributes and flag in str(op.attributes["overflowFlags"])

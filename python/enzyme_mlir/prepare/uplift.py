@@ -20,6 +20,7 @@ from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import clone_body, replace
 from enzyme_mlir.ir.invariants import hoist_invariants
 from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.queries import promises
 from enzyme_mlir.ir.traversal import body_of, constant_of, defining_op, find, is_defined_in, terminator_of
 
 # Lifting a CFG leaves the body under an `scf.if` in `before`; canonicalising twice moves it to `after`.
@@ -47,11 +48,6 @@ def uplift_loops(function: ir.Operation) -> None:
 
 def _while_loops(function: ir.Operation) -> list[ir.Operation]:
     return find(function, "scf.while")
-
-
-def promises(op: ir.Operation, flag: str) -> bool:
-    """Whether an integer op of `arith` promises not to wrap: `flag` is "nsw" or "nuw"."""
-    return "overflowFlags" in op.attributes and flag in str(op.attributes["overflowFlags"])
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from functools import partial, reduce
 
 from mlir import ir
 
+from enzyme_mlir.analysis.sharers import Sharers
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.interfaces.registry import model_of, rewrites
 from enzyme_mlir.ir import build
@@ -25,7 +26,6 @@ from enzyme_mlir.ir.cloning import clone_with, replace
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import ancestors, defining_op, find, terminator_of
 from enzyme_mlir.rules.families import linear
-from enzyme_mlir.rules.sharers import Sharers
 from enzyme_mlir.support.errors import DifferentiationError
 
 _CROSSINGS = tuple(f"bufferization.{name}" for name in ("to_tensor", "to_buffer", "materialize_in_destination"))

@@ -6,16 +6,16 @@ from collections.abc import Callable, Mapping, Sequence
 
 from mlir import ir
 
+from enzyme_mlir.analysis.indices import Polynomial, width_of
 from enzyme_mlir.api.bounds.numbers import Condition, Number, all_of, any_of
 from enzyme_mlir.api.bounds.rooms import Rooms, pointer_behind
 from enzyme_mlir.api.bounds.sizes import Sizes
 from enzyme_mlir.backend.failures import require
-from enzyme_mlir.backend.loops.indices import Polynomial, width_of
 from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.memrefs import VIEW
+from enzyme_mlir.ir.queries import promises
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, constant_of, defining_op
-from enzyme_mlir.prepare.uplift import promises
-from enzyme_mlir.raising.memory.arrays import VIEW
 
 Rule = Callable[[ir.Operation, "Checks"], None]
 

@@ -7,12 +7,13 @@ from mlir import ir
 from enzyme_mlir.backend.failures import require
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.memrefs import VIEW
 from enzyme_mlir.ir.traversal import find, users_of
 from enzyme_mlir.raising.libc import library
 from enzyme_mlir.raising.memory import arrays
 
 _MOVES = ("memref.load", "memref.store", "vector.", "enzyme.atomic_rmw", "enzyme.affine_atomic_rmw")
-_TRUSTING = (arrays.VIEW, "llvm.getelementptr", "llvm.call", "func.call", "llvm.intr.memcpy", "llvm.intr.memset")
+_TRUSTING = (VIEW, "llvm.getelementptr", "llvm.call", "func.call", "llvm.intr.memcpy", "llvm.intr.memset")
 _WORD = 8
 """No instruction insists on more alignment than this, unless it has been promised."""
 

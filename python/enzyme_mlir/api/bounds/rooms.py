@@ -21,7 +21,7 @@ from enzyme_mlir.api.bounds.sizes import Sizes, merged_into
 from enzyme_mlir.batch.threads import LOOPS
 from enzyme_mlir.dialect.requests import REQUESTS
 from enzyme_mlir.ir import build, llvm
-from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.memrefs import VIEW, is_contiguous, is_view
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of, defining_block, defining_op, find
 from enzyme_mlir.prepare.inlining import RULE_MARKS, has_own_rule
@@ -52,12 +52,12 @@ class Room:
 def pointer_behind(array: ir.Value) -> ir.Value | None:
     """C's arrays are views of pointers, and have no extent of their own."""
     op = defining_op(array)
-    return op.operands[0] if op is not None and arrays.is_view(op) and getattr(array.type, "rank", 0) == 1 else None
+    return op.operands[0] if op is not None and is_view(op) and getattr(array.type, "rank", 0) == 1 else None
 
 
 def with_shadow(pointer: ir.Value, shadow: ir.Value) -> ir.Value:
     """In a copy that is never run: a pointer that may go only where both of these may."""
-    return build.value(arrays.VIEW, [pointer, shadow], pointer.type)
+    return build.value(VIEW, [pointer, shadow], pointer.type)
 
 
 class Rooms:
@@ -97,13 +97,13 @@ class Rooms:
         op = defining_op(pointer)
         if op is None:
             return self._parameter(ir.BlockArgument(pointer))
-        if op.name == arrays.VIEW and len(op.operands) == 2:
+        if op.name == VIEW and len(op.operands) == 2:
             return self._one_room(op.operands[0]).shared_with(self._one_room(op.operands[1]))
         size = self._bytes_made_by(op)
         return None if size is None else Room(Number(0), size)
 
     def _bytes_made_by(self, op: ir.Operation) -> Number | None:
-        if op.name == arrays.VIEW:
+        if op.name == VIEW:
             buffer = op.operands[0]
             if isinstance(buffer.type, ir.MemRefType) and is_contiguous(buffer.type) and not pointer_behind(buffer):
                 return product(self._sizes.shape(buffer)) * llvm.size_of(buffer.type.element_type)

@@ -22,8 +22,8 @@ from itertools import pairwise
 from mlir import ir
 from mlir.dialects import arith
 
+from enzyme_mlir.analysis.indices import Polynomial, width_of
 from enzyme_mlir.backend.assertions.scans import Scan
-from enzyme_mlir.backend.loops.indices import Polynomial, width_of
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.loops import Loop, between, is_loop
 from enzyme_mlir.ir.traversal import blocks_in, body_of, constant_of, defining_op, ops_in, terminator_of

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.indices import Polynomial
-from enzyme_mlir.backend.loops.memory import Access, Kind, accesses_in, has_extent, is_transparent, may_alias
+from enzyme_mlir.analysis.accesses import Access, Kind, accesses_in, is_transparent
+from enzyme_mlir.analysis.aliases import has_extent, may_alias
+from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import ValueMap
 from enzyme_mlir.ir.loops import Loop, between, count, is_loop, leave_to_llvm

@@ -17,13 +17,14 @@ import functools
 
 from mlir import ir
 
+from enzyme_mlir.analysis.aliases import escapes, is_exclusive, may_alias, root_of
 from enzyme_mlir.backend.abi import ENTRY, SECOND_ENTRY
 from enzyme_mlir.backend.calling.mallocs import allocate_like
 from enzyme_mlir.backend.failures import require
-from enzyme_mlir.backend.loops.memory import escapes, is_buffer, is_exclusive, may_alias, root_of
 from enzyme_mlir.backend.lowering import memory
 from enzyme_mlir.ir import build, queries
 from enzyme_mlir.ir.cloning import attributes_of, clone_with, replace
+from enzyme_mlir.ir.memrefs import is_buffer, is_view
 from enzyme_mlir.ir.symbols import SCRATCH, Symbols
 from enzyme_mlir.ir.traversal import (
     ancestors,
@@ -37,7 +38,6 @@ from enzyme_mlir.ir.traversal import (
     users_of,
     walk,
 )
-from enzyme_mlir.raising.memory.arrays import is_view
 from enzyme_mlir.rules.instrumentation.pause import SUSPEND
 from enzyme_mlir.tape import encoding
 

@@ -4,22 +4,15 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.dependence import is_only, shared_accesses
+from enzyme_mlir.analysis.accesses import Access, Kind, accesses_in, is_transparent
+from enzyme_mlir.analysis.aliases import is_exclusive
+from enzyme_mlir.analysis.dependence import is_only, shared_accesses
+from enzyme_mlir.analysis.reductions import running_total
 from enzyme_mlir.backend.loops.forwarding import REMEMBERED
-from enzyme_mlir.backend.loops.memory import (
-    ACCUMULATION,
-    ADDF,
-    Access,
-    Kind,
-    accesses_in,
-    accumulate,
-    accumulate_if_any,
-    is_exclusive,
-    is_transparent,
-)
-from enzyme_mlir.backend.loops.reductions import add, running_total
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.accumulations import ACCUMULATION, ADDF, accumulate, accumulate_if_any
 from enzyme_mlir.ir.cloning import create_like, move_regions, replace
+from enzyme_mlir.ir.fastmath import add
 from enzyme_mlir.ir.loops import Loop, after, between, loop_ops, outermost_loops
 from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.queries import set_operands

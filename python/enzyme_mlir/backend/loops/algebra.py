@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.reductions import has_flag
+from enzyme_mlir.analysis.reductions import total_at
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import replace
-from enzyme_mlir.ir.loops import outermost_loops
+from enzyme_mlir.ir.fastmath import allow, has_flag
+from enzyme_mlir.ir.loops import Loop, loop_ops, outermost_loops
 from enzyme_mlir.ir.traversal import constant_of, defining_op, users_of, walk
 
 _SCALABLE = ("arith.mulf", "arith.negf", "arith.select")
@@ -85,3 +86,12 @@ def _sum_taking(term: ir.Value, user: ir.Operation) -> tuple[ir.Operation, ir.Va
     elif user.name != "arith.addf":
         return None
     return (user, term, is_negated) if has_flag(user, "contract") else None
+
+
+def free_plain_sums(function: ir.Operation) -> None:
+    """Let the sums that loops carry be reordered, as NumPy and XLA reorder theirs."""
+    for loop in map(Loop, loop_ops(function)):
+        for position in range(len(loop.carried)):
+            total = total_at(loop, position)
+            for update in total.updates if total and total.is_plain_sum else ():
+                allow(update, "reassoc", "contract")

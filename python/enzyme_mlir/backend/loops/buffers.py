@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.memory import ALLOCATIONS, escapes
+from enzyme_mlir.analysis.aliases import ALLOCATIONS, escapes
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import create_like, replace
 from enzyme_mlir.ir.loops import PARALLEL, Loop, after, loop_ops

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.indices import Polynomial
-from enzyme_mlir.backend.loops.memory import ACCUMULATION
+from enzyme_mlir.analysis.indices import Polynomial
+from enzyme_mlir.ir.accumulations import ACCUMULATION
 from enzyme_mlir.ir.loops import Loop, is_loop
 from enzyme_mlir.ir.traversal import ancestors, defining_op, walk
 

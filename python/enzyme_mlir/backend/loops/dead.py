@@ -5,7 +5,8 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind
+from enzyme_mlir.analysis.accesses import Access, Kind
+from enzyme_mlir.analysis.aliases import ALLOCATIONS
 from enzyme_mlir.ir.loops import Loop, is_loop, loop_ops
 from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.traversal import blocks_in, defining_op, terminator_of, walk

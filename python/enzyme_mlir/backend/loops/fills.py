@@ -12,12 +12,13 @@ from functools import cmp_to_key
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.dependence import nest_indexing
-from enzyme_mlir.backend.loops.indices import Polynomial
-from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, escapes
-from enzyme_mlir.backend.loops.reductions import add
+from enzyme_mlir.analysis.accesses import Access, Kind
+from enzyme_mlir.analysis.aliases import ALLOCATIONS, escapes
+from enzyme_mlir.analysis.dependence import nest_indexing
+from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.fastmath import add
 from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.traversal import ancestors, defining_block, defining_op, users_of, walk
 

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, accesses_in, is_transparent
-from enzyme_mlir.backend.loops.reductions import has_flag
+from enzyme_mlir.analysis.accesses import Access, Kind, accesses_in, is_transparent
+from enzyme_mlir.analysis.aliases import ALLOCATIONS
 from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.fastmath import has_flag
 from enzyme_mlir.ir.loops import outermost_loops
 from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.traversal import blocks_in, constant_of, ops_in, users_of, walk

@@ -14,14 +14,15 @@ from itertools import product
 
 from mlir import ir
 
+from enzyme_mlir.analysis.accesses import Access, Kind, accesses_in
+from enzyme_mlir.analysis.aliases import may_alias
+from enzyme_mlir.analysis.dependence import distance, is_reorderable
 from enzyme_mlir.backend.loops.accumulations import expand_accumulations
 from enzyme_mlir.backend.loops.costs import price
-from enzyme_mlir.backend.loops.dependence import distance, is_reorderable
 from enzyme_mlir.backend.loops.forwarding import forward_stores_in
-from enzyme_mlir.backend.loops.memory import Access, Kind, accesses_in, may_alias
-from enzyme_mlir.backend.loops.reductions import add
 from enzyme_mlir.backend.vectorise.planning import classify
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.fastmath import add
 from enzyme_mlir.ir.loops import Loop, after, branch_or, is_loop, loop_ops
 from enzyme_mlir.ir.queries import is_pure
 from enzyme_mlir.ir.traversal import body_of, ops_in

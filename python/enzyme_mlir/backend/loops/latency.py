@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.analysis.reductions import total_at
 from enzyme_mlir.backend.loops.costs import price
-from enzyme_mlir.backend.loops.reductions import fast_math, has_flag, total_at
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.fastmath import fast_math, has_flag
 from enzyme_mlir.ir.loops import Loop, loop_ops
 from enzyme_mlir.ir.traversal import defining_op, users_of
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.indices import Polynomial
-from enzyme_mlir.backend.loops.reductions import allow
+from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import ValueMap, clone, clone_body, replace
+from enzyme_mlir.ir.fastmath import allow
 from enzyme_mlir.ir.loops import PARALLEL, Loop, count, is_loop, loop_ops
 from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_op, ops_in, users_of, walk
 from enzyme_mlir.prepare.trip_counts import narrow_losslessly

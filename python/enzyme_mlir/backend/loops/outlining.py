@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.memory import is_buffer, is_transparent, may_alias, root_of
+from enzyme_mlir.analysis.accesses import is_transparent
+from enzyme_mlir.analysis.aliases import may_alias, root_of
 from enzyme_mlir.backend.lowering.inlining import keep_from_llvm_inliner
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import ValueMap, clone
 from enzyme_mlir.ir.loops import Loop
+from enzyme_mlir.ir.memrefs import is_buffer
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, captured_by, defining_op, walk
 

@@ -9,7 +9,7 @@ from mlir import ir
 
 from enzyme_mlir.backend.assertions.hoisting import hoist_assertions
 from enzyme_mlir.backend.loops.accumulations import expand_accumulations, find_accumulations, promote_accumulations
-from enzyme_mlir.backend.loops.algebra import absorb_doublings, fuse_shared_products
+from enzyme_mlir.backend.loops.algebra import absorb_doublings, free_plain_sums, fuse_shared_products
 from enzyme_mlir.backend.loops.buffers import hoist_allocations
 from enzyme_mlir.backend.loops.dead import remove_dead_work
 from enzyme_mlir.backend.loops.fills import fuse_fills, reuse_buffers
@@ -20,18 +20,17 @@ from enzyme_mlir.backend.loops.normalise import normalise
 from enzyme_mlir.backend.loops.products import extract_products
 from enzyme_mlir.backend.loops.reciprocals import share_reciprocals
 from enzyme_mlir.backend.loops.recurrences import precompute
-from enzyme_mlir.backend.loops.reductions import free_plain_sums
 from enzyme_mlir.backend.loops.repeats import drop_repeating_axes
 from enzyme_mlir.backend.loops.stencils import gather_stencils
 from enzyme_mlir.backend.loops.versions import version_loops
 from enzyme_mlir.backend.threads.division import divide_among_threads
 from enzyme_mlir.backend.vectorise.rewrite import vectorise
 from enzyme_mlir.ir.invariants import hoist_invariants
+from enzyme_mlir.ir.memrefs import is_view
 from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, ops_in, walk
 from enzyme_mlir.native import codegen
-from enzyme_mlir.raising.memory.arrays import is_view
 
 
 def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, register_bytes: int | None = None) -> None:

@@ -20,13 +20,15 @@ from itertools import permutations
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.dependence import is_only, shared_accesses
-from enzyme_mlir.backend.loops.indices import Polynomial
-from enzyme_mlir.backend.loops.memory import Access, Kind, accumulate, is_transparent
-from enzyme_mlir.backend.loops.reductions import add, total_at
+from enzyme_mlir.analysis.accesses import Access, Kind, is_transparent
+from enzyme_mlir.analysis.dependence import is_only, shared_accesses
+from enzyme_mlir.analysis.indices import Polynomial
+from enzyme_mlir.analysis.reductions import total_at
 from enzyme_mlir.backend.loops.tiles import Tiles
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.accumulations import accumulate
 from enzyme_mlir.ir.cloning import ValueMap, replace
+from enzyme_mlir.ir.fastmath import add
 from enzyme_mlir.ir.loops import Loop, after, count, is_loop, loop_ops
 from enzyme_mlir.ir.queries import set_operands
 from enzyme_mlir.ir.traversal import defining_op

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.reductions import has_flag
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.fastmath import has_flag
 from enzyme_mlir.ir.loops import loop_ops
 from enzyme_mlir.ir.traversal import blocks_in, constant_of, is_defined_in, ops_in
 

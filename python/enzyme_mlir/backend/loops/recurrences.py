@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.analysis.accesses import Access, Kind, is_transparent
+from enzyme_mlir.analysis.dependence import is_only, is_reorderable, shared_accesses
 from enzyme_mlir.backend.loops.costs import TRANSCENDENTAL, likely_trips, price
-from enzyme_mlir.backend.loops.dependence import is_only, is_reorderable, shared_accesses
-from enzyme_mlir.backend.loops.memory import Access, Kind, is_transparent
 from enzyme_mlir.backend.loops.outlining import outline
 from enzyme_mlir.backend.vectorise.lanes import is_elementwise
 from enzyme_mlir.ir import build

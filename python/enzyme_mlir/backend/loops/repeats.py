@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.dependence import is_only, nest_indexing, shared_accesses
-from enzyme_mlir.backend.loops.memory import Access, Kind, is_transparent
+from enzyme_mlir.analysis.accesses import Access, Kind, is_transparent
+from enzyme_mlir.analysis.dependence import is_only, nest_indexing, shared_accesses
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import ValueMap, clone, replace
 from enzyme_mlir.ir.loops import Loop, count

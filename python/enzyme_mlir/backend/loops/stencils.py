@@ -15,10 +15,11 @@ from functools import reduce
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.dependence import is_only, shared_accesses
-from enzyme_mlir.backend.loops.memory import Access, Kind, accumulate, accumulate_if_any, is_transparent
-from enzyme_mlir.backend.loops.reductions import add
+from enzyme_mlir.analysis.accesses import Access, Kind, is_transparent
+from enzyme_mlir.analysis.dependence import is_only, shared_accesses
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.accumulations import accumulate, accumulate_if_any
+from enzyme_mlir.ir.fastmath import add
 from enzyme_mlir.ir.loops import Loop, after, loop_ops
 
 _WIDEST = 8

@@ -10,9 +10,9 @@ from itertools import product
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.reductions import add, fast_math
 from enzyme_mlir.backend.vectorise import vectors
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.fastmath import add, fast_math
 from enzyme_mlir.ir.loops import count, keep_as_written
 
 _ROWS, _VECTORS = 6, 2

@@ -15,12 +15,13 @@ from itertools import combinations
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.dependence import shared_accesses
-from enzyme_mlir.backend.loops.memory import APART, Access, Kind, has_extent, is_transparent, may_alias
+from enzyme_mlir.analysis.accesses import Access, Kind, is_transparent
+from enzyme_mlir.analysis.aliases import APART, has_extent, may_alias
+from enzyme_mlir.analysis.dependence import shared_accesses
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import clone_with, replace
 from enzyme_mlir.ir.loops import Loop, keep_as_written, loop_ops
-from enzyme_mlir.raising.memory.arrays import is_view
+from enzyme_mlir.ir.memrefs import is_view
 
 _MOST_PAIRS = 16
 _FEWEST_TRIPS = 8

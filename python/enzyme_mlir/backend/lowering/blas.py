@@ -15,8 +15,8 @@ from collections.abc import Sequence
 
 from mlir import ir
 
+from enzyme_mlir.analysis.aliases import may_alias
 from enzyme_mlir.backend.abi import is_plain_buffer
-from enzyme_mlir.backend.loops.memory import may_alias
 from enzyme_mlir.backend.lowering import structured
 from enzyme_mlir.backend.lowering.cblas import PRECISIONS, adapter_name
 from enzyme_mlir.ir import build

@@ -8,8 +8,8 @@ from functools import reduce
 from mlir import ir
 from mlir.dialects import memref
 
-from enzyme_mlir.backend.loops.memory import accumulate
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.accumulations import accumulate
 from enzyme_mlir.ir.loops import branch_or, count, keep_as_written
 
 _CACHE_LINE = 64

@@ -13,11 +13,12 @@ from itertools import combinations_with_replacement
 
 from mlir import ir
 
+from enzyme_mlir.analysis.accesses import Kind, is_transparent
+from enzyme_mlir.analysis.aliases import has_extent, may_alias
+from enzyme_mlir.analysis.dependence import are_apart, is_only, is_reorderable, shared_accesses
+from enzyme_mlir.analysis.reductions import Total, total_at
 from enzyme_mlir.backend.loops.costs import is_triangular, known_trips, only_moves_data, price
-from enzyme_mlir.backend.loops.dependence import are_apart, is_only, is_reorderable, shared_accesses
-from enzyme_mlir.backend.loops.memory import Kind, has_extent, is_transparent, may_alias
 from enzyme_mlir.backend.loops.outlining import outline
-from enzyme_mlir.backend.loops.reductions import Total, total_at
 from enzyme_mlir.backend.threads.closures import can_capture, run_shares
 from enzyme_mlir.backend.threads.copies import Copies, cells_of
 from enzyme_mlir.backend.threads.workload import estimate_work

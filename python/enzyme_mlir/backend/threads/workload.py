@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.backend.loops.costs import RAGGED_TRIPS, price
-from enzyme_mlir.backend.loops.indices import Polynomial
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import ValueMap
 from enzyme_mlir.ir.loops import Loop, is_loop

@@ -7,9 +7,9 @@ from collections import Counter
 from mlir import ir
 from mlir.dialects import memref
 
+from enzyme_mlir.analysis.accesses import Access, Kind
+from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.backend.loops.costs import known_trips
-from enzyme_mlir.backend.loops.indices import Polynomial
-from enzyme_mlir.backend.loops.memory import Access, Kind
 from enzyme_mlir.backend.vectorise.lanes import Lanes, Pattern
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.loops import Loop, is_loop, keep_as_written

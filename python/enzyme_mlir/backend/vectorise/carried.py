@@ -12,7 +12,7 @@ from typing import Protocol
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.reductions import Total
+from enzyme_mlir.analysis.reductions import Total
 from enzyme_mlir.backend.vectorise import vectors
 from enzyme_mlir.backend.vectorise.widening import Widener
 from enzyme_mlir.ir import build

@@ -11,12 +11,14 @@ from dataclasses import dataclass
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.dependence import is_only, loops_around, shared_accesses
-from enzyme_mlir.backend.loops.indices import Polynomial
-from enzyme_mlir.backend.loops.memory import ALWAYS_VALID, Access, Kind, accumulate_if_any, has_extent, is_transparent
+from enzyme_mlir.analysis.accesses import ALWAYS_VALID, Access, Kind, is_transparent
+from enzyme_mlir.analysis.aliases import has_extent
+from enzyme_mlir.analysis.dependence import is_only, loops_around, shared_accesses
+from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.backend.vectorise.lanes import Lanes, Pattern
 from enzyme_mlir.backend.vectorise.packing import copy_in, redirect
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.accumulations import accumulate_if_any
 from enzyme_mlir.ir.loops import Loop, after, count, is_loop, keep_as_written
 from enzyme_mlir.ir.traversal import ancestors
 

@@ -11,10 +11,11 @@ from enum import Enum, auto
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.indices import Polynomial
-from enzyme_mlir.backend.loops.memory import ALLOCATIONS, Access, Kind, escapes, has_unit_stride
+from enzyme_mlir.analysis.accesses import Access, Kind
+from enzyme_mlir.analysis.aliases import ALLOCATIONS, escapes
+from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.ir.loops import SERIAL, Loop, between, is_loop
-from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.memrefs import has_unit_stride, is_contiguous
 from enzyme_mlir.ir.traversal import blocks_in, captured_by, ops_in, terminator_of, users_of, walk
 
 

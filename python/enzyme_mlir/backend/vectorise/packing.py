@@ -11,11 +11,13 @@ from functools import reduce
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.dependence import is_only, loops_around, shared_accesses
-from enzyme_mlir.backend.loops.indices import Polynomial
-from enzyme_mlir.backend.loops.memory import Access, Kind, accumulate_if_any, has_extent
+from enzyme_mlir.analysis.accesses import Access, Kind
+from enzyme_mlir.analysis.aliases import has_extent
+from enzyme_mlir.analysis.dependence import is_only, loops_around, shared_accesses
+from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.backend.vectorise.lanes import Lanes, Pattern
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.accumulations import accumulate_if_any
 from enzyme_mlir.ir.cloning import ValueMap
 from enzyme_mlir.ir.loops import SERIAL, Loop, between, count, keep_as_written
 from enzyme_mlir.ir.queries import set_operands

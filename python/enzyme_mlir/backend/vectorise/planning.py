@@ -13,10 +13,10 @@ from dataclasses import dataclass
 
 from mlir import ir
 
+from enzyme_mlir.analysis.accesses import Access, Kind, accesses_in
+from enzyme_mlir.analysis.dependence import is_reorderable, shared_accesses
+from enzyme_mlir.analysis.reductions import total_at
 from enzyme_mlir.backend.loops.costs import is_ragged, known_trips, likely_trips, only_moves_data, price
-from enzyme_mlir.backend.loops.dependence import is_reorderable, shared_accesses
-from enzyme_mlir.backend.loops.memory import Access, Kind, accesses_in
-from enzyme_mlir.backend.loops.reductions import total_at
 from enzyme_mlir.backend.vectorise.carried import Carried, Delay, Reduction
 from enzyme_mlir.backend.vectorise.columns import columns_to_pack
 from enzyme_mlir.backend.vectorise.lanes import Lanes, Pattern, is_elementwise

@@ -11,13 +11,16 @@ from collections.abc import Callable, Sequence
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.memory import ALLOCATIONS, ALWAYS_VALID, Access, Kind, accesses_in, accumulate, is_buffer
-from enzyme_mlir.backend.loops.reductions import add, has_flag
+from enzyme_mlir.analysis.accesses import ALWAYS_VALID, Access, Kind, accesses_in
+from enzyme_mlir.analysis.aliases import ALLOCATIONS
 from enzyme_mlir.backend.vectorise import vectors
 from enzyme_mlir.backend.vectorise.lanes import Lanes, Pattern, is_elementwise
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.accumulations import accumulate
 from enzyme_mlir.ir.cloning import ValueMap, clone_with, create_like
+from enzyme_mlir.ir.fastmath import add, has_flag
 from enzyme_mlir.ir.loops import Loop, branch_or, count, is_loop, keep_as_written
+from enzyme_mlir.ir.memrefs import is_buffer
 from enzyme_mlir.ir.queries import is_pure, set_operands
 from enzyme_mlir.ir.traversal import blocks_in, captured_by, defining_op, ops_in, terminator_of
 

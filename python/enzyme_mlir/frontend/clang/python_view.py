@@ -17,13 +17,13 @@ from enzyme_mlir.frontend.clang.program import Program
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import clone_body
 from enzyme_mlir.ir.llvm import is_pointer
+from enzyme_mlir.ir.memrefs import VIEW
 from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.symbols import has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, ops_in
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Context, Linkage, Reference, llvm
 from enzyme_mlir.prepare.ties import keeping_ties
-from enzyme_mlir.raising.memory import arrays
 
 _OPTIONS = ("-O2", "-fPIC")
 
@@ -101,6 +101,6 @@ def _add_entry(module: ir.Operation, name: str, raised: ir.Operation, elements: 
         body = build.add_block(entry, inputs)
         with ir.InsertionPoint(body):
             pairs = zip(body.arguments, signature.inputs, strict=True)
-            arguments = [each if each.type == t else build.value(arrays.VIEW, [each], t) for each, t in pairs]
+            arguments = [each if each.type == t else build.value(VIEW, [each], t) for each, t in pairs]
             build.op("func.return", clone_body(body_of(raised), arguments))
     return entry

@@ -5,8 +5,8 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.memrefs import is_view
 from enzyme_mlir.ir.traversal import defining_op
-from enzyme_mlir.raising.memory.arrays import is_view
 from enzyme_mlir.raising.memory.byte_types import access_type
 from enzyme_mlir.raising.memory.copies import INTRINSICS
 

@@ -19,19 +19,15 @@ from mlir.dialects import memref
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.invariants import hoist_invariants
+from enzyme_mlir.ir.memrefs import VIEW, is_view
 from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.queries import promises
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import ancestors, constant_of, defining_op, users_of, walk
-from enzyme_mlir.prepare.uplift import promises
 from enzyme_mlir.raising import aggregates
 from enzyme_mlir.raising.libc import library
 from enzyme_mlir.raising.memory.reinterpretation import HIDES_FLOATS
 from enzyme_mlir.support.errors import DifferentiationError
-
-VIEW = "builtin.unrealized_conversion_cast"
-
-IS_SHADOW = "enzyme.is_shadow"
-"""True or false, on the pointers that a derivative takes. A shadow never overlaps a primal."""
 
 SIZE_HINT = "enzyme.size_hint"
 """A call of this, with a pointer and a number of bytes, gives the views of that pointer an extent from there on."""
@@ -42,10 +38,6 @@ _LINEAR = ("arith.addi", "arith.subi", "arith.muli")
 
 def view(pointer: ir.Value, element: ir.Type) -> ir.Value:
     return build.value(VIEW, [pointer], ir.MemRefType.get([build.DYNAMIC], element))
-
-
-def is_view(op: ir.Operation) -> bool:
-    return op.name == VIEW and len(op.operands) == len(op.results) == 1 and llvm.is_pointer(op.operands[0].type)
 
 
 def raise_views(function: ir.Operation, symbols: Symbols) -> None:

@@ -20,8 +20,8 @@ from enzyme_mlir.interfaces.registry import register
 from enzyme_mlir.interfaces.values import is_complex, is_reference, zero
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import attributes_of
+from enzyme_mlir.ir.memrefs import is_view
 from enzyme_mlir.ir.traversal import constant_of, defining_op
-from enzyme_mlir.raising.memory.arrays import is_view
 from enzyme_mlir.support.errors import DifferentiationError
 
 ATOMICS = ("memref.atomic_rmw", "enzyme.atomic_rmw")

@@ -18,10 +18,10 @@ from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import describes, forward, inactive, register, reverse, reverse_shadow, unsupported
 from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
 from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.memrefs import VIEW
 from enzyme_mlir.ir.symbols import SCRATCH, name_of
 from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.raising.functions import GHOST, INACTIVE, POINTS_TO, RUNTIME_ACTIVITY, holds_floats, pointed_floats
-from enzyme_mlir.raising.memory.arrays import VIEW
 from enzyme_mlir.raising.memory.copies import INTRINSICS, ONLY_INTEGERS
 from enzyme_mlir.raising.memory.reinterpretation import HIDES_ADDRESS, HIDES_FLOATS, OVERWRITES_FLOATS
 from enzyme_mlir.rules.families import copy_and_mirror, linear, views

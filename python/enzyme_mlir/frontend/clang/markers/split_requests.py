@@ -20,10 +20,10 @@ from enzyme_mlir.frontend.clang.markers.expansion import Place, entry_point
 from enzyme_mlir.frontend.clang.markers.requests import ACTIVITIES, Derivative
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.callgraph import callees_first, named_by
+from enzyme_mlir.ir.memrefs import VIEW
 from enzyme_mlir.ir.symbols import SCRATCH, Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of, find
 from enzyme_mlir.raising import aggregates
-from enzyme_mlir.raising.memory import arrays
 
 ENTRY_POINTS = ("__enzyme_augmentfwd", "__enzyme_reverse", "__enzyme_fwdsplit")
 TAKE_TURN = "enzyme.take_turn"
@@ -113,7 +113,7 @@ def augmentfwd(call: Call, place: Place) -> list[ir.Value]:
         for activity in request.results:
             values.append(next(results))
             shadows += [next(results)] if activity.is_duplicated else []
-        tape = build.value(arrays.VIEW, [next(results)], llvm.pointer())
+        tape = build.value(VIEW, [next(results)], llvm.pointer())
     elif any(activity.is_duplicated for activity in request.results):
         hint = "pass enzyme_const_return, or have the function write to an enzyme_dup argument"
         raise call.error(f"with {logs.SUCH_A_TAPE}, it cannot return the shadow of a pointer", hint)
@@ -143,7 +143,7 @@ def reverse(call: Call, place: Place) -> list[ir.Value]:
             results = split.emit(request, [*operands, *adjoints])
     else:
         request, _ = split.request(keeps_result=True, keeps_shadows=True)
-        results = split.emit_half(1, request, [*adjoints, build.value(arrays.VIEW, [tape], types.tape())])
+        results = split.emit_half(1, request, [*adjoints, build.value(VIEW, [tape], types.tape())])
     return split.return_gradients([], results)
 
 

@@ -12,8 +12,8 @@ from mlir import ir
 
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.loops import Loop
+from enzyme_mlir.ir.queries import promises
 from enzyme_mlir.ir.traversal import constant_of, defining_op
-from enzyme_mlir.prepare.uplift import promises
 
 _MOST_TERMS = 16
 _DEEPEST = 12

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.ir.memrefs import is_buffer
 from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.traversal import (
     ancestors,
@@ -58,10 +59,6 @@ class Sharers:
         return None
 
 
-def _is_buffer(value: ir.Value) -> bool:
-    return isinstance(value.type, ir.MemRefType | ir.UnrankedMemRefType)
-
-
 def _may_write(op: ir.Operation, buffers: set[ir.Value]) -> bool:
     return op.operands[1] in buffers if op.name == "memref.copy" else not has_no_effects(op)
 
@@ -82,10 +79,10 @@ def _tied_by(op: ir.Operation) -> list[ir.Value]:
     """The buffers that may be one by way of this op. It ties none if it passes none on, as a copy does not."""
     if op.name != "func.return" and op.parent is not None and op == terminator_of(op.block):
         if len(op.successors):
-            return [*filter(_is_buffer, (*op.operands, *(v for block in op.successors for v in block.arguments)))]
+            return [*filter(is_buffer, (*op.operands, *(v for block in op.successors for v in block.arguments)))]
         op = op.parent
     blocks = [block for block in blocks_in(op) if len(block.operations)]
     passed = [*op.results, *(value for block in blocks for value in (*block.arguments, *terminator_of(block).operands))]
     if op.name in ("memref.store", "affine.store"):
         passed.append(op.operands[0])
-    return [*filter(_is_buffer, (*passed, *op.operands))] if any(map(_is_buffer, passed)) else []
+    return [*filter(is_buffer, (*passed, *op.operands))] if any(map(is_buffer, passed)) else []

@@ -10,16 +10,9 @@ from itertools import combinations_with_replacement, islice, product
 
 from mlir import ir
 
-from enzyme_mlir.backend.loops.indices import Polynomial
-from enzyme_mlir.backend.loops.memory import (
-    Access,
-    Kind,
-    accesses_in,
-    allocation_of,
-    has_distinct_cells,
-    is_transparent,
-    may_alias,
-)
+from enzyme_mlir.analysis.accesses import Access, Kind, accesses_in, is_transparent
+from enzyme_mlir.analysis.aliases import allocation_of, has_distinct_cells, may_alias
+from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.ir.loops import Loop, between, is_loop
 from enzyme_mlir.ir.traversal import ancestors, defining_block
 

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from mlir import ir
 
 from enzyme_mlir.ir import build
-from enzyme_mlir.ir.loops import Loop, is_loop, loop_ops
+from enzyme_mlir.ir.fastmath import add, has_flag
+from enzyme_mlir.ir.loops import Loop, is_loop
 from enzyme_mlir.ir.traversal import blocks_in, constant_of, terminator_of
 
 _FLOAT_COMBINERS = ("addf", "mulf", "maximumf", "minimumf", "maxnumf", "minnumf")
@@ -26,28 +27,6 @@ _UPDATES = {f"arith.{name}": (f"arith.{name}", (0, 1)) for name in (*_FLOAT_COMB
 # The others may take a term twice, so the initial value serves as their identity.
 _IDENTITIES = {"arith.addf": -0.0, "arith.mulf": 1.0, "arith.addi": 0, "arith.muli": 1, "arith.xori": 0}
 _ROUNDING = ("arith.addf", "arith.mulf")
-
-
-def fast_math_flags(op: ir.Operation) -> list[str]:
-    text = str(op.attributes["fastmath"]) if "fastmath" in op.attributes else "<none>"
-    return [flag.strip() for flag in text[text.index("<") + 1 : -1].split(",") if flag != "none"]
-
-
-def has_flag(op: ir.Operation, flag: str) -> bool:
-    return not {flag, "fast"}.isdisjoint(fast_math_flags(op))
-
-
-def fast_math(*flags: str) -> ir.Attribute:
-    return ir.Attribute.parse(f"#arith.fastmath<{','.join(flags)}>")
-
-
-def allow(op: ir.Operation, *flags: str) -> None:
-    op.attributes["fastmath"] = fast_math(*fast_math_flags(op), *flags)
-
-
-def add(left: ir.Value, right: ir.Value) -> ir.Value:
-    """Build an addition that is part of a reorderable sum."""
-    return build.value("arith.addf", [left, right], left.type, fastmath=fast_math("reassoc", "contract"))
 
 
 @dataclass(frozen=True)
@@ -123,12 +102,3 @@ def _merge(user: ir.Operation, number: int, end: ir.Operation) -> tuple[list[ir.
 
 def total_at(loop: Loop, position: int) -> Total | None:
     return running_total(loop.carried[position], loop.terminator, position)
-
-
-def free_plain_sums(function: ir.Operation) -> None:
-    """Let the sums that loops carry be reordered, as NumPy and XLA reorder theirs."""
-    for loop in map(Loop, loop_ops(function)):
-        for position in range(len(loop.carried)):
-            total = total_at(loop, position)
-            for update in total.updates if total and total.is_plain_sum else ():
-                allow(update, "reassoc", "contract")

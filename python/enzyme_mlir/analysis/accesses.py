@@ -1,0 +1,81 @@
+"""Loads, stores and accumulations of single cells, as the loop optimiser sees memory."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from functools import cached_property
+
+from mlir import ir
+
+from enzyme_mlir.analysis.aliases import ALLOCATIONS, has_distinct_cells, may_alias
+from enzyme_mlir.analysis.indices import Polynomial
+from enzyme_mlir.ir.accumulations import ACCUMULATION
+from enzyme_mlir.ir.queries import has_no_effects
+from enzyme_mlir.ir.traversal import walk
+
+ALWAYS_VALID = "enzyme.always_valid"  # On an access that may also run in iterations that would have skipped it.
+
+
+class Kind(Enum):
+    LOAD = auto()
+    STORE = auto()
+    ACCUMULATE = auto()
+
+
+class Access:
+    """A load, store or accumulation."""
+
+    def __init__(self, op: ir.Operation, kind: Kind) -> None:
+        self.op, self.kind = op, kind
+        operands = list(op.operands)
+        self.value = op.result if kind is Kind.LOAD else operands.pop(0)
+        self.buffer, *self.indices = operands
+
+    @staticmethod
+    def of(op: ir.Operation) -> Access | None:
+        match op.name:
+            case "memref.load":
+                return Access(op, Kind.LOAD)
+            case "memref.store":
+                return Access(op, Kind.STORE)
+            case "memref.atomic_rmw" if ACCUMULATION in op.attributes:
+                return Access(op, Kind.ACCUMULATE)
+        return None
+
+    @cached_property
+    def subscripts(self) -> list[Polynomial]:
+        return [Polynomial.of(index) for index in self.indices]
+
+    def is_same_cell(self, other: Access) -> bool:
+        return self.buffer == other.buffer and self.subscripts == other.subscripts
+
+    def may_meet(self, other: Access) -> bool:
+        """Whether they may touch one cell in one iteration."""
+        if self.buffer == other.buffer and has_distinct_cells(self.buffer):
+            return not any((one - two).constant for one, two in zip(self.subscripts, other.subscripts, strict=True))
+        return may_alias(self.buffer, other.buffer)
+
+    def commutes_with(self, other: Access) -> bool:
+        """Whether their order is immaterial even if they touch one cell."""
+        return self.kind is other.kind and self.kind is not Kind.STORE
+
+
+def accesses_in(op: ir.Operation) -> list[Access]:
+    return [access for nested in walk(op) if (access := Access.of(nested))]
+
+
+def is_transparent(op: ir.Operation, *, may_fail: bool = False) -> bool:
+    """Whether `accesses_in` lists all that `op` does to memory that outlives it.
+
+    `may_fail` allows assertions. It is for a caller that moves no access to before one, which may be its guard.
+    """
+    inside = walk(op)
+    allocated = {nested.result for nested in inside if nested.name in ALLOCATIONS}
+    return all(
+        nested.name in ("scf.for", "scf.if", "scf.while", "scf.index_switch", *ALLOCATIONS)
+        or (nested.name == "memref.dealloc" and nested.operands[0] in allocated)
+        or (may_fail and nested.name == "cf.assert")
+        or Access.of(nested)
+        or has_no_effects(nested)
+        for nested in inside
+    )

@@ -1,0 +1,122 @@
+"""Whether two buffers may share a cell."""
+
+from __future__ import annotations
+
+from mlir import ir
+
+from enzyme_mlir.ir import build
+from enzyme_mlir.ir.accumulations import is_accumulation
+from enzyme_mlir.ir.memrefs import IS_SHADOW, has_unit_stride, is_contiguous, is_view
+from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op, users_of
+
+APART = "enzyme.apart"  # On views of pointers. Those with the same mark are never used on the same cell.
+ALLOCATIONS = ("memref.alloc", "memref.alloca")
+_KEEP_NO_REFERENCE = ("memref.load", "memref.dim", "memref.dealloc", "func.return")
+_VIEWS = (
+    "memref.assume_alignment",
+    "memref.cast",
+    "memref.collapse_shape",
+    "memref.expand_shape",
+    "memref.reinterpret_cast",
+    "memref.subview",
+    "memref.transpose",
+    "memref.view",
+)
+
+
+def root_of(buffer: ir.Value) -> ir.Value:
+    """What `buffer` is a view of."""
+    while (op := defining_op(buffer)) is not None and op.name in _VIEWS:
+        buffer = op.operands[0]
+    return buffer
+
+
+def allocation_of(buffer: ir.Value) -> ir.Operation | None:
+    op = defining_op(root_of(buffer))
+    return op if op is not None and op.name in ALLOCATIONS else None
+
+
+def has_distinct_cells(buffer: ir.Value) -> bool:
+    """Whether different indices name different cells, as they do not along a stride of zero."""
+    view = defining_op(buffer)
+    if view is not None and view.name in ("memref.cast", "memref.subview", "memref.transpose"):
+        may_stand_still = view.name == "memref.subview" and {0, build.DYNAMIC} & {*view.attributes["static_strides"]}
+        source = view.operands[0]
+        return not may_stand_still and isinstance(source.type, ir.MemRefType) and has_distinct_cells(source)
+    return is_contiguous(buffer.type) or (buffer.type.rank == 1 and has_unit_stride(buffer.type))
+
+
+def is_exclusive(buffer: ir.Value) -> bool:
+    """Whether all that reaches this memory while the function runs is derived from one value."""
+    root = root_of(buffer)
+    pointer = _pointer_behind(root)
+    if pointer is not None:
+        return len(users_of(pointer)) == 1 and "llvm.noalias" in _promises(pointer)
+    return allocation_of(root) is not None or "llvm.noalias" in _promises(root)
+
+
+def _pointer_behind(root: ir.Value) -> ir.Value | None:
+    """C's arrays are views of pointers."""
+    source = defining_op(root)
+    return source.operands[0] if source is not None and is_view(source) else None
+
+
+def has_extent(buffer: ir.Value) -> bool:
+    """Whether `memref.dim` tells which cells exist."""
+    return _pointer_behind(root_of(buffer)) is None
+
+
+def _promises(value: ir.Value | None) -> ir.DictAttr | dict[str, ir.Attribute]:
+    """The attributes of a function's argument."""
+    function = None if value is None else _function_taking(value)
+    if function is None or "arg_attrs" not in function.attributes:
+        return {}
+    return function.attributes["arg_attrs"][ir.BlockArgument(value).arg_number]
+
+
+def _are_primal_and_shadow(first: ir.Value, second: ir.Value) -> bool:
+    marks = [_promises(_pointer_behind(root)) for root in (first, second)]
+    return all(IS_SHADOW in each for each in marks) and marks[0][IS_SHADOW] != marks[1][IS_SHADOW]
+
+
+def _are_marked_apart(first: ir.Value, second: ir.Value) -> bool:
+    marks = [op.attributes[APART] for op in map(defining_op, (first, second)) if op and APART in op.attributes]
+    return len(marks) == 2 and marks[0] == marks[1]
+
+
+def may_alias(first: ir.Value, second: ir.Value) -> bool:
+    first, second = root_of(first), root_of(second)
+    is_promised = _are_primal_and_shadow(first, second) or _are_marked_apart(first, second)
+    return first == second or not (is_promised or _excludes(first, second) or _excludes(second, first))
+
+
+def _excludes(root: ir.Value, other: ir.Value) -> bool:
+    if not is_exclusive(root):
+        return False
+    source = defining_op(other)
+    is_original = _function_taking(other) is not None or (
+        source is not None and source.name in (*ALLOCATIONS, "memref.get_global")
+    )
+    return is_original or not escapes(root)
+
+
+def _function_taking(value: ir.Value) -> ir.Operation | None:
+    if defining_op(value) is not None:
+        return None
+    block = defining_block(value)
+    owner = block.owner.operation
+    return owner if owner.name == "func.func" and block == body_of(owner) else None
+
+
+def escapes(buffer: ir.Value) -> bool:
+    """Whether a value that `root_of` cannot trace to `buffer` may be derived from it."""
+    for user in users_of(buffer):
+        if user.name in _VIEWS:
+            if escapes(user.result):
+                return True
+        elif user.name == "memref.store":
+            if user.operands[0] == buffer:
+                return True
+        elif user.name not in _KEEP_NO_REFERENCE and not user.name.startswith("vector.") and not is_accumulation(user):
+            return True
+    return False
