@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import enzyme_mlir as em
-from enzyme_mlir.dialect.attributes import ATTRIBUTES
+from enzyme_mlir.ir.marks import FORMS, Form
 
 SOURCE = """
 func.func private @wave(%x: f64) -> f64 {{
@@ -43,7 +43,7 @@ def test_a_false_flag_is_not_set():
     assert results("enzyme.inactive = false") == results() != results("enzyme.inactive = true")
 
 
-@pytest.mark.parametrize("name", [name for name, form in ATTRIBUTES.items() if not form.fits(None, None)])
+@pytest.mark.parametrize("name", [name for name, form in FORMS.items() if form not in (Form.ANY, Form.INTERNAL)])
 def test_an_attribute_of_the_wrong_form_is_refused(name):
     with pytest.raises(em.InputError, match=f":14:10: error: 'func.call' needs '{name}' to be"):
         results(f"{name} = 2.5")

@@ -9,11 +9,9 @@ from mlir import ir
 
 from enzyme_mlir.analysis.aliases import ALLOCATIONS, has_distinct_cells, may_alias
 from enzyme_mlir.analysis.indices import Polynomial
-from enzyme_mlir.ir.accumulations import ACCUMULATION
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.traversal import walk
-
-ALWAYS_VALID = "enzyme.always_valid"  # On an access that may also run in iterations that would have skipped it.
 
 
 class Kind(Enum):
@@ -38,7 +36,7 @@ class Access:
                 return Access(op, Kind.LOAD)
             case "memref.store":
                 return Access(op, Kind.STORE)
-            case "memref.atomic_rmw" if ACCUMULATION in op.attributes:
+            case "memref.atomic_rmw" if marks.ACCUMULATION.is_on(op):
                 return Access(op, Kind.ACCUMULATE)
         return None
 

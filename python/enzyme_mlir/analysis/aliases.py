@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.accumulations import is_accumulation
-from enzyme_mlir.ir.memrefs import IS_SHADOW, has_unit_stride, is_contiguous, is_view
+from enzyme_mlir.ir.memrefs import has_unit_stride, is_contiguous, is_view
 from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op, users_of
 
-APART = "enzyme.apart"  # On views of pointers. Those with the same mark are never used on the same cell.
 ALLOCATIONS = ("memref.alloc", "memref.alloca")
 _KEEP_NO_REFERENCE = ("memref.load", "memref.dim", "memref.dealloc", "func.return")
 _VIEWS = (
@@ -75,13 +74,13 @@ def _promises(value: ir.Value | None) -> ir.DictAttr | dict[str, ir.Attribute]:
 
 
 def _are_primal_and_shadow(first: ir.Value, second: ir.Value) -> bool:
-    marks = [_promises(_pointer_behind(root)) for root in (first, second)]
-    return all(IS_SHADOW in each for each in marks) and marks[0][IS_SHADOW] != marks[1][IS_SHADOW]
+    one, other = (_promises(_pointer_behind(root)) for root in (first, second))
+    return marks.IS_SHADOW in one and marks.IS_SHADOW in other and one[marks.IS_SHADOW] != other[marks.IS_SHADOW]
 
 
 def _are_marked_apart(first: ir.Value, second: ir.Value) -> bool:
-    marks = [op.attributes[APART] for op in map(defining_op, (first, second)) if op and APART in op.attributes]
-    return len(marks) == 2 and marks[0] == marks[1]
+    attributes = [marks.APART.of(op) for op in map(defining_op, (first, second)) if op and marks.APART.is_on(op)]
+    return len(attributes) == 2 and attributes[0] == attributes[1]
 
 
 def may_alias(first: ir.Value, second: ir.Value) -> bool:

@@ -20,11 +20,10 @@ from mlir import ir
 
 from enzyme_mlir.analysis.nodes import Escape, Node, Origin, Root, reachable, with_pointees
 from enzyme_mlir.analysis.summary import Summary
-from enzyme_mlir.dialect.ops import ENTRY
 from enzyme_mlir.interfaces.facts import Cell
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference, scalar_of
-from enzyme_mlir.ir import queries
+from enzyme_mlir.ir import marks, queries
 from enzyme_mlir.ir.cloning import attributes_of
 from enzyme_mlir.ir.traversal import blocks_in, body_of, ops_in, terminator_of
 
@@ -390,7 +389,7 @@ class Graph:
 
 def content_key(op: ir.Operation, type_: ir.Type) -> Hashable:
     """Tells apart what one piece of memory holds. A cast may change a memref's shape, but not its elements."""
-    return op.attributes[ENTRY] if ENTRY in op.attributes else str(scalar_of(type_))
+    return marks.STACK_ENTRY.of(op) if marks.STACK_ENTRY.is_on(op) else str(scalar_of(type_))
 
 
 def _describe_unknown(op: ir.Operation, facts: Graph) -> None:

@@ -17,6 +17,7 @@ from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.ir import marks
 from enzyme_mlir.tape.scopes import Scope, Scopes
 
 
@@ -76,7 +77,7 @@ class FirstSweep(ForwardSweep):
         outer, outermost_loop = self.scope, self._outermost_loop
         if block != self.horizon:
             scope = Scope(ir.InsertionPoint.current.block, outer, outer.stack, is_branch=not repeats)
-            scope.may_recompute = outer.may_recompute and "enzyme.disable_mincut" not in block.owner.attributes
+            scope.may_recompute = outer.may_recompute and not marks.NO_MINCUT.is_on(block.owner)
             self.scope = self.scope_of[block] = self.scopes.add(scope)
             if repeats and outermost_loop is None:
                 self._outermost_loop = block.owner.operation

@@ -11,9 +11,9 @@ from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.memrefs import is_contiguous, is_strided
-from enzyme_mlir.ir.symbols import SCRATCH, name_of
+from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.support.errors import DifferentiationError
 
 
@@ -51,7 +51,7 @@ def clear_adjoints_of_globals(task: Task) -> None:
     for name in task.shadow_globals.values():
         if (shadow := task.symbols[name]).name == "memref.global":
             clear_shadow_global(shadow)
-        elif SCRATCH in shadow.attributes:
+        elif marks.SCRATCH.is_on(shadow):
             llvm.clear_global(shadow)
 
 

@@ -16,9 +16,6 @@ ENTRY = "enzyme.entry"
 SECOND_ENTRY = "enzyme.second_entry"
 """That of its second half, if it is cut in two."""
 
-UNSIGNED = "enzyme.unsigned"
-"""On a function: which of its arguments and results, counted in one sequence, hold unsigned integers."""
-
 
 @dataclass(frozen=True)
 class Element:

@@ -25,10 +25,10 @@ from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.pipelines import run_passes
-from enzyme_mlir.ir.symbols import SCRATCH, name_of, users_name_of
+from enzyme_mlir.ir.symbols import name_of, users_name_of
 from enzyme_mlir.ir.traversal import body_of, ops_in
 from enzyme_mlir.prepare.inlining import has_own_rule
 from enzyme_mlir.prepare.marked_loops import keeping_marks
@@ -125,7 +125,7 @@ class Batcher:
         """Whether one call could tell that there was another."""
         arguments = [graph.node(argument) for argument in body_of(graph.function).arguments]
         shared = [node for position, node in enumerate(arguments) if position not in with_lanes_at]
-        shared += [node for name, node in graph.globals.items() if SCRATCH not in self.symbols[name].attributes]
+        shared += [node for name, node in graph.globals.items() if not marks.SCRATCH.is_on(self.symbols[name])]
         shared += [inner for node in arguments for inner in node.pointees.values()]
         shared += [node for node in graph.classes() if any(root.origin is Origin.UNKNOWN for root in node.roots)]
         changed = {access.memory for access in graph.accesses_in(graph.function) if access.effect is not Effect.READ}
@@ -195,8 +195,8 @@ def boundary_of(request: Request, primal: ir.FunctionType) -> Boundary:
         results += [False] * each.needs_primal + [True] * (each.is_duplicated and not request.reverse)
     narrow = derivative_type(replace(request, width=1), primal)
     positions = (
-        tuple(n for n in range(len(types)) if n >= len(marks) or marks[n])
-        for types, marks in ((narrow.inputs, arguments), (narrow.results, results))
+        tuple(n for n in range(len(types)) if n >= len(wanted) or wanted[n])
+        for types, wanted in ((narrow.inputs, arguments), (narrow.results, results))
     )
     return Boundary(narrow, request.width, *positions)
 

@@ -16,8 +16,8 @@ from enzyme_mlir.batch.variation import Entangled, Variant
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.ir import build, llvm, queries
-from enzyme_mlir.ir.symbols import SCRATCH, Symbols, users_name_of
+from enzyme_mlir.ir import build, llvm, marks, queries
+from enzyme_mlir.ir.symbols import Symbols, users_name_of
 from enzyme_mlir.ir.traversal import body_of, terminator_of, walk
 from enzyme_mlir.prepare.copies import PreparedCopies
 from enzyme_mlir.rules.parallel.chunks import move_sums_to_memory
@@ -107,7 +107,7 @@ class Family:
         """Each lane can have its own memory only if that is made for it, here or by the caller."""
         graph = variant.graph
         shared = [graph.node(each) for n, each in enumerate(variant.body.arguments) if n not in with_lanes_at]
-        shared += [node for name, node in graph.globals.items() if SCRATCH not in self._symbols[name].attributes]
+        shared += [node for name, node in graph.globals.items() if not marks.SCRATCH.is_on(self._symbols[name])]
         for memory in with_pointees(shared):
             if variant.is_own(memory):
                 culprit = _first_to_change(variant, memory)

@@ -21,11 +21,10 @@ from enzyme_mlir.batch.threads import LOOPS, Control, Use, control_of
 from enzyme_mlir.batch.variation import MOVES, Entangled, Variant
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.registry import model_of
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone, create_like
 from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.traversal import ops_in, terminator_of, users_of
-from enzyme_mlir.tape.marks import PARALLEL
 
 GLOBALS = {"memref.get_global": "name", "llvm.mlir.addressof": "global_name"}
 _CHEAP = 2
@@ -231,8 +230,8 @@ class Lockstep:
         if op.name == "affine.for":
             lower, upper, _ = op.attributes["operandSegmentSizes"]
             mirror.attributes["operandSegmentSizes"] = build.segments(lower, upper, len(results))
-        if varying and PARALLEL in op.attributes:
-            del mirror.attributes[PARALLEL]  # The iterations now add to one table.
+        if varying and marks.PARALLEL.is_on(op):
+            marks.PARALLEL.remove(mirror)  # The iterations now add to one table.
         for number, region in enumerate(op.regions):
             for block in region.blocks:
                 self._follow_block(block, mirror, number)
@@ -245,7 +244,7 @@ class Lockstep:
         for argument, new in zip(arguments, target.arguments, strict=True):
             self.bind(argument, new)
         with ir.InsertionPoint(target):
-            with self.segments.own_tables(target) if PARALLEL in mirror.attributes else nullcontext():
+            with self.segments.own_tables(target) if marks.PARALLEL.is_on(mirror) else nullcontext():
                 self.run(block)
                 operands = self.hand_on(last)
             create_like(last, operands, [])

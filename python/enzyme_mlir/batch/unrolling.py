@@ -12,10 +12,9 @@ from mlir import ir
 
 from enzyme_mlir.batch.threads import LOOPS
 from enzyme_mlir.dialect import ops, types
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone_body, replace
 from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, users_of, walk
-from enzyme_mlir.tape.marks import PARALLEL
 from enzyme_mlir.tape.slots import promote_slots
 
 MOST_LANES = 8
@@ -47,7 +46,7 @@ def unroll_lanes(function: ir.Operation, lane_loops: Sequence[ir.Operation], tab
 
 def _is_worth_it(nest: ir.Operation, loops: Sequence[ir.Operation], tables: Collection[ir.Value]) -> bool:
     work = [op for loop in loops for op in walk(loop)[1:]]
-    if any(PARALLEL in op.attributes for op in walk(nest)) or any(len(loop.results) for loop in loops):
+    if any(marks.PARALLEL.is_on(op) for op in walk(nest)) or any(len(loop.results) for loop in loops):
         return False
     on_arrays = any(op.name in _ACCESSES and not any(each in tables for each in op.operands) for op in work)
     return on_arrays and len(work) <= _MOST_OPS and not any(len(op.regions) for op in work)

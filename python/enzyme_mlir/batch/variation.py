@@ -24,6 +24,7 @@ from enzyme_mlir.batch.threads import Thread, control_of
 from enzyme_mlir.dialect.types import is_tape
 from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.interfaces.values import is_reference
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.traversal import blocks_in, body_of, captured_by, ops_in
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -53,17 +54,17 @@ class Variant:
         self.body = body_of(graph.function)
         self.per_lane: set[ir.Operation] = set()
         self.callees: dict[ir.Operation, Variant] = {}
-        self.marks: dict[Node, set[Hashable]] = defaultdict(set)
+        self.tags: dict[Node, set[Hashable]] = defaultdict(set)
         self._variation = variation
         self._varying = {self.body.arguments[position] for position in calling.arguments}
         for port in calling.own:
-            self.marks[graph.ports[port]].add(_OWN)
+            self.tags[graph.ports[port]].add(_OWN)
 
     def varies(self, value: ir.Value) -> bool:
         return value in self._varying or (is_reference(value.type) and self.is_own(self.graph.node(value)))
 
     def is_own(self, memory: Node) -> bool:
-        return _OWN in self.marks.get(memory, ())
+        return _OWN in self.tags.get(memory, ())
 
     def is_shared(self, op: ir.Operation) -> bool:
         """Whether the op, with all that is in it, is the same for every lane."""
@@ -81,7 +82,7 @@ class Variant:
                 return known != start
 
     def _knowledge(self) -> int:
-        return len(self._varying) + sum(map(len, self.marks.values()))
+        return len(self._varying) + sum(map(len, self.tags.values()))
 
     def _visit(self, block: ir.Block) -> None:
         for op in ops_in(block)[:-1]:
@@ -99,7 +100,7 @@ class Variant:
                 self._varying.update(op.results)
                 for access in self.graph.accesses_in(op):
                     if access.effect is not Effect.READ:
-                        self.marks[access.memory].add(_OWN)
+                        self.tags[access.memory].add(_OWN)
 
     def _differs(self, op: ir.Operation) -> bool:
         values = (*op.operands, *op.results, *(captured_by(op) if len(op.regions) else ()))
@@ -107,10 +108,10 @@ class Variant:
 
     def _visit_move(self, op: ir.Operation) -> None:
         stack, moved = op.operands[0], op.result if len(op.results) else op.operands[1]
-        marks, key = self.marks[self.graph.node(stack)], content_key(op, moved.type)
+        tags, key = self.tags[self.graph.node(stack)], content_key(op, moved.type)
         if self.varies(moved):
-            marks.add(key)
-        if key in marks:
+            tags.add(key)
+        if key in tags:
             self.per_lane.add(op)
             self._varying.update(op.results)
 
@@ -123,18 +124,18 @@ class Variant:
 
     def _is_transparent(self, call: ir.Operation) -> bool:
         """A call with a rule of its own stays as it is, for the sake of a later derivative."""
-        is_plain = model_of(call) is MODELS["func.call"] and "enzyme.inactive" not in call.attributes
+        is_plain = model_of(call) is MODELS["func.call"] and not marks.INACTIVE.is_on(call)
         return is_plain and call in self.graph.bindings
 
     def _visit_call(self, call: ir.Operation) -> None:
         ports = self.graph.bindings[call]
         arguments = frozenset(n for n, operand in enumerate(call.operands) if self.varies(operand))
-        marks = [self.marks.get(node, set()) for node in ports]
-        if not arguments and not any(marks):
+        tags = [self.tags.get(node, set()) for node in ports]
+        if not arguments and not any(tags):
             return
-        callee = self.callees[call] = self._variation.called(call.attributes["callee"].value, arguments, marks, self)
+        callee = self.callees[call] = self._variation.called(call.attributes["callee"].value, arguments, tags, self)
         for ours, theirs in zip(ports, callee.graph.ports, strict=True):
-            self.marks[ours] |= callee.marks.get(theirs, set())
+            self.tags[ours] |= callee.tags.get(theirs, set())
         returned = zip(call.results, callee.graph.returned, strict=True)
         self._varying.update(result for result, value in returned if callee.varies(value))
 
@@ -169,17 +170,17 @@ class Variation:
         return self._outermost[calling]
 
     def called(
-        self, function: str, arguments: frozenset[int], marks: Sequence[set[Hashable]], caller: Variant
+        self, function: str, arguments: frozenset[int], tags: Sequence[set[Hashable]], caller: Variant
     ) -> Variant:
         """Callers pool what they know of the tape: with a variant for each set of entries, there would be no end."""
         graph = self._program.graph(function)
         taped = {*with_pointees(graph.node(each) for each in body_of(graph.function).arguments if is_tape(each.type))}
-        own = frozenset(n for n, port in enumerate(graph.ports) if _OWN in marks[n] and port not in taped)
+        own = frozenset(n for n, port in enumerate(graph.ports) if _OWN in tags[n] and port not in taped)
         callee = self._variant(Calling(function, arguments, own))
         self._callers[callee][caller] = None
-        for port, known in zip(callee.graph.ports, marks, strict=True):
-            if not known <= callee.marks[port]:
-                callee.marks[port] |= known
+        for port, known in zip(callee.graph.ports, tags, strict=True):
+            if not known <= callee.tags[port]:
+                callee.tags[port] |= known
                 self._pending |= {callee: None} | self._callers[callee]
         return callee
 

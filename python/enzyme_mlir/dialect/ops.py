@@ -8,10 +8,8 @@ from mlir import ir
 
 from enzyme_mlir.dialect import segments, types
 from enzyme_mlir.dialect.table import MANY, OPS
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.support.errors import InputError
-
-ENTRY = "enzyme.entry"
 
 
 def create(
@@ -52,7 +50,7 @@ def set_(slot: ir.Value, value: ir.Value) -> None:
 
 def new_entry(type_: ir.Type) -> dict[str, ir.Attribute]:
     """Attributes that pair pushes of a reference with their pops. Without them, all memory on a tape may alias."""
-    return {ENTRY: ir.Attribute.parse("distinct[0]<>")} if types.is_memory(type_) else {}
+    return {marks.STACK_ENTRY: ir.Attribute.parse("distinct[0]<>")} if types.is_memory(type_) else {}
 
 
 def push(stack: ir.Value, value: ir.Value, **entry: ir.Attribute) -> None:

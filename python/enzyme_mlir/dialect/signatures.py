@@ -9,7 +9,7 @@ from mlir import ir
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request, derivative_type, split_types
-from enzyme_mlir.ir import queries
+from enzyme_mlir.ir import marks, queries
 from enzyme_mlir.ir.build import types_of
 from enzyme_mlir.ir.traversal import ancestors, blocks_in, body_of, ops_in, terminator_of
 from enzyme_mlir.support.errors import InputError, Note, position_of
@@ -224,7 +224,7 @@ def check_half(op: ir.Operation, lookup: Lookup) -> None:
 
 def check_rules_of(op: ir.Operation, lookup: Lookup) -> None:
     """The attribute `enzyme.custom_rule` of a function or a call names one rule, or holds an array of them."""
-    named = op.attributes["enzyme.custom_rule"]
+    named = marks.CUSTOM_RULE.of(op)
     type_ = function_type(lookup.find(op, op.attributes["callee"]) if op.name == "func.call" else op)
     for symbol in named if isinstance(named, ir.ArrayAttr) else [named]:
         rule = lookup.find(op, symbol) if is_symbol(symbol) else None

@@ -10,7 +10,7 @@ from enzyme_mlir.dialect import ops, signatures, types
 from enzyme_mlir.dialect.activity import BY_SPELLING
 from enzyme_mlir.dialect.signatures import Lookup, expect_type, is_symbol, is_text, refuse
 from enzyme_mlir.dialect.table import ATOMIC_KINDS, OPS, ORDERINGS, Kind
-from enzyme_mlir.ir import pipelines
+from enzyme_mlir.ir import marks, pipelines
 from enzyme_mlir.ir.build import DYNAMIC, types_of
 from enzyme_mlir.ir.traversal import find, terminator_of
 from enzyme_mlir.support.errors import from_mlir
@@ -53,10 +53,9 @@ def _check_name(function: ir.Operation) -> None:
 
 def _check_marks(op: ir.Operation, lookup: Lookup) -> None:
     """Those of a function or a call."""
-    attributes = op.attributes
-    if "enzyme_math" in attributes and not _IS_OF_KIND[Kind.STRING](attributes["enzyme_math"]):
-        raise refuse(op, f"needs 'enzyme_math' to be {Kind.STRING.value}")
-    if "enzyme.custom_rule" in attributes:
+    if marks.MATH.is_on(op) and not _IS_OF_KIND[Kind.STRING](marks.MATH.of(op)):
+        raise refuse(op, f"needs '{marks.MATH}' to be {Kind.STRING.value}")
+    if marks.CUSTOM_RULE.is_on(op):
         signatures.check_rules_of(op, lookup)
 
 

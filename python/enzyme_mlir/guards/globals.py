@@ -13,16 +13,12 @@ from mlir import ir
 
 from enzyme_mlir.analysis.graph import Access, Effect
 from enzyme_mlir.guards.hazards import REMEDY, Names
-from enzyme_mlir.ir import build, llvm
-from enzyme_mlir.ir.symbols import SCRATCH, Symbols
+from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import constant_of, defining_op
-from enzyme_mlir.raising.functions import INACTIVE, holds_floats, parameter_attribute
+from enzyme_mlir.raising.functions import holds_floats, parameter_attribute
 from enzyme_mlir.raising.memory.addresses import pointer_behind
-from enzyme_mlir.raising.memory.byte_types import POINTEE
 from enzyme_mlir.raising.memory.spans import members_in
-
-NEVER_POINTED_TO = "enzyme.never_pointed_to"
-"""On a global of a C program: it is static, and only ever read and written by its name."""
 
 
 @dataclass(frozen=True)
@@ -38,14 +34,14 @@ class Range:
 def ranges_of_globals(names: Names, symbols: Symbols) -> list[Range]:
     graph = names.graph
     are_floats = all(
-        parameter_attribute(graph.function, argument.arg_number, POINTEE) is not None
+        parameter_attribute(graph.function, argument.arg_number, marks.POINTEE) is not None
         for argument in names.active_arguments
     )
     found: dict[tuple[str, int], Range] = {}
     for name, memory in graph.globals.items() if names.active_arguments else ():
         variable = symbols[name]
         if not holds_floats(variable) or any(
-            mark in variable.attributes for mark in ("constant", INACTIVE, SCRATCH, NEVER_POINTED_TO)
+            mark in variable.attributes for mark in ("constant", marks.INACTIVE, marks.SCRATCH, marks.NEVER_POINTED_TO)
         ):
             continue
         for access in names.accesses:

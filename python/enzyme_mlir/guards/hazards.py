@@ -17,10 +17,9 @@ from enzyme_mlir.analysis.graph import Access, Effect, Graph
 from enzyme_mlir.analysis.nodes import Node, with_pointees
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
-from enzyme_mlir.ir import llvm
+from enzyme_mlir.ir import llvm, marks
 from enzyme_mlir.ir.cloning import attributes_of
 from enzyme_mlir.ir.traversal import ancestors, body_of
-from enzyme_mlir.raising.memory.reinterpretation import HIDES_FLOATS
 
 LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for")
 
@@ -100,8 +99,8 @@ class Names:
     def _promised(self) -> set[Node]:
         """Memory that is written under a `restrict` name has no other."""
         function = self.graph.function
-        marks = attributes_of(function).get("arg_attrs", ())
-        arguments = list(zip(map(self.graph.node, body_of(function).arguments), marks, strict=False))
+        attributes = attributes_of(function).get("arg_attrs", ())
+        arguments = list(zip(map(self.graph.node, body_of(function).arguments), attributes, strict=False))
         plain = {memory for memory, mark in arguments if "llvm.noalias" not in mark}
         return {memory for memory, _ in arguments} - plain
 
@@ -134,7 +133,7 @@ def moves_floats(access: Access) -> bool:
     if access.effect not in (Effect.READ, Effect.WRITE):
         return False
     if op.name in llvm.ACCESSES:
-        return is_continuous(llvm.moved_by(op).type) or HIDES_FLOATS in op.attributes
+        return is_continuous(llvm.moved_by(op).type) or marks.HIDES_FLOATS.is_on(op)
     if reference is None or not isinstance(reference.type, ir.MemRefType):
         return True
     return is_continuous(reference.type.element_type)

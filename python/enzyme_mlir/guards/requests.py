@@ -15,11 +15,10 @@ from enzyme_mlir.guards.extents import is_same_view, may_share_cells
 from enzyme_mlir.guards.footprints import reads_before_writing
 from enzyme_mlir.guards.hazards import REMEDY, Hazard, Kind, Names, loops_around
 from enzyme_mlir.interfaces.values import is_continuous
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import attributes_of
 from enzyme_mlir.ir.memrefs import is_strided
 from enzyme_mlir.ir.traversal import body_of, defining_op
-from enzyme_mlir.raising.functions import RUNTIME_ACTIVITY
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.tape.relocation import Extent
 
@@ -44,7 +43,7 @@ def guard_operands(request: Request, operands: Sequence[ir.Value], graph: Graph)
         is_buffer = isinstance(primal.type, ir.MemRefType) and is_continuous(primal.type.element_type)
         if (is_buffer and is_strided(primal.type)) or llvm.is_pointer(primal.type):
             arguments.append(_Argument(number, graph.node(parameter), primal, shadow))
-    if not arguments or any(RUNTIME_ACTIVITY in op.attributes for op in graph.ops if op.name in llvm.ACCESSES):
+    if not arguments or any(marks.RUNTIME_ACTIVITY.is_on(op) for op in graph.ops if op.name in llvm.ACCESSES):
         return
     names = Names(graph, request)
     direct = [each for each in names.accesses if each.reference is not None or _is_typed(each, arguments)]

@@ -27,10 +27,9 @@ from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.guards import globals as named
 from enzyme_mlir.guards.footprints import Sweep, buffer_of, reads_before_writing
 from enzyme_mlir.guards.hazards import Hazard, Kind, Names, loops_around, moves_floats
-from enzyme_mlir.ir import build, llvm
-from enzyme_mlir.ir.symbols import USERS_NAME, Symbols, name_of, users_name_of
+from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir.symbols import Symbols, name_of, users_name_of
 from enzyme_mlir.ir.traversal import body_of, constant_of, terminator_of, walk
-from enzyme_mlir.raising.functions import GHOST, INACTIVE, RUNTIME_ACTIVITY
 from enzyme_mlir.raising.memory.addresses import bytes_touched, is_declared_floats, pointer_behind
 
 BEGIN, NOTE, END = (f"enzyme.watch_{name}" for name in ("begin", "note", "end"))
@@ -55,7 +54,7 @@ def watched(request: Request, program: Program, symbols: Symbols, callees_first:
         return None
     ops = [op for name in callees_first for op in program.graph(name).ops]
     # Under the one, any pointer may be its own shadow. Under the other, pointers are gone.
-    if any(mark in op.attributes for op in ops if op.name in llvm.ACCESSES for mark in (RUNTIME_ACTIVITY, GHOST)):
+    if any(marks.RUNTIME_ACTIVITY.is_on(op) or marks.GHOST.is_on(op) for op in ops if op.name in llvm.ACCESSES):
         return None
     names = Names(graph, request)
     hazards = names.hazards() if symbols.find(BEGIN) is not None else []
@@ -107,7 +106,7 @@ class _Watcher:
 
     def _copy(self, name: str) -> ir.Operation:
         copy = self._symbols.add_copy(self._program.graph(name).function, f"{name}.watched")
-        copy.attributes[USERS_NAME] = ir.StringAttr.get(users_name_of(self._symbols[name]))
+        marks.USERS_NAME.put(copy, ir.StringAttr.get(users_name_of(self._symbols[name])))
         return copy
 
     def _instrument(
@@ -129,7 +128,7 @@ class _Watcher:
         for (_, kind), accesses in list(nests.items()):
             self._note_all(kind, accesses)
         for op, twin in twins.items():
-            if op in graph.bindings and op.name == "func.call" and INACTIVE not in op.attributes:
+            if op in graph.bindings and op.name == "func.call" and not marks.INACTIVE.is_on(op):
                 ports = graph.bindings[op]
                 self._redirect(twin, [roles_of(op, each) for each in ports], [each in active for each in ports])
             elif op.name == "llvm.load" and graph.node(op.result) in active_floats:

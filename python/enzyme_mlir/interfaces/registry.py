@@ -13,7 +13,7 @@ from typing import Any
 from mlir import ir
 
 from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.ir.callgraph import CUSTOM_RULE
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.support.errors import SourcePosition
 
@@ -61,10 +61,10 @@ def model_of(op: ir.Operation) -> Model:
     if name == "func.call":
         attributes = op.attributes
         keys = [f"@{attributes['callee'].value}"]
-        if "enzyme_math" in attributes:
-            keys = [f"@{attributes['enzyme_math'].value}", f"math:{attributes['enzyme_math'].value}", *keys]
-        if CUSTOM_RULE in attributes:
-            keys.insert(0, CUSTOM_RULE)
+        if marks.MATH in attributes:
+            keys = [f"@{attributes[marks.MATH].value}", f"math:{attributes[marks.MATH].value}", *keys]
+        if marks.CUSTOM_RULE in attributes:
+            keys.insert(0, marks.CUSTOM_RULE)
         name = next((key for key in keys if key in MODELS), name)
     return MODELS.get(name, _UNKNOWN)
 

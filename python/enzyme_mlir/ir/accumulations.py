@@ -11,19 +11,18 @@ from collections.abc import Sequence
 from mlir import ir
 from mlir.dialects import arith
 
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 
-ACCUMULATION = "enzyme.accumulation"
 ADDF = 0  # The `kind` of a `memref.atomic_rmw`.
 
 
 def is_accumulation(op: ir.Operation) -> bool:
-    return op.name == "memref.atomic_rmw" and ACCUMULATION in op.attributes
+    return op.name == "memref.atomic_rmw" and marks.ACCUMULATION.is_on(op)
 
 
 def accumulate(term: ir.Value, buffer: ir.Value, indices: Sequence[ir.Value]) -> None:
-    marks = {"kind": ir.IntegerAttr.get(ir.IntegerType.get_signless(64), ADDF), ACCUMULATION: ir.UnitAttr.get()}
-    build.op("memref.atomic_rmw", [term, buffer, *indices], [term.type], **marks)
+    kind = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), ADDF)
+    marks.ACCUMULATION.put(build.op("memref.atomic_rmw", [term, buffer, *indices], [term.type], kind=kind))
 
 
 def accumulate_if_any(total: ir.Value, buffer: ir.Value, indices: Sequence[ir.Value]) -> None:

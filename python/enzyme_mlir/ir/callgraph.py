@@ -6,10 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from mlir import ir
 
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.traversal import find
-
-CUSTOM_RULE = "enzyme.custom_rule"
-"""An attribute of calls, and the name of the model of those that bear it."""
 
 _NAMING_ATTRIBUTE = {
     "func.call": "callee",
@@ -32,10 +30,8 @@ def named_by(op: ir.Operation) -> list[str]:
 
 def needed_by(op: ir.Operation) -> list[str]:
     """Those, and the custom rules of `op` and of its calls."""
-    marks = [
-        each.attributes[CUSTOM_RULE] for each in find(op, "func.func", "func.call") if CUSTOM_RULE in each.attributes
-    ]
-    rules = [rule.value for mark in marks for rule in (mark if isinstance(mark, ir.ArrayAttr) else [mark])]
+    named = [marks.CUSTOM_RULE.of(each) for each in find(op, "func.func", "func.call") if marks.CUSTOM_RULE.is_on(each)]
+    rules = [rule.value for mark in named for rule in (mark if isinstance(mark, ir.ArrayAttr) else [mark])]
     return [*named_by(op), *rules]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from mlir import ir
 
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import create_like, move_regions, replace
 from enzyme_mlir.ir.queries import set_operands
 from enzyme_mlir.ir.traversal import (
@@ -20,12 +20,6 @@ from enzyme_mlir.ir.traversal import (
     walk,
 )
 
-# On a loop whose author promised that its iterations may run in any order.
-PARALLEL = "enzyme.parallel"
-# On a loop that, inside a vectorised one, is to run for one lane after another.
-SERIAL = "enzyme.serial"
-# On a loop that does what a vectorised one has left undone.
-TAIL = "enzyme.tail"
 _ANNOTATION = "loop_annotation"
 
 Step = Callable[[ir.Value, list[ir.Value]], Sequence[ir.Value]]
@@ -59,7 +53,7 @@ class Loop:
 
     @property
     def is_parallel(self) -> bool:
-        return PARALLEL in self.op.attributes
+        return marks.PARALLEL.is_on(self.op)
 
     @property
     def is_final(self) -> bool:
@@ -95,6 +89,18 @@ class Loop:
 
 def is_loop(op: ir.Operation) -> bool:
     return op.name == "scf.for"
+
+
+def parallel_mark(phases: int) -> dict[str, ir.Attribute]:
+    """The attributes of a loop whose iterations may run at once if they are at least `phases` apart."""
+    return {marks.PARALLEL: ir.IntegerAttr.get(ir.IntegerType.get_signless(64), phases)}
+
+
+def phases_of(op: ir.Operation) -> int:
+    """What `parallel_mark` was given; 0 for an op that must run in order, whatever else it bears under that name."""
+    if op.name != "scf.for" or not marks.PARALLEL.is_on(op) or not isinstance(op.operands[0].type, ir.IndexType):
+        return 0
+    return max(mark.value, 0) if isinstance(mark := marks.PARALLEL.of(op), ir.IntegerAttr) else 0
 
 
 def loop_ops(root: ir.Operation) -> list[ir.Operation]:

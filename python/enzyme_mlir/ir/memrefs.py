@@ -7,8 +7,6 @@ from mlir import ir
 from enzyme_mlir.ir import llvm
 
 VIEW = "builtin.unrealized_conversion_cast"
-IS_SHADOW = "enzyme.is_shadow"
-"""True or false, on the pointers that a derivative takes. A shadow never overlaps a primal."""
 
 
 def is_contiguous(type_: ir.MemRefType) -> bool:

@@ -8,6 +8,7 @@ from itertools import groupby
 from mlir import ir
 from mlir.passmanager import PassManager
 
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.canonicalizer import canonicalizes, in_turns, one_rewrite_at_a_time
 from enzyme_mlir.ir.traversal import find
 from enzyme_mlir.ir.veils import first_operands_hidden
@@ -42,7 +43,7 @@ def _canonicalize(op: ir.Operation, step: Step) -> None:
         _run(op, [step])
         return
     switches = [branch for branch in branches if branch.name == "cf.switch"]
-    with first_operands_hidden(op, switches, "enzyme.flag"), op.context.attach_diagnostic_handler(_is_about_turns):
+    with first_operands_hidden(op, switches, marks.HIDDEN_FLAG), op.context.attach_diagnostic_handler(_is_about_turns):
         _run(op, in_turns(step))
     if switches and (step.name == "inline" or "canonicalize" in str(step)):
         _run(op, [one_rewrite_at_a_time(step)])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from mlir import ir
 
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.traversal import body_of
 
 
@@ -14,16 +14,9 @@ def name_of(symbol: ir.Operation) -> str:
     return symbol.attributes["sym_name"].value
 
 
-SCRATCH = "enzyme.scratch"
-"""On a global that one derivative has to itself, and clears before it reads it."""
-
-USERS_NAME = "enzyme.name"
-"""On a copy of a function: the name of the original."""
-
-
 def users_name_of(function: ir.Operation) -> str:
     """For messages, and for the names of derivatives."""
-    return function.attributes[USERS_NAME].value if USERS_NAME in function.attributes else name_of(function)
+    return marks.USERS_NAME.of(function).value if marks.USERS_NAME.is_on(function) else name_of(function)
 
 
 def has_body(function: ir.Operation) -> bool:

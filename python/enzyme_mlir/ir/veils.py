@@ -7,13 +7,14 @@ from contextlib import contextmanager
 
 from mlir import ir
 
+from enzyme_mlir.ir.marks import Mark
 from enzyme_mlir.ir.traversal import find
 
 _CAST = "builtin.unrealized_conversion_cast"
 
 
 @contextmanager
-def first_operands_hidden(root: ir.Operation, ops: Sequence[ir.Operation], mark: str) -> Iterator[None]:
+def first_operands_hidden(root: ir.Operation, ops: Sequence[ir.Operation], mark: Mark) -> Iterator[None]:
     """Each goes through a cast, which has no effects, and with two inputs never folds. `mark` tells whose it is."""
     for op in ops:
         first, attributes = op.operands[0], {mark: ir.UnitAttr.get(op.context)}
@@ -21,6 +22,6 @@ def first_operands_hidden(root: ir.Operation, ops: Sequence[ir.Operation], mark:
         op.operands[0] = ir.Operation.create(_CAST, [first.type], [first, first], attributes, **place).result
     yield
     for veil in find(root, _CAST) if ops else ():
-        if mark in veil.attributes:
+        if mark.is_on(veil):
             veil.result.replace_all_uses_with(veil.operands[0])
             veil.erase()

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from mlir import ir
 
 from enzyme_mlir.interfaces.registry import MODELS
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.callgraph import named_by
 from enzyme_mlir.ir.pipelines import run_passes
-from enzyme_mlir.ir.symbols import USERS_NAME, Symbols, has_body, name_of
+from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
 from enzyme_mlir.prepare.lowerings import lower_ops
 
@@ -35,7 +35,7 @@ def caller_with_rule(symbols: Symbols, name: str) -> ir.Operation | None:
     type_ = function.attributes["function_type"].value
     with function.location:
         caller = symbols.add_function(f"{name}_by_rule", type_.inputs, type_.results)
-        caller.attributes[USERS_NAME] = ir.StringAttr.get(name)
+        marks.USERS_NAME.put(caller, ir.StringAttr.get(name))
         with ir.InsertionPoint(body_of(caller)):
             build.op("func.return", build.call(function, list(body_of(caller).arguments)))
     return caller

@@ -6,7 +6,7 @@ from mlir import ir
 
 from enzyme_mlir.dialect.requests import requests_remain
 from enzyme_mlir.dialect.signatures import RULE
-from enzyme_mlir.ir.callgraph import CUSTOM_RULE
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import find
 
@@ -30,7 +30,6 @@ def drop_rules(module: ir.Operation) -> None:
     if not rules or requests_remain(module):
         return
     for op in find(module, "func.func", "func.call"):
-        if CUSTOM_RULE in op.attributes:
-            del op.attributes[CUSTOM_RULE]
+        marks.CUSTOM_RULE.remove(op)
     for rule in rules:
         rule.erase()

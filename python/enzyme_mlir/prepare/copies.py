@@ -8,13 +8,14 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.interfaces.registry import MODELS, model_of
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.nesting import check_depth
 from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import find
 from enzyme_mlir.prepare.indirect import resolve_indirect_calls
-from enzyme_mlir.prepare.inlining import RULE_MARKS, inline_calls
+from enzyme_mlir.prepare.inlining import inline_calls
 from enzyme_mlir.prepare.lowerings import lower_ops
 from enzyme_mlir.prepare.marked_loops import keeping_marks, shape_for_checkpoints
 from enzyme_mlir.prepare.nulls import separate_nulls
@@ -102,7 +103,7 @@ class PreparedCopies:
     def _inline(self, function: ir.Operation) -> None:
         for call in find(function, "func.call"):
             callee = self._symbols[call.attributes["callee"].value]
-            for mark in RULE_MARKS:
+            for mark in marks.OF_CALLS:
                 if mark in callee.attributes and mark not in call.attributes:
                     call.attributes[mark] = callee.attributes[mark]
         inline_calls(function, self._finished.get)

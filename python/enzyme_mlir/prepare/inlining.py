@@ -10,14 +10,12 @@ from collections.abc import Callable
 from mlir import ir
 
 from enzyme_mlir.interfaces.registry import MODELS, model_of
-from enzyme_mlir.ir import build
-from enzyme_mlir.ir.callgraph import CUSTOM_RULE
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import ValueMap, attributes_of, clone, replace
 from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
 
 _SMALL = 400
-RULE_MARKS = ("enzyme.inactive", CUSTOM_RULE, "enzyme_math")
 """Each gives a function, or one call of it, another derivative than that of its body."""
 
 
@@ -34,12 +32,12 @@ def inline_calls(function: ir.Operation, prepared: Callable[[str], ir.Operation 
 
 def has_own_rule(function: ir.Operation) -> bool:
     """Whether its derivative is not that of its body, so that a copy of the body cannot stand in for it."""
-    return f"@{name_of(function)}" in MODELS or any(mark in function.attributes for mark in RULE_MARKS)
+    return f"@{name_of(function)}" in MODELS or any(mark in function.attributes for mark in marks.OF_CALLS)
 
 
 def should_inline(call: ir.Operation, callee: ir.Operation) -> bool:
-    marks = {*call.attributes.keys(), *callee.attributes.keys()}
-    if model_of(call) is not MODELS["func.call"] or marks.intersection(RULE_MARKS):
+    names = {*call.attributes.keys(), *callee.attributes.keys()}
+    if model_of(call) is not MODELS["func.call"] or names.intersection(marks.OF_CALLS):
         return False
     inner = walk(callee)
     # A call gives its stack back. We can do that only for what the callee's own block allocates.
@@ -47,7 +45,7 @@ def should_inline(call: ir.Operation, callee: ir.Operation) -> bool:
         return False
     if any(isinstance(value.type, ir.FunctionType) for value in (*call.operands, *call.results)):
         return True  # Only the caller knows which functions these are.
-    return len(inner) <= _SMALL and "no_inline" not in marks
+    return len(inner) <= _SMALL and "no_inline" not in names
 
 
 def _inline(call: ir.Operation, callee: ir.Operation) -> None:

@@ -7,22 +7,23 @@ from contextlib import contextmanager
 
 from mlir import ir
 
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone_body, create_like, replace
+from enzyme_mlir.ir.control import LOOPS, SEQUENTIAL_LOOPS
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import blocks_in, find, walk
 from enzyme_mlir.prepare.renewed_buffers import keep_renewed_buffers
-from enzyme_mlir.tape import marks
+from enzyme_mlir.tape.checkpoints import checkpointing_of, is_set
 
 
 @contextmanager
 def keeping_marks(function: ir.Operation) -> Iterator[None]:
     """MLIR's passes drop the attributes of a loop that they rebuild, but keep its location: marks ride on that."""
-    riders: dict[str, tuple[ir.Location, dict[str, ir.Attribute]]] = {}
+    riders: dict[str, tuple[ir.Location, dict[marks.Mark, ir.Attribute]]] = {}
     for op in walk(function):
-        if len(op.regions) and (found := {name: op.attributes[name] for name in marks.MARKS if name in op.attributes}):
-            marks.checkpointing_of(op)  # Refuses malformed ones, even if the loop is about to fold away.
-            if marks.NO_MINCUT in found and not marks.is_set(op, marks.NO_MINCUT):
+        if len(op.regions) and (found := {mark: mark.of(op) for mark in marks.OF_LOOPS if mark.is_on(op)}):
+            checkpointing_of(op)  # Refuses malformed ones, even if the loop is about to fold away.
+            if marks.NO_MINCUT in found and not is_set(op, marks.NO_MINCUT):
                 del found[marks.NO_MINCUT], op.attributes[marks.NO_MINCUT]
             rider = ir.Location.name(f"marked loop {len(riders)}", op.location)
             riders[str(rider)] = (op.location, found)
@@ -31,14 +32,14 @@ def keeping_marks(function: ir.Operation) -> Iterator[None]:
     for op in walk(function) if riders else ():
         if op.location.is_a_name() and str(op.location) in riders:
             op.location, found = riders[str(op.location)]
-            if op.name in marks.LOOPS:
+            if op.name in LOOPS:
                 for name, attribute in found.items():
                     op.attributes[name] = attribute
 
 
 def shape_for_checkpoints(function: ir.Operation, symbols: Symbols, *, unmarked_too: bool) -> None:
-    for loop in reversed(find(function, *marks.SEQUENTIAL_LOOPS)):
-        if unmarked_too or marks.checkpointing_of(loop):
+    for loop in reversed(find(function, *SEQUENTIAL_LOOPS)):
+        if unmarked_too or checkpointing_of(loop):
             keep_renewed_buffers(_rotate(loop) if loop.name == "scf.while" else loop, symbols)
 
 

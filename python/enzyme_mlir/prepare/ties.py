@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 
 from mlir import ir
 
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.traversal import defining_op, find
 from enzyme_mlir.ir.veils import first_operands_hidden
 
@@ -18,7 +19,7 @@ _CHOICES = ("arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf"
 def keeping_ties(root: ir.Operation, *, against_constants_only: bool = False) -> AbstractContextManager[None]:
     """A pass that merely folds on its way moves nothing but a constant, and may need to see the other operands."""
     choices = [op for op in find(root, *_CHOICES) if not against_constants_only or _is_constant(op.operands[0])]
-    return first_operands_hidden(root, choices, "enzyme.veil")
+    return first_operands_hidden(root, choices, marks.HIDDEN_TIE)
 
 
 def _is_constant(value: ir.Value) -> bool:

@@ -6,12 +6,10 @@ from collections.abc import Iterable
 
 from mlir import ir
 
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.callgraph import callees_first, named_by
-from enzyme_mlir.ir.symbols import SCRATCH, Symbols
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import find
-
-HIDDEN = "enzyme.hidden"
-"""On a global of a C program: the front end, which has seen all of its uses, knows that no other code can reach it."""
 
 _VARIABLES = ("memref.global", "llvm.mlir.global")
 _FUNCTIONS = ("func.func", "llvm.func")
@@ -37,7 +35,9 @@ def symbols_used_by(symbol: ir.Operation | None) -> list[str]:
 
 
 def _may_change(symbol: ir.Operation) -> bool:
-    return symbol.name in _VARIABLES and not any(mark in symbol.attributes for mark in ("constant", HIDDEN, SCRATCH))
+    return symbol.name in _VARIABLES and not any(
+        mark in symbol.attributes for mark in ("constant", marks.HIDDEN, marks.SCRATCH)
+    )
 
 
 def _is_public(variable: ir.Operation) -> bool:

@@ -17,12 +17,11 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.values import is_continuous
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.probabilistic.tracing import Frame, Recorder, Run
 from enzyme_mlir.raising import aggregates
-from enzyme_mlir.raising.functions import INACTIVE
 from enzyme_mlir.rules.instrumentation.watches import watch
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -65,7 +64,7 @@ class Runs:
     def call(self, name: str, *operands: ir.Value | int, returns: bool = False) -> ir.Value:
         given = [build.constant(llvm.integer(), each) if isinstance(each, int) else each for each in operands]
         call = llvm.call_library(self._symbols, f"enzyme_run_{name}", given, [llvm.integer()] * returns)
-        call.attributes[INACTIVE] = ir.UnitAttr.get()
+        marks.INACTIVE.put(call)
         return call.result if returns else None
 
     def string(self, text: str | bytes) -> ir.Value:
@@ -76,7 +75,7 @@ class Runs:
     ) -> list[ir.Value]:
         """Build `body` in an inactive function of its own, and call that."""
         function = self._symbols.add_function("enzyme.aside", build.types_of(operands), results)
-        function.attributes[INACTIVE] = ir.UnitAttr.get()
+        marks.INACTIVE.put(function)
         with ir.InsertionPoint(body_of(function)):
             build.op("func.return", body(*body_of(function).arguments))
         return build.call(function, operands)

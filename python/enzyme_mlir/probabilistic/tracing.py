@@ -17,10 +17,10 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.callgraph import named_by
 from enzyme_mlir.ir.cloning import clone_body, replace
-from enzyme_mlir.ir.symbols import USERS_NAME, Symbols, users_name_of
+from enzyme_mlir.ir.symbols import Symbols, users_name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of, walk
 from enzyme_mlir.probabilistic.models import BRANCHES, LOOPS, SAMPLE, Models, callee_of, is_choice
 from enzyme_mlir.support.errors import InputError
@@ -125,7 +125,7 @@ class Tracer:
             copy = self._copies[model, recorder, context, carried] = self.symbols.add_function(
                 f"{model}.traced", [*context, *carried, *signature.inputs], [*carried, *signature.results]
             )
-            copy.attributes[USERS_NAME] = ir.StringAttr.get(users_name_of(original))
+            marks.USERS_NAME.put(copy, ir.StringAttr.get(users_name_of(original)))
             parameters = list(body_of(copy).arguments)
             with ir.InsertionPoint(body_of(copy)):
                 slots = [ops.init(types.gradient(type_)) for type_ in carried]

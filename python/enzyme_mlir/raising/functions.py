@@ -10,11 +10,11 @@ from mlir import ir
 
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.interfaces.values import is_continuous
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.cloning import attributes_of, move_regions, replace
 from enzyme_mlir.ir.pipelines import run_passes
-from enzyme_mlir.ir.symbols import USERS_NAME, Symbols, has_body, name_of
+from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_op, find, users_of, walk
 from enzyme_mlir.prepare.structure import lift_control_flow
 from enzyme_mlir.prepare.ties import keeping_ties
@@ -27,20 +27,9 @@ from enzyme_mlir.raising.libc import library, math_calls
 from enzyme_mlir.raising.libc.text import guard_parsed_floats, mark_text_paths
 from enzyme_mlir.raising.libc.text_calls import STANDARD_STREAMS
 from enzyme_mlir.raising.memory.byte_flow import ByteFlow
-from enzyme_mlir.raising.memory.byte_types import HINT, POINTEE
 from enzyme_mlir.raising.memory.copies import expand_copies
 from enzyme_mlir.raising.memory.reinterpretation import mark_puns
 from enzyme_mlir.support.errors import DifferentiationError
-
-INACTIVE = "enzyme.inactive"
-GHOST = "enzyme.ghost"
-"""On an op that will be erased once it is differentiated. Its twin for the shadows is real."""
-SELF_CONTAINED = "enzyme.self_contained"
-"""On a call of a function that we cannot raise, but which is seen to leave the program's globals alone."""
-POINTS_TO = "enzyme.points_to"
-"""On a global, and on its address: the globals that its initial value leads to."""
-RUNTIME_ACTIVITY = "enzyme.runtime_activity"
-"""On a load or store: memory that is its own shadow is constant."""
 
 _UNSTRUCTURED = {
     "llvm.invoke": "a call that may throw an exception",
@@ -100,7 +89,7 @@ class Raiser:
         bits = mark_puns(flow)
         mark_text_paths(flow, bits, self.symbols, watches_files=self.watches_files)
         guard_parsed_floats(flow)
-        for hint in [op for op in flow.ops if HINT in op.attributes]:
+        for hint in [op for op in flow.ops if marks.HOLDS.is_on(op)]:
             hint.erase()
 
     def polish(self, function: ir.Operation, variant: Hashable) -> None:
@@ -115,19 +104,19 @@ class Raiser:
         move_regions(scratch, copy)
         scratch.erase()
         self.symbols.add(copy, f"{name_of(original)}.raised")
-        copy.attributes[USERS_NAME] = original.attributes["sym_name"]
+        marks.USERS_NAME.put(copy, original.attributes["sym_name"])
         for name, attribute in attributes_of(original).items():
             if name.startswith("enzyme") or name == "no_inline":
                 copy.attributes[name] = attribute
 
-        marks = []
+        attributes = []
         for position, argument in enumerate(body_of(copy).arguments):
-            found = {name: parameter_attribute(original, position, name) for name in ("llvm.noalias", POINTEE)}
+            found = {name: parameter_attribute(original, position, name) for name in ("llvm.noalias", marks.POINTEE)}
             kept = {name: mark for name, mark in found.items() if mark is not None}
-            marks += [kept] * len(aggregates.flattened([argument.type]))
+            attributes += [kept] * len(aggregates.flattened([argument.type]))
             if (passed := parameter_attribute(original, position, "llvm.byval")) is not None:
                 _copy_on_entry(argument, passed.value, parameter_attribute(original, position, "llvm.align"))
-        copy.attributes["arg_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get(each) for each in marks])
+        copy.attributes["arg_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get(each) for each in attributes])
         return copy
 
     def _raise_body(self, function: ir.Operation, variant: Hashable) -> None:
@@ -148,7 +137,7 @@ class Raiser:
             name, operands = llvm.callee_of(op), list(op.operands)
             if name is None:
                 return self._dispatch(op, variant)
-            if INACTIVE in op.attributes:
+            if marks.INACTIVE.is_on(op):
                 return None
             return self.call(name, operands, build.types_of(op.results), variant, op)
         if not op.name.startswith("llvm."):
@@ -174,7 +163,7 @@ class Raiser:
         callee = self.symbols[name]
         if name in library.RETURN_TWICE:
             raise DifferentiationError(ir.Location.current, f"cannot differentiate '{name}', which returns twice")
-        is_inactive = INACTIVE in callee.attributes or (not has_body(callee) and library.is_inactive(name))
+        is_inactive = marks.INACTIVE.is_on(callee) or (not has_body(callee) and library.is_inactive(name))
         if callee.name == "func.func" and (is_inactive or not reaches_llvm(callee, self.symbols)):
             return None
         # A function with a variable number of arguments stays opaque, which is no error if it only prints.
@@ -185,9 +174,9 @@ class Raiser:
             return raised
         call = original or llvm.call(name, operands, results, like=callee)
         if is_inactive:
-            call.attributes[INACTIVE] = ir.UnitAttr.get()
+            marks.INACTIVE.put(call)
         elif has_body(callee) and _is_self_contained(name, self.symbols):
-            call.attributes[SELF_CONTAINED] = ir.UnitAttr.get()
+            marks.SELF_CONTAINED.put(call)
         return None if original else list(call.results)
 
     def targets(self) -> list[ir.Operation]:
@@ -258,8 +247,8 @@ def pointed_floats(variable: ir.Operation, symbols: Symbols) -> list[str]:
 
     def pointees(name: str) -> list[str]:
         symbol = symbols[name]
-        if POINTS_TO in symbol.attributes:
-            return [each.value for each in symbol.attributes[POINTS_TO]]
+        if marks.POINTS_TO.is_on(symbol):
+            return [each.value for each in marks.POINTS_TO.of(symbol)]
         addresses = find(symbol, "llvm.mlir.addressof") if symbol.name == "llvm.mlir.global" else ()
         return [op.attributes["global_name"].value for op in addresses]
 
@@ -274,7 +263,7 @@ def holds_floats(symbol: ir.Operation) -> bool:
 def _examine_address(address: ir.Operation, symbols: Symbols) -> None:
     symbol = symbols[address.attributes["global_name"].value]
     if pointees := pointed_floats(symbol, symbols):
-        address.attributes[POINTS_TO] = ir.ArrayAttr.get([*map(ir.FlatSymbolRefAttr.get, pointees)])
+        marks.POINTS_TO.put(address, ir.ArrayAttr.get([*map(ir.FlatSymbolRefAttr.get, pointees)]))
     if name_of(symbol) == "signgam":  # A call of `lgamma` may be moved, merged or repeated, as if it wrote nothing.
         message = "cannot differentiate a function that uses 'signgam'"
         user = next(iter(users_of(address.result)), address)  # An imported address has no line.
@@ -309,7 +298,7 @@ def _keep_stack_until_return(function: ir.Operation) -> None:
 
 def reaches_llvm(function: ir.Operation, symbols: Symbols) -> bool:
     """Whether the function needs raising."""
-    if USERS_NAME in function.attributes:
+    if marks.USERS_NAME.is_on(function):
         return False
     found = [function]
     for each in found:

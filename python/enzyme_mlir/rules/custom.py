@@ -22,38 +22,36 @@ from enzyme_mlir.dialect.signatures import HALVES
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import augment, describes, register, reverse, rewrites
 from enzyme_mlir.interfaces.values import is_continuous
-from enzyme_mlir.ir import build, queries
-from enzyme_mlir.ir.callgraph import CUSTOM_RULE
+from enzyme_mlir.ir import build, marks, queries
 from enzyme_mlir.ir.cloning import ValueMap, clone
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, captured_by, defining_op, ops_in, users_of
 from enzyme_mlir.rules.func import forward_call
 from enzyme_mlir.support.errors import DifferentiationError, InputError, Note, position_of
 
-_SHADOWED, _DECLARED = "enzyme.shadowed_arguments", "enzyme.only_declared"
-
 
 def _rules_of(call: ir.Operation, symbols: Symbols) -> list[ir.Operation]:
-    named = call.attributes[CUSTOM_RULE]
+    named = marks.CUSTOM_RULE.of(call)
     return [symbols.find(name.value) for name in (named if isinstance(named, ir.ArrayAttr) else [named])]
 
 
-@rewrites(CUSTOM_RULE)
+@rewrites(marks.CUSTOM_RULE)
 def note_rules(call: ir.Operation, symbols: Symbols) -> None:
     """An op describes itself without looking at other symbols."""
     requests = [Request.of(rule) for rule in _rules_of(call, symbols)]
     shadowed = {n for request in requests for n, activity in enumerate(request.arguments) if activity.is_duplicated}
-    call.attributes[_SHADOWED] = ir.DenseI64ArrayAttr.get(sorted(shadowed))
-    call.attributes[_DECLARED] = ir.BoolAttr.get(not has_body(symbols.find(call.attributes["callee"].value)))
+    marks.SHADOWED_ARGUMENTS.put(call, ir.DenseI64ArrayAttr.get(sorted(shadowed)))
+    marks.ONLY_DECLARED.put(call, ir.BoolAttr.get(not has_body(symbols.find(call.attributes["callee"].value))))
 
 
-@describes(CUSTOM_RULE)
+@describes(marks.CUSTOM_RULE)
 def describe_call(call: ir.Operation, facts: Facts) -> None:
     """A rule may give a derivative where the body has none, as a straight-through estimator does."""
-    marks = call.attributes
-    is_declared = _DECLARED in marks and marks[_DECLARED].value
-    facts.calls(marks["callee"].value, list(call.operands), inactive=is_declared)
-    shadowed = [call.operands[n] for n in marks[_SHADOWED]] if _SHADOWED in marks else []
+    is_declared = marks.ONLY_DECLARED.is_on(call) and marks.ONLY_DECLARED.of(call).value
+    facts.calls(call.attributes["callee"].value, list(call.operands), inactive=is_declared)
+    shadowed = (
+        [call.operands[n] for n in marks.SHADOWED_ARGUMENTS.of(call)] if marks.SHADOWED_ARGUMENTS.is_on(call) else []
+    )
     facts.flows(call.operands, [*(result for result in call.results if is_continuous(result.type)), *shadowed])
     for buffer in shadowed:
         facts.forwards([buffer], [buffer])
@@ -61,7 +59,7 @@ def describe_call(call: ir.Operation, facts: Facts) -> None:
             facts.writes(buffer)
 
 
-register(CUSTOM_RULE, forward=forward_call)
+register(marks.CUSTOM_RULE, forward=forward_call)
 
 
 @dataclass
@@ -72,7 +70,7 @@ class _Applied:
     spare_shadows: list[ir.Value]
 
 
-@augment(CUSTOM_RULE)
+@augment(marks.CUSTOM_RULE)
 def augment_call(call: ir.Operation, sweep: FirstSweep) -> None:
     task = sweep.task
     rule = _narrowest_rule(call, sweep)
@@ -93,7 +91,7 @@ def augment_call(call: ir.Operation, sweep: FirstSweep) -> None:
     sweep.notes[call] = _Applied(request, reverse_half, returned[len(call.results) :], spare_shadows)
 
 
-@reverse(CUSTOM_RULE)
+@reverse(marks.CUSTOM_RULE)
 def reverse_call(call: ir.Operation, sweep: ReverseSweep) -> None:
     applied: _Applied = sweep.first.notes[call]
     results = [

@@ -31,7 +31,7 @@ from enzyme_mlir.interfaces.registry import (
     unsupported,
 )
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.support.errors import DifferentiationError
 
 inactive("func.constant")
@@ -44,7 +44,7 @@ unsupported("the function that it calls comes from outside, so we cannot know wh
 
 @describes("func.call")
 def describe_call(op: ir.Operation, facts: Facts) -> None:
-    facts.calls(op.attributes["callee"].value, list(op.operands), inactive="enzyme.inactive" in op.attributes)
+    facts.calls(op.attributes["callee"].value, list(op.operands), inactive=marks.INACTIVE.is_on(op))
 
 
 @forward("func.call")
@@ -120,7 +120,7 @@ def _signature(op: ir.Operation, sweep: ForwardSweep) -> Signature:
 
 def _check_callee(op: ir.Operation, task: Task) -> None:
     name = op.attributes["callee"].value
-    if "enzyme.inactive" in op.attributes:
+    if marks.INACTIVE.is_on(op):
         raise DifferentiationError(
             op.location,
             f"'{name}' is marked inactive, but this call writes, frees or returns memory that holds derivatives",
@@ -131,6 +131,6 @@ def _check_callee(op: ir.Operation, task: Task) -> None:
             op.location,
             f"cannot differentiate this 'func.call': '{name}' has no body, and may touch active data",
             notes=[why_active(op, task)],
-            hint=f"give '{name}' a body or a custom rule, or mark it with the attribute 'enzyme.inactive' "
+            hint=f"give '{name}' a body or a custom rule, or mark it with the attribute '{marks.INACTIVE}' "
             "if it has no part in the derivative",
         )

@@ -8,7 +8,7 @@ from mlir import ir
 
 from enzyme_mlir.interfaces.registry import MODELS, register, rewrites
 from enzyme_mlir.interfaces.terms import Term, cos, equal, log, sin, where
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.symbols import Symbols, has_body
 from enzyme_mlir.raising.libc.math_calls import MATH_OPS, has_type_of
@@ -49,7 +49,7 @@ for _name, _op in MATH_OPS.items():
 @rewrites("func.call")
 def recognise_call(op: ir.Operation, symbols: Symbols) -> None:
     name = op.attributes["callee"].value
-    if len(op.results) != 1 or has_body(symbols.find(name)) or "enzyme.inactive" in op.attributes:
+    if len(op.results) != 1 or has_body(symbols.find(name)) or marks.INACTIVE.is_on(op):
         return
     type_ = op.result.type
     if isinstance(type_, ir.F32Type) and name.endswith("f"):
@@ -61,4 +61,4 @@ def recognise_call(op: ir.Operation, symbols: Symbols) -> None:
     if name in MATH_OPS:
         replace(op, [build.value(MATH_OPS[name], op.operands, type_)])
     elif name in RULES:
-        op.attributes["enzyme_math"] = ir.StringAttr.get(name)
+        marks.MATH.put(op, ir.StringAttr.get(name))

@@ -25,9 +25,9 @@ from enzyme_mlir.interfaces.registry import (
     unsupported,
 )
 from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import attributes_of, replace
-from enzyme_mlir.ir.symbols import SCRATCH, Symbols, name_of
+from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import defining_op
 from enzyme_mlir.rules.families import ELEMENTWISE, copy_and_mirror, views
 from enzyme_mlir.rules.families.branches import branches
@@ -151,7 +151,7 @@ def forward_get_global(op: ir.Operation, sweep: ForwardSweep) -> None:
 def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
     """Each derivative has its own, and clears it on entry."""
     shadow = task.symbols.add_copy(primal, f"{name_of(primal)}_shadow")
-    shadow.attributes["initial_value"] = shadow.attributes[SCRATCH] = ir.UnitAttr.get()
+    shadow.attributes["initial_value"] = shadow.attributes[marks.SCRATCH] = ir.UnitAttr.get()
     if "constant" in shadow.attributes:
         del shadow.attributes["constant"]
     task.shadow_globals[name_of(primal)] = name_of(shadow)

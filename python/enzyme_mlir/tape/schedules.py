@@ -15,7 +15,7 @@ from mlir import ir
 
 from enzyme_mlir.ir import build
 from enzyme_mlir.tape import binomial
-from enzyme_mlir.tape.marks import Checkpointing
+from enzyme_mlir.tape.checkpoints import Checkpointing
 
 
 @dataclass(frozen=True)

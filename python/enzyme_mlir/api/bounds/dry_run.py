@@ -18,7 +18,7 @@ from enzyme_mlir.api.entries import values
 from enzyme_mlir.backend.assertions.hoisting import hoist_assertions
 from enzyme_mlir.backend.loops.normalise import normalise
 from enzyme_mlir.backend.loops.pipeline import tidy
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone_with, replace
 from enzyme_mlir.ir.loops import count
 from enzyme_mlir.ir.pipelines import run_passes
@@ -28,9 +28,6 @@ from enzyme_mlir.prepare.structure import legalise_affine
 from enzyme_mlir.prepare.trip_counts import pin_trip_counts
 from enzyme_mlir.prepare.uplift import uplift_loops
 from enzyme_mlir.rules.linalg.structured import Structured
-
-_CHECK_OF = "enzyme.check_of"
-"""On an assertion: the number of the op that it guards. MLIR's passes keep it."""
 
 _LIFTABLE = ("cf.br", "cf.cond_br", "cf.switch", "func.return", "scf.yield")
 
@@ -53,7 +50,7 @@ def build_dry_run(function: ir.Operation, symbols: Symbols, names: Sequence[str]
     for op, original in flattened.pairs():
         if assertions := checks.guard(op):
             for assertion in assertions:
-                assertion.attributes[_CHECK_OF] = ir.IntegerAttr.get(ir.IndexType.get(), len(guarded))
+                marks.CHECK_OF.put(assertion, ir.IntegerAttr.get(ir.IndexType.get(), len(guarded)))
             guarded.append(original)
     if not guarded:
         return DryRun(None, flattened.covered, [])
@@ -61,8 +58,8 @@ def build_dry_run(function: ir.Operation, symbols: Symbols, names: Sequence[str]
     _simplify(copy, checks)
     assertions = find(copy, "cf.assert")
     slice_ = Slice(copy, assertions, [body_of(copy).arguments[position] for position in steady], symbols)
-    ours = [each for each in assertions if _CHECK_OF in each.attributes]
-    numbers = {each.attributes[_CHECK_OF].value for each in ours if each not in slice_.predictable}
+    ours = [each for each in assertions if marks.CHECK_OF.is_on(each)]
+    numbers = {marks.CHECK_OF.of(each).value for each in ours if each not in slice_.predictable}
     missed = [guarded[number] for number in sorted(numbers)]
     if slice_.predictable.isdisjoint(ours):
         return DryRun(None, flattened.covered, missed)
@@ -152,10 +149,10 @@ def _adopt(function: ir.Operation, symbols: Symbols) -> ir.Operation | None:
         tidy(function)
         hoist_assertions(function)
     run_passes(function, "canonicalize")
-    if not (assertions := [each for each in find(function, "cf.assert") if _CHECK_OF in each.attributes]):
+    if not (assertions := [each for each in find(function, "cf.assert") if marks.CHECK_OF.is_on(each)]):
         return None
     for assertion in assertions:
-        del assertion.attributes[_CHECK_OF]
+        marks.CHECK_OF.remove(assertion)
     if find(function, "scf.for", "scf.while"):  # The loop optimiser has less to look through, apart.
         function.attributes["no_inline"] = ir.UnitAttr.get()
     return symbols.add_copy(function, f"{name_of(function)}_dry_run")
@@ -180,7 +177,7 @@ def _merge_assertions(function: ir.Operation) -> None:
 def _fixed_index(assertion: ir.Operation) -> tuple[ir.Value, int]:
     """The size and the index of a check of a fixed cell. For any other, the condition and 0."""
     test = defining_op(assertion.operands[0])
-    if _CHECK_OF in assertion.attributes and test is not None and test.name == "arith.cmpi":
+    if marks.CHECK_OF.is_on(assertion) and test is not None and test.name == "arith.cmpi":
         size, index = test.operands[0], constant_of(test.operands[1])
         is_above = test.attributes["predicate"].value == arith.CmpIPredicate.ugt
         if is_above and isinstance(size.type, ir.IndexType) and index is not None and index >= 0:

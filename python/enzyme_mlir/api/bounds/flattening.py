@@ -9,12 +9,11 @@ from enzyme_mlir.api.bounds.checks import rule_for
 from enzyme_mlir.api.bounds.rooms import with_shadow
 from enzyme_mlir.api.bounds.shadows import looks_at_layouts
 from enzyme_mlir.dialect.requests import REQUESTS
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import move_regions, replace
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import blocks_in, body_of, find, ops_in, terminator_of, walk
 
-_ORIGIN = "enzyme.origin"
 _MOST_OPS = 20_000
 _DEEPEST = 24
 
@@ -37,17 +36,17 @@ class Flattened:
 
     def pairs(self) -> list[tuple[ir.Operation, ir.Operation]]:
         """Each op of the copy that may need checks, with its original. Ask once."""
-        marked = [op for op in walk(self.function) if _ORIGIN in op.attributes]
-        pairs = [(op, self._originals[op.attributes[_ORIGIN].value]) for op in marked]
+        marked = [op for op in walk(self.function) if marks.ORIGIN.is_on(op)]
+        pairs = [(op, self._originals[marks.ORIGIN.of(op).value]) for op in marked]
         for op in marked:
-            del op.attributes[_ORIGIN]
+            marks.ORIGIN.remove(op)
         return pairs
 
     def _copy(self, function: ir.Operation) -> ir.Operation:
         copy = function.clone(False).operation
         for op, original in zip(walk(copy), walk(function), strict=True):
             if rule_for(op):
-                op.attributes[_ORIGIN] = ir.IntegerAttr.get(ir.IndexType.get(), len(self._originals))
+                marks.ORIGIN.put(op, ir.IntegerAttr.get(ir.IndexType.get(), len(self._originals)))
             self._originals.append(original)
         return copy
 

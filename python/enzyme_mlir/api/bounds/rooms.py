@@ -20,11 +20,11 @@ from enzyme_mlir.api.bounds.numbers import Condition, Number, all_of, choose, pr
 from enzyme_mlir.api.bounds.sizes import Sizes, merged_into
 from enzyme_mlir.batch.threads import LOOPS
 from enzyme_mlir.dialect.requests import REQUESTS
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.memrefs import VIEW, is_contiguous, is_view
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of, defining_block, defining_op, find
-from enzyme_mlir.prepare.inlining import RULE_MARKS, has_own_rule
+from enzyme_mlir.prepare.inlining import has_own_rule
 from enzyme_mlir.raising.libc import library
 from enzyme_mlir.raising.memory import arrays
 
@@ -138,7 +138,7 @@ class Rooms:
         """All that refers to a function, if each can be given more operands."""
         name = name_of(function)
         users = [op for op in find(self._symbols.module, *NAMING) if name in names_in(op)]
-        is_plain = all(op.name in ("func.call", *REQUESTS) and not {*RULE_MARKS} & {*op.attributes} for op in users)
+        is_plain = all(op.name in ("func.call", *REQUESTS) and not {*marks.OF_CALLS} & {*op.attributes} for op in users)
         return users if is_plain and not has_own_rule(function) else []
 
     def _pass_room(self, function: ir.Operation, pointer: ir.BlockArgument) -> None:

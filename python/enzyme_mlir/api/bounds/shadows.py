@@ -19,9 +19,9 @@ from enzyme_mlir.api.bounds.shapes import layout_of
 from enzyme_mlir.api.bounds.sizes import is_ranked
 from enzyme_mlir.api.entries.primal import define, require_sizes
 from enzyme_mlir.dialect.requests import REQUESTS, Request
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.memrefs import is_contiguous, is_strided
-from enzyme_mlir.ir.symbols import USERS_NAME, Symbols, name_of, users_name_of
+from enzyme_mlir.ir.symbols import Symbols, name_of, users_name_of
 from enzyme_mlir.ir.traversal import find
 
 
@@ -97,6 +97,6 @@ def expect_shapes_of_adjoints(op: ir.Operation, symbols: Symbols) -> None:
     with ir.InsertionPoint(op), op.location:
         sizes = [build.size(seed, axis) for seed in seeds.values() for axis in range(request.width > 1, seed.type.rank)]
         caller, _ = define(symbols, f"{request.function}_shaped", [*inputs, *build.types_of(sizes)], call_and_check)
-    caller.attributes[USERS_NAME] = ir.StringAttr.get(users_name_of(function))
+    marks.USERS_NAME.put(caller, ir.StringAttr.get(users_name_of(function)))
     add_constant_operands(op, sizes)
     op.attributes["fn"] = ir.FlatSymbolRefAttr.get(name_of(caller))

@@ -20,13 +20,11 @@ from mlir import ir
 
 from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.ir import build
-from enzyme_mlir.ir.callgraph import CUSTOM_RULE
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import blocks_in, body_of, captured_by, defining_op, ops_in, walk
 from enzyme_mlir.rules.instrumentation.probes import PROBE, each_number
 from enzyme_mlir.support.errors import EnzymeError, SourcePosition, position_of
-from enzyme_mlir.tape.marks import MARKS
 
 NEXT, VALUE, ENTER, LEAVE = (f"enzyme.trace.{name}" for name in ("next", "value", "enter", "leave"))
 
@@ -34,7 +32,6 @@ _MOVERS = ("affine", "bufferization", "cf", "func", "memref", "scf", "tensor", "
 _ENTERED = ("affine", "memref.alloca_scope", "scf")
 _PATTERNS = ("scf.reduce", "scf.forall.in_parallel")
 _WATCHED_ENZYME_OPS = ("enzyme.ignore_derivatives", "enzyme.autodiff", "enzyme.fwddiff", "enzyme.batch")
-_MARKS_OF_CALLS = ("enzyme.inactive", "enzyme_math", CUSTOM_RULE)
 
 
 class Role(IntEnum):
@@ -93,7 +90,7 @@ class Probes:
             self._enter(self._unprobed.pop())
 
     def _enter(self, holder: ir.Operation) -> None:
-        for mark in MARKS:  # A checkpoint would report its iterations twice.
+        for mark in marks.OF_LOOPS:  # A checkpoint would report its iterations twice.
             if mark in holder.attributes:
                 del holder.attributes[mark]
         for op in [op for block in blocks_in(holder) for op in ops_in(block)]:
@@ -112,7 +109,7 @@ class Probes:
 
     def _is_plain_call(self, call: ir.Operation) -> bool:
         callee = self._symbols[call.attributes["callee"].value]
-        is_marked = any(mark in each.attributes for mark in _MARKS_OF_CALLS for each in (call, callee))
+        is_marked = any(mark in each.attributes for mark in marks.OF_CALLS for each in (call, callee))
         return has_body(callee) and not is_marked and model_of(call) is MODELS["func.call"]
 
     def _redirect(self, call: ir.Operation, is_outermost: bool) -> None:
@@ -164,7 +161,7 @@ class Probes:
 
     def _flowing(self, op: ir.Operation, inputs: Sequence[ir.Value]) -> Sequence[ir.Value]:
         model = model_of(op)
-        if any("enzyme.inactive" in each.attributes for each in (op, *self._callee(op))):
+        if any(marks.INACTIVE.is_on(each) for each in (op, *self._callee(op))):
             return []
         if op.regions or model.describe is None or not (model.inactive or model.origin):
             return inputs
@@ -180,11 +177,11 @@ class Probes:
 
     def _described(self, op: ir.Operation, inputs: Sequence[ir.Value]) -> Watched:
         callees, origin = self._callee(op), model_of(op).origin
-        rules = [each.attributes[CUSTOM_RULE] for each in (op, *callees) if CUSTOM_RULE in each.attributes]
+        rules = [marks.CUSTOM_RULE.of(each) for each in (op, *callees) if marks.CUSTOM_RULE.is_on(each)]
         if rules:
             first = rules[0][0] if isinstance(rules[0], ir.ArrayAttr) else rules[0]
             origin = position_of(self._symbols[first.value].location)
-        is_likened = any("enzyme_math" in each.attributes for each in (op, *callees))
+        is_likened = any(marks.MATH.is_on(each) for each in (op, *callees))
         unseen = [*op.results, *(value for value in inputs if _cell_type(value.type) is None)]
         return Watched(
             f"the call of '{name_of(callees[0])}'" if callees else f"'{op.name}'",
@@ -206,14 +203,14 @@ class Probes:
         if value.type not in self._probes:
             kept = [] if is_reference(value.type) else [value.type]
             probe = self._probes[value.type] = self._symbols.add_function(PROBE, [value.type, ticket.type], kept)
-            probe.attributes["enzyme_math"] = ir.StringAttr.get(PROBE)
+            marks.MATH.put(probe, ir.StringAttr.get(PROBE))
             with ir.InsertionPoint(body_of(probe)):
                 build.op("func.return", list(body_of(probe).arguments)[: len(kept)])
         return [*build.call(self._probes[value.type], [value, ticket]), value][0]
 
     def _report(self, name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type] = ()) -> list[ir.Value]:
         made = self._symbols.call(name, operands, results)
-        self._symbols[name].attributes["enzyme.inactive"] = ir.UnitAttr.get()
+        marks.INACTIVE.put(self._symbols[name])
         return made
 
 

@@ -11,7 +11,7 @@ from mlir import ir
 from enzyme_mlir.api.entries.effects import summary_of
 from enzyme_mlir.backend.calling.globals import holds_addresses, is_variable
 from enzyme_mlir.interfaces.registry import MODELS, model_of
-from enzyme_mlir.ir.callgraph import CUSTOM_RULE
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
 from enzyme_mlir.support.errors import DifferentiationError
@@ -72,7 +72,7 @@ def _is_mathematical(declaration: ir.Operation) -> bool:
     attributes = declaration.attributes
     if "memory_effects" in attributes:
         return "write" not in str(attributes["memory_effects"])
-    has_rule = f"@{name_of(declaration)}" in MODELS or CUSTOM_RULE in attributes or "enzyme_math" in attributes
+    has_rule = f"@{name_of(declaration)}" in MODELS or marks.CUSTOM_RULE in attributes or marks.MATH in attributes
     return has_rule or "llvm.readnone" in attributes
 
 

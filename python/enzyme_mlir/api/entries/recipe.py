@@ -19,10 +19,10 @@ from enzyme_mlir.api.entries.storage import Overlaps, can_view
 from enzyme_mlir.api.entries.transformations import Transformation
 from enzyme_mlir.api.entries.values import Tree
 from enzyme_mlir.api.source import Source
-from enzyme_mlir.backend.abi import UNSIGNED, Signature, Value
+from enzyme_mlir.backend.abi import Signature, Value
 from enzyme_mlir.backend.calling.executable import Contract
 from enzyme_mlir.backend.calling.globals import Shared, shared_in
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.callgraph import named_by
 from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, name_of
@@ -183,11 +183,9 @@ def _primal(module: ir.Operation, recipe: Recipe, names: list[str]) -> Primal:
 
 
 def _take_unsigned(function: ir.Operation) -> list[int]:
-    if UNSIGNED not in function.attributes or not isinstance(
-        mark := function.attributes[UNSIGNED], ir.DenseI64ArrayAttr
-    ):
+    if not marks.UNSIGNED.is_on(function) or not isinstance(mark := marks.UNSIGNED.of(function), ir.DenseI64ArrayAttr):
         return []
-    del function.attributes[UNSIGNED]
+    marks.UNSIGNED.remove(function)
     return list(mark)
 
 

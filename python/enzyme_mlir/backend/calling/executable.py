@@ -18,6 +18,7 @@ from enzyme_mlir.backend.calling.thread_locals import emulate_thread_locals
 from enzyme_mlir.backend.failures import Failure
 from enzyme_mlir.backend.numpy_symbols import numpy_function
 from enzyme_mlir.backend.settings import Settings
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import codegen
 from enzyme_mlir.native.loader import Resolver
@@ -57,7 +58,7 @@ def compile_entry(module: ir.Operation, contract: Contract, settings: Settings, 
     with collector_paused():
         shared = share(module, contract.shared)
         if contract.is_transient:
-            module.attributes[memory.TRANSIENT] = ir.UnitAttr.get()
+            marks.TRANSIENT.put(module)
             mallocs.take_over_mallocs(module, only_shadows=not contract.owns_mallocs)
         pipeline.to_loops(module, settings)
         if contract.outputs is not None:

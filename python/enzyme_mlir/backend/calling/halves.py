@@ -22,10 +22,10 @@ from enzyme_mlir.backend.abi import ENTRY, SECOND_ENTRY
 from enzyme_mlir.backend.calling.mallocs import allocate_like
 from enzyme_mlir.backend.failures import require
 from enzyme_mlir.backend.lowering import memory
-from enzyme_mlir.ir import build, queries
+from enzyme_mlir.ir import build, marks, queries
 from enzyme_mlir.ir.cloning import attributes_of, clone_with, replace
 from enzyme_mlir.ir.memrefs import is_buffer, is_view
-from enzyme_mlir.ir.symbols import SCRATCH, Symbols
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import (
     ancestors,
     body_of,
@@ -72,7 +72,7 @@ def cut(module: ir.Operation) -> None:
         _set_type(first, build.types_of(end.operands))
         _add_second_entry(symbols, sweep, build.types_of(crossing))
     for symbol in ops_in(body_of(module)):
-        if SCRATCH in symbol.attributes and "thread_local_" in symbol.attributes:
+        if marks.SCRATCH.is_on(symbol) and "thread_local_" in symbol.attributes:
             del symbol.attributes["thread_local_"]  # The halves may run on different threads.
 
 
@@ -207,7 +207,7 @@ def _is_only_read(value: ir.Value, sweep: ir.Operation) -> bool:
 
 
 def _take_as_arguments(sweep: ir.Operation, crossing: list[ir.Value]) -> None:
-    def marks(value: ir.Value) -> ir.Attribute:
+    def attributes_for(value: ir.Value) -> ir.Attribute:
         is_distinct = is_buffer(value) and is_exclusive(value) and not escapes(root_of(value))
         is_distinct = is_distinct and not any(other != value and may_alias(value, other) for other in buffers)
         return ir.DictAttr.get({"llvm.noalias": ir.UnitAttr.get()} if is_distinct else {})
@@ -215,7 +215,7 @@ def _take_as_arguments(sweep: ir.Operation, crossing: list[ir.Value]) -> None:
     body, buffers = body_of(sweep), [*filter(is_buffer, crossing)]
     # Nothing writes the adjoints.
     given = [ir.DictAttr.get({"llvm.noalias": ir.UnitAttr.get()} if is_buffer(it) else {}) for it in body.arguments]
-    sweep.attributes["arg_attrs"] = ir.ArrayAttr.get([*given, *map(marks, crossing)])
+    sweep.attributes["arg_attrs"] = ir.ArrayAttr.get([*given, *map(attributes_for, crossing)])
     for value in crossing:
         _substitute(sweep, value, body.add_argument(value.type, sweep.location))
     _set_type(sweep, sweep.attributes["function_type"].value.results)

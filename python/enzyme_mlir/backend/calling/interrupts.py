@@ -15,9 +15,9 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.callgraph import callees_first, named_by
-from enzyme_mlir.ir.loops import TAIL, Loop
+from enzyme_mlir.ir.loops import Loop
 from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import (
@@ -76,7 +76,7 @@ def _known_work(op: ir.Operation, work: dict[ir.Operation, int | None]) -> int |
     """The iterations of a loop, with those of the loops inside it, if they are sure to be few."""
     if op.name != "scf.for" or (inside := _work_of(Loop(op).body, work)) is None:
         return None
-    if TAIL in op.attributes:
+    if marks.TAIL.is_on(op):
         return inside
     lower, upper, step = map(constant_of, list(op.operands)[:3])
     if lower is None or upper is None or step is None or step < 1 or "unsignedCmp" in op.attributes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import find
@@ -15,7 +15,7 @@ from enzyme_mlir.raising.memory.arrays import size_of_allocation
 def take_over_mallocs(module: ir.Operation, *, only_shadows: bool) -> None:
     symbols = Symbols(module)
     for call in find(module, "llvm.call"):
-        if only_shadows and library.SHADOW_MEMORY not in call.attributes:
+        if only_shadows and not marks.SHADOW_MEMORY.is_on(call):
             continue
         with ir.InsertionPoint(call), call.location:
             if library.allocator_of(call) is not None:

@@ -9,8 +9,8 @@ from enzyme_mlir.analysis.aliases import is_exclusive
 from enzyme_mlir.analysis.dependence import is_only, shared_accesses
 from enzyme_mlir.analysis.reductions import running_total
 from enzyme_mlir.backend.loops.forwarding import REMEMBERED
-from enzyme_mlir.ir import build
-from enzyme_mlir.ir.accumulations import ACCUMULATION, ADDF, accumulate, accumulate_if_any
+from enzyme_mlir.ir import build, marks
+from enzyme_mlir.ir.accumulations import ADDF, accumulate, accumulate_if_any
 from enzyme_mlir.ir.cloning import create_like, move_regions, replace
 from enzyme_mlir.ir.fastmath import add
 from enzyme_mlir.ir.loops import Loop, after, between, loop_ops, outermost_loops
@@ -60,7 +60,7 @@ def _relax_atomics(nest: Loop) -> None:
     if not additions:
         return
     for op in additions:
-        op.attributes[ACCUMULATION] = ir.UnitAttr.get()
+        marks.ACCUMULATION.put(op)
     shared = shared_accesses(nest)
     if not is_transparent(nest.op, may_fail=True) or not all(
         is_exclusive(buffer)
@@ -70,11 +70,11 @@ def _relax_atomics(nest: Loop) -> None:
         for buffer in (op.operands[1] for op in additions)
     ):
         for op in additions:
-            del op.attributes[ACCUMULATION]
+            marks.ACCUMULATION.remove(op)
 
 
 def _is_atomic_addition(op: ir.Operation) -> bool:
-    is_atomic = op.name == "memref.atomic_rmw" and ACCUMULATION not in op.attributes
+    is_atomic = op.name == "memref.atomic_rmw" and not marks.ACCUMULATION.is_on(op)
     return is_atomic and op.attributes["kind"].value == ADDF and not has_uses(op.result)
 
 

@@ -5,17 +5,16 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.analysis.aliases import ALLOCATIONS, escapes
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import create_like, replace
-from enzyme_mlir.ir.loops import PARALLEL, Loop, after, loop_ops
+from enzyme_mlir.ir.loops import Loop, after, loop_ops
 from enzyme_mlir.ir.traversal import users_of
 
 
 def hoist_allocations(function: ir.Operation) -> None:
     """Iterations then share the buffer, so this comes after everything that reorders them."""
     for loop in map(Loop, loop_ops(function)):
-        if PARALLEL in loop.op.attributes:
-            del loop.op.attributes[PARALLEL]
+        marks.PARALLEL.remove(loop.op)
         for op in [op for op in loop.ops if op.name in ALLOCATIONS]:
             releases = [user for user in users_of(op.result) if user.name == "memref.dealloc"]
             is_released = op.name == "memref.alloca" or [each.block for each in releases] == [loop.body]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.analysis.indices import Polynomial
-from enzyme_mlir.ir.accumulations import ACCUMULATION
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.loops import Loop, is_loop
 from enzyme_mlir.ir.traversal import ancestors, defining_op, walk
 
@@ -26,7 +26,7 @@ def price(op: ir.Operation) -> float:
         return 8
     if name.startswith("math.") and name not in _QUICK_MATH:
         return TRANSCENDENTAL
-    return 3 if name == "memref.atomic_rmw" and ACCUMULATION in op.attributes else 1
+    return 3 if name == "memref.atomic_rmw" and marks.ACCUMULATION.is_on(op) else 1
 
 
 def only_moves_data(loop: Loop) -> bool:

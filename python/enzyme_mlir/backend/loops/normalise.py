@@ -5,10 +5,10 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.analysis.indices import Polynomial
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import ValueMap, clone, clone_body, replace
 from enzyme_mlir.ir.fastmath import allow
-from enzyme_mlir.ir.loops import PARALLEL, Loop, count, is_loop, loop_ops
+from enzyme_mlir.ir.loops import Loop, count, is_loop, loop_ops
 from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_op, ops_in, users_of, walk
 from enzyme_mlir.prepare.trip_counts import narrow_losslessly
 
@@ -50,7 +50,7 @@ def _nest(parallel: ir.Operation, counters: list[ir.Value], carried: list[ir.Val
     if axis < rank:
         lower, upper, step = (parallel.operands[axis + part * rank] for part in range(3))
         loop = count(lower, upper, step, carried, lambda counter, inner: _nest(parallel, [*counters, counter], inner))
-        loop.attributes[PARALLEL] = ir.UnitAttr.get()
+        marks.PARALLEL.put(loop)
         return list(loop.results)
     mapping: ValueMap = dict(zip(body.arguments, counters, strict=True))
     *ops, reduce = ops_in(body)

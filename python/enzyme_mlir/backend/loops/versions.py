@@ -16,9 +16,9 @@ from itertools import combinations
 from mlir import ir
 
 from enzyme_mlir.analysis.accesses import Access, Kind, is_transparent
-from enzyme_mlir.analysis.aliases import APART, has_extent, may_alias
+from enzyme_mlir.analysis.aliases import has_extent, may_alias
 from enzyme_mlir.analysis.dependence import shared_accesses
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import clone_with, replace
 from enzyme_mlir.ir.loops import Loop, keep_as_written, loop_ops
 from enzyme_mlir.ir.memrefs import is_view
@@ -85,7 +85,7 @@ def _both_versions(loop: Loop, pairs: list[tuple[ir.Value, ir.Value]]) -> list[i
         is_fast = build.select(is_fast, are_apart, is_fast)  # The indices of a loop that does not run may be poison.
 
     def fast() -> list[ir.Value]:
-        mark = {APART: ir.Attribute.parse("distinct[0]<>")}
+        mark = {marks.APART: ir.Attribute.parse("distinct[0]<>")}
         views = {old: build.value(old.owner.name, old.owner.operands, old.type, **mark) for old in extents}
         return list(clone_with(loop.op, views.get).results)
 

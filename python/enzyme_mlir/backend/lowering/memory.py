@@ -7,7 +7,7 @@ from collections import Counter
 from mlir import ir
 
 from enzyme_mlir.backend import failures
-from enzyme_mlir.ir import build, cloning
+from enzyme_mlir.ir import build, cloning, marks
 from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.traversal import ancestors, blocks_in, body_of, defining_op, find, ops_in, terminator_of, walk
 from enzyme_mlir.support.errors import CompilationError
@@ -15,8 +15,6 @@ from enzyme_mlir.support.errors import CompilationError
 ALIGNMENT = 64
 """What the run-time system's allocator gives every block."""
 
-TRANSIENT = "enzyme.transient"
-"""On a module whose `memref.alloc`s are known not to outlive the call, whatever its globals can hold."""
 
 _LARGEST_ALLOCA, _LARGEST_FRAME = 4 << 10, 96 << 10
 _FUNCTIONS = ("func.func", "llvm.func")
@@ -194,7 +192,7 @@ def guard_allocations(module: ir.Operation) -> None:
 
 def allocator_source(module: ir.Operation) -> str:
     """The LLVM IR that joins MLIR's lowering of `alloc` and `dealloc` to the run-time system."""
-    is_lasting = TRANSIENT not in module.attributes and any(map(_can_keep_memory, ops_in(body_of(module))))
+    is_lasting = not marks.TRANSIENT.is_on(module) and any(map(_can_keep_memory, ops_in(body_of(module))))
     allocate = "enzyme.allocate_lasting" if is_lasting else "enzyme.allocate"
     traits = 'nounwind memory(argmem: readwrite, inaccessiblemem: readwrite) "alloc-family"="enzyme"'
     return f"""

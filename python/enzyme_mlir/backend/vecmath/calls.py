@@ -17,9 +17,8 @@ from enzyme_mlir.backend.lowering.arithmetic import lanes_of
 from enzyme_mlir.backend.vecmath import functions
 from enzyme_mlir.backend.vecmath.numbers import DOUBLE, SINGLE, Format, Real
 from enzyme_mlir.backend.writer import Writer
-from enzyme_mlir.ir import build, cloning
+from enzyme_mlir.ir import build, cloning, marks
 from enzyme_mlir.ir.llvm import call_library
-from enzyme_mlir.ir.loops import TAIL
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_op, find
 from enzyme_mlir.support.errors import CompilationError
@@ -142,7 +141,7 @@ def _cast(name: str, value: ir.Value, to: ir.Type) -> ir.Value:
 def _best_kind(op: ir.Operation, routine: _Routine) -> str:
     if routine.function not in _OURS:
         return "library"
-    if any(TAIL in each.attributes for each in ancestors(op)):
+    if any(marks.TAIL.is_on(each) for each in ancestors(op)):
         return "tail" if routine.lanes else "library"
     if routine.lanes:
         return "inline"

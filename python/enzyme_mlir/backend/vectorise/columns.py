@@ -11,13 +11,13 @@ from dataclasses import dataclass
 
 from mlir import ir
 
-from enzyme_mlir.analysis.accesses import ALWAYS_VALID, Access, Kind, is_transparent
+from enzyme_mlir.analysis.accesses import Access, Kind, is_transparent
 from enzyme_mlir.analysis.aliases import has_extent
 from enzyme_mlir.analysis.dependence import is_only, loops_around, shared_accesses
 from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.backend.vectorise.lanes import Lanes, Pattern
 from enzyme_mlir.backend.vectorise.packing import copy_in, redirect
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.accumulations import accumulate_if_any
 from enzyme_mlir.ir.loops import Loop, after, count, is_loop, keep_as_written
 from enzyme_mlir.ir.traversal import ancestors
@@ -116,4 +116,4 @@ def pack_column(column: Column) -> None:
         build.dealloc(copy)
     for access in column.accesses:
         redirect(access, copy, [Polynomial.of(axis.counter) - axis.first for axis in column.axes])
-        access.op.attributes[ALWAYS_VALID] = ir.UnitAttr.get()
+        marks.ALWAYS_VALID.put(access.op)

@@ -14,7 +14,8 @@ from mlir import ir
 from enzyme_mlir.analysis.accesses import Access, Kind
 from enzyme_mlir.analysis.aliases import ALLOCATIONS, escapes
 from enzyme_mlir.analysis.indices import Polynomial
-from enzyme_mlir.ir.loops import SERIAL, Loop, between, is_loop
+from enzyme_mlir.ir import marks
+from enzyme_mlir.ir.loops import Loop, between, is_loop
 from enzyme_mlir.ir.memrefs import has_unit_stride, is_contiguous
 from enzyme_mlir.ir.traversal import blocks_in, captured_by, ops_in, terminator_of, users_of, walk
 
@@ -63,7 +64,7 @@ class Lanes:
         """`diverged`: only some lanes may be running this block."""
         for op in ops_in(block)[:-1]:
             access = Access.of(op)
-            if is_loop(op) and SERIAL not in op.attributes and not self.varies(*list(op.operands)[:3]):
+            if is_loop(op) and not marks.SERIAL.is_on(op) and not self.varies(*list(op.operands)[:3]):
                 inner = Loop(op)
                 self._spread(inner.body, diverged=diverged)
                 for parts in zip(inner.initial, inner.yielded, inner.carried, inner.results, strict=True):

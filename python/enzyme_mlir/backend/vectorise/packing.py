@@ -16,10 +16,10 @@ from enzyme_mlir.analysis.aliases import has_extent
 from enzyme_mlir.analysis.dependence import is_only, loops_around, shared_accesses
 from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.backend.vectorise.lanes import Lanes, Pattern
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.accumulations import accumulate_if_any
 from enzyme_mlir.ir.cloning import ValueMap
-from enzyme_mlir.ir.loops import SERIAL, Loop, between, count, keep_as_written
+from enzyme_mlir.ir.loops import Loop, between, count, keep_as_written
 from enzyme_mlir.ir.queries import set_operands
 from enzyme_mlir.ir.traversal import find
 
@@ -129,7 +129,7 @@ def _transfer_row(row: Row, copy: ir.Value, length: ir.Value, span: list[ir.Valu
                 build.store(build.load(row.buffer, indices), copy, [cell])
         return []
 
-    keep_as_written(count(build.index(0), length, build.index(1), [], move)).attributes[SERIAL] = ir.UnitAttr.get()
+    marks.SERIAL.put(keep_as_written(count(build.index(0), length, build.index(1), [], move)))
 
 
 def copy_in(buffer: ir.Value, indices: list[ir.Value], copy: ir.Value, cell: list[ir.Value]) -> None:

@@ -15,10 +15,10 @@ from enzyme_mlir.backend.vectorise.lanes import Lanes
 from enzyme_mlir.backend.vectorise.packing import pack_row, rows_to_pack
 from enzyme_mlir.backend.vectorise.planning import Plan, Planner, classify
 from enzyme_mlir.backend.vectorise.search import Search
-from enzyme_mlir.backend.vectorise.widening import LANE_BY_LANE, Widener
-from enzyme_mlir.ir import build
+from enzyme_mlir.backend.vectorise.widening import Widener
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import replace
-from enzyme_mlir.ir.loops import SERIAL, TAIL, Loop, branch_or, count, keep_as_written
+from enzyme_mlir.ir.loops import Loop, branch_or, count, keep_as_written
 from enzyme_mlir.ir.queries import set_operands
 from enzyme_mlir.ir.traversal import walk
 
@@ -30,7 +30,7 @@ def vectorise(root: ir.Operation, register_bytes: int) -> None:
         keep_as_written(row.op)
     for plan in plans:  # First, while the loops around them hold nothing but scalar accesses.
         for op in plan.serial:
-            op.attributes[SERIAL] = ir.UnitAttr.get()
+            marks.SERIAL.put(op)
         with plan.loop.op.location:
             for column in columns_to_pack(Lanes(plan.loop)):
                 pack_column(column)
@@ -56,11 +56,11 @@ def _apply(plan: Plan, register_bytes: int) -> None:
         else:
             states = [kind.narrow(state, plan.register) for kind, state in zip(kinds, states, strict=True)]
             tail, states = _sweep(lanes, kinds, states, split, loop.upper, plan.register, masked=True)
-            tail.attributes[TAIL] = ir.UnitAttr.get()
+            marks.TAIL.put(tail)
             results = _finish(loop, kinds, states)
     replace(loop.op, results)
     # What runs for one lane at a time has the registers to itself.
-    for serial in [op for op in walk(main) if LANE_BY_LANE in op.attributes]:
+    for serial in [op for op in walk(main) if marks.LANE_BY_LANE.is_on(op)]:
         vectorise(serial, register_bytes)
 
 
@@ -88,7 +88,7 @@ def _sweep(
 
 def _run_as_written(loop: Loop, lower: ir.Value, initial: list[ir.Value]) -> list[ir.Value]:
     copy = keep_as_written(loop.op.clone().operation)
-    copy.attributes[TAIL] = ir.UnitAttr.get()
+    marks.TAIL.put(copy)
     set_operands(copy, [lower, loop.upper, loop.step, *initial])
     return list(copy.results)
 

@@ -11,11 +11,11 @@ from collections.abc import Callable, Sequence
 
 from mlir import ir
 
-from enzyme_mlir.analysis.accesses import ALWAYS_VALID, Access, Kind, accesses_in
+from enzyme_mlir.analysis.accesses import Access, Kind, accesses_in
 from enzyme_mlir.analysis.aliases import ALLOCATIONS
 from enzyme_mlir.backend.vectorise import vectors
 from enzyme_mlir.backend.vectorise.lanes import Lanes, Pattern, is_elementwise
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.accumulations import accumulate
 from enzyme_mlir.ir.cloning import ValueMap, clone_with, create_like
 from enzyme_mlir.ir.fastmath import add, has_flag
@@ -25,7 +25,6 @@ from enzyme_mlir.ir.queries import is_pure, set_operands
 from enzyme_mlir.ir.traversal import blocks_in, captured_by, defining_op, ops_in, terminator_of
 
 # On the loop around a serial op.
-LANE_BY_LANE = "enzyme.lane_by_lane"
 
 _DIVISIONS = tuple(
     f"arith.{name}" for name in ("divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi")
@@ -152,7 +151,7 @@ class Widener:
         descends = pattern is Pattern.DESCENDING
         start = build.integer("addi", self.first, self.width - 1) if descends else self.first
         indices = [each.build(ChainMap({self.lanes.loop.counter: start}, self.values)) for each in access.subscripts]
-        valid = self.tail_mask if ALWAYS_VALID in access.op.attributes else self.mask
+        valid = self.tail_mask if marks.ALWAYS_VALID.is_on(access.op) else self.mask
         return self._neighbours(access, indices, valid, vectors.reverse if descends else lambda vector: vector)
 
     def _neighbours(
@@ -223,7 +222,7 @@ class Widener:
         loop = count(
             build.index(0), end, build.index(1), [build.constant(self._type(each), 0) for each in outputs], step
         )
-        loop.attributes[LANE_BY_LANE] = ir.UnitAttr.get()
+        marks.LANE_BY_LANE.put(loop)
         if len(op.regions) or self.active is not None:
             keep_as_written(loop)
         return list(loop.results)

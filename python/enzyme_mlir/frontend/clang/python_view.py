@@ -6,7 +6,6 @@ from pathlib import Path
 
 from mlir import ir
 
-from enzyme_mlir.backend.abi import UNSIGNED
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.clang.driver import flags, toolchain
 from enzyme_mlir.frontend.clang.extraction import notes
@@ -14,7 +13,7 @@ from enzyme_mlir.frontend.clang.extraction.c_types import pointee_of
 from enzyme_mlir.frontend.clang.extraction.declared_types import declared_types, is_unsigned
 from enzyme_mlir.frontend.clang.markers.expansion import EITHER_MODE, Nesting
 from enzyme_mlir.frontend.clang.program import Program
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone_body
 from enzyme_mlir.ir.llvm import is_pointer
 from enzyme_mlir.ir.memrefs import VIEW
@@ -88,7 +87,7 @@ def _element(pointer: Reference, declared: str) -> str | None:
 
 def _mark_unsigned(entry: ir.Operation, declared: list[str]) -> None:
     if positions := [position for position, basic in enumerate(declared) if is_unsigned(basic)]:
-        entry.attributes[UNSIGNED] = ir.DenseI64ArrayAttr.get(positions, entry.context)
+        marks.UNSIGNED.put(entry, ir.DenseI64ArrayAttr.get(positions, entry.context))
 
 
 def _add_entry(module: ir.Operation, name: str, raised: ir.Operation, elements: list[str]) -> ir.Operation:

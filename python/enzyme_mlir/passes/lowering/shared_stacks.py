@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import ancestors, captured_by, find, users_of
-from enzyme_mlir.tape import marks
 
 
 def run_sharers_in_order(module: ir.Operation) -> None:
@@ -18,8 +18,7 @@ def run_sharers_in_order(module: ir.Operation) -> None:
         for loop in reversed(loops):
             _serialise(loop, Symbols(function.parent))
         for loop in find(function, "scf.for") if loops else ():
-            if marks.PARALLEL in loop.attributes:
-                del loop.attributes[marks.PARALLEL]
+            marks.PARALLEL.remove(loop)
 
 
 def _shares(loop: ir.Operation) -> bool:

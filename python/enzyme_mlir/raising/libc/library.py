@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from mlir import ir
 
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.raising.libc import math_calls
 from enzyme_mlir.raising.libc.text_calls import text_call
 
@@ -63,32 +63,27 @@ ALLOCATORS = {
 FREES = {"free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm", "_ZdlPvSt11align_val_t", "_ZdlPvmSt11align_val_t"}
 FREES |= {"_ZdaPvSt11align_val_t", "_ZdaPvmSt11align_val_t"}
 
-SHADOW_MEMORY = "enzyme.shadow_memory"
-"""On the calls that make and free a shadow of reverse mode, which is no memory of the program's."""
-
-_ALLOCATES, _FREES = "enzyme.allocates", "enzyme.frees"
-
 
 def mark_allocation(call: ir.Operation, allocator: Allocator) -> None:
     """For an allocator of the program's own."""
     parts = ir.DenseI32ArrayAttr.get(allocator.size), ir.FlatSymbolRefAttr.get(allocator.deallocator)
-    call.attributes[_ALLOCATES] = ir.ArrayAttr.get([*parts, ir.DenseI32ArrayAttr.get(allocator.passed_back)])
+    marks.ALLOCATES.put(call, ir.ArrayAttr.get([*parts, ir.DenseI32ArrayAttr.get(allocator.passed_back)]))
 
 
 def mark_free(call: ir.Operation, position: int) -> None:
-    call.attributes[_FREES] = ir.IntegerAttr.get(llvm.integer(), position)
+    marks.FREES.put(call, ir.IntegerAttr.get(llvm.integer(), position))
 
 
 def allocator_of(call: ir.Operation) -> Allocator | None:
-    if _ALLOCATES not in call.attributes:
+    if not marks.ALLOCATES.is_on(call):
         return ALLOCATORS.get(llvm.callee_of(call) or "")
-    size, deallocator, passed_back = call.attributes[_ALLOCATES]
+    size, deallocator, passed_back = marks.ALLOCATES.of(call)
     return Allocator(tuple(size), deallocator.value, tuple(passed_back))
 
 
 def freed_by(call: ir.Operation) -> ir.Value | None:
-    if _FREES in call.attributes:
-        return call.operands[call.attributes[_FREES].value]
+    if marks.FREES.is_on(call):
+        return call.operands[marks.FREES.of(call).value]
     return call.operands[0] if llvm.callee_of(call) in FREES else None
 
 
@@ -105,7 +100,7 @@ def is_foreign(name: str) -> bool:
 
 def is_unknown_call(op: ir.Operation) -> bool:
     """Whether this is a call that raising has left, of a function that we know nothing about."""
-    if op.name != "llvm.call" or any(mark in op.attributes for mark in ("enzyme.inactive", _ALLOCATES, _FREES)):
+    if op.name != "llvm.call" or any(mark in op.attributes for mark in (marks.INACTIVE, marks.ALLOCATES, marks.FREES)):
         return False
     name = llvm.callee_of(op) or ""
     return not (is_known(name) or is_inactive(name) or name.startswith("enzyme."))

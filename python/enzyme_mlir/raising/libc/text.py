@@ -17,7 +17,7 @@ from collections.abc import Collection, Hashable, Iterator
 
 from mlir import ir
 
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import constant_of, defining_op
 from enzyme_mlir.raising.libc import library
@@ -25,15 +25,6 @@ from enzyme_mlir.raising.libc.text_calls import STANDARD_STREAMS, Direction, Tex
 from enzyme_mlir.raising.memory.byte_flow import ByteFlow, Edge, Read, Written, is_bits, leading_to, reached
 from enzyme_mlir.raising.memory.byte_types import scalars_between
 from enzyme_mlir.raising.memory.spans import Span, is_float
-
-ON_TEXT_PATH = "enzyme.on_text_path"
-"""On a call that prints numbers which may be read again, or that reads what may have been printed."""
-
-READ_BACK = "enzyme.read_back"
-"""On such a call that prints: no test at run time stands between it and the read."""
-
-WATCHES_FILE = "enzyme.watches_file"
-"""On such a call that names a file: the derivative notes which file is written, and checks which is read."""
 
 _FILES = "files"
 
@@ -80,15 +71,15 @@ def mark_text_paths(flow: ByteFlow, bits: Collection[Hashable], symbols: Symbols
     printed, arriving = reached(printers, edges), reached([*printers, *unknown], edges)
     read, surely_read = (leading_to([*readers, *unknown, *holders], each) for each in (edges, unwatched))
 
-    marks = []
+    found = []
     for op, call in calls.items():
         is_source = op in holders or (op in printers and op in read)
-        marks += [(op, ON_TEXT_PATH)] * (is_source or (op in readers and op in arriving))
-        marks += [(op, READ_BACK)] * (is_source and op in surely_read)
+        found += [(op, marks.ON_TEXT_PATH)] * (is_source or (op in readers and op in arriving))
+        found += [(op, marks.READ_BACK)] * (is_source and op in surely_read)
         is_between = _FILES in printed and _FILES in read and op in printed
-        marks += [(op, WATCHES_FILE)] * (watches_files and is_between and media.may_be_file(op, call))
-    for op, mark in marks:
-        op.attributes[mark] = ir.UnitAttr.get()
+        found += [(op, marks.WATCHES_FILE)] * (watches_files and is_between and media.may_be_file(op, call))
+    for op, mark in found:
+        mark.put(op)
 
 
 def payload(op: ir.Operation, call: TextCall) -> list[ir.Value]:

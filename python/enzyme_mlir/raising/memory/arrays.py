@@ -16,7 +16,7 @@ from itertools import permutations
 from mlir import ir
 from mlir.dialects import memref
 
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.invariants import hoist_invariants
 from enzyme_mlir.ir.memrefs import VIEW, is_view
@@ -26,7 +26,6 @@ from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import ancestors, constant_of, defining_op, users_of, walk
 from enzyme_mlir.raising import aggregates
 from enzyme_mlir.raising.libc import library
-from enzyme_mlir.raising.memory.reinterpretation import HIDES_FLOATS
 from enzyme_mlir.support.errors import DifferentiationError
 
 SIZE_HINT = "enzyme.size_hint"
@@ -81,7 +80,9 @@ def _sized(buffer: ir.Value, size: ir.Value) -> ir.Value:
 def _raise_access(op: ir.Operation, hints: Mapping[ir.Value, ir.Operation]) -> None:
     value, pointer = llvm.moved_by(op), op.operands[-1]
     element, attributes = value.type, op.attributes
-    is_plain = "volatile_" not in attributes and attributes["ordering"].value == 0 and HIDES_FLOATS not in attributes
+    is_plain = (
+        "volatile_" not in attributes and attributes["ordering"].value == 0 and marks.HIDES_FLOATS not in attributes
+    )
     is_number = isinstance(element, ir.IntegerType | ir.FloatType) and 8 < element.width == 8 * llvm.size_of(element)
     if not is_plain or not is_number or pointer.type != llvm.pointer():
         return

@@ -16,18 +16,12 @@ from enum import IntEnum
 
 from mlir import ir
 
-from enzyme_mlir.ir import llvm
+from enzyme_mlir.ir import llvm, marks
 from enzyme_mlir.ir.cloning import attributes_of
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of, walk
 from enzyme_mlir.raising.handovers import Holder, handovers
 from enzyme_mlir.raising.libc.text_calls import returns_its_stream
-
-HINT = "enzyme.holds"
-"""On a call: its first operand points to an array of this type."""
-
-POINTEE = "enzyme.pointee"
-"""On a parameter: C declares it as a pointer to this type."""
 
 STATIC_TYPE = "static type: "
 """Starts the name of a TBAA tag that carries the C type of the pointers given to a `memcpy`."""
@@ -148,10 +142,10 @@ class Contents:
         self.carved: list[tuple[Place, Place]] = []
         """Memory, and a piece of it at an unknown offset. That is an object of its own, as an arena's pieces are."""
         for function in functions:
-            marks = attributes_of(function).get("arg_attrs", ())
-            for position, mark in enumerate(marks):
-                if POINTEE in mark:
-                    self.place(body_of(function).arguments[position]).holds(mark[POINTEE].value, Rank.DECLARED)
+            attributes = attributes_of(function).get("arg_attrs", ())
+            for position, mark in enumerate(attributes):
+                if marks.POINTEE in mark:
+                    self.place(body_of(function).arguments[position]).holds(mark[marks.POINTEE].value, Rank.DECLARED)
             for op in walk(function):
                 self._learn(op)
                 for source, target in handovers(op, name_of(function), symbols):
@@ -181,8 +175,8 @@ class Contents:
                     _unify(place.pointee(), self.place(value))
                     if declared := _FLOAT_POINTERS.get(access_type(op) or ""):
                         self.place(value).holds(ir.Type.parse(declared), Rank.DECLARED)
-            case "llvm.call" if HINT in op.attributes:
-                self.place(op.operands[0]).holds(op.attributes[HINT].value, Rank.HINT)
+            case "llvm.call" if marks.HOLDS.is_on(op):
+                self.place(op.operands[0]).holds(marks.HOLDS.of(op).value, Rank.HINT)
             case "llvm.call" if returns_its_stream(op):
                 _unify(self.place(op.operands[0]), self.place(op.result))
 

@@ -11,19 +11,14 @@ from collections.abc import Callable, Sequence
 
 from mlir import ir
 
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import constant_of, defining_op, users_of, walk
 from enzyme_mlir.raising.memory.byte_types import STATIC_TYPE, Contents, Layout, access_type, is_untyped_access
-from enzyme_mlir.raising.memory.spans import OF_LAYOUT
-
-ONLY_INTEGERS = "enzyme.only_integers"
-"""On a memory intrinsic whose bytes are declared as integers. `puns.py` may yet find floats in them."""
 
 INTRINSICS = ("llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset")
 
-_WHOLE_ELEMENTS = "enzyme.whole_elements"
 
 Transfer = Callable[[ir.Type, Sequence[ir.Value]], None]
 """Copies or fills one scalar, given its type and its address in the destination, then in the source."""
@@ -47,7 +42,7 @@ def expand_copies(functions: Sequence[ir.Operation], symbols: Symbols) -> None:
                 _require(build.compare("ule", op.operands[2], layout.limit), "runs past the array that it starts in")
             if layout.is_all_integers:
                 if op.name in INTRINSICS:
-                    op.attributes[ONLY_INTEGERS] = ir.UnitAttr.get()
+                    marks.ONLY_INTEGERS.put(op)
             elif op.name == "llvm.load":
                 _expand_access(op, layout)
             elif op.name != "llvm.intr.memset" or constant_of(op.operands[1]) is not None:
@@ -70,7 +65,7 @@ def _reallocate(old: ir.Value, size: ir.Value, *, symbols: Symbols) -> ir.Value:
     with build.when(build.integer("ori", is_emptied, llvm.compare_pointers("ne", new, null))):
         old_size = llvm.call_library(symbols, "malloc_usable_size", [old], [size.type]).result
         copy = llvm.memory_intrinsic("memcpy", new, old, build.integer("minui", size, old_size))
-        copy.attributes[_WHOLE_ELEMENTS] = ir.UnitAttr.get()
+        marks.WHOLE_ELEMENTS.put(copy)
         llvm.call_library(symbols, "free", [old])
     return new
 
@@ -94,7 +89,7 @@ def _size(op: ir.Operation) -> int | None:
 
 def _unit(copy: ir.Operation) -> int:
     """A factor of its size. That of a `realloc` is 0, which every size divides."""
-    if _WHOLE_ELEMENTS in copy.attributes:
+    if marks.WHOLE_ELEMENTS.is_on(copy):
         return 0
     product = defining_op(copy.operands[2]) if copy.name in INTRINSICS else None
     factors = product.operands if product is not None and product.name == "arith.muli" else ()
@@ -112,7 +107,7 @@ def _infer(copies: Sequence[ir.Operation], contents: Contents) -> dict[ir.Operat
             static = ir.Type.parse(name.removeprefix(STATIC_TYPE)) if name.startswith(STATIC_TYPE) else None
             layout = contents.layout(_pointers(copy), _size(copy), _unit(copy), static)
             # A `realloc` would pass the limit, and a `memset` can do without a layout.
-            may_have_limit = copy.name != "llvm.intr.memset" and _WHOLE_ELEMENTS not in copy.attributes
+            may_have_limit = copy.name != "llvm.intr.memset" and not marks.WHOLE_ELEMENTS.is_on(copy)
             if layout and (layout.limit is None or may_have_limit):
                 layouts[copy] = layout
                 contents.record(_pointers(copy), layout)
@@ -120,7 +115,7 @@ def _infer(copies: Sequence[ir.Operation], contents: Contents) -> dict[ir.Operat
 
 
 def _of_layout() -> dict[str, ir.Attribute]:
-    return llvm.unaligned() | {OF_LAYOUT: ir.UnitAttr.get()}
+    return llvm.unaligned() | {marks.OF_LAYOUT: ir.UnitAttr.get()}
 
 
 def _expand_access(load: ir.Operation, layout: Layout) -> None:
@@ -153,7 +148,7 @@ def _expand_intrinsic(op: ir.Operation, layout: Layout) -> None:
 
     stride = llvm.size_of(layout.element)
     count = build.cast_index(build.integer("divui", size, stride), ir.IndexType.get(), unsigned=True)
-    if _WHOLE_ELEMENTS not in op.attributes:
+    if not marks.WHOLE_ELEMENTS.is_on(op):
         _require(build.compare("eq", build.integer("remui", size, stride), 0), "ends in the middle of an element")
     ascends = llvm.compare_pointers("ule", *pointers) if op.name == "llvm.intr.memmove" else None
     _transfer_array(layout.element, count, pointers, transfer, ascends)

@@ -14,7 +14,7 @@ from collections.abc import Callable, Hashable
 
 from mlir import ir
 
-from enzyme_mlir.ir import llvm
+from enzyme_mlir.ir import llvm, marks
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import constant_of, defining_op, walk
 from enzyme_mlir.raising.libc import library
@@ -32,15 +32,6 @@ from enzyme_mlir.raising.memory.byte_types import Contents, is_untyped_access
 from enzyme_mlir.raising.memory.copies import is_only_stored
 from enzyme_mlir.raising.memory.spans import Kind, Span, is_float, is_member
 
-HIDES_FLOATS = "enzyme.hides_floats"
-"""On an access to integers, or a copy of them, whose bytes may be part of something else."""
-
-OVERWRITES_FLOATS = "enzyme.overwrites_floats"
-"""On a copy whose target may hold floats."""
-
-HIDES_ADDRESS = "enzyme.hides_address"
-"""On an op that takes an address into an integer, or back out of one."""
-
 _CASTS = ("arith.bitcast", "llvm.bitcast")
 _LARGEST_ALIGNMENT = 4096
 
@@ -55,9 +46,9 @@ def mark_puns(flow: ByteFlow) -> set[Hashable]:
         is_over_unknown = op.name == "llvm.store" and flow.spans.is_unknown(node.span)
         if op.name in COPIES and isinstance(node, Written):
             if is_at_floats(op, node.span):
-                op.attributes[OVERWRITES_FLOATS] = ir.UnitAttr.get()
+                marks.OVERWRITES_FLOATS.put(op)
         elif is_at_floats(op, node.span) or is_over_unknown or _moved(op, node) in bits:
-            op.attributes[HIDES_FLOATS] = ir.UnitAttr.get()
+            marks.HIDES_FLOATS.put(op)
     _mark_addresses(flow)
     return bits
 
@@ -101,11 +92,11 @@ def _mark_addresses(flow: ByteFlow) -> None:
     to_addresses = leading_to((value for _, value in sinks), edges)
     for op, value in (*sources, *sinks):
         if value in from_addresses and value in to_addresses and op.name != "llvm.call":
-            op.attributes[HIDES_ADDRESS] = ir.UnitAttr.get()
+            marks.HIDES_ADDRESS.put(op)
     for op, node in flow.ends:
         moved = op.result if op.name == "llvm.load" else _moved(op, node)
         if moved in from_addresses and moved in to_addresses:
-            op.attributes[HIDES_FLOATS] = ir.UnitAttr.get()
+            marks.HIDES_FLOATS.put(op)
 
 
 def _keeps_address(edge: Edge) -> bool:

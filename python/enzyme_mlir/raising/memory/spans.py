@@ -19,12 +19,9 @@ from dataclasses import dataclass
 
 from mlir import ir
 
-from enzyme_mlir.ir import llvm
+from enzyme_mlir.ir import llvm, marks
 from enzyme_mlir.ir.traversal import defining_op
 from enzyme_mlir.raising.memory.byte_types import Contents, Fact, Object, Rank, is_untyped_access, scalars_between
-
-OF_LAYOUT = "enzyme.of_layout"
-"""On a load or store that is a piece of a copy whose layout is known."""
 
 Kind = Callable[[ir.Type], bool]
 
@@ -171,7 +168,7 @@ def is_member(access: ir.Operation) -> bool:
     """
     if access.name not in llvm.ACCESSES:
         return False
-    if OF_LAYOUT in access.attributes:
+    if marks.OF_LAYOUT.is_on(access):
         return True
     tag = str(access.attributes["tbaa"]) if "tbaa" in access.attributes else ""
     if len(set(re.findall(r'(?:base|access)_type = <id = "([^"]*)"', tag))) == 2:

@@ -34,8 +34,8 @@ from enzyme_mlir.rules.checkpointing.memory import LoopMemory, Shared
 from enzyme_mlir.rules.checkpointing.steps import Steps, Surroundings
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.tape import budget
+from enzyme_mlir.tape.checkpoints import checkpointing_of
 from enzyme_mlir.tape.decisions import Decision, Route
-from enzyme_mlir.tape.marks import checkpointing_of
 from enzyme_mlir.tape.relocation import duplicate
 from enzyme_mlir.tape.schedules import Schedule
 from enzyme_mlir.tape.storage import paired_entry

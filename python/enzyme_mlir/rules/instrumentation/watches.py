@@ -10,7 +10,7 @@ from mlir import ir
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import describes, reverse
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of
 
@@ -20,7 +20,7 @@ _NAME = "watched"
 def watch(value: ir.Value, spark: ir.Value, address: ir.Value, symbols: Symbols) -> ir.Value:
     """`address` is an integer. Nothing is stored there if the adjoint is known to be zero."""
     identity = symbols.add_function("enzyme.watched", build.types_of([value, spark, address]), [value.type])
-    identity.attributes["enzyme_math"] = ir.StringAttr.get(_NAME)
+    marks.MATH.put(identity, ir.StringAttr.get(_NAME))
     with ir.InsertionPoint(body_of(identity)):
         build.op("func.return", [body_of(identity).arguments[0]])
     return build.call(identity, [value, spark, address])[0]

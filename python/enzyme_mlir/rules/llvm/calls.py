@@ -13,9 +13,9 @@ from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import MODELS, Handler, Model, register
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import clone_with
-from enzyme_mlir.raising.functions import GHOST, INACTIVE, SELF_CONTAINED, stop_at_unseen_function
+from enzyme_mlir.raising.functions import stop_at_unseen_function
 from enzyme_mlir.raising.libc import library, math_calls, text
 from enzyme_mlir.raising.memory.arrays import size_of_allocation
 from enzyme_mlir.rules import libm
@@ -28,7 +28,7 @@ from enzyme_mlir.support.errors import DifferentiationError
 
 def _size_of_shadow(op: ir.Operation, sweep: ForwardSweep) -> ir.Value | None:
     """For the C library's allocators: all that a `realloc` may copy from the block, or -1 if there is no block."""
-    if llvm.callee_of(op) not in ("malloc", "calloc", "aligned_alloc") or GHOST in op.attributes:
+    if llvm.callee_of(op) not in ("malloc", "calloc", "aligned_alloc") or marks.GHOST.is_on(op):
         return None
     block, symbols = sweep.primal(op.result), sweep.task.symbols
     if llvm.callee_of(op) != "aligned_alloc" and symbols.find("malloc_usable_size") is not None:
@@ -60,8 +60,8 @@ def _allocate_shadow(op: ir.Operation, sweep: ForwardSweep | ReverseSweep) -> ir
             twin.erase()
     if op.name != "llvm.alloca" or sweep.task.request.reverse:
         _require_allocated(shadow, size)
-    if sweep.task.request.reverse or library.SHADOW_MEMORY in op.attributes:
-        shadow.owner.attributes[library.SHADOW_MEMORY] = ir.UnitAttr.get()
+    if sweep.task.request.reverse or marks.SHADOW_MEMORY.is_on(op):
+        marks.SHADOW_MEMORY.put(shadow.owner)
     llvm.clear(shadow, size)
     return shadow
 
@@ -92,7 +92,7 @@ def _reverse_allocation(op: ir.Operation, sweep: ReverseSweep) -> None:
     operands = [sweep.shadow(op.result) if at < 0 else sweep.primal(op.operands[at]) for at in allocator.passed_back]
     free = llvm.call_library(sweep.task.symbols, allocator.deallocator, operands)
     library.mark_free(free, allocator.passed_back.index(-1))
-    free.attributes[library.SHADOW_MEMORY] = ir.UnitAttr.get()
+    marks.SHADOW_MEMORY.put(free)
 
 
 _ALLOCATION = Model(
@@ -142,7 +142,7 @@ def _forward_inactive(op: ir.Operation, sweep: ForwardSweep) -> None:
 
 def _describe_unknown(op: ir.Operation, facts: Facts) -> None:
     name = llvm.callee_of(op)
-    facts.is_opaque(foreign=name is not None and SELF_CONTAINED not in op.attributes and library.is_foreign(name))
+    facts.is_opaque(foreign=name is not None and not marks.SELF_CONTAINED.is_on(op) and library.is_foreign(name))
 
 
 def _refuse(op: ir.Operation, sweep: ForwardSweep) -> None:
@@ -176,7 +176,7 @@ def _model_of(call: ir.Operation) -> Model:
         return _WITHOUT_FLOW
     if text.call_of(call) is not None:
         return printing.MODEL
-    if INACTIVE in call.attributes or library.is_inactive(name):
+    if marks.INACTIVE.is_on(call) or library.is_inactive(name):
         return _INACTIVE
     if (exchange := mpi.model_of_call(name)) is not None:
         return exchange

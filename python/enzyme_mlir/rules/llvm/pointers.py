@@ -17,13 +17,12 @@ from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import describes, forward, inactive, register, reverse, reverse_shadow, unsupported
 from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.memrefs import VIEW
-from enzyme_mlir.ir.symbols import SCRATCH, name_of
+from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.ir.traversal import body_of
-from enzyme_mlir.raising.functions import GHOST, INACTIVE, POINTS_TO, RUNTIME_ACTIVITY, holds_floats, pointed_floats
-from enzyme_mlir.raising.memory.copies import INTRINSICS, ONLY_INTEGERS
-from enzyme_mlir.raising.memory.reinterpretation import HIDES_ADDRESS, HIDES_FLOATS, OVERWRITES_FLOATS
+from enzyme_mlir.raising.functions import holds_floats, pointed_floats
+from enzyme_mlir.raising.memory.copies import INTRINSICS
 from enzyme_mlir.rules.families import copy_and_mirror, linear, views
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -48,8 +47,7 @@ linear("llvm.intr.ldexp", lambda op, d, sweep: [build.value(op.name, [d, sweep.p
 
 
 def made_real(twin: ir.Operation) -> ir.Operation:
-    if GHOST in twin.attributes:
-        del twin.attributes[GHOST]
+    marks.GHOST.remove(twin)
     return twin
 
 
@@ -85,7 +83,7 @@ def describe_address_cast(op: ir.Operation, facts: Facts) -> None:
     facts.flows(op.operands, op.results)
     if op.name == "llvm.inttoptr":
         facts.comes_from_anywhere(op.result)
-    if HIDES_ADDRESS in op.attributes:
+    if marks.HIDES_ADDRESS.is_on(op):
         facts.exposes(op.result if op.name == "llvm.inttoptr" else op.operands[0])
 
 
@@ -97,8 +95,8 @@ register("llvm.mlir.addressof", cost=0)
 @describes("llvm.mlir.addressof")
 def describe_address(op: ir.Operation, facts: Facts) -> None:
     facts.names_global(op.result, op.attributes["global_name"].value)
-    if POINTS_TO in op.attributes:
-        facts.leads_to_globals(op.result, [each.value for each in op.attributes[POINTS_TO]])
+    if marks.POINTS_TO.is_on(op):
+        facts.leads_to_globals(op.result, [each.value for each in marks.POINTS_TO.of(op)])
 
 
 @forward("llvm.mlir.addressof", augments=True)
@@ -121,7 +119,7 @@ def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
         shadow = build.op(
             "llvm.mlir.global", [], [], 1, global_type=ir.TypeAttr.get(type_), linkage=linkage, thread_local_=per_thread
         )
-    shadow.attributes[SCRATCH] = ir.UnitAttr.get()
+    marks.SCRATCH.put(shadow)
     if "alignment" in primal.attributes:
         shadow.attributes["alignment"] = primal.attributes["alignment"]
     with ir.InsertionPoint(build.add_block(shadow)):
@@ -146,7 +144,7 @@ def _check_shadowable(variable: ir.Operation, task: Task) -> None:
     name, graph = name_of(variable), task.graph
     memory = graph.globals[name]
     obstacles = {
-        "is marked inactive": INACTIVE in variable.attributes,
+        "is marked inactive": marks.INACTIVE.is_on(variable),
         "points to memory of unknown size": any(
             inner.find() in task.active.nodes for inner in memory.pointees.values()
         ),
@@ -162,14 +160,14 @@ def _check_shadowable(variable: ir.Operation, task: Task) -> None:
 
 
 def _is_followed(op: ir.Operation, value: ir.Value) -> bool:
-    return not isinstance(value.type, ir.IntegerType) or HIDES_FLOATS in op.attributes
+    return not isinstance(value.type, ir.IntegerType) or marks.HIDES_FLOATS.is_on(op)
 
 
 @describes("llvm.load", "llvm.store")
 def describe_access(op: ir.Operation, facts: Facts) -> None:
     value, pointer = llvm.moved_by(op), op.operands[-1]
     moved = [value] if _is_followed(op, value) else []
-    if HIDES_ADDRESS in op.attributes:
+    if marks.HIDES_ADDRESS.is_on(op):
         facts.exposes(pointer)
     if op.name == "llvm.load":
         facts.reads(pointer, moved)
@@ -179,11 +177,11 @@ def describe_access(op: ir.Operation, facts: Facts) -> None:
 
 def _has_derivative(op: ir.Operation, value: ir.Value) -> bool:
     """Storing a true integer over a float, as a union may, leaves a derivative of zero."""
-    return is_continuous(value.type) or HIDES_FLOATS in op.attributes
+    return is_continuous(value.type) or marks.HIDES_FLOATS.is_on(op)
 
 
 def _check_typed(op: ir.Operation, value: ir.Value, sweep: ForwardSweep) -> None:
-    if HIDES_FLOATS in op.attributes and sweep.task.active.has(value):
+    if marks.HIDES_FLOATS.is_on(op) and sweep.task.active.has(value):
         message = "this moves bytes of active memory as an integer, and a derivative cannot follow them"
         raise DifferentiationError(op.location, message, hint=f"use its own type, or {_TYPE_HINT}")
 
@@ -191,7 +189,7 @@ def _check_typed(op: ir.Operation, value: ir.Value, sweep: ForwardSweep) -> None
 @contextmanager
 def _unless_constant(op: ir.Operation, pointer: ir.Value, shadow: ir.Value) -> Iterator[None]:
     """A buffer of text may be given as its own shadow, too."""
-    if RUNTIME_ACTIVITY not in op.attributes and HIDES_FLOATS not in op.attributes:
+    if not marks.RUNTIME_ACTIVITY.is_on(op) and not marks.HIDES_FLOATS.is_on(op):
         yield
         return
     with build.when(llvm.compare_pointers("ne", pointer, shadow)):
@@ -204,7 +202,7 @@ def _aligned_like(op: ir.Operation) -> dict[str, ir.Attribute]:
 
 def _load_derivative(op: ir.Operation, type_: ir.Type, pointer: ir.Value, shadow: ir.Value) -> ir.Value:
     loaded = llvm.load(shadow, type_, **_aligned_like(op))
-    if RUNTIME_ACTIVITY not in op.attributes:
+    if not marks.RUNTIME_ACTIVITY.is_on(op):
         return loaded
     return build.select(llvm.compare_pointers("ne", pointer, shadow), loaded, zero(type_))
 
@@ -281,14 +279,14 @@ def forward_atomic(op: ir.Operation, sweep: ForwardSweep) -> None:
 
 
 def _moves_only_integers(op: ir.Operation) -> bool:
-    return ONLY_INTEGERS in op.attributes and HIDES_FLOATS not in op.attributes
+    return marks.ONLY_INTEGERS.is_on(op) and not marks.HIDES_FLOATS.is_on(op)
 
 
 def _clears(op: ir.Operation) -> bool:
     """Whether it puts constants where floats may have been."""
     if op.name == "llvm.intr.memset":
         return not _moves_only_integers(op)
-    return _moves_only_integers(op) and OVERWRITES_FLOATS in op.attributes
+    return _moves_only_integers(op) and marks.OVERWRITES_FLOATS.is_on(op)
 
 
 @describes(*INTRINSICS)

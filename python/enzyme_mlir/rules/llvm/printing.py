@@ -14,8 +14,8 @@ from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import Model
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.ir import build, llvm
-from enzyme_mlir.raising.libc.text import ON_TEXT_PATH, READ_BACK, WATCHES_FILE, call_of, payload
+from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.raising.libc.text import call_of, payload
 from enzyme_mlir.raising.libc.text_calls import Direction, Handle, TextCall
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -43,18 +43,18 @@ def _describe(op: ir.Operation, facts: Facts) -> None:
             facts.keeps(pointer)
     if (filled := _filled(op)) is not None:
         facts.writes(filled)
-    if WATCHES_FILE in op.attributes:
+    if marks.WATCHES_FILE.is_on(op):
         facts.leaks([])
-    if ON_TEXT_PATH in op.attributes and call.direction is not Direction.IN:
+    if marks.ON_TEXT_PATH.is_on(op) and call.direction is not Direction.IN:
         facts.leaks(payload(op, call))
-    if ON_TEXT_PATH in op.attributes and call.direction is not Direction.OUT:
+    if marks.ON_TEXT_PATH.is_on(op) and call.direction is not Direction.OUT:
         targets = [pointer for pointer in pointers if call.medium is None or pointer != op.operands[call.medium]]
         facts.brings_in([*op.results, *targets])
 
 
 def _refuse_losses(op: ir.Operation, sweep: ForwardSweep) -> None:
     task = sweep.task
-    may_come_back = READ_BACK in op.attributes and task.graph.world in task.active.nodes
+    may_come_back = marks.READ_BACK.is_on(op) and task.graph.world in task.active.nodes
     if may_come_back and any(map(task.active.has, payload(op, _call(op)))):
         raise DifferentiationError(
             op.location,
@@ -89,7 +89,7 @@ def _bytes_read(op: ir.Operation, sweep: ForwardSweep) -> ir.Value:
 def _run(op: ir.Operation, sweep: ForwardSweep) -> ir.Value | None:
     """Returns how many bytes of active memory the call overwrites."""
     _refuse_losses(op, sweep)
-    if WATCHES_FILE in op.attributes:
+    if marks.WATCHES_FILE.is_on(op):
         _watch_file(op, sweep)
     sweep.copy(op)
     for result in op.results:

@@ -16,11 +16,10 @@ from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import augment, describes, forward, reverse
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.support.errors import DifferentiationError
 
 NAME = "registered"
-FORWARD, AUGMENT, REVERSE = "enzyme.forward_rule", "enzyme.augment_rule", "enzyme.reverse_rule"
 _MODEL = f"math:{NAME}"
 
 
@@ -70,7 +69,7 @@ def _rule(op: ir.Operation, role: str, sweep: ForwardSweep) -> ir.Operation:
 
 @forward(_MODEL)
 def forward_call(op: ir.Operation, sweep: ForwardSweep) -> None:
-    rule = _rule(op, FORWARD, sweep)
+    rule = _rule(op, marks.FORWARD_RULE, sweep)
     returned = build.call(rule, [each for v in op.operands for each in sweep.pack([v], [_has_derivative(v.type)])])
     sweep.unpack(op.results, [len(returned) > len(op.results)] * len(op.results), returned)
 
@@ -87,7 +86,7 @@ def augment_call(op: ir.Operation, sweep: FirstSweep) -> None:
                 raise DifferentiationError(
                     op.location, message, hint="allocate it at the top of the differentiated function"
                 )
-    rule = _rule(op, AUGMENT, sweep)
+    rule = _rule(op, marks.AUGMENT_RULE, sweep)
     returned = build.call(rule, [each for v in op.operands for each in sweep.pack([v], [is_reference(v.type)])])
     tapes = len(returned) - len(op.results)
     sweep.notes[op] = returned[:tapes]
@@ -102,7 +101,7 @@ def reverse_call(op: ir.Operation, sweep: ReverseSweep) -> None:
             [sweep.primal(operand), sweep.shadow(operand)] if is_reference(operand.type) else [sweep.primal(operand)]
         )
     operands += [sweep.or_zero(v, sweep.take_adjoint(v)) for v in op.results if is_continuous(v.type)]
-    rule = sweep.task.symbols.find(op.attributes[REVERSE].value)
+    rule = sweep.task.symbols.find(marks.REVERSE_RULE.of(op).value)
     gradients = build.call(rule, [*operands, *map(sweep.recall, sweep.first.notes[op])])
     for operand, gradient in zip([v for v in op.operands if is_continuous(v.type)], gradients, strict=True):
         sweep.accumulate(operand, gradient)

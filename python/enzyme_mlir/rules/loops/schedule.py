@@ -12,10 +12,11 @@ from enzyme_mlir.analysis.iterations import is_repeatable, outer_accesses, write
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
+from enzyme_mlir.ir import marks
+from enzyme_mlir.ir.loops import phases_of
 from enzyme_mlir.ir.traversal import ancestors, blocks_in, terminator_of, users_of
 from enzyme_mlir.rules.arith import SECOND_WINS
 from enzyme_mlir.rules.loops.counted import COUNTED_LOOPS, CountedLoop, counted
-from enzyme_mlir.tape import marks
 from enzyme_mlir.tape.slots import CHOICES
 
 ADDENDS = {"arith.addf": (0, 1), "arith.subf": (0,), "math.fma": (2,), "complex.add": (0, 1), "complex.sub": (0,)}
@@ -65,7 +66,7 @@ def schedule_of(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> S
     if (
         all(access.effect is Effect.READ and not sweep.changes_after(op, access.memory) for access in accesses)
         and is_repeatable(task.graph, op)
-        and marks.NO_MINCUT not in op.attributes
+        and not marks.NO_MINCUT.is_on(op)
         and _replay_pays(loop, carries, sweep)
     ):
         return Schedule.REPLAY
@@ -140,7 +141,7 @@ def _replay_pays(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> 
     if sweep.task.options.max_tape is not None and not sweep.is_budgeted:
         return True
     inside = sweep.task.graph.inside(loop.op)
-    if marks.phases_of(loop.op) and any(op.name in _USE_STACK and sweep.task.active.has_op(op) for op in inside):
+    if phases_of(loop.op) and any(op.name in _USE_STACK and sweep.task.active.has_op(op) for op in inside):
         return True  # Every iteration would keep a stack of its own.
     inner = [counted(op) for op in inside if op.name in COUNTED_LOOPS]
     is_deep = any(each.op.parent != loop.op for each in inner)

@@ -10,19 +10,19 @@ from mlir import ir
 
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import attributes_of, clone_body, replace
+from enzyme_mlir.ir.loops import parallel_mark, phases_of
 from enzyme_mlir.ir.traversal import ancestors, find
 from enzyme_mlir.rules.loops.counted import ScfLoop
 from enzyme_mlir.rules.parallel.marking import nest
 from enzyme_mlir.rules.parallel.restoring import add, may_run_at_once, no_terms
-from enzyme_mlir.tape import marks
 
 _MOST_CHUNKS = 256
 
 
 def move_sums_to_memory(function: ir.Operation) -> None:
     """Those of each outermost marked loop."""
-    marked = [op for op in find(function, "scf.for") if marks.phases_of(op) and len(op.results)]
-    for op in [op for op in marked if not any(map(marks.phases_of, ancestors(op)))]:
+    marked = [op for op in find(function, "scf.for") if phases_of(op) and len(op.results)]
+    for op in [op for op in marked if not any(map(phases_of, ancestors(op)))]:
         if may_run_at_once(loop := ScfLoop(op)):
             with ir.InsertionPoint(op), op.location:
                 replace(op, _in_chunks(loop))
@@ -46,7 +46,7 @@ def _in_chunks(loop: ScfLoop) -> list[ir.Value]:
     def fold(at: list[ir.Value], sums: list[ir.Value]) -> list[ir.Value]:
         return [add(total, build.load(buffer, at)) for total, buffer in zip(sums, shares, strict=True)]
 
-    nest(chunks, [], run_chunk, marks.parallel(marks.phases_of(loop.op)))
+    nest(chunks, [], run_chunk, parallel_mark(phases_of(loop.op)))
     results = nest(chunks, loop.initial, fold, {})
     for buffer in shares:
         build.dealloc(buffer)

@@ -15,6 +15,7 @@ from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.cloning import ValueMap, attributes_of, clone_body, replace
+from enzyme_mlir.ir.loops import parallel_mark
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import blocks_in, body_of, find, has_uses, ops_in, terminator_of
 from enzyme_mlir.rules.bufferization import read_tensor, write_tensor
@@ -22,7 +23,7 @@ from enzyme_mlir.rules.families.cells import ATOMICS
 from enzyme_mlir.rules.memref import is_atomic_sum
 from enzyme_mlir.rules.parallel.slices import Slice
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.tape import encoding, marks
+from enzyme_mlir.tape import encoding
 
 Bounds = Sequence[tuple[ir.Value, ir.Value, ir.Value]]
 Step = Callable[[list[ir.Value], list[ir.Value]], Sequence[ir.Value]]
@@ -51,7 +52,7 @@ def _attributes_for(op: ir.Operation, symbols: Symbols) -> dict[str, ir.Attribut
     reached = [op, *(symbols[name] for name in callees_first(named_by(op), lambda name: named_by(symbols[name])))]
     atomics = [each for holder in reached for each in find(holder, *ATOMICS, "enzyme.affine_atomic_rmw")]
     is_ordered = any(has_uses(atomic.result) or not is_atomic_sum(atomic) for atomic in atomics)
-    return ours if is_ordered else ours | marks.parallel(1)
+    return ours if is_ordered else ours | parallel_mark(1)
 
 
 def _adds(combiner: ir.Block) -> bool:

@@ -7,27 +7,27 @@ from collections.abc import Sequence
 from mlir import ir
 
 from enzyme_mlir.interfaces.values import Arithmetic, filled, is_continuous
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone_body, replace
+from enzyme_mlir.ir.loops import phases_of
 from enzyme_mlir.ir.traversal import captured_by, find
 from enzyme_mlir.rules.loops.counted import ScfLoop
 from enzyme_mlir.rules.loops.schedule import is_sum
 from enzyme_mlir.rules.parallel.marking import fits_in_buffer
-from enzyme_mlir.tape import marks
 from enzyme_mlir.tape.slots import promote_slots
 
 
 def restore_parallel_loops(function: ir.Operation) -> None:
     """A marked loop stays in order if it has come to use a stack, or to carry anything but sums."""
-    if not any(map(marks.phases_of, find(function, "scf.for"))):
+    if not any(map(phases_of, find(function, "scf.for"))):
         return
     promote_slots(function)
-    marked = [op for op in find(function, "scf.for") if marks.phases_of(op)]
+    marked = [op for op in find(function, "scf.for") if phases_of(op)]
     # Decided before any is rewritten, while the sums of inner loops can still be followed.
     verdicts = [may_run_at_once(ScfLoop(op)) for op in marked]
     for op, is_parallel in reversed(list(zip(marked, verdicts, strict=True))):
-        phases = marks.phases_of(op)
-        del op.attributes[marks.PARALLEL]
+        phases = phases_of(op)
+        marks.PARALLEL.remove(op)
         if is_parallel:
             with ir.InsertionPoint(op), op.location:
                 replace(op, _in_phases(ScfLoop(op), phases))

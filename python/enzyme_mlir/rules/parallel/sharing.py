@@ -29,6 +29,7 @@ from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.interfaces.values import is_continuous, zero
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.loops import parallel_mark, phases_of
 from enzyme_mlir.ir.traversal import ancestors, captured_by, is_defined_in, terminator_of, users_of
 from enzyme_mlir.rules.checkpointing.memory import may_leave_view
 from enzyme_mlir.rules.families.cells import LOADS, add_atomically
@@ -37,7 +38,7 @@ from enzyme_mlir.rules.loops.counted import CountedLoop
 from enzyme_mlir.rules.parallel.footprints import Footprint, Footprints
 from enzyme_mlir.rules.parallel.slices import Slice
 from enzyme_mlir.rules.vector.accesses import WRITE_OF
-from enzyme_mlir.tape import marks
+from enzyme_mlir.tape.checkpoints import checkpointing_of
 
 _WIDEST_STENCIL = 8
 _EXTRACTIONS = ("tensor.extract", "tensor.extract_slice")
@@ -55,7 +56,7 @@ class _Read:
 def share_reads(loop: CountedLoop, sweep: FirstSweep) -> Sharing:
     """Decided in the first sweep, which already names the derivatives of callees."""
     sharing = Sharing(loop, sweep.task)
-    if not marks.phases_of(loop.op) or not sharing.plan():
+    if not phases_of(loop.op) or not sharing.plan():
         return Sharing(loop, sweep.task)
     sweep.contended.update(sharing.atomic)
     return sharing
@@ -77,7 +78,7 @@ class Sharing:
         accesses = [a for a in outer_accesses(task.graph, task.memory, loop.op) if a.memory in task.active.nodes]
         if not all(_has_known_adds(each) for access in accesses for each in _behind(access, task)):
             return False
-        self._phases, footprints = marks.phases_of(loop.op), Footprints(loop)
+        self._phases, footprints = phases_of(loop.op), Footprints(loop)
         written = {task.memory.alias_group(access.memory) for access in accesses if access.effect is not Effect.READ}
         groups: dict[Node | ir.Value, list[_Read]] = defaultdict(list)
         for access in filter(self._is_added_to, accesses):
@@ -141,7 +142,7 @@ class Sharing:
         for op, slot in zip(self._reduced, slots, strict=True):
             ops.set_(slot, zero(op.result.type))
             sweep.detours[op] = partial(_add_to_slot, slot, sweep)
-        yield marks.parallel(self._phases) if self._phases else {}
+        yield parallel_mark(self._phases) if self._phases else {}
         sweep.detours = outer
         for op, slot in zip(self._reduced, slots, strict=True):
             with build.when(build.compare("sgt", count, 0)), op.location:
@@ -165,7 +166,7 @@ class Sharing:
         task = self._task
         inside = task.graph.inside(self._loop.op)
         inside += [each for op in inside if op in task.graph.bindings for g in _reached(op, task) for each in g.ops]
-        return task.options.max_tape is None and not any(marks.checkpointing_of(op) for op in inside if op.regions)
+        return task.options.max_tape is None and not any(checkpointing_of(op) for op in inside if op.regions)
 
 
 def _add_to_slot(slot: ir.Value, sweep: ReverseSweep, adjoint: ir.Value) -> None:

@@ -17,10 +17,10 @@ from enzyme_mlir.frontend.clang.extraction import math_state, unwinding
 from enzyme_mlir.frontend.clang.extraction.signatures import Signatures
 from enzyme_mlir.frontend.clang.extraction.static_types import tag_copies
 from enzyme_mlir.frontend.clang.extraction.unpacking import add_twins
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm
-from enzyme_mlir.raising.functions import POINTS_TO
 from enzyme_mlir.raising.libc import math_calls
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -184,7 +184,7 @@ def import_excerpt(
     for name, names in pointees.items():  # The initial values stay behind in the program.
         references = [ir.FlatSymbolRefAttr.get(each) for each in names if symbols.find(each) is not None]
         if references and (holder := symbols.find(name)) is not None:
-            holder.attributes[POINTS_TO] = ir.ArrayAttr.get(references)
+            marks.POINTS_TO.put(holder, ir.ArrayAttr.get(references))
     return imported
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.frontend.clang.extraction.static_types import pointee_of
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import has_body
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Reference, llvm
-from enzyme_mlir.raising.memory.byte_types import POINTEE
 
 
 def pointee_of_parameter(parameter: Reference) -> str | None:
@@ -20,8 +20,8 @@ def pointee_of_parameter(parameter: Reference) -> str | None:
 def mark_float_pointers(original: Reference, imported: ir.Operation | None) -> None:
     if imported is None or not has_body(imported) or "arg_attrs" not in imported.attributes:
         return
-    marks = [{each.name: each.attr for each in attributes} for attributes in imported.attributes["arg_attrs"]]
-    for mark, parameter in zip(marks, llvm_ir.parameters_of(original), strict=True):
+    attributes = [{each.name: each.attr for each in given} for given in imported.attributes["arg_attrs"]]
+    for mark, parameter in zip(attributes, llvm_ir.parameters_of(original), strict=True):
         if (pointee := pointee_of_parameter(parameter)) in ("f32", "f64"):
-            mark[POINTEE] = ir.TypeAttr.get(ir.Type.parse(pointee))
-    imported.attributes["arg_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get(each) for each in marks])
+            mark[marks.POINTEE] = ir.TypeAttr.get(ir.Type.parse(pointee))
+    imported.attributes["arg_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get(each) for each in attributes])

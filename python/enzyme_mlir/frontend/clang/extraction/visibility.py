@@ -7,12 +7,11 @@ from collections.abc import Collection, Iterable, Iterator
 from mlir import ir
 
 from enzyme_mlir.frontend.clang.extraction.extract import is_address_taken
-from enzyme_mlir.guards.globals import NEVER_POINTED_TO
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.callgraph import callees_first
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm
-from enzyme_mlir.prepare.visibility import HIDDEN
 from enzyme_mlir.raising.libc import library
 
 _PUBLIC = (Linkage.EXTERNAL, Linkage.WEAK)
@@ -26,7 +25,10 @@ def mark_variables(program: Module, derived: Iterable[str], requesters: Iterable
     for variable in program.variables():
         symbol = excerpt.find(llvm_ir.name_of(variable))
         if symbol is not None and not llvm.IsGlobalConstant(variable):
-            for mark, holds in ((HIDDEN, _is_hidden(variable, own)), (NEVER_POINTED_TO, _is_only_named(variable))):
+            for mark, holds in (
+                (marks.HIDDEN, _is_hidden(variable, own)),
+                (marks.NEVER_POINTED_TO, _is_only_named(variable)),
+            ):
                 if holds:
                     symbol.attributes[mark] = ir.UnitAttr.get()
 

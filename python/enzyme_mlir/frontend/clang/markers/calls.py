@@ -21,10 +21,9 @@ from enzyme_mlir.frontend.clang.extraction.signatures import Signature
 from enzyme_mlir.frontend.clang.extraction.sites import OF_ONE_ARGUMENT, Argument, Site
 from enzyme_mlir.frontend.clang.markers import passing
 from enzyme_mlir.frontend.clang.markers.passing import Passing
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.raising import aggregates
-from enzyme_mlir.raising.functions import INACTIVE
 from enzyme_mlir.support.errors import InputError
 
 _C_NAMES = {"f64": "double", "f32": "float", "f80": "long double", "i64": "long", "i32": "int", "i16": "short"}
@@ -75,7 +74,7 @@ def call_inactive(function: ir.Operation, arguments: Sequence[ir.Value]) -> list
     prototype = Prototype.of(function)
     address = [llvm.alloca(prototype.result)] if prototype.returns_in_memory else []
     call = llvm.call(prototype.name, [*address, *arguments], function_type(function).results, like=function)
-    call.attributes[INACTIVE] = ir.UnitAttr.get()
+    marks.INACTIVE.put(call)
     return [aggregates.load(address[0], prototype.result)] if address else list(call.results)
 
 

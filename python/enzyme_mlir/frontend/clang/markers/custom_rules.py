@@ -11,11 +11,10 @@ from mlir import ir
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.clang.extraction.registrations import Registration
 from enzyme_mlir.frontend.clang.markers.calls import Prototype, spelling
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.raising import aggregates
-from enzyme_mlir.raising.functions import INACTIVE
 from enzyme_mlir.raising.libc import library, math_calls
 from enzyme_mlir.rules.llvm import registered
 from enzyme_mlir.support.errors import InputError
@@ -23,8 +22,6 @@ from enzyme_mlir.support.errors import InputError
 if TYPE_CHECKING:
     from enzyme_mlir.frontend.clang.markers.expansion import Expander, Nesting
 
-EXEMPT = "enzyme.exempt"
-"""On a call: it is the function itself that is meant, and not its rule."""
 
 RULES = {"forward": ["register_derivative"], "reverse": ["register_gradient"]}
 RULES["either"] = [*RULES["forward"], *RULES["reverse"]]
@@ -57,13 +54,15 @@ def call_registered(
     prototype, outside = Prototype.of(function), replace(nesting, modes=nesting.modes[:-1], is_replayed=False)
     primal = expander.by_value(function, outside, exempt=True)
     if rules:
-        marks = {role: mark for rule in rules for role, mark in _rule_marks(expander, rule, primal, outside).items()}
+        attributes = {
+            role: mark for rule in rules for role, mark in _rule_marks(expander, rule, primal, outside).items()
+        }
     else:
         assert like is not None
-        marks = _likeness_marks(like, primal)
+        attributes = _likeness_marks(like, primal)
     arguments = aggregates.unpack(*operands[prototype.returns_in_memory :])
     signature = function_type(primal)
-    call = build.op("func.call", arguments, signature.results, callee=llvm.symbol_reference(primal), **marks)
+    call = build.op("func.call", arguments, signature.results, callee=llvm.symbol_reference(primal), **attributes)
     if not prototype.returns_in_memory:
         return aggregates.pack_all(results, call.results)
     aggregates.store_scalars(call.results, operands[0], prototype.result)
@@ -90,7 +89,7 @@ def _call_split(
     _check_types(rule, [function_type(first), function_type(second)], [needs])
 
     call = llvm.call(name_of(augment), operands, function_type(augment).results, like=augment)
-    call.attributes[INACTIVE] = ir.UnitAttr.get()
+    marks.INACTIVE.put(call)
     tape, value = aggregates.unpack(call.result)
     carried = [*operands, build.value("llvm.ptrtoint", [tape], llvm.integer()), value]
     carrier = symbols.add_function(f"{rule.subject}.carrier", build.types_of(carried), results)
@@ -102,8 +101,8 @@ def _call_split(
         *arguments, address, _, _ = body_of(its_rule).arguments
         tape = build.value("llvm.inttoptr", [address], llvm.pointer())
         build.op("func.return", build.call(second, [*arguments, tape]))
-    marks = {registered.FORWARD: llvm.symbol_reference(its_rule), "enzyme_math": ir.StringAttr.get(registered.NAME)}
-    return list(build.op("func.call", carried, results, callee=llvm.symbol_reference(carrier), **marks).results)
+    attributes = {marks.FORWARD_RULE: llvm.symbol_reference(its_rule), marks.MATH: ir.StringAttr.get(registered.NAME)}
+    return list(build.op("func.call", carried, results, callee=llvm.symbol_reference(carrier), **attributes).results)
 
 
 def _likeness_marks(like: Registration, primal: ir.Operation) -> dict[str, ir.Attribute]:
@@ -113,7 +112,7 @@ def _likeness_marks(like: Registration, primal: ir.Operation) -> dict[str, ir.At
         raise InputError(like.position, f"__enzyme_function_like: '{name}' is not a math function that we know")
     if not math_calls.has_type_of(stem, signature.inputs, signature.results):
         raise InputError(like.position, f"__enzyme_function_like: '{like.subject}' does not have the type of '{name}'")
-    return {"enzyme_math": ir.StringAttr.get(stem)}
+    return {marks.MATH: ir.StringAttr.get(stem)}
 
 
 def _rule_marks(
@@ -128,14 +127,14 @@ def _rule_marks(
     functions = [expander.by_value(expander.symbols.find(name), nesting) for name in rule.functions]
     found = [function_type(function) for function in functions]
     if len(functions) == 1:
-        roles, allowed = [registered.FORWARD], [[registered.forward_type(signature)]]
+        roles, allowed = [marks.FORWARD_RULE], [[registered.forward_type(signature)]]
     else:
-        roles = [registered.AUGMENT, registered.REVERSE]
+        roles = [marks.AUGMENT_RULE, marks.REVERSE_RULE]
         allowed = [registered.reverse_types(signature, has_tape=True)]
         allowed += [] if signature.results else [registered.reverse_types(signature, has_tape=False)]
     _check_types(rule, found, allowed)
-    marks = {role: llvm.symbol_reference(function) for role, function in zip(roles, functions, strict=True)}
-    return marks | {"enzyme_math": ir.StringAttr.get(registered.NAME)}
+    attributes = {role: llvm.symbol_reference(function) for role, function in zip(roles, functions, strict=True)}
+    return attributes | {marks.MATH: ir.StringAttr.get(registered.NAME)}
 
 
 def _check_types(rule: Registration, found: list[ir.FunctionType], allowed: list[list[ir.FunctionType]]) -> None:

@@ -11,10 +11,9 @@ from enzyme_mlir.frontend.clang.markers.calls import Call, Prototype, call_inact
 from enzyme_mlir.frontend.clang.markers.expansion import EITHER_MODE, Place, entry_point
 from enzyme_mlir.frontend.clang.markers.logs import SUCH_A_TAPE
 from enzyme_mlir.frontend.clang.sampling import choices, models  # noqa: F401
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.raising import aggregates
 from enzyme_mlir.raising.memory import arrays
-from enzyme_mlir.raising.memory.byte_types import HINT
 
 _HELD = {"__enzyme_double": "f64", "__enzyme_float": "f32", "__enzyme_integer": "i16", "__enzyme_pointer": "!llvm.ptr"}
 
@@ -98,7 +97,7 @@ def type_hint(call: Call, place: Place) -> list[ir.Value]:
         if size is not None:  # It says nothing of the bytes beyond.
             held = ir.Type.parse(f"!llvm.array<{max(1, -(-size // llvm.size_of(held)))} x {held}>")
         mark = llvm.call(call.site.thunk, operands, function_type(place.function).results)
-        mark.attributes[HINT] = ir.TypeAttr.get(held)
+        marks.HOLDS.put(mark, ir.TypeAttr.get(held))
     return call.returns([])
 
 

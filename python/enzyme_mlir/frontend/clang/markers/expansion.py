@@ -21,12 +21,12 @@ from enzyme_mlir.frontend.clang.markers import checkpoints, custom_rules, passin
 from enzyme_mlir.frontend.clang.markers.calls import Call, Prototype
 from enzyme_mlir.frontend.clang.sampling import samples
 from enzyme_mlir.frontend.clang.sampling.model_facts import ModelFacts
-from enzyme_mlir.ir import build, llvm
-from enzyme_mlir.ir.symbols import USERS_NAME, Symbols, has_body, name_of
+from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, defining_op, walk
 from enzyme_mlir.probabilistic.tracing import Tracer
 from enzyme_mlir.raising import aggregates
-from enzyme_mlir.raising.functions import INACTIVE, RUNTIME_ACTIVITY, Raiser
+from enzyme_mlir.raising.functions import Raiser
 from enzyme_mlir.raising.memory import arrays
 from enzyme_mlir.support.errors import DifferentiationError, InputError
 
@@ -106,7 +106,7 @@ class Expander(Raiser):
         for registration in registrations:
             subject = symbols.find(registration.subject)
             if subject is not None and registration.kind in ("__enzyme_inactivefn", "__enzyme_inactive_global"):
-                subject.attributes[INACTIVE] = ir.UnitAttr.get()
+                marks.INACTIVE.put(subject)
 
     def finish(self) -> list[ir.Operation]:
         functions = super().finish()
@@ -189,7 +189,7 @@ class Expander(Raiser):
             return []
         if name in products.BY_ZERO:
             return [products.add_zero_times(self.raised(self.symbols[name], Nesting()), operands)]
-        is_exempt = original is not None and custom_rules.EXEMPT in original.attributes
+        is_exempt = original is not None and marks.EXEMPT.is_on(original)
         returned = None if is_exempt else custom_rules.call_registered(self, name, operands, results, variant)
         return super().call(name, operands, results, variant, original) if returned is None else returned
 
@@ -217,7 +217,7 @@ class Expander(Raiser):
             return
         for op in walk(function):
             if op.name in ("llvm.load", "llvm.store"):
-                op.attributes[RUNTIME_ACTIVITY] = ir.UnitAttr.get()
+                marks.RUNTIME_ACTIVITY.put(op)
 
     def unpacked(self, function: ir.Operation) -> ir.Operation:
         """Its twin that hides no float in an integer, if it has one."""
@@ -232,7 +232,7 @@ class Expander(Raiser):
         positions, are taken as scalars too.
         """
         prototype, name = Prototype.of(function), name_of(function)
-        is_plain = has_body(function) and INACTIVE not in function.attributes and not prototype.returns_in_memory
+        is_plain = has_body(function) and not marks.INACTIVE.is_on(function) and not prototype.returns_in_memory
         if is_plain and not structs and (exempt or not custom_rules.is_registered(self, name)):
             return self.raised(function, nesting)
         key = ".".join([name, "exempt" if exempt else "called", *map(str, structs)])
@@ -251,12 +251,12 @@ class Expander(Raiser):
         results = [] if prototype.result is None else [prototype.result]
         inputs = [each.type if each.position in structs else each.types[0] for each in parameters]
         adapter = self.symbols.add_function(name, inputs, results)
-        adapter.attributes[USERS_NAME] = function.attributes["sym_name"]
+        marks.USERS_NAME.put(adapter, function.attributes["sym_name"])
         if "arg_attrs" in function.attributes:  # The call makes the copy that `byval` asks for.
-            marks = list(function.attributes["arg_attrs"])[prototype.returns_in_memory :]
+            attributes = list(function.attributes["arg_attrs"])[prototype.returns_in_memory :]
             promises = [
                 {key: each[key] for key in ["llvm.noalias"] if key in each and "llvm.byval" not in each}
-                for each in marks
+                for each in attributes
             ]
             adapter.attributes["arg_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get(each) for each in promises])
         with ir.InsertionPoint(body_of(adapter)):
@@ -265,7 +265,7 @@ class Expander(Raiser):
             arguments = [each.split(value)[0] if each.position in structs else value for each, value in given]
             call = llvm.call(prototype.name, [*address, *arguments], [] if address else results, like=function)
             if exempt:
-                call.attributes[custom_rules.EXEMPT] = ir.UnitAttr.get()
+                marks.EXEMPT.put(call)
             build.op("func.return", [llvm.load(address[0], prototype.result)] if address else call.results)
         return adapter
 

@@ -15,14 +15,12 @@ from contextlib import contextmanager
 
 from mlir import ir
 
-from enzyme_mlir.ir import build, llvm, queries
+from enzyme_mlir.ir import build, llvm, marks, queries
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import walk
 from enzyme_mlir.raising import aggregates
-from enzyme_mlir.raising.functions import GHOST
 from enzyme_mlir.raising.libc import library, math_calls
-from enzyme_mlir.raising.memory.reinterpretation import HIDES_FLOATS
 from enzyme_mlir.support.errors import DifferentiationError
 
 SUCH_A_TAPE = "a tape for __enzyme_fwdsplit, enzyme_nofree or enzyme_width"
@@ -50,7 +48,7 @@ def split_twins(functions: Sequence[ir.Operation], symbols: Symbols) -> None:
         for twin, instrument in ((recorder, _record), (function, _replay)):
             for op in walk(twin)[1:]:
                 with ir.InsertionPoint.after(op), op.location:
-                    if op.name == "func.call" and "enzyme_math" not in op.attributes and twin == recorder:
+                    if op.name == "func.call" and not marks.MATH.is_on(op) and twin == recorder:
                         op.attributes["callee"] = recorder_of(symbols[op.attributes["callee"].value])
                     elif _looks_outside(op):
                         instrument(op, symbols)
@@ -61,7 +59,7 @@ def _looks_outside(op: ir.Operation) -> bool:
     has_pointers = any(map(llvm.is_pointer, build.types_of([*op.operands, *op.results])))
     obstacles = {
         "realloc": callee == "malloc_usable_size",
-        "a registered rule that takes pointers": has_pointers and "enzyme_math" in op.attributes,
+        "a registered rule that takes pointers": has_pointers and marks.MATH.is_on(op),
         "an MPI call": callee.startswith("MPI_") and not library.is_inactive(callee),
         "another request": "fn" in op.attributes,
     }
@@ -88,22 +86,22 @@ def _record(op: ir.Operation, symbols: Symbols) -> None:
 
 
 def _replay(op: ir.Operation, symbols: Symbols) -> None:
-    op.attributes[GHOST] = ir.UnitAttr.get()
+    marks.GHOST.put(op)
     if op.name in ("llvm.load", "llvm.store"):  # So that no pass forwards the one to the other.
         op.attributes["volatile_"] = ir.UnitAttr.get()
     for result in filter(_is_logged, op.results):
         logged = llvm.load(_next(result.type, symbols), result.type, **llvm.unaligned())
         result.replace_all_uses_with(logged)
-        if isinstance(llvm.scalar_kinds(result.type)[0], ir.FloatType) or HIDES_FLOATS in op.attributes:
+        if isinstance(llvm.scalar_kinds(result.type)[0], ir.FloatType) or marks.HIDES_FLOATS.is_on(op):
             if aggregates.is_aggregate(result.type):
                 raise DifferentiationError(op.location, f"{SUCH_A_TAPE} cannot go through this call")
-            name = "arith.addi" if HIDES_FLOATS in op.attributes else "arith.addf"
+            name = "arith.addi" if marks.HIDES_FLOATS.is_on(op) else "arith.addf"
             total = build.value(name, [logged, result], result.type)
             logged.replace_all_uses_except(total, total.owner.operation)
 
 
 def erase_ghosts(module: ir.Operation) -> None:
-    for op in [op for op in walk(module) if GHOST in op.attributes]:
+    for op in [op for op in walk(module) if marks.GHOST.is_on(op)]:
         with ir.InsertionPoint(op), op.location:
             types = build.types_of(op.results)
             replace(op, [build.constant(t, -0.0) if isinstance(t, ir.FloatType) else llvm.zero(t) for t in types])

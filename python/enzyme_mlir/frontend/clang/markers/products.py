@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from mlir import ir
 
 from enzyme_mlir.backend.settings import Blas
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.raising.memory import arrays
 
 ELEMENTS = {"enzyme.add_product.double": "f64", "enzyme.add_product.float": "f32"}
@@ -24,8 +24,8 @@ PROGRAMS_BLAS = Blas("cblas_{}", integer_bits=32)
 
 def add_zero_times(function: ir.Operation, operands: Sequence[ir.Value]) -> ir.Value:
     """`function` only returns its last operand."""
-    marks = {"callee": llvm.symbol_reference(function), "enzyme_math": ir.StringAttr.get("fma")}
-    return build.value("func.call", operands, operands[0].type, **marks)
+    attributes = {"callee": llvm.symbol_reference(function), marks.MATH: ir.StringAttr.get("fma")}
+    return build.value("func.call", operands, operands[0].type, **attributes)
 
 
 def add_product(name: str, operands: Sequence[ir.Value]) -> None:

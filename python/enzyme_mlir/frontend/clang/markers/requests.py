@@ -15,8 +15,7 @@ from enzyme_mlir.frontend.clang.markers import passing
 from enzyme_mlir.frontend.clang.markers.calls import Call, Item, Prototype
 from enzyme_mlir.frontend.clang.markers.expansion import EITHER_MODE, Nesting, Place, entry_point
 from enzyme_mlir.frontend.clang.markers.passing import Passing
-from enzyme_mlir.ir import build, llvm
-from enzyme_mlir.ir.memrefs import IS_SHADOW
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.symbols import has_body, name_of, users_name_of
 from enzyme_mlir.ir.traversal import body_of, find
 from enzyme_mlir.raising import aggregates
@@ -338,13 +337,13 @@ class Derivative:
 
 def _promises(request: Request, primal: ir.Operation, count: int) -> ir.Attribute:
     """`restrict` does not carry over to shadows: two arrays that are only read may overlap, and so may theirs."""
-    marks = []
+    attributes: list[dict[str, ir.Attribute]] = []
     for position, (type_, activity) in enumerate(zip(function_type(primal).inputs, request.arguments, strict=True)):
         for is_shadow in (False, True)[: 1 + activity.is_duplicated]:
-            marks.append({IS_SHADOW: ir.BoolAttr.get(is_shadow)} if llvm.is_pointer(type_) else {})
+            attributes.append({marks.IS_SHADOW: ir.BoolAttr.get(is_shadow)} if llvm.is_pointer(type_) else {})
             if not is_shadow and (promise := parameter_attribute(primal, position, "llvm.noalias")) is not None:
-                marks[-1]["llvm.noalias"] = promise
-    return ir.ArrayAttr.get([ir.DictAttr.get(each) for each in (*marks, *[{}] * (count - len(marks)))])
+                attributes[-1]["llvm.noalias"] = promise
+    return ir.ArrayAttr.get([ir.DictAttr.get(each) for each in (*attributes, *[{}] * (count - len(attributes)))])
 
 
 def stack(lanes: Sequence[ir.Value]) -> ir.Value:

@@ -18,10 +18,10 @@ from enzyme_mlir.frontend.clang.markers import logs, passing
 from enzyme_mlir.frontend.clang.markers.calls import Call
 from enzyme_mlir.frontend.clang.markers.expansion import Place, entry_point
 from enzyme_mlir.frontend.clang.markers.requests import ACTIVITIES, Derivative
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.memrefs import VIEW
-from enzyme_mlir.ir.symbols import SCRATCH, Symbols, name_of
+from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of, find
 from enzyme_mlir.raising import aggregates
 
@@ -43,7 +43,7 @@ def share_shadows_between_threads(sites: Sequence[Site], symbols: Symbols) -> No
 
     def shadows_of(thunk: ir.Operation) -> set[str]:
         reached = callees_first(named_by(thunk), lambda name: named_by(symbols[name]))
-        return {name for name in reached if SCRATCH in symbols[name].attributes}
+        return {name for name in reached if marks.SCRATCH.is_on(symbols[name])}
 
     thunks, halves = (
         [symbols[site.thunk] for site in sites],

@@ -14,8 +14,8 @@ from enzyme_mlir.frontend.clang.markers.expansion import Expander, Nesting, Plac
 from enzyme_mlir.frontend.clang.markers.requests import Derivative
 from enzyme_mlir.frontend.clang.sampling.model_facts import RUNS
 from enzyme_mlir.frontend.clang.sampling.samples import declaration_of, traced_model
-from enzyme_mlir.ir import build, llvm
-from enzyme_mlir.ir.symbols import USERS_NAME, has_body, name_of
+from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir.symbols import has_body, name_of
 from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.probabilistic.runs import RunRecorder, Runs
 from enzyme_mlir.probabilistic.tracing import Tracer
@@ -74,7 +74,7 @@ class _Run:
         function = expander.symbols.add_function(
             f"{self.declaration.function}.scored", [llvm.integer(), f64, *signature.inputs], [f64, *signature.results]
         )
-        function.attributes[USERS_NAME] = ir.StringAttr.get(self.declaration.function)
+        marks.USERS_NAME.put(function, ir.StringAttr.get(self.declaration.function))
 
         def define(tracer: Tracer) -> None:
             run, spark, *arguments = body_of(function).arguments

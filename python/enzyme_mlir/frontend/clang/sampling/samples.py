@@ -14,13 +14,12 @@ from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.clang.markers import custom_rules
 from enzyme_mlir.frontend.clang.markers.calls import Prototype
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.probabilistic.models import SAMPLE
 from enzyme_mlir.probabilistic.runs import Declaration
 from enzyme_mlir.raising import aggregates
-from enzyme_mlir.raising.functions import INACTIVE
 from enzyme_mlir.support.errors import InputError, position_of
 
 if TYPE_CHECKING:
@@ -60,7 +59,7 @@ def declaration_of(expander: Expander, model: ir.Operation) -> Declaration:
 
 def traced_model(expander: Expander, model: ir.Operation, nesting: Nesting) -> ir.Operation:
     """A raised function that takes and returns scalars, and whose own calls of models are samples."""
-    if INACTIVE in model.attributes or custom_rules.is_registered(expander, name_of(model)):
+    if marks.INACTIVE.is_on(model) or custom_rules.is_registered(expander, name_of(model)):
         message = f"'{name_of(model)}' makes choices, so it can neither be inactive nor have a rule"
         raise InputError(ir.Location.current, message)
     prototype = Prototype.of(model)

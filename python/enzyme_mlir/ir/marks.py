@@ -1,0 +1,180 @@
+"""Every attribute that we put or look for on ops of other dialects, which we call a *mark*. No other module spells one.
+
+An entry gives the name, the form of the value and the meaning; the heading above it says who sets it and who reads it.
+Users store IR that bears these names, so a name never changes. `dialect/attributes.py` checks the forms on input.
+"""
+
+from __future__ import annotations
+
+from enum import Enum
+
+from mlir import ir
+
+
+class Form(Enum):
+    """What a mark may hold in a program that we read. The text completes "needs 'name' to be ..."."""
+
+    FLAG = "a unit attribute, true or false"
+    BOOLEAN = "true or false"
+    TYPE = "a type"
+    TEXT = "a string in UTF-8"
+    FUNCTION = "the symbol of a function of this module"
+    SYMBOLS = "an array of symbols"
+    NUMBERS = "an array<i64: ...>"
+    OPERAND = "the position of an operand"
+    OPERANDS = "an array<i64: ...> of positions of operands"
+    ALLOCATOR = "[positions of sizes, @deallocator, positions of its arguments]"
+    ANY = "anything"
+    """Its reader checks it, or does not mind."""
+    INTERNAL = "absent"
+    """It is dropped from the input: we work it out again, and a false one would change results."""
+
+
+FORMS: dict[str, Form] = {}
+
+
+class Mark(str):
+    """The name of an attribute. It is a string, so it also serves as a key in a dictionary of attributes."""
+
+    def is_on(self, op: ir.Operation) -> bool:
+        return self in op.attributes
+
+    def of(self, op: ir.Operation) -> ir.Attribute:
+        """The value on an op that bears the mark."""
+        return op.attributes[self]
+
+    def put(self, op: ir.Operation, value: ir.Attribute | None = None) -> None:
+        """Without a value, the mark is a unit attribute."""
+        op.attributes[self] = ir.UnitAttr.get(op.context) if value is None else value
+
+    def remove(self, op: ir.Operation) -> None:
+        """Take the mark off, if it is there."""
+        if self in op.attributes:
+            del op.attributes[self]
+
+
+def _mark(name: str, form: Form = Form.FLAG) -> Mark:
+    FORMS[Mark(name)] = form
+    return Mark(name)
+
+
+# Users and front ends set these on functions and calls. They choose the model of a call (`interfaces/registry.py`).
+INACTIVE = _mark("enzyme.inactive")
+"""The function, call or global carries no derivative."""
+MATH = _mark("enzyme_math", Form.TEXT)
+"""The call is differentiated as the mathematical function of this name."""
+CUSTOM_RULE = _mark("enzyme.custom_rule", Form.ANY)
+"""The symbol of a rule, or an array of them. The registry has the model of such calls under this name too."""
+OF_CALLS = (INACTIVE, CUSTOM_RULE, MATH)
+
+# Users and front ends set these on loops. `tape/checkpoints.py` checks that they agree, and `rules/` reads them.
+CHECKPOINTING = _mark("enzyme.enable_checkpointing", Form.ANY)
+CHECKPOINT_COUNT = _mark("enzyme.checkpoint_period", Form.ANY)
+"""Despite its name, the number of checkpoints."""
+BINOMIAL = _mark("enzyme.binomial_checkpointing", Form.ANY)
+ONLINE = _mark("enzyme.online_checkpointing", Form.ANY)
+NO_MINCUT = _mark("enzyme.disable_mincut", Form.ANY)
+"""The values of the body are taped, and never computed again."""
+OF_LOOPS = (CHECKPOINTING, CHECKPOINT_COUNT, BINOMIAL, ONLINE, NO_MINCUT)
+
+# `--print-activity-analysis` reads the first, and sets the others.
+TAG = _mark("enzyme.tag", Form.ANY)
+"""On an argument: the name to print it by."""
+CONSTANT_OP = _mark("enzyme.ici", Form.ANY)
+CONSTANT_VALUE = _mark("enzyme.icv", Form.ANY)
+
+# Differentiation sets these. They stay in a derivative, which may be batched, compiled or differentiated again.
+STACK_ENTRY = _mark("enzyme.entry", Form.ANY)
+"""On a push of a buffer or pointer and on the pop that gets it back: the same distinct value. `analysis/` reads it."""
+USERS_NAME = _mark("enzyme.name", Form.TEXT)
+"""On a copy of a function: the name of the original."""
+SCRATCH = _mark("enzyme.scratch")
+"""On a global that one derivative has to itself, and clears before it reads it."""
+ONLY_DECLARED = _mark("enzyme.only_declared", Form.BOOLEAN)
+"""On a call with a custom rule: the callee has no body. `rules/custom.py` sets and reads this and the next."""
+SHADOWED_ARGUMENTS = _mark("enzyme.shadowed_arguments", Form.OPERANDS)
+"""On such a call: the operands whose shadows a rule takes."""
+SHADOW_MEMORY = _mark("enzyme.shadow_memory")
+"""On the C calls that allocate and free a shadow of reverse mode. The back end may allocate it in its own way."""
+
+# The C front end sets these. `raising/`, `guards/` and `rules/llvm/` read them, unless another reader is named.
+ALLOCATES = _mark("enzyme.allocates", Form.ALLOCATOR)
+"""On a call of an allocator that the user registered."""
+FREES = _mark("enzyme.frees", Form.OPERAND)
+"""On a call of a deallocator that the user registered: the operand that it frees."""
+FORWARD_RULE = _mark("enzyme.forward_rule", Form.FUNCTION)
+"""On a call, as are the next two: a derivative that the user registered for the callee."""
+AUGMENT_RULE = _mark("enzyme.augment_rule", Form.FUNCTION)
+REVERSE_RULE = _mark("enzyme.reverse_rule", Form.FUNCTION)
+EXEMPT = _mark("enzyme.exempt")
+"""On a call: the callee's body is differentiated, though it has a rule. The front end reads it."""
+GHOST = _mark("enzyme.ghost")
+"""On an op that will be erased once it is differentiated. Its twin for the shadows is kept."""
+HIDDEN = _mark("enzyme.hidden")
+"""On a global: no code outside the module can reach it. `prepare/visibility.py` reads it."""
+NEVER_POINTED_TO = _mark("enzyme.never_pointed_to")
+"""On a global: it is static, and only ever read and written by its name."""
+POINTS_TO = _mark("enzyme.points_to", Form.SYMBOLS)
+"""On a global, and on its address: the globals that its initial value leads to."""
+HOLDS = _mark("enzyme.holds", Form.TYPE)
+"""On a call: its first operand points to an array of this type."""
+POINTEE = _mark("enzyme.pointee", Form.ANY)
+"""On a parameter: C declares it as a pointer to this type."""
+RUNTIME_ACTIVITY = _mark("enzyme.runtime_activity")
+"""On a load or store: memory that is its own shadow is constant."""
+IS_SHADOW = _mark("enzyme.is_shadow", Form.BOOLEAN)
+"""On the pointers that a derivative takes. The back end reads it: a shadow never overlaps a primal."""
+UNSIGNED = _mark("enzyme.unsigned", Form.NUMBERS)
+"""On a function: which of its arguments and results, counted in one sequence, are unsigned. `api/` reads it."""
+
+# `raising/` sets these. It reads them, as do `guards/` and `rules/llvm/`.
+SELF_CONTAINED = _mark("enzyme.self_contained")
+"""On a call of a function that we cannot raise, but which is seen to leave the program's globals alone."""
+HIDES_FLOATS = _mark("enzyme.hides_floats")
+"""On an access to integers, or a copy of them, whose bytes may be part of something else."""
+HIDES_ADDRESS = _mark("enzyme.hides_address")
+"""On an op that takes an address into an integer, or back out of one."""
+OVERWRITES_FLOATS = _mark("enzyme.overwrites_floats")
+"""On a copy whose target may hold floats."""
+ONLY_INTEGERS = _mark("enzyme.only_integers")
+"""On a memory intrinsic whose bytes are declared as integers. They may hide floats all the same."""
+WHOLE_ELEMENTS = _mark("enzyme.whole_elements")
+"""On a memory intrinsic whose length is a whole number of elements."""
+OF_LAYOUT = _mark("enzyme.of_layout")
+"""On a load or store that is a piece of a copy whose layout is known."""
+ON_TEXT_PATH = _mark("enzyme.on_text_path")
+"""On a call that prints numbers which may be read again, or that reads what may have been printed."""
+READ_BACK = _mark("enzyme.read_back")
+"""On such a call that prints: no test at run time stands between it and the read."""
+WATCHES_FILE = _mark("enzyme.watches_file")
+"""On such a call that names a file: the derivative notes which file is written, and checks which is read."""
+
+# `rules/parallel/` sets this for the length of differentiation, and the loop optimiser for its own.
+PARALLEL = _mark("enzyme.parallel", Form.INTERNAL)
+"""On an `scf.for`: iterations at least this far apart may run at once. The back end gives no number: any may."""
+
+# The back end sets and reads these.
+ACCUMULATION = _mark("enzyme.accumulation", Form.INTERNAL)
+"""On a `memref.atomic_rmw` that stands for a load, an addition and a store, and need not be atomic."""
+ALWAYS_VALID = _mark("enzyme.always_valid", Form.INTERNAL)
+"""On an access that may also run in iterations that would have skipped it."""
+APART = _mark("enzyme.apart", Form.INTERNAL)
+"""On views of pointers. Those with the same value are never used on the same cell."""
+SERIAL = _mark("enzyme.serial", Form.INTERNAL)
+"""On a loop that, inside a vectorised one, is to run for one lane after another."""
+LANE_BY_LANE = _mark("enzyme.lane_by_lane", Form.INTERNAL)
+"""On the loop over the lanes that the vectoriser puts around such an op."""
+TAIL = _mark("enzyme.tail", Form.INTERNAL)
+"""On a loop that runs the iterations which a vectorised one has left over."""
+TRANSIENT = _mark("enzyme.transient", Form.INTERNAL)
+"""On a module whose `memref.alloc`s are known not to outlive the call, whatever its globals can hold."""
+
+# Each of these is set and removed by the one module that is named.
+HIDDEN_TIE = _mark("enzyme.veil", Form.INTERNAL)
+"""`prepare/ties.py`, on the cast that hides an operand of a minimum or maximum from MLIR's folder."""
+HIDDEN_FLAG = _mark("enzyme.flag", Form.INTERNAL)
+"""`ir/pipelines.py`, on the cast that hides the flag of a switch from MLIR's canonicalizer."""
+CHECK_OF = _mark("enzyme.check_of", Form.INTERNAL)
+"""`api/bounds/dry_run.py`, on an assertion: the number of the op that it guards."""
+ORIGIN = _mark("enzyme.origin", Form.INTERNAL)
+"""`api/bounds/flattening.py`, on an inlined op: the number of the op that it is a copy of."""
