@@ -51,7 +51,7 @@ def export(
         optimise(module, settings, ENTRY, target)
         shapes = result_shapes(Symbols(module)[ENTRY])
         function = CFunction(name, interface.signature, interface.parameter_names, shapes)
-        sources = [*lower(module, settings, target).sources, function.source(), *runtime.sources()]
+        sources = [*lower(module, settings, target).sources, function.source(), *runtime.sources(runtime.STANDALONE)]
         code = codegen.compile_ir(sources, exports=[name], target=target, level=settings.level)
     library = _link(code, source.choices.libraries) if path.suffix == ".so" else code
     write({path: library, header: function.header().encode()})

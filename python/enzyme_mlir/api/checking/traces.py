@@ -9,7 +9,6 @@ import ctypes
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from enzyme_mlir.api.checking.trials import Trial
 from enzyme_mlir.api.compiled import Compiled
 from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.api.source import Source
+from enzyme_mlir.backend import runtime
 from enzyme_mlir.native import codegen
 from enzyme_mlir.native.loader import Library
 from enzyme_mlir.support.errors import SourcePosition
@@ -38,7 +38,7 @@ class _State(ctypes.Structure):
 
 @functools.cache
 def _recorder_code() -> bytes:
-    return codegen.compile_ir([Path(__file__).with_name("recorder.ll").read_text()])
+    return codegen.compile_ir(runtime.sources(["recorder"]))
 
 
 class Tracer:

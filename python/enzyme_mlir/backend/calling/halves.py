@@ -8,7 +8,7 @@
                                                 return gradients
 
 Until here it was one function, so the planner and bufferization have treated it as any other gradient. Buffers cross as
-references, and `runtime/tapes.ll` keeps them alive. The less of them the second half writes, the less that must copy.
+references, and `runtime/tapes.c` keeps them alive. The less of them the second half writes, the less that must copy.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Places at which a long call can be interrupted. `runtime/interrupts.ll` says what happens there.
+"""Places at which a long call can be interrupted. `runtime/interrupts.c` says what happens there.
 
 A poll is one load and one branch. Whatever can repeat has one: a loop, a cycle of blocks, a recursion. An innermost
 counted loop is kept free of it, so that LLVM can still unroll and vectorise it, and runs in stretches instead:

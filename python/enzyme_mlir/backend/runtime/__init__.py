@@ -1,4 +1,8 @@
-"""The run-time system: a few files of LLVM IR that compiled code calls."""
+"""The run-time system: the functions that compiled code calls. `runtime.h` lists them.
+
+It is written in C. A plain install has no C compiler, so `tools/generate-runtime` compiles each file to LLVM IR in
+`generated/`, and that is what we load and link.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +10,7 @@ import ctypes
 import functools
 import os
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 
 from enzyme_mlir.backend.cache import cached
@@ -13,15 +18,19 @@ from enzyme_mlir.backend.failures import Failure
 from enzyme_mlir.native import codegen
 from enzyme_mlir.native.loader import Library
 
-SOURCES = ["failure.ll", "heap.ll", "stack.ll", "bfloat.ll"]
-"""Loaded once into a Python process, and linked into every object file that must stand alone."""
+FOR_C_PROGRAMS = ("failure", "stack", "bfloat")
+"""Linked into what `enzyme-cc` compiles, which brings an allocator of its own."""
+STANDALONE = (*FOR_C_PROGRAMS, "heap")
+"""Linked into an exported function."""
+_IN_PYTHON = (*STANDALONE, "python", "interrupts", "tapes", "threads", "blas")
 
 OUT_OF_MEMORY = Failure("memory", None, "cannot allocate the memory for a tape or a working array")
-"""The message is in `heap.ll`."""
+"""The failure whose message is in `heap.c`."""
 
 
-def sources(*extra: str, leaving_out: str = "") -> list[str]:
-    return [(Path(__file__).parent / name).read_text() for name in (*SOURCES, *extra) if name != leaving_out]
+def sources(names: Iterable[str]) -> list[str]:
+    """The LLVM IR of these C files."""
+    return [(Path(__file__).with_name("generated") / f"{name}.ll").read_text() for name in names]
 
 
 @functools.cache
@@ -29,10 +38,7 @@ def library() -> Library:
     """The copy in this process."""
     from enzyme_mlir.backend.numpy_symbols import numpy_function  # Object files for C do without NumPy.
 
-    code = cached(
-        ("runtime",),
-        lambda: codegen.compile_ir(sources("python.ll", "interrupts.ll", "tapes.ll", "threads.ll", "blas.ll"), level=1),
-    )
+    code = cached(("runtime",), lambda: codegen.compile_ir(sources(_IN_PYTHON), level=1))
     loaded = Library(code, [numpy_function])
     # An array may run its destructor, which is in there, at any point of the interpreter's exit.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(loaded))

@@ -200,7 +200,7 @@ def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str]) ->
     own += sources_for(module)
     if any(name.startswith(f"{mpi.TWIN}MPI_") for name in named_by(module)):
         own += ["messages.c", "collectives.c"]
-    sources = [*pipeline.lower(module, settings, target).sources, *runtime.sources(leaving_out="heap.ll")]
+    sources = [*pipeline.lower(module, settings, target).sources, *runtime.sources(runtime.FOR_C_PROGRAMS)]
     return [*(source.encode() for source in sources), *map(toolchain.compile_own, own)]
 
 

@@ -1,0 +1,104 @@
+/* What the files of the run-time system offer to each other and to compiled code. The definitions have the comments.
+
+   After a change to any C file here, run `tools/generate-runtime`. */
+
+#pragma once
+
+#include "system.h"
+
+/* No C program can spell a name with a dot, so these symbols cannot clash with the user's. */
+#define SYMBOL(name) __asm__("enzyme." #name)
+
+#define min(a, b) __builtin_elementwise_min(a, b)
+#define max(a, b) __builtin_elementwise_max(a, b)
+#define load_relaxed(cell) atomic_load_explicit(cell, memory_order_relaxed)
+#define store_relaxed(cell, value) atomic_store_explicit(cell, value, memory_order_relaxed)
+
+/* The message that says why a call failed, or null if it did not. */
+typedef const char *Failure;
+
+/* A piece of compiled code that may fail. */
+typedef void Task(void *argument);
+
+/* One of the parts into which a loop is divided for the thread pool. */
+typedef void Share(void *context, int64_t number);
+
+typedef struct Heap Heap;
+
+/* The header of an allocation. The data follows it, and has its alignment. */
+typedef struct Block {
+  alignas(64) struct Block *next; // In the one list that holds it: a heap's live blocks, a bin, or dependants.
+  struct Block **link;            // The pointer that points to it, while it is live.
+  Heap *heap;                     // Null if it came straight from the C library.
+  size_t size;                    // The bytes that were asked for.
+  size_t bin;
+  size_t capacity;
+  struct Block *dependants; // Blocks that are recycled with it; see tapes.c.
+  bool is_sealed;           // See tapes.c.
+} Block;
+
+enum { BINS = 256 };
+
+struct Heap {
+  Block *live;
+  int64_t live_bytes;
+  int64_t peak_bytes; // The most live bytes in this call.
+  size_t idle_bytes;
+  Block *bins[BINS];
+  _Atomic Failure *loop_failure; // Only a worker's heap has one.
+};
+
+static inline Block *block_of(void *data) { return (Block *)data - 1; }
+static inline void *data_of(Block *block) { return block + 1; }
+
+/* failure.c */
+Heap *current_heap(void) SYMBOL(current_heap);
+Failure guarded_on(Heap *, Task *, void *argument) SYMBOL(guarded_on);
+[[noreturn]] void fail(Failure) SYMBOL(fail);
+
+/* heap.c */
+extern const char out_of_memory[] SYMBOL(out_of_memory);
+Heap *new_heap(void) SYMBOL(new_heap);
+void delete_heap(Heap *) SYMBOL(delete_heap);
+void *allocate(size_t) SYMBOL(allocate);
+void *allocate_lasting(size_t) SYMBOL(allocate_lasting);
+void release(void *data) SYMBOL(free);
+void count_live(Heap *, int64_t change) SYMBOL(count);
+void attach(Heap *, Block *) SYMBOL(attach);
+size_t detach(void *data) SYMBOL(detach);
+void recycle(Heap *, void *data) SYMBOL(recycle);
+int64_t sweep(Heap *) SYMBOL(sweep);
+Heap *new_workers_heap(_Atomic Failure *loop_failure) SYMBOL(new_workers_heap);
+Failure failure_of_peers(void) SYMBOL(failure_of_peers);
+void bequeath(Heap *, Block *_Atomic *list) SYMBOL(bequeath);
+void inherit(Block *_Atomic *list) SYMBOL(inherit);
+
+/* stack.c */
+bool stack_has_room(void) SYMBOL(stack_has_room);
+
+/* tapes.c */
+void seal(intptr_t data) SYMBOL(seal);
+void keep(void *tape) SYMBOL(keep);
+size_t resume(intptr_t tape, bool is_last) SYMBOL(resume);
+
+/* threads.c */
+void set_threads(int64_t count) SYMBOL(set_threads);
+int64_t thread_count(void) SYMBOL(threads);
+void run_shares(Share *, void *context, int64_t shares) SYMBOL(run_shares);
+
+/* interrupts.c */
+extern atomic_bool is_due SYMBOL(is_due);
+void set_main_thread(pthread_t) SYMBOL(set_main_thread);
+Failure interruptible(PyThreadState *, Heap *, Task *, void *argument) SYMBOL(interruptible);
+Failure handle_signals(void) SYMBOL(handle_signals);
+void attend(void) SYMBOL(attend);
+
+/* python.c */
+Failure run(Task *, void *argument, int64_t *peak_bytes) SYMBOL(run);
+PyObject *report(Failure) SYMBOL(report);
+PyObject *adopt(PyObject *class, PyObject *dtype, int rank, const int64_t *shape, void *base, void *data) SYMBOL(adopt);
+
+/* blas.c */
+typedef void Multiply(void *operands, size_t first_row, size_t rows, size_t first_column, size_t columns);
+void divide_product(Multiply *, void *operands, size_t rows, size_t columns, size_t depth, bool may_divide,
+                    int (*get_blas_threads)(void), void (*set_blas_threads)(int)) SYMBOL(divide_product);
