@@ -64,6 +64,24 @@ def test_every_kind_of_parameter_and_failure(tmp_path):
         assert (failed.returncode, message in failed.stderr) == (-signal.SIGABRT, True)
 
 
+def test_arrays_that_must_not_overlap_are_checked(tmp_path):
+    em.parse("""
+    func.func @copy(%from: memref<?xf64>, %to: memref<?xf64>) {
+      linalg.copy ins(%from : memref<?xf64>) outs(%to : memref<?xf64>)
+      return
+    }""").function("copy").export(tmp_path / "f.o", name="move")
+    run = build_c(
+        tmp_path,
+        "f.o",
+        """double cells[] = {1, 2, 3, 4, 5, 6}; int to = atoi(argv[1]), n = atoi(argv[2]);
+           move(cells + 2, n, cells + to, n);
+           printf("%g", cells[to]);""",
+    )
+    assert [run(*words).stdout for words in (("0", "2"), ("4", "2"), ("2", "0"))] == ["3", "3", "3"]
+    for failed in (run(to, "2") for to in "123"):
+        assert (failed.returncode, "in_from and in_to must not overlap" in failed.stderr) == (-signal.SIGABRT, True)
+
+
 def test_mlir_is_stock_and_gives_the_same_numbers(tmp_path):
     gradient, arguments = em.load(PENDULUM).grad("misfit"), (np.array([9.8, 0.1, 1.0]), np.ones(5))
     gradient.export(tmp_path / "f.mlir", name="slope")

@@ -14,7 +14,7 @@ from string import Template
 from mlir import ir
 
 from enzyme_mlir.backend.abi import Signature, Value, call_entry, declare_entry, entry_arguments
-from enzyme_mlir.backend.writer import Writer
+from enzyme_mlir.backend.writer import Writer, string_constant
 from enzyme_mlir.ir.traversal import blocks_in, body_of, constant_of, defining_op, terminator_of
 
 Extent = int | tuple[int, int] | None
@@ -170,15 +170,36 @@ class CFunction:
         arguments = []
         for position, (value, name) in enumerate(zip(signature.parameters, self._inputs, strict=True)):
             if value.shape is not None:
-                sizes = [size if size.isdigit() else f"%{size}" for size in self._sizes(position)]
-                arguments += entry_arguments(code, f"%{name}", sizes)
+                arguments += entry_arguments(code, f"%{name}", self._size_operands(position))
             else:
                 scalar = code.let(f"load {value.llvm}, ptr %{name}") if _by_pointer(value) else f"%{name}"
                 arguments.append((value.llvm, scalar))
+        messages = "".join(self._require_apart(code, *pair) for pair in signature.apart)
         for number, result in enumerate(call_entry(code, signature, arguments)):
             self._deliver(code, number, result)
         code.do("ret void")
-        return declare_entry(signature, arguments) + code.define("internal void @enzyme.task(ptr %frame)")
+        return messages + declare_entry(signature, arguments) + code.define("internal void @enzyme.task(ptr %frame)")
+
+    def _require_apart(self, code: Writer, first: int, second: int) -> str:
+        """Fail if two arrays have a byte in common. Returns the definition of the message."""
+        one, other = self._inputs[first], self._inputs[second]
+        start = code.let(f"call i64 @llvm.umax(i64 {self._address(code, first)}, i64 {self._address(code, second)})")
+        end = code.let(f"call i64 @llvm.umin(i64 {self._end(code, first)}, i64 {self._end(code, second)})")
+        message = f"@enzyme.overlap.{first}.{second}"
+        _fail_if(code, code.let(f"icmp ult i64 {start}, {end}"), message)
+        return string_constant(message, f"{self._name}: {one} and {other} must not overlap")
+
+    def _address(self, code: Writer, position: int) -> str:
+        return code.let(f"ptrtoint ptr %{self._inputs[position]} to i64")
+
+    def _end(self, code: Writer, position: int) -> str:
+        length = str(self._signature.parameters[position].element.size)
+        for size in self._size_operands(position):
+            length = code.let(f"mul i64 {length}, {size}")
+        return code.let(f"add i64 {self._address(code, position)}, {length}")
+
+    def _size_operands(self, position: int) -> list[str]:
+        return [size if size.isdigit() else f"%{size}" for size in self._sizes(position)]
 
     def _deliver(self, code: Writer, number: int, result: str) -> None:
         value, target = self._signature.results[number], f"%out_{number}"
@@ -207,9 +228,13 @@ def _brackets(sizes: list[str]) -> str:
 
 
 def _require_memory(code: Writer, pointer: str) -> None:
-    refused, granted = code.label(), code.label()
-    code.do(f"br i1 {code.let(f'icmp eq ptr {pointer}, null')}, label %{refused}, label %{granted}")
-    code.begin(refused)
-    code.do("call void @enzyme.fail(ptr @enzyme.out_of_memory)")
+    _fail_if(code, code.let(f"icmp eq ptr {pointer}, null"), "@enzyme.out_of_memory")
+
+
+def _fail_if(code: Writer, condition: str, message: str) -> None:
+    failed, onward = code.label(), code.label()
+    code.do(f"br i1 {condition}, label %{failed}, label %{onward}")
+    code.begin(failed)
+    code.do(f"call void @enzyme.fail(ptr {message})")
     code.do("unreachable")
-    code.begin(granted)
+    code.begin(onward)
