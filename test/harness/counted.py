@@ -25,7 +25,7 @@ LOWER = (
     "reconcile-unrealized-casts"
 )
 
-_RUNTIME = ctypes.CDLL(str(Path(ir.__file__).parent / "lib" / "libmlir_c_runner_utils.so"))
+_RUNTIME = shared_library(str(Path(ir.__file__).parent / "lib" / "libmlir_c_runner_utils.so"))
 
 _libc = ctypes.CDLL(None)
 _libc.malloc.restype, _libc.malloc.argtypes = ctypes.c_void_p, [ctypes.c_size_t]
@@ -52,7 +52,7 @@ class CountedProgram:
         hooks = {name: ctypes.cast(hook, ctypes.c_void_p).value for name, hook in self._hooks.items()}
         # MLIR's ExecutionEngine would optimise the machine code whatever its `opt_level`, which takes most of the time.
         code = compile_ir([translate_module_to_llvmir(module.operation)], level=0)
-        self._library = Library(code, [hooks.get, shared_library(_RUNTIME)])
+        self._library = Library(code, [hooks.get, _RUNTIME])
 
     def __call__(self, name: str, *arguments: float, leaks: int | None = 0) -> float:
         """`leaks` is how many allocations must remain, if it matters. `peak` is left at the most bytes held."""

@@ -19,7 +19,7 @@ from enzyme_mlir.backend.calling.c_interface import CFunction, is_header, result
 from enzyme_mlir.backend.lowering.pipeline import lower, optimise
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import codegen
-from enzyme_mlir.native.loader import is_system_symbol
+from enzyme_mlir.native.loader import system_symbol
 from enzyme_mlir.support.errors import ArgumentError, CompilationError
 
 
@@ -44,7 +44,7 @@ def export(
             return
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             raise ArgumentError(interface.position, f"{name!r} is not a name in C", hint="choose one with name=...")
-        if is_system_symbol(name):
+        if system_symbol(name):
             raise ArgumentError(interface.position, f"the C library has a '{name}'", hint="choose another name")
         settings = replace(source.choices.settings, threads=False, blas=None)
         target = codegen.generic() if portable else codegen.host()

@@ -7,7 +7,6 @@ cached too, and the text is parsed again only when something has to be compiled.
 from __future__ import annotations
 
 import codecs
-import ctypes
 import difflib
 import hashlib
 import os
@@ -88,7 +87,7 @@ class Source:
         self._text, self._module, self.outlines = text, module, outlines
         self.choices = replace(choices, libraries=paths)
         self.key = (text.digest, choices.settings, choices.plan)
-        self.libraries = [shared_library(_open(path)) for path in paths]
+        self.libraries = [shared_library(path) for path in paths]
 
     @staticmethod
     def of_text(data: bytes, filename: str, choices: Choices) -> Source:
@@ -159,13 +158,3 @@ def _outlines(module: ir.Operation, text: bytes, filename: str) -> dict[str, Out
             buffers = [argument.arg_number for argument in arguments if isinstance(argument.type, ir.MemRefType)]
             outlines[name_of(op)] = Outline(position_of(op.location), [*map(spelling, arguments)], buffers)
     return outlines
-
-
-def _open(path: str) -> ctypes.CDLL:
-    try:
-        return ctypes.CDLL(path)
-    except OSError as error:
-        complaint = str(error)
-    except UnicodeDecodeError as error:
-        complaint = os.fsdecode(error.object)
-    raise InputError(None, f"cannot load a library: {complaint}")

@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-import ctypes
 import functools
 from dataclasses import replace
 
 from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 
 from enzyme_mlir.backend.settings import Blas
+from enzyme_mlir.native import addresses, cpython
 from enzyme_mlir.native.loader import shared_library
 
 # Positions in the table of the C interface, which NumPy keeps fixed.
 _TABLE = {"PyArray_Scalar": 60, "PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}
 _BLAS = [Blas("scipy_cblas_{}64_", 64), Blas("cblas_{}64_", 64), Blas("scipy_cblas_{}", 32), Blas("cblas_{}", 32)]
 
-_linked = shared_library(ctypes.CDLL(_multiarray_umath.__file__))
+_linked = shared_library(_multiarray_umath.__file__)
 
 
 def numpy_function(name: str) -> int | None:
+    """A `Resolver` for those symbols."""
     if name not in _TABLE:
         return _linked(name) if "blas_" in name else None
-    prototype = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_char_p)
-    table = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(_multiarray_umath._ARRAY_API, None)
-    return table[_TABLE[name]]
+    return addresses.read_word(cpython.unwrap(_multiarray_umath._ARRAY_API, None), _TABLE[name])
 
 
 @functools.cache

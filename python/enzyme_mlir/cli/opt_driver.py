@@ -18,7 +18,7 @@ from enzyme_mlir.cli.supervisor import Announce
 from enzyme_mlir.dialect import reader
 from enzyme_mlir.dialect.limits import MAX_BYTES
 from enzyme_mlir.dialect.printer import print_module
-from enzyme_mlir.ir import queries
+from enzyme_mlir.native.mlir_library import print_registered_passes
 from enzyme_mlir.passes import extensions
 from enzyme_mlir.passes.pipeline import MODULE, Stage, schedule_all, steps_for
 from enzyme_mlir.support.errors import EnzymeError, as_text, position_of
@@ -29,7 +29,7 @@ _SPLIT_MARKER = re.compile(rb"^[ \t]*// -----(?!-)", re.MULTILINE)
 
 def drive(flags: Flags, announce: Announce) -> int:
     if flags.list_passes:
-        queries.print_registered_passes()
+        print_registered_passes()
         return 0
     extensions.load_installed()
     for path in flags.load:

@@ -23,8 +23,8 @@ from enzyme_mlir.dialect.scanner import COMMENT, STRING, Cursor, Lines, Piece, S
 from enzyme_mlir.dialect.syntax import read_custom
 from enzyme_mlir.dialect.table import MANY, OPS
 from enzyme_mlir.dialect.verifier import verify_dialect
-from enzyme_mlir.ir import queries
 from enzyme_mlir.ir.traversal import blocks_in, walk
+from enzyme_mlir.native.mlir_library import parse_module
 from enzyme_mlir.support.errors import InputError, SourcePosition, as_text, filename_of, from_mlir
 
 BYTECODE_MAGIC = b"ML\xefR"
@@ -70,7 +70,7 @@ def parse_stock(data: bytes, context: ir.Context) -> ir.Module:
         return is_error
 
     with context.attach_diagnostic_handler(collect):
-        module = queries.parse_module(data, context)
+        module = parse_module(data, context)
     if module is None or errors:
         raise from_mlir(ir.MLIRError("MLIR cannot read this input", errors))
     return module

@@ -9,9 +9,10 @@ from mlir import ir
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request, derivative_type, split_types
-from enzyme_mlir.ir import marks, queries
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.build import types_of
 from enzyme_mlir.ir.traversal import ancestors, blocks_in, body_of, ops_in, terminator_of
+from enzyme_mlir.native.mlir_library import from_llvm_function_type
 from enzyme_mlir.support.errors import InputError, Note, position_of
 
 RULE = "enzyme.custom_reverse_rule"
@@ -47,7 +48,7 @@ def expect_type(op: ir.Operation, expected: ir.FunctionType, *notes: Note, found
 def function_type(function: ir.Operation) -> ir.FunctionType:
     """The type of a `func.func` or an `llvm.func`."""
     type_ = function.attributes["function_type"].value
-    return type_ if isinstance(type_, ir.FunctionType) else queries.from_llvm_function_type(type_)
+    return type_ if isinstance(type_, ir.FunctionType) else from_llvm_function_type(type_)
 
 
 class Lookup:

@@ -1,1 +1,9 @@
-"""Every call of native code that the bindings do not offer: MLIR's and LLVM's libraries, and the dynamic linker."""
+"""Every call of native code that the bindings do not offer. No other package imports `ctypes`.
+
+isolation, import_hook, elf     load MLIR and LLVM apart from any other copy in the process
+mlir_library                    what MLIR exports and its bindings do not wrap
+rehearsal                       tries MLIR's parser in a copy of the process, where it may crash
+llvm_ir                         the binding to libLLVM, and helpers that read and edit a module
+codegen, loader                 compile LLVM IR to an object file, and load that into this process
+cpython, addresses              Python's C interface, and raw memory and functions
+"""

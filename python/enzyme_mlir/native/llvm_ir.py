@@ -1,12 +1,14 @@
-"""Just enough of LLVM's C interface to read a program and move its parts about.
+"""The binding to LLVM's C interface, and helpers on top of it that read a program and move its parts about.
 
-`llvm.GetOperand(call, 0)` calls `LLVMGetOperand`. Every reference is a plain address, and null is None.
+`llvm.GetOperand(call, 0)` calls `LLVMGetOperand`. Every reference is a plain address, and null is None. A function
+that returns anything but a reference or nothing must be listed in `_RESULTS`.
 """
 
 from __future__ import annotations
 
 import ctypes
 import functools
+import platform
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
@@ -29,12 +31,14 @@ _RESULTS: dict[Any, str] = {
         GetEnumAttributeKindForName IsDeclaration IsConstantString IsGlobalConstant IsNull ParseIRInContext2
         LinkModules2 VerifyModule GetIntrinsicID GetIntTypeWidth CountParams GetDiagInfoSeverity CountIncoming
         IsFunctionVarArg GetMDNodeNumOperands GetMDKindIDInContext GetNumContainedTypes GetVectorSize IsPackedStruct
-        GetAlignment GetNumSuccessors GetAttributeCountAtIndex""",
+        GetAlignment GetNumSuccessors GetAttributeCountAtIndex TargetMachineEmitToMemoryBuffer
+        ObjectFileIsSymbolIteratorAtEnd ObjectFileIsSectionIteratorAtEnd""",
     ctypes.c_uint16: "GetDINodeTag",
     ctypes.c_int64: "ConstIntGetSExtValue GetBufferSize GetArrayLength2 DITypeGetSizeInBits",
     ctypes.c_char_p: """GetErrorMessage GetDiagInfoDescription GetDataLayoutStr GetTarget GetStructName
-        PrintTypeToString""",
+        PrintTypeToString GetDefaultTargetTriple GetHostCPUName GetHostCPUFeatures GetSymbolName""",
 }
+_ARCHITECTURES = {"x86_64": "X86", "aarch64": "AArch64", "arm64": "AArch64"}
 
 
 class Linkage(IntEnum):
@@ -42,6 +46,7 @@ class Linkage(IntEnum):
     AVAILABLE_EXTERNALLY = 1
     LINK_ONCE = 2
     WEAK = 5
+    WEAK_ODR = 6
     APPENDING = 7
     INTERNAL = 8
     PRIVATE = 9
@@ -66,7 +71,11 @@ class Kind(IntEnum):
 class _Library:
     @functools.cached_property
     def _handle(self) -> ctypes.CDLL:
-        return llvm_library()
+        # Its functions keep the interpreter lock, so that no fork can happen while LLVM holds a lock of its own.
+        library = llvm_library()
+        for part in ("TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"):
+            library[f"LLVMInitialize{_ARCHITECTURES[platform.machine()]}{part}"]()
+        return library
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         function = self._handle[f"LLVM{name}"]
@@ -110,6 +119,28 @@ def encode(name: str) -> bytes:
     return name.encode(errors="surrogateescape")
 
 
+def decode(message: ctypes.c_char_p) -> str:
+    """The complaint that a function has stored through a pointer."""
+    return (message.value or b"").decode(errors="replace").strip()
+
+
+def check(error: Reference | None) -> None:
+    """Raise an `LLVMErrorRef`, unless it is null."""
+    if error:
+        raise CompilationError(None, f"LLVM: {llvm.GetErrorMessage(error).decode(errors='replace')}")
+
+
+def memory_buffer(contents: bytes, name: str = "") -> Reference:
+    return llvm.CreateMemoryBufferWithMemoryRangeCopy(contents, len(contents), encode(name))
+
+
+def take_contents(buffer: Reference | None) -> bytes:
+    """Read a memory buffer, and free it."""
+    contents = ctypes.string_at(llvm.GetBufferStart(buffer), llvm.GetBufferSize(buffer))
+    llvm.DisposeMemoryBuffer(buffer)
+    return contents
+
+
 def _chain(first: Reference | None, following: Callable[[Reference], Reference | None]) -> Iterator[Reference]:
     while first:
         yield first
@@ -132,9 +163,12 @@ def users_of(value: Reference) -> list[Reference]:
     return list(dict.fromkeys(llvm.GetUser(use) for use in _chain(llvm.GetFirstUse(value), llvm.GetNextUse)))
 
 
+def blocks_of(function: Reference) -> Iterator[Reference]:
+    return _chain(llvm.GetFirstBasicBlock(function), llvm.GetNextBasicBlock)
+
+
 def instructions_of(function: Reference) -> list[Reference]:
-    blocks = _chain(llvm.GetFirstBasicBlock(function), llvm.GetNextBasicBlock)
-    return [each for block in blocks for each in _chain(llvm.GetFirstInstruction(block), llvm.GetNextInstruction)]
+    return [each for block in blocks_of(function) for each in instructions_from(llvm.GetFirstInstruction(block))]
 
 
 def first_instructions_of(function: Reference) -> Iterator[Reference]:
@@ -311,13 +345,16 @@ class Context:
 
     def parse(self, contents: bytes, name: str) -> Module:
         """Read text or bitcode."""
-        buffer = llvm.CreateMemoryBufferWithMemoryRangeCopy(contents, len(contents), encode(name))
+        return self.parse_unverified(contents, name).verified()
+
+    def parse_unverified(self, contents: bytes, name: str) -> Module:
+        buffer = memory_buffer(contents, name)
         module, message = ctypes.c_void_p(), ctypes.c_char_p()
         failed = llvm.ParseIRInContext2(self.reference, buffer, ctypes.byref(module), ctypes.byref(message))
         llvm.DisposeMemoryBuffer(buffer)
         if failed or not module.value:
-            raise InputError(None, (message.value or b"").decode(errors="replace").strip())
-        return Module(self, module.value).verified()
+            raise InputError(None, decode(message))
+        return Module(self, module.value)
 
 
 class Module:
@@ -333,7 +370,7 @@ class Module:
     def verified(self) -> Module:
         message = ctypes.c_char_p()
         if llvm.VerifyModule(self.reference, 2, ctypes.byref(message)):  # 2: return the status.
-            raise InputError(None, f"invalid LLVM IR: {(message.value or b'').decode(errors='replace').strip()}")
+            raise InputError(None, f"invalid LLVM IR: {decode(message)}")
         return self
 
     def functions(self) -> list[Reference]:
@@ -390,8 +427,7 @@ class Module:
         with self._keeping_ties():
             error = run(function or self.reference, pipeline.encode(), None, options)
         llvm.DisposePassBuilderOptions(options)
-        if error:
-            raise CompilationError(None, llvm.GetErrorMessage(error).decode(errors="replace"))
+        check(error)
 
     @contextmanager
     def _keeping_ties(self) -> Iterator[None]:
@@ -413,7 +449,4 @@ class Module:
             rename(function, new)
 
     def bitcode(self) -> bytes:
-        buffer = llvm.WriteBitcodeToMemoryBuffer(self.reference)
-        contents = ctypes.string_at(llvm.GetBufferStart(buffer), llvm.GetBufferSize(buffer))
-        llvm.DisposeMemoryBuffer(buffer)
-        return contents
+        return take_contents(llvm.WriteBitcodeToMemoryBuffer(self.reference))

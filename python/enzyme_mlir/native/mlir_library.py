@@ -1,52 +1,112 @@
-"""MLIR's shared library, called directly."""
+"""What MLIR's shared library exports and its Python bindings do not wrap.
+
+Some of these are C++ symbols, which is why `pyproject.toml` pins the exact build of the bindings.
+"""
 
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from ctypes import c_bool, c_char_p, c_int, c_size_t, c_ssize_t, c_void_p
 from typing import Any
 
 from mlir import ir
 
+from enzyme_mlir.native.cpython import unwrap, wrap
 from enzyme_mlir.native.isolation import mlir_library
 
 _library = mlir_library()
-unwrap = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
+
+# The bindings pass pointers in capsules of these names.
+_OPERATION, _VALUE, _TYPE, _BLOCK, _LOCATION, _MODULE, CONTEXT = (
+    f"mlir.ir.{name}._CAPIPtr".encode()
+    for name in ("Operation", "Value", "Type", "Block", "Location", "Module", "Context")
 )
-wrap = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)(
-    ("PyCapsule_New", ctypes.pythonapi)
-)
-_OPERATION = b"mlir.ir.Operation._CAPIPtr"
 
 
 def exported(symbol: str, result: Any, *parameters: Any) -> Any:
+    """A function of the library. An `MlirStringRef` is passed as two parameters: a pointer and a length."""
     return ctypes.PYFUNCTYPE(result, *parameters)((symbol, _library))
 
 
 def pointer_of(op: ir.Operation) -> int:
+    """The address of an op. Unlike the op's hash, it stays the same when the op is edited."""
     return unwrap(op._CAPIPtr, _OPERATION)
 
 
-_name = exported("mlirOperationGetName", ctypes.c_void_p, ctypes.c_void_p)
-_Visitor = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_ssize_t)
-_walk = exported("mlirOperationWalk", None, ctypes.c_void_p, _Visitor, ctypes.c_ssize_t, ctypes.c_int)
+# Each takes `pointer_of(op)`.
+is_memory_effect_free = exported("_ZN4mlir18isMemoryEffectFreeEPNS_9OperationE", c_bool, c_void_p)
+is_pure = exported("_ZN4mlir6isPureEPNS_9OperationE", c_bool, c_void_p)
+is_trivially_dead = exported("_ZN4mlir17isOpTriviallyDeadEPNS_9OperationE", c_bool, c_void_p)
+
+_name = exported("mlirOperationGetName", c_void_p, c_void_p)
+_Visitor = ctypes.PYFUNCTYPE(c_int, c_void_p, c_ssize_t)
+_walk = exported("mlirOperationWalk", None, c_void_p, _Visitor, c_ssize_t, c_int)
 _ADVANCE = _PRE_ORDER = 0
 
 
 def ops_named(root: ir.Operation, is_wanted: Callable[[str], bool]) -> list[ir.Operation]:
-    """A walk that makes Python objects only for the ops that it returns, and for one op of each name."""
+    """The ops under `root` whose names are wanted, in pre-order.
+
+    Python objects are slow to make. This makes them only for the ops that it returns, and for one op of each name.
+    """
     pointers: dict[int, int] = {}
 
     def operation(pointer: int) -> ir.Operation:
         return ir.Operation._CAPICreate(wrap(pointer, _OPERATION, None))
 
-    # `setdefault` notes the op and returns the walk's own argument, which says to go on, with no Python frame.
+    # The visitor is a builtin, so it needs no Python frame. It notes the op, and returns the `_ADVANCE` that it gets.
     _walk(pointer_of(root), _Visitor(pointers.setdefault), _ADVANCE, _PRE_ORDER)
-    names = list(map(_name, pointers))
-    wanted = {
-        name for name, pointer in dict(zip(names, pointers, strict=True)).items() if is_wanted(operation(pointer).name)
-    }
-    return (
-        [operation(pointer) for name, pointer in zip(names, pointers, strict=True) if name in wanted] if wanted else []
-    )
+    names = list(map(_name, pointers))  # Names are interned, so equal names have equal addresses.
+    examples = dict(zip(names, pointers, strict=True))
+    wanted = {name for name, pointer in examples.items() if is_wanted(operation(pointer).name)}
+    if not wanted:
+        return []
+    return [operation(pointer) for name, pointer in zip(names, pointers, strict=True) if name in wanted]
+
+
+_set_operands = exported("mlirOperationSetOperands", None, c_void_p, c_ssize_t, c_void_p)
+
+
+def set_operands(op: ir.Operation, operands: Sequence[ir.Value]) -> None:
+    """Replace the whole operand list, which may change its length. The caller must update any segment sizes."""
+    pointers = [unwrap(value._CAPIPtr, _VALUE) for value in operands]
+    _set_operands(pointer_of(op), len(pointers), (c_void_p * len(pointers))(*pointers))
+
+
+_insert_argument = exported("mlirBlockInsertArgument", None, c_void_p, c_ssize_t, c_void_p, c_void_p)
+
+
+def insert_argument(block: ir.Block, position: int, type_: ir.Type) -> None:
+    """Add a block argument at `position`. The bindings can only append one."""
+    location = unwrap(block.owner.location._CAPIPtr, _LOCATION)
+    _insert_argument(unwrap(block._CAPIPtr, _BLOCK), position, unwrap(type_._CAPIPtr, _TYPE), location)
+
+
+_count_inputs = exported("mlirLLVMFunctionTypeGetNumInputs", c_ssize_t, c_void_p)
+_input_type = exported("mlirLLVMFunctionTypeGetInput", c_void_p, c_void_p, c_ssize_t)
+_return_type = exported("mlirLLVMFunctionTypeGetReturnType", c_void_p, c_void_p)
+
+
+def from_llvm_function_type(type_: ir.Type) -> ir.FunctionType:
+    """The builtin function type with the fixed parameters and the result of an `!llvm.func`."""
+    pointer = unwrap(type_._CAPIPtr, _TYPE)
+    pointers = [*(_input_type(pointer, number) for number in range(_count_inputs(pointer))), _return_type(pointer)]
+    *inputs, result = [ir.Type._CAPICreate(wrap(each, _TYPE, None)) for each in pointers]
+    return ir.FunctionType.get(inputs, [] if str(result) == "!llvm.void" else [result], type_.context)
+
+
+_parse_module = exported("mlirModuleCreateParse", c_void_p, c_void_p, c_char_p, c_size_t)
+
+
+def parse_module(data: bytes, context: ir.Context) -> ir.Module | None:
+    """Errors go to the Context's handlers. `ir.Module.parse` aborts when the lexer complains and parsing goes on."""
+    pointer = _parse_module(unwrap(context._CAPIPtr, CONTEXT), data, len(data))
+    return ir.Module._CAPICreate(wrap(pointer, _MODULE, None)) if pointer else None
+
+
+def print_registered_passes() -> None:
+    """List MLIR's passes and their options on the process's standard output."""
+    exported("_ZN4mlir21printRegisteredPassesEv", None)()
+    stream = exported("_ZN4llvm4outsEv", c_void_p)()
+    exported("_ZN4llvm11raw_ostream14flush_nonemptyEv", None, c_void_p)(stream)

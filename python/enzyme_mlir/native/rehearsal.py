@@ -23,8 +23,9 @@ from pathlib import Path
 from mlir import ir
 from mlir.execution_engine import ExecutionEngine
 
+from enzyme_mlir.native.cpython import unwrap
 from enzyme_mlir.native.isolation import mlir_library
-from enzyme_mlir.native.mlir_library import exported, unwrap
+from enzyme_mlir.native.mlir_library import CONTEXT, exported
 
 _STACK_BYTES = 8 << 20
 _ANY_CHILD = 0x40000000  # `__WALL`. The copy sends no SIGCHLD, so only such a wait sees it.
@@ -68,7 +69,7 @@ def rehearse(data: bytes, context: ir.Context, *, printing: bool = False) -> Reh
     with ExitStack() as cleanup:
         complaints, output = (cleanup.enter_context(open(os.memfd_create("mlir"), "rb")) for _ in range(2))
         stack = cleanup.enter_context(mmap.mmap(-1, _STACK_BYTES, mmap.MAP_PRIVATE))
-        pointer = unwrap(context._CAPIPtr, b"mlir.ir.Context._CAPIPtr")
+        pointer = unwrap(context._CAPIPtr, CONTEXT)
         job = _Job(pointer, data, len(data), complaints.fileno(), output.fileno() if printing else -1)
         top = ctypes.addressof(ctypes.c_char.from_buffer(stack)) + _STACK_BYTES
         process = _clone(_program().address, top, 0, ctypes.byref(job))

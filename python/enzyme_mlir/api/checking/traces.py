@@ -5,7 +5,6 @@ A run may report more than memory holds. It is then looked at through a window, 
 
 from __future__ import annotations
 
-import ctypes
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -20,7 +19,7 @@ from enzyme_mlir.api.compiled import Compiled
 from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.api.source import Source
 from enzyme_mlir.backend import runtime
-from enzyme_mlir.native import codegen
+from enzyme_mlir.native import addresses, codegen
 from enzyme_mlir.native.loader import Library
 from enzyme_mlir.support.errors import SourcePosition
 
@@ -32,8 +31,8 @@ _RECORD = np.dtype(
 )
 
 
-class _State(ctypes.Structure):
-    _fields_ = tuple((name, ctypes.c_int64) for name in ("records", "first", "room", "next", "path", "calls", "depth"))
+_STATE_WORDS, _NEXT_TICKET = 7, 3
+"""The size of `state` in `recorder.c`, and the position of one of its fields."""
 
 
 @functools.cache
@@ -47,6 +46,7 @@ class Tracer:
     def __init__(self, instance: Instance, subject: Subject, trial: Trial) -> None:
         self.trial, source, recipe, out = trial, instance.source, subject.recipe, subject.interface.out
         self._recorder = Library(_recorder_code())
+        self._state = self._recorder.address("enzyme.trace.state")
         with source.working_copy() as module:
             self.probes = Probes(module, recipe.function, out)
             # The plain back end keeps the order of the reports, and is quick to compile.
@@ -62,17 +62,12 @@ class Tracer:
         )
         self.length = 0
         self.record(self.subject.value, 0)
-        self.length = self._state.next
-
-    @property
-    def _state(self) -> _State:
-        return _State.from_address(self._recorder.address("enzyme.trace.state"))
+        self.length = addresses.read_word(self._state, _NEXT_TICKET)
 
     def record(self, run: Callable[[], object], first: int) -> np.ndarray:
         room = min(WINDOW, self.length - first)
         records = np.zeros(room + 1, _RECORD)
-        fresh = _State(records.ctypes.data, first, room)
-        ctypes.memmove(ctypes.byref(self._state), ctypes.byref(fresh), ctypes.sizeof(fresh))
+        addresses.write_words(self._state, [records.ctypes.data, first, room] + [0] * (_STATE_WORDS - 3))
         run()
         return records[:room]
 

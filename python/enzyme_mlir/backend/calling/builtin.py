@@ -10,12 +10,12 @@ needs no conversion, and leaves all else, errors included, to Python. It returns
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Callable
 from typing import Any
 
 from enzyme_mlir.backend.abi import Signature, Value, call_entry, declare_entry, entry_arguments
 from enzyme_mlir.backend.writer import Writer
+from enzyme_mlir.native import cpython
 from enzyme_mlir.native.loader import Library
 
 PEAK_BYTES = "enzyme.peak_bytes"
@@ -24,7 +24,6 @@ _HEADER = object.__basicsize__
 _CLASS, _PAYLOAD, _ITEMS = _HEADER - 8, _HEADER, tuple.__basicsize__
 _DATA, _RANK, _SHAPE, _DTYPE, _FLAGS = (_HEADER + offset for offset in (0, 8, 16, 40, 48))
 _CONTIGUOUS, _ALIGNED, _WRITABLE = 0x1, 0x100, 0x400
-_FAST_CALL = 0x80
 
 _PRELUDE = """
 @enzyme.peak_bytes = weak global i64 0
@@ -219,13 +218,6 @@ def wrapper_source(signature: Signature) -> str:
     return _Wrapper(signature).source()
 
 
-class _MethodDefinition(ctypes.Structure):
-    _fields_ = (("name", ctypes.c_char_p), ("code", ctypes.c_void_p), ("flags", ctypes.c_int), ("doc", ctypes.c_char_p))
-
-
 def make_builtin(library: Library, signature: Signature, constants: tuple[object, ...]) -> Callable[..., Any]:
     """The function object. It keeps `library` alive."""
-    definition = _MethodDefinition(b"compiled", library.address(symbol_of(signature)), _FAST_CALL, None)
-    prototype = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
-    create = prototype(("PyCFunction_NewEx", ctypes.pythonapi))
-    return create(ctypes.addressof(definition), (*constants, library, definition), None)
+    return cpython.builtin(library.address(symbol_of(signature)), (*constants, library))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +19,7 @@ from enzyme_mlir.backend.numpy_symbols import numpy_function
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.native import codegen
+from enzyme_mlir.native import addresses, codegen
 from enzyme_mlir.native.loader import Resolver
 from enzyme_mlir.support.errors import MissingPackageError
 from enzyme_mlir.support.garbage import collector_paused
@@ -104,4 +103,4 @@ class Executable:
 
     @property
     def peak_bytes(self) -> int:
-        return max(0, ctypes.c_int64.from_address(self._library.address(builtin.PEAK_BYTES)).value)
+        return max(0, addresses.read_word(self._library.address(builtin.PEAK_BYTES)))

@@ -7,7 +7,6 @@ variable may hold the address of a function or a constant, and those are then sh
 
 from __future__ import annotations
 
-import ctypes
 import math
 import threading
 from collections.abc import Collection, Mapping, Sequence
@@ -20,6 +19,7 @@ from enzyme_mlir.backend.calling.thread_locals import address_in_this_thread
 from enzyme_mlir.backend.failures import Failure
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in
+from enzyme_mlir.native import addresses
 from enzyme_mlir.native.loader import Library, Resolver
 from enzyme_mlir.support.errors import ArgumentError, SourcePosition, position_of
 
@@ -130,7 +130,7 @@ class Globals:
                     if each.holds_addresses:
                         self._first_addresses[each] = self._read(each)
                     if each in self._waiting:
-                        ctypes.memmove(self._address(each), self._waiting.pop(each), each.size)
+                        addresses.write(self._address(each), self._waiting.pop(each))
         return library
 
     def _address(self, variable: Shared) -> int:
@@ -138,7 +138,7 @@ class Globals:
         return address_in_this_thread(address) if variable.is_thread_local else address
 
     def _read(self, variable: Shared) -> bytes:
-        return bytes((ctypes.c_char * variable.size).from_address(self._address(variable)))
+        return addresses.read(self._address(variable), variable.size)
 
     def __reduce__(self) -> tuple[object, ...]:
         with self._loading:

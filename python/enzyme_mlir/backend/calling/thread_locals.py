@@ -6,14 +6,14 @@ and first value, from which libgcc finds or makes this thread's copy.
 
 from __future__ import annotations
 
-import ctypes
-
 from mlir import ir
 
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in
+from enzyme_mlir.native import addresses
+from enzyme_mlir.native.loader import system_symbol
 
 _LOOK_UP = "__emutls_get_address"
 _ALIGNMENT = 64
@@ -61,4 +61,7 @@ def _word(number: int) -> ir.Value:
 
 
 def address_in_this_thread(record: int) -> int:
-    return ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)((_LOOK_UP, ctypes.CDLL("libgcc_s.so.1")))(record)
+    """Where the calling thread's copy of the variable with this record is."""
+    look_up = system_symbol(_LOOK_UP)
+    assert look_up, "libgcc has it"
+    return addresses.call(look_up, record)

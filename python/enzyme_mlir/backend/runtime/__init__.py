@@ -6,7 +6,6 @@ It is written in C. A plain install has no C compiler, so `tools/generate-runtim
 
 from __future__ import annotations
 
-import ctypes
 import functools
 import os
 import threading
@@ -15,7 +14,7 @@ from pathlib import Path
 
 from enzyme_mlir.backend.cache import cached
 from enzyme_mlir.backend.failures import Failure
-from enzyme_mlir.native import codegen
+from enzyme_mlir.native import addresses, codegen, cpython
 from enzyme_mlir.native.loader import Library
 
 FOR_C_PROGRAMS = ("failure", "stack", "bfloat")
@@ -35,14 +34,14 @@ def sources(names: Iterable[str]) -> list[str]:
 
 @functools.cache
 def library() -> Library:
-    """The copy in this process."""
+    """The one copy that all compiled functions in this process share."""
     from enzyme_mlir.backend.numpy_symbols import numpy_function  # Object files for C do without NumPy.
 
     code = cached(("runtime",), lambda: codegen.compile_ir(sources(_IN_PYTHON), level=1))
     loaded = Library(code, [numpy_function])
     # An array may run its destructor, which is in there, at any point of the interpreter's exit.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(loaded))
-    set_main_thread = ctypes.CFUNCTYPE(None, ctypes.c_ulong)(loaded.address("enzyme.set_main_thread"))
-    set_main_thread(threading.main_thread().ident)
+    cpython.keep_for_ever(loaded)
+    set_main_thread = functools.partial(addresses.call, loaded.address("enzyme.set_main_thread"))
+    set_main_thread(threading.main_thread().ident or 0)
     os.register_at_fork(after_in_child=lambda: set_main_thread(threading.get_ident()))
     return loaded

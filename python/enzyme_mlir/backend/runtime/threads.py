@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import ctypes
 import operator
 
 from enzyme_mlir.backend import runtime
+from enzyme_mlir.native import addresses
 from enzyme_mlir.support.errors import ArgumentError
 
 
@@ -17,9 +17,9 @@ def set_threads(count: int | None) -> None:
     if count is not None and operator.index(count) < 1:
         raise ArgumentError(None, f"the number of threads must be at least 1, not {count}")
     setting = 0 if count is None else min(count, 1 << 20)
-    ctypes.CFUNCTYPE(None, ctypes.c_int64)(runtime.library().address("enzyme.set_threads"))(setting)
+    addresses.call(runtime.library().address("enzyme.set_threads"), setting)
 
 
 def get_threads() -> int:
     """The most threads that a call from this thread would use."""
-    return ctypes.CFUNCTYPE(ctypes.c_int64)(runtime.library().address("enzyme.threads"))()
+    return addresses.call(runtime.library().address("enzyme.threads"))

@@ -10,6 +10,7 @@ from enzyme_mlir.interfaces.values import dynamic_axes
 from enzyme_mlir.ir import build, queries
 from enzyme_mlir.ir.cloning import clone_body
 from enzyme_mlir.ir.traversal import body_of, has_uses, ops_in
+from enzyme_mlir.native.mlir_library import insert_argument
 from enzyme_mlir.rules.linalg.structured import Size, Structured, plain_loops
 
 Indexed = tuple[ir.Value, ir.AffineMap]
@@ -88,7 +89,7 @@ def _needed(
     if unbounded:
         byte = ir.IntegerType.get_signless(8)
         type_ = ir.RankedTensorType.get([build.DYNAMIC] * len(unbounded), byte)
-        queries.insert_argument(block, len(kept), byte)
+        insert_argument(block, len(kept), byte)
         kept.append((build.value("tensor.empty", [*map(extent, unbounded)], type_), along(unbounded, count)))
     return kept
 
