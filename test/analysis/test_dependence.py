@@ -1,0 +1,91 @@
+"""Whether two iterations of a loop may touch one cell."""
+
+import pytest
+
+from enzyme_mlir.analysis.accesses import accesses_in
+from enzyme_mlir.analysis.dependence import distance, is_reorderable
+from enzyme_mlir.analysis.iterations import outer_accesses, writes_are_disjoint
+from enzyme_mlir.rules.loops.counted import counted
+from enzyme_mlir.rules.parallel.footprints import Footprints
+from harness.analysed import nest
+
+LOOP = "for i in range(n):"
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (["x[i] = x[i] + y[i + 1]"], True),
+        (["x[n - i] = s"], True),
+        (["x[2 * i] = x[2 * i + 1]"], True),
+        (["x[i] = x[n + i]"], True),
+        (["a[i, at[i]] = s"], True),
+        (["for j in range(m):", "x[i * m + j] = s"], True),
+        (["t = empty(1)", "t[0] = s"], True),
+        (["x[0] = s"], False),
+        (["x[i] = x[i + 1]"], False),
+        (["x[i * k] = s"], False),
+        (["x[at[i]] = s"], False),
+        (["a[i, k] = a[k, i]"], False),
+        (["for j in range(m + 1):", "x[i * m + j] = s"], False),
+    ],
+)
+def test_reordering(body, expected):
+    with nest(LOOP, *body) as f:
+        assert is_reorderable(f.loops[0]) == expected
+
+
+def test_arguments_may_overlap():
+    with nest(LOOP, "x[i] = y[i]", distinct=False) as f:
+        assert not is_reorderable(f.loops[0])
+
+
+@pytest.mark.parametrize(("offset", "expected"), [(2, True), (-2, False)])
+def test_lanes_may_read_ahead_of_a_write(offset, expected):
+    with nest(LOOP, f"x[i] = x[i + {offset}]") as f:
+        loop, (load, store) = f.loops[0], accesses_in(f.function)
+        assert distance(load, loop, store, loop) == offset
+        assert is_reorderable(loop, in_lockstep=True) == expected
+
+
+@pytest.mark.parametrize(
+    ("statement", "exclusive", "expected"),
+    [
+        ("x[i + 1] = x[i + 1] * s", [], True),
+        ("a[k, i] = a[m, i]", [], True),
+        ("x[i] = y[0]", [0], True),
+        ("x[i] = y[0]", [], False),
+        ("x[i] = x[i - 1]", [], False),
+        ("x[k] = s", [], False),
+    ],
+)
+def test_disjoint_writes(statement, exclusive, expected):
+    with nest(LOOP, statement) as f:
+        loop, memory = f.loops[0], f.memory(exclusive)
+        accesses = outer_accesses(f.graph, memory, loop.op)
+        assert writes_are_disjoint(accesses, memory, loop.op, loop.counter) == expected
+
+
+def separation_of_all(f):
+    footprints = Footprints(counted(f.loops[0].op))
+    accesses = f.graph.accesses_in(f.loops[0].op)
+    return footprints.phases([footprints.of_read(each.op, each.reference, each.cell) for each in accesses])
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ([LOOP, "t = x[i]"], 1),
+        ([LOOP, "t = x[i - 1] + x[i + 1]"], 3),
+        (["for i in range(0, n, 2):", "t = x[i - 1] + x[i + 1]"], 2),
+        ([LOOP, "t = a[i, i] + a[i + 4, i + 1]"], 2),
+        ([LOOP, "for j in range(i * 4, i * 4 + 4):", "t = x[j]"], 1),
+        ([LOOP, "for j in range(0, 9, 2):", "t = x[j - i * 4]"], 3),
+        ([LOOP, "t = x[i] + x[i * 2]"], None),
+        ([LOOP, "t = x[i] + y[i]"], None),
+        ([LOOP, "for j in range(m):", "t = x[i + j]"], None),
+    ],
+)
+def test_separation(lines, expected):
+    with nest(*lines) as f:
+        assert separation_of_all(f) == expected
