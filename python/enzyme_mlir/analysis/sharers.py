@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.ir.control import CONDITIONALS
 from enzyme_mlir.ir.memrefs import is_buffer
 from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.traversal import (
@@ -18,7 +19,6 @@ from enzyme_mlir.ir.traversal import (
 )
 
 _READERS = ("memref.load", "affine.load", "memref.dealloc", "vector.transfer_read", "bufferization.to_tensor")
-_BRANCHES = ("scf.if", "scf.index_switch", "affine.if")
 
 
 class Sharers:
@@ -52,7 +52,9 @@ class Sharers:
                     return ops[position + 1]
             if holder.block == start.block:
                 break
-            if holder.parent in self._holds_writer and holder.parent.name not in _BRANCHES:  # It may come round again.
+            if (
+                holder.parent in self._holds_writer and holder.parent.name not in CONDITIONALS
+            ):  # It may come round again.
                 return ops[0]
             if holder.parent == start.parent:
                 break

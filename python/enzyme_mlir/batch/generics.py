@@ -6,21 +6,21 @@ from collections.abc import Callable
 
 from mlir import ir
 
-from enzyme_mlir.batch.threads import Thread
 from enzyme_mlir.ir import build, queries
 from enzyme_mlir.ir.cloning import ValueMap, clone, create_like
+from enzyme_mlir.ir.control import Channel
 from enzyme_mlir.ir.traversal import body_of, ops_in, terminator_of
 
 GENERIC = "linalg.generic"
 
 
-def threads_of(generic: ir.Operation) -> list[Thread]:
-    """A thread stands for an operand and its elements alike."""
+def channels_of(generic: ir.Operation) -> list[Channel]:
+    """A channel stands for an operand and its elements alike."""
     body, inputs = body_of(generic), len(generic.operands) - len(generic.results)
     elements, last = list(body.arguments), terminator_of(body)
-    read = [Thread([(generic, n)], [elements[n]]) for n in range(inputs)]
+    read = [Channel([(generic, n)], [elements[n]]) for n in range(inputs)]
     written = enumerate(generic.results, inputs)
-    return read + [Thread([(generic, n), (last, n - inputs)], [elements[n], result]) for n, result in written]
+    return read + [Channel([(generic, n), (last, n - inputs)], [elements[n], result]) for n, result in written]
 
 
 def is_divisible(generic: ir.Operation, varies: Callable[[ir.Value], bool]) -> bool:

@@ -1,7 +1,7 @@
 """The body of a batched function. All lanes go through shared control flow together, and shared ops run once.
 
-A thread that varies leaves its op: it lives in a table that its sources write and its targets read. A thread of tensors
-stays, with a leading dimension. Calls pass such values in the same two ways, and take tables for their results.
+A channel that varies leaves its op: it lives in a table that its sources write and its targets read. A channel of
+tensors stays, with a leading dimension. Calls pass such values in the same two ways, and take tables for their results.
 """
 
 from __future__ import annotations
@@ -17,12 +17,12 @@ from enzyme_mlir.analysis.graph import Effect
 from enzyme_mlir.analysis.nodes import Node
 from enzyme_mlir.batch.lanes import Lanes, Stacked, Table, is_tensor, spaced_alloca, stacked_allocation
 from enzyme_mlir.batch.segments import Segments
-from enzyme_mlir.batch.threads import LOOPS, Control, Use, control_of
 from enzyme_mlir.batch.variation import MOVES, Entangled, Variant
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone, create_like
+from enzyme_mlir.ir.control import SEQUENTIAL_LOOPS, Control, Use, control_of
 from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.traversal import ops_in, terminator_of, users_of
 
@@ -208,7 +208,7 @@ class Lockstep:
         if any(is_tensor(result) and not variant.varies(result) for inner in inside for result in inner.results):
             return False
         on_arrays = any(variant.is_own(access.memory) for access in accesses) or any(map(is_tensor, op.results))
-        return on_arrays or op.name not in (*LOOPS, "scf.while")
+        return on_arrays or op.name not in SEQUENTIAL_LOOPS
 
     def _has_calls_or_stack(self, op: ir.Operation) -> bool:
         return op in self._graph.bindings or op.name in MOVES or op.name.endswith(".alloca")
@@ -216,14 +216,14 @@ class Lockstep:
     def _follow(self, op: ir.Operation, control: Control | None) -> None:
         assert control is not None  # Any other op is either shared or runs per lane.
         segments, variant = self.segments, self._variant
-        varying = [thread for thread in control.threads if variant.varies(thread.targets[0])]
-        for thread in varying:
-            table = None if is_tensor(thread.targets[0]) else segments.new_table(thread.targets[0])
+        varying = [channel for channel in control.channels if variant.varies(channel.targets[0])]
+        for channel in varying:
+            table = None if is_tensor(channel.targets[0]) else segments.new_table(channel.targets[0])
             if table is not None:
-                segments.varying.update(dict.fromkeys(thread.targets, table))
-            elif not self._around.has_equal_shapes and not thread.targets[0].type.has_static_shape:
+                segments.varying.update(dict.fromkeys(channel.targets, table))
+            elif not self._around.has_equal_shapes and not channel.targets[0].type.has_static_shape:
                 raise Entangled(op.location, "the lanes of a tensor that this op hands on may differ in shape")
-            self.routes.update(dict.fromkeys(thread.sources, table))
+            self.routes.update(dict.fromkeys(channel.sources, table))
         operands = self.hand_on(op)
         results = self._kept(op.results)
         mirror = create_like(op, operands, self._types_of(results))

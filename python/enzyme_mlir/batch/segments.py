@@ -19,13 +19,13 @@ from mlir import ir
 from enzyme_mlir.analysis.graph import Effect
 from enzyme_mlir.batch import generics, slices
 from enzyme_mlir.batch.lanes import Lane, Lanes, Recipe, Stacked, Table, is_tensor
-from enzyme_mlir.batch.threads import Use
 from enzyme_mlir.batch.unrolling import unroll_lanes
 from enzyme_mlir.batch.variation import Entangled, Variant
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import build, queries
 from enzyme_mlir.ir.cloning import ValueMap
+from enzyme_mlir.ir.control import Use
 from enzyme_mlir.ir.traversal import defining_op
 
 

@@ -10,10 +10,10 @@ from collections.abc import Collection, Sequence
 
 from mlir import ir
 
-from enzyme_mlir.batch.threads import LOOPS
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone_body, replace
+from enzyme_mlir.ir.control import SEQUENTIAL_LOOPS
 from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, users_of, walk
 from enzyme_mlir.tape.slots import promote_slots
 
@@ -26,7 +26,7 @@ _ACCESSES = ("memref.load", "memref.store", "affine.load", "affine.store")
 def unroll_lanes(function: ir.Operation, lane_loops: Sequence[ir.Operation], tables: Sequence[ir.Value]) -> None:
     nests: list[tuple[ir.Operation, list[ir.Operation]]] = []
     for loop in lane_loops:  # They are in program order.
-        around = [outer for outer in ancestors(loop) if outer.name in (*LOOPS, "scf.while")]
+        around = [outer for outer in ancestors(loop) if outer.name in SEQUENTIAL_LOOPS]
         if around and nests and nests[-1][0] == around[-1]:
             nests[-1][1].append(loop)
         elif around:

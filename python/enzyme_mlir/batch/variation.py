@@ -20,11 +20,11 @@ from enzyme_mlir.analysis.graph import Effect, Graph, content_key
 from enzyme_mlir.analysis.nodes import Node, with_pointees
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.batch import generics
-from enzyme_mlir.batch.threads import Thread, control_of
 from enzyme_mlir.dialect.types import is_tape
 from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import marks
+from enzyme_mlir.ir.control import Channel, control_of
 from enzyme_mlir.ir.traversal import blocks_in, body_of, captured_by, ops_in
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -91,10 +91,10 @@ class Variant:
             elif op.name == "func.call" and self._is_transparent(op):
                 self._visit_call(op)
             elif (control := control_of(op)) is not None and not any(map(self.varies, control.deciders)):
-                self._visit_threads(op, control.threads)
+                self._visit_channels(op, control.channels)
             elif op.name == generics.GENERIC and self._differs(op) and generics.is_divisible(op, self.varies):
                 self.per_lane.add(op)
-                self._visit_threads(op, generics.threads_of(op))
+                self._visit_channels(op, generics.channels_of(op))
             elif self._differs(op):
                 self.per_lane.add(op)
                 self._varying.update(op.results)
@@ -115,12 +115,12 @@ class Variant:
             self.per_lane.add(op)
             self._varying.update(op.results)
 
-    def _visit_threads(self, op: ir.Operation, threads: list[Thread]) -> None:
+    def _visit_channels(self, op: ir.Operation, channels: list[Channel]) -> None:
         for block in blocks_in(op):
             self._visit(block)
-        for thread in threads:
-            if any(self.varies(user.operands[position]) for user, position in thread.sources):
-                self._varying.update(thread.targets)
+        for channel in channels:
+            if any(map(self.varies, channel.values)):
+                self._varying.update(channel.targets)
 
     def _is_transparent(self, call: ir.Operation) -> bool:
         """A call with a rule of its own stays as it is, for the sake of a later derivative."""

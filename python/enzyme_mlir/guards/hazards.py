@@ -19,9 +19,8 @@ from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
 from enzyme_mlir.ir import llvm, marks
 from enzyme_mlir.ir.cloning import attributes_of
+from enzyme_mlir.ir.control import LOOPS
 from enzyme_mlir.ir.traversal import ancestors, body_of
-
-LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for")
 
 
 class Kind(IntEnum):

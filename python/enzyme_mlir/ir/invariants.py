@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.ir.control import LOOPS
 from enzyme_mlir.ir.queries import is_pure
 from enzyme_mlir.ir.traversal import blocks_in, find, ops_in
 
-_LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "affine.parallel")
-
 
 def hoist_invariants(root: ir.Operation) -> None:
-    for loop in reversed(find(root, *_LOOPS)):
+    for loop in reversed(find(root, *LOOPS)):
         for block in blocks_in(loop):
             varying = set(block.arguments)
             for op in ops_in(block)[:-1]:

@@ -10,6 +10,7 @@ from mlir.passmanager import PassManager
 
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.canonicalizer import canonicalizes, in_turns, one_rewrite_at_a_time
+from enzyme_mlir.ir.control import CF_BRANCHES
 from enzyme_mlir.ir.traversal import find
 from enzyme_mlir.ir.veils import first_operands_hidden
 from enzyme_mlir.support.errors import CompilationError, EnzymeError, InputError, from_mlir
@@ -38,7 +39,7 @@ def run_passes(op: ir.Operation, pipeline: str, kind: type[EnzymeError] = Compil
 
 
 def _canonicalize(op: ir.Operation, step: Step) -> None:
-    branches = find(op, "cf.br", "cf.cond_br", "cf.switch")
+    branches = find(op, *CF_BRANCHES)
     if not branches and step.name != "composite-fixed-point-pass":  # Which may make some.
         _run(op, [step])
         return

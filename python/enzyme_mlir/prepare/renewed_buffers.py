@@ -13,6 +13,7 @@ from mlir import ir
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.symbols import Symbols, has_body
 from enzyme_mlir.ir.traversal import body_of, constant_of, defining_op, terminator_of, users_of
+from enzyme_mlir.ir.views import SELECTIONS
 
 _ACCESSES = (
     "memref.load",
@@ -23,7 +24,6 @@ _ACCESSES = (
     "memref.dim",
     "linalg.generic",
 )
-_VIEWS = tuple(f"memref.{name}" for name in ("subview", "cast", "collapse_shape", "expand_shape", "transpose"))
 
 
 def keep_renewed_buffers(loop: ir.Operation, symbols: Symbols) -> None:
@@ -75,7 +75,7 @@ def _other_users(buffer: ir.Value, symbols: Symbols) -> list[ir.Operation]:
         for use in name.uses:
             user, position = use.owner.operation, use.operand_number
             callee = symbols.find(user.attributes["callee"].value) if user.name == "func.call" else None
-            if user.name in _VIEWS:
+            if user.name in SELECTIONS:
                 names.append(user.result)
             elif callee is not None and has_body(callee):
                 if (parameter := body_of(callee).arguments[position]) not in names:

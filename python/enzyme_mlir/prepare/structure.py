@@ -6,13 +6,13 @@ from mlir import ir
 from mlir.passmanager import PassManager
 
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.control import CF_BRANCHES
 from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.traversal import blocks_in, find, terminator_of, walk
 from enzyme_mlir.prepare.marked_loops import keeping_marks
 from enzyme_mlir.support.errors import DifferentiationError, from_mlir
 
 _DEAD_ENDS = ("ub.unreachable", "llvm.unreachable")
-_LIFTABLE = ("cf.br", "cf.cond_br", "cf.switch")
 
 
 def lift_control_flow(function: ir.Operation) -> None:
@@ -26,12 +26,12 @@ def lift_control_flow(function: ir.Operation) -> None:
     branches = _branches(function)
     if not branches:
         return
-    if all(branch.name in _LIFTABLE for branch in branches):
+    if all(branch.name in CF_BRANCHES for branch in branches):
         # What was an affine symbol at the top of the function may end up inside a loop.
         run_passes(function, "lower-affine,canonicalize,lift-cf-to-scf,canonicalize", DifferentiationError)
         branches = _branches(function)
     if branches:
-        culprit = next((branch for branch in branches if branch.name not in _LIFTABLE), branches[0])
+        culprit = next((branch for branch in branches if branch.name not in CF_BRANCHES), branches[0])
         raise DifferentiationError(
             culprit.location,
             f"cannot follow the control flow of '{culprit.name}'",

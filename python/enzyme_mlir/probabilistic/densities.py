@@ -15,6 +15,7 @@ from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.control import targets_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, walk
 from enzyme_mlir.probabilistic.impulse import symbol_of
@@ -95,14 +96,8 @@ def _refuse_other_randomness(functions: Sequence[ir.Operation], models: Models) 
             yield from (
                 call.results[position] for call in calls if callee_of(call) == owner.attributes["sym_name"].value
             )
-        elif user.name in ("scf.for", "affine.for") and (back := position - len(user.operands)) >= -len(user.results):
-            yield from (body_of(user).arguments[back], user.results[back])
-        elif user.name == "scf.while" or (user.name == "scf.yield" and owner.name == "scf.while"):
-            yield body_of(user if user.name == "scf.while" else owner).arguments[position]
-        elif user.name == "scf.condition" and position:
-            yield from (body_of(owner, 1).arguments[position - 1], owner.results[position - 1])
-        elif user.name in ("scf.yield", "affine.yield"):
-            yield from [owner.results[position], *list(body_of(owner).arguments)[position + 1 :][:1]]
+        elif targets := targets_of(user, position):
+            yield from targets
         elif user.name == "arith.select" and position:
             yield user.result
         else:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from mlir import ir
 
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.control import CONDITIONALS, SEQUENTIAL_LOOPS
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import blocks_in, body_of, ops_in, walk
 from enzyme_mlir.prepare.marked_loops import keeping_marks
@@ -20,8 +21,6 @@ from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.support.errors import InputError, Note, position_of
 
 SAMPLE = "impulse.sample"
-BRANCHES = ("scf.if", "scf.index_switch", "affine.if")
-LOOPS = ("scf.for", "scf.while", "affine.for")
 
 Address = tuple[Hashable, ...]
 Key = Callable[[ir.Operation], Hashable]
@@ -95,8 +94,8 @@ class Models:
             in_block: dict[Address, Visits] = {}
             for op in ops_in(block):
                 _merge(in_block, self._of(op, key, depth, callers), are_alternatives=False)
-            _merge(found, in_block, are_alternatives=holder.name in BRANCHES)
-        return _repeated(found) if holder.name in LOOPS else found
+            _merge(found, in_block, are_alternatives=holder.name in CONDITIONALS)
+        return _repeated(found) if holder.name in SEQUENTIAL_LOOPS else found
 
     def _of(self, op: ir.Operation, key: Key, depth: int, callers: dict[str, bool]) -> dict[Address, Visits]:
         if (callee := callee_of(op)) is not None and op.name != SAMPLE:

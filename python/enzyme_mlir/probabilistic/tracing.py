@@ -20,9 +20,10 @@ from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.callgraph import named_by
 from enzyme_mlir.ir.cloning import clone_body, replace
+from enzyme_mlir.ir.control import CONDITIONALS, SEQUENTIAL_LOOPS
 from enzyme_mlir.ir.symbols import Symbols, users_name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of, walk
-from enzyme_mlir.probabilistic.models import BRANCHES, LOOPS, SAMPLE, Models, callee_of, is_choice
+from enzyme_mlir.probabilistic.models import SAMPLE, Models, callee_of, is_choice
 from enzyme_mlir.support.errors import InputError
 from enzyme_mlir.tape.slots import promote_slots
 
@@ -200,6 +201,6 @@ def _check(op: ir.Operation) -> None:
     for outer in ancestors(op):
         if outer.name == "func.func":
             return
-        if outer.name not in (*BRANCHES, *LOOPS):
+        if outer.name not in (*CONDITIONALS, *SEQUENTIAL_LOOPS):
             message = f"cannot trace a choice that is made inside '{outer.name}'"
             raise InputError(op.location, message, hint="make choices in sequential loops and in branches")

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
 
 from mlir import ir
 
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import clone_body
+from enzyme_mlir.ir.control import CF_BRANCHES, passed_by
 from enzyme_mlir.ir.traversal import terminator_of
 from enzyme_mlir.raising import aggregates
 
-_BRANCHES = ("llvm.br", "llvm.cond_br", "llvm.switch", "cf.br", "cf.cond_br", "cf.switch")
+_BRANCHES = ("llvm.br", "llvm.cond_br", "llvm.switch", *CF_BRANCHES)
 
 
 def raise_terminators(function: ir.Operation, results: Sequence[ir.Type]) -> None:
@@ -35,12 +35,6 @@ def raise_terminators(function: ir.Operation, results: Sequence[ir.Type]) -> Non
     with function.location:
         for block in function.regions[0].blocks:
             aggregates.flatten_arguments(block)
-
-
-def passed_by(branch: ir.Operation) -> list[list[ir.Value]]:
-    """The values that go to each successor."""
-    operands = iter(list(branch.operands)[0 if branch.name.endswith(".br") else 1 :])
-    return [list(itertools.islice(operands, len(successor.arguments))) for successor in branch.successors]
 
 
 def _jump(

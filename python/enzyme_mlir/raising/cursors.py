@@ -9,9 +9,9 @@ from mlir import ir
 
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.control import passed_by
 from enzyme_mlir.ir.edges import pass_along
 from enzyme_mlir.ir.traversal import blocks_in, defining_op, terminator_of, users_of
-from enzyme_mlir.raising.branches import passed_by
 
 _EQUAL, _UNEQUAL, _BELOW = 0, 1, 6
 _OF_COUNTERS = {_EQUAL: "eq", _UNEQUAL: "ne", _BELOW: "slt"}

@@ -8,8 +8,9 @@ from typing import TypeAlias
 from mlir import ir
 
 from enzyme_mlir.ir import llvm
+from enzyme_mlir.ir.control import flows_of
 from enzyme_mlir.ir.symbols import Symbols, has_body
-from enzyme_mlir.ir.traversal import blocks_in, body_of, terminator_of
+from enzyme_mlir.ir.traversal import body_of
 
 Holder: TypeAlias = ir.Value | tuple[str, int]
 """A value, or a function's result as `(name, position)`."""
@@ -21,19 +22,9 @@ def handovers(op: ir.Operation, function: str, symbols: Symbols) -> Iterable[tup
     match op.name:
         case "arith.select":
             return [(choice, op.result) for choice in operands[1:]]
-        case "cf.br" | "cf.cond_br" | "cf.switch":
-            arguments = [argument for successor in op.successors for argument in successor.arguments]
-            return zip(operands[len(operands) - len(arguments) :], arguments, strict=True)
         case "func.return":
             return [(operand, (function, position)) for position, operand in enumerate(operands)]
         case "func.call" if has_body(callee := symbols[name := llvm.callee_of(op) or ""]):
             returned = [((name, position), result) for position, result in enumerate(results)]
             return [*zip(operands, body_of(callee).arguments, strict=False), *returned]
-        case "scf.for":
-            carried, yielded = list(body_of(op).arguments)[1:], terminator_of(body_of(op)).operands
-            ends = (carried, results)
-            return [pair for start in (operands[3:], yielded) for end in ends for pair in zip(start, end, strict=True)]
-        case "scf.if":
-            yields = map(terminator_of, blocks_in(op))
-            return [pair for last in yields for pair in zip(last.operands, results, strict=True)]
-    return []
+    return flows_of(op)

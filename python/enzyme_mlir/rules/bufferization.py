@@ -25,11 +25,11 @@ from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import clone_with, replace
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import ancestors, defining_op, find, terminator_of
+from enzyme_mlir.ir.views import TENSOR_SELECTIONS
 from enzyme_mlir.rules.families import linear
 from enzyme_mlir.support.errors import DifferentiationError
 
 _CROSSINGS = tuple(f"bufferization.{name}" for name in ("to_tensor", "to_buffer", "materialize_in_destination"))
-_TENSOR_VIEWS = ("tensor.cast", "tensor.collapse_shape", "tensor.expand_shape", "tensor.extract_slice")
 
 
 def restate_crossings(module: ir.Operation) -> None:
@@ -116,7 +116,7 @@ def _read_again_after_changes(source: ir.Operation, read: Callable[[], ir.Value]
     """`source` gives the tensor of a buffer, or a view of that; `read` builds the same from what the buffer holds."""
     fresh: dict[ir.Operation, ir.Value] = {}
     for user, position in [(use.owner.operation, use.operand_number) for use in source.result.uses]:
-        if user.name in _TENSOR_VIEWS:
+        if user.name in TENSOR_SELECTIONS:
             _read_again_after_changes(user, partial(_view_again, user, read), sharers)
         if (place := sharers.last_change(source, user)) is not None:
             if place not in fresh:

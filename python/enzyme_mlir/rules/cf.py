@@ -2,17 +2,10 @@
 
 from __future__ import annotations
 
-from mlir import ir
-
-from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.interfaces.registry import covered, describes, inactive
+from enzyme_mlir.interfaces.registry import covered, inactive, register
+from enzyme_mlir.ir.control import CF_BRANCHES
+from enzyme_mlir.rules.families.branches import describe_control_flow
 
 inactive("cf.assert")  # If it held once, it holds again.
-covered("lifted to `scf`", "cf.br", "cf.cond_br", "cf.switch")
-
-
-@describes("cf.br", "cf.cond_br", "cf.switch")
-def describe_branch(op: ir.Operation, facts: Facts) -> None:
-    """What the edges pass comes after the condition, edge by edge."""
-    targets = [argument for successor in op.successors for argument in successor.arguments]
-    facts.forwards(list(op.operands)[op.name != "cf.br" :], targets)
+covered("lifted to `scf`", *CF_BRANCHES)
+register(*CF_BRANCHES, describe=describe_control_flow)

@@ -29,6 +29,7 @@ from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import attributes_of, replace
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import defining_op
+from enzyme_mlir.ir.views import CONVERSIONS, REINTERPRETATIONS, SELECTIONS
 from enzyme_mlir.rules.families import ELEMENTWISE, copy_and_mirror, views
 from enzyme_mlir.rules.families.branches import branches
 from enzyme_mlir.rules.families.cells import ATOMICS, Cells, add_atomically, is_integer_member
@@ -45,10 +46,7 @@ unsupported("the transfer ends at a time that we cannot know; use memref.copy", 
 
 # Views.
 
-_VIEWS = (
-    "cast collapse_shape expand_shape extract_strided_metadata memory_space_cast reinterpret_cast subview transpose"
-)
-views(*(f"memref.{name}" for name in _VIEWS.split()), "memref.view")
+views(*SELECTIONS, *REINTERPRETATIONS, *CONVERSIONS)
 register("memref.reshape", cost=10**6)  # The new shape is in memory that may change, so the view is never made again.
 
 

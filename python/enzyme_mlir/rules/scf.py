@@ -11,15 +11,15 @@ from mlir import ir
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.forward import ForwardSweep, packed_types
 from enzyme_mlir.autodiff.reverse import ReverseSweep
-from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.interfaces.registry import augment, describes, forward, reverse, terminators
+from enzyme_mlir.interfaces.registry import augment, forward, register, reverse, terminators
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import create_like
 from enzyme_mlir.ir.traversal import blocks_in, terminator_of
 from enzyme_mlir.rules.checkpointing.reversal import CheckpointedLoop, checkpointed
-from enzyme_mlir.rules.families.branches import branches
+from enzyme_mlir.rules.families.branches import branches, describe_control_flow
 
 branches("scf.if", "scf.index_switch", "scf.execute_region")
+register("scf.while", describe=describe_control_flow)
 terminators("scf.yield", "scf.condition")
 
 
@@ -30,15 +30,6 @@ class WhileLoop:
         self.tested, self.continued = list(self.before.arguments), list(self.after.arguments)
         self.condition, *self.passed = terminator_of(self.before).operands
         self.yielded = list(terminator_of(self.after).operands)
-
-
-@describes("scf.while")
-def describe_while(op: ir.Operation, facts: Facts) -> None:
-    loop = WhileLoop(op)
-    facts.forwards(loop.initial, loop.tested)
-    facts.forwards(loop.yielded, loop.tested)
-    facts.forwards(loop.passed, loop.continued)
-    facts.forwards(loop.passed, loop.results)
 
 
 @forward("scf.while")

@@ -16,10 +16,10 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.control import CHOICES
 from enzyme_mlir.ir.dominance import Dominance
 from enzyme_mlir.ir.traversal import blocks_in, find, has_uses, ops_in, users_of
 from enzyme_mlir.tape.blanks import blank
-from enzyme_mlir.tape.slots import CHOICES
 
 
 def forward_pushes(root: ir.Operation) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from mlir import ir
 
+from enzyme_mlir.ir.control import LOOPS
 from enzyme_mlir.ir.dominance import Dominance
 from enzyme_mlir.ir.edges import split_edge
 from enzyme_mlir.ir.symbols import Symbols, has_body
@@ -25,7 +26,6 @@ from enzyme_mlir.ir.traversal import (
 from enzyme_mlir.support.errors import InputError, Note, position_of
 
 _ACCESSES = ("enzyme.push", "enzyme.pop", "enzyme.get", "enzyme.set", "enzyme.meter")
-_LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "affine.parallel")
 # Dialects whose ops do nothing with a handle but hand it on.
 _CONDUITS = ("arith.select", "scf.", "affine.", "cf.", "memref.alloca_scope", "enzyme.ignore_derivatives")
 
@@ -81,7 +81,7 @@ def _use_after(release: ir.Operation) -> ir.Operation | None:
 
 def refuse_use_after(release: ir.Operation) -> None:
     """For a release that frees. It is also what the reverse half of split mode ends with."""
-    is_repeated = release.parent.name in _LOOPS and not is_defined_in(release.operands[0], release.parent)
+    is_repeated = release.parent.name in LOOPS and not is_defined_in(release.operands[0], release.parent)
     if (user := release if is_repeated else _use_after(release)) is not None:
         raise InputError(
             user.location,

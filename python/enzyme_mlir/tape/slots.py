@@ -11,7 +11,7 @@ if it is both written inside and live through.
     }                                        }
     return enzyme.get %s                     return %r
 
-A slot stays if it escapes, or is written inside an op whose control flow is not in the tables below.
+A slot stays if it escapes, or is written inside an op whose control flow `ir/control.py` does not know.
 """
 
 from __future__ import annotations
@@ -25,15 +25,11 @@ from mlir import ir
 from enzyme_mlir.dialect import types
 from enzyme_mlir.ir import build, queries
 from enzyme_mlir.ir.cloning import create_like, move_regions, replace
+from enzyme_mlir.ir.control import SEQUENTIAL, junctions_of
 from enzyme_mlir.ir.dominance import Dominance
 from enzyme_mlir.ir.edges import pass_along
 from enzyme_mlir.ir.traversal import body_of, find, ops_in, terminator_of
 from enzyme_mlir.tape.blanks import blank
-
-# Ops that run one of their regions, at most once, and return what it yields.
-CHOICES = ("scf.if", "affine.if", "scf.index_switch", "scf.execute_region", "memref.alloca_scope")
-_COUNTED_LOOPS = ("scf.for", "affine.for")
-_SEQUENTIAL = (*CHOICES, *_COUNTED_LOOPS, "scf.while")
 
 
 class _Slot:
@@ -125,7 +121,7 @@ def _is_promotable(init: ir.Operation) -> bool:
             return False
         if user.name == "enzyme.set":
             while (user := user.parent) != scope:
-                if user.name not in _SEQUENTIAL:
+                if user.name not in SEQUENTIAL:
                     return False
     return True
 
@@ -156,36 +152,33 @@ class _Promotion:
 
     def visit_op(self, op: ir.Operation) -> None:
         slots = list(self.written.get(op, ()))
-        if not slots or op.name not in _SEQUENTIAL:
+        if slots and op.name in SEQUENTIAL:
+            self._visit_structured(op, slots)
+        else:
             for region in op.regions:
                 self._visit_region(region, None)
-        elif op.name in CHOICES:
-            self._visit_choice(op, slots)
-        elif op.name in _COUNTED_LOOPS:
-            head = self._junction(slots, body_of(op), op)
-            head.send(op)
-            head.arrive_in_block()
-            self._visit_region(op.regions[0], head)
-            head.arrive_after_op()
-        else:
-            head, tested = self._junction(slots, body_of(op, 0)), self._junction(slots, body_of(op, 1), op)
-            head.send(op)
-            head.arrive_in_block()
-            self._visit_region(op.regions[0], tested)
-            tested.arrive_in_block()
-            self._visit_region(op.regions[1], head)
-            tested.arrive_after_op()
 
-    def _visit_choice(self, op: ir.Operation, slots: list[_Slot]) -> None:
-        results = self._junction(slots, None, op)
+    def _visit_structured(self, op: ir.Operation, slots: list[_Slot]) -> None:
+        """Merge `slots`, which the op writes, at each of its junctions."""
+        entered_from: dict[int | None, _Junction] = {}
+        left_to: dict[int, _Junction] = {}
+        for shape in junctions_of(op):
+            block = None if shape.to_region is None else body_of(op, shape.to_region)
+            junction = entered_from[shape.to_region] = self._junction(slots, block, op if shape.to_results else None)
+            left_to |= dict.fromkeys(shape.from_regions, junction)
+            if shape.from_operands:
+                junction.send(op)
         before = [slot.holds for slot in slots]
         for number, region in enumerate(op.regions):
             if not region.blocks:  # A missing `else`.
                 with ir.InsertionPoint(build.add_block(op, [], number)), op.location:
                     build.op(terminator_of(body_of(op)).name)
-            _restore(slots, before)
-            self._visit_region(region, results)
-        results.arrive_after_op()
+            if number in entered_from:
+                entered_from[number].arrive_in_block()
+            else:
+                _restore(slots, before)
+            self._visit_region(region, left_to[number])
+        next(junction for junction in left_to.values() if junction.op is not None).arrive_after_op()
 
     def _visit_region(self, region: ir.Region, after: _Junction | None) -> None:
         blocks = list(region.blocks)

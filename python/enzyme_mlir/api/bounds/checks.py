@@ -16,18 +16,14 @@ from enzyme_mlir.ir.memrefs import VIEW
 from enzyme_mlir.ir.queries import promises
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, constant_of, defining_op
+from enzyme_mlir.ir.views import MEMREF_VIEWS, TENSOR_VIEWS, root_of
 
 Rule = Callable[[ir.Operation, "Checks"], None]
 
 RULES: dict[str, Rule] = {}
 """By the name of an op, or of a dialect and its dot."""
 
-VIEWS = (
-    *(f"memref.{name}" for name in ("assume_alignment", "cast", "collapse_shape", "expand_shape", "transpose")),
-    *(f"memref.{name}" for name in ("extract_strided_metadata", "memory_space_cast", "reinterpret_cast", "reshape")),
-    *("memref.subview", "memref.view", "vector.type_cast", "llvm.getelementptr", VIEW),
-    *(f"tensor.{name}" for name in ("cast", "collapse_shape", "expand_shape", "extract_slice", "reshape")),
-)
+VIEWS = (*MEMREF_VIEWS, *TENSOR_VIEWS, "llvm.getelementptr", VIEW)
 """Their first result shows cells of their first operand."""
 
 _SEEN_THROUGH = tuple(f"arith.{name}" for name in ("addi", "subi", "muli", "extsi", "index_cast"))
@@ -44,13 +40,6 @@ def checks(*names: str) -> Callable[[Rule], Rule]:
 
 def rule_for(op: ir.Operation) -> Rule | None:
     return RULES.get(op.name) or RULES.get(op.name.partition(".")[0] + ".")
-
-
-def viewed_by(array: ir.Value) -> ir.Value:
-    """The array at the start of a chain of views."""
-    while (op := defining_op(array)) is not None and op.name in VIEWS and op.operands:
-        array = op.operands[0]
-    return array
 
 
 def _rests_on_promise(number: ir.Value, depth: int = 4) -> bool:
@@ -85,7 +74,7 @@ class Checks:
             self._built.append(require(holds, kind, complaint))
 
     def name(self, array: ir.Value) -> str:
-        if (name := self._names.get(viewed_by(array))) is None:
+        if (name := self._names.get(root_of(array, VIEWS))) is None:
             return "this array"
         return name if array in self._names or pointer_behind(array) else f"this view of {name}"
 

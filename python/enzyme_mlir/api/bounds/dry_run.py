@@ -20,6 +20,7 @@ from enzyme_mlir.backend.loops.normalise import normalise
 from enzyme_mlir.backend.loops.pipeline import tidy
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone_with, replace
+from enzyme_mlir.ir.control import CF_BRANCHES
 from enzyme_mlir.ir.loops import count
 from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, name_of
@@ -29,7 +30,7 @@ from enzyme_mlir.prepare.trip_counts import pin_trip_counts
 from enzyme_mlir.prepare.uplift import uplift_loops
 from enzyme_mlir.rules.linalg.structured import Structured
 
-_LIFTABLE = ("cf.br", "cf.cond_br", "cf.switch", "func.return", "scf.yield")
+_LIFTABLE = (*CF_BRANCHES, "func.return", "scf.yield")
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from collections.abc import Callable
 from mlir import ir
 
 from enzyme_mlir.api.bounds.numbers import Number, mixed, product
-from enzyme_mlir.batch.threads import control_of
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.control import sources_of
 from enzyme_mlir.ir.traversal import constant_of, defining_op
 
 Axis = tuple[ir.Value, int]
@@ -159,8 +159,5 @@ def _as_large_as(array: ir.Value) -> list[ir.Value]:
 
 def merged_into(value: ir.Value) -> list[ir.Value]:
     """The values that a selection, a branch or a loop may pass on as this one."""
-    op = defining_op(value) or value.owner.owner.operation
-    if op.name == "arith.select":
-        return list(op.operands)[1:]
-    threads = control.threads if (control := control_of(op)) else []
-    return [user.operands[n] for thread in threads if value in thread.targets for user, n in thread.sources]
+    op = defining_op(value)
+    return list(op.operands)[1:] if op is not None and op.name == "arith.select" else sources_of(value)

@@ -11,13 +11,14 @@ from collections.abc import Callable, Collection, Iterable
 
 from mlir import ir
 
-from enzyme_mlir.api.bounds.checks import VIEWS, viewed_by
+from enzyme_mlir.api.bounds.checks import VIEWS
 from enzyme_mlir.api.bounds.sizes import is_ranked
-from enzyme_mlir.batch.threads import control_of
 from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir import build, queries
+from enzyme_mlir.ir.control import control_of, sources_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import blocks_in, body_of, defining_op, ops_in, terminator_of
+from enzyme_mlir.ir.views import root_of
 
 _READS = ("memref.load", "llvm.load", "vector.load", "vector.maskedload", "vector.transfer_read", "vector.gather")
 
@@ -62,9 +63,7 @@ class Slice:
     def _needs(self, subject: ir.Value | ir.Operation) -> list[ir.Value | ir.Operation] | None:
         """None for what cannot be known beforehand."""
         if isinstance(subject, ir.Value):
-            op = defining_op(subject) or subject.owner.owner.operation
-            threads = control.threads if (control := control_of(op)) else []
-            return [op, *(user.operands[n] for each in threads if subject in each.targets for user, n in each.sources)]
+            return [defining_op(subject) or subject.owner.owner.operation, *sources_of(subject)]
         if subject == self._function:
             return [] if len(blocks_in(subject)) == 1 else None
         if subject.regions:
@@ -77,7 +76,7 @@ class Slice:
         if op.name not in VIEWS and any(is_continuous(result.type) for result in op.results):
             return False
         if op.name in _READS and not isinstance(op.operands[0].type, ir.RankedTensorType):
-            return self._is_steady(viewed_by(op.operands[0])) and not any(map(is_ranked, op.results))
+            return self._is_steady(root_of(op.operands[0], VIEWS)) and not any(map(is_ranked, op.results))
         return queries.has_no_effects(op)
 
     def _is_steady(self, array: ir.Value) -> bool:
@@ -100,8 +99,8 @@ class Slice:
                 if op not in ops:
                     op.erase()
                 elif control := control_of(op):
-                    for thread in control.threads:
-                        for user, position in thread.sources if values.isdisjoint(thread.targets) else ():
+                    for channel in control.channels:
+                        for user, position in channel.sources if values.isdisjoint(channel.targets) else ():
                             with ir.InsertionPoint(op), op.location:
                                 user.operands[position] = build.value("ub.poison", [], user.operands[position].type)
                     for inner in blocks_in(op):

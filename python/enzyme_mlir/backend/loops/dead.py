@@ -7,9 +7,12 @@ from mlir import ir
 
 from enzyme_mlir.analysis.accesses import Access, Kind
 from enzyme_mlir.analysis.aliases import ALLOCATIONS
-from enzyme_mlir.ir.loops import Loop, is_loop, loop_ops
+from enzyme_mlir.ir.control import control_of
+from enzyme_mlir.ir.loops import Loop, loop_ops
 from enzyme_mlir.ir.queries import has_no_effects
-from enzyme_mlir.ir.traversal import blocks_in, defining_op, terminator_of, walk
+from enzyme_mlir.ir.traversal import defining_op, walk
+
+_PRUNED = ("scf.for", "scf.if")
 
 
 def remove_dead_work(function: ir.Operation) -> None:
@@ -46,19 +49,12 @@ def _live_values(function: ir.Operation) -> set[ir.Value]:
     needs: dict[ir.Value, list[ir.Value]] = {}
     pending: list[ir.Value] = []
     for op in walk(function)[1:]:
-        if is_loop(op):
-            loop = Loop(op)
-            pending += [loop.lower, loop.upper, loop.step]
-            for initial, carried, yielded, result in zip(
-                loop.initial, loop.carried, loop.yielded, loop.results, strict=True
-            ):
-                needs.setdefault(carried, []).extend([initial, yielded])
-                needs.setdefault(result, []).append(carried)
-        elif op.name == "scf.if":
-            pending.append(op.operands[0])
-            for position, result in enumerate(op.results):
-                needs.setdefault(result, []).extend(terminator_of(arm).operands[position] for arm in blocks_in(op))
-        elif op.name == "scf.yield" and op.parent.name in ("scf.for", "scf.if"):
+        if op.name in _PRUNED and (control := control_of(op)):
+            pending += control.deciders
+            for channel in control.channels:
+                for target in channel.targets:  # A loop's result also needs the value that the loop carries.
+                    needs.setdefault(target, []).extend([*channel.values, channel.targets[0]])
+        elif op.name == "scf.yield" and op.parent.name in _PRUNED:
             continue
         elif (buffer := _writes_to(op)) is not None:
             needs.setdefault(buffer, []).extend(op.operands)

@@ -8,6 +8,7 @@ from mlir import ir
 
 from enzyme_mlir.backend import failures
 from enzyme_mlir.ir import build, cloning, marks
+from enzyme_mlir.ir.control import CONDITIONALS, FOR_LOOPS, PARALLEL_LOOPS
 from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.traversal import ancestors, blocks_in, body_of, defining_op, find, ops_in, terminator_of, walk
 from enzyme_mlir.support.errors import CompilationError
@@ -18,7 +19,7 @@ ALIGNMENT = 64
 
 _LARGEST_ALLOCA, _LARGEST_FRAME = 4 << 10, 96 << 10
 _FUNCTIONS = ("func.func", "llvm.func")
-_SCOPES = (*_FUNCTIONS, "scf.for", "scf.parallel", "scf.forall", "affine.for", "affine.parallel", "memref.alloca_scope")
+_SCOPES = (*_FUNCTIONS, *FOR_LOOPS, *PARALLEL_LOOPS, "memref.alloca_scope")
 _CASTS = ("memref.cast", "memref.expand_shape", "memref.collapse_shape")
 
 
@@ -144,7 +145,7 @@ def _escapes(alloca: ir.Operation) -> bool:
 
 
 def _runs_once_per_scope(op: ir.Operation) -> bool:
-    while op.parent.name in ("scf.if", "affine.if", "scf.index_switch"):
+    while op.parent.name in CONDITIONALS:
         op = op.parent
     return op.parent.name in _SCOPES and op.block == body_of(op.parent)
 

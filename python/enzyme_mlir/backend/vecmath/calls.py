@@ -18,6 +18,7 @@ from enzyme_mlir.backend.vecmath import functions
 from enzyme_mlir.backend.vecmath.numbers import DOUBLE, SINGLE, Format, Real
 from enzyme_mlir.backend.writer import Writer
 from enzyme_mlir.ir import build, cloning, marks
+from enzyme_mlir.ir.control import LOOPS
 from enzyme_mlir.ir.llvm import call_library
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_op, find
@@ -41,7 +42,6 @@ _FUNCTION_OF = (
     | {f"llvm.intr.{name}": name for name in _INTRINSICS}
     | {"math.powf": "pow"}
 )
-_LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "affine.parallel")
 _MOST_COPIES = {"inline": 48, "recurrent": 48, "tail": 2}
 """Past these, a routine is called. Copies take time to compile, and a vector loop's tail hardly runs."""
 
@@ -145,7 +145,7 @@ def _best_kind(op: ir.Operation, routine: _Routine) -> str:
         return "tail" if routine.lanes else "library"
     if routine.lanes:
         return "inline"
-    if routine.function in _QUICKER_AS_SCALAR_CALLS or not any(each.name in _LOOPS for each in ancestors(op)):
+    if routine.function in _QUICKER_AS_SCALAR_CALLS or not any(each.name in LOOPS for each in ancestors(op)):
         return "library"
     return "recurrent" if routine.function == "sin" and _follows_loop_state(op) else "inline"
 
@@ -155,7 +155,7 @@ def _follows_loop_state(op: ir.Operation, depth: int = 4) -> bool:
     for operand in op.operands:
         source = defining_op(operand)
         if source is None:
-            if operand.owner.owner.operation.name in _LOOPS and isinstance(operand.type, ir.FloatType):
+            if operand.owner.owner.operation.name in LOOPS and isinstance(operand.type, ir.FloatType):
                 return True
         elif depth and _follows_loop_state(source, depth - 1):
             return True

@@ -15,10 +15,11 @@ from mlir import ir
 
 from enzyme_mlir.interfaces.values import is_zero
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.control import CONDITIONALS, sources_of
 from enzyme_mlir.ir.traversal import ancestors, blocks_in, captured_by, defining_op, find, is_defined_in, terminator_of
+from enzyme_mlir.ir.views import TENSOR_VIEWS
 
 _CARRYING, _PARALLEL = ("scf.for", "scf.while"), ("scf.parallel", "affine.parallel")
-_VIEWS = ("tensor.cast", "tensor.collapse_shape", "tensor.expand_shape", "tensor.extract_slice", "tensor.reshape")
 _READERS = ("tensor.extract", "tensor.dim", "vector.transfer_read", "bufferization.alloc_tensor")
 
 
@@ -61,13 +62,13 @@ def _sources(tensor: ir.Value, loop: ir.Operation) -> set[Hashable]:
 def _passed_on(op: ir.Operation, result: int) -> list[ir.Value]:
     """The values that one of the op's results may be, unchanged."""
     operands = list(op.operands)
-    if op.name in ("scf.if", "scf.index_switch"):
-        return [terminator_of(arm).operands[result] for arm in blocks_in(op)]
+    if op.name in CONDITIONALS:
+        return sources_of(op.results[result])
     if op.name == "scf.for":
         return [operands[result - len(op.results)]]
     if op.name in ("func.call", "scf.while"):
         return [*operands, *op.results]
-    return operands if op.name in _VIEWS or op.name == "arith.select" else []
+    return operands if op.name in TENSOR_VIEWS or op.name == "arith.select" else []
 
 
 def _protect_shared(loops: list[ir.Operation]) -> None:
@@ -77,7 +78,7 @@ def _protect_shared(loops: list[ir.Operation]) -> None:
             for user, position in [(use.owner.operation, use.operand_number) for use in tensor.uses]:
                 if _only_reads(user, position) or loop not in ancestors(user):
                     continue
-                if user.name in _VIEWS:
+                if user.name in TENSOR_VIEWS:
                     shared.append(user.result)
                 else:
                     with ir.InsertionPoint(user), user.location:

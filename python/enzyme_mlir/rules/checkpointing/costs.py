@@ -13,10 +13,10 @@ from mlir import ir
 
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.ir import queries
+from enzyme_mlir.ir.control import CONDITIONALS
 from enzyme_mlir.ir.traversal import body_of, captured_by, walk
 from enzyme_mlir.rules.loops.counted import COUNTED_LOOPS, counted
 
-_BRANCHES = ("scf.if", "scf.index_switch", "affine.if")
 _NUMBERS = ir.FloatType | ir.IntegerType | ir.IndexType | ir.ComplexType
 
 
@@ -33,7 +33,7 @@ def has_steady_steps(loop: ir.Operation, task: Task) -> bool:
             if not are_steady(counted(op).bounds):
                 return False
             steady.add(body_of(op).arguments[0])
-        elif op.name in _BRANCHES:
+        elif op.name in CONDITIONALS:
             if not (are_steady(op.operands) or (task.options.plan and _holds_only_numbers(op))):
                 return False
         elif op.name.startswith("linalg."):
@@ -51,7 +51,7 @@ def has_steady_steps(loop: ir.Operation, task: Task) -> bool:
 
 def _holds_only_numbers(branch: ir.Operation) -> bool:
     inside = walk(branch)
-    has_loops = any(len(op.regions) and op.name not in _BRANCHES for op in inside)
+    has_loops = any(len(op.regions) and op.name not in CONDITIONALS for op in inside)
     return not has_loops and all(isinstance(value.type, _NUMBERS) for op in inside for value in op.results)
 
 

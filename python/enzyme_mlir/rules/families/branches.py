@@ -10,16 +10,18 @@ from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import register
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import create_like
-from enzyme_mlir.ir.traversal import blocks_in, terminator_of
+from enzyme_mlir.ir.control import flows_of
+from enzyme_mlir.ir.traversal import terminator_of
 
 
 def branches(*names: str) -> None:
-    register(*names, describe=_describe, forward=_forward, augment=_forward, reverse=_reverse)
+    register(*names, describe=describe_control_flow, forward=_forward, augment=_forward, reverse=_reverse)
 
 
-def _describe(op: ir.Operation, facts: Facts) -> None:
-    for block in blocks_in(op):
-        facts.forwards(terminator_of(block).operands, op.results)
+def describe_control_flow(op: ir.Operation, facts: Facts) -> None:
+    """For any op whose flow of values `ir/control.py` knows."""
+    for source, target in flows_of(op):
+        facts.forwards([source], [target])
 
 
 def _arms(op: ir.Operation, mirror: ir.Operation) -> list[tuple[ir.Block, ir.Block]]:

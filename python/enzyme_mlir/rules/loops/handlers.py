@@ -20,25 +20,19 @@ from mlir import ir
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
-from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.interfaces.registry import augment, describes, forward, reverse
+from enzyme_mlir.interfaces.registry import augment, forward, register, reverse
 from enzyme_mlir.interfaces.values import zero_like
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.traversal import ops_in
 from enzyme_mlir.rules.checkpointing.reversal import CheckpointedLoop, checkpointed
+from enzyme_mlir.rules.families.branches import describe_control_flow
 from enzyme_mlir.rules.loops.counted import COUNTED_LOOPS, CountedLoop, Span, counted
 from enzyme_mlir.rules.loops.extremes import NO_WINNER, candidate_of, candidate_wins
 from enzyme_mlir.rules.loops.schedule import Carry, Schedule, carries_of, schedule_of
 from enzyme_mlir.rules.parallel.sharing import Sharing, share_reads
 from enzyme_mlir.tape.scopes import Counter, Progression
 
-
-@describes(*COUNTED_LOOPS)
-def describe_loop(op: ir.Operation, facts: Facts) -> None:
-    loop = counted(op)
-    for sources in (loop.initial, loop.yielded):
-        facts.forwards(sources, loop.carried)
-        facts.forwards(sources, loop.results)
+register(*COUNTED_LOOPS, describe=describe_control_flow)
 
 
 @forward(*COUNTED_LOOPS)

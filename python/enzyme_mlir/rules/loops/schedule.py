@@ -13,11 +13,11 @@ from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
 from enzyme_mlir.ir import marks
+from enzyme_mlir.ir.control import CHOICES
 from enzyme_mlir.ir.loops import phases_of
 from enzyme_mlir.ir.traversal import ancestors, blocks_in, terminator_of, users_of
 from enzyme_mlir.rules.arith import SECOND_WINS
 from enzyme_mlir.rules.loops.counted import COUNTED_LOOPS, CountedLoop, counted
-from enzyme_mlir.tape.slots import CHOICES
 
 ADDENDS = {"arith.addf": (0, 1), "arith.subf": (0,), "math.fma": (2,), "complex.add": (0, 1), "complex.sub": (0,)}
 """The operands that an op only adds to."""

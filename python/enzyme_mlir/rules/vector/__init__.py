@@ -7,13 +7,12 @@ masks         `vector.mask`, which is folded into the op that it holds
 """
 
 from enzyme_mlir.interfaces.registry import inactive, register, unsupported
-from enzyme_mlir.rules.families import elementwise, views
+from enzyme_mlir.rules.families import elementwise
 from enzyme_mlir.rules.vector import lanes, masks, memory, reductions
 
 __all__ = ["lanes", "masks", "memory", "reductions"]
 
 elementwise("vector.fma", lambda d, x, y, z, out: (d * y, d * x, d))
-views("vector.type_cast")
 inactive("vector.constant_mask", "vector.create_mask", "vector.step", "vector.vscale")
 register("vector.print", describe=lambda op, facts: facts.is_unrepeatable(), inactive=True)
 unsupported("a derivative cannot follow the bits of a float through an integer", "vector.bitcast")

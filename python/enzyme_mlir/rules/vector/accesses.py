@@ -13,6 +13,7 @@ from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import attributes_of
 from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.traversal import defining_op
+from enzyme_mlir.ir.views import SELECTIONS
 from enzyme_mlir.rules.linalg.structured import plain_loops
 from enzyme_mlir.rules.vector.builders import extract, fixed_shape, reshape, transpose
 from enzyme_mlir.support.errors import DifferentiationError
@@ -25,7 +26,6 @@ WRITE_OF = {
     "vector.transfer_read": "vector.transfer_write",
 }
 READ_OF = {write: read for read, write in WRITE_OF.items()}
-_SELECTIONS = tuple(f"memref.{name}" for name in ("cast", "collapse_shape", "expand_shape", "subview", "transpose"))
 
 LaneStep = Callable[..., Sequence[ir.Value]]
 """From a lane's number in `flat`, the indices of its cell and the carried values to the next carried values."""
@@ -144,7 +144,7 @@ def _is_part_of_contiguous(buffer: ir.Value) -> bool:
     if isinstance(buffer.type, ir.MemRefType) and is_contiguous(buffer.type):
         return True
     op = defining_op(buffer)
-    if op is None or op.name not in _SELECTIONS:
+    if op is None or op.name not in SELECTIONS:
         return False
     repeats = op.name == "memref.subview" and _may_stand_still(op.attributes["static_strides"])
     return not repeats and _is_part_of_contiguous(op.operands[0])
