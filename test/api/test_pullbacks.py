@@ -200,5 +200,5 @@ def test_a_jacobian_is_of_one_run_or_refused(in_c, mode):
 
 
 def test_a_hessian_refuses_a_changing_global(in_c):
-    with pytest.raises(em.EnzymeError, match="several times"):
+    with pytest.raises(em.EnzymeError, match="runs 'scaled' several times"):
         in_c.hessian("scaled")

@@ -16,7 +16,7 @@ from enzyme_mlir.backend.failures import require
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.support.errors import InputError
 
@@ -64,6 +64,7 @@ def _blocks(
     operands = [_as_tensor(argument) if i in wrt else argument for i, argument in enumerate(arguments)]
     function, outputs = define(primal.symbols, f"{primal.name}_on_tensors", build.types_of(operands), body)
     mark_distinct(function)
+    marks.USERS_NAME.put(function, ir.StringAttr.get(primal.name))
     activities = tuple(Activity.ACTIVE if i in wrt else Activity.CONST for i in range(len(operands)))
     request = Request("", True, activities, (Activity.ACTIVE,) * len(outputs), strong_zero=primal.strong_zero)
     request = replace(request, width=_LANES) if primal.footprint.varies else request
