@@ -19,10 +19,11 @@ import pytest
 from enzyme_mlir.cli import main, opt
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 FILE_NAME = re.compile(r"(?://|#) ([\w-]+\.\w+)\n")
 COMMAND = re.compile(r"(?:\$ )?(?:tools/run |tools/)?((?:enzyme-[\w+]+ |python examples/).*?)(?: +# (.*))?")
+SOURCE_PATH = re.compile(r"`([\w.-]+/(?:[\w-]+/)*(?:[\w-]+\.\w+)?|(?:tools|\.ci)/[\w-]+|\w+\.py)`")
 IN_PROCESS = {"enzyme-mlir": main.run, "enzyme-opt": opt.run}
 
 
@@ -65,7 +66,29 @@ def test_snippets(page, own_rules, tmp_path, monkeypatch):
                 assert status_of(command) == comment.startswith("fails"), command
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^):#]+)[#)]", BLOCK.sub("", page.read_text()))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", BLOCK.sub("", page.read_text())):
+        target = page.parent / (path or page.name)
+        assert target.exists() and (not anchor or anchor in anchors_of(target)), f"{path}#{anchor}"
+
+
+def test_the_index_lists_every_page():
+    index = (ROOT / "docs/index.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"({page.name})" not in index] == ["index.md"]
+
+
+def test_source_paths_exist():
+    """A page may leave out the first folders of a path."""
+    found = [path for folder in ("python", "test", "tools", "examples", "benchmarks", ".ci") for path in tree(folder)]
+    named = {(page.name, path) for page in PAGES for path in SOURCE_PATH.findall(page.read_text())}
+    assert [(page, path) for page, path in sorted(named) if not any(each.endswith(f"/{path}") for each in found)] == []
+
+
+def tree(folder):
+    return [f"{path}{'/' * path.is_dir()}" for path in (ROOT / folder, *(ROOT / folder).rglob("*"))]
