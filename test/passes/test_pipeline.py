@@ -8,6 +8,7 @@ import pytest
 from mlir import ir
 
 from enzyme_mlir import dialect
+from enzyme_mlir.backend.loops.passes import ORDER, STEPS
 from enzyme_mlir.dialect.reader import read
 from enzyme_mlir.ir.traversal import ops_in, walk
 from enzyme_mlir.passes.pipeline import MODULE, run_pipeline, schedule, steps_for
@@ -103,6 +104,7 @@ def test_a_pass_that_would_abort_on_our_ops_is_refused(context: ir.Context) -> N
 def test_every_pass_of_the_table_exists() -> None:
     assert all(callable(pass_.function) for pass_ in PASSES.values())
     assert not set(PASSES) & set(REPLACED)
+    assert set(ORDER) == set(STEPS)
 
 
 def test_mutated_pipelines_are_scheduled_or_refused(context: ir.Context) -> None:

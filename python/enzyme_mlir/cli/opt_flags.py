@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import enzyme_mlir.backend.loops.passes  # noqa: F401 (adds to the table of passes)
 from enzyme_mlir.passes.registry import PASSES
 
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}

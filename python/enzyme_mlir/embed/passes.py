@@ -8,6 +8,7 @@ from typing import Any, Unpack
 from mlir import ir
 from mlir.passmanager import PassManager
 
+import enzyme_mlir.backend.loops.passes  # noqa: F401 (adds to the table of passes)
 from enzyme_mlir.dialect.verifier import verify
 from enzyme_mlir.embed.builders import register
 from enzyme_mlir.embed.derivatives import Keywords, Module, as_module, copy_of, lower_with, options_of

@@ -5,69 +5,106 @@ The first looks at functions as the user wrote them. The second must see what th
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from typing import TypeVar
 
 from mlir import ir
 
 import enzyme_mlir.rules  # noqa: F401 (fills the handler tables)
 from enzyme_mlir.analysis.activity import ActiveSet
-from enzyme_mlir.analysis.graph import Graph
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import REQUESTS, Request, derivative_type
+from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import dynamic_axes, is_continuous, is_reference, zero
+from enzyme_mlir.ir import build
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, find, has_uses, ops_in, walk
 from enzyme_mlir.prepare.copies import PreparedCopies
 from enzyme_mlir.prepare.inlining import has_own_rule
+from enzyme_mlir.raising import aggregates
+from enzyme_mlir.raising.functions import Raiser
+
+_T = TypeVar("_T")
 
 
-def _program(module: ir.Operation) -> tuple[Program, list[str]]:
-    """The analyses, and the names of the functions that they can speak of."""
-    defined = {name_of(op): op for op in ops_in(body_of(module)) if op.name == "func.func" and has_body(op)}
+class _Raiser(Raiser):
+    """Leaves an op at the location of each that it replaces, even if that only hands on an older value."""
 
-    def reached_from(start: str) -> list[str]:
-        return callees_first([start], lambda name: [callee for callee in named_by(defined[name]) if callee in defined])
-
-    return Program(defined.get, reached_from), list(defined)
+    def raise_op(self, op: ir.Operation, variant: Hashable) -> list[ir.Value] | None:
+        results = super().raise_op(op, variant)
+        return results and [
+            each if each.location == op.location else build.value("llvm.freeze", [each], each.type) for each in results
+        ]
 
 
 def print_activity(
     module: ir.Operation, *, functions: str, annotate: bool, infer: bool, inactive_arguments: bool
 ) -> None:
-    """All that can have a derivative is taken as active, unless `infer` finds a request that says otherwise."""
-    program, names = _program(module)
+    """All that can have a derivative is taken as active, unless `infer` finds a request that says otherwise.
+
+    The analysis runs on a copy of the module, where the `llvm` dialect can be raised. Each op of the copy gets a
+    location of its own, which tells afterwards what became of it.
+    """
+    copy = module.clone(False).operation
+    for number, op in enumerate(walk(copy)):
+        op.location = ir.Location.name(str(number), op.location)
+    locations = {op: str(twin.location) for op, twin in zip(walk(module), walk(copy), strict=True)}
+    wanted = [op for op in _definitions(module) if not functions or name_of(op) in functions.split(",")]
+    program, analysed_names = _program(copy, [name_of(function) for function in wanted])
     requests = {(request := Request.of(op)).function: request for op in walk(module) if infer and op.name in REQUESTS}
-    annotations: list[tuple[ir.Operation, bool, bool]] = []
-    for name in (name for name in names if not functions or name in functions.split(",")):
-        graph = program.graph(name)
-        if name in requests:
-            active = ActiveSet.for_request(graph, requests[name].arguments, requests[name].results)
-        else:
-            default = Activity.CONST if inactive_arguments else Activity.DUP
-            arguments = [default] * len(body_of(graph.function).arguments)
-            active = ActiveSet.for_request(graph, arguments, [Activity.DUP] * len(graph.returned))
-        print(f"@{name}:")
-        for tag, is_active in _tagged(graph, active):
-            print(f"  {tag}: {'Active' if is_active else 'Constant'}")
-        if annotate:
-            annotations += [(op, any(map(active.has, op.results)), active.has_op(op)) for op in graph.ops[1:]]
-    for op, has_active_value, is_active in annotations:  # Last, since an op's hash covers its attributes.
-        op.attributes["enzyme.icv"] = ir.BoolAttr.get(not has_active_value)
-        op.attributes["enzyme.ici"] = ir.BoolAttr.get(not is_active)
+    default = Activity.CONST if inactive_arguments else Activity.DUP
+    for function, name in zip(wanted, analysed_names, strict=True):
+        graph, signature = program.graph(name), function_type(function)
+        request = requests.get(name_of(function))
+        arguments = request.arguments if request else [default] * len(signature.inputs)
+        results = request.results if request else [Activity.DUP] * len(signature.results)
+        returned = _per_scalar(results, signature.results) if graph.returned else []
+        active = ActiveSet.for_request(graph, _per_scalar(arguments, signature.inputs), returned)
+        print(f"@{name_of(function)}:")
+        positions = _per_scalar(range(len(signature.inputs)), signature.inputs)
+        live = {n for n, each in zip(positions, body_of(graph.function).arguments, strict=True) if active.has(each)}
+        for position, marks in enumerate(function.attributes.get("arg_attrs") or []):
+            if "enzyme.tag" in marks:
+                _print_verdict(marks["enzyme.tag"], position in live)
+        active_ops = {str(op.location) for op in graph.ops if active.has_op(op)}
+        active_values = {str(op.location) for op in graph.ops if any(map(active.has, op.results))}
+        for op, location in [(op, locations[op]) for op in walk(function)[1:]]:
+            if "tag" in op.attributes:
+                _print_verdict(op.attributes["tag"], location in (active_values if len(op.results) else active_ops))
+            if annotate:
+                op.attributes["enzyme.icv"] = ir.BoolAttr.get(location not in active_values)
+                op.attributes["enzyme.ici"] = ir.BoolAttr.get(location not in active_ops)
 
 
-def _tagged(graph: Graph, active: ActiveSet) -> list[tuple[ir.Attribute, bool]]:
-    function = graph.function
-    marks = function.attributes.get("arg_attrs") or []
-    arguments = zip(body_of(function).arguments, marks, strict=False)
-    return [(mark["enzyme.tag"], active.has(argument)) for argument, mark in arguments if "enzyme.tag" in mark] + [
-        (op.attributes["tag"], any(map(active.has, op.results)) if len(op.results) else active.has_op(op))
-        for op in graph.ops[1:]
-        if "tag" in op.attributes
-    ]
+def _definitions(module: ir.Operation) -> list[ir.Operation]:
+    return [op for op in ops_in(body_of(module)) if op.name in ("func.func", "llvm.func") and has_body(op)]
+
+
+def _program(module: ir.Operation, names: list[str]) -> tuple[Program, list[str]]:
+    """Raise these functions. Returns the analyses, and the name by which they know each."""
+    symbols = Symbols(module)
+    raiser = _Raiser(symbols)
+    analysed = [raiser.raised(symbols[name]) for name in names]
+    raiser.raise_bodies()
+    defined = {name_of(op): op for op in _definitions(module) if op.name == "func.func"}
+
+    def reached_from(start: str) -> list[str]:
+        return callees_first([start], lambda name: [callee for callee in named_by(defined[name]) if callee in defined])
+
+    return Program(defined.get, reached_from), [name_of(op) for op in analysed]
+
+
+def _per_scalar(items: Iterable[_T], types: Iterable[ir.Type]) -> list[_T]:
+    """Raising takes a struct apart. Repeat each item for every scalar of its type."""
+    return [item for item, type_ in zip(items, types, strict=True) for _ in aggregates.flattened([type_])]
+
+
+def _print_verdict(tag: ir.Attribute, is_active: bool) -> None:
+    print(f"  {tag}: {'Active' if is_active else 'Constant'}")
 
 
 def weaken_activities(module: ir.Operation) -> None:

@@ -22,7 +22,7 @@ from enzyme_mlir.ir.canonicalizer import canonicalizes
 from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.traversal import blocks_in, find, ops_in, walk
 from enzyme_mlir.passes.impulse import expand_impulse
-from enzyme_mlir.passes.registry import PASSES, REPLACED, Option, Setting
+from enzyme_mlir.passes.registry import PASSES, REPLACED, Option, Scope, Setting
 from enzyme_mlir.prepare.marked_loops import keeping_marks
 from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.prepare.trip_counts import pin_trip_counts
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from enzyme_mlir.passes.differentiate import Options
     from enzyme_mlir.tape.planner import Decision
 
-MODULE = "builtin.module"
+MODULE, FUNCTION = "builtin.module", "func.func"
 
 _REQUESTS = [name for name, definition in OPS.items() if "activity" in definition.attributes]
 _TRUTH = {None: True, "": True, "true": True, "1": True, "false": False, "0": False}
@@ -49,6 +49,14 @@ def run_pipeline(op: ir.Operation, text: str) -> None:
             stage.run(op)
 
 
+def run_own_pass(op: ir.Operation, name: str, settings: Mapping[str, Setting]) -> None:
+    """Run one of our passes, with no check of the IR before or after. The caller sets the context and location."""
+    visits_functions = PASSES[name].scope is Scope.FUNCTION and op.name != FUNCTION
+    function = PASSES[name].function
+    for each in _anchored(op, (FUNCTION,)) if visits_functions else [op]:
+        function(each, **settings)
+
+
 def to_stock(module: ir.Operation, options: Options) -> None:
     """Take every derivative, and leave no op of ours."""
     lower_requests(module, options)
@@ -57,7 +65,7 @@ def to_stock(module: ir.Operation, options: Options) -> None:
         pin_trip_counts(module)
         for step in parse_pipeline(f"{CLEAN_UP},lower-custom-ops,convert-enzyme-to-memref,canonicalize"):
             if step.name in PASSES:
-                PASSES[step.name].function(module, **_settings(step, {}))
+                run_own_pass(module, step.name, settings_of(step, {}))
             else:
                 run_passes(module, str(step))
     refuse_leftovers(module)
@@ -118,7 +126,7 @@ class Stage:
                     run_passes(root, _spelled_out(self.step, root))
             else:
                 for op in _anchored(root, self.step.anchors):
-                    PASSES[self.step.name].function(op, **self.settings)
+                    run_own_pass(op, self.step.name, self.settings)
             try:
                 verify_dialect(root) if self.settings is None else verify(root)
             except InputError as error:
@@ -165,15 +173,16 @@ def schedule(step: Step, root: str, defaults: Mapping[str, Setting] = {}, *, nes
     if step.name not in PASSES:
         return Stage(_checked_stock_step(step, root, nest))
     anchor = (root, *step.anchors)[-1]
-    if PASSES[step.name].needs_module and anchor != MODULE:
+    if PASSES[step.name].scope is Scope.MODULE and anchor != MODULE:
         raise InputError(None, f"the pass '{step.name}' runs on '{MODULE}', not on '{anchor}'")
-    settings = _settings(step, defaults)
+    settings = settings_of(step, defaults)
     if "postpasses" in settings:
         parse_pipeline(str(settings["postpasses"]))
     return Stage(step, settings)
 
 
-def _settings(step: Step, defaults: Mapping[str, Setting]) -> dict[str, Setting]:
+def settings_of(step: Step, defaults: Mapping[str, Setting]) -> dict[str, Setting]:
+    """The keyword arguments of one of our passes. The step's options override `defaults`, and those the table's."""
     options = {option.name: option for option in PASSES[step.name].options}
     values = {name: defaults.get(name, option.default) for name, option in options.items()}
     for name, text in parse_options(step.options).items():
@@ -187,6 +196,10 @@ def _settings(step: Step, defaults: Mapping[str, Setting]) -> dict[str, Setting]
 def _value(option: Option, text: str | None) -> Setting:
     if isinstance(option.default, str):
         return text or ""
+    if option.choices:
+        if text not in map(str, option.choices):
+            raise InputError(None, f"the option '{option.name}' must be one of {option.choices}, not '{text or ''}'")
+        return int(text or "")
     truth = _TRUTH.get(text and text.lower())
     if truth is None:
         raise InputError(None, f"the option '{option.name}' must be true or false, not '{text}'")

@@ -1,12 +1,16 @@
-"""The table of our passes. It imports none of them: a pass is loaded when a pipeline names it."""
+"""The table of our passes. It imports none of them: a pass is loaded when a pipeline names it.
+
+The back end is a higher layer, and adds its own from `backend/loops/passes.py`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from pkgutil import resolve_name
 
-Setting = bool | str
+Setting = bool | int | str
 
 
 @dataclass(frozen=True)
@@ -17,20 +21,31 @@ class Option:
     keyword: str | None
     default: Setting
     help: str
+    choices: tuple[int, ...] = ()
+    """What an option that is a number may be."""
+
+
+class Scope(Enum):
+    """The op that a pass works on."""
+
+    MODULE = auto()
+    FUNCTION = auto()  # Run on a module, it visits each `func.func`.
+    ANY = auto()
 
 
 @dataclass(frozen=True)
 class Pass:
-    """`target` is "module:function" in this package; the function takes the op to work on, then the options."""
+    """`target` is "module:function" in `package`; the function takes the op to work on, then the options."""
 
     target: str
     help: str
     options: tuple[Option, ...] = ()
-    needs_module: bool = True
+    scope: Scope = Scope.MODULE
+    package: str = "enzyme_mlir.passes"
 
     @property
     def function(self) -> Callable[..., None]:
-        return resolve_name(f"{__package__}.{self.target}")
+        return resolve_name(f"{self.package}.{self.target}")
 
 
 _DIFFERENTIATION = (
@@ -68,35 +83,35 @@ PASSES = {
     "enzyme-batch-to-tensor": Pass(
         "lowering.cleanup:lower_lane_ops",
         "Lower enzyme.broadcast, concat and extract to stock MLIR",
-        needs_module=False,
+        scope=Scope.ANY,
     ),
     "inline-enzyme-regions": Pass("regions:inline_regions", "Give each request a copy of its function's body"),
     "outline-enzyme-regions": Pass("regions:outline_regions", "Make a function of the body of each request"),
     "hoist-enzyme-regions": Pass(
-        "regions:hoist_regions", "Move work that has no derivative out of a request's body", needs_module=False
+        "regions:hoist_regions", "Move work that has no derivative out of a request's body", scope=Scope.ANY
     ),
     "remove-unnecessary-enzyme-ops": Pass(
         "lowering.cleanup:remove_unnecessary_ops",
         "Promote slots to SSA values and forward pushes to pops",
-        needs_module=False,
+        scope=Scope.ANY,
     ),
     "enzyme-simplify-math": Pass(
         "lowering.cleanup:simplify_math",
         "Drop additions of zero",
         (Option("signed-zeros", "signed_zeros", False, "only where fast-math flags let a zero change its sign"),),
-        needs_module=False,
+        scope=Scope.ANY,
     ),
     "convert-enzyme-to-memref": Pass(
         "lowering.cleanup:convert_to_memref", "Lower slots, stacks and memory ops to stock MLIR"
     ),
     "lower-custom-ops": Pass("custom_ops:lower_custom_ops", "Apply the lowerings that users have registered"),
     "lower-enzyme-binomial-progress": Pass(
-        "lowering.cleanup:lower_binomial_progress", "Expand enzyme.binomial_progress", needs_module=False
+        "lowering.cleanup:lower_binomial_progress", "Expand enzyme.binomial_progress", scope=Scope.ANY
     ),
     "lower-affine-atomic-rmw": Pass(
         "lowering.cleanup:lower_affine_atomics",
         "Turn enzyme.affine_atomic_rmw into enzyme.atomic_rmw",
-        needs_module=False,
+        scope=Scope.ANY,
     ),
     "lower-enzyme-custom-rules-to-func": Pass(
         "custom_rules:lower_rules", "Take the derivatives, then turn each custom rule into two functions"
@@ -132,7 +147,7 @@ PASSES = {
         ),
     ),
     "split-multi-results": Pass(
-        "split_results:split_results", "Give each result of an scf.if without effects its own if", needs_module=False
+        "split_results:split_results", "Give each result of an scf.if without effects its own if", scope=Scope.ANY
     ),
 }
 

@@ -65,10 +65,14 @@ class Raiser:
             self._pending.append((self._copies[key], variant))
         return self._copies[key]
 
-    def finish(self) -> list[ir.Operation]:
-        """Returns the copies."""
+    def raise_bodies(self) -> None:
+        """The first half of `finish`: raise op by op, and simplify nothing."""
         while self._pending:
             self._raise_body(*self._pending.popleft())
+
+    def finish(self) -> list[ir.Operation]:
+        """Returns the copies."""
+        self.raise_bodies()
         functions = list(self._copies.values())
         with ExitStack() as ties:
             for function in functions:

@@ -16,7 +16,9 @@ from enzyme_mlir.ir.fastmath import add
 from enzyme_mlir.ir.loops import Loop, after, between, loop_ops, outermost_loops
 from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.queries import set_operands
-from enzyme_mlir.ir.traversal import blocks_in, has_uses, ops_in, terminator_of, walk
+from enzyme_mlir.ir.traversal import ancestors, blocks_in, has_uses, ops_in, terminator_of, walk
+
+_PARALLEL_LOOPS = ("scf.parallel", "scf.forall", "affine.parallel")  # They remain if `normalise` has not run.
 
 
 def find_accumulations(function: ir.Operation, *, strict: bool) -> None:
@@ -57,7 +59,7 @@ def _is_update(load: Access, store: Access, strict: bool) -> bool:
 def _relax_atomics(nest: Loop) -> None:
     """Atomic additions are accumulations if each thread can have a copy of the buffer, and nobody else can see it."""
     additions = list(filter(_is_atomic_addition, walk(nest.op)))
-    if not additions:
+    if not additions or any(op.name in _PARALLEL_LOOPS for op in (*ancestors(nest.op), *walk(nest.op))):
         return
     for op in additions:
         marks.ACCUMULATION.put(op)

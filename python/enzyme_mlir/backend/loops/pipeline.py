@@ -1,6 +1,7 @@
-"""Loop optimisation on bufferized, inlined stock MLIR. `docs/performance.md` describes each step.
+"""The loop optimiser. It works on stock MLIR after inlining and bufferization, and runs the steps of `passes.py`.
 
 Every step checks that it is legal and otherwise leaves the loop to LLVM. None knows that the code is a derivative.
+Most steps work on one function. Those that add functions, or that tidy the module afterwards, start here.
 """
 
 from __future__ import annotations
@@ -8,86 +9,74 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.backend.assertions.hoisting import hoist_assertions
-from enzyme_mlir.backend.loops.accumulations import expand_accumulations, find_accumulations, promote_accumulations
-from enzyme_mlir.backend.loops.algebra import absorb_doublings, free_plain_sums, fuse_shared_products
-from enzyme_mlir.backend.loops.buffers import hoist_allocations
-from enzyme_mlir.backend.loops.dead import remove_dead_work
-from enzyme_mlir.backend.loops.fills import fuse_fills, reuse_buffers
-from enzyme_mlir.backend.loops.forwarding import forward_constant_buffers, forward_stores
-from enzyme_mlir.backend.loops.fusion import fuse_inner_loops
-from enzyme_mlir.backend.loops.latency import shorten_recurrences
 from enzyme_mlir.backend.loops.normalise import normalise
+from enzyme_mlir.backend.loops.passes import ORDER, REORDER_SUMS
 from enzyme_mlir.backend.loops.products import extract_products
-from enzyme_mlir.backend.loops.reciprocals import share_reciprocals
 from enzyme_mlir.backend.loops.recurrences import precompute
-from enzyme_mlir.backend.loops.repeats import drop_repeating_axes
-from enzyme_mlir.backend.loops.stencils import gather_stencils
-from enzyme_mlir.backend.loops.versions import version_loops
 from enzyme_mlir.backend.threads.division import divide_among_threads
 from enzyme_mlir.backend.vectorise.rewrite import vectorise
+from enzyme_mlir.dialect.op_text import closest
 from enzyme_mlir.ir.invariants import hoist_invariants
-from enzyme_mlir.ir.memrefs import is_view
 from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.ir.traversal import body_of, ops_in, walk
-from enzyme_mlir.native import codegen
+from enzyme_mlir.ir.traversal import body_of, find, ops_in
+from enzyme_mlir.passes.pipeline import run_own_pass, settings_of
+from enzyme_mlir.support.errors import InputError
+from enzyme_mlir.support.pipeline_text import Step
 
 
-def optimise_loops(module: ir.Operation, *, strict: bool, threads: bool, register_bytes: int | None = None) -> None:
-    """Rewrite the loops of `module` for this machine. Under `strict`, the user's sums keep their order."""
-    run_passes(module, "scf-forall-to-parallel,fold-memref-alias-ops,lower-affine,canonicalize,cse")
-    if not any(op.name in ("scf.for", "scf.parallel") for op in walk(module)):
-        return
-    register_bytes = register_bytes or codegen.host().register_bytes
+def optimise_loops(
+    module: ir.Operation, *, strict: bool, threads: bool, register_bytes: int, stop_after: str = ""
+) -> None:
+    """Run the steps in order. Under `strict`, the user's sums keep their order."""
+    if stop_after and stop_after not in ORDER:
+        raise InputError(None, f"the loop optimiser has no step '{stop_after}'", hint=closest(stop_after, ORDER))
+    skipped = [*(REORDER_SUMS if strict else ()), *(() if threads else ("loop-threads",))]
+    defaults = {"strict": strict, "register-bytes": register_bytes}
     with module.location:
-        hoist_invariants(module)
-        for function in _functions(module):
-            normalise(function)
-        tidy(module)
-        if sum(map(hoist_assertions, _functions(module))):
-            tidy(module)
+        for name in ORDER:
+            if name not in skipped:
+                run_own_pass(module, name, settings_of(Step(name), defaults))
+            if name == stop_after or (name == ORDER[0] and not find(module, "scf.for", "scf.parallel")):
+                return
 
-        for function in _functions(module):
-            if any(map(is_view, walk(function))):
-                forward_stores(function)
-                find_accumulations(function, strict=strict)
-                version_loops(function)
-            forward_stores(function)
-            if not strict:
-                free_plain_sums(function)
-            share_reciprocals(function)
-            absorb_doublings(function)
-            find_accumulations(function, strict=strict)
-            drop_repeating_axes(function)
-            remove_dead_work(function)
-        tidy(module)
 
-        symbols = Symbols(module)
-        for function in _functions(module):
-            promote_accumulations(function)
-            fuse_fills(function)
-            reuse_buffers(function)
-            if threads:
-                divide_among_threads(function, symbols)
-        if not strict and sum(extract_products(function, register_bytes) for function in _functions(module)):
-            tidy(module)
-        for function in _functions(module):
-            gather_stencils(function)
-            fuse_inner_loops(function)
-            forward_constant_buffers(function)
-            vectorise(function, register_bytes)
-            for strips in precompute(function, symbols):
-                vectorise(strips, register_bytes)
-        expand_accumulations(module)
-        shorten_recurrences(module, strict=strict)
+def lower_to_scf(module: ir.Operation) -> None:
+    run_passes(module, "scf-forall-to-parallel,fold-memref-alias-ops,lower-affine,canonicalize,cse")
+
+
+def normalise_loops(module: ir.Operation) -> None:
+    hoist_invariants(module)
+    for function in _functions(module):
+        normalise(function)
+    tidy(module)
+
+
+def take_out_assertions(module: ir.Operation) -> None:
+    if sum(map(hoist_assertions, _functions(module))):
         tidy(module)
 
-        for function in _functions(module):
-            hoist_allocations(function)
-            fuse_shared_products(function)
+
+def use_threads(module: ir.Operation) -> None:
+    symbols = Symbols(module)
+    for function in _functions(module):
+        divide_among_threads(function, symbols)
+
+
+def take_out_products(module: ir.Operation, *, register_bytes: int) -> None:
+    if sum(extract_products(function, register_bytes) for function in _functions(module)):
+        tidy(module)
+
+
+def precompute_in_vectors(module: ir.Operation, *, register_bytes: int) -> None:
+    symbols = Symbols(module)
+    for function in _functions(module):
+        for strips in precompute(function, symbols):
+            vectorise(strips, register_bytes)
 
 
 def tidy(root: ir.Operation) -> None:
+    """Simplify, and sweep up what other steps have left unused."""
     run_passes(root, "canonicalize")
     hoist_invariants(root)
     run_passes(root, "cse")

@@ -18,16 +18,24 @@ from mlir import ir
 from enzyme_mlir.analysis.accesses import Access, Kind, is_transparent
 from enzyme_mlir.analysis.aliases import has_extent, may_alias
 from enzyme_mlir.analysis.dependence import shared_accesses
+from enzyme_mlir.backend.loops.accumulations import find_accumulations
+from enzyme_mlir.backend.loops.forwarding import forward_stores
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import clone_with, replace
 from enzyme_mlir.ir.loops import Loop, keep_as_written, loop_ops
 from enzyme_mlir.ir.memrefs import is_view
+from enzyme_mlir.ir.traversal import walk
 
 _MOST_PAIRS = 16
 _FEWEST_TRIPS = 8
 
 
-def version_loops(function: ir.Operation) -> None:
+def version_loops(function: ir.Operation, *, strict: bool) -> None:
+    """Accumulations are found first, because they commute and so need no test."""
+    if not any(map(is_view, walk(function))):
+        return
+    forward_stores(function)
+    find_accumulations(function, strict=strict)
     for op in loop_ops(function):
         loop = Loop(op)
         if pairs := _doubtful_pairs(loop):
