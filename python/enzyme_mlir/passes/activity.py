@@ -55,7 +55,7 @@ def print_activity(
     locations = {op: str(twin.location) for op, twin in zip(walk(module), walk(copy), strict=True)}
     wanted = [op for op in _definitions(module) if not functions or name_of(op) in functions.split(",")]
     program, analysed_names = _program(copy, [name_of(function) for function in wanted])
-    requests = {(request := Request.of(op)).function: request for op in walk(module) if infer and op.name in REQUESTS}
+    requests = {each.function: each for each in map(Request.of, find(module, *REQUESTS)) if infer}
     default = Activity.CONST if inactive_arguments else Activity.DUP
     for function, name in zip(wanted, analysed_names, strict=True):
         graph, signature = program.graph(name), function_type(function)

@@ -197,9 +197,10 @@ def _value(option: Option, text: str | None) -> Setting:
     if isinstance(option.default, str):
         return text or ""
     if option.choices:
-        if text not in map(str, option.choices):
-            raise InputError(None, f"the option '{option.name}' must be one of {option.choices}, not '{text or ''}'")
-        return int(text or "")
+        numbers = {str(choice): choice for choice in option.choices}
+        if (text := text or "") not in numbers:
+            raise InputError(None, f"the option '{option.name}' must be {' or '.join(numbers)}, not '{text}'")
+        return numbers[text]
     truth = _TRUTH.get(text and text.lower())
     if truth is None:
         raise InputError(None, f"the option '{option.name}' must be true or false, not '{text}'")
