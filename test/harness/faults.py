@@ -68,7 +68,7 @@ FAULTS = {
         "candidate.value not in self._scopes.rereadable",
         "op.name != 'memref.load'",
     ),
-    "planner-order": Fault(planner.resolve_requests, " and not scope.uses_stack:", ":"),
+    "planner-order": Fault(planner.fill_placeholders, " and not scope.uses_stack:", ":"),
     "schedule-recurrence": Fault(schedule.schedule_of, " or Carry.RECURRENCE in carries", ""),
     "schedule-replay": Fault(schedule.schedule_of, " and not sweep.changes_after(op, access.memory)", ""),
     "loops-dependence": Fault(

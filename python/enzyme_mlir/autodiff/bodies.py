@@ -22,7 +22,7 @@ from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.traversal import body_of, users_of
 from enzyme_mlir.tape import budget
-from enzyme_mlir.tape.planner import Decision, resolve_requests
+from enzyme_mlir.tape.planner import Decision, fill_placeholders
 from enzyme_mlir.tape.scopes import Scope, Scopes
 
 
@@ -56,7 +56,7 @@ def build_combined(task: Task, function: ir.Operation) -> list[Decision]:
         ops.release(tape)
         returned = zip(task.graph.returned, task.request.results, strict=True)
         build.op("func.return", [*(first.primal(v) for v, activity in returned if activity.needs_primal), *gradients])
-    decisions = resolve_requests(scopes, plan=task.options.plan, reports=task.options.reports)
+    decisions = fill_placeholders(scopes, plan=task.options.plan, reports=task.options.reports)
     if limit is not None:
         budget.meter_allocations(function, tape, limit, task.symbols)
     if len(users := users_of(tape)) == 1:
@@ -81,7 +81,7 @@ def build_split(task: Task, augmented: ir.Operation, reverse: ir.Operation) -> l
         for allocation in private:
             build.dealloc(scopes.recall(allocation))
         build.op("func.return", gradients)
-    decisions = resolve_requests(scopes, plan=task.options.plan, reports=task.options.reports)
+    decisions = fill_placeholders(scopes, plan=task.options.plan, reports=task.options.reports)
     if task.options.max_tape is not None:
         for function, tape in zip((augmented, reverse), stack, strict=True):
             budget.meter_allocations(function, tape, task.options.max_tape, task.symbols)

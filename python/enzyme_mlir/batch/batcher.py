@@ -43,6 +43,8 @@ _MOST_WIDTH = 4096
 
 
 class Batcher:
+    """Builds the wide derivatives and batched functions of one module, each once, and the calls of them."""
+
     def __init__(self, derivatives: Derivatives) -> None:
         self.derivatives, self.symbols = derivatives, derivatives.symbols
         self._functions: list[ir.Operation] = []
@@ -141,9 +143,15 @@ class Batcher:
     ) -> ir.Operation:
         family = Family(self.symbols, boundary.width, request)
         family.check_apart(variant, boundary.arguments)
-        prefix = "" if request is None else "diffe" if request.reverse else "fwddiffe"
-        primal = original if request is None else self.symbols[request.function]
-        function = family.add_function(prefix + users_name_of(primal), original, boundary.signature())
+        # `copies` scales the meter of `max_tape`. A forward derivative counts its tape twice already, and the lanes of
+        # a reverse one share theirs.
+        if request is None:
+            name, copies = users_name_of(original), boundary.width
+        elif request.reverse:
+            name, copies = f"diffe{users_name_of(self.symbols[request.function])}", 1
+        else:
+            name, copies = f"fwddiffe{users_name_of(self.symbols[request.function])}", boundary.width // 2 + 1
+        function = family.add_function(name, original, boundary.signature())
         try:
             with ir.InsertionPoint(body_of(function)):
                 build_in_lockstep(boundary, variant, body_of(function), family)
@@ -151,8 +159,6 @@ class Batcher:
         except Entangled:
             family.erase()
             raise
-        # A forward derivative counts its tape twice already, and the lanes of a reverse one share theirs.
-        copies = boundary.width if request is None else 1 if request.reverse else boundary.width // 2 + 1
         for each in family.functions:
             count_copies(each, copies)
         self._finish(family.functions)
@@ -189,7 +195,9 @@ class Batcher:
 
 def boundary_of(request: Request, primal: ir.FunctionType) -> Boundary:
     """The lanes are on whatever the request adds to the primal's own arguments and results."""
-    arguments = [n for each in request.arguments for n in [False, True][: 1 + each.is_duplicated]]
+    arguments = []  # For each argument of the derivative, whether it has lanes. So for `results`.
+    for each in request.arguments:
+        arguments += [False, True] if each.is_duplicated else [False]
     results = []
     for each in request.results:
         results += [False] * each.needs_primal + [True] * (each.is_duplicated and not request.reverse)

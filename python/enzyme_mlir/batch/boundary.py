@@ -21,11 +21,11 @@ from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.llvm import is_llvm
 from enzyme_mlir.ir.memrefs import is_contiguous, is_strided
 from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.ir.traversal import terminator_of
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.tape.blanks import is_llvm
 
 
 @dataclass(frozen=True)
@@ -183,7 +183,7 @@ def build_in_turn(boundary: Boundary, entry: ir.Block, call: Callable[[list[ir.V
             results.append(next(wholes))
         else:
             whole = next(wholes)
-            slices.require(build.compare("ne", build.size(whole, 0), 0), "an empty batch has no shared result")
+            build.require(build.compare("ne", build.size(whole, 0), 0), "an empty batch has no shared result")
             results.append(slices.take(whole, build.index(0), result))
     build.op("func.return", results)
 
@@ -194,7 +194,7 @@ def _count(wholes: Sequence[ir.Value]) -> ir.Value:
         raise DifferentiationError(ir.Location.current, "no operand tells how many lanes this batch has", hint=hint)
     count, *others = (build.size(whole, 0) for whole in wholes)
     for other in others:
-        slices.require(build.compare("eq", count, other), "the operands of a batch differ in their number of lanes")
+        build.require(build.compare("eq", count, other), "the operands of a batch differ in their number of lanes")
     return count
 
 

@@ -62,7 +62,7 @@ class _Array:
         if not isinstance(type_, ir.RankedTensorType):
             return cell([])
         sizes = [build.index(width)] * (width > 1) + self.sizes
-        return _fill(_empty(type_, sizes), sizes, [], lambda indices: (cell(indices), indices))
+        return _fill(_empty(type_, sizes), sizes, lambda indices: (cell(indices), indices))
 
 
 def _shape(type_: ir.Type) -> list[int]:
@@ -75,18 +75,15 @@ def _empty(type_: ir.Type, sizes: Sequence[ir.Value]) -> ir.Value:
 
 
 def _fill(
-    tensor: ir.Value,
-    sizes: Sequence[ir.Value],
-    outer: list[ir.Value],
-    entry: Callable[[list[ir.Value]], tuple[ir.Value, list[ir.Value]]],
+    tensor: ir.Value, sizes: Sequence[ir.Value], entry: Callable[[list[ir.Value]], tuple[ir.Value, list[ir.Value]]]
 ) -> ir.Value:
     """Insert an entry for each cell of `sizes`; `entry` gives its value and its place."""
-    if not sizes:
-        value, place = entry(outer)
-        return build.value("tensor.insert", [value, tensor, *place], tensor.type)
-    return build.fold(
-        build.index(0), sizes[0], [tensor], lambda i, carried: [_fill(carried[0], sizes[1:], [*outer, i], entry)]
-    )[0]
+
+    def insert(indices: list[ir.Value], carried: list[ir.Value]) -> list[ir.Value]:
+        value, place = entry(indices)
+        return [build.insert(value, carried[0], place)]
+
+    return build.fold_nest(sizes, [tensor], insert)[0]
 
 
 def _numbered(types: Sequence[ir.Type], values: Callable[[], Sequence[ir.Value]]) -> list[_Array]:
@@ -172,16 +169,17 @@ def _keep(
     seeded, other = (row, column) if reverse else (column, row)
 
     def copy_lane(number: ir.Value, carried: list[ir.Value]) -> list[ir.Value]:
-        lane, place = [build.integer("subi", number, first)] * (width > 1), seeded.indices(number)
+        lane = [build.integer("subi", number, first)] if width > 1 else []
+        place = seeded.indices(number)
 
         def entry(indices: list[ir.Value]) -> tuple[ir.Value, list[ir.Value]]:
             value, element = lanes, block.type.element_type
             if isinstance(lanes.type, ir.RankedTensorType):
-                value = build.value("tensor.extract", [lanes, *lane, *indices], lanes.type.element_type)
+                value = build.extract(lanes, [*lane, *indices])
             value = value if value.type == element else build.value("arith.extf", [value], element)
             return value, place + indices if reverse else indices + place
 
-        return [_fill(carried[0], other.sizes, [], entry)]
+        return [_fill(carried[0], other.sizes, entry)]
 
     start = build.integer("maxsi", first, seeded.start)
     stop = build.integer("minsi", build.integer("addi", first, width), seeded.stop)

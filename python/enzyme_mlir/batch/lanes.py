@@ -18,9 +18,9 @@ from enzyme_mlir.batch import slices
 from enzyme_mlir.batch.variation import Entangled
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import ValueMap, attributes_of, clone_with
+from enzyme_mlir.ir.llvm import is_llvm
 from enzyme_mlir.ir.traversal import captured_by, walk
 from enzyme_mlir.tape import encoding
-from enzyme_mlir.tape.blanks import is_llvm
 
 _TAKE_ANY_LAYOUT = (
     *("memref.load", "memref.store", "memref.dim", "memref.atomic_rmw", "enzyme.fill_zero"),

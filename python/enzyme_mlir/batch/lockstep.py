@@ -1,7 +1,16 @@
 """The body of a batched function. All lanes go through shared control flow together, and shared ops run once.
 
-A channel that varies leaves its op: it lives in a table that its sources write and its targets read. A channel of
-tensors stays, with a leading dimension. Calls pass such values in the same two ways, and take tables for their results.
+One walk copies the function. It clones a shared op, hands an op that varies to `segments`, and follows shared control
+flow into its regions. A carried value that varies (a channel of `ir/control.py`) moves into a table, which has a cell
+for each lane:
+
+    x, dx = for i carrying (x, dx):          x = for i carrying (x):
+        dx' = dx * cos(x)             ->         c = cos(x)
+        yield sin(x), dx'                        for lane: table[lane] = table[lane] * c
+                                                 yield sin(x)
+
+A carried tensor stays in the loop, and gains a leading dimension. A call passes values that vary in the same two ways,
+and takes further tables for its results.
 """
 
 from __future__ import annotations

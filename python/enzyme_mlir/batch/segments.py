@@ -127,11 +127,11 @@ class Segments:
         *,
         backwards: bool,
     ) -> list[ir.Value]:
-        models = [self._shaped_like(value) for value in gathered]
-        reused = {each: n for n, each in enumerate(models) if each is not None and each in self.varying}
+        templates = [self._shaped_like(value) for value in gathered]
+        reused = {each: n for n, each in enumerate(templates) if each is not None and each in self.varying}
         rooms = [
-            self._room(value, model, reused.get(model) == n)
-            for n, (value, model) in enumerate(zip(gathered, models, strict=True))
+            self._room(value, template, reused.get(template) == n)
+            for n, (value, template) in enumerate(zip(gathered, templates, strict=True))
         ]
 
         def compute(index: ir.Value, stacks: Sequence[ir.Value | None]) -> list[ir.Value]:
@@ -140,7 +140,9 @@ class Segments:
             if backwards:
                 index = build.integer("subi", build.index(self.width - 1), index)
             lane = Lane(index, self.shared, self.varying)
-            lane.known.update({model: slices.take(stacks[n], index, model.type) for model, n in reused.items()})
+            lane.known.update(
+                {template: slices.take(stacks[n], index, template.type) for template, n in reused.items()}
+            )
             for op in waiting:
                 lane.run(op)
             # Every read comes before any write, since a loop may hand one carried value on to another.
@@ -158,14 +160,14 @@ class Segments:
             found = _destination_of(found)
         return found
 
-    def _room(self, value: ir.Value, model: ir.Value | None, is_reused: bool) -> ir.Value | None:
-        if model is None:
+    def _room(self, value: ir.Value, template: ir.Value | None, is_reused: bool) -> ir.Value | None:
+        if template is None:
             if is_tensor(value) and slices.has_open_shape(value.type) and not self._has_equal_shapes:
                 raise Entangled(value.location, "the lanes of this tensor may differ in shape")
             return None
-        lanes = self.varying.get(model)
+        lanes = self.varying.get(template)
         if not isinstance(lanes, Stacked):
-            return slices.empty(value.type, self.width, build.dynamic_sizes(self.shared[model]))
+            return slices.empty(value.type, self.width, build.dynamic_sizes(self.shared[template]))
         return lanes.whole if is_reused else slices.empty(value.type, self.width, build.dynamic_sizes(lanes.whole))
 
 

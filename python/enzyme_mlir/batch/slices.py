@@ -124,7 +124,7 @@ def gather(
         return keep(values, lane, stacks)
 
     if unknown:
-        require(build.compare("ne", stop, 0), "the results of an empty batch have no known shape")
+        build.require(build.compare("ne", stop, 0), "the results of an empty batch have no known shape")
         first = compute(build.index(0), rooms)
         for number in unknown:
             rooms[number] = empty(types[number], count, build.dynamic_sizes(first[number]))
@@ -134,8 +134,4 @@ def gather(
 
 def require_shape(lane: ir.Value, whole: ir.Value, message: str) -> None:
     for axis in filter(lane.type.is_dynamic_dim, range(lane.type.rank)):
-        require(build.compare("eq", build.size(lane, axis), build.size(whole, axis + 1)), message)
-
-
-def require(condition: ir.Value, message: str) -> None:
-    build.op("cf.assert", [condition], msg=ir.StringAttr.get(message))
+        build.require(build.compare("eq", build.size(lane, axis), build.size(whole, axis + 1)), message)

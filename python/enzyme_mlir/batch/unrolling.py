@@ -1,6 +1,6 @@
 """Writing out the loops over a few lanes, in a nest that walks arrays.
 
-The lanes of an array are far apart, and the cells of a lane are neighbours. Once each lane's sum is a carried value,
+The lanes of an array are far apart, and the cells of a lane are adjacent. Once each lane's sum is a carried value,
 not a cell of a table, the nest is an ordinary one again, and an optimiser can vectorise it along its own loops.
 """
 

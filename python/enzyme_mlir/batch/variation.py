@@ -1,9 +1,14 @@
-"""What differs from lane to lane. A value *varies* if it may, and is *shared* otherwise.
+"""Which values differ from lane to lane. A value *varies* if it may differ, and is *shared* otherwise.
 
-An op with an operand that varies runs once per lane, and its results vary. What it writes must then be memory that
-each lane has to itself, so every reference to that class of memory varies, its allocation included. Control flow whose
-deciders are shared is followed block by block; any other is one op that runs per lane. All lanes share a stack: an
-entry that varies is pushed once for each.
+This is a forward data-flow analysis, like the divergence analysis of a GPU compiler. It starts from the arguments that
+have lanes, and applies these rules until nothing changes:
+
+- An op with an operand that varies runs once per lane, and its results vary.
+- Each lane needs its own copy of the memory that such an op writes. So every reference to that memory varies, and so
+  does its allocation.
+- If the bounds or conditions of a loop or branch are shared, the analysis follows its blocks. Otherwise the whole op
+  runs once per lane.
+- All lanes share a stack. An entry that varies is pushed once for each lane.
 
 A function is analysed once for each way in which it is called, to a fixed point over recursion.
 """
@@ -30,7 +35,7 @@ from enzyme_mlir.support.errors import DifferentiationError
 
 MOVES = ("enzyme.push", "enzyme.pop")
 _OWN = "each lane has its own"
-"""The mark of a class of memory. Any other mark is on a stack, and is the key of an entry that varies."""
+"""The tag of a class of memory. Any other tag is on a stack, and is the key of an entry that varies."""
 
 
 class Entangled(DifferentiationError):
@@ -75,11 +80,11 @@ class Variant:
 
     def settle(self) -> bool:
         """Follow what is known so far to its end, and say whether that found anything."""
-        start = known = self._knowledge()
-        while True:
+        start, before = self._knowledge(), -1
+        while before != self._knowledge():
+            before = self._knowledge()
             self._visit(self.body)
-            if known == (known := self._knowledge()):
-                return known != start
+        return before != start
 
     def _knowledge(self) -> int:
         return len(self._varying) + sum(map(len, self.tags.values()))

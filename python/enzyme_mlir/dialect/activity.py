@@ -30,10 +30,12 @@ class Activity(Enum):
 
     @property
     def is_constant(self) -> bool:
+        """It has no derivative."""
         return self in (Activity.CONST, Activity.CONSTNONEED)
 
     @property
     def needs_primal(self) -> bool:
+        """The caller uses the primal."""
         return self in (Activity.ACTIVE, Activity.DUP, Activity.CONST)
 
     @property

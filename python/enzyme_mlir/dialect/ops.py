@@ -41,10 +41,12 @@ def init(type_: ir.Type) -> ir.Value:
 
 
 def get(slot: ir.Value) -> ir.Value:
+    """Read a slot."""
     return build.value("enzyme.get", [slot], types.element_type(slot.type))
 
 
 def set_(slot: ir.Value, value: ir.Value) -> None:
+    """Write a slot."""
     build.op("enzyme.set", [slot, value])
 
 
@@ -54,22 +56,27 @@ def new_entry(type_: ir.Type) -> dict[str, ir.Attribute]:
 
 
 def push(stack: ir.Value, value: ir.Value, **entry: ir.Attribute) -> None:
+    """Put a value on a stack. `entry` may be what `new_entry` gave."""
     build.op("enzyme.push", [stack, value], **entry)
 
 
 def pop(stack: ir.Value, type_: ir.Type, **entry: ir.Attribute) -> ir.Value:
+    """Take the last value off a stack. `entry` is that of the push."""
     return build.value("enzyme.pop", [stack], type_, **entry)
 
 
 def release(stack: ir.Value) -> None:
+    """Give back the memory of a stack."""
     build.op("enzyme.release", [stack])
 
 
 def placeholder(type_: ir.Type) -> ir.Value:
+    """A stand-in for a value, which must be replaced before lowering."""
     return build.value("enzyme.placeholder", [], type_)
 
 
 def fill_zero(buffer: ir.Value) -> None:
+    """Set every cell of a buffer to zero."""
     build.op("enzyme.fill_zero", [buffer])
 
 

@@ -2,6 +2,9 @@
 
 IRDL ops have no custom syntax. So each op of ours is rewritten to the generic form, MLIR parses the result, and every
 location and diagnostic is mapped back to the text that the user wrote.
+
+    enzyme.fwddiff @f(%x, %dx) {activity = [...]} : (f64, f64) -> f64
+    "enzyme.fwddiff"(%x, %dx) {fn = @f, activity = [...], operandSegmentSizes = ...} : (f64, f64) -> f64
 """
 
 from __future__ import annotations
@@ -127,7 +130,7 @@ def _read_text(source: Source, context: ir.Context) -> ir.Module:
     def original(line: int, column: int) -> SourcePosition:
         return source.position(generic.origin_of(lines.offset_of(line, column)))
 
-    def restated(position: SourcePosition | None) -> SourcePosition | None:
+    def in_users_text(position: SourcePosition | None) -> SourcePosition | None:
         return original(position.line, position.column) if position and position.file == _PARSED_FILE else position
 
     def relocated(location: ir.Location) -> ir.Location:
@@ -142,8 +145,8 @@ def _read_text(source: Source, context: ir.Context) -> ir.Module:
         check_survives(text.encode("latin-1"), context, lambda offset: source.position(generic.origin_of(offset)))
         module = parse_stock(text.encode("latin-1"), context)
     except InputError as error:
-        error.position = restated(error.position)
-        error.notes = [replace(note, position=restated(note.position)) for note in error.notes]
+        error.position = in_users_text(error.position)
+        error.notes = [replace(note, position=in_users_text(note.position)) for note in error.notes]
         raise
     for op in walk(module.operation):
         op.location = relocated(op.location)

@@ -20,6 +20,8 @@ REQUESTS = ("enzyme.fwddiff", "enzyme.autodiff")
 
 @dataclass(frozen=True)
 class Request:
+    """Which derivative of which function is wanted. Equal requests can share a derivative."""
+
     function: str
     reverse: bool
     arguments: tuple[Activity, ...]

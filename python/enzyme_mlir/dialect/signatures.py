@@ -20,6 +20,7 @@ HALVES = (f"{RULE}.augmented_primal", f"{RULE}.reverse")
 
 
 def refuse(op: ir.Operation, complaint: str, *notes: Note | str, hint: str | None = None) -> InputError:
+    """The error for an op that is not valid. `complaint` continues a sentence that starts with the op's name."""
     return InputError(op.location, f"'{op.name}' {complaint}", notes=notes, hint=hint)
 
 
@@ -40,6 +41,7 @@ def type_of_op(op: ir.Operation) -> ir.FunctionType:
 
 
 def expect_type(op: ir.Operation, expected: ir.FunctionType, *notes: Note, found: ir.Type | None = None) -> None:
+    """Refuse an op unless its operands and results, or else `found`, have this type."""
     found = type_of_op(op) if found is None else found
     if found != expected:
         raise refuse(op, f"must have the type {expected}", f"it has the type {found}", *notes)
@@ -67,6 +69,7 @@ class Lookup:
         return table[symbol.value].operation if symbol.value in table else None
 
     def function(self, user: ir.Operation, key: str = "fn") -> ir.Operation:
+        """The function that the attribute `key` of `user` names. Anything else is refused."""
         symbol = user.attributes[key]
         found = self.find(user, symbol)
         if found is None:
@@ -125,6 +128,7 @@ def _has_known_derivative(type_: ir.Type) -> bool:
 
 
 def check_derivative(op: ir.Operation, lookup: Lookup) -> None:
+    """Check an `enzyme.autodiff` or `enzyme.fwddiff` against the calling convention."""
     function = lookup.function(op)
     primal, note = function_type(function), _declared(function)
     expected = derivative_type(_checked_request(op, primal, note), primal)
@@ -150,6 +154,7 @@ def check_jacobian(op: ir.Operation, lookup: Lookup) -> None:
 
 
 def check_batch(op: ir.Operation, lookup: Lookup) -> None:
+    """Check that each operand and result of an `enzyme.batch` has the callee's type, with or without lanes."""
     function = lookup.function(op)
     lanes = list(op.attributes["batch_shape"])
 

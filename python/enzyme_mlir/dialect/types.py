@@ -35,14 +35,17 @@ def tape() -> ir.Type:
 
 
 def is_cache(type_: ir.Type) -> bool:
+    """Whether the type is that of a stack of values of one type."""
     return _spelling(type_).startswith("!enzyme.Cache<")
 
 
 def is_gradient(type_: ir.Type) -> bool:
+    """Whether the type is that of a slot."""
     return _spelling(type_).startswith("!enzyme.Gradient<")
 
 
 def is_tape(type_: ir.Type) -> bool:
+    """Whether the type is that of a stack of values of any types."""
     return _spelling(type_) == "!enzyme.Tape"
 
 

@@ -91,7 +91,7 @@ def require_outside(pointer: ir.Value, ranges: Sequence[Range]) -> None:
             )
             with each.location:
                 is_outside = build.integer("xori", _is_between(here, start, stop), 1)
-                build.op("cf.assert", [is_outside], msg=ir.StringAttr.get(message))
+                build.require(is_outside, message)
 
 
 def _is_between(number: ir.Value, start: ir.Value, stop: ir.Value) -> ir.Value:

@@ -101,7 +101,7 @@ class _Watcher:
                 for hazard in hazards:
                     with hazard.culprit.location:
                         is_apart = build.compare("eq", build.integer("andi", met, 1 << hazard.kind), 0)
-                        build.op("cf.assert", [is_apart], msg=ir.StringAttr.get(hazard.message))
+                        build.require(is_apart, hazard.message)
         return copy
 
     def _copy(self, name: str) -> ir.Operation:

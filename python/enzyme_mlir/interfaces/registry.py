@@ -29,7 +29,7 @@ class Model:
     """What we know of an op. An entry left out means "nothing special", except that an active op needs its handler."""
 
     rewrite: Rewrite | None = None
-    """Restates the op in simpler ones, before anything is analysed."""
+    """Replaces the op by simpler ones, before anything is analysed."""
     describe: Describe | None = None
     forward: Handler | None = None
     """Emits the op and its tangents."""
@@ -57,6 +57,7 @@ _UNKNOWN = Model()
 
 
 def model_of(op: ir.Operation) -> Model:
+    """The model of an op, or of a call's callee if that has one. An unknown op has an empty model."""
     name = op.name
     if name == "func.call":
         attributes = op.attributes
@@ -98,14 +99,17 @@ def _registering(names: tuple[str, ...], *fields: str) -> Callable[[Any], Any]:
 
 
 def rewrites(*names: str) -> Callable[[Rewrite], Rewrite]:
+    """Register a function as the `rewrite` of these ops."""
     return _registering(names, "rewrite")
 
 
 def lowers(*names: str) -> Callable[[Lowering], Lowering]:
+    """Register a function as the `lower` of these ops."""
     return _registering(names, "lower")
 
 
 def describes(*names: str) -> Callable[[Describe], Describe]:
+    """Register the function that tells the analyses what these ops do."""
     return _registering(names, "describe")
 
 
@@ -115,14 +119,17 @@ def forward(*names: str, augments: bool = False) -> Callable[[Handler], Handler]
 
 
 def augment(*names: str) -> Callable[[Handler], Handler]:
+    """Register the handler of these ops for the first sweep of reverse mode."""
     return _registering(names, "augment")
 
 
 def reverse(*names: str) -> Callable[[Handler], Handler]:
+    """Register the handler of these ops for the reverse sweep."""
     return _registering(names, "reverse")
 
 
 def reverse_shadow(*names: str) -> Callable[[ShadowBuilder], ShadowBuilder]:
+    """Register a function as the `shadow` of these ops."""
     return _registering(names, "shadow")
 
 
@@ -142,6 +149,7 @@ def covered(how: str, *names: str) -> None:
 
 
 def terminators(*names: str) -> None:
+    """Ops that end a block. The handler of the op around them deals with them."""
     covered("with the op that holds it", *names)
 
 

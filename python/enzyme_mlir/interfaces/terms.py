@@ -86,14 +86,17 @@ maximum = function("arith.maximumf")
 
 
 def where(condition: Term, if_true: Term | float, if_false: Term | float) -> Term:
+    """Choose between two terms at run time."""
     return Term("arith.select", condition, if_true, if_false)
 
 
 def equal(left: Term, right: Term | float) -> Term:
+    """The condition that two floats are equal."""
     return Term("OEQ", left, right)
 
 
 def isnan(x: Term) -> Term:
+    """The condition that a float is a NaN."""
     return Term("UNO", x, x)
 
 

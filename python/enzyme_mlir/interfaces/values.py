@@ -21,6 +21,7 @@ ZERO_BUILDERS: list[Callable[[ir.Type], ir.Value | None]] = []
 
 
 def is_reference(type_: ir.Type) -> bool:
+    """Whether a value of this type refers to memory, a stack or a slot. Its derivative is then a shadow."""
     if isinstance(type_, _VALUE_CLASSES):
         return False
     return types.is_memory(type_) or types.is_tape(type_) or types.is_cache(type_) or types.is_gradient(type_)
@@ -41,6 +42,7 @@ def is_continuous(type_: ir.Type) -> bool:
 
 
 def is_complex(type_: ir.Type) -> bool:
+    """Whether the type is complex, or has complex elements."""
     return isinstance(scalar_of(type_), ir.ComplexType)
 
 
@@ -54,6 +56,7 @@ def with_scalar(type_: ir.Type, scalar: ir.Type) -> ir.Type:
 
 
 def dynamic_axes(type_: ir.Type) -> list[int]:
+    """The axes of a tensor whose extents its type leaves open. Other types have none."""
     if not isinstance(type_, ir.RankedTensorType):
         return []
     return [axis for axis in range(type_.rank) if type_.is_dynamic_dim(axis)]
@@ -84,10 +87,12 @@ def filled(type_: ir.Type, number: float, sizes: Sequence[ir.Value] = ()) -> ir.
 
 
 def filled_like(like: ir.Value, number: float) -> ir.Value:
+    """A value with the type and shape of `like`, and `number` in every element."""
     return filled(like.type, number, [build.size(like, axis) for axis in dynamic_axes(like.type)])
 
 
 def zero(type_: ir.Type, sizes: Sequence[ir.Value] = ()) -> ir.Value:
+    """The zero of a type, or poison if it has none. `sizes` are a tensor's dynamic extents."""
     if isinstance(type_, _VALUE_CLASSES):
         return filled(type_, 0, sizes)
     if isinstance(type_, ir.UnrankedTensorType):
@@ -98,6 +103,7 @@ def zero(type_: ir.Type, sizes: Sequence[ir.Value] = ()) -> ir.Value:
 
 
 def zero_like(like: ir.Value) -> ir.Value:
+    """A zero with the type and shape of `like`."""
     return zero(like.type, [build.size(like, axis) for axis in dynamic_axes(like.type)])
 
 

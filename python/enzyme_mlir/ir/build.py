@@ -19,22 +19,27 @@ def op(
     /,
     **attributes: ir.Attribute,
 ) -> ir.Operation:
+    """Any op by its name, with that many empty regions."""
     return ir.Operation.create(name, list(results), list(operands), attributes, regions=regions).operation
 
 
 def value(name: str, operands: Sequence[ir.Value], result: ir.Type, /, **attributes: ir.Attribute) -> ir.Value:
+    """Any op that has one result; gives the result."""
     return ir.Operation.create(name, [result], list(operands), attributes).result
 
 
 def segments(*sizes: int) -> ir.Attribute:
+    """An `array<i32: ...>`, such as `operandSegmentSizes`."""
     return ir.DenseI32ArrayAttr.get(list(sizes))
 
 
 def add_block(owner: ir.Operation, types: Sequence[ir.Type] = (), region: int = 0) -> ir.Block:
+    """Append a block with arguments of these types to a region of `owner`."""
     return owner.regions[region].blocks.append(*types, arg_locs=[owner.location] * len(types))
 
 
 def types_of(values: Sequence[ir.Value]) -> list[ir.Type]:
+    """The type of each value."""
     return [each.type for each in values]
 
 
@@ -49,6 +54,7 @@ def constant(type_: ir.Type, number: float) -> ir.Value:
 
 
 def index(number: int) -> ir.Value:
+    """A constant of type `index`."""
     return constant(ir.IndexType.get(), number)
 
 
@@ -64,6 +70,7 @@ def compare(predicate: str, left: ir.Value, right: ir.Value | int) -> ir.Value:
 
 
 def select(condition: ir.Value, if_true: ir.Value, if_false: ir.Value) -> ir.Value:
+    """An `arith.select`."""
     return value("arith.select", [condition, if_true, if_false], if_true.type)
 
 
@@ -84,28 +91,34 @@ def size(shaped: ir.Value, axis: int) -> ir.Value:
 
 
 def dynamic_sizes(shaped: ir.Value) -> list[ir.Value]:
+    """The extents that the type of a memref or tensor leaves open."""
     type_ = shaped.type
     return [size(shaped, axis) for axis in range(type_.rank) if type_.is_dynamic_dim(axis)]
 
 
 def alloc(type_: ir.Type, sizes: Sequence[ir.Value] = (), *, on_stack: bool = False) -> ir.Value:
+    """A new buffer; `sizes` are its dynamic extents."""
     name = "memref.alloca" if on_stack else "memref.alloc"
     return value(name, sizes, type_, operandSegmentSizes=segments(len(sizes), 0))
 
 
 def dealloc(buffer: ir.Value) -> None:
+    """A `memref.dealloc`."""
     op("memref.dealloc", [buffer])
 
 
 def load(buffer: ir.Value, indices: Sequence[ir.Value] = ()) -> ir.Value:
+    """A `memref.load`."""
     return value("memref.load", [buffer, *indices], buffer.type.element_type)
 
 
 def store(stored: ir.Value, buffer: ir.Value, indices: Sequence[ir.Value] = ()) -> None:
+    """A `memref.store`."""
     op("memref.store", [stored, buffer, *indices])
 
 
 def call(function: ir.Operation, operands: Sequence[ir.Value]) -> list[ir.Value]:
+    """Call a `func.func`; gives its results."""
     callee = ir.FlatSymbolRefAttr.get(function.attributes["sym_name"].value)
     return list(op("func.call", operands, function.attributes["function_type"].value.results, callee=callee).results)
 
@@ -181,6 +194,11 @@ def branch(
     return list(choice.results)
 
 
+def require(condition: ir.Value, message: str, **attributes: ir.Attribute) -> ir.Operation:
+    """A `cf.assert`."""
+    return op("cf.assert", [condition], msg=ir.StringAttr.get(message), **attributes)
+
+
 def declare(name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type]) -> ir.Operation:
     """A `func.func` with no body."""
     signature = ir.TypeAttr.get(ir.FunctionType.get(list(inputs), list(results)))
@@ -204,10 +222,12 @@ def fold_nest(
 
 
 def extract(tensor: ir.Value, indices: Sequence[ir.Value]) -> ir.Value:
+    """A `tensor.extract`."""
     return value("tensor.extract", [tensor, *indices], tensor.type.element_type)
 
 
 def insert(element: ir.Value, tensor: ir.Value, indices: Sequence[ir.Value]) -> ir.Value:
+    """A `tensor.insert`; gives the new tensor."""
     return value("tensor.insert", [element, tensor, *indices], tensor.type)
 
 
@@ -217,6 +237,7 @@ def affine_index(formulas: ir.AffineMap, axis: int, operands: Sequence[ir.Value]
 
 
 def apply_each(formulas: ir.AffineMap, operands: Sequence[ir.Value]) -> list[ir.Value]:
+    """Every result of an affine map."""
     return [affine_index(formulas, axis, operands) for axis in range(len(formulas.results))]
 
 
@@ -264,4 +285,5 @@ def is_same_allocation(one: ir.Value, other: ir.Value) -> ir.Value:
 
 
 def get_global(name: str, type_: ir.Type) -> ir.Value:
+    """A `memref.get_global`."""
     return value("memref.get_global", [], type_, name=ir.FlatSymbolRefAttr.get(name))

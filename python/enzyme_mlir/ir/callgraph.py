@@ -29,7 +29,7 @@ def named_by(op: ir.Operation) -> list[str]:
 
 
 def needed_by(op: ir.Operation) -> list[str]:
-    """Those, and the custom rules of `op` and of its calls."""
+    """The symbols of `named_by`, and the custom rules of `op` and of its calls."""
     named = [marks.CUSTOM_RULE.of(each) for each in find(op, "func.func", "func.call") if marks.CUSTOM_RULE.is_on(each)]
     rules = [rule.value for mark in named for rule in (mark if isinstance(mark, ir.ArrayAttr) else [mark])]
     return [*named_by(op), *rules]

@@ -1,11 +1,12 @@
 """Running `canonicalize` on a graph of blocks so that it ends.
 
-If it cuts a loop of blocks off, and then merges them, an op becomes its own operand and folds for ever. It drops
-unreachable blocks only between rounds, so no round may do both:
+MLIR's pass can loop for ever. If one pattern makes a cycle of blocks unreachable and another then merges those blocks,
+an op becomes its own operand, and folding it never ends. The pass drops unreachable blocks only between its rounds. So
+we make sure that no round does both:
 
-- The patterns that merge blocks have no name, so they can take turns with the rest.
-- Those of `cf.switch` have none either, and they cut blocks off. So the flags of switches hide during the turns, and
-  rounds of a single rewrite follow. Those are slow, but little is left for them.
+- The patterns that merge blocks have no name. We run the named patterns and the nameless ones in turns.
+- The patterns of `cf.switch` are nameless too, and they can make blocks unreachable. So we hide the flag of each switch
+  during the turns, and afterwards run rounds of a single rewrite each. Those are slow, but little is left for them.
 """
 
 from __future__ import annotations
@@ -24,11 +25,12 @@ Options = Mapping[str, str | None]
 
 
 def canonicalizes(step: Step) -> bool:
+    """Whether the step may run `canonicalize`, itself or in a pipeline of its own."""
     return step.name == "canonicalize" or step.name in _INNER_PIPELINES
 
 
 def in_turns(step: Step) -> list[Step]:
-    """What does the work of a step while no switch can fold."""
+    """The steps that do the work of `step` in turns. The flags of switches must be hidden while they run."""
     options = parse_options(step.options)
     if step.name == "canonicalize" and _merges(options):
         merging = _with(Step(step.name), {**options, "enable-patterns": _NAMELESS})
@@ -43,7 +45,7 @@ def in_turns(step: Step) -> list[Step]:
 
 
 def one_rewrite_at_a_time(step: Step) -> Step:
-    """What finishes the work of a step, with the switches in sight."""
+    """The step that finishes the work of `in_turns`, once the flags of switches are visible again."""
     options = parse_options(step.options) if step.name == "canonicalize" else {}
     limits = {"max-num-rewrites": "1", "max-iterations": str(_SINGLE_REWRITES), "test-convergence": "false"}
     return _with(replace(step, name="canonicalize"), {**options, **limits})

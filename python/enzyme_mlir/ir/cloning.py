@@ -12,6 +12,7 @@ ValueMap = dict[ir.Value, ir.Value]
 
 
 def attributes_of(op: ir.Operation) -> dict[str, ir.Attribute]:
+    """The attributes of an op as a new dictionary."""
     attributes = op.attributes
     return {named.name: named.attr for named in (attributes[i] for i in range(len(attributes)))}
 
@@ -56,6 +57,7 @@ def create_like(
 
 
 def move_regions(source: ir.Operation, target: ir.Operation) -> None:
+    """Move the blocks of each region of `source` to the same region of `target`."""
     for old, new in zip(source.regions, target.regions, strict=True):
         for block in list(old.blocks):
             block.append_to(new)

@@ -13,14 +13,17 @@ def fast_math_flags(op: ir.Operation) -> list[str]:
 
 
 def has_flag(op: ir.Operation, flag: str) -> bool:
+    """Whether the op has this flag, or `fast`, which includes every flag."""
     return not {flag, "fast"}.isdisjoint(fast_math_flags(op))
 
 
 def fast_math(*flags: str) -> ir.Attribute:
+    """The attribute that holds these flags."""
     return ir.Attribute.parse(f"#arith.fastmath<{','.join(flags)}>")
 
 
 def allow(op: ir.Operation, *flags: str) -> None:
+    """Add flags to those that the op has."""
     op.attributes["fastmath"] = fast_math(*fast_math_flags(op), *flags)
 
 

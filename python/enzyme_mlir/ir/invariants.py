@@ -10,6 +10,7 @@ from enzyme_mlir.ir.traversal import blocks_in, find, ops_in
 
 
 def hoist_invariants(root: ir.Operation) -> None:
+    """Move each pure op out of the loops in `root` that do not change its operands."""
     for loop in reversed(find(root, *LOOPS)):
         for block in blocks_in(loop):
             varying = set(block.arguments)

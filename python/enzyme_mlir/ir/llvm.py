@@ -1,4 +1,4 @@
-"""LLVM's types as they lie in memory on a 64-bit machine, and builders for the ops that reach them."""
+"""Types of the `llvm` dialect, and short builders for its ops."""
 
 from __future__ import annotations
 
@@ -24,22 +24,32 @@ _remembered = lru_cache(maxsize=512)
 
 
 def pointer() -> ir.Type:
+    """`!llvm.ptr`."""
     return PointerType.get()
 
 
 def integer(bits: int = 64) -> ir.Type:
+    """A signless integer type."""
     return ir.IntegerType.get_signless(bits)
 
 
+def is_llvm(type_: ir.Type) -> bool:
+    """Whether the type belongs to the `llvm` dialect."""
+    return str(type_).startswith("!llvm.")
+
+
 def is_pointer(type_: ir.Type) -> bool:
+    """Whether the type is an `!llvm.ptr`, of any address space."""
     return isinstance(type_, PointerType)
 
 
 def is_struct(type_: ir.Type) -> bool:
+    """Whether the type is an `!llvm.struct`."""
     return isinstance(type_, StructType)
 
 
 def struct(members: Sequence[ir.Type]) -> ir.Type:
+    """A literal `!llvm.struct` that is not packed."""
     return StructType.get_literal(list(members))
 
 
@@ -114,6 +124,7 @@ def indices_of(gep: ir.Operation) -> list[ir.Value | int]:
 
 
 def moved_by(access: ir.Operation) -> ir.Value:
+    """The value that an `llvm.load` reads or an `llvm.store` writes."""
     return access.result if access.name == "llvm.load" else access.operands[0]
 
 
@@ -135,6 +146,7 @@ def address(base: ir.Value, element: ir.Type, index: ir.Value | int) -> ir.Value
 
 
 def offset(base: ir.Value, bytes_: ir.Value | int) -> ir.Value:
+    """The address that lies so many bytes after `base`."""
     return base if isinstance(bytes_, int) and bytes_ == 0 else address(base, integer(8), bytes_)
 
 
@@ -144,27 +156,33 @@ def unaligned() -> dict[str, ir.Attribute]:
 
 
 def load(source: ir.Value, type_: ir.Type, **attributes: ir.Attribute) -> ir.Value:
+    """An `llvm.load`."""
     return build.value("llvm.load", [source], type_, **attributes)
 
 
 def store(value: ir.Value, destination: ir.Value, **attributes: ir.Attribute) -> None:
+    """An `llvm.store`."""
     build.op("llvm.store", [value, destination], **attributes)
 
 
 def alloca(type_: ir.Type) -> ir.Value:
+    """The address of one new object on the stack."""
     return build.value("llvm.alloca", [build.constant(integer(), 1)], pointer(), elem_type=ir.TypeAttr.get(type_))
 
 
 def zero(type_: ir.Type) -> ir.Value:
+    """The zero or null value of a type."""
     is_number = isinstance(type_, ir.IntegerType | ir.FloatType)
     return build.constant(type_, 0) if is_number else build.value("llvm.mlir.zero", [], type_)
 
 
 def symbol_reference(symbol: ir.Operation) -> ir.Attribute:
+    """The attribute that names a function or a global."""
     return ir.FlatSymbolRefAttr.get(name_of(symbol))
 
 
 def address_of(name: str) -> ir.Value:
+    """The address of a function or a global."""
     return build.value("llvm.mlir.addressof", [], pointer(), global_name=ir.FlatSymbolRefAttr.get(name))
 
 
@@ -183,6 +201,7 @@ def string(symbols: Symbols, text: str | bytes) -> ir.Value:
 
 
 def compare_pointers(predicate: str, left: ir.Value, right: ir.Value) -> ir.Value:
+    """An `llvm.icmp`: `compare_pointers("eq", p, q)`."""
     number = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"].index(predicate)
     return build.value("llvm.icmp", [left, right], integer(1), predicate=ir.IntegerAttr.get(integer(), number))
 
@@ -193,6 +212,7 @@ def memory_intrinsic(name: str, destination: ir.Value, source: ir.Value, size: i
 
 
 def clear(destination: ir.Value, size: ir.Value) -> None:
+    """Set `size` bytes to zero."""
     memory_intrinsic("memset", destination, build.constant(integer(8), 0), size)
 
 
@@ -204,6 +224,7 @@ def clear_global(variable: ir.Operation) -> ir.Value:
 
 
 def function_type(inputs: Sequence[ir.Type], results: Sequence[ir.Type]) -> ir.Attribute:
+    """The `function_type` attribute of an `llvm.func`."""
     result = results[0] if results else "void"
     return ir.TypeAttr.get(ir.Type.parse(f"!llvm.func<{result} ({', '.join(map(str, inputs))})>"))
 
@@ -225,6 +246,7 @@ def call(
 
 
 def declare_library(symbols: Symbols, name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type] = ()) -> None:
+    """Declare a C function, unless the module has a symbol of that name."""
     if symbols.find(name) is None:
         with ir.InsertionPoint(body_of(symbols.module)):
             symbols.add(build.op("llvm.func", [], [], 1, function_type=function_type(inputs, results)), name)

@@ -37,6 +37,7 @@ class Mark(str):
     """The name of an attribute. It is a string, so it also serves as a key in a dictionary of attributes."""
 
     def is_on(self, op: ir.Operation) -> bool:
+        """Whether the op bears the mark, with any value."""
         return self in op.attributes
 
     def of(self, op: ir.Operation) -> ir.Attribute:

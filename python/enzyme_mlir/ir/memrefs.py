@@ -1,4 +1,4 @@
-"""What a memref type says of where its cells are."""
+"""Questions about memrefs: their layouts, and whether one is a view of a pointer."""
 
 from __future__ import annotations
 
@@ -15,11 +15,12 @@ def is_contiguous(type_: ir.MemRefType) -> bool:
 
 
 def is_strided(type_: ir.MemRefType) -> bool:
+    """An offset and a stride for each axis describe its layout."""
     return is_contiguous(type_) or isinstance(type_.layout, ir.StridedLayoutAttr)
 
 
 def has_unit_stride(type_: ir.MemRefType) -> bool:
-    """Whether neighbours along the last axis are neighbours in memory."""
+    """Whether cells that are adjacent along the last axis are adjacent in memory."""
     layout = type_.layout
     return type_.rank > 0 and (
         is_contiguous(type_) or (isinstance(layout, ir.StridedLayoutAttr) and layout.strides[-1] == 1)
@@ -27,8 +28,10 @@ def has_unit_stride(type_: ir.MemRefType) -> bool:
 
 
 def is_buffer(value: ir.Value) -> bool:
+    """Whether the value is a memref, ranked or not."""
     return isinstance(value.type, ir.MemRefType | ir.UnrankedMemRefType)
 
 
 def is_view(op: ir.Operation) -> bool:
+    """Whether the op is the cast that makes a memref of an `!llvm.ptr`."""
     return op.name == VIEW and len(op.operands) == len(op.results) == 1 and llvm.is_pointer(op.operands[0].type)

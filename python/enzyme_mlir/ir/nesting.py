@@ -1,4 +1,4 @@
-"""The sweeps and the back end recurse once per level of nesting, so there is a limit on that, and room for it."""
+"""The limit on how deep regions nest. The sweeps and the back end recurse once for each level."""
 
 from __future__ import annotations
 
@@ -15,11 +15,12 @@ _FRAMES_PER_LEVEL = 30
 
 
 def make_room() -> None:
-    """Never lowered again: another thread may be as deep by then."""
+    """Raise Python's recursion limit. We never lower it again, since another thread may depend on it by then."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_DEPTH * _FRAMES_PER_LEVEL))
 
 
 def check_depth(function: ir.Operation) -> None:
+    """Refuse a function whose regions nest deeper than `MAX_DEPTH`."""
     level = [function]
     for _ in range(MAX_DEPTH):
         level = [op for outer in level for block in blocks_in(outer) for op in ops_in(block) if len(op.regions)]

@@ -11,13 +11,14 @@ from mlir.passmanager import PassManager
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.canonicalizer import canonicalizes, in_turns, one_rewrite_at_a_time
 from enzyme_mlir.ir.control import CF_BRANCHES
+from enzyme_mlir.ir.hidden_operands import first_operands_hidden
 from enzyme_mlir.ir.traversal import find
-from enzyme_mlir.ir.veils import first_operands_hidden
 from enzyme_mlir.support.errors import CompilationError, EnzymeError, InputError, from_mlir
 from enzyme_mlir.support.pipeline_text import Step, parse_pipeline
 
 
 def verify(op: ir.Operation, kind: type[EnzymeError] = InputError) -> None:
+    """Run MLIR's verifier, and raise its complaint as an error of this kind."""
     try:
         op.verify()
     except ir.MLIRError as error:

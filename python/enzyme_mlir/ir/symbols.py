@@ -11,6 +11,7 @@ from enzyme_mlir.ir.traversal import body_of
 
 
 def name_of(symbol: ir.Operation) -> str:
+    """The name of a function or a global."""
     return symbol.attributes["sym_name"].value
 
 
@@ -20,6 +21,7 @@ def users_name_of(function: ir.Operation) -> str:
 
 
 def has_body(function: ir.Operation) -> bool:
+    """False for a declaration."""
     return len(function.regions[0].blocks) > 0
 
 
@@ -35,6 +37,7 @@ class Symbols:
         return self._table[name].operation
 
     def find(self, name: str) -> ir.Operation | None:
+        """None if the module has no symbol of this name."""
         return self._table[name].operation if name in self._table else None
 
     def add(self, symbol: ir.Operation, name: str) -> ir.Operation:
@@ -48,6 +51,7 @@ class Symbols:
         return symbol
 
     def add_copy(self, symbol: ir.Operation, name: str) -> ir.Operation:
+        """Append a private copy of a symbol to the module, and name it as `add` does."""
         return self.add(symbol.clone(ir.InsertionPoint(body_of(self.module))).operation, name)
 
     def add_function(self, name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type]) -> ir.Operation:
@@ -70,4 +74,5 @@ class Symbols:
         self._table[name].attributes["sym_name"] = ir.StringAttr.get(new_name)
 
     def erase(self, symbol: ir.Operation) -> None:
+        """Remove a symbol from the module."""
         self._table.erase(symbol)

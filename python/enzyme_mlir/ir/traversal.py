@@ -10,19 +10,23 @@ from enzyme_mlir.native.mlir_library import ops_named
 
 
 def ops_in(block: ir.Block) -> list[ir.Operation]:
+    """The ops of a block, as a list that later edits do not change."""
     return [op.operation for op in block.operations]
 
 
 def blocks_in(op: ir.Operation) -> list[ir.Block]:
+    """The blocks of all the regions of an op."""
     regions = op.regions  # Indexed, since an iterator of the bindings ends by throwing a C++ exception, which is slow.
     return [block for number in range(len(regions)) for block in regions[number].blocks]
 
 
 def body_of(op: ir.Operation, region: int = 0) -> ir.Block:
+    """The entry block of a region of an op."""
     return op.regions[region].blocks[0]
 
 
 def terminator_of(block: ir.Block) -> ir.Operation:
+    """The last op of a block."""
     return next(reversed(block.operations)).operation
 
 
@@ -60,6 +64,7 @@ def defining_op(value: ir.Value) -> ir.Operation | None:
 
 
 def defining_block(value: ir.Value) -> ir.Block:
+    """The block that holds the value's op, or whose argument it is."""
     owner = value.owner
     return owner if isinstance(owner, ir.Block) else owner.operation.block
 
@@ -76,6 +81,7 @@ def users_of(value: ir.Value) -> list[ir.Operation]:
 
 
 def has_uses(value: ir.Value) -> bool:
+    """Whether any op uses the value."""
     return next(iter(value.uses), None) is not None
 
 

@@ -27,7 +27,7 @@ from enzyme_mlir.passes.binding import bind_operands
 from enzyme_mlir.passes.custom_ops import routed_through_rules
 from enzyme_mlir.passes.pipeline import run_pipeline
 from enzyme_mlir.passes.regions import outline_regions
-from enzyme_mlir.prepare.single_lanes import restate_single_lanes
+from enzyme_mlir.prepare.single_lanes import legalise_single_lanes
 from enzyme_mlir.raising.requests import raised_requests
 from enzyme_mlir.rules.parallel import restore_parallel_loops
 from enzyme_mlir.tape.planner import Decision
@@ -64,7 +64,7 @@ def differentiate(module: ir.Operation, options: Options) -> list[Decision]:
     """Returns what the tape planner decided. After an error the module is fit only to be dropped."""
     decisions = []
     admit_attributes(module)
-    restate_single_lanes(module)
+    legalise_single_lanes(module)
     outline_regions(module)
     for inner in ops_in(body_of(module)):
         if inner.name == "builtin.module":

@@ -42,7 +42,7 @@ def call_reverse_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Va
     *_, tape = op.operands
     ticket = _ticket(op, derivatives)
     message = "this tape is used up, or was made for another function or other activities"
-    build.op("cf.assert", [build.compare("eq", ops.pop(tape, ticket.type), ticket)], msg=ir.StringAttr.get(message))
+    build.require(build.compare("eq", ops.pop(tape, ticket.type), ticket), message)
     gradients = build.call(_halves(op, derivatives)[1], list(op.operands))
     ops.release(tape)
     return gradients

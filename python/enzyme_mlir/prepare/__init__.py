@@ -1,1 +1,15 @@
-"""Simplifying a copy of a function before it is differentiated."""
+"""Simplifying a copy of a function before it is differentiated. `copies` runs the steps, in about this order:
+
+    lowerings         users' own ops become stock ops
+    trip_counts       loops that MLIR might miscount get a plain counter
+    inlining          small callees are inlined
+    specialising      a recursive call that passes a known function gets a callee of its own
+    indirect          indirect calls become a switch over direct ones
+    structure         branches between blocks become `scf`
+    uplift            counted `scf.while` loops become `scf.for`
+    marked_loops      loops keep their marks, and take the shape that checkpointing needs
+    renewed_buffers   a checkpointed loop keeps one buffer, instead of allocating one at each step
+    nulls             each use of a null reference gets its own
+
+`ties` and `single_lanes` protect two kinds of op from MLIR's folders. `visibility` says which globals other code sees.
+"""

@@ -56,9 +56,11 @@ class PreparedCopies:
             self.definition(callee)
 
     def callees_first(self, name: str) -> list[str]:
+        """The functions with bodies that the prepared `name` reaches, each after its callees."""
         return callees_first([name], self._prepared_callees)
 
     def discard(self) -> None:
+        """Erase every copy from the module."""
         for copy in self._copies.values():
             self._symbols.erase(copy)
 
@@ -104,6 +106,6 @@ class PreparedCopies:
         for call in find(function, "func.call"):
             callee = self._symbols[call.attributes["callee"].value]
             for mark in marks.OF_CALLS:
-                if mark in callee.attributes and mark not in call.attributes:
-                    call.attributes[mark] = callee.attributes[mark]
+                if mark.is_on(callee) and not mark.is_on(call):
+                    mark.put(call, mark.of(callee))
         inline_calls(function, self._finished.get)

@@ -1,4 +1,8 @@
-"""Indirect calls become a switch over direct ones: each function value turns into the number of the function it is."""
+"""Indirect calls become a switch over direct ones: each function value turns into the number of the function it is.
+
+%f = select %c, @a, @b            %f = select %c, 0, 1
+call_indirect %f(%x)        ->    switch %f { 1: call @b(%x);  default: call @a(%x) }
+"""
 
 from __future__ import annotations
 

@@ -16,18 +16,15 @@ from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
 
 _SMALL = 400
-"""Each gives a function, or one call of it, another derivative than that of its body."""
+"""The most ops that an inlined callee may have."""
 
 
-def inline_calls(function: ir.Operation, prepared: Callable[[str], ir.Operation | None]) -> bool:
-    """Inline one level of calls to functions that are `prepared` already; say if there were any."""
-    inlined = False
+def inline_calls(function: ir.Operation, prepared: Callable[[str], ir.Operation | None]) -> None:
+    """Inline one level of calls to functions that are `prepared` already."""
     for call in find(function, "func.call"):
         callee = prepared(call.attributes["callee"].value)
         if callee is not None and should_inline(call, callee):
             _inline(call, callee)
-            inlined = True
-    return inlined
 
 
 def has_own_rule(function: ir.Operation) -> bool:

@@ -17,6 +17,7 @@ _MOST_ROUNDS = 16  # A lowering may emit ops that have lowerings themselves.
 
 
 def lower_ops(root: ir.Operation, symbols: Symbols, is_chosen: Callable[[Model], bool] = lambda model: True) -> None:
+    """Apply the registered lowering of each op whose model `is_chosen`, until no such op is left."""
     names = [name for name, model in MODELS.items() if model.lower]
     if not names:
         return

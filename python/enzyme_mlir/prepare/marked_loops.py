@@ -18,7 +18,7 @@ from enzyme_mlir.tape.checkpoints import checkpointing_of, is_set
 
 @contextmanager
 def keeping_marks(function: ir.Operation) -> Iterator[None]:
-    """MLIR's passes drop the attributes of a loop that they rebuild, but keep its location: marks ride on that."""
+    """Keep the marks of loops while MLIR's passes run. They drop a rebuilt loop's attributes, but not its location."""
     riders: dict[str, tuple[ir.Location, dict[marks.Mark, ir.Attribute]]] = {}
     for op in walk(function):
         if len(op.regions) and (found := {mark: mark.of(op) for mark in marks.OF_LOOPS if mark.is_on(op)}):
@@ -38,6 +38,7 @@ def keeping_marks(function: ir.Operation) -> Iterator[None]:
 
 
 def shape_for_checkpoints(function: ir.Operation, symbols: Symbols, *, unmarked_too: bool) -> None:
+    """Rewrite each loop that may be checkpointed, so that one step is one block and can be run again."""
     for loop in reversed(find(function, *SEQUENTIAL_LOOPS)):
         if unmarked_too or checkpointing_of(loop):
             keep_renewed_buffers(_rotate(loop) if loop.name == "scf.while" else loop, symbols)

@@ -9,7 +9,8 @@ from enzyme_mlir.ir.cloning import attributes_of, replace
 from enzyme_mlir.ir.traversal import find
 
 
-def restate_single_lanes(module: ir.Operation) -> None:
+def legalise_single_lanes(module: ir.Operation) -> None:
+    """Have each such op extract a scalar, and broadcast that."""
     for op in find(module, "vector.extract"):
         source, type_ = op.operands[0].type, op.result.type
         if isinstance(type_, ir.VectorType) and len(op.attributes["static_position"]) == source.rank:

@@ -16,6 +16,7 @@ _DEAD_ENDS = ("ub.unreachable", "llvm.unreachable")
 
 
 def lift_control_flow(function: ir.Operation) -> None:
+    """Turn the branches of a function into `scf`. Handles to ops inside it dangle afterwards."""
     for block in blocks_in(function):
         if (last := terminator_of(block)).name in _DEAD_ENDS:
             # Lifting merges exits of one kind only.

@@ -10,8 +10,8 @@ from contextlib import AbstractContextManager
 from mlir import ir
 
 from enzyme_mlir.ir import marks
+from enzyme_mlir.ir.hidden_operands import first_operands_hidden
 from enzyme_mlir.ir.traversal import defining_op, find
-from enzyme_mlir.ir.veils import first_operands_hidden
 
 _CHOICES = ("arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf")
 

@@ -1,4 +1,4 @@
-"""Loops that MLIR might miscount, restated over an `index` that goes up by one.
+"""Loops that MLIR might miscount, rewritten to run over an `index` that goes up by one.
 
 An `scf.for` runs once for each of lower, lower + step, ... that is below its upper bound. MLIR lowers it by adding and
 then comparing, so if the sum after the last iteration wraps, the loop goes on; a reverse sweep would not. And once the

@@ -35,9 +35,8 @@ def symbols_used_by(symbol: ir.Operation | None) -> list[str]:
 
 
 def _may_change(symbol: ir.Operation) -> bool:
-    return symbol.name in _VARIABLES and not any(
-        mark in symbol.attributes for mark in ("constant", marks.HIDDEN, marks.SCRATCH)
-    )
+    is_ours = marks.HIDDEN.is_on(symbol) or marks.SCRATCH.is_on(symbol)
+    return symbol.name in _VARIABLES and "constant" not in symbol.attributes and not is_ours
 
 
 def _is_public(variable: ir.Operation) -> bool:

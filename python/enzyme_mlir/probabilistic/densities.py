@@ -1,4 +1,4 @@
-"""The log density of a model, as a function of its choices and then of its arguments.
+"""The log density of a probabilistic model, as a function of its choices and then of its arguments.
 
 A choice is known by the `name`s along its address, joined with slashes; an op without one goes by its symbol's number.
 If one run may come to an address several times, its argument has a leading axis, with one entry for each visit.
@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from mlir import ir
 
+from enzyme_mlir.batch import slices
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.interfaces.values import is_reference
@@ -18,8 +19,8 @@ from enzyme_mlir.ir import build
 from enzyme_mlir.ir.control import targets_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, walk
+from enzyme_mlir.probabilistic.generative import SAMPLE, Address, GenerativeFunctions, Visits, callee_of, value_types
 from enzyme_mlir.probabilistic.impulse import symbol_of
-from enzyme_mlir.probabilistic.models import SAMPLE, Address, Models, Visits, callee_of, value_types
 from enzyme_mlir.probabilistic.tracing import Frame, Recorder, Run, Tracer, check_state
 from enzyme_mlir.support.errors import InputError
 
@@ -29,13 +30,13 @@ def define_density(symbols: Symbols, model: str) -> tuple[ir.Operation, list[str
     tracer, original = Tracer(symbols), symbols[model]
     signature = function_type(original)
     check_state(original, signature.inputs, signature.results)
-    reached = _reached(model, tracer.models)
-    found = tracer.models.addresses(model, _name_of, len(reached))
+    reached = _reached(model, tracer.generative)
+    found = tracer.generative.addresses(model, _name_of, len(reached))
     if not found:
         raise InputError(
             original.location, f"'{model}' makes no choice", hint=f"a choice is an '{SAMPLE}' with a logpdf"
         )
-    _refuse_other_randomness(reached, tracer.models)
+    _refuse_other_randomness(reached, tracer.generative)
     names = ["/".join(map(str, address)) for address in found]
     if clash := next((name for name in names if names.count(name) > 1), None):
         raise InputError(original.location, f"'{model}' has two addresses that are both spelt '{clash}'")
@@ -64,32 +65,32 @@ def _name_of(sample: ir.Operation) -> str:
     return str(number)
 
 
-def _reached(model: str, models: Models) -> list[ir.Operation]:
+def _reached(model: str, generative: GenerativeFunctions) -> list[ir.Operation]:
     """The functions of a model. None may lead back to itself through an address, or there is no end to the names."""
 
     def from_(name: str) -> list[str]:
         names = [name]
         for each in names:
-            callees = dict.fromkeys(map(callee_of, walk(models.symbols[each])))
-            names += [callee for callee in callees if callee and callee in models and callee not in names]
+            callees = dict.fromkeys(map(callee_of, walk(generative.symbols[each])))
+            names += [callee for callee in callees if callee and callee in generative and callee not in names]
         return names
 
     for name in from_(model):
-        for op in walk(models.symbols[name]):
+        for op in walk(generative.symbols[name]):
             if op.name == SAMPLE and (callee := callee_of(op)) and name in from_(callee):
                 hint = "recurse with func.call, which adds nothing to an address"
                 raise InputError(op.location, "a model that samples itself has no fixed set of names", hint=hint)
-    return [models.symbols[name] for name in from_(model)]
+    return [generative.symbols[name] for name in from_(model)]
 
 
-def _refuse_other_randomness(functions: Sequence[ir.Operation], models: Models) -> None:
+def _refuse_other_randomness(functions: Sequence[ir.Operation], generative: GenerativeFunctions) -> None:
     """Nothing is drawn, so there is no random state. That is sound only if the model just passes it on."""
-    calls = [op for function in functions for op in walk(function) if callee_of(op) in models]
+    calls = [op for function in functions for op in walk(function) if callee_of(op) in generative]
 
     def onwards(user: ir.Operation, position: int) -> Iterator[ir.Value]:
         owner = user.parent
-        if callee_of(user) in models:
-            yield body_of(models.symbols[callee_of(user) or ""]).arguments[position]
+        if callee_of(user) in generative:
+            yield body_of(generative.symbols[callee_of(user) or ""]).arguments[position]
         elif user.name == SAMPLE and position == 0 and callee_of(user) is None:
             yield user.results[0]
         elif user.name == "func.return":
@@ -131,7 +132,7 @@ def _argument_type(visits: Visits) -> ir.Type:
 
 def _require(condition: ir.Value, address: Address, comparison: str) -> None:
     message = f"the choice '{'/'.join(map(str, address))}' is given {comparison} values than the model takes"
-    build.op("cf.assert", [condition], msg=ir.StringAttr.get(message))
+    build.require(condition, message)
 
 
 @dataclass(frozen=True)
@@ -161,13 +162,4 @@ class _Given(Recorder):
 def _entry(stacked: ir.Value, visit: ir.Value, type_: ir.Type) -> ir.Value:
     if isinstance(stacked.type, ir.MemRefType):
         return build.load(stacked, [visit])
-    sizes = build.dynamic_sizes(stacked)[1:]
-    return build.value(
-        "tensor.extract_slice",
-        [stacked, visit, *sizes],
-        type_,
-        static_offsets=ir.DenseI64ArrayAttr.get([build.DYNAMIC, *[0] * type_.rank]),
-        static_sizes=ir.DenseI64ArrayAttr.get([1, *type_.shape]),
-        static_strides=ir.DenseI64ArrayAttr.get([1] * (1 + type_.rank)),
-        operandSegmentSizes=build.segments(1, 1, len(sizes), 0),
-    )
+    return slices.take(stacked, visit, type_)

@@ -1,4 +1,4 @@
-"""`--expand-impulse`: `simulate` and `generate` become calls of traced models, and any other `sample` just draws.
+"""`--expand-impulse`: `simulate` and `generate` become calls of traced copies, and any other `sample` just draws.
 
 A trace is one row of floats: the cells of the selected choices, in the order of the selection. The tensor that
 `generate` is given has the same form, for its `constrained_addresses`.
@@ -18,7 +18,7 @@ from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, ops_in, walk
-from enzyme_mlir.probabilistic.models import SAMPLE, Address, Models, value_types
+from enzyme_mlir.probabilistic.generative import SAMPLE, Address, GenerativeFunctions, value_types
 from enzyme_mlir.probabilistic.tracing import Frame, Recorder, Run, Tracer, as_float, check_state, draw, is_score
 from enzyme_mlir.support.errors import InputError, Note, position_of
 
@@ -37,6 +37,7 @@ def _number(symbol: ir.Attribute) -> int:
 
 
 def expand(module: ir.Operation) -> None:
+    """Replace every op of the `impulse` dialect, in this module and in those inside it."""
     for inner in ops_in(body_of(module)):
         if inner.name == "builtin.module":
             expand(inner)
@@ -63,8 +64,8 @@ def _call_run(op: ir.Operation, tracer: Tracer) -> list[ir.Value]:
         raise InputError(op.location, f"the model of '{op.name}' must be a 'func.func'")
     if results[2:] != list(signature.results) or not is_score(results[1]):
         raise InputError(op.location, f"'{op.name}' must give a trace, a float weight, and the results of '{model}'")
-    selected = _columns(op, "selection", results[0], tracer.models)
-    constrained = _columns(op, "constrained_addresses", given[0].type, tracer.models) if given else ()
+    selected = _columns(op, "selection", results[0], tracer.generative)
+    constrained = _columns(op, "constrained_addresses", given[0].type, tracer.generative) if given else ()
 
     name = f"{model}.{op.name.removeprefix('impulse.')}"
     function = tracer.symbols.add_function(name, build.types_of([*given, *arguments]), results)
@@ -76,11 +77,11 @@ def _call_run(op: ir.Operation, tracer: Tracer) -> list[ir.Value]:
     return build.call(function, [*given, *arguments])
 
 
-def _columns(op: ir.Operation, attribute: str, row: ir.Type, models: Models) -> Columns:
+def _columns(op: ir.Operation, attribute: str, row: ir.Type, generative: GenerativeFunctions) -> Columns:
     if not isinstance(row, ir.RankedTensorType) or not isinstance(row.element_type, ir.FloatType):
         raise InputError(op.location, f"the choices of '{attribute}' go in a tensor of floats, not in {row}")
     addresses = [tuple(map(_number, address)) for address in op.attributes[attribute]]
-    found = models.addresses(op.attributes["fn"].value, symbol_of, max(map(len, addresses), default=0))
+    found = generative.addresses(op.attributes["fn"].value, symbol_of, max(map(len, addresses), default=0))
     columns: dict[Address, int] = {}
     width = 0
     for address in addresses:
@@ -145,7 +146,7 @@ def _values_in(columns: Columns, choice: ir.Operation) -> Iterator[tuple[int, ir
 def _read(row: ir.Value, column: int, type_: ir.Type) -> ir.Value:
     element = row.type.element_type
     if is_score(type_):
-        return as_float(build.value("tensor.extract", [row, build.index(0), build.index(column)], element), type_)
+        return as_float(build.extract(row, [build.index(0), build.index(column)]), type_)
     flat = ir.RankedTensorType.get([_cells(type_)], element)
     cells = build.value("tensor.extract_slice", [row], flat, **_window(column, type_, 1))
     if type_.rank == 1:
@@ -159,9 +160,7 @@ def _read(row: ir.Value, column: int, type_: ir.Type) -> ir.Value:
 def _write(row: ir.Value, column: int, value: ir.Value) -> ir.Value:
     element, type_ = row.type.element_type, value.type
     if is_score(type_):
-        return build.value(
-            "tensor.insert", [as_float(value, element), row, build.index(0), build.index(column)], row.type
-        )
+        return build.insert(as_float(value, element), row, [build.index(0), build.index(column)])
     if type_.rank > 1:
         flat = ir.RankedTensorType.get([_cells(type_)], element)
         value = build.value("tensor.collapse_shape", [value], flat, reassociation=_one_group(type_))

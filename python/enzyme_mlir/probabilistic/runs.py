@@ -40,17 +40,20 @@ class Declaration:
     parameters: Sequence[tuple[str | bytes, ir.Type]] = ()
 
     def attributes(self) -> dict[str, ir.Attribute]:
+        """The attribute in which an `impulse.sample` holds this declaration."""
         parameters = [ir.StringAttr.get_typed(type_, name) for name, type_ in self.parameters]
         function = ir.StringAttr.get_typed(self.result or ir.NoneType.get(), self.function)
         return {_DECLARATION: ir.ArrayAttr.get([function, *parameters])}
 
     @staticmethod
     def of(sample: ir.Operation) -> Declaration:
+        """Read back what `attributes` wrote."""
         function, *parameters = sample.attributes[_DECLARATION]
         result = None if isinstance(function.type, ir.NoneType) else function.type
         return Declaration(result, function.value, [(each.value_bytes, each.type) for each in parameters])
 
     def arguments(self, scalars: Sequence[ir.Value]) -> list[tuple[str | bytes, ir.Type, list[ir.Value]]]:
+        """Group scalars by parameter: its name, its type in C, and its scalars."""
         rest = iter(scalars)
         return [(name, type_, [*islice(rest, len(aggregates.scalars_in(type_)))]) for name, type_ in self.parameters]
 
@@ -62,12 +65,14 @@ class Runs:
         self._symbols = symbols
 
     def call(self, name: str, *operands: ir.Value | int, returns: bool = False) -> ir.Value:
+        """Call `enzyme_run_<name>`, which gives an integer if it `returns`."""
         given = [build.constant(llvm.integer(), each) if isinstance(each, int) else each for each in operands]
         call = llvm.call_library(self._symbols, f"enzyme_run_{name}", given, [llvm.integer()] * returns)
         marks.INACTIVE.put(call)
         return call.result if returns else None
 
     def string(self, text: str | bytes) -> ir.Value:
+        """The address of a constant C string."""
         return llvm.string(self._symbols, text)
 
     def aside(
@@ -93,11 +98,13 @@ class Runs:
         self.aside([*leading, *scalars], [], body)
 
     def announce(self, run: ir.Value, declaration: Declaration, arguments: Sequence[ir.Value]) -> None:
+        """Tell the run which generative function starts, and with which arguments."""
         self.call("function", run, llvm.address_of(declaration.function))
         for name, type_, scalars in declaration.arguments(arguments):
             self.hand_over("argument", [run, self.string(name)], type_, scalars)
 
     def conclude(self, run: ir.Value, declaration: Declaration, results: Sequence[ir.Value]) -> None:
+        """Tell the run what the generative function returns."""
         if declaration.result is not None:
             self.hand_over("return", [run], declaration.result, results)
 

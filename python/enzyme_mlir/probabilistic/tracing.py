@@ -1,4 +1,4 @@
-"""The transformation: a copy of a model that sums the scores of its choices, and shows each to a recorder.
+"""The transformation: a copy of a generative function that sums its scores, and shows each choice to a recorder.
 
     func @m(%rng, %x) {                       func @m.traced(context..., %total, state..., %rng, %x) {
       %r, %z = impulse.sample @d(%rng, %x)      %r, %z = what the recorder chooses, by default call @d(%rng, %x)
@@ -23,7 +23,7 @@ from enzyme_mlir.ir.cloning import clone_body, replace
 from enzyme_mlir.ir.control import CONDITIONALS, SEQUENTIAL_LOOPS
 from enzyme_mlir.ir.symbols import Symbols, users_name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of, walk
-from enzyme_mlir.probabilistic.models import SAMPLE, Models, callee_of, is_choice
+from enzyme_mlir.probabilistic.generative import SAMPLE, GenerativeFunctions, callee_of, is_choice
 from enzyme_mlir.support.errors import InputError
 from enzyme_mlir.tape.slots import promote_slots
 
@@ -69,7 +69,7 @@ def draw(sample: ir.Operation, symbols: Symbols) -> list[ir.Value]:
 def as_float(number: ir.Value, type_: ir.Type) -> ir.Value:
     """Convert between floats, and tensors of one float."""
     if isinstance(number.type, ir.RankedTensorType):
-        number = build.value("tensor.extract", [number], number.type.element_type)
+        number = build.extract(number, [])
     if isinstance(type_, ir.RankedTensorType):
         return build.value("tensor.from_elements", [as_float(number, type_.element_type)], type_)
     if number.type == type_:
@@ -83,9 +83,11 @@ def is_score(type_: ir.Type) -> bool:
 
 
 class Tracer:
+    """Makes the traced copies of the generative functions of one module, and the calls of them."""
+
     def __init__(self, symbols: Symbols) -> None:
         self.symbols = symbols
-        self.models = Models(symbols)
+        self.generative = GenerativeFunctions(symbols)
         self._copies: dict[tuple[str, Recorder, Types, Types], ir.Operation] = {}
 
     def run(
@@ -109,7 +111,7 @@ class Tracer:
         carried: Sequence[ir.Value],
         arguments: Sequence[ir.Value],
     ) -> tuple[list[ir.Value], list[ir.Value]]:
-        if model not in self.models:
+        if model not in self.generative:
             self._refuse_indirection(self.symbols[model])
             return list(carried), build.call(self.symbols[model], arguments)
         key = model, recorder, (*build.types_of(context),), (*build.types_of(carried),)
@@ -134,7 +136,7 @@ class Tracer:
                 results = clone_body(body_of(original), parameters[len(context) + len(carried) :])
                 build.op("func.return", [*map(ops.get, slots), *results])
         frame = Frame(self.symbols, parameters[: len(context)], slots[1:])
-        for op in [op for op in walk(copy) if op.name == SAMPLE or callee_of(op) in self.models]:
+        for op in [op for op in walk(copy) if op.name == SAMPLE or callee_of(op) in self.generative]:
             _check(op)
             with ir.InsertionPoint(op), op.location:
                 replacement = self._expand(op, recorder, frame, slots)
@@ -172,9 +174,9 @@ class Tracer:
         reached = [function]
         for each in reached:
             for op in walk(each):
-                if op.name == "func.constant" and op.attributes["value"].value in self.models:
+                if op.name == "func.constant" and op.attributes["value"].value in self.generative:
                     raise InputError(op.location, "a model cannot be traced through a function value", hint="call it")
-            callees = (self.symbols.find(name) for name in named_by(each) if name not in self.models)
+            callees = (self.symbols.find(name) for name in named_by(each) if name not in self.generative)
             reached += [callee for callee in callees if callee is not None and callee not in reached]
 
 

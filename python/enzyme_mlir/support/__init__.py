@@ -1,1 +1,7 @@
-"""Errors, files and texts: what every layer needs, and nothing that knows an op."""
+"""What every layer needs. Nothing here knows an op.
+
+errors          the exceptions that users see, with their source positions
+files           writing a file atomically
+garbage         pausing Python's collector of cycles
+pipeline_text   parsing MLIR's textual pass pipelines
+"""

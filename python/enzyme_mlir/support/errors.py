@@ -135,7 +135,7 @@ class CompilationError(EnzymeError):
 
 
 def from_mlir(error: ir.MLIRError, kind: type[EnzymeError] = InputError) -> EnzymeError:
-    """Restate a failure of MLIR's parser, verifier or passes."""
+    """Our error for a failure of MLIR's parser, verifier or passes."""
     if not error.error_diagnostics:
         return kind(None, error.message)
     first, *others = error.error_diagnostics

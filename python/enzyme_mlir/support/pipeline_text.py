@@ -21,6 +21,8 @@ _WORD = re.compile(rf"{_QUOTED}|\S*+")
 
 @dataclass(frozen=True)
 class Step:
+    """One pass, with the text of its options and the names of the ops that it is nested in."""
+
     name: str
     options: str = ""
     anchors: tuple[str, ...] = ()
@@ -31,6 +33,7 @@ class Step:
 
 
 def parse_pipeline(text: str) -> list[Step]:
+    """The passes of a pipeline, in the order in which they run."""
     steps: list[Step] = []
     anchors: list[str] = []
     offset = 0
@@ -102,6 +105,6 @@ def _end_of_braces(text: str, start: int) -> int:
 
 def _error(text: str, offset: int, expected: str) -> InputError:
     start = max(offset - 60, 0)
-    excerpt = re.sub(r"\s", " ", text[start : offset + 30])
-    message = f"expected {expected} at column {offset + 1} of the pipeline\n  {excerpt}\n  {' ' * (offset - start)}^"
+    shown = re.sub(r"\s", " ", text[start : offset + 30])
+    message = f"expected {expected} at column {offset + 1} of the pipeline\n  {shown}\n  {' ' * (offset - start)}^"
     return InputError(None, message)

@@ -12,12 +12,12 @@ from mlir import ir
 from enzyme_mlir.ir import build
 
 
-def progress(steps: ir.Value, slots: ir.Value) -> ir.Value:
+def progress(steps: ir.Value, states: ir.Value) -> ir.Value:
     """The middle of that range, for `index` operands; all the steps if there is nothing to choose."""
-    is_trivial = build.integer("ori", build.compare("sle", steps, 1), build.compare("sle", slots, 1))
+    is_trivial = build.integer("ori", build.compare("sle", steps, 1), build.compare("sle", states, 1))
     # Spare checkpoints change nothing, and without them the products below stay small.
     n = build.select(is_trivial, build.index(1), steps)
-    s = build.integer("minsi", slots, n)
+    s = build.integer("minsi", states, n)
 
     def one_more_run(t: ir.Value, _: ir.Value, reach: ir.Value) -> list[ir.Value]:
         t = build.integer("addi", t, 1)
@@ -26,7 +26,7 @@ def progress(steps: ir.Value, slots: ir.Value) -> ir.Value:
     _, with_fewer_runs, reach = build.repeat(
         [build.index(0), build.index(0), build.index(1)], lambda *state: build.compare("slt", state[2], n), one_more_run
     )
-    with_fewer_slots = build.integer("subi", reach, with_fewer_runs)
-    least = build.integer("maxsi", build.integer("subi", n, with_fewer_slots), 1)
+    with_fewer_states = build.integer("subi", reach, with_fewer_runs)
+    least = build.integer("maxsi", build.integer("subi", n, with_fewer_states), 1)
     middle = build.integer("divui", build.integer("addi", least, with_fewer_runs), 2)
     return build.select(is_trivial, steps, middle)

@@ -6,11 +6,8 @@ from mlir import ir
 
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.llvm import is_llvm
 from enzyme_mlir.ir.traversal import find
-
-
-def is_llvm(type_: ir.Type) -> bool:
-    return str(type_).startswith("!llvm.")
 
 
 def _zero_attribute(type_: ir.Type) -> ir.Attribute | None:
@@ -25,6 +22,7 @@ def _zero_attribute(type_: ir.Type) -> ir.Attribute | None:
 
 
 def blank(type_: ir.Type) -> ir.Value:
+    """Build the value that an empty slot or stack of this type gives."""
     if (zero := _zero_attribute(type_)) is not None:
         return build.value("arith.constant", [], type_, value=zero)
     if isinstance(type_, ir.IntegerType):  # `arith` has no signed or unsigned constants.

@@ -22,18 +22,17 @@ from enzyme_mlir.ir.traversal import body_of, defining_op, find
 from enzyme_mlir.tape.encoding import size_of
 from enzyme_mlir.tape.schedules import Schedule, square_root
 
-_FEWEST_SLOTS = 2
+_FEWEST_STATES = 2
 """With one, the time would be quadratic."""
 _CACHED_BYTES = 4 << 20
 """A longer segment falls out of cache, which costs more than running its steps once again."""
 _MARGIN = 4
-"""A quarter."""
+"""A segment leaves one part in this many of its room unused."""
 _ROUND_SIZES = [step * 10**power for power in range(1, 12) for step in (10, 13, 16, 20, 25, 32, 40, 50, 64, 80)]
-
-
 _LEAST_BUDGET = 1000
 """An empty Tape and its shadow take most of this."""
 _GRACE = 16 << 20
+"""How far a call may pass its budget while it learns what budget would do."""
 
 
 class Reading(Enum):
@@ -48,19 +47,21 @@ class Reading(Enum):
 
 
 def meter(tape: ir.Value, change: ir.Value | None = None, reading: Reading = Reading.PLANNED) -> ir.Value:
+    """Add `change` bytes to the meter of a Tape, and read it."""
     attributes = {"reading": ir.StringAttr.get(reading.value)} if reading.value else {}
     operands = [tape, build.index(0) if change is None else change]
     return build.value("enzyme.meter", operands, ir.IndexType.get(), **attributes)
 
 
 def peak(tape: ir.Value) -> ir.Value:
+    """The most bytes that were held since the last such reading."""
     return meter(tape, reading=Reading.PEAK)
 
 
 def meter_allocations(
     function: ir.Operation, tape: ir.Value, budget: int | None = None, symbols: Symbols | None = None
 ) -> None:
-    """A parallel loop that allocates thereby comes to use the Tape, and so runs in order."""
+    """Count the function's allocations on the meter. A parallel loop that allocates must then run in order."""
 
     def charge(change: ir.Value | None) -> None:
         held = meter(tape, change, Reading.HELD)
@@ -119,8 +120,7 @@ def _is_new_buffer(value: ir.Value, symbols: Symbols, callers: tuple[str, ...]) 
 
 
 def _require(fits: ir.Value, least: str) -> None:
-    message = ir.StringAttr.get(f"max_tape is too small: the least possible is {least}")
-    build.op("cf.assert", [fits], msg=message, failure=ir.StringAttr.get("memory"))
+    build.require(fits, f"max_tape is too small: the least possible is {least}", failure=ir.StringAttr.get("memory"))
 
 
 def require_room(used: ir.Value, budget: int, symbols: Symbols, *, enough: ir.Value | None = None) -> None:
@@ -167,27 +167,28 @@ class Allowance:
         # With this many, no step is run more than twice more; further ones would cost copies and save nothing.
         self._useful = build.integer("muli", square_root(steps), 2)
         self._has_plenty = build.compare("sge", affordable, self._useful)
-        self._slots = build.integer("maxsi", build.integer("minsi", affordable, self._useful), _FEWEST_SLOTS)
+        self._states = build.integer("maxsi", build.integer("minsi", affordable, self._useful), _FEWEST_STATES)
 
     def end(self) -> None:
+        """Take the loop's tensors off the meter, once its reverse is done."""
         for size in self._tensors:
             meter(self.tape, build.integer("muli", size, -2))
 
     def schedule(self, step: ir.Value) -> Schedule:
         """`step` is the most bytes per step that a segment has needed, or 0 before the first."""
         if not self._is_steady:
-            return Schedule(self._slots, build.index(1))
-        left = build.integer("subi", self._room, build.integer("muli", self._slots, self._state))
+            return Schedule(self._states, build.index(1))
+        left = build.integer("subi", self._room, build.integer("muli", self._states, self._state))
         left = build.integer("subi", left, build.integer("divsi", left, _MARGIN))
         left = build.select(self._has_plenty, build.integer("minsi", left, _CACHED_BYTES), left)
         fitting = build.integer("maxsi", build.integer("divsi", left, build.integer("maxsi", step, 1)), 1)
-        return Schedule(self._slots, build.select(build.compare("eq", step, 0), build.index(1), fitting))
+        return Schedule(self._states, build.select(build.compare("eq", step, 0), build.index(1), fitting))
 
     def least(self, step: ir.Value) -> ir.Value:
         """The smallest budget that leaves room for one step's tape beside the checkpoints that it would choose."""
         share = build.integer("ceildivui", step, self._parts - 1)
         checkpoints = build.integer("minsi", share, build.integer("muli", self._state, self._useful))
-        checkpoints = build.integer("maxsi", build.integer("muli", self._state, _FEWEST_SLOTS), checkpoints)
+        checkpoints = build.integer("maxsi", build.integer("muli", self._state, _FEWEST_STATES), checkpoints)
         return build.integer("addi", self._held, build.integer("addi", checkpoints, step))
 
 

@@ -13,14 +13,14 @@ from enzyme_mlir.support.errors import DifferentiationError
 
 @dataclass(frozen=True)
 class Checkpointing:
-    slots: int | None
-    """None leaves it to the trip count."""
+    states: int | None
+    """How many checkpoints may be held at once. None leaves that to the trip count."""
     is_binomial: bool
 
 
 def checkpointing_of(op: ir.Operation) -> Checkpointing | None:
     """Any of the attributes turns checkpointing on, unless `enable_checkpointing = false` turns it off."""
-    slots = None
+    states = None
     schedule = next((name for name in (marks.BINOMIAL, marks.ONLINE) if is_set(op, name)), None)
     if marks.CHECKPOINT_COUNT.is_on(op):
         count = marks.CHECKPOINT_COUNT.of(op)
@@ -30,23 +30,24 @@ def checkpointing_of(op: ir.Operation) -> Checkpointing | None:
                 f"'{marks.CHECKPOINT_COUNT}' must be a positive integer, not {count}",
                 hint="give the number of checkpoints",
             )
-        slots = count.value
-    if not (is_set(op, marks.CHECKPOINTING) if marks.CHECKPOINTING.is_on(op) else slots or schedule):
+        states = count.value
+    if not (is_set(op, marks.CHECKPOINTING) if marks.CHECKPOINTING.is_on(op) else states or schedule):
         return None
     if op.name not in LOOPS:
         raise DifferentiationError(
             op.location, f"cannot checkpoint '{op.name}'", hint="mark an scf.for, an affine.for or an scf.while"
         )
-    if schedule and (slots or 0) < 2:
+    if schedule and (states or 0) < 2:
         raise DifferentiationError(
             op.location,
             f"'{schedule}' needs at least 2 checkpoints",
             hint=f"give their number as '{marks.CHECKPOINT_COUNT}'",
         )
-    return Checkpointing(slots, is_binomial=schedule is not None)
+    return Checkpointing(states, is_binomial=schedule is not None)
 
 
 def is_set(op: ir.Operation, name: str) -> bool:
+    """Whether a flag is there and not false. A value of another form is refused."""
     if name not in op.attributes:
         return False
     flag = op.attributes[name]

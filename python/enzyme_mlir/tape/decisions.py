@@ -12,6 +12,8 @@ from enzyme_mlir.support.errors import SourcePosition, position_of
 
 
 class Route(Enum):
+    """The ways in which a primal value can reach the reverse sweep."""
+
     STORED = "stored"
     RELOADED = "reloaded"
     RECOMPUTED = "recomputed"
@@ -55,4 +57,5 @@ class Decision:
 
     @staticmethod
     def on_loop(loop: ir.Operation, route: Route) -> Decision:
+        """The decision to replay or checkpoint a whole loop."""
         return Decision(position_of(loop.location), loop.name, route)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from enzyme_mlir.ir import build
-from enzyme_mlir.tape.blanks import is_llvm
+from enzyme_mlir.ir.llvm import is_llvm
 
 WORD = 8
 MAX_RANK = 8  # Of an unranked value, as far as a stack is concerned.
@@ -56,19 +56,23 @@ def cell_type(type_: ir.Type) -> ir.Type:
 
 
 def widened(value: ir.Value) -> ir.Value:
+    """The value as its `cell_type`."""
     cell = cell_type(value.type)
     return value if cell == value.type else build.value("arith.extui", [value], cell)
 
 
 def narrowed(value: ir.Value, type_: ir.Type) -> ir.Value:
+    """The inverse of `widened`."""
     return value if value.type == type_ else build.value("arith.trunci", [value], type_)
 
 
 def view(data: ir.Value, at: ir.Value, element: ir.Type) -> ir.Value:
+    """The one cell of type `element` that starts at byte `at` of a byte buffer."""
     return build.value("memref.view", [data, at], ir.MemRefType.get([], element))
 
 
 def record_size(value: ir.Value) -> ir.Value:
+    """The bytes that `write` takes for a value."""
     type_ = value.type
     if isinstance(type_, UNRANKED):
         [size] = _for_each_rank(_rank(value), type_, [_index()], lambda ranked: [record_size(_cast(value, ranked))])
@@ -175,6 +179,7 @@ def _fixed_size(type_: ir.Type) -> ir.Value:
 
 
 def address(data: ir.Value, offset: ir.Value) -> ir.Value:
+    """A pointer to a byte of a buffer."""
     base = build.value("memref.extract_aligned_pointer_as_index", [data], _index())
     number = build.cast_index(build.integer("addi", base, offset), ir.IntegerType.get_signless(64))
     return build.value("llvm.inttoptr", [number], ir.Type.parse("!llvm.ptr"))

@@ -5,6 +5,9 @@ Only *private* stacks qualify: those that nothing but `push`, `pop` and `release
 - a pop takes the value of the last unmatched push in its block, if nothing between them touches the stack;
 - a stack with one push, which runs at most once, is a slot;
 - a stack whose popped values nobody uses goes away.
+
+    push %s, %x;  %y = pop %s;  use %y       ->   use %x
+    if %c { push %s, %x };  %y = pop %s      ->   if %c { set %s, %x };  %y = get %s;  set %s, 0
 """
 
 from __future__ import annotations

@@ -3,6 +3,9 @@
 If all trip counts are known before the nest starts, the array has an axis per loop. If the inner ones depend on the
 outer loops, as in a triangle or a sparse matrix, a dry run adds them up first: the array is flat, and a table says
 where each row starts. Either way no iteration depends on another for its place.
+
+    for i < n: for j < m: ...       tape[i, j]               of n x m elements
+    for i < n: for j < i: ...       tape[starts[i] + j]      where starts = 0, 0, 1, 3, 6, ...
 """
 
 from __future__ import annotations

@@ -1,7 +1,8 @@
 """Who frees a stack or a slot.
 
-If it cannot outlive its scope, the end of that scope does. A release of it then only empties it, and so may be skipped,
-repeated or followed by a use. Any other is freed by its release.
+If the handle cannot outlive the region that made it, the end of that region frees it. An `enzyme.release` then only
+empties it, so the program may skip that release, repeat it, or use the handle afterwards. If the handle may escape,
+its `enzyme.release` frees it.
 """
 
 from __future__ import annotations

@@ -136,7 +136,7 @@ def _access_with_tag(op: ir.Operation, tag: int, routines: stacks.Routines) -> l
         return []
     found = routines.pop(tape, word)
     fits = build.integer("ori", build.compare("eq", found, tag), build.compare("eq", found, 0))
-    build.op("cf.assert", [fits], msg=ir.StringAttr.get("the top of this tape has another type than this pop"))
+    build.require(fits, "the top of this tape has another type than this pop")
     return _access(op, routines)
 
 

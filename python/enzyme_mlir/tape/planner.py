@@ -1,5 +1,8 @@
 """Decides how each primal value reaches the reverse sweep.
 
+    forward    y = sin(x); z = y * y        forward    y = sin(x); z = y * y; store y
+    reverse    needs y and z          ->    reverse    y = load; z = y * y
+
 Scopes are planned innermost first. In each, a value that is asked for is either stored, or recomputed from others,
 which are then asked for in turn. Values of outer scopes are free, since those run less often. The cheapest choice is a
 minimum cut, with two vertices per value:
@@ -26,13 +29,13 @@ from enzyme_mlir.ir.traversal import has_uses, ops_in
 from enzyme_mlir.tape.decisions import Decision, Route
 from enzyme_mlir.tape.mincut import SINK, SOURCE, UNCUTTABLE, source_side
 from enzyme_mlir.tape.scopes import Scope, Scopes
-from enzyme_mlir.tape.storage import Storage, bytes_of, loop_depth
+from enzyme_mlir.tape.storage import Storage, bytes_of
 
 _TENSOR_WEIGHT = 1000
 """Storing a tensor and recomputing one both take time in proportion to a size that we may not know."""
 
 
-def resolve_requests(scopes: Scopes, *, plan: bool, reports: bool) -> list[Decision]:
+def fill_placeholders(scopes: Scopes, *, plan: bool, reports: bool) -> list[Decision]:
     """Replace every placeholder. Without `plan`, each becomes a push and a pop."""
     kept = [(decision, type_) for decision, type_ in scopes.kept.values() if MODELS.get(decision.op, Model()).cost]
     decisions = [*scopes.repeated, *(replace(decision, bytes=bytes_of(type_)) for decision, type_ in kept)]
@@ -79,7 +82,7 @@ class _ScopePlanner:
         self._plan = plan
         self._candidates: dict[ir.Value, _Candidate] = {}
         """In program order. A value that the reverse block knows anyway does not count."""
-        if scope.requests:
+        if scope.placeholders:
             self._candidates = {argument: _Candidate(argument, None) for argument in scope.forward.arguments}
             self._candidates |= {value: _Candidate(value, op) for op in ops_in(scope.forward) for value in op.results}
             for value in scope.known:
@@ -88,8 +91,8 @@ class _ScopePlanner:
     def resolve(self) -> tuple[list[ir.Value], list[ir.Value]]:
         """Returns the values that it stored, and those that it recomputed."""
         scope = self._scope
-        requests = [(self._candidates[value], placeholder) for value, placeholder in scope.requests.items()]
-        wanted = [(candidate, placeholder) for candidate, placeholder in requests if has_uses(placeholder)]
+        needs = [(self._candidates[value], placeholder) for value, placeholder in scope.placeholders.items()]
+        wanted = [(candidate, placeholder) for candidate, placeholder in needs if has_uses(placeholder)]
         stored, recomputed = self._choose([candidate for candidate, _ in wanted]) if wanted else ([], [])
         storage = Storage(self._scopes, scope, only_stack=not self._plan)
         for candidate, restored in zip(stored, storage.carry([each.value for each in stored]), strict=True):
@@ -100,7 +103,7 @@ class _ScopePlanner:
                     self._recompute(candidate)
         for candidate, placeholder in wanted:
             placeholder.replace_all_uses_with(candidate.again)
-        for placeholder in scope.requests.values():
+        for placeholder in scope.placeholders.values():
             placeholder.owner.erase()
         return [each.value for each in stored], [each.value for each in recomputed]
 
@@ -137,7 +140,9 @@ class _ScopePlanner:
             candidate.made = 2 + 2 * number
         edges = [(candidate.made + 1, SINK, UNCUTTABLE) for candidate in wanted]
         # A byte costs more the more of them there are; a replayed iteration's few stay in cache.
-        byte_cost = 2 * loop_depth(self._scope) or 2
+        depth, outermost = self._scope.loops_around()
+        depth += outermost.parent is None  # The call counts as one more loop.
+        byte_cost = 2 * max(depth, 1)
         price_of = cache(_price_of)
         for candidate in asked:
             (size, weight), made = price_of(candidate.value.type), candidate.made
@@ -173,15 +178,9 @@ class _ScopePlanner:
         return is_part and self._scopes.holder_of(tensor) is not None
 
     def decisions(self, stored: list[ir.Value], recomputed: list[ir.Value]) -> list[Decision]:
+        depth, _ = self._scope.loops_around()
         costly = [value for value in recomputed if model_of(value.owner.operation).cost]
-        return [Decision.on(value, Route.STORED, bytes_of(value.type), self._depth) for value in stored] + [
+        return [Decision.on(value, Route.STORED, bytes_of(value.type), depth) for value in stored] + [
             Decision.on(value, Route.RELOADED if value in self._scopes.rereadable else Route.RECOMPUTED)
             for value in costly
         ]
-
-    @property
-    def _depth(self) -> int:
-        depth, scope = 0, self._scope
-        while not scope.is_shared and scope.parent is not None:
-            depth, scope = depth + (not scope.is_branch), scope.parent
-        return depth

@@ -16,7 +16,6 @@ from dataclasses import dataclass
 from functools import reduce
 
 from mlir import ir
-from mlir.dialects import memref
 
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.memrefs import is_contiguous, is_strided
@@ -27,6 +26,7 @@ _ALIGNMENT = 64
 
 
 def can_relocate(type_: ir.Type) -> bool:
+    """Whether `relocate` can copy a buffer of this type."""
     if not isinstance(type_, ir.MemRefType) or type_.memory_space is not None or not size_of(type_.element_type):
         return False
     return is_strided(type_)
@@ -43,10 +43,8 @@ class Extent:
     """The addresses from `start` up to `stop` hold every cell of a buffer. Its first cell is at `origin`."""
 
     def __init__(self, buffer: ir.Value) -> None:
-        rank = buffer.type.rank
         self.cell_size = size_of(buffer.type.element_type) or 0
-        _, offset, *shape = memref.ExtractStridedMetadataOp(buffer).results
-        self.sizes, self.strides = shape[:rank], shape[rank:]
+        offset, self.sizes, self.strides = build.layout_of(buffer)
         base = build.value("memref.extract_aligned_pointer_as_index", [buffer], offset.type)
         self.start = self.origin = build.integer("addi", base, build.integer("muli", offset, self.cell_size))
         self.stop = build.integer("addi", self.origin, self.cell_size)
@@ -57,6 +55,7 @@ class Extent:
             self.stop = build.integer("addi", self.stop, build.integer("maxsi", reach, 0))
 
     def overlaps(self, other: Extent) -> ir.Value:
+        """Build the test that two ranges of addresses have a byte in common."""
         return build.integer(
             "andi", build.compare("ult", self.start, other.stop), build.compare("ult", other.start, self.stop)
         )
@@ -64,6 +63,8 @@ class Extent:
 
 @dataclass
 class Move:
+    """A buffer to copy if `condition` holds. Without `has_content` the copy starts uninitialised."""
+
     buffer: ir.Value
     condition: ir.Value | None = None
     """None for always."""
@@ -129,19 +130,10 @@ def _disjoint(ranges: Sequence[tuple[ir.Value, ir.Value]]) -> list[tuple[ir.Valu
 
 
 def _view_like(type_: ir.MemRefType, extent: Extent, allocation: ir.Value, place: ir.Value) -> ir.Value:
-    sizes = [size for size, fixed in zip(extent.sizes, type_.shape, strict=True) if fixed == build.DYNAMIC]
     if is_contiguous(type_):
+        sizes = [size for size, fixed in zip(extent.sizes, type_.shape, strict=True) if fixed == build.DYNAMIC]
         return build.value("memref.view", [allocation, place, *sizes], type_)
-    fixed_strides, fixed_offset = type_.get_strides_and_offset()
-    strides = [stride for stride, fixed in zip(extent.strides, fixed_strides, strict=True) if fixed == build.DYNAMIC]
-    offsets = [build.index(0)] if fixed_offset == build.DYNAMIC else []
-    base = place if offsets else build.integer("subi", place, fixed_offset * extent.cell_size)
-    return build.value(
-        "memref.reinterpret_cast",
-        [view(allocation, base, type_.element_type), *offsets, *sizes, *strides],
-        type_,
-        operandSegmentSizes=build.segments(1, len(offsets), len(sizes), len(strides)),
-        static_offsets=ir.DenseI64ArrayAttr.get([fixed_offset]),
-        static_sizes=ir.DenseI64ArrayAttr.get(type_.shape),
-        static_strides=ir.DenseI64ArrayAttr.get(fixed_strides),
-    )
+    _, offset = type_.get_strides_and_offset()
+    start = place if offset == build.DYNAMIC else build.integer("subi", place, offset * extent.cell_size)
+    base = view(allocation, start, type_.element_type)
+    return build.reinterpret(base, type_, build.index(0), extent.sizes, extent.strides)

@@ -20,18 +20,21 @@ from enzyme_mlir.tape.checkpoints import Checkpointing
 
 @dataclass(frozen=True)
 class Schedule:
-    slots: ir.Value
+    """The most checkpoints to hold at once, and the number of steps in a segment. Both are known at run time."""
+
+    states: ir.Value
     segment: ir.Value
 
     @staticmethod
-    def of(marks: Checkpointing | None, steps: ir.Value) -> Schedule:
+    def of(asked: Checkpointing | None, steps: ir.Value) -> Schedule:
+        """The schedule that a loop's marks ask for, or else one of about the square root of its steps."""
         steps = build.integer("maxsi", steps, 1)
-        if marks is None or marks.slots is None:
+        if asked is None or asked.states is None:
             # A step's tape tends to outweigh its state, and short segments stay in cache.
             segment = build.integer("ceildivui", square_root(steps), 2)
             return Schedule(build.integer("ceildivui", steps, segment), segment)
-        slots = build.index(marks.slots)
-        return Schedule(slots, build.index(1) if marks.is_binomial else build.integer("ceildivui", steps, slots))
+        states = build.index(asked.states)
+        return Schedule(states, build.index(1) if asked.is_binomial else build.integer("ceildivui", steps, states))
 
     def is_too_long(self, start: ir.Value, stop: ir.Value) -> ir.Value:
         """Whether these steps are more than one segment."""
@@ -40,7 +43,7 @@ class Schedule:
     def next_stop(self, start: ir.Value, stop: ir.Value, held: ir.Value) -> ir.Value:
         """How far to run on from a checkpoint at `start`, under which `held` others lie."""
         segments = build.integer("ceildivui", build.integer("subi", stop, start), self.segment)
-        ahead = binomial.progress(segments, build.integer("subi", self.slots, held))
+        ahead = binomial.progress(segments, build.integer("subi", self.states, held))
         ahead = build.integer("minsi", ahead, build.integer("subi", segments, 1))
         return build.integer("addi", start, build.integer("muli", ahead, self.segment))
 

@@ -1,8 +1,8 @@
-"""The pairing of forward and reverse blocks, and what the reverse ones ask for.
+"""The pairs of forward and reverse blocks, and the primal values that the reverse blocks need.
 
-Each run of a forward block is matched by exactly one run of its reverse block, last first. So a value needs only to get
-from the end of the block that defines it to the start of that block's reverse. Handlers ask for it with `recall` and
-get a placeholder; the planner fills them all in when the sweeps are done.
+Each run of a forward block is matched by exactly one run of its reverse block, and the last run is reversed first. So
+a value only has to get from the end of the block that defines it to the start of that block's reverse. A handler calls
+`recall` for the value and gets a placeholder. The planner replaces all the placeholders when the sweeps are done.
 """
 
 from __future__ import annotations
@@ -60,7 +60,15 @@ class Scope:
     """Marks the start of the reverse block."""
     known: dict[ir.Value, ir.Value] = field(default_factory=dict)
     """Forward values that the reverse block has anyway, such as a loop's induction variable."""
-    requests: dict[ir.Value, ir.Value] = field(default_factory=dict)
+    placeholders: dict[ir.Value, ir.Value] = field(default_factory=dict)
+    """For each forward value that the reverse block needs, what stands in for it until the planner runs."""
+
+    def loops_around(self) -> tuple[int, Scope]:
+        """How many loops lie between this and the function or a replayed iteration, and the scope of that."""
+        depth, scope = 0, self
+        while not scope.is_shared and scope.parent is not None:
+            depth, scope = depth + (not scope.is_branch), scope.parent
+        return depth, scope
 
 
 class Scopes:
@@ -78,6 +86,7 @@ class Scopes:
         self.repeated: list[Decision] = []
 
     def add(self, scope: Scope) -> Scope:
+        """Record a new scope, and return it."""
         self.by_block[scope.forward] = scope
         return scope
 
@@ -105,5 +114,5 @@ class Scopes:
         if value in scope.known:
             return scope.known[value]
         with ir.InsertionPoint(scope.entry):
-            placeholder = scope.requests[value] = self._recalled[value] = ops.placeholder(value.type)
+            placeholder = scope.placeholders[value] = self._recalled[value] = ops.placeholder(value.type)
         return placeholder

@@ -1,9 +1,9 @@
 """Promoting slots to SSA values, through regions and through control-flow graphs.
 
-One walk follows the definition that each slot holds. Where control flow joins (a *junction*: a loop's head, the results
-of an `scf.if`, a block on a dominance frontier) every slot written on the way there gets a *merge*. Merges are only
-bookkeeping: those that some `enzyme.get` can observe become block arguments and results, so a loop carries a slot only
-if it is both written inside and live through.
+One walk follows the definition that each slot holds. A *junction* is a place where control flow joins: a loop's head,
+the results of an `scf.if`, or a block on a dominance frontier. There, each slot that was written on the way gets a
+*merge*, which is a phi node that is not yet in the IR. Only the merges that some `enzyme.get` can observe become block
+arguments and results. So a loop carries a slot only if it writes the slot and something reads what it wrote.
 
     %s = enzyme.init                         %zero = arith.constant 0.0
     scf.for ... {                            %r = scf.for ... iter_args(%old = %zero) {

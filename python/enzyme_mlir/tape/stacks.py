@@ -19,10 +19,11 @@ from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.tape import encoding
 from enzyme_mlir.tape.blanks import blank
 
-_TOP_OFFSET = 5 * encoding.WORD
-_METER_OFFSET = _TOP_OFFSET + encoding.WORD
-_PEAK_OFFSET = _METER_OFFSET + encoding.WORD
-_HEADER_SIZE = _PEAK_OFFSET + encoding.WORD
+# Offsets in the header.
+_TOP = 5 * encoding.WORD
+_METER = _TOP + encoding.WORD
+_PEAK = _METER + encoding.WORD
+_HEADER_SIZE = _PEAK + encoding.WORD
 _FIRST_CAPACITY = 256
 
 
@@ -38,29 +39,21 @@ def _data_cell(stack: ir.Value) -> ir.Value:
     return encoding.view(stack, build.index(0), _data_type())
 
 
-def _top_cell(stack: ir.Value) -> ir.Value:
-    return encoding.view(stack, build.index(_TOP_OFFSET), ir.IndexType.get())
-
-
-def _meter_cell(stack: ir.Value) -> ir.Value:
-    return encoding.view(stack, build.index(_METER_OFFSET), ir.IndexType.get())
-
-
-def _peak_cell(stack: ir.Value) -> ir.Value:
-    return encoding.view(stack, build.index(_PEAK_OFFSET), ir.IndexType.get())
+def _count_cell(stack: ir.Value, offset: int) -> ir.Value:
+    return encoding.view(stack, build.index(offset), ir.IndexType.get())
 
 
 def create() -> ir.Value:
     stack = build.alloc(header_type())
     build.store(build.alloc(_data_type(), [build.index(_FIRST_CAPACITY)]), _data_cell(stack))
-    build.store(build.index(0), _meter_cell(stack))
-    build.store(build.index(0), _peak_cell(stack))
+    build.store(build.index(0), _count_cell(stack, _METER))
+    build.store(build.index(0), _count_cell(stack, _PEAK))
     clear(stack)
     return stack
 
 
 def clear(stack: ir.Value) -> None:
-    build.store(build.index(0), _top_cell(stack))
+    build.store(build.index(0), _count_cell(stack, _TOP))
 
 
 def empty(stack: ir.Value) -> None:
@@ -77,21 +70,21 @@ def free(stack: ir.Value) -> None:
 
 def meter(stack: ir.Value, change: ir.Value, reading: str | None) -> ir.Value:
     """Add to the meter, and read it with the stack's own bytes: see `budget.Reading`."""
-    counted = build.integer("addi", build.load(_meter_cell(stack)), change)
-    build.store(counted, _meter_cell(stack))
+    counted = build.integer("addi", build.load(_count_cell(stack, _METER)), change)
+    build.store(counted, _count_cell(stack, _METER))
     # While the data moved to its present buffer, the one before was held too, which is at most half as large.
     capacity = build.size(build.load(_data_cell(stack)), 0)
     own = build.integer("addi", build.integer("addi", capacity, build.integer("divui", capacity, 2)), _HEADER_SIZE)
     held = build.integer("addi", counted, own)
-    peak = build.integer("maxsi", build.load(_peak_cell(stack)), held)
-    build.store(held if reading == "peak" else peak, _peak_cell(stack))
-    planned = build.integer("addi", counted, build.integer("muli", build.load(_top_cell(stack)), 3))
-    return peak if reading == "peak" else held if reading == "held" else planned
+    peak = build.integer("maxsi", build.load(_count_cell(stack, _PEAK)), held)
+    build.store(held if reading == "peak" else peak, _count_cell(stack, _PEAK))
+    planned = build.integer("addi", counted, build.integer("muli", build.load(_count_cell(stack, _TOP)), 3))
+    return {"peak": peak, "held": held}.get(reading or "", planned)
 
 
 def read_top(stack: ir.Value, type_: ir.Type) -> list[ir.Value]:
     """The last value pushed, and where the top would be without it."""
-    return encoding.read_back(type_, build.load(_data_cell(stack)), build.load(_top_cell(stack)))
+    return encoding.read_back(type_, build.load(_data_cell(stack)), build.load(_count_cell(stack, _TOP)))
 
 
 class Routines:
@@ -108,13 +101,13 @@ class Routines:
         return self._run("pop", type_, [stack], [type_], lambda stack: _pop(stack, type_))[0]
 
     def _push(self, stack: ir.Value, value: ir.Value) -> list[ir.Value]:
-        top, data = build.load(_top_cell(stack)), build.load(_data_cell(stack))
+        top, data = build.load(_count_cell(stack, _TOP)), build.load(_data_cell(stack))
         end = build.integer("addi", top, encoding.record_size(value))
         with build.when(build.compare("ugt", end, build.size(data, 0))):
             [larger] = self._run("grow", data.type, [data, top, end], [data.type], _grow)
             build.store(larger, _data_cell(stack))
         encoding.write(value, build.load(_data_cell(stack)), top)
-        build.store(end, _top_cell(stack))
+        build.store(end, _count_cell(stack, _TOP))
         return []
 
     def _run(
@@ -147,10 +140,12 @@ def _pop(stack: ir.Value, type_: ir.Type) -> list[ir.Value]:
 
     def take() -> list[ir.Value]:
         value, top = read_top(stack, type_)
-        build.store(top, _top_cell(stack))
+        build.store(top, _count_cell(stack, _TOP))
         return [value]
 
-    return build.branch(build.compare("ne", build.load(_top_cell(stack)), 0), [type_], take, lambda: [blank(type_)])
+    return build.branch(
+        build.compare("ne", build.load(_count_cell(stack, _TOP)), 0), [type_], take, lambda: [blank(type_)]
+    )
 
 
 def _grow(data: ir.Value, used: ir.Value, needed: ir.Value) -> list[ir.Value]:

@@ -48,15 +48,6 @@ def bytes_of(type_: ir.Type) -> int:
     return encoding.WORD
 
 
-def loop_depth(scope: Scope) -> int:
-    """How many loops lie between a scope and its reverse. All but a replayed iteration count one more, for the call."""
-    depth = 0
-    while not scope.is_shared and scope.parent is not None:
-        depth += not scope.is_branch
-        scope = scope.parent
-    return depth + (scope.parent is None)
-
-
 class Storage:
     """Carries values from the end of one scope's forward block to the start of its reverse."""
 

@@ -76,7 +76,7 @@ class CheckpointedLoop:
     def __init__(self, steps: Steps, memory: LoopMemory, sweep: FirstSweep) -> None:
         op = steps.op
         self._steps, self._memory, self._task, self._marks = steps, memory, sweep.task, checkpointing_of(op)
-        if _has_budget(sweep) and self._marks is not None and self._marks.slots is None:
+        if _has_budget(sweep) and self._marks is not None and self._marks.states is None:
             self._marks = None  # The loop asks for no schedule in particular.
         self._captured = captured_by(op)
         self._layout: list[list[tuple[ir.Type, dict[str, ir.Attribute]]]] = []

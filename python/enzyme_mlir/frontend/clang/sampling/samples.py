@@ -17,7 +17,7 @@ from enzyme_mlir.frontend.clang.markers.calls import Prototype
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of
-from enzyme_mlir.probabilistic.models import SAMPLE
+from enzyme_mlir.probabilistic.generative import SAMPLE
 from enzyme_mlir.probabilistic.runs import Declaration
 from enzyme_mlir.raising import aggregates
 from enzyme_mlir.support.errors import InputError, position_of

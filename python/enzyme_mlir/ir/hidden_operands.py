@@ -1,4 +1,4 @@
-"""Hiding an operand from MLIR's passes for a while."""
+"""Hiding an operand from MLIR's passes for a while, so that they cannot fold or reorder it."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ _CAST = "builtin.unrealized_conversion_cast"
 
 @contextmanager
 def first_operands_hidden(root: ir.Operation, ops: Sequence[ir.Operation], mark: Mark) -> Iterator[None]:
-    """Each goes through a cast, which has no effects, and with two inputs never folds. `mark` tells whose it is."""
+    """Pass the first operand of each op through a cast that bears `mark`. A cast with two inputs never folds."""
     for op in ops:
         first, attributes = op.operands[0], {mark: ir.UnitAttr.get(op.context)}
         place = {"loc": op.location, "ip": ir.InsertionPoint(op)}
         op.operands[0] = ir.Operation.create(_CAST, [first.type], [first, first], attributes, **place).result
     yield
-    for veil in find(root, _CAST) if ops else ():
-        if mark.is_on(veil):
-            veil.result.replace_all_uses_with(veil.operands[0])
-            veil.erase()
+    for cast in find(root, _CAST) if ops else ():
+        if mark.is_on(cast):
+            cast.result.replace_all_uses_with(cast.operands[0])
+            cast.erase()

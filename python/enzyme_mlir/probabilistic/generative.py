@@ -1,7 +1,8 @@
 """Which functions make random choices, and at which addresses.
 
 Operand 0 and result 0 of an `impulse.sample` are the random state. One with a `logpdf` is a *choice*. One without runs
-another model, whose addresses then start with that of the op. A plain call is as if its callee were inlined.
+another generative function, whose addresses then start with that of the op.
+A plain call adds nothing to an address: it counts as if its callee were inlined.
 """
 
 from __future__ import annotations
@@ -50,7 +51,7 @@ class Visits:
     repeats: bool = False
 
 
-class Models:
+class GenerativeFunctions:
     """Making one restructures the control flow of the models, so handles to ops inside them dangle afterwards."""
 
     def __init__(self, symbols: Symbols) -> None:
