@@ -5,7 +5,7 @@ import pytest
 from enzyme_mlir.analysis.accesses import accesses_in
 from enzyme_mlir.analysis.dependence import distance, is_reorderable
 from enzyme_mlir.analysis.iterations import outer_accesses, writes_are_disjoint
-from enzyme_mlir.rules.loops.counted import counted
+from enzyme_mlir.ir.loops import counted
 from enzyme_mlir.rules.parallel.footprints import Footprints
 from harness.analysed import nest
 

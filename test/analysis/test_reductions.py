@@ -3,7 +3,7 @@
 import pytest
 
 from enzyme_mlir.analysis.reductions import total_at
-from enzyme_mlir.rules.loops.counted import counted
+from enzyme_mlir.ir.loops import counted
 from enzyme_mlir.rules.loops.schedule import is_sum
 from harness.analysed import analysed, nest
 

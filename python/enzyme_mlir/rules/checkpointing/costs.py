@@ -13,9 +13,9 @@ from mlir import ir
 
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.ir import queries
-from enzyme_mlir.ir.control import CONDITIONALS
+from enzyme_mlir.ir.control import CONDITIONALS, FOR_LOOPS
+from enzyme_mlir.ir.loops import counted
 from enzyme_mlir.ir.traversal import body_of, captured_by, walk
-from enzyme_mlir.rules.loops.counted import COUNTED_LOOPS, counted
 
 _NUMBERS = ir.FloatType | ir.IntegerType | ir.IndexType | ir.ComplexType
 
@@ -29,7 +29,7 @@ def has_steady_steps(loop: ir.Operation, task: Task) -> bool:
     for op in walk(loop)[1:]:
         if op in task.graph.bindings or op.name in ("func.call", "llvm.call"):
             return False
-        if op.name in COUNTED_LOOPS:
+        if op.name in FOR_LOOPS:
             if not are_steady(counted(op).bounds):
                 return False
             steady.add(body_of(op).arguments[0])

@@ -16,8 +16,9 @@ from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import ValueMap
+from enzyme_mlir.ir.control import FOR_LOOPS
+from enzyme_mlir.ir.loops import Span, counted
 from enzyme_mlir.ir.traversal import body_of, terminator_of
-from enzyme_mlir.rules.loops.counted import COUNTED_LOOPS, Span, counted
 from enzyme_mlir.tape.scopes import Counter, Scope
 
 _SomeSweep = TypeVar("_SomeSweep", bound=ForwardSweep)
@@ -31,7 +32,7 @@ class Steps:
 
     def __init__(self, op: ir.Operation, task: Task) -> None:
         self.op, self._task = op, task
-        self.counted = counted(op) if op.name in COUNTED_LOOPS else None
+        self.counted = counted(op) if op.name in FOR_LOOPS else None
         self.body = body_of(op, 0 if self.counted else 1)
         self.results = list(op.results)
         self.initial, self.carried, self.yielded = (
@@ -96,7 +97,7 @@ class Steps:
     def _induction(self, step: ir.Value, span: Span | None) -> ValueMap:
         if self.counted is None or span is None:
             return {}
-        return {self.counted.induction: self.counted.induction_at(span, step)}
+        return {self.counted.counter: self.counted.induction_at(span, step)}
 
 
 @dataclass(frozen=True)

@@ -23,19 +23,20 @@ from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.registry import augment, forward, register, reverse
 from enzyme_mlir.interfaces.values import zero_like
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.control import FOR_LOOPS
+from enzyme_mlir.ir.loops import CountedLoop, Span, counted
 from enzyme_mlir.ir.traversal import ops_in
 from enzyme_mlir.rules.checkpointing.reversal import CheckpointedLoop, checkpointed
 from enzyme_mlir.rules.families.branches import describe_control_flow
-from enzyme_mlir.rules.loops.counted import COUNTED_LOOPS, CountedLoop, Span, counted
 from enzyme_mlir.rules.loops.extremes import NO_WINNER, candidate_of, candidate_wins
 from enzyme_mlir.rules.loops.schedule import Carry, Schedule, carries_of, schedule_of
 from enzyme_mlir.rules.parallel.sharing import Sharing, share_reads
 from enzyme_mlir.tape.scopes import Counter, Progression
 
-register(*COUNTED_LOOPS, describe=describe_control_flow)
+register(*FOR_LOOPS, describe=describe_control_flow)
 
 
-@forward(*COUNTED_LOOPS)
+@forward(*FOR_LOOPS)
 def forward_loop(op: ir.Operation, sweep: ForwardSweep) -> None:
     loop = counted(op)
 
@@ -59,7 +60,7 @@ def _carry_duals(
     initial = sweep.pack(loop.initial, dual)
     body = loop.rebuild([sweep.primal(bound) for bound in loop.bounds], [*initial, *extra])
     with ir.InsertionPoint(body):
-        sweep.primals[loop.induction], *carried = body.arguments
+        sweep.primals[loop.counter], *carried = body.arguments
         sweep.unpack(loop.carried, dual, carried[: len(initial)])
         updated = run_body(carried[len(initial) :])
         loop.end([*sweep.pack(loop.yielded, dual), *updated])
@@ -84,7 +85,7 @@ class _FirstRun:
         return [position for position, each in enumerate(self.carries) if each is carry]
 
 
-@augment(*COUNTED_LOOPS)
+@augment(*FOR_LOOPS)
 def augment_loop(op: ir.Operation, sweep: FirstSweep) -> None:
     loop = counted(op)
     carries = carries_of(loop, sweep.task)
@@ -100,7 +101,7 @@ def augment_loop(op: ir.Operation, sweep: FirstSweep) -> None:
     extremes = run.positions(Carry.EXTREME)
 
     def run_body(winners: Sequence[ir.Value]) -> list[ir.Value]:
-        run.iteration = loop.iteration_of(span, sweep.primal(loop.induction))
+        run.iteration = loop.iteration_of(span, sweep.primal(loop.counter))
         if run.schedule is Schedule.REPLAY:
             for inner in ops_in(loop.body)[:-1]:
                 sweep.copy(inner)
@@ -119,7 +120,7 @@ def _candidate(loop: CountedLoop, position: int) -> ir.Value:
     return candidate_of(loop.carried[position], loop.yielded[position])
 
 
-@reverse(*COUNTED_LOOPS)
+@reverse(*FOR_LOOPS)
 def reverse_loop(op: ir.Operation, sweep: ReverseSweep) -> None:
     if isinstance(checkpoints := sweep.first.notes[op], CheckpointedLoop):
         checkpoints.reverse(sweep)
@@ -153,9 +154,9 @@ class _Mirror:
             iteration = loop.from_the_end(self.span, counter)
             seeds = [*self._seeds(iteration), *zip((loop.yielded[n] for n in recurrences), carried, strict=True)]
             ascending = counter if run.schedule is Schedule.ANY_ORDER else None
-            progression = Progression(sweep.first.primal(loop.induction), run.span.lower, run.span.step)
+            progression = Progression(sweep.first.primal(loop.counter), run.span.lower, run.span.step)
             order = Counter(run.trips, run.iteration, iteration, ascending, progression)
-            known = {loop.induction: loop.induction_at(self.span, iteration)}
+            known = {loop.counter: loop.induction_at(self.span, iteration)}
             with run.sharing.around_iteration(sweep):
                 _, *adjoints = sweep.reverse_block(loop.body, seeds, order, known)
             loop.end([sweep.or_zero(loop.carried[n], adjoints[n]) for n in recurrences])

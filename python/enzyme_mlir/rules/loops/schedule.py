@@ -13,11 +13,10 @@ from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
 from enzyme_mlir.ir import marks
-from enzyme_mlir.ir.control import CHOICES
-from enzyme_mlir.ir.loops import phases_of
+from enzyme_mlir.ir.control import CHOICES, FOR_LOOPS
+from enzyme_mlir.ir.loops import CountedLoop, counted, phases_of
 from enzyme_mlir.ir.traversal import ancestors, blocks_in, terminator_of, users_of
 from enzyme_mlir.rules.arith import SECOND_WINS
-from enzyme_mlir.rules.loops.counted import COUNTED_LOOPS, CountedLoop, counted
 
 ADDENDS = {"arith.addf": (0, 1), "arith.subf": (0,), "math.fma": (2,), "complex.add": (0, 1), "complex.sub": (0,)}
 """The operands that an op only adds to."""
@@ -71,7 +70,7 @@ def schedule_of(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> S
     ):
         return Schedule.REPLAY
     shadowed = [access for access in accesses if access.memory in task.active.nodes]
-    return Schedule.ANY_ORDER if writes_are_disjoint(shadowed, task.memory, op, loop.induction) else Schedule.DESCENDING
+    return Schedule.ANY_ORDER if writes_are_disjoint(shadowed, task.memory, op, loop.counter) else Schedule.DESCENDING
 
 
 def is_sum(loop: CountedLoop, position: int) -> bool:
@@ -97,7 +96,7 @@ def _summed_into(value: ir.Value, block: ir.Block) -> int | None:
             return None
         elif number in ADDENDS.get(user.name, ()):
             value = user.result
-        elif user.name in COUNTED_LOOPS and is_sum(inner := counted(user), number - len(inner.bounds)):
+        elif user.name in FOR_LOOPS and is_sum(inner := counted(user), number - len(inner.bounds)):
             value = inner.results[number - len(inner.bounds)]
         elif user.name == "scf.while" and (position := _summed_through_while(user, number)) is not None:
             value = user.results[position]
@@ -143,7 +142,7 @@ def _replay_pays(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> 
     inside = sweep.task.graph.inside(loop.op)
     if phases_of(loop.op) and any(op.name in _USE_STACK and sweep.task.active.has_op(op) for op in inside):
         return True  # Every iteration would keep a stack of its own.
-    inner = [counted(op) for op in inside if op.name in COUNTED_LOOPS]
+    inner = [counted(op) for op in inside if op.name in FOR_LOOPS]
     is_deep = any(each.op.parent != loop.op for each in inner)
     has_recurrence = any(not is_sum(each, n) for each in inner for n in range(len(each.carried)))
     return not sweep.replays and (is_deep or has_recurrence)
@@ -161,12 +160,12 @@ def _is_needed(result: ir.Value, sweep: FirstSweep) -> bool:
                     return True
             elif user.name in ("arith.addf", "arith.subf", "arith.negf") or _scales(user, number, task):
                 values.append(user.result)
-            elif user.name.endswith(".yield") and user.parent.name in COUNTED_LOOPS:
+            elif user.name.endswith(".yield") and user.parent.name in FOR_LOOPS:
                 if user.block != sweep.horizon:
                     if not is_sum(counted(user.parent), number):
                         return True
                     values.append(user.parent.results[number])
-            elif user.name in COUNTED_LOOPS and is_sum(inner := counted(user), position := number - len(inner.bounds)):
+            elif user.name in FOR_LOOPS and is_sum(inner := counted(user), position := number - len(inner.bounds)):
                 values.append(inner.results[position])
             else:
                 return True

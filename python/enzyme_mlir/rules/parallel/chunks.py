@@ -10,9 +10,8 @@ from mlir import ir
 
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import attributes_of, clone_body, replace
-from enzyme_mlir.ir.loops import parallel_mark, phases_of
+from enzyme_mlir.ir.loops import Loop, parallel_mark, phases_of
 from enzyme_mlir.ir.traversal import ancestors, find
-from enzyme_mlir.rules.loops.counted import ScfLoop
 from enzyme_mlir.rules.parallel.marking import nest
 from enzyme_mlir.rules.parallel.restoring import add, may_run_at_once, no_terms
 
@@ -23,12 +22,12 @@ def move_sums_to_memory(function: ir.Operation) -> None:
     """Those of each outermost marked loop."""
     marked = [op for op in find(function, "scf.for") if phases_of(op) and len(op.results)]
     for op in [op for op in marked if not any(map(phases_of, ancestors(op)))]:
-        if may_run_at_once(loop := ScfLoop(op)):
+        if may_run_at_once(loop := Loop(op)):
             with ir.InsertionPoint(op), op.location:
                 replace(op, _in_chunks(loop))
 
 
-def _in_chunks(loop: ScfLoop) -> list[ir.Value]:
+def _in_chunks(loop: Loop) -> list[ir.Value]:
     span, attributes = loop.span(loop.bounds), attributes_of(loop.op)
     length = build.integer("maxui", build.integer("ceildivui", span.count, _MOST_CHUNKS), 1)
     chunks = [(build.index(0), build.integer("ceildivui", span.count, length), build.index(1))]

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from mlir import ir
 
 from enzyme_mlir.interfaces.facts import Cell
+from enzyme_mlir.ir.loops import CountedLoop
 from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.traversal import constant_of, defining_op, is_defined_in
-from enzyme_mlir.rules.loops.counted import CountedLoop
 from enzyme_mlir.rules.parallel.slices import Number, Slice
 from enzyme_mlir.rules.vector.accesses import WRITE_OF, Access
 
@@ -120,7 +120,7 @@ class Footprints:
     def _window(self, index: Number, depth: int = 0) -> _Window:
         if isinstance(index, int):
             return _between(index, index)
-        if index == self._loop.induction:
+        if index == self._loop.counter:
             return _Window({1: 0}, {-1: 0})
         if (number := constant_of(index)) is not None:
             return self._window(int(number))

@@ -9,9 +9,8 @@ from mlir import ir
 from enzyme_mlir.interfaces.values import Arithmetic, filled, is_continuous
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone_body, replace
-from enzyme_mlir.ir.loops import phases_of
+from enzyme_mlir.ir.loops import Loop, phases_of
 from enzyme_mlir.ir.traversal import captured_by, find
-from enzyme_mlir.rules.loops.counted import ScfLoop
 from enzyme_mlir.rules.loops.schedule import is_sum
 from enzyme_mlir.rules.parallel.marking import fits_in_buffer
 from enzyme_mlir.tape.slots import promote_slots
@@ -24,16 +23,16 @@ def restore_parallel_loops(function: ir.Operation) -> None:
     promote_slots(function)
     marked = [op for op in find(function, "scf.for") if phases_of(op)]
     # Decided before any is rewritten, while the sums of inner loops can still be followed.
-    verdicts = [may_run_at_once(ScfLoop(op)) for op in marked]
+    verdicts = [may_run_at_once(Loop(op)) for op in marked]
     for op, is_parallel in reversed(list(zip(marked, verdicts, strict=True))):
         phases = phases_of(op)
         marks.PARALLEL.remove(op)
         if is_parallel:
             with ir.InsertionPoint(op), op.location:
-                replace(op, _in_phases(ScfLoop(op), phases))
+                replace(op, _in_phases(Loop(op), phases))
 
 
-def may_run_at_once(loop: ScfLoop) -> bool:
+def may_run_at_once(loop: Loop) -> bool:
     if any(str(value.type).startswith("!enzyme.") for value in captured_by(loop.op)):
         return False
     return all(_is_number(value.type) and is_sum(loop, n) for n, value in enumerate(loop.carried))
@@ -43,7 +42,7 @@ def _is_number(type_: ir.Type) -> bool:
     return is_continuous(type_) and fits_in_buffer(type_)
 
 
-def _in_phases(loop: ScfLoop, phases: int) -> list[ir.Value]:
+def _in_phases(loop: Loop, phases: int) -> list[ir.Value]:
     lower, upper, step = loop.bounds
     if phases == 1:
         return _parallel(loop, (lower, upper, step), loop.initial)
@@ -55,10 +54,10 @@ def _in_phases(loop: ScfLoop, phases: int) -> list[ir.Value]:
     return build.fold(build.index(0), build.index(phases), loop.initial, run_phase)
 
 
-def _parallel(loop: ScfLoop, bounds: Sequence[ir.Value], initial: Sequence[ir.Value]) -> list[ir.Value]:
+def _parallel(loop: Loop, bounds: Sequence[ir.Value], initial: Sequence[ir.Value]) -> list[ir.Value]:
     sums = build.types_of(initial)
     op = build.op("scf.parallel", [*bounds, *initial], sums, 1, operandSegmentSizes=build.segments(1, 1, 1, len(sums)))
-    with ir.InsertionPoint(body := build.add_block(op, [loop.induction.type])):
+    with ir.InsertionPoint(body := build.add_block(op, [loop.counter.type])):
         reduction = build.op("scf.reduce", clone_body(loop.body, [*body.arguments, *no_terms(loop)]), [], len(sums))
     for region, type_ in enumerate(sums):
         with ir.InsertionPoint(combiner := build.add_block(reduction, [type_, type_], region)):
@@ -66,7 +65,7 @@ def _parallel(loop: ScfLoop, bounds: Sequence[ir.Value], initial: Sequence[ir.Va
     return list(op.results)
 
 
-def no_terms(loop: ScfLoop) -> list[ir.Value]:
+def no_terms(loop: Loop) -> list[ir.Value]:
     return [filled(each.type, -0.0) for each in loop.initial]  # Adding +0.0 would change a -0.0.
 
 

@@ -29,12 +29,11 @@ from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.interfaces.values import is_continuous, zero
 from enzyme_mlir.ir import build
-from enzyme_mlir.ir.loops import parallel_mark, phases_of
+from enzyme_mlir.ir.loops import CountedLoop, parallel_mark, phases_of
 from enzyme_mlir.ir.traversal import ancestors, captured_by, is_defined_in, terminator_of, users_of
 from enzyme_mlir.rules.checkpointing.memory import may_leave_view
 from enzyme_mlir.rules.families.cells import LOADS, add_atomically
 from enzyme_mlir.rules.linalg.structured import STRUCTURED
-from enzyme_mlir.rules.loops.counted import CountedLoop
 from enzyme_mlir.rules.parallel.footprints import Footprint, Footprints
 from enzyme_mlir.rules.parallel.slices import Slice
 from enzyme_mlir.rules.vector.accesses import WRITE_OF
