@@ -1,12 +1,20 @@
 """Whether two iterations of a loop may touch one cell."""
 
+import random
+from collections import defaultdict
+from itertools import product
+
 import pytest
 
 from enzyme_mlir.analysis.accesses import accesses_in
-from enzyme_mlir.analysis.dependence import distance, is_reorderable
-from enzyme_mlir.analysis.iterations import outer_accesses, writes_are_disjoint
-from enzyme_mlir.ir.loops import counted
-from enzyme_mlir.rules.parallel.footprints import Footprints
+from enzyme_mlir.analysis.dependence import (
+    Footprint,
+    distance,
+    is_reorderable,
+    separation,
+    separation_within,
+    writes_are_disjoint,
+)
 from harness.analysed import nest
 
 LOOP = "for i in range(n):"
@@ -62,14 +70,12 @@ def test_lanes_may_read_ahead_of_a_write(offset, expected):
 def test_disjoint_writes(statement, exclusive, expected):
     with nest(LOOP, statement) as f:
         loop, memory = f.loops[0], f.memory(exclusive)
-        accesses = outer_accesses(f.graph, memory, loop.op)
-        assert writes_are_disjoint(accesses, memory, loop.op, loop.counter) == expected
+        accesses = memory.outer_accesses(loop.op)
+        assert writes_are_disjoint(accesses, memory, loop) == expected
 
 
 def separation_of_all(f):
-    footprints = Footprints(counted(f.loops[0].op))
-    accesses = f.graph.accesses_in(f.loops[0].op)
-    return footprints.phases([footprints.of_read(each.op, each.reference, each.cell) for each in accesses])
+    return separation_within([*map(Footprint.of, f.graph.accesses_in(f.function))], f.loops[0])
 
 
 @pytest.mark.parametrize(
@@ -81,6 +87,8 @@ def separation_of_all(f):
         ([LOOP, "t = a[i, i] + a[i + 4, i + 1]"], 2),
         ([LOOP, "for j in range(i * 4, i * 4 + 4):", "t = x[j]"], 1),
         ([LOOP, "for j in range(0, 9, 2):", "t = x[j - i * 4]"], 3),
+        ([LOOP, "t = x[k + i] + x[k + i + 1]"], 2),
+        ([LOOP, "for j in range(m):", "t = x[i * m + j]"], 1),
         ([LOOP, "t = x[i] + x[i * 2]"], None),
         ([LOOP, "t = x[i] + y[i]"], None),
         ([LOOP, "for j in range(m):", "t = x[i + j]"], None),
@@ -89,3 +97,31 @@ def separation_of_all(f):
 def test_separation(lines, expected):
     with nest(*lines) as f:
         assert separation_of_all(f) == expected
+
+
+def test_iterations_said_to_be_apart_never_meet():
+    """Random pairs of indices, against the cells that a run of the nest touches."""
+    rng, claims = random.Random(0), 0
+    for _ in range(300):
+        step, inner = rng.choice("112"), rng.choice(["m", "2", "i, i + 2", "i", "-1, 2", "0, m, 2", "i * m, i * m + m"])
+        stride = rng.choice(["0", "1", "-1", "3", "-4", "m", "(0 - m)", "(m + 1)", "k"])
+        indices = [
+            f"{rng.choice([stride] * 5 + ['1'])} * i + {rng.choice([0, 0, 1, 1, -1])} * j + {rng.choice('00012nk')}"
+            for _ in range(2)
+        ]
+        loops = f"for i in range(0, n, {step}):", f"for j in range({inner}):"
+        with nest(*loops, *(f"x[{index}] = s" for index in indices)) as f:
+            one, two = map(Footprint.of, f.graph.accesses_in(f.function))
+            claimed = separation([one], [two], f.loops[0])
+        if claimed is None:
+            continue
+        claims += 1
+        touched = [compile(f"[({each}, i) {loops[0][:-1]} {loops[1][:-1]}]", "nest", "eval") for each in indices]
+        for n, m, k in product([2, 7], [-1, 1, 3], [-2, 0, 1]):
+            first, second = (eval(each, {"n": n, "m": m, "k": k}) for each in touched)
+            visitors = defaultdict(list)
+            for cell, i in first:
+                visitors[cell].append(i)
+            gaps = [abs(i - other) // int(step) for cell, i in second for other in visitors[cell]]
+            assert max(gaps, default=0) < claimed, (loops, indices, n, m, k)
+    assert claims > 50

@@ -16,7 +16,7 @@ import types
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from enzyme_mlir.analysis import accesses, dependence, iterations, memory
+from enzyme_mlir.analysis import accesses, dependence, memory
 from enzyme_mlir.backend.loops import dead
 from enzyme_mlir.rules import arith
 from enzyme_mlir.rules import memref as memref_rules
@@ -62,7 +62,9 @@ FAULTS = {
     "rule-store": Fault(cells.Cells._reverse_store, "build.op(self._store,", "False and build.op(self._store,"),
     "rule-leak": Fault(memref_rules.reverse_allocation, "build.dealloc(sweep.shadow(op.result))", "pass"),
     "analysis-aliases": Fault(memory.Memory.alias_group, "memory in self._shared", "False"),
-    "analysis-iterations": Fault(iterations.writes_are_disjoint, "spread_along(group, loop, counter) == 0", "True"),
+    "analysis-iterations": Fault(
+        dependence.writes_are_disjoint, "separation_within([*map(Footprint.of, group)], loop) == 1", "True"
+    ),
     "planner-reload": Fault(
         planner._ScopePlanner._cost_of_recomputing,
         "candidate.value not in self._scopes.rereadable",
@@ -72,7 +74,7 @@ FAULTS = {
     "schedule-recurrence": Fault(schedule.schedule_of, " or Carry.RECURRENCE in carries", ""),
     "schedule-replay": Fault(schedule.schedule_of, " and not sweep.changes_after(op, access.memory)", ""),
     "loops-dependence": Fault(
-        dependence._stride_apart, "(size - (two[1] - one[0]) - 1).is_never_negative()", "True", _nest
+        dependence._separation_by_stride, "(forth[stride], back[stride])", "(forth[stride],)", _nest
     ),
     "loops-forwarding": Fault(accesses.Access.is_same_cell, " and self.subscripts == other.subscripts", "", _nest),
     "loops-dead": Fault(dead._live_values, "[initial, yielded]", "[initial]", _nest),

@@ -8,6 +8,7 @@ from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.accumulations import is_accumulation
 from enzyme_mlir.ir.memrefs import has_unit_stride, is_contiguous, is_view
 from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op, users_of
+from enzyme_mlir.ir.views import SELECTIONS
 
 ALLOCATIONS = ("memref.alloc", "memref.alloca")
 _KEEP_NO_REFERENCE = ("memref.load", "memref.dim", "memref.dealloc", "func.return")
@@ -37,12 +38,13 @@ def allocation_of(buffer: ir.Value) -> ir.Operation | None:
 
 def has_distinct_cells(buffer: ir.Value) -> bool:
     """Whether different indices name different cells, as they do not along a stride of zero."""
-    view = defining_op(buffer)
-    if view is not None and view.name in ("memref.cast", "memref.subview", "memref.transpose"):
-        may_stand_still = view.name == "memref.subview" and {0, build.DYNAMIC} & {*view.attributes["static_strides"]}
-        source = view.operands[0]
-        return not may_stand_still and isinstance(source.type, ir.MemRefType) and has_distinct_cells(source)
-    return is_contiguous(buffer.type) or (buffer.type.rank == 1 and has_unit_stride(buffer.type))
+    type_, view = buffer.type, defining_op(buffer)
+    if isinstance(type_, ir.MemRefType) and (is_contiguous(type_) or (type_.rank == 1 and has_unit_stride(type_))):
+        return True
+    if view is None or view.name not in SELECTIONS:
+        return False
+    may_stand_still = view.name == "memref.subview" and {0, build.DYNAMIC} & {*view.attributes["static_strides"]}
+    return not may_stand_still and has_distinct_cells(view.operands[0])
 
 
 def is_exclusive(buffer: ir.Value) -> bool:

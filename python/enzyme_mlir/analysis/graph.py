@@ -108,6 +108,10 @@ class Graph:
             return [access for accesses in self.accesses.values() for access in accesses]
         return [access for inner in (op, *self.inside(op)) for access in self.accesses.get(inner, ())]
 
+    def is_repeatable(self, op: ir.Operation) -> bool:
+        """Whether nobody outside the program would notice `op` running twice."""
+        return not any(self.spans[once].start in self.spans[op] for once in self.unrepeatable)
+
     def seen_from_outside(self) -> list[Access]:
         """Freeing our own allocation frees none of the caller's memory, even if it is in one class with some."""
         accesses = self.accesses_in(self.function)

@@ -1,26 +1,35 @@
-"""Integer values as polynomials over the values that cannot be seen through, such as counters and sizes.
+"""Integer values as polynomials over *unknowns*: the values that cannot be seen through, such as counters and sizes.
 
-Polynomials rather than affine forms, because a flattened `a[i * m + j]` multiplies two unknowns.
+They are polynomials rather than affine forms, because a flattened `a[i * m + j]` multiplies two unknowns.
+
+Some unknowns have limits: a counter stays within its loop's bounds, and a minimum is at most each of its operands. To
+bound a polynomial, we replace such unknowns with their limits, innermost first:
+
+    for j in [0, min(4, n - i)):    4 * i + j    is at most 4 * i + 3, and at most 3 * i + n - 1
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import reduce
+from itertools import islice
 
 from mlir import ir
 
 from enzyme_mlir.ir import build
-from enzyme_mlir.ir.loops import Loop
+from enzyme_mlir.ir.loops import Loop, is_loop
 from enzyme_mlir.ir.queries import promises
-from enzyme_mlir.ir.traversal import constant_of, defining_op
+from enzyme_mlir.ir.traversal import ancestors, constant_of, defining_block, defining_op
 
 _MOST_TERMS = 16
 _DEEPEST = 12
+"""How many ops to follow back from a value."""
+_MOST_BOUNDS = 64
+"""Each minimum may double the number of bounds."""
 
 
 class _Product(tuple[ir.Value, ...]):
-    """Factors in the order they were met, so that what we build is deterministic, compared in any order."""
+    """Factors, compared in any order. They keep the order they were met in, so that what we build is deterministic."""
 
     def __hash__(self) -> int:
         return sum(map(hash, self))
@@ -30,6 +39,8 @@ class _Product(tuple[ir.Value, ...]):
 
 
 class Polynomial:
+    """A sum of products of unknowns, each with an integer coefficient."""
+
     def __init__(self, terms: Iterable[tuple[Sequence[ir.Value], int]] = ()) -> None:
         summed: dict[_Product, int] = {}
         for factors, coefficient in terms:
@@ -41,11 +52,19 @@ class Polynomial:
     def of(value: ir.Value | int) -> Polynomial:
         return Polynomial([((), value)]) if isinstance(value, int) else _expand(value, _DEEPEST)
 
+    @staticmethod
+    def of_map(formulas: ir.AffineMap, operands: Sequence[ir.Value]) -> list[Polynomial | None]:
+        """One for each result of the map. None for one that divides."""
+        return _apply_map(formulas, [*map(Polynomial.of, operands)])
+
     def __add__(self, other: Polynomial | int) -> Polynomial:
         return Polynomial([*self.terms.items(), *_lift(other).terms.items()])
 
     def __sub__(self, other: Polynomial | int) -> Polynomial:
         return Polynomial([*self.terms.items(), *((product, -c) for product, c in _lift(other).terms.items())])
+
+    def __neg__(self) -> Polynomial:
+        return Polynomial((product, -c) for product, c in self.terms.items())
 
     def __mul__(self, other: Polynomial | int) -> Polynomial:
         right = _lift(other).terms.items()
@@ -65,6 +84,11 @@ class Polynomial:
     def constant(self) -> int | None:
         return None if self.unknowns else sum(self.terms.values())
 
+    @property
+    def offset(self) -> int:
+        """The term that has no unknown."""
+        return self.terms.get(_Product(), 0)
+
     def split(self, unknown: ir.Value) -> tuple[Polynomial, Polynomial]:
         """The `slope` and `rest` in `slope * unknown + rest`. Only the slope may still mention the unknown."""
         slope, rest = [], []
@@ -81,26 +105,35 @@ class Polynomial:
         adds_only = all(coefficient > 0 for coefficient in self.terms.values())
         return adds_only and all(unknown in natural or _is_size(unknown) for unknown in self.unknowns)
 
+    def upper_bounds(
+        self, is_unwanted: Callable[[ir.Value], bool], natural: Collection[ir.Value] = ()
+    ) -> list[Polynomial]:
+        """Polynomials that are each at least this one, and mention no unwanted unknown. There may be none."""
+        found, pending = [], [self]
+        for bound in islice(pending, _MOST_BOUNDS):
+            if unwanted := [*filter(is_unwanted, bound.unknowns)]:
+                pending += bound._without(max(unwanted, key=_depth_of), natural)
+            else:
+                found.append(bound)
+        return found
+
     def bounds(self, loops: Sequence[Loop]) -> tuple[Polynomial, Polynomial] | None:
         """The least and greatest value at a point inside `loops`, listed innermost first, free of their counters."""
-        # A loop from zero or above would not run unless its end were positive.
-        natural = [loop.upper for loop in loops if loop.is_normal and Polynomial.of(loop.lower).is_never_negative()]
-        least, greatest = self._extreme(loops, natural, 0), self._extreme(loops, natural, 1)
-        return None if least is None or greatest is None else (least, greatest)
-
-    def _extreme(self, loops: Sequence[Loop], natural: list[ir.Value], end: int) -> Polynomial | None:
-        extreme = self
+        natural, extremes = natural_in(loops), [-self, self]
         for loop in loops:
-            slope, rest = extreme.split(loop.counter)
-            if not slope.terms:
-                continue
-            rises = slope.is_never_negative(natural)
-            if not loop.is_normal or loop.counter in slope.unknowns:
-                return None
-            if not rises and not (slope * -1).is_never_negative(natural):
-                return None
-            extreme = rest + slope * (Polynomial.of(loop.upper) - 1 if rises == end else Polynomial.of(loop.lower))
-        return extreme
+            if any(loop.counter in each.unknowns for each in extremes):
+                extremes = [bound for each in extremes for bound in each._without(loop.counter, natural)]
+                if len(extremes) != 2 or not loop.is_normal:
+                    return None
+        return -extremes[0], extremes[1]
+
+    def _without(self, unknown: ir.Value, natural: Collection[ir.Value]) -> list[Polynomial]:
+        """The upper bounds that come of replacing one unknown with each of its limits."""
+        slope, rest = self.split(unknown)
+        rises = slope.is_never_negative(natural)
+        if unknown in slope.unknowns or not (rises or (-slope).is_never_negative(natural)):
+            return []
+        return [rest + slope * limit for limit in _limits_of(unknown, upper=rises)] if slope.terms else [self]
 
     def build(self, known: Mapping[ir.Value, ir.Value] | None = None) -> ir.Value:
         """Emit it as an `index`, with some unknowns replaced."""
@@ -110,6 +143,28 @@ class Polynomial:
             wrapped = build.index((coefficient + 2**63) % 2**64 - 2**63)
             total = build.integer("addi", total, reduce(lambda a, b: build.integer("muli", a, b), factors, wrapped))
         return total
+
+
+def natural_in(loops: Iterable[Loop]) -> list[ir.Value]:
+    """Values that are not negative inside these loops: a loop from zero or above runs only if its end is positive."""
+    return [loop.upper for loop in loops if loop.is_normal and Polynomial.of(loop.lower).is_never_negative()]
+
+
+def _limits_of(unknown: ir.Value, *, upper: bool) -> list[Polynomial]:
+    if (op := defining_op(unknown)) is None:
+        owner = defining_block(unknown).owner.operation
+        if is_loop(owner) and (loop := Loop(owner)).counter == unknown and not loop.is_unsigned:
+            return [Polynomial.of(loop.upper) - 1 if upper else Polynomial.of(loop.lower)]
+    elif upper and op.name == "arith.minsi":
+        return [*map(Polynomial.of, op.operands)]
+    elif upper and op.name == "affine.min":
+        return [*filter(None, Polynomial.of_map(op.attributes["map"].value, list(op.operands)))]
+    return []
+
+
+def _depth_of(value: ir.Value) -> tuple[int, bool]:
+    """Orders values from the outside in. In one block, results come after arguments."""
+    return len([*ancestors(defining_block(value).owner.operation)]), defining_op(value) is not None
 
 
 def _lift(number: Polynomial | int) -> Polynomial:
@@ -123,7 +178,7 @@ def _is_size(value: ir.Value) -> bool:
 
 
 def width_of(value: ir.Value) -> int:
-    """0 for what is no integer."""
+    """The bits of an integer or an index, and 0 for any other value."""
     type_ = value.type
     return type_.width if isinstance(type_, ir.IntegerType) else 64 * isinstance(type_, ir.IndexType)
 
@@ -153,4 +208,25 @@ def _expand(value: ir.Value, depth: int) -> Polynomial:
         expanded = _ARITHMETIC[op.name](*(_expand(operand, depth - 1) for operand in op.operands))
         if len(expanded.terms) <= _MOST_TERMS:
             return expanded
+    elif depth and op is not None and op.name == "affine.apply":
+        (applied,) = _apply_map(op.attributes["map"].value, [_expand(operand, depth - 1) for operand in op.operands])
+        if applied is not None and len(applied.terms) <= _MOST_TERMS:
+            return applied
     return Polynomial([((value,), 1)])
+
+
+def _apply_map(formulas: ir.AffineMap, operands: Sequence[Polynomial]) -> list[Polynomial | None]:
+    def evaluate(formula: ir.AffineExpr) -> Polynomial | None:
+        if isinstance(formula, ir.AffineConstantExpr):
+            return Polynomial.of(formula.value)
+        if isinstance(formula, ir.AffineDimExpr):
+            return operands[formula.position]
+        if isinstance(formula, ir.AffineSymbolExpr):
+            return operands[formulas.n_dims + formula.position]
+        if (left := evaluate(formula.lhs)) is None or (right := evaluate(formula.rhs)) is None:
+            return None
+        if isinstance(formula, ir.AffineAddExpr):
+            return left + right
+        return left * right if isinstance(formula, ir.AffineMulExpr) else None
+
+    return [*map(evaluate, formulas.results)]

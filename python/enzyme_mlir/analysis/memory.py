@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from mlir import ir
 
-from enzyme_mlir.analysis.graph import Effect, Graph
+from enzyme_mlir.analysis.graph import Access, Effect, Graph
 from enzyme_mlir.analysis.nodes import Node, Origin, with_pointees
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of
@@ -89,6 +89,10 @@ class Memory:
         """Whether only ops inside `op` allocate this memory."""
         own = bool(memory.roots) and memory not in self._shared
         return own and all(self.is_made_in(root.op, op) for root in memory.roots)
+
+    def outer_accesses(self, loop: ir.Operation) -> list[Access]:
+        """The accesses in a loop to memory that the loop does not allocate."""
+        return [access for access in self._graph.accesses_in(loop) if not self.is_local_to(access.memory, loop)]
 
     def is_fresh(self, returned: ir.Value) -> bool:
         """Whether this is heap memory that the function makes and leaves to its caller to free."""

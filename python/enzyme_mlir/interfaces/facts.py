@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from mlir import ir
 
-Cell = tuple[tuple[ir.Value, int] | None, ...]
-"""Which element an access touches. Per axis: an index and a constant added to it, or None for anything else."""
+
+class Cell(NamedTuple):
+    """Which element an access touches: the one at `indices`, or at what the affine map `formulas` makes of them."""
+
+    indices: Sequence[ir.Value]
+    formulas: ir.AffineMap | None = None
 
 
 class Facts(Protocol):

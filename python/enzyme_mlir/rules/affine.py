@@ -24,17 +24,10 @@ register(*_INDEX_ARITHMETIC, cost=0)
 
 class _AffineCells(Cells):
     def cell(self, op: ir.Operation, indices: Sequence[ir.Value]) -> Cell:
-        return tuple(_with_offset(formula, indices) for formula in op.attributes["map"].value.results)
+        return Cell(indices, op.attributes["map"].value)
 
     def plain_indices(self, op: ir.Operation, indices: Sequence[ir.Value]) -> Sequence[ir.Value]:
         return build.apply_each(op.attributes["map"].value, indices)
-
-
-def _with_offset(formula: ir.AffineExpr, indices: Sequence[ir.Value]) -> tuple[ir.Value, int] | None:
-    offset = 0
-    if isinstance(formula, ir.AffineAddExpr) and isinstance(formula.rhs, ir.AffineConstantExpr):
-        formula, offset = formula.lhs, formula.rhs.value
-    return (indices[formula.position], offset) if isinstance(formula, ir.AffineDimExpr) else None
 
 
 _AffineCells("affine.load", "affine.store")

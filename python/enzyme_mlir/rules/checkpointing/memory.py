@@ -21,7 +21,6 @@ from functools import reduce
 from mlir import ir
 
 from enzyme_mlir.analysis.graph import Access, Effect
-from enzyme_mlir.analysis.iterations import outer_accesses
 from enzyme_mlir.analysis.nodes import Node, Origin, with_pointees
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.interfaces.values import is_reference
@@ -55,7 +54,7 @@ class LoopMemory:
     def __init__(self, loop: ir.Operation, carried: Sequence[ir.Value], sweep: FirstSweep) -> None:
         self._loop, self._sweep = loop, sweep
         self._graph, self._memory = sweep.task.graph, sweep.task.memory
-        self._accesses = outer_accesses(self._graph, self._memory, loop)
+        self._accesses = self._memory.outer_accesses(loop)
         self._read = {access.memory for access in self._accesses if access.effect is Effect.READ}
         self._written = {access.memory for access in self._accesses if access.effect is Effect.WRITE}
         self._check_repeatable(carried)

@@ -20,15 +20,17 @@ from collections.abc import Sequence
 
 from mlir import ir
 
+from enzyme_mlir.analysis.dependence import writes_are_disjoint
 from enzyme_mlir.analysis.graph import Effect
-from enzyme_mlir.analysis.iterations import outer_accesses, writes_are_disjoint
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import build
-from enzyme_mlir.ir.traversal import body_of, captured_by
+from enzyme_mlir.ir.control import FOR_LOOPS
+from enzyme_mlir.ir.loops import counted
+from enzyme_mlir.ir.traversal import captured_by
 from enzyme_mlir.rules.checkpointing.costs import has_steady_steps
 from enzyme_mlir.rules.checkpointing.memory import LoopMemory, Shared
 from enzyme_mlir.rules.checkpointing.steps import Steps, Surroundings
@@ -63,11 +65,11 @@ def _has_budget(sweep: FirstSweep) -> bool:
 
 def _updates_memory(op: ir.Operation, task: Task) -> bool:
     """Whether an iteration may read what an earlier one wrote, though no adjoint flows that way."""
-    accesses = outer_accesses(task.graph, task.memory, op)
+    accesses = task.memory.outer_accesses(op)
     read = {access.memory for access in accesses if access.effect is Effect.READ}
     updated = {access.memory for access in accesses if access.effect is Effect.WRITE} & read
     accesses = [access for access in accesses if access.memory in updated]
-    return not writes_are_disjoint(accesses, task.memory, op, body_of(op).arguments[0])
+    return not writes_are_disjoint(accesses, task.memory, counted(op)) if op.name in FOR_LOOPS else bool(accesses)
 
 
 class CheckpointedLoop:

@@ -21,7 +21,7 @@ from enzyme_mlir.interfaces.values import is_complex, is_reference, zero
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import attributes_of
 from enzyme_mlir.ir.memrefs import is_view
-from enzyme_mlir.ir.traversal import constant_of, defining_op
+from enzyme_mlir.ir.traversal import defining_op
 from enzyme_mlir.support.errors import DifferentiationError
 
 ATOMICS = ("memref.atomic_rmw", "enzyme.atomic_rmw")
@@ -40,7 +40,7 @@ class Cells:
         register(store, forward=self._forward_store, augment=self._augment_store)
 
     def cell(self, op: ir.Operation, indices: Sequence[ir.Value]) -> Cell:
-        return tuple(map(_with_offset, indices))
+        return Cell(indices)
 
     def plain_indices(self, op: ir.Operation, indices: Sequence[ir.Value]) -> Sequence[ir.Value]:
         """One index per axis, as `memref` ops take them."""
@@ -136,10 +136,3 @@ def is_integer_member(buffer: ir.Value) -> bool:
     """A view of the integers behind a pointer: floats may lie beside them, but are known not to lie in them."""
     source = defining_op(buffer)
     return source is not None and is_view(source) and isinstance(buffer.type.element_type, ir.IntegerType)
-
-
-def _with_offset(index: ir.Value) -> tuple[ir.Value, int]:
-    op = defining_op(index)
-    if op is not None and op.name in ("arith.addi", "arith.subi") and (step := constant_of(op.operands[1])) is not None:
-        return op.operands[0], int(step if op.name == "arith.addi" else -step)
-    return index, 0

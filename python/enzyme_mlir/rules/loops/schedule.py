@@ -7,8 +7,8 @@ from itertools import chain
 
 from mlir import ir
 
+from enzyme_mlir.analysis.dependence import writes_are_disjoint
 from enzyme_mlir.analysis.graph import Effect
-from enzyme_mlir.analysis.iterations import is_repeatable, outer_accesses, writes_are_disjoint
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
@@ -61,16 +61,16 @@ def schedule_of(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> S
     task, op = sweep.task, loop.op
     if not task.options.plan or Carry.RECURRENCE in carries or any(is_reference(v.type) for v in loop.carried):
         return Schedule.DESCENDING
-    accesses = outer_accesses(task.graph, task.memory, op)
+    accesses = task.memory.outer_accesses(op)
     if (
         all(access.effect is Effect.READ and not sweep.changes_after(op, access.memory) for access in accesses)
-        and is_repeatable(task.graph, op)
+        and task.graph.is_repeatable(op)
         and not marks.NO_MINCUT.is_on(op)
         and _replay_pays(loop, carries, sweep)
     ):
         return Schedule.REPLAY
     shadowed = [access for access in accesses if access.memory in task.active.nodes]
-    return Schedule.ANY_ORDER if writes_are_disjoint(shadowed, task.memory, op, loop.counter) else Schedule.DESCENDING
+    return Schedule.ANY_ORDER if writes_are_disjoint(shadowed, task.memory, loop) else Schedule.DESCENDING
 
 
 def is_sum(loop: CountedLoop, position: int) -> bool:

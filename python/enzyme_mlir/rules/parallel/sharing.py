@@ -19,8 +19,8 @@ from functools import partial
 
 from mlir import ir
 
+from enzyme_mlir.analysis.dependence import Footprint, separation_within
 from enzyme_mlir.analysis.graph import Access, Effect, Graph
-from enzyme_mlir.analysis.iterations import outer_accesses
 from enzyme_mlir.analysis.nodes import Node
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
@@ -34,7 +34,7 @@ from enzyme_mlir.ir.traversal import ancestors, captured_by, is_defined_in, term
 from enzyme_mlir.rules.checkpointing.memory import may_leave_view
 from enzyme_mlir.rules.families.cells import LOADS, add_atomically
 from enzyme_mlir.rules.linalg.structured import STRUCTURED
-from enzyme_mlir.rules.parallel.footprints import Footprint, Footprints
+from enzyme_mlir.rules.parallel.footprints import footprint_of
 from enzyme_mlir.rules.parallel.slices import Slice
 from enzyme_mlir.rules.vector.accesses import WRITE_OF
 from enzyme_mlir.tape.checkpoints import checkpointing_of
@@ -74,10 +74,10 @@ class Sharing:
     def plan(self) -> bool:
         """Whether the adjoint can be parallel."""
         loop, task = self._loop, self._task
-        accesses = [a for a in outer_accesses(task.graph, task.memory, loop.op) if a.memory in task.active.nodes]
+        accesses = [a for a in task.memory.outer_accesses(loop.op) if a.memory in task.active.nodes]
         if not all(_has_known_adds(each) for access in accesses for each in _behind(access, task)):
             return False
-        self._phases, footprints = phases_of(loop.op), Footprints(loop)
+        self._phases = phases_of(loop.op)
         written = {task.memory.alias_group(access.memory) for access in accesses if access.effect is not Effect.READ}
         groups: dict[Node | ir.Value, list[_Read]] = defaultdict(list)
         for access in filter(self._is_added_to, accesses):
@@ -85,18 +85,18 @@ class Sharing:
             if access.op.name in LOADS and group not in written and self._is_invariant(access.op):
                 self._reduced.append(access.op)
             else:
-                groups[group] += self._reads_of(access, footprints)
+                groups[group] += self._reads_of(access)
         self._tensors = [value for value in captured_by(loop.op) if _is_float_tensor(value) and task.active.has(value)]
         for tensor in self._tensors:
             for user in self._users_of(tensor):
                 if user.name == "tensor.extract" and self._is_invariant(user):
                     self._reduced.append(user)
                 elif user.name in (*_EXTRACTIONS, *WRITE_OF):
-                    groups[tensor].append(_Read(user, footprints.of_read(user, tensor), not _is_scalable(user)))
+                    groups[tensor].append(_Read(user, footprint_of(user, tensor, loop), not _is_scalable(user)))
                 else:
                     groups[tensor].append(_Read(loop.op, None))  # Each iteration has an adjoint for all of it.
         for reads in groups.values():
-            phases = footprints.phases([read.footprint for read in reads])
+            phases = separation_within([read.footprint for read in reads], loop)
             if phases is not None and phases <= _WIDEST_STENCIL:
                 self._phases = max(self._phases, phases)
             elif all(read.can_be_atomic for read in reads):
@@ -118,18 +118,20 @@ class Sharing:
         inside = [user for user in users_of(tensor) if self._loop.op in ancestors(user)]
         return [user for user in inside if self._task.active.has_op(user) or user == terminator_of(user.block)]
 
-    def _reads_of(self, access: Access, footprints: Footprints) -> list[_Read]:
+    def _reads_of(self, access: Access) -> list[_Read]:
         op, task = access.op, self._task
         can_be_atomic = all(_holds_plain_floats(each) for each, _ in _behind(access, task))
         if access.reference is not None:
-            return [_Read(op, footprints.of_read(op, access.reference, access.cell), can_be_atomic)]
+            is_cell = access.cell is not None and not self._loop.defines(access.reference)
+            footprint = Footprint.of(access) if is_cell else footprint_of(op, access.reference, self._loop)
+            return [_Read(op, footprint, can_be_atomic)]
         graph, memory = task.graph, access.memory
         held = [*graph.globals.values(), *(inner for port in graph.bindings[op] for inner in port.pointees.values())]
         views = [operand for operand in op.operands if graph.node(operand) is memory]
         may_stray = any(may_leave_view(each) for callee in _reached(op, task) for each in callee.ops)
         if may_stray or not views or any(node.find() is memory for node in held):
             return [_Read(op, None, can_be_atomic)]
-        return [_Read(op, footprints.of_read(op, view), can_be_atomic) for view in views]
+        return [_Read(op, footprint_of(op, view, self._loop), can_be_atomic) for view in views]
 
     @contextmanager
     def around_loop(self, count: ir.Value, sweep: ReverseSweep) -> Iterator[dict[str, ir.Attribute]]:

@@ -8,12 +8,10 @@ from math import prod
 
 from mlir import ir
 
+from enzyme_mlir.analysis.aliases import has_distinct_cells
 from enzyme_mlir.interfaces.values import with_scalar
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import attributes_of
-from enzyme_mlir.ir.memrefs import is_contiguous
-from enzyme_mlir.ir.traversal import defining_op
-from enzyme_mlir.ir.views import SELECTIONS
 from enzyme_mlir.rules.linalg.structured import plain_loops
 from enzyme_mlir.rules.vector.builders import extract, fixed_shape, reshape, transpose
 from enzyme_mlir.support.errors import DifferentiationError
@@ -85,13 +83,13 @@ class Access:
     def may_share_cells(self) -> bool:
         """Two lanes of a gather may. So may those of a view with a stride of zero, or with rows that overlap."""
         type_ = self.array.type
-        if self.is_indexed or not isinstance(type_, ir.MemRefType) or _is_part_of_contiguous(self.array):
+        if self.is_indexed or not isinstance(type_, ir.MemRefType) or has_distinct_cells(self.array):
             return self.is_indexed
         if not self.is_transfer and isinstance(type_.element_type, ir.VectorType):
             return False
         strides = type_.layout.strides if isinstance(type_.layout, ir.StridedLayoutAttr) else [0] * type_.rank
         spanned = [strides[axis] for axis in self.axes if axis is not None]
-        return len(spanned) > 1 or _may_stand_still(spanned)
+        return len(spanned) > 1 or any(stride in (0, build.DYNAMIC) for stride in spanned)
 
     def taken(self, size: Callable[[int], ir.Value]) -> ir.Value:
         """The mask of the lanes that are not skipped. `size` gives the array's extents."""
@@ -134,20 +132,6 @@ class Access:
         for axis, distance in steps.items():
             indices[axis] = build.integer("addi", indices[axis], distance)
         return indices
-
-
-def _may_stand_still(strides: Sequence[int]) -> bool:
-    return any(stride in (0, build.DYNAMIC) for stride in strides)
-
-
-def _is_part_of_contiguous(buffer: ir.Value) -> bool:
-    if isinstance(buffer.type, ir.MemRefType) and is_contiguous(buffer.type):
-        return True
-    op = defining_op(buffer)
-    if op is None or op.name not in SELECTIONS:
-        return False
-    repeats = op.name == "memref.subview" and _may_stand_still(op.attributes["static_strides"])
-    return not repeats and _is_part_of_contiguous(op.operands[0])
 
 
 def flat(vector: ir.Value) -> ir.Value:
