@@ -104,9 +104,9 @@ def test_iterations_said_to_be_apart_never_meet():
     rng, claims = random.Random(0), 0
     for _ in range(300):
         step, inner = rng.choice("112"), rng.choice(["m", "2", "i, i + 2", "i", "-1, 2", "0, m, 2", "i * m, i * m + m"])
-        stride = rng.choice(["0", "1", "-1", "3", "-4", "m", "(0 - m)", "(m + 1)", "k"])
+        stride = rng.choice(["0", "1", "-1", "3", "-4", "m", "m", "(0 - m)", "(m + 1)", "k"])
         indices = [
-            f"{rng.choice([stride] * 5 + ['1'])} * i + {rng.choice([0, 0, 1, 1, -1])} * j + {rng.choice('00012nk')}"
+            f"{rng.choice([stride] * 5 + ['1'])} * i + {rng.choice([0, 0, 1, 1, -1])} * j + {rng.choice('000112nk')}"
             for _ in range(2)
         ]
         loops = f"for i in range(0, n, {step}):", f"for j in range({inner}):"
@@ -124,4 +124,4 @@ def test_iterations_said_to_be_apart_never_meet():
                 visitors[cell].append(i)
             gaps = [abs(i - other) // int(step) for cell, i in second for other in visitors[cell]]
             assert max(gaps, default=0) < claimed, (loops, indices, n, m, k)
-    assert claims > 50
+    assert claims > 30

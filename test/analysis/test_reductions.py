@@ -2,9 +2,7 @@
 
 import pytest
 
-from enzyme_mlir.analysis.reductions import total_at
-from enzyme_mlir.ir.loops import counted
-from enzyme_mlir.rules.loops.schedule import is_sum
+from enzyme_mlir.analysis.reductions import is_sum, total_at
 from harness.analysed import analysed, nest
 
 
@@ -15,6 +13,8 @@ from harness.analysed import analysed, nest
         (["s = y[i] + s - x[i]"], "arith.addf"),
         (["if x[i] > 0.0:", "s += x[i]"], "arith.addf"),
         (["for j in range(m):", "s += a[i, j]"], "arith.addf"),
+        (["s = s + x[i] if x[i] > 0.0 else s"], "arith.addf"),
+        (["s = s + x[i] if x[i] > 0.0 else x[i]"], None),
         (["s *= x[i]"], "arith.mulf"),
         (["s = maximum(s, x[i])"], "arith.maximumf"),
         (["s = x[i] - s"], None),
@@ -30,7 +30,7 @@ def test_combiner(body, combiner):
     with nest("for i in range(n):", *body) as f:
         total = total_at(f.loops[0], 0)
         assert (total and total.combiner) == combiner
-        assert is_sum(counted(f.loops[0].op), 0) == (combiner == "arith.addf")
+        assert is_sum(f.loops[0], 0) == (combiner == "arith.addf")
 
 
 @pytest.mark.parametrize(("update", "is_plain"), [("s + x[i]", True), ("(s + 1e16) - 1e16", False)])
@@ -61,7 +61,7 @@ def test_a_sum_passes_through_a_while_loop_that_does_not_look_at_it(test, expect
       %v = arith.addf %u, %x : f64
       scf.yield %v : f64
     }}""") as f:
-        assert is_sum(counted(f.loops[0].op), 0) == expected
+        assert is_sum(f.loops[0], 0) == expected
 
 
 @pytest.mark.parametrize(
@@ -90,4 +90,4 @@ def test_a_sum_passes_through_a_while_loop_that_does_not_look_at_it(test, expect
 )
 def test_other_sums(body, type_):
     with carrying(body, type_) as f:
-        assert is_sum(counted(f.loops[0].op), 0)
+        assert is_sum(f.loops[0], 0)

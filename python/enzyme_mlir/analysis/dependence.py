@@ -102,7 +102,7 @@ class _Window:
 
 def _windows(footprints: Sequence[Footprint], axis: int, loop: CountedLoop) -> list[_Window]:
     """Intervals that differ only by constants share a window, so that an unrolled body has few pairs to compare."""
-    offsets = defaultdict(list)
+    offsets: dict[tuple[Polynomial, Polynomial, tuple[ir.Value, ...]], list[tuple[int, int]]] = defaultdict(list)
     for footprint in footprints:
         if (interval := footprint.axes[axis]) is None:
             return [_Window([], [])]

@@ -1,8 +1,17 @@
 """Values that only collect terms: sums, products, maxima.
 
 A value is a *running total* if all that is done with it is to combine it with a term, or to hand it on through a
-branch or an inner loop, until the next total results. Nothing then observes the partial results, so the order of the
-terms shows only in rounding. A compensated sum is not one, since it looks at its partial sums.
+branch or an inner loop, until the next total results. Nothing then observes the partial results.
+
+    for i carrying s:                   for i carrying s:
+      if x[i] > 0:  s = s + x[i]          s = s + x[i];  y[i] = s
+    a running total                     not one: `y` sees the partial sums
+
+The search follows every use forwards from the first value, and gives up at any use of another kind. It then checks that
+each update has exactly one total among its operands, and that control flow never joins a total with something else.
+
+The back end may reorder the terms of a total, which shows only in rounding. A compensated sum is no running total, so
+it keeps its order. For the rules, the adjoint of a sum is the same in every iteration.
 """
 
 from __future__ import annotations
@@ -11,18 +20,22 @@ from dataclasses import dataclass
 
 from mlir import ir
 
+from enzyme_mlir.interfaces.values import is_complex
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.control import Channel, control_of
 from enzyme_mlir.ir.fastmath import add, has_flag
-from enzyme_mlir.ir.loops import Loop, is_loop
-from enzyme_mlir.ir.traversal import blocks_in, constant_of, terminator_of
+from enzyme_mlir.ir.loops import CountedLoop
+from enzyme_mlir.ir.traversal import constant_of, terminator_of
 
 _FLOAT_COMBINERS = ("addf", "mulf", "maximumf", "minimumf", "maxnumf", "minnumf")
 _INTEGER_COMBINERS = ("addi", "muli", "andi", "ori", "xori", "maxsi", "minsi", "maxui", "minui")
+ADDENDS = {"arith.addf": (0, 1), "arith.subf": (0,), "math.fma": (2,), "complex.add": (0, 1), "complex.sub": (0,)}
+"""For each op on floats, the operands that it only adds to."""
 # For each op: the reduction it takes part in, and the operands that may be the total.
-_UPDATES = {f"arith.{name}": (f"arith.{name}", (0, 1)) for name in (*_FLOAT_COMBINERS, *_INTEGER_COMBINERS)} | {
-    "arith.subf": ("arith.addf", (0,)),
+_UPDATES = {
+    **{f"arith.{name}": (f"arith.{name}", (0, 1)) for name in (*_FLOAT_COMBINERS, *_INTEGER_COMBINERS)},
+    **{name: ("arith.addf", positions) for name, positions in ADDENDS.items()},
     "arith.subi": ("arith.addi", (0,)),
-    "math.fma": ("arith.addf", (2,)),
 }
 # The others may take a term twice, so the initial value serves as their identity.
 _IDENTITIES = {"arith.addf": -0.0, "arith.mulf": 1.0, "arith.addi": 0, "arith.muli": 1, "arith.xori": 0}
@@ -38,6 +51,7 @@ class Total:
 
     @property
     def is_reorderable(self) -> bool:
+        """Whether the order of the terms makes no difference, or the fast-math flags allow one."""
         return self.combiner not in _ROUNDING or all(has_flag(update, "reassoc") for update in self.updates)
 
     @property
@@ -53,13 +67,31 @@ class Total:
         return build.constant(initial.type, _IDENTITIES[self.combiner]) if self.combiner in _IDENTITIES else initial
 
     def combine(self, left: ir.Value, right: ir.Value) -> ir.Value:
+        """Build the total of two partial totals."""
         return (
             add(left, right) if self.combiner == "arith.addf" else build.value(self.combiner, [left, right], left.type)
         )
 
 
 def running_total(start: ir.Value, end: ir.Operation, position: int) -> Total | None:
-    """How `start` becomes an operand of `end`, if it is a running total all the way."""
+    """How `start` becomes an operand of `end`, if it is a running total of real numbers or integers all the way."""
+    updates = _updates_between(start, end, position) or []
+    combiners = {_UPDATES[update.name][0] for update in updates}
+    return Total(combiners.pop(), updates) if len(combiners) == 1 and not is_complex(start.type) else None
+
+
+def total_at(loop: CountedLoop, position: int) -> Total | None:
+    """How the loop updates one of its carried values, if that is a running total."""
+    return running_total(loop.carried[position], loop.terminator, position)
+
+
+def is_sum(loop: CountedLoop, position: int) -> bool:
+    """Whether the loop does nothing with a carried value but add floats to it, real or complex. It may add none."""
+    updates = _updates_between(loop.carried[position], loop.terminator, position)
+    return updates is not None and all(update.name in ADDENDS for update in updates)
+
+
+def _updates_between(start: ir.Value, end: ir.Operation, position: int) -> list[ir.Operation] | None:
     totals, pending = {start}, [start]
     must_be_totals = [end.operands[position]]
     updates: list[ir.Operation] = []
@@ -71,34 +103,20 @@ def running_total(start: ir.Value, end: ir.Operation, position: int) -> Total | 
             if user.name in _UPDATES and number in _UPDATES[user.name][1]:
                 updates.append(user)
                 reached = [user.result]
-            elif (merge := _merge(user, number, end)) is not None:
-                reached = merge[0]
-                must_be_totals += merge[1]
+            elif user != end and (join := _join_at(user, number)) is not None:
+                reached = list(join.targets)
+                must_be_totals += join.values
             else:
                 return None
             pending += [value for value in reached if value not in totals]
             totals.update(reached)
-    combiners = {_UPDATES[update.name][0] for update in updates}
     is_linear = all(sum(operand in totals for operand in update.operands) == 1 for update in updates)
-    if len(combiners) != 1 or not is_linear or not totals.issuperset(must_be_totals):
-        return None
-    return Total(combiners.pop(), updates)
+    return updates if is_linear and totals.issuperset(must_be_totals) else None
 
 
-def _merge(user: ir.Operation, number: int, end: ir.Operation) -> tuple[list[ir.Value], list[ir.Value]] | None:
-    """Where control flow hands an operand on: the values it becomes, and all that those may come from."""
-    if user.name == "arith.select" and number > 0:
-        return [user.result], list(user.operands)[1:]
-    owner, position = (user.parent, number) if user.name == "scf.yield" else (user, number - 3)
-    if user == end or position < 0:
-        return None
-    if is_loop(owner):
-        loop = Loop(owner)
-        return [loop.carried[position], loop.results[position]], [loop.initial[position], loop.yielded[position]]
-    if owner.name == "scf.if":
-        return [owner.results[position]], [terminator_of(block).operands[position] for block in blocks_in(owner)]
-    return None
-
-
-def total_at(loop: Loop, position: int) -> Total | None:
-    return running_total(loop.carried[position], loop.terminator, position)
+def _join_at(user: ir.Operation, number: int) -> Channel | None:
+    """Where control flow or a select joins this operand with other values."""
+    if user.name == "arith.select":
+        return Channel([(user, 1), (user, 2)], [user.result]) if number else None
+    control = control_of(user.parent if user == terminator_of(user.block) else user)
+    return next((each for each in control.channels if (user, number) in each.sources), None) if control else None

@@ -9,10 +9,10 @@ from enum import Enum, auto
 from mlir import ir
 from mlir._mlir_libs._mlirDialectsLinalg import get_indexing_maps  # `mlir.dialects.linalg` takes 0.2 s to import.
 
+from enzyme_mlir.analysis.reductions import ADDENDS
 from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir.traversal import body_of, defining_op, ops_in
 from enzyme_mlir.rules.arith import SECOND_WINS
-from enzyme_mlir.rules.loops.schedule import ADDENDS
 
 _NAMES = """
     abs add batch_matmul batch_matvec batch_mmt4d batch_reduce_matmul batch_vecmat broadcast ceil contract conv_1d

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 from enum import Enum, auto
-from itertools import chain
 
 from mlir import ir
 
 from enzyme_mlir.analysis.dependence import writes_are_disjoint
 from enzyme_mlir.analysis.graph import Effect
+from enzyme_mlir.analysis.reductions import is_sum
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
 from enzyme_mlir.ir import marks
-from enzyme_mlir.ir.control import CHOICES, FOR_LOOPS
+from enzyme_mlir.ir.control import FOR_LOOPS
 from enzyme_mlir.ir.loops import CountedLoop, counted, phases_of
-from enzyme_mlir.ir.traversal import ancestors, blocks_in, terminator_of, users_of
+from enzyme_mlir.ir.traversal import users_of
 from enzyme_mlir.rules.arith import SECOND_WINS
 
-ADDENDS = {"arith.addf": (0, 1), "arith.subf": (0,), "math.fma": (2,), "complex.add": (0, 1), "complex.sub": (0,)}
-"""The operands that an op only adds to."""
 _USE_STACK = ("scf.while", "func.call")
 _MOST_REPLAYS = 8
 """Each replay within another copies the rest of the nest once more."""
@@ -71,56 +69,6 @@ def schedule_of(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> S
         return Schedule.REPLAY
     shadowed = [access for access in accesses if access.memory in task.active.nodes]
     return Schedule.ANY_ORDER if writes_are_disjoint(shadowed, task.memory, loop) else Schedule.DESCENDING
-
-
-def is_sum(loop: CountedLoop, position: int) -> bool:
-    return _summed_into(loop.carried[position], loop.body) == position
-
-
-def _summed_into(value: ir.Value, block: ir.Block) -> int | None:
-    """Where `block` yields `value` plus other terms, if it uses `value` and the partial sums for nothing else."""
-    while True:
-        uses = [
-            (op, use.operand_number) for use in value.uses if (op := _within(use.owner.operation, block)) is not None
-        ]
-        if not uses or any(op != uses[0][0] for op, _ in uses):
-            return None
-        user, number = uses[0]
-        is_direct = any(each == user for each in users_of(value))
-        if user.name in CHOICES and not is_direct:
-            positions = {_summed_into(value, arm) for arm in blocks_in(user)}
-            if len(positions) != 1 or (position := positions.pop()) is None:
-                return None
-            value = user.results[position]
-        elif len(uses) > 1 or not is_direct:
-            return None
-        elif number in ADDENDS.get(user.name, ()):
-            value = user.result
-        elif user.name in FOR_LOOPS and is_sum(inner := counted(user), number - len(inner.bounds)):
-            value = inner.results[number - len(inner.bounds)]
-        elif user.name == "scf.while" and (position := _summed_through_while(user, number)) is not None:
-            value = user.results[position]
-        else:
-            return number if user == terminator_of(block) else None
-
-
-def _summed_through_while(loop: ir.Operation, position: int) -> int | None:
-    """The result that is operand `position` plus other terms."""
-    before, after = blocks_in(loop)
-    if (passed := _summed_into(before.arguments[position], before)) is None:
-        return None
-    result = passed - 1  # The condition comes first.
-    return result if _summed_into(after.arguments[result], after) == position else None
-
-
-def _within(op: ir.Operation, block: ir.Block) -> ir.Operation | None:
-    """The op of `block` that is or holds `op`."""
-    for outer in chain([op], ancestors(op)):
-        if outer.name == "func.func":
-            break
-        if outer.block == block:
-            return outer
-    return None
 
 
 def _is_extreme(loop: CountedLoop, position: int) -> bool:

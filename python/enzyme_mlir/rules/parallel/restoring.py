@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from mlir import ir
 
+from enzyme_mlir.analysis.reductions import is_sum
 from enzyme_mlir.interfaces.values import Arithmetic, filled, is_continuous
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone_body, replace
 from enzyme_mlir.ir.loops import Loop, phases_of
 from enzyme_mlir.ir.traversal import captured_by, find
-from enzyme_mlir.rules.loops.schedule import is_sum
 from enzyme_mlir.rules.parallel.marking import fits_in_buffer
 from enzyme_mlir.tape.slots import promote_slots
 
