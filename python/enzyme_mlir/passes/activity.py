@@ -19,7 +19,7 @@ from enzyme_mlir.dialect.requests import REQUESTS, Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import dynamic_axes, is_continuous, is_reference, zero
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, find, has_uses, ops_in, walk
@@ -67,17 +67,17 @@ def print_activity(
         print(f"@{name_of(function)}:")
         positions = _per_scalar(range(len(signature.inputs)), signature.inputs)
         live = {n for n, each in zip(positions, body_of(graph.function).arguments, strict=True) if active.has(each)}
-        for position, marks in enumerate(function.attributes.get("arg_attrs") or []):
-            if "enzyme.tag" in marks:
-                _print_verdict(marks["enzyme.tag"], position in live)
+        for position, attributes in enumerate(function.attributes.get("arg_attrs") or []):
+            if marks.TAG in attributes:
+                _print_verdict(attributes[marks.TAG], position in live)
         active_ops = {str(op.location) for op in graph.ops if active.has_op(op)}
         active_values = {str(op.location) for op in graph.ops if any(map(active.has, op.results))}
         for op, location in [(op, locations[op]) for op in walk(function)[1:]]:
             if "tag" in op.attributes:
                 _print_verdict(op.attributes["tag"], location in (active_values if len(op.results) else active_ops))
             if annotate:
-                op.attributes["enzyme.icv"] = ir.BoolAttr.get(location not in active_values)
-                op.attributes["enzyme.ici"] = ir.BoolAttr.get(location not in active_ops)
+                marks.CONSTANT_VALUE.put(op, ir.BoolAttr.get(location not in active_values))
+                marks.CONSTANT_OP.put(op, ir.BoolAttr.get(location not in active_ops))
 
 
 def _definitions(module: ir.Operation) -> list[ir.Operation]:

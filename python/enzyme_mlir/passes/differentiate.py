@@ -25,7 +25,6 @@ from enzyme_mlir.ir.traversal import body_of, find, ops_in
 from enzyme_mlir.passes import split_mode
 from enzyme_mlir.passes.binding import bind_operands
 from enzyme_mlir.passes.custom_ops import routed_through_rules
-from enzyme_mlir.passes.pipeline import run_pipeline
 from enzyme_mlir.passes.regions import outline_regions
 from enzyme_mlir.prepare.single_lanes import legalise_single_lanes
 from enzyme_mlir.raising.requests import raised_requests
@@ -35,6 +34,8 @@ from enzyme_mlir.tape.planner import Decision
 __all__ = ["Options", "differentiate"]
 
 Lowering = Callable[[ir.Operation, Batcher], list[ir.Value]]
+Finish = Callable[[ir.Operation], None]
+"""Runs the postpasses on a new function."""
 
 
 def _call_derivative(op: ir.Operation, batcher: Batcher) -> list[ir.Value]:
@@ -60,17 +61,17 @@ LOWERINGS: dict[str, Lowering] = {
 """For each kind of request: emit what replaces it, and return the new results."""
 
 
-def differentiate(module: ir.Operation, options: Options) -> list[Decision]:
-    """Returns what the tape planner decided. After an error the module is fit only to be dropped."""
+def differentiate(module: ir.Operation, options: Options, finish: Finish) -> list[Decision]:
+    """Lower every request, and return what the tape planner decided. After an error the module must be dropped."""
     decisions = []
     admit_attributes(module)
     legalise_single_lanes(module)
     outline_regions(module)
     for inner in ops_in(body_of(module)):
         if inner.name == "builtin.module":
-            decisions += differentiate(inner, options)
+            decisions += differentiate(inner, options, finish)
     with routed_through_rules(module, LOWERINGS), raised_requests(module):
-        return decisions + _lower_requests(module, options, LOWERINGS)
+        return decisions + _lower_requests(module, options, LOWERINGS, finish)
 
 
 def lower_batches(module: ir.Operation) -> None:
@@ -78,7 +79,7 @@ def lower_batches(module: ir.Operation) -> None:
     admit_attributes(module)
     for table in find(module, "builtin.module"):
         with routed_through_rules(table, ["enzyme.batch"]):
-            _lower_requests(table, Options(), {"enzyme.batch": LOWERINGS["enzyme.batch"]})
+            _lower_requests(table, Options(), {"enzyme.batch": LOWERINGS["enzyme.batch"]}, lambda function: None)
 
 
 def _lower_in(holder: ir.Operation, batcher: Batcher, lowerings: Mapping[str, Lowering]) -> None:
@@ -88,7 +89,9 @@ def _lower_in(holder: ir.Operation, batcher: Batcher, lowerings: Mapping[str, Lo
         replace(op, results)
 
 
-def _lower_requests(module: ir.Operation, options: Options, lowerings: Mapping[str, Lowering]) -> list[Decision]:
+def _lower_requests(
+    module: ir.Operation, options: Options, lowerings: Mapping[str, Lowering], finish: Finish
+) -> list[Decision]:
     derivatives = Derivatives(Symbols(module), options)
     batcher = Batcher(derivatives)
     try:
@@ -101,9 +104,8 @@ def _lower_requests(module: ir.Operation, options: Options, lowerings: Mapping[s
     for function in made:
         restore_parallel_loops(function)
     # Only now: a clean-up in between would erase the `ignore_derivatives` that an outer derivative has yet to see.
-    if options.postpasses:
-        for function in made:
-            run_pipeline(function, options.postpasses)
+    for function in made:
+        finish(function)
     return derivatives.decisions
 
 

@@ -80,9 +80,13 @@ def lower_requests(module: ir.Operation, options: Options) -> list[Decision]:
     """Turn each request for a derivative into a call. Returns what the tape planner decided."""
     from enzyme_mlir.passes.differentiate import differentiate
 
+    def run_postpasses(function: ir.Operation) -> None:
+        if options.postpasses:
+            run_pipeline(function, options.postpasses)
+
     expand_impulse(module)
     with module.context, module.location, collector_paused():
-        return differentiate(module, options)
+        return differentiate(module, options, run_postpasses)
 
 
 def run_enzyme(module: ir.Operation, **options: Any) -> None:
