@@ -6,12 +6,10 @@ import numpy as np
 import pytest
 
 import enzyme_mlir as em
-from enzyme_mlir import dialect
+from enzyme_mlir import dialect, libc
 from enzyme_mlir.dialect.reader import read
 from enzyme_mlir.passes.pipeline import run_pipeline
-from enzyme_mlir.raising.libc.math_calls import MATH_OPS
 from enzyme_mlir.rules.families import ELEMENTWISE
-from enzyme_mlir.rules.libm import RULES
 from harness.derivatives import activities, check
 
 inf, nan = math.inf, math.nan
@@ -116,8 +114,7 @@ def test_conventions_at_the_edges():
 
 
 def test_calls_of_the_c_library():
-    arities = {name: len(ELEMENTWISE[op].terms) if op in ELEMENTWISE else 1 for name, op in MATH_OPS.items()}
-    arities |= {name: len(ELEMENTWISE[f"math:{name}"].terms) for name in RULES if name != "lgamma"}
+    arities = {name: each.arity for name, each in libc.MATH.items() if (each.op or each.rule) and name != "lgamma"}
     declarations, lines = [], ["%sum0 = arith.constant 0.0 : f64"]
     for n, (name, arity) in enumerate(arities.items()):
         operands = ["%z"] if name == "acosh" else ["%x", "%y", "%z"][:arity]

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir import build, llvm, marks
@@ -19,16 +20,14 @@ from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_o
 from enzyme_mlir.prepare.structure import lift_control_flow
 from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.prepare.uplift import uplift_loops
-from enzyme_mlir.raising import aggregates
+from enzyme_mlir.raising import aggregates, library_calls
 from enzyme_mlir.raising.arithmetic import raise_arithmetic
 from enzyme_mlir.raising.branches import raise_terminators
 from enzyme_mlir.raising.cursors import index_cursors
-from enzyme_mlir.raising.libc import library, math_calls
-from enzyme_mlir.raising.libc.text import guard_parsed_floats, mark_text_paths
-from enzyme_mlir.raising.libc.text_calls import STANDARD_STREAMS
 from enzyme_mlir.raising.memory.byte_flow import ByteFlow
 from enzyme_mlir.raising.memory.copies import expand_copies
 from enzyme_mlir.raising.memory.reinterpretation import mark_puns
+from enzyme_mlir.raising.text import guard_parsed_floats, mark_text_paths
 from enzyme_mlir.support.errors import DifferentiationError
 
 _UNSTRUCTURED = {
@@ -152,7 +151,7 @@ class Raiser:
             _check_provenance(op)
         if op.name == "llvm.mlir.addressof":
             _examine_address(op, self.symbols)
-        raisers = (aggregates.raise_aggregate, raise_arithmetic, math_calls.raise_intrinsic)
+        raisers = (aggregates.raise_aggregate, raise_arithmetic, library_calls.raise_intrinsic)
         return next((results for raise_ in raisers if (results := raise_(op)) is not None), None)
 
     def call(
@@ -165,16 +164,16 @@ class Raiser:
     ) -> list[ir.Value] | None:
         """Build a call of the function `name`. If it would be just like the `original`, build nothing."""
         callee = self.symbols[name]
-        if name in library.RETURN_TWICE:
+        if libc.lookup(name).returns_twice:
             raise DifferentiationError(ir.Location.current, f"cannot differentiate '{name}', which returns twice")
-        is_inactive = marks.INACTIVE.is_on(callee) or (not has_body(callee) and library.is_inactive(name))
+        is_inactive = marks.INACTIVE.is_on(callee) or (not has_body(callee) and libc.lookup(name).is_inactive)
         if callee.name == "func.func" and (is_inactive or not reaches_llvm(callee, self.symbols)):
             return None
         # A function with a variable number of arguments stays opaque, which is no error if it only prints.
         if has_body(callee) and not is_inactive and not find(callee, "llvm.intr.vastart"):
             returned = build.call(self.raised(callee, variant), aggregates.unpack(*operands))
             return aggregates.pack_all(results, returned)
-        if not is_inactive and (raised := library.raise_call(name, operands, results)) is not None:
+        if not is_inactive and (raised := library_calls.raise_call(name, operands, results)) is not None:
             return raised
         call = original or llvm.call(name, operands, results, like=callee)
         if is_inactive:
@@ -227,8 +226,8 @@ def _is_self_contained(name: str, symbols: Symbols) -> bool:
 
     def is_harmless(symbol: ir.Operation) -> bool:
         if symbol.name == "llvm.func":
-            return has_body(symbol) or library.is_known(name_of(symbol)) or not library.is_foreign(name_of(symbol))
-        is_constant = "constant" in symbol.attributes or name_of(symbol) in STANDARD_STREAMS
+            return has_body(symbol) or libc.lookup(name_of(symbol)).is_known or not libc.is_foreign(name_of(symbol))
+        is_constant = "constant" in symbol.attributes or name_of(symbol) in libc.STANDARD_STREAMS
         return symbol.name == "llvm.mlir.global" and (is_constant or not holds_floats(symbol))
 
     return all(is_harmless(symbols[each]) for each in callees_first([name], lambda each: named_by(symbols[each])))

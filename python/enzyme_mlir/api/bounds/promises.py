@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.backend.failures import require
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.memrefs import VIEW
 from enzyme_mlir.ir.traversal import find, users_of
-from enzyme_mlir.raising.libc import library
 from enzyme_mlir.raising.memory import arrays
 
 _MOVES = ("memref.load", "memref.store", "vector.", "enzyme.atomic_rmw", "enzyme.affine_atomic_rmw")
@@ -46,7 +46,7 @@ def forget_that_buffers_differ(module: ir.Operation) -> None:
 def require_allocations(module: ir.Operation) -> None:
     """C's allocators return null for a size that is too large. Stop there, unless the program may look."""
     calls = (op for function in find(module, "func.func") for op in find(function, "llvm.call"))
-    for op in filter(library.allocator_of, calls):
+    for op in filter(libc.allocator_of, calls):
         if op.results and all(user.name in _TRUSTING for user in users_of(op.result)):
             with ir.InsertionPoint.after(op), op.location:
                 exists = llvm.compare_pointers("ne", op.result, llvm.zero(op.result.type))

@@ -15,6 +15,7 @@ from itertools import takewhile
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.api.bounds.callers import NAMING, add_constant_operands, names_in, primals_and_shadows
 from enzyme_mlir.api.bounds.numbers import Condition, Number, all_of, choose, product
 from enzyme_mlir.api.bounds.sizes import Sizes, merged_into
@@ -25,7 +26,6 @@ from enzyme_mlir.ir.memrefs import VIEW, is_contiguous, is_view
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of, defining_block, defining_op, find
 from enzyme_mlir.prepare.inlining import has_own_rule
-from enzyme_mlir.raising.libc import library
 from enzyme_mlir.raising.memory import arrays
 
 _ADDRESS_SPACE = 2**48
@@ -107,7 +107,7 @@ class Rooms:
             buffer = op.operands[0]
             if isinstance(buffer.type, ir.MemRefType) and is_contiguous(buffer.type) and not pointer_behind(buffer):
                 return product(self._sizes.shape(buffer)) * llvm.size_of(buffer.type.element_type)
-        elif op.name == "llvm.alloca" or (op.name == "llvm.call" and library.allocator_of(op)):
+        elif op.name == "llvm.alloca" or (op.name == "llvm.call" and libc.allocator_of(op)):
             return Number(arrays.size_of_allocation(op))
         elif op.name == "llvm.mlir.addressof":
             variable = self._symbols[op.attributes["global_name"].value]

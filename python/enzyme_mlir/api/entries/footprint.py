@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -19,9 +18,6 @@ from enzyme_mlir.support.errors import DifferentiationError
 if TYPE_CHECKING:
     from enzyme_mlir.analysis.summary import Summary
 
-_FAILS = re.compile(r"__assert_fail|abort|exit|_ZSt\d+__throw_\w+")
-_PRINTS = re.compile(r"(__)?v?f?printf(_chk)?|f?puts|f?putc|putchar|fflush|perror")
-_PLAIN_ALLOCATORS = ("malloc", "calloc", "_Znwm", "_Znam")
 _HIDE_BUFFERS = ("memref.extract_aligned_pointer_as_index", "enzyme.autodiff_split_mode.primal")
 
 
@@ -41,22 +37,24 @@ class Footprint:
 
 def footprint_of(module: ir.Operation, name: str) -> Footprint:
     """For a module that has only what the function reaches."""
-    from enzyme_mlir.raising.libc import library, math_calls
+    from enzyme_mlir import libc
 
     variables = [*filter(is_variable, ops_in(body_of(module)))]
     declared = {
         name_of(op) for op in find(module, "func.func", "llvm.func") if not has_body(op) and not _is_mathematical(op)
     }
-    called = {each for each in declared if math_calls.math_name(each) is None and not _FAILS.fullmatch(each)}
-    mallocs = called & {*library.ALLOCATORS, *library.FREES, "realloc"}
-    unknown = {each for each in called - mallocs if not _PRINTS.fullmatch(each)}
+    callees = {each: libc.lookup(each) for each in declared}
+    called = {each for each, callee in callees.items() if not callee.math and not callee.stops_program}
+    mallocs = {each for each in called if callees[each].manages_memory or callees[each].reallocates}
+    unknown = {each for each in called - mallocs if not callees[each].only_prints}
     is_open = bool(unknown) or _has_users_lowerings(module)
     summary = _summary(module, name) if variables or mallocs else None
 
     holders = {each.name for each in variables if holds_addresses(each)}
     keeps_buffers = bool(holders and find(module, *_HIDE_BUFFERS))
     keeps_buffers |= "memref.global" in holders and (summary is None or bool(_made(summary) & _of_globals(summary)))
-    frees = any(library.freed_by(call) is not None for call in find(module, "llvm.call")) or "realloc" in mallocs
+    frees = any(libc.freed_by(call) is not None for call in find(module, "llvm.call"))
+    frees |= any(callees[each].reallocates for each in mallocs)
     owns_mallocs = bool(mallocs) and summary is not None and _owns_mallocs(module, summary, unknown)
     return Footprint(
         is_pure=not (variables or is_open or called - mallocs or find(module, "vector.print")),
@@ -107,16 +105,16 @@ def _changes_globals(summary: Summary) -> bool:
 
 
 def _owns_mallocs(module: ir.Operation, summary: Summary, unknown: set[str]) -> bool:
+    from enzyme_mlir import libc
     from enzyme_mlir.ir import llvm
-    from enzyme_mlir.raising.libc import library
 
     if summary.opaque or summary.frees or _made(summary) or find(module, "llvm.ptrtoint", "llvm.invoke"):
         return False
     for call in find(module, "llvm.call"):
-        callee = llvm.callee_of(call)
+        callee = libc.called_by(call)
         has_pointers = any(llvm.is_pointer(each.type) for each in (*call.operands, *call.results))
-        if callee == "realloc" or (callee in unknown and has_pointers):
+        if callee.reallocates or (llvm.callee_of(call) in unknown and has_pointers):
             return False
-        if library.allocator_of(call) is not None and callee not in _PLAIN_ALLOCATORS:
+        if callee.allocator and (marks.ALLOCATES.is_on(call) or callee.allocator.alignment is not None):
             return False
     return True

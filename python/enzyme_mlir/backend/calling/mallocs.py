@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import find
-from enzyme_mlir.raising.libc import library
 from enzyme_mlir.raising.memory.arrays import size_of_allocation
 
 
@@ -18,12 +18,12 @@ def take_over_mallocs(module: ir.Operation, *, only_shadows: bool) -> None:
         if only_shadows and not marks.SHADOW_MEMORY.is_on(call):
             continue
         with ir.InsertionPoint(call), call.location:
-            if library.allocator_of(call) is not None:
+            if allocator := libc.allocator_of(call):
                 block = allocate_like(call, symbols)
-                if llvm.callee_of(call) == "calloc":
+                if allocator.clears:
                     llvm.clear(block, _size(call))
                 replace(call, [block])
-            elif (freed := library.freed_by(call)) is not None and not len(call.results):
+            elif (freed := libc.freed_by(call)) is not None and not len(call.results):
                 llvm.call_library(symbols, "enzyme.free", [freed])
                 call.erase()
 

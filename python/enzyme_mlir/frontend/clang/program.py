@@ -8,14 +8,14 @@ from contextlib import contextmanager
 
 from mlir import ir
 
-from enzyme_mlir import dialect
+from enzyme_mlir import dialect, libc
 from enzyme_mlir.backend import runtime
 from enzyme_mlir.backend.lowering import pipeline
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.frontend.clang.driver.flags import CommandLine
 from enzyme_mlir.frontend.clang.extraction import dense, math_state, unwinding
-from enzyme_mlir.frontend.clang.extraction.extract import DEFINED_IN, CallGraph, Reach, import_excerpt
+from enzyme_mlir.frontend.clang.extraction.extract import CallGraph, Reach, import_excerpt
 from enzyme_mlir.frontend.clang.extraction.overruns import refuse_overruns
 from enzyme_mlir.frontend.clang.extraction.pointees import mark_float_pointers
 from enzyme_mlir.frontend.clang.extraction.registrations import Registration, take_registrations
@@ -40,8 +40,6 @@ from enzyme_mlir.native import codegen, llvm_ir
 from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm
 from enzyme_mlir.passes.differentiate import Options
 from enzyme_mlir.passes.pipeline import to_stock
-from enzyme_mlir.raising.libc import library
-from enzyme_mlir.raising.libc.text_calls import is_string_member, text_call
 from enzyme_mlir.raising.memory import arrays
 from enzyme_mlir.rules.llvm import mpi
 from enzyme_mlir.support.errors import DifferentiationError, InputError
@@ -70,8 +68,10 @@ class Program:
         unseen = {each.subject for each in self.registrations if each.kind == "__enzyme_inactivefn"}
         # The headers show some of the library's streams, for inlining. We know them better by their names.
         shown = (each for each in self.module.functions() if llvm.GetLinkage(each) == Linkage.AVAILABLE_EXTERNALLY)
-        unseen.update(filter(text_call, map(llvm_ir.name_of, shown)))
-        unseen.update(filter(is_string_member, map(llvm_ir.name_of, self.module.functions())))
+        unseen.update(name for name in map(llvm_ir.name_of, shown) if libc.lookup(name).text)
+        unseen.update(
+            name for name in map(llvm_ir.name_of, self.module.functions()) if libc.lookup(name).is_string_member
+        )
         # Were a function that makes a request the target of a call that is under it, there would be no end.
         requesters = {site.caller for site in self.sites if ENTRY_POINTS[site.entry_point].takes_function}
         return CallGraph(roots, implied, unseen, requesters)
@@ -83,11 +83,11 @@ class Program:
     @functools.cached_property
     def is_open(self) -> bool:
         """Whether a derivative reaches code that another source may hold."""
-        known = {*DEFINED_IN, *(site.thunk for site in self.sites)}
+        thunks = {site.thunk for site in self.sites}
         names = (llvm_ir.name_of(each) for each in self._reach.undefined if llvm.IsDeclaration(each))
         is_split = any(site.entry_point in split_requests.ENTRY_POINTS for site in self.sites)  # The halves must agree.
         may_be_replaced = any(llvm.GetLinkage(each) == Linkage.WEAK for each in self._reach.defined)
-        are_known = all(name in known or name.startswith("llvm.") or library.is_known(name) for name in names)
+        are_known = all(name in thunks or _needs_no_source(name) for name in names)
         return is_split or may_be_replaced or self._reach.calls_indirectly or not are_known
 
     def expander(self, roots: Sequence[str] = (), *, is_whole: bool = False) -> tuple[ir.Module, Expander]:
@@ -182,6 +182,11 @@ class Program:
         for name in thunks:
             llvm.SetLinkage(module.function(name), Linkage.INTERNAL)
         module.verified()
+
+
+def _needs_no_source(name: str) -> bool:
+    callee = libc.lookup(name)
+    return name.startswith("llvm.") or callee.is_known or callee.defined_in is not None
 
 
 def _make_declaration(function: ir.Operation) -> None:

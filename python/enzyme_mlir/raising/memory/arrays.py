@@ -16,6 +16,7 @@ from itertools import permutations
 from mlir import ir
 from mlir.dialects import memref
 
+from enzyme_mlir import libc
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.invariants import hoist_invariants
@@ -25,7 +26,6 @@ from enzyme_mlir.ir.queries import promises
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import ancestors, constant_of, defining_op, users_of, walk
 from enzyme_mlir.raising import aggregates
-from enzyme_mlir.raising.libc import library
 from enzyme_mlir.support.errors import DifferentiationError
 
 SIZE_HINT = "enzyme.size_hint"
@@ -54,7 +54,7 @@ def raise_views(function: ir.Operation, symbols: Symbols) -> None:
     for hint in filter(_is_hint, walk(function)):
         hint.erase()
     run_passes(function, "canonicalize,cse")
-    for op in [op for op in walk(function) if op.name == "llvm.alloca" or _is_allocation(op)]:
+    for op in [op for op in walk(function) if op.name == "llvm.alloca" or _from_library(op).allocator]:
         with ir.InsertionPoint(op), op.location:
             _raise_allocation(op, symbols)
     run_passes(function, "canonicalize,cse")
@@ -140,14 +140,15 @@ def _as_index(number: ir.Value | int, *, unsigned: bool = False) -> ir.Value:
     return build.cast_index(number, ir.IndexType.get(), unsigned=unsigned)
 
 
-def _is_allocation(op: ir.Operation) -> bool:
-    return op.name == "llvm.call" and llvm.callee_of(op) in library.ALLOCATORS
+def _from_library(op: ir.Operation) -> libc.Callee:
+    """An allocator that the program has registered must still be called, so only the table counts here."""
+    return libc.lookup((op.name == "llvm.call" and llvm.callee_of(op)) or "")
 
 
 def _raise_allocation(op: ir.Operation, symbols: Symbols) -> None:
     users = users_of(op.result)
     views = [user for user in users if is_view(user)]
-    frees = [user for user in users if user.name == "llvm.call" and llvm.callee_of(user) in library.FREES]
+    frees = [user for user in users if _from_library(user).frees is not None]
     checks = [user for user in users if user.name == "llvm.icmp" and _is_null_check(user)]
     if len(views) != 1 or len(users) != 1 + len(frees) + len(checks):
         return
@@ -156,7 +157,7 @@ def _raise_allocation(op: ir.Operation, symbols: Symbols) -> None:
     fails = _would_fail(op, symbols) if checks else None
     count = count if fails is None else build.select(fails, build.index(0), count)
     buffer = build.alloc(views[0].result.type, [count], on_stack=op.name == "llvm.alloca")
-    if op.name == "llvm.call" and llvm.callee_of(op) == "calloc":
+    if (allocator := _from_library(op).allocator) and allocator.clears:
         with build.loop_nest([count]) as cell:
             build.store(llvm.zero(element), buffer, cell)
     for check in checks:
@@ -172,7 +173,7 @@ def _raise_allocation(op: ir.Operation, symbols: Symbols) -> None:
 
 def _would_fail(allocation: ir.Operation, symbols: Symbols) -> ir.Value | None:
     """A memref always exists, or the program ends. So for a huge block that is checked, the C library tries first."""
-    if llvm.callee_of(allocation) not in ("malloc", "calloc", "aligned_alloc"):
+    if not _from_library(allocation).is_like_malloc:
         return None
 
     def attempt() -> list[ir.Value]:
@@ -195,7 +196,7 @@ def size_of_allocation(op: ir.Operation) -> ir.Value:
     """In bytes, as an index."""
     if op.name == "llvm.alloca":
         return build.integer("muli", _as_index(op.operands[0]), llvm.size_of(op.attributes["elem_type"].value))
-    allocator = library.allocator_of(op)
+    allocator = libc.allocator_of(op)
     assert allocator is not None
     first, *others = (_as_index(op.operands[position]) for position in allocator.size)
     return build.integer("muli", first, others[0]) if others else first

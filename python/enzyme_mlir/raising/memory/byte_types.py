@@ -16,12 +16,12 @@ from enum import IntEnum
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.ir import llvm, marks
 from enzyme_mlir.ir.cloning import attributes_of
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of, walk
 from enzyme_mlir.raising.handovers import Holder, handovers
-from enzyme_mlir.raising.libc.text_calls import returns_its_stream
 
 STATIC_TYPE = "static type: "
 """Starts the name of a TBAA tag that carries the C type of the pointers given to a `memcpy`."""
@@ -177,7 +177,7 @@ class Contents:
                         self.place(value).holds(ir.Type.parse(declared), Rank.DECLARED)
             case "llvm.call" if marks.HOLDS.is_on(op):
                 self.place(op.operands[0]).holds(marks.HOLDS.of(op).value, Rank.HINT)
-            case "llvm.call" if returns_its_stream(op):
+            case "llvm.call" if libc.returns_its_stream(op):
                 _unify(self.place(op.operands[0]), self.place(op.result))
 
     def _learn_address(self, gep: ir.Operation) -> None:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.symbols import Symbols
@@ -51,7 +52,7 @@ def expand_copies(functions: Sequence[ir.Operation], symbols: Symbols) -> None:
 
 
 def _is_realloc(op: ir.Operation) -> bool:
-    return op.name == "llvm.call" and llvm.callee_of(op) == "realloc"
+    return op.name == "llvm.call" and libc.called_by(op).reallocates
 
 
 def _reallocate(old: ir.Value, size: ir.Value, *, symbols: Symbols) -> ir.Value:

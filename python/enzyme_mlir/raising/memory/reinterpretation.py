@@ -14,10 +14,10 @@ from collections.abc import Callable, Hashable
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.ir import llvm, marks
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import constant_of, defining_op, walk
-from enzyme_mlir.raising.libc import library
 from enzyme_mlir.raising.memory.byte_flow import (
     COPIES,
     ByteFlow,
@@ -86,7 +86,7 @@ def _mark_addresses(flow: ByteFlow) -> None:
         return
     stores = [op for op, written in flow.writes if op.name == "llvm.store" and is_at_pointers(op, written.span)]
     sinks = [(op, op.operands[0]) for op in (*stores, *(op for op in flow.ops if op.name == "llvm.inttoptr"))]
-    sinks += [(op, operand) for op in flow.ops if library.is_unknown_call(op) for operand in op.operands]
+    sinks += [(op, operand) for op in flow.ops if libc.is_unknown_call(op) for operand in op.operands]
     edges = [edge for edge in flow.edges() if _keeps_address(edge)]
     from_addresses = reached((value for _, value in sources), edges)
     to_addresses = leading_to((value for _, value in sinks), edges)

@@ -1,4 +1,8 @@
-"""`llvm.alloca`, and the `llvm.call`s that raising has left: those of allocators and of functions without a body."""
+"""`llvm.alloca`, and the `llvm.call`s that raising has left: those of allocators and of functions without a body.
+
+`libc/table.py` names a model for each function that we know, and a call is handed on to that model. This module has
+those of allocators and of inactive functions, and the one that refuses to differentiate an unknown function.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +10,7 @@ from typing import Any
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.checks import why_active
 from enzyme_mlir.autodiff.forward import ForwardSweep
@@ -16,22 +21,24 @@ from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import clone_with
 from enzyme_mlir.raising.functions import stop_at_unseen_function
-from enzyme_mlir.raising.libc import library, math_calls, text
 from enzyme_mlir.raising.memory.arrays import size_of_allocation
-from enzyme_mlir.rules import libm
-from enzyme_mlir.rules.llvm import mpi, printing
 from enzyme_mlir.rules.llvm.pointers import made_real
 from enzyme_mlir.support.errors import DifferentiationError
 
 # Allocation. In reverse mode a shadow is on the heap, and lasts until its allocation is reversed.
 
 
+def _alignment_of(op: ir.Operation) -> ir.Value | None:
+    allocator = libc.allocator_of(op)
+    return None if allocator is None or allocator.alignment is None else op.operands[allocator.alignment]
+
+
 def _size_of_shadow(op: ir.Operation, sweep: ForwardSweep) -> ir.Value | None:
     """For the C library's allocators: all that a `realloc` may copy from the block, or -1 if there is no block."""
-    if llvm.callee_of(op) not in ("malloc", "calloc", "aligned_alloc") or marks.GHOST.is_on(op):
+    if not libc.lookup(llvm.callee_of(op) or "").is_like_malloc or marks.GHOST.is_on(op):
         return None
     block, symbols = sweep.primal(op.result), sweep.task.symbols
-    if llvm.callee_of(op) != "aligned_alloc" and symbols.find("malloc_usable_size") is not None:
+    if _alignment_of(op) is None and symbols.find("malloc_usable_size") is not None:
         size = llvm.call_library(symbols, "malloc_usable_size", [block], [llvm.integer()]).result
     else:
         size = build.cast_index(size_of_allocation(block.owner.operation), llvm.integer())
@@ -47,8 +54,8 @@ def _allocate_shadow(op: ir.Operation, sweep: ForwardSweep | ReverseSweep) -> ir
     else:
         wanted = _size_of_shadow(op, sweep)
     if wanted is not None:  # Where the primal's allocation has failed, so does this one.
-        is_aligned = llvm.callee_of(op) == "aligned_alloc"
-        shadow = call("aligned_alloc", sweep.primal(op.operands[0]), wanted) if is_aligned else call("malloc", wanted)
+        asked = _alignment_of(op)
+        shadow = call("malloc", wanted) if asked is None else call("aligned_alloc", sweep.primal(asked), wanted)
         size = build.integer("maxsi", wanted, 0)
     else:
         twin = made_real(clone_with(op, sweep.primal))
@@ -87,22 +94,23 @@ def _augment_allocation(op: ir.Operation, sweep: FirstSweep) -> None:
 
 
 def _reverse_allocation(op: ir.Operation, sweep: ReverseSweep) -> None:
-    allocator = library.ALLOCATORS["malloc"] if op.name == "llvm.alloca" else library.allocator_of(op)
+    allocator = libc.lookup("malloc").allocator if op.name == "llvm.alloca" else libc.allocator_of(op)
     assert allocator is not None
     operands = [sweep.shadow(op.result) if at < 0 else sweep.primal(op.operands[at]) for at in allocator.passed_back]
     free = llvm.call_library(sweep.task.symbols, allocator.deallocator, operands)
-    library.mark_free(free, allocator.passed_back.index(-1))
+    libc.mark_free(free, allocator.passed_back.index(-1))
     marks.SHADOW_MEMORY.put(free)
 
 
-_ALLOCATION = Model(
+register(
+    "llvm.alloca",
+    "libc:allocate",
     describe=lambda op, facts: facts.allocates(op.result, scoped=op.name == "llvm.alloca"),
     forward=_forward_allocation,
     augment=_augment_allocation,
     reverse=_reverse_allocation,
     shadow=_allocate_shadow,
 )
-register("llvm.alloca", **vars(_ALLOCATION))
 
 
 def _forward_free(op: ir.Operation, sweep: ForwardSweep) -> None:
@@ -110,22 +118,15 @@ def _forward_free(op: ir.Operation, sweep: ForwardSweep) -> None:
     made_real(sweep.mirror(op))
 
 
-_FREE = Model(
-    describe=lambda op, facts: facts.frees(library.freed_by(op)),
-    forward=_forward_free,
-    augment=lambda op, sweep: sweep.copy(op),
-)
+register("libc:free", describe=lambda op, facts: facts.frees(libc.freed_by(op)), forward=_forward_free)
 
 # Other calls.
 
 
 def _describe_inactive(op: ir.Operation, facts: Facts) -> None:
     name = llvm.callee_of(op) or ""
-    if name == "malloc_usable_size":
-        facts.reads(op.operands[0])
-        return
     facts.calls(name, list(op.operands), inactive=True)
-    if not library.is_inactive(name):
+    if not libc.lookup(name).is_inactive:
         facts.clobbers_shared_memory()
         for operand in filter(lambda operand: is_reference(operand.type), op.operands):
             facts.keeps(operand)
@@ -142,7 +143,7 @@ def _forward_inactive(op: ir.Operation, sweep: ForwardSweep) -> None:
 
 def _describe_unknown(op: ir.Operation, facts: Facts) -> None:
     name = llvm.callee_of(op)
-    facts.is_opaque(foreign=name is not None and not marks.SELF_CONTAINED.is_on(op) and library.is_foreign(name))
+    facts.is_opaque(foreign=name is not None and not marks.SELF_CONTAINED.is_on(op) and libc.is_foreign(name))
 
 
 def _refuse(op: ir.Operation, sweep: ForwardSweep) -> None:
@@ -161,29 +162,18 @@ def _refuse(op: ir.Operation, sweep: ForwardSweep) -> None:
     )
 
 
-_INACTIVE = Model(describe=_describe_inactive, forward=_forward_inactive, augment=_forward_inactive)
-_UNKNOWN = Model(describe=_describe_unknown, forward=_refuse, augment=_refuse)
-_WITHOUT_FLOW = Model(describe=lambda op, facts: None)
+register("libc:inactive", "libc:block_size", forward=_forward_inactive, augment=_forward_inactive)
+register("libc:inactive", describe=_describe_inactive)
+register("libc:block_size", describe=lambda op, facts: facts.reads(op.operands[0]))
+register("libc:no_flow", describe=lambda op, facts: None)
+register("libc:unknown", describe=_describe_unknown, forward=_refuse, augment=_refuse)
 
 
 def _model_of(call: ir.Operation) -> Model:
-    if library.allocator_of(call):
-        return _ALLOCATION
-    if library.freed_by(call) is not None:
-        return _FREE
-    name = llvm.callee_of(call) or ""
-    if name.startswith("enzyme.watch_"):
-        return _WITHOUT_FLOW
-    if text.call_of(call) is not None:
-        return printing.MODEL
-    if marks.INACTIVE.is_on(call) or library.is_inactive(name):
-        return _INACTIVE
-    if (exchange := mpi.model_of_call(name)) is not None:
-        return exchange
-    stem = math_calls.math_name(name)
-    if stem in libm.RULES and math_calls.has_type_of(stem, build.types_of(call.operands), build.types_of(call.results)):
-        return MODELS[f"math:{stem}"]
-    return _WITHOUT_FLOW if stem in math_calls.STEPWISE else _UNKNOWN
+    callee = libc.called_by(call)
+    if marks.INACTIVE.is_on(call) and not callee.is_inactive and not callee.manages_memory:
+        return MODELS["libc:inactive"]
+    return MODELS[callee.model or "libc:unknown"]
 
 
 def _delegate(field: str) -> Handler:

@@ -13,12 +13,13 @@ from enum import Enum, auto
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.checks import why_active
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.interfaces.registry import Model, register
+from enzyme_mlir.interfaces.registry import register
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.traversal import constant_of, defining_op
@@ -26,23 +27,8 @@ from enzyme_mlir.support.errors import DifferentiationError, position_of
 
 TWIN = "enzyme_"
 
-# A buffer's datatype is the next one. If `sent?` is MPI_IN_PLACE, what is received is sent as well.
-_PARAMETERS = {
-    "MPI_Send": "sent count type peer tag comm",
-    "MPI_Isend": "sent count type peer tag comm handle",
-    "MPI_Recv": "received count type source tag comm handle",
-    "MPI_Irecv": "received count type source tag comm handle",
-    "MPI_Sendrecv": "sent count type peer tag received count type source tag comm handle",
-    "MPI_Wait": "handle handle",
-    "MPI_Waitall": "count handle handle",
-    "MPI_Barrier": "comm",
-    "MPI_Bcast": "both count type root comm",
-    "MPI_Reduce": "sent? received count type op root comm",
-    "MPI_Allreduce": "sent? received count type op comm",
-    "MPI_Gather": "sent? count type received count type root comm",
-    "MPI_Scatter": "sent count type received count type root comm",
-    "MPI_Allgather": "sent? count type received count type comm",
-}
+# `libc/table.py` gives each parameter a role. These roles are buffers, and the next `count` and `type` describe each.
+# If `sent?` is MPI_IN_PLACE, what is received is sent as well. A `handle` is any other pointer; the rest are `int`s.
 _BUFFERS = ("sent", "sent?", "received", "both")
 
 FLOATS = {0x4C00040A, 0x4C00080B}
@@ -75,15 +61,9 @@ class _Cargo(Enum):
     """No derivative can follow it."""
 
 
-def model_of_call(name: str) -> Model | None:
-    if name in _PARAMETERS:
-        return _EXCHANGE
-    return _OTHER if name.startswith(("MPI_", "PMPI_", "MPIX_", f"{TWIN}MPI_")) else None
-
-
 def _roles(op: ir.Operation) -> list[str]:
     name = llvm.callee_of(op) or ""
-    roles = _PARAMETERS[name].split()
+    roles = libc.MPI_PARAMETERS[name]
     expected = [llvm.pointer() if role in (*_BUFFERS, "handle") else llvm.integer(32) for role in roles]
     if build.types_of(op.operands) != expected or build.types_of(op.results) != [llvm.integer(32)]:
         message = f"cannot differentiate '{name}', as it is not declared as in MPICH's ABI"
@@ -180,9 +160,9 @@ def _reverse(op: ir.Operation, sweep: ReverseSweep) -> None:
     llvm.call_library(sweep.task.symbols, f"{TWIN}MPI_reverse", [sweep.recall(sweep.first.notes[op])])
 
 
-_EXCHANGE = Model(describe=_describe, forward=_forward, augment=_augment, reverse=_reverse)
+register("libc:mpi_exchange", describe=_describe, forward=_forward, augment=_augment, reverse=_reverse)
 
-# The rest of MPI. Its queries are inactive, in `raising/libc/library.py`.
+# The rest of MPI. Its queries are inactive, in `libc/table.py`.
 
 _END_COMMUNICATORS = ("MPI_Comm_free", "MPI_Comm_disconnect", "MPI_Finalize")
 _WAY_OUT = "if it has no part in the derivative on any rank, make the call in an inactive function"
@@ -215,12 +195,12 @@ def _copy_if_passive(op: ir.Operation, sweep: ForwardSweep) -> None:
     is_active = any(map(sweep.is_dual, _references(op)))
     if not _moves_integers(op) and (is_active or _ENTANGLED.fullmatch(name)):
         why = why_active(op, sweep.task) if is_active else "it may meet a message or a request that has a derivative"
-        known = f"there are rules for the C calls {', '.join(_PARAMETERS)}"
+        known = f"there are rules for the C calls {', '.join(libc.MPI_PARAMETERS)}"
         raise DifferentiationError(op.location, f"no derivative rule for '{name}'", notes=[why, known], hint=_WAY_OUT)
     sweep.copy(op)
 
 
-_OTHER = Model(describe=_describe_other, forward=_copy_if_passive, augment=_copy_if_passive)
+register("libc:mpi_other", describe=_describe_other, forward=_copy_if_passive, augment=_copy_if_passive)
 
 register(
     *("mpi.send", "mpi.isend", "mpi.recv", "mpi.irecv", "mpi.allreduce"),

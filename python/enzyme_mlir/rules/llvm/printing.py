@@ -1,4 +1,4 @@
-"""Calls that print, parse or move text. `raising/libc/text.py` has found those through which a number may come back.
+"""Calls that print, parse or move text. `raising/text.py` has found those through which a number may come back.
 
 What such a call reads in is a constant. So its only effect on shadows is to clear the bytes that it overwrites.
 """
@@ -12,19 +12,19 @@ from enzyme_mlir.autodiff.checks import why_active
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
-from enzyme_mlir.interfaces.registry import Model
+from enzyme_mlir.interfaces.registry import register
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import build, llvm, marks
-from enzyme_mlir.raising.libc.text import call_of, payload
-from enzyme_mlir.raising.libc.text_calls import Direction, Handle, TextCall
+from enzyme_mlir.libc import Direction, Handle, Text, text_of
+from enzyme_mlir.raising.text import payload
 from enzyme_mlir.support.errors import DifferentiationError
 
 _COUNT_READ = 8
 """Where a `std::istream` keeps what `gcount` returns."""
 
 
-def _call(op: ir.Operation) -> TextCall:
-    call = call_of(op)
+def _call(op: ir.Operation) -> Text:
+    call = text_of(op)
     assert call is not None
     return call
 
@@ -115,4 +115,4 @@ def _reverse(op: ir.Operation, sweep: ReverseSweep) -> None:
         llvm.clear(sweep.shadow(_filled(op)), sweep.recall(size))
 
 
-MODEL = Model(describe=_describe, forward=_forward, augment=_augment, reverse=_reverse)
+register("libc:text", describe=_describe, forward=_forward, augment=_augment, reverse=_reverse)

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.frontend.clang.extraction import math_state, unwinding
 from enzyme_mlir.frontend.clang.extraction.signatures import Signatures
@@ -21,7 +22,6 @@ from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm
-from enzyme_mlir.raising.libc import math_calls
 from enzyme_mlir.support.errors import DifferentiationError
 
 # No `instcombine` and no loop rotation: they erase the types of memory and the shapes of loops.
@@ -31,14 +31,6 @@ _SIMPLIFY = (
     f"function(scalarizer<load-store>,{_LOCALLY},loop-mssa(licm<no-allowspeculation>),{_LOCALLY},adce)"
 )
 _INLINE_THRESHOLD = "1500"
-
-DEFINED_IN = {
-    **{f"cblas_{size}{name}": "blas.c" for size in "sd" for name in ("dot", "axpy", "scal", "gemv", "gemm")},
-    **{f"__{name}{size}c3": "definitions.c" for size in "sdx" for name in ("mul", "div")},
-    **{f"{name}{size}": "definitions.c" for size in ("f", "", "l") for name in ("cabs", "carg", "cexp", "clog")},
-    "posix_memalign": "definitions.c",
-}
-"""Library functions that we differentiate through plain definitions of our own."""
 
 
 @dataclass
@@ -150,7 +142,7 @@ def import_excerpt(
             llvm.DeleteGlobal(variable)
     llvm.SetModuleInlineAsm2(module.reference, b"", 0)
     undefined = map(llvm_ir.name_of, graph.reach(module, targets).undefined)
-    for file in sorted({DEFINED_IN[name] for name in undefined if name in DEFINED_IN}):
+    for file in sorted({file for name in undefined if (file := libc.lookup(name).defined_in)}):
         module.absorb_weakly(module.context.parse(toolchain.compile_own(file), file))
 
     math_state.call_echoes(module, {*graph.reach(module, targets).defined})
@@ -160,7 +152,7 @@ def import_excerpt(
     everything = {*module.functions(), *module.variables()} if is_whole else set()
     _keep_only(module, {*everything, *reached.defined, *filter(llvm.IsGlobalConstant, module.variables())})
     for function in reached.undefined:
-        if math_calls.math_name(llvm_ir.name_of(function)) in math_calls.PURE:
+        if libc.lookup(llvm_ir.name_of(function)).is_pure:
             llvm_ir.set_attribute(function, "memory")  # Its value, 0, says "none".
     for function in reached.defined:
         signatures.read(function)

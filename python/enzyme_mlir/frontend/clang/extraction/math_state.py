@@ -10,52 +10,49 @@ The derivative's own calls of the library then leave the state as they found it.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 
+from enzyme_mlir import libc
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm
-from enzyme_mlir.raising.libc import math_calls
 from enzyme_mlir.support.errors import DifferentiationError
 
 _ECHO, _QUIET = "enzyme.echo.", "enzyme.quiet."
 
-_READ_ERRNO = ("__errno_location", "perror", "err", "warn")
-_SET_ROUNDING = ("fesetround", "fesetenv", "feupdateenv", "fesetmode", "llvm.x86.sse.ldmxcsr", "llvm.set.rounding")
-_FOLLOWS_ROUNDING = re.compile(r"(llvm\.)?(l?l?rint|nearbyint)([fl]|\..*)?")
 _NORMAL = 0x108  # For `llvm.is.fpclass`.
 
-_REFUSED = {
-    _SET_ROUNDING: ("changes the rounding mode", "set the mode around the derivative"),
-    ("fetestexcept", "fegetexceptflag"): ("reads the floating-point exception flags", "test the result with isfinite"),
-    ("llvm.experimental.constrained.",): (
-        "is compiled for strict floating point",
-        "compile it without FENV_ACCESS, -frounding-math, -ftrapping-math and -ffp-model=strict",
-    ),
-}
+
+def _callee(function: Reference) -> libc.Callee:
+    return libc.lookup(llvm_ir.name_of(function))
 
 
 def refuse_environment(function: Reference) -> None:
-    """A derivative moves arithmetic about, and repeats some of it in the reverse sweep."""
+    """Refuse code that uses the floating-point environment, since a derivative moves and repeats arithmetic."""
     for call in filter(llvm_ir.is_call, llvm_ir.instructions_of(function)):
-        name = llvm_ir.name_of(llvm.GetCalledValue(call))
-        for names, (what, hint) in _REFUSED.items():
-            if any(name == each or (each.endswith(".") and name.startswith(each)) for each in names):
-                position = llvm_ir.position_of(call) or llvm_ir.position_of(function)
-                raise DifferentiationError(position, f"cannot differentiate a function that {what}", hint=hint)
+        called = llvm.GetCalledValue(call)
+        if _callee(called).sets_rounding:
+            what, hint = "changes the rounding mode", "set the mode around the derivative"
+        elif _callee(called).reads_exception_flags:
+            what, hint = "reads the floating-point exception flags", "test the result with isfinite"
+        elif llvm_ir.name_of(called).startswith("llvm.experimental.constrained."):
+            what = "is compiled for strict floating point"
+            hint = "compile it without FENV_ACCESS, -frounding-math, -ftrapping-math and -ffp-model=strict"
+        else:
+            continue
+        position = llvm_ir.position_of(call) or llvm_ir.position_of(function)
+        raise DifferentiationError(position, f"cannot differentiate a function that {what}", hint=hint)
 
 
 def define_echoes(module: Module, reached: Sequence[Reference], thunks: Collection[str]) -> list[str]:
     """For those of the `reached` functions whose state the program may see. Gives the names of the echoes."""
     sees_errno, sources = _sees_errno(module, reached, thunks), {}
-    rounds = any(map(module.function, _SET_ROUNDING))
+    rounds = any(_callee(each).sets_rounding for each in module.functions())
     for function in filter(llvm.IsDeclaration, reached):
-        name = llvm_ir.name_of(function)
-        stem = math_calls.math_name(name)
-        if rounds and _FOLLOWS_ROUNDING.fullmatch(name):
+        name, callee = llvm_ir.name_of(function), _callee(function)
+        if rounds and callee.follows_rounding:
             sources[_ECHO + name] = _echo(function, is_certain=True)
-        elif stem in math_calls.PURE and (sees_errno or (stem == "lgamma" and module.variable("signgam"))):
-            sources[_ECHO + name] = _echo(function, is_certain=stem == "lgamma" or stem in math_calls.STEPWISE)
+        elif callee.math and callee.is_pure and (sees_errno or (callee.sets_signgam and module.variable("signgam"))):
+            sources[_ECHO + name] = _echo(function, is_certain=callee.sets_signgam or callee.math.is_stepwise)
     _add(module, sources)
     return list(sources)
 
@@ -67,7 +64,7 @@ def call_echoes(excerpt: Module, functions: Collection[Reference]) -> None:
         for call in [each for each in llvm_ir.calls_of(excerpt.get(name)) if llvm_ir.function_of(each) in functions]:
             with llvm_ir.builder_before(call) as builder:
                 arguments = llvm_ir.arguments_of(call)
-                if _FOLLOWS_ROUNDING.fullmatch(name):
+                if libc.lookup(name).follows_rounding:
                     value = llvm_ir.build_call(builder, echo, [*arguments, llvm.ConstNull(llvm.TypeOf(call))])
                 else:
                     value = llvm_ir.build_call(builder, excerpt.get(name), arguments)
@@ -81,7 +78,7 @@ def silence(derivatives: Module, program: Module) -> None:
         return
     sources = {}
     for function in filter(llvm.IsDeclaration, derivatives.functions()):
-        if math_calls.math_name(name := llvm_ir.name_of(function)) in math_calls.PURE:
+        if libc.lookup(name := llvm_ir.name_of(function)).is_pure:
             sources[_QUIET + name] = _quiet(function)
             llvm_ir.rename(function, _QUIET + name)
     _add(derivatives, sources)
@@ -89,7 +86,7 @@ def silence(derivatives: Module, program: Module) -> None:
 
 def _sees_errno(module: Module, reached: Sequence[Reference], thunks: Collection[str]) -> bool:
     """Inside a derivative, or at any time after one has returned."""
-    readers = _with_callers([*filter(None, map(module.function, _READ_ERRNO))])
+    readers = _with_callers([each for each in module.functions() if _callee(each).reads_errno])
     requests = [call for each in _with_callers([*map(module.get, thunks)]) for call in llvm_ir.calls_of(each)]
     later = (each for call in (requests if readers else ()) for each in _following(call) if llvm_ir.is_call(each))
     return not readers.isdisjoint(reached) or any(llvm.GetCalledValue(call) in readers for call in later)
@@ -153,7 +150,7 @@ def _echo(function: Reference, *, is_certain: bool) -> str:
 def _quiet(function: Reference) -> str:
     result, parameters, declaration, call = _real_call(function)
     name = llvm_ir.name_of(function)
-    cells = ["%errno", *["@signgam"] * name.startswith("lgamma")]
+    cells = ["%errno", "@signgam"] if _callee(function).sets_signgam else ["%errno"]
     saves = (f"%kept{number} = load i32, ptr {cell}" for number, cell in enumerate(cells))
     restores = (f"store i32 %kept{number}, ptr {cell}" for number, cell in enumerate(cells))
     return f"""{declaration}

@@ -13,10 +13,10 @@ from __future__ import annotations
 import functools
 from collections.abc import Collection, Iterator, Sequence
 
+from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.extraction import escapes
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
-from enzyme_mlir.raising.libc import library
 
 DEFERRING = ("enzyme.defer", "enzyme.undefer")
 SHARED = "enzyme.scope"
@@ -25,7 +25,6 @@ SHARED = "enzyme.scope"
 _SCOPE_WORDS = 16
 _ALLOCATE, _FREE = "_mlir_memref_to_llvm_alloc", "_mlir_memref_to_llvm_free"
 _TAPES = (_ALLOCATE, "enzyme.log_next")
-_ALLOCATORS = library.ALLOCATORS | {_ALLOCATE: library.Allocator((0,), _FREE)}
 
 
 def _calls_in(function: Reference) -> Iterator[Reference]:
@@ -98,7 +97,7 @@ def _acts(destructor: Reference) -> bool:
     functions = [destructor]
     for function in functions:
         if llvm.IsDeclaration(function):
-            is_harmless = llvm.GetIntrinsicID(function) or llvm_ir.name_of(function) in library.FREES
+            is_harmless = llvm.GetIntrinsicID(function) or libc.lookup(llvm_ir.name_of(function)).frees is not None
             if not is_harmless:
                 return True
         for instruction in llvm_ir.instructions_of(function):
@@ -124,17 +123,18 @@ def _is_bookkeeping(value: Reference, address: Reference) -> bool:
 
 def guard(derivatives: Module, thunks: Collection[str]) -> None:
     """The module is still without its run-time system."""
-    called = [
-        llvm_ir.name_of(each) for each in derivatives.functions() if llvm.IsDeclaration(each) and llvm.GetFirstUse(each)
-    ]
-    if not any(map(_may_leave, called)):
+    called = {llvm_ir.name_of(each): each for each in derivatives.functions() if llvm.GetFirstUse(each)}
+    if not any(llvm.IsDeclaration(function) and _may_leave(name) for name, function in called.items()):
         return
     entries = [derivatives.get(name) for name in thunks]
-    lasting = escapes.lasting_blocks(derivatives, entries, {*_ALLOCATORS, *_TAPES}, _only_borrows, never=_TAPES)
+    allocators = {name: each for name in called if (each := libc.lookup(name).allocator)}
+    allocators[_ALLOCATE] = libc.Allocator((0,), _FREE)
+    lasting = escapes.lasting_blocks(derivatives, entries, {*allocators, *_TAPES}, _only_borrows, never=_TAPES)
     for call in [call for function in derivatives.functions() for call in _calls_in(function)]:
-        if (name := _name_called(call)) in _ALLOCATORS and call not in lasting:
-            _own(derivatives, call, _ALLOCATORS[name])
-        elif name in (*library.FREES, _FREE, "realloc"):
+        callee = libc.lookup(name := _name_called(call))
+        if name in allocators and call not in lasting:
+            _own(derivatives, call, allocators[name])
+        elif name == _FREE or callee.frees is not None or callee.reallocates:
             with llvm_ir.builder_before(call) as builder:
                 _call(builder, derivatives, "enzyme.disown", llvm.GetOperand(call, 0))
     for entry in entries:
@@ -146,16 +146,16 @@ def _is_ours(name: str) -> bool:
 
 
 def _may_leave(name: str) -> bool:
-    is_plain_c = library.is_known(name) and not name.startswith(("_Z", "__cxa_")) and "longjmp" not in name
-    return not (_is_ours(name) or is_plain_c or name in library.FREES)
+    is_plain_c = libc.lookup(name).is_known and not name.startswith(("_Z", "__cxa_"))
+    return not (_is_ours(name) or is_plain_c or libc.lookup(name).frees is not None)
 
 
 def _only_borrows(name: str) -> bool:
-    is_library = library.is_known(name) and name not in ("realloc", "__cxa_atexit")
+    is_library = libc.lookup(name).is_known and not libc.lookup(name).keeps_pointers
     return is_library or (_is_ours(name) and name not in DEFERRING)
 
 
-def _own(module: Module, call: Reference, allocator: library.Allocator) -> None:
+def _own(module: Module, call: Reference, allocator: libc.Allocator) -> None:
     details = [llvm.GetOperand(call, position) for position in allocator.passed_back[1:]]
     release = module.procedure(allocator.deallocator, [*map(llvm.TypeOf, (call, *details))])
     with llvm_ir.builder_before(llvm.GetNextInstruction(call)) as builder:

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Iterator
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.extraction.extract import is_address_taken
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.callgraph import callees_first
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm
-from enzyme_mlir.raising.libc import library
 
 _PUBLIC = (Linkage.EXTERNAL, Linkage.WEAK)
 _COMMON = 14
@@ -89,5 +89,5 @@ def _keeps_address(user: Reference, address: Reference, own: Collection[str]) ->
         _is_load_or_store(user, address)
         or name in own
         or name.startswith(("llvm.", "enzyme."))
-        or library.is_known(name)
+        or libc.lookup(name).is_known
     )

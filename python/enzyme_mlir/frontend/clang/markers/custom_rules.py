@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.clang.extraction.registrations import Registration
 from enzyme_mlir.frontend.clang.markers.calls import Prototype, spelling
@@ -15,7 +16,6 @@ from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.raising import aggregates
-from enzyme_mlir.raising.libc import library, math_calls
 from enzyme_mlir.rules.llvm import registered
 from enzyme_mlir.support.errors import InputError
 
@@ -107,12 +107,12 @@ def _call_split(
 
 def _likeness_marks(like: Registration, primal: ir.Operation) -> dict[str, ir.Attribute]:
     (name,), signature = like.strings, function_type(primal)
-    stem = math_calls.math_name(name)
-    if stem not in math_calls.MATH_OPS:
+    function = libc.lookup(name).math
+    if function is None or function.op is None:
         raise InputError(like.position, f"__enzyme_function_like: '{name}' is not a math function that we know")
-    if not math_calls.has_type_of(stem, signature.inputs, signature.results):
+    if not function.has_type(signature.inputs, signature.results):
         raise InputError(like.position, f"__enzyme_function_like: '{like.subject}' does not have the type of '{name}'")
-    return {marks.MATH: ir.StringAttr.get(stem)}
+    return {marks.MATH: ir.StringAttr.get(function.name)}
 
 
 def _rule_marks(
@@ -165,8 +165,8 @@ def _call_allocator(
             raise InputError(registration.position, f"{registration.kind}: no such argument", hint=hint)
         call = llvm.call(name, operands, results)
         if name == deallocator:
-            library.mark_free(call, words.index("-1"))
+            libc.mark_free(call, words.index("-1"))
         else:
-            library.mark_allocation(call, library.Allocator((size,), deallocator, tuple(map(int, words))))
+            libc.mark_allocation(call, libc.Allocator((size,), deallocator, tuple(map(int, words))))
         return call
     return None

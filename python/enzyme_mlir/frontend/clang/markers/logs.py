@@ -15,12 +15,12 @@ from contextlib import contextmanager
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.ir import build, llvm, marks, queries
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import walk
 from enzyme_mlir.raising import aggregates
-from enzyme_mlir.raising.libc import library, math_calls
 from enzyme_mlir.support.errors import DifferentiationError
 
 SUCH_A_TAPE = "a tape for __enzyme_fwdsplit, enzyme_nofree or enzyme_width"
@@ -60,12 +60,12 @@ def _looks_outside(op: ir.Operation) -> bool:
     obstacles = {
         "realloc": callee == "malloc_usable_size",
         "a registered rule that takes pointers": has_pointers and marks.MATH.is_on(op),
-        "an MPI call": callee.startswith("MPI_") and not library.is_inactive(callee),
+        "an MPI call": callee.startswith("MPI_") and not libc.lookup(callee).is_inactive,
         "another request": "fn" in op.attributes,
     }
     for what in (what for what, is_met in obstacles.items() if is_met):
         raise DifferentiationError(op.location, f"{SUCH_A_TAPE} cannot go through {what}")
-    if not op.name.startswith("llvm.") or op.name in _HARMLESS or math_calls.math_name(callee) in math_calls.PURE:
+    if not op.name.startswith("llvm.") or op.name in _HARMLESS or libc.lookup(callee).is_pure:
         return False
     return op.name in _LOOKS_AT_ADDRESSES or not queries.has_no_effects(op)
 

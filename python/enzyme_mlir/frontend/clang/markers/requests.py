@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.dialect import types
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request, derivative_type
@@ -20,7 +21,6 @@ from enzyme_mlir.ir.symbols import has_body, name_of, users_name_of
 from enzyme_mlir.ir.traversal import body_of, find
 from enzyme_mlir.raising import aggregates
 from enzyme_mlir.raising.functions import parameter_attribute
-from enzyme_mlir.raising.libc import math_calls
 from enzyme_mlir.raising.memory.reinterpretation import packed_floats
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -218,7 +218,7 @@ class Derivative:
 
     def _require_body(self) -> None:
         call, place, name = self.call, self.place, self.prototype.name
-        is_known = math_calls.math_name(name) or place.expander.has_rule(name, "reverse" if self.reverse else "forward")
+        is_known = libc.lookup(name).math or place.expander.has_rule(name, "reverse" if self.reverse else "forward")
         if not has_body(place.function) and not is_known:
             message = f"{call.site.entry_point}: cannot differentiate '{name}', which has no body"
             raise DifferentiationError(call.site.position, message, hint="compile its source with enzyme-cc too")

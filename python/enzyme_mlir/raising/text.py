@@ -17,11 +17,11 @@ from collections.abc import Collection, Hashable, Iterator
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import constant_of, defining_op
-from enzyme_mlir.raising.libc import library
-from enzyme_mlir.raising.libc.text_calls import STANDARD_STREAMS, Direction, TextCall, opens_memory, text_call
+from enzyme_mlir.libc import Direction, Text, text_of
 from enzyme_mlir.raising.memory.byte_flow import ByteFlow, Edge, Read, Written, is_bits, leading_to, reached
 from enzyme_mlir.raising.memory.byte_types import scalars_between
 from enzyme_mlir.raising.memory.spans import Span, is_float
@@ -29,22 +29,15 @@ from enzyme_mlir.raising.memory.spans import Span, is_float
 _FILES = "files"
 
 
-def call_of(op: ir.Operation) -> TextCall | None:
-    """None too for a namesake that has other parameters."""
-    call = text_call(llvm.callee_of(op) or "") if op.name == "llvm.call" else None
-    needed = () if call is None else (position for position in (call.medium, call.raw) if position is not None)
-    return call if max(needed, default=-1) < len(op.operands) else None
-
-
 def mark_text_paths(flow: ByteFlow, bits: Collection[Hashable], symbols: Symbols, *, watches_files: bool) -> None:
     """`bits` are the nodes that the bits of floats reach."""
-    calls = {op: call for op in flow.ops if (call := call_of(op))}
-    unknown = {op for op in flow.ops if library.is_unknown_call(op)}
+    calls = {op: call for op in flow.ops if (call := text_of(op))}
+    unknown = {op for op in flow.ops if libc.is_unknown_call(op)}
     readers = {op for op, call in calls.items() if call.direction is Direction.IN}
     media = _Media(flow, symbols)
     is_on_bits = flow.overlapping(node.span for node in bits if isinstance(node, Written))
 
-    def takes_bytes_of_floats(op: ir.Operation, call: TextCall) -> bool:
+    def takes_bytes_of_floats(op: ir.Operation, call: Text) -> bool:
         pointers = [each for each in payload(op, call) if llvm.is_pointer(each.type)]
         if call.direction is Direction.ANY:
             return any(_float_at(each, flow) is not None for each in pointers)
@@ -82,11 +75,11 @@ def mark_text_paths(flow: ByteFlow, bits: Collection[Hashable], symbols: Symbols
         mark.put(op)
 
 
-def payload(op: ir.Operation, call: TextCall) -> list[ir.Value]:
+def payload(op: ir.Operation, call: Text) -> list[ir.Value]:
     """The operands of a call that prints which may be floats, or point to some. Other pointers point to text."""
     if call.direction is Direction.ANY:
         return list(op.operands)
-    raw = 1 if "7complex" in (llvm.callee_of(op) or "") else call.raw
+    raw = 1 if libc.called_by(op).moves_complex else call.raw
     return [each for position, each in enumerate(op.operands) if position == raw or not llvm.is_pointer(each.type)]
 
 
@@ -95,13 +88,13 @@ class _Media:
 
     def __init__(self, flow: ByteFlow, symbols: Symbols) -> None:
         self._spans, self._symbols = flow.spans, symbols
-        opening = [op for op in flow.ops if op.name == "llvm.call" and opens_memory(llvm.callee_of(op) or "")]
+        opening = [op for op in flow.ops if op.name == "llvm.call" and libc.called_by(op).opens_memory]
         self._in_memory = {self._object((*op.results, *op.operands)[0]) for op in opening}
 
     def _object(self, pointer: ir.Value) -> Hashable:
         return self._spans.of_bytes(pointer, None).object
 
-    def may_be_file(self, op: ir.Operation, call: TextCall) -> bool:
+    def may_be_file(self, op: ir.Operation, call: Text) -> bool:
         if call.medium is None or call.handle is None:
             return False
         medium = op.operands[call.medium]
@@ -130,7 +123,7 @@ class _Media:
             elif not _is_string_literal(value, self._symbols) and not _is_standard(value):
                 yield from ((op, Written(span)) for span in self._text_at(op, value))
 
-    def edges(self, op: ir.Operation, call: TextCall) -> list[Edge]:
+    def edges(self, op: ir.Operation, call: Text) -> list[Edge]:
         everything = [*op.operands, *op.results]
         if call.direction is Direction.ANY:
             return [*self._inputs(op, list(op.operands)), *self._outputs(op, everything)]
@@ -140,7 +133,7 @@ class _Media:
         others = [each for each in op.operands if each != medium]
         if call.direction is Direction.OUT:
             written = list(self._outputs(op, [medium]))
-            if llvm.callee_of(op) in ("asprintf", "vasprintf"):
+            if libc.called_by(op).allocates_text:
                 written += [(op, Written(span)) for span in self._spans.everything_behind(medium)]
             return [*self._inputs(op, others), *written, *[(op, _FILES)] * is_file]
         results = [each for each in op.results if not llvm.is_pointer(each.type)]
@@ -152,7 +145,9 @@ class _Media:
         variable = [each for each in pointers if not _is_string_literal(each, self._symbols)]
         spans = [span for pointer in variable for span in self._spans.everything_behind(pointer)]
         edges: list[Edge] = [edge for span in spans for edge in ((Read(span), op), (op, Written(span)))]
-        return edges + [(_FILES, op), (op, _FILES)] * library.may_read_files(llvm.callee_of(op) or "")
+        if libc.called_by(op).reads_files or libc.is_foreign(llvm.callee_of(op) or ""):
+            edges += [(_FILES, op), (op, _FILES)]
+        return edges
 
 
 def _global_at(pointer: ir.Value) -> str | None:
@@ -168,9 +163,9 @@ def _is_string_literal(pointer: ir.Value, symbols: Symbols) -> bool:
 
 def _is_standard(stream: ir.Value) -> bool:
     """Whether it is `stdout`, `std::cout`, what `std::cout << x` returns, or one of their kin."""
-    while (op := defining_op(stream)) is not None and (op.name == "llvm.load" or call_of(op)) and len(op.operands):
+    while (op := defining_op(stream)) is not None and (op.name == "llvm.load" or text_of(op)) and len(op.operands):
         stream = op.operands[0]
-    return _global_at(stream) in STANDARD_STREAMS
+    return _global_at(stream) in libc.STANDARD_STREAMS
 
 
 def guard_parsed_floats(flow: ByteFlow) -> None:
@@ -179,12 +174,12 @@ def guard_parsed_floats(flow: ByteFlow) -> None:
     old = *p;  *p = SENTINEL;  scanf("%lf", p);  *p = *p is SENTINEL ? old : *p
     """
     for op in flow.ops:
-        call = call_of(op)
+        call = text_of(op)
         if call is None or call.direction is not Direction.IN or call.raw is not None:
             continue
         for position, pointer in enumerate(op.operands):
             if position != call.medium and llvm.is_pointer(pointer.type) and (type_ := _float_at(pointer, flow)):
-                for part in range(2 if "7complex" in (llvm.callee_of(op) or "") else 1):
+                for part in range(2 if libc.called_by(op).moves_complex else 1):
                     with op.location:
                         _guard(op, pointer, part, type_)
 

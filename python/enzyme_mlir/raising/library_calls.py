@@ -1,4 +1,4 @@
-"""The C math library by name, and the calls of it that are simply ops."""
+"""Calls of the C library, and LLVM's intrinsics, that become one op or a few. `libc/table.py` says which they are."""
 
 from __future__ import annotations
 
@@ -7,57 +7,31 @@ from collections.abc import Sequence
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.terms import compare
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.raising import aggregates
 
-_SAME_NAME = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 floor fma log
-    log10 log1p log2 round roundeven sin sinh sqrt tan tanh trunc"""
-MATH_OPS = {name: f"math.{name}" for name in _SAME_NAME.split()} | {
-    "fabs": "math.absf",
-    "fmax": "arith.maxnumf",
-    "fmin": "arith.minnumf",
-    "fmod": "arith.remf",
-    "nearbyint": "math.roundeven",
-    "pow": "math.powf",
-    "rint": "math.roundeven",
-}
-"""By the name of the function for doubles."""
-
-_BINARY = ("atan2", "copysign", "fdim", "fmax", "fmin", "fmod", "hypot", "pow", "remainder")
-
-STEPWISE = {"lrint", "llrint", "lround", "llround", "logb", "ilogb"}
-PURE = {*MATH_OPS, *STEPWISE, "exp10", "fdim", "hypot", "ldexp", "scalbn", "lgamma", "tgamma", "remainder"}
-"""They touch no memory, if we forget `errno`."""
-
-_WITH_OUTPUTS = {"frexp", "modf", "sincos"}
-
-
-def math_name(name: str) -> str | None:
-    """`sin` for `sin`, `sinf` and `sinl`; None outside the math library."""
-    stems = (name, name[:-1]) if name.endswith(("f", "l")) else (name,)
-    return next((stem for stem in stems if stem in PURE or stem in _WITH_OUTPUTS), None)
-
-
-def has_type_of(stem: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type]) -> bool:
-    """Whether a function takes as many floats as that math function does, and returns one of the same type."""
-    count = 3 if stem == "fma" else 1 + (stem in _BINARY)
-    return len(results) == 1 and isinstance(results[0], ir.FloatType) and list(inputs) == [results[0]] * count
-
 
 def raise_call(name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type]) -> list[ir.Value] | None:
     """Build what stands for a call of the undefined function `name`. None if it is no such op."""
-    if not operands or not isinstance(type_ := operands[0].type, ir.FloatType):
+    if name in ("memcpy", "memmove", "memset") and len(operands) == 3:
+        destination, source, size = operands
+        source = build.value("arith.trunci", [source], llvm.integer(8)) if name == "memset" else source
+        llvm.memory_intrinsic(name, destination, source, size)
+        return [destination][: len(results)]
+    function = libc.lookup(name).math
+    if function is None or not operands or not isinstance(type_ := operands[0].type, ir.FloatType):
         return None
-    stem, x = math_name(name), operands[0]
-    if stem in MATH_OPS and has_type_of(stem, build.types_of(operands), results):
-        return [build.value(MATH_OPS[stem], operands, type_)]
-    match stem, len(operands), len(results):
+    if function.op and function.has_type(build.types_of(operands), results):
+        return [build.value(function.op, operands, type_)]
+    x = operands[0]
+    match function.name, len(operands), len(results):
         case "ldexp" | "scalbn", 2, 1:
             return [build.value("llvm.intr.ldexp", operands, type_)]
         case "frexp" | "modf", 2, 1:
-            returned, stored = _frexp(x, llvm.integer(32)) if stem == "frexp" else _modf(x)
+            returned, stored = _frexp(x, llvm.integer(32)) if function.name == "frexp" else _modf(x)
             llvm.store(stored, operands[1])
             return [returned]
         case "sincos", 3, 0:

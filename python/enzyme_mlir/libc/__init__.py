@@ -1,0 +1,44 @@
+"""What the functions of the C and C++ libraries do. Every other package asks here, and knows no function by its name.
+
+    table      one line for each function, or for each family of them; a new function goes there
+    callees    `Callee`, the record of all that we know of a function, and the words that the table is written in
+    calls      the record for one call in the IR, which the program's own registrations may change
+
+A record names the model, in the registry, that differentiates a call. `rules/llvm` and `rules/libm.py` register those.
+"""
+
+from enzyme_mlir.libc.callees import MATH, MPI_PARAMETERS, Allocator, Callee, Direction, Handle, Math, Text, lookup
+from enzyme_mlir.libc.calls import (
+    allocator_of,
+    called_by,
+    freed_by,
+    is_foreign,
+    is_unknown_call,
+    mark_allocation,
+    mark_free,
+    returns_its_stream,
+    text_of,
+)
+from enzyme_mlir.libc.table import STANDARD_STREAMS
+
+__all__ = [
+    "MATH",
+    "MPI_PARAMETERS",
+    "STANDARD_STREAMS",
+    "Allocator",
+    "Callee",
+    "Direction",
+    "Handle",
+    "Math",
+    "Text",
+    "allocator_of",
+    "called_by",
+    "freed_by",
+    "is_foreign",
+    "is_unknown_call",
+    "lookup",
+    "mark_allocation",
+    "mark_free",
+    "returns_its_stream",
+    "text_of",
+]

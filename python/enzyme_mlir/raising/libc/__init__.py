@@ -1,1 +1,0 @@
-"""Calls of the C and C++ libraries."""

@@ -1,0 +1,49 @@
+"""The table of library functions agrees with the registry, with our C sources and with the libraries themselves."""
+
+import ctypes
+
+import pytest
+
+from enzyme_mlir import libc, rules  # noqa: F401
+from enzyme_mlir.frontend.clang.driver.toolchain import RUNTIME_DIRECTORY
+from enzyme_mlir.interfaces.registry import MODELS
+from enzyme_mlir.libc.callees import _LINES
+
+
+def given(field):
+    return {fields[field] for _, fields in _LINES if field in fields}
+
+
+def test_every_model_is_registered_and_every_libc_model_is_used():
+    assert given("model") <= set(MODELS)
+    assert {name for name in MODELS if name.startswith("libc:")} - given("model") == {"libc:unknown"}
+
+
+def test_every_definition_has_its_file():
+    assert all((RUNTIME_DIRECTORY / file).is_file() for file in given("defined_in"))
+
+
+def test_every_deallocator_frees_the_block():
+    for allocator in given("allocator"):
+        assert libc.lookup(allocator.deallocator).frees == allocator.passed_back.index(-1)
+
+
+def test_every_math_function_exists_in_three_precisions():
+    library = ctypes.CDLL("libm.so.6")
+    for name, function in libc.MATH.items():
+        for symbol in (name, f"{name}f", f"{name}l"):
+            assert hasattr(library, symbol)
+            assert libc.lookup(symbol).math is function
+
+
+@pytest.mark.parametrize(("variant", "plain"), [("__isoc99_sscanf", "sscanf"), ("fread_unlocked", "fread")])
+def test_a_variant_is_like_its_function(variant, plain):
+    assert libc.lookup(variant) == libc.lookup(plain) != libc.Callee()
+
+
+def test_lines_add_up_and_the_first_wins():
+    rank, send = libc.lookup("MPI_Comm_rank"), libc.lookup("send")
+    assert (rank.model, libc.lookup("MPI_Comm_dup").model) == ("libc:inactive", "libc:mpi_other")
+    assert send.text.raw == 1
+    assert not send.is_known
+    assert libc.lookup("sending") == libc.Callee()
