@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import functools
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ from mlir import ir
 
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.libc.callees import Allocator, Callee, Text, lookup
+from enzyme_mlir.native.loader import shared_library
 
 
 def called_by(call: ir.Operation) -> Callee:
@@ -77,4 +77,4 @@ def is_unknown_call(op: ir.Operation) -> bool:
 @functools.cache
 def is_foreign(name: str) -> bool:
     """Whether an undefined function may use the program's globals. Those of the C and C++ libraries do not."""
-    return not hasattr(ctypes.CDLL("libstdc++.so.6"), name) or lookup(name).runs_other_code
+    return shared_library("libstdc++.so.6")(name) is None or lookup(name).runs_other_code
