@@ -14,8 +14,8 @@ import numpy as np
 from mlir import ir
 
 from enzyme_mlir import dialect
-from enzyme_mlir.backend.lowering.memory import widen_narrow_cells
 from enzyme_mlir.backend.lowering.tensors import bufferize
+from enzyme_mlir.backend.lowering.whole_cells import widen_narrow_cells
 from enzyme_mlir.dialect.reader import read
 from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols

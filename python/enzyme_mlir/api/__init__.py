@@ -1,1 +1,10 @@
-"""What users of Python touch: programs, their transformations, and compiled functions."""
+"""What users of Python touch. Start at `program`.
+
+program, source, instance       a loaded program: its methods, its text, and its global variables
+entries/, bounds/               build the function that a method asks for, and check its accesses
+compiled, pullbacks, densities  what the methods return
+arguments                       convert the arguments of a call, or say what is wrong with them
+export, explanation, checking/  `export`, `explain` and `check`
+integrations/                   SciPy, PyTorch and JAX
+customisation, files, keywords  users' rules, files and options
+"""

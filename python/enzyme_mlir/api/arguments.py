@@ -1,4 +1,4 @@
-"""The slow path of a call: say what is wrong with an argument, or restate it exactly as compiled code takes it."""
+"""The slow path of a call: say what is wrong with an argument, or convert it to exactly what compiled code takes."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ from enzyme_mlir.support.errors import ArgumentError
 
 
 def is_float(dtype: np.dtype) -> bool:
-    """Complex numbers and `bfloat16` too."""
+    """Whether a dtype has derivatives. Complex numbers and `bfloat16` do too."""
     return dtype.kind not in "biu"
 
 
 class Arguments:
-    """`ready` holds what to pass: the caller's arrays where they will do, else contiguous copies."""
+    """The checked arguments of one call. `ready` holds the caller's arrays where they will do, and else copies."""
 
     def __init__(self, interface: Interface, given: Sequence[Any]) -> None:
         self._interface, self._signature = interface, interface.signature
@@ -36,6 +36,7 @@ class Arguments:
         self.overlaps = self._find_overlaps()
 
     def write_back(self) -> None:
+        """Copy what the call wrote in place to the caller's arrays, where it was given copies of them."""
         for position in self._signature.in_place:
             if self.ready[position] is not self._given[position]:
                 self._given[position][...] = self.ready[position]
@@ -58,7 +59,10 @@ class Arguments:
         return ArgumentError(interface.position, message, hint=hint)
 
     def _scalar(self, position: int, value: Any) -> Any:
-        """A Python number has no width, so it takes the parameter's, as in NumPy. All else must have it already."""
+        """A Python number has no width, so it takes the parameter's, as in NumPy.
+
+        Any other must have the right dtype.
+        """
         dtype = dtype_of(self._signature.parameters[position])
         if type(value) not in (bool, int, float, complex):
             array = self._typed(position, value, f"a {dtype} scalar")
@@ -146,7 +150,7 @@ def _contiguous(array: np.ndarray) -> np.ndarray:
 
 
 def _repeats_cells(array: np.ndarray) -> bool:
-    """Whether the strides fail to keep the cells apart in the usual, nested way, as those of a broadcast do."""
+    """Whether two cells may share memory, as in a broadcast: some stride is less than what the smaller ones reach."""
     axes = sorted((abs(stride), size) for stride, size in zip(array.strides, array.shape, strict=True) if size > 1)
     reaches = itertools.accumulate((stride * (size - 1) for stride, size in axes), initial=array.itemsize)
     return array.size > 0 and any(stride < reach for (stride, _), reach in zip(axes, reaches, strict=False))

@@ -33,13 +33,19 @@ _EXCEPTIONS = {"assertion": ExecutionError, "argument": ArgumentError, "memory":
 
 @dataclass(frozen=True)
 class _Artifact:
+    """What the cache keeps of a compiled recipe."""
+
     interface: Interface
     mlir: str
     binary: Binary
 
 
 def _artifact(source: Source, recipe: Recipe) -> _Artifact:
-    """We cannot tell what a user's rules compute. With any, we differentiate anew and look up what comes of that."""
+    """Compile a recipe, or find it in the cache.
+
+    The key is usually the program's text. But we cannot tell what a user's rules compute, so with any of those we
+    differentiate anew, and the key is the IR that comes of it.
+    """
     if not may_be_customised():
         return _remembered((source.key, recipe), lambda: _compile(source, recipe))
     return _compile(source, recipe, look_up=True)
@@ -62,7 +68,7 @@ def _compile(source: Source, recipe: Recipe, *, look_up: bool = False, assembly:
 
 
 def _arranger(tree: Tree) -> Callable[[tuple[Any, ...]], Any]:
-    """Turns the flat results into the shape of `tree`."""
+    """A function that turns the flat results into the shape of `tree`."""
     if not isinstance(tree, tuple):
         return operator.itemgetter(0)
     if not tree:
@@ -73,6 +79,7 @@ def _arranger(tree: Tree) -> Callable[[tuple[Any, ...]], Any]:
 
 
 def load_entry(instance: Instance, recipe: Recipe) -> tuple[_Artifact, Executable]:
+    """Compile a recipe, or find it in the cache, and load it."""
     source = instance.source
     artifact = _artifact(source, recipe)
     try:

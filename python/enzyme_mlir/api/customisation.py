@@ -13,11 +13,12 @@ _ours: dict[str, Model] = {}
 
 
 def snapshot() -> dict[str, Model]:
+    """A copy of the registry, to compare with it later."""
     return {name: copy.copy(model) for name, model in MODELS.items()}
 
 
 def load_rules() -> None:
-    """Import our own rules, which a hit in the cache does without, and note what they are."""
+    """Import our own rules, and note what they are. This is put off because a hit in the cache does not need them."""
     was_empty = not MODELS
     importlib.import_module("enzyme_mlir.passes.differentiate")
     if was_empty:
@@ -25,7 +26,10 @@ def load_rules() -> None:
 
 
 def may_be_customised() -> bool:
-    """Also true if something else imported our rules first. That costs time, and nothing more."""
+    """Whether the registry may differ from our own rules.
+
+    It is also true if something else imported our rules first, which costs only time.
+    """
     return _ours != MODELS
 
 
@@ -43,7 +47,10 @@ def users_rules_for(source: Source) -> list[str]:
 
 
 def require_rules(names: list[str]) -> None:
-    """A pickle holds no rules. Without them its derivatives would be others, in silence."""
+    """Refuse a pickle whose rules this process lacks.
+
+    It holds none itself, and would silently get other derivatives.
+    """
     for name in names:
         if name not in _users_rules():
             raise InputError(

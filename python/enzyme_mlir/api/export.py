@@ -26,6 +26,7 @@ from enzyme_mlir.support.errors import ArgumentError, CompilationError
 def export(
     instance: Instance, recipe: Recipe, destination: str | os.PathLike[str], name: str | None, portable: bool
 ) -> None:
+    """Does the work of `Compiled.export`."""
     source, path = instance.source, Path(destination)
     if path.suffix not in (".mlir", ".so", ".o"):
         raise ArgumentError(None, f"cannot tell what to export to '{path}'", hint="end it in .mlir, .so or .o")
@@ -58,7 +59,7 @@ def export(
 
 
 def _is_ours_to_replace(header: Path) -> bool:
-    """Nobody names the header, so nobody has agreed to lose what is there."""
+    """Whether the header is absent, or is one of ours. The user did not name it, and so has not agreed to lose it."""
     try:
         return not os.path.lexists(header) or (header.is_file() and is_header(header.read_text(errors="replace")))
     except OSError:

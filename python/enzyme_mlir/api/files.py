@@ -14,7 +14,7 @@ from enzyme_mlir.support.files import replacing
 
 
 def read_program(path: str) -> bytes:
-    """One byte past the limit is enough for the reader to refuse, and a device may never end."""
+    """Read at most one byte past the limit. That is enough for the reader to refuse, and a device may never end."""
     try:
         with open(path, "rb") as file:
             return file.read(MAX_BYTES + 1)
@@ -23,7 +23,7 @@ def read_program(path: str) -> bytes:
 
 
 def refuse_inputs(outputs: Iterable[Path], inputs: Sequence[str]) -> None:
-    """Links, hard or symbolic, give one file several names."""
+    """Raise if an output is one of the inputs, under any name: links, hard or symbolic, give one file several."""
     for output, input_ in itertools.product(outputs, inputs):
         if os.path.isfile(output) and os.path.isfile(input_) and os.path.samefile(output, input_):
             message = f"writing '{output}' would replace the input '{input_}'"
@@ -31,7 +31,7 @@ def refuse_inputs(outputs: Iterable[Path], inputs: Sequence[str]) -> None:
 
 
 def write(files: Mapping[Path, bytes]) -> None:
-    """None is replaced until all are written."""
+    """Write several files. No file is replaced until all have been written."""
     try:
         with ExitStack() as written:
             for path, content in files.items():

@@ -11,6 +11,8 @@ from enzyme_mlir.backend.calling.globals import Globals
 
 @dataclass(frozen=True, eq=False)
 class Instance:
+    """A program with its own global variables."""
+
     source: Source
     files: tuple[str, ...] = ()
     """Those that it was made from, which no output may replace."""

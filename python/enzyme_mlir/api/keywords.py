@@ -13,13 +13,14 @@ _NO_LIMIT = 2**56
 
 
 def refuse_unknown(keywords: Iterable[str], known: type) -> None:
-    """`known` is a `TypedDict`."""
+    """Raise for a keyword that the `TypedDict` `known` lacks."""
     for keyword in keywords:
         if keyword not in known.__annotations__:
             raise ArgumentError(None, f"no option '{keyword}'", hint=f"there are {', '.join(known.__annotations__)}")
 
 
 def as_bytes(size: int | str | None) -> int | None:
+    """The number of bytes in a size such as `"200MB"`."""
     if size is None:
         return None
     found = re.fullmatch(r"(\d{1,20}(?:\.\d+)?) ?([kmgt]i?|)b?", str(size).lower())

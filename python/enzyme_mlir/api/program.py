@@ -39,6 +39,8 @@ Selection = int | Sequence[int]
 
 
 class LoadOptions(TypedDict, total=False):
+    """The keywords of `load` and `parse`."""
+
     strict: bool
     """Round as the program is written: no fused multiply-adds and no reordered sums."""
     threads: bool
@@ -52,6 +54,8 @@ class LoadOptions(TypedDict, total=False):
 
 
 class Options(TypedDict, total=False):
+    """The keywords of the methods that differentiate."""
+
     out: Selection
     """Buffer arguments whose final contents are outputs. By default, those that a function with no results writes."""
     strong_zero: bool
@@ -221,9 +225,8 @@ class Program:
 
 def _indices(keyword: str, selection: Any) -> Positions:
     try:
-        positions = (
-            tuple(map(operator.index, selection)) if hasattr(selection, "__iter__") else operator.index(selection)
-        )
+        is_sequence = hasattr(selection, "__iter__")
+        positions = tuple(map(operator.index, selection)) if is_sequence else operator.index(selection)
     except TypeError:
         raise ArgumentError(None, f"{keyword} must be an int or a sequence of ints, not {selection!r}") from None
     if any(position < 0 for position in as_tuple(positions)) or len({*as_tuple(positions)}) < len(as_tuple(positions)):

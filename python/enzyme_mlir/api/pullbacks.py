@@ -50,7 +50,10 @@ class Vjp:
         return self._variants[overlaps]
 
     def _record(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
-        """The outputs, then the tape. That refers to the arguments, which must be a snapshot of ours."""
+        """Run the first half, for the outputs and then the tape.
+
+        The tape refers to `arguments`, so they must be our own copies.
+        """
         with self._turn:
             return self._forward._results(self._forward._builtin(*arguments))
 
@@ -90,7 +93,7 @@ class Pullback:
         return self._run(adjoints, is_last=vjp._recipe.max_tape is not None and vjp._interface.footprint.is_pure)
 
     def _run(self, adjoints: Sequence[Any], *, is_last: bool) -> Any:
-        """The last run uses the tape up. Only if the function is pure may there be more."""
+        """Run the second half. The last run uses the tape up; only a pure function can be run again for a new one."""
         vjp, count = self._vjp, len(self._vjp._adjoints)
         if len(adjoints) != count:
             message = f"the pullback takes one adjoint for each float output: {count}, not {len(adjoints)}"

@@ -1,7 +1,7 @@
 """A program as the user gave it, with the choices that hold for all of its functions.
 
-Setting up an MLIR Context takes longer than loading compiled code. So what a request needs to know of a text is
-cached too, and the text is parsed again only when something has to be compiled.
+Setting up an MLIR Context takes longer than loading compiled code. So the outline of each function is cached too, and
+the text is parsed again only when something has to be compiled.
 """
 
 from __future__ import annotations
@@ -37,6 +37,8 @@ os.register_at_fork(before=compiling.acquire, after_in_parent=compiling.release,
 
 @dataclass(frozen=True)
 class Choices:
+    """The `LoadOptions`, with their defaults filled in."""
+
     settings: Settings
     plan: bool
     libraries: tuple[str, ...]
@@ -44,7 +46,7 @@ class Choices:
 
 @dataclass(frozen=True)
 class Outline:
-    """Of one function."""
+    """What can be asked of one function without parsing the program."""
 
     position: SourcePosition | None
     argument_names: list[str]
@@ -104,7 +106,7 @@ class Source:
 
     @staticmethod
     def of_module(module: ir.Operation, choices: Choices) -> Source:
-        """Takes a verified module over."""
+        """Take a verified module over."""
         text = _Printed(module.get_asm(binary=True, enable_debug_info=True, print_generic_op_form=True), "")
         return Source(text, _outlines(module, b"", ""), choices, module)
 
@@ -132,6 +134,7 @@ class Source:
 
     @contextmanager
     def working_copy(self) -> Iterator[ir.Operation]:
+        """A copy of the module to change, with its Context entered and the compiler's lock held."""
         with compiling, self.module.context, self.module.location:
             yield self.module.clone(False).operation
 

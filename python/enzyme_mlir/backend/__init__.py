@@ -1,1 +1,10 @@
-"""From stock MLIR to machine code for this host."""
+"""From stock MLIR to machine code. `lowering/pipeline.py` has the order of the steps.
+
+    lowering/       tensors to buffers, `linalg` to loops or BLAS, and everything down to LLVM IR
+    loops/          the loop optimiser, with vectorise/, threads/ and assertions/
+    vecmath/        `exp`, `log`, `sin` and the like, in a form that vectorises
+    calling/        how compiled code is entered and left, from Python and from C
+    runtime/        the C functions that compiled code calls
+
+The modules beside them are shared: `abi`, `settings`, `failures`, `cache`, `numpy_symbols` and `writer`.
+"""

@@ -19,6 +19,8 @@ SECOND_ENTRY = "enzyme.second_entry"
 
 @dataclass(frozen=True)
 class Element:
+    """A type of number: its names in NumPy, LLVM and C, and its size in bytes."""
+
     dtype: str
     llvm: str
     c: str
@@ -58,6 +60,7 @@ class Value:
 
     @staticmethod
     def of(type_: ir.Type, where: ir.Location, what: str) -> Value:
+        """The counterpart of an MLIR type. If there is none, the error calls the value `what`."""
         is_array = isinstance(type_, ir.MemRefType | ir.RankedTensorType)
         element = ELEMENTS.get(str(type_.element_type if is_array else type_))
         if element is None or (is_array and not _is_plain(type_)):
@@ -95,6 +98,8 @@ def is_plain_buffer(buffer: ir.MemRefType) -> bool:
 
 @dataclass(frozen=True)
 class Signature:
+    """The parameters and results of an entry function, and what it asks of its caller."""
+
     parameters: tuple[Value, ...]
     results: tuple[Value, ...]
     in_place: tuple[int, ...] = ()
@@ -106,7 +111,7 @@ class Signature:
     """The last result is a tape, and owns all that the call leaves on its heap."""
 
     def halves(self, outputs: tuple[Value, ...]) -> tuple[Signature, Signature]:
-        """Of a derivative that stops to hand out `outputs`. See `halves.py`."""
+        """The two signatures of a derivative that stops to hand out `outputs`. See `calling/halves.py`."""
         tape, is_last = Value(ELEMENTS["i8"], (None,)), Value(ELEMENTS["i1"], None)
         adjoints = [output for output in outputs if not output.element.is_integer]
         first = replace(self, results=(*outputs, tape), keeps_tape=True)
@@ -123,7 +128,7 @@ Argument = tuple[str, str]
 
 
 def entry_arguments(code: Writer, data: str, sizes: list[str]) -> list[Argument]:
-    """What passes a contiguous array. Its base is null, for it is not ours to free."""
+    """The fields of the descriptor that passes a contiguous array. Its base is null, so that nothing frees it."""
     strides = ["1"] * len(sizes)
     for axis in reversed(range(len(sizes) - 1)):
         strides[axis] = code.let(f"mul i64 {strides[axis + 1]}, {sizes[axis + 1]}")
@@ -131,10 +136,12 @@ def entry_arguments(code: Writer, data: str, sizes: list[str]) -> list[Argument]
 
 
 def declare_entry(signature: Signature, arguments: list[Argument]) -> str:
+    """The LLVM declaration of the entry function."""
     return f"declare {signature.llvm_result} @{signature.entry}({', '.join(type_ for type_, _ in arguments)})\n"
 
 
 def call_entry(code: Writer, signature: Signature, arguments: list[Argument]) -> list[str]:
+    """Write a call of the entry function, and return the name of each result."""
     call = f"call {signature.llvm_result} @{signature.entry}({', '.join(map(' '.join, arguments))})"
     if not signature.results:
         code.do(call)

@@ -57,8 +57,10 @@ def _limit() -> int:
 
 @functools.cache
 def _compiler() -> str:
-    """Stands for every file of this package, MLIR, LLVM, the interpreter and the processor. Files count as
-    Python's own bytecode cache counts them, by size and time of change."""
+    """A digest of the compiler: this package, MLIR, LLVM, the interpreter and the processor.
+
+    Files count by their size and time of change, as they do for Python's own bytecode cache.
+    """
     files = [str(mlir_path()), str(llvm_path())]
     for folder, _, names in os.walk(Path(__file__).parents[1]):
         files += [os.path.join(folder, name) for name in names if name.endswith((".py", ".ll", ".mlir"))]

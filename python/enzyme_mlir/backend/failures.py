@@ -16,6 +16,8 @@ _KIND = "failure"
 
 @dataclass(frozen=True)
 class Failure:
+    """One way in which a compiled function can fail."""
+
     kind: str
     """`assertion`, `argument` or `memory`: it decides which exception Python raises."""
     position: SourcePosition | None
@@ -26,12 +28,12 @@ class Failure:
 
 
 def require(condition: ir.Value, kind: str, message: str) -> ir.Operation:
-    """Build a `cf.assert`."""
+    """Build a `cf.assert`. `kind` is that of its `Failure`."""
     return build.op("cf.assert", [condition], msg=ir.StringAttr.get(message), **{_KIND: ir.StringAttr.get(kind)})
 
 
 def lower_assertions(module: ir.Operation) -> tuple[list[Failure], str]:
-    """Returns the ways in which the module can fail, and the LLVM IR of the functions that it now calls."""
+    """Replace each `cf.assert` by a call. Returns the ways in which the module can fail, and the callees' LLVM IR."""
     checks: dict[Failure, ir.Operation] = {}
     source = ["declare void @enzyme.fail(ptr) noreturn cold"]
     for op in find(module, "cf.assert"):

@@ -18,6 +18,8 @@ class Blas:
 
 @dataclass(frozen=True)
 class Settings:
+    """How to compile a program."""
+
     tuned: bool = True
     """False gives MLIR's plain lowering and the C library's math: slow, and an oracle for the tuned path."""
     strict: bool = False
@@ -27,4 +29,5 @@ class Settings:
 
     @property
     def level(self) -> int:
+        """LLVM's optimisation level."""
         return 3 if self.tuned else 1

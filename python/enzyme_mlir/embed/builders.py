@@ -113,6 +113,7 @@ def activities(given: Sequence[Activity]) -> tuple[Activity, ...]:
 
 
 def type_for(request: Request, function: ir.Operation) -> ir.FunctionType:
+    """The type of the derivative that a request asks for. Raises if the request does not fit the function."""
     primal = signatures.function_type(function)
     if (len(request.arguments), len(request.results)) != (len(primal.inputs), len(primal.results)):
         message = f"'{request.function}' has the type {primal}, and needs an activity for each argument and each result"
@@ -154,7 +155,7 @@ def _values(operands: Sequence[ir.Value]) -> list[ir.Value]:
 
 
 class _Known(signatures.Lookup):
-    """The op may be in a function that is not in the module yet."""
+    """Resolves every symbol to one function, since the op may be in a function that is not in the module yet."""
 
     def __init__(self, function: ir.Operation) -> None:
         self._function = function

@@ -52,6 +52,7 @@ def as_module(module: Module) -> ir.Operation:
 
 @contextmanager
 def copy_of(module: ir.Operation) -> Iterator[ir.Operation]:
+    """Verify a module, and give a copy of it, with its Context entered."""
     with module.context, module.location:
         verify(module)
         yield module.clone(False).operation
@@ -65,13 +66,17 @@ def lower(module: Module, **keywords: Unpack[Keywords]) -> None:
 
 
 def lower_with(module: ir.Operation, options: Options) -> None:
+    """Lower a copy first, so that a failure leaves the module as it was."""
     with copy_of(module) as rehearsal:
         _lower(rehearsal, options)
         _lower(module, options)
 
 
 def _lower(module: ir.Operation, options: Options) -> None:
-    """Functions are told apart by name, because a handle does not outlive the passes."""
+    """Lower the requests, and clean up only the new functions.
+
+    Those are told by name, as no handle outlives the passes.
+    """
     before = {key for key, _ in _functions(module)}
     lower_requests(module, options)
     for key, function in _functions(module):
@@ -159,7 +164,7 @@ def _symbols_in(module: ir.Operation) -> list[ir.Operation]:
 
 
 def _keep_only(module: ir.Operation, entry: str) -> set[str]:
-    """Returns the names of the user's symbols that are left."""
+    """Drop what `entry` does not reach. Returns the names of the user's symbols that are left."""
     for op in ops_in(body_of(module)):
         if "sym_name" not in op.attributes:
             if op.name == "builtin.module":
@@ -173,7 +178,7 @@ def _keep_only(module: ir.Operation, entry: str) -> set[str]:
 
 
 def _graft(copy: ir.Operation, module: ir.Operation, shared: set[str]) -> None:
-    """Move what is new from `copy` to `module`. It goes on using the user's own functions and globals."""
+    """Move what is new from `copy` to `module`. The new functions go on using the user's own functions and globals."""
     theirs = {name_of(op): op for op in _symbols_in(module)}
     taken, new = {*theirs, *map(name_of, _symbols_in(copy))}, []
     for op in _symbols_in(copy):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from mlir import ir
 
 from enzyme_mlir.ir import marks
+from enzyme_mlir.ir.symbols import has_body, name_of
 from enzyme_mlir.ir.traversal import find
 
 _NAMING_ATTRIBUTE = {
@@ -51,3 +52,11 @@ def callees_first(starts: Iterable[str], callees: Callable[[str], Iterable[str]]
         if name is not None:
             order.append(name)
     return order
+
+
+def closing_cycles(functions: Iterable[ir.Operation]) -> list[ir.Operation]:
+    """At least one function of every cycle of calls among these."""
+    defined = {name_of(op): op for op in functions if has_body(op)}
+    callees = {name: [each for each in named_by(op) if each in defined] for name, op in defined.items()}
+    order = {name: number for number, name in enumerate(callees_first(defined, callees.__getitem__))}
+    return [op for name, op in defined.items() if any(order[callee] >= order[name] for callee in callees[name])]

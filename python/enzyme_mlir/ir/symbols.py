@@ -25,6 +25,13 @@ def has_body(function: ir.Operation) -> bool:
     return len(function.regions[0].blocks) > 0
 
 
+def retype(function: ir.Operation, results: Sequence[ir.Type] | None = None) -> None:
+    """Make a function's type agree with the arguments of its body. It keeps its results, unless others are given."""
+    results = function.attributes["function_type"].value.results if results is None else results
+    type_ = ir.FunctionType.get(build.types_of(body_of(function).arguments), list(results))
+    function.attributes["function_type"] = ir.TypeAttr.get(type_)
+
+
 class Symbols:
     """The symbols of one module. Use it only while nothing else adds or erases any."""
 

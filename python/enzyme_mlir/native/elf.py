@@ -34,7 +34,7 @@ class Section(NamedTuple):
 
     @property
     def span(self) -> range:
-        """Of the file."""
+        """The bytes of the file that it takes."""
         return range(self.offset, self.offset + self.size)
 
     @property
@@ -48,7 +48,7 @@ class Section(NamedTuple):
 
 
 class SharedObject:
-    """A view of `data`, which the methods that edit change in place. Symbols go by their numbers."""
+    """Reads `data` as a shared object. The methods that edit change it in place. Symbols go by their numbers."""
 
     def __init__(self, data: mmap.mmap) -> None:
         self.data = data
@@ -96,7 +96,7 @@ class SharedObject:
         return list(compress(count(), map(operator.not_, sections)))[1:]
 
     def unique_variables(self) -> list[int]:
-        """Those of which a process has only one, whichever library defines it first."""
+        """The GNU-unique variables: a process has only one of each, from whichever library defines it first."""
         is_wanted = bytes(info == _UNIQUE | _VARIABLE for info in range(256))
         return list(compress(count(), self.data[self._infos].translate(is_wanted)))
 
@@ -105,7 +105,10 @@ class SharedObject:
         self.data[self._infos] = self.data[self._infos].translate(ordinary)
 
     def bind(self, number: int, address: int) -> None:
-        """The dynamic linker looks no local symbol up, and adds nothing to an absolute one."""
+        """Fix the address of a symbol, by making it local and absolute.
+
+        The dynamic linker then neither looks it up nor moves it.
+        """
         at = self._symbols.offset + number * _SYMBOL.size
         name, info, visibility, _, _, size = _SYMBOL.unpack_from(self.data, at)
         _SYMBOL.pack_into(self.data, at, name, _LOCAL | info & 0xF, visibility, _ABSOLUTE, address, size)

@@ -25,4 +25,5 @@ class _Finder:
 
 
 def install() -> None:
+    """Put our finder ahead of Python's own."""
     sys.meta_path.insert(0, _Finder)

@@ -51,14 +51,17 @@ def _folder(package: str) -> Path:
 
 
 def llvm_path() -> Path:
+    """The file of LLVM's shared library."""
     return _folder("llvm") / "lib" / "libLLVM.so"
 
 
 def mlir_path() -> Path:
+    """The file of the shared library behind MLIR's bindings."""
     return _folder("mlir") / "_mlir_libs" / "libMLIRPythonCAPI.so"
 
 
 def llvm_library() -> ctypes.PyDLL:
+    """Our own copy of libLLVM, loaded on first use."""
     return _load(llvm_path()).handle
 
 
@@ -72,7 +75,7 @@ def mlir_library() -> ctypes.PyDLL:
 
 
 def can_isolate() -> bool:
-    """Not if the bindings were loaded in the ordinary way before we came."""
+    """False if the bindings were loaded in the ordinary way before this package was, or are not the wheels."""
     return _are_the_wheels() and (mlir_path() in _loaded or "mlir._mlir_libs._mlir" not in sys.modules)
 
 
@@ -102,7 +105,7 @@ class _Library:
         self.addresses = range(self.base, self.base + extent)
 
     def find(self, name: bytes) -> int | None:
-        """Not in the libraries that this one needs."""
+        """The address of a symbol that this library defines itself, rather than one of those that it needs."""
         address = _dlsym(self.handle._handle, name)
         return address if address and address in self.addresses else None
 
@@ -121,6 +124,7 @@ def _read(path: Path) -> elf.SharedObject:
 
 
 def _load_image_of(original: elf.SharedObject, file: int, name: str) -> _Library:
+    """Copy the library into memory, edit the copy, load it, map the parts left out, and run its constructors."""
     borrowed = [each for each in original.sections if each.is_constant and each.size >= _WORTH_BORROWING]
     image_file = _copy(file, original, borrowed, name)
     image = elf.SharedObject(mmap.mmap(image_file, 0))

@@ -42,6 +42,8 @@ _ARCHITECTURES = {"x86_64": "X86", "aarch64": "AArch64", "arm64": "AArch64"}
 
 
 class Linkage(IntEnum):
+    """The values of `LLVMLinkage` that we use."""
+
     EXTERNAL = 0
     AVAILABLE_EXTERNALLY = 1
     LINK_ONCE = 2
@@ -53,6 +55,8 @@ class Linkage(IntEnum):
 
 
 class Kind(IntEnum):
+    """The values of `LLVMTypeKind` that we use."""
+
     VOID = 0
     HALF = 1
     FLOAT = 2
@@ -111,11 +115,12 @@ def listed(count: Callable[..., int], fill: Callable[..., Any], *owner: Referenc
 
 
 def node_parts(node: Reference) -> list[Reference]:
-    """Of metadata."""
+    """The operands of a metadata node."""
     return listed(llvm.GetMDNodeNumOperands, llvm.GetMDNodeOperands, node)
 
 
 def encode(name: str) -> bytes:
+    """A name as LLVM takes it. It need not be UTF-8."""
     return name.encode(errors="surrogateescape")
 
 
@@ -148,18 +153,22 @@ def _chain(first: Reference | None, following: Callable[[Reference], Reference |
 
 
 def name_of(value: Reference) -> str:
+    """The name of a value, or "" if it has none."""
     return text(llvm.GetValueName2, value)
 
 
 def rename(value: Reference, name: str) -> None:
+    """LLVM adds a number to a name that is taken."""
     llvm.SetValueName2(value, encode(name), len(encode(name)))
 
 
 def operands_of(user: Reference) -> list[Reference]:
+    """The operands of an instruction or a constant."""
     return [llvm.GetOperand(user, position) for position in range(llvm.GetNumOperands(user))]
 
 
 def users_of(value: Reference) -> list[Reference]:
+    """Each user once, the latest first."""
     return list(dict.fromkeys(llvm.GetUser(use) for use in _chain(llvm.GetFirstUse(value), llvm.GetNextUse)))
 
 
@@ -168,67 +177,79 @@ def blocks_of(function: Reference) -> Iterator[Reference]:
 
 
 def instructions_of(function: Reference) -> list[Reference]:
+    """All instructions of a function, in the order of the text."""
     return [each for block in blocks_of(function) for each in instructions_from(llvm.GetFirstInstruction(block))]
 
 
 def first_instructions_of(function: Reference) -> Iterator[Reference]:
-    """Those of its entry block."""
+    """The instructions of a function's entry block."""
     return instructions_from(llvm.GetFirstInstruction(llvm.GetFirstBasicBlock(function)))
 
 
 def instructions_from(first: Reference) -> Iterator[Reference]:
-    """To the end of its block."""
+    """An instruction, and those that follow it in its block."""
     return _chain(first, llvm.GetNextInstruction)
 
 
 def replace(instruction: Reference, value: Reference) -> None:
+    """Make the users of an instruction use `value`, and erase the instruction."""
     llvm.ReplaceAllUsesWith(instruction, value)
     llvm.InstructionEraseFromParent(instruction)
 
 
 def spelling(type_: Reference) -> str:
+    """A type as LLVM prints it."""
     return llvm.PrintTypeToString(type_).decode()
 
 
 def parameters_of(function: Reference) -> list[Reference]:
+    """The values of a function's parameters."""
     return [llvm.GetParam(function, position) for position in range(llvm.CountParams(function))]
 
 
 def function_of(instruction: Reference) -> Reference:
+    """The function that holds an instruction."""
     return llvm.GetBasicBlockParent(llvm.GetInstructionParent(instruction))
 
 
 def is_call(value: Reference) -> bool:
+    """Whether a value is a `call` or an `invoke`."""
     return bool(llvm.IsACallInst(value) or llvm.IsAInvokeInst(value))
 
 
 def callee_of(call: Reference) -> Reference:
+    """What a call calls, seen through an alias."""
     callee = llvm.GetCalledValue(call)
     return llvm.AliasGetAliasee(callee) if llvm.IsAGlobalAlias(callee) else callee
 
 
 def calls_of(function: Reference) -> list[Reference]:
-    """In the order of the text, as LLVM lists the latest use first."""
+    """The direct calls of a function, in the order of the text."""
     return [user for user in reversed(users_of(function)) if is_call(user) and llvm.GetCalledValue(user) == function]
 
 
 def arguments_of(call: Reference) -> list[Reference]:
+    """The operands of a call, without its callee."""
     return operands_of(call)[: llvm.GetNumArgOperands(call)]
 
 
 def is_integer(type_: Reference) -> bool:
+    """Whether a type is an integer of any width."""
     return llvm.GetTypeKind(type_) == Kind.INTEGER
 
 
 def is_pointer(type_: Reference) -> bool:
+    """Whether a type is a pointer."""
     return llvm.GetTypeKind(type_) == Kind.POINTER
 
 
 def is_number_or_void(type_: Reference) -> bool:
+    """Whether a type is `void`, `float`, `double` or an integer."""
     return llvm.GetTypeKind(type_) in (Kind.VOID, Kind.FLOAT, Kind.DOUBLE, Kind.INTEGER)
 
 
 def is_metadata(value: Reference) -> bool:
+    """Whether a value wraps metadata, as some operands of intrinsics do."""
     return llvm.GetTypeKind(llvm.TypeOf(value)) == Kind.METADATA
 
 
@@ -251,7 +272,7 @@ def string_in(value: Reference) -> str | None:
 
 
 def position_of(value: Reference) -> SourcePosition | None:
-    """Of an instruction, a function or a global variable."""
+    """Where the source has an instruction, a function or a global variable, if the debug information says."""
     if not (line := llvm.GetDebugLocLine(value)):
         return None
     column = llvm.GetDebugLocColumn(value) if llvm.IsAInstruction(value) else 1
@@ -259,14 +280,17 @@ def position_of(value: Reference) -> SourcePosition | None:
 
 
 def attribute_kind(name: str) -> int:
+    """LLVM's number for a built-in attribute, such as `noinline`."""
     return llvm.GetEnumAttributeKindForName(name.encode(), len(name))
 
 
 def has_attribute(function: Reference, name: str) -> bool:
+    """Whether a function has a built-in attribute."""
     return bool(llvm.GetEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind(name)))
 
 
 def set_attribute(function: Reference, name: str, *, replacing: Sequence[str] = ()) -> None:
+    """Give a function a built-in attribute, and take away those in `replacing`."""
     for other in replacing:
         llvm.RemoveEnumAttributeAtIndex(function, FUNCTION_INDEX, attribute_kind(other))
     attribute = llvm.CreateEnumAttribute(llvm.GetValueContext(function), attribute_kind(name), 0)
@@ -274,22 +298,26 @@ def set_attribute(function: Reference, name: str, *, replacing: Sequence[str] = 
 
 
 def copy_attributes(source: Reference, index: int, target: Reference, target_index: int) -> None:
+    """Copy the attributes at one index of a function to an index of another. See `FUNCTION_INDEX`."""
     for attribute in listed(llvm.GetAttributeCountAtIndex, llvm.GetAttributesAtIndex, source, index):
         llvm.AddAttributeAtIndex(target, target_index, attribute)
 
 
 def set_string_attribute(function: Reference, name: str, value: str) -> None:
+    """Give a function the attribute `"name"="value"`."""
     context = llvm.GetValueContext(function)
     attribute = llvm.CreateStringAttribute(context, name.encode(), len(name), value.encode(), len(value))
     llvm.AddAttributeAtIndex(function, FUNCTION_INDEX, attribute)
 
 
 def string_attribute(function: Reference, name: str) -> Reference | None:
+    """A function's attribute `"name"="..."`, if it has one."""
     return llvm.GetStringAttributeAtIndex(function, FUNCTION_INDEX, name.encode(), len(name))
 
 
 @contextmanager
 def builder_before(instruction: Reference) -> Iterator[Reference]:
+    """A builder that inserts before an instruction, with that instruction's source position."""
     builder = llvm.CreateBuilderInContext(llvm.GetValueContext(instruction))
     llvm.PositionBuilderBefore(builder, instruction)
     llvm.SetCurrentDebugLocation2(builder, llvm.InstructionGetDebugLoc(instruction))
@@ -299,7 +327,7 @@ def builder_before(instruction: Reference) -> Iterator[Reference]:
 
 @contextmanager
 def builder_of_body(function: Reference) -> Iterator[Reference]:
-    """At the end of a new block."""
+    """A builder that inserts into a new block at the end of a function."""
     context = llvm.GetValueContext(function)
     builder = llvm.CreateBuilderInContext(context)
     llvm.PositionBuilderAtEnd(builder, llvm.AppendBasicBlockInContext(context, function, b""))
@@ -308,7 +336,7 @@ def builder_of_body(function: Reference) -> Iterator[Reference]:
 
 
 def build_call(builder: Reference, function: Reference, arguments: Sequence[Reference] = ()) -> Reference:
-    """The arguments are passed as the function's attributes say."""
+    """Call a function, and pass the arguments as its attributes say."""
     call = llvm.BuildCall2(builder, llvm.GlobalGetValueType(function), function, *array(arguments), b"")
     for index in range(1, len(arguments) + 1):
         for attribute in listed(llvm.GetAttributeCountAtIndex, llvm.GetAttributesAtIndex, function, index):
@@ -317,7 +345,7 @@ def build_call(builder: Reference, function: Reference, arguments: Sequence[Refe
 
 
 def build_return(builder: Reference, value: Reference) -> None:
-    """`value` may be a call that returns nothing."""
+    """Return `value`, which may be a call that returns nothing."""
     if llvm.GetTypeKind(llvm.TypeOf(value)) == Kind.VOID:
         llvm.BuildRetVoid(builder)
     else:
@@ -325,7 +353,7 @@ def build_return(builder: Reference, value: Reference) -> None:
 
 
 class Context:
-    """Owns modules, which die with it. Collects errors, as LLVM's default is to end the process."""
+    """Owns modules, which die with it. It also collects errors, since LLVM would otherwise end the process."""
 
     def __init__(self) -> None:
         self.reference = llvm.ContextCreate()
@@ -358,13 +386,15 @@ class Context:
 
 
 class Module:
+    """A module of LLVM IR. It lives as long as its context, unless another module absorbs it."""
+
     def __init__(self, context: Context, reference: Reference) -> None:
         self.context = context
         self.reference = reference
 
     @property
     def position(self) -> SourcePosition:
-        """For want of a line."""
+        """The start of the source file, for an error that has no line."""
         return SourcePosition(text(llvm.GetSourceFileName, self.reference), 1, 1)
 
     def verified(self) -> Module:
@@ -403,14 +433,14 @@ class Module:
         return Module(self.context, llvm.CloneModule(self.reference))
 
     def parse_part(self, contents: bytes, name: str) -> Module:
-        """A module that is to be linked with this one, whatever machine it names."""
+        """Read a module that is to be linked with this one, and give it this one's target."""
         part = self.context.parse(contents, name)
         llvm.SetTarget(part.reference, llvm.GetTarget(self.reference))
         llvm.SetDataLayout(part.reference, llvm.GetDataLayoutStr(self.reference))
         return part
 
     def absorb(self, other: Module) -> None:
-        """Link `other` in, which ends it. References to our declarations of what it defines dangle afterwards."""
+        """Link `other` in, which destroys it. References to our declarations of what it defines dangle afterwards."""
         if llvm.LinkModules2(self.reference, other.reference):
             raise CompilationError(None, "; ".join(self.context.errors))
 
@@ -431,7 +461,10 @@ class Module:
 
     @contextmanager
     def _keeping_ties(self) -> Iterator[None]:
-        """To LLVM a maximum commutes, but a tie's derivative goes to its first operand. So it goes by another name."""
+        """Hide maxima and minima from passes by renaming them.
+
+        LLVM may swap their operands, but the derivative of a tie goes to the first one.
+        """
         hidden = [name for name in _CHOICES if self.function(name)]
         for name in hidden:
             self._rename(name, f"enzyme.{name}")
@@ -440,7 +473,7 @@ class Module:
             self._rename(f"enzyme.{name}", name)
 
     def _rename(self, old: str, new: str) -> None:
-        """Passes may have deleted the one, or declared the other."""
+        """A pass may have deleted the old function, or declared the new one."""
         function, namesake = self.function(old), self.function(new)
         if function and namesake:
             llvm.ReplaceAllUsesWith(function, namesake)

@@ -48,6 +48,8 @@ class _Job(ctypes.Structure):
 
 
 class Ending(Enum):
+    """How the copy of the process ended."""
+
     PARSED = auto()
     REFUSED = auto()
     CRASHED = auto()
@@ -57,6 +59,8 @@ class Ending(Enum):
 
 @dataclass(frozen=True)
 class Rehearsal:
+    """What came of parsing an input in the copy."""
+
     ending: Ending
     complaints: list[str]
     """MLIR's diagnostics and failed assertions, line by line."""
@@ -65,7 +69,7 @@ class Rehearsal:
 
 
 def rehearse(data: bytes, context: ir.Context, *, printing: bool = False) -> Rehearsal:
-    """The Context must have no threads, since the copy would lack them."""
+    """Parse `data` in a copy of this process. The Context must have no threads, since the copy would lack them."""
     with ExitStack() as cleanup:
         complaints, output = (cleanup.enter_context(open(os.memfd_create("mlir"), "rb")) for _ in range(2))
         stack = cleanup.enter_context(mmap.mmap(-1, _STACK_BYTES, mmap.MAP_PRIVATE))
@@ -121,7 +125,7 @@ def _is_asleep(process: int) -> bool:
 
 
 def _limit(process: int, size: int) -> None:
-    """Each is some hundred times what a sound input of that size needs."""
+    """Limit the copy's time and memory, to some hundred times what a sound input of that size needs."""
     memory = (1 << 30) + 500 * size
     in_use = int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
     limits = {

@@ -1,15 +1,21 @@
 """Checking every access of a program, so that no argument can take it outside its arrays.
 
-Each op says what it needs (`cells`, `shapes`, `vectors`, `shadows`), as assertions. Nearly all of them depend only on
-sizes, counters and arrays of indices. Those go to a *dry run*, which the entry calls first:
+Each op says what it needs, as assertions. Nearly all of them depend only on sizes, counters and arrays of indices.
+Those go to a *dry run*, which the entry calls first:
 
     func @f(%x, %where)                    func @f_dry_run(%x, %where)
       for i in 0..n:                         for i in 0..n:
         s += sin(x[where[i]])                  assert i < len(where);  assert where[i] < len(x)
 
 The function itself stays as it was, so it is differentiated and optimised as if there were no checks, and its adjoint
-needs none. The back end then replaces the loops of the dry run by a test of their extremes (`loops/assertions.py`).
+needs none. The back end then replaces the loops of the dry run by a test of their extremes (`backend/assertions/`).
 An assertion that depends on a float, or on memory that the function writes, stays where the access is.
+
+    checks, numbers                     the table of ops, and the terms in which its entries are written
+    cells, shapes, vectors, shadows     the entries
+    sizes, rooms, callers               how large an array is, and where a pointer stands in one
+    dry_run, flattening, slicing        building the dry run
+    promises                            dropping what the program assumes and its caller need not keep
 """
 
 from __future__ import annotations
@@ -24,15 +30,11 @@ from enzyme_mlir.api.bounds.dry_run import build_dry_run
 from enzyme_mlir.api.bounds.promises import forget_alignment, forget_that_buffers_differ, require_allocations
 from enzyme_mlir.api.bounds.shadows import expect_shapes_of_adjoints
 from enzyme_mlir.api.entries.storage import Overlaps
+from enzyme_mlir.backend.lowering.expansions import LOOP_NESTS
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
 from enzyme_mlir.passes.regions import outline_regions
-
-_COMPOSITES = (
-    *("linalg.softmax", "linalg.pack", "linalg.unpack", "tensor.gather", "tensor.scatter"),
-    *(f"linalg.winograd_{part}_transform" for part in ("filter", "input", "output")),
-)
 
 
 def check_accesses(
@@ -42,7 +44,9 @@ def check_accesses(
     module = function.parent
     outline_regions(module)
     symbols = Symbols(module)
-    _restate(module, symbols)
+    _decompose(module, symbols)
+    for request in find(module, "enzyme.autodiff"):
+        expect_shapes_of_adjoints(request, symbols)
     forget_alignment(module)
     require_allocations(module)
     if overlaps:
@@ -60,11 +64,9 @@ def check_accesses(
     return dry_run.function
 
 
-def _restate(module: ir.Operation, symbols: Symbols) -> None:
-    """An op that is several nests of loops is checked as those."""
-    for op in reversed(find(module, *_COMPOSITES)):
+def _decompose(module: ir.Operation, symbols: Symbols) -> None:
+    """An op that stands for nests of loops is rewritten as those, and checked in that form."""
+    for op in reversed(find(module, *LOOP_NESTS)):
         if rewrite := model_of(op).rewrite:
             with ir.InsertionPoint(op), op.location:
                 rewrite(op, symbols)
-    for op in find(module, "enzyme.autodiff"):
-        expect_shapes_of_adjoints(op, symbols)

@@ -29,6 +29,8 @@ def names_in(op: ir.Operation) -> list[str]:
 
 
 def reached_from(names: Iterable[str], symbols: Symbols) -> list[str]:
+    """These symbols and all that they name, directly or not, callees first."""
+
     def named_by(name: str) -> list[str]:
         symbol = symbols.find(name)
         return [] if symbol is None else [each for op in find(symbol, *NAMING) for each in names_in(op)]
@@ -37,6 +39,7 @@ def reached_from(names: Iterable[str], symbols: Symbols) -> list[str]:
 
 
 def primals_and_shadows(request: ir.Operation) -> list[tuple[ir.Value, ir.Value | None]]:
+    """For each argument of the function that a request names: the operand, and its shadow if it has one."""
     operands = iter(request.operands)
     return [(next(operands), next(operands) if each.is_duplicated else None) for each in Request.of(request).arguments]
 

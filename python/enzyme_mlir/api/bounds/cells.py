@@ -18,7 +18,7 @@ _ARRAY_AT = {
 
 
 def indices_of(op: ir.Operation, array: ir.Value, following: list[ir.Value]) -> list[ir.Value]:
-    """From the operands that follow the array."""
+    """The indices of an access, given the operands that follow its array."""
     if "map" in op.attributes:
         return build.apply_each(op.attributes["map"].value, following)
     return following[: array.type.rank]
@@ -46,9 +46,8 @@ def rank_of(array: ir.Value) -> Number:
 @checks(*llvm.ACCESSES)
 def check_pointer(op: ir.Operation, check: Checks) -> None:
     moved = llvm.moved_by(op).type
-    is_whole_bytes = isinstance(
-        moved, ir.IntegerType | ir.FloatType
-    )  # An `i24` takes four in an array, and moves three.
+    # An `i24` takes four bytes in an array, but an access moves three.
+    is_whole_bytes = isinstance(moved, ir.IntegerType | ir.FloatType)
     check.bytes(op.operands[-1], Number((moved.width + 7) // 8 if is_whole_bytes else llvm.size_of(moved)))
 
 

@@ -1,4 +1,4 @@
-"""The table of what each op needs to be safe, and the words in which its entries are written."""
+"""The table of what each op needs in order to be safe, and the helpers with which its entries are written."""
 
 from __future__ import annotations
 
@@ -31,6 +31,8 @@ _HOLDS_NO_CHECKS = ("vector.mask", "scf.forall.in_parallel")
 
 
 def checks(*names: str) -> Callable[[Rule], Rule]:
+    """Register the check of these ops."""
+
     def register(rule: Rule) -> Rule:
         RULES.update(dict.fromkeys(names, rule))
         return rule
@@ -43,6 +45,7 @@ def rule_for(op: ir.Operation) -> Rule | None:
 
 
 def _rests_on_promise(number: ir.Value, depth: int = 4) -> bool:
+    """Whether an index is computed with narrow arithmetic that promises not to wrap."""
     op = defining_op(number)
     if op is None or not depth or op.name not in _SEEN_THROUGH:
         return False
@@ -60,7 +63,7 @@ class Checks:
         self._built: list[ir.Operation] = []
 
     def guard(self, op: ir.Operation) -> list[ir.Operation]:
-        """Returns the assertions."""
+        """Build the assertions of one op, and return them."""
         self._built = []
         if rule := rule_for(op):
             with ir.InsertionPoint(op.parent if op.parent.name in _HOLDS_NO_CHECKS else op), op.location:
@@ -68,12 +71,14 @@ class Checks:
         return self._built
 
     def that(self, condition: Condition, complaint: str, kind: str = "argument") -> None:
+        """Assert a condition, unless it is known to hold."""
         if condition is not True:
             never = condition is False
             holds = build.constant(ir.IntegerType.get_signless(1), 0) if never else condition
             self._built.append(require(holds, kind, complaint))
 
     def name(self, array: ir.Value) -> str:
+        """What a message calls an array."""
         if (name := self._names.get(root_of(array, VIEWS))) is None:
             return "this array"
         return name if array in self._names or pointer_behind(array) else f"this view of {name}"
@@ -82,6 +87,7 @@ class Checks:
         self.that(condition, f"{self.name(array)} is indexed out of bounds, along axis {axis}")
 
     def cell(self, array: ir.Value, indices: Sequence[ir.Value]) -> None:
+        """Assert that a cell is inside its array."""
         if (pointer := pointer_behind(array)) is not None:
             width = llvm.size_of(array.type.element_type)
             self.bytes(pointer, Number(width), start=Number(indices[0]) * width)
@@ -94,7 +100,7 @@ class Checks:
                 self.within(array, axis, all_of(*(Number(each).is_index_for(size) for each in readings)))
 
     def bytes(self, pointer: ir.Value, count: Number, start: Number | None = None) -> None:
-        """Nothing, for a pointer whose array is not known."""
+        """Assert that `count` bytes are inside the array that a pointer points into, if that array is known."""
         if rooms := self.rooms.around(pointer):
             fits = (room.moved(start or Number(0)).holds(count) for room in rooms)
             self.that(any_of(count.equals(0), *fits), f"{self.name(pointer)} is indexed out of bounds")

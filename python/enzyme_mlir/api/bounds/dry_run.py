@@ -1,4 +1,12 @@
-"""The dry run of a function: one that makes its predictable checks, in their order, and does nothing else."""
+"""Building the dry run of a function: a function that makes its predictable checks, in order, and does nothing else.
+
+1. Copy the function, with its callees inlined (`flattening`), and put the assertions of each op before it.
+2. Simplify the copy's control flow to `scf` loops and branches.
+3. Cut it down to the assertions that can be decided beforehand, and what they depend on (`slicing`).
+4. Merge assertions, hoist them out of loops, and add the copy to the module.
+
+The caller checks in place the ops whose assertions were not predictable.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +31,7 @@ from enzyme_mlir.ir.cloning import clone_with, replace
 from enzyme_mlir.ir.control import CF_BRANCHES
 from enzyme_mlir.ir.loops import count
 from enzyme_mlir.ir.pipelines import run_passes
-from enzyme_mlir.ir.symbols import Symbols, name_of
+from enzyme_mlir.ir.symbols import Symbols, name_of, retype
 from enzyme_mlir.ir.traversal import blocks_in, body_of, constant_of, defining_op, find, ops_in, terminator_of
 from enzyme_mlir.prepare.structure import legalise_affine
 from enzyme_mlir.prepare.trip_counts import pin_trip_counts
@@ -69,7 +77,7 @@ def build_dry_run(function: ir.Operation, symbols: Symbols, names: Sequence[str]
 
 
 def _simplify(function: ir.Operation, checks: Checks) -> None:
-    """To the control flow that a slice can follow."""
+    """Leave only the control flow that a slice can follow."""
     for op in find(function, *DIMS):
         with ir.InsertionPoint(op), op.location:
             if (size := checks.sizes.number(op.result).value) != op.result:
@@ -124,7 +132,8 @@ def _repeat_as_loops(op: ir.Operation, checks: Checks) -> None:
             mapping.update(zip(inner.results, copy.results, strict=True))
             for index in find(copy, "linalg.index") if structured else ():
                 counter = counters[index.attributes["dim"].value]
-                mapping.update({inner.result: counter} if index == copy else {})
+                if index == copy:
+                    mapping[inner.result] = counter
                 replace(index, [counter])
         return []
 
@@ -140,11 +149,10 @@ def _adopt(function: ir.Operation, symbols: Symbols) -> ir.Operation | None:
     """Make a slice a function of the module, unless all its checks turn out to hold."""
     for name in [name for name in function.attributes if name not in ("sym_name", "function_type")]:
         del function.attributes[name]
-    type_ = ir.FunctionType.get(build.types_of(body_of(function).arguments), [])
-    function.attributes["function_type"] = ir.TypeAttr.get(type_)
+    retype(function, [])
     run_passes(function, "fold-memref-alias-ops,lower-affine,canonicalize,cse")
     _merge_assertions(function)
-    # Now, so that exported MLIR has it too. But the extremes of a tensor can be found only once it is a buffer.
+    # Hoist now, so that exported MLIR benefits too. A tensor must wait: its extremes are found once it is a buffer.
     if find(function, "scf.for") and not find(function, "tensor.extract"):
         normalise(function)
         tidy(function)
@@ -154,13 +162,16 @@ def _adopt(function: ir.Operation, symbols: Symbols) -> ir.Operation | None:
         return None
     for assertion in assertions:
         marks.CHECK_OF.remove(assertion)
-    if find(function, "scf.for", "scf.while"):  # The loop optimiser has less to look through, apart.
+    if find(function, "scf.for", "scf.while"):  # Kept apart, it leaves the loop optimiser less to look through.
         function.attributes["no_inline"] = ir.UnitAttr.get()
     return symbols.add_copy(function, f"{name_of(function)}_dry_run")
 
 
 def _merge_assertions(function: ir.Operation) -> None:
-    """A block need not ask twice. Of the fixed indices for one size, the greatest stands in for all, at the first."""
+    """Drop an assertion that its block has already made.
+
+    Of those that check fixed indices against one size, keep only the greatest, in the place of the first.
+    """
     firsts: dict[tuple[ir.Block, ir.Value], tuple[ir.Operation, int]] = {}
     for assertion in find(function, "cf.assert"):
         subject, index = _fixed_index(assertion)

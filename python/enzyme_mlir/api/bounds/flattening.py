@@ -1,4 +1,4 @@
-"""A copy of a function with its callees written out in it, in which every op knows the one that it came from."""
+"""A copy of a function with its callees inlined, in which every op knows the op that it came from."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ _DEEPEST = 24
 
 
 class Flattened:
-    """The copy is in no module, and is not for running: a request for a derivative follows a call of its function."""
+    """The copy is in no module, and is never run.
+
+    A request for a derivative gets its function inlined just before it.
+    """
 
     def __init__(self, function: ir.Operation, symbols: Symbols) -> None:
         self._symbols = symbols
@@ -31,11 +34,11 @@ class Flattened:
 
     @property
     def covered(self) -> set[str]:
-        """The functions of which every run is in the copy."""
+        """The functions that are never run except where the copy has them inlined."""
         return self.written_out - {*reached_from(self._called_otherwise, self._symbols)}
 
     def pairs(self) -> list[tuple[ir.Operation, ir.Operation]]:
-        """Each op of the copy that may need checks, with its original. Ask once."""
+        """Each op of the copy that may need checks, with its original. This can be called only once."""
         marked = [op for op in walk(self.function) if marks.ORIGIN.is_on(op)]
         pairs = [(op, self._originals[marks.ORIGIN.of(op).value]) for op in marked]
         for op in marked:
@@ -77,7 +80,7 @@ class Flattened:
         return None if op.name in REQUESTS and looks_at_layouts(name, self._symbols) else callee
 
     def _write_out(self, callee: ir.Operation, arguments: list[ir.Value], call: ir.Operation) -> list[ir.Value]:
-        """Consumes the callee."""
+        """Move the body of `callee` before `call`, and erase the callee. Returns its results."""
         entry, blocks = body_of(callee), blocks_in(callee)
         for argument in reversed(arguments):
             entry.arguments[-1].replace_all_uses_with(argument)

@@ -31,7 +31,7 @@ class Number:
 
     @property
     def key(self) -> int | ir.Value:
-        """Numbers with one key are equal."""
+        """Two numbers that have the same key are equal."""
         return self._value if self.constant is None else self.constant
 
     def is_same(self, other: Number) -> bool:
@@ -130,6 +130,6 @@ def _join(name: str, conditions: Iterable[Condition], *, neutral: bool) -> Condi
 
 
 def mixed(static: Iterable[int], dynamic: Iterable[ir.Value]) -> list[Number]:
-    """An op's list of numbers, of which those that its attribute leaves open are operands."""
+    """Merge an op's static list of numbers with its operands, which fill the entries that are dynamic."""
     remaining = iter(dynamic)
     return [Number(next(remaining) if number == build.DYNAMIC else number) for number in static]

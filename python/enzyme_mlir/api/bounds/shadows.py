@@ -52,6 +52,7 @@ def _check_unranked(primal: ir.Value, shadow: ir.Value, check: Checks, complaint
 
 
 def looks_at_layouts(function: str, symbols: Symbols) -> bool:
+    """Whether what a function or its callees do depends on the offset or the strides of a buffer."""
     reached = reached_from([function], symbols)
     names = ("memref.reinterpret_cast", "memref.extract_strided_metadata", "memref.collapse_shape", "memref.cast")
     return any(_depends_on_layout(op) for name in reached for op in find(symbols[name], *names))
@@ -75,7 +76,10 @@ def _open_numbers(type_: ir.Type) -> float:
 
 
 def expect_shapes_of_adjoints(op: ir.Operation, symbols: Symbols) -> None:
-    """The shape of a result is known only after the function has run. So differentiate a caller that checks it."""
+    """Make a request differentiate a wrapper that checks each result against the shape of its adjoint.
+
+    The check cannot come earlier, because the shape of a result is known only after the function has run.
+    """
     request = Request.of(op)
     active = [position for position, activity in enumerate(request.results) if activity.is_active]
     seeds = dict(zip(active, list(op.operands)[len(op.operands) - len(active) :], strict=True))

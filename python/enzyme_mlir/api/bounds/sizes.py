@@ -49,7 +49,7 @@ def window_of(op: ir.Operation) -> list[list[Number]]:
 
 
 def given_extents(op: ir.Operation) -> list[ir.Value]:
-    """Of one of the `ALLOCATIONS`."""
+    """The dynamic extents that one of the `ALLOCATIONS` is given."""
     if "operandSegmentSizes" in op.attributes:
         return operand_groups(op)[0]
     return list(op.operands)[len(op.operands) - op.result.type.shape.count(build.DYNAMIC) :]
@@ -65,7 +65,7 @@ def groups_of(reshaping: ir.Operation) -> list[list[int]]:
 
 
 def kept_axes(op: ir.Operation, part: ir.Value) -> list[int]:
-    """For each axis of a slice, which of the whole it lies along: it may leave out some of extent 1."""
+    """For each axis of a slice, the axis of the whole that it lies along. A slice may leave out axes of extent 1."""
     sizes, kept = list(op.attributes["static_sizes"]), list[int]()
     if len(sizes) == part.type.rank:
         return list(range(len(sizes)))
@@ -75,7 +75,7 @@ def kept_axes(op: ir.Operation, part: ir.Value) -> list[int]:
 
 
 class Sizes:
-    """What it builds, it builds where the array is made."""
+    """Finds the extents of arrays. Any IR that this takes is built where the array is made."""
 
     def __init__(self) -> None:
         self._known: dict[Axis, Number] = {}
@@ -84,7 +84,7 @@ class Sizes:
         return [self.of(array, axis) for axis in range(array.type.rank)]
 
     def number(self, value: ir.Value) -> Number:
-        """Sees through a `dim`."""
+        """A value as a `Number`. A `dim` is traced to where that extent was chosen."""
         op = defining_op(value)
         if op is not None and op.name in DIMS and is_ranked(array := op.operands[0]):
             axis = constant_of(op.operands[1])
@@ -93,6 +93,7 @@ class Sizes:
         return Number(value)
 
     def of(self, array: ir.Value, axis: int) -> Number:
+        """The extent of an axis. If all the arrays that may flow into this one have the same extent, it is that one."""
         if (array, axis) not in self._known:
             found, pending, seen = list[Number](), [array], {array}
             while pending:
@@ -140,7 +141,7 @@ class Sizes:
 
 
 def _as_large_as(array: ir.Value) -> list[ir.Value]:
-    """Arrays of which one has the shape of this one."""
+    """The arrays that this one gets its shape from. At run time, it has the shape of one of them."""
     sources = merged_into(array)
     if not sources and (op := defining_op(array)) is not None:
         operands = list(op.operands)

@@ -1,8 +1,10 @@
-"""Finds the op that is responsible for a failed trial. It is always one whose inputs are sound and whose outputs not.
+"""Finds the op that is responsible for a failed trial: one whose inputs are sound and whose outputs are not.
 
-a NaN or an infinity        follow the sweep that has it, to where finite numbers become it
-tangent against slope       the first result that differs, then back through operands that differ
-reverse against forward     an op conserves the sum of adjoint times tangent; find one that does not
+The search depends on how the trial failed:
+
+    a NaN or an infinity        follow the sweep that has it, to the op that makes it out of finite numbers
+    tangent against slope       take the first result that differs, then go back through operands that differ
+    reverse against forward     an op conserves the sum of adjoint times tangent; find one that does not
 """
 
 from __future__ import annotations
@@ -30,6 +32,7 @@ Search = Callable[[Window], CheckError | None]
 
 
 def blame(instance: Instance, subject: Subject, trial: Trial) -> CheckError:
+    """The error for a failed trial."""
     tracer = Tracer(instance, subject, trial)
     found = next(filter(None, _findings(instance, subject, tracer)), None) or _unexplained(subject, tracer)
     found.notes.append(Note(f"'{subject.recipe.function}' {trial}"))
@@ -37,7 +40,7 @@ def blame(instance: Instance, subject: Subject, trial: Trial) -> CheckError:
 
 
 def _findings(instance: Instance, subject: Subject, tracer: Tracer) -> Iterable[CheckError | None]:
-    """Likelier ones first. A search that is `strict` passes over what seems to have no bearing on the outputs."""
+    """What each search finds, the likelier first. A `strict` search skips what seems not to bear on the outputs."""
     trial = tracer.trial
     searches: list[Search]
     backwards = False
@@ -92,7 +95,7 @@ def _bad_value(window: Window, *, strict: bool) -> CheckError | None:
 
 
 def _cure(instance: Instance, subject: Subject, trial: Trial) -> str:
-    """We try `strong_zero` before we advise it."""
+    """The hint for a derivative that is not finite. It advises `strong_zero` only after trying it."""
     if not subject.recipe.strong_zero:
         recipe = replace(subject.recipe, strong_zero=True)
         strong = Subject(functools.partial(Compiled, instance), recipe, subject.wrt, subject.point)
@@ -133,6 +136,7 @@ def _bad_derivative(window: Window, event: int, message: str, meets_zero: bool, 
 
 
 def _wrong_tangent(trial: Trial, window: Window, *, strict: bool) -> CheckError | None:
+    """Find the op at which tangents start to differ from finite differences."""
     if strict and _is_plainly_sound(trial, window):
         return None
     slopes = window.slopes
@@ -150,7 +154,10 @@ def _wrong_tangent(trial: Trial, window: Window, *, strict: bool) -> CheckError 
 
 
 def _is_plainly_sound(trial: Trial, window: Window) -> bool:
-    """Two runs where the whole ladder takes two dozen. Only in f64 can a single step be trusted that far."""
+    """Whether one step to each side confirms every tangent. That takes two runs, where all steps take two dozen.
+
+    Only in f64 can a single step be trusted that far.
+    """
     is_sum = window.marks(lambda op: op.name == "'arith.addf'")[window.events]  # A long one gathers rounding.
     precision, watched = trial.precision, window.is_result & window.has_tangent & ~is_sum
     step = precision.steps[-3]
@@ -161,7 +168,10 @@ def _is_plainly_sound(trial: Trial, window: Window) -> bool:
 
 
 def _source_of(window: Window, is_wrong: np.ndarray, entry: int, trial: Trial) -> int:
-    """Go back through operands that are wrong too. We know a number again, past memory and calls, by its values."""
+    """Go back from a wrong number through operands that are wrong too, to the first wrong result.
+
+    A number may have passed through memory and calls, so we recognise it by its values at three points.
+    """
     step = trial.precision.steps[len(trial.precision.steps) // 2]
     prints = np.stack([window.values, window.after(step), window.after(-step)]).view(np.int64)
     for _ in range(_MOST_HOPS):
@@ -179,6 +189,7 @@ def _source_of(window: Window, is_wrong: np.ndarray, entry: int, trial: Trial) -
 
 
 def _diagnosis(window: Window, entry: int, trial: Trial) -> CheckError:
+    """Say why the tangent of this result differs from its finite differences."""
     slopes, event = window.slopes, window.events[entry]
     tangent = window.tangents[entry] / trial.unit + 0
     found = f"its tangent is {tangent:.9g}, and finite differences give {describe_slopes(slopes, entry, trial.unit)}"
@@ -206,6 +217,7 @@ def _wrong_rule(window: Window, event: int, mode: str, found: str) -> CheckError
 
 
 def _close_decision(trial: Trial, window: Window) -> CheckError | None:
+    """Find a comparison or a rounding whose outcome changes after the smallest step."""
     least = trial.precision.steps[-1]
     changes = np.fmax(*(np.abs(window.after(step) - window.values) for step in (least, -least))) > 0
     flips = np.flatnonzero((window.roles == Role.DECISION) & changes)
@@ -220,6 +232,7 @@ def _decision(trial: Trial, window: Window, event: int) -> CheckError:
 
 
 def _wrong_adjoint(trial: Trial, window: Window, *, strict: bool) -> CheckError | None:
+    """Find an op for which the sum of adjoint times tangent differs between its results and its operands."""
     has_tangents = trial.forward is not None
     tangents = window.tangents if has_tangents else window.slopes.estimate
     terms = np.nan_to_num(window.adjoints * tangents)

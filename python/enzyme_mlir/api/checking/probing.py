@@ -35,6 +35,8 @@ _WATCHED_ENZYME_OPS = ("enzyme.ignore_derivatives", "enzyme.autodiff", "enzyme.f
 
 
 class Role(IntEnum):
+    """What a reported number is to its op."""
+
     OPERAND = 0
     IGNORED = 1
     """An operand from which, by the op's rule, no derivative flows."""
@@ -59,6 +61,8 @@ class Watched:
 
 @dataclass(frozen=True)
 class Site:
+    """One operand or result that is reported. `op` is a position in `Probes.ops`."""
+
     op: int
     role: Role
 
@@ -215,7 +219,7 @@ class Probes:
 
 
 class _Sources:
-    """Hears an op's facts, and keeps the values from which a derivative flows."""
+    """Listens to a model's description of an op, and keeps the values from which a derivative flows."""
 
     def __init__(self) -> None:
         self.values: list[ir.Value] = []

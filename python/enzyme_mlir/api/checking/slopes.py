@@ -1,8 +1,9 @@
 """Finite differences that know their own error.
 
-No one step suits every function, so a value is taken at a ladder of steps. Each pair of neighbours is extrapolated to a
-step of zero, and the estimate that its neighbours confirm best is kept. The two sides stay apart: a central difference
-would average a kink away. Everything works on many values at once.
+No one step suits every function, so a value is taken at a ladder of steps, each a quarter of the one before. Richardson
+extrapolation turns each two consecutive steps into an estimate for a step of zero. We keep the estimate that the ones
+before and after it confirm best. The two sides stay apart, since a central difference would average a kink away.
+Everything works on many values at once.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ _MARGIN = 10
 
 @dataclass(frozen=True)
 class Precision:
-    """That of the narrowest float in a program."""
+    """The precision of the narrowest float in a program."""
 
     bits: int
 
@@ -28,12 +29,12 @@ class Precision:
 
     @property
     def tolerance(self) -> float:
-        """Relative, between a derivative and a finite difference."""
+        """The relative difference allowed between a derivative and a finite difference."""
         return self.epsilon ** (1 / 3)
 
     @property
     def rounding(self) -> float:
-        """Relative, between two ways to compute one derivative."""
+        """The relative difference allowed between two ways to compute one derivative."""
         return self.epsilon**0.5
 
     @property
@@ -43,7 +44,11 @@ class Precision:
 
 
 class Slope:
-    """From one side. `moved` has a row for each of `steps`, NaN where unknown; `size` bounds what was rounded."""
+    """The slopes of some numbers, from one side.
+
+    `base` has the numbers, and `moved` a row of them for each of `steps`, with NaN where unknown. `size` bounds
+    the numbers whose rounding affects them.
+    """
 
     def __init__(
         self, base: np.ndarray, moved: np.ndarray, steps: np.ndarray, size: np.ndarray, precision: Precision
@@ -72,7 +77,7 @@ class Slope:
         self.jumps = self.is_unbounded & (growth[-1] > 0.95 * _RATIO)
 
     def confirms(self, derivative: np.ndarray) -> np.ndarray:
-        """Some step agrees too closely for chance, whatever the others say."""
+        """Whether some step agrees with the derivative too closely for chance, whatever the other steps say."""
         return np.any(np.abs(self._levels - derivative) < self._tolerance * np.abs(derivative), axis=0)
 
     def misses(self, derivative: np.ndarray) -> np.ndarray:
@@ -84,7 +89,7 @@ class Slope:
 
 
 class Slopes:
-    """From both sides."""
+    """The slopes from both sides."""
 
     def __init__(self, left: Slope, right: Slope) -> None:
         self.left, self.right = left, right
@@ -105,7 +110,7 @@ class Slopes:
         return self.left.refutes(self.right.estimate) & self.right.refutes(self.left.estimate)
 
     def is_vague(self, derivative: np.ndarray) -> np.ndarray:
-        """They would have missed an error of a tenth."""
+        """Whether the slopes are so uncertain that they would have missed an error of a tenth."""
         size = np.abs(derivative) + np.minimum(self.left.secant, self.right.secant)
         is_confirmed = self.left.confirms(derivative) | self.right.confirms(derivative)
         is_noisy = (100 * self.error > size) & ((size > 0) | np.isinf(self.error))

@@ -30,13 +30,16 @@ def floats_in(tree: Tree) -> list[np.ndarray]:
 
 
 def flatten(arrays: Sequence[Any]) -> np.ndarray:
-    """Every real number, as a float64. A complex number is two, which makes dot products those of its adjoints."""
+    """Every real number, as a float64.
+
+    A complex number counts as two, so that dot products are those of its adjoints.
+    """
     parts = [np.asarray(each, complex if np.iscomplexobj(each) else float).ravel().view(float) for each in arrays]
     return np.concatenate([np.empty(0), *parts])
 
 
 class Subject:
-    """`recipe` evaluates the function. What is compiled is compiled when first run."""
+    """A function at one point. `recipe` evaluates it, and each derivative is compiled when it is first run."""
 
     def __init__(
         self, compile_: Callable[[Recipe], Compiled], recipe: Recipe, wrt: tuple[int, ...], given: Sequence[Any]
@@ -67,7 +70,7 @@ class Subject:
 def slopes_of(
     observe: Callable[[float], np.ndarray], base: np.ndarray, size: np.ndarray, precision: Precision
 ) -> Slopes:
-    """`observe` gives, after a step, the numbers that are `base` before it."""
+    """The finite differences of some numbers. They are `base` at the point, and `observe(step)` after a step."""
 
     def row(step: float) -> np.ndarray:
         try:

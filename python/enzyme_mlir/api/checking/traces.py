@@ -65,6 +65,7 @@ class Tracer:
         self.length = addresses.read_word(self._state, _NEXT_TICKET)
 
     def record(self, run: Callable[[], object], first: int) -> np.ndarray:
+        """Call `run`, and return the records of the window that starts at ticket `first`."""
         room = min(WINDOW, self.length - first)
         records = np.zeros(room + 1, _RECORD)
         addresses.write_words(self._state, [records.ctypes.data, first, room] + [0] * (_STATE_WORDS - 3))
@@ -127,7 +128,7 @@ class Window:
 
     @property
     def may_matter(self) -> np.ndarray:
-        """Reverse mode does not say that the outputs are blind to it."""
+        """For each entry, false only if reverse mode shows that the outputs do not depend on it."""
         return (self._reverse["is_active"] == 0) | (self.adjoints != 0)
 
     def after(self, step: float) -> np.ndarray:
@@ -157,7 +158,7 @@ class Window:
         return self._tracer.probes.ops[self.ops[self._starts[event]]]
 
     def marks(self, is_marked: Callable[[Watched], bool]) -> np.ndarray:
-        """Per event."""
+        """For each event, whether its op is marked."""
         return np.array([*map(is_marked, self._tracer.probes.ops)])[self.ops[self._starts]]
 
     def callers(self, event: int) -> list[SourcePosition | None]:

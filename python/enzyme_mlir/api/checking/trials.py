@@ -107,6 +107,7 @@ def describe_slopes(slopes: Slopes, index: int, unit: float) -> str:
 def check(
     compile_: Callable[[Recipe], Compiled], recipe: Recipe, wrt: tuple[int, ...] | None, given: Sequence[Any]
 ) -> Agreement:
+    """Does the work of `Program.check`."""
     function = compile_(recipe)
     interface = function._interface
     if wrt is None:
@@ -182,7 +183,10 @@ class _Trials:
         )
 
     def _attempt(self, mode: str, run: Callable[[], T]) -> T | None:
-        """A custom rule may serve one mode only."""
+        """Run one mode, or return None if it lacks a rule.
+
+        A custom rule may serve one mode only, but one mode must work.
+        """
         if mode not in self.missing:
             try:
                 return run()
@@ -193,7 +197,7 @@ class _Trials:
         return None
 
     def _signs(self, like: np.ndarray) -> np.ndarray:
-        """Random, and never so small that a cell would not count."""
+        """Random numbers of either sign, never so small that a cell would not count."""
         sizes = self._random.uniform(0.5, 1, like.shape)
         if np.iscomplexobj(like):
             return sizes * np.exp(2j * np.pi * self._random.uniform(size=like.shape))

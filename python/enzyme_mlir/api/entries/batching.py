@@ -18,6 +18,8 @@ from enzyme_mlir.support.errors import InputError
 
 @dataclass(frozen=True)
 class Batch(Transformation):
+    """A loop that runs `inner` on each row of the mapped arguments, and stacks the results."""
+
     label = "batch"
     allows_overlap = False
     inner: Transformation

@@ -19,11 +19,14 @@ _READERS = ("memref.load", "affine.load", "memref.dim")
 
 @dataclass(frozen=True)
 class Effects:
+    """The positions of the buffer arguments that a function may write, and may free."""
+
     written: tuple[int, ...] = ()
     freed: tuple[int, ...] = ()
 
 
 def effects_of(module: ir.Operation, function: ir.Operation) -> Effects:
+    """Runs the points-to analysis only if some buffer argument is used for more than loads."""
     doubtful = [
         position
         for position, argument in enumerate(body_of(function).arguments)
@@ -42,6 +45,7 @@ def effects_of(module: ir.Operation, function: ir.Operation) -> Effects:
 
 
 def summary_of(module: ir.Operation, name: str) -> Summary:
+    """The points-to summary of a function. It is made from a copy of the module, with its requests lowered."""
     load_rules()
     from enzyme_mlir.analysis.program import Program
     from enzyme_mlir.passes.differentiate import Options

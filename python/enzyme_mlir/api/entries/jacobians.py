@@ -1,4 +1,7 @@
-"""Jacobians and Hessians. `enzyme.jacobian` picks the mode and the width; it takes tensors, so we give it a caller."""
+"""Jacobians and Hessians.
+
+`enzyme.jacobian` picks the mode and the width. It takes tensors, so it gets a wrapper on those.
+"""
 
 from __future__ import annotations
 
@@ -43,7 +46,10 @@ def _block_type(output: ir.Type, input_: ir.Type) -> ir.Type:
 def _blocks(
     primal: Primal, inner: Transformation, arguments: list[ir.Value], wrt: Sequence[int], mode: str | None
 ) -> list[list[ir.Value]]:
-    """For each float that `inner` gives and each of `wrt`, an array with the axes of the one, then of the other."""
+    """The blocks of a Jacobian: a row for each float output of `inner`, and a column for each of `wrt`.
+
+    Each block has the axes of its output, and then those of its input.
+    """
     types = [*primal.float_outputs, *(primal.inputs[position] for position in wrt)]
     if any(isinstance(element_of(type_), ir.ComplexType) for type_ in types):
         raise InputError(
@@ -80,7 +86,10 @@ def _blocks(
 
 
 def _require_one_run(primal: Primal, inputs: list[ir.Value], blocks: list[ir.Value], mode: str | None) -> None:
-    """`blocks` are those of the first input. Lanes from different runs would be derivatives of different functions."""
+    """Assert that one run covers the whole Jacobian, for a function whose outputs may vary from run to run.
+
+    Lanes from different runs would be derivatives of different functions. `blocks` are those of the first input.
+    """
 
     def cells(shapes: Iterable[list[ir.Value]]) -> ir.Value:
         return functools.reduce(functools.partial(build.integer, "addi"), map(values.product, shapes))
@@ -98,6 +107,8 @@ def _require_one_run(primal: Primal, inputs: list[ir.Value], blocks: list[ir.Val
 
 @dataclass(frozen=True)
 class Jacobian(Derivative):
+    """`Program.jacobian`."""
+
     label = "jacobian"
     allows_overlap = False
     mode: str | None = None

@@ -19,20 +19,20 @@ from enzyme_mlir.backend.failures import require
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.ir import build
-from enzyme_mlir.ir.symbols import Symbols, name_of
+from enzyme_mlir.ir.symbols import Symbols, name_of, retype
 from enzyme_mlir.ir.traversal import blocks_in, body_of, terminator_of
 
 
 def define(
     symbols: Symbols, name: str, inputs: Sequence[ir.Type], body: Callable[[list[ir.Value]], Tree]
 ) -> tuple[ir.Operation, Tree]:
-    """A private function that returns the leaves of what `body` builds. Also gives that tree."""
+    """Add a private function that returns the leaves of the tree that `body` builds. Returns it and that tree."""
     function = symbols.add_function(name, inputs, [])
     with ir.InsertionPoint(body_of(function)):
         tree = body(list(body_of(function).arguments))
         results = values.leaves(tree)
         build.op("func.return", results)
-    function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(list(inputs), build.types_of(results)))
+    retype(function, build.types_of(results))
     return function, tree
 
 
@@ -51,12 +51,15 @@ def _argument_attributes(function: ir.Operation) -> list[ir.DictAttr]:
 
 
 def require_sizes(value: ir.Value, expected: Sequence[ir.Value], message: str) -> None:
+    """Assert that an array has these extents."""
     for size, wanted in zip(values.sizes(value), expected, strict=True):
         require(build.compare("eq", size, wanted), "argument", message)
 
 
 @dataclass(frozen=True)
 class Primal:
+    """The user's function, with all that is needed to build calls of it and of its derivatives."""
+
     symbols: Symbols
     function: ir.Operation
     footprint: Footprint
@@ -78,6 +81,7 @@ class Primal:
 
     @property
     def inputs(self) -> list[ir.Type]:
+        """The types of its arguments, as Python passes them."""
         return [values.contiguous(type_) for type_ in self.type.inputs]
 
     @property
@@ -99,9 +103,7 @@ class Primal:
             position: [body.add_argument(ir.IndexType.get(), function.location) for _ in results[position].shape]
             for position in messages
         }
-        function.attributes["function_type"] = ir.TypeAttr.get(
-            ir.FunctionType.get(build.types_of(body.arguments), results)
-        )
+        retype(function)
         function.attributes["arg_attrs"] = ir.ArrayAttr.get(_argument_attributes(function))
         for end in (end for end in map(terminator_of, blocks_in(function)) if end.name == "func.return"):
             with ir.InsertionPoint(end):
@@ -130,8 +132,7 @@ class Primal:
             outputs = [*end.operands, *(body.arguments[position] for position in self.out)]
             build.op("func.return", self.symbols.call(PAUSE, [token, *outputs], [token.type]))
         end.erase()
-        type_ = ir.FunctionType.get(build.types_of(body.arguments), [token.type])
-        function.attributes["function_type"] = ir.TypeAttr.get(type_)
+        retype(function, [token.type])
         function.attributes["arg_attrs"] = ir.ArrayAttr.get(_argument_attributes(function))
         if "res_attrs" in function.attributes:
             del function.attributes["res_attrs"]
@@ -146,12 +147,14 @@ class Primal:
         return taken
 
     def check(self, arguments: Sequence[ir.Value]) -> None:
+        """Build the call of the dry run."""
         if self.dry_run is not None:
             storage = self._storage(arguments)
             build.call(self.dry_run, storage.operands(()))
             storage.release()
 
     def evaluate(self, arguments: Sequence[ir.Value]) -> list[ir.Value]:
+        """Build a call, and return the outputs."""
         storage = self._storage(arguments)
         operands = storage.operands(self.written)
         results = build.call(self.function, operands)
@@ -160,7 +163,7 @@ class Primal:
     def forward(
         self, arguments: Sequence[ir.Value], tangents: dict[int, ir.Value], *, with_outputs: bool
     ) -> list[list[ir.Value]]:
-        """Gives the outputs, if asked, and their tangents."""
+        """Build forward mode. Returns the outputs, if they are asked for, and their tangents."""
         storage = self._storage(arguments)
         operands = storage.operands(self.written)
         seeds = {position: tangent for position, tangent in tangents.items() if is_buffer(tangent.type)}
@@ -185,7 +188,10 @@ class Primal:
     def reverse(
         self, arguments: Sequence[ir.Value], adjoints: Sequence[ir.Value], wrt: Sequence[int], *, with_outputs: bool
     ) -> list[list[ir.Value]]:
-        """Gives the outputs, if asked, and the adjoints of the arguments in `wrt`."""
+        """Build reverse mode.
+
+        Returns the outputs, if they are asked for, and the adjoints of the arguments in `wrt`.
+        """
         if any(map(_is_float_buffer, self.type.results)):
             return self._reverse_through_arguments(arguments, adjoints, wrt, with_outputs=with_outputs)
         storage = self._storage(arguments)
@@ -223,9 +229,8 @@ class Primal:
 
         def body(parameters: list[ir.Value]) -> Tree:
             results = build.call(self.function, parameters[:count])
-            for result, target in zip(
-                (r for r in results if _is_float_buffer(r.type)), parameters[count:], strict=True
-            ):
+            buffers = [result for result in results if _is_float_buffer(result.type)]
+            for result, target in zip(buffers, parameters[count:], strict=True):
                 values.copy(result, target)
             return tuple(result for result in results if not _is_float_buffer(result.type))
 

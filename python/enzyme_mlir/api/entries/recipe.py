@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Recipe:
-    """With its `Source`, all that decides what is compiled."""
+    """What to compile. With its `Source`, it decides the compiled code entirely."""
 
     function: str
     transformation: Transformation
@@ -58,6 +58,7 @@ class Interface:
     tree: Tree
     """The shape of the Python result. Its leaves count from 0."""
     written: tuple[int, ...]
+    """The buffer arguments that the user's function may write."""
     out: tuple[int, ...]
     """The buffer arguments that are the last outputs."""
     tensors: tuple[int, ...]
@@ -67,6 +68,7 @@ class Interface:
     footprint: Footprint
     outputs: tuple[Value, ...]
     pauses: bool
+    """It stops between its two sweeps, and is compiled as two halves."""
 
     @property
     def contract(self) -> Contract:
@@ -76,7 +78,7 @@ class Interface:
 
 @contextmanager
 def requested(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operation, Interface]]:
-    """The module while it still holds `enzyme` ops."""
+    """A copy of the module with the entry added, while it still holds `enzyme` ops."""
     with source.working_copy() as module, Symbols(module)[recipe.function].location:
         interface = _add_entry(module, source, recipe)
         drop_unused_symbols(module)
@@ -89,7 +91,7 @@ def requested(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operation, In
 
 @contextmanager
 def differentiated(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operation, Interface]]:
-    """The module in stock MLIR."""
+    """The same module after differentiation, in stock MLIR."""
     with requested(source, recipe) as (module, interface):
         from enzyme_mlir.passes.pipeline import to_stock
 
@@ -99,6 +101,7 @@ def differentiated(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operatio
 
 
 def options_for(source: Source, recipe: Recipe) -> Options:
+    """The options of the differentiation pass."""
     load_rules()
     from enzyme_mlir.passes import differentiate
 
@@ -131,9 +134,8 @@ def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interfac
     arrays = [position for position, parameter in enumerate(parameters) if parameter.shape is not None]
     exposed = arrays if transformation.in_place else [i for i in arrays if i < len(primal.inputs)]
     together = {pair for group in recipe.overlaps for pair in itertools.combinations(group, 2)}
-    apart = [
-        pair for pair in itertools.combinations(exposed, 2) if {*pair} & {*primal.written} and pair not in together
-    ]
+    at_risk = [pair for pair in itertools.combinations(exposed, 2) if {*pair} & {*primal.written}]
+    apart = [pair for pair in at_risk if pair not in together]
     signature = Signature(parameters, results, primal.written if transformation.in_place else (), tuple(apart))
 
     viewed = [i for i, type_ in enumerate(primal.type.inputs) if values.is_buffer(type_) and can_view(type_)]
@@ -183,6 +185,7 @@ def _primal(module: ir.Operation, recipe: Recipe, names: list[str]) -> Primal:
 
 
 def _take_unsigned(function: ir.Operation) -> list[int]:
+    """Remove the mark that says which arguments and results are unsigned in C, and return their positions."""
     if not marks.UNSIGNED.is_on(function) or not isinstance(mark := marks.UNSIGNED.of(function), ir.DenseI64ArrayAttr):
         return []
     marks.UNSIGNED.remove(function)

@@ -37,7 +37,10 @@ def view(buffer: ir.Value, type_: ir.Type) -> ir.Value:
 
 
 class Storage:
-    """`arguments` are the caller's, and `types` those that the function wants."""
+    """Owns the copies and shadows of one run.
+
+    `arguments` are the caller's, and `types` those that the function wants.
+    """
 
     def __init__(self, arguments: Sequence[ir.Value], types: Sequence[ir.Type], overlaps: Overlaps) -> None:
         self._arguments, self._types, self._overlaps = arguments, types, overlaps
@@ -93,6 +96,7 @@ class Storage:
         return buffers
 
     def _allocate_alone(self, position: int) -> ir.Value:
+        """A buffer of the argument's shape, in the layout that the function wants."""
         argument, type_ = self._arguments[position], self._types[position]
         if can_view(type_):
             return view(self._own(build.alloc(argument.type, build.dynamic_sizes(argument))), type_)
@@ -117,6 +121,7 @@ class Storage:
         return build.reinterpret(block, type_, build.index(0), extents, [strides[axis] for axis in sorted(strides)])
 
     def _allocate_together(self, group: tuple[int, ...]) -> dict[int, ir.Value]:
+        """Views of one block, which overlap just as these arguments do."""
         members = [self._arguments[position] for position in group]
         cell = build.index(ELEMENTS[str(members[0].type.element_type)].size)
         starts = [build.value("memref.extract_aligned_pointer_as_index", [each], cell.type) for each in members]

@@ -22,11 +22,14 @@ Positions = int | tuple[int, ...]
 
 
 def as_tuple(positions: Positions) -> tuple[int, ...]:
+    """One position or several, as a tuple."""
     return positions if isinstance(positions, tuple) else (positions,)
 
 
 @dataclass(frozen=True)
 class Transformation:
+    """What an entry does with the user's function. It is part of the cache's key."""
+
     label: ClassVar[str]
     """Ends the name of the entry."""
     in_place: ClassVar[bool] = False
@@ -41,6 +44,7 @@ class Transformation:
         return [], []
 
     def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        """Build the body of the entry, and return its results."""
         raise NotImplementedError
 
     def checked(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
@@ -69,6 +73,8 @@ class Call(Transformation):
 
 @dataclass(frozen=True)
 class Evaluate(Transformation):
+    """The outputs of the function, with the caller's arrays left unchanged."""
+
     label = "value"
 
     def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
@@ -77,9 +83,12 @@ class Evaluate(Transformation):
 
 @dataclass(frozen=True)
 class Derivative(Transformation):
+    """A transformation that differentiates with respect to the arguments in `wrt`."""
+
     wrt: Positions
 
     def positions(self, primal: Primal) -> tuple[int, ...]:
+        """`wrt` as a tuple. Raises if it or the outputs have no derivative."""
         for position in as_tuple(self.wrt):
             if not values.is_differentiable(primal.inputs[position]):
                 raise InputError(
@@ -96,11 +105,14 @@ class Derivative(Transformation):
         return as_tuple(self.wrt)
 
     def like_wrt(self, items: Sequence[Tree]) -> Tree:
+        """A tuple if `wrt` is one, and else the one item."""
         return tuple(items) if isinstance(self.wrt, tuple) else items[0]
 
 
 @dataclass(frozen=True)
 class Gradient(Derivative):
+    """`Program.grad`."""
+
     label = "grad"
     with_outputs: ClassVar[bool] = False
 
@@ -121,12 +133,16 @@ class Gradient(Derivative):
 
 @dataclass(frozen=True)
 class ValueAndGradient(Gradient):
+    """`Program.value_and_grad`."""
+
     label = "value_and_grad"
     with_outputs = True
 
 
 @dataclass(frozen=True)
 class Pullback(Derivative):
+    """Both sweeps in one call, which takes the adjoints of the outputs after the arguments."""
+
     label = "pullback"
 
     def extras(self, primal: Primal) -> tuple[list[str], list[ir.Type]]:
@@ -169,6 +185,8 @@ class Taped(Derivative):
 
 @dataclass(frozen=True)
 class Pushforward(Derivative):
+    """`Program.jvp`."""
+
     label = "jvp"
 
     def extras(self, primal: Primal) -> tuple[list[str], list[ir.Type]]:

@@ -14,14 +14,17 @@ Tree = Any
 
 
 def leaves(tree: Tree) -> list[Any]:
+    """The leaves of a tree, from left to right."""
     return [leaf for branch in tree for leaf in leaves(branch)] if isinstance(tree, tuple) else [tree]
 
 
 def rebuild(tree: Tree, new_leaves: Iterator[Any]) -> Tree:
+    """A tree of the same shape, with other leaves."""
     return tuple(rebuild(branch, new_leaves) for branch in tree) if isinstance(tree, tuple) else next(new_leaves)
 
 
 def one_or_all(items: Sequence[Tree]) -> Tree:
+    """One item alone, or any other number as a tuple, as Python functions return them."""
     return items[0] if len(items) == 1 else tuple(items)
 
 
@@ -71,6 +74,7 @@ def new_buffer(shape: Sequence[int], element: ir.Type, extents: Sequence[ir.Valu
 
 
 def cell(value: ir.Value, indices: Sequence[ir.Value]) -> ir.Value:
+    """Read a cell of a buffer or a tensor. A scalar is its own cell."""
     if is_buffer(value.type):
         return build.load(value, indices)
     if isinstance(value.type, ir.RankedTensorType):
@@ -104,7 +108,7 @@ def duplicate(source: ir.Value) -> ir.Value:
 
 
 def ones(type_: ir.Type) -> ir.Value:
-    """A new value of a static shape."""
+    """A new value that is 1 in every cell. The type's shape must be static."""
     if is_buffer(type_):
         buffer = build.alloc(contiguous(type_))
         fill(buffer, 1)

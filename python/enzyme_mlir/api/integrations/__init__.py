@@ -9,6 +9,7 @@ from enzyme_mlir.support.errors import MissingPackageError
 
 
 def require(module: str) -> Any:
+    """Import an optional package, or say how to install it."""
     package = module.partition(".")[0]
     try:
         return importlib.import_module(module)

@@ -36,6 +36,7 @@ class Function:
         return self._typed(outputs), _arrays(derivatives)
 
     def record(self, arguments: Sequence[Any], wrt: Sequence[int]) -> tuple[list[np.ndarray], Run]:
+        """Run the function and keep its tape. Returns the outputs, and the `Run` that can pull adjoints back."""
         # Which outputs will have no adjoint, only the reverse sweep learns. Then it is too late to run this again.
         return self._record(arguments, wrt, strong_zero=sum(self.are_floats) > 1 and not self.footprint.is_pure)
 
@@ -50,11 +51,12 @@ class Function:
         return outputs, Run(self, pullback, wrt, blanks, vjp.peak_bytes)
 
     def _typed(self, outputs: Any) -> list[np.ndarray]:
-        """A Python `int` has lost its width."""
+        """The outputs as arrays of their own dtypes. A Python `int` has lost its width."""
         flat = [] if outputs is None else leaves(outputs)
         return [np.asarray(each, dtype_of(output)) for each, output in zip(flat, self.interface.outputs, strict=True)]
 
     def _apart(self, arguments: Sequence[Any]) -> list[Any]:
+        """Copy the arrays that the function writes, so that none of them overlaps another argument."""
         written = self.interface.written
         return [
             each.copy() if i in written and isinstance(each, np.ndarray) else each for i, each in enumerate(arguments)
@@ -95,8 +97,10 @@ def _arrays(tree: Any) -> list[np.ndarray]:
 
 
 class Adapter:
-    """What `to_torch` and `to_jax` return. Like a Python function it is not copied, and is pickled by reference:
-    as the call that made it."""
+    """What `to_torch` and `to_jax` return.
+
+    Like a Python function, it is never copied. Its pickle is the call that made it.
+    """
 
     def __init__(self, name: str, call: Callable[..., Any], make: Callable[[], Adapter]) -> None:
         self.__name__, self._call, self._make = name, call, make

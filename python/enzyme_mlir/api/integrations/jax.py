@@ -99,7 +99,8 @@ def to_jax(program: Program, name: str, *, result_shapes: Shapes | None = None, 
 
         like = [arguments[number] for number in wrt]
         found = call_back(pull_back, like, ticket, *arguments, *seeds.values(), once=False)
-        return tuple(map(dict(zip(wrt, found, strict=True)).get, range(len(arguments))))
+        gradients = dict(zip(wrt, found, strict=True))
+        return tuple(map(gradients.get, range(len(arguments))))
 
     evaluate.defvjp(forward, backward, symbolic_zeros=True)
 

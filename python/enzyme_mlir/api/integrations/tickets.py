@@ -1,8 +1,8 @@
-"""Where tapes wait for JAX's backward pass, which can carry only arrays: the tape's number, its *ticket*.
+"""Where tapes wait for JAX's backward pass. That can carry only arrays, so it carries the tape's number, its *ticket*.
 
-Outside `jit` the ticket is an object, and the tape goes when it does. Compiled code never says that it is done with
-one, and may use it twice or never. So such tapes are kept within a limit, and the oldest go first. A pure function can
-be run again for one that has gone, and gives its tape up as soon as it has been used.
+Outside `jit` the ticket is an object, and the tape goes when the object does. Under `jit`, JAX never says that it is
+done with a ticket, and may use it twice or never. So such tapes are kept within a limit, and the oldest go first. A
+pure function can be run again for a tape that has gone, so its tape is dropped as soon as it has been used.
 """
 
 from __future__ import annotations

@@ -136,7 +136,8 @@ def to_torch(program: Program, name: str, **options: Unpack[Options]) -> Adapter
             ticket, *arguments = ctx.saved_tensors
             run = _runs.get(int(ticket)) or function.record(to_numpy(arguments), ctx.wrt)[1]
             found = Pullback.apply(lambda: run.pull_back(to_numpy(seeds)), ctx.anchor, *seeds)
-            return tuple(map(dict(zip(ctx.wrt, found, strict=True)).get, range(-1, len(ctx.needs_input_grad) - 1)))
+            gradients = dict(zip(ctx.wrt, found, strict=True))
+            return None, *map(gradients.get, range(len(ctx.needs_input_grad) - 1))  # The first input is `wanted`.
 
         @staticmethod
         def jvp(ctx: Any, *tangents: Any) -> tuple[Any, ...]:

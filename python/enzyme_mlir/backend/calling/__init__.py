@@ -1,1 +1,8 @@
-"""How compiled code is entered and left, from Python and from C."""
+"""How compiled code is entered and left, from Python and from C. Start at `executable`.
+
+executable, builtin         compile an entry function, and wrap it as a Python builtin
+c_interface                 wrap it as a C function, with a header
+halves                      cut a derivative in two, for `vjp`
+globals, thread_locals      one set of global variables for all the functions of a program
+interrupts, mallocs         let Ctrl-C end a call, and lose no memory when it does
+"""

@@ -48,7 +48,11 @@ declare void @Py_DecRef(ptr)
 
 
 class _Wrapper:
-    """`self` is a tuple: `numpy.ndarray`, a dtype or scalar class for each parameter, and a dtype for each result."""
+    """Writes the builtin: check the arguments, store them in a frame, run a task on the frame, and wrap the results.
+
+    The builtin's own `self` is a tuple: `numpy.ndarray`, a dtype or scalar class for each parameter, and a dtype for
+    each result.
+    """
 
     def __init__(self, signature: Signature) -> None:
         self.signature = signature
@@ -146,9 +150,8 @@ class _Wrapper:
         """The part that runs without the interpreter lock. It reads and writes the frame."""
         code, results, kept = Writer(), self.signature.results, "0"
         arguments = [(type_, code.let(f"load {type_}, ptr {_field(code, i)}")) for i, type_ in enumerate(types)]
-        for number, (value, result) in enumerate(
-            zip(results, call_entry(code, self.signature, arguments), strict=True)
-        ):
+        returned = call_entry(code, self.signature, arguments)
+        for number, (value, result) in enumerate(zip(results, returned, strict=True)):
             code.do(f"store {value.llvm} {result}, ptr {_field(code, len(types) + number)}")
             if value.shape is not None:
                 base = code.let(f"extractvalue {value.llvm} {result}, 0")
@@ -210,6 +213,7 @@ def _field(code: Writer, number: int) -> str:
 
 
 def symbol_of(signature: Signature) -> str:
+    """The name of the builtin's code in the object file."""
     return f"{signature.entry}.builtin"
 
 

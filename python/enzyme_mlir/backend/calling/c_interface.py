@@ -52,7 +52,7 @@ void $name($parameters);
 
 
 def is_header(text: str) -> bool:
-    """Whether this is a header of ours, to which nobody has added."""
+    """Whether this is a header that we wrote, and that nobody has edited since."""
     pattern = re.escape(_HEADER).replace(r"\$", "$")
     holes = {
         "name": r"\w+",
@@ -63,7 +63,7 @@ def is_header(text: str) -> bool:
 
 
 def result_shapes(entry: ir.Operation) -> list[list[Extent]]:
-    """For an entry on buffers, which returns its own allocations."""
+    """What is known of the shape of each result. The entry works on buffers, and returns its own allocations."""
     arguments = list(body_of(entry).arguments)
 
     def extent(size: ir.Value) -> Extent:
@@ -98,6 +98,8 @@ def _by_pointer(value: Value) -> bool:
 
 
 class CFunction:
+    """The C function that wraps an entry: `header` declares it, and `source` defines it in LLVM IR."""
+
     def __init__(self, name: str, signature: Signature, names: Sequence[str], shapes: list[list[Extent]]) -> None:
         self._name, self._signature, self._shapes = name, signature, shapes
         # The prefixes keep the user's names apart from C's keywords and macros.
@@ -202,6 +204,7 @@ class CFunction:
         return [size if size.isdigit() else f"%{size}" for size in self._sizes(position)]
 
     def _deliver(self, code: Writer, number: int, result: str) -> None:
+        """Store one result where the caller wants it, and free the entry's buffer."""
         value, target = self._signature.results[number], f"%out_{number}"
         if value.shape is None:
             stored = f"i8 {code.let(f'zext i1 {result} to i8')}" if value.llvm == "i1" else f"{value.llvm} {result}"

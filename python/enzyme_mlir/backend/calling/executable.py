@@ -27,7 +27,7 @@ from enzyme_mlir.support.garbage import collector_paused
 
 @dataclass(frozen=True)
 class Contract:
-    """What the back end is told of a module, beside its text."""
+    """What the back end must know of a module, beyond its IR."""
 
     signature: Signature
     shared: tuple[Shared, ...]
@@ -40,6 +40,8 @@ class Contract:
 
 @dataclass(frozen=True)
 class Binary:
+    """A compiled entry, before it is loaded. It can be pickled."""
+
     code: bytes
     signatures: tuple[Signature, ...]
     failures: list[Failure]
@@ -80,6 +82,7 @@ def compile_entry(module: ir.Operation, contract: Contract, settings: Settings, 
 
 
 def dtype_of(value: Value) -> np.dtype:
+    """The NumPy type of a scalar, or of the cells of an array."""
     try:
         return np.dtype(value.element.dtype)
     except TypeError:
@@ -88,7 +91,7 @@ def dtype_of(value: Value) -> np.dtype:
 
 
 class Executable:
-    """`calls` are the builtins, one for each entry. Their module says what they return."""
+    """A loaded `Binary`. `calls` has a builtin for each entry; `builtin.py` says what they return."""
 
     def __init__(self, binary: Binary, globals_: Globals, libraries: Sequence[Resolver]) -> None:
         self._globals = globals_

@@ -28,6 +28,8 @@ GLOBALS = ("memref.global", "llvm.mlir.global")
 
 @dataclass(frozen=True)
 class Shared:
+    """A symbol of which all the compiled functions of a program use one definition."""
+
     name: str
     position: SourcePosition | None
     size: int = 0
@@ -38,15 +40,17 @@ class Shared:
 
     @property
     def symbol(self) -> str:
-        """Apart from the C library's names, whatever the user's is."""
+        """Its name in object files. The prefix keeps it apart from the C library's names."""
         return f"enzyme.shared.{quote(self.name)}"
 
 
 def is_variable(symbol: ir.Operation) -> bool:
+    """Whether a symbol is a global that is not constant."""
     return symbol.name in GLOBALS and "constant" not in symbol.attributes
 
 
 def holds_addresses(variable: ir.Operation) -> bool:
+    """Whether a global's type has pointers or buffers in it."""
     if variable.name == "memref.global":
         return isinstance(variable.attributes["type"].value.element_type, ir.MemRefType | ir.UnrankedMemRefType)
     return "ptr" in str(variable.attributes["global_type"])
@@ -69,7 +73,7 @@ def _size_of(variable: ir.Operation) -> int:
 
 
 def shared_in(module: ir.Operation) -> tuple[Shared, ...]:
-    """For a module that has only the user's symbols as yet."""
+    """The symbols that must be shared. The module must not yet have any symbol of our making."""
     variables = [each for each in ops_in(body_of(module)) if is_variable(each) and _is_defined(each)]
     shared = {
         name_of(each): Shared(
@@ -91,7 +95,7 @@ def shared_in(module: ir.Operation) -> tuple[Shared, ...]:
 
 
 def share(module: ir.Operation, shared: Sequence[Shared]) -> list[Shared]:
-    """Make public, under their symbols, those that the module still has."""
+    """Make public, under their names in object files, those of `shared` that the module still has. Returns them."""
     symbols = Symbols(module)
     present = {each: op for each in shared if (op := symbols.find(each.name)) is not None}
     for each, op in present.items():
@@ -106,7 +110,7 @@ def share(module: ir.Operation, shared: Sequence[Shared]) -> list[Shared]:
 
 
 class Globals:
-    """Those of one load of a program. A pickle holds their values."""
+    """The global variables of one load of a program. A pickle holds their values."""
 
     def __init__(self, values: Mapping[Shared, bytes] = {}) -> None:
         self._waiting = dict(values)
@@ -120,6 +124,7 @@ class Globals:
         """By message. One object may run the functions of another."""
 
     def load(self, code: bytes, shared: Collection[Shared], resolvers: Sequence[Resolver]) -> Library:
+        """Load an object file. It uses the shared symbols that earlier ones defined, and provides the others."""
         with self._loading:
             known = [each.symbol for each in shared if each.symbol in self._homes]
             library = Library(code, resolvers, {symbol: self._homes[symbol][1].address(symbol) for symbol in known})

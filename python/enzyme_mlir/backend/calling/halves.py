@@ -7,8 +7,13 @@
         return gradients                        reverse sweep
                                                 return gradients
 
-Until here it was one function, so the planner and bufferization have treated it as any other gradient. Buffers cross as
-references, and `runtime/tapes.c` keeps them alive. The less of them the second half writes, the less that must copy.
+1. Move stack allocations to the heap, and the ops after `suspend` to a function of their own.
+2. Make fewer values cross the cut: compute cheap ones again, and clear shadows in the second half.
+3. Write the values that still cross to the tape, and add an entry that reads them back.
+
+Up to here the derivative was one function, so the planner and bufferization have treated it like any other gradient.
+Buffers cross by reference, and `runtime/tapes.c` keeps them alive. It must back up each buffer that the second half
+may write, so we seal those that it only reads.
 """
 
 from __future__ import annotations
@@ -25,7 +30,7 @@ from enzyme_mlir.backend.lowering import memory
 from enzyme_mlir.ir import build, marks, queries
 from enzyme_mlir.ir.cloning import attributes_of, clone_with, replace
 from enzyme_mlir.ir.memrefs import is_buffer, is_view
-from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.symbols import Symbols, retype
 from enzyme_mlir.ir.traversal import (
     ancestors,
     body_of,
@@ -48,6 +53,7 @@ _DEEPEST = 6
 
 
 def cut(module: ir.Operation) -> None:
+    """Cut the module's entry at its one call of `SUSPEND`, and add `SECOND_ENTRY`."""
     symbols = Symbols(module)
     first = symbols[ENTRY]
     (suspend,) = (op for op in find(first, "func.call") if op.attributes["callee"].value == SUSPEND)
@@ -69,16 +75,11 @@ def cut(module: ir.Operation) -> None:
             for buffer in sealed:
                 symbols.call("enzyme.seal", [_address(buffer)])
             queries.set_operands(end, [*outputs, _write_tape(crossing)])
-        _set_type(first, build.types_of(end.operands))
+        retype(first, build.types_of(end.operands))
         _add_second_entry(symbols, sweep, build.types_of(crossing))
     for symbol in ops_in(body_of(module)):
         if marks.SCRATCH.is_on(symbol) and "thread_local_" in symbol.attributes:
             del symbol.attributes["thread_local_"]  # The halves may run on different threads.
-
-
-def _set_type(function: ir.Operation, results: list[ir.Type]) -> None:
-    type_ = ir.FunctionType.get(build.types_of(body_of(function).arguments), results)
-    function.attributes["function_type"] = ir.TypeAttr.get(type_)
 
 
 def _is_float(type_: ir.Type) -> bool:
@@ -90,7 +91,7 @@ def _address(buffer: ir.Value) -> ir.Value:
 
 
 def _copy(output: ir.Value) -> ir.Value:
-    """The caller may change it, and the reverse sweep may need it."""
+    """Hand out a copy of a buffer, since the caller may change it and the reverse sweep may still need it."""
     if not is_buffer(output):
         return output
     copy = build.alloc(ir.MemRefType.get(output.type.shape, output.type.element_type), build.dynamic_sizes(output))
@@ -99,7 +100,7 @@ def _copy(output: ir.Value) -> ir.Value:
 
 
 def _leave_the_stack(suspend: ir.Operation) -> None:
-    """The frame of the first half will be gone."""
+    """Move the first half's stack allocations to the heap, since its frame will be gone when the second runs."""
     function = suspend.parent
     for op in find(function, "memref.alloca", "llvm.alloca"):
         if op.parent != function or (op.block == suspend.block and suspend.is_before_in_block(op)):
@@ -114,7 +115,7 @@ def _leave_the_stack(suspend: ir.Operation) -> None:
 
 
 def _move_sweep(symbols: Symbols, suspend: ir.Operation) -> ir.Operation:
-    """A function of the results of `suspend`, with all that follows it. It still uses values of the entry."""
+    """Move all that follows `suspend` to a new function of its results. That still uses values of the entry."""
     results = suspend.parent.attributes["function_type"].value.results
     sweep = symbols.add_function("reverse_sweep", build.types_of(suspend.results), results)
     ops, blocks = ops_in(suspend.block), list(terminator_of(suspend.block).successors)
@@ -148,7 +149,10 @@ def _substitute(function: ir.Operation, value: ir.Value, replacement: ir.Value) 
 
 
 def _repeat_in(sweep: ir.Operation) -> None:
-    """Constants, views and sizes are made again. The optimiser can see through those, and not through a tape."""
+    """Compute constants, views and sizes again in the sweep.
+
+    The optimiser can see through those, but not through a tape.
+    """
     start, repeated = ops_in(body_of(sweep))[0], dict[ir.Operation, ir.Operation]()
 
     def again(value: ir.Value, depth: int = 0) -> ir.Value:
@@ -170,7 +174,7 @@ def _repeat_in(sweep: ir.Operation) -> None:
 
 
 def _sink_fills(sweep: ir.Operation) -> None:
-    """A shadow that the first half only clears is better made in the second."""
+    """Move to the second half each shadow that the first half only allocates and clears."""
     for buffer in captured_by(sweep):
         allocation = defining_op(buffer)
         if allocation is None or allocation.name != "memref.alloc":
@@ -207,6 +211,8 @@ def _is_only_read(value: ir.Value, sweep: ir.Operation) -> bool:
 
 
 def _take_as_arguments(sweep: ir.Operation, crossing: list[ir.Value]) -> None:
+    """Make the values that cross the cut parameters of the sweep, marked `noalias` where that is known."""
+
     def attributes_for(value: ir.Value) -> ir.Attribute:
         is_distinct = is_buffer(value) and is_exclusive(value) and not escapes(root_of(value))
         is_distinct = is_distinct and not any(other != value and may_alias(value, other) for other in buffers)
@@ -218,7 +224,7 @@ def _take_as_arguments(sweep: ir.Operation, crossing: list[ir.Value]) -> None:
     sweep.attributes["arg_attrs"] = ir.ArrayAttr.get([*given, *map(attributes_for, crossing)])
     for value in crossing:
         _substitute(sweep, value, body.add_argument(value.type, sweep.location))
-    _set_type(sweep, sweep.attributes["function_type"].value.results)
+    retype(sweep)
     memory.own_results(sweep)
 
 

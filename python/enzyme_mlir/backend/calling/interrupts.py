@@ -1,14 +1,14 @@
-"""Places at which a long call can be interrupted. `runtime/interrupts.c` says what happens there.
+"""Adding the polls at which a long call can be interrupted. `runtime/interrupts.c` says what happens at one.
 
-A poll is one load and one branch. Whatever can repeat has one: a loop, a cycle of blocks, a recursion. An innermost
-counted loop is kept free of it, so that LLVM can still unroll and vectorise it, and runs in stretches instead:
+A poll is one load and one branch. Whatever can repeat gets one: a loop, a cycle of blocks, a recursion. A poll in an
+innermost counted loop would keep LLVM from unrolling and vectorising it, so such a loop runs in stretches instead:
 
     for i in lower..upper:          start = lower
         body                        while start < upper:
                                         poll
                                         for i in start..min(start + 65536, upper): body
 
-One that is short, or that a loop around it runs along an array, is left alone.
+A loop is left alone if it is known to be short, or if it runs along an array inside another loop, which has the poll.
 """
 
 from __future__ import annotations
@@ -16,10 +16,10 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.ir import build, marks
-from enzyme_mlir.ir.callgraph import callees_first, named_by
+from enzyme_mlir.ir.callgraph import closing_cycles
 from enzyme_mlir.ir.loops import Loop
 from enzyme_mlir.ir.queries import has_no_effects
-from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import (
     ancestors,
     blocks_in,
@@ -55,11 +55,13 @@ done:
 
 
 def add_polls(module: ir.Operation) -> None:
+    """Add calls of the function that `SOURCE` defines."""
     symbols, work = Symbols(module), dict[ir.Operation, int | None]()
     loops = find(module, *_LOOPS)
     for loop in reversed(loops):
         work[loop] = _known_work(loop, work)
-    places = [*_backward_branches(module), *_recursions(module)]
+    recursive = closing_cycles(find(module, "func.func", "llvm.func"))
+    places = [*_backward_branches(module), *(ops_in(body_of(function))[0] for function in recursive)]
     innermost = []
     for loop in (loop for loop in loops if work[loop] is None):
         if loop.name != "scf.for" or _work_of(Loop(loop).body, work) is None or not _has_plain_step(Loop(loop)):
@@ -73,7 +75,7 @@ def add_polls(module: ir.Operation) -> None:
 
 
 def _known_work(op: ir.Operation, work: dict[ir.Operation, int | None]) -> int | None:
-    """The iterations of a loop, with those of the loops inside it, if they are sure to be few."""
+    """The iterations of a loop, counting those of the loops inside it. None unless they are sure to be few."""
     if op.name != "scf.for" or (inside := _work_of(Loop(op).body, work)) is None:
         return None
     if marks.TAIL.is_on(op):
@@ -86,7 +88,7 @@ def _known_work(op: ir.Operation, work: dict[ir.Operation, int | None]) -> int |
 
 
 def _work_of(body: ir.Block, work: dict[ir.Operation, int | None]) -> int | None:
-    """Of one iteration. A call may take any time."""
+    """The same for one run of a block. None if it has a call, which may take any time."""
     total = 1
     for op in ops_in(body):
         parts = [work[op]] if op.name in _LOOPS else [_work_of(block, work) for block in blocks_in(op)]
@@ -103,7 +105,7 @@ def _has_plain_step(loop: Loop) -> bool:
 
 
 def _only_checks(loop: ir.Operation) -> bool:
-    """Left alone, LLVM can often decide such assertions without running the loop."""
+    """Whether a loop holds nothing but assertions. Left alone, LLVM can often decide them without running it."""
     inside = walk(loop)[1:]
     return not len(loop.results) and all(op.name in ("cf.assert", "scf.if") or has_no_effects(op) for op in inside)
 
@@ -113,7 +115,7 @@ def _is_nested(loop: ir.Operation) -> bool:
 
 
 def _runs_along_array(loop: Loop) -> bool:
-    """Then it has no more iterations than an array has cells."""
+    """Whether a loop's counter indexes an array, so that it has no more iterations than that has cells."""
     indices = [loop.counter]
     for index in indices:
         for user in (user for user in users_of(index) if user.block == loop.body):
@@ -126,10 +128,8 @@ def _runs_along_array(loop: Loop) -> bool:
 
 def _run_in_stretches(loop: Loop) -> ir.Operation:
     """Returns the op that ends a stretch."""
-    stretch, is_less = (
-        int(constant_of(loop.step) or 0) * _STRETCH,
-        "ult" if "unsignedCmp" in loop.op.attributes else "slt",
-    )
+    stretch = int(constant_of(loop.step) or 0) * _STRETCH
+    is_less = "ult" if "unsignedCmp" in loop.op.attributes else "slt"
 
     def run(start: ir.Value, *carried: ir.Value) -> list[ir.Value]:
         left = build.integer("subi", loop.upper, start)
@@ -151,20 +151,12 @@ def _run_in_stretches(loop: Loop) -> ir.Operation:
 
 
 def _backward_branches(module: ir.Operation) -> list[ir.Operation]:
-    """Every cycle of blocks has one."""
+    """The branches to a block that is not later in the text. Every cycle of blocks has one."""
     branches = []
     for holder in dict.fromkeys(op.parent for op in find(module, "cf.", "llvm.") if len(op.successors)):
         earlier = set()
         for block in blocks_in(holder):
             earlier.add(block)
-            branches += [end for end in [terminator_of(block)] if not earlier.isdisjoint(end.successors)]
+            if not earlier.isdisjoint((end := terminator_of(block)).successors):
+                branches.append(end)
     return branches
-
-
-def _recursions(module: ir.Operation) -> list[ir.Operation]:
-    """The first op of one function, at least, of every cycle of calls."""
-    functions = {name_of(op): op for op in find(module, "func.func", "llvm.func") if has_body(op)}
-    callees = {name: [each for each in named_by(op) if each in functions] for name, op in functions.items()}
-    order = {name: number for number, name in enumerate(callees_first(functions, callees.__getitem__))}
-    closing = (name for name in functions if any(order[callee] >= order[name] for callee in callees[name]))
-    return [ops_in(body_of(functions[name]))[0] for name in closing]

@@ -20,6 +20,7 @@ _ALIGNMENT = 64
 
 
 def emulate_thread_locals(module: ir.Operation) -> None:
+    """Replace each thread-local global by a record, and each use of its address by a call of libgcc."""
     from enzyme_mlir.ir import llvm
 
     variables = {name_of(each): each for each in ops_in(body_of(module)) if "thread_local_" in each.attributes}
@@ -44,11 +45,8 @@ def emulate_thread_locals(module: ir.Operation) -> None:
             control = build.op("llvm.mlir.global", [], [], 1, linkage=linkage, **attributes)
             with ir.InsertionPoint(build.add_block(control)):
                 fields = llvm.zero(record)
-                for position, field in {
-                    0: _word(size),
-                    1: _word(alignment),
-                    3: llvm.address_of(name_of(first)),
-                }.items():
+                known = {0: _word(size), 1: _word(alignment), 3: llvm.address_of(name_of(first))}
+                for position, field in known.items():
                     at = ir.DenseI64ArrayAttr.get([position])
                     fields = build.value("llvm.insertvalue", [fields, field], record, position=at)
                 build.op("llvm.return", [fields])

@@ -1,4 +1,4 @@
-"""Arithmetic that MLIR or LLVM would refuse, abort on or silently get wrong, restated in ops that they get right."""
+"""Rewriting arithmetic that MLIR or LLVM would refuse, abort on or silently get wrong, as ops that they get right."""
 
 from __future__ import annotations
 
@@ -21,17 +21,17 @@ _ON_BITS = ("arith.constant", "arith.select", "arith.bitcast")
 _FLOAT_CLASSES = {"math.isinf": 0b10_0000_0100, "math.isnormal": 0b01_0000_1000}  # As `llvm.is.fpclass` numbers them.
 
 
-def restate_arithmetic(module: ir.Operation) -> None:
+def legalise_arithmetic(module: ir.Operation) -> None:
     _refuse_foreign_floats(module)
-    for name, restate in _RESTATEMENTS.items():
+    for name, rewrite in _REWRITES.items():
         for op in find(module, name):
             with ir.InsertionPoint(op), op.location:
-                if (value := restate(op)) is not None:
+                if (value := rewrite(op)) is not None:
                     replace(op, [value])
 
 
 def _flattened(x: ir.Value, compute: Callable[[ir.Value], ir.Value]) -> ir.Value:
-    """LLVM's vectors have one dimension."""
+    """Apply `compute` to a vector of one dimension, since LLVM has no others."""
     type_ = x.type
     if not isinstance(type_, ir.VectorType) or type_.rank == 1:
         return compute(x)
@@ -41,6 +41,7 @@ def _flattened(x: ir.Value, compute: Callable[[ir.Value], ir.Value]) -> ir.Value
 
 
 def lanes_of(vector: ir.Value) -> list[ir.Value]:
+    """The scalars of a vector, in row-major order."""
     type_ = vector.type
     return list(build.op("vector.to_elements", [vector], [type_.element_type] * math.prod(type_.shape)).results)
 
@@ -72,14 +73,17 @@ def _classify(op: ir.Operation) -> ir.Value:
 
 
 def _round_as_told(op: ir.Operation) -> ir.Value | None:
-    """LLVM takes a rounding mode for a promise about the processor's. So round to nearest, and then move by a unit."""
+    """Round to nearest, and then move by one unit if the op's rounding mode asks for that.
+
+    LLVM would take the mode for a promise that the processor is already in it.
+    """
     if "roundingmode" not in op.attributes:
         return None
     mode, (x,), type_ = RoundingMode(op.attributes["roundingmode"].value), op.operands, op.result.type
     nearest = build.value("arith.truncf", [x], type_)
     if mode is RoundingMode.to_nearest_even:
         return nearest
-    if scalar_of(type_).width == 80:  # Its leading bit is explicit, so neighbours do not have consecutive bits.
+    if scalar_of(type_).width == 80:  # Its leading bit is explicit, so `_outwards` cannot count in its bits.
         raise CompilationError(op.location, f"cannot round to f80 {mode.name}", hint="round to f64, or to nearest")
 
     def widened(narrow: ir.Value) -> ir.Value:
@@ -97,15 +101,18 @@ def _round_as_told(op: ir.Operation) -> ir.Value | None:
 
 
 def _outwards(x: ir.Value, units: int) -> ir.Value:
-    """The float that is so many places further from zero."""
+    """The float that is `units` representable values further from zero."""
     bits = build.value("arith.bitcast", [x], with_scalar(x.type, ir.IntegerType.get_signless(scalar_of(x.type).width)))
     return build.value("arith.bitcast", [build.integer("addi", bits, units)], x.type)
 
 
 def _integer_power(op: ir.Operation) -> ir.Value | None:
-    """LLVM's takes one exponent of 32 bits for all lanes. For 64 bits or more, MLIR writes a function."""
+    """LLVM's `powi` takes one 32-bit exponent for all lanes.
+
+    Widen any other to 64 bits, for which MLIR writes a function.
+    """
     base, exponent = op.operands
-    scalar, source = scalar_of(exponent.type), defining_op(exponent)
+    scalar = scalar_of(exponent.type)
     i32, i64 = (ir.IntegerType.get_signless(width) for width in (32, 64))
     if isinstance(scalar, ir.IndexType):
         op.operands[1] = build.cast_index(exponent, with_scalar(exponent.type, i64))
@@ -113,21 +120,24 @@ def _integer_power(op: ir.Operation) -> ir.Value | None:
         return None
     elif not isinstance(exponent.type, ir.VectorType):
         op.operands[1] = exponent if scalar == i32 else build.value("arith.extsi", [exponent], i32)
-    elif scalar == i32 and source is not None and source.name == "arith.constant" and _is_splat(source):
-        shared = build.constant(i32, source.attributes["value"].get_splat_value().value)
+    elif scalar == i32 and (number := splat_of(exponent)) is not None:
+        shared = build.constant(i32, number)
         return _flattened(base, lambda x: _apply("llvm.intr.powi", x, shared))
     else:
         op.operands[1] = build.value("arith.extsi", [exponent], with_scalar(exponent.type, i64))
     return None
 
 
-def _is_splat(constant: ir.Operation) -> bool:
-    elements = constant.attributes["value"]
-    return isinstance(elements, ir.DenseElementsAttr) and elements.is_splat
+def splat_of(vector: ir.Value) -> float | None:
+    """The number in every lane, if the vector is such a constant."""
+    source = defining_op(vector)
+    elements = source.attributes["value"] if source is not None and source.name == "arith.constant" else None
+    is_splat = isinstance(elements, ir.DenseElementsAttr) and elements.is_splat
+    return elements.get_splat_value().value if elements is not None and is_splat else None
 
 
 def _long_extreme(op: ir.Operation) -> ir.Value | None:
-    """LLVM has no instruction and no library call for it beyond f64, and aborts."""
+    """A maximum or minimum of floats wider than f64. LLVM has no instruction or library call for it, and aborts."""
     x, y = op.operands
     if scalar_of(x.type).width <= 64:
         return None
@@ -145,7 +155,7 @@ def _long_reduction(op: ir.Operation) -> ir.Value | None:
     return reduce(lambda x, y: _apply(f"arith.{kind}", x, y), [*initial, *lanes_of(vector)])
 
 
-_RESTATEMENTS: dict[str, Callable[[ir.Operation], ir.Value | None]] = {
+_REWRITES: dict[str, Callable[[ir.Operation], ir.Value | None]] = {
     "math.clampf": _clamp,
     "math.isinf": _classify,
     "math.isnormal": _classify,
@@ -155,4 +165,4 @@ _RESTATEMENTS: dict[str, Callable[[ir.Operation], ir.Value | None]] = {
     "arith.maximumf": _long_extreme,
     "arith.minimumf": _long_extreme,
 }
-"""In order, since one may build ops of a later one. None keeps the op."""
+"""They run in this order, since one may build ops for a later one. Each returns the op's replacement, if any."""

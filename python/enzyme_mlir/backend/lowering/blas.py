@@ -28,6 +28,7 @@ _LEAST_WORK = 4096
 
 
 def call_blas(module: ir.Operation) -> None:
+    """Give each `linalg.generic` that is a contraction on buffers a guarded call of BLAS."""
     for op in structured.generics(module):
         if _is_contraction(op):
             with ir.InsertionPoint(op), op.location:
@@ -51,6 +52,8 @@ def _is_contraction(op: ir.Operation) -> bool:
 
 
 class _Operand:
+    """One of A, B and C, with its size and its stride along each loop that indexes it."""
+
     def __init__(self, buffer: ir.Value, loops: list[int | None]) -> None:
         self.buffer = buffer
         self.offset, sizes, strides = build.layout_of(buffer)
@@ -58,11 +61,12 @@ class _Operand:
         self.strides = dict(zip(loops, strides, strict=True))
 
     def is_major(self, outer: int, inner: int) -> ir.Value:
+        """Whether the matrix of these two loops is contiguous along `inner`, with lines that do not overlap."""
         is_contiguous = build.compare("eq", self.strides[inner], 1)
         return build.integer("andi", is_contiguous, build.compare("sge", self.strides[outer], self.sizes[inner]))
 
     def fits(self, loops: Sequence[int]) -> list[ir.Value]:
-        """Everything must be positive, and small enough for a BLAS with 32-bit integers."""
+        """The conditions on which BLAS can take it. Sizes and strides must be positive, and fit 32-bit integers."""
         numbers = [table[loop] for table in (self.sizes, self.strides) for loop in loops]
         conditions = [build.compare("ult", build.integer("subi", number, 1), 2**31 - 1) for number in numbers]
         if len(loops) == 2:
@@ -80,12 +84,12 @@ class _Operand:
         reach = build.index(1)
         for loop, stride in self.strides.items():
             step = stride if pitch is None else build.integer("remui", stride, pitch)
-            reach = build.integer(
-                "addi", reach, build.integer("muli", build.integer("subi", self.sizes[loop], 1), step)
-            )
+            distance = build.integer("muli", build.integer("subi", self.sizes[loop], 1), step)
+            reach = build.integer("addi", reach, distance)
         return reach
 
     def view(self, loops: Sequence[int], counters: dict[int, ir.Value]) -> ir.Value:
+        """The matrix or vector along `loops`, at these counters of the other loops."""
         offset, unknown = self.offset, [build.DYNAMIC] * len(loops)
         for loop, counter in counters.items():
             if loop in self.strides:
@@ -118,7 +122,7 @@ def _are_apart(one: _Operand, other: _Operand) -> ir.Value:
 
 
 def _innermost(first: list[int | None], second: list[int | None], absent: list[int | None]) -> int | None:
-    """The loop of this kind that is likeliest to have a unit stride."""
+    """The last loop that `first` and `second` have and `absent` lacks. It is the likeliest to have a unit stride."""
     return next((loop for loop in reversed(first) if loop in second and loop not in absent), None)
 
 

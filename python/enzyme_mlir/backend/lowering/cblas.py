@@ -25,7 +25,7 @@ def adapter_name(routine: str, element: str) -> str:
 
 
 def adapters(module: ir.Operation, blas: Blas, *, threads: bool) -> str:
-    """Those that the module calls."""
+    """The LLVM IR of the adapters that the module calls."""
     symbols = Symbols(module)
     sources = [
         _part(blas, routine, element) + _whole(blas, routine, element, threads)
@@ -43,7 +43,7 @@ def adapters(module: ir.Operation, blas: Blas, *, threads: bool) -> str:
 
 
 def _parameters(routine: str) -> dict[str, str]:
-    """The type of each, by its name."""
+    """The type of each parameter of an adapter, by its name."""
     parameters: dict[str, str] = {}
     for name, axes in _AXES[routine].items():
         parameters |= {f"%{name}.base": "ptr", f"%{name}": "ptr", f"%{name}.offset": "i64"}
@@ -57,7 +57,7 @@ def _field(code: Writer, routine: str, number: int) -> str:
 
 
 def _whole(blas: Blas, routine: str, element: str, threads: bool) -> str:
-    """Puts its parameters in a record, and has every part of C computed."""
+    """The adapter itself. It puts its parameters in a record, and has every part of C computed."""
     code, parameters, name = Writer(), _parameters(routine), adapter_name(routine, element)
     code.do(f"%operands = alloca {{{', '.join(parameters.values())}}}")
     for number, (parameter, type_) in enumerate(parameters.items()):
@@ -74,7 +74,7 @@ def _whole(blas: Blas, routine: str, element: str, threads: bool) -> str:
 
 
 def _part(blas: Blas, routine: str, element: str) -> str:
-    """Computes some rows and columns of C, in one call of the routine."""
+    """The function that computes some rows and columns of C, in one call of the routine."""
     code, (letter, real), integer = Writer(), PRECISIONS[element], f"i{blas.integer_bits}"
     for position, (parameter, type_) in enumerate(_parameters(routine).items()):
         code.do(f"{parameter} = load {type_}, ptr {_field(code, routine, position)}")

@@ -1,4 +1,4 @@
-"""Stock ops that MLIR cannot lower, or aborts on, restated in ops that it can."""
+"""Rewriting stock ops that MLIR cannot lower, or aborts on, as ops that it can lower."""
 
 from __future__ import annotations
 
@@ -14,15 +14,16 @@ from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import find
 
-_COMPOSITES = (
+LOOP_NESTS = (
     *("linalg.softmax", "linalg.pack", "linalg.unpack", "tensor.gather", "tensor.scatter"),
     *(f"linalg.winograd_{part}_transform" for part in ("filter", "input", "output")),
-    *("vector.scan", "vector.contract", "bufferization.dealloc"),
 )
+"""Ops that stand for one or more nests of loops."""
+_COMPOSITES = (*LOOP_NESTS, "vector.scan", "vector.contract", "bufferization.dealloc")
 
 
-def restate_composites(module: ir.Operation) -> None:
-    """The derivative rules already say what each of these means."""
+def decompose_composites(module: ir.Operation) -> None:
+    """Rewrite ops such as `linalg.softmax` as simpler ones, in the same way as the derivative rules do."""
     composites = [op for op in find(module, *_COMPOSITES) if not _is_plain_contraction(op)]
     if composites:
         importlib.import_module("enzyme_mlir.rules")
@@ -38,8 +39,8 @@ def _is_plain_contraction(op: ir.Operation) -> bool:
     return op.name == "vector.contract" and str(op.attributes["kind"]) == "#vector.kind<add>"
 
 
-def restate_switches(module: ir.Operation) -> None:
-    """MLIR compares only the low 32 bits of an `index`. So what does not fit is given a spare number that does."""
+def narrow_switches(module: ir.Operation) -> None:
+    """Give each case that does not fit 32 bits a spare number that does. MLIR compares only the low 32 bits."""
     for op in find(module, "scf.index_switch"):
         selector, cases = op.operands[0], list(op.attributes["cases"])
         spares = (number for number in itertools.count() if number not in cases)
@@ -55,8 +56,8 @@ def restate_switches(module: ir.Operation) -> None:
         op.operands[0], op.attributes["cases"] = small, ir.DenseI64ArrayAttr.get(numbers)
 
 
-def restate_expansions(module: ir.Operation) -> None:
-    """MLIR works out the sizes of an `expand_shape` by division, and aborts if an axis splits into two dynamic ones."""
+def lower_dynamic_expansions(module: ir.Operation) -> None:
+    """Lower an `expand_shape` that splits an axis into two dynamic ones. MLIR finds sizes by division, and aborts."""
     for op in find(module, "memref.expand_shape"):
         (source, *dynamic), type_ = op.operands, op.result.type
         groups = [[axis.value for axis in group] for group in op.attributes["reassociation"]]

@@ -16,11 +16,15 @@ _LARGEST_GROWTH = 1000
 
 
 def keep_from_llvm_inliner(function: ir.Operation) -> None:
-    """Lowering drops `no_inline`. LLVM also optimises an inlined function twice, which is slow for a large one."""
+    """Mark a function in a way that survives lowering, which drops `no_inline`.
+
+    It also saves time on a large function, because LLVM would optimise it once more after inlining it.
+    """
     function.attributes["passthrough"] = ir.ArrayAttr.get([ir.StringAttr.get("noinline")])
 
 
 def inline(module: ir.Operation) -> None:
+    """Inline every function whose copies would not add too many ops."""
     functions = {name_of(op): op for op in ops_in(body_of(module)) if op.name == "func.func"}
     sizes, callees = {}, {}
     for name, function in functions.items():

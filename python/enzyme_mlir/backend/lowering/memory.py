@@ -7,6 +7,7 @@ from collections import Counter
 from mlir import ir
 
 from enzyme_mlir.backend import failures
+from enzyme_mlir.backend.calling.globals import holds_addresses, is_variable
 from enzyme_mlir.ir import build, cloning, marks
 from enzyme_mlir.ir.control import CONDITIONALS, FOR_LOOPS, PARALLEL_LOOPS
 from enzyme_mlir.ir.memrefs import is_contiguous
@@ -24,7 +25,7 @@ _CASTS = ("memref.cast", "memref.expand_shape", "memref.collapse_shape")
 
 
 def expand_copies(module: ir.Operation) -> None:
-    """Loops can be vectorised and fused, and need no library for a strided copy."""
+    """Turn each `memref.copy` into loops, which can be vectorised and fused, and need no library for strides."""
     for op in find(module, "memref.copy"):
         with ir.InsertionPoint(op), op.location:
             build.copy_cells(*(_ranked(buffer, op) for buffer in op.operands))
@@ -41,29 +42,11 @@ def _ranked(buffer: ir.Value, copy: ir.Operation) -> ir.Value:
     return buffer
 
 
-def widen_narrow_cells(module: ir.Operation) -> None:
-    """This build of MLIR aborts on lowering a load or a store of an `i1`. Such a cell is a byte, so use it as one."""
-    byte = ir.IntegerType.get_signless(8)
-    for op in find(module, "memref.load", "memref.store"):
-        stored = list(op.operands)[: op.name == "memref.store"]
-        buffer, *indices = list(op.operands)[len(stored) :]
-        element = buffer.type.element_type
-        if not isinstance(element, ir.IntegerType) or element.width >= 8:
-            continue
-        with ir.InsertionPoint(op), op.location:
-            wide = ir.MemRefType.get(buffer.type.shape, byte, buffer.type.layout, buffer.type.memory_space)
-            cells = build.value("builtin.unrealized_conversion_cast", [buffer], wide)
-            if stored:
-                build.store(build.value("arith.extui", stored, byte), cells, indices)
-                op.erase()
-            elif element.width == 1:  # To NumPy, any byte but zero is true.
-                cloning.replace(op, [build.compare("ne", build.load(cells, indices), 0)])
-            else:
-                cloning.replace(op, [build.value("arith.trunci", [build.load(cells, indices)], element)])
-
-
 def unalign_vector_cells(module: ir.Operation) -> None:
-    """LLVM takes a cell that is a vector to be aligned as a whole. In a view of numbers or bytes it need not be."""
+    """Promise no alignment for a cell that is a vector.
+
+    LLVM assumes the vector's own, which a view of bytes may lack.
+    """
     for op in find(module, "memref.load", "memref.store"):
         if isinstance(op.operands[op.name == "memref.store"].type.element_type, ir.VectorType):
             op.attributes["alignment"] = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), 1)
@@ -92,7 +75,7 @@ def own_results(entry: ir.Operation) -> None:
 
 
 def place_allocas(module: ir.Operation) -> None:
-    """Small allocas move to their function's entry, where a loop cannot repeat them; the others move to the heap."""
+    """Move small allocas to their function's entry, where a loop cannot repeat them, and the others to the heap."""
     frames: Counter[ir.Operation] = Counter()
     for op in find(module, "memref.alloca"):
         function = next((each for each in ancestors(op) if each.name in _FUNCTIONS), None)
@@ -171,7 +154,7 @@ def _static_bytes(type_: ir.ShapedType) -> int | None:
 
 
 def guard_allocations(module: ir.Operation) -> None:
-    """A size that wraps around must fail like any that is too large. Floats count it, for they do not wrap."""
+    """Assert that no allocation's size wraps around. The size is computed in floats, which do not wrap."""
     real, integer = ir.F64Type.get(), ir.IntegerType.get_signless(64)
     for op in find(module, "memref.alloc"):
         # Aligning by hand would hide from LLVM that the buffer is the fresh allocation.
@@ -193,7 +176,9 @@ def guard_allocations(module: ir.Operation) -> None:
 
 def allocator_source(module: ir.Operation) -> str:
     """The LLVM IR that joins MLIR's lowering of `alloc` and `dealloc` to the run-time system."""
-    is_lasting = not marks.TRANSIENT.is_on(module) and any(map(_can_keep_memory, ops_in(body_of(module))))
+    # An allocation may outlive the call that made it only through a global.
+    can_keep = any(is_variable(symbol) and holds_addresses(symbol) for symbol in ops_in(body_of(module)))
+    is_lasting = can_keep and not marks.TRANSIENT.is_on(module)
     allocate = "enzyme.allocate_lasting" if is_lasting else "enzyme.allocate"
     traits = 'nounwind memory(argmem: readwrite, inaccessiblemem: readwrite) "alloc-family"="enzyme"'
     return f"""
@@ -207,12 +192,3 @@ define void @_mlir_memref_to_llvm_free(ptr %data) alwaysinline {{
   call void @enzyme.free(ptr %data)
   ret void
 }}"""
-
-
-def _can_keep_memory(symbol: ir.Operation) -> bool:
-    """A global through which an allocation may outlive the call that made it."""
-    if symbol.name not in ("memref.global", "llvm.mlir.global") or "constant" in symbol.attributes:
-        return False
-    if symbol.name == "memref.global":
-        return isinstance(symbol.attributes["type"].value.element_type, ir.MemRefType | ir.UnrankedMemRefType)
-    return "ptr" in str(symbol.attributes["global_type"])

@@ -16,13 +16,13 @@ from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir  # `mli
 from enzyme_mlir.backend.failures import Failure, lower_assertions
 from enzyme_mlir.backend.loops.pipeline import optimise_loops
 from enzyme_mlir.backend.lowering import expansions, memory, pitfalls, structured, traps
-from enzyme_mlir.backend.lowering.arithmetic import restate_arithmetic
+from enzyme_mlir.backend.lowering.arithmetic import legalise_arithmetic
 from enzyme_mlir.backend.lowering.blas import call_blas
 from enzyme_mlir.backend.lowering.cblas import adapters
 from enzyme_mlir.backend.lowering.inlining import inline
 from enzyme_mlir.backend.lowering.printing import printers
 from enzyme_mlir.backend.lowering.tensors import bufferize
-from enzyme_mlir.backend.lowering.whole_cells import access_whole_cells
+from enzyme_mlir.backend.lowering.whole_cells import access_whole_cells, widen_narrow_cells
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.backend.vecmath import replace_math
 from enzyme_mlir.ir.pipelines import run_passes
@@ -47,6 +47,8 @@ _FUSABLE = ("arith.mulf", "arith.addf", "arith.subf")
 
 @dataclass(frozen=True)
 class Lowered:
+    """A module, translated to LLVM IR."""
+
     sources: list[str]
     """Modules of LLVM IR, the program's first. They call the run-time system."""
     failures: list[Failure]
@@ -55,7 +57,10 @@ class Lowered:
 def optimise(
     module: ir.Operation, settings: Settings, entry: str | None = None, target: codegen.Target | None = None
 ) -> None:
-    """The first half, which leaves stock MLIR on buffers. The caller of `entry` owns the buffers that it returns."""
+    """`to_loops`, then `tune`.
+
+    This leaves stock MLIR on buffers. The caller of `entry` owns the buffers that it returns.
+    """
     to_loops(module, settings)
     if entry is not None:
         memory.own_results(Symbols(module)[entry])
@@ -63,13 +68,14 @@ def optimise(
 
 
 def to_loops(module: ir.Operation, settings: Settings) -> None:
+    """Inline and bufferize, and turn every `linalg` op into loops or a call of BLAS."""
     run_passes(module, "symbol-dce,expand-realloc")
     pin_trip_counts(module, of_indices_too=True)
     inline(module)
-    expansions.restate_composites(module)
+    expansions.decompose_composites(module)
     structured.generalise(module)
     bufferize(module, fuse=settings.tuned)
-    expansions.restate_expansions(module)
+    expansions.lower_dynamic_expansions(module)
     if settings.blas is not None and settings.tuned and not settings.strict:
         call_blas(module)
     run_passes(module, "canonicalize,convert-linalg-to-loops")
@@ -77,6 +83,7 @@ def to_loops(module: ir.Operation, settings: Settings) -> None:
 
 
 def tune(module: ir.Operation, settings: Settings, target: codegen.Target | None = None) -> None:
+    """Run the loop optimiser, unless the settings turn it off."""
     if settings.tuned:
         optimise_loops(
             module,
@@ -87,15 +94,15 @@ def tune(module: ir.Operation, settings: Settings, target: codegen.Target | None
 
 
 def lower(module: ir.Operation, settings: Settings, target: codegen.Target) -> Lowered:
-    """The second half. It consumes the module."""
+    """Translate a module that has been through `optimise`. This consumes the module."""
     lower_views(module)
     run_passes(module, _TO_SCALAR_MATH)
     access_whole_cells(module)
-    restate_arithmetic(module)
-    expansions.restate_switches(module)
+    legalise_arithmetic(module)
+    expansions.narrow_switches(module)
     memory.place_allocas(module)
     memory.guard_allocations(module)
-    memory.widen_narrow_cells(module)
+    widen_narrow_cells(module)
     memory.unalign_vector_cells(module)
     traps.guard_divisions(module)
     traps.guard_recursion(module)

@@ -24,7 +24,7 @@ _PRINTERS = {
 
 
 def printers(lowered: ir.Operation) -> str:
-    """LLVM IR for those that a module in the LLVM dialect declares."""
+    """The LLVM IR of the printing functions that a module in the LLVM dialect declares."""
     symbols = Symbols(lowered)
     wanted = [name for name in _PRINTERS if (found := symbols.find(name)) is not None and not has_body(found)]
     return "\n".join(["declare i32 @printf(ptr, ...)", *map(_define, wanted)])

@@ -41,7 +41,10 @@ def only_moves_data(op: ir.Operation) -> bool:
 
 
 def _require_shapes(op: ir.Operation) -> None:
-    """What MLIR's verifier asks of static shapes. Arrays of others would be read, or written, past their ends."""
+    """Assert of dynamic shapes what MLIR's verifier asks of static ones.
+
+    The op would otherwise run past an array's end.
+    """
     first: dict[int, tuple[ir.Value, int]] = {}
     computed = []
     for operand, loops, indexing in zip(op.operands, loops_of(op), op.attributes["indexing_maps"], strict=True):
@@ -52,9 +55,8 @@ def _require_shapes(op: ir.Operation) -> None:
             other, other_axis = first.setdefault(loop, (operand, axis))
             is_known = not (operand.type.is_dynamic_dim(axis) or other.type.is_dynamic_dim(other_axis))
             if not is_known and (other, other_axis) != (operand, axis):
-                require(
-                    build.compare("eq", build.size(operand, axis), build.size(other, other_axis)), "argument", MISMATCH
-                )
+                agree = build.compare("eq", build.size(operand, axis), build.size(other, other_axis))
+                require(agree, "argument", MISMATCH)
     arrays = [operand.type for operand in op.operands if isinstance(operand.type, ir.ShapedType)]
     if computed and not all(type_.has_static_shape for type_ in arrays):
         extents = [build.size(*first[loop]) for loop in sorted(first)]

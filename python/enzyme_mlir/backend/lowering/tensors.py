@@ -1,4 +1,14 @@
-"""From tensors to buffers: fuse elementwise work, update in place, and free what bufferization allocates."""
+"""From tensors to buffers, around MLIR's one-shot bufferization.
+
+1. Fuse elementwise ops, but never a computation into a consumer that would repeat it.
+2. Choose where each result goes: over an input that dies there, or else into a fresh tensor.
+3. Bufferize, and let MLIR free what it allocated. Buffers that the program manages itself are left alone.
+4. Move each free up to its buffer's last use.
+
+    %a = exp(%x)  : tensor                  %a = alloc
+    %b = sum(%a)                            %a[i] = exp(%x[i]);  %b = sum(%a)
+    %c = %a / %b                            %a[i] = %a[i] / %b          %c takes the place of %a
+"""
 
 from __future__ import annotations
 
@@ -40,6 +50,7 @@ _DECLARED_EFFECTS = ("llvm.load", "llvm.store", "llvm.alloca", "llvm.call")
 
 
 def bufferize(module: ir.Operation, *, fuse: bool) -> None:
+    """Leave no tensor in the module. `fuse` turns on the first two steps."""
     if not _has_tensors(module):
         return
     run_passes(module, "lift-cf-to-scf,lower-affine,canonicalize,cse")
@@ -103,7 +114,7 @@ def _replace_poison_buffers(module: ir.Operation) -> None:
 
 
 def _is_handed_over(alloc: ir.Operation) -> bool:
-    """MLIR would copy a buffer that a public function returns, unless it may take the buffer for its own."""
+    """Whether a public function returns this allocation. Unless MLIR may manage the buffer, it would return a copy."""
     function, users = alloc.parent, {user.name for user in users_of(alloc.result)}
     is_public = function.name == "func.func" and "sym_visibility" not in function.attributes
     return is_public and "func.return" in users and "memref.dealloc" not in users
@@ -142,17 +153,18 @@ def _has_tensors(module: ir.Operation) -> bool:
 
 
 def _fuse(module: ir.Operation) -> None:
-    """MLIR fuses any producer that has one use, even into a consumer that reads each cell many times, as a matrix
-    product does. So such a producer gets a second use for the time being: a call, which pins it."""
+    """Run MLIR's elementwise fusion, but not into a consumer that reads each cell many times, as a matrix product does.
+
+    MLIR fuses any producer that has one use. So such a producer is pinned meanwhile by a second use, which is a call.
+    """
     pinned = []
     for consumer in structured.generics(module):
         count = len(consumer.attributes["iterator_types"])
         for operand, loops in zip(structured.inputs_of(consumer), structured.loops_of(consumer), strict=False):
             producer = defining_op(operand)
-            computes = (
-                producer is not None and producer.name == consumer.name and not structured.only_moves_data(producer)
-            )
-            if computes and len(set(loops) - {None}) < count:
+            is_generic = producer is not None and producer.name == consumer.name
+            is_reread = len(set(loops) - {None}) < count
+            if is_generic and is_reread and not structured.only_moves_data(producer):
                 pinned.append((consumer, operand))
     for number, (consumer, operand) in enumerate(pinned):
         with ir.InsertionPoint(body_of(module)):

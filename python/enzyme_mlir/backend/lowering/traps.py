@@ -8,8 +8,8 @@ from mlir import ir
 
 from enzyme_mlir.backend.failures import require
 from enzyme_mlir.ir import build
-from enzyme_mlir.ir.callgraph import callees_first, named_by
-from enzyme_mlir.ir.symbols import has_body, name_of
+from enzyme_mlir.ir.callgraph import closing_cycles
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, constant_of, find, ops_in
 
 _SIGNED = (
@@ -20,6 +20,7 @@ _UNSIGNED = ("arith.divui", "arith.remui", "arith.ceildivui", "index.divu", "ind
 
 
 def guard_divisions(module: ir.Operation) -> None:
+    """Assert before each integer division that it is defined."""
     for op in find(module, *_SIGNED, *_UNSIGNED):
         dividend, divisor = op.operands
         if constant_of(divisor) not in (None, 0, -1):
@@ -46,19 +47,9 @@ def _in_every_lane(condition: ir.Value) -> ir.Value:
 
 
 def guard_recursion(module: ir.Operation) -> None:
-    """Every cycle of calls has a function that calls one which comes no earlier in the order; it checks the stack."""
-    functions = {name_of(op): op for op in ops_in(body_of(module)) if op.name == "func.func" and has_body(op)}
-    callees = {name: [each for each in named_by(op) if each in functions] for name, op in functions.items()}
-    finished: set[str] = set()
-    has_room = None
-    for name in callees_first(functions, callees.__getitem__):
-        if not finished.issuperset(callees[name]):
-            with functions[name].location:
-                if has_room is None:
-                    with ir.InsertionPoint(body_of(module)):
-                        has_room = build.declare("enzyme.stack_has_room", [], [ir.IntegerType.get_signless(1)])
-                with ir.InsertionPoint.at_block_begin(body_of(functions[name])):
-                    require(
-                        build.call(has_room, [])[0], "assertion", "this recursion is too deep for the thread's stack"
-                    )
-        finished.add(name)
+    """Assert that the stack has room, in one function of every cycle of calls."""
+    symbols = Symbols(module)
+    for function in closing_cycles(op for op in ops_in(body_of(module)) if op.name == "func.func"):
+        with ir.InsertionPoint.at_block_begin(body_of(function)), function.location:
+            (has_room,) = symbols.call("enzyme.stack_has_room", [], [ir.IntegerType.get_signless(1)])
+            require(has_room, "assertion", "this recursion is too deep for the thread's stack")

@@ -35,16 +35,33 @@ _INTEGER_EXTREMES = {"maxs": "maxsi", "maxu": "maxui", "mins": "minsi", "minu": 
 
 
 def access_whole_cells(module: ir.Operation) -> None:
+    """Rewrite the vector accesses and atomics that LLVM would get wrong."""
     for op in find(module, *_VECTOR_ACCESSES, "vector.type_cast", "memref.atomic_rmw", "memref.generic_atomic_rmw"):
         with ir.InsertionPoint(op), op.location:
             if op.name == "vector.type_cast":
                 _check_type_cast(op)
             elif op.name == "memref.atomic_rmw":
-                _restate_atomic(op)
+                _rewrite_atomic(op)
             elif op.name == "memref.generic_atomic_rmw":
-                _restate_generic_atomic(op)
+                _rewrite_generic_atomic(op)
             else:
-                _restate_vector_access(op)
+                _rewrite_vector_access(op)
+
+
+def widen_narrow_cells(module: ir.Operation) -> None:
+    """Load and store an integer of under 8 bits as the byte that it fills. This build of MLIR aborts on an `i1`."""
+    for op in find(module, "memref.load", "memref.store"):
+        stored = [op.operands[0]] if op.name == "memref.store" else []
+        buffer, *indices = list(op.operands)[len(stored) :]
+        element = buffer.type.element_type
+        if isinstance(element, ir.IntegerType) and element.width < 8:
+            with ir.InsertionPoint(op), op.location:
+                cells = _cells_of(buffer)
+                if stored:
+                    build.store(_to_cells(*stored), cells, indices)
+                    op.erase()
+                else:
+                    replace(op, [_from_cells(build.load(cells, indices), element)])
 
 
 def _cell_type(element: ir.Type) -> ir.Type:
@@ -78,7 +95,7 @@ def _from_cells(cells: ir.Value, element: ir.Type) -> ir.Value:
     return _convert("arith.bitcast", bits, element)
 
 
-def _restate_vector_access(op: ir.Operation) -> None:
+def _rewrite_vector_access(op: ir.Operation) -> None:
     (buffer, data), operands = _VECTOR_ACCESSES[op.name](op), list(op.operands)
     element = operands[buffer].type.element_type
     if not _is_padded(element):
@@ -99,7 +116,7 @@ def _check_type_cast(op: ir.Operation) -> None:
         )
 
 
-def _restate_atomic(op: ir.Operation) -> None:
+def _rewrite_atomic(op: ir.Operation) -> None:
     operand, buffer, *indices = op.operands
     kind = AtomicRMWKind(op.attributes["kind"].value).name
     if kind not in ("mulf", "muli") and not _is_padded(operand.type):
@@ -112,14 +129,14 @@ def _restate_atomic(op: ir.Operation) -> None:
     replace(op, [_compare_and_swap(buffer, indices, update)])
 
 
-def _restate_generic_atomic(op: ir.Operation) -> None:
+def _rewrite_generic_atomic(op: ir.Operation) -> None:
     buffer, *indices = op.operands
     if isinstance(op.result.type, ir.FloatType) or _is_padded(op.result.type):
         replace(op, [_compare_and_swap(buffer, indices, lambda old: clone_body(body_of(op), [old])[0])])
 
 
 def _compare_and_swap(buffer: ir.Value, indices: list[ir.Value], update: Callable[[ir.Value], ir.Value]) -> ir.Value:
-    """Gives what the cell held."""
+    """Update a cell atomically. Returns what it held before."""
     element, cells = buffer.type.element_type, _cells_of(buffer)
     atomic = build.op("memref.generic_atomic_rmw", [cells, *indices], [cells.type.element_type], 1)
     with ir.InsertionPoint(body := build.add_block(atomic, [cells.type.element_type])):

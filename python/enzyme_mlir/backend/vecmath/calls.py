@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 from mlir import ir
 
-from enzyme_mlir.backend.lowering.arithmetic import lanes_of
+from enzyme_mlir.backend.lowering.arithmetic import lanes_of, splat_of
 from enzyme_mlir.backend.vecmath import functions
 from enzyme_mlir.backend.vecmath.numbers import DOUBLE, SINGLE, Format, Real
 from enzyme_mlir.backend.writer import Writer
@@ -60,7 +60,7 @@ class _Routine:
 
 
 def replace_math(module: ir.Operation, *, inline: bool) -> str:
-    """Returns the LLVM IR that defines what the module now calls."""
+    """Replace the transcendental ops by calls. Returns the LLVM IR of the callees."""
     for op in find(module, "math.sincos"):
         with ir.InsertionPoint(op), op.location:
             (x,) = op.operands
@@ -86,11 +86,7 @@ def _small_power(op: ir.Operation) -> ir.Value | None:
     if _FUNCTION_OF[op.name] != "pow":
         return None
     base, exponent = op.operands
-    source, number = defining_op(exponent), constant_of(exponent)
-    if source is not None and source.name == "arith.constant" and number is None:
-        elements = source.attributes["value"]
-        is_splat = isinstance(elements, ir.DenseElementsAttr) and elements.is_splat
-        number = elements.get_splat_value().value if is_splat else None
+    number = splat_of(exponent) if isinstance(exponent.type, ir.VectorType) else constant_of(exponent)
     if number is None or number not in (-1, 0, 1, 2, 3, 4):
         return None
     one = product = build.constant(base.type, 1)
@@ -139,6 +135,7 @@ def _cast(name: str, value: ir.Value, to: ir.Type) -> ir.Value:
 
 
 def _best_kind(op: ir.Operation, routine: _Routine) -> str:
+    """Which kind of `_Routine` serves this op best."""
     if routine.function not in _OURS:
         return "library"
     if any(marks.TAIL.is_on(each) for each in ancestors(op)):

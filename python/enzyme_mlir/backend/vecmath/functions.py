@@ -28,6 +28,7 @@ def _rounder(x: Real) -> float:
 
 
 def _unless_rare(usual: Mask, result: Real, library: Library) -> Real:
+    """`result` in the `usual` lanes. The C library is called only if there are others."""
     return branch(usual, lambda: result, lambda: usual.pick(result, library()))
 
 
