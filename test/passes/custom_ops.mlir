@@ -1,4 +1,5 @@
-// RUN: enzyme-opt %s --load %S/Inputs/shapes.py --split-input-file --verify-diagnostics --lower-custom-ops | FileCheck %s
+// RUN: enzyme-opt %s --load %S/Inputs/shapes.py --split-input-file --verify-diagnostics --lower-custom-ops \
+// RUN:   | FileCheck %s
 
 // An op of the user's own dialect is replaced by what its registered lowering builds.
 // CHECK-LABEL: @area(

@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 from mlir import ir
@@ -105,6 +106,12 @@ def test_every_pass_of_the_table_exists() -> None:
     assert all(callable(pass_.function) for pass_ in PASSES.values())
     assert not set(PASSES) & set(REPLACED)
     assert set(ORDER) == set(STEPS)
+
+
+def test_every_pass_has_a_lit_test() -> None:
+    files = Path(__file__).parents[1].rglob("*.mlir")
+    commands = " ".join(line for file in files for line in file.read_text().splitlines() if "// RUN:" in line)
+    assert set(PASSES) - set(re.findall(r"--([\w-]+)", commands)) == set()
 
 
 def test_mutated_pipelines_are_scheduled_or_refused(context: ir.Context) -> None:

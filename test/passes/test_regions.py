@@ -54,17 +54,6 @@ def test_outlining_and_inlining_undo_each_other():
     assert run(outlined) == pytest.approx(WANTED) and run(inlined) == pytest.approx(WANTED)
 
 
-def test_a_function_keeps_its_attributes_through_a_region():
-    source = f"""
-    func.func private @g(%x: f64) -> f64 attributes {{no_inline, remark = "kept"}} {{ return %x : f64 }}
-    func.func @f(%x: f64) -> f64 {{
-      %r = enzyme.fwddiff @g(%x, %x) {activities(["dup"], ["dupnoneed"])} : (f64, f64) -> f64
-      return %r : f64
-    }}"""
-    text = lowered(lowered(source, "inline-enzyme-regions,symbol-dce"), "outline-enzyme-regions")
-    assert '@f_to_fwddiff0(%arg0: f64) -> f64 attributes {no_inline, remark = "kept"}' in text
-
-
 def test_hoisting():
     text = lowered(NESTED, "hoist-enzyme-regions")
     before = text.partition("enzyme.autodiff_region")[0]

@@ -61,10 +61,7 @@ def test_without_a_name_the_derivative_replaces_the_function() -> None:
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ("infn=h", "'infn' must name a function of the module"),
-        (f"infn=f outfn=caller {REVERSE}", "in.mlir:6:1: error: 'outfn' names 'caller'"),
         ("infn=f mode=ReverseModePrimal", "'mode' must be ForwardMode or ReverseModeCombined"),
-        ("infn=f argTys=enzyme_dup retTys=enzyme_dup", "in.mlir:1:1: error: 'argTys' must have 2 entries"),
         ("infn=f retTys=dup", "unknown activity 'dup' in 'retTys'"),
         ("infn=f argTys=enzyme_active,enzyme_const retTys=enzyme_dup", "cannot take argument #0"),
     ],

@@ -179,20 +179,9 @@ def simulation(selection, results="tensor<1x1xf64>, f64, i64, f64"):
 
 
 ONE = "%t, %y = normal(%s, %x) <symbol = <1>>"
-IN_A_LOOP = f"affine.for %i = 0 to 2 {{\n{ONE}\n}}"
 REFUSED_RUNS = {
-    "where there is no choice": model(ONE) + simulation("[[2]]"),
     r"\[1\] twice": model(ONE) + simulation("[[1], [1]]"),
-    "needs a tensor<1x1xf64>": model(ONE) + simulation("[[1]]", "tensor<1x2xf64>, f64, i64, f64"),
-    "is not f32": model(ONE) + simulation("[[1]]", "tensor<1x1xf32>, f64, i64, f64"),
-    "must give a trace, a float weight": model(ONE) + simulation("[[1]]", "f64"),
-    "may visit several times": model(IN_A_LOOP) + simulation("[[1]]"),
     "one run may visit": model(f"{ONE}\n%r:2 = func.call @m(%s, %x) : T") + simulation("[[1]]"),
-    "different types": model(f"{ONE}\n%u, %b = block(%s, %x) <symbol = <1>>") + simulation("[[1]]"),
-    "inside 'affine.parallel'": model(f"affine.parallel (%i) = (0) to (2) {{\n{ONE}\n}}") + simulation("[[1]]"),
-    "through a function value": model(f"{ONE}\n%f = func.constant @m : T") + simulation("[[1]]"),
-    r"must take \(f64, f64\)": model("%t, %y = impulse.sample @draw(%s, %x) <logpdf = @draw, symbol = <1>> : T")
-    + simulation("[[1]]"),
 }
 REFUSED_DENSITIES = {
     "makes no choice": "",

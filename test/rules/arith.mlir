@@ -1,6 +1,7 @@
 // RUN: enzyme-opt %s --enzyme-wrap="infn=f argTys=enzyme_dup,enzyme_dup retTys=enzyme_dupnoneed" \
 // RUN:   --enzyme-pipeline | FileCheck %s --check-prefix=FORWARD
-// RUN: enzyme-opt %s --enzyme-wrap="infn=f mode=ReverseModeCombined argTys=enzyme_active,enzyme_active retTys=enzyme_active" \
+// RUN: enzyme-opt %s \
+// RUN:   --enzyme-wrap="infn=f mode=ReverseModeCombined argTys=enzyme_active,enzyme_active retTys=enzyme_active" \
 // RUN:   --enzyme-pipeline | FileCheck %s --check-prefix=REVERSE
 
 // Forward mode puts each tangent beside its primal: d(x y) = dx y + dy x.

@@ -1,6 +1,7 @@
 // RUN: enzyme-opt %s --enzyme-wrap="infn=f argTys=enzyme_dup,enzyme_dup retTys=enzyme_dupnoneed" \
 // RUN:   --enzyme-pipeline | FileCheck %s --check-prefix=FORWARD
-// RUN: enzyme-opt %s --enzyme-wrap="infn=f mode=ReverseModeCombined argTys=enzyme_active,enzyme_active retTys=enzyme_active" \
+// RUN: enzyme-opt %s \
+// RUN:   --enzyme-wrap="infn=f mode=ReverseModeCombined argTys=enzyme_active,enzyme_active retTys=enzyme_active" \
 // RUN:   --enzyme-pipeline | FileCheck %s --check-prefix=REVERSE
 
 // A maximum selects the derivative of the winner, and a tie goes to the first operand. Scaling by 0 or 1 would turn an

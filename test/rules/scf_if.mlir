@@ -1,6 +1,7 @@
 // RUN: enzyme-opt %s --enzyme-wrap="infn=f argTys=enzyme_dup,enzyme_const retTys=enzyme_dupnoneed" \
 // RUN:   --enzyme-pipeline | FileCheck %s --check-prefix=FORWARD
-// RUN: enzyme-opt %s --enzyme-wrap="infn=f mode=ReverseModeCombined argTys=enzyme_active,enzyme_const retTys=enzyme_active" \
+// RUN: enzyme-opt %s \
+// RUN:   --enzyme-wrap="infn=f mode=ReverseModeCombined argTys=enzyme_active,enzyme_const retTys=enzyme_active" \
 // RUN:   --enzyme-pipeline | FileCheck %s --check-prefix=REVERSE
 
 // The branch yields a tangent.

@@ -1,4 +1,5 @@
-// RUN: enzyme-opt %s --enzyme --remove-unnecessary-enzyme-ops --canonicalize | FileCheck %s --implicit-check-not=enzyme.push
+// RUN: enzyme-opt %s --enzyme --remove-unnecessary-enzyme-ops --canonicalize \
+// RUN:   | FileCheck %s --implicit-check-not=enzyme.push
 // RUN: enzyme-opt %s --enzyme=plan=false | FileCheck %s --check-prefix=UNPLANNED
 
 // The reverse sweep needs x and the old y. It can load x again, since nothing overwrites it, so only y is stored.

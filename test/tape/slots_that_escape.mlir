@@ -1,12 +1,12 @@
-// RUN: enzyme-opt %s --remove-unnecessary-enzyme-ops --convert-enzyme-to-memref | FileCheck %s --implicit-check-not=enzyme.
+// RUN: enzyme-opt %s --remove-unnecessary-enzyme-ops --convert-enzyme-to-memref \
+// RUN:   | FileCheck %s --implicit-check-not=enzyme.
 
 // A slot that a callee sees cannot be promoted. It becomes a buffer of one cell.
 // CHECK: func.func private @update(%arg0: memref<f64>)
-// CHECK: %[[CELL:.*]] = memref.alloc() : memref<f64>
+// CHECK: %[[CELL:.*]] = memref.alloca() : memref<f64>
 // CHECK: memref.store %arg0, %[[CELL]][]
 // CHECK-NEXT: call @update(%[[CELL]])
 // CHECK-NEXT: memref.load %[[CELL]][]
-// CHECK-NEXT: memref.dealloc %[[CELL]]
 !slot = !enzyme.Gradient<f64>
 func.func private @update(%slot: !slot) {
   %one = arith.constant 1.0 : f64

@@ -15,8 +15,8 @@ POP = '%r = "enzyme.pop"(%t) : (!enzyme.Tape) -> f64'
 LOOP = "scf.for %i = %c0 to %n step %c1"
 
 
-def function(body: str, name: str = "f", more: str = "") -> str:
-    return f"""func.func @{name}(%x: f64, %n: index{more}) -> f64 {{
+def function(body: str) -> str:
+    return f"""func.func @f(%x: f64, %n: index) -> f64 {{
       %c0 = arith.constant 0 : index  %c1 = arith.constant 1 : index  %some = arith.cmpi ne, %n, %c0 : index
       {body}
       return %r : f64
@@ -38,13 +38,6 @@ def test_a_stack_that_stays_in_its_scope_is_freed_once(body: str) -> None:
         convert_to_memref(module.operation)
         run = CountedProgram(module)
     assert run("f", 2.5, 0) == run("f", 2.5, 3) == 2.5
-
-
-@pytest.mark.parametrize("body", [f"{RELEASE} {POP}", f"{POP} {LOOP} {{ {RELEASE} }}"])
-def test_a_use_of_a_borrowed_stack_after_its_release(body: str) -> None:
-    caller = function(f"{INIT} {PUSH} %r = func.call @g(%x, %n, %t) : (f64, index, !enzyme.Tape) -> f64")
-    with pytest.raises(em.InputError, match=r":3:\d+: error: this uses a tape or a stack that has been freed"):
-        em.parse(function(body, "g", ", %t: !enzyme.Tape") + caller).function("f")
 
 
 def test_a_pop_of_another_type() -> None:

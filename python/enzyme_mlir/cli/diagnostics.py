@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enzyme_mlir.support.errors import EnzymeError, SourcePosition
 
 _EXPECTATION = re.compile(
-    r"expected-(?P<severity>error|warning|remark|note)(?P<regex>-re)? *"
+    r"expected-(?P<severity>error|warning|remark|note|hint)(?P<regex>-re)? *"
     r"(?:@(?P<where>[+-]\d{1,9}|above|below|unknown))? *\{\{(?P<text>.*)\}\}"
 )
 _LONGEST_SHOWN = 400

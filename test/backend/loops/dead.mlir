@@ -1,4 +1,5 @@
-// RUN: enzyme-opt %s --loop-remove-dead --canonicalize | FileCheck %s --implicit-check-not=math.sin --implicit-check-not=memref.
+// RUN: enzyme-opt %s --loop-remove-dead --canonicalize \
+// RUN:   | FileCheck %s --implicit-check-not=math.sin --implicit-check-not=memref.
 
 // The sines feed only themselves and a buffer that nobody reads. MLIR's canonicalizer alone would keep them.
 // CHECK: scf.for {{.*}} -> (f64) {

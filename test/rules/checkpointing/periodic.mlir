@@ -1,4 +1,5 @@
-// RUN: enzyme-opt %s --enzyme-wrap="infn=f mode=ReverseModeCombined argTys=enzyme_active,enzyme_const retTys=enzyme_active" \
+// RUN: enzyme-opt %s \
+// RUN:   --enzyme-wrap="infn=f mode=ReverseModeCombined argTys=enzyme_active,enzyme_const retTys=enzyme_active" \
 // RUN:   --enzyme-pipeline | FileCheck %s --check-prefix=REVERSE
 
 // The first sweep keeps only a few checkpoints. The reverse sweep runs the loop again from each, with a short tape.

@@ -1,4 +1,5 @@
-// RUN: enzyme-opt %s --enzyme-wrap="infn=f mode=ReverseModeCombined argTys=enzyme_active,enzyme_active,enzyme_const retTys=enzyme_active" \
+// RUN: enzyme-opt %s \
+// RUN:   --enzyme-wrap="infn=f mode=ReverseModeCombined argTys=enzyme_active,enzyme_active,enzyme_const retTys=enzyme_active" \
 // RUN:   --enzyme-pipeline | FileCheck %s --check-prefix=REVERSE
 
 // Nothing is lowered before it is differentiated, so the adjoint of a matrix product is two matrix products.

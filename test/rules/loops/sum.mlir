@@ -1,4 +1,5 @@
-// RUN: enzyme-opt %s --enzyme-wrap="infn=f mode=ReverseModeCombined argTys=enzyme_dup,enzyme_const retTys=enzyme_active" \
+// RUN: enzyme-opt %s \
+// RUN:   --enzyme-wrap="infn=f mode=ReverseModeCombined argTys=enzyme_dup,enzyme_const retTys=enzyme_active" \
 // RUN:   --enzyme-pipeline | FileCheck %s --check-prefix=REVERSE
 
 // Every term of a sum has the same adjoint. So the reverse loop runs forwards, carries nothing and needs no tape, and
