@@ -8,27 +8,10 @@ from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.accumulations import is_accumulation
 from enzyme_mlir.ir.memrefs import has_unit_stride, is_contiguous, is_view
 from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op, users_of
-from enzyme_mlir.ir.views import SELECTIONS
+from enzyme_mlir.ir.views import PLAIN_VIEWS, SELECTIONS, root_of
 
 ALLOCATIONS = ("memref.alloc", "memref.alloca")
 _KEEP_NO_REFERENCE = ("memref.load", "memref.dim", "memref.dealloc", "func.return")
-_VIEWS = (
-    "memref.assume_alignment",
-    "memref.cast",
-    "memref.collapse_shape",
-    "memref.expand_shape",
-    "memref.reinterpret_cast",
-    "memref.subview",
-    "memref.transpose",
-    "memref.view",
-)
-
-
-def root_of(buffer: ir.Value) -> ir.Value:
-    """What `buffer` is a view of."""
-    while (op := defining_op(buffer)) is not None and op.name in _VIEWS:
-        buffer = op.operands[0]
-    return buffer
 
 
 def allocation_of(buffer: ir.Value) -> ir.Operation | None:
@@ -112,7 +95,7 @@ def _function_taking(value: ir.Value) -> ir.Operation | None:
 def escapes(buffer: ir.Value) -> bool:
     """Whether a value that `root_of` cannot trace to `buffer` may be derived from it."""
     for user in users_of(buffer):
-        if user.name in _VIEWS:
+        if user.name in PLAIN_VIEWS:
             if escapes(user.result):
                 return True
         elif user.name == "memref.store":

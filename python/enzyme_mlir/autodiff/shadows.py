@@ -13,6 +13,7 @@ from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.memrefs import is_contiguous, is_strided
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -52,7 +53,7 @@ def clear_adjoints_of_globals(task: Task) -> None:
         if (shadow := task.symbols[name]).name == "memref.global":
             clear_shadow_global(shadow)
         elif marks.SCRATCH.is_on(shadow):
-            llvm.clear_global(shadow)
+            clear_global(shadow)
 
 
 def _check_shadowable(task: Task, argument: ir.Value, number: int) -> None:
@@ -117,3 +118,10 @@ def zeros_with_layout_of(buffer: ir.Value) -> tuple[ir.Value, ir.Value]:
     allocation = build.alloc(flat, [build.integer("addi", build.integer("addi", offset, above), 1)])
     ops.fill_zero(allocation)
     return allocation, build.reinterpret(allocation, type_, offset, sizes, strides)
+
+
+def clear_global(variable: ir.Operation) -> ir.Value:
+    """Set an `llvm.mlir.global` to zero, and give its address."""
+    start = llvm.address_of(name_of(variable))
+    llvm.clear(start, build.constant(llvm.integer(), size_of(variable.attributes["global_type"].value)))
+    return start

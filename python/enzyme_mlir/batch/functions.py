@@ -17,6 +17,7 @@ from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import build, llvm, marks, queries
+from enzyme_mlir.ir.sizes import alignment_of, round_up, size_of
 from enzyme_mlir.ir.symbols import Symbols, users_name_of
 from enzyme_mlir.ir.traversal import body_of, terminator_of, walk
 from enzyme_mlir.prepare.copies import PreparedCopies
@@ -126,13 +127,13 @@ def _widen_buffer(symbol: ir.Operation, width: int) -> None:
 
 def _padded_size(symbol: ir.Operation) -> int:
     alignment = symbol.attributes["alignment"].value if "alignment" in symbol.attributes else 1
-    return -(-llvm.size_of(symbol.attributes["global_type"].value) // alignment) * alignment
+    return round_up(size_of(symbol.attributes["global_type"].value), alignment)
 
 
 def _widen_object(symbol: ir.Operation, width: int) -> None:
     attributes = symbol.attributes
     if "alignment" not in attributes:
-        attributes["alignment"] = ir.IntegerAttr.get(llvm.integer(), llvm.alignment_of(attributes["global_type"].value))
+        attributes["alignment"] = ir.IntegerAttr.get(llvm.integer(), alignment_of(attributes["global_type"].value))
     type_ = ir.Type.parse(f"!llvm.array<{width * _padded_size(symbol)} x i8>")
     attributes["global_type"] = ir.TypeAttr.get(type_)
     terminator_of(body_of(symbol)).operands[0].set_type(type_)  # It starts out as `llvm.mlir.zero`.

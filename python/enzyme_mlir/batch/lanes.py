@@ -19,6 +19,7 @@ from enzyme_mlir.batch.variation import Entangled
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import ValueMap, attributes_of, clone_with
 from enzyme_mlir.ir.llvm import is_llvm
+from enzyme_mlir.ir.sizes import alignment_of, cell_size_of, size_of
 from enzyme_mlir.ir.traversal import captured_by, walk
 from enzyme_mlir.tape import encoding
 
@@ -108,7 +109,7 @@ class Table:
         type_ = value.type
         if is_llvm(type_):
             return llvm.pointer()
-        if encoding.size_of(type_) is None and not isinstance(type_, ir.UnrankedMemRefType):
+        if cell_size_of(type_) is None and not isinstance(type_, ir.UnrankedMemRefType):
             raise Entangled(value.location, f"cannot keep a value of type {type_} for each lane")
         return ir.MemRefType.get([width], encoding.cell_type(type_))
 
@@ -144,8 +145,8 @@ def is_tensor(value: ir.Value) -> bool:
 def spaced_alloca(op: ir.Operation, count: ir.Value, width: int) -> Spaced:
     """The objects of an `llvm.alloca` for every lane, each as well aligned as the first."""
     element = op.attributes["elem_type"].value
-    alignment = max(llvm.alignment_of(element), op.attributes["alignment"].value if "alignment" in op.attributes else 1)
-    size = build.integer("muli", build.cast_index(count, ir.IndexType.get()), llvm.size_of(element))
+    alignment = max(alignment_of(element), op.attributes["alignment"].value if "alignment" in op.attributes else 1)
+    size = build.integer("muli", build.cast_index(count, ir.IndexType.get()), size_of(element))
     stride = build.integer("andi", build.integer("addi", size, alignment - 1), -alignment)
     total = build.cast_index(build.integer("muli", stride, width), llvm.integer())
     layout = {"elem_type": ir.TypeAttr.get(llvm.integer(8)), "alignment": ir.IntegerAttr.get(llvm.integer(), alignment)}

@@ -9,8 +9,8 @@ from mlir import ir
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.build import DYNAMIC
+from enzyme_mlir.ir.sizes import cell_size_of
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.tape import encoding
 
 
 def _slice(name: str, leading: Sequence[ir.Value], lane: ir.Value, result: ir.Type) -> ir.Value:
@@ -63,7 +63,7 @@ def rebase(whole: ir.Value, lane: ir.Value, type_: ir.MemRefType) -> ir.Value:
     So the base pointer must move instead. Only `memref.view` does that, and it wants bytes.
     """
     index, rank, space = ir.IndexType.get(), type_.rank, type_.memory_space
-    size = encoding.size_of(type_.element_type)
+    size = cell_size_of(type_.element_type)
     if size is None:
         raise DifferentiationError(ir.Location.current, f"cannot find the lanes of a buffer of type {type_}")
     byte, base_type = ir.IntegerType.get_signless(8), ir.MemRefType.get([], type_.element_type, None, space)

@@ -14,6 +14,7 @@ from mlir import ir
 from enzyme_mlir.analysis.graph import Access, Effect
 from enzyme_mlir.guards.hazards import REMEDY, Names
 from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import constant_of, defining_op
 from enzyme_mlir.raising.functions import holds_floats, parameter_attribute
@@ -55,20 +56,20 @@ def ranges_of_globals(names: Names, symbols: Symbols) -> list[Range]:
 
 def _bytes_of(access: Access, type_: ir.Type) -> tuple[int, int]:
     """From the start of the member that the access names to the last byte that it may touch."""
-    whole = 0, llvm.size_of(type_)
+    whole = 0, size_of(type_)
     if access.reference is None or access.op.name not in ("memref.load", "memref.store"):
         return whole
     source = defining_op(pointer) if (pointer := pointer_behind(access.reference)) is not None else None
     if source is None or source.name != "llvm.mlir.addressof":
         return whole
-    index, size = access.op.operands[-1], llvm.size_of(access.reference.type.element_type)
+    index, size = access.op.operands[-1], size_of(access.reference.type.element_type)
     is_fixed, sum_ = constant_of(index) is not None, defining_op(index)
     if not is_fixed and sum_ is not None and sum_.name == "arith.addi":
         index = sum_.operands[1]
     offset = int(constant_of(index) or 0) * size
     for start, member in members_in(type_):
-        if start <= offset < start + llvm.size_of(member) and (is_fixed or (start == offset and llvm.as_array(member))):
-            return start, offset + size if is_fixed else start + llvm.size_of(member)
+        if start <= offset < start + size_of(member) and (is_fixed or (start == offset and llvm.as_array(member))):
+            return start, offset + size if is_fixed else start + size_of(member)
     return whole
 
 

@@ -28,6 +28,7 @@ from enzyme_mlir.guards import globals as named
 from enzyme_mlir.guards.footprints import Sweep, buffer_of, reads_before_writing
 from enzyme_mlir.guards.hazards import Hazard, Kind, Names, loops_around, moves_floats
 from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols, name_of, users_name_of
 from enzyme_mlir.ir.traversal import body_of, constant_of, terminator_of, walk
 from enzyme_mlir.raising.memory.addresses import bytes_touched, is_declared_floats, pointer_behind
@@ -177,7 +178,7 @@ class _Watcher:
 
     def _note_sweep(self, kind: Kind, sweep: Sweep, is_read: bool, writes: Sequence[ir.Operation]) -> None:
         buffer, nest = buffer_of(sweep.access), sweep.loops[-1]
-        pointer, size = pointer_behind(buffer), llvm.size_of(buffer.type.element_type)
+        pointer, size = pointer_behind(buffer), size_of(buffer.type.element_type)
         with ir.InsertionPoint(nest):
             span = [build.integer("muli", index, size) for index in sweep.indices()]
             if not is_read:

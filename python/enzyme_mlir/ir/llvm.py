@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from mlir import ir
@@ -18,9 +18,6 @@ DYNAMIC_INDEX = -(2**31)
 """In the `rawConstantIndices` of a `getelementptr`: the index is an operand."""
 
 ACCESSES = ("llvm.load", "llvm.store")
-
-# A type keeps its Context alive, so the memory is bounded.
-_remembered = lru_cache(maxsize=512)
 
 
 def pointer() -> ir.Type:
@@ -53,59 +50,13 @@ def struct(members: Sequence[ir.Type]) -> ir.Type:
     return StructType.get_literal(list(members))
 
 
-@_remembered
+@lru_cache(maxsize=512)  # A type keeps its Context alive, so the cache is bounded.
 def as_array(type_: ir.Type) -> tuple[ir.Type, int] | None:
     """The element and length of an array or vector."""
     if isinstance(type_, ir.VectorType):
         return type_.element_type, math.prod(type_.shape)
     if found := re.fullmatch(r"!llvm\.array<(\d+) x (.*)>", str(type_), re.DOTALL):
         return ir.Type.parse(f"!llvm.struct<({found[2]})>", type_.context).body[0], int(found[1])
-    return None
-
-
-@_remembered
-def alignment_of(type_: ir.Type) -> int:
-    if is_struct(type_):
-        return 1 if type_.packed else max(map(alignment_of, type_.body or ()), default=1)
-    if not isinstance(type_, ir.VectorType) and (array := as_array(type_)):
-        return alignment_of(array[0])
-    return size_of(type_)
-
-
-def _round_up(number: int, multiple: int) -> int:
-    return -(-number // multiple) * multiple
-
-
-@_remembered
-def members_of(type_: ir.Type) -> tuple[tuple[int, ir.Type], ...]:
-    """The offset and type of each member of a struct."""
-    members, end = [], 0
-    for member in type_.body or ():
-        members.append((end if type_.packed else _round_up(end, alignment_of(member)), member))
-        end = members[-1][0] + size_of(member)
-    return tuple(members)
-
-
-@_remembered
-def size_of(type_: ir.Type) -> int:
-    """The distance between neighbours in an array."""
-    if is_struct(type_):
-        end = max((offset + size_of(member) for offset, member in members_of(type_)), default=0)
-        return _round_up(end, alignment_of(type_))
-    array = as_array(type_)
-    if array and not isinstance(type_, ir.VectorType):
-        return size_of(array[0]) * array[1]
-    bits = 8 * size_of(array[0]) * array[1] if array else getattr(type_, "width", 64)
-    return 1 << (_round_up(bits, 8) // 8 - 1).bit_length()
-
-
-def parts_of(type_: ir.Type) -> Iterator[tuple[int, ir.Type]] | None:
-    """The offsets and types of the members or elements; None for a scalar."""
-    if is_struct(type_):
-        return iter(members_of(type_))
-    if array := as_array(type_):
-        element, length = array
-        return ((position * size_of(element), element) for position in range(length))
     return None
 
 
@@ -214,13 +165,6 @@ def memory_intrinsic(name: str, destination: ir.Value, source: ir.Value, size: i
 def clear(destination: ir.Value, size: ir.Value) -> None:
     """Set `size` bytes to zero."""
     memory_intrinsic("memset", destination, build.constant(integer(8), 0), size)
-
-
-def clear_global(variable: ir.Operation) -> ir.Value:
-    """Gives its address."""
-    start = address_of(name_of(variable))
-    clear(start, build.constant(integer(), size_of(variable.attributes["global_type"].value)))
-    return start
 
 
 def function_type(inputs: Sequence[ir.Type], results: Sequence[ir.Type]) -> ir.Attribute:

@@ -12,6 +12,7 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.sizes import bits_of
 from enzyme_mlir.ir.traversal import body_of, constant_of, find
 
 _UNSIGNED = "unsignedCmp"
@@ -34,7 +35,7 @@ def _is_over_cells(loop: ir.Operation) -> bool:
 
 
 def _may_be_miscounted(loop: ir.Operation) -> bool:
-    width = _width(loop.operands[0].type)
+    width = bits_of(loop.operands[0].type)
     if width > 64:  # The sweeps count in an `index`.
         return True
     lower, upper, step = map(constant_of, list(loop.operands)[:3])
@@ -51,8 +52,8 @@ def _count_by_one(loop: ir.Operation) -> None:
     """In place. The body starts by working out the old counter."""
     counter, is_unsigned = body_of(loop).arguments[0], _UNSIGNED in loop.attributes
     type_, index = counter.type, ir.IndexType.get()
-    wide, maximum = type_ if _width(type_) > 64 else index, "maxui" if is_unsigned else "maxsi"
-    keeps_range = _width(type_) < 64 and constant_of(loop.operands[2]) == 1
+    wide, maximum = type_ if bits_of(type_) > 64 else index, "maxui" if is_unsigned else "maxsi"
+    keeps_range = bits_of(type_) < 64 and constant_of(loop.operands[2]) == 1
     with ir.InsertionPoint(loop), loop.location:
         lower, upper, step = (build.cast_index(bound, wide, unsigned=is_unsigned) for bound in list(loop.operands)[:3])
         bounds = [lower, upper]
@@ -76,11 +77,7 @@ def _count_by_one(loop: ir.Operation) -> None:
 
 def narrow_losslessly(number: ir.Value, type_: ir.Type) -> ir.Value:
     """From an `index` to a type that holds its signed value, with a promise that lets analyses see through it."""
-    if _width(type_) >= 64:
+    if bits_of(type_) >= 64:
         return build.cast_index(number, type_)
     wide = build.cast_index(number, ir.IntegerType.get_signless(64))
     return build.value("arith.trunci", [wide], type_, overflowFlags=ir.Attribute.parse("#arith.overflow<nsw>"))
-
-
-def _width(type_: ir.Type) -> int:
-    return 64 if isinstance(type_, ir.IndexType) else type_.width

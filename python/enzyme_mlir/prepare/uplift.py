@@ -21,6 +21,7 @@ from enzyme_mlir.ir.cloning import clone_body, replace
 from enzyme_mlir.ir.invariants import hoist_invariants
 from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.queries import promises
+from enzyme_mlir.ir.sizes import bits_of
 from enzyme_mlir.ir.traversal import body_of, constant_of, defining_op, find, is_defined_in, terminator_of
 
 # Lifting a CFG leaves the body under an `scf.if` in `before`; canonicalising twice moves it to `after`.
@@ -70,7 +71,7 @@ def _find_counter(loop: ir.Operation) -> _Counter | None:
         return None
     predicate = arith.CmpIPredicate(comparison.attributes["predicate"].value).name
     relation, (tested, bound) = predicate[-2:], comparison.operands
-    if relation == "eq" or not 8 <= _bits(bound.type) <= 64:
+    if relation == "eq" or not 8 <= bits_of(bound.type) <= 64:
         return None
     if is_defined_in(bound, loop):
         relation, tested, bound = _MIRRORED[relation], bound, tested
@@ -87,10 +88,6 @@ def _find_counter(loop: ir.Operation) -> _Counter | None:
             counter = _Counter(position, step, relation, unsigned, bound, tested != argument, extension, update)
             return counter if _reaches_bound(counter) else None
     return None
-
-
-def _bits(type_: ir.Type) -> int:
-    return 64 if isinstance(type_, ir.IndexType) else type_.width
 
 
 def _in_before(loop: ir.Operation, value: ir.Value) -> ir.Value:
@@ -121,7 +118,7 @@ def _reaches_bound(counter: _Counter) -> bool:
         return True
     if counter.unsigned and counter.step < 0:  # Zero is never far away.
         return False
-    if _bits(counter.bound.type) == 64:  # Having wrapped, it would have all the range to go again.
+    if bits_of(counter.bound.type) == 64:  # Having wrapped, it would have all the range to go again.
         return abs(counter.step) <= _LONGEST_STEP
     return promises(counter.update, "nuw" if counter.unsigned else "nsw")
 
@@ -136,7 +133,7 @@ def _emit_for(loop: ir.Operation, counter: _Counter) -> list[ir.Value]:
     unsigned = counter.unsigned if counter.extension is None else counter.extension == "arith.extui"
     first = build.cast_index(start, ir.IndexType.get(), unsigned=unsigned)
     # A loop whose bound is out of reach may still end, in a call that throws or exits. It must not seem empty.
-    may_be_endless = _bits(counter.bound.type) == 64 and bool(find(loop, "llvm.call", "func.call", "cf.assert"))
+    may_be_endless = bits_of(counter.bound.type) == 64 and bool(find(loop, "llvm.call", "func.call", "cf.assert"))
     is_plain &= not may_be_endless or counter.unsigned or counter.relation == "lt"
     if is_plain:
         stop = build.cast_index(counter.bound, ir.IndexType.get(), unsigned=counter.unsigned)
@@ -198,7 +195,7 @@ def _times_true(counter: _Counter, start: ir.Value, *, is_capped: bool = False) 
 
 
 def _narrow(index: ir.Value, to: ir.Type, flag: str) -> ir.Value:
-    if _bits(to) == 64:
+    if bits_of(to) == 64:
         return build.cast_index(index, to)
     wide = build.cast_index(index, ir.IntegerType.get_signless(64))
     return build.value("arith.trunci", [wide], to, overflowFlags=ir.Attribute.parse(f"#arith.overflow<{flag}>"))

@@ -18,6 +18,7 @@ from mlir import ir
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.probabilistic.tracing import Frame, Recorder, Run
@@ -92,7 +93,7 @@ class Runs:
             bytes_ = llvm.alloca(type_)
             llvm.store(llvm.zero(type_), bytes_)
             aggregates.store_scalars(given[len(leading) :], bytes_, type_)
-            self.call(name, *given[: len(leading)], bytes_, llvm.size_of(type_))
+            self.call(name, *given[: len(leading)], bytes_, size_of(type_))
             return []
 
         self.aside([*leading, *scalars], [], body)
@@ -110,7 +111,7 @@ class Runs:
 
     def cell(self, kind: str, run: ir.Value, name: ir.Value, type_: ir.Type) -> ir.Value:
         """For the gradient of a "choice" or an "argument". It starts at zero; the last to be made is reported first."""
-        return self.call(f"{kind}_gradient", run, name, llvm.size_of(type_), returns=True)
+        return self.call(f"{kind}_gradient", run, name, size_of(type_), returns=True)
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,7 @@ class RunRecorder(Recorder):
 
         def look_up_or_draw(run: ir.Value, *operands: ir.Value) -> list[ir.Value]:
             bytes_ = llvm.alloca(type_)
-            is_given = runs.call("look_up", run, operands[0], bytes_, llvm.size_of(type_), returns=True)
+            is_given = runs.call("look_up", run, operands[0], bytes_, size_of(type_), returns=True)
             return build.branch(
                 build.compare("ne", is_given, 0),
                 scalars,

@@ -10,13 +10,14 @@ from collections.abc import Iterable, Iterator
 from mlir import ir
 
 from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.sizes import parts_of
 
 
 def _parts(type_: ir.Type) -> list[tuple[int, ir.Type]] | None:
     # The C calling convention passes two floats of a struct as a vector. Other vectors are meant as such.
     if isinstance(type_, ir.VectorType) and (type_.shape, type_.element_type) != ([2], ir.F32Type.get()):
         return None
-    parts = llvm.parts_of(type_)
+    parts = parts_of(type_)
     return None if parts is None else list(parts)
 
 

@@ -11,6 +11,7 @@ from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.control import passed_by
 from enzyme_mlir.ir.edges import pass_along
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.traversal import blocks_in, defining_op, terminator_of, users_of
 
 _EQUAL, _UNEQUAL, _BELOW = 0, 1, 6
@@ -52,7 +53,7 @@ def _index(header: ir.Block, cursor: ir.BlockArgument) -> None:
         pass_along(*edges[1 - entry], [following])
         for pointer, position in ((cursor, counter), (stepped, following)):
             for comparison in [user for user in dict.fromkeys(users_of(pointer)) if user.name == "llvm.icmp"]:
-                _compare_counters(comparison, pointer, position, start, step * llvm.size_of(element))
+                _compare_counters(comparison, pointer, position, start, step * size_of(element))
         with ir.InsertionPoint.at_block_begin(header):
             cursor.replace_all_uses_with(llvm.address(start, element, build.integer("muli", counter, step)))
 
@@ -63,7 +64,7 @@ def _step(value: ir.Value, cursor: ir.Value) -> int | None:
     if op is None or op.name != "llvm.getelementptr" or op.operands[0] != cursor:
         return None
     match llvm.indices_of(op):
-        case [int(step)] if step > 0 and llvm.size_of(op.attributes["elem_type"].value):
+        case [int(step)] if step > 0 and size_of(op.attributes["elem_type"].value):
             return step
     return None
 

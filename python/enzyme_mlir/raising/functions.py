@@ -15,6 +15,7 @@ from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.cloning import attributes_of, move_regions, replace
 from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_op, find, users_of, walk
 from enzyme_mlir.prepare.structure import lift_control_flow
@@ -242,7 +243,7 @@ def _copy_on_entry(argument: ir.Value, type_: ir.Type, alignment: ir.Attribute |
             own.owner.attributes["alignment"] = alignment
         argument.replace_all_uses_with(own)
         if users:
-            llvm.memory_intrinsic("memcpy", own, argument, build.constant(llvm.integer(), llvm.size_of(type_)))
+            llvm.memory_intrinsic("memcpy", own, argument, build.constant(llvm.integer(), size_of(type_)))
 
 
 def pointed_floats(variable: ir.Operation, symbols: Symbols) -> list[str]:

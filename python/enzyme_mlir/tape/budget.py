@@ -17,9 +17,9 @@ from enum import Enum
 from mlir import ir
 
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.sizes import cell_size_of
 from enzyme_mlir.ir.symbols import Symbols, has_body
 from enzyme_mlir.ir.traversal import body_of, defining_op, find
-from enzyme_mlir.tape.encoding import size_of
 from enzyme_mlir.tape.schedules import Schedule, square_root
 
 _FEWEST_STATES = 2
@@ -93,7 +93,7 @@ def count_copies(function: ir.Operation, copies: int) -> None:
 
 
 def _bytes_of(type_: ir.ShapedType, dynamic_sizes: list[ir.Value]) -> ir.Value:
-    size, dynamic = build.index(size_of(type_.element_type) or 0), iter(dynamic_sizes)
+    size, dynamic = build.index(cell_size_of(type_.element_type) or 0), iter(dynamic_sizes)
     for extent in type_.shape:
         size = build.integer("muli", size, next(dynamic) if extent == build.DYNAMIC else extent)
     return size

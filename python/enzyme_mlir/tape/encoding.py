@@ -14,36 +14,16 @@ from mlir import ir
 
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.llvm import is_llvm
+from enzyme_mlir.ir.sizes import WORD, cell_size_of
 
-WORD = 8
 MAX_RANK = 8  # Of an unranked value, as far as a stack is concerned.
 UNRANKED = ir.UnrankedMemRefType | ir.UnrankedTensorType
 
 
-def size_of(type_: ir.Type) -> int | None:
-    """The bytes that a memref cell of this type takes; None if a memref cannot hold it by value."""
-    if isinstance(type_, ir.IndexType):
-        return WORD
-    if isinstance(type_, ir.IntegerType | ir.FloatType):
-        return _power_of_two(-(-type_.width // 8))
-    if isinstance(type_, ir.MemRefType):
-        return WORD * (3 + 2 * type_.rank)
-    if isinstance(type_, ir.ComplexType | ir.VectorType) and (element := size_of(type_.element_type)):
-        if isinstance(type_, ir.ComplexType):
-            return 2 * element
-        *rows, lanes = type_.shape or [1]
-        return None if type_.scalable else math.prod(rows) * _power_of_two(lanes * element)
-    return None
-
-
-def _power_of_two(number: int) -> int:
-    return 1 << max(number - 1, 0).bit_length()
-
-
 def is_encodable(type_: ir.Type) -> bool:
     if isinstance(type_, ir.RankedTensorType | ir.UnrankedTensorType):
-        return size_of(type_.element_type) is not None
-    return size_of(type_) is not None or isinstance(type_, ir.UnrankedMemRefType) or _is_llvm_data(type_)
+        return cell_size_of(type_.element_type) is not None
+    return cell_size_of(type_) is not None or isinstance(type_, ir.UnrankedMemRefType) or _is_llvm_data(type_)
 
 
 def _is_llvm_data(type_: ir.Type) -> bool:
@@ -167,7 +147,7 @@ def _bytes_of_elements(type_: ir.RankedTensorType, dynamic: Sequence[ir.Value]) 
 
 
 def _fixed_size(type_: ir.Type) -> ir.Value:
-    if (size := size_of(type_)) is not None:
+    if (size := cell_size_of(type_)) is not None:
         return build.index(size)
     # LLVM knows its own layouts: the size is the address of the second element of an array at null.
     pointer = ir.Type.parse("!llvm.ptr")

@@ -16,6 +16,7 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.sizes import cell_size_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import blocks_in, body_of
 from enzyme_mlir.native.mlir_library import pointer_of
@@ -47,7 +48,7 @@ def lower_stacks_and_slots(members: Sequence[ir.Operation], symbols: Symbols) ->
             refuse_use_after(op)
     automatic = set()
     for init in scoped:
-        if init.result in held and encoding.size_of(held[init.result]) and _runs_once_per_call(init):
+        if init.result in held and cell_size_of(held[init.result]) and _runs_once_per_call(init):
             automatic.add(init.result)
             continue
         for terminator in scope_ends(init):
@@ -176,7 +177,7 @@ class _TypeConverter:
             return ir.FunctionType.get(inputs, results)
         if types.is_gradient(type_):
             held = self.convert(types.element_type(type_), op)
-            return ir.MemRefType.get([], encoding.cell_type(held)) if encoding.size_of(held) else stacks.header_type()
+            return ir.MemRefType.get([], encoding.cell_type(held)) if cell_size_of(held) else stacks.header_type()
         if types.is_cache(type_) or types.is_tape(type_):
             return stacks.header_type()
         raise CompilationError(

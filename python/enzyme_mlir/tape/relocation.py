@@ -19,7 +19,8 @@ from mlir import ir
 
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.memrefs import is_contiguous, is_strided
-from enzyme_mlir.tape.encoding import size_of, view
+from enzyme_mlir.ir.sizes import cell_size_of
+from enzyme_mlir.tape.encoding import view
 
 _ALIGNMENT = 64
 """Ranges are widened to multiples of this, so that a copy is aligned as its original is."""
@@ -27,7 +28,7 @@ _ALIGNMENT = 64
 
 def can_relocate(type_: ir.Type) -> bool:
     """Whether `relocate` can copy a buffer of this type."""
-    if not isinstance(type_, ir.MemRefType) or type_.memory_space is not None or not size_of(type_.element_type):
+    if not isinstance(type_, ir.MemRefType) or type_.memory_space is not None or not cell_size_of(type_.element_type):
         return False
     return is_strided(type_)
 
@@ -43,7 +44,7 @@ class Extent:
     """The addresses from `start` up to `stop` hold every cell of a buffer. Its first cell is at `origin`."""
 
     def __init__(self, buffer: ir.Value) -> None:
-        self.cell_size = size_of(buffer.type.element_type) or 0
+        self.cell_size = cell_size_of(buffer.type.element_type) or 0
         offset, self.sizes, self.strides = build.layout_of(buffer)
         base = build.value("memref.extract_aligned_pointer_as_index", [buffer], offset.type)
         self.start = self.origin = build.integer("addi", base, build.integer("muli", offset, self.cell_size))

@@ -14,16 +14,17 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.sizes import WORD
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.tape import encoding
 from enzyme_mlir.tape.blanks import blank
 
 # Offsets in the header.
-_TOP = 5 * encoding.WORD
-_METER = _TOP + encoding.WORD
-_PEAK = _METER + encoding.WORD
-_HEADER_SIZE = _PEAK + encoding.WORD
+_TOP = 5 * WORD
+_METER = _TOP + WORD
+_PEAK = _METER + WORD
+_HEADER_SIZE = _PEAK + WORD
 _FIRST_CAPACITY = 256
 
 

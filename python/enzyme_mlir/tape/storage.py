@@ -18,6 +18,7 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.traversal import ancestors, defining_op, terminator_of, users_of
 from enzyme_mlir.tape import encoding, stacks
 from enzyme_mlir.tape.layouts import layout_for
@@ -36,16 +37,10 @@ def paired_entry(type_: ir.Type) -> dict[str, ir.Attribute]:
 
 
 def bytes_of(type_: ir.Type) -> int:
-    """For a tensor of unknown size, those of one element."""
-    if isinstance(type_, ir.FloatType | ir.IntegerType):
-        return math.ceil(type_.width / 8)
-    if isinstance(type_, ir.ComplexType):
-        return 2 * bytes_of(type_.element_type)
-    if isinstance(type_, ir.MemRefType):
-        return encoding.WORD * (3 + 2 * type_.rank)
-    if isinstance(type_, ir.VectorType | ir.RankedTensorType):
-        return bytes_of(type_.element_type) * (max(1, math.prod(type_.shape)) if type_.has_static_shape else 1)
-    return encoding.WORD
+    """What a stored value takes. For a tensor of unknown size, that is one element."""
+    if not isinstance(type_, ir.RankedTensorType):
+        return size_of(type_)
+    return size_of(type_.element_type) * (max(1, math.prod(type_.shape)) if type_.has_static_shape else 1)
 
 
 class Storage:

@@ -8,6 +8,7 @@ from enzyme_mlir.api.bounds.checks import Checks, checks
 from enzyme_mlir.api.bounds.numbers import Number
 from enzyme_mlir.api.bounds.sizes import DIMS, is_ranked, operand_groups
 from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.sizes import access_size_of, size_of
 from enzyme_mlir.ir.traversal import constant_of
 
 _ARRAY_AT = {
@@ -45,15 +46,12 @@ def rank_of(array: ir.Value) -> Number:
 
 @checks(*llvm.ACCESSES)
 def check_pointer(op: ir.Operation, check: Checks) -> None:
-    moved = llvm.moved_by(op).type
-    # An `i24` takes four bytes in an array, but an access moves three.
-    is_whole_bytes = isinstance(moved, ir.IntegerType | ir.FloatType)
-    check.bytes(op.operands[-1], Number((moved.width + 7) // 8 if is_whole_bytes else llvm.size_of(moved)))
+    check.bytes(op.operands[-1], Number(access_size_of(llvm.moved_by(op).type)))
 
 
 @checks("llvm.atomicrmw", "llvm.cmpxchg")
 def check_atomic_pointer(op: ir.Operation, check: Checks) -> None:
-    check.bytes(op.operands[0], Number(llvm.size_of(op.operands[1].type)))
+    check.bytes(op.operands[0], Number(size_of(op.operands[1].type)))
 
 
 @checks("llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset")

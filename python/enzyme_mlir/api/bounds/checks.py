@@ -11,9 +11,10 @@ from enzyme_mlir.api.bounds.numbers import Condition, Number, all_of, any_of
 from enzyme_mlir.api.bounds.rooms import Rooms, pointer_behind
 from enzyme_mlir.api.bounds.sizes import Sizes
 from enzyme_mlir.backend.failures import require
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build
 from enzyme_mlir.ir.memrefs import VIEW
 from enzyme_mlir.ir.queries import promises
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, constant_of, defining_op
 from enzyme_mlir.ir.views import MEMREF_VIEWS, TENSOR_VIEWS, root_of
@@ -89,7 +90,7 @@ class Checks:
     def cell(self, array: ir.Value, indices: Sequence[ir.Value]) -> None:
         """Assert that a cell is inside its array."""
         if (pointer := pointer_behind(array)) is not None:
-            width = llvm.size_of(array.type.element_type)
+            width = size_of(array.type.element_type)
             self.bytes(pointer, Number(width), start=Number(indices[0]) * width)
             return
         for axis, index in enumerate(indices):

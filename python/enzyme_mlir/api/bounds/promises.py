@@ -9,13 +9,12 @@ from enzyme_mlir.backend.failures import require
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.memrefs import VIEW
+from enzyme_mlir.ir.sizes import WORD
 from enzyme_mlir.ir.traversal import find, users_of
 from enzyme_mlir.raising.memory import arrays
 
 _MOVES = ("memref.load", "memref.store", "vector.", "enzyme.atomic_rmw", "enzyme.affine_atomic_rmw")
 _TRUSTING = (VIEW, "llvm.getelementptr", "llvm.call", "func.call", "llvm.intr.memcpy", "llvm.intr.memset")
-_WORD = 8
-"""No instruction insists on more alignment than this, unless it has been promised."""
 
 
 def forget_alignment(module: ir.Operation) -> None:
@@ -27,8 +26,8 @@ def forget_alignment(module: ir.Operation) -> None:
             del op.attributes["alignment"]
     for op in find(module, "llvm.load", "llvm.store", "llvm.intr.masked.load", "llvm.intr.masked.store"):
         is_atomic = "ordering" in op.attributes and op.attributes["ordering"].value
-        if not is_atomic and "alignment" in op.attributes and (promised := op.attributes["alignment"]).value > _WORD:
-            op.attributes["alignment"] = ir.IntegerAttr.get(promised.type, _WORD)
+        if not is_atomic and "alignment" in op.attributes and (promised := op.attributes["alignment"]).value > WORD:
+            op.attributes["alignment"] = ir.IntegerAttr.get(promised.type, WORD)
     for op in find(module, "llvm.intr.assume"):
         op.erase()
     for op in find(module, "func.func", "llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset"):

@@ -19,10 +19,11 @@ from enzyme_mlir import libc
 from enzyme_mlir.api.bounds.callers import NAMING, add_constant_operands, names_in, primals_and_shadows
 from enzyme_mlir.api.bounds.numbers import Condition, Number, all_of, choose, product
 from enzyme_mlir.api.bounds.sizes import Sizes, merged_into
-from enzyme_mlir.batch.threads import LOOPS
 from enzyme_mlir.dialect.requests import REQUESTS
 from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir.control import SEQUENTIAL_LOOPS
 from enzyme_mlir.ir.memrefs import VIEW, is_contiguous, is_view
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of, defining_block, defining_op, find
 from enzyme_mlir.prepare.inlining import has_own_rule
@@ -82,7 +83,7 @@ class Rooms:
             op = _maker_of(value)
             sources = [op.operands[0]] if op.name == "llvm.getelementptr" else merged_into(value)
             starts += [] if sources or _is_no_address(value) else [value]
-            loops += [op] if sources and op.name in (*LOOPS, "scf.while") else []
+            loops += [op] if sources and op.name in SEQUENTIAL_LOOPS else []
             pending += [source for source in sources if source not in seen]
             seen.update(sources)
         # Of an array that a loop makes, we could not tell which iteration's is meant.
@@ -106,14 +107,14 @@ class Rooms:
         if op.name == VIEW:
             buffer = op.operands[0]
             if isinstance(buffer.type, ir.MemRefType) and is_contiguous(buffer.type) and not pointer_behind(buffer):
-                return product(self._sizes.shape(buffer)) * llvm.size_of(buffer.type.element_type)
+                return product(self._sizes.shape(buffer)) * size_of(buffer.type.element_type)
         elif op.name == "llvm.alloca" or (op.name == "llvm.call" and libc.allocator_of(op)):
             return Number(arrays.size_of_allocation(op))
         elif op.name == "llvm.mlir.addressof":
             variable = self._symbols[op.attributes["global_name"].value]
             # The declaration of an array that is defined elsewhere may leave its size out.
             if variable.name == "llvm.mlir.global" and ("value" in variable.attributes or variable.regions[0].blocks):
-                return Number(llvm.size_of(variable.attributes["global_type"].value))
+                return Number(size_of(variable.attributes["global_type"].value))
         return None
 
     def _one_room(self, pointer: ir.Value) -> Room:

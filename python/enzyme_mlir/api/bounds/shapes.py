@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 from mlir import ir
 
 from enzyme_mlir.api.bounds.cells import rank_of
@@ -20,8 +18,9 @@ from enzyme_mlir.api.bounds.sizes import (
     window_of,
 )
 from enzyme_mlir.backend.lowering.structured import MISMATCH
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build
 from enzyme_mlir.ir.memrefs import is_contiguous, is_strided
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.traversal import defining_op, users_of
 from enzyme_mlir.rules.linalg.structured import Structured, plain_loops
 
@@ -153,22 +152,11 @@ def check_slice(op: ir.Operation, check: Checks) -> None:
 @checks("memref.view")
 def check_view_of_bytes(op: ir.Operation, check: Checks) -> None:
     (source, shift, *_), type_ = op.operands, op.result.type
-    count, is_possible = _count_cells([*mixed(type_.shape, given_extents(op)), Number(_bytes_in(type_.element_type))])
+    count, is_possible = _count_cells([*mixed(type_.shape, given_extents(op)), Number(size_of(type_.element_type))])
     fits = all_of(Number(shift) >= 0, Number(shift) <= check.sizes.of(source, 0) - count)
     check.that(
         all_of(is_possible, any_of(count.equals(0), fits)), f"this view is out of the bounds of {check.name(source)}"
     )
-
-
-def _bytes_in(element: ir.Type) -> int:
-    """The distance between neighbours in a buffer."""
-    if isinstance(element, ir.ComplexType):
-        return 2 * _bytes_in(element.element_type)
-    if isinstance(element, ir.MemRefType):
-        return 8 * (3 + 2 * element.rank)
-    if isinstance(element, ir.VectorType) and element.rank > 1:
-        return math.prod(element.shape[:-1]) * llvm.size_of(ir.VectorType.get(element.shape[-1:], element.element_type))
-    return llvm.size_of(element)
 
 
 # Other shapes and layouts for the same cells.
@@ -315,7 +303,7 @@ def _check_reach(cast: ir.Operation, check: Checks, offset: Number, shape: list[
         base = op.operands[0]
     (first, last, is_exact), is_idle = _reach(offset, shape, strides), _is_empty(shape)
     if (pointer := pointer_behind(base)) is not None:
-        width = _bytes_in(base.type.element_type)
+        width = size_of(base.type.element_type)
         count = choose(all_of(is_exact, last - first < LARGEST // width), (last - first + 1) * width, Number(-1))
         check.bytes(pointer, choose(is_idle, Number(0), count), start=first * width)
         return

@@ -16,10 +16,10 @@ from dataclasses import replace
 import numpy as np
 
 from enzyme_mlir.api.checking import traces
+from enzyme_mlir.api.checking.comparison import Trial, describe_slopes
 from enzyme_mlir.api.checking.probing import Role
 from enzyme_mlir.api.checking.subject import Subject
 from enzyme_mlir.api.checking.traces import Tracer, Window
-from enzyme_mlir.api.checking.trials import Trial, describe_slopes
 from enzyme_mlir.api.compiled import Compiled
 from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.support.errors import CheckError, Note

@@ -11,10 +11,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from enzyme_mlir.api.checking.comparison import Trial
 from enzyme_mlir.api.checking.probing import Probes, Role, Watched
 from enzyme_mlir.api.checking.slopes import Slopes
 from enzyme_mlir.api.checking.subject import Subject, slopes_of
-from enzyme_mlir.api.checking.trials import Trial
 from enzyme_mlir.api.compiled import Compiled
 from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.api.source import Source

@@ -63,13 +63,12 @@ def _is_defined(symbol: ir.Operation) -> bool:
 
 
 def _size_of(variable: ir.Operation) -> int:
-    from enzyme_mlir.ir import llvm
-    from enzyme_mlir.tape import encoding
+    from enzyme_mlir.ir.sizes import cell_size_of, size_of
 
     if variable.name == "llvm.mlir.global":
-        return llvm.size_of(variable.attributes["global_type"].value)
+        return size_of(variable.attributes["global_type"].value)
     type_ = variable.attributes["type"].value
-    return (encoding.size_of(type_.element_type) or 0) * math.prod(type_.shape)
+    return (cell_size_of(type_.element_type) or 0) * math.prod(type_.shape)
 
 
 def shared_in(module: ir.Operation) -> tuple[Shared, ...]:

@@ -22,7 +22,7 @@ import functools
 
 from mlir import ir
 
-from enzyme_mlir.analysis.aliases import escapes, is_exclusive, may_alias, root_of
+from enzyme_mlir.analysis.aliases import escapes, is_exclusive, may_alias
 from enzyme_mlir.backend.abi import ENTRY, SECOND_ENTRY
 from enzyme_mlir.backend.calling.mallocs import allocate_like
 from enzyme_mlir.backend.failures import require
@@ -43,6 +43,7 @@ from enzyme_mlir.ir.traversal import (
     users_of,
     walk,
 )
+from enzyme_mlir.ir.views import root_of
 from enzyme_mlir.rules.instrumentation.pause import SUSPEND
 from enzyme_mlir.tape import encoding
 

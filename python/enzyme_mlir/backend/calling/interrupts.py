@@ -17,6 +17,7 @@ from mlir import ir
 
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.callgraph import closing_cycles
+from enzyme_mlir.ir.control import LOOPS
 from enzyme_mlir.ir.loops import Loop
 from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.symbols import Symbols
@@ -34,7 +35,6 @@ from enzyme_mlir.ir.traversal import (
 
 _POLL = "enzyme.poll"
 _STRETCH = 1 << 16
-_LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "affine.parallel")
 _CALLS = ("func.call", "func.call_indirect", "llvm.call", "llvm.invoke")
 _ACCESSES = ("memref.load", "memref.store", "vector.load", "vector.store", "vector.maskedload", "vector.maskedstore")
 _SHIFTS = ("arith.addi", "arith.subi", "arith.muli", "arith.index_cast")
@@ -57,7 +57,7 @@ done:
 def add_polls(module: ir.Operation) -> None:
     """Add calls of the function that `SOURCE` defines."""
     symbols, work = Symbols(module), dict[ir.Operation, int | None]()
-    loops = find(module, *_LOOPS)
+    loops = find(module, *LOOPS)
     for loop in reversed(loops):
         work[loop] = _known_work(loop, work)
     recursive = closing_cycles(find(module, "func.func", "llvm.func"))
@@ -91,7 +91,7 @@ def _work_of(body: ir.Block, work: dict[ir.Operation, int | None]) -> int | None
     """The same for one run of a block. None if it has a call, which may take any time."""
     total = 1
     for op in ops_in(body):
-        parts = [work[op]] if op.name in _LOOPS else [_work_of(block, work) for block in blocks_in(op)]
+        parts = [work[op]] if op.name in LOOPS else [_work_of(block, work) for block in blocks_in(op)]
         if op.name in _CALLS or None in parts:
             return None
         total += sum(part - 1 for part in parts if part)
@@ -111,7 +111,7 @@ def _only_checks(loop: ir.Operation) -> bool:
 
 
 def _is_nested(loop: ir.Operation) -> bool:
-    return any(outer.name in _LOOPS for outer in ancestors(loop))
+    return any(outer.name in LOOPS for outer in ancestors(loop))
 
 
 def _runs_along_array(loop: Loop) -> bool:

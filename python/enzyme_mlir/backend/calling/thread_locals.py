@@ -22,6 +22,7 @@ _ALIGNMENT = 64
 def emulate_thread_locals(module: ir.Operation) -> None:
     """Replace each thread-local global by a record, and each use of its address by a call of libgcc."""
     from enzyme_mlir.ir import llvm
+    from enzyme_mlir.ir.sizes import size_of
 
     variables = {name_of(each): each for each in ops_in(body_of(module)) if "thread_local_" in each.attributes}
     if not variables:
@@ -38,7 +39,7 @@ def emulate_thread_locals(module: ir.Operation) -> None:
         first, linkage = symbols.add_copy(variable, f"{name}.first"), variable.attributes["linkage"]
         first.attributes["linkage"] = ir.Attribute.parse("#llvm.linkage<internal>")
         alignment = max(_ALIGNMENT, variable.attributes["alignment"].value if "alignment" in variable.attributes else 0)
-        size = llvm.size_of(variable.attributes["global_type"].value)
+        size = size_of(variable.attributes["global_type"].value)
         record = llvm.struct([llvm.integer(), llvm.integer(), llvm.pointer(), llvm.pointer()])
         with ir.InsertionPoint(variable), variable.location:
             attributes = {"sym_name": ir.StringAttr.get(name), "global_type": ir.TypeAttr.get(record)}

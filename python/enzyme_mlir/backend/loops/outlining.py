@@ -5,7 +5,7 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.analysis.accesses import is_transparent
-from enzyme_mlir.analysis.aliases import may_alias, root_of
+from enzyme_mlir.analysis.aliases import may_alias
 from enzyme_mlir.backend.lowering.inlining import keep_from_llvm_inliner
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import ValueMap, clone
@@ -13,6 +13,7 @@ from enzyme_mlir.ir.loops import Loop
 from enzyme_mlir.ir.memrefs import is_buffer
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, captured_by, defining_op, walk
+from enzyme_mlir.ir.views import root_of
 
 # Repeated inside rather than passed, so that constants stay constants and bounds stay related.
 _REPEATED = ("arith.constant", "arith.addi", "arith.subi", "arith.muli", "arith.index_cast")

@@ -24,6 +24,7 @@ from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import clone_with, replace
 from enzyme_mlir.ir.loops import Loop, keep_as_written, loop_ops
 from enzyme_mlir.ir.memrefs import is_view
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.traversal import walk
 
 _MOST_PAIRS = 16
@@ -77,7 +78,7 @@ def _extent(accesses: list[Access], loop: Loop) -> tuple[ir.Value, ir.Value]:
     first = reduce(lambda a, b: build.integer("minsi", a, b), [least.build() for least, _ in bounds])
     beyond = reduce(lambda a, b: build.integer("maxsi", a, b), [(greatest + 1).build() for _, greatest in bounds])
     base = build.cast_index(build.value("llvm.ptrtoint", buffer.owner.operands, llvm.integer()), first.type)
-    size = llvm.size_of(buffer.type.element_type)
+    size = size_of(buffer.type.element_type)
     start, stop = (build.integer("addi", base, build.integer("muli", cell, size)) for cell in (first, beyond))
     return start, stop
 

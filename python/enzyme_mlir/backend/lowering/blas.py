@@ -20,6 +20,7 @@ from enzyme_mlir.backend.abi import is_plain_buffer
 from enzyme_mlir.backend.lowering import structured
 from enzyme_mlir.backend.lowering.cblas import PRECISIONS, adapter_name
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, ops_in
 
@@ -76,7 +77,7 @@ class _Operand:
     def start(self) -> ir.Value:
         """The address of the first cell, counted in cells."""
         address = build.value("memref.extract_aligned_pointer_as_index", [self.buffer], self.offset.type)
-        cells = build.integer("divui", address, self.buffer.type.element_type.width // 8)
+        cells = build.integer("divui", address, size_of(self.buffer.type.element_type))
         return build.integer("addi", cells, self.offset)
 
     def reach(self, pitch: ir.Value | None = None) -> ir.Value:

@@ -11,6 +11,7 @@ from enzyme_mlir.backend.calling.globals import holds_addresses, is_variable
 from enzyme_mlir.ir import build, cloning, marks
 from enzyme_mlir.ir.control import CONDITIONALS, FOR_LOOPS, PARALLEL_LOOPS
 from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.traversal import ancestors, blocks_in, body_of, defining_op, find, ops_in, terminator_of, walk
 from enzyme_mlir.support.errors import CompilationError
 
@@ -133,21 +134,10 @@ def _runs_once_per_scope(op: ir.Operation) -> bool:
     return op.parent.name in _SCOPES and op.block == body_of(op.parent)
 
 
-def element_bytes(type_: ir.Type) -> int:
-    """At least the size of a value in memory."""
-    if isinstance(type_, ir.VectorType):
-        return _static_bytes(type_) or 0
-    if isinstance(type_, ir.ComplexType):
-        return 2 * element_bytes(type_.element_type)
-    if isinstance(type_, ir.MemRefType):
-        return 8 * (3 + 2 * type_.rank)
-    return (type_.width + 7) // 8 if isinstance(type_, ir.FloatType | ir.IntegerType) else 8
-
-
 def _static_bytes(type_: ir.ShapedType) -> int | None:
     if isinstance(type_, ir.MemRefType) and not is_contiguous(type_):
         return None
-    size = element_bytes(type_.element_type)
+    size = size_of(type_.element_type)
     for extent in type_.shape:
         size *= 1 if type_.is_dynamic_size(extent) else extent
     return size

@@ -11,6 +11,7 @@ from mlir.dialects import memref
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.accumulations import accumulate
 from enzyme_mlir.ir.loops import branch_or, count, keep_as_written
+from enzyme_mlir.ir.sizes import size_of
 
 _CACHE_LINE = 64
 
@@ -21,7 +22,7 @@ def cells_of(buffer: ir.Value) -> ir.Value:
 
 
 def _padded_bytes(buffer: ir.Value) -> ir.Value:
-    cell = 1 << (buffer.type.element_type.width // 8 - 1).bit_length()
+    cell = size_of(buffer.type.element_type)
     size = build.integer("muli", cells_of(buffer), cell)
     return build.integer("andi", build.integer("addi", size, _CACHE_LINE - 1), -_CACHE_LINE)
 

@@ -12,6 +12,7 @@ from mlir import ir
 
 from enzyme_mlir.dialect.table import ATOMIC_KINDS, ORDERINGS
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of, walk
 from enzyme_mlir.tape import encoding
@@ -82,4 +83,4 @@ def _address_of(buffer: ir.Value, indices: Sequence[ir.Value]) -> ir.Value:
     offset, _, strides = build.layout_of(buffer)
     for index, stride in zip(indices, strides, strict=True):
         offset = build.integer("addi", offset, build.integer("muli", index, stride))
-    return encoding.address(buffer, build.integer("muli", offset, buffer.type.element_type.width // 8))
+    return encoding.address(buffer, build.integer("muli", offset, size_of(buffer.type.element_type)))

@@ -6,6 +6,7 @@ from mlir import ir
 
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.memrefs import is_view
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.traversal import defining_op
 from enzyme_mlir.raising.memory.byte_types import access_type
 from enzyme_mlir.raising.memory.copies import INTRINSICS
@@ -30,12 +31,12 @@ def bytes_touched(op: ir.Operation, reference: ir.Value) -> tuple[ir.Value, ir.V
     """Build a pointer, and the offsets from it of the first byte that `op` touches and of the one after the last."""
     pointer = pointer_behind(reference)
     if isinstance(reference.type, ir.MemRefType):
-        size = llvm.size_of(reference.type.element_type)
+        size = size_of(reference.type.element_type)
         start, stop = (build.integer("muli", index, size) for index in _cells_touched(op, reference))
         return pointer, start, stop
     if op.name in INTRINSICS:
         return pointer, build.index(0), build.cast_index(op.operands[2], ir.IndexType.get())
-    return pointer, build.index(0), build.index(llvm.size_of(llvm.moved_by(op).type) if op.name in llvm.ACCESSES else 1)
+    return pointer, build.index(0), build.index(size_of(llvm.moved_by(op).type) if op.name in llvm.ACCESSES else 1)
 
 
 def _cells_touched(op: ir.Operation, buffer: ir.Value) -> tuple[ir.Value, ir.Value]:

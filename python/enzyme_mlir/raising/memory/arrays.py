@@ -23,6 +23,7 @@ from enzyme_mlir.ir.invariants import hoist_invariants
 from enzyme_mlir.ir.memrefs import VIEW, is_view
 from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.queries import promises
+from enzyme_mlir.ir.sizes import members_of, size_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import ancestors, constant_of, defining_op, users_of, walk
 from enzyme_mlir.raising import aggregates
@@ -73,7 +74,7 @@ def _is_hint(op: ir.Operation) -> bool:
 
 
 def _sized(buffer: ir.Value, size: ir.Value) -> ir.Value:
-    extent = _elements(_as_index(size), llvm.size_of(buffer.type.element_type))
+    extent = _elements(_as_index(size), size_of(buffer.type.element_type))
     return memref.reinterpret_cast(buffer.type, buffer, [], [extent], [], [0], [build.DYNAMIC], [1])
 
 
@@ -83,12 +84,12 @@ def _raise_access(op: ir.Operation, hints: Mapping[ir.Value, ir.Operation]) -> N
     is_plain = (
         "volatile_" not in attributes and attributes["ordering"].value == 0 and marks.HIDES_FLOATS not in attributes
     )
-    is_number = isinstance(element, ir.IntegerType | ir.FloatType) and 8 < element.width == 8 * llvm.size_of(element)
+    is_number = isinstance(element, ir.IntegerType | ir.FloatType) and 8 < element.width == 8 * size_of(element)
     if not is_plain or not is_number or pointer.type != llvm.pointer():
         return
     with ir.InsertionPoint(op):
         index = build.index(0)
-        while (terms := terms_of(defining_op(pointer), llvm.size_of(element))) is not None:
+        while (terms := terms_of(defining_op(pointer), size_of(element))) is not None:
             for position, scale in terms:
                 index = build.integer("addi", index, build.integer("muli", _as_index(position), scale))
             pointer = pointer.owner.operands[0]
@@ -112,12 +113,12 @@ def terms_of(gep: ir.Operation | None, unit: int) -> list[tuple[ir.Value | int, 
     type_, terms = gep.attributes["elem_type"].value, list[tuple[ir.Value | int, int]]()
     for depth, index in enumerate(llvm.indices_of(gep)):
         if depth and isinstance(index, int) and llvm.is_struct(type_):
-            offset, type_ = llvm.members_of(type_)[index]
+            offset, type_ = members_of(type_)[index]
             terms.append((1, offset))
             continue
         if depth and (array := llvm.as_array(type_)):
             type_ = array[0]
-        terms.append((1, index * llvm.size_of(type_)) if isinstance(index, int) else (index, llvm.size_of(type_)))
+        terms.append((1, index * size_of(type_)) if isinstance(index, int) else (index, size_of(type_)))
     return None if any(scale % unit for _, scale in terms) else [(index, scale // unit) for index, scale in terms]
 
 
@@ -153,7 +154,7 @@ def _raise_allocation(op: ir.Operation, symbols: Symbols) -> None:
     if len(views) != 1 or len(users) != 1 + len(frees) + len(checks):
         return
     element = views[0].result.type.element_type
-    count = _elements(size_of_allocation(op), llvm.size_of(element))
+    count = _elements(size_of_allocation(op), size_of(element))
     fails = _would_fail(op, symbols) if checks else None
     count = count if fails is None else build.select(fails, build.index(0), count)
     buffer = build.alloc(views[0].result.type, [count], on_stack=op.name == "llvm.alloca")
@@ -195,7 +196,7 @@ def _is_null_check(comparison: ir.Operation) -> bool:
 def size_of_allocation(op: ir.Operation) -> ir.Value:
     """In bytes, as an index."""
     if op.name == "llvm.alloca":
-        return build.integer("muli", _as_index(op.operands[0]), llvm.size_of(op.attributes["elem_type"].value))
+        return build.integer("muli", _as_index(op.operands[0]), size_of(op.attributes["elem_type"].value))
     allocator = libc.allocator_of(op)
     assert allocator is not None
     first, *others = (_as_index(op.operands[position]) for position in allocator.size)

@@ -19,6 +19,7 @@ from mlir import ir
 from enzyme_mlir import libc
 from enzyme_mlir.ir import llvm, marks
 from enzyme_mlir.ir.cloning import attributes_of
+from enzyme_mlir.ir.sizes import members_of, size_of
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of, walk
 from enzyme_mlir.raising.handovers import Holder, handovers
@@ -82,7 +83,7 @@ class Place:
 
     def holds(self, type_: ir.Type, rank: Rank) -> None:
         place = self.resolved()
-        if llvm.size_of(type_) and not _is_bytes(type_):
+        if size_of(type_) and not _is_bytes(type_):
             place.object.facts[Fact(place.offset, type_, rank)] = None
 
 
@@ -195,7 +196,7 @@ class Contents:
             if array := llvm.as_array(type_):
                 type_, has_stepped = array[0], has_stepped or not (isinstance(index, int) and index == 0)
             else:
-                offset, type_ = llvm.members_of(type_)[index]
+                offset, type_ = members_of(type_)[index]
                 place, has_stepped = place + offset, False
         if has_stepped and len(kinds := set(llvm.scalar_kinds(type_))) == 1 and not llvm.is_struct(type_):
             place.steps_by(*kinds)
@@ -207,7 +208,7 @@ class Contents:
         """Of `size` bytes, a multiple of `unit`, that look the same behind all `pointers`. None if we cannot tell."""
         places = [self.place(pointer).resolved() for pointer in pointers]
         facts = [Fact(fact.offset - at.offset, fact.type, fact.rank) for at in places for fact in at.object.facts]
-        is_assigned = static is not None and llvm.is_struct(static) and llvm.size_of(static) == size
+        is_assigned = static is not None and llvm.is_struct(static) and size_of(static) == size
         if static is not None and (is_assigned or not llvm.is_struct(static)):
             facts.append(Fact(0, static, Rank.OBJECT if is_assigned else Rank.ARRAY))
         for rank in Rank:
@@ -266,21 +267,21 @@ def is_untyped_access(op: ir.Operation) -> bool:
 
 def _pointer_offsets(type_: ir.Type) -> list[int]:
     if llvm.is_struct(type_):
-        return [offset + inner for offset, member in llvm.members_of(type_) for inner in _pointer_offsets(member)]
+        return [offset + inner for offset, member in members_of(type_) for inner in _pointer_offsets(member)]
     return _pointer_offsets(array[0]) if (array := llvm.as_array(type_)) else [0] * llvm.is_pointer(type_)
 
 
 def scalars_between(type_: ir.Type, start: int, size: int, *, repeats: bool = False) -> Iterator[tuple[int, ir.Type]]:
     """The scalars of a value at offset `start` that overlap the bytes from 0 to `size`."""
-    if start >= size or (not repeats and start + llvm.size_of(type_) <= 0):
+    if start >= size or (not repeats and start + size_of(type_) <= 0):
         return
     if array := (type_, size - start) if repeats else llvm.as_array(type_):
         element, length = array
-        stride = llvm.size_of(element) or size
+        stride = size_of(element) or size
         for position in range(max(0, -start // stride), min(length, -((start - size) // stride))):
             yield from scalars_between(element, start + position * stride, size)
     elif llvm.is_struct(type_):
-        for offset, member in llvm.members_of(type_):
+        for offset, member in members_of(type_):
             yield from scalars_between(member, start + offset, size)
     else:
         yield start, type_
@@ -290,13 +291,13 @@ def _piecewise(facts: Sequence[Fact], size: int) -> list[Layout]:
     """No layout if a byte is not accounted for, and two if the facts disagree."""
     covered, meanings = [False] * size, dict[int, tuple[int, ir.Type] | None]()
     for fact in facts:
-        end = size if fact.repeats else min(size, fact.offset + llvm.size_of(fact.type))
+        end = size if fact.repeats else min(size, fact.offset + size_of(fact.type))
         for byte in range(max(0, fact.offset), end):
             covered[byte] = True
         for offset, scalar in scalars_between(fact.type, fact.offset, size, repeats=fact.repeats):
             meaning = None if isinstance(scalar, ir.IntegerType) else (offset, scalar)
-            is_cut = offset < 0 or offset + llvm.size_of(scalar) > size
-            for byte in range(max(0, offset), min(size, offset + llvm.size_of(scalar))):
+            is_cut = offset < 0 or offset + size_of(scalar) > size
+            for byte in range(max(0, offset), min(size, offset + size_of(scalar))):
                 if (meaning and is_cut) or meanings.setdefault(byte, meaning) != meaning:
                     return [Layout(), Layout()]
     if not all(covered):
@@ -307,27 +308,27 @@ def _piecewise(facts: Sequence[Fact], size: int) -> list[Layout]:
             byte + width <= size and not any(map(meanings.get, range(byte, byte + width))) for width in (8, 4, 2)
         ]
         pieces.append(meanings.get(byte) or (byte, llvm.integer(8 * (8, 4, 2, 1)[[*is_free, True].index(True)])))
-        byte += llvm.size_of(pieces[-1][1])
+        byte += size_of(pieces[-1][1])
     return [Layout(pieces=tuple(pieces))]
 
 
 def _arrays_at(type_: ir.Type, offset: int, size: int | None) -> Iterator[ir.Type]:
     """The element of each array, outermost first, that has room for `size` bytes from `offset` in a value."""
-    if not 0 <= offset <= llvm.size_of(type_) - (size or 1):
+    if not 0 <= offset <= size_of(type_) - (size or 1):
         return
     if array := llvm.as_array(type_):
         yield from _elements_at(array[0], offset, size)
     elif llvm.is_struct(type_):
-        if offset == 0 and size == llvm.size_of(type_):
+        if offset == 0 and size == size_of(type_):
             yield type_
-        for start, member in llvm.members_of(type_):
+        for start, member in members_of(type_):
             yield from _arrays_at(member, offset - start, size)
 
 
 def _elements_at(element: ir.Type, offset: int, size: int | None) -> Iterator[ir.Type]:
     while array := llvm.as_array(element):
         element = array[0]
-    stride = llvm.size_of(element)
+    stride = size_of(element)
     if stride and offset % stride == 0 and (size or 0) % stride == 0:
         yield element
     if stride:
@@ -355,12 +356,12 @@ def _landmarks(type_: ir.Type, start: int) -> Iterator[tuple[int, ir.Type]]:
     """The floats and pointers, from offset 0 on, of a value at `start`. Two elements stand for a whole array."""
     if array := llvm.as_array(type_):
         element, length = array
-        stride = llvm.size_of(element) or 1
+        stride = size_of(element) or 1
         first = max(0, -start // stride)
         for position in range(first, min(first + 2, length or 1)):  # The last member of a struct may have no length.
             yield from _landmarks(element, start + position * stride)
     elif llvm.is_struct(type_):
-        for offset, member in llvm.members_of(type_):
+        for offset, member in members_of(type_):
             yield from _landmarks(member, start + offset)
     elif start >= 0 and not isinstance(type_, ir.IntegerType):
         yield start, type_
@@ -379,6 +380,6 @@ def _checked(layout: Layout, facts: Sequence[Fact], size: int | None, unit: int)
     if size is not None:
         return None
     structs = (fact.type for fact in facts if fact.offset == 0 and llvm.is_struct(fact.type))
-    wholes = (Layout(element=_simplest(type_)) for type_ in structs if unit % llvm.size_of(type_) == 0)
+    wholes = (Layout(element=_simplest(type_)) for type_ in structs if unit % size_of(type_) == 0)
     whole = next((each for each in wholes if first_miss(each) is None), None)
     return whole or (replace(layout, limit=limit) if limit else None)

@@ -14,6 +14,7 @@ from mlir import ir
 from enzyme_mlir import libc
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.sizes import access_size_of, members_of, size_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import constant_of, defining_op, users_of, walk
 from enzyme_mlir.raising.memory.byte_types import STATIC_TYPE, Contents, Layout, access_type, is_untyped_access
@@ -85,7 +86,7 @@ def _pointers(copy: ir.Operation) -> list[ir.Value]:
 def _size(op: ir.Operation) -> int | None:
     if op.name in INTRINSICS:
         return None if (size := constant_of(op.operands[2])) is None else int(size)
-    return -(-llvm.moved_by(op).type.width // 8)
+    return access_size_of(llvm.moved_by(op).type)
 
 
 def _unit(copy: ir.Operation) -> int:
@@ -147,7 +148,7 @@ def _expand_intrinsic(op: ir.Operation, layout: Layout) -> None:
     def transfer(type_: ir.Type, addresses: Sequence[ir.Value]) -> None:
         llvm.store(read(type_, addresses[-1]), addresses[0], **_of_layout())
 
-    stride = llvm.size_of(layout.element)
+    stride = size_of(layout.element)
     count = build.cast_index(build.integer("divui", size, stride), ir.IndexType.get(), unsigned=True)
     if not marks.WHOLE_ELEMENTS.is_on(op):
         _require(build.compare("eq", build.integer("remui", size, stride), 0), "ends in the middle of an element")
@@ -172,7 +173,7 @@ def _transfer_array(
 
 def _transfer(type_: ir.Type, pointers: Sequence[ir.Value], transfer: Transfer) -> None:
     if llvm.is_struct(type_):
-        for offset, member in llvm.members_of(type_):
+        for offset, member in members_of(type_):
             _transfer(member, [llvm.offset(pointer, offset) for pointer in pointers], transfer)
     elif array := llvm.as_array(type_):
         _transfer_array(array[0], build.index(array[1]), pointers, transfer)
@@ -185,6 +186,6 @@ def _filled(type_: ir.Type, byte: int) -> ir.Value:
     if byte == 0:
         return llvm.zero(type_)
     bits = llvm.integer(getattr(type_, "width", 64))
-    number = int.from_bytes([byte % 256] * llvm.size_of(type_)) % 2**bits.width
+    number = int.from_bytes([byte % 256] * size_of(type_)) % 2**bits.width
     pattern = build.value("arith.constant", [], bits, value=ir.Attribute.parse(f"{number} : {bits}"))
     return build.value("llvm.inttoptr" if llvm.is_pointer(type_) else "arith.bitcast", [pattern], type_)

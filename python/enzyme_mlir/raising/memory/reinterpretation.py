@@ -16,6 +16,7 @@ from mlir import ir
 
 from enzyme_mlir import libc
 from enzyme_mlir.ir import llvm, marks
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import constant_of, defining_op, walk
 from enzyme_mlir.raising.memory.byte_flow import (
@@ -121,4 +122,4 @@ def packed_floats(function: ir.Operation, symbols: Symbols) -> set[Hashable]:
     bits += [value for op in ops if op.name in _CASTS for value in (op.operands[0], op.result) if is_bits(value)]
     edges = [edge for op in ops for edge in in_registers(op, name_of(function), symbols)]
     found = reached(bits, edges) | leading_to(bits, edges)
-    return {each for each in found if isinstance(each, ir.Value) and llvm.size_of(each.type) > 4}
+    return {each for each in found if isinstance(each, ir.Value) and size_of(each.type) > 4}

@@ -20,6 +20,7 @@ from dataclasses import dataclass
 from mlir import ir
 
 from enzyme_mlir.ir import llvm, marks
+from enzyme_mlir.ir.sizes import members_of, size_of
 from enzyme_mlir.ir.traversal import defining_op
 from enzyme_mlir.raising.memory.byte_types import Contents, Fact, Object, Rank, is_untyped_access, scalars_between
 
@@ -65,7 +66,7 @@ class Spans:
         is_atomic = op.name not in llvm.ACCESSES
         pointer, value = (op.operands[0], op.operands[-1]) if is_atomic else (op.operands[-1], llvm.moved_by(op))
         is_untyped = not is_atomic and is_untyped_access(op)
-        return self.of_bytes(pointer, llvm.size_of(value.type), is_untyped=is_untyped, in_member=is_member(op))
+        return self.of_bytes(pointer, size_of(value.type), is_untyped=is_untyped, in_member=is_member(op))
 
     def of_bytes(
         self, pointer: ir.Value, size: int | None, *, is_untyped: bool = True, in_member: bool = False
@@ -123,7 +124,7 @@ def _puts(fact: Fact, span: Span, kind: Kind) -> bool:
 def members_in(type_: ir.Type, start: int = 0) -> Iterator[tuple[int, ir.Type]]:
     """The scalars and the arrays of scalars in a value. The first element stands for an array of structs."""
     if llvm.is_struct(type_):
-        for offset, member in llvm.members_of(type_):
+        for offset, member in members_of(type_):
             yield from members_in(member, start + offset)
     elif (array := llvm.as_array(type_)) and len(set(llvm.scalar_kinds(type_))) > 1:
         yield from members_in(array[0], start)
@@ -139,10 +140,10 @@ def _declared_array(object_: Object, offset: int, in_member: bool) -> tuple[int,
     """The array in a struct that has this offset. A pointer to one at the very start may be the struct's own."""
     first = -math.inf if in_member else min((fact.offset for fact in _structs(object_)), default=0)
     arrays = [
-        (start, start + llvm.size_of(member))
+        (start, start + size_of(member))
         for fact in _structs(object_)
         for start, member in members_in(fact.type, fact.offset)
-        if llvm.as_array(member) and first < start <= offset < start + llvm.size_of(member)
+        if llvm.as_array(member) and first < start <= offset < start + size_of(member)
     ]
     return max(arrays, key=lambda array: array[1], default=None)
 
@@ -153,7 +154,7 @@ def _end_of_run(object_: Object, offset: int, scalar: ir.Type) -> int | None:
         later = [
             (start, llvm.scalar_kinds(member)[:1] == [scalar])
             for start, member in members_in(fact.type, fact.offset)
-            if start + llvm.size_of(member) > offset
+            if start + size_of(member) > offset
         ]
         if later and later[0][0] <= offset and later[0][1]:
             return next((start for start, is_alike in later if not is_alike), None)
@@ -182,5 +183,5 @@ def is_member(access: ir.Operation) -> bool:
         return False
     type_ = address.attributes["elem_type"].value
     for index in llvm.indices_of(address)[1:]:
-        type_ = array[0] if (array := llvm.as_array(type_)) else llvm.members_of(type_)[index][1]
+        type_ = array[0] if (array := llvm.as_array(type_)) else members_of(type_)[index][1]
     return type_ == llvm.moved_by(access).type

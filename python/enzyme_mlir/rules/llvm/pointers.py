@@ -13,12 +13,14 @@ from mlir import ir
 
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
+from enzyme_mlir.autodiff.shadows import clear_global
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import describes, forward, inactive, register, reverse, reverse_shadow, unsupported
 from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.memrefs import VIEW
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.raising.functions import holds_floats, pointed_floats
@@ -125,7 +127,7 @@ def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
     with ir.InsertionPoint(build.add_block(shadow)):
         build.op("llvm.return", [build.value("llvm.mlir.zero", [], type_)])
     task.shadow_globals[name] = name_of(task.symbols.add(shadow, f"{name}_shadow"))
-    return llvm.clear_global(shadow)
+    return clear_global(shadow)
 
 
 def _may_hold_derivatives(variable: ir.Operation, task: Task) -> bool:
@@ -134,7 +136,7 @@ def _may_hold_derivatives(variable: ir.Operation, task: Task) -> bool:
         return True
     type_ = variable.attributes["global_type"].value
     kinds = llvm.scalar_kinds(type_)
-    is_varied = task.graph.globals[name_of(variable)] in task.active.varied and llvm.size_of(type_) >= 4
+    is_varied = task.graph.globals[name_of(variable)] in task.active.varied and size_of(type_) >= 4
     if "constant" in variable.attributes:  # Such as a table of floats, given by their bits.
         return is_varied and all(kind in (llvm.integer(32), llvm.integer(64)) for kind in kinds)
     return is_varied or any(map(llvm.is_pointer, kinds))
@@ -148,7 +150,7 @@ def _check_shadowable(variable: ir.Operation, task: Task) -> None:
         "points to memory of unknown size": any(
             inner.find() in task.active.nodes for inner in memory.pointees.values()
         ),
-        "has no known size": not llvm.size_of(variable.attributes["global_type"].value),
+        "has no known size": not size_of(variable.attributes["global_type"].value),
     }
     for obstacle in (obstacle for obstacle, holds in obstacles.items() if holds):
         user = next((access.op for access in graph.accesses_in(graph.function) if access.memory is memory), variable)

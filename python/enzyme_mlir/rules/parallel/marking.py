@@ -16,6 +16,7 @@ from enzyme_mlir.ir import build
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.cloning import ValueMap, attributes_of, clone_body, replace
 from enzyme_mlir.ir.loops import parallel_mark
+from enzyme_mlir.ir.sizes import cell_size_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import blocks_in, body_of, find, has_uses, ops_in, terminator_of
 from enzyme_mlir.rules.bufferization import read_tensor, write_tensor
@@ -23,7 +24,6 @@ from enzyme_mlir.rules.families.cells import ATOMICS
 from enzyme_mlir.rules.memref import is_atomic_sum
 from enzyme_mlir.rules.parallel.slices import Slice
 from enzyme_mlir.support.errors import DifferentiationError
-from enzyme_mlir.tape import encoding
 
 Bounds = Sequence[tuple[ir.Value, ir.Value, ir.Value]]
 Step = Callable[[list[ir.Value], list[ir.Value]], Sequence[ir.Value]]
@@ -135,7 +135,7 @@ def serialise_forall(op: ir.Operation, symbols: Symbols) -> None:
 
 def _buffer_with(tensor: ir.Value) -> ir.Value:
     type_ = tensor.type
-    if encoding.size_of(type_.element_type) is None or type_.encoding is not None:
+    if cell_size_of(type_.element_type) is None or type_.encoding is not None:
         message = f"cannot keep the '{type_}' that this 'scf.forall' shares in a buffer"
         raise DifferentiationError(ir.Location.current, message, hint="use an scf.for")
     buffer = build.alloc(ir.MemRefType.get(type_.shape, type_.element_type), build.dynamic_sizes(tensor))

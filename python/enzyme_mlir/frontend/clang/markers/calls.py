@@ -22,6 +22,7 @@ from enzyme_mlir.frontend.clang.extraction.sites import OF_ONE_ARGUMENT, Argumen
 from enzyme_mlir.frontend.clang.markers import passing
 from enzyme_mlir.frontend.clang.markers.passing import Passing
 from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.raising import aggregates
 from enzyme_mlir.support.errors import InputError
@@ -153,7 +154,7 @@ class Call:
             if first.copied is not None and passing.is_loose_piece(function, parameter):
                 parameter = passing.gather(first.copied, parameter, parameters)
             is_by_address = any(item.known.marker == "enzyme_byref" for item in self.items[:2])
-            is_whole = first.is_struct or (is_by_address and first.known.integer == llvm.size_of(parameter.type))
+            is_whole = first.is_struct or (is_by_address and first.known.integer == size_of(parameter.type))
             for part in [parameter] if is_whole or first.value is None else parameter.apart():
                 yield part, what
         if len(function_type(function).inputs) - Prototype.of(function).returns_in_memory in signature.empty:
@@ -178,8 +179,8 @@ class Call:
         """The next item, which may be passed by address."""
         if self.marker(["enzyme_byref"]):
             size = self.constant(self.item("the size after enzyme_byref"), "the size after enzyme_byref")
-            if size != llvm.size_of(type_):
-                raise self.error(f"enzyme_byref says {size} bytes, but {what} has {llvm.size_of(type_)}")
+            if size != size_of(type_):
+                raise self.error(f"enzyme_byref says {size} bytes, but {what} has {size_of(type_)}")
             address = self.convert(self.item(what), llvm.pointer(), f"the address of {what}")
             return aggregates.load(address, type_)
         return self.convert(self.item(what), type_, what)
@@ -196,7 +197,7 @@ class Call:
         return self._from_pieces(self.item(what).value, parameter, what)
 
     def _from_memory(self, item: Item, parameter: Passing, what: str) -> list[ir.Value]:
-        words = {-(-llvm.size_of(type_) // passing.PIECE) for type_ in (item.copied, parameter.type)}
+        words = {-(-size_of(type_) // passing.PIECE) for type_ in (item.copied, parameter.type)}
         if len(words) > 1 or not passing.agree(parameter.type, item.copied):
             raise self.error(f"{what} must be {spelling(parameter.type)}, not {spelling(item.copied)}")
         if parameter.is_in_memory:
@@ -211,7 +212,7 @@ class Call:
             return values
         given = Passing(parameter.type, passing.placed(build.types_of(values), parameter.type))
         # Out of registers, a struct of one word goes on the stack as an integer.
-        is_one_word = llvm.size_of(parameter.type) == passing.PIECE and given.types == [llvm.integer()]
+        is_one_word = size_of(parameter.type) == passing.PIECE and given.types == [llvm.integer()]
         if not is_one_word and not passing.can_carry(given.pieces, parameter.type):
             raise self.error(f"{what} must be {spelling(parameter.type)}, not {spelling(llvm.struct(given.types))}")
         return parameter.split(given.join(values))

@@ -12,6 +12,7 @@ from enzyme_mlir.frontend.clang.markers.expansion import EITHER_MODE, Place, ent
 from enzyme_mlir.frontend.clang.markers.logs import SUCH_A_TAPE
 from enzyme_mlir.frontend.clang.sampling import choices, models  # noqa: F401
 from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.raising import aggregates
 from enzyme_mlir.raising.memory import arrays
 
@@ -95,7 +96,7 @@ def type_hint(call: Call, place: Place) -> list[ir.Value]:
     if place.nesting.modes:
         held = ir.Type.parse(_HELD[call.site.entry_point])
         if size is not None:  # It says nothing of the bytes beyond.
-            held = ir.Type.parse(f"!llvm.array<{max(1, -(-size // llvm.size_of(held)))} x {held}>")
+            held = ir.Type.parse(f"!llvm.array<{max(1, -(-size // size_of(held)))} x {held}>")
         mark = llvm.call(call.site.thunk, operands, function_type(place.function).results)
         marks.HOLDS.put(mark, ir.TypeAttr.get(held))
     return call.returns([])

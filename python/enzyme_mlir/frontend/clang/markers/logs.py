@@ -18,6 +18,7 @@ from mlir import ir
 from enzyme_mlir import libc
 from enzyme_mlir.ir import build, llvm, marks, queries
 from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import walk
 from enzyme_mlir.raising import aggregates
@@ -71,7 +72,7 @@ def _looks_outside(op: ir.Operation) -> bool:
 
 
 def _next(type_: ir.Type, symbols: Symbols) -> ir.Value:
-    size = build.constant(llvm.integer(), llvm.size_of(type_))
+    size = build.constant(llvm.integer(), size_of(type_))
     return llvm.call_library(symbols, "enzyme.log_next", [size], [llvm.pointer()]).result
 
 

@@ -20,6 +20,7 @@ from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.clang.extraction import c_types
 from enzyme_mlir.frontend.clang.extraction.signatures import Signature, Struct
 from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.sizes import access_size_of, alignment_of, size_of
 from enzyme_mlir.ir.symbols import has_body
 from enzyme_mlir.raising import aggregates
 from enzyme_mlir.raising.functions import parameter_attribute
@@ -58,7 +59,7 @@ class Passing:
     def is_small(self) -> bool:
         """Whether it has a form in registers that its type tells. A complex `long double` counts, being a number."""
         is_complex = llvm.is_struct(self.type) and list(self.type.body) == [ir.Type.parse("f80")] * 2
-        return is_complex or (llvm.size_of(self.type) <= 2 * PIECE and '"union.' not in str(self.type))
+        return is_complex or (size_of(self.type) <= 2 * PIECE and '"union.' not in str(self.type))
 
     def by_value(self) -> Passing:
         return replace(self, pieces=[(0, self.type)], is_in_memory=False)
@@ -80,7 +81,7 @@ class Passing:
 
 def aligned(type_: ir.Type, alignment: int) -> ir.Type:
     """LLVM's types know nothing of `_Alignas`. An array of no vectors adds their alignment, and nothing else."""
-    if alignment <= llvm.alignment_of(type_):
+    if alignment <= alignment_of(type_):
         return type_
     return llvm.struct([ir.Type.parse(f"!llvm.array<0 x vector<{alignment}xi8>>"), type_])
 
@@ -104,9 +105,9 @@ def placed(pieces: Sequence[ir.Type], struct: ir.Type) -> Placed:
 
 def count_pieces(struct: ir.Type, first: ir.Type) -> int:
     """Over-alignment shows as bytes, which are not passed. A vector may fill both halves."""
-    later = {type_ for offset, type_ in aggregates.scalars_in(struct) if offset + llvm.size_of(type_) > PIECE}
-    is_padding = later == {llvm.integer(8)} and llvm.alignment_of(struct) > PIECE
-    return 2 if later and not is_padding and llvm.size_of(first) <= PIECE else 1
+    later = {type_ for offset, type_ in aggregates.scalars_in(struct) if offset + size_of(type_) > PIECE}
+    is_padding = later == {llvm.integer(8)} and alignment_of(struct) > PIECE
+    return 2 if later and not is_padding and size_of(first) <= PIECE else 1
 
 
 def parameters(function: ir.Operation, signature: Signature) -> Iterator[Passing]:
@@ -161,7 +162,7 @@ def _is_float(type_: ir.Type) -> bool:
 
 
 def _span(offset: int, type_: ir.Type) -> range:
-    return range(offset, offset + (-(-type_.width // 8) if isinstance(type_, ir.IntegerType) else llvm.size_of(type_)))
+    return range(offset, offset + (access_size_of(type_) if isinstance(type_, ir.IntegerType) else size_of(type_)))
 
 
 def _overlap(one: range, other: range) -> bool:
@@ -174,7 +175,7 @@ def scalars_of(pieces: Placed) -> Placed:
 
 def can_carry(pieces: Placed, struct: ir.Type) -> bool:
     """Whether these may be the pieces of such a struct: a float stays one, unless it shares an integer."""
-    carriers, members, size = scalars_of(pieces), aggregates.scalars_in(struct), llvm.size_of(struct)
+    carriers, members, size = scalars_of(pieces), aggregates.scalars_in(struct), size_of(struct)
     spans = [_span(*each) for each in carriers if isinstance(each[1], ir.IntegerType)]
     integers = [_span(*each) for each in members if isinstance(each[1], ir.IntegerType)]
     shared = [span for span in spans if any(_overlap(span, each) for each in integers)]
@@ -193,17 +194,17 @@ def can_carry(pieces: Placed, struct: ir.Type) -> bool:
 
 def begins_with(struct: ir.Type, first: ir.Type) -> bool:
     """Whether its first members are those of the other struct. Bytes do not count, as they may be padding."""
-    end = max((offset + llvm.size_of(type_) for offset, type_ in aggregates.scalars_in(first)), default=0)
+    end = max((offset + size_of(type_) for offset, type_ in aggregates.scalars_in(first)), default=0)
     given, members = (
         [(offset, type_) for offset, type_ in aggregates.scalars_in(each) if offset < end and type_ != llvm.integer(8)]
         for each in (first, struct)
     )
-    return end <= llvm.size_of(struct) and (given == members or can_carry(given, struct))
+    return end <= size_of(struct) and (given == members or can_carry(given, struct))
 
 
 def agree(primal: ir.Type, shadow: ir.Type) -> bool:
     """Whether the one has its floats where the other does. Either may be the first of many, or begin the other."""
-    sizes = [llvm.size_of(primal), llvm.size_of(shadow)]
+    sizes = [size_of(primal), size_of(shadow)]
     if max(sizes) > _LARGEST_COMPARED:
         return True
     members, places = dict(aggregates.scalars_in(shadow)), aggregates.scalars_in(primal)
@@ -241,7 +242,7 @@ def _from_bits(scalars: dict[tuple[int, ir.Type], ir.Value], offset: int, type_:
 
 
 def _integer_like(type_: ir.Type) -> ir.Type:
-    return llvm.integer(type_.width if isinstance(type_, ir.FloatType) else 8 * llvm.size_of(type_))
+    return llvm.integer(type_.width if isinstance(type_, ir.FloatType) else 8 * size_of(type_))
 
 
 def _bits(scalar: ir.Value) -> ir.Value:

@@ -1,3 +1,0 @@
-"""The loops whose bounds are operands."""
-
-LOOPS = ("scf.for", "affine.for")
