@@ -3,6 +3,7 @@
 import pytest
 from mlir import ir
 
+from enzyme_mlir.dialect import new_context
 from enzyme_mlir.ir.sizes import access_size_of, alignment_of, cell_size_of, members_of, size_of
 
 
@@ -25,13 +26,13 @@ from enzyme_mlir.ir.sizes import access_size_of, alignment_of, cell_size_of, mem
     ],
 )
 def test_layout(spelling, size, alignment, fits_in_memref):
-    with ir.Context():
+    with new_context():
         type_ = ir.Type.parse(spelling)
         assert (size_of(type_), alignment_of(type_)) == (size, alignment)
         assert cell_size_of(type_) == (size if fits_in_memref else None)
 
 
 def test_padding_is_neither_moved_nor_shared():
-    with ir.Context():
+    with new_context():
         members = members_of(ir.Type.parse("!llvm.struct<(i24, f80, i8)>"))
         assert [(offset, access_size_of(member)) for offset, member in members] == [(0, 3), (16, 10), (32, 1)]
