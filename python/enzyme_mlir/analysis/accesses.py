@@ -15,6 +15,8 @@ from enzyme_mlir.ir.traversal import walk
 
 
 class Kind(Enum):
+    """What an access does to its cell. `ir/accumulations.py` describes the third kind."""
+
     LOAD = auto()
     STORE = auto()
     ACCUMULATE = auto()
@@ -31,6 +33,7 @@ class Access:
 
     @staticmethod
     def of(op: ir.Operation) -> Access | None:
+        """None for any other op."""
         match op.name:
             case "memref.load":
                 return Access(op, Kind.LOAD)
@@ -42,9 +45,11 @@ class Access:
 
     @cached_property
     def subscripts(self) -> list[Polynomial]:
+        """The indices, as polynomials."""
         return [Polynomial.of(index) for index in self.indices]
 
     def is_same_cell(self, other: Access) -> bool:
+        """Whether they surely touch one cell in one iteration."""
         return self.buffer == other.buffer and self.subscripts == other.subscripts
 
     def may_meet(self, other: Access) -> bool:
@@ -59,13 +64,14 @@ class Access:
 
 
 def accesses_in(op: ir.Operation) -> list[Access]:
+    """Those of the op and of all that is in it, in program order."""
     return [access for nested in walk(op) if (access := Access.of(nested))]
 
 
 def is_transparent(op: ir.Operation, *, may_fail: bool = False) -> bool:
     """Whether `accesses_in` lists all that `op` does to memory that outlives it.
 
-    `may_fail` allows assertions. It is for a caller that moves no access to before one, which may be its guard.
+    `may_fail` allows assertions. An assertion may guard an access, so the caller must then move no access above one.
     """
     inside = walk(op)
     allocated = {nested.result for nested in inside if nested.name in ALLOCATIONS}

@@ -1,6 +1,13 @@
 """Which values and ops carry a derivative.
 
 A value is *varied* if an active input flows to it, *useful* if it flows to an active output, and *active* if both.
+So this is two searches of the function's `Graph`, one forwards and one backwards. With only `%x` active:
+
+    %a = sin %x         varied and useful: active
+    %b = cos %x         varied, but it reaches no output
+    %c = exp %k         useful, but no input reaches it
+    return %a * %c
+
 A class of memory has a shadow if it is active, or if it holds references to memory that has one.
 """
 
@@ -20,7 +27,10 @@ _CHANGES = (Effect.WRITE, Effect.FREE)
 
 
 class ActiveSet:
-    """`shadowed` memory gets a shadow in any case; `pinned` nodes are known to be inactive."""
+    """The active values and ops of one function, for one choice of active inputs and outputs.
+
+    `shadowed` memory gets a shadow in any case. `pinned` nodes are known to be inactive.
+    """
 
     def __init__(
         self,
@@ -48,7 +58,7 @@ class ActiveSet:
 
     @staticmethod
     def for_request(graph: Graph, arguments: Sequence[Activity], results: Sequence[Activity]) -> ActiveSet:
-        """The user gives a shadow for all memory that can be reached from a duplicated reference."""
+        """For the function that a user differentiates. All that a duplicated reference leads to has a shadow."""
         parameters = list(body_of(graph.function).arguments)
         inputs = _marked([(value.type, graph.node(value)) for value in parameters], arguments)
         outputs = _marked(
@@ -63,7 +73,7 @@ class ActiveSet:
 
     @staticmethod
     def for_call(graph: Graph, active_ports: Collection[int]) -> ActiveSet:
-        """The caller has seen further than the callee can, and decides for every port."""
+        """For a callee. Its caller sees more of the program, and so decides which ports are active."""
         active = {graph.ports[port] for port in active_ports}
         memory = set(graph.classes())
         arguments = {graph.node(argument) for argument in body_of(graph.function).arguments}
@@ -76,13 +86,15 @@ class ActiveSet:
         )
 
     def has(self, value: ir.Value) -> bool:
+        """Whether the value is active. For a reference, that means it has a shadow."""
         return value in self._values
 
     def is_varied(self, value: ir.Value) -> bool:
-        """Not so for a buffer of plain integers, though the user may have given it a shadow."""
+        """Whether an active input flows to it. None does to a buffer of integers, even one that has a shadow."""
         return self._graph.node(value) in self.varied
 
     def has_op(self, op: ir.Operation) -> bool:
+        """Whether the op's derivative rule must run."""
         return op in self._ops
 
     def _active_ops(self) -> set[ir.Operation]:
@@ -115,6 +127,6 @@ def _marked(ports: Sequence[tuple[ir.Type, Node]], activities: Sequence[Activity
 
 
 def _holds_integers(type_: ir.Type) -> bool:
-    """Bytes do not count: they may be viewed as anything."""
+    """Whether it is a buffer of integers. Bytes do not count, since they may be viewed as anything."""
     element = type_.element_type if isinstance(type_, ir.MemRefType) else None
     return isinstance(element, ir.IndexType) or (isinstance(element, ir.IntegerType) and element.width != 8)

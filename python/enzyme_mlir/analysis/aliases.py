@@ -1,4 +1,12 @@
-"""Whether two buffers may share a cell."""
+"""Whether two buffers may share a cell, judged by where each comes from.
+
+This needs no `Graph`, so it serves code that is rewriting the function. It follows each buffer back through its views
+to a *root*. Two different roots are apart if a mark promises it, or if one of them is *exclusive* (an allocation, or a
+`llvm.noalias` argument) and the other cannot have been derived from it:
+
+    %a = memref.alloc                       apart from every argument, global and other allocation
+    %b = call @g()                          apart from %a, unless %a escapes: is stored, passed on or selected
+"""
 
 from __future__ import annotations
 
@@ -8,13 +16,14 @@ from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.accumulations import is_accumulation
 from enzyme_mlir.ir.memrefs import has_unit_stride, is_contiguous, is_view
 from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op, users_of
-from enzyme_mlir.ir.views import PLAIN_VIEWS, SELECTIONS, root_of
+from enzyme_mlir.ir.views import MEMREF_VIEWS, PLAIN_VIEWS, SELECTIONS, root_of
 
 ALLOCATIONS = ("memref.alloc", "memref.alloca")
 _KEEP_NO_REFERENCE = ("memref.load", "memref.dim", "memref.dealloc", "func.return")
 
 
 def allocation_of(buffer: ir.Value) -> ir.Operation | None:
+    """The op that allocates the root of `buffer`, if there is one."""
     op = defining_op(root_of(buffer))
     return op if op is not None and op.name in ALLOCATIONS else None
 
@@ -40,7 +49,7 @@ def is_exclusive(buffer: ir.Value) -> bool:
 
 
 def _pointer_behind(root: ir.Value) -> ir.Value | None:
-    """C's arrays are views of pointers."""
+    """The pointer that `root` is a view of, as C's arrays are."""
     source = defining_op(root)
     return source.operands[0] if source is not None and is_view(source) else None
 
@@ -69,12 +78,14 @@ def _are_marked_apart(first: ir.Value, second: ir.Value) -> bool:
 
 
 def may_alias(first: ir.Value, second: ir.Value) -> bool:
-    first, second = root_of(first), root_of(second)
+    """False only if the two are sure to share no cell."""
+    first, second = root_of(first, MEMREF_VIEWS), root_of(second, MEMREF_VIEWS)
     is_promised = _are_primal_and_shadow(first, second) or _are_marked_apart(first, second)
     return first == second or not (is_promised or _excludes(first, second) or _excludes(second, first))
 
 
 def _excludes(root: ir.Value, other: ir.Value) -> bool:
+    """Whether `root` is exclusive, and `other` cannot be derived from it."""
     if not is_exclusive(root):
         return False
     source = defining_op(other)
@@ -85,6 +96,7 @@ def _excludes(root: ir.Value, other: ir.Value) -> bool:
 
 
 def _function_taking(value: ir.Value) -> ir.Operation | None:
+    """The function of which `value` is an argument."""
     if defining_op(value) is not None:
         return None
     block = defining_block(value)

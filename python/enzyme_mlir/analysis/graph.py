@@ -3,6 +3,12 @@
 The result is a graph: values and classes of memory are its nodes, an edge says that a derivative may flow, and each op
 has its accesses to memory. The graph ignores the order of ops, so loops need no iteration.
 
+    %v = memref.subview %m          %v and %m are one class, M
+    memref.store %x, %v[%i]         an edge from %x to M; the op writes M
+    %y = memref.load %m[%j]         an edge from M to %y; the op reads M
+
+A call applies its callee's `Summary`.
+
 One more node, the *world*, stands for all that we cannot see: libraries, files, other threads. Memory that is exposed
 to it has edges to it and from it, and so has all memory that can be reached from there. A derivative that goes out of
 sight and may come back thus makes the ops on its way active, and they are refused.
@@ -32,6 +38,8 @@ _POINTER_DEPTH = 3
 
 
 class Effect(Enum):
+    """What an op does to memory. A clobber reads and writes it, but by the user's word touches no derivative."""
+
     READ = auto()
     WRITE = auto()
     FREE = auto()
@@ -40,6 +48,8 @@ class Effect(Enum):
 
 @dataclass
 class Access:
+    """One effect of one op on one class of memory."""
+
     op: ir.Operation
     effect: Effect
     memory: Node
@@ -49,7 +59,8 @@ class Access:
 
 
 class Graph:
-    """Implements `Facts`. `summary_of` gives None for a function without a body."""
+    """The graph of one function. Ops describe themselves to it as `Facts`. `summary_of` gives None for a
+    declaration."""
 
     def __init__(self, function: ir.Operation, summary_of: Callable[[str], Summary | None]) -> None:
         self.function = function
@@ -90,15 +101,18 @@ class Graph:
         self._settle()
 
     def node(self, value: ir.Value) -> Node:
+        """The value's own node or, for a reference, its class of memory."""
         node = self._nodes.get(value)
         if node is None:
             node = self._nodes[value] = Node()
         return node.find()
 
     def values_in(self, nodes: Container[Node]) -> set[ir.Value]:
+        """The values that these nodes stand for."""
         return {value for value, node in self._nodes.items() if node.find() in nodes}
 
     def inside(self, op: ir.Operation) -> list[ir.Operation]:
+        """The ops in the regions of `op`, at any depth."""
         span = self.spans[op]
         return self.ops[span.start + 1 : span.stop]
 
@@ -113,7 +127,7 @@ class Graph:
         return not any(self.spans[once].start in self.spans[op] for once in self.unrepeatable)
 
     def seen_from_outside(self) -> list[Access]:
-        """Freeing our own allocation frees none of the caller's memory, even if it is in one class with some."""
+        """The accesses, less the frees of the function's own allocations, which never free a caller's memory."""
         accesses = self.accesses_in(self.function)
         return [each for each in accesses if not (each.effect is Effect.FREE and each.reference in self._allocations)]
 
@@ -181,6 +195,7 @@ class Graph:
                     self._edges += [(memory, self.world), (self.world, memory)]
 
     def summary(self) -> Summary:
+        """The graph, reduced to the function's ports."""
         number = {port: index for index, port in enumerate(self.ports)}
         touched = {(access.effect, access.memory) for access in self.seen_from_outside()}
 
@@ -359,6 +374,7 @@ class Graph:
                     self.clobbers(argument)
 
     def _apply(self, summary: Summary, arguments: Sequence[ir.Value], *, inactive: bool) -> None:
+        """Give each port of the callee a node of ours, and repeat the callee's facts on those nodes."""
         call = self._op
         ports = self.bindings[call] = [Node() for _ in range(summary.ports)]
         ports[summary.world] = self.world
@@ -392,7 +408,10 @@ class Graph:
 
 
 def content_key(op: ir.Operation, type_: ir.Type) -> Hashable:
-    """Tells apart what one piece of memory holds. A cast may change a memref's shape, but not its elements."""
+    """The key of a pointee: references of different element types in one piece of memory are kept apart.
+
+    The shape is left out, since a cast may change it.
+    """
     return marks.STACK_ENTRY.of(op) if marks.STACK_ENTRY.is_on(op) else str(scalar_of(type_))
 
 

@@ -50,6 +50,7 @@ class Polynomial:
 
     @staticmethod
     def of(value: ir.Value | int) -> Polynomial:
+        """An integer, seen through the arithmetic that computes it as far as that cannot wrap."""
         return Polynomial([((), value)]) if isinstance(value, int) else _expand(value, _DEEPEST)
 
     @staticmethod
@@ -82,6 +83,7 @@ class Polynomial:
 
     @property
     def constant(self) -> int | None:
+        """Its value, if it has no unknowns."""
         return None if self.unknowns else sum(self.terms.values())
 
     @property
@@ -172,6 +174,7 @@ def _lift(number: Polynomial | int) -> Polynomial:
 
 
 def _is_size(value: ir.Value) -> bool:
+    """Whether the value is never negative."""
     op = defining_op(value)
     is_clamped = op is not None and op.name == "arith.maxsi" and constant_of(op.operands[1]) == 0
     return is_clamped or (op is not None and op.name == "memref.dim")

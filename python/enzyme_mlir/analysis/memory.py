@@ -1,4 +1,9 @@
-"""Questions about aliasing and order: may these be the same memory, and does it change before I come back for it?"""
+"""Which classes of memory may alias, and whether memory changes before the reverse sweep comes back for it.
+
+Two classes of a `Graph` are apart, unless both are *shared*: memory that the function did not allocate, or has let
+escape. All shared classes form one *alias group*, and every other class is a group of its own. For each group we keep
+the positions of its reads and writes in program order, so that a question about a stretch of code is a binary search.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +20,11 @@ from enzyme_mlir.ir.traversal import body_of
 
 
 class Memory:
-    """`exclusive` ports alias no other; `overwritten` ports may change between the two sweeps of split mode."""
+    """The alias groups of one function.
+
+    `exclusive` ports alias no other. `overwritten` is None outside split mode; in it, these ports may change between
+    the two sweeps.
+    """
 
     def __init__(
         self, graph: Graph, symbols: Symbols, exclusive: Collection[int], overwritten: Collection[int] | None
@@ -53,6 +62,7 @@ class Memory:
         return self._graph.world if memory in self._shared else memory
 
     def may_alias(self, one: Node, other: Node) -> bool:
+        """Whether two classes may overlap."""
         return self.alias_group(one) is self.alias_group(other)
 
     def is_read(self, memory: Node, start: int) -> bool:
@@ -62,7 +72,8 @@ class Memory:
     def changes(self, memory: Node, start: int, horizon: ir.Block) -> bool:
         """Whether this memory may be written or freed between position `start` and the reverse of `horizon`.
 
-        The sweeps postpone what `horizon` itself frees, since its reverse follows it in the same block.
+        `horizon` is the function's body or a replayed iteration. Its own frees do not count, since the sweeps put them
+        off until its reverse has run. Split mode cannot, because the function returns first.
         """
         graph, group = self._graph, self.alias_group(memory)
         owner = horizon.owner.operation

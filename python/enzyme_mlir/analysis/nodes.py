@@ -1,4 +1,8 @@
-"""The vertices of the graph that the analyses share."""
+"""The vertices of a `Graph`, and the union-find structure that makes classes of memory out of them.
+
+As in Steensgaard's analysis, two references that may be equal are merged into one class. What their memory points to
+is then merged as well.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +14,8 @@ from mlir import ir
 
 
 class Origin(Enum):
+    """The kinds of place that memory comes from."""
+
     ARGUMENT = auto()
     HEAP = auto()
     STACK = auto()
@@ -62,6 +68,7 @@ class Node:
         return leader
 
     def pointee(self, key: Hashable) -> Node:
+        """The memory that the references of one type in this memory refer to."""
         pointees = self.find().pointees
         if key not in pointees:
             pointees[key] = Node()
@@ -69,10 +76,12 @@ class Node:
         return pointees[key].find()
 
     def escapes(self, how: Escape) -> None:
+        """Record that code which we cannot see gets hold of this memory."""
         leader = self.find()
         leader.escape, leader.travels = max(leader.escape, how), True
 
     def unify(self, other: Node) -> None:
+        """Merge two classes, and then their pointees, level by level."""
         pairs = [(self, other)]
         while pairs:
             kept, merged = (node.find() for node in pairs.pop())
@@ -100,12 +109,13 @@ def with_pointees(nodes: Iterable[Node]) -> list[Node]:
 
 
 def reachable(starts: Iterable[Node], edges: dict[Node, list[Node]], avoiding: Iterable[Node] = ()) -> set[Node]:
+    """The nodes that `edges` lead to from `starts`, on paths through none of `avoiding`."""
     blocked = set(avoiding)
     found = set(starts) - blocked
     pending = list(found)
     while pending:
-        for neighbour in edges.get(pending.pop(), ()):
-            if neighbour not in found and neighbour not in blocked:
-                found.add(neighbour)
-                pending.append(neighbour)
+        for target in edges.get(pending.pop(), ()):
+            if target not in found and target not in blocked:
+                found.add(target)
+                pending.append(target)
     return found

@@ -12,7 +12,10 @@ from enzyme_mlir.analysis.summary import Summary
 
 
 class Program:
-    """`callees_first` lists a function and all that it reaches; `definition` gives None for a mere declaration."""
+    """Analyses functions on demand, callees first. When a summary changes, its callers are analysed again.
+
+    `callees_first` lists a function and all that it reaches. `definition` gives None for a mere declaration.
+    """
 
     def __init__(
         self, definition: Callable[[str], ir.Operation | None], callees_first: Callable[[str], Sequence[str]]

@@ -1,4 +1,9 @@
-"""Who may touch a buffer, as far as one function's text shows. It serves rewrites, which run before any analysis."""
+"""All the buffers in a function that may be a given one, and where they are written.
+
+This is for rewrites, which run before the function has a `Graph`. It starts from one buffer and adds every buffer that
+an op ties to one already found: by a view, a select, control flow, a store or a call. Unlike `aliases`, it takes two
+arguments to be apart.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +27,7 @@ _READERS = ("memref.load", "affine.load", "memref.dealloc", "vector.transfer_rea
 
 
 class Sharers:
-    """The buffers that some chain of ops ties to this one. Two arguments are taken to be apart."""
+    """The buffers that some chain of ops ties to this one, and the ops that use them."""
 
     def __init__(self, buffer: ir.Value) -> None:
         self._values, self._users = [buffer], dict[ir.Operation, None]()
@@ -43,7 +48,7 @@ class Sharers:
         return all(not {op, *ancestors(op)}.isdisjoint(inside) for op in (*makers, *self._users))
 
     def last_change(self, start: ir.Operation, user: ir.Operation) -> ir.Operation | None:
-        """If the buffer may be written on the way from `start` to `user`: the op from which on it stays as it is."""
+        """The op just after the last possible write on the way from `start` to `user`. None if there is no write."""
         for holder in (user, *ancestors(user)):
             ops = ops_in(holder.block)
             first = ops.index(start) if holder.block == start.block else 0

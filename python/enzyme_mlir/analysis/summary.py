@@ -15,6 +15,8 @@ from enzyme_mlir.analysis.nodes import Escape, Origin
 
 @dataclass(frozen=True)
 class Summary:
+    """A function's graph, in terms of its ports. The default does nothing, which is where a recursion starts from."""
+
     ports: int = 2
     world: int = 0
     peers: int = 1

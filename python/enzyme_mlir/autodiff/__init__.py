@@ -1,1 +1,13 @@
-"""The calling conventions, the sweeps, and the cache of derivative functions."""
+"""The engine that builds derivative functions. It asks `rules/` how to treat each op.
+
+derivatives   the cache of derivative functions; start here
+task          one derivative to build, with its analyses
+options       settings for a whole run
+checks        refusing what has no derivative, before anything is built
+bodies        the calling conventions around the sweeps
+forward       the forward sweep
+augment       the first sweep of reverse mode
+reverse       the reverse sweep
+shadows       shadows for active memory that the user gave none for
+results       freeing the results that nobody asked for
+"""

@@ -47,6 +47,8 @@ class _Demand:
 
 
 class Derivatives:
+    """The derivative functions of one module. `declare` asks for one, and `build` gives all of them bodies."""
+
     def __init__(self, symbols: Symbols, options: Options) -> None:
         self.symbols = symbols
         self.options = options
@@ -84,6 +86,7 @@ class Derivatives:
         return self.functions[signature]
 
     def build(self) -> None:
+        """Build every declared derivative, and those that they declare in turn."""
         built: list[ir.Operation] = []
         while self._unbuilt:
             self._building = demand = self._unbuilt.popleft()

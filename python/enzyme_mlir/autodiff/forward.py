@@ -1,5 +1,7 @@
 """The forward sweep: copy each op, and give each active value a tangent.
 
+    %y = math.sin %x        ->        %y = math.sin %x;  %dy = %dx * cos(%x)
+
 A value is *dual* if the sweep carries a derivative beside it. An op that holds regions gains a carried value, an
 argument or a result for each dual one; these come after all the primal ones, which is what `pack` and `unpack` are for.
 """
@@ -27,9 +29,11 @@ class ForwardSweep:
         self.tangents: ValueMap = {}
 
     def is_dual(self, value: ir.Value) -> bool:
+        """Whether the sweep carries a derivative beside the value."""
         return self.task.active.has(value)
 
     def primal(self, value: ir.Value) -> ir.Value:
+        """The emitted copy of a value of the prepared function."""
         return self.primals[value]
 
     def tangent(self, value: ir.Value) -> ir.Value | None:
@@ -41,6 +45,7 @@ class ForwardSweep:
         return zero_like(self.primals[value]) if tangent is None else tangent
 
     def set_tangent(self, value: ir.Value, tangent: ir.Value | None) -> None:
+        """Does nothing for None, or for a value that is not dual."""
         if tangent is not None and self.is_dual(value):
             self.tangents[value] = tangent
 
@@ -58,9 +63,11 @@ class ForwardSweep:
         return twin
 
     def pack(self, values: Sequence[ir.Value], dual: Sequence[bool]) -> list[ir.Value]:
+        """The primals of `values`, and then the tangents of those that are `dual`."""
         return [*map(self.primal, values), *map(self.tangent_or_zero, compress(values, dual))]
 
     def unpack(self, values: Sequence[ir.Value], dual: Sequence[bool], packed: Sequence[ir.Value]) -> None:
+        """Take what `pack` gave as the primals and tangents of `values`."""
         values, packed = list(values), list(packed)
         self.primals.update(zip(values, packed[: len(values)], strict=True))
         for value, tangent in zip(compress(values, dual), packed[len(values) :], strict=True):
@@ -72,6 +79,7 @@ class ForwardSweep:
             self.visit(op)
 
     def visit(self, op: ir.Operation) -> None:
+        """Copy an inactive op, and call the handler of an active one."""
         if not self.task.active.has_op(op):
             self.copy(op)
             return
@@ -82,4 +90,5 @@ class ForwardSweep:
 
 
 def packed_types(values: Sequence[ir.Value], dual: Sequence[bool]) -> list[ir.Type]:
+    """The types of what `ForwardSweep.pack` gives."""
     return [value.type for value in (*values, *compress(values, dual))]

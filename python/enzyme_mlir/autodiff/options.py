@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Options:
+    """The same for every derivative in a module. What may differ between two derivatives is in their `Request`."""
+
     plan: bool = True
     """Off, every primal value that the reverse sweep needs is pushed and popped: the planner's oracle in tests."""
     fast_math: bool = True

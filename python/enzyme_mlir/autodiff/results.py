@@ -44,5 +44,5 @@ def _free(sweep: ForwardSweep, buffers: ValueMap, is_wanted: Sequence[bool]) -> 
 
 
 def _addresses_tell(buffers: Sequence[ir.Value], module: ir.Operation) -> bool:
-    """Otherwise a leak is better than freeing twice."""
+    """Whether comparing addresses shows which buffers are one allocation. If not, a leak is better than two frees."""
     return all(isinstance(buffer.type, ir.MemRefType) for buffer in buffers) and not find(module, "memref.view")

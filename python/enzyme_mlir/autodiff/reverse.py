@@ -1,7 +1,9 @@
 """The reverse sweep: visit the active ops last to first, passing adjoints from results to operands.
 
-Within one block an adjoint is a plain SSA value. What a nested block adds to a value from outside goes through a slot,
-which starts at zero in the block that defines the value, so that only live-through slots end up carried by loops.
+    %y = math.sin %x        ->        %dx += %dy * cos(%x), where the planner decides how to get %x back
+
+Within one block an adjoint is a plain SSA value. What a nested block adds to a value from outside goes through a slot.
+The slot starts at zero in the block that defines the value, so a loop carries it only if the value is from outside.
 """
 
 from __future__ import annotations
@@ -27,7 +29,11 @@ Seeds = Iterable[tuple[ir.Value, ir.Value | None]]
 
 @dataclass
 class _Frame:
-    """The reverse of one block, while it is being built. One with no block stands in for the owners of `collected`."""
+    """The reverse of one block, while it is being built.
+
+    A frame with no block comes from `collecting`. It takes the adjoints of the `collected` values in place of their
+    blocks.
+    """
 
     block: ir.Block | None
     start: ir.Operation
@@ -42,9 +48,10 @@ class _Frame:
 
 
 def _holder_of_tensor(value: ir.Value, owner: _Frame) -> ir.Operation | None:
-    """The op of `owner` that we are building in, if a tensor has an adjoint by then. Its slot can start from that.
+    """The op of `owner` that we are building in, if the tensor already has an adjoint before that op.
 
-    Starting from zero and adding afterwards would cost the whole tensor, however little the op adds to it.
+    The tensor's slot can then start from that adjoint. Starting from zero and adding afterwards would cost the whole
+    tensor, however little the op adds to it.
     """
     block = ir.InsertionPoint.current.block
     if not isinstance(value.type, ir.RankedTensorType) or value not in owner.pending or block == owner.start.block:
@@ -77,6 +84,7 @@ class ReverseSweep:
         return self.first.scopes.recall(emitted)
 
     def primal(self, value: ir.Value) -> ir.Value:
+        """The value as the primal had it."""
         return self.first.scopes.recall(self.first.primals[value])
 
     def size(self, value: ir.Value, axis: int) -> ir.Value:
@@ -97,9 +105,11 @@ class ReverseSweep:
         return is_reference(array.type) or array in self._shadowed
 
     def adds_atomically(self, read: ir.Operation) -> bool:
+        """Whether other threads may add to the cells of the shadow that the reverse of `read` adds to."""
         return self.task.request.atomic_add or read in self.first.contended
 
     def shadow(self, reference: ir.Value) -> ir.Value:
+        """The memory that holds the adjoints of the cells of an active reference."""
         if reference in self.first.tangents:
             return self.recall(self.first.tangents[reference])
         # Confined memory: the first sweep had no use for a shadow, so it starts life here.
@@ -136,9 +146,11 @@ class ReverseSweep:
         return self.zero(value) if adjoint is None else adjoint
 
     def has_adjoint(self, value: ir.Value) -> bool:
+        """Whether the value is active and holds numbers itself. A reference has a shadow instead."""
         return self.task.active.has(value) and is_continuous(value.type)
 
     def accumulate(self, value: ir.Value, adjoint: ir.Value | None) -> None:
+        """Add to a value's adjoint, if it has one."""
         if adjoint is not None and self.has_adjoint(value):
             self.add_to_adjoint(value, adjoint)
 
@@ -246,7 +258,7 @@ class ReverseSweep:
     ) -> Iterator[FirstSweep]:
         """Run a block again at the insertion point, so that `reverse_block` can undo it at once.
 
-        The caller answers for memory being as it was. `shadows` are those of the block's reference arguments.
+        The caller must make sure that memory is as it was. `shadows` are those of the block's reference arguments.
         """
         outer = self.first
         root = Scope(ir.InsertionPoint.current.block, outer.scope, (self.stack(), self.stack()), is_shared=True)

@@ -41,6 +41,7 @@ def make_private_shadows(sweep: ForwardSweep) -> list[ir.Value]:
 
 
 def clear_shadow_global(shadow: ir.Operation) -> ir.Value:
+    """Build a fill with zeros, unless the global holds references. Returns its buffer."""
     buffer = build.get_global(name_of(shadow), shadow.attributes["type"].value)
     if not is_reference(buffer.type.element_type):
         ops.fill_zero(buffer)

@@ -1,4 +1,4 @@
-"""The `bufferization` dialect. Each crossing between a tensor and a buffer is restated as copies.
+"""The `bufferization` dialect. Each crossing between a tensor and a buffer is rewritten as copies.
 
 The ops themselves let the two share memory. The reverse sweep reads both long after the program is done with them, and
 MLIR's own passes move reads of a tensor across writes to its buffer. So the tensor of a buffer is read where it is
@@ -32,8 +32,11 @@ from enzyme_mlir.support.errors import DifferentiationError
 _CROSSINGS = tuple(f"bufferization.{name}" for name in ("to_tensor", "to_buffer", "materialize_in_destination"))
 
 
-def restate_crossings(module: ir.Operation) -> None:
-    """So that a function means what it does inside its derivatives. One that those would refuse is left to MLIR."""
+def expand_crossings(module: ir.Operation) -> None:
+    """Rewrite the crossings as a derivative would, so that a function means the same alone as inside its derivatives.
+
+    A function that a derivative would refuse is left to MLIR's bufferization.
+    """
     symbols = Symbols(module)
     for function in find(module, "func.func"):
         crossings = find(function, *_CROSSINGS)

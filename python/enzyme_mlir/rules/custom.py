@@ -134,6 +134,7 @@ def _narrowest_rule(call: ir.Operation, sweep: FirstSweep) -> ir.Operation:
 
 
 def outline_rule(rule: ir.Operation, symbols: Symbols) -> tuple[ir.Operation, ir.Operation]:
+    """Make a function of each half of a custom rule: the primal half, then the reverse half."""
     primal_half, reverse_half = (_half(rule, name) for name in HALVES)
     caches = [op.result for op in ops_in(body_of(rule)) if op.name == "enzyme.init" and types.is_cache(op.result.type)]
     for op in ops_in(body_of(rule))[:-2]:

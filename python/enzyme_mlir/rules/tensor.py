@@ -149,7 +149,7 @@ linear("tensor.collapse_shape", _transpose_collapse_shape)
 linear("tensor.reshape", _transpose_reshape, slice(1))
 register("tensor.cast", "tensor.expand_shape", "tensor.collapse_shape", cost=0)
 
-# Ops that are restated as what they do to each element.
+# Ops that are rewritten as what they do to each element.
 
 
 def _tabulate_body(op: ir.Operation, sizes: Sequence[ir.Value]) -> ir.Value:

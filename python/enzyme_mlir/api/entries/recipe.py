@@ -83,9 +83,9 @@ def requested(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operation, In
         interface = _add_entry(module, source, recipe)
         drop_unused_symbols(module)
         if find(module, "bufferization."):
-            from enzyme_mlir.rules.bufferization import restate_crossings
+            from enzyme_mlir.rules.bufferization import expand_crossings
 
-            restate_crossings(module)
+            expand_crossings(module)
         yield module, interface
 
 

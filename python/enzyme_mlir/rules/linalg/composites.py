@@ -1,4 +1,4 @@
-"""The ops of `linalg` that are more than one nest, restated as those nests."""
+"""The ops of `linalg` that are more than one nest, rewritten as those nests."""
 
 from __future__ import annotations
 

@@ -1,7 +1,8 @@
 """A structured op as the loop nest that it stands for, which the rules for loops and cells can always reverse.
 
-That is the way of recurrences, such as products, whose adjoints need a tape; of bodies that branch, loop, call, or read
-from elsewhere; and of whatever overwrites a buffer, where only the order of the accesses says what aliasing means.
+Three kinds of op go this way: recurrences, such as running products, whose adjoints need a tape; ops whose bodies
+branch, loop, call or read other memory; and ops that overwrite a buffer, since if that aliases an input, the result
+depends on the order of the accesses.
 """
 
 from __future__ import annotations
@@ -11,11 +12,11 @@ from functools import partial, reduce
 
 from mlir import ir
 
-from enzyme_mlir.interfaces.registry import model_of
+from enzyme_mlir.analysis.aliases import may_alias
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
 from enzyme_mlir.ir import build, queries
 from enzyme_mlir.ir.cloning import clone, clone_body, replace
-from enzyme_mlir.ir.traversal import ancestors, body_of, captured_by, defining_op, has_uses, walk
+from enzyme_mlir.ir.traversal import ancestors, captured_by, has_uses, walk
 from enzyme_mlir.rules.linalg.builders import counter, generic
 from enzyme_mlir.rules.linalg.structured import STRUCTURED, Operand, Structured, Update, plain_loops
 from enzyme_mlir.tape.relocation import Extent, can_relocate
@@ -61,7 +62,7 @@ def _is_regular(nest: Structured) -> bool:
 def _guard_product(nest: Structured) -> None:
     """The rule for a product needs a buffer apart from both factors. If only a run can tell, it has both forms."""
     *factors, total = (each.value for each in nest.operands)
-    suspects = [factor for factor in factors if not _are_apart(_viewed_by(factor), _viewed_by(total))]
+    suspects = [factor for factor in factors if may_alias(factor, total)]
     if not suspects:
         return
     if not all(can_relocate(each.type) for each in (total, *suspects)):  # Then we cannot find their addresses.
@@ -78,28 +79,6 @@ def _guard_product(nest: Structured) -> None:
             return _lower(Structured(copy))
 
     replace(nest.op, build.branch(overlaps, [], as_loops, as_product))
-
-
-def _viewed_by(buffer: ir.Value) -> ir.Value:
-    while (op := defining_op(buffer)) is not None and model_of(op).cost == 0 and len(op.operands):
-        buffer = op.operands[0]
-    return buffer
-
-
-def _are_apart(one: ir.Value, other: ir.Value) -> bool:
-    """Both are allocations, globals or arguments, and one of them has no other name."""
-    kinds = {_kind_of(one), _kind_of(other)}
-    return one != other and None not in kinds and "exclusive" in kinds
-
-
-def _kind_of(buffer: ir.Value) -> str | None:
-    if (op := defining_op(buffer)) is not None:
-        return {"memref.alloc": "exclusive", "memref.alloca": "exclusive", "memref.get_global": "shared"}.get(op.name)
-    function = buffer.owner.owner.operation
-    if function.name != "func.func" or buffer.owner != body_of(function):
-        return None
-    marks = function.attributes["arg_attrs"][buffer.arg_number] if "arg_attrs" in function.attributes else ()
-    return "exclusive" if "llvm.noalias" in marks else "shared"
 
 
 def _iteration(nest: Structured, counters: list[ir.Value], tensors: list[ir.Value]) -> list[ir.Value]:

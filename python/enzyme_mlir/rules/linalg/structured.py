@@ -1,4 +1,4 @@
-"""One face for every structured op, and how its body treats each output."""
+"""Any structured op as loops, indexing maps and a body; and how that body updates each output."""
 
 from __future__ import annotations
 
@@ -78,6 +78,8 @@ class Output(Operand):
 
 
 class Structured:
+    """A `linalg.generic`, or a named op that stands for one. `steps` are the ops of its body."""
+
     def __init__(self, op: ir.Operation) -> None:
         self.op, self.body = op, body_of(op)
         *self.steps, end = ops_in(self.body)

@@ -1,6 +1,6 @@
-"""The three transforms of a Winograd convolution, restated as the products with constant matrices that they stand for.
+"""The three transforms of a Winograd convolution, rewritten as products with constant matrices.
 
-Those matrices are a convention of MLIR's, so MLIR does the restating, on a copy of the op in a module of its own.
+Those matrices are a convention of MLIR's, so MLIR does the rewriting, on a copy of the op in a module of its own.
 """
 
 from __future__ import annotations

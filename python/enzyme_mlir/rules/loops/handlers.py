@@ -6,7 +6,7 @@ is a loop from 0 to the trip count, which undoes the last iteration first:
 
     dx0 = for k in 0..count carrying (dx = dr) { i = span[count - 1 - k]; yield the reverse of f, on dx }
 
-Only recurrences carry an adjoint. Where there is none, `loop_schedule` may find that the iterations can be undone in
+Only recurrences carry an adjoint. Where there is none, `schedule` may find that the iterations can be undone in
 their own order, which vectorises, or be run again and undone one at a time.
 """
 

@@ -1,4 +1,9 @@
-"""What a counted loop carries, and from that, how its adjoint runs."""
+"""What a counted loop carries, and from that, how its adjoint runs.
+
+s = s * x[i]            a recurrence: the adjoint runs backwards, from a tape               DESCENDING
+y[i] = f(y[i])          iterations do not meet: the adjoint may run forwards, from a tape   ANY_ORDER
+s = s + f(x[i])         nothing is overwritten: each iteration may run again, untaped       REPLAY
+"""
 
 from __future__ import annotations
 
@@ -26,6 +31,8 @@ _PATIENCE = 64
 
 
 class Carry(Enum):
+    """What a carried value is to the adjoint loop."""
+
     PASSIVE = auto()
     """It has no adjoint."""
     SUM = auto()
@@ -36,6 +43,8 @@ class Carry(Enum):
 
 
 class Schedule(Enum):
+    """The order in which the adjoint loop visits the iterations."""
+
     DESCENDING = auto()
     ANY_ORDER = auto()
     """The iterations meet only in sums."""
@@ -44,6 +53,7 @@ class Schedule(Enum):
 
 
 def carries_of(loop: CountedLoop, task: Task) -> list[Carry]:
+    """The kind of each carried value."""
     carries = []
     for position, (argument, result) in enumerate(zip(loop.carried, loop.results, strict=True)):
         if not is_continuous(argument.type) or not (task.active.has(argument) or task.active.has(result)):
@@ -56,6 +66,7 @@ def carries_of(loop: CountedLoop, task: Task) -> list[Carry]:
 
 
 def schedule_of(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> Schedule:
+    """The cheapest schedule that is legal for the loop."""
     task, op = sweep.task, loop.op
     if not task.options.plan or Carry.RECURRENCE in carries or any(is_reference(v.type) for v in loop.carried):
         return Schedule.DESCENDING
@@ -80,7 +91,7 @@ def _is_extreme(loop: CountedLoop, position: int) -> bool:
 
 
 def _replay_pays(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> bool:
-    """It does if the first run can then go, if only a winner needs it, or if it saves a large tape."""
+    """A replay pays if the first run can then be deleted, if only a winner is replayed, or if it saves a large tape."""
     if sweep.replays >= _MOST_REPLAYS:
         return False
     if carries == [Carry.EXTREME] or not any(_is_needed(result, sweep) for result in loop.results):

@@ -2,7 +2,8 @@
 
 marking       `scf.parallel` and `scf.forall` become marked `scf.for` loops
 sharing       how the adds of an adjoint are kept from racing
-footprints    whether the reads of two iterations meet
+footprints    which part of an array an op reads
+slices        the offsets, sizes and strides of a slice
 chunks        sums that stay parallel under a width
 restoring     marked loops become `scf.parallel`
 

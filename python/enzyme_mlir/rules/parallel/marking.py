@@ -72,6 +72,7 @@ def fits_in_buffer(type_: ir.Type) -> bool:
 
 @rewrites("scf.parallel")
 def serialise_parallel(op: ir.Operation, symbols: Symbols) -> None:
+    """Replace an `scf.parallel` with a nest of marked loops."""
     body, operands = body_of(op), list(op.operands)
     rank = len(body.arguments)
     bounds = list(zip(operands[:rank], operands[rank : 2 * rank], operands[2 * rank : 3 * rank], strict=True))
@@ -109,6 +110,7 @@ def serialise_parallel(op: ir.Operation, symbols: Symbols) -> None:
 
 @rewrites("scf.forall")
 def serialise_forall(op: ir.Operation, symbols: Symbols) -> None:
+    """Replace an `scf.forall` with a nest of marked loops, which fill buffers in place of its shared tensors."""
     body, dynamic = body_of(op), iter(op.operands)
     lowers, uppers, steps = (
         [next(dynamic) if known == build.DYNAMIC else build.index(known) for known in op.attributes[name]]

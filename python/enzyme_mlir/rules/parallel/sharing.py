@@ -163,7 +163,10 @@ class Sharing:
                 add_atomically(build.extract(adjoint, indices), shadow, indices)
 
     def _can_do_without_the_tape(self) -> bool:
-        """It has the meter of `max_tape`; and checkpoints restore globals in place, so they must take turns."""
+        """Whether each iteration may have a stack of its own, in place of the shared Tape.
+
+        Not under `max_tape`, whose meter is on the Tape. Nor with checkpoints, which restore globals in place.
+        """
         task = self._task
         inside = task.graph.inside(self._loop.op)
         inside += [each for op in inside if op in task.graph.bindings for g in _reached(op, task) for each in g.ops]

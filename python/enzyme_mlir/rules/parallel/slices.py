@@ -1,4 +1,4 @@
-"""One face for the ops that name a slice by its offsets, sizes and strides, in a tensor or a buffer."""
+"""The offsets, sizes and strides of any op that names a slice of a tensor or a buffer."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One face for the ops that move a vector to or from an array, be it a buffer or a tensor."""
+"""The parts of any op that moves a vector to or from a buffer or a tensor, and ways to repeat its access."""
 
 from __future__ import annotations
 
@@ -135,4 +135,5 @@ class Access:
 
 
 def flat(vector: ir.Value) -> ir.Value:
+    """The same lanes, along one axis."""
     return reshape(vector, ir.VectorType.get([prod(vector.type.shape)], vector.type.element_type))

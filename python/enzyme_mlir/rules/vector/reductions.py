@@ -1,6 +1,6 @@
 """Reductions, scans and products of vectors.
 
-A sum is linear, and the adjoints of a contraction are contractions. Every other kind of reduction is restated as a
+A sum is linear, and the adjoints of a contraction are contractions. Every other kind of reduction is rewritten as a
 chain of `arith` ops, first lane first, whose rules settle zeros in a product and ties in a maximum.
 """
 
