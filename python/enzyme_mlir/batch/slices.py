@@ -30,6 +30,7 @@ def _slice(name: str, leading: Sequence[ir.Value], lane: ir.Value, result: ir.Ty
 
 
 def take(whole: ir.Value, lane: ir.Value, type_: ir.Type) -> ir.Value:
+    """One lane of `whole`, as a value of `type_`."""
     if isinstance(type_, ir.MemRefType):
         return rebase(whole, lane, type_)
     if isinstance(type_, ir.RankedTensorType):

@@ -52,6 +52,7 @@ class CountedLoop(ABC):
 
     @property
     def yielded(self) -> list[ir.Value]:
+        """The values that an iteration hands to the next."""
         return list(self.terminator.operands)
 
     @property
@@ -61,6 +62,7 @@ class CountedLoop(ABC):
 
     @property
     def is_unsigned(self) -> bool:
+        """It compares its bounds as unsigned numbers."""
         return "unsignedCmp" in self.op.attributes
 
     @property
@@ -69,6 +71,7 @@ class CountedLoop(ABC):
         """The step if it is a constant, and otherwise 1."""
 
     def defines(self, value: ir.Value) -> bool:
+        """Whether the value is defined inside the loop, at any depth."""
         return is_defined_in(value, self.op)
 
     def rebuild(self, bounds: Sequence[ir.Value], initial: Sequence[ir.Value]) -> ir.Block:
@@ -125,6 +128,7 @@ class Loop(CountedLoop):
 
     @property
     def is_parallel(self) -> bool:
+        """Its iterations may run in any order."""
         return marks.PARALLEL.is_on(self.op)
 
     @property
@@ -153,6 +157,7 @@ class Loop(CountedLoop):
         return Loop(wider)
 
     def yield_at(self, position: int, value: ir.Value) -> None:
+        """Yield another value at a position, which may count from the end."""
         self.terminator.operands[position % len(self.carried)] = value
 
     @cached_property
@@ -243,6 +248,7 @@ def _bound(extreme: str, formulas: ir.AffineMapAttr, operands: Sequence[ir.Value
 
 
 def is_loop(op: ir.Operation) -> bool:
+    """Whether the op is an `scf.for`, which `Loop` can wrap."""
     return op.name == "scf.for"
 
 
@@ -294,6 +300,7 @@ def leave_to_llvm(loop: ir.Operation) -> ir.Operation:
 
 
 def after(op: ir.Operation) -> ir.InsertionPoint:
+    """The insertion point that follows an op."""
     return ir.InsertionPoint.after(op)
 
 
