@@ -18,7 +18,10 @@ _TRUSTING = (VIEW, "llvm.getelementptr", "llvm.call", "func.call", "llvm.intr.me
 
 
 def forget_alignment(module: ir.Operation) -> None:
-    """NumPy aligns an array only to its elements, and today's processors load a vector as fast without the promise."""
+    """Drop promises of alignment.
+
+    NumPy aligns an array only to its elements, and vector loads are as fast without them.
+    """
     for op in find(module, "memref.assume_alignment"):
         replace(op, list(op.operands))
     for op in find(module, *_MOVES):
@@ -35,7 +38,7 @@ def forget_alignment(module: ir.Operation) -> None:
 
 
 def forget_that_buffers_differ(module: ir.Operation) -> None:
-    """For a caller who has passed arrays that overlap."""
+    """Drop promises that buffers do not overlap, because the caller has passed arrays that do."""
     for op in find(module, "memref.distinct_objects"):
         replace(op, list(op.operands))
     for op in find(module, "func.func"):
@@ -43,7 +46,7 @@ def forget_that_buffers_differ(module: ir.Operation) -> None:
 
 
 def require_allocations(module: ir.Operation) -> None:
-    """C's allocators return null for a size that is too large. Stop there, unless the program may look."""
+    """Assert that each of C's allocations succeeds, unless the program may compare the result with null itself."""
     calls = (op for function in find(module, "func.func") for op in find(function, "llvm.call"))
     for op in filter(libc.allocator_of, calls):
         if op.results and all(user.name in _TRUSTING for user in users_of(op.result)):

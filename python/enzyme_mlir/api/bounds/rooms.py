@@ -24,7 +24,7 @@ from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.control import SEQUENTIAL_LOOPS
 from enzyme_mlir.ir.memrefs import VIEW, is_contiguous, is_view
 from enzyme_mlir.ir.sizes import size_of
-from enzyme_mlir.ir.symbols import Symbols, name_of
+from enzyme_mlir.ir.symbols import Symbols, name_of, retype
 from enzyme_mlir.ir.traversal import ancestors, body_of, defining_block, defining_op, find
 from enzyme_mlir.prepare.inlining import has_own_rule
 from enzyme_mlir.raising.memory import arrays
@@ -46,28 +46,37 @@ class Room:
         return all_of(self.offset >= 0, count >= 0, count <= self.size, self.offset <= self.size - count)
 
     def shared_with(self, other: Room) -> Room:
+        """The room of a pointer that must stay inside both this array and the other."""
         below = self.offset.at_most(other.offset)
         return Room(below, below + (self.size - self.offset).at_most(other.size - other.offset))
 
 
 def pointer_behind(array: ir.Value) -> ir.Value | None:
-    """C's arrays are views of pointers, and have no extent of their own."""
+    """The pointer of which this array is a view, if it is one of C's arrays. Those have no extent of their own."""
     op = defining_op(array)
     return op.operands[0] if op is not None and is_view(op) and getattr(array.type, "rank", 0) == 1 else None
 
 
 def with_shadow(pointer: ir.Value, shadow: ir.Value) -> ir.Value:
-    """In a copy that is never run: a pointer that may go only where both of these may."""
+    """A pointer that may go only where both of these may.
+
+    It has no lowering, so it is only for a copy that is never run.
+    """
     return build.value(VIEW, [pointer, shadow], pointer.type)
 
 
 class Rooms:
+    """Finds the `Room` of a pointer, and builds the IR that computes it."""
+
     def __init__(self, symbols: Symbols, sizes: Sizes) -> None:
         self._symbols, self._sizes = symbols, sizes
         self._passed: dict[ir.Value, Room | None] = {}
 
     def around(self, pointer: ir.Value) -> list[Room]:
-        """Build one room for each array that the pointer may belong to. No rooms: we have lost it."""
+        """Build one room for each array that the pointer may belong to.
+
+        The list is empty if we have lost the pointer.
+        """
         distance = Number(0)
         while (terms := arrays.terms_of(defining_op(pointer), 1)) is not None:
             distance = sum((Number(position) * scale for position, scale in terms), distance)
@@ -76,7 +85,7 @@ class Rooms:
         return [room.moved(distance) for room in rooms if room is not None]
 
     def _merged(self, pointer: ir.Value) -> list[Room]:
-        """Only its address tells how far a pointer has come in a loop or a branch."""
+        """The rooms of a pointer that comes out of a loop or a branch. Only its address tells how far it has moved."""
         starts, loops, pending, seen = [], [], [pointer], {pointer}
         while pending:
             value = pending.pop()
@@ -118,6 +127,7 @@ class Rooms:
         return None
 
     def _one_room(self, pointer: ir.Value) -> Room:
+        """The room that the pointer turns out to be in at run time, or an endless one if it is lost."""
         rooms = self.around(pointer)
         if len(rooms) == 1:
             return rooms[0]
@@ -143,10 +153,10 @@ class Rooms:
         return users if is_plain and not has_own_rule(function) else []
 
     def _pass_room(self, function: ir.Operation, pointer: ir.BlockArgument) -> None:
+        """Add the two parameters for a pointer's room to its function, and the two operands to every caller."""
         body, index, callers = body_of(function), ir.IndexType.get(), self._callers(function)
         self._passed[pointer] = Room(*(Number(body.add_argument(index, function.location)) for _ in range(2)))
-        type_ = ir.FunctionType.get(build.types_of(body.arguments), function.attributes["function_type"].value.results)
-        function.attributes["function_type"] = ir.TypeAttr.get(type_)
+        retype(function)
         if "arg_attrs" in function.attributes:
             function.attributes["arg_attrs"] = ir.ArrayAttr.get(
                 [*function.attributes["arg_attrs"], *[ir.DictAttr.get()] * 2]

@@ -36,7 +36,7 @@ class Footprint:
 
 
 def footprint_of(module: ir.Operation, name: str) -> Footprint:
-    """For a module that has only what the function reaches."""
+    """The module must hold only what the function reaches."""
     from enzyme_mlir import libc
 
     variables = [*filter(is_variable, ops_in(body_of(module)))]
@@ -66,7 +66,7 @@ def footprint_of(module: ir.Operation, name: str) -> Footprint:
 
 
 def _is_mathematical(declaration: ir.Operation) -> bool:
-    """It has a derivative, or is declared to change nothing."""
+    """Whether an external function has a derivative, or is declared to change nothing."""
     attributes = declaration.attributes
     if "memory_effects" in attributes:
         return "write" not in str(attributes["memory_effects"])
@@ -75,7 +75,7 @@ def _is_mathematical(declaration: ir.Operation) -> bool:
 
 
 def _has_users_lowerings(module: ir.Operation) -> bool:
-    """What they will build, we cannot know yet."""
+    """Whether the module has an op that a user's code will lower. We cannot know yet what that will build."""
     theirs = [model for model in MODELS.values() if model.lower and model.origin]
     return bool(theirs) and any(model_of(op) in theirs for op in walk(module))
 

@@ -13,6 +13,7 @@ from enzyme_mlir.raising.memory.arrays import size_of_allocation
 
 
 def take_over_mallocs(module: ir.Operation, *, only_shadows: bool) -> None:
+    """Replace C's allocations and frees by those of the run-time system: all of them, or only those of shadows."""
     symbols = Symbols(module)
     for call in find(module, "llvm.call"):
         if only_shadows and not marks.SHADOW_MEMORY.is_on(call):
@@ -29,6 +30,7 @@ def take_over_mallocs(module: ir.Operation, *, only_shadows: bool) -> None:
 
 
 def allocate_like(allocation: ir.Operation, symbols: Symbols) -> ir.Value:
+    """Allocate on the heap of the call as many bytes as another op allocates."""
     return llvm.call_library(symbols, "enzyme.allocate", [_size(allocation)], [llvm.pointer()]).result
 
 
