@@ -59,8 +59,10 @@ class Access:
 
 
 class Graph:
-    """The graph of one function. Ops describe themselves to it as `Facts`. `summary_of` gives None for a
-    declaration."""
+    """The graph of one function. Ops describe themselves to it as `Facts`.
+
+    `summary_of` gives None for a function without a body.
+    """
 
     def __init__(self, function: ir.Operation, summary_of: Callable[[str], Summary | None]) -> None:
         self.function = function

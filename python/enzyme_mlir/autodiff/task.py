@@ -42,8 +42,7 @@ class Signature:
 
 
 class Task:
-    """What a handler may consult: the `request`, the `graph` of the prepared function, its `active` set and
-    `memory`."""
+    """What a handler may consult: the `request`, and the function's `graph`, `active` set and `memory`."""
 
     def __init__(self, derivatives: Derivatives, signature: Signature) -> None:
         self.derivatives = derivatives
