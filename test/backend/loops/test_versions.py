@@ -2,7 +2,7 @@
 
 import subprocess
 
-from enzyme_mlir.backend.loops import pipeline
+from enzyme_mlir.backend.vectorise import rewrite
 from enzyme_mlir.cli.cc import run as enzyme_cc
 
 # The reference is the same loop with one iteration per call, which is too short for the fast version.
@@ -36,8 +36,8 @@ int main(void) {
 
 
 def test_arrays_may_overlap_at_any_distance(tmp_path, monkeypatch):
-    optimised, vectorise = [], pipeline.vectorise
-    monkeypatch.setattr(pipeline, "vectorise", lambda op, size: (vectorise(op, size), optimised.append(str(op))))
+    optimised, vectorise = [], rewrite.vectorise
+    monkeypatch.setattr(rewrite, "vectorise", lambda op, **size: (vectorise(op, **size), optimised.append(str(op))))
     (tmp_path / "smooth.c").write_text(PROGRAM)
     assert enzyme_cc([str(tmp_path / "smooth.c"), "-O2", "-o", str(tmp_path / "smooth"), "-lm"]) == 0
     assert any("enzyme.apart" in function and "vector.store" in function for function in optimised)
