@@ -8,6 +8,7 @@ from itertools import combinations, product
 
 from mlir import ir
 
+from enzyme_mlir.analysis.aliases import may_alias
 from enzyme_mlir.analysis.graph import Access, Effect, Graph
 from enzyme_mlir.analysis.nodes import Node
 from enzyme_mlir.dialect.requests import Request
@@ -18,11 +19,9 @@ from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import attributes_of
 from enzyme_mlir.ir.memrefs import is_strided
-from enzyme_mlir.ir.traversal import body_of, defining_op
+from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.tape.relocation import Extent
-
-_VIEWS = ("cast", "subview", "reinterpret_cast", "expand_shape", "collapse_shape", "view", "transpose", "reshape")
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def guard_operands(request: Request, operands: Sequence[ir.Value], graph: Graph)
     used = [each for each in arguments if any(access.memory is each.memory for access in direct)]
     written = {access.memory for access in direct if access.effect is Effect.WRITE}
     if request.width == 1:
-        _guard_shadows(used, written)
+        _guard_shadows(used, written, is_reverse=request.reverse)
     buffers = [each for each in arguments if not llvm.is_pointer(each.primal.type)]
     for hazard in names.hazards() if buffers else ():
         _guard_hazard(hazard, buffers)
@@ -61,9 +60,12 @@ def _is_typed(access: Access, arguments: Collection[_Argument]) -> bool:
     return any(each.memory is access.memory and not llvm.is_pointer(each.primal.type) for each in arguments)
 
 
-def _guard_shadows(arguments: Sequence[_Argument], written: Collection[Node]) -> None:
+def _guard_shadows(arguments: Sequence[_Argument], written: Collection[Node], *, is_reverse: bool) -> None:
+    """Reverse mode writes to every shadow. Forward mode only reads the shadow of memory that is only read."""
     active = [each for each in arguments if each.shadow is not None]
     for one, other in product(active, arguments):
+        if not is_reverse and one.memory not in written and other.memory not in written:
+            continue
         message = f"the shadow of argument #{one.number} is the memory of argument #{other.number}"
         _require_apart(one.shadow, other.primal, message, "give the derivatives memory of their own")
     for one, other in combinations(active, 2):
@@ -74,9 +76,9 @@ def _guard_shadows(arguments: Sequence[_Argument], written: Collection[Node]) ->
 def _require_alike(one: _Argument, other: _Argument) -> None:
     message = f"arguments #{one.number} and #{other.number} share memory that is written, and their shadows do not"
     hint = "let the shadows overlap as the arguments do"
-    if one.primal == other.primal and _are_apart(one.shadow, other.shadow):
+    if one.primal == other.primal and not may_alias(one.shadow, other.shadow):
         raise DifferentiationError(ir.Location.current, message, hint=hint)
-    if one.primal.type.__class__ is other.primal.type.__class__ and not _are_apart(one.primal, other.primal):
+    if one.primal.type.__class__ is other.primal.type.__class__ and may_alias(one.primal, other.primal):
         gaps = [
             build.integer("subi", _first_byte(left), _first_byte(right))
             for left, right in ((one.primal, other.primal), (one.shadow, other.shadow))
@@ -88,7 +90,7 @@ def _guard_hazard(hazard: Hazard, buffers: Sequence[_Argument]) -> None:
     for writer, reader in product(buffers, buffers):
         writes = [each for each in hazard.writes if each.memory is writer.memory]
         reads = [each for each in hazard.reads if each.memory is reader.memory]
-        if not writes or not reads or _are_apart(writer.primal, reader.primal):
+        if not writes or not reads or not may_alias(writer.primal, reader.primal):
             continue
         constant, active = (reader, writer) if hazard.kind is Kind.CONSTANT_READ else (writer, reader)
         message = f"constant argument #{constant.number} overlaps argument #{active.number}, and one of them is written"
@@ -113,7 +115,7 @@ def _works_in_place(reads: Sequence[Access], writes: Sequence[Access]) -> Iterat
 def _require_apart(one: ir.Value, other: ir.Value, message: str, hint: str) -> None:
     if one == other:
         raise DifferentiationError(ir.Location.current, message, hint=hint)
-    if llvm.is_pointer(one.type) == llvm.is_pointer(other.type) and not _are_apart(one, other):
+    if llvm.is_pointer(one.type) == llvm.is_pointer(other.type) and may_alias(one, other):
         _fail_if(_overlap(one, other), message, hint)
 
 
@@ -133,35 +135,3 @@ def _overlap(one: ir.Value, other: ir.Value) -> ir.Value:
         return may_share_cells(one, other)
     is_set = llvm.compare_pointers("ne", one, llvm.zero(one.type))
     return build.integer("andi", is_set, llvm.compare_pointers("eq", one, other))
-
-
-def _are_apart(one: ir.Value, other: ir.Value) -> bool:
-    """Whether the code around the request shows it."""
-    first, second = _origin(one), _origin(other)
-    if first == second:
-        return False
-    is_either_promised = any(map(_is_promised, (first, second))) and defining_op(first) is defining_op(second) is None
-    kinds = ["" if (op := defining_op(each)) is None else op.name for each in (first, second)]
-    is_fresh = [kind in ("memref.alloc", "memref.alloca") for kind in kinds]
-    are_known = all(kind in ("", "memref.alloc", "memref.alloca", "memref.get_global") for kind in kinds)
-    return is_either_promised or (any(is_fresh) and are_known and not any(map(_is_carried, (first, second))))
-
-
-def _origin(buffer: ir.Value) -> ir.Value:
-    while (op := defining_op(buffer)) is not None and op.name.removeprefix("memref.") in _VIEWS:
-        buffer = op.operands[0]
-    return buffer
-
-
-def _is_carried(value: ir.Value) -> bool:
-    if defining_op(value) is not None:
-        return False
-    owner = value.owner.owner.operation
-    return owner.name != "func.func" or value.owner != body_of(owner)
-
-
-def _is_promised(value: ir.Value) -> bool:
-    if defining_op(value) is not None or _is_carried(value):
-        return False
-    function = value.owner.owner.operation
-    return "arg_attrs" in function.attributes and "llvm.noalias" in function.attributes["arg_attrs"][value.arg_number]
