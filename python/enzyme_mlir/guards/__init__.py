@@ -1,13 +1,16 @@
-"""Memory that has two names, of which only one has a shadow.
+"""Run-time tests for memory that a function reaches under two names, of which only one has a shadow.
 
-A derivative follows names: what is written through an `enzyme_dup` pointer gets to a read through the same pointer, but
-not to a read of that cell through an `enzyme_const` one, or through a global. Whether two names meet is mostly known
-only at run time. So the derivative tests it, and stops with a message where it would be wrong.
+A derivative follows names. What is written through an `enzyme_dup` pointer reaches a read through the same pointer. It
+does not reach a read of the same cell through an `enzyme_const` pointer or a global:
 
-    hazards    which reads and writes must not meet; for most functions there are none
-    requests   the tests that a request's own operands allow: memrefs, which have extents, and equal pointers
-    extents    whether two memrefs have cells in common
-    globals    the test that an active pointer does not point into a global which the function names
-    watching   the tests for pointers, which have no extent: a copy of the function notes what it touches
-    sweeps     what a whole loop touches, so that it is noted once
+    f(dup out, const in):  out[0] = x * x;  return in[0]          if in == out, the derivative of x * x is lost
+
+Usually only the running program knows whether two names meet. So the derivative tests it, and stops with a message.
+
+    hazards      finds the reads and writes that must not meet; most functions have none
+    requests     tests the operands of a request, which is enough for memrefs, since they have extents
+    extents      builds the test of whether two memrefs have cells in common
+    globals      tests that an active pointer does not point into a global that the function uses by name
+    watching     tests pointers, which have no extent: a copy of the function reports each range that it touches
+    footprints   finds the range that a whole loop nest touches, so that it is reported once
 """

@@ -16,13 +16,17 @@ def _all(conditions: Sequence[ir.Value]) -> ir.Value:
 
 
 def is_same_view(one: ir.Value, other: ir.Value) -> ir.Value:
-    """For two of one type."""
+    """Build the test of whether two memrefs of one type have the same cells at the same indices."""
     numbers = [[each.origin, *each.sizes, *each.strides] for each in (Extent(one), Extent(other))]
     return _all([build.compare("eq", left, right) for left, right in zip(*numbers, strict=True)])
 
 
 def may_share_cells(one: ir.Value, other: ir.Value) -> ir.Value:
-    """Two columns or blocks of a matrix lie among each other, and come apart when memory is wrapped at its rows."""
+    """Build a test that is false only if two memrefs have no cell in common.
+
+    The address ranges of two columns or blocks of one matrix overlap, though their cells do not. So for each stride of
+    the first, we also think of memory as rows of that length, and test whether the two cover different parts of a row.
+    """
     first, second = Extent(one), Extent(other)
     conditions = [first.overlaps(second), *(build.compare("sgt", size, 0) for size in (*first.sizes, *second.sizes))]
     for stride in first.strides:

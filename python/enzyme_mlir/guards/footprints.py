@@ -26,14 +26,16 @@ _SUMS = ("arith.addi", "arith.subi", "arith.index_cast", "arith.extsi")
 
 
 @dataclass(frozen=True)
-class Sweep:
+class Footprint:
+    """An access, and the loops around it over which its range of cells can be computed ahead."""
+
     access: ir.Operation
     loops: tuple[ir.Operation, ...]
     """Innermost first."""
 
     @staticmethod
-    def of(access: ir.Operation) -> Sweep:
-        """Over as many loops as can be; none if it is no `memref.load` or `memref.store` of one index."""
+    def of(access: ir.Operation) -> Footprint:
+        """Take in as many loops as possible. Only a `memref.load` or `memref.store` with one index gets any."""
         loops: list[ir.Operation] = []
         outer = access.parent
         while _has_one_index(access) and outer.name == "scf.for" and len(loops) < _DEEPEST:
@@ -44,7 +46,7 @@ class Sweep:
                 break
             loops.append(outer)
             outer = outer.parent
-        return Sweep(access, tuple(loops))
+        return Footprint(access, tuple(loops))
 
     def indices(self) -> tuple[ir.Value, ir.Value]:
         """Build the least index and one past the greatest. They are equal if the nest does not run."""
@@ -76,9 +78,9 @@ class Sweep:
 
 
 def reads_before_writing(read: ir.Operation, write: ir.Operation, loops: Sequence[ir.Operation]) -> bool:
-    """Whether each iteration of these loops reads a cell of its own before it writes it, were the buffers one.
+    """Whether each iteration would read its own cell before it writes that cell, if the two buffers were one.
 
-    That is how a function may work in place, as `out[i] = 2 * in[i]` does.
+    A function may then work in place, as `out[i] = 2 * in[i]` does.
     """
     if (read.name, write.name) != ("memref.load", "memref.store") or not _comes_before(read, write):
         return False
@@ -90,14 +92,15 @@ def reads_before_writing(read: ir.Operation, write: ir.Operation, loops: Sequenc
 
 
 def _comes_before(first: ir.Operation, second: ir.Operation) -> bool:
-    """In the same iteration of every loop around either."""
+    """Whether `first` runs before `second`, in the same iteration of every loop around them."""
     while second.block != first.block and second.parent.name == "scf.if":
         second = second.parent
     return second.block == first.block and first.is_before_in_block(second)
 
 
 def buffer_of(access: ir.Operation) -> ir.Value:
-    return access.operands[access.name == "memref.store"]
+    """The memref of a `memref.load` or `memref.store`."""
+    return access.operands[1 if access.name == "memref.store" else 0]
 
 
 def _has_one_index(op: ir.Operation) -> bool:

@@ -24,7 +24,7 @@ from enzyme_mlir.raising.memory.spans import members_in
 
 @dataclass(frozen=True)
 class Range:
-    """Bytes of a global. An array that starts among them may reach a cell which `location` reads or writes."""
+    """Some bytes of a global. An array that starts in them may reach a cell that the op at `location` uses."""
 
     name: str
     start: int
@@ -33,6 +33,7 @@ class Range:
 
 
 def ranges_of_globals(names: Names, symbols: Symbols) -> list[Range]:
+    """The parts of globals that the function uses by name, and that an active pointer must not point into."""
     graph = names.graph
     are_floats = all(
         parameter_attribute(graph.function, argument.arg_number, marks.POINTEE) is not None
@@ -74,6 +75,8 @@ def _bytes_of(access: Access, type_: ir.Type) -> tuple[int, int]:
 
 
 def require_outside(pointer: ir.Value, ranges: Sequence[Range]) -> None:
+    """Build the test that the pointer is in none of the ranges. One comparison with their hull usually settles it."""
+
     def address(of: ir.Value) -> ir.Value:
         return build.value("llvm.ptrtoint", [of], llvm.integer())
 

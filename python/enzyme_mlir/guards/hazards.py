@@ -1,7 +1,10 @@
-"""Which accesses would lose a derivative if they met in one cell. Two reads never do, unless one goes through a global.
+"""Finding the reads and writes that would lose a derivative if they met in one cell.
 
-An `enzyme_const` argument that is only read asks for a partial derivative, even if it is an active argument too. Nobody
-asks that of a global.
+`Names` sorts the memory that a function is given by how it reaches it: through an active argument, through a constant
+argument, or through a pointer in a global. A `Hazard` pairs accesses of two sorts, as `Kind` lists them.
+
+Two reads through arguments are never a hazard. A user who passes one array as both `enzyme_dup` and `enzyme_const` is
+asking for a partial derivative. Nobody means that by a global, so a read through a global is a hazard.
 """
 
 from __future__ import annotations
@@ -24,7 +27,7 @@ from enzyme_mlir.ir.traversal import ancestors, body_of
 
 
 class Kind(IntEnum):
-    """`frontend/clang/runtime/watch.c` knows these numbers."""
+    """The ways in which two names can meet. `frontend/clang/runtime/watch.c` knows these numbers."""
 
     CONSTANT_READ = 0
     """A read through a constant argument, after a write through an active one."""
@@ -44,7 +47,7 @@ REMEDY = "pass that memory as an enzyme_dup argument wherever it is used, with t
 
 @dataclass(frozen=True)
 class Hazard:
-    """No access of `reads` may get to a cell after an access of `writes`."""
+    """No access in `reads` may touch a cell after an access in `writes` has."""
 
     kind: Kind
     writes: tuple[Access, ...]
@@ -61,7 +64,7 @@ class Hazard:
 
 
 class Names:
-    """The classes of memory that a function finds in place, by the name under which it comes to them."""
+    """The classes of memory that exist before a function runs, sorted by the name under which it reaches them."""
 
     def __init__(self, graph: Graph, request: Request) -> None:
         self.graph = graph
@@ -79,7 +82,7 @@ class Names:
         self.constant = constant - self.active - freed - self.behind_globals
 
     def matters(self, read: Access) -> bool:
-        """Whether a derivative would be wanted of what it reads."""
+        """Whether the value that is read can affect an active result."""
         loaded = [self.graph.node(result) for result in read.op.results] if read.reference is not None else []
         return not self.activity.useful.isdisjoint(loaded or [read.memory])
 
@@ -96,7 +99,7 @@ class Names:
         return [hazard for hazard in found if hazard.writes and hazard.reads]
 
     def _promised(self) -> set[Node]:
-        """Memory that is written under a `restrict` name has no other."""
+        """The memory behind `restrict` arguments. If it is written, C promises that it has no other name."""
         function = self.graph.function
         attributes = attributes_of(function).get("arg_attrs", ())
         arguments = list(zip(map(self.graph.node, body_of(function).arguments), attributes, strict=False))
@@ -122,12 +125,12 @@ def _in(accesses: Iterable[Access], memory: Collection[Node]) -> tuple[Access, .
 
 
 def loops_around(op: ir.Operation) -> list[ir.Operation]:
-    """Innermost first."""
+    """The loops that hold an op, innermost first."""
     return [outer for outer in ancestors(op) if outer.name in LOOPS]
 
 
 def moves_floats(access: Access) -> bool:
-    """It may, if a callee makes it, or if it moves bytes."""
+    """Whether an access may read or write floats. One that a callee makes may, and so may one that moves bytes."""
     op, reference = access.op, access.reference
     if access.effect not in (Effect.READ, Effect.WRITE):
         return False

@@ -1,5 +1,4 @@
-"""Copies of functions that tell `frontend/clang/runtime/watch.c` which bytes they touch under the names that must not
-meet.
+"""Testing hazards between pointers. A copy of the function reports the bytes that it touches to a run-time *watch*.
 
     f(dup out, const in):                 watch_begin()
       for i in [0, n)                     watch_note(write, out, 0, 8 n)
@@ -7,9 +6,9 @@ meet.
                                           watch_note(read, in, 0, 8 n)
                                           assert not watch_end()
 
-An access is noted as it is made, unless all of a loop nest's can be noted at once: writes before the nest and reads
-after it. A callee gets a copy for each way in which its memory is watched. The watch ends with the function, so
-whatever the reverse sweep runs again is not noted again.
+The watch is in `frontend/clang/runtime/watch.c`. Each access is noted as it is made, unless a whole loop nest can be
+noted at once. Then its writes are noted before the nest, and its reads after it. A callee gets a copy for each way in
+which its memory is watched. The watch ends with the function, so what the reverse sweep runs again is not noted again.
 """
 
 from __future__ import annotations
@@ -25,7 +24,7 @@ from enzyme_mlir.analysis.nodes import Node
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.guards import globals as named
-from enzyme_mlir.guards.footprints import Sweep, buffer_of, reads_before_writing
+from enzyme_mlir.guards.footprints import Footprint, buffer_of, reads_before_writing
 from enzyme_mlir.guards.hazards import Hazard, Kind, Names, loops_around, moves_floats
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.sizes import size_of
@@ -38,7 +37,7 @@ BEGIN, NOTE, END = (f"enzyme.watch_{name}" for name in ("begin", "note", "end"))
 
 
 class Role(NamedTuple):
-    """How the accesses to a class of memory that have some effect take part in a hazard."""
+    """The part that the reads, or the writes, of one class of memory play in a hazard."""
 
     effect: Effect
     kind: Kind
@@ -54,7 +53,7 @@ def watched(request: Request, program: Program, symbols: Symbols, callees_first:
     if not any(llvm.is_pointer(argument.type) for argument in body_of(graph.function).arguments):
         return None
     ops = [op for name in callees_first for op in program.graph(name).ops]
-    # Under the one, any pointer may be its own shadow. Under the other, pointers are gone.
+    # With run-time activity any pointer may be its own shadow. In a playback of a log, the pointers are not real.
     if any(marks.RUNTIME_ACTIVITY.is_on(op) or marks.GHOST.is_on(op) for op in ops if op.name in llvm.ACCESSES):
         return None
     names = Names(graph, request)
@@ -152,39 +151,44 @@ class _Watcher:
         call.attributes["callee"] = ir.FlatSymbolRefAttr.get(name_of(self._copies[key]))
 
     def _note_all(self, kind: Kind, accesses: Sequence[tuple[ir.Operation, ir.Value | None, bool]]) -> None:
-        """Those of one kind in one outermost loop. Noting only some of them ahead would mix up their order."""
-        accesses = sorted(accesses, key=lambda access: not access[2])  # What works in place reads first.
-        sweeps = [(Sweep.of(op), is_read) for op, _, is_read in accesses]
-        outermost = {sweep.loops[-1:] for sweep, _ in sweeps}
-        is_ordered = kind is not Kind.GLOBAL_READ and len({is_read for _, is_read in sweeps}) == 2
-        writes = [sweep.access for sweep, is_read in sweeps if not is_read]
-        for (op, reference, is_read), (sweep, _) in zip(accesses, sweeps, strict=True):
-            if reference is None or pointer_behind(reference) is None:  # A callee's, or of our own memory.
+        """Note the accesses of one kind of hazard in one outermost loop.
+
+        If order matters, they are all noted ahead or none is. Noting only some ahead would mix up their order.
+        """
+        accesses = sorted(accesses, key=lambda access: not access[2])  # Reads first, as when working in place.
+        footprints = [(Footprint.of(op), is_read) for op, _, is_read in accesses]
+        outermost = {footprint.loops[-1:] for footprint, _ in footprints}
+        is_ordered = kind is not Kind.GLOBAL_READ and len({is_read for _, is_read in footprints}) == 2
+        writes = [footprint.access for footprint, is_read in footprints if not is_read]
+        for (op, reference, is_read), (footprint, _) in zip(accesses, footprints, strict=True):
+            if reference is None or pointer_behind(reference) is None:  # A callee makes it, or it is to a memref.
                 continue
             with op.location:
                 if kind is Kind.GLOBAL_READ and is_read:
                     self._note_start(pointer_behind(reference))
-                if sweep.loops and (not is_ordered or len(outermost) == 1):
-                    self._note_sweep(kind, sweep, is_read, writes if is_ordered else [])
+                if footprint.loops and (not is_ordered or len(outermost) == 1):
+                    self._note_footprint(kind, footprint, is_read, writes if is_ordered else [])
                 else:
                     with ir.InsertionPoint(op) if is_read else ir.InsertionPoint.after(op):
                         self._note(kind, is_read, *bytes_touched(op, reference))
 
     def _note_start(self, pointer: ir.Value) -> None:
-        """A global that points to the start of an active array names all of it."""
+        """Note the pointer itself. A global that points to the start of an active array names all of that array."""
         if is_declared_floats(pointer):
             with ir.InsertionPoint.after(pointer.owner):
                 self._note(Kind.GLOBAL_READ, True, pointer, build.index(0), build.index(1))
 
-    def _note_sweep(self, kind: Kind, sweep: Sweep, is_read: bool, writes: Sequence[ir.Operation]) -> None:
-        buffer, nest = buffer_of(sweep.access), sweep.loops[-1]
+    def _note_footprint(self, kind: Kind, footprint: Footprint, is_read: bool, writes: Sequence[ir.Operation]) -> None:
+        buffer, nest = buffer_of(footprint.access), footprint.loops[-1]
         pointer, size = pointer_behind(buffer), size_of(buffer.type.element_type)
         with ir.InsertionPoint(nest):
-            span = [build.integer("muli", index, size) for index in sweep.indices()]
+            span = [build.integer("muli", index, size) for index in footprint.indices()]
             if not is_read:
                 self._note(kind, False, pointer, *span)
                 return
-        is_elementwise = bool(writes) and all(reads_before_writing(sweep.access, each, sweep.loops) for each in writes)
+        is_elementwise = bool(writes) and all(
+            reads_before_writing(footprint.access, each, footprint.loops) for each in writes
+        )
         targets = {pointer_behind(buffer_of(write)) for write in writes} if is_elementwise else set()
         target = targets.pop() if len(targets) == 1 else None
         if target is None:

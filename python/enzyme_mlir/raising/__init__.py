@@ -1,23 +1,23 @@
-"""Raising the `llvm` dialect, so that one set of rules and one planner serve it too.
+"""Raising the `llvm` dialect to loops, scalars and typed memory, so that one set of rules and one planner serve it too.
 
-    requests     where `enzyme-opt` comes in
-    functions    a `func.func` copy of each function that a request reaches
-    branches     branches become `cf`
-    arithmetic   arithmetic and intrinsics become `arith` and `math`
-    math_calls   so do calls of the C math library
-    library      what we know of the rest of it
-    aggregates   structs and arrays in registers become their scalars
-    handovers    where a value goes on under another name
-    contents     what does untyped memory hold?
-    copies       `memcpy` and its kin become typed loads and stores
-    spans        which bytes may an access touch?
-    byte_flow    where do bytes go that are moved as integers?
-    puns         integers that are the bytes of floats or of pointers
-    text_calls   the library's functions that print and parse
-    text         numbers that leave as text, and may come back
-    cursors      pointers that walk through arrays become indices
-    views        arrays behind pointers become memrefs
-    addresses    from those back to the pointers
+    llvm.func @f(%x: !llvm.ptr, %n: i64)            func.func @f.raised(%x: !llvm.ptr, %n: i64)
+    ^loop(%p):                                        %view = cast %x to memref<?xf64>
+      %v = llvm.load %p                               scf.for %i = 0 to %n
+      %s = llvm.call @sin(%v)                           %v = memref.load %view[%i]
+      ...                                               %s = math.sin %v
+      llvm.cond_br %more, ^loop(%p + 8), ^end           ...
 
-What is left for `rules/llvm/pointers.py` is pointers: addresses, loads, stores and allocations.
+The modules, in the order in which a function meets them:
+
+    requests        finds the requests that need raising, for `enzyme-opt`; the C front end has its own way in
+    functions       copies each function that a request reaches, and runs the steps below on the copy
+    branches        turns LLVM's terminators into those of `cf` and `func`
+    aggregates      splits structs and arrays in registers into their scalars
+    arithmetic      turns arithmetic and intrinsics into `arith` and `math`
+    library_calls   does the same for calls of the C library
+    memory/         infers what untyped memory holds, and gives its accesses types
+    text            finds numbers that are printed and may be parsed again
+    cursors         turns pointers that walk through arrays into indices
+
+The addresses, loads, stores, allocations and calls that remain have their rules in `rules/llvm`.
 """

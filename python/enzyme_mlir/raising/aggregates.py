@@ -1,6 +1,10 @@
 """Structs and arrays in registers become their scalars, so that each scalar has an activity of its own.
 
-Whatever makes or takes an aggregate is rewritten to `pack` or `unpack` it. Canonicalisation cancels the two.
+    %s = llvm.load %p : struct<(f64, i32)>          %a = llvm.load %p : f64
+                                                    %b = llvm.load %p + 8 : i32
+                                                    %s = pack(%a, %b)
+
+An op that made an aggregate now packs one, and an op that took one unpacks it. Canonicalisation cancels the two.
 """
 
 from __future__ import annotations
@@ -22,11 +26,12 @@ def _parts(type_: ir.Type) -> list[tuple[int, ir.Type]] | None:
 
 
 def is_aggregate(type_: ir.Type) -> bool:
+    """Whether raising splits a value of this type into scalars."""
     return _parts(type_) is not None
 
 
 def scalars_in(type_: ir.Type, start: int = 0) -> list[tuple[int, ir.Type]]:
-    """Their offsets and types."""
+    """The offset and type of each scalar in a value that lies at `start`."""
     parts = _parts(type_)
     if parts is None:
         return [(start, type_)]
@@ -34,10 +39,12 @@ def scalars_in(type_: ir.Type, start: int = 0) -> list[tuple[int, ir.Type]]:
 
 
 def flattened(types: Iterable[ir.Type]) -> list[ir.Type]:
+    """The types of the scalars in values of these types, in order."""
     return [scalar for type_ in types for _, scalar in scalars_in(type_)]
 
 
 def unpack(*values: ir.Value) -> list[ir.Value]:
+    """Build the scalars of these values, in order."""
     scalars = []
     for value in values:
         parts = _parts(value.type)
@@ -67,12 +74,13 @@ def pack(type_: ir.Type, scalars: Iterator[ir.Value]) -> ir.Value:
 
 
 def pack_all(types: Iterable[ir.Type], scalars: Iterable[ir.Value]) -> list[ir.Value]:
+    """Make one value of each type from the scalars. It undoes `unpack`."""
     remaining = iter(scalars)
     return [pack(type_, remaining) for type_ in types]
 
 
 def flatten_arguments(block: ir.Block) -> None:
-    """The block's predecessors must then pass scalars."""
+    """Give the block scalar arguments. The caller must see to it that its predecessors pass scalars."""
     old = list(block.arguments)
     if not any(is_aggregate(argument.type) for argument in old):
         return
@@ -85,16 +93,19 @@ def flatten_arguments(block: ir.Block) -> None:
 
 
 def load_scalars(source: ir.Value, type_: ir.Type, **attributes: ir.Attribute) -> list[ir.Value]:
+    """Load a value of this type, one scalar at a time."""
     return [llvm.load(llvm.offset(source, offset), scalar, **attributes) for offset, scalar in scalars_in(type_)]
 
 
 def load(source: ir.Value, type_: ir.Type, **attributes: ir.Attribute) -> ir.Value:
+    """Load a value one scalar at a time, and pack it."""
     return pack(type_, iter(load_scalars(source, type_, **attributes)))
 
 
 def store_scalars(
     scalars: Iterable[ir.Value], destination: ir.Value, type_: ir.Type, **attributes: ir.Attribute
 ) -> None:
+    """Store the scalars of a value of this type, each at its offset."""
     for (offset, _), scalar in zip(scalars_in(type_), scalars, strict=True):
         llvm.store(scalar, llvm.offset(destination, offset), **attributes)
 

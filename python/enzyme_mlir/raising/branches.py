@@ -16,7 +16,10 @@ _BRANCHES = ("llvm.br", "llvm.cond_br", "llvm.switch", *CF_BRANCHES)
 
 
 def raise_terminators(function: ir.Operation, results: Sequence[ir.Type]) -> None:
-    """Also flattens the aggregates that pass between blocks; `results` are the function's, flattened."""
+    """Replace every terminator, and split the aggregates that pass between blocks into scalars.
+
+    `results` are the function's result types, already split.
+    """
     blocks = list(function.regions[0].blocks)
     for block in blocks:
         _fall_through_failure(terminator_of(block))
@@ -63,7 +66,7 @@ def _branch(branch: ir.Operation) -> None:
 
 
 def _numbered(selector: ir.Value, cases: ir.Attribute) -> tuple[ir.Value, ir.Attribute]:
-    """On its way through `scf`, a switch keeps only 31 bits. One that needs more chooses by the number of its case."""
+    """Lifting to `scf` keeps only 31 bits of a case. A switch that needs more selects by the position of its case."""
     if selector.type.width <= 32 and not any(cases[position] < 0 for position in range(len(cases))):
         return selector, cases
     number = build.constant(llvm.integer(32), len(cases))
@@ -78,7 +81,11 @@ def _numbered(selector: ir.Value, cases: ir.Attribute) -> tuple[ir.Value, ir.Att
 
 
 def _fall_through_failure(branch: ir.Operation) -> None:
-    """Let a path that never returns, such as a failed `assert`, rejoin the other one, and be no exit of a loop."""
+    """Let a path that never returns rejoin the other one. A failed `assert` is then no exit from a loop.
+
+    cond_br %ok, ^next, ^fail            cond_br %ok, ^next, ^detour
+    ^fail: abort(); unreachable          ^detour: abort(); br ^next
+    """
     if branch.name != "llvm.cond_br":
         return
     edges = list(zip(branch.successors, passed_by(branch), strict=True))

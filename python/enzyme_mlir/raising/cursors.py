@@ -1,6 +1,9 @@
 """A pointer that walks through an array, as C++'s iterators do, becomes an index into it. Its loop is then counted.
 
-for (p = begin; p != end; p++) use(p)        for (i = 0; i != end - begin; i++) use(begin + i)
+A *cursor* is a pointer argument of a loop's header that the back edge advances by a constant. The header gets a counter
+as well, and the cursor and the comparisons with it are rewritten in terms of the counter:
+
+    for (p = begin; p != end; p++) use(p)        for (i = 0; i != end - begin; i++) use(begin + i)
 """
 
 from __future__ import annotations
@@ -19,7 +22,7 @@ _OF_COUNTERS = {_EQUAL: "eq", _UNEQUAL: "ne", _BELOW: "slt"}
 
 
 def index_cursors(function: ir.Operation) -> None:
-    """The function is still in `cf`."""
+    """Replace the cursors of a function that is still a control-flow graph."""
     for block in blocks_in(function):
         if len(block.predecessors) == 2 and block.predecessors[0] != block.predecessors[1]:
             for argument in list(block.arguments):

@@ -1,4 +1,16 @@
-"""Raised copies of functions: `func.func`s on scalars and pointers, with structured control flow. Originals stay."""
+"""Raised copies of functions: `func.func`s on scalars and pointers, with structured control flow. The originals stay.
+
+Raising has three stages.
+
+1. Each function is copied with a flat signature, and its ops are replaced one by one. A call asks for a copy of its
+   callee, so this spreads to all that the first function reaches.
+2. The analyses of memory look at all the copies together, while they are still control-flow graphs.
+3. Each graph is lifted to `scf`, and its counted loops become `scf.for`.
+
+An indirect call becomes a choice among direct ones:
+
+    llvm.call %p(%x)            if %p == @f: f.raised(%x)  elif %p == @g: g.raised(%x)  else: stop with a message
+"""
 
 from __future__ import annotations
 
@@ -27,7 +39,7 @@ from enzyme_mlir.raising.branches import raise_terminators
 from enzyme_mlir.raising.cursors import index_cursors
 from enzyme_mlir.raising.memory.byte_flow import ByteFlow
 from enzyme_mlir.raising.memory.copies import expand_copies
-from enzyme_mlir.raising.memory.reinterpretation import mark_puns
+from enzyme_mlir.raising.memory.reinterpretation import mark_reinterpretations
 from enzyme_mlir.raising.text import guard_parsed_floats, mark_text_paths
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -39,6 +51,7 @@ _UNSTRUCTURED = {
 
 
 def parameter_attribute(function: ir.Operation, position: int, name: str) -> ir.Attribute | None:
+    """The attribute of this name on one parameter of a function, if it has it."""
     attributes = function.attributes["arg_attrs"][position] if "arg_attrs" in function.attributes else {}
     return attributes[name] if name in attributes else None  # noqa: SIM401 (a DictAttr has no `get`)
 
@@ -58,6 +71,7 @@ class Raiser:
         self._targets: list[ir.Operation] | None = None
 
     def raised(self, original: ir.Operation, variant: Hashable = None) -> ir.Operation:
+        """The copy of a function. It has its final signature at once, and its final body after `finish`."""
         key = name_of(original), variant
         if key not in self._copies:
             with original.location:
@@ -71,7 +85,7 @@ class Raiser:
             self._raise_body(*self._pending.popleft())
 
     def finish(self) -> list[ir.Operation]:
-        """Returns the copies."""
+        """Raise all the copies that have been asked for, and return them."""
         self.raise_bodies()
         functions = list(self._copies.values())
         with ExitStack() as ties:
@@ -90,14 +104,14 @@ class Raiser:
 
     def _follow_bytes(self, functions: Sequence[ir.Operation]) -> None:
         flow = ByteFlow(functions, self.symbols)
-        bits = mark_puns(flow)
+        bits = mark_reinterpretations(flow)
         mark_text_paths(flow, bits, self.symbols, watches_files=self.watches_files)
         guard_parsed_floats(flow)
         for hint in [op for op in flow.ops if marks.HOLDS.is_on(op)]:
             hint.erase()
 
     def polish(self, function: ir.Operation, variant: Hashable) -> None:
-        """A subclass's turn at a finished function."""
+        """A subclass may override this, to work on a function that is fully raised."""
 
     def _copy(self, original: ir.Operation) -> ir.Operation:
         signature = function_type(original)
@@ -163,7 +177,10 @@ class Raiser:
         variant: Hashable,
         original: ir.Operation | None = None,
     ) -> list[ir.Value] | None:
-        """Build a call of the function `name`. If it would be just like the `original`, build nothing."""
+        """Build a call of the function `name`, or the ops that stand for it, and return the results.
+
+        If the `original` call can stay, build nothing and return None.
+        """
         callee = self.symbols[name]
         if libc.lookup(name).returns_twice:
             raise DifferentiationError(ir.Location.current, f"cannot differentiate '{name}', which returns twice")
@@ -192,9 +209,9 @@ class Raiser:
         return self._targets
 
     def _dispatch(self, call: ir.Operation, variant: Hashable) -> list[ir.Value] | None:
-        """Compare the pointer with each function that it may point to. So a function pointer needs no shadow.
+        """Compare the pointer with each function that it may point to, so that a function pointer needs no shadow.
 
-        If there is none, the function is a library's, and the call stays.
+        If the module has no such function, the callee must be in a library, and the call stays.
         """
         pointer, *operands = call.operands
         results = build.types_of(call.results)
@@ -218,6 +235,7 @@ class Raiser:
 
 
 def stop_at_unseen_function() -> None:
+    """Build the run-time error for an indirect call whose target has no derivative."""
     message = "a differentiated call goes through a pointer to a function that Enzyme has not seen"
     build.op("cf.assert", [build.constant(llvm.integer(1), 0)], msg=ir.StringAttr.get(message))
 
@@ -235,7 +253,7 @@ def _is_self_contained(name: str, symbols: Symbols) -> bool:
 
 
 def _copy_on_entry(argument: ir.Value, type_: ir.Type, alignment: ir.Attribute | None) -> None:
-    """A `byval` parameter is the callee's own."""
+    """The callee may change a `byval` parameter, so it works on a copy."""
     users = users_of(argument)
     with ir.InsertionPoint.at_block_begin(argument.owner):
         own = llvm.alloca(type_)
@@ -260,6 +278,7 @@ def pointed_floats(variable: ir.Operation, symbols: Symbols) -> list[str]:
 
 
 def holds_floats(symbol: ir.Operation) -> bool:
+    """Whether the symbol is a global with floats in its type."""
     is_variable = symbol.name == "llvm.mlir.global"
     return is_variable and any(map(is_continuous, llvm.scalar_kinds(symbol.attributes["global_type"].value)))
 
@@ -275,7 +294,10 @@ def _examine_address(address: ir.Operation, symbols: Symbols) -> None:
 
 
 def _check_provenance(cast: ir.Operation) -> None:
-    """Activity analysis follows an address through arithmetic, but not through memory or calls."""
+    """Refuse a pointer that is made from an integer of unknown origin.
+
+    Activity analysis follows an address through arithmetic, but not through memory or calls.
+    """
     sources = [cast.operands[0]]
     for source in sources:
         op = defining_op(source)
@@ -289,7 +311,10 @@ def _check_provenance(cast: ir.Operation) -> None:
 
 
 def _keep_stack_until_return(function: ir.Operation) -> None:
-    """The reverse sweep may read an array of variable length again. Only a loop must give such arrays back."""
+    """Keep variable-length arrays until the function returns, since the reverse sweep may read them again.
+
+    A loop that allocates must still give its arrays back, or it would overflow the stack.
+    """
     for save in [op for op in walk(function) if op.name == "llvm.intr.stacksave"]:
         loop = next((op for op in ancestors(save) if op.name in ("scf.for", "scf.while")), None)
         if loop is None or not any(op.name == "llvm.alloca" for op in walk(loop)):
@@ -301,7 +326,7 @@ def _keep_stack_until_return(function: ir.Operation) -> None:
 
 
 def reaches_llvm(function: ir.Operation, symbols: Symbols) -> bool:
-    """Whether the function needs raising."""
+    """Whether the function needs raising: it, or a function that it calls, has an op of the `llvm` dialect."""
     if marks.USERS_NAME.is_on(function):
         return False
     found = [function]

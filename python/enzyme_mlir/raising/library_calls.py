@@ -42,7 +42,7 @@ def raise_call(name: str, operands: Sequence[ir.Value], results: Sequence[ir.Typ
 
 
 def raise_intrinsic(op: ir.Operation) -> list[ir.Value] | None:
-    """The same for the intrinsics that have no op of their own in `math`."""
+    """Build what stands for an intrinsic that has no op of its own in `math`. None for any other op."""
     name = op.attributes["intrin"].value if op.name == "llvm.call_intrinsic" else op.name.replace(".intr.", ".")
     match name.split(".")[1]:
         case "exp10":

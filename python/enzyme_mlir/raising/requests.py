@@ -1,7 +1,13 @@
-"""Requests for derivatives of functions that use the `llvm` dialect are redirected to raised copies.
+"""Redirecting the requests for derivatives of `llvm` functions to raised copies of them.
 
-If the primal is an `llvm.func`, so is the derivative: a wrapper that unpacks structs, makes the request on scalars, and
-packs what that returns.
+If the primal is an `llvm.func`, the derivative is one too. It is a wrapper that takes structs apart, makes the request
+on their scalars, and puts the results together again:
+
+    enzyme.autodiff @f(%pair)         llvm.call @diffef(%pair)
+
+                                      llvm.func @diffef(%pair)
+                                        %dx, %dy = enzyme.autodiff @f.raised(%pair.x, %pair.y)
+                                        llvm.return {%dx, %dy}
 """
 
 from __future__ import annotations
@@ -32,7 +38,7 @@ _WHOLE_DERIVATIVES = ("enzyme.autodiff", "enzyme.fwddiff")
 
 @contextmanager
 def raised_requests(module: ir.Operation) -> Iterator[None]:
-    """Afterwards, the copies that no derivative calls are gone."""
+    """Redirect the requests on entry. On exit, erase the raised copies that no derivative calls."""
     holders = [op for op in ops_in(body_of(module)) if op.name != "builtin.module"]
     if not any(find(holder, "llvm.") for holder in holders):
         yield
@@ -107,7 +113,7 @@ class _RequestRaiser(Raiser):
 
 
 def _of_scalar(activity: Activity, scalar: ir.Type, whole: ir.Type) -> Activity:
-    """A member of a struct has the struct's activity, if it can."""
+    """A member of a struct has the activity of the struct, unless its type cannot have that activity."""
     if scalar == whole or is_continuous(scalar) or (is_reference(scalar) and activity.is_duplicated):
         return activity
     return Activity.CONST if activity.needs_primal else Activity.CONSTNONEED
@@ -116,7 +122,7 @@ def _of_scalar(activity: Activity, scalar: ir.Type, whole: ir.Type) -> Activity:
 def _on_scalars(
     request: Request, signature: ir.FunctionType, raised: ir.Operation, operands: Sequence[ir.Value]
 ) -> list[ir.Value]:
-    """Make the request of the raised function, and return the scalars of the results that `request` has."""
+    """Make the request of the raised function. Return the scalars that make up the results of the original request."""
 
     def members(types: Sequence[ir.Type], activities: Sequence[Activity]) -> list[list[Activity]]:
         pairs = zip(types, activities, strict=True)
@@ -146,6 +152,7 @@ def _on_scalars(
                 tangents.append(next(returned) if each.is_duplicated else llvm.zero(scalar))
         scalars += tangents
     for type_, activity, inner in zip(signature.inputs, request.arguments, arguments, strict=True):
-        for scalar, each in zip(aggregates.flattened([type_]), inner, strict=True) if activity.is_active else ():
-            scalars.append(next(returned) if each.is_active else llvm.zero(scalar))
+        if activity.is_active:
+            pairs = zip(aggregates.flattened([type_]), inner, strict=True)
+            scalars += [next(returned) if each.is_active else llvm.zero(scalar) for scalar, each in pairs]
     return scalars

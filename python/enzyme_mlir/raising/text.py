@@ -1,14 +1,14 @@
 """Numbers that leave as text, or as bytes in a file, and may come back.
 
 No derivative follows a number through text. That does no harm to a function that prints a result or reads its input,
-unless what it prints can get to where it reads. We look for such paths in the flow of bytes, with all files as one
-node:
+unless what it prints can reach what it reads. To find out, we add the library's calls to the graph of `byte_flow.py`,
+with one more node for all files, and look for paths from a call that prints to a call that reads:
 
-    snprintf(line, x) -> line -> strtod(line)                           a sure path: active data on it is refused
-    fprintf(log, x) -> FILES -> fscanf(input)                           only the run can tell if these are one file
-    snprintf(line, x) -> line -> a function without a body              may parse it
+    snprintf(line, x) -> line -> strtod(line)                 a certain path, so active data on it is refused
+    fprintf(log, x) -> FILES -> fscanf(input)                 a run-time test tells whether these are one file
+    snprintf(line, x) -> line -> a function without a body    it may parse the line
 
-The calls on a path are marked, and the analysis sees them pass their data through the world. All others are inactive.
+The calls on such a path get marks, which `rules/llvm/printing.py` reads. All other such calls are inactive.
 """
 
 from __future__ import annotations
@@ -30,7 +30,10 @@ _FILES = "files"
 
 
 def mark_text_paths(flow: ByteFlow, bits: Collection[Hashable], symbols: Symbols, *, watches_files: bool) -> None:
-    """`bits` are the nodes that the bits of floats reach."""
+    """Mark the calls through which a number may leave and come back.
+
+    `bits` are the nodes that the bits of floats reach. With `watches_files`, the derivative can test files as it runs.
+    """
     calls = {op: call for op in flow.ops if (call := text_of(op))}
     unknown = {op for op in flow.ops if libc.is_unknown_call(op)}
     readers = {op for op, call in calls.items() if call.direction is Direction.IN}
@@ -59,24 +62,27 @@ def mark_text_paths(flow: ByteFlow, bits: Collection[Hashable], symbols: Symbols
         + [edge for op in unknown for edge in media.edges_of_unknown(op)]
     )
     unwatched = [edge for edge in edges if edge[0] is not _FILES or edge[1] in unknown or not watches_files]
-    # Whoever holds the bytes of floats, as a `std::string` may, can hand them back unparsed.
+    # An object that holds the bytes of floats, as a `std::string` may, can hand them back unparsed.
     holders = {op for op in reached(raw, unwatched) if op in calls and calls[op].direction is Direction.ANY}
     printed, arriving = reached(printers, edges), reached([*printers, *unknown], edges)
     read, surely_read = (leading_to([*readers, *unknown, *holders], each) for each in (edges, unwatched))
 
-    found = []
+    found = []  # A mark changes the hash of its op, so none is put on while we still look ops up.
+    passes_through_files = watches_files and _FILES in printed and _FILES in read
     for op, call in calls.items():
         is_source = op in holders or (op in printers and op in read)
-        found += [(op, marks.ON_TEXT_PATH)] * (is_source or (op in readers and op in arriving))
-        found += [(op, marks.READ_BACK)] * (is_source and op in surely_read)
-        is_between = _FILES in printed and _FILES in read and op in printed
-        found += [(op, marks.WATCHES_FILE)] * (watches_files and is_between and media.may_be_file(op, call))
+        if is_source or (op in readers and op in arriving):
+            found.append((op, marks.ON_TEXT_PATH))
+        if is_source and op in surely_read:
+            found.append((op, marks.READ_BACK))
+        if passes_through_files and op in printed and media.may_be_file(op, call):
+            found.append((op, marks.WATCHES_FILE))
     for op, mark in found:
         mark.put(op)
 
 
 def payload(op: ir.Operation, call: Text) -> list[ir.Value]:
-    """The operands of a call that prints which may be floats, or point to some. Other pointers point to text."""
+    """The operands of a printing call that may be floats, or may point to floats. Its other pointers point to text."""
     if call.direction is Direction.ANY:
         return list(op.operands)
     raw = 1 if libc.called_by(op).moves_complex else call.raw
@@ -119,7 +125,8 @@ class _Media:
     def _outputs(self, op: ir.Operation, values: Collection[ir.Value]) -> Iterator[Edge]:
         for value in values:
             if not llvm.is_pointer(value.type):
-                yield from [(op, value)] if value in list(op.results) else ()
+                if value in list(op.results):
+                    yield op, value
             elif not _is_string_literal(value, self._symbols) and not _is_standard(value):
                 yield from ((op, Written(span)) for span in self._text_at(op, value))
 
@@ -135,7 +142,9 @@ class _Media:
             written = list(self._outputs(op, [medium]))
             if libc.called_by(op).allocates_text:
                 written += [(op, Written(span)) for span in self._spans.everything_behind(medium)]
-            return [*self._inputs(op, others), *written, *[(op, _FILES)] * is_file]
+            if is_file:
+                written.append((op, _FILES))
+            return [*self._inputs(op, others), *written]
         results = [each for each in op.results if not llvm.is_pointer(each.type)]
         sources = [(_FILES, op)] if is_file else list(self._inputs(op, [medium]))
         return [*sources, *self._outputs(op, [*others, *results])]
@@ -156,22 +165,22 @@ def _global_at(pointer: ir.Value) -> str | None:
 
 
 def _is_string_literal(pointer: ir.Value, symbols: Symbols) -> bool:
-    """Or any other constant, such as a function."""
+    """Whether it points to a string literal, to another constant, or to a function."""
     name = _global_at(pointer)
     return name is not None and ("constant" in symbols[name].attributes or symbols[name].name == "llvm.func")
 
 
 def _is_standard(stream: ir.Value) -> bool:
-    """Whether it is `stdout`, `std::cout`, what `std::cout << x` returns, or one of their kin."""
+    """Whether it is a standard stream, such as `stdout`, `std::cout` or the result of `std::cout << x`."""
     while (op := defining_op(stream)) is not None and (op.name == "llvm.load" or text_of(op)) and len(op.operands):
         stream = op.operands[0]
     return _global_at(stream) in libc.STANDARD_STREAMS
 
 
 def guard_parsed_floats(flow: ByteFlow) -> None:
-    """A float that `scanf` or `>>` overwrites loses its derivative; one that it leaves alone keeps it.
+    """Make it visible whether `scanf` or `>>` has written a float. One that it leaves alone must keep its derivative.
 
-    old = *p;  *p = SENTINEL;  scanf("%lf", p);  *p = *p is SENTINEL ? old : *p
+    scanf("%lf", p)            old = *p;  *p = SENTINEL;  scanf("%lf", p);  *p = *p is SENTINEL ? old : *p
     """
     for op in flow.ops:
         call = text_of(op)
@@ -197,10 +206,8 @@ def _guard(call: ir.Operation, pointer: ir.Value, part: int, type_: ir.Type) -> 
     bits = llvm.integer(type_.width)
     with ir.InsertionPoint(call):
         cell = llvm.address(pointer, type_, part)
-        old, ones = (
-            llvm.load(cell, type_),
-            build.value("arith.constant", [], bits, value=ir.Attribute.parse(f"-1 : {bits}")),
-        )
+        old = llvm.load(cell, type_)
+        ones = build.value("arith.constant", [], bits, value=ir.Attribute.parse(f"-1 : {bits}"))
         llvm.store(build.value("arith.bitcast", [ones], type_), cell)
     with ir.InsertionPoint.after(call):
         new = llvm.load(cell, type_)

@@ -1,5 +1,4 @@
-"""Calls of the math functions in `libc/table.py`. Each has a model, `math:name`, for `func.call` and `llvm.call`
-alike."""
+"""The models of the math functions in `libc/table.py`. Each serves `func.call` and `llvm.call` alike."""
 
 from __future__ import annotations
 

@@ -1,14 +1,18 @@
 """C and C++: from `__enzyme_*` calls to derivatives.
 
-    driver       the command line of a C compiler, object files, the link
-    sites        each `__enzyme_*` call becomes the call of a new, undefined function: its thunk
-    passing      its structs go from the form that the call has to that of the function
-    excerpt      the functions that thunks name are copied out, simplified and imported into MLIR
-    expansion    they are raised, and calls of thunks in them are expanded
-    entry_points each thunk gets a body, in terms of `enzyme` ops
-    choices      in a probabilistic model they become `impulse` ops, which `models` has traced
-    unwinding    what an exception would leak or skip is put on a list
-    program      those are differentiated, lowered and linked back in
+    f.c ─ clang ─ LLVM IR ─ cut out the calls ───────────────────────────────────── link ─ clang ─ f.o
+                                  └─ extract ─ MLIR ─ raise ─ differentiate ─ lower ─┘
 
-The program itself never leaves LLVM, so what is not differentiated is compiled as clang would compile it.
+Each `__enzyme_*` call is a *site*. It becomes a call of a new function, its *thunk*, which the lower path defines. The
+program itself never leaves LLVM, so whatever is not differentiated is compiled as clang would compile it.
+
+    driver/         the command line of a C compiler, its object files and the link
+    program         takes one LLVM module along the route above; start reading here
+    extraction/     the steps on LLVM IR: finding the sites, and copying out what they reach
+    markers/        the steps on MLIR: giving each thunk a body of `enzyme` ops
+    sampling/       the same for the calls of probabilistic programs
+    guards          links the C behind the tests that a derivative makes as it runs
+    python_module   the shorter route for the Python API, which stops at MLIR
+    include/        the headers that users include
+    runtime/        the C that derivatives are linked with
 """

@@ -14,11 +14,12 @@ from enzyme_mlir.ir.traversal import body_of
 
 
 def offer_watches(symbols: Symbols) -> None:
+    """Tell `guards/watching.py` that this module can be linked with `watch.c`."""
     llvm.declare_library(symbols, watching.BEGIN, [llvm.integer()])
 
 
 def start_watches(thunks: Iterable[str], module: ir.Operation) -> None:
-    """What an earlier derivative has written to a file is input to this one."""
+    """Make each thunk forget the files written so far. What an earlier derivative wrote is plain input to this one."""
     symbols = Symbols(module)
     for thunk in map(symbols.__getitem__, thunks) if "files.c" in sources_for(module) else ():
         with ir.InsertionPoint.at_block_begin(body_of(thunk)), thunk.location:
@@ -26,6 +27,7 @@ def start_watches(thunks: Iterable[str], module: ir.Operation) -> None:
 
 
 def sources_for(module: ir.Operation) -> list[str]:
+    """The files in `runtime` that the tests in this module call."""
     called = named_by(module)
     of_files = [name for name in called if name.startswith("enzyme.file_")]
     needs = {

@@ -1,4 +1,4 @@
-"""One LLVM module, from its `__enzyme_*` calls to the definitions of their thunks."""
+"""One LLVM module, from its `__enzyme_*` calls to the definitions of their thunks. `__init__.py` draws the route."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.frontend.clang.driver.flags import CommandLine
 from enzyme_mlir.frontend.clang.extraction import dense, math_state, unwinding
-from enzyme_mlir.frontend.clang.extraction.extract import CallGraph, Reach, import_excerpt
+from enzyme_mlir.frontend.clang.extraction.extract import CallGraph, Reach, import_reached
 from enzyme_mlir.frontend.clang.extraction.overruns import refuse_overruns
 from enzyme_mlir.frontend.clang.extraction.pointees import mark_float_pointers
 from enzyme_mlir.frontend.clang.extraction.registrations import Registration, take_registrations
@@ -30,7 +30,7 @@ from enzyme_mlir.frontend.clang.markers import (
     split_requests,
 )
 from enzyme_mlir.frontend.clang.markers.expansion import ENTRY_POINTS, Expander
-from enzyme_mlir.frontend.clang.sampling.model_facts import ModelFacts
+from enzyme_mlir.frontend.clang.sampling.generative import GenerativeFunctions
 from enzyme_mlir.frontend.clang.sampling.trace_runtime import define_runs
 from enzyme_mlir.ir.callgraph import named_by
 from enzyme_mlir.ir.cloning import move_regions
@@ -51,6 +51,8 @@ _MACHINE_ATTRIBUTES = ("target-cpu", "target-features", "tune-cpu", "frame-point
 
 
 class Program:
+    """A module whose sites and registrations have been taken out. `differentiate` makes it whole again."""
+
     def __init__(self, module: Module) -> None:
         self.module = module
         self.signatures = Signatures()
@@ -60,19 +62,20 @@ class Program:
         self.sites = cut_out_sites(module, ENTRY_POINTS)
 
     def graph(self, roots: Sequence[str]) -> CallGraph:
+        """The program's call graph from these roots, with the edges that sites and registrations imply."""
         implied: dict[str, list[str]] = {}
         for site in self.sites:
             implied[site.thunk] = [name for argument in site.arguments for name in argument.functions]
         for registration in self.registrations:
             implied.setdefault(registration.subject, []).extend(registration.functions)
         unseen = {each.subject for each in self.registrations if each.kind == "__enzyme_inactivefn"}
-        # The headers show some of the library's streams, for inlining. We know them better by their names.
+        # The headers define some functions of streams, for inlining. Our table describes them better than their bodies.
         shown = (each for each in self.module.functions() if llvm.GetLinkage(each) == Linkage.AVAILABLE_EXTERNALLY)
         unseen.update(name for name in map(llvm_ir.name_of, shown) if libc.lookup(name).text)
         unseen.update(
             name for name in map(llvm_ir.name_of, self.module.functions()) if libc.lookup(name).is_string_member
         )
-        # Were a function that makes a request the target of a call that is under it, there would be no end.
+        # An indirect call inside a derivative must not lead back to the request, or expansion would never end.
         requesters = {site.caller for site in self.sites if ENTRY_POINTS[site.entry_point].takes_function}
         return CallGraph(roots, implied, unseen, requesters)
 
@@ -100,10 +103,12 @@ class Program:
         graph = self.graph([*roots, *thunks])
         targets = reach.targets
         apart = {name for each in self.registrations for name in (each.subject, *each.functions)}
-        facts = ModelFacts.of(self.module, self.sites)
-        imported = import_excerpt(self.module, graph, targets, apart | facts.models, self.signatures, is_whole=is_whole)
+        generative = GenerativeFunctions.of(self.module, self.sites)
+        imported = import_reached(
+            self.module, graph, targets, apart | generative.names, self.signatures, is_whole=is_whole
+        )
         expander = Expander(Symbols(imported.operation), self.sites, self.registrations, targets)
-        expander.model_facts, expander.signatures = facts, self.signatures
+        expander.generative, expander.signatures = generative, self.signatures
         derived = {llvm_ir.name_of(each): each for each in reach.defined}
         mark_variables(self.module, derived, [site.caller for site in self.sites], expander.symbols)
         for name, function in derived.items():
@@ -132,12 +137,13 @@ class Program:
         dense.resolve(self.module)
 
     def _derivatives(self) -> ir.Module:
+        """Build the module of the thunks and their derivatives, in stock MLIR."""
         imported, expander = self.expander()
         offer_watches(expander.symbols)
         expander.watches_files = not any(site.entry_point in split_requests.ENTRY_POINTS for site in self.sites)
         thunks = [expander.define_thunk(site) for site in self.sites]
         expander.finish()
-        logs.split_twins(expander.replayed, expander.symbols)
+        logs.split_twins(expander.logged, expander.symbols)
         for function in ops_in(body_of(imported.operation)):
             if function.name == "llvm.func" and has_body(function):
                 _make_declaration(function)
@@ -158,7 +164,7 @@ class Program:
         return imported
 
     def _machine(self) -> dict[str, str]:
-        """Derivatives are for the processor of the code that asks for them."""
+        """The attributes of the code that asks for derivatives, so that they are compiled for the same processor."""
         caller = self.module.get(self.sites[0].caller)
         attributes = {name: llvm_ir.string_attribute(caller, name) for name in _MACHINE_ATTRIBUTES}
         return {name: llvm_ir.text(llvm.GetStringAttributeValue, each) for name, each in attributes.items() if each}

@@ -28,7 +28,7 @@ _OPTIONS = ("-O2", "-fPIC")
 
 
 def import_source(path: str) -> ir.Module:
-    """Into the current context. Only functions of numbers and of pointers to numbers are offered."""
+    """Compile a C file into the current context. Only its functions of numbers and pointers to numbers are offered."""
     (source,) = flags.parse([str(Path(path).absolute()) if path.startswith(("-", "@")) else path]).sources
     with Context() as context:
         module = context.parse(toolchain.front_end(source, _OPTIONS), path)
@@ -69,7 +69,7 @@ def _is_exported(function: Reference) -> bool:
 
 
 def _elements(function: Reference) -> list[str] | None:
-    """What each pointer parameter points to."""
+    """The element type of each pointer parameter. None if Python cannot call the function."""
     signature = llvm.GlobalGetValueType(function)
     parameters = llvm_ir.parameters_of(function)
     pointers = [each for each in parameters if llvm_ir.is_pointer(llvm.TypeOf(each))]
@@ -80,7 +80,7 @@ def _elements(function: Reference) -> list[str] | None:
 
 
 def _element(pointer: Reference, declared: str) -> str | None:
-    """Clang stores a parameter at once, under the tag of its type. Bytes are numbers if their type has a sign."""
+    """Clang stores each parameter on entry, under the tag of its type. A `char` is a number only if it has a sign."""
     store = next(filter(llvm.IsAStoreInst, llvm_ir.users_of(pointer)), None)
     return "i8" if declared in ("signed char", "unsigned char") else pointee_of(store) if store else None
 
@@ -91,7 +91,7 @@ def _mark_unsigned(entry: ir.Operation, declared: list[str]) -> None:
 
 
 def _add_entry(module: ir.Operation, name: str, raised: ir.Operation, elements: list[str]) -> ir.Operation:
-    """A view of a pointer that is made from an array folds back to the array."""
+    """Add a function that takes memrefs. Its casts to pointers cancel against the views in the raised body."""
     signature, remaining = function_type(raised), map(ir.Type.parse, elements)
     with raised.location, ir.InsertionPoint(body_of(module)):
         inputs = [ir.MemRefType.get([build.DYNAMIC], next(remaining)) if is_pointer(t) else t for t in signature.inputs]

@@ -1,1 +1,13 @@
-"""What untyped memory holds, and how its accesses become typed ones."""
+"""What untyped memory holds, and how its accesses become typed ones.
+
+A float has a derivative, a pointer has a shadow and an integer has neither. So a derivative must know what bytes are.
+
+    value_flow         says where a value goes on unchanged, through a branch or a call
+    byte_types         infers the types at each offset of each object, from the way the program uses it
+    spans              says which bytes one access may touch, and what they may hold
+    byte_flow          follows bytes that travel as integers
+    copies             turns `memcpy`, `memset` and `realloc` into typed loads and stores
+    reinterpretation   marks the integers that may really be floats or addresses
+    arrays             turns accesses to arrays of numbers into accesses to memrefs
+    addresses          finds the pointer and the bytes behind such an access again, for `guards/`
+"""

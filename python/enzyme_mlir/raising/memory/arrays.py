@@ -3,8 +3,9 @@
     %p = llvm.getelementptr %x[%sext_of_i_plus_1] : f64        %view = cast %x : !llvm.ptr to memref<?xf64>
     %v = llvm.load %p                                          %v = memref.load %view[%i + 1]
 
-A *view* is an unrealized cast. It has no extent, and its indices may be negative. Memory that is allocated here and
-only ever seen through one view becomes a true memref.
+For each load or store we walk back through its `getelementptr`s, and sum their offsets into one index. The view of the
+pointer that we arrive at is an unrealized cast. It has no extent, and its indices may be negative. If the function
+allocates the memory itself and only ever uses it through one view, the allocation becomes a `memref.alloc`.
 """
 
 from __future__ import annotations
@@ -37,11 +38,12 @@ _LINEAR = ("arith.addi", "arith.subi", "arith.muli")
 
 
 def view(pointer: ir.Value, element: ir.Type) -> ir.Value:
+    """Build a memref that aliases the elements behind a pointer."""
     return build.value(VIEW, [pointer], ir.MemRefType.get([build.DYNAMIC], element))
 
 
 def raise_views(function: ir.Operation, symbols: Symbols) -> None:
-    """Handles to anything inside the function dangle afterwards."""
+    """Raise the accesses and allocations of one function. Handles to anything inside it dangle afterwards."""
     hints: dict[ir.Value, ir.Operation] = {}
     for op in walk(function):
         with op.location:
@@ -81,9 +83,7 @@ def _sized(buffer: ir.Value, size: ir.Value) -> ir.Value:
 def _raise_access(op: ir.Operation, hints: Mapping[ir.Value, ir.Operation]) -> None:
     value, pointer = llvm.moved_by(op), op.operands[-1]
     element, attributes = value.type, op.attributes
-    is_plain = (
-        "volatile_" not in attributes and attributes["ordering"].value == 0 and marks.HIDES_FLOATS not in attributes
-    )
+    is_plain = "volatile_" not in attributes and attributes["ordering"].value == 0 and not marks.HIDES_FLOATS.is_on(op)
     is_number = isinstance(element, ir.IntegerType | ir.FloatType) and 8 < element.width == 8 * size_of(element)
     if not is_plain or not is_number or pointer.type != llvm.pointer():
         return
@@ -107,7 +107,10 @@ def _raise_access(op: ir.Operation, hints: Mapping[ir.Value, ir.Operation]) -> N
 
 
 def terms_of(gep: ir.Operation | None, unit: int) -> list[tuple[ir.Value | int, int]] | None:
-    """How far a `getelementptr` moves, as a sum of products, if that is a whole number of `unit` bytes."""
+    """How far a `getelementptr` moves, in units of `unit` bytes, as pairs of an index and its scale.
+
+    None if the op is no `getelementptr`, or if it may move by part of a unit.
+    """
     if gep is None or gep.name != "llvm.getelementptr":
         return None
     type_, terms = gep.attributes["elem_type"].value, list[tuple[ir.Value | int, int]]()
@@ -123,7 +126,7 @@ def terms_of(gep: ir.Operation | None, unit: int) -> list[tuple[ir.Value | int, 
 
 
 def _as_index(number: ir.Value | int, *, unsigned: bool = False) -> ir.Value:
-    """Extend an integer to an index, through all the arithmetic that cannot wrap, so that its form shows."""
+    """Extend an integer to an index. Arithmetic that cannot wrap is redone on indices, so that it stays affine."""
     if isinstance(number, int):
         return build.index(number)
     op = defining_op(number)
@@ -173,7 +176,10 @@ def _raise_allocation(op: ir.Operation, symbols: Symbols) -> None:
 
 
 def _would_fail(allocation: ir.Operation, symbols: Symbols) -> ir.Value | None:
-    """A memref always exists, or the program ends. So for a huge block that is checked, the C library tries first."""
+    """Build the test of whether the C allocation would return null. None if it never does.
+
+    A `memref.alloc` that fails ends the program. So before it asks for a huge block, we let the C library try.
+    """
     if not _from_library(allocation).is_like_malloc:
         return None
 
@@ -194,7 +200,7 @@ def _is_null_check(comparison: ir.Operation) -> bool:
 
 
 def size_of_allocation(op: ir.Operation) -> ir.Value:
-    """In bytes, as an index."""
+    """Build the size in bytes, as an index, of an `llvm.alloca` or a call of an allocator."""
     if op.name == "llvm.alloca":
         return build.integer("muli", _as_index(op.operands[0]), size_of(op.attributes["elem_type"].value))
     allocator = libc.allocator_of(op)
@@ -212,7 +218,7 @@ def _elements(size: ir.Value, unit: int) -> ir.Value:
 
 
 def lower_views(module: ir.Operation) -> bool:
-    """Give each cast between a pointer and a memref the descriptor that MLIR expects. Says if there were any."""
+    """Give each cast between a pointer and a memref the descriptor that MLIR expects. Return whether there were any."""
     casts = [op for op in walk(module) if op.name == VIEW and len(op.operands) == len(op.results) == 1]
     for op in casts:
         with ir.InsertionPoint(op), op.location:
@@ -232,6 +238,7 @@ def _descriptor(pointer: ir.Value, buffer: ir.MemRefType) -> ir.Value:
 
 
 def refuse_extents(module: ir.Operation) -> None:
+    """Refuse a derivative that needs the size of an array behind a plain pointer."""
     for op in walk(module):
         source = defining_op(op.operands[0]) if op.name in ("memref.dim", "memref.copy", "enzyme.fill_zero") else None
         if source is not None and is_view(source):

@@ -1,11 +1,13 @@
-"""Where bytes go once they are neither floats nor pointers: through integers, through memory and through copies.
+"""A graph of where bytes go while they are neither floats nor pointers: through integers, memory and copies.
 
-The nodes are integer values and the two ends of a span of memory. An op adds the edges of its own moves, and what is
-written to a span arrives at every read that overlaps it:
+Its nodes are the integer values, and a `Read` and a `Written` for each span of memory. Each op adds edges for the bytes
+that it moves. Then every `Written` gets an edge to every `Read` that overlaps it:
 
     %w = llvm.load %p : i64          Read(span of %p) -> %w
     %v = arith.xori %w, %c           %w -> %v
     llvm.store %v, %q                %v -> Written(span of %q) -> Read(any span that overlaps it)
+
+The graph ignores the order of the ops. Its users ask only which nodes can reach which.
 """
 
 from __future__ import annotations
@@ -19,9 +21,9 @@ from mlir import ir
 from enzyme_mlir.ir import llvm
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import constant_of, walk
-from enzyme_mlir.raising.handovers import handovers
 from enzyme_mlir.raising.memory.byte_types import Contents, Object
 from enzyme_mlir.raising.memory.spans import Span, Spans
+from enzyme_mlir.raising.memory.value_flow import moves_of
 
 ATOMICS = ("llvm.atomicrmw", "llvm.cmpxchg")
 COPIES = ("llvm.intr.memcpy", "llvm.intr.memmove")
@@ -31,27 +33,34 @@ Edge = tuple[Hashable, Hashable]
 
 @dataclass(frozen=True)
 class Read:
+    """The node for the bytes that come out of a span."""
+
     span: Span
 
 
 @dataclass(frozen=True)
 class Written:
+    """The node for the bytes that go into a span."""
+
     span: Span
 
 
 def is_bits(value: ir.Value) -> bool:
+    """Whether the value consists of integers only."""
     return all(isinstance(kind, ir.IntegerType) for kind in llvm.scalar_kinds(value.type))
 
 
 def in_registers(op: ir.Operation, function: str, symbols: Symbols) -> list[Edge]:
-    if handed := list(handovers(op, function, symbols)):
-        return [*handed]
+    """The edges for what an op of `function` moves between values, without going through memory."""
+    if moves := list(moves_of(op, function, symbols)):
+        return [*moves]
     if op.name in ("arith.cmpi", "llvm.icmp", "llvm.call", *ATOMICS):
         return []
     return [(operand, result) for result in filter(is_bits, op.results) for operand in filter(is_bits, op.operands)]
 
 
 def reached(starts: Iterable[Hashable], edges: Iterable[Edge]) -> set[Hashable]:
+    """The nodes that a path leads to from `starts`, these included."""
     successors = defaultdict(list)
     for source, target in edges:
         successors[source].append(target)
@@ -62,11 +71,12 @@ def reached(starts: Iterable[Hashable], edges: Iterable[Edge]) -> set[Hashable]:
 
 
 def leading_to(ends: Iterable[Hashable], edges: Iterable[Edge]) -> set[Hashable]:
+    """The nodes from which a path leads to `ends`, these included."""
     return reached(ends, ((target, source) for source, target in edges))
 
 
 class ByteFlow:
-    """Of some functions, raised but still in `cf`."""
+    """The graph of some functions that are raised, but are still control-flow graphs."""
 
     def __init__(self, functions: Sequence[ir.Operation], symbols: Symbols) -> None:
         self.contents = Contents(functions, symbols)
@@ -107,7 +117,7 @@ class ByteFlow:
         return Written(span)
 
     def edges(self, more: Iterable[Edge] = (), ends: Iterable[Hashable] = ()) -> list[Edge]:
-        """Ours and `more`, with those from writes to reads. `ends` are further nodes that must be joined up so."""
+        """Our edges and `more`, and those from writes to reads. The spans in `ends` are connected too."""
         edges = [*self._edges, *more]
         nodes = dict.fromkeys([*(node for edge in edges for node in edge), *ends])
         reads = self._by_family(node for node in nodes if isinstance(node, Read))

@@ -1,10 +1,14 @@
-"""What untyped memory holds: floats have derivatives, pointers have shadows, and integers have neither.
+"""What untyped memory holds: floats, pointers or integers.
 
-Pointers that may be equal are unified, keeping the offsets between them, as in Lattner's Data Structure Analysis.
-Every typed use of a pointer then says something about its object. An index into an array moves no pointer: all elements
-look alike. To answer a question we take the best evidence there is: the user's hint, then the type of a whole object,
-then the type of an array that starts there, then the type of a pointer to it. Evidence of one rank that disagrees gives
-no answer, and nor does a layout that passes over a float or a pointer which is known to be there.
+    p->count = n;  q = &p->sum;  *q += x;          one object, with an i32 at offset 0 and an f64 at offset 8
+    memcpy(r, p, 16);                              so this copies an i32 and an f64, and `r` has them too
+
+The analysis unifies pointers that may be equal, and keeps the offsets between them, as Lattner's Data Structure
+Analysis does. Each pointer then has a `Place`, which is an offset in an `Object`. All elements of an array have the
+place of the first. Every typed use of a pointer adds a `Fact` to its object.
+
+To say what some bytes hold, `Contents.layout` takes the facts of the best `Rank` that cover them. It gives no answer if
+those facts disagree, or if the layout would miss a float or a pointer that another fact puts there.
 """
 
 from __future__ import annotations
@@ -22,7 +26,7 @@ from enzyme_mlir.ir.cloning import attributes_of
 from enzyme_mlir.ir.sizes import members_of, size_of
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of, walk
-from enzyme_mlir.raising.handovers import Holder, handovers
+from enzyme_mlir.raising.memory.value_flow import Holder, moves_of
 
 STATIC_TYPE = "static type: "
 """Starts the name of a TBAA tag that carries the C type of the pointers given to a `memcpy`."""
@@ -32,15 +36,22 @@ _LONGEST_PIECEWISE = 256
 
 
 class Rank(IntEnum):
+    """How far we trust a fact. The best comes first."""
+
     HINT = 0
+    """The user has said so."""
     OBJECT = 1
+    """The type of one whole value that lies there."""
     ARRAY = 2
+    """The type of the elements of an array that starts there."""
     DECLARED = 3
     """What a pointer is declared to point to. A program may cast it, and use the memory otherwise."""
 
 
 @dataclass(frozen=True)
 class Fact:
+    """Evidence that an object has a value of this type at this offset, or an array of them from there on."""
+
     offset: int
     type: ir.Type
     rank: Rank
@@ -52,6 +63,8 @@ class Fact:
 
 @dataclass(eq=False)
 class Object:
+    """A class of memory. It is a node of a union-find structure whose links carry offsets."""
+
     facts: dict[Fact, None] = field(default_factory=dict)
     pointees: dict[int, Place] = field(default_factory=dict)
     strides: dict[int, set[ir.Type]] = field(default_factory=dict)
@@ -61,6 +74,8 @@ class Object:
 
 @dataclass(frozen=True)
 class Place:
+    """Where a pointer points."""
+
     object: Object = field(default_factory=Object)
     offset: int = 0
 
@@ -113,7 +128,7 @@ def _unify(first: Place, second: Place) -> None:
 
 @dataclass(frozen=True)
 class Layout:
-    """Either these pieces at these offsets, or as many of one element as fit."""
+    """What some bytes hold: either these `pieces` at these offsets, or as many of one `element` as fit."""
 
     pieces: tuple[tuple[int, ir.Type], ...] = ()
     element: ir.Type | None = None
@@ -135,13 +150,13 @@ class Layout:
 
 
 class Contents:
-    """The evidence in some functions, raised but still in `cf`."""
+    """The objects and facts of some functions that are raised, but are still control-flow graphs."""
 
     def __init__(self, functions: Sequence[ir.Operation], symbols: Symbols) -> None:
         self._symbols = symbols
         self._places: dict[Holder, Place] = {}
         self.carved: list[tuple[Place, Place]] = []
-        """Memory, and a piece of it at an unknown offset. That is an object of its own, as an arena's pieces are."""
+        """Pairs of a place and a piece at an unknown offset from it. Each piece is an object, as in an arena."""
         for function in functions:
             attributes = attributes_of(function).get("arg_attrs", ())
             for position, mark in enumerate(attributes):
@@ -149,12 +164,12 @@ class Contents:
                     self.place(body_of(function).arguments[position]).holds(mark[marks.POINTEE].value, Rank.DECLARED)
             for op in walk(function):
                 self._learn(op)
-                for source, target in handovers(op, name_of(function), symbols):
+                for source, target in moves_of(op, name_of(function), symbols):
                     if _may_point(source) and _may_point(target):
                         _unify(self.place(source), self.place(target))
 
     def place(self, holder: Holder) -> Place:
-        """A global is `(name, -1)`."""
+        """Where a value points. The address of a global goes by `(name, -1)`."""
         return self._places.setdefault(holder, Place())
 
     def _learn(self, op: ir.Operation) -> None:
@@ -205,7 +220,10 @@ class Contents:
     def layout(
         self, pointers: Sequence[ir.Value], size: int | None, unit: int, static: ir.Type | None
     ) -> Layout | None:
-        """Of `size` bytes, a multiple of `unit`, that look the same behind all `pointers`. None if we cannot tell."""
+        """What the bytes behind all of `pointers` hold, which must be the same for each. None if we cannot tell.
+
+        There are `size` bytes, or else an unknown multiple of `unit`. `static` is the type that C gives them, if any.
+        """
         places = [self.place(pointer).resolved() for pointer in pointers]
         facts = [Fact(fact.offset - at.offset, fact.type, fact.rank) for at in places for fact in at.object.facts]
         is_assigned = static is not None and llvm.is_struct(static) and size_of(static) == size
@@ -236,7 +254,7 @@ class Contents:
         return False
 
     def record(self, pointers: Sequence[ir.Value], layout: Layout) -> None:
-        """Bytes of this layout are copied between `pointers`, so each now tells about the others."""
+        """Learn from a copy of this layout between `pointers`. What we know of one of them then holds for all."""
         pieces, rank = (layout.pieces, Rank.OBJECT) if layout.element is None else (((0, layout.element),), Rank.ARRAY)
         for offset, type_ in pieces:
             places = [self.place(pointer) + offset for pointer in pointers]
@@ -268,7 +286,9 @@ def is_untyped_access(op: ir.Operation) -> bool:
 def _pointer_offsets(type_: ir.Type) -> list[int]:
     if llvm.is_struct(type_):
         return [offset + inner for offset, member in members_of(type_) for inner in _pointer_offsets(member)]
-    return _pointer_offsets(array[0]) if (array := llvm.as_array(type_)) else [0] * llvm.is_pointer(type_)
+    if array := llvm.as_array(type_):
+        return _pointer_offsets(array[0])
+    return [0] if llvm.is_pointer(type_) else []
 
 
 def scalars_between(type_: ir.Type, start: int, size: int, *, repeats: bool = False) -> Iterator[tuple[int, ir.Type]]:
@@ -288,7 +308,7 @@ def scalars_between(type_: ir.Type, start: int, size: int, *, repeats: bool = Fa
 
 
 def _piecewise(facts: Sequence[Fact], size: int) -> list[Layout]:
-    """No layout if a byte is not accounted for, and two if the facts disagree."""
+    """Lay out `size` bytes scalar by scalar. Gives no layout if the facts miss a byte, and two if they disagree."""
     covered, meanings = [False] * size, dict[int, tuple[int, ir.Type] | None]()
     for fact in facts:
         end = size if fact.repeats else min(size, fact.offset + size_of(fact.type))
@@ -304,10 +324,8 @@ def _piecewise(facts: Sequence[Fact], size: int) -> list[Layout]:
         return []
     pieces, byte = [], 0
     while byte < size:  # Integers and padding go in the widest pieces that fit.
-        is_free = [
-            byte + width <= size and not any(map(meanings.get, range(byte, byte + width))) for width in (8, 4, 2)
-        ]
-        pieces.append(meanings.get(byte) or (byte, llvm.integer(8 * (8, 4, 2, 1)[[*is_free, True].index(True)])))
+        fitting = (n for n in (8, 4, 2) if byte + n <= size and not any(map(meanings.get, range(byte, byte + n))))
+        pieces.append(meanings.get(byte) or (byte, llvm.integer(8 * next(fitting, 1))))
         byte += size_of(pieces[-1][1])
     return [Layout(pieces=tuple(pieces))]
 
@@ -344,6 +362,7 @@ def _simplest(element: ir.Type) -> ir.Type:
 
 
 def _elementwise(facts: Sequence[Fact], size: int | None) -> list[Layout]:
+    """Lay out the bytes as an array. Gives one layout for each type of element that the facts allow."""
     found = []
     for fact in facts:
         if fact.offset <= 0:
@@ -368,7 +387,10 @@ def _landmarks(type_: ir.Type, start: int) -> Iterator[tuple[int, ir.Type]]:
 
 
 def _checked(layout: Layout, facts: Sequence[Fact], size: int | None, unit: int) -> Layout | None:
-    """A copy that starts at an array in a struct may stay in the array, or take whole structs."""
+    """Test a layout against every float and pointer that the facts know of, and mend it if that is possible.
+
+    A copy of unknown size that starts at an array in a struct either takes whole structs, or must stay in the array.
+    """
     landmarks = {landmark for fact in facts for landmark in _landmarks(fact.type, fact.offset)}
 
     def first_miss(layout: Layout) -> int | None:

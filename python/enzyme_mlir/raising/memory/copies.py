@@ -1,7 +1,10 @@
 """`memcpy`, `memmove`, `memset` and `realloc` become loads and stores of what the memory holds.
 
-So do the integer loads and stores that are only pieces of such a copy. Where the contents cannot be known, the op
-stays; that is an error only if a derivative turns out to flow through it.
+    memcpy(to, from, 16)           {f64, ptr}        to[0] = from[0] : f64;  to[8] = from[8] : ptr
+    memcpy(to, from, bytes)        f64, f64, ...     for i in [0, bytes / 8): to[i] = from[i] : f64
+
+An integer that is loaded only to be stored is such a copy too. `byte_types.py` infers the layouts. If it finds none,
+the op stays, and that is an error only if a derivative turns out to flow through it.
 """
 
 from __future__ import annotations
@@ -27,6 +30,7 @@ Transfer = Callable[[ir.Type, Sequence[ir.Value]], None]
 
 
 def expand_copies(functions: Sequence[ir.Operation], symbols: Symbols) -> None:
+    """Expand every copy in these functions whose layout can be inferred from all of them together."""
     for op in [op for function in functions for op in walk(function) if _is_realloc(op)]:
         with ir.InsertionPoint(op), op.location:
             moved = _reallocate(*op.operands, symbols=symbols)
@@ -57,7 +61,10 @@ def _is_realloc(op: ir.Operation) -> bool:
 
 
 def _reallocate(old: ir.Value, size: ir.Value, *, symbols: Symbols) -> ir.Value:
-    """Always move, as the reverse sweep may need both blocks. If there is no room, the old block stays as it is."""
+    """Build a `realloc` that always moves the block, since the reverse sweep may need both.
+
+    If there is no room, the old block stays as it is.
+    """
     null = llvm.zero(old.type)
     # The C library frees a block that is to have no bytes, and returns null.
     is_emptied = build.integer("andi", build.compare("eq", size, 0), llvm.compare_pointers("ne", old, null))
@@ -73,6 +80,7 @@ def _reallocate(old: ir.Value, size: ir.Value, *, symbols: Symbols) -> ir.Value:
 
 
 def is_only_stored(load: ir.Operation) -> bool:
+    """Whether this is a load whose value goes to stores and nowhere else."""
     users = users_of(load.result) if load.name == "llvm.load" else []
     return bool(users) and all(user.name == "llvm.store" for user in users)
 
@@ -90,7 +98,7 @@ def _size(op: ir.Operation) -> int | None:
 
 
 def _unit(copy: ir.Operation) -> int:
-    """A factor of its size. That of a `realloc` is 0, which every size divides."""
+    """A number that divides the size of the copy. For a `realloc` it is 0, which any element fits."""
     if marks.WHOLE_ELEMENTS.is_on(copy):
         return 0
     product = defining_op(copy.operands[2]) if copy.name in INTRINSICS else None
@@ -99,7 +107,7 @@ def _unit(copy: ir.Operation) -> int:
 
 
 def _infer(copies: Sequence[ir.Operation], contents: Contents) -> dict[ir.Operation, Layout]:
-    """What one copy is found to move may tell about the next."""
+    """Find layouts until there are no new ones, since one copy may tell us what another moves."""
     layouts: dict[ir.Operation, Layout] = {}
     known = -1
     while known < len(layouts):

@@ -1,11 +1,12 @@
-"""Integers that are, or may be, the bytes of floats or of pointers.
+"""Finding the integers that are, or may be, the bytes of floats or of pointers.
 
-Activity analysis does not follow plain integers through memory: a count that lies beside active floats is not active.
-So we mark the accesses that it must follow. An integer counts as plain only if no float and no address can get into it.
+Activity analysis does not follow plain integers through memory, so a count that lies beside active floats is not
+active. But C may read a float as an integer. This is a taint analysis on the graph of `byte_flow.py`. It marks the ops
+that activity analysis must follow all the same:
 
-    a read of bytes where a float may lie, or a cast of a float    the integer is tainted, and so is all that it reaches
-    a write of bytes where a float may lie                         the float's derivative is overwritten too
-    an address that becomes an integer, and then an address        the memory behind it is out of our sight
+    a read of bytes where a float may lie, or a cast of a float    taints the integer, and all that it reaches
+    a write of bytes where a float may lie                         overwrites the float's derivative too
+    an address that becomes an integer, and then an address        leads to memory that we can no longer track
 """
 
 from __future__ import annotations
@@ -37,8 +38,8 @@ _CASTS = ("arith.bitcast", "llvm.bitcast")
 _LARGEST_ALIGNMENT = 4096
 
 
-def mark_puns(flow: ByteFlow) -> set[Hashable]:
-    """Returns the nodes that the bits of floats reach."""
+def mark_reinterpretations(flow: ByteFlow) -> set[Hashable]:
+    """Put `HIDES_FLOATS`, `OVERWRITES_FLOATS` and `HIDES_ADDRESS` on ops. Return the nodes that floats taint."""
     is_at_floats = _lying_where(is_float, flow)
     casts = [op.result for op in flow.ops if op.name in _CASTS and is_bits(op.result) and not is_bits(op.operands[0])]
     seeds = [read for op, read in flow.reads if is_at_floats(op, read.span)]
@@ -55,7 +56,10 @@ def mark_puns(flow: ByteFlow) -> set[Hashable]:
 
 
 def _unknown_bytes(flow: ByteFlow) -> list[Hashable]:
-    """Reads of memory that nothing is known about. It may be text, unless the bytes are copied or become a float."""
+    """The reads of unknown memory that we take for floats: those that are only copied, or that end up in a float.
+
+    We take any other for text.
+    """
     unknown = [(op, read) for op, read in flow.reads if op.name == "llvm.load" and flow.spans.is_unknown(read.span)]
     casts = [op.operands[0] for op in flow.ops if op.name in _CASTS and not is_bits(op.result)]
     to_floats = leading_to(casts, flow.edges()) if unknown and casts else ()
@@ -63,7 +67,7 @@ def _unknown_bytes(flow: ByteFlow) -> list[Hashable]:
 
 
 def _moved(op: ir.Operation, node: Hashable) -> Hashable:
-    """Other stores may taint the same span."""
+    """The node that says whether this op moves tainted bytes. For a store it is the value, as others share the span."""
     return op.operands[0] if op.name == "llvm.store" else node
 
 
@@ -79,10 +83,8 @@ def _mark_addresses(flow: ByteFlow) -> None:
     is_at_pointers = _lying_where(llvm.is_pointer, flow)
     # A copy that stays has its own rule, which follows the pointers that it moves.
     loads = [(op, read) for op, read in flow.reads if op.name == "llvm.load" and is_at_pointers(op, read.span)]
-    sources = [
-        *((op, op.result) for op, _ in loads),
-        *((op, op.result) for op in flow.ops if op.name == "llvm.ptrtoint"),
-    ]
+    sources = [(op, op.result) for op, _ in loads]
+    sources += [(op, op.result) for op in flow.ops if op.name == "llvm.ptrtoint"]
     if not sources:
         return
     stores = [op for op, written in flow.writes if op.name == "llvm.store" and is_at_pointers(op, written.span)]
@@ -101,7 +103,7 @@ def _mark_addresses(flow: ByteFlow) -> None:
 
 
 def _keeps_address(edge: Edge) -> bool:
-    """The distance between two addresses is none, and nor are the low bits of one."""
+    """Whether an address is still one after this edge. A difference of two is not, and nor are the low bits of one."""
     source, target = edge
     op = defining_op(target) if isinstance(target, ir.Value) and isinstance(source, ir.Value) else None
     if op is None:
@@ -115,7 +117,7 @@ def _keeps_address(edge: Edge) -> bool:
 
 
 def packed_floats(function: ir.Operation, symbols: Symbols) -> set[Hashable]:
-    """The wide integers of an `llvm.func` that hold a float, as does a struct of a float and an int in a register."""
+    """The wide integers of an `llvm.func` that hold a float. A struct of a float and an int is passed in one."""
     ops, contents = walk(function), Contents([function], symbols)
     untyped = [op for op in ops if op.name in llvm.ACCESSES and is_untyped_access(op)]
     bits = [llvm.moved_by(op) for op in untyped if contents.overlaps_floats(op.operands[-1], 8)]

@@ -1,12 +1,13 @@
 """Which bytes an access may touch, and whether floats or pointers may lie in them.
 
-`Contents` lets the first element of an array stand for all. That serves an access of the element's own type, but not
-one that looks at memory as something else:
+`byte_types.py` lets the first element of an array stand for all of them. That is right for an access of the element's
+own type, but not for one that looks at memory as something else:
 
     struct { int count; double sum; } s;
-    ((char *)&s)[i] = 0;        its place is offset 0, where `count` is, yet it may clear `sum`
+    ((char *)&s)[i] = 0;        its place is offset 0, where `count` is, but it may clear `sum`
 
-So an access that may have stepped on from its place spans the array that is declared there, or else the whole object.
+So if a pointer may have stepped on from its place, its span is the array that is declared there, or else the whole
+object.
 """
 
 from __future__ import annotations
@@ -29,6 +30,8 @@ Kind = Callable[[ir.Type], bool]
 
 @dataclass(frozen=True)
 class Span:
+    """A range of bytes in an object. By default it is all of them."""
+
     object: Object
     start: float = -math.inf
     stop: float = math.inf
@@ -36,17 +39,20 @@ class Span:
     """Plain bytes may be those of any piece that is carved from the same memory."""
 
     def overlaps(self, other: Span) -> bool:
-        """For two spans of one family."""
+        """Whether two spans of one family may have a byte in common."""
         if self.object is other.object:
             return self.start < other.stop and other.start < self.stop
         return self.is_untyped or other.is_untyped
 
 
 def is_float(scalar: ir.Type) -> bool:
+    """Whether the type is a float, and no vector or struct of them."""
     return isinstance(scalar, ir.FloatType)
 
 
 class Spans:
+    """Finds the spans of accesses, and what they may hold, from the facts in a `Contents`."""
+
     def __init__(self, contents: Contents) -> None:
         self._contents = contents
         self._families: dict[Object, list[Object]] = {}
@@ -62,7 +68,7 @@ class Spans:
         return self._families.setdefault(object_, [object_])
 
     def of_access(self, op: ir.Operation) -> Span:
-        """Of a load, a store or an atomic update."""
+        """The span of a load, a store or an atomic update."""
         is_atomic = op.name not in llvm.ACCESSES
         pointer, value = (op.operands[0], op.operands[-1]) if is_atomic else (op.operands[-1], llvm.moved_by(op))
         is_untyped = not is_atomic and is_untyped_access(op)
@@ -71,7 +77,7 @@ class Spans:
     def of_bytes(
         self, pointer: ir.Value, size: int | None, *, is_untyped: bool = True, in_member: bool = False
     ) -> Span:
-        """With no `size`, as many as the array that starts there has."""
+        """The span of `size` bytes behind a pointer. With no `size`, it is that of the array that starts there."""
         place = self._contents.place(pointer).resolved()
         if size is not None and place.offset not in place.object.strides:
             return Span(place.object, place.offset, place.offset + size, is_untyped)
@@ -107,6 +113,7 @@ def _holds(span: Span, kind: Kind) -> bool:
 
 
 def _puts(fact: Fact, span: Span, kind: Kind) -> bool:
+    """Whether this fact puts a scalar of this kind in the span."""
     kinds = llvm.scalar_kinds(fact.type)
     if not any(map(kind, kinds)):
         return False
@@ -137,7 +144,10 @@ def _structs(object_: Object) -> list[Fact]:
 
 
 def _declared_array(object_: Object, offset: int, in_member: bool) -> tuple[int, int] | None:
-    """The array in a struct that has this offset. A pointer to one at the very start may be the struct's own."""
+    """The bytes of the array member that contains this offset.
+
+    A pointer to a first member may be a pointer to the whole struct, so it counts only if the access is `in_member`.
+    """
     first = -math.inf if in_member else min((fact.offset for fact in _structs(object_)), default=0)
     arrays = [
         (start, start + size_of(member))
@@ -149,7 +159,7 @@ def _declared_array(object_: Object, offset: int, in_member: bool) -> tuple[int,
 
 
 def _end_of_run(object_: Object, offset: int, scalar: ir.Type) -> int | None:
-    """An array of `scalar` that starts at such a member of a struct ends at the first member of another type."""
+    """Where an array of `scalar` that starts at a member of a struct must end: at the first member of another type."""
     for fact in _structs(object_):
         later = [
             (start, llvm.scalar_kinds(member)[:1] == [scalar])
@@ -175,13 +185,11 @@ def is_member(access: ir.Operation) -> bool:
     if len(set(re.findall(r'(?:base|access)_type = <id = "([^"]*)"', tag))) == 2:
         return True
     address = defining_op(access.operands[-1])
-    if (
-        address is None
-        or address.name != "llvm.getelementptr"
-        or not llvm.is_struct(address.attributes["elem_type"].value)
-    ):
+    if address is None or address.name != "llvm.getelementptr":
         return False
     type_ = address.attributes["elem_type"].value
+    if not llvm.is_struct(type_):
+        return False
     for index in llvm.indices_of(address)[1:]:
         type_ = array[0] if (array := llvm.as_array(type_)) else members_of(type_)[index][1]
     return type_ == llvm.moved_by(access).type

@@ -1,1 +1,8 @@
-"""What raising leaves of the `llvm` dialect: pointers, allocations and calls of functions that have no body."""
+"""The rules for what raising leaves of the `llvm` dialect: pointers, allocations and calls of functions with no body.
+
+pointers     addresses, globals, loads, stores and untyped copies
+calls        hands each call to the model that `libc/table.py` names; allocators and inactive functions
+printing     the model of calls that print and parse
+mpi          the models of MPI's calls
+registered   the model of calls that a C program has registered its own derivative for
+"""

@@ -34,7 +34,10 @@ def _alignment_of(op: ir.Operation) -> ir.Value | None:
 
 
 def _size_of_shadow(op: ir.Operation, sweep: ForwardSweep) -> ir.Value | None:
-    """For the C library's allocators: all that a `realloc` may copy from the block, or -1 if there is no block."""
+    """For a block from the C heap, build the size of all that a `realloc` may copy from it, or -1 if it is null.
+
+    None for any other allocation.
+    """
     if not libc.lookup(llvm.callee_of(op) or "").is_like_malloc or marks.GHOST.is_on(op):
         return None
     block, symbols = sweep.primal(op.result), sweep.task.symbols

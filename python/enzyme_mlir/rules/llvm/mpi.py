@@ -1,8 +1,13 @@
-"""Calls of MPI, in MPICH's ABI. Each becomes a call of its twin in `frontend/clang/runtime/exchanges.h`, which takes
-shadows too.
+"""Calls of MPI, in MPICH's ABI. Each becomes a call of its twin in `frontend/clang/runtime/exchanges.h`.
 
-One rank cannot know what is active on another. So floats that arrive are always varied, floats that leave are always
-useful, and every call has a derivative, even where this rank has only zeros to give and no use for what it gets.
+A twin takes the shadows too. In reverse mode it returns a record of the exchange, for the reverse sweep to undo:
+
+    MPI_Send(x, n, ...)            r = enzyme_MPI_Send(where, is_reverse, x, dx, n, ...)
+                                   ...
+                                   enzyme_MPI_reverse(r)            receives adjoints, and adds them to dx
+
+One rank cannot know what is active on another. So floats that arrive are always varied, and floats that leave are
+always useful. Every call has a derivative, even where this rank has only zeros to give and no use for what it gets.
 """
 
 from __future__ import annotations
@@ -42,7 +47,7 @@ INTEGERS = {
     }.items()
     for number in numbers
 }
-"""Bool, and those wider than a byte: bytes may be anything."""
+"""The datatypes of bool and of the integers wider than a byte. Bytes are left out, as they may be anything."""
 _DATATYPE_NULL, _SUM, _ANY_SOURCE, _ANY_TAG = 0x0C000000, 0x58000003, -2, -1
 
 # Whatever their own data, these may pair up with a call that carries a derivative, or reach another rank's memory.
@@ -54,8 +59,10 @@ _ENTANGLED = re.compile(
 
 
 class _Cargo(Enum):
+    """What a buffer holds."""
+
     FLOATS = auto()
-    """Or a datatype that is known only at run time, as a derived one is."""
+    """Floats, or a datatype that is known only at run time, as a derived one is."""
     INTEGERS = auto()
     UNTRACEABLE = auto()
     """No derivative can follow it."""
@@ -173,9 +180,10 @@ def _references(op: ir.Operation) -> list[ir.Value]:
 
 
 def _moves_integers(op: ir.Operation) -> bool:
-    """Every datatype is a constant, and an integer."""
+    """Whether every datatype of the call is a constant that names an integer. `Sendrecv` has two."""
     datatypes = [n for n in map(constant_of, op.operands) if isinstance(n, int) and n >> 24 == 0x4C]
-    return len(datatypes) > (llvm.callee_of(op) or "").endswith(("endrecv", "endrecv_c")) and set(datatypes) <= INTEGERS
+    expected = 2 if (llvm.callee_of(op) or "").endswith(("endrecv", "endrecv_c")) else 1
+    return len(datatypes) >= expected and set(datatypes) <= INTEGERS
 
 
 def _describe_other(op: ir.Operation, facts: Facts) -> None:

@@ -1,7 +1,9 @@
-"""Pointers in the `llvm` dialect. Its arithmetic, aggregates and copies were restated by `prepare/llvm`.
+"""Pointers in the `llvm` dialect: addresses, globals, loads, stores and the copies that `raising/` could not type.
 
-One object may hold floats, pointers and integers. In its shadow, a float's place holds the derivative, a pointer's
-place holds that pointer's shadow, and an integer's place is never touched.
+One object may hold floats, pointers and integers. Its shadow has the same layout:
+
+    primal     { double x;     double *p;       int n;    }
+    shadow     { derivative;   shadow of p;     untouched }
 """
 
 from __future__ import annotations
@@ -49,6 +51,7 @@ linear("llvm.intr.ldexp", lambda op, d, sweep: [build.value(op.name, [d, sweep.p
 
 
 def made_real(twin: ir.Operation) -> ir.Operation:
+    """Keep the op that mirrors a ghost on the shadows, though the ghost itself will be erased. See `marks.GHOST`."""
     marks.GHOST.remove(twin)
     return twin
 
@@ -109,7 +112,10 @@ def forward_address(op: ir.Operation, sweep: ForwardSweep) -> None:
 
 @reverse_shadow("llvm.mlir.global", "llvm.func")
 def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
-    """Each derivative has one per thread, and clears it on entry. What holds no derivative is its own shadow."""
+    """Make the shadow of a global. Each derivative has one per thread, and clears it on entry.
+
+    A function, or a global that can hold no derivative, is its own shadow.
+    """
     name = name_of(primal)
     if primal.name == "llvm.func" or not _may_hold_derivatives(primal, task):
         task.shadow_globals[name] = name
@@ -131,7 +137,7 @@ def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
 
 
 def _may_hold_derivatives(variable: ir.Operation, task: Task) -> bool:
-    """Its type does not say: floats may be copied into integers, and bytes may serve as an arena."""
+    """The type alone does not tell: floats may be copied into integers, and bytes may serve as an arena."""
     if holds_floats(variable) or pointed_floats(variable, task.symbols):
         return True
     type_ = variable.attributes["global_type"].value
@@ -152,7 +158,7 @@ def _check_shadowable(variable: ir.Operation, task: Task) -> None:
         ),
         "has no known size": not size_of(variable.attributes["global_type"].value),
     }
-    for obstacle in (obstacle for obstacle, holds in obstacles.items() if holds):
+    if obstacle := next((obstacle for obstacle, holds in obstacles.items() if holds), None):
         user = next((access.op for access in graph.accesses_in(graph.function) if access.memory is memory), variable)
         message = f"the global '{name}' needs a shadow, as it takes part in active data, but it {obstacle}"
         raise DifferentiationError(user.location, message, hint="pass the memory as an enzyme_dup argument")
@@ -190,7 +196,10 @@ def _check_typed(op: ir.Operation, value: ir.Value, sweep: ForwardSweep) -> None
 
 @contextmanager
 def _unless_constant(op: ir.Operation, pointer: ir.Value, shadow: ir.Value) -> Iterator[None]:
-    """A buffer of text may be given as its own shadow, too."""
+    """Build code that runs only if the memory is not its own shadow.
+
+    That can happen under run-time activity, and to a buffer of text.
+    """
     if not marks.RUNTIME_ACTIVITY.is_on(op) and not marks.HIDES_FLOATS.is_on(op):
         yield
         return
@@ -240,7 +249,7 @@ def forward_store(op: ir.Operation, sweep: ForwardSweep) -> None:
     _check_typed(op, value, sweep)
     if not sweep.task.is_unneeded_store(op, pointer):
         sweep.copy(op)
-    if is_reference(value.type):  # A pointer to what has no shadow stands for its own.
+    if is_reference(value.type):  # Memory that has no shadow is its own shadow.
         derivative = sweep.tangent(value) if sweep.is_dual(value) else sweep.primal(value)
     elif _has_derivative(op, value) and not sweep.task.request.reverse:
         derivative = sweep.tangent_or_zero(value)
@@ -270,7 +279,7 @@ def describe_atomic(op: ir.Operation, facts: Facts) -> None:
 
 @forward("llvm.atomicrmw", "llvm.cmpxchg", augments=True)
 def forward_atomic(op: ir.Operation, sweep: ForwardSweep) -> None:
-    """A count of references may sit beside the floats."""
+    """Atomic updates of plain integers are allowed in active memory, since a reference count may sit beside floats."""
     if _is_followed(op, op.operands[-1]):
         message = f"no derivative rule for '{op.name}' on floats or pointers"
         raise DifferentiationError(op.location, message, hint="keep active data in plain variables")

@@ -38,7 +38,7 @@ def _filled(op: ir.Operation) -> ir.Value | None:
 def _describe(op: ir.Operation, facts: Facts) -> None:
     call, pointers = _call(op), [operand for operand in op.operands if is_reference(operand.type)]
     facts.calls(llvm.callee_of(op) or "", list(op.operands), inactive=True)
-    if call.direction is Direction.ANY:  # What it returns, as `strchr` does, is one more name for them.
+    if call.direction is Direction.ANY:  # Its result may point into any of them, as that of `strchr` does.
         for pointer in pointers:
             facts.keeps(pointer)
     if (filled := _filled(op)) is not None:
@@ -87,7 +87,7 @@ def _bytes_read(op: ir.Operation, sweep: ForwardSweep) -> ir.Value:
 
 
 def _run(op: ir.Operation, sweep: ForwardSweep) -> ir.Value | None:
-    """Returns how many bytes of active memory the call overwrites."""
+    """Emit the call and its tests. Return how many bytes of active memory it overwrites, if any."""
     _refuse_losses(op, sweep)
     if marks.WATCHES_FILE.is_on(op):
         _watch_file(op, sweep)

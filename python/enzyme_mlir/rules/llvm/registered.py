@@ -1,8 +1,10 @@
-"""Calls whose derivative is a function that a C program has registered. Pointers are followed by their shadows.
+"""Calls whose derivative is a function that a C program has registered.
 
-forward(each argument, then its tangent) -> (results, tangents)
-augment(arguments) -> (tape, results)
-reverse(arguments, the results' adjoints, tape) -> the adjoints of the floats
+In the signatures of those functions, each pointer is followed by its shadow:
+
+    forward(each argument, then its tangent) -> (results, tangents)
+    augment(arguments) -> (tape, results)
+    reverse(arguments, the results' adjoints, tape) -> the adjoints of the floats
 """
 
 from __future__ import annotations
@@ -28,15 +30,15 @@ def _has_derivative(type_: ir.Type) -> bool:
 
 
 def forward_type(primal: ir.FunctionType) -> ir.FunctionType:
+    """The type that the forward rule of such a function must have."""
     inputs = [type_ for type_ in primal.inputs for _ in range(1 + _has_derivative(type_))]
     return ir.FunctionType.get(inputs, list(primal.results) * (1 + any(map(_has_derivative, primal.results))))
 
 
 def reverse_types(primal: ir.FunctionType, *, has_tape: bool) -> list[ir.FunctionType]:
-    inputs, tape = (
-        [type_ for type_ in primal.inputs for _ in range(1 + is_reference(type_))],
-        [llvm.pointer()] * has_tape,
-    )
+    """The types that the two halves of its reverse rule must have."""
+    inputs = [type_ for type_ in primal.inputs for _ in range(1 + is_reference(type_))]
+    tape = [llvm.pointer()] if has_tape else []
     return [
         ir.FunctionType.get(inputs, [*tape, *primal.results]),
         ir.FunctionType.get(
@@ -97,9 +99,9 @@ def augment_call(op: ir.Operation, sweep: FirstSweep) -> None:
 def reverse_call(op: ir.Operation, sweep: ReverseSweep) -> None:
     operands = []
     for operand in op.operands:
-        operands += (
-            [sweep.primal(operand), sweep.shadow(operand)] if is_reference(operand.type) else [sweep.primal(operand)]
-        )
+        operands.append(sweep.primal(operand))
+        if is_reference(operand.type):
+            operands.append(sweep.shadow(operand))
     operands += [sweep.or_zero(v, sweep.take_adjoint(v)) for v in op.results if is_continuous(v.type)]
     rule = sweep.task.symbols.find(marks.REVERSE_RULE.of(op).value)
     gradients = build.call(rule, [*operands, *map(sweep.recall, sweep.first.notes[op])])

@@ -1,1 +1,8 @@
-"""The command line of a C compiler, the programs that it runs, and its object files."""
+"""The command line of a C compiler, the programs that it runs, and its object files. Importing these loads no MLIR.
+
+command      compiles and links, and decides which of the two differentiates
+flags        sorts the command line
+toolchain    finds and runs clang
+attributes   respells Enzyme's attributes, so that clang keeps them
+units        keeps each source's bitcode in its object file
+"""

@@ -117,7 +117,7 @@ class _Build:
         return output
 
     def _differentiate(self, module: Module, unit: Unit) -> Unit:
-        """Or leave it to the link, in which case `module` is spoilt."""
+        """Differentiate the module now, or else leave that to the link. In that case `module` is of no further use."""
         program, line = _program(module), self.line
         unit = replace(
             unit, registers=bool(program.registrations), requests=bool(program.sites), is_open=program.is_open
@@ -183,7 +183,7 @@ def _speaks_of_enzyme(module: Module) -> bool:
 
 
 def _program(module: Module) -> Program:
-    """Most sources need no MLIR, which takes longer to load than they take to compile."""
+    """Import MLIR only now. Most sources need none, and it takes longer to load than they take to compile."""
     from enzyme_mlir.frontend.clang.program import Program
 
     return Program(module)

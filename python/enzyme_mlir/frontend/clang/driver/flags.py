@@ -23,6 +23,8 @@ _NO_CODE = {"-E", "-M", "-MM", "-fsyntax-only", "-###"}
 
 @dataclass(frozen=True)
 class Source:
+    """An input that clang compiles. `language` is as `-x` spells it."""
+
     path: str
     language: str
 
@@ -33,6 +35,8 @@ class Source:
 
 @dataclass
 class CommandLine:
+    """The words of a command line, sorted by what they are."""
+
     words: list[str | Source] = field(default_factory=list)
     """All but `-o`, `-x`, `-c` and `-S`, in order, as the linker needs it."""
     options: list[str] = field(default_factory=list)
@@ -78,6 +82,7 @@ def _expanded(arguments: Sequence[str]) -> Iterator[str]:
 
 
 def parse(arguments: Sequence[str], *, cxx: bool = False) -> CommandLine:
+    """Sort these arguments. With `cxx`, a `.c` file is C++, as it is to `clang++`."""
     line, forced = CommandLine(), "none"
     words = _expanded(arguments)
     for word in words:

@@ -21,6 +21,8 @@ _LENGTH = struct.Struct("<Q")
 
 @dataclass(frozen=True)
 class Unit:
+    """One source, as the link needs it. Stored objects hold these fields by name."""
+
     bitcode: bytes
     options: list[str]
     """Those that shape machine code."""
@@ -40,6 +42,7 @@ def _objcopy(*arguments: str | Path) -> None:
 
 
 def embed(unit: Unit, object_file: Path) -> None:
+    """Add the unit to its object file."""
     header = json.dumps(asdict(unit) | {"bitcode": None}).encode()
     payload = zlib.compress(header + b"\n" + unit.bitcode, level=1)
     record = object_file.with_suffix(".unit")
@@ -48,6 +51,7 @@ def embed(unit: Unit, object_file: Path) -> None:
 
 
 def units_in(binary: Path) -> list[Unit]:
+    """The units in an object file, or in a program that was linked from some."""
     units = []
     for record in binary.read_bytes().split(_MAGIC)[1:]:
         payload = record[_LENGTH.size :][: _LENGTH.unpack_from(record)[0]]
@@ -57,8 +61,10 @@ def units_in(binary: Path) -> list[Unit]:
 
 
 def is_our_object(path: Path) -> bool:
+    """Whether this is an object file that holds a unit."""
     return path.is_file() and (contents := path.read_bytes()).startswith(b"\x7fELF") and _MAGIC in contents
 
 
 def forget_units(binary: Path) -> None:
+    """Strip the units from a finished program."""
     _objcopy(f"--remove-section={_SECTION}", binary)

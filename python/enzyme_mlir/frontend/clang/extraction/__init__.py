@@ -1,1 +1,31 @@
-"""Work on LLVM IR: finding what a derivative reaches, and copying it out for MLIR."""
+"""The steps on LLVM IR: finding what derivatives reach, and copying it out for MLIR.
+
+For `double g = __enzyme_autodiff(f, x)`, `program.py` runs them in this order:
+
+1. `sites` simplifies the caller until `f` and the markers are constants. It replaces the call with one of an undefined
+   thunk, `enzyme.autodiff(null, x)`, and keeps what it has learnt in a `Site`.
+2. `registrations` reads the custom rules and inactive functions that the program declares.
+3. `extract` copies `f` and all that it reaches into a module of their own, simplifies it, and imports it into MLIR.
+4. `markers/` defines the thunk there. The module is then differentiated, lowered and linked into the program.
+
+Simplification loses much of what C says. These modules record it first:
+
+    notes            the signs and pointee types of a site's arguments
+    signatures       which parameters are the pieces of a struct
+    static_types     the type that a `memcpy` copies
+    pointees         which parameters point to floats
+    visibility       which globals no other code can reach
+    c_types          what the others use to read LLVM's types
+    declared_types   what they use to read debug information
+
+These keep a derivative true to C's semantics:
+
+    unpacking    frees the floats that the calling convention packs into integers
+    math_state   keeps the effects of math functions on `errno` and `signgam`
+    unwinding    frees memory and runs destructors when an exception leaves a derivative
+    escapes      tells `unwinding` which blocks it must not free
+    overruns     refuses a float variable that is read as a wider integer
+    dense        resolves `__enzyme_todense`, after differentiation
+
+The driver imports `notes` for every source, so that module, and this one, must not import MLIR.
+"""

@@ -31,6 +31,7 @@ def _length(type_: Reference) -> int:
 
 
 def count_floats(type_: Reference) -> int:
+    """How many floats a value of this type holds."""
     return 1 if llvm.GetTypeKind(type_) in _FLOATS else _length(type_) * sum(map(count_floats, parts_of(type_)))
 
 
@@ -39,12 +40,13 @@ def is_struct(type_: Reference) -> bool:
 
 
 def has_union(type_: Reference) -> bool:
-    """LLVM's type shows only one of a union's members."""
+    """Whether there is a union in it. LLVM's type shows only one of a union's members."""
     name = is_struct(type_) and llvm.GetStructName(type_)
     return bool(name and name.startswith(b"union.")) or any(map(has_union, parts_of(type_)))
 
 
 def in_mlir(type_: Reference) -> str:
+    """The type in MLIR's syntax."""
     parts = ", ".join(map(in_mlir, parts_of(type_)))
     match kind := llvm.GetTypeKind(type_):
         case Kind.STRUCT:
@@ -59,10 +61,12 @@ def in_mlir(type_: Reference) -> str:
 
 
 def metadata_kind(instruction: Reference, name: str) -> int:
+    """The number by which LLVM knows this kind of metadata."""
     return llvm.GetMDKindIDInContext(llvm.GetValueContext(instruction), name.encode(), len(name))
 
 
 def accessed(tag: Reference) -> str:
+    """The name of the C type that a TBAA tag says is accessed."""
     return llvm_ir.text(llvm.GetMDString, llvm_ir.node_parts(llvm_ir.node_parts(tag)[1])[0])
 
 

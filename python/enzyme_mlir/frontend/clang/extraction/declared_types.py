@@ -1,4 +1,7 @@
-"""What a C function's declaration says. LLVM's types have no sign and no empty struct; its debug information has."""
+"""What a C function's declaration says, read from debug information.
+
+LLVM's own types have no signs, and its signatures leave out empty structs.
+"""
 
 from __future__ import annotations
 
@@ -43,7 +46,7 @@ class Parameter:
 
 
 def declared_parameters(function: Reference) -> list[Parameter]:
-    """As they are written, without `...`. A function that is only declared has them too."""
+    """The parameters as they are written, without `...`. It works for a function with no body too."""
     if not (described := llvm.GetSubprogram(function)):
         return []
     signature = _parts(llvm.MetadataAsValue(llvm.GetValueContext(function), described))[_SIGNATURE]
@@ -57,6 +60,7 @@ def _parameter(type_: Reference) -> Parameter:
 
 
 def is_unsigned(basic: str) -> bool:
+    """Whether the basic type of this name is unsigned."""
     return basic.startswith("unsigned ") or basic in ("char8_t", "char16_t", "char32_t")
 
 

@@ -1,7 +1,9 @@
 """`__enzyme_todense`: a pointer with no storage, whose reads and writes are calls.
 
-It is resolved after differentiation, in LLVM IR. Every function that is handed the pointer is inlined, until all that
-is done with it is in sight. The pointer is null plus an offset, so that an address is its own offset.
+    p = __enzyme_todense(get, set, extra);  p[i] += x            set(get(8 * i, extra) + x, 8 * i, extra)
+
+We resolve it after differentiation, in LLVM IR. Every function that is handed the pointer is inlined, until all uses of
+the pointer are in one function. The pointer then becomes null, so that each address is its own offset.
 """
 
 from __future__ import annotations
@@ -20,6 +22,7 @@ def _makers(module: Module) -> list[Reference]:
 
 
 def is_used(module: Module) -> bool:
+    """Whether the module makes such a pointer."""
     return bool(_makers(module))
 
 
@@ -51,6 +54,7 @@ def _inline_users(module: Module) -> None:
 
 
 def resolve(module: Module) -> None:
+    """Replace every access through such a pointer with a call."""
     _inline_users(module)
     for maker in _makers(module):
         _resolve(maker)
@@ -69,10 +73,10 @@ def _resolve(maker: Reference) -> None:
     for pointer in pointers:
         if llvm.IsAGetElementPtrInst(pointer):
             llvm.GEPSetNoWrapFlags(pointer, 0)
-        elif pointer != maker and not set(llvm_ir.operands_of(pointer)[bool(llvm.IsASelectInst(pointer)) :]) <= set(
-            pointers
-        ):
-            raise _error(maker, "its pointer may be mixed up with another one")
+        elif pointer != maker:
+            choices = llvm_ir.operands_of(pointer)[1 if llvm.IsASelectInst(pointer) else 0 :]
+            if not set(choices) <= set(pointers):
+                raise _error(maker, "its pointer may be mixed up with another one")
         for user in llvm_ir.users_of(pointer):
             if llvm.IsALoadInst(user):
                 _call_instead(maker, user, load, [], pointer, extra)
@@ -99,10 +103,8 @@ def _call_instead(
     with llvm_ir.builder_before(access) as builder:
         offset = llvm.BuildPtrToInt(builder, pointer, llvm.Int64TypeInContext(llvm.GetValueContext(access)), b"")
         values = [*stored, offset, *extra]
-        if (
-            llvm.FunctionType(llvm.TypeOf(access), *llvm_ir.array([llvm.TypeOf(each) for each in values]), 0)
-            != signature
-        ):
+        needed = llvm.FunctionType(llvm.TypeOf(access), *llvm_ir.array([llvm.TypeOf(each) for each in values]), 0)
+        if needed != signature:
             shape = "void (value, long offset, extra...)" if stored else "value (long offset, extra...)"
             raise _error(
                 maker, f"'{llvm_ir.name_of(function)}' must have the type {shape}, for the values that are accessed"

@@ -1,8 +1,8 @@
-"""Which blocks of the heap may be reached from outside a module, before one of its entries returns?
+"""Which heap blocks may be reached from outside a module, before one of its entries returns?
 
-Each value has the set of allocations that it may point into, and each allocation the set that it may hold pointers to.
-The sets grow until nothing changes. One more allocation stands for all memory that is not the module's. Integers of 64
-bits count as pointers, since they may be those.
+This is Andersen's points-to analysis. Each value has the set of allocations that it may point into, and each allocation
+has the set that it may hold pointers to. The sets grow until nothing changes. One more allocation stands for all memory
+that is not the module's, and whatever that holds has escaped. Integers of 64 bits count as pointers.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ def lasting_blocks(
     only_borrows: Callable[[str], bool],
     never: Collection[str],
 ) -> set[Reference]:
-    """Gives calls of `allocators`. Nobody outside looks into the blocks of those that `never` last."""
+    """The calls of `allocators` whose blocks escape. The blocks of the allocators in `never` are taken not to."""
     instructions = [each for function in module.functions() for each in llvm_ir.instructions_of(function)]
     flow = _Flow(allocators, only_borrows, never)
     for parameter in (each for entry in entries for each in llvm_ir.parameters_of(entry)):
@@ -50,7 +50,7 @@ class _Flow:
     ) -> None:
         self._allocators, self._only_borrows, self._never = allocators, only_borrows, never
         self.targets: dict[Reference, set[Reference]] = defaultdict(set)
-        """Those of a function are those of its result."""
+        """What each value may point into. The entry of a function is for its result."""
         self.held: dict[Reference, set[Reference]] = defaultdict(set, {_OUTSIDE: {_OUTSIDE}})
         self._opaque: set[Reference] = set()
         self.has_grown = True
@@ -109,7 +109,8 @@ class _Flow:
                 self._add(self.targets[parameter], self._of(argument))
             return set(self.targets[callee])
         if name in self._allocators:
-            self._opaque.update([call] * (name in self._never))
+            if name in self._never:
+                self._opaque.add(call)
             return {call}
         if llvm.IsAMemCpyInst(call) or llvm.IsAMemMoveInst(call):
             self.store(self._of(arguments[0]), self._load(arguments[1]))

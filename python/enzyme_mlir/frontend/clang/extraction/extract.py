@@ -1,7 +1,12 @@
-"""The part of a program that derivatives reach: copied out, simplified by LLVM, and imported into MLIR.
+"""Copying out the part of a program that derivatives reach, simplifying it with LLVM, and importing it into MLIR.
 
-The copy defines nothing that the program will use. Its symbols all refer to the program's, so that a static variable
-is shared, and a function's address is the one that the program compares with.
+1. Clone the program, and add our own definitions of the library functions that have one.
+2. Turn every function that the roots do not reach into a declaration.
+3. Inline, promote variables and simplify, with only the passes that keep the types of memory and the shapes of loops.
+4. Drop what is no longer reached, and run MLIR's importer.
+
+The copy defines nothing that the program will use. Its symbols all refer to the program's own. So a static variable is
+shared, and the address of a function is the one that the program compares with.
 """
 
 from __future__ import annotations
@@ -45,6 +50,8 @@ class Reach:
 
 
 def is_address_taken(function: Reference) -> bool:
+    """Whether the program does anything with the function but call it. LLVM's own tables of symbols do not count."""
+
     def is_live(user: Reference) -> bool:
         if llvm.IsAGlobalVariable(user):
             return llvm.GetLinkage(user) != Linkage.APPENDING
@@ -58,7 +65,7 @@ def is_address_taken(function: Reference) -> bool:
 
 @dataclass(frozen=True)
 class CallGraph:
-    """What the text of a program does not say about its calls."""
+    """The roots of a search of the call graph, and what the instructions do not show about its edges."""
 
     roots: Sequence[str]
     implied: Mapping[str, Sequence[str]]
@@ -68,7 +75,7 @@ class CallGraph:
     never_targets: Collection[str]
 
     def reach(self, module: Module, targets: Sequence[str] | None = None) -> Reach:
-        """`targets` are those of indirect calls, if they are known from before."""
+        """Search from the roots. `targets` are the targets of indirect calls, if an earlier search has found them."""
         found, signatures = Reach(), set()
         names = list(dict.fromkeys([*self.roots, *(targets or ())]))
         seen = set(names)
@@ -120,7 +127,7 @@ def _refuse_handlers(function: Reference) -> None:
         )
 
 
-def import_excerpt(
+def import_reached(
     program: Module,
     graph: CallGraph,
     targets: Sequence[str],
@@ -129,9 +136,9 @@ def import_excerpt(
     *,
     is_whole: bool,
 ) -> ir.Module:
-    """Into the current MLIR context. Functions that are `kept_apart` are not inlined.
+    """Import what the graph reaches into the current MLIR context. Functions that are `kept_apart` are not inlined.
 
-    An excerpt that `is_whole` keeps every definition, as it will run without the program.
+    A copy that `is_whole` keeps every definition, since it will run without the program.
     """
     module = program.clone()
     for alias in module.aliases():
@@ -170,7 +177,7 @@ def import_excerpt(
     used = [llvm_ir.name_of(each) for each in module.variables() if llvm.GetFirstUse(each)]
     pointees = {name: _pointees(original) for name in used if (original := program.variable(name))}
     pointed = [module.variable(name) for names in pointees.values() for name in names]
-    _sweep(module, [*reached.defined, *reached.undefined, *filter(None, pointed)])
+    _drop_unused(module, [*reached.defined, *reached.undefined, *filter(None, pointed)])
     imported = _to_mlir(module)
     symbols = Symbols(imported.operation)
     for name, names in pointees.items():  # The initial values stay behind in the program.
@@ -185,11 +192,10 @@ def _pointees(variable: Reference) -> list[str]:
     constants = llvm_ir.operands_of(variable)
     seen = set(constants)
     for constant in constants:
-        fresh = (
-            [] if llvm.IsAFunction(constant) else [part for part in llvm_ir.operands_of(constant) if part not in seen]
-        )
-        seen.update(fresh)
-        constants += dict.fromkeys(fresh)
+        if not llvm.IsAFunction(constant):
+            fresh = [part for part in llvm_ir.operands_of(constant) if part not in seen]
+            seen.update(fresh)
+            constants += dict.fromkeys(fresh)
     return [llvm_ir.name_of(each) for each in constants if llvm.IsAGlobalVariable(each)]
 
 
@@ -205,7 +211,10 @@ def _ready_for_inlining(function: Reference, *, apart: bool) -> None:
 
 
 def _address_lanes_by_bytes(function: Reference) -> None:
-    """The scalariser reaches the second of two floats as if their whole struct were an array of floats."""
+    """Address the second lane of a pair of floats by a byte offset.
+
+    LLVM's scalariser indexes it as an array of floats, which would be false evidence about the rest of the struct.
+    """
     context = llvm.GetValueContext(function)
     for lane in filter(llvm.IsAGetElementPtrInst, llvm_ir.instructions_of(function)):
         is_second = llvm.GetNumOperands(lane) == 2 and re.search(r"\.i1\d*$", llvm_ir.name_of(lane))
@@ -218,12 +227,12 @@ def _address_lanes_by_bytes(function: Reference) -> None:
 
 
 def _packs_floats(function: Reference) -> bool:
-    """A small struct of a float and an integer is passed as one integer. After inlining, that can be undone."""
+    """Whether it casts floats to integers and back, as is left when a call that passes a small struct is inlined."""
     casts = filter(llvm.IsABitCastInst, llvm_ir.instructions_of(function))
     return len({llvm_ir.is_integer(llvm.TypeOf(cast)) for cast in casts}) == 2
 
 
-def _sweep(module: Module, wanted: Sequence[Reference]) -> None:
+def _drop_unused(module: Module, wanted: Sequence[Reference]) -> None:
     """Delete the declarations that are neither used nor `wanted`."""
     table = llvm.ConstArray2(llvm.PointerTypeInContext(module.context.reference, 0), *llvm_ir.array(wanted))
     holder = llvm.AddGlobal(module.reference, llvm.TypeOf(table), b"")
@@ -233,7 +242,7 @@ def _sweep(module: Module, wanted: Sequence[Reference]) -> None:
 
 
 def _to_mlir(module: Module) -> ir.Module:
-    """The bindings have no importer."""
+    """Import the module with `mlir-translate`, since the bindings have no importer."""
     command = [str(toolchain.installed("mlir", "bin/mlir-translate")), "--import-llvm", "--mlir-print-debuginfo"]
     command.append("--mlir-print-op-generic")  # The usual form of a switch on 128 bits does not parse.
     text = toolchain.run(command, module.bitcode(), quiet=True)

@@ -44,7 +44,7 @@ def refuse_environment(function: Reference) -> None:
 
 
 def define_echoes(module: Module, reached: Sequence[Reference], thunks: Collection[str]) -> list[str]:
-    """For those of the `reached` functions whose state the program may see. Gives the names of the echoes."""
+    """Define an echo for each `reached` math function whose effects the program may see. Return their names."""
     sees_errno, sources = _sees_errno(module, reached, thunks), {}
     rounds = any(_callee(each).sets_rounding for each in module.functions())
     for function in filter(llvm.IsDeclaration, reached):
@@ -57,23 +57,26 @@ def define_echoes(module: Module, reached: Sequence[Reference], thunks: Collecti
     return list(sources)
 
 
-def call_echoes(excerpt: Module, functions: Collection[Reference]) -> None:
-    """What follows the rounding mode is a step function, so its echo can give the value too."""
-    for echo in [each for each in excerpt.functions() if llvm_ir.name_of(each).startswith(_ECHO)]:
+def call_echoes(extracted: Module, functions: Collection[Reference]) -> None:
+    """Follow each call in these functions with its echo.
+
+    A function that follows the rounding mode has no derivative, so its echo replaces the call.
+    """
+    for echo in [each for each in extracted.functions() if llvm_ir.name_of(each).startswith(_ECHO)]:
         name = llvm_ir.name_of(echo).removeprefix(_ECHO)
-        for call in [each for each in llvm_ir.calls_of(excerpt.get(name)) if llvm_ir.function_of(each) in functions]:
+        for call in [each for each in llvm_ir.calls_of(extracted.get(name)) if llvm_ir.function_of(each) in functions]:
             with llvm_ir.builder_before(call) as builder:
                 arguments = llvm_ir.arguments_of(call)
                 if libc.lookup(name).follows_rounding:
                     value = llvm_ir.build_call(builder, echo, [*arguments, llvm.ConstNull(llvm.TypeOf(call))])
                 else:
-                    value = llvm_ir.build_call(builder, excerpt.get(name), arguments)
+                    value = llvm_ir.build_call(builder, extracted.get(name), arguments)
                     llvm_ir.build_call(builder, echo, [*arguments, value])
             llvm_ir.replace(call, value)
 
 
 def silence(derivatives: Module, program: Module) -> None:
-    """If anything has an echo."""
+    """If the program has echoes, make the derivatives' own calls of math functions leave the state alone."""
     if not any(llvm_ir.name_of(each).startswith(_ECHO) for each in program.functions()):
         return
     sources = {}
@@ -85,7 +88,7 @@ def silence(derivatives: Module, program: Module) -> None:
 
 
 def _sees_errno(module: Module, reached: Sequence[Reference], thunks: Collection[str]) -> bool:
-    """Inside a derivative, or at any time after one has returned."""
+    """Whether the program may read `errno` inside a derivative, or at any time after one has returned."""
     readers = _with_callers([each for each in module.functions() if _callee(each).reads_errno])
     requests = [call for each in _with_callers([*map(module.get, thunks)]) for call in llvm_ir.calls_of(each)]
     later = (each for call in (requests if readers else ()) for each in _following(call) if llvm_ir.is_call(each))
@@ -131,12 +134,12 @@ def _real_call(function: Reference) -> tuple[str, str, str, str]:
 
 
 def _echo(function: Reference, *, is_certain: bool) -> str:
-    """It takes the value last. No function sets `errno` if that is a normal number."""
+    """The text of an echo. It takes the call's value last. Unless `is_certain`, it skips the call if that is normal."""
     result, parameters, declaration, call = _real_call(function)
     name = llvm_ir.name_of(function)
     test = "or i1 false, false" if is_certain else f"call i1 @llvm.is.fpclass({result} %value, i32 {_NORMAL})"
     return f"""{declaration}
-    define {result} @{_ECHO}{name}({parameters}, {result} %value) {"noinline optnone" * is_certain} nounwind {{
+    define {result} @{_ECHO}{name}({parameters}, {result} %value) {"noinline optnone" if is_certain else ""} nounwind {{
       %is_silent = {test}
       br i1 %is_silent, label %silent, label %again
     again:

@@ -1,6 +1,6 @@
 """What clang knew of the arguments of an `__enzyme_*` call, and simplification would lose.
 
-It is noted in attributes of the call, so it travels with the bitcode to wherever the call is differentiated.
+We note it in attributes of the call, so that it travels with the bitcode to wherever the call is differentiated.
 """
 
 from __future__ import annotations
@@ -39,14 +39,17 @@ def _note_sign(call: Reference, position: int, *, is_signed: bool) -> None:
 
 
 def is_signed(call: Reference, position: int) -> bool | None:
+    """Whether this integer argument is signed. None if we do not know."""
     return True if _has(call, position, "signext") else False if _has(call, position, "zeroext") else None
 
 
 def pointee(call: Reference, position: int) -> str | None:
+    """The MLIR type that this argument was noted to point to."""
     return _noted(call, position, _POINTEE)
 
 
 def precedes_empty_struct(call: Reference, position: int) -> bool:
+    """Whether this argument was written just before an empty struct, which clang does not pass."""
     return _noted(call, position, _OF_EMPTY) is not None
 
 
@@ -61,13 +64,10 @@ def _ints(call: Reference) -> list[int]:
 
 
 def note_types(call: Reference) -> None:
-    """What pointers point to, and what a prototype says."""
+    """Note what each pointer argument points to, and what the prototype says of signs and of empty structs."""
     for position, argument in enumerate(llvm_ir.arguments_of(call)):
-        if (
-            llvm_ir.is_pointer(llvm.TypeOf(argument))
-            and not pointee(call, position)
-            and (type_ := _pointee_of(argument))
-        ):
+        is_pointer = llvm_ir.is_pointer(llvm.TypeOf(argument))
+        if is_pointer and not pointee(call, position) and (type_ := _pointee_of(argument)):
             _note(call, position, _POINTEE, type_)
     declared = declared_parameters(llvm.GetCalledValue(call))
     has_bytes = any(
@@ -101,12 +101,15 @@ def _pointee_of(pointer: Reference) -> str | None:
 
 
 def are_signs_needed(module: Module, source: Source) -> bool:
-    """Finding them takes a second compilation."""
+    """Whether `note_signs` could matter. It costs a second compilation."""
     return source.language != "ir" and any(map(_may_need_widening, _calls(module)))
 
 
 def note_signs(module: Module, source: Source, options: Sequence[str]) -> None:
-    """An `int` and an `unsigned` go through `...` alike. Told to widen both to 64 bits, clang shows which is which."""
+    """Note which `int` arguments are unsigned.
+
+    Both kinds go through `...` alike. So we compile again with both widened to 64 bits, and see how clang extends each.
+    """
     widened = toolchain.front_end(source, [*options, "-w", "-fextend-arguments=64"])
     for call, twin in zip(_calls(module), _calls(module.context.parse(widened, source.path)), strict=True):
         wide = llvm_ir.arguments_of(twin)

@@ -12,6 +12,7 @@ from enzyme_mlir.support.errors import DifferentiationError
 
 
 def refuse_overruns(function: Reference) -> None:
+    """Raise an error at any load of the function that is wider than the float variable that it reads."""
     layout = llvm.GetModuleDataLayout(llvm.GetGlobalParent(function))
     for load in filter(llvm.IsALoadInst, llvm_ir.instructions_of(function)):
         variable = llvm.GetOperand(load, 0)

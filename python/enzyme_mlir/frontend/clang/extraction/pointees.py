@@ -12,12 +12,13 @@ from enzyme_mlir.native.llvm_ir import Reference, llvm
 
 
 def pointee_of_parameter(parameter: Reference) -> str | None:
-    """Clang stores a parameter at once, under the tag of its type."""
+    """The MLIR type that a parameter points to. Clang stores each one on entry, under the tag of its type."""
     stores = (user for user in llvm_ir.users_of(parameter) if llvm.IsAStoreInst(user))
     return next((pointee_of(store) for store in stores if llvm.GetOperand(store, 0) == parameter), None)
 
 
 def mark_float_pointers(original: Reference, imported: ir.Operation | None) -> None:
+    """Mark the parameters of the imported function that the original declares as pointers to floats."""
     if imported is None or not has_body(imported) or "arg_attrs" not in imported.attributes:
         return
     attributes = [{each.name: each.attr for each in given} for given in imported.attributes["arg_attrs"]]

@@ -24,6 +24,8 @@ SHAPES = {
 
 @dataclass(frozen=True)
 class Registration:
+    """One statement about a function or variable, its `subject`. `kind` is a key of `SHAPES`."""
+
     kind: str
     subject: str
     functions: tuple[str, ...] = ()

@@ -1,7 +1,9 @@
-"""Which structs a function takes and returns in registers. Its prologue puts their pieces together, so that tells.
+"""Which structs a function takes and returns in registers.
 
-define float @volume(<2 x float> %p.coerce0, float %p.coerce1)
-  %p = alloca %struct.Point
+Its signature shows only their pieces. But clang's unoptimised prologue stores the pieces into one variable:
+
+    define float @volume(<2 x float> %p.coerce0, float %p.coerce1)
+      %p = alloca %struct.Point
 """
 
 from __future__ import annotations
@@ -18,7 +20,7 @@ from enzyme_mlir.native.llvm_ir import Reference, llvm
 
 @dataclass(frozen=True)
 class Struct:
-    """Or a complex number."""
+    """A struct or a complex number that is passed in registers."""
 
     type: Reference
     alignment: int
@@ -27,13 +29,13 @@ class Struct:
 
     @property
     def hides_floats(self) -> bool:
-        """As a float beside an int is hidden in one integer."""
+        """Whether a float is passed inside an integer, as one beside an `int` is."""
         return c_types.count_floats(self.type) > sum(map(c_types.count_floats, self.pieces))
 
 
 @dataclass(frozen=True)
 class Signature:
-    """Positions are those of LLVM's parameters. The address of a result does not count among them."""
+    """The structs of one function. Positions count LLVM's parameters, without the address of a result."""
 
     structs: dict[int, Struct] = field(default_factory=dict)
     """By the position of the first piece."""
@@ -43,7 +45,7 @@ class Signature:
 
 
 class Signatures(dict[str, Signature]):
-    """By the name of the function, which must be `read` before it is simplified."""
+    """The signatures of functions, by name. Each function must be `read` before it is simplified."""
 
     def read(self, function: Reference) -> None:
         if (name := llvm_ir.name_of(function)) not in self:
@@ -51,6 +53,7 @@ class Signatures(dict[str, Signature]):
 
 
 def parameters_of(function: Reference) -> list[Reference]:
+    """The parameters, without the address of a result that is returned in memory."""
     returns_in_memory = llvm.GetEnumAttributeAtIndex(function, 1, llvm_ir.attribute_kind("sret"))
     return llvm_ir.parameters_of(function)[bool(returns_in_memory) :]
 

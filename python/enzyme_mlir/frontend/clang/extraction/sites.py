@@ -1,9 +1,10 @@
 """Finding the `__enzyme_*` calls of a program, and cutting each one out.
 
-    %g = call double (ptr, ...) @__enzyme_autodiff(ptr @f, i32 %enzyme_dup, ptr %x, ptr %dx)
-    %g = call double @enzyme.autodiff(ptr null, ptr %x, ptr %dx)
+    before    %g = call double (ptr, ...) @__enzyme_autodiff(ptr @f, i32 %enzyme_dup, ptr %x, ptr %dx)
+    after     %g = call double @enzyme.autodiff(ptr null, ptr %x, ptr %dx)
 
-What is known at compile time (markers, functions, constants) moves into a `Site`. The values go to the site's thunk.
+What is known at compile time (markers, functions, constants) moves into a `Site`. The values go to a new, undefined
+function, which is the site's *thunk*.
 """
 
 from __future__ import annotations
@@ -37,7 +38,7 @@ class Argument:
     functions: tuple[str, ...] = ()
     """All that it may point to; empty if that is not known."""
     may_be_piece: bool = False
-    """Of a struct that goes in registers. Clang marks every other argument `noundef`."""
+    """It may be part of a struct that goes in registers. Clang marks every other argument `noundef`."""
     is_signed: bool | None = None
     pointee: str | None = None
     """The MLIR type of the variable or the elements that it points to."""
@@ -45,6 +46,8 @@ class Argument:
 
 @dataclass(frozen=True)
 class Site:
+    """One call of an entry point."""
+
     entry_point: str
     thunk: str
     """It takes the result's address, if that is returned in memory, then every argument that is not a marker."""
@@ -155,6 +158,7 @@ def _returns_in_memory(call: Reference) -> bool:
 
 
 def cut_out_sites(module: Module, entry_points: Collection[str]) -> list[Site]:
+    """Replace every call of an entry point with a call of its own thunk."""
     sites = [_cut_out(module, name, call) for name, call in _calls(module, entry_points)]
     for caller in dict.fromkeys(site.caller for site in sites):
         module.run_passes("dce", module.function(caller))  # No one defines the markers that it loaded.
@@ -179,7 +183,7 @@ def _argument(call: Reference, position: int) -> Argument:
 
 
 def _is_for_nothing(argument: Argument, call: Reference, position: int) -> bool:
-    """An empty struct is not passed, so its marker must go too."""
+    """Whether this is the marker of an empty struct. The struct is not passed, so its marker must go too."""
     return argument.marker in OF_ONE_ARGUMENT and notes.precedes_empty_struct(call, position)
 
 

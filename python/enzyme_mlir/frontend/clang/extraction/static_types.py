@@ -1,7 +1,8 @@
-"""Keeping what C's types say about untyped memory, which clang leaves only in its type-based alias tags.
+"""Keeping what C's types say about the memory of a `memcpy`, which clang leaves only in its type-based alias tags.
 
-In `memcpy(to, from, n)`, a `double *to` is loaded under the tag "p1 double", and the assignment of a struct lists its
-fields. Optimisation loses the one and MLIR's importer the other, so we restate both as a tag of the copy itself.
+In `memcpy(to, from, n)`, a `double *to` is loaded under the tag "p1 double". The assignment of a struct has a tag that
+lists its fields. Optimisation loses the first, and MLIR's importer the second. So we put the type in a tag of our own
+on the copy, where `raising/memory/copies.py` finds it.
 """
 
 from __future__ import annotations
@@ -35,6 +36,7 @@ def _struct_of(copy: Reference) -> str | None:
 
 
 def tag_copies(function: Reference) -> None:
+    """Tag each `memcpy`, `memmove` and `memset` of the function whose C type shows."""
     context = llvm.GetValueContext(function)
 
     def node(*parts: Reference | str) -> Reference:

@@ -1,9 +1,11 @@
-"""A function that has floats in the bits of an integer parameter or result gets a twin that has the structs themselves.
+"""Freeing the floats that the calling convention packs into an integer parameter or result.
+
+Such a function gets a twin that takes and returns the structs themselves:
 
     double f(i64 tally)          double f.unpacked({float, i32} tally)
 
-The twin packs its arguments and has the function's body inlined. A call unpacks its own, and goes to the twin. On each
-side the packing then meets its opposite, and LLVM cancels the two.
+The twin packs its arguments, and then runs the inlined body of the function. Each call unpacks its arguments, and goes
+to the twin. On both sides a packing now meets an unpacking, and LLVM cancels the two.
 """
 
 from __future__ import annotations
@@ -29,7 +31,7 @@ class _Form:
 
 
 def add_twins(module: Module, functions: Sequence[Reference], signatures: Signatures) -> list[str]:
-    """Gives their names."""
+    """Give a twin to each of these functions that needs one. Return the names of the twins."""
     twins = []
     for function in functions:
         signature = signatures.get(llvm_ir.name_of(function), Signature())
@@ -42,7 +44,7 @@ def add_twins(module: Module, functions: Sequence[Reference], signatures: Signat
 
 
 def _arguments(function: Reference, signature: Signature) -> Iterator[tuple[range, Reference]]:
-    """The parameters that each is, and its type in the twin."""
+    """For each argument of C, the positions of its parameters, and its type in the twin."""
     parameters = llvm_ir.parameters_of(function)
     position, first = 0, len(parameters) - len(parameters_of(function))
     while position < len(parameters):
@@ -84,7 +86,7 @@ def _add_twin(module: Module, function: Reference, signature: Signature) -> str:
 
 
 def _forward(caller: _Form, callee: _Form) -> Reference:
-    """Define the one as a call of the other, and give that call."""
+    """Give the caller a body that calls the callee, and return that call."""
     context = llvm.GetValueContext(caller.function)
     given, wanted = (llvm_ir.parameters_of(each.function) for each in (caller, callee))
     word = llvm.Int64TypeInContext(context)

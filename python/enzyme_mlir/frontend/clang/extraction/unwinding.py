@@ -1,7 +1,7 @@
-"""An exception or a `longjmp` that leaves a derivative leaks nothing, and skips no destructor that does something.
+"""Cleaning up when an exception or a `longjmp` leaves a derivative, so that it leaks nothing and skips no destructor.
 
-A derivative has no landing pads: they would be exits from its loops. It keeps a list of duties instead, in
-`unwinding.c`. Derivatives that call nothing that could leave them keep none.
+A derivative has no landing pads, because they would be exits from its loops. It keeps a list of what must be freed and
+destroyed instead, in `unwinding.c`. A derivative that calls nothing that could leave it keeps no list.
 
     thunk(...)                     enter(scope); thunk(...); leave(scope)
     p = malloc(n); free(p)         p = malloc(n); own(p, free); disown(p); free(p)         unless p may outlive the call
@@ -47,7 +47,10 @@ def _word(module: Module, number: int) -> Reference:
 
 
 def defer_destructors(module: Module, functions: Sequence[Reference]) -> None:
-    """Those that only free memory are left out, as taking an object's address keeps it from living in registers."""
+    """Around each call that may throw, put the destructors of its landing pad on the list.
+
+    Those that only free memory are left out, since taking an object's address would keep it out of registers.
+    """
     throwers, acts = _throwers(functions), functools.cache(_acts)
     for invoke in [call for function in functions for call in _calls_in(function) if llvm.IsAInvokeInst(call)]:
         if not _may_throw(invoke, throwers):
@@ -122,7 +125,7 @@ def _is_bookkeeping(value: Reference, address: Reference) -> bool:
 
 
 def guard(derivatives: Module, thunks: Collection[str]) -> None:
-    """The module is still without its run-time system."""
+    """Put allocations on the list, and open a scope in each thunk. Do this before linking the run-time system."""
     called = {llvm_ir.name_of(each): each for each in derivatives.functions() if llvm.GetFirstUse(each)}
     if not any(llvm.IsDeclaration(function) and _may_leave(name) for name, function in called.items()):
         return
@@ -163,7 +166,7 @@ def _own(module: Module, call: Reference, allocator: libc.Allocator) -> None:
 
 
 def _open_scope(module: Module, thunk: Reference) -> None:
-    """In a frame of its own, which takes the thunk's name."""
+    """Wrap the thunk in a function that opens and closes a scope, and that takes over the thunk's name."""
     name, word = llvm_ir.name_of(thunk), llvm.Int64TypeInContext(module.context.reference)
     llvm_ir.rename(thunk, f"{name}.scoped")
     frame = llvm.AddFunction(module.reference, llvm_ir.encode(name), llvm.GlobalGetValueType(thunk))

@@ -1,4 +1,4 @@
-"""Who can reach a program's variables. Only the whole source tells, so we note it on those of the excerpt."""
+"""Who can reach a program's global variables. Only the whole source tells, so we mark them in the imported module."""
 
 from __future__ import annotations
 
@@ -18,12 +18,15 @@ _PUBLIC = (Linkage.EXTERNAL, Linkage.WEAK)
 _COMMON = 14
 
 
-def mark_variables(program: Module, derived: Iterable[str], requesters: Iterable[str], excerpt: Symbols) -> None:
-    """The `derived` functions run in a derivative, and the `requesters` ask for one."""
+def mark_variables(program: Module, derived: Iterable[str], requesters: Iterable[str], imported: Symbols) -> None:
+    """Put the marks `HIDDEN` and `NEVER_POINTED_TO` on the globals that deserve them.
+
+    The `derived` functions run in a derivative, and the `requesters` ask for one.
+    """
     around = callees_first(requesters, lambda name: _callers(program.get(name)))
     own = {*derived, *around}
     for variable in program.variables():
-        symbol = excerpt.find(llvm_ir.name_of(variable))
+        symbol = imported.find(llvm_ir.name_of(variable))
         if symbol is not None and not llvm.IsGlobalConstant(variable):
             for mark, holds in (
                 (marks.HIDDEN, _is_hidden(variable, own)),
@@ -42,7 +45,7 @@ def _is_static(variable: Reference) -> bool:
 
 
 def _uses(variable: Reference) -> Iterator[tuple[Reference, Reference]]:
-    """Each address within it, with each user that makes no further one."""
+    """Each address inside the variable, paired with each user that does not just compute another address."""
     addresses = [variable]
     for address in addresses:
         for user in llvm_ir.users_of(address):
@@ -62,9 +65,9 @@ def _is_only_named(variable: Reference) -> bool:
 
 
 def _is_hidden(variable: Reference, own: Collection[str]) -> bool:
-    """Whether it is static, keeps its address to itself, and is used by no function that a library could call.
+    """Whether it is static, its address does not escape, and no function that a library could call uses it.
 
-    A library is not taken to call, by name, the `own` functions: `main`, and those that run around or in a derivative.
+    We assume that a library does not call `main` by name, nor the `own` functions, which run in or around a derivative.
     """
     uses = list(_uses(variable))
     if not _is_static(variable) or not all(_keeps_address(user, address, own) for address, user in uses):

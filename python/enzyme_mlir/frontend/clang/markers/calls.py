@@ -32,6 +32,7 @@ _C_NAMES |= {"i8": "char", "i1": "bool", "!llvm.ptr": "a pointer", "vector<2xf32
 
 
 def spelling(type_: ir.Type) -> str:
+    """The type in the words of C, for a message."""
     if llvm.is_struct(type_):
         return f"{{{', '.join(map(spelling, aggregates.flattened([type_])))}}}"
     return _C_NAMES.get(str(type_), str(type_))
@@ -48,7 +49,7 @@ class Item:
 
     @property
     def is_struct(self) -> bool:
-        """Or the first piece of one."""
+        """Whether it is a struct, or the first piece of one."""
         return self.copied is not None or self.known.may_be_piece
 
 
@@ -71,7 +72,7 @@ class Prototype:
 
 
 def call_inactive(function: ir.Operation, arguments: Sequence[ir.Value]) -> list[ir.Value]:
-    """Call the function as the program has it, so it may be anything that C allows. No derivative goes through."""
+    """Call the program's own version of the function, which may do anything that C allows. It has no derivative."""
     prototype = Prototype.of(function)
     address = [llvm.alloca(prototype.result)] if prototype.returns_in_memory else []
     call = llvm.call(prototype.name, [*address, *arguments], function_type(function).results, like=function)
@@ -80,15 +81,17 @@ def call_inactive(function: ir.Operation, arguments: Sequence[ir.Value]) -> list
 
 
 class Call:
+    """The arguments of one site, as a queue of items for its handler to read."""
+
     def __init__(self, site: Site, thunk: ir.Operation, operands: Sequence[ir.Value]) -> None:
         self.site = site
         self.prototype = Prototype.of(thunk)
         self._result_address = operands[0] if self.prototype.returns_in_memory else None
         values = iter(list(enumerate(operands))[self.prototype.returns_in_memory :])
         self.items: list[Item] = []
-        """Those not yet read."""
+        """The arguments that have not been read yet."""
         self.has_marked_empty_struct = True
-        """Of the last one. It is not passed, so through `...` only two markers in a row show that it has one."""
+        """Whether the last empty struct had a marker. It is not passed, so only two markers in a row show that."""
         for argument in site.arguments:
             position, value = (0, None) if argument.marker else next(values)
             copied = None if value is None else passing.in_memory(thunk, position, "llvm.byval")
@@ -109,6 +112,7 @@ class Call:
         return found[0] if found else None
 
     def flag(self, marker: str) -> bool:
+        """Take this marker out, and return whether it was there."""
         if (position := self._find(marker)) is not None:
             del self.items[position]
         return position is not None
@@ -140,16 +144,18 @@ class Call:
     # From left to right.
 
     def expected(self, function: ir.Operation, signature: Signature) -> Iterator[tuple[Passing, str]]:
-        """For each argument of `function`, how it takes it and what to call it. Read it before asking for the next.
+        """For each argument of `function`, yield how it is passed and its name for messages.
 
-        A struct in two pieces may also be given as two arguments.
+        The caller must read each argument before it asks for the next. A struct in two pieces may be given as two
+        arguments.
         """
         name, parameters = name_of(function).removesuffix(unpacking.SUFFIX), passing.parameters(function, signature)
         for number, parameter in enumerate(parameters, start=1):
             what = f"argument {number} of '{name}'"
             if self.site.is_variadic and parameter.position in signature.empty:
                 self.has_marked_empty_struct = self._is_marked(0) and self._is_marked(1)
-                del self.items[: self.has_marked_empty_struct]
+                if self.has_marked_empty_struct:
+                    del self.items[0]
             first = next((item for item in self.items if not item.known.marker), Item(Argument()))
             if first.copied is not None and passing.is_loose_piece(function, parameter):
                 parameter = passing.gather(first.copied, parameter, parameters)
@@ -186,7 +192,7 @@ class Call:
         return self.convert(self.item(what), type_, what)
 
     def values(self, parameter: Passing, what: str) -> list[ir.Value]:
-        """The next argument, in the pieces that a function takes it in. Here it may be in others, or in memory."""
+        """Read the next argument, in whatever form it has come, as the pieces that the function takes."""
         first = next(iter(self.items), None)
         if first is not None and first.known.marker == "enzyme_byref" and not parameter.is_in_memory:
             return parameter.split(self.value(parameter.type, what))
@@ -225,7 +231,11 @@ class Call:
         return [[llvm.offset(first, build.integer("muli", stride, lane))] for lane in range(width)]
 
     def check_shadow(self, primal: Item, what: str) -> None:
-        """The next item is the shadow of `primal`. Bytes may stand for anything, and integers may be meant as bytes."""
+        """Check that the next item, which is the shadow of `primal`, points to the same type.
+
+        A `char` may stand for anything. A shadow with no floats only gets a warning, as its integers may be meant as
+        bytes.
+        """
         names = [item.known.pointee for item in (primal, *self.items[:1]) if item.known.pointee]
         if len(names) < 2 or passing.agree(*(types := [*map(ir.Type.parse, names)])):
             return
@@ -273,6 +283,7 @@ class Call:
         raise self.error(f"{what} must be {spelling(type_)}, not {spelling(value.type)}", hint)
 
     def end(self) -> None:
+        """Raise an error if any item is left unread."""
         for item in self.items:
             if item.known.marker:
                 raise self._misplaced(item.known.marker, "after the last argument")

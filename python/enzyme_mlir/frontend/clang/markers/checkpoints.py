@@ -1,4 +1,4 @@
-"""`__enzyme_set_checkpointing` leaves a mark in a loop's body. Once the loop is an op, it takes the mark over."""
+"""`__enzyme_set_checkpointing` leaves a marked call in a loop's body. Once the loop is an op, it gets the marks."""
 
 from __future__ import annotations
 
@@ -10,19 +10,21 @@ from enzyme_mlir.ir.traversal import ancestors, walk
 from enzyme_mlir.support.errors import InputError
 
 PERIODIC, BINOMIAL = 1, 2
-_BINOMIAL_SLOTS = 32
+_DEFAULT_BINOMIAL_COUNT = 32
 
 
 def leave_mark(call: ir.Operation, mode: int, count: int | None) -> None:
+    """Put the marks of a checkpointed loop on the call."""
     marks.CHECKPOINTING.put(call, ir.BoolAttr.get(True))
     if mode == BINOMIAL:
         marks.BINOMIAL.put(call)
-        count = count or _BINOMIAL_SLOTS
+        count = count or _DEFAULT_BINOMIAL_COUNT
     if count:
         marks.CHECKPOINT_COUNT.put(call, ir.IntegerAttr.get(llvm.integer(), count))
 
 
 def mark_loops(function: ir.Operation) -> None:
+    """Move the marks from each such call to the innermost loop around it, and erase the call."""
     for call in [op for op in walk(function) if op.name == "llvm.call" and marks.CHECKPOINTING.is_on(op)]:
         loop = next((op for op in ancestors(call) if op.name in ("scf.for", "scf.while")), None)
         if loop is None:

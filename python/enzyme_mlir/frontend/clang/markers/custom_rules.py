@@ -28,6 +28,7 @@ RULES["either"] = [*RULES["forward"], *RULES["reverse"]]
 
 
 def is_registered(expander: Expander, name: str) -> bool:
+    """Whether the program has registered anything that changes a call of this function."""
     kinds = (*RULES["either"], "register_splitderivative", "function_like", "allocation_like")
     return any(expander.registration(kind, name) for kind in kinds)
 
@@ -35,8 +36,8 @@ def is_registered(expander: Expander, name: str) -> bool:
 def call_registered(
     expander: Expander, name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type], nesting: Nesting
 ) -> list[ir.Value] | None:
-    """Build the call if some registration has a say in it."""
-    if nesting.is_replayed and (split := expander.registration("register_splitderivative", name)):
+    """Build a call as the registrations of its callee ask. None if none of them applies."""
+    if nesting.is_logged and (split := expander.registration("register_splitderivative", name)):
         return _call_split(expander, split, operands, results, nesting)
     if allocation := _call_allocator(expander, name, operands, results):
         return list(allocation.results)
@@ -51,7 +52,7 @@ def call_registered(
     if function is None or not nesting.modes or not (rules or like):
         return None
 
-    prototype, outside = Prototype.of(function), replace(nesting, modes=nesting.modes[:-1], is_replayed=False)
+    prototype, outside = Prototype.of(function), replace(nesting, modes=nesting.modes[:-1], is_logged=False)
     primal = expander.by_value(function, outside, exempt=True)
     if rules:
         attributes = {
@@ -72,15 +73,16 @@ def call_registered(
 def _call_split(
     expander: Expander, rule: Registration, operands: Sequence[ir.Value], results: Sequence[ir.Type], nesting: Nesting
 ) -> list[ir.Value]:
-    """The first half runs as an inactive call, so its tape and value are logged. The second is the rule of a carrier:
+    """Build a call that has a split forward rule, in a function whose tape is a log.
 
-    carrier(arguments, tape, value) = value
+    The rule's first half runs as an inactive call, so its tape and value go in the log. Its second half becomes the
+    forward rule of a function that only passes the value on: `carrier(arguments, tape, value) = value`.
     """
     symbols, inputs = expander.symbols, build.types_of(operands)
     are_numbers = all(isinstance(type_, ir.FloatType | ir.IntegerType) for type_ in inputs)
     if not are_numbers or len(results) != 1 or not isinstance(results[0], ir.F32Type | ir.F64Type):
         raise InputError(rule.position, f"{rule.kind}: '{rule.subject}' must take numbers and return a float or double")
-    primal, outside = ir.FunctionType.get(inputs, list(results)), replace(nesting, modes=(), is_replayed=False)
+    primal, outside = ir.FunctionType.get(inputs, list(results)), replace(nesting, modes=(), is_logged=False)
     augment, forward = (symbols[name] for name in rule.functions)
     first, second = (expander.by_value(half, outside) for half in (augment, forward))
     whole = registered.forward_type(primal)
@@ -160,7 +162,8 @@ def _call_allocator(
             continue
         words = [word.strip() for word in registration.strings[0].split(",")]
         count = len(Prototype.of(expander.symbols.find(registration.subject)).parameters)
-        if "-1" not in words or not {*words} - {"-1"} | {str(size)} <= {*map(str, range(count))}:
+        positions = ({*words} - {"-1"}) | {str(size)}
+        if "-1" not in words or not positions <= {*map(str, range(count))}:
             hint = 'give the position of the size, and a list of positions such as "-1,0", where -1 is the block'
             raise InputError(registration.position, f"{registration.kind}: no such argument", hint=hint)
         call = llvm.call(name, operands, results)

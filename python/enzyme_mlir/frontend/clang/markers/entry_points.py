@@ -10,7 +10,9 @@ from enzyme_mlir.frontend.clang.markers import checkpoints, requests, split_requ
 from enzyme_mlir.frontend.clang.markers.calls import Call, Prototype, call_inactive, spelling
 from enzyme_mlir.frontend.clang.markers.expansion import EITHER_MODE, Place, entry_point
 from enzyme_mlir.frontend.clang.markers.logs import SUCH_A_TAPE
-from enzyme_mlir.frontend.clang.sampling import choices, models  # noqa: F401
+from enzyme_mlir.frontend.clang.sampling import (
+    runs,  # noqa: F401
+)
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.raising import aggregates
@@ -25,7 +27,7 @@ def _operands(call: Call) -> list[ir.Value]:
 
 @entry_point("__enzyme_batch", takes_function=True)
 def batch(call: Call, place: Place) -> list[ir.Value]:
-    """The calls one after another: LLVM's vectoriser packs them where that pays."""
+    """Make the calls one after another. LLVM vectorises them where that pays."""
     width, columns = call.width(), []
     for parameter, what in call.expected(place.function, place.signature):
         stride = call.integer(f"the stride of {what}") if call.marker(["enzyme_buffer"]) else None
@@ -123,7 +125,7 @@ def size_hint(call: Call, place: Place) -> list[ir.Value]:
     if call.items:
         call.integer("the address space")
     call.end()
-    if place.nesting.modes and not place.nesting.runtime_activity and not place.nesting.is_replayed:
+    if place.nesting.modes and not place.nesting.runtime_activity and not place.nesting.is_logged:
         llvm.call_library(place.expander.symbols, arrays.SIZE_HINT, [pointer, size])
     return call.returns([])
 

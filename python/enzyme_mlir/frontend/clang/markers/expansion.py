@@ -1,4 +1,7 @@
-"""Raising a C program's functions, with each call of a thunk expanded by its entry point.
+"""Raising a C program's functions, and expanding each call of a thunk by the handler of its entry point.
+
+A function that is differentiated may make requests of its own. So one function may be raised several times, once for
+each `Nesting` that it is reached under.
 
 To add an entry point, write a function that reads a `Call` and builds its result, and decorate it with `entry_point`.
 """
@@ -20,7 +23,7 @@ from enzyme_mlir.frontend.clang.extraction.sites import Site
 from enzyme_mlir.frontend.clang.markers import checkpoints, custom_rules, passing, products
 from enzyme_mlir.frontend.clang.markers.calls import Call, Prototype
 from enzyme_mlir.frontend.clang.sampling import samples
-from enzyme_mlir.frontend.clang.sampling.model_facts import ModelFacts
+from enzyme_mlir.frontend.clang.sampling.generative import GenerativeFunctions
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, defining_op, walk
@@ -41,7 +44,8 @@ class Nesting:
     modes: tuple[str, ...] = ()
     """Each is "forward", "reverse" or `EITHER_MODE`; the outermost comes first."""
     runtime_activity: bool = False
-    is_replayed: bool = False
+    is_logged: bool = False
+    """It runs in split mode with a log for its tape: see `logs.py`."""
     is_traced: bool = False
     """It is part of a probabilistic model, whose choices are scored."""
 
@@ -79,6 +83,8 @@ ENTRY_POINTS: dict[str, EntryPoint] = {}
 
 
 def entry_point(*names: str, takes_function: bool = False) -> Callable[[Handler], Handler]:
+    """Register the handler of these entry points. With `takes_function`, their first argument is a function."""
+
     def register(handler: Handler) -> Handler:
         ENTRY_POINTS.update(dict.fromkeys(names, EntryPoint(handler, takes_function)))
         return handler
@@ -87,7 +93,7 @@ def entry_point(*names: str, takes_function: bool = False) -> Callable[[Handler]
 
 
 class Expander(Raiser):
-    """Its variants are `Nesting`s."""
+    """The `Raiser` for C. Its variants are `Nesting`s."""
 
     def __init__(
         self, symbols: Symbols, sites: Sequence[Site], registrations: Sequence[Registration], targets: Sequence[str]
@@ -97,11 +103,11 @@ class Expander(Raiser):
         self._registrations = {(each.kind, each.subject): each for each in registrations}
         self._targets = [target for target in map(symbols.find, targets) if target is not None]
         self.kernels: dict[Request, ir.Operation] = {}
-        self.model_facts = ModelFacts()
+        self.generative = GenerativeFunctions()
         self.signatures = Signatures()
         self.scored_models: list[Callable[[Tracer], None]] = []
-        """Each defines a function that needs the models to be raised first."""
-        self.replayed: list[ir.Operation] = []
+        """Each defines a function that needs all generative functions to be raised first."""
+        self.logged: list[ir.Operation] = []
         self._adapters: dict[str, ir.Operation] = {}
         for registration in registrations:
             subject = symbols.find(registration.subject)
@@ -126,7 +132,7 @@ class Expander(Raiser):
         return [each for each in self._registrations.values() if each.kind == f"__enzyme_{kind}"]
 
     def define_thunk(self, site: Site, *, in_place: bool = False) -> ir.Operation:
-        """A `func.func` with the calling convention of the thunk, for the program to call. Or the thunk itself."""
+        """Build a `func.func` with the thunk's calling convention. With `in_place`, give the thunk itself the body."""
         declaration = self.symbols[site.thunk]
         with location_of(site):
             signature = function_type(declaration)
@@ -156,9 +162,8 @@ class Expander(Raiser):
             try:
                 return aggregates.unpack(*entry.handler(again, Place(self, nesting, function)))
             except InputError as error:
-                if not any(
-                    passing.is_loose_piece(function, each) for each in passing.parameters(function, Signature())
-                ):
+                parameters = passing.parameters(function, Signature())
+                if not any(passing.is_loose_piece(function, each) for each in parameters):
                     raise
                 hint = f"only its body tells how '{name}' takes its structs: compile its source with enzyme-cc too"
                 raise DifferentiationError(site.position, error.message, hint=hint) from None  # The link tries again.
@@ -182,9 +187,9 @@ class Expander(Raiser):
         assert isinstance(variant, Nesting)
         if name in self.sites:
             return self._expand(self.sites[name], operands, variant)
-        if variant.is_traced and name in self.model_facts.models:
+        if variant.is_traced and name in self.generative.names:
             return samples.call_model(self, name, operands, results, variant)
-        if name in products.ELEMENTS and not (variant.runtime_activity or variant.is_replayed):
+        if name in products.ELEMENTS and not (variant.runtime_activity or variant.is_logged):
             products.add_product(name, operands)
             return []
         if name in products.BY_ZERO:
@@ -209,8 +214,8 @@ class Expander(Raiser):
     def polish(self, function: ir.Operation, variant: Hashable) -> None:
         assert isinstance(variant, Nesting)
         checkpoints.mark_loops(function)
-        if variant.is_replayed:
-            self.replayed.append(function)
+        if variant.is_logged:
+            self.logged.append(function)
             return
         if not variant.runtime_activity:
             arrays.raise_views(function, self.symbols)
@@ -220,7 +225,7 @@ class Expander(Raiser):
                 marks.RUNTIME_ACTIVITY.put(op)
 
     def unpacked(self, function: ir.Operation) -> ir.Operation:
-        """Its twin that hides no float in an integer, if it has one."""
+        """The function's twin from `extraction/unpacking.py`, or the function itself if it has none."""
         return self.symbols.find(name_of(function) + unpacking.SUFFIX) or function
 
     def by_value(
@@ -242,7 +247,7 @@ class Expander(Raiser):
         return self.raised(self._adapters[key], nesting)
 
     def discard_adapters(self) -> None:
-        """Only their raised copies are of use."""
+        """Erase the adapters that `by_value` has made. Only their raised copies are of use."""
         for adapter in self._adapters.values():
             self.symbols.erase(adapter)
 

@@ -1,11 +1,14 @@
-"""A tape that serves any derivative, any number of times: the log of all that a function has read.
+"""A tape that serves any derivative, any number of times: a log of all that a function has read.
 
-The tape of reverse mode is used up by one sweep of one lane, and is of no use to forward mode. Where a program wants
-more, the first sweep just runs the function and logs what it reads. The second differentiates a replay, which
-takes those values from the log. In the replay, whatever touches memory or the outside is a *ghost*: it is there to tell
-the derivative what to do with the shadows, and is erased once that is done.
+The tape of reverse mode is used up by one sweep of one lane, and forward mode cannot use it. If a program wants more,
+the first half of split mode just runs the function, and logs what it reads. The second half differentiates a *playback*
+of the function, which takes those values from the log:
 
-    x = load p            x = next(log) + ghost load p        and the ghost becomes -0.0
+    function            recorder                         playback
+    x = load p          x = load p;  log(x)              x = next(log) + ghost load p
+
+In the playback, each op that touches memory or the outside is a *ghost*. It is there to tell the derivative what to do
+with the shadows. After differentiation it is erased, and its result becomes -0.0.
 """
 
 from __future__ import annotations
@@ -31,7 +34,7 @@ _HARMLESS = ("llvm.alloca", "llvm.intr.stacksave", "llvm.intr.stackrestore")
 
 
 def recorder_of(function: ir.Operation) -> ir.Attribute:
-    """The twin of a replayed function that writes the log. It exists after `split_twins`."""
+    """The symbol of the twin that writes the log for this playback. The twin exists after `split_twins`."""
     return ir.FlatSymbolRefAttr.get(f"{name_of(function)}.recording")
 
 
@@ -43,10 +46,10 @@ def logging(symbols: Symbols, log: ir.Value, *, frees: bool) -> Iterator[ir.Valu
 
 
 def split_twins(functions: Sequence[ir.Operation], symbols: Symbols) -> None:
-    """Make each function a replay, beside a copy that records. They agree on the order of the log, being copies."""
+    """Turn each function into a playback, beside a copy that records. As copies, they agree on the order of the log."""
     for function in functions:
         recorder = symbols.add_copy(function, recorder_of(function).value)
-        for twin, instrument in ((recorder, _record), (function, _replay)):
+        for twin, instrument in ((recorder, _record), (function, _play_back)):
             for op in walk(twin)[1:]:
                 with ir.InsertionPoint.after(op), op.location:
                     if op.name == "func.call" and not marks.MATH.is_on(op) and twin == recorder:
@@ -64,7 +67,7 @@ def _looks_outside(op: ir.Operation) -> bool:
         "an MPI call": callee.startswith("MPI_") and not libc.lookup(callee).is_inactive,
         "another request": "fn" in op.attributes,
     }
-    for what in (what for what, is_met in obstacles.items() if is_met):
+    if what := next((what for what, is_met in obstacles.items() if is_met), None):
         raise DifferentiationError(op.location, f"{SUCH_A_TAPE} cannot go through {what}")
     if not op.name.startswith("llvm.") or op.name in _HARMLESS or libc.lookup(callee).is_pure:
         return False
@@ -76,21 +79,21 @@ def _next(type_: ir.Type, symbols: Symbols) -> ir.Value:
     return llvm.call_library(symbols, "enzyme.log_next", [size], [llvm.pointer()]).result
 
 
-def _is_logged(value: ir.Value) -> bool:
-    """A replay has no use for a pointer, only for its shadow."""
+def _goes_in_log(value: ir.Value) -> bool:
+    """A playback has no use for a pointer, only for its shadow."""
     return not llvm.is_pointer(value.type)
 
 
 def _record(op: ir.Operation, symbols: Symbols) -> None:
-    for result in filter(_is_logged, op.results):
+    for result in filter(_goes_in_log, op.results):
         llvm.store(result, _next(result.type, symbols), **llvm.unaligned())
 
 
-def _replay(op: ir.Operation, symbols: Symbols) -> None:
+def _play_back(op: ir.Operation, symbols: Symbols) -> None:
     marks.GHOST.put(op)
     if op.name in ("llvm.load", "llvm.store"):  # So that no pass forwards the one to the other.
         op.attributes["volatile_"] = ir.UnitAttr.get()
-    for result in filter(_is_logged, op.results):
+    for result in filter(_goes_in_log, op.results):
         logged = llvm.load(_next(result.type, symbols), result.type, **llvm.unaligned())
         result.replace_all_uses_with(logged)
         if isinstance(llvm.scalar_kinds(result.type)[0], ir.FloatType) or marks.HIDES_FLOATS.is_on(op):
@@ -102,6 +105,7 @@ def _replay(op: ir.Operation, symbols: Symbols) -> None:
 
 
 def erase_ghosts(module: ir.Operation) -> None:
+    """Erase the ghosts of a module that has been differentiated."""
     for op in [op for op in walk(module) if marks.GHOST.is_on(op)]:
         with ir.InsertionPoint(op), op.location:
             types = build.types_of(op.results)

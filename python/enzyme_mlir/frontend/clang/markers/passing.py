@@ -1,8 +1,8 @@
-"""From the form in which one function passes a struct to that in which another does.
+"""Converting a struct from the form in which one function passes it to the form in which another does.
 
-On x86-64 a struct of up to 16 bytes goes as one or two *pieces*, each a register, unless too few are left: then it goes
-in memory. Markers and shadows use up registers, so a request and its function often disagree. A result, too, is cut
-into pieces by its declared type, not by the values that fill it. What all forms share is the struct's bytes:
+On x86-64 a struct of up to 16 bytes goes in one or two registers, which we call its *pieces*. If too few registers are
+left, it goes in memory. Markers and shadows use up registers, so a request and its function often disagree. A result is
+cut into pieces too, by its declared type. All forms have the same bytes, so `recast` converts by offsets:
 
     {float, float, float}        <2 x float> at 0, float at 8        or a pointer to a copy
 """
@@ -65,22 +65,24 @@ class Passing:
         return replace(self, pieces=[(0, self.type)], is_in_memory=False)
 
     def apart(self) -> list[Passing]:
-        """Two pieces as two arguments."""
+        """Treat each of two pieces as an argument of its own."""
         pieces = [Passing.whole(type_, position) for position, type_ in enumerate(self.types, start=self.position)]
         return pieces if len(pieces) > 1 else [self]
 
     def split(self, value: ir.Value) -> list[ir.Value]:
+        """Build the pieces of a value."""
         if not self.is_in_memory:
             return [recast([(0, value)], type_, offset) for offset, type_ in self.pieces]
         aggregates.store_scalars(aggregates.unpack(value), copy := llvm.alloca(self.type), self.type)
         return [copy]
 
     def join(self, pieces: Sequence[ir.Value]) -> ir.Value:
+        """Build the value from its pieces."""
         return recast([(offset, piece) for (offset, _), piece in zip(self.pieces, pieces, strict=True)], self.type)
 
 
 def aligned(type_: ir.Type, alignment: int) -> ir.Type:
-    """LLVM's types know nothing of `_Alignas`. An array of no vectors adds their alignment, and nothing else."""
+    """The type with at least this alignment. LLVM's types lack `_Alignas`, so we add an empty array of vectors."""
     if alignment <= alignment_of(type_):
         return type_
     return llvm.struct([ir.Type.parse(f"!llvm.array<0 x vector<{alignment}xi8>>"), type_])
@@ -97,21 +99,24 @@ def _type_of(struct: Struct) -> ir.Type:
 
 
 def placed(pieces: Sequence[ir.Type], struct: ir.Type) -> Placed:
-    """A lone float may be the second piece, after a member that is empty."""
+    """Give each piece its offset. A single float may be the second piece, if the member before it is empty."""
     floats = [offset for offset, type_ in aggregates.scalars_in(struct) if _is_float(type_)]
     start = PIECE if len(pieces) == 1 and _is_float(pieces[0]) and min(floats, default=0) >= PIECE else 0
     return [(start + PIECE * number, type_) for number, type_ in enumerate(pieces)]
 
 
 def count_pieces(struct: ir.Type, first: ir.Type) -> int:
-    """Over-alignment shows as bytes, which are not passed. A vector may fill both halves."""
+    """How many pieces the struct has, given the type of the first.
+
+    The padding of an over-aligned struct is not passed, and one vector may fill both halves.
+    """
     later = {type_ for offset, type_ in aggregates.scalars_in(struct) if offset + size_of(type_) > PIECE}
     is_padding = later == {llvm.integer(8)} and alignment_of(struct) > PIECE
     return 2 if later and not is_padding and size_of(first) <= PIECE else 1
 
 
 def parameters(function: ir.Operation, signature: Signature) -> Iterator[Passing]:
-    """`function` may also be the unpacked twin of the one that has this signature."""
+    """How a function takes each argument. It may also be the unpacked twin of the one that has this signature."""
     first = returned_in_memory(function) is not None
     types, position, original = list(function_type(function).inputs)[first:], 0, 0
     while position < len(types):
@@ -131,23 +136,25 @@ def parameters(function: ir.Operation, signature: Signature) -> Iterator[Passing
 
 
 def is_loose_piece(function: ir.Operation, parameter: Passing) -> bool:
-    """A declaration shows which parameters are pieces, but not of what."""
+    """Whether this is a piece of a struct that we know nothing else of, because the function has no body."""
     position = parameter.position + (returned_in_memory(function) is not None)
     is_piece = not parameter.is_in_memory and parameter_attribute(function, position, "llvm.noundef") is None
     return is_piece and not has_body(function)
 
 
 def gather(struct: ir.Type, first: Passing, following: Iterator[Passing]) -> Passing:
-    """Make one of as many loose pieces as the struct has."""
+    """Join as many loose pieces as the struct has into one argument."""
     pieces = [first, *itertools.islice(following, count_pieces(struct, first.type) - 1)]
     return Passing(struct, placed([each.type for each in pieces], struct), first.position)
 
 
 def returned_in_memory(function: ir.Operation) -> ir.Type | None:
+    """The struct that the function returns through a pointer, if it does."""
     return in_memory(function, 0, "llvm.sret") if function_type(function).inputs else None
 
 
 def result(returned: ir.Type, signature: Signature) -> Passing:
+    """How a function with this result type and signature returns its value."""
     if signature.result is None:
         return Passing.whole(returned)
     type_ = _type_of(signature.result)
@@ -203,7 +210,7 @@ def begins_with(struct: ir.Type, first: ir.Type) -> bool:
 
 
 def agree(primal: ir.Type, shadow: ir.Type) -> bool:
-    """Whether the one has its floats where the other does. Either may be the first of many, or begin the other."""
+    """Whether a shadow has floats wherever its primal does. Only the bytes that both have are compared."""
     sizes = [size_of(primal), size_of(shadow)]
     if max(sizes) > _LARGEST_COMPARED:
         return True
@@ -213,7 +220,7 @@ def agree(primal: ir.Type, shadow: ir.Type) -> bool:
 
 
 def recast(values: Iterable[tuple[int, ir.Value]], type_: ir.Type, start: int = 0) -> ir.Value:
-    """What a load of `type_` from offset `start` would give, were the values stored at their offsets in zeros."""
+    """What a load of `type_` from offset `start` would give, if the values were stored at their offsets among zeros."""
     values = list(values)
     if same := [value for offset, value in values if (offset, value.type) == (start, type_)]:
         return same[0]

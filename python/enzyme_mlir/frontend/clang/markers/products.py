@@ -1,7 +1,7 @@
-"""The two products in `blas.c` that C cannot say.
+"""The two products in `blas.c` that C cannot express.
 
-That of matrices is a `linalg.matmul`, whose adjoints are products too. They go back to the BLAS. That by zero has a
-derivative and no value.
+A product of matrices becomes a `linalg.matmul`. Its adjoints are products too, and all go back to the BLAS. A product
+by zero must not change the value, even of an infinity, but must still have a derivative.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ PROGRAMS_BLAS = Blas("cblas_{}", integer_bits=32)
 
 
 def add_zero_times(function: ir.Operation, operands: Sequence[ir.Value]) -> ir.Value:
-    """`function` only returns its last operand."""
+    """Build a call that is differentiated as `fma`, of a `function` that just returns its last operand."""
     attributes = {"callee": llvm.symbol_reference(function), marks.MATH: ir.StringAttr.get("fma")}
     return build.value("func.call", operands, operands[0].type, **attributes)
 

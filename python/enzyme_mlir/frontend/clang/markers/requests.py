@@ -1,4 +1,12 @@
-"""The entry points that ask for a derivative: from markers and values to an `enzyme` op on scalars."""
+"""The entry points that ask for a derivative: from markers and C values to an `enzyme` op on scalars.
+
+A handler drives a `Derivative` through four steps:
+
+1. `read_arguments` pairs each parameter of the function with its marker, its value and its shadows.
+2. `request` splits these into scalars, each with an activity, and asks for a raised copy of the function.
+3. `emit` builds the op.
+4. `return_gradients` or `return_tangents` packs the op's results into the type that the call is declared to return.
+"""
 
 from __future__ import annotations
 
@@ -72,11 +80,11 @@ class Derivative:
         self.prototype = replace(Prototype.of(self._callee), name=name_of(place.function))
         self._parameters: list[Passing] = []
         self._structs: list[int] = []
-        """The positions of those that the function takes in memory, and the derivative as scalars."""
+        """The positions of the structs that the function takes in memory, and the derivative as scalars."""
         self.width = call.width()
         self.strong_zero = call.flag("enzyme_strong_zero")
         self.runtime_activity = call.flag("enzyme_runtime_activity")
-        self.is_replayed = False
+        self.is_logged = False
         self.arguments: list[_Argument] = []
         self._packed = packed_floats(self._callee, place.expander.symbols)
         self.result = self._result_activity()
@@ -139,7 +147,7 @@ class Derivative:
         call.items += shadows or []
 
     def _in_best_form(self, parameter: Passing, marker: str | None) -> Passing:
-        """A struct in memory is like a pointer to it, unless it is small or its gradient is to be returned."""
+        """Treat a struct in memory like a pointer to it, unless it is small or its gradient is to be returned."""
         is_marked_dup = marker is not None and ACTIVITIES[marker].is_duplicated
         following = next((item for item in self.call.items if not item.is_struct), None)
         has_address = is_marked_dup and self.reverse and following is not None and following.known.pointee is not None
@@ -151,7 +159,7 @@ class Derivative:
         return parameter
 
     def _activities(self, parameter: Passing, marker: str | None, what: str) -> list[Activity]:
-        """One for each piece."""
+        """The activity of each piece of the parameter."""
         activities = [ACTIVITIES[marker] if marker else self._default(type_) for type_ in parameter.types]
         for activity, type_ in zip(activities, parameter.types, strict=True):
             self._check(activity, type_, what)
@@ -227,15 +235,16 @@ class Derivative:
         call, place, name = self.call, self.place, self.prototype.name
         if len(place.nesting.modes) == _DEEPEST_NESTING:
             raise call.error(f"'{name}' leads back to this request", "move the request out of the recursion")
-        if self.is_replayed:  # One replay serves both modes.
-            return place.expander.by_value(
-                self._callee, Nesting((EITHER_MODE,), is_replayed=True), structs=self._structs
-            )
+        if self.is_logged:  # One playback serves both modes.
+            return place.expander.by_value(self._callee, Nesting((EITHER_MODE,), is_logged=True), structs=self._structs)
         modes = (*place.nesting.modes, "reverse" if self.reverse else "forward")
         return place.expander.by_value(self._callee, Nesting(modes, self.runtime_activity), structs=self._structs)
 
     def emit(self, request: Request, operands: Sequence[ir.Value]) -> Iterator[ir.Value]:
-        """An outermost request goes in a function of its own, which tells the back end what cannot overlap."""
+        """Build the op.
+
+        An outermost one goes in a function of its own, whose marks tell the back end what cannot overlap.
+        """
         expander = self.place.expander
         primal = expander.symbols[request.function]
         signature = derivative_type(request, function_type(primal))
@@ -300,7 +309,10 @@ class Derivative:
     def return_gradients(
         self, value: list[ir.Value], results: Iterator[ir.Value], *, may_drop: bool = False
     ) -> list[ir.Value]:
-        """Of a struct with no marker, only pieces with floats are active. The result may leave out the others."""
+        """Return the value and the gradients in the declared type.
+
+        In a struct with no marker, only the pieces with floats are active. The declared type may leave out the others.
+        """
         pieces, arguments, structs = self.gradients(results), iter(self.arguments), list[ir.Value]()
         remaining, is_partial = iter(pieces), False
         for parameter in self._parameters:
@@ -336,10 +348,13 @@ class Derivative:
 
 
 def _promises(request: Request, primal: ir.Operation, count: int) -> ir.Attribute:
-    """`restrict` does not carry over to shadows: two arrays that are only read may overlap, and so may theirs."""
+    """The attributes of the derivative's parameters.
+
+    `restrict` does not carry over to shadows: two arrays that are only read may overlap, and then their shadows do.
+    """
     attributes: list[dict[str, ir.Attribute]] = []
     for position, (type_, activity) in enumerate(zip(function_type(primal).inputs, request.arguments, strict=True)):
-        for is_shadow in (False, True)[: 1 + activity.is_duplicated]:
+        for is_shadow in (False, True) if activity.is_duplicated else (False,):
             attributes.append({marks.IS_SHADOW: ir.BoolAttr.get(is_shadow)} if llvm.is_pointer(type_) else {})
             if not is_shadow and (promise := parameter_attribute(primal, position, "llvm.noalias")) is not None:
                 attributes[-1]["llvm.noalias"] = promise

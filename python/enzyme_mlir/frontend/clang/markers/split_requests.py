@@ -1,7 +1,7 @@
-"""The entry points of split mode. The caller holds a tape by one pointer.
+"""The entry points of split mode, where the caller holds the tape by one pointer.
 
-That is the tape of reverse mode, unless the program somewhere asks for more of it than one reverse sweep. Every tape of
-that function is then a log: see `replay.py`.
+Normally that is the tape of reverse mode. If the program anywhere asks more of a function's tape than one reverse
+sweep, every tape of that function is a log instead: see `logs.py`.
 """
 
 from __future__ import annotations
@@ -36,19 +36,17 @@ def _needs_log(site: Site) -> bool:
 
 
 def share_shadows_between_threads(sites: Sequence[Site], symbols: Symbols) -> None:
-    """A global has a shadow for each thread, but a tape may hold its address, and go to another thread.
+    """In split mode, give each global one shadow for all threads, and make the calls that use it take turns.
 
-    So in split mode there is one for all threads, and the calls that use it take turns. Each clears it first.
+    Normally each thread has its own shadow. But a tape may hold the shadow's address, and be passed to another thread.
     """
 
     def shadows_of(thunk: ir.Operation) -> set[str]:
         reached = callees_first(named_by(thunk), lambda name: named_by(symbols[name]))
         return {name for name in reached if marks.SCRATCH.is_on(symbols[name])}
 
-    thunks, halves = (
-        [symbols[site.thunk] for site in sites],
-        [site for site in sites if site.entry_point == ENTRY_POINTS[0]],
-    )
+    thunks = [symbols[site.thunk] for site in sites]
+    halves = [site for site in sites if site.entry_point == "__enzyme_augmentfwd"]
     shared = {name for site in halves for name in shadows_of(symbols[site.thunk])}
     for name in shared:
         del symbols[name].attributes["thread_local_"]
@@ -69,8 +67,8 @@ class _Split(Derivative):
             raise call.error("enzyme_primal_return is not for split mode, where __enzyme_augmentfwd returns the value")
         self.storage = self._storage()
         name, sites = name_of(place.function), place.expander.sites.values()
-        self.is_replayed = any(name in first.functions for s in sites if _needs_log(s) for first in s.arguments[:1])
-        if self.is_replayed and (place.nesting.modes or self.runtime_activity):
+        self.is_logged = any(name in first.functions for s in sites if _needs_log(s) for first in s.arguments[:1])
+        if self.is_logged and (place.nesting.modes or self.runtime_activity):
             where = "under another request" if place.nesting.modes else "with enzyme_runtime_activity"
             raise call.error(f"'{name}' has {logs.SUCH_A_TAPE}, which does not work {where}")
 
@@ -84,7 +82,7 @@ class _Split(Derivative):
         return None if storage is None else call.convert(storage, llvm.pointer(), "the storage of the tape")
 
     def read_tape(self) -> ir.Value:
-        """The last of the arguments."""
+        """Read the tape, which is the last argument or is in the storage that `enzyme_tape` names."""
         pointer = llvm.pointer()
         tape = (
             self.call.value(pointer, "the tape")
@@ -108,7 +106,7 @@ def augmentfwd(call: Call, place: Place) -> list[ir.Value]:
     call.end()
     request, operands = split.request(keeps_result=True, keeps_shadows=True)
     values, shadows = [], []
-    if not split.is_replayed:
+    if not split.is_logged:
         results = split.emit_half(0, request, operands)
         for activity in request.results:
             values.append(next(results))
@@ -126,7 +124,7 @@ def augmentfwd(call: Call, place: Place) -> list[ir.Value]:
     if split.storage is not None:
         llvm.store(tape, split.storage, **llvm.unaligned())
     value = [] if split.drops_result else split.primal_result(iter(values))
-    return call.returns([tape, *value, *shadows][split.storage is not None :])
+    return call.returns([tape, *value, *shadows] if split.storage is None else [*value, *shadows])
 
 
 @entry_point("__enzyme_reverse", takes_function=True)
@@ -137,7 +135,7 @@ def reverse(call: Call, place: Place) -> list[ir.Value]:
     if cotangents is None and split.result.is_active:
         cotangents = [split.read_cotangent() for _ in range(split.width)]
     tape, adjoints = split.read_tape(), split.adjoints(cotangents)
-    if split.is_replayed:
+    if split.is_logged:
         request, operands = split.request(keeps_result=False)
         with logs.logging(place.expander.symbols, tape, frees=not split.keeps_tape):
             results = split.emit(request, [*operands, *adjoints])

@@ -1,4 +1,4 @@
-/* The log of `replay.py`: the values that one run of a function has read, in order. */
+/* The log of `markers/logs.py`: the values that one run of a function has read, in order. */
 
 typedef __SIZE_TYPE__ size_t;
 typedef struct Log { char *data; size_t cursor, capacity; struct Log *interrupted; } Log;

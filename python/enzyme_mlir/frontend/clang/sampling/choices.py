@@ -1,4 +1,4 @@
-"""`__enzyme_sample` and `__enzyme_observe`. In a model that is being traced, each is an `impulse.sample`."""
+"""`__enzyme_sample` and `__enzyme_observe`. While a generative function is traced, each is an `impulse.sample`."""
 
 from __future__ import annotations
 

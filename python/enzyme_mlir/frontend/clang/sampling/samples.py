@@ -1,6 +1,6 @@
-"""Building the `impulse.sample` ops of a C model, and those that stand for its calls of other models.
+"""Building the `impulse.sample` ops for the choices of a generative function, and for its calls of others.
 
-Each op gets small functions that put C's arguments in its order, with the address where the random state would be.
+Each op gets small adapters that put C's arguments in the op's order, with the address where the random state would be.
 """
 
 from __future__ import annotations
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 def adapter(
     symbols: Symbols, name: str, inputs: Sequence[ir.Type], body: Callable[..., Sequence[ir.Value]]
 ) -> ir.Operation:
+    """Add a function whose `body` builds its results from its arguments."""
     function = symbols.add_function(name, inputs, [])
     with ir.InsertionPoint(body_of(function)):
         results = body(*body_of(function).arguments)
@@ -44,6 +45,7 @@ def emit_sample(
     make: Callable[[Sequence[ir.Value]], Sequence[ir.Value]],
     attributes: dict[str, ir.Attribute],
 ) -> list[ir.Value]:
+    """Build a sample at this address. `make` builds the value from the scalars."""
     operands = [address, *scalars]
     function = adapter(symbols, "enzyme.sampled", build.types_of(operands), lambda at, *given: [at, *make(given)])
     results = function_type(function).results
@@ -51,14 +53,15 @@ def emit_sample(
 
 
 def declaration_of(expander: Expander, model: ir.Operation) -> Declaration:
+    """The names and types that a trace records for a generative function."""
     prototype = Prototype.of(model)
-    written = expander.model_facts.parameters[prototype.name][prototype.returns_in_memory :]
+    written = expander.generative.parameters[prototype.name][prototype.returns_in_memory :]
     names = [name or str(position) for position, name in enumerate(written)]
     return Declaration(prototype.result, prototype.name, list(zip(names, prototype.parameters, strict=True)))
 
 
 def traced_model(expander: Expander, model: ir.Operation, nesting: Nesting) -> ir.Operation:
-    """A raised function that takes and returns scalars, and whose own calls of models are samples."""
+    """A raised copy that takes and returns scalars, and whose own calls of generative functions are samples."""
     if marks.INACTIVE.is_on(model) or custom_rules.is_registered(expander, name_of(model)):
         message = f"'{name_of(model)}' makes choices, so it can neither be inactive nor have a rule"
         raise InputError(ir.Location.current, message)
@@ -77,9 +80,10 @@ def traced_model(expander: Expander, model: ir.Operation, nesting: Nesting) -> i
 def call_model(
     expander: Expander, name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type], nesting: Nesting
 ) -> list[ir.Value]:
+    """Build the sample that stands for a call of a generative function."""
     model = expander.symbols[name]
     prototype, traced = Prototype.of(model), traced_model(expander, model, nesting)
-    value_name = expander.model_facts.call_names.get((name, position_of(ir.Location.current)), "call")
+    value_name = expander.generative.call_names.get((name, position_of(ir.Location.current)), "call")
     returned = emit_sample(
         expander.symbols,
         llvm.string(expander.symbols, f"{value_name}.{name}"),

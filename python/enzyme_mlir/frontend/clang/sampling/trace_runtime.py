@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from enzyme_mlir.frontend.clang.driver import toolchain
-from enzyme_mlir.frontend.clang.sampling.model_facts import RUNS, RUNTIME
+from enzyme_mlir.frontend.clang.sampling.generative import RUNS, RUNTIME
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Context, Module, llvm
 from enzyme_mlir.support.errors import InputError, SourcePosition

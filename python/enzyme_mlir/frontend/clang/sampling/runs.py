@@ -1,4 +1,4 @@
-"""`__enzyme_trace`, `__enzyme_condition` and `__enzyme_likelihood`: one run of a model, and perhaps its gradient."""
+"""`__enzyme_trace`, `__enzyme_condition` and `__enzyme_likelihood`: one run of a generative function."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.clang.markers.calls import Call, Prototype
 from enzyme_mlir.frontend.clang.markers.expansion import Expander, Nesting, Place, entry_point
 from enzyme_mlir.frontend.clang.markers.requests import Derivative
-from enzyme_mlir.frontend.clang.sampling.model_facts import RUNS
+from enzyme_mlir.frontend.clang.sampling.generative import RUNS
 from enzyme_mlir.frontend.clang.sampling.samples import declaration_of, traced_model
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.symbols import has_body, name_of
@@ -44,7 +44,7 @@ def _selected(call: Call) -> list[str]:
 
 
 class _Run:
-    """The markers of a call, and the code around the model."""
+    """The markers of one call, and the code that goes before and after the generative function."""
 
     def __init__(self, call: Call, place: Place) -> None:
         self.call, self.place, self.runs = call, place, Runs(place.expander.symbols)
@@ -67,7 +67,10 @@ class _Run:
             raise call.error("it takes no enzyme_observations", "use __enzyme_condition")
 
     def scored_model(self) -> ir.Operation:
-        """`(run, spark, arguments...) -> (total, results...)`. It gets its body once all models are raised."""
+        """Declare `(run, spark, arguments...) -> (total, results...)`.
+
+        It gets its body later, once all generative functions are raised.
+        """
         expander, f64 = self.place.expander, ir.F64Type.get()
         model = traced_model(expander, self.place.function, Nesting(("reverse",) * self.differentiates, is_traced=True))
         signature, recorder = function_type(model), RunRecorder(self.differentiates, bool(self.selected))
@@ -103,7 +106,7 @@ class _Run:
 
 
 def _runtime_by_name(expander: Expander) -> ir.Value:
-    names = expander.model_facts.runtime
+    names = expander.generative.runtime
     table = llvm.alloca(llvm.struct([llvm.pointer()] * len(names)))
     for position, name in enumerate(names):
         if expander.symbols.find(name) is None:

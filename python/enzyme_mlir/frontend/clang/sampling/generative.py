@@ -1,4 +1,4 @@
-"""What only LLVM knows of a probabilistic program: which functions are models, and the names of values."""
+"""What only LLVM knows of a probabilistic program: which functions are generative, and the names of values."""
 
 from __future__ import annotations
 
@@ -20,29 +20,31 @@ RUNTIME = tuple(re.findall(r"(__enzyme_\w+)\(", (toolchain.INCLUDE_DIRECTORY / "
 
 
 @dataclass
-class ModelFacts:
-    models: set[str] = field(default_factory=set)
+class GenerativeFunctions:
+    """The generative functions of a program, and the names that their traces use."""
+
+    names: set[str] = field(default_factory=set)
     """The functions that make choices, and their callers. Each has a trace of its own, so none is inlined."""
     parameters: dict[str, list[str]] = field(default_factory=dict)
     call_names: dict[tuple[str, SourcePosition | None], str] = field(default_factory=dict)
-    """By callee and place."""
+    """The name of the value that a call returns, by its callee and position."""
     runtime: list[str] = field(default_factory=list)
-    """As the program spells them, since C++ may mangle them."""
+    """The functions of the trace runtime as the program spells them, since C++ may mangle them."""
 
     @staticmethod
-    def of(module: Module, sites: Sequence[Site]) -> ModelFacts:
-        facts, runs = ModelFacts(), [site for site in sites if site.entry_point in RUNS]
+    def of(module: Module, sites: Sequence[Site]) -> GenerativeFunctions:
+        found, runs = GenerativeFunctions(), [site for site in sites if site.entry_point in RUNS]
         if not runs:
-            return facts
+            return found
         models = list(dict.fromkeys(site.caller for site in sites if site.entry_point in CHOICES))
         for model in models:
             for call in llvm_ir.calls_of(module.get(model)):
-                facts.call_names.setdefault((model, llvm_ir.position_of(call)), llvm_ir.name_of(call))
+                found.call_names.setdefault((model, llvm_ir.position_of(call)), llvm_ir.name_of(call))
                 caller = llvm_ir.name_of(llvm_ir.function_of(call))
                 models += [caller] if caller not in models else []
-        facts.models = set(models)
+        found.names = set(models)
         for name in (*models, *(name for site in runs for each in site.arguments[:1] for name in each.functions)):
-            facts.parameters[name] = [*map(llvm_ir.name_of, llvm_ir.parameters_of(module.get(name)))]
+            found.parameters[name] = [*map(llvm_ir.name_of, llvm_ir.parameters_of(module.get(name)))]
         names = [*map(llvm_ir.name_of, module.functions())]
-        facts.runtime = [next((name for name in names if each in name), each) for each in RUNTIME]
-        return facts
+        found.runtime = [next((name for name in names if each in name), each) for each in RUNTIME]
+        return found

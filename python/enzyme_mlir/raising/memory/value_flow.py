@@ -16,8 +16,8 @@ Holder: TypeAlias = ir.Value | tuple[str, int]
 """A value, or a function's result as `(name, position)`."""
 
 
-def handovers(op: ir.Operation, function: str, symbols: Symbols) -> Iterable[tuple[Holder, Holder]]:
-    """From where to where, for an op of `function`."""
+def moves_of(op: ir.Operation, function: str, symbols: Symbols) -> Iterable[tuple[Holder, Holder]]:
+    """The pairs of a source and a target, for an op of `function`."""
     operands, results = list(op.operands), list(op.results)
     match op.name:
         case "arith.select":
