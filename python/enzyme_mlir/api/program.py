@@ -78,7 +78,7 @@ def load(source: str | os.PathLike[str] | ir.Module, **options: Unpack[LoadOptio
         raise InputError(None, "load takes a path, and this is MLIR text", hint="use parse")
     text, choices = read_program(path), _choices(options)
     if path.endswith((".c", ".cc", ".cpp", ".cxx")):
-        from enzyme_mlir.frontend.clang.python_view import import_source
+        from enzyme_mlir.frontend.clang.python_module import import_source
 
         with compiling, dialect.new_context(), ir.Location.unknown():
             loaded = Source.of_module(import_source(path).operation.clone(False).operation, choices)
