@@ -10,9 +10,7 @@ from enzyme_mlir.frontend.clang.markers import checkpoints, requests, split_requ
 from enzyme_mlir.frontend.clang.markers.calls import Call, Prototype, call_inactive, spelling
 from enzyme_mlir.frontend.clang.markers.expansion import EITHER_MODE, Place, entry_point
 from enzyme_mlir.frontend.clang.markers.logs import SUCH_A_TAPE
-from enzyme_mlir.frontend.clang.sampling import (
-    runs,  # noqa: F401
-)
+from enzyme_mlir.frontend.clang.sampling import choices, runs  # noqa: F401 (they register entry points)
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.raising import aggregates
