@@ -54,6 +54,11 @@ class Polynomial:
         return Polynomial([((), value)]) if isinstance(value, int) else _expand(value, _DEEPEST)
 
     @staticmethod
+    def opaque(value: ir.Value) -> Polynomial:
+        """The value as one unknown, whatever computes it."""
+        return Polynomial([((value,), 1)])
+
+    @staticmethod
     def of_map(formulas: ir.AffineMap, operands: Sequence[ir.Value]) -> list[Polynomial | None]:
         """One for each result of the map. None for one that divides."""
         return _apply_map(formulas, [*map(Polynomial.of, operands)])
@@ -215,7 +220,7 @@ def _expand(value: ir.Value, depth: int) -> Polynomial:
         (applied,) = _apply_map(op.attributes["map"].value, [_expand(operand, depth - 1) for operand in op.operands])
         if applied is not None and len(applied.terms) <= _MOST_TERMS:
             return applied
-    return Polynomial([((value,), 1)])
+    return Polynomial.opaque(value)
 
 
 def _apply_map(formulas: ir.AffineMap, operands: Sequence[Polynomial]) -> list[Polynomial | None]:

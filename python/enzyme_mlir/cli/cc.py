@@ -15,9 +15,8 @@ from enzyme_mlir.frontend.clang.driver.command import drive
 def main(*, cxx: bool = False) -> int:
     def work(announce: Announce) -> int:
         announce("error: the compiler crashed; this is a bug of ours, please report it with the input")
-        signal.signal(
-            signal.SIGPIPE, signal.SIG_IGN
-        )  # Clang may stop reading, and then its message is the one to show.
+        # Clang may stop reading, and then its message is the one to show.
+        signal.signal(signal.SIGPIPE, signal.SIG_IGN)
         tempfile.tempdir = scratch
         return run(sys.argv[1:], cxx=cxx)
 

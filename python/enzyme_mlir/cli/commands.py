@@ -25,7 +25,7 @@ from enzyme_mlir.passes import extensions
 from enzyme_mlir.support.errors import ArgumentError
 
 _LITERAL_KINDS = {"b": "b", "i": "iu", "u": "iu", "c": "ifc"}
-"""For a parameter's kind of dtype, those that its literal may have. For floats they are "if"."""
+"""By NumPy's kind of a parameter, the kinds that a literal for it may have. A float takes integers and floats."""
 _WORDS = {"inf": np.inf, "nan": np.nan, "true": True, "false": False}
 
 

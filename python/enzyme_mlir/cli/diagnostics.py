@@ -39,9 +39,9 @@ class Chunk:
     def render(self, diagnostic: Diagnostic) -> str:
         position = diagnostic.position
         heading = f"{f'{position}: ' if position else ''}{diagnostic.severity}: {diagnostic.message}\n"
-        return heading + (self._excerpt(position) if position and position.file == self.filename else "")
+        return heading + (self._quote_line(position) if position and position.file == self.filename else "")
 
-    def _excerpt(self, position: SourcePosition) -> str:
+    def _quote_line(self, position: SourcePosition) -> str:
         index, lines = position.line - self.first_line, self.data.split(b"\n")
         if not 0 <= index < len(lines) or len(lines[index]) > _LONGEST_SHOWN:
             return ""

@@ -60,9 +60,8 @@ def _add_flags(command: str, parser: argparse.ArgumentParser) -> None:
     add("file", help="MLIR text or bytecode")
     add("function")
     if command in ("grad", "check"):
-        add(
-            "arguments", nargs="*", default=[], metavar="ARGUMENT", help="a .npy file, or a literal: 2.5, [[1,2],[3,4]]"
-        )
+        form = "a .npy file, or a literal: 2.5, [[1,2],[3,4]]"
+        add("arguments", nargs="*", default=[], metavar="ARGUMENT", help=form)
     default = "every float" if command == "check" else "0"
     add("--wrt", metavar="A,B", help=f"arguments to differentiate by, as positions or names (default: {default})")
     add("--out", metavar="A,B", help="buffer arguments whose final contents are outputs")

@@ -76,7 +76,7 @@ def _split(whole: Chunk) -> list[Chunk]:
 
 
 def _process(chunk: Chunk, stages: Sequence[Stage], flags: Flags, announce: Announce) -> tuple[bytes, bool]:
-    """A chunk's output, and whether it went as it should."""
+    """Returns a chunk's output, and whether it succeeded or gave just the expected diagnostics."""
     produced: list[Diagnostic] = []
 
     def collect(diagnostic: ir.Diagnostic) -> bool:

@@ -1,7 +1,9 @@
-"""Two things that only a request knows: which function a function-typed operand is, and which buffers are one.
+"""Two facts that only a request knows: which function a function-typed operand is, and which operands are one buffer.
 
 The first lets an indirect call be followed. The second matters for `const` scratch memory, whose private shadows must
-alias as the buffers do. Either way we differentiate a caller that has the fact built in.
+alias as the buffers do. Either way we differentiate a caller that has the fact built in:
+
+    autodiff @f(@g, %m, %m, %x)      becomes      autodiff @f_bound(%m, %x),  where  f_bound(m, x) = f(@g, m, m, x)
 """
 
 from __future__ import annotations
@@ -26,7 +28,7 @@ from enzyme_mlir.support.errors import DifferentiationError
 def bind_operands(
     request: Request, operands: list[ir.Value], symbols: Symbols, program: Program
 ) -> tuple[Request, list[ir.Value]]:
-    """An equivalent request and its operands."""
+    """Returns an equivalent request with such facts built in, and its operands."""
     positions = _positions(request)
     passed = [operands[position] for position in positions]
     constant = [n for n, activity in enumerate(request.arguments) if activity.is_constant]
@@ -61,7 +63,7 @@ def bind_operands(
 def refuse_overlap(
     request: Request, operands: Sequence[ir.Value], program: Program, settled: Collection[int] = ()
 ) -> None:
-    """What is written to a `const` buffer would not reach the shadow that it has under another name."""
+    """Refuse a written `const` buffer that is also another argument. The writes would miss that argument's shadow."""
     passed = [operands[position] for position in _positions(request)]
     buffers = [n for n, value in enumerate(passed) if isinstance(value.type, ir.MemRefType)]
     for one, other in permutations(buffers, 2):

@@ -1,4 +1,4 @@
-"""What the rules of users ask of a whole module."""
+"""Applying the rules that users register: lowerings of their ops, and derivatives of their functions."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from enzyme_mlir.prepare.lowerings import lower_ops
 
 
 def lower_custom_ops(module: ir.Operation) -> None:
+    """`--lower-custom-ops`: replace each op that has a registered lowering."""
     for inner in ops_in(body_of(module)):
         if inner.name == "builtin.module":
             lower_custom_ops(inner)
@@ -25,7 +26,7 @@ def lower_custom_ops(module: ir.Operation) -> None:
 
 
 def caller_with_rule(symbols: Symbols, name: str) -> ir.Operation | None:
-    """A rule is for calls. If the function has one, gives a new function that calls it, to differentiate instead."""
+    """A rule applies to calls. If the function has one, returns a new caller of it, to differentiate in its place."""
     model = MODELS.get(f"@{name}")
     if model is None or model.origin is None or model.describe is None:
         return None

@@ -25,7 +25,7 @@ def lower_rules(module: ir.Operation) -> None:
 
 
 def drop_rules(module: ir.Operation) -> None:
-    """Unless a request remains."""
+    """Erase the custom rules, unless a request remains that may need them."""
     rules = find(module, RULE)
     if not rules or requests_remain(module):
         return

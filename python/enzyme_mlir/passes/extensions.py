@@ -13,6 +13,7 @@ ENTRY_POINT_GROUP = "enzyme_mlir.rules"
 
 
 def load_file(path: str) -> None:
+    """Run a file that registers rules or dialects."""
     try:
         runpy.run_path(path)
     except Exception as error:
@@ -33,14 +34,14 @@ def load_installed() -> None:
 
 
 def in_rules(error: Exception) -> InputError | None:
-    """For a command to show, if the error arose in or below a rule of the user's."""
+    """The error to show instead, at the user's line, if this one arose in or below a rule of theirs."""
     from enzyme_mlir.interfaces.registry import MODELS
 
     files = {model.origin.file for model in MODELS.values() if model.origin}
     frames = [frame for frame in traceback.extract_tb(error.__traceback__)[1:] if as_text(frame.filename) in files]
-    return (
-        InputError(_position_in(frames[-1].filename, error), f"a rule failed: {_describe(error)}") if frames else None
-    )
+    if not frames:
+        return None
+    return InputError(_position_in(frames[-1].filename, error), f"a rule failed: {_describe(error)}")
 
 
 def _describe(error: Exception) -> str:

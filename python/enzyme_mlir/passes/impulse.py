@@ -8,6 +8,7 @@ from enzyme_mlir.ir.traversal import find
 
 
 def expand_impulse(module: ir.Operation) -> None:
+    """Turn the ops of the `impulse` dialect into calls."""
     if find(module, "impulse."):
         from enzyme_mlir.probabilistic.impulse import expand
 

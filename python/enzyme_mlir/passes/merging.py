@@ -1,4 +1,10 @@
-"""`--enzyme-diff-batch`: requests that differ only in their seeds become one with a width, and share one primal."""
+"""`--enzyme-diff-batch`: requests that differ only in their seeds become one with a width, and share one primal.
+
+    a = fwddiff @f(x, u)      becomes      lanes = fwddiff @f(x, concat(u, v)) with width 2
+    b = fwddiff @f(x, v)                   a, b = lanes[0], lanes[1]
+
+Requests of one block are grouped in order, for as long as there is a place where one request can stand for the group.
+"""
 
 from __future__ import annotations
 
@@ -23,6 +29,7 @@ from enzyme_mlir.ir.traversal import ancestors, blocks_in, body_of, defining_op,
 
 
 def merge_requests(module: ir.Operation) -> None:
+    """Merge the requests of this module, and of the modules in it."""
     holders = ops_in(body_of(module))
     batcher = Batcher(Derivatives(Symbols(module), Options()))
     try:

@@ -72,6 +72,7 @@ def to_stock(module: ir.Operation, options: Options) -> None:
 
 
 def refuse_leftovers(module: ir.Operation) -> None:
+    """Raise an error at the first op of ours that remains."""
     for op in find(module, *OPS):
         raise CompilationError(op.location, f"'{op.name}' cannot be lowered to stock MLIR here")
 
@@ -90,17 +91,19 @@ def lower_requests(module: ir.Operation, options: Options) -> list[Decision]:
 
 
 def run_enzyme(module: ir.Operation, **options: Any) -> None:
+    """`--enzyme`."""
     from enzyme_mlir.passes.lowering.tensor_copies import insert_tensor_copies
 
-    lower_requests(module, options_from(options))
+    lower_requests(module, _options_from(options))
     insert_tensor_copies(module)  # No clean-up need follow.
 
 
 def run_to_stock(module: ir.Operation, **options: Any) -> None:
-    to_stock(module, options_from(options))
+    """`--enzyme-pipeline`."""
+    to_stock(module, _options_from(options))
 
 
-def options_from(settings: Mapping[str, Any]) -> Options:
+def _options_from(settings: Mapping[str, Any]) -> Options:
     from enzyme_mlir.passes.differentiate import Options
 
     return Options(**settings)
@@ -116,13 +119,14 @@ def steps_for(root: str, text: str) -> list[Step]:
 
 @dataclass(frozen=True)
 class Stage:
-    """A step that is known to make sense. `settings` are the arguments of one of our passes, None for a stock one."""
+    """A step that has been checked. `settings` are the arguments of one of our passes, and None for a stock one."""
 
     step: Step
     settings: dict[str, Setting] | None = None
     precedes_wrap: bool = False
 
     def run(self, root: ir.Operation) -> None:
+        """Run the pass on `root`, and verify what it leaves."""
         with root.context, root.location:
             if self.settings is None:
                 _refuse_known_abort(self.step.name, root)
@@ -163,6 +167,7 @@ def _spelled_out(step: Step, root: ir.Operation) -> str:
 def schedule_all(
     steps: Sequence[Step], root: str, defaults: Mapping[str, Setting] = {}, *, nest: bool = False
 ) -> list[Stage]:
+    """Check every step before any runs."""
     last_wrap = max((number for number, step in enumerate(steps) if step.name == "enzyme-wrap"), default=0)
     stages = [schedule(step, root, defaults, nest=nest) for step in steps]
     return [replace(stage, precedes_wrap=number < last_wrap) for number, stage in enumerate(stages)]

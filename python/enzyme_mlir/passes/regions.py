@@ -42,6 +42,7 @@ def _holders(module: ir.Operation) -> list[tuple[Symbols, ir.Operation]]:
 
 
 def outline_regions(module: ir.Operation) -> None:
+    """Make a function of the body of each request in region form."""
     for symbols, holder in _holders(module):
         regions = find(holder, *_REGION_FORMS)
         stem = name_of(holder) if regions and "sym_name" in holder.attributes else "region"
@@ -99,12 +100,8 @@ def inline_regions(module: ir.Operation) -> None:
         requests = find(holder, *_NAMED_FORMS)
         for op in requests:
             function = symbols[op.attributes["fn"].value]
-            if (
-                function.name == "func.func"
-                and has_body(function)
-                and _returns(function)
-                and not has_own_rule(function)
-            ):
+            is_plain = function.name == "func.func" and has_body(function) and not has_own_rule(function)
+            if is_plain and _returns(function):
                 with ir.InsertionPoint(op), op.location:
                     results = _inline(op, function)
                 replace(op, results)
@@ -133,7 +130,7 @@ def _inline(op: ir.Operation, function: ir.Operation) -> list[ir.Value]:
 
 
 def hoist_regions(root: ir.Operation) -> None:
-    """Move ahead of each request what its body always computes, and without its active arguments."""
+    """Move ahead of each request the ops of its entry block that do not depend on its active arguments."""
     for op in reversed(find(root, *_REGION_FORMS)):
         entry, operands, outside = body_of(op), iter(op.operands), {}
         for argument, activity in zip(entry.arguments, Request.of(op).arguments, strict=True):
@@ -147,9 +144,8 @@ def hoist_regions(root: ir.Operation) -> None:
             is_movable = queries.has_no_effects(inner) or (only_reads and inner.name in _LOADS)
             if not is_movable or any(types.is_memory(result.type) for result in inner.results):
                 continue
-            if all(
-                value in outside or not is_defined_in(value, op) for value in (*inner.operands, *captured_by(inner))
-            ):
+            inputs = *inner.operands, *captured_by(inner)
+            if all(value in outside or not is_defined_in(value, op) for value in inputs):
                 inner.move_before(op)
                 for user in walk(inner):
                     for position, operand in enumerate(user.operands):

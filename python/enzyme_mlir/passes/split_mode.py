@@ -22,7 +22,7 @@ def _halves(op: ir.Operation, derivatives: Derivatives) -> tuple[ir.Operation, .
 
 
 def _ticket(op: ir.Operation, derivatives: Derivatives) -> ir.Value:
-    """It lies on top of a tape, and says what the tape is for. An empty one gives 0."""
+    """A number that is pushed last, and says which function and activities the tape is for. An empty tape gives 0."""
     request = Request.of(op)
     followed = [each.is_active or each.is_duplicated for each in (*request.arguments, *request.results)]
     purpose = f"{users_name_of(derivatives.symbols[request.function])} {followed}"
@@ -30,6 +30,7 @@ def _ticket(op: ir.Operation, derivatives: Derivatives) -> ir.Value:
 
 
 def call_first_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:
+    """Returns the primal results, then a new tape."""
     augmented, _ = _halves(op, derivatives)
     refuse_overlap(Request.of(op), list(op.operands), derivatives.program)
     tape = ops.init(types.tape())
@@ -39,6 +40,7 @@ def call_first_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Valu
 
 
 def call_reverse_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:
+    """Returns the gradients, and frees the tape."""
     *_, tape = op.operands
     ticket = _ticket(op, derivatives)
     message = "this tape is used up, or was made for another function or other activities"

@@ -1,1 +1,1 @@
-"""Taking assertions out of loops. Start at `hoisting`."""
+"""Taking assertions out of loops. `hoisting` versions a loop, `proofs` builds the test, and `scans` bounds an array."""

@@ -22,7 +22,7 @@ from enzyme_mlir.ir.traversal import ancestors, find
 
 
 def hoist_assertions(root: ir.Operation) -> bool:
-    """Says whether there were any in loops."""
+    """Version the outermost loops under `root` that assert. Returns whether any loop held an assertion."""
     loops = [loop.op for loop in outermost_loops(root) if not loop.is_final and find(loop.op, "cf.assert")]
     for op in loops:
         with ir.InsertionPoint(op), op.location:
@@ -35,7 +35,7 @@ def hoist_assertions(root: ir.Operation) -> bool:
 
 
 def _is_frequent(assertion: ir.Operation) -> bool:
-    """One that only comes before a loop is not worth a second copy of that."""
+    """Whether it is in an innermost loop. One that only precedes a loop is not worth a second copy of that loop."""
     return len(loop_ops(next(filter(is_loop, ancestors(assertion))))) == 1
 
 

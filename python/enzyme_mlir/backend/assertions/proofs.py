@@ -32,22 +32,24 @@ _LARGEST_TERM = 2**56
 _MOST_TERMS, _DEEPEST, _MOST_STEPS = 16, 12, 80
 _DIVISIONS = ("arith.divsi", "arith.divui", "arith.floordivsi")
 
-Facts = tuple[tuple[ir.Value, bool], ...]
-"""Conditions, each with what it is known to be."""
+_Conditions = tuple[tuple[ir.Value, bool], ...]
+"""The conditions of the branches around a place, each with its value there."""
 
 
 @dataclass(frozen=True)
 class _Case:
     polynomial: Polynomial
-    facts: Facts = ()
+    given: _Conditions = ()
 
 
 _Bound = list[_Case]
 """One of its cases applies, and we do not know which."""
+_Bounds = tuple[list[_Bound], list[_Bound]]
+"""The lower bounds of an unknown, and the upper ones. All of them hold."""
 
 
 class Prover:
-    """Builds at the insertion point. Every method gives None, or no bounds, where it can tell nothing."""
+    """Builds tests at the insertion point, before `loop`. A method that proves nothing returns None, or no bounds."""
 
     def __init__(self, loop: Loop) -> None:
         self.loop = loop
@@ -56,8 +58,8 @@ class Prover:
         self._premises: list[ir.Value] = []
         self._exact: dict[ir.Value, Polynomial] = {}
         self._wrapping: dict[ir.Value, Polynomial] = {}
-        self._bounds: dict[ir.Value, tuple[list[_Bound], list[_Bound]]] = {}
-        self._least: dict[tuple[Polynomial, Facts], ir.Value | None] = {}
+        self._bounds: dict[ir.Value, _Bounds] = {}
+        self._least: dict[tuple[Polynomial, _Conditions], ir.Value | None] = {}
         self._terms: dict[Polynomial, ir.Value] = {}
         self._steps_left = _MOST_STEPS
 
@@ -71,24 +73,27 @@ class Prover:
                 self._order.update((result, len(self._order)) for result in inner.results)
 
     def varies(self, value: ir.Value) -> bool:
+        """Whether the value is defined inside the loop."""
         return value in self._order
 
     def premises(self) -> ir.Value:
+        """Build the conjunction of all that has been assumed so far."""
         self._premises = [_join("andi", [build.constant(ir.IntegerType.get_signless(1), 1), *self._premises])]
         return self._premises[0]
 
     def assume(self, test: ir.Value | None) -> bool:
+        """Add a test to the premises. Returns whether there was one."""
         self._premises += [] if test is None else [test]
         return test is not None
 
     def always_holds(self, assertion: ir.Operation) -> ir.Value | None:
-        """The test is good only together with the `premises`."""
+        """Build a test that, together with the `premises`, shows that the assertion never fails."""
         path = [assertion, *between(assertion, self.loop.op)]
         branches = ((op, inner) for inner, op in pairwise(path) if op.name == "scf.if")
-        facts = tuple((op.operands[0], inner.block == body_of(op)) for op, inner in branches)
+        given = tuple((op.operands[0], inner.block == body_of(op)) for op, inner in branches)
         self._steps_left = _MOST_STEPS
-        unreached = [self._is(condition, not truth, ()) for condition, truth in facts if not self.varies(condition)]
-        return _either([self._is(assertion.operands[0], True, facts), *unreached])
+        unreached = [self._is(condition, not truth, ()) for condition, truth in given if not self.varies(condition)]
+        return _either([self._is(assertion.operands[0], True, given), *unreached])
 
     def _take_step(self) -> bool:
         self._steps_left -= 1
@@ -96,21 +101,22 @@ class Prover:
 
     # Conditions.
 
-    def _is(self, condition: ir.Value, truth: bool, facts: Facts) -> ir.Value | None:
+    def _is(self, condition: ir.Value, truth: bool, given: _Conditions) -> ir.Value | None:
+        """Build a test that the condition is `truth` in every iteration."""
         if not self.varies(condition):
             return condition if truth else build.integer("xori", condition, 1)
         op = defining_op(condition)
         if op is None or not self._take_step():
             return None
         if _is_negation(op):
-            return self._is(op.operands[0], not truth, facts)
+            return self._is(op.operands[0], not truth, given)
         if op.name in ("arith.andi", "arith.ori"):
-            tests = [self._is(each, truth, facts) for each in op.operands]
+            tests = [self._is(each, truth, given) for each in op.operands]
             return _both(tests) if truth == (op.name == "arith.andi") else _either(tests)
         if op.name != "arith.cmpi" or (comparison := self._compared(op, truth)) is None:
             return None
         relation, low, high = comparison
-        holds = partial(self.is_natural, facts=facts)
+        holds = partial(self.is_natural, given=given)
         if relation == "ne":
             return _either([holds(high - low - 1), holds(low - high - 1)])
         if relation == "eq":
@@ -118,7 +124,7 @@ class Prover:
         return _both([holds(high - low - relation.endswith("t")), *([holds(low)] if relation[0] == "u" else [])])
 
     def _compared(self, comparison: ir.Operation, truth: bool) -> tuple[str, Polynomial, Polynomial] | None:
-        """As `eq`, `ne`, or a kind of less."""
+        """The comparison as `(relation, low, high)`, where the relation is `eq`, `ne`, or a kind of less-than."""
         if not 1 < width_of(comparison.operands[0]) <= 64:
             return None
         relation = arith.CmpIPredicate(comparison.attributes["predicate"].value).name
@@ -128,8 +134,9 @@ class Prover:
         left, right = map(self.exact, comparison.operands)
         return (relation.replace("g", "l"), right, left) if "g" in relation else (relation, left, right)
 
-    def is_natural(self, polynomial: Polynomial, facts: Facts = ()) -> ir.Value | None:
-        least = self.least(polynomial, facts)
+    def is_natural(self, polynomial: Polynomial, given: _Conditions = ()) -> ir.Value | None:
+        """Build a test that the polynomial is never negative."""
+        least = self.least(polynomial, given)
         return None if least is None else build.compare("sge", least, 0)
 
     # Polynomials.
@@ -137,7 +144,7 @@ class Prover:
     def exact(self, value: ir.Value, depth: int = _DEEPEST) -> Polynomial:
         """The value, read as a signed number. Its arithmetic is spelled out only if the result can be shown to fit."""
         if value not in self._exact:
-            self._exact[value] = itself = Polynomial([((value,), 1)])
+            self._exact[value] = itself = Polynomial.opaque(value)
             expanded = self._modulo_width(value, depth)
             if expanded != itself and self._fits(expanded, width_of(value)):
                 self._exact[value] = expanded
@@ -149,7 +156,7 @@ class Prover:
         return self._wrapping[value]
 
     def _spell_out(self, value: ir.Value, depth: int) -> Polynomial:
-        op, itself = defining_op(value), Polynomial([((value,), 1)])
+        op, itself = defining_op(value), Polynomial.opaque(value)
         if (number := constant_of(value)) is not None and width_of(value) > 1:
             return Polynomial.of(int(number))
         if op is None or not depth or not self.varies(value) or not all(1 < width_of(v) <= 64 for v in op.operands):
@@ -186,12 +193,13 @@ class Prover:
         return True
 
     def greatest(self, polynomial: Polynomial) -> ir.Value | None:
-        least = self.least(polynomial * -1)
+        """Build an `index` that the polynomial is never above."""
+        least = self.least(-polynomial)
         return None if least is None else build.integer("subi", build.index(0), least)
 
-    def least(self, polynomial: Polynomial, facts: Facts = ()) -> ir.Value | None:
-        """An `index` that the polynomial is never below."""
-        if (polynomial, facts) not in self._least:
+    def least(self, polynomial: Polynomial, given: _Conditions = ()) -> ir.Value | None:
+        """Build an `index` that the polynomial is never below."""
+        if (polynomial, given) not in self._least:
             unknown = max(filter(self.varies, polynomial.unknowns), key=self._order.__getitem__, default=None)
             if unknown is None:
                 return self.evaluate(polynomial)
@@ -199,20 +207,20 @@ class Prover:
                 return None
             slope, rest = polynomial.split(unknown)
             # It is linear in this factor, so it is least at one end or the other.
-            rises, falls = slope.is_never_negative(), (slope * -1).is_never_negative()
+            rises, falls = slope.is_never_negative(), (-slope).is_never_negative()
             ends = []
             for end in (0,) if rises else (1,) if falls else (0, 1):
-                bounds = [*self._bounds_of(unknown)[end], *self._bounds_from(facts, unknown, end)]
-                floors = [self._least_over(bound, slope, rest, facts) for bound in bounds]
+                bounds = [*self._bounds_of(unknown)[end], *self._bounds_from(given, unknown, end)]
+                floors = [self._least_over(bound, slope, rest, given) for bound in bounds]
                 ends.append(_any_known("maxsi", floors))
-            self._least[polynomial, facts] = _all_known("minsi", ends)
-        return self._least[polynomial, facts]
+            self._least[polynomial, given] = _all_known("minsi", ends)
+        return self._least[polynomial, given]
 
-    def _least_over(self, bound: _Bound, slope: Polynomial, rest: Polynomial, facts: Facts) -> ir.Value | None:
-        return _all_known("minsi", [self.least(rest + slope * case.polynomial, facts + case.facts) for case in bound])
+    def _least_over(self, bound: _Bound, slope: Polynomial, rest: Polynomial, given: _Conditions) -> ir.Value | None:
+        return _all_known("minsi", [self.least(rest + slope * case.polynomial, given + case.given) for case in bound])
 
     def evaluate(self, polynomial: Polynomial) -> ir.Value | None:
-        """One of values from outside the loop. It cannot wrap, on the premise that each term is small."""
+        """Build a polynomial whose unknowns all come from outside the loop. A premise keeps its terms from wrapping."""
         if len(polynomial.terms) > 4 * _MOST_TERMS or any(abs(c) >= _LARGEST_TERM for c in polynomial.terms.values()):
             return None
         total = build.index(0)
@@ -223,14 +231,14 @@ class Prover:
             total = build.integer("addi" if coefficient > 0 else "subi", total, self._terms[term])
         return total
 
-    # The bounds of one unknown: a list of lower ones, and a list of upper ones.
+    # The bounds of one unknown.
 
-    def _bounds_of(self, unknown: ir.Value) -> tuple[list[_Bound], list[_Bound]]:
+    def _bounds_of(self, unknown: ir.Value) -> _Bounds:
         if unknown not in self._bounds:
             self._bounds[unknown] = self._find_bounds(unknown) if 1 < width_of(unknown) <= 64 else ([], [])
         return self._bounds[unknown]
 
-    def _find_bounds(self, unknown: ir.Value) -> tuple[list[_Bound], list[_Bound]]:
+    def _find_bounds(self, unknown: ir.Value) -> _Bounds:
         op = defining_op(unknown)
         if op is None:
             owner = unknown.owner.owner.operation
@@ -239,7 +247,7 @@ class Prover:
             return [], []
         if op.name == "memref.load":
             for load, extremes in scan.extremes().items() if (scan := Scan.of(op, self)) else ():
-                self._bounds[load] = _between(*map(_unknown, extremes))
+                self._bounds[load] = _between(*map(Polynomial.opaque, extremes))
             return self._bounds.get(unknown, ([], []))
         if op.name in ("arith.select", "scf.if"):
             position = ir.OpResult(unknown).result_number
@@ -252,9 +260,7 @@ class Prover:
             return [], []
         return self._bounds_of_arithmetic(op, lambda position: self.exact(op.operands[position]))
 
-    def _bounds_of_arithmetic(
-        self, op: ir.Operation, operand: Callable[[int], Polynomial]
-    ) -> tuple[list[_Bound], list[_Bound]]:
+    def _bounds_of_arithmetic(self, op: ir.Operation, operand: Callable[[int], Polynomial]) -> _Bounds:
         zero = Polynomial.of(0)
         match op.name.removeprefix("arith."):
             case "minsi" | "maxsi" as name:
@@ -277,18 +283,18 @@ class Prover:
                 return self._bounds_of_quotient(operand(0), build.cast_index(op.operands[1], ir.IndexType.get()))
         return [], []
 
-    def _bounds_of_quotient(self, dividend: Polynomial, divisor: ir.Value) -> tuple[list[_Bound], list[_Bound]]:
+    def _bounds_of_quotient(self, dividend: Polynomial, divisor: ir.Value) -> _Bounds:
         least, greatest = self.least(dividend), self.greatest(dividend)
         if least is None or greatest is None:
             return [], []
         self._premises += [build.compare("sge", least, 0), build.compare("sgt", divisor, 0)]
         safe = build.integer("maxsi", divisor, 1)
-        return _between(*(_unknown(build.integer("divui", end, safe)) for end in (least, greatest)))
+        return _between(*(Polynomial.opaque(build.integer("divui", end, safe)) for end in (least, greatest)))
 
-    def _bounds_from(self, facts: Facts, unknown: ir.Value, end: int, depth: int = 8) -> list[_Bound]:
-        """What the branches around say of their latest unknown. `end` is 0 for lower bounds, 1 for upper ones."""
+    def _bounds_from(self, given: _Conditions, unknown: ir.Value, end: int, depth: int = 8) -> list[_Bound]:
+        """The bounds that the conditions put on an unknown. `end` is 0 for lower bounds, and 1 for upper ones."""
         found: list[_Bound] = []
-        for condition, truth in facts:
+        for condition, truth in given:
             op = defining_op(condition)
             if op is None or not self.varies(condition) or not depth:
                 continue
@@ -327,15 +333,16 @@ class Prover:
 
     def _past(self, excluded: Polynomial, unknown: ir.Value, sign: int) -> list[Polynomial]:
         """If an unknown is not the number at one end of its range, the range is shorter by one."""
-        end = self.least(_unknown(unknown) * sign)
+        end = self.least(Polynomial.opaque(unknown) * sign)
         point = None if any(map(self.varies, excluded.unknowns)) else self.evaluate(excluded * sign)
         if end is None or point is None:
             return []
-        return [_unknown(build.select(build.compare("eq", end, point), build.integer("addi", end, 1), end)) * sign]
+        further = build.select(build.compare("eq", end, point), build.integer("addi", end, 1), end)
+        return [Polynomial.opaque(further) * sign]
 
 
 def _is_below(factors: Sequence[ir.Value], limit: int) -> ir.Value:
-    """Of the magnitude of their product. Floats do not wrap."""
+    """Build a test that the magnitude of the product is below the limit. It multiplies in floats, which do not wrap."""
     indices = [build.cast_index(each, ir.IndexType.get()) for each in factors]
     if len(indices) == 1:
         return build.compare("ult", build.integer("addi", indices[0], limit), 2 * limit)
@@ -345,11 +352,7 @@ def _is_below(factors: Sequence[ir.Value], limit: int) -> ir.Value:
     return arith.cmpf(arith.CmpFPredicate.OLT, build.value("math.absf", [product], real), build.constant(real, limit))
 
 
-def _unknown(value: ir.Value) -> Polynomial:
-    return Polynomial([((value,), 1)])
-
-
-def _between(least: Polynomial, greatest: Polynomial) -> tuple[list[_Bound], list[_Bound]]:
+def _between(least: Polynomial, greatest: Polynomial) -> _Bounds:
     return [[_Case(least)]], [[_Case(greatest)]]
 
 
@@ -371,4 +374,4 @@ def _any_known(name: str, values: Sequence[ir.Value | None]) -> ir.Value | None:
 
 
 _both, _either = partial(_all_known, "andi"), partial(_all_known, "ori")
-"""Both need every test: the one that is left might be the one that hardly ever passes."""
+"""Even `_either` gives up if one test is unknown, since the others alone might hardly ever pass."""

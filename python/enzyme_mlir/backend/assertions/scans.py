@@ -1,4 +1,6 @@
-"""One pass over an array of indices, for the least and the greatest that a load in a loop can give.
+"""One pass over an array of indices, to find the least and the greatest number that a load in a loop can give.
+
+    for t: for i: assert at[i] < n      needs      for i: greatest = max(greatest, at[i])
 
 The pass repeats only the loops that move the load, so a time loop around them costs nothing. Compressed rows, of which
 each ends where the next begins, become one loop over all their entries.
@@ -36,7 +38,7 @@ class Scan:
     prover: Prover
     buffer: ir.Value
     loads: dict[ir.Value, list[Polynomial]]
-    """The subscripts of each. Neighbouring cells, such as the members of a pair, share a pass."""
+    """The subscripts of each load. Adjacent cells, such as the members of a pair, share a pass."""
     ranges: list[_Range]
     """Outermost first."""
 
@@ -66,7 +68,7 @@ class Scan:
         """Build the pass, for the least and the greatest of each load. It runs only if it stays inside the array."""
         prover, element = self.prover, self.buffer.type.element_type
         for axis, subscript in chain(*map(enumerate, self.loads.values())):
-            room = Polynomial([((build.size(self.buffer, axis),), 1)]) - subscript - 1
+            room = Polynomial.opaque(build.size(self.buffer, axis)) - subscript - 1
             if not (prover.assume(prover.is_natural(subscript)) and prover.assume(prover.is_natural(room))):
                 return {}
         far = 2 ** min(31, getattr(element, "width", 64) - 1) - 1
@@ -96,7 +98,7 @@ def _range_of(loop: Loop, prover: Prover) -> _Range:
     if _are_rows(lower, upper, prover):
         first, end = prover.least(lower), prover.greatest(upper)
         if first is not None and end is not None:
-            lower, upper = (Polynomial([((each,), 1)]) for each in (first, end))
+            lower, upper = Polynomial.opaque(first), Polynomial.opaque(end)
     return _Range(loop.counter, lower, upper)
 
 

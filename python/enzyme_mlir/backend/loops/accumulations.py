@@ -1,4 +1,11 @@
-"""Finding `buffer[i] += x`, keeping it in a register where `i` is fixed, and spelling it out again."""
+"""Finding `buffer[i] += x`, keeping it in a register where `i` is fixed, and spelling it out again.
+
+As a load and a store, such an update seems to tie the iterations to their order. As one op, an *accumulation*, it
+commutes with other accumulations, so the steps between finding and expanding may reorder the loop.
+
+    for i: b[k] = b[k] + a[i]      find      for i: b[k] += a[i]      promote      for i: s = s + a[i]
+                                                                                   b[k] += s
+"""
 
 from __future__ import annotations
 
@@ -22,6 +29,7 @@ _PARALLEL_LOOPS = ("scf.parallel", "scf.forall", "affine.parallel")  # They rema
 
 
 def find_accumulations(function: ir.Operation, *, strict: bool) -> None:
+    """Under `strict`, only where fast-math flags let the sum be reordered."""
     for loop in outermost_loops(function):
         for block in [block for op in walk(loop.op) for block in blocks_in(op)]:
             _join_loads_and_stores(block, strict)
@@ -29,6 +37,7 @@ def find_accumulations(function: ir.Operation, *, strict: bool) -> None:
 
 
 def _join_loads_and_stores(block: ir.Block, strict: bool) -> None:
+    """The load becomes -0.0, so what was stored is now the term to add. The canonicalizer removes that -0.0."""
     fresh: list[Access] = []  # The loads whose cells still hold what was loaded.
     for op in ops_in(block):
         access = Access.of(op)
@@ -38,8 +47,8 @@ def _join_loads_and_stores(block: ir.Block, strict: bool) -> None:
             continue
         writes = [each for each in accesses_in(op) if each.kind is not Kind.LOAD]
         sources = [load for load in fresh if access is not None and _is_update(load, access, strict)]
-        fresh = [load for load in fresh if not any(load.may_meet(write) for write in writes)]
-        fresh *= is_transparent(op, may_fail=True)
+        is_known = is_transparent(op, may_fail=True)
+        fresh = [load for load in fresh if is_known and not any(load.may_meet(write) for write in writes)]
         if access is not None and sources:
             with op.location, ir.InsertionPoint(sources[0].op):
                 nothing = build.constant(access.value.type, -0.0)
@@ -135,6 +144,7 @@ def _yield_from_branch(arm: ir.Block, value: ir.Value, otherwise: ir.Value) -> i
 
 
 def expand_accumulations(root: ir.Operation) -> None:
+    """Turn each back into a load, an addition and a store."""
     for access in accesses_in(root):
         if access.kind is Kind.ACCUMULATE:
             with access.op.location, ir.InsertionPoint(access.op):

@@ -61,7 +61,7 @@ def _double(value: ir.Value, depth: int) -> bool:
 
 
 def fuse_shared_products(function: ir.Operation) -> None:
-    """LLVM fuses a product only with its sole user. A force is added to one body and taken from the other."""
+    """Fuse a product with both sums that take it, as when a force acts on two bodies. LLVM needs a sole user."""
     for product in _products(function):
         sums = [found for user in users_of(product.result) if (found := _sum_taking(product.result, user))]
         if not (len(sums) == len(users_of(product.result)) == 2 and has_flag(product, "contract")):

@@ -12,7 +12,7 @@ from enzyme_mlir.ir.traversal import users_of
 
 
 def hoist_allocations(function: ir.Operation) -> None:
-    """Iterations then share the buffer, so this comes after everything that reorders them."""
+    """Iterations share a hoisted buffer, so this comes after every step that reorders them."""
     for loop in map(Loop, loop_ops(function)):
         marks.PARALLEL.remove(loop.op)
         for op in [op for op in loop.ops if op.name in ALLOCATIONS]:

@@ -18,7 +18,7 @@ _QUICK_MATH = ("math.fma", "math.absf", "math.copysign", "math.floor", "math.cei
 
 
 def price(op: ir.Operation) -> float:
-    """Of one op, less those it contains."""
+    """The price of one op, without the ops inside it."""
     name = op.name
     if name in _FREE:
         return 0
@@ -30,19 +30,25 @@ def price(op: ir.Operation) -> float:
 
 
 def only_moves_data(loop: Loop) -> bool:
-    """A fill or a copy. It waits for memory, and LLVM makes a `memset` or a `memcpy` of it."""
+    """Whether the loop is a fill or a copy. It waits for memory, and LLVM makes a `memset` or a `memcpy` of it."""
     is_idle = (op.name in ("memref.load", "memref.store", "scf.for") or not price(op) for op in walk(loop.op))
     return not loop.carried and all(is_idle)
 
 
+def span_of(loop: Loop) -> Polynomial:
+    """The upper bound less the lower one."""
+    return Polynomial.of(loop.upper) - Polynomial.of(loop.lower)
+
+
 def known_trips(loop: Loop) -> int | None:
-    span = (Polynomial.of(loop.upper) - Polynomial.of(loop.lower)).constant if loop.is_normal else None
+    """The trip count, if it is a constant."""
+    span = span_of(loop).constant if loop.is_normal else None
     return None if span is None else max(span, 0)
 
 
 def is_ragged(loop: Loop) -> bool:
     """Whether its length is read from memory, as that of a sparse row is: short, and not to be predicted."""
-    sources = map(defining_op, (Polynomial.of(loop.upper) - Polynomial.of(loop.lower)).unknowns)
+    sources = map(defining_op, span_of(loop).unknowns)
     return any(op is not None and op.parent.name != "func.func" and _reads(op, 4) for op in sources)
 
 
@@ -53,11 +59,12 @@ def _reads(op: ir.Operation | None, depth: int) -> bool:
 
 
 def is_triangular(loop: Loop, outer: Loop) -> bool:
-    return outer.counter in (Polynomial.of(loop.upper) - Polynomial.of(loop.lower)).unknowns
+    """Whether its length depends on the counter of `outer`."""
+    return outer.counter in span_of(loop).unknowns
 
 
 def likely_trips(loop: Loop) -> int:
-    """Where it is unknown, an outermost loop is taken to run over the data, and the others over their dimensions."""
+    """The trip count, or a guess: an outermost loop runs over the data, and inner ones over its shorter dimensions."""
     if (known := known_trips(loop)) is not None:
         return known
     around = [Loop(op) for op in ancestors(loop.op) if is_loop(op)]

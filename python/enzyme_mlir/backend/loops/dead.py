@@ -1,5 +1,9 @@
-"""Removing work that MLIR's canonicaliser keeps: buffers that are only written, and carried values that only feed
-themselves. A gradient leaves many of both behind, where it has no use for the primal's results."""
+"""Removing work that MLIR's canonicalizer keeps: buffers that are only written, and carried values that only feed
+themselves. A gradient leaves many of both behind, since it has no use for the primal's results.
+
+This is a mark and sweep. Effects and results are live, and so is all that they need. A loop then yields each dead
+carried value unchanged, and stores to dead buffers are erased.
+"""
 
 from __future__ import annotations
 
@@ -16,9 +20,10 @@ _PRUNED = ("scf.for", "scf.if")
 
 
 def remove_dead_work(function: ir.Operation) -> None:
-    """Cut dead work loose, for the canonicaliser to sweep up."""
+    """Cut dead work loose, for the canonicalizer to sweep up."""
     live = _live_values(function)
-    dead_writes = [op for op in walk(function) if Access.of(op) and _is_write_to_any_but(op, live)]
+    writes = [(op, _writes_to(op)) for op in walk(function) if Access.of(op)]
+    dead_writes = [op for op, buffer in writes if buffer is not None and buffer not in live]
     for loop in map(Loop, loop_ops(function)):
         for position, carried in enumerate(loop.carried):
             if carried not in live:
@@ -27,13 +32,8 @@ def remove_dead_work(function: ir.Operation) -> None:
         op.erase()
 
 
-def _is_write_to_any_but(op: ir.Operation, live: set[ir.Value]) -> bool:
-    buffer = _writes_to(op)
-    return buffer is not None and buffer not in live
-
-
 def _writes_to(op: ir.Operation) -> ir.Value | None:
-    """The buffer, if all that `op` does is to change one of ours."""
+    """The buffer, if the function has allocated it and `op` does nothing but change it."""
     if op.name == "memref.dealloc":
         buffer = op.operands[0]
     elif (access := Access.of(op)) and access.kind is not Kind.LOAD:

@@ -24,6 +24,7 @@ from enzyme_mlir.ir.traversal import ancestors, defining_block, defining_op, use
 
 
 def fuse_fills(function: ir.Operation) -> None:
+    """Where a fill and then an accumulation are the first uses of a buffer, make one store of them."""
     for buffer in [op.result for op in walk(function) if op.name in ALLOCATIONS and op.result.type.rank]:
         uses = _uses_in_order(buffer)
         if len(uses) < 2 or len(uses[0]) != 1 or len(uses[1]) != 1:
@@ -34,6 +35,7 @@ def fuse_fills(function: ir.Operation) -> None:
 
 
 def reuse_buffers(function: ir.Operation) -> None:
+    """Where the last load of a buffer is followed by the first store to an older one, let the two share memory."""
     for buffer in [op.result for op in walk(function) if op.name == "memref.alloc" and op.result.type.rank]:
         uses = _uses_in_order(buffer)
         if len(uses) < 2 or [op.name for op in uses[-1]] != ["memref.dealloc"] or len(uses[-2]) != 1:
@@ -41,13 +43,13 @@ def reuse_buffers(function: ir.Operation) -> None:
         last = Access.of(uses[-2][0])
         is_direct = all(Access.of(op) for group in uses[:-1] for op in group) and not escapes(buffer)
         if is_direct and last and last.kind is Kind.LOAD and (nest := nest_indexing(last)) is not None:
-            heirs = (access for access in map(Access.of, nest[-1].ops) if access and _can_inherit(access, last))
-            if (heir := next(heirs, None)) is not None:
+            stores = (access for access in map(Access.of, nest[-1].ops) if access and _can_take_over(access, last))
+            if (store := next(stores, None)) is not None:
                 uses[-1][0].erase()
-                replace(buffer.owner.operation, [heir.buffer])
+                replace(buffer.owner.operation, [store.buffer])
 
 
-def _can_inherit(store: Access, load: Access) -> bool:
+def _can_take_over(store: Access, load: Access) -> bool:
     """Whether `store` is the first use of an older buffer of the same shape, at the cell that was just loaded."""
     new, old = defining_op(store.buffer), load.buffer.owner.operation
     if store.kind is not Kind.STORE or store.indices != load.indices or not load.op.is_before_in_block(store.op):

@@ -1,6 +1,9 @@
 """Removing loads and stores that a block makes pointless, before they can look like dependences.
 
-The adjoint of `y[i] += x` loads the shadow, zeroes it, and adds back what it loaded. Only the load is left.
+One walk over a block remembers which cells hold which values, and which stores nothing has read yet. An access that may
+touch such a cell makes us forget it. The adjoint of `y[i] += x` is the usual case:
+
+    d = dy[i];  dy[i] = 0;  dy[i] = dy[i] + d      becomes      d = dy[i]
 """
 
 from __future__ import annotations
@@ -19,6 +22,7 @@ REMEMBERED = 32  # Accesses. It keeps the time for a long block linear.
 
 
 def forward_stores(function: ir.Operation) -> None:
+    """Forward stores within each block that is inside a loop."""
     for loop in outermost_loops(function):
         for block in [block for op in walk(loop.op) for block in blocks_in(op)]:
             forward_stores_in(block)
@@ -31,7 +35,7 @@ def forward_stores_in(block: ir.Block) -> None:
 
 
 def forward_constant_buffers(function: ir.Operation) -> None:
-    """A buffer that only ever gets one value holds it, as the shadow of a scratch array holds zero between steps."""
+    """Replace the loads of a buffer that only ever gets one constant. The shadow of a scratch array is often one."""
     for buffer in [op.result for op in walk(function) if op.name in ALLOCATIONS]:
         users = users_of(buffer)
         accesses = [access for access in map(Access.of, users) if access and access.buffer == buffer]
@@ -55,14 +59,12 @@ def _forward(block: ir.Block) -> bool:
         if access is None or access.kind is Kind.ACCUMULATE:
             if not has_no_effects(op):
                 inside = accesses_in(op)
-                known = _untouched(known, [each for each in inside if each.kind is not Kind.LOAD]) * is_transparent(op)
-                unread = _untouched(unread, inside) * is_transparent(op)
-            elif (
-                op.name == "arith.addf"
-                and has_flag(op, "nsz")
-                and 0 in (numbers := list(map(constant_of, op.operands)))
-            ):
-                replace(op, [op.operands[1 - numbers.index(0)]])
+                writes = [each for each in inside if each.kind is not Kind.LOAD]
+                known, unread = _untouched(known, writes), _untouched(unread, inside)
+                if not is_transparent(op):
+                    known, unread = [], []
+            elif op.name == "arith.addf" and has_flag(op, "nsz"):
+                _drop_zero_term(op)
             continue
         held = next((each.value for each in known if each.is_same_cell(access)), None)
         if held is not None and (access.kind is Kind.LOAD or held == access.value):
@@ -78,6 +80,11 @@ def _forward(block: ir.Block) -> bool:
             known, unread = _untouched(known, [access]), [*unread[-REMEMBERED:], access]
         known = [*known[-REMEMBERED:], access]
     return changed
+
+
+def _drop_zero_term(addition: ir.Operation) -> None:
+    if 0 in (numbers := list(map(constant_of, addition.operands))):
+        replace(addition, [addition.operands[1 - numbers.index(0)]])
 
 
 def _untouched(accesses: list[Access], others: list[Access]) -> list[Access]:

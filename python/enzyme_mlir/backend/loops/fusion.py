@@ -29,17 +29,17 @@ from enzyme_mlir.ir.traversal import body_of, ops_in
 
 _HEAVIEST = 40  # Heavier loops do not wait for memory, and together would run out of registers.
 
-Handover = tuple[Access, Access]  # A store, and the accumulation that meets it an iteration later.
+_Carry = tuple[Access, Access]  # A store, and the accumulation that meets it an iteration later.
 
 
 def fuse_inner_loops(function: ir.Operation) -> None:
-    """Those directly in another loop, which is where passes over memory add up."""
+    """Fuse adjacent loops that are directly inside another loop, which is where passes over memory add up."""
     for outer in [op for op in loop_ops(function) if len(loop_ops(op)) > 2]:
         previous = None
         for op in ops_in(body_of(outer)):
-            if previous is not None and is_loop(op) and (handovers := _check(Loop(previous), Loop(op))) is not None:
+            if previous is not None and is_loop(op) and (carries := _check(Loop(previous), Loop(op))) is not None:
                 with op.location:
-                    _fuse(Loop(previous), Loop(op), handovers)
+                    _fuse(Loop(previous), Loop(op), carries)
                 previous = None
             elif is_loop(op):
                 previous = op
@@ -53,15 +53,15 @@ def _is_light(loop: Loop) -> bool:
     return is_simple and writes and not loop.is_final and classify(loop) is not None and is_reorderable(loop)
 
 
-def _check(first: Loop, second: Loop) -> list[Handover] | None:
-    """None unless fusing is legal, saves a pass over a buffer, and leaves a loop that still vectorises."""
+def _check(first: Loop, second: Loop) -> list[_Carry] | None:
+    """The values to carry. None unless fusing is legal, saves a pass over a buffer, and lets the loop vectorise."""
     if first.carried or (first.lower, first.upper) != (second.lower, second.upper):
         return None
     if first.is_parallel or second.is_parallel or not (_is_light(first) and _is_light(second)):
         return None
     earlier, later = accesses_in(first.op), accesses_in(second.op)
     meetings = [(one, two) for one, two in product(earlier, later) if may_alias(one.buffer, two.buffer)]
-    handovers = []
+    carries = []
     for one, two in meetings:
         if one.commutes_with(two):
             continue
@@ -75,18 +75,18 @@ def _check(first: Loop, second: Loop) -> list[Handover] | None:
             is_alone = before[-1] is one and all(map(one.is_same_cell, before)) and afterwards == [two]
             if (lead, one.kind, two.kind) != (1, Kind.STORE, Kind.ACCUMULATE) or not is_alone:
                 return None
-            handovers.append((one, two))
-    return handovers if meetings else None
+            carries.append((one, two))
+    return carries if meetings else None
 
 
-def _fuse(first: Loop, second: Loop, handovers: list[Handover]) -> None:
+def _fuse(first: Loop, second: Loop, carries: list[_Carry]) -> None:
     start = ops_in(second.body)[0]
     for op in first.ops:
         op.move_before(start)
     first.counter.replace_all_uses_with(second.counter)
     first.op.erase()
-    for store, addition in handovers:
-        second = _hand_over(second, store, addition)
+    for store, addition in carries:
+        second = _carry(second, store, addition)
     # What the one loop wrote for the other to read need not go through memory now.
     accesses = accesses_in(second.op)
     for access in accesses:
@@ -95,7 +95,7 @@ def _fuse(first: Loop, second: Loop, handovers: list[Handover]) -> None:
     forward_stores_in(second.body)
 
 
-def _hand_over(loop: Loop, store: Access, addition: Access) -> Loop:
+def _carry(loop: Loop, store: Access, addition: Access) -> Loop:
     buffer, subscripts, counter = addition.buffer, addition.subscripts, loop.counter
 
     def cell(at: ir.Value) -> list[ir.Value]:

@@ -1,4 +1,10 @@
-"""Shortening the chain of arithmetic from one iteration of a recurrence to the next. LLVM does not look at it."""
+"""Shortening the chain of arithmetic from one iteration of a recurrence to the next. LLVM does not look at it.
+
+One walk over the body notes how long each value waits for the carried ones. Factors that do not wait are multiplied
+first, and of two products in a sum, the later one is fused with the addition:
+
+    d = (d * a) * b + c      becomes      d = d * (a * b) + c
+"""
 
 from __future__ import annotations
 
@@ -13,6 +19,7 @@ from enzyme_mlir.ir.traversal import defining_op, users_of
 
 
 def shorten_recurrences(root: ir.Operation, *, strict: bool) -> None:
+    """Under `strict`, no product is fused with a sum."""
     for loop in map(Loop, loop_ops(root)):
         chain = _Chain(loop, may_fuse=not strict)
         for op in loop.ops if chain.delays else ():
@@ -63,6 +70,6 @@ class _Chain:
             self._supersede(op, build.value("llvm.intr.fmuladd", operands, later.type), self.delays[later])
 
     def _supersede(self, op: ir.Operation, value: ir.Value, delay: float) -> None:
-        """The op stays, unused, since its result is a key here; the canonicaliser removes it."""
+        """The op stays, unused, since its result is a key here; the canonicalizer removes it."""
         op.result.replace_all_uses_with(value)
         self.delays[value] = delay

@@ -1,4 +1,10 @@
-"""One form for all counted loops: an `scf.for` over an `index`, by one, that carries no second counter."""
+"""One form for all counted loops: an `scf.for` over an `index`, by one, that carries no second counter.
+
+    for i = a to b by 3, carrying j = 0:      becomes      for k = 0 to ceil((b - a) / 3):
+        use(i, j);  j += 2                                     use(a + 3 * k, 2 * k)
+
+Subscripts are then polynomials in the counters. An `scf.parallel` becomes a nest of such loops, each marked parallel.
+"""
 
 from __future__ import annotations
 
@@ -88,7 +94,7 @@ def _count_by_one(loop: Loop) -> None:
 
 
 def _restore_range(loop: Loop) -> None:
-    """The adjoint of `for j in i..n` counts from 0 and adds `i`, so that every subscript seems to depend on `i`."""
+    """The adjoint of `for j in i..n` counts from 0 and adds `i` to every subscript. Count from `i` again."""
     span = defining_op(loop.upper)
     if not loop.is_normal or constant_of(loop.lower) != 0 or span is None or span.name != "arith.subi":
         return

@@ -21,7 +21,7 @@ _DEEPEST = 6
 
 
 def outline(loop: Loop, symbols: Symbols) -> tuple[ir.Operation, list[ir.Value]]:
-    """Gives a function of `(lower, upper, *carried, *inputs)`, and those inputs."""
+    """Returns a new function of `(lower, upper, *carried, *inputs)` that runs the loop, and those inputs."""
     repeated: dict[ir.Operation, None] = {}
     inputs: dict[ir.Value, None] = {}
 

@@ -24,6 +24,7 @@ from enzyme_mlir.analysis.accesses import Access, Kind, is_transparent
 from enzyme_mlir.analysis.dependence import is_only, shared_accesses
 from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.analysis.reductions import total_at
+from enzyme_mlir.backend.loops.costs import span_of
 from enzyme_mlir.backend.loops.tiles import Tiles
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.accumulations import accumulate
@@ -125,7 +126,7 @@ _Need = tuple[Polynomial, int]  # A size, and the least that it may be.
 
 
 def extract_products(function: ir.Operation, register_bytes: int) -> bool:
-    """Says if there were any. This reorders sums, so it is not for `strict` code."""
+    """Returns whether there were any. This reorders sums, so it is not for `strict` code."""
     has_changed = False
     for op in loop_ops(function):
         loop = Loop(op)
@@ -168,7 +169,7 @@ def _sides_in(loop: Loop, outer: Loop) -> list[Loop]:
         side
         for side in map(Loop, filter(is_loop, loop.ops))
         if side.is_normal and not outer.defines(side.lower) and not outer.defines(side.upper)
-        if not _is_below(_span(side), _SHORTEST_SIDE)
+        if not _is_below(span_of(side), _SHORTEST_SIDE)
     ]
 
 
@@ -189,14 +190,14 @@ def _late(outer: Loop, rows: Loop, columns: Loop, target: Access) -> _Late | Non
 
 
 def _factors(term: ir.Value) -> list[tuple[ir.Value, ...]]:
-    """In both orders."""
+    """The two factors of a product, in both orders."""
     op = defining_op(term)
     is_product = op is not None and op.name == "arith.mulf" and isinstance(term.type, ir.F32Type | ir.F64Type)
     return list(permutations(op.operands)) if op is not None and is_product else []
 
 
 def _is_steady(access: Access, scope: Loop, *moving: Loop) -> bool:
-    """Only the counters of `moving` choose its cell, and all else that `scope` does there commutes with it."""
+    """Whether only the counters of `moving` choose its cell, and all that `scope` does there commutes with it."""
     counters = [loop.counter for loop in moving]
     unknowns = [each for subscript in access.subscripts for each in subscript.unknowns if each not in counters]
     is_fixed = not any(map(scope.defines, [access.buffer, *unknowns]))
@@ -210,19 +211,16 @@ def _steady_load(value: ir.Value, scope: Loop, *moving: Loop) -> Access | None:
     return load if load and load.kind is Kind.LOAD and _is_steady(load, scope, *moving) else None
 
 
-def _span(loop: Loop) -> Polynomial:
-    return Polynomial.of(loop.upper) - Polynomial.of(loop.lower)
-
-
 def _is_below(size: Polynomial, least: int) -> bool:
     return size.constant is not None and size.constant < least
 
 
 def _needs(outer: Loop, products: Sequence[_Product]) -> list[_Need]:
-    """They also make sure that every loop runs, so that the cells which are loaded ahead exist."""
-    sides = [[_span(side) for side in product.sides] for product in products]
+    """The least sizes that repay the work. They also ensure that every loop runs, so cells loaded ahead do exist."""
+    sides = [[span_of(side) for side in product.sides] for product in products]
     cells = sum((one * other for one, other in sides), Polynomial())
-    return [(cells, _SMALLEST_MATRIX), (_span(outer), _FEWEST_TRIPS), *((s, _SHORTEST_SIDE) for p in sides for s in p)]
+    lengths = [(side, _SHORTEST_SIDE) for pair in sides for side in pair]
+    return [(cells, _SMALLEST_MATRIX), (span_of(outer), _FEWEST_TRIPS), *lengths]
 
 
 def _copy_for_large(loop: Loop, needs: Sequence[_Need]) -> Loop:

@@ -1,4 +1,9 @@
-"""Dividing once by what several `arcp` divisions divide by, and outside the loop if it does not change there."""
+"""Dividing once by what several `arcp` divisions divide by.
+
+If the divisor does not change in the loop, even one division is worth it, since the reciprocal can be hoisted:
+
+    for i: a[i] / d      becomes      r = 1 / d;  for i: a[i] * r
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,10 @@
 
 The reverse sweep of a time stepper is a short chain of multiply-adds whose factors are sines and cosines of taped
 values. Those are computed first, for a strip of iterations at a time, in a loop that vectorises.
+
+    for i: d = d * cos(t[i])      becomes      for each strip:
+                                                   for i in strip: table[i] = cos(t[i])
+                                                   for i in strip: d = d * table[i]
 """
 
 from __future__ import annotations
@@ -23,7 +27,7 @@ _STRIP = 128
 
 
 def precompute(function: ir.Operation, symbols: Symbols) -> list[ir.Operation]:
-    """Gives the new loops over strips, in which there is now something to vectorise."""
+    """Returns the new loops over strips, which the caller should vectorise."""
     return [strips for op in loop_ops(function) if (strips := _strip(Loop(op), symbols)) is not None]
 
 
@@ -68,7 +72,7 @@ def _strip(loop: Loop, symbols: Symbols) -> ir.Operation | None:
 
 
 def _call_instead(loop: Loop, symbols: Symbols) -> list[ir.Value]:
-    """Next to vector code and its calls, the register allocator leaves carried values in memory."""
+    """Move the loop into a function. Beside vector code and its calls, LLVM keeps carried values in memory."""
     function, inputs = outline(loop, symbols)
     results = build.call(function, [loop.lower, loop.upper, *loop.initial, *inputs])
     loop.op.erase()

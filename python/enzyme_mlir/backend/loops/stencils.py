@@ -1,6 +1,6 @@
 """The adjoint of a stencil as a gather.
 
-An iteration that adds to neighbouring cells makes the next one wait for its stores, and vectors of them overlap.
+An iteration that adds to adjacent cells makes the next one wait for its stores, and vectors of them overlap.
 Instead, the terms for cells ahead are carried until the iteration that is the last to add to them:
 
     for i:                        for i, carrying (p, q):
@@ -37,7 +37,7 @@ def gather_stencils(function: ir.Operation) -> None:
 
 
 def _direction(access: Access, loop: Loop) -> int | None:
-    """1 or -1, if that is all by which the cell moves in an iteration."""
+    """1 or -1, if the access is an accumulation whose cell moves by just that in each iteration."""
     if access.kind is not Kind.ACCUMULATE or not access.indices or loop.defines(access.buffer):
         return None
     slope, rest = access.subscripts[-1].split(loop.counter)

@@ -5,7 +5,8 @@
                                else:
                                    for i: a[i] += b[i]
 
-The views are apart only during one run of the loop. An outer loop is not misled, as it sees the other version too.
+The views are apart only during one run of the loop. That cannot mislead the analysis of an outer loop, which also sees
+the accesses of the second version.
 """
 
 from __future__ import annotations

@@ -6,17 +6,18 @@ from collections.abc import Callable
 
 from mlir import ir
 
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of
 
 
 def can_capture(value: ir.Value) -> bool:
+    """Whether a value of its type can be passed in the context."""
     type_ = value.type
     if isinstance(type_, ir.MemRefType):
         return type_.memory_space is None
     is_signless = isinstance(type_, ir.IntegerType) and type_.is_signless
-    return is_signless or isinstance(type_, ir.IndexType | ir.F32Type | ir.F64Type) or type_ == _pointer()
+    return is_signless or isinstance(type_, ir.IndexType | ir.F32Type | ir.F64Type) or type_ == llvm.pointer()
 
 
 def run_shares(
@@ -26,7 +27,7 @@ def run_shares(
     lowered = [_lowered(value.type) for value in captured]
     record = ir.Type.parse(f"!llvm.struct<({', '.join(map(str, lowered))})>")
 
-    function = symbols.add_function("run_share", [_pointer(), shares.type], [])
+    function = symbols.add_function("run_share", [llvm.pointer(), shares.type], [])
     with ir.InsertionPoint(body_of(function)):
         context, number = body_of(function).arguments
         fields = build.value("llvm.load", [context], record)
@@ -40,23 +41,19 @@ def run_shares(
     fields = build.value("llvm.mlir.poison", [], record)
     for position, (value, type_) in enumerate(zip(captured, lowered, strict=True)):
         fields = build.value("llvm.insertvalue", [fields, _convert(value, type_)], record, position=_at(position))
-    context = _stack_slot(record, fields.owner.operation)
+    context = _alloca_at_top(record, fields.owner.operation)
     build.op("llvm.store", [fields, context])
     symbol = ir.FlatSymbolRefAttr.get(name_of(function))
     address = build.value("func.constant", [], function.attributes["function_type"].value, value=symbol)
-    symbols.call("enzyme.run_shares", [_convert(address, _pointer()), context, shares])
+    symbols.call("enzyme.run_shares", [_convert(address, llvm.pointer()), context, shares])
 
 
-def _stack_slot(type_: ir.Type, near: ir.Operation) -> ir.Value:
+def _alloca_at_top(type_: ir.Type, near: ir.Operation) -> ir.Value:
     """At the top of the function, so that a loop does not use up the stack."""
     function = next(op for op in ancestors(near) if op.name == "func.func")
     with ir.InsertionPoint.at_block_begin(body_of(function)):
         one = build.constant(ir.IntegerType.get_signless(64), 1)
-        return build.value("llvm.alloca", [one], _pointer(), elem_type=ir.TypeAttr.get(type_))
-
-
-def _pointer() -> ir.Type:
-    return ir.Type.parse("!llvm.ptr")
+        return build.value("llvm.alloca", [one], llvm.pointer(), elem_type=ir.TypeAttr.get(type_))
 
 
 def _at(position: int) -> ir.Attribute:

@@ -38,7 +38,7 @@ class Copies:
         return Copies(buffer, build.alloc(ir.MemRefType.get([build.DYNAMIC], ir.IntegerType.get_signless(8)), [size]))
 
     def for_share(self, number: ir.Value) -> ir.Value:
-        """The share zeroes its own copy, which brings it into the right cache."""
+        """Build the buffer that a share adds to. The share zeroes its own copy, which brings it into its cache."""
 
         def zeroed() -> list[ir.Value]:
             cells = self._flat_copy(number)
@@ -49,6 +49,8 @@ class Copies:
         return branch_or(build.compare("ne", number, 0), zeroed, [self.buffer])[0]
 
     def merge(self, shares: ir.Value) -> None:
+        """Add the copies to the buffer, in order, and free them."""
+
         def add(number: ir.Value, _: list[ir.Value]) -> list[ir.Value]:
             copy = self._flat_copy(number)
             target = memref.reinterpret_cast(

@@ -1,9 +1,14 @@
 """Dividing a loop among threads.
 
-The iterations are dealt into *shares*, as many as there are threads and as the work is worth. Each share has its
-own running totals, and, but for the first, its own zeroed copy of every buffer that iterations accumulate into
-together. They are added up in order afterwards, so the result depends on the number of shares and on nothing else.
-The loop exists once, in a function of its own: a small one is a single share, run on the spot.
+The iterations are dealt into *shares*, as many as there are threads and as the work is worth. Each share has its own
+running totals. Each but the first also has a zeroed copy of every buffer that iterations accumulate into together.
+These are added up in order afterwards, so the result depends on the number of shares and on nothing else.
+
+    for i in 0..n: s += f(i)      becomes      shares = min(threads, work / SHARE_WORK)
+                                               on the pool, for each share k: partial[k] = loop(k-th part of 0..n)
+                                               for k: s += partial[k]
+
+The loop exists once, in a function of its own. A small one is a single share, which the calling thread runs.
 """
 
 from __future__ import annotations
@@ -43,6 +48,7 @@ class _Division:
 
 
 def divide_among_threads(function: ir.Operation, symbols: Symbols) -> None:
+    """Divide the outermost loops that allow it. New functions are added to `symbols`."""
     for op in [division.loop.op for division in _divisions(function, nested=False)]:
         # Dividing an earlier loop may have replaced this one's operands.
         if (division := _analyse(Loop(op))) is not None:
@@ -77,6 +83,7 @@ def _known_work(op: ir.Operation) -> float | None:
 
 
 def _analyse(loop: Loop) -> _Division | None:
+    """None if the iterations cannot run on different threads."""
     totals = [total_at(loop, position) for position in range(len(loop.carried))]
     reorderable = [total for total in totals if total and total.is_reorderable]
     is_free = is_reorderable(loop, may_fail=True) or (loop.is_parallel and loop.is_normal)

@@ -1,1 +1,13 @@
-"""Running many iterations of a loop side by side. `planning` chooses the loops, and `rewrite` replaces them."""
+"""Running many iterations of a loop side by side, one in each *lane* of a vector. The loop may be an outer one.
+
+lanes       which values differ from lane to lane, and which cells an access touches
+carried     carried values that allow it: running totals, and values of the previous iteration
+search      one more kind of those: a maximum or minimum, with its position
+planning    which loop of each nest to vectorise, and how wide
+packing     copies of strided rows, made first so that the lanes need not gather
+columns     the same for columns
+caches      alignment and prefetching
+rewrite     the main loop and the tail that replace a loop
+widening    their bodies
+vectors     builders for the `vector` dialect
+"""

@@ -51,7 +51,7 @@ def align(loop: Loop, register: int) -> Loop:
 
 
 def prefetch_tapes(lanes: Lanes, first: ir.Value, width: int) -> None:
-    """The processor is slow to fetch lines for a stream of stores, and cannot foresee rows read from the last back."""
+    """Prefetch ahead of a stream of stores, and across rows that are read backwards. The processor does neither."""
     loop = lanes.loop
     outer = [Loop(op).counter for op in ancestors(loop.op) if is_loop(op)]
     for access in _streams(lanes):

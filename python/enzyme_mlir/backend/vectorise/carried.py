@@ -71,7 +71,7 @@ class Reduction:
 
 @dataclass(frozen=True)
 class Delay:
-    """What the previous iteration computed without looking at it: this iteration's vector, shifted by a lane.
+    """A carried value that is computed without using its old self. It is this iteration's vector, shifted by a lane.
 
     The state is the previous vector, of which only the last lane counts.
     """
@@ -81,7 +81,7 @@ class Delay:
 
     @staticmethod
     def at(loop: Loop, position: int) -> Delay | None:
-        """One if, at every use of the carried value, its next value has already been computed."""
+        """A delay, if the next value has already been computed at every use of the carried one."""
         source, passed = loop.yielded[position], {loop.carried[position]}
         while source in loop.carried:
             if source in passed:

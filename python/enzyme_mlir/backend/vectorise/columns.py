@@ -1,4 +1,4 @@
-"""Copying strided cells that an outer loop sweeps many times into a buffer where they are neighbours.
+"""Copying strided cells that an outer loop sweeps many times into a buffer where they are adjacent.
 
 With `j` in the lanes, `position[j, 0]` is a gather and `force[j, 0] +=` a scatter, for every `i` of a loop around.
 A column is copied once before that loop; one that is accumulated into starts at zero and is added back after it.
@@ -40,6 +40,7 @@ class Column:
 
 
 def columns_to_pack(lanes: Lanes) -> list[Column]:
+    """The strided accesses that can be copied around some outer loop."""
     columns: list[Column] = []
     for accesses in shared_accesses(lanes.loop).values():
         for access in accesses:
@@ -47,8 +48,8 @@ def columns_to_pack(lanes: Lanes) -> list[Column]:
             if not is_copyable or lanes.pattern(access) is not Pattern.SCATTERED:
                 continue
             for column in columns:
-                model = column.accesses[0]
-                if (model.buffer, model.kind, model.subscripts) == (access.buffer, access.kind, access.subscripts):
+                sample = column.accesses[0]
+                if (sample.buffer, sample.kind, sample.subscripts) == (access.buffer, access.kind, access.subscripts):
                     column.accesses.append(access)
                     break
             else:
@@ -81,8 +82,9 @@ def _column_of(access: Access, lanes: Lanes) -> Column | None:
 
 
 def pack_column(column: Column) -> None:
-    model, element = column.accesses[0], column.accesses[0].value.type
-    subscripts, buffer, kind = model.subscripts, model.buffer, model.kind
+    """Build the copy, and redirect the accesses to it."""
+    sample, element = column.accesses[0], column.accesses[0].value.type
+    subscripts, buffer, kind = sample.subscripts, sample.buffer, sample.kind
 
     def each_cell(body: Callable[[list[ir.Value]], None], cell: list[ir.Value]) -> list[ir.Value]:
         if len(cell) == len(lengths):

@@ -46,6 +46,8 @@ def _packs(element: ir.Type) -> bool:
 
 
 class Lanes:
+    """The analysis of one loop. It starts from the counter and the carried values, and spreads to a fixed point."""
+
     def __init__(self, loop: Loop) -> None:
         self.loop = loop
         self.varying = {loop.counter, *loop.carried}
@@ -58,6 +60,7 @@ class Lanes:
             self._spread(loop.body, diverged=False)
 
     def varies(self, *values: ir.Value) -> bool:
+        """Whether any of them does."""
         return not self.varying.isdisjoint(values)
 
     def _spread(self, block: ir.Block, *, diverged: bool) -> None:

@@ -1,7 +1,9 @@
 """Copying a row that an iteration reads many times into a private buffer, once.
 
-With one point in each lane, `x[n, j]` is a gather. A private `row[j]` has the lanes side by side, so the copy is a
+With one point `n` in each lane, `x[n, j]` is a gather. A private `row[j]` has the lanes side by side, so the copy is a
 transposition that the inner loops share. A row that is accumulated into many times is treated likewise.
+
+    for n: for k: for j: use(x[n, j])      becomes      for n: row = x[n, :];  for k: for j: use(row[j])
 """
 
 from __future__ import annotations
@@ -36,6 +38,7 @@ class Row:
 
 
 def rows_to_pack(lanes: Lanes) -> list[Row]:
+    """The rows that the loop's inner loops gather from, or scatter to, more than once."""
     loop, rows = lanes.loop, list[Row]()
     shared = shared_accesses(loop)
     for buffer, accesses in shared.items():
@@ -68,12 +71,12 @@ def _row_of(access: Access, lanes: Lanes) -> Row | None:
     needed = [unknown for subscript in start for unknown in subscript.unknowns if unknown != loop.counter]
     if any(map(loop.defines, needed + length.unknowns)) or lanes.varies(*(column - bounds[0]).unknowns):
         return None
-    if not has_extent(access.buffer) and not _can_rehearse(inner, column - bounds[0], loop):
+    if not has_extent(access.buffer) and not _can_run_ahead(inner, column - bounds[0], loop):
         return None
     return Row(access.buffer, access.kind, start, length, [access])
 
 
-def _can_rehearse(inner: list[Loop], cell: Polynomial, loop: Loop) -> bool:
+def _can_run_ahead(inner: list[Loop], cell: Polynomial, loop: Loop) -> bool:
     """Whether these loops can be run before `loop`, just to see which cells they come to."""
     if find(loop.op, "cf.assert"):  # It may stop them before they do.
         return False
@@ -83,22 +86,23 @@ def _can_rehearse(inner: list[Loop], cell: Polynomial, loop: Loop) -> bool:
     return all(each.is_normal for each in inner) and all(u in counters or not loop.defines(u) for u in unknowns)
 
 
-def _rehearse(outermost_first: list[Loop], cell: Polynomial, known: ValueMap, span: list[ir.Value]) -> list[ir.Value]:
-    """Widen `span`, the least and the greatest cell so far."""
+def _reach(outermost_first: list[Loop], cell: Polynomial, known: ValueMap, span: list[ir.Value]) -> list[ir.Value]:
+    """Build the loops without their work, to widen `span`: the least and the greatest cell that they reach."""
     if not outermost_first:
         return [build.integer(keep, end, cell.build(known)) for keep, end in zip(("minsi", "maxsi"), span, strict=True)]
     loop, *inner = outermost_first
     lower, upper = (Polynomial.of(limit).build(known) for limit in (loop.lower, loop.upper))
-    return build.fold(lower, upper, span, lambda at, so_far: _rehearse(inner, cell, known | {loop.counter: at}, so_far))
+    return build.fold(lower, upper, span, lambda at, so_far: _reach(inner, cell, known | {loop.counter: at}, so_far))
 
 
 def pack_row(loop: Loop, row: Row) -> None:
+    """Build the copy, and redirect the accesses to it."""
     element = row.buffer.type.element_type
     with ir.InsertionPoint(loop.op):
         length = build.integer("maxsi", row.length.build(), build.index(0))
         span = [length, build.index(-1)]
         for access in () if has_extent(row.buffer) else row.accesses:
-            span = _rehearse(loops_around(access, loop)[::-1], access.subscripts[-1] - row.start[-1], {}, span)
+            span = _reach(loops_around(access, loop)[::-1], access.subscripts[-1] - row.start[-1], {}, span)
     with ir.InsertionPoint.at_block_begin(loop.body):
         copy = build.alloc(ir.MemRefType.get([build.DYNAMIC], element), [length])
         if row.kind is Kind.LOAD:
@@ -133,13 +137,14 @@ def _transfer_row(row: Row, copy: ir.Value, length: ir.Value, span: list[ir.Valu
 
 
 def copy_in(buffer: ir.Value, indices: list[ir.Value], copy: ir.Value, cell: list[ir.Value]) -> None:
-    """The bounds of a copy may take in cells that the loop never touches, and that do not exist."""
+    """Copy one cell if it exists. The bounds of a copy may take in cells that the loop never touches."""
     exists = [build.compare("ult", index, build.size(buffer, axis)) for axis, index in enumerate(indices)]
     with build.when(reduce(lambda a, b: build.integer("andi", a, b), exists)):
         build.store(build.load(buffer, indices), copy, cell)
 
 
 def redirect(access: Access, copy: ir.Value, cell: list[Polynomial]) -> None:
+    """Make an access go to a cell of `copy` instead."""
     with ir.InsertionPoint(access.op):
         stored = [] if access.kind is Kind.LOAD else [access.op.operands[0]]
         set_operands(access.op, [*stored, copy, *(subscript.build() for subscript in cell)])

@@ -143,7 +143,7 @@ class _VectorPricing:
 
 
 def _surcharge(access: Access, lanes: Lanes, register: int) -> float:
-    """What an access costs beyond one to neighbouring cells."""
+    """What an access costs beyond one to adjacent cells."""
     match lanes.pattern(access):
         case Pattern.SCATTERED:
             return register * (4 if access.kind is Kind.ACCUMULATE else 2.5)

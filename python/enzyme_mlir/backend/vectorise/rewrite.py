@@ -1,7 +1,9 @@
 """Replacing a loop by one that runs many iterations at a time.
 
-for i in lower..split by width:       whole vectors, several registers wide
-for i in split..upper by register:    the tail, under a mask; or as written, if that hardly counts
+A loop over `lower..upper` becomes two, where `split` is the end of the last whole vector:
+
+    for i in lower..split by width:       whole vectors, several registers wide
+    for i in split..upper by register:    the tail, under a mask; or as written, if that hardly counts
 """
 
 from __future__ import annotations
@@ -24,6 +26,7 @@ from enzyme_mlir.ir.traversal import walk
 
 
 def vectorise(root: ir.Operation, register_bytes: int) -> None:
+    """Vectorise the loops under `root` that the planner chooses."""
     planner = Planner(register_bytes)
     plans = planner.plans(root)
     for row in planner.scalar_rows(root):
@@ -50,12 +53,12 @@ def _apply(plan: Plan, register_bytes: int) -> None:
     with ir.InsertionPoint(loop.op):
         split = build.integer("addi", loop.lower, build.integer("andi", loop.trips(), -plan.width))
         states = [kind.start(plan.width) for kind in kinds]
-        main, states = _sweep(lanes, kinds, states, loop.lower, split, plan.width, masked=False)
+        main, states = _vector_loop(lanes, kinds, states, loop.lower, split, plan.width, masked=False)
         if plan.has_scalar_tail:
             results = _run_as_written(loop, split, _finish(loop, kinds, states))
         else:
             states = [kind.narrow(state, plan.register) for kind, state in zip(kinds, states, strict=True)]
-            tail, states = _sweep(lanes, kinds, states, split, loop.upper, plan.register, masked=True)
+            tail, states = _vector_loop(lanes, kinds, states, split, loop.upper, plan.register, masked=True)
             marks.TAIL.put(tail)
             results = _finish(loop, kinds, states)
     replace(loop.op, results)
@@ -64,9 +67,11 @@ def _apply(plan: Plan, register_bytes: int) -> None:
         vectorise(serial, register_bytes)
 
 
-def _sweep(
+def _vector_loop(
     lanes: Lanes, kinds: list[Carried], states: list[State], lower: ir.Value, upper: ir.Value, width: int, masked: bool
 ) -> tuple[ir.Operation, list[State]]:
+    """Build one vector loop. Returns it, and the states of the carried values after it."""
+
     def regroup(values: list[ir.Value]) -> list[State]:
         remaining = iter(values)
         return [[next(remaining) for _ in state] for state in states]

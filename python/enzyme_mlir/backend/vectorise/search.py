@@ -1,8 +1,8 @@
 """Vectorising a search for the greatest or least candidate, and for where it is.
 
-    wins  = candidate > best
-    best  = select(wins, candidate, best)        or: maximumf(best, candidate)
-    prize = select(wins, something, prize)       any number of these
+    wins    = candidate > best
+    best    = select(wins, candidate, best)      or: maximumf(best, candidate)
+    payload = select(wins, something, payload)   any number of these
 
 Each lane searches its share and notes in which iteration it last won; that settles ties between lanes as the
 original order would. NaNs and the sign of a zero are too subtle for this, so a search that may have met them is
@@ -89,11 +89,14 @@ class _Comparison:
 
 @dataclass(frozen=True)
 class Search:
-    """The state is a sum that any NaN spoils, the iteration of the last win, the best, and the prizes."""
+    """A carried maximum or minimum, and the values that follow its winner.
+
+    The state is a sum that any NaN spoils, the iteration of the last win, the best, and the payloads.
+    """
 
     loop: Loop
     positions: Sequence[int]
-    offers: list[ir.Value]  # The candidate, and what each prize becomes if it wins.
+    offers: list[ir.Value]  # The candidate, and what each payload becomes if it wins.
     wins: Outcomes
     minds_zeros: bool
 
@@ -121,8 +124,8 @@ class Search:
             or not (position in replacements or _GREATEST.get(update.name) == wins[2])
         ):
             return None
-        prizes = [each for each in replacements if each != position]
-        positions, offers = [position, *prizes], [others[0], *(replacements[each][0] for each in prizes)]
+        payloads = [each for each in replacements if each != position]
+        positions, offers = [position, *payloads], [others[0], *(replacements[each][0] for each in payloads)]
         if not _is_unobserved(loop, positions, offers, comparison.tests):
             return None
         return Search(loop, positions, offers, wins, minds_zeros=update.name in _GREATEST or comparison.sees_signs)
@@ -145,18 +148,19 @@ class Search:
 
     def narrow(self, state: State, width: int) -> State:
         while vectors.lanes_of(state[0]) > width:
-            probes, whens, bests, *prizes = map(vectors.halves, state)
+            probes, whens, bests, *payloads = map(vectors.halves, state)
             better = _float_test("ogt" if self.wins[2] else "olt", *bests)
             wins_tie = build.compare("sgt" if self.wins[1] else "slt", *whens)
             first_wins = build.select(_float_test("oeq", *bests), wins_tie, better)
             state = [build.value("arith.addf", probes, probes[0].type)]
-            state += [build.select(first_wins, *pair) for pair in (whens, bests, *prizes)]
+            state += [build.select(first_wins, *pair) for pair in (whens, bests, *payloads)]
         return state
 
     def finish(self, state: State) -> list[ir.Value]:
         return [vectors.extract(vector, 0) for vector in self.narrow(state, 1)[2:]]
 
     def doubtful(self, state: State) -> ir.Value:
+        """Build a test that the result may differ from that of the original loop."""
         probe, _, best, *_ = (vectors.extract(vector, 0) for vector in self.narrow(state, 1))
         met_nan = _float_test("uno", probe, probe)
         is_zero = _float_test("oeq", best, build.constant(best.type, 0))

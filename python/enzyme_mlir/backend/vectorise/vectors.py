@@ -64,7 +64,7 @@ def _position(lane: ir.Value | int) -> tuple[list[ir.Value], ir.Attribute]:
 
 
 def both(mask: ir.Value | None, condition: ir.Value) -> ir.Value:
-    """A select, unlike an `and`, keeps poison in a lane that is off from spreading."""
+    """The lanes that are on and meet the condition. A select, unlike an `and`, ignores poison in a lane that is off."""
     return condition if mask is None else build.select(mask, condition, build.constant(condition.type, 0))
 
 

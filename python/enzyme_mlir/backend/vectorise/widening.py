@@ -1,7 +1,11 @@
 """Building the body of a loop for several iterations at once, one in each lane.
 
-Inner loops with uniform bounds stay loops, over vectors. Both arms of a varying branch run, each under a *mask* of
-the lanes that take it. A lane that is off computes rubbish, which must neither trap nor reach shared memory.
+Each op is built again, on vectors if it varies. Inner loops with uniform bounds stay loops, over vectors. Both arms of
+a varying branch run, each under a *mask* of the lanes that take it. A lane that is off computes rubbish, which must
+neither trap nor reach shared memory.
+
+    x = a[i]                           x = a[i : i + width]
+    if x > 0: b[i] = log(x)            b[i : i + width] = log(x), in the lanes where x > 0
 """
 
 from __future__ import annotations
@@ -43,17 +47,18 @@ class Widener:
         self.deferred: dict[ir.Value, Callable[[], ir.Value]] = {}
 
     def value(self, original: ir.Value) -> ir.Value:
-        """A vector if it varies, and a scalar if not."""
+        """What stands for a value of the loop: a vector if it varies, and a scalar if not."""
         if original in self.deferred:
             return self.deferred[original]()
         return self.values.get(original, original)
 
     def vector(self, original: ir.Value) -> ir.Value:
+        """The same, but always a vector."""
         value = self.value(original)
         return value if self.lanes.varies(original) else vectors.splat(value, self.width)
 
     def block(self, block: ir.Block, like: Sequence[ir.Value] = ()) -> list[ir.Value]:
-        """Build a block; gives what it yields, as vectors where `like` varies."""
+        """Build a block. Returns what it yields, as vectors where the corresponding value of `like` varies."""
         for op in ops_in(block)[:-1]:
             with op.location:
                 self.values.update(zip(op.results, self._op(op), strict=False))
@@ -61,7 +66,7 @@ class Widener:
 
     def _shaped(self, values: Sequence[ir.Value], like: Sequence[ir.Value]) -> list[ir.Value]:
         pairs = zip(values, like, strict=False)
-        return [self.vector(value) if self.lanes.varies(model) else self.value(value) for value, model in pairs]
+        return [self.vector(value) if self.lanes.varies(target) else self.value(value) for value, target in pairs]
 
     def _type(self, original: ir.Value) -> ir.Type:
         return vectors.type_of(original.type, self.width) if self.lanes.varies(original) else original.type
@@ -147,21 +152,21 @@ class Widener:
             return self._serially(access.op)
         if pattern is Pattern.PRIVATE:
             # The cells of a lane that is past the end exist, and nobody reads them.
-            return self._neighbours(access, [*map(self.value, access.indices), build.index(0)], None)
+            return self._contiguous(access, [*map(self.value, access.indices), build.index(0)], None)
         descends = pattern is Pattern.DESCENDING
         start = build.integer("addi", self.first, self.width - 1) if descends else self.first
         indices = [each.build(ChainMap({self.lanes.loop.counter: start}, self.values)) for each in access.subscripts]
         valid = self.tail_mask if marks.ALWAYS_VALID.is_on(access.op) else self.mask
-        return self._neighbours(access, indices, valid, vectors.reverse if descends else lambda vector: vector)
+        return self._contiguous(access, indices, valid, vectors.reverse if descends else lambda vector: vector)
 
-    def _neighbours(
+    def _contiguous(
         self,
         access: Access,
         indices: list[ir.Value],
         valid: ir.Value | None,
         order: Callable[[ir.Value], ir.Value] = lambda vector: vector,
     ) -> list[ir.Value]:
-        """A masked store can be slow, so `valid` may allow more lanes than are on. Those add nothing."""
+        """Access consecutive cells. A masked store can be slow, so `valid` may allow lanes that are off to add -0.0."""
         buffer, mask = self.value(access.buffer), None if valid is None else order(valid)
         if access.kind is Kind.LOAD:
             return [order(vectors.load(buffer, indices, self.width, mask))]
@@ -184,7 +189,7 @@ class Widener:
         return []
 
     def _sum_of_lanes(self, term: ir.Value) -> ir.Value:
-        """Uniform factors are applied once, to the sum. The rest is then often the same all through an inner loop."""
+        """Add up the lanes of a term. Uniform factors are applied last, so the sum can often leave an inner loop."""
         op = defining_op(term)
         if op is not None and op.name in ("arith.mulf", "arith.negf") and has_flag(op, "reassoc"):
             varying = [factor for factor in op.operands if self.lanes.varies(factor)]

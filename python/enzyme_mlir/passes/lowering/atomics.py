@@ -1,7 +1,7 @@
 """`enzyme.atomic_rmw` in stock ops.
 
-What `memref` cannot say goes into an `llvm.func`, since MLIR's deallocation refuses a `func.func` that holds a fence or
-a compare-and-swap, but accepts any call.
+`memref` has no fence and no atomic product, so those go into an `llvm.func`. MLIR's deallocation refuses a `func.func`
+that holds a fence or a compare-and-swap, but accepts any call.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from mlir import ir
 
 from enzyme_mlir.dialect.table import ATOMIC_KINDS, ORDERINGS
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of, walk
@@ -68,15 +68,7 @@ class Atomics:
                 op.location = ir.Location.current
             body_of(self._symbols.module).append(function)
             self._names[source] = name_of(self._symbols.add(function, name_of(function)))
-        call = build.op(
-            "llvm.call",
-            operands,
-            results,
-            callee=ir.FlatSymbolRefAttr.get(self._names[source]),
-            operandSegmentSizes=build.segments(len(operands), 0),
-            op_bundle_sizes=build.segments(),
-        )
-        return list(call.results)
+        return list(llvm.call(self._names[source], operands, results).results)
 
 
 def _address_of(buffer: ir.Value, indices: Sequence[ir.Value]) -> ir.Value:

@@ -32,6 +32,7 @@ _NEGATIONS = {"arith.subf": "arith.negf", "complex.sub": "complex.neg"}
 
 
 def remove_unnecessary_ops(module: ir.Operation) -> None:
+    """Promote slots, forward pushes to their pops, and drop markers that nothing needs any more."""
     promote_slots(module)  # First too, because a stack that sits in a slot is not private.
     if forward_pushes(module):
         promote_slots(module)
@@ -68,6 +69,7 @@ def lower_lane_ops(module: ir.Operation) -> None:
 
 
 def convert_to_memref(module: ir.Operation) -> None:
+    """Lower every op of the dialect but the requests, and the types of slots and stacks."""
     lower_lane_ops(module)
     drop_rules(module)
     _drop_markers(module)

@@ -31,6 +31,6 @@ def lower_binomial_progress(op: ir.Operation) -> list[ir.Value]:
     return [result.result]
 
 
-def _progress(steps: ir.Value, slots: ir.Value) -> ir.Value:
-    wide = [build.cast_index(each, ir.IndexType.get()) for each in (steps, slots)]
+def _progress(steps: ir.Value, checkpoints: ir.Value) -> ir.Value:
+    wide = [build.cast_index(each, ir.IndexType.get()) for each in (steps, checkpoints)]
     return build.cast_index(binomial.progress(*wide), steps.type)

@@ -24,6 +24,7 @@ _READERS = ("tensor.extract", "tensor.dim", "vector.transfer_read", "bufferizati
 
 
 def insert_tensor_copies(root: ir.Operation) -> None:
+    """Copy each tensor that a loop yields twice, or that the body of a parallel loop may update in place."""
     loops = find(root, *_CARRYING, *_PARALLEL)[::-1]
     _separate_carried([loop for loop in loops if loop.name in _CARRYING])
     _protect_shared([loop for loop in loops if loop.name in _PARALLEL])
