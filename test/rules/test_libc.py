@@ -4,6 +4,7 @@ import ctypes
 
 import pytest
 
+import enzyme_mlir as em
 from enzyme_mlir import libc, rules  # noqa: F401
 from enzyme_mlir.frontend.clang.driver.toolchain import RUNTIME_DIRECTORY
 from enzyme_mlir.interfaces.registry import MODELS
@@ -47,3 +48,18 @@ def test_lines_add_up_and_the_first_wins():
     assert send.text.raw == 1
     assert not send.is_known
     assert libc.lookup("sending") == libc.Callee()
+
+
+@pytest.mark.parametrize(
+    ("name", "operands"), [("send", "%x"), ("write", "%x, %x"), ("remove", "%x"), ("time", "%x"), ("read", "%x, %x")]
+)
+def test_a_namesake_that_takes_floats_is_not_taken_for_inactive(name, operands):
+    types = operands.replace("%x", "f64")
+    program = em.parse(f"""
+      llvm.func @{name}({types}) -> f64
+      func.func @f(%x: f64) -> f64 {{
+        %y = llvm.call @{name}({operands}) : ({types}) -> f64
+        return %y : f64
+      }}""")
+    with pytest.raises(em.DifferentiationError, match=f"'{name}' has no body"):
+        program.grad("f")(3.0)

@@ -11,6 +11,7 @@ from enzyme_mlir.libc.callees import MATH, MPI_PARAMETERS, Allocator, Callee, Di
 from enzyme_mlir.libc.calls import (
     allocator_of,
     called_by,
+    called_with,
     freed_by,
     is_foreign,
     is_unknown_call,
@@ -33,6 +34,7 @@ __all__ = [
     "Text",
     "allocator_of",
     "called_by",
+    "called_with",
     "freed_by",
     "is_foreign",
     "is_unknown_call",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import replace
+from collections.abc import Sequence
 
 from mlir import ir
 
@@ -19,16 +19,23 @@ def called_by(call: ir.Operation) -> Callee:
         return Callee("libc:allocate", allocator=Allocator(tuple(size), deallocator.value, tuple(passed_back)))
     if marks.FREES.is_on(call):
         return Callee("libc:free", frees=marks.FREES.of(call).value)
-    callee = lookup(llvm.callee_of(call) or "")
-    # The program may have declared a namesake with other parameters.
-    if callee.text and any(at is not None and at >= len(call.operands) for at in (callee.text.medium, callee.text.raw)):
-        return replace(callee, model="libc:inactive", text=None)
-    if (
-        callee.math
-        and callee.math.rule
-        and not callee.math.has_type(*map(build.types_of, (call.operands, call.results)))
-    ):
-        return replace(callee, model=None)
+    return called_with(llvm.callee_of(call) or "", build.types_of(call.operands), build.types_of(call.results))
+
+
+def called_with(name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type]) -> Callee:
+    """The record of a function that is called with these types.
+
+    If the library's function cannot be called so, this is the program's own namesake, and we know nothing of it.
+    """
+    callee = lookup(name)
+    if callee.math and callee.math.rule and not callee.math.has_type(inputs, results):
+        return Callee()
+    if callee.text and any(at is not None and at >= len(inputs) for at in (callee.text.medium, callee.text.raw)):
+        return Callee()
+    takes_floats, gives_floats = (any(isinstance(each, ir.FloatType) for each in types) for types in (inputs, results))
+    may_take_floats = not callee.is_inactive or callee.text is not None
+    if (takes_floats and not may_take_floats) or (callee.has_common_name and (takes_floats or gives_floats)):
+        return Callee()
     return callee
 
 

@@ -1,7 +1,7 @@
 """What the functions of the C and C++ libraries do. To teach Enzyme a function, add a line here.
 
     inactive("getuid")                                       it has no part in a derivative
-    math_rule("j0", lambda d, x, out: -d * j1(x))            `j0`, `j0f` and `j0l`, in both modes
+    math_rule("pow10", lambda d, x, out: d * out * ln(10))   with `pow10f` and `pow10l`, in both modes
     allocates("valloc", size=(0,), freed_by="free")          its blocks get shadows
     prints("fputws", to=1, handle=FILE)                      numbers may leave through it...
     parses("wcstod", from_=0)                                ...and come back

@@ -182,9 +182,10 @@ class Raiser:
         If the `original` call can stay, build nothing and return None.
         """
         callee = self.symbols[name]
-        if libc.lookup(name).returns_twice:
+        known = libc.called_with(name, build.types_of(operands), results)
+        if known.returns_twice:
             raise DifferentiationError(ir.Location.current, f"cannot differentiate '{name}', which returns twice")
-        is_inactive = marks.INACTIVE.is_on(callee) or (not has_body(callee) and libc.lookup(name).is_inactive)
+        is_inactive = marks.INACTIVE.is_on(callee) or (not has_body(callee) and known.is_inactive)
         if callee.name == "func.func" and (is_inactive or not reaches_llvm(callee, self.symbols)):
             return None
         # A function with a variable number of arguments stays opaque, which is no error if it only prints.

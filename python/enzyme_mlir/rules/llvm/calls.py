@@ -129,7 +129,7 @@ register("libc:free", describe=lambda op, facts: facts.frees(libc.freed_by(op)),
 def _describe_inactive(op: ir.Operation, facts: Facts) -> None:
     name = llvm.callee_of(op) or ""
     facts.calls(name, list(op.operands), inactive=True)
-    if not libc.lookup(name).is_inactive:
+    if not libc.called_by(op).is_inactive:
         facts.clobbers_shared_memory()
         for operand in filter(lambda operand: is_reference(operand.type), op.operands):
             facts.keeps(operand)
@@ -146,7 +146,9 @@ def _forward_inactive(op: ir.Operation, sweep: ForwardSweep) -> None:
 
 def _describe_unknown(op: ir.Operation, facts: Facts) -> None:
     name = llvm.callee_of(op)
-    facts.is_opaque(foreign=name is not None and not marks.SELF_CONTAINED.is_on(op) and libc.is_foreign(name))
+    is_namesake = libc.lookup(name or "").model is not None  # The library's own function would have had that model.
+    is_foreign = name is not None and (is_namesake or libc.is_foreign(name))
+    facts.is_opaque(foreign=is_foreign and not marks.SELF_CONTAINED.is_on(op))
 
 
 def _refuse(op: ir.Operation, sweep: ForwardSweep) -> None:
