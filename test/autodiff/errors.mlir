@@ -117,3 +117,12 @@ func.func @f(%x: f64) -> f64 {
   %r = math.sin %x {enzyme.inactive = 2.5} : f64
   return %r : f64
 }
+
+// -----
+
+func.func @f(%x: f64) -> f64 {
+  // expected-error @below {{cannot follow the control flow of 'spirv.Branch'}}
+  spirv.Branch ^next
+^next:
+  return %x : f64
+}

@@ -153,3 +153,21 @@ func.func @f(%x: f64) -> f64 {
   %r = vector.extract %read[0, 0] : f64 from vector<1x2xf64>
   return %r : f64
 }
+
+// -----
+
+!encoded = tensor<2xf64, "encoded">
+func.func @f(%x: f64) -> f64 {
+  %c0 = arith.constant 0 : index
+  %start = tensor.splat %x : !encoded
+  // expected-error @below {{that this 'scf.forall' shares in a buffer}}
+  %all = scf.forall (%i) in (2) shared_outs(%shared = %start) -> !encoded {
+    %y = math.sin %x : f64
+    %one = tensor.splat %y : tensor<1xf64, "encoded">
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %one into %shared[%i] [1] [1] : tensor<1xf64, "encoded"> into !encoded
+    }
+  }
+  %r = tensor.extract %all[%c0] : !encoded
+  return %r : f64
+}
