@@ -7,6 +7,7 @@
 A record names the model, in the registry, that differentiates a call. `rules/llvm` and `rules/libm.py` register those.
 """
 
+# ruff: noqa: F401
 from enzyme_mlir.libc.callees import MATH, MPI_PARAMETERS, Allocator, Callee, Direction, Handle, Math, Text, lookup
 from enzyme_mlir.libc.calls import (
     allocator_of,
@@ -21,26 +22,3 @@ from enzyme_mlir.libc.calls import (
     text_of,
 )
 from enzyme_mlir.libc.table import STANDARD_STREAMS
-
-__all__ = [
-    "MATH",
-    "MPI_PARAMETERS",
-    "STANDARD_STREAMS",
-    "Allocator",
-    "Callee",
-    "Direction",
-    "Handle",
-    "Math",
-    "Text",
-    "allocator_of",
-    "called_by",
-    "called_with",
-    "freed_by",
-    "is_foreign",
-    "is_unknown_call",
-    "lookup",
-    "mark_allocation",
-    "mark_free",
-    "returns_its_stream",
-    "text_of",
-]

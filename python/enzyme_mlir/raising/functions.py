@@ -238,7 +238,7 @@ class Raiser:
 def stop_at_unseen_function() -> None:
     """Build the run-time error for an indirect call whose target has no derivative."""
     message = "a differentiated call goes through a pointer to a function that Enzyme has not seen"
-    build.op("cf.assert", [build.constant(llvm.integer(1), 0)], msg=ir.StringAttr.get(message))
+    build.require(build.constant(llvm.integer(1), 0), message)
 
 
 def _is_self_contained(name: str, symbols: Symbols) -> bool:

@@ -41,26 +41,23 @@ def import_source(path: str) -> ir.Module:
         program.refuse_constructors()
         imported, expander = program.expander(list(offered), is_whole=True)
 
-    symbols, originals = expander.symbols, ops_in(body_of(imported.operation))
+    symbols = expander.symbols
+    named = {name_of(op): op for op in ops_in(body_of(imported.operation)) if "sym_name" in op.attributes}
     for site in program.sites:
         expander.define_thunk(site, in_place=True)
     raised = {name: expander.by_value(symbols[name], Nesting((EITHER_MODE,))) for name in offered}
     expander.finish()
     expander.discard_adapters()
-    for symbol in originals:
-        if "sym_name" in symbol.attributes and (symbol.name != "llvm.func" or has_body(symbol)):
+    for symbol in named.values():
+        if symbol.name != "llvm.func" or has_body(symbol):
             symbol.attributes["sym_visibility"] = ir.StringAttr.get("private")
     for name, elements in offered.items():
         ir.SymbolTable.replace_all_symbol_uses(name, f"{name}.in_c", imported.operation)
-        ir.SymbolTable.set_symbol_name(next(op for op in originals if _is_named(op, name)), f"{name}.in_c")
+        ir.SymbolTable.set_symbol_name(named[name], f"{name}.in_c")
         _mark_unsigned(_add_entry(imported.operation, name, raised[name], elements), declared[name])
     with keeping_ties(imported.operation):
         run_passes(imported.operation, "symbol-dce,canonicalize,cse")
     return imported
-
-
-def _is_named(op: ir.Operation, name: str) -> bool:
-    return "sym_name" in op.attributes and name_of(op) == name
 
 
 def _is_exported(function: Reference) -> bool:

@@ -165,7 +165,7 @@ def _expand_intrinsic(op: ir.Operation, layout: Layout) -> None:
 
 
 def _require(condition: ir.Value, otherwise: str) -> None:
-    build.op("cf.assert", [condition], msg=ir.StringAttr.get(f"enzyme: a differentiated copy of memory {otherwise}"))
+    build.require(condition, f"enzyme: a differentiated copy of memory {otherwise}")
 
 
 def _transfer_array(

@@ -80,8 +80,8 @@ def _require_allocated(shadow: ir.Value, size: ir.Value) -> None:
     exists = build.integer(
         "ori", llvm.compare_pointers("ne", shadow, llvm.zero(shadow.type)), build.compare("eq", size, 0)
     )
-    message = ir.StringAttr.get("cannot allocate the memory for the derivative of this allocation")
-    build.op("cf.assert", [exists], msg=message, failure=ir.StringAttr.get("memory"))
+    message = "cannot allocate the memory for the derivative of this allocation"
+    build.require(exists, message, failure=ir.StringAttr.get("memory"))
 
 
 def _forward_allocation(op: ir.Operation, sweep: ForwardSweep) -> None:

@@ -73,7 +73,7 @@ def _watch_file(op: ir.Operation, sweep: ForwardSweep) -> None:
         return
     is_noted = llvm.call_library(symbols, f"enzyme.file_is_noted_{call.handle.value}", [medium], [llvm.integer(32)])
     message = "this reads a file that the function has written active data to, and no derivative follows it that way"
-    build.op("cf.assert", [build.compare("eq", is_noted.result, 0)], msg=ir.StringAttr.get(message))
+    build.require(build.compare("eq", is_noted.result, 0), message)
 
 
 def _bytes_read(op: ir.Operation, sweep: ForwardSweep) -> ir.Value:

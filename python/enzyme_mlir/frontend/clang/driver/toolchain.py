@@ -25,9 +25,7 @@ def installed(package: str, path: str) -> Path:
         if (found := Path(directory, path)).exists():
             return found
     raise CompilationError(
-        None,
-        f"compiling C needs '{package}/{path}', which is not installed",
-        hint=_how_to_install("c"),
+        None, f"compiling C needs '{package}/{path}', which is not installed", hint=_how_to_install("c")
     )
 
 
