@@ -82,10 +82,14 @@ def reads_before_writing(read: ir.Operation, write: ir.Operation, loops: Sequenc
 
     A function may then work in place, as `out[i] = 2 * in[i]` does.
     """
-    if (read.name, write.name) != ("memref.load", "memref.store") or not _comes_before(read, write):
+    if (read.name, write.name) == ("affine.load", "affine.store"):
+        are_alike = read.attributes["map"] == write.attributes["map"] and read.attributes["map"].value.is_permutation
+    else:
+        are_alike = (read.name, write.name) == ("memref.load", "memref.store")
+    if not are_alike or not _comes_before(read, write):
         return False
     indices = list(read.operands)[1:]
-    if indices != list(write.operands)[2:] or any(loop.name != "scf.for" for loop in loops):
+    if indices != list(write.operands)[2:] or any(loop.name not in ("scf.for", "affine.for") for loop in loops):
         return False
     used = [_counters_in(index, loops) for index in indices] if loops else []
     return None not in used and len({counter for each in used for counter in each or ()}) == len(loops)

@@ -16,6 +16,7 @@ from enum import IntEnum
 from mlir import ir
 
 from enzyme_mlir.analysis.activity import ActiveSet
+from enzyme_mlir.analysis.aliases import allocation_of
 from enzyme_mlir.analysis.graph import Access, Effect, Graph
 from enzyme_mlir.analysis.nodes import Node, with_pointees
 from enzyme_mlir.dialect.requests import Request
@@ -75,7 +76,7 @@ class Names:
         self.active = set(with_pointees(map(graph.node, self.active_arguments)))
         constant = set(with_pointees(graph.node(argument) for argument, kind in references if kind.is_constant))
         held = set(with_pointees(inner for memory in graph.globals.values() for inner in memory.pointees.values()))
-        self.accesses = [each for each in graph.accesses_in(graph.function) if moves_floats(each)]
+        self.accesses = [each for each in graph.accesses_in(graph.function) if moves_floats(each) and not _is_own(each)]
         # The address of a block that is freed may come again, as that of another.
         freed = {each.memory for each in graph.accesses_in(graph.function) if each.effect is Effect.FREE}
         self.behind_globals = held - self.active - freed - set(graph.globals.values())
@@ -118,6 +119,12 @@ class Names:
 
     def _time(self, access: Access) -> range:
         return self.graph.spans[(loops_around(access.op) or [access.op])[-1]]
+
+
+def _is_own(access: Access) -> bool:
+    """Whether it goes straight to an allocation. That has no second name, even if it shares a class with an
+    argument."""
+    return access.reference is not None and allocation_of(access.reference) is not None
 
 
 def _in(accesses: Iterable[Access], memory: Collection[Node]) -> tuple[Access, ...]:
