@@ -181,3 +181,16 @@ def test_what_cannot_be_honoured_is_a_located_error(complaint):
     with pytest.raises(DifferentiationError, match=re.escape(complaint)) as error:
         Derivatives(REFUSED[complaint], 0.3, 1)
     assert error.value.position.line == 5
+
+
+def test_a_step_may_call_an_inactive_function_of_the_math_library():
+    text = """func.func private @logb(f64) -> f64 attributes {enzyme.inactive}
+    func.func @f(%x: f64) -> f64 {
+      %r = affine.for %i = 0 to 2 iter_args(%p = %x) -> f64 {
+        %exponent = func.call @logb(%p) : (f64) -> f64
+        %q = arith.mulf %p, %exponent : f64
+        affine.yield %q : f64
+      } {enzyme.enable_checkpointing = true}
+      return %r : f64
+    }"""
+    assert em.parse(text).grad("f")(9.0) == 3 * 4

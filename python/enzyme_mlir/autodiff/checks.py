@@ -24,7 +24,11 @@ def check_visible_globals(task: Task) -> None:
     graph, active = task.graph, task.active
     if not graph.foreign:
         return
-    visible = {name: with_pointees([graph.globals[name]]) for name in visible_among(graph.globals, task.symbols)}
+    held = [inner for each in task.body.arguments for inner in graph.node(each).pointees.values()]
+    given_away = set(with_pointees([*held, *graph.results]))  # To the caller, who may have passed it on.
+    names = visible_among(graph.globals, task.symbols)
+    names += [name for name, memory in graph.globals.items() if memory in given_away and name not in names]
+    visible = {name: with_pointees([graph.globals[name]]) for name in names}
     sources = [name for name, memory in visible.items() if not active.varied.isdisjoint(memory)]
     sinks = [name for name, memory in visible.items() if not active.useful.isdisjoint(memory)]
     if sources and (sinks or graph.world in active.useful):

@@ -25,7 +25,7 @@ from enzyme_mlir.ir import llvm, marks
 from enzyme_mlir.ir.cloning import attributes_of
 from enzyme_mlir.ir.sizes import members_of, size_of
 from enzyme_mlir.ir.symbols import Symbols, name_of
-from enzyme_mlir.ir.traversal import body_of, walk
+from enzyme_mlir.ir.traversal import body_of, users_of, walk
 from enzyme_mlir.raising.memory.value_flow import Holder, moves_of
 
 STATIC_TYPE = "static type: "
@@ -205,8 +205,12 @@ class Contents:
             else:
                 self.carved.append((place, self.place(gep.result)))
             return
-        place.holds(type_, Rank.OBJECT if isinstance(first, int) and first == 0 else Rank.ARRAY)
         has_stepped = not (isinstance(first, int) and first == 0)
+        accesses = [user for user in users_of(gep.result) if user.name in llvm.ACCESSES]
+        if isinstance(type_, ir.IntegerType) and accesses and all(map(is_untyped_access, accesses)):
+            place.holds(type_, Rank.DECLARED)  # Words that may alias anything, as in a `memset` written by hand.
+        else:
+            place.holds(type_, Rank.ARRAY if has_stepped else Rank.OBJECT)
         for index in path:
             if array := llvm.as_array(type_):
                 type_, has_stepped = array[0], has_stepped or not (isinstance(index, int) and index == 0)

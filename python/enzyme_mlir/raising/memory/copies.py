@@ -19,7 +19,7 @@ from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.sizes import access_size_of, members_of, size_of
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.ir.traversal import constant_of, defining_op, users_of, walk
+from enzyme_mlir.ir.traversal import constant_of, defining_op, find, users_of, walk
 from enzyme_mlir.raising.memory.byte_types import STATIC_TYPE, Contents, Layout, access_type, is_untyped_access
 
 INTRINSICS = ("llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset")
@@ -35,6 +35,9 @@ def expand_copies(functions: Sequence[ir.Operation], symbols: Symbols) -> None:
         with ir.InsertionPoint(op), op.location:
             moved = _reallocate(*op.operands, symbols=symbols)
         replace(op, [moved])
+
+    for op in [op for function in functions for op in find(function, *INTRINSICS) if _size(op) == 0]:
+        op.erase()
 
     everything = [op for function in functions for op in walk(function)]
     accesses = [op for op in everything if op.name in llvm.ACCESSES and is_untyped_access(op)]

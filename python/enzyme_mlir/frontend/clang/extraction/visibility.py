@@ -18,7 +18,7 @@ _PUBLIC = (Linkage.EXTERNAL, Linkage.WEAK)
 _COMMON = 14
 
 
-def mark_variables(program: Module, derived: Iterable[str], requesters: Iterable[str], imported: Symbols) -> None:
+def mark_variables(program: Module, derived: Collection[str], requesters: Iterable[str], imported: Symbols) -> None:
     """Put the marks `HIDDEN` and `NEVER_POINTED_TO` on the globals that deserve them.
 
     The `derived` functions run in a derivative, and the `requesters` ask for one.
@@ -29,7 +29,7 @@ def mark_variables(program: Module, derived: Iterable[str], requesters: Iterable
         symbol = imported.find(llvm_ir.name_of(variable))
         if symbol is not None and not llvm.IsGlobalConstant(variable):
             for mark, holds in (
-                (marks.HIDDEN, _is_hidden(variable, own)),
+                (marks.HIDDEN, _is_hidden(variable, own, derived)),
                 (marks.NEVER_POINTED_TO, _is_only_named(variable)),
             ):
                 if holds:
@@ -64,22 +64,59 @@ def _is_only_named(variable: Reference) -> bool:
     return _is_static(variable) and all(_is_load_or_store(user, address) for address, user in _uses(variable))
 
 
-def _is_hidden(variable: Reference, own: Collection[str]) -> bool:
+def _is_hidden(variable: Reference, own: Collection[str], derived: Collection[str]) -> bool:
     """Whether it is static, its address does not escape, and no function that a library could call uses it.
 
     We assume that a library does not call `main` by name, nor the `own` functions, which run in or around a derivative.
+    Where the address goes within the `derived` functions is left to the analysis of the derivative.
     """
     uses = list(_uses(variable))
-    if not _is_static(variable) or not all(_keeps_address(user, address, own) for address, user in uses):
+    outside = [(address, user) for address, user in uses if not _is_in(user, derived)]
+    if not _is_static(variable) or not all(_keeps_address(user, address, own) for address, user in outside):
         return False
     functions = list(dict.fromkeys(llvm_ir.function_of(user) for _, user in uses))
     for function in functions:
         is_callable = llvm.GetLinkage(function) in _PUBLIC and llvm_ir.name_of(function) not in ("main", *own)
-        if is_callable or is_address_taken(function):
+        if is_callable or (is_address_taken(function) and not _is_only_called(function)):
             return False
-        callers = dict.fromkeys(map(llvm_ir.function_of, llvm_ir.calls_of(function)))
+        users = filter(llvm.IsAInstruction, llvm_ir.users_of(function))
+        callers = dict.fromkeys(map(llvm_ir.function_of, users))
         functions += [caller for caller in callers if caller not in functions]
     return True
+
+
+def _is_only_called(function: Reference) -> bool:
+    """Whether its address stays in the local variables and parameters of this source, where no library can get it."""
+    names = [function]
+    for name in names:
+        for user in llvm_ir.users_of(name):
+            further = _passes_on(user, name)
+            if further is None:
+                return False
+            names += [each for each in further if each not in names]
+    return True
+
+
+def _passes_on(user: Reference, value: Reference) -> list[Reference] | None:
+    """The values that may equal `value` after this use of it. None if we cannot follow it."""
+    if llvm.IsASelectInst(user) or llvm.IsAPHINode(user):
+        return [user]
+    if llvm.IsAStoreInst(user) and llvm.IsAAllocaInst(variable := llvm.GetOperand(user, 1)):
+        uses = [each for each in llvm_ir.users_of(variable) if not _callee_name(each).startswith("llvm.lifetime")]
+        is_plain = all(_is_load_or_store(each, variable) for each in uses)
+        return [each for each in uses if llvm.IsALoadInst(each)] if is_plain else None
+    if not llvm_ir.is_call(user):
+        return [] if llvm.IsAICmpInst(user) else None
+    positions = [position for position, each in enumerate(llvm_ir.arguments_of(user)) if each == value]
+    callee = llvm_ir.callee_of(user)
+    if not positions or llvm_ir.name_of(callee).startswith("enzyme."):  # A thunk differentiates it.
+        return []
+    parameters = llvm_ir.parameters_of(callee) if llvm.IsAFunction(callee) and not llvm.IsDeclaration(callee) else []
+    return [parameters[each] for each in positions] if positions[-1] < len(parameters) else None
+
+
+def _is_in(user: Reference, functions: Collection[str]) -> bool:
+    return bool(llvm.IsAInstruction(user)) and llvm_ir.name_of(llvm_ir.function_of(user)) in functions
 
 
 def _callee_name(user: Reference) -> str:
