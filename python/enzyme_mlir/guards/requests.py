@@ -1,4 +1,11 @@
-"""What the operands of a request must keep to. An operand that is plainly another is an error; the rest is tested."""
+"""Tests on the operands of a request, built just before it. They require that:
+
+- no shadow overlaps a primal argument, unless both are only read;
+- two active arguments that overlap, and are written, have shadows that overlap in the same way;
+- the two buffers of a hazard do not overlap, unless they are the same and the function can work in place.
+
+If two such operands are the same value, that is a compile-time error. If they are plainly apart, there is no test.
+"""
 
 from __future__ import annotations
 
@@ -33,7 +40,7 @@ class _Argument:
 
 
 def guard_operands(request: Request, operands: Sequence[ir.Value], graph: Graph) -> None:
-    """Build the tests, where the request is."""
+    """Build the tests at the insertion point. `graph` is that of the function to differentiate."""
     given, arguments = iter(operands), []
     for number, (parameter, activity) in enumerate(
         zip(body_of(graph.function).arguments, request.arguments, strict=True)
@@ -56,7 +63,7 @@ def guard_operands(request: Request, operands: Sequence[ir.Value], graph: Graph)
 
 
 def _is_typed(access: Access, arguments: Collection[_Argument]) -> bool:
-    """A callee may use the memory behind a pointer for integers alone, and then any shadow will do."""
+    """Whether a callee's access is to a memref. Behind a pointer it may use only integers, which need no shadow."""
     return any(each.memory is access.memory and not llvm.is_pointer(each.primal.type) for each in arguments)
 
 
@@ -120,7 +127,7 @@ def _require_apart(one: ir.Value, other: ir.Value, message: str, hint: str) -> N
 
 
 def _fail_if(condition: ir.Value, message: str, hint: str) -> None:
-    build.op("cf.assert", [build.integer("xori", condition, 1)], msg=ir.StringAttr.get(f"{message}; {hint}"))
+    build.require(build.integer("xori", condition, 1), f"{message}; {hint}")
 
 
 def _first_byte(reference: ir.Value) -> ir.Value:
@@ -130,7 +137,7 @@ def _first_byte(reference: ir.Value) -> ir.Value:
 
 
 def _overlap(one: ir.Value, other: ir.Value) -> ir.Value:
-    """Of two pointers we know only whether they are one."""
+    """Build the test of whether two references overlap. For pointers it can only test whether they are equal."""
     if not llvm.is_pointer(one.type):
         return may_share_cells(one, other)
     is_set = llvm.compare_pointers("ne", one, llvm.zero(one.type))
