@@ -13,7 +13,7 @@ A class of memory has a shadow if it is active, or if it holds references to mem
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from mlir import ir
 
@@ -29,7 +29,8 @@ _CHANGES = (Effect.WRITE, Effect.FREE)
 class ActiveSet:
     """The active values and ops of one function, for one choice of active inputs and outputs.
 
-    `shadowed` memory gets a shadow in any case. `pinned` nodes are known to be inactive.
+    `shadowed` memory gets a shadow in any case. `pinned` nodes are known to be inactive. The classes in each group of
+    `aliases` may be one piece of memory.
     """
 
     def __init__(
@@ -39,12 +40,13 @@ class ActiveSet:
         outputs: Collection[Node],
         shadowed: Collection[Node],
         pinned: Collection[Node] = (),
+        aliases: Collection[Sequence[Node]] = (),
     ) -> None:
         self._graph = graph
         arguments, shadowed = body_of(graph.function).arguments, {*shadowed, graph.peers}
         seeds = set(shadowed) - {graph.node(argument) for argument in arguments if _holds_integers(argument.type)}
-        self.varied = reachable([*inputs, *seeds], graph.successors, pinned)
-        self.useful = reachable([*outputs, *seeds], graph.predecessors, pinned)
+        self.varied = reachable([*inputs, *seeds], _joined(graph.successors, aliases), pinned)
+        self.useful = reachable([*outputs, *seeds], _joined(graph.predecessors, aliases), pinned)
         self.nodes = (self.varied & self.useful).union(shadowed)
         holders = [node for node in graph.classes() if node.pointees]
         while grown := [
@@ -69,6 +71,7 @@ class ActiveSet:
             inputs=[node for type_, node in inputs if is_continuous(type_)],
             outputs=[node for type_, node in outputs if is_continuous(type_)],
             shadowed=with_pointees(node for type_, node in (*inputs, *outputs) if is_reference(type_)),
+            aliases=[level for value in parameters for level in _levels_behind(graph.node(value))],
         )
 
     @staticmethod
@@ -120,6 +123,25 @@ class ActiveSet:
         """Whether the op hands a derivative to the outside, from where it comes back."""
         graph = self._graph
         return graph.world in self.nodes and op in graph.opaque and any(self.has(value) for value in op.operands)
+
+
+def _levels_behind(memory: Node) -> Iterator[list[Node]]:
+    """The classes that one load of a pointer leads to, then two, and so on. Nobody has said that they are apart."""
+    level, seen = [memory], set()
+    while level := [*{to.find(): None for node in level for at, to in node.pointees.items() if isinstance(at, int)}]:
+        if frozenset(level) in seen:
+            return
+        seen.add(frozenset(level))
+        yield level
+
+
+def _joined(edges: dict[Node, list[Node]], groups: Collection[Sequence[Node]]) -> dict[Node, list[Node]]:
+    """The edges, and a circle through each group."""
+    joined = dict(edges) if groups else edges
+    for group in groups:
+        for node, following in zip(group, (*group[1:], group[0]), strict=True):
+            joined[node] = [*joined.get(node, ()), following]
+    return joined
 
 
 def _marked(ports: Sequence[tuple[ir.Type, Node]], activities: Sequence[Activity]) -> list[tuple[ir.Type, Node]]:

@@ -16,7 +16,8 @@ sight and may come back thus makes the ops on its way active, and they are refus
 
 from __future__ import annotations
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -25,11 +26,11 @@ from functools import cached_property
 from mlir import ir
 
 from enzyme_mlir.analysis.nodes import Escape, Node, Origin, Root, reachable, with_pointees
-from enzyme_mlir.analysis.summary import Summary
+from enzyme_mlir.analysis.summary import Offsets, Summary
 from enzyme_mlir.interfaces.facts import Cell
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference, scalar_of
-from enzyme_mlir.ir import marks, queries
+from enzyme_mlir.ir import llvm, marks, queries
 from enzyme_mlir.ir.cloning import attributes_of
 from enzyme_mlir.ir.traversal import blocks_in, body_of, ops_in, terminator_of
 
@@ -61,10 +62,12 @@ class Access:
 class Graph:
     """The graph of one function. Ops describe themselves to it as `Facts`.
 
-    `summary_of` gives None for a function without a body.
+    `summary_of` gives None for a function without a body. With `folds_ports`, the summary tells no offsets apart.
     """
 
-    def __init__(self, function: ir.Operation, summary_of: Callable[[str], Summary | None]) -> None:
+    def __init__(
+        self, function: ir.Operation, summary_of: Callable[[str], Summary | None], *, folds_ports: bool = False
+    ) -> None:
         self.function = function
         self.ops: list[ir.Operation] = []
         """In program order, each before the ops in it."""
@@ -85,6 +88,8 @@ class Graph:
         self.peers = Node()
         """Other processes, as memory that every exchange writes. It is always active."""
         self._nodes: dict[ir.Value, Node] = {}
+        self._strides: dict[ir.Value, int] = {}
+        """Views that may be off by a multiple of this. Their class is folded only when the offset comes to matter."""
         self._edges: list[tuple[Node, Node]] = []
         self._allocations: set[ir.Value] = set()
         self._has_escapes = False
@@ -99,15 +104,26 @@ class Graph:
             if is_reference(argument.type):
                 self.node(argument).roots.append(Root(Origin.ARGUMENT))
         self._visit(function)
-        self.results = [self._result_port(values) for values in zip(*exits, strict=True)]
+        self._exits = [self._result_port(values) for values in zip(*exits, strict=True)]
+        self._fold(ports_too=folds_ports)
         self._settle()
 
     def node(self, value: ir.Value) -> Node:
         """The value's own node or, for a reference, its class of memory."""
+        return self._own_node(value).find()
+
+    def _own_node(self, value: ir.Value) -> Node:
         node = self._nodes.get(value)
         if node is None:
             node = self._nodes[value] = Node()
-        return node.find()
+        return node
+
+    def _place(self, value: ir.Value) -> Node:
+        """The value's own node, for a use in which its offset matters."""
+        node = self._own_node(value)
+        if value in self._strides:
+            node.fold(self._strides.pop(value))
+        return node
 
     def values_in(self, nodes: Container[Node]) -> set[ir.Value]:
         """The values that these nodes stand for."""
@@ -158,12 +174,22 @@ class Graph:
     def _result_port(self, values: Sequence[ir.Value]) -> Node:
         port = Node()
         for value in values:
-            self._forward(self.node(value), port, value.type)
+            self._forward(self._place(value), port, value.type)
         return port
+
+    def _fold(self, *, ports_too: bool) -> None:
+        """Two pointers in memory that others have filled may be equal, as a vector's begin and end are. So we fold it.
+
+        What an argument leads to is for the caller to judge.
+        """
+        unknown = [node for node in self.classes() if any(root.origin is Origin.UNKNOWN for root in node.roots)]
+        ports = [*map(self.node, body_of(self.function).arguments), *self._exits] if ports_too else []
+        for memory in with_pointees([*self.globals.values(), *unknown, *ports]):
+            memory.fold()
 
     def _settle(self) -> None:
         """Number the ports; then no more classes merge, and every node can be replaced with its leader."""
-        level = [*map(self.node, body_of(self.function).arguments), *self.results, *self.globals.values()]
+        level = [*map(self.node, body_of(self.function).arguments), *self._exits, *self.globals.values()]
         seen: set[Node] = set()
         for _ in range(_POINTER_DEPTH):
             seen.update(node.find() for node in level)
@@ -173,7 +199,7 @@ class Graph:
                 deep.unify(last)
         arguments = map(self.node, body_of(self.function).arguments)
         self.globals = {name: self.globals[name].find() for name in sorted(self.globals)}
-        self.results = [result.find() for result in self.results]
+        self.results = [result.find() for result in self._exits]
         self.ports = with_pointees([self.world, self.peers, *arguments, *self.results, *self.globals.values()])
         self._spread_escapes()
         self.successors: dict[Node, list[Node]] = defaultdict(list)
@@ -207,16 +233,23 @@ class Graph:
         def flows_from(port: Node) -> list[int]:
             return sorted(number[other] for other in reachable([port], self.successors) if other in number)
 
+        arguments = [self._own_node(argument) for argument in body_of(self.function).arguments]
+        pointees = [inner for port in self.ports for inner in port.pointees.values()]
+        # Offsets do not matter in memory that holds no references, and that one argument alone leads to.
+        names = Counter(node.find() for node in (*arguments, *pointees, *self.results, *self.globals.values()))
+        plain = {port for port in map(Node.find, arguments) if names[port] == 1 and not port.pointees}
         return Summary(
             ports=len(self.ports),
             world=number[self.world],
             peers=number[self.peers],
-            arguments=tuple(number[self.node(argument)] for argument in body_of(self.function).arguments),
+            arguments=tuple(number[argument.find()] for argument in arguments),
             results=tuple(number[result] for result in self.results),
             globals=tuple((name, number[node]) for name, node in self.globals.items()),
             pointees=tuple(
                 (number[port], key, number[inner.find()]) for port in self.ports for key, inner in port.pointees.items()
             ),
+            offsets=Offsets(*(tuple(node.offset for node in nodes) for nodes in (arguments, self._exits, pointees))),
+            strides=tuple((number[port], port.stride) for port in self.ports if port not in plain),
             origins=tuple(
                 (number[port], origin)
                 for port in self.ports
@@ -250,8 +283,14 @@ class Graph:
 
     def _content(self, reference: ir.Value, type_: ir.Type) -> Node:
         """What holds the values of `type_` that are in some memory."""
-        memory = self.node(reference)
-        return memory.pointee(content_key(self._op, type_)) if is_reference(type_) else memory
+        if not is_reference(type_):
+            return self.node(reference)
+        memory = self._place(reference)
+        if not llvm.is_pointer(scalar_of(type_)) or marks.STACK_ENTRY.is_on(self._op):
+            return memory.pointee(content_key(self._op, type_))
+        if self._op.name not in llvm.ACCESSES or not llvm.is_pointer(type_):  # It may touch more than the first cell.
+            memory.fold()
+        return memory.pointee(0)
 
     def _global(self, name: str) -> Node:
         if name not in self.globals:
@@ -267,10 +306,14 @@ class Graph:
 
     def forwards(self, sources: Iterable[ir.Value], targets: Iterable[ir.Value]) -> None:
         for source, target in zip(sources, targets, strict=True):
-            self._forward(self.node(source), self.node(target), source.type)
+            self._forward(self._place(source), self._place(target), source.type)
 
-    def views(self, source: ir.Value, view: ir.Value) -> None:
-        self.node(source).unify(self.node(view))
+    def views(self, source: ir.Value, view: ir.Value, *, offset: int = 0, stride: int = 1) -> None:
+        is_used_already = view in self._nodes  # A loop describes what its body yields before the body.
+        self._own_node(source).unify(self._own_node(view), offset)
+        self._strides[view] = math.gcd(stride, self._strides.get(source, 0))
+        if is_used_already:
+            self._place(view)
 
     def allocates(self, reference: ir.Value, *, scoped: bool = False) -> None:
         self._allocations.add(reference)
@@ -284,7 +327,7 @@ class Graph:
 
     def leads_to_globals(self, reference: ir.Value, names: Iterable[str]) -> None:
         beyond = self._content(reference, reference.type)
-        for node in (beyond.pointee(content_key(self._op, reference.type)), *map(self._global, names)):
+        for node in (beyond.pointee(0), *map(self._global, names)):
             beyond.unify(node)
 
     def exposes(self, reference: ir.Value) -> None:
@@ -304,12 +347,12 @@ class Graph:
     def reads(self, reference: ir.Value, into: Iterable[ir.Value] = (), cell: Cell | None = None) -> None:
         self._access(Effect.READ, self.node(reference), reference, cell)
         for value in into:
-            self._forward(self._content(reference, value.type), self.node(value), value.type)
+            self._forward(self._content(reference, value.type), self._place(value), value.type)
 
     def writes(self, reference: ir.Value, stored: Iterable[ir.Value] = (), cell: Cell | None = None) -> None:
         self._access(Effect.WRITE, self.node(reference), reference, cell)
         for value in stored:
-            self._forward(self.node(value), self._content(reference, value.type), value.type)
+            self._forward(self._place(value), self._content(reference, value.type), value.type)
 
     def copies(self, source: ir.Value, target: ir.Value) -> None:
         self.reads(source)
@@ -382,14 +425,18 @@ class Graph:
         ports[summary.world] = self.world
         if not inactive:
             ports[summary.peers] = self.peers
+        strides, offsets = dict(summary.strides), summary.offsets
+        for port, stride in strides.items():
+            ports[port].fold(stride)
         # The summary of a recursive function starts out empty.
-        for port, value in (*zip(summary.arguments, arguments), *zip(summary.results, call.results)):  # noqa: B905
-            ports[port].unify(self.node(value))
+        given = zip(summary.arguments, offsets.arguments, arguments, strict=False)
+        for port, offset, value in (*given, *zip(summary.results, offsets.results, call.results, strict=False)):
+            ports[port].unify(self._place(value) if port in strides else self._own_node(value), offset)
             ports[port].find().travels = True
         for name, port in summary.globals:
             ports[port].unify(self._global(name))
-        for outer, key, inner in summary.pointees:
-            ports[outer].pointee(key).unify(ports[inner])
+        for (outer, key, inner), offset in zip(summary.pointees, offsets.pointees, strict=True):
+            ports[inner].unify(ports[outer].pointee(key), offset)
         for port, origin in summary.origins:
             ports[port].find().roots.append(Root(origin, call))
         for port, how in summary.escapes:
@@ -410,7 +457,7 @@ class Graph:
 
 
 def content_key(op: ir.Operation, type_: ir.Type) -> Hashable:
-    """The key of a pointee: references of different element types in one piece of memory are kept apart.
+    """The key of a pointee other than a pointer: references of different element types are kept apart.
 
     The shape is left out, since a cast may change it.
     """

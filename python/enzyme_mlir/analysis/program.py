@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from mlir import ir
 
 from enzyme_mlir.analysis.graph import Graph
 from enzyme_mlir.analysis.summary import Summary
+
+_ROUNDS_WITH_OFFSETS = 8
+"""A function that calls itself on `p + 1` would gain a pointee in every round. After so many, its ports are folded."""
 
 
 class Program:
@@ -41,11 +44,13 @@ class Program:
             callers[callee][name] = None
             return None if self._definition(callee) is None else self._summaries.get(callee, Summary())
 
-        pending = dict.fromkeys(names)
+        pending, rounds = dict.fromkeys(names), Counter[str]()
         while pending:
             name = next(iter(pending))
             del pending[name]
-            graph = self._graphs[name] = Graph(self._definition(name), summary_of)
+            rounds[name] += 1
+            folds_ports = rounds[name] > _ROUNDS_WITH_OFFSETS
+            graph = self._graphs[name] = Graph(self._definition(name), summary_of, folds_ports=folds_ports)
             summary = graph.summary()
             if summary != self._summaries.get(name):
                 self._summaries[name] = summary

@@ -9,8 +9,17 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from enzyme_mlir.analysis.nodes import Escape, Origin
+
+
+class Offsets(NamedTuple):
+    """Where in its port each of a summary's arguments, results and pointees points."""
+
+    arguments: tuple[int, ...] = ()
+    results: tuple[int, ...] = ()
+    pointees: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,9 @@ class Summary:
     results: tuple[int, ...] = ()
     globals: tuple[tuple[str, int], ...] = ()
     pointees: tuple[tuple[int, Hashable, int], ...] = ()
+    offsets: Offsets = Offsets()  # noqa: RUF009 (it is a tuple)
+    strides: tuple[tuple[int, int], ...] = ()
+    """The ports in which offsets matter, and for each the `stride` of its class."""
     origins: tuple[tuple[int, Origin], ...] = ()
     """Memory that the function makes, or gets from nobody knows where."""
     escapes: tuple[tuple[int, Escape], ...] = ()

@@ -27,8 +27,8 @@ class Facts(Protocol):
     def forwards(self, sources: Iterable[ir.Value], targets: Iterable[ir.Value]) -> None:
         """Each target may be the source at the same position, as a loop's result may be its initial value."""
 
-    def views(self, source: ir.Value, view: ir.Value) -> None:
-        """`view` always refers to the memory of `source`."""
+    def views(self, source: ir.Value, view: ir.Value, *, offset: int = 0, stride: int = 1) -> None:
+        """`view` always refers to the memory of `source`: `offset` bytes further on, plus any multiple of `stride`."""
 
     def allocates(self, reference: ir.Value, *, scoped: bool = False) -> None:
         """The op makes new memory; if `scoped`, that lasts until the op's block ends."""

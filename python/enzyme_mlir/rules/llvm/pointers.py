@@ -8,6 +8,7 @@ One object may hold floats, pointers and integers. Its shadow has the same layou
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -26,6 +27,7 @@ from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.raising.functions import holds_floats, pointed_floats
+from enzyme_mlir.raising.memory.arrays import terms_of
 from enzyme_mlir.raising.memory.copies import INTRINSICS
 from enzyme_mlir.rules.families import copy_and_mirror, linear, views
 from enzyme_mlir.support.errors import DifferentiationError
@@ -61,6 +63,14 @@ def made_real(twin: ir.Operation) -> ir.Operation:
 views("llvm.getelementptr", "llvm.addrspacecast", "llvm.intr.threadlocal.address", VIEW)
 register("llvm.mlir.zero", "llvm.mlir.undef", "llvm.mlir.poison", describe=lambda op, facts: None, cost=0)
 register("llvm.mlir.zero", "llvm.mlir.undef", "llvm.mlir.poison", forward=copy_and_mirror, augment=copy_and_mirror)
+
+
+@describes("llvm.getelementptr")
+def describe_offset(op: ir.Operation, facts: Facts) -> None:
+    terms = terms_of(op, 1) or ()
+    offset = sum(index * scale for index, scale in terms if isinstance(index, int))
+    stride = math.gcd(*(scale for index, scale in terms if not isinstance(index, int)))
+    facts.views(op.operands[0], op.result, offset=offset, stride=stride)
 
 
 def _only_between_references(handler: Callable[[ir.Operation, ForwardSweep], None]) -> Callable[..., None]:
