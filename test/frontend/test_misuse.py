@@ -9,7 +9,7 @@ from enzyme_mlir.cli.cc import run as enzyme_cc
 PRELUDE = """
 typedef struct { double a, b; } Pair;
 extern int enzyme_dup, enzyme_out, enzyme_const, enzyme_active, enzyme_width, enzyme_dupv, enzyme_byref;
-extern int enzyme_allocated, enzyme_tape, enzyme_primal_return, enzyme_dup_return;
+extern int enzyme_allocated, enzyme_tape, enzyme_primal_return, enzyme_dup_return, enzyme_noret;
 double __enzyme_autodiff(void *, ...), __enzyme_fwddiff(void *, ...), __enzyme_reverse(void *, ...);
 double __enzyme_augmentfwd(void *, ...), __enzyme_batch(void *, ...), __enzyme_error_estimate(void *, ...);
 void __enzyme_autodiff_void(void *, ...), __enzyme_set_checkpointing(long, long), *__enzyme_todense(void *, ...);
@@ -77,6 +77,7 @@ def compile_line(text, tmp_path, capsys, name="user.c"):
         ),
         ("__enzyme_autodiff(first, (Either){1}, x)", "must be {double, double}, not {long, double}"),
         ("__enzyme_autodiff(after, enzyme_const, (Empty){}, x)", "or for the empty struct before it"),
+        ("__enzyme_autodiff(sq, enzyme_noret, enzyme_primal_return, x)", "the value that enzyme_noret leaves out"),
         ("__enzyme_batch(sq, enzyme_dup, x)", "enzyme_dup cannot stand"),
         ("__enzyme_error_estimate(sq, x, dx)", "__enzyme_error_estimate: error estimates and reduced precision"),
         ("*(double *)__enzyme_todense(sq, sq)", "'sq' must have the type value (long offset, extra...)"),
@@ -120,6 +121,14 @@ def test_what_has_no_derivative(body, message, tmp_path, capsys):
     )
     status, printed = compile_line(function + request, tmp_path, capsys)
     assert status == 1 and message in printed
+
+
+def test_a_gradient_rule_must_return_the_value_of_a_function_that_writes(tmp_path, capsys):
+    text = "void first_half(double *x, double *dx) {} void second_half(double *x, double *dx, double seed) {}"
+    text += "void *__enzyme_register_gradient[] = {step, first_half, second_half};"
+    text += "double f(double *x) { return step(x); } void user(void) { __enzyme_autodiff_void(f, &x, &dx); }"
+    status, printed = compile_line(text, tmp_path, capsys)
+    assert status == 1 and "returns no value, and the function writes memory" in printed
 
 
 def test_catching_an_exception(tmp_path, capsys):

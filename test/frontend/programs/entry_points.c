@@ -10,6 +10,7 @@ typedef struct { double a, b; } Pair;
 typedef struct { double a, b, c; } Triple;
 typedef struct { float a, b; } Floats;
 typedef struct { void *tape; double y; } Aug;
+typedef struct { double y; void *tape; } Swapped;
 
 Pair __enzyme_autodiff_pair(void *, ...), __enzyme_fwddiff_pair(void *, ...), __enzyme_batch(void *, ...);
 Triple __enzyme_autodiff_triple(void *, ...), __enzyme_fwddiff_triple(void *, ...);
@@ -17,6 +18,7 @@ Floats __enzyme_autodiff_floats(void *, float, float);
 void __enzyme_autodiff_void(void *, ...), __enzyme_fwddiff_void(void *, ...), __enzyme_reverse_void(void *, ...);
 double *__enzyme_fwddiff_pointer(void *, ...);
 Aug __enzyme_augmentfwd(void *, ...);
+Swapped __enzyme_augmentfwd_swapped(void *, ...);
 void *__enzyme_augmentfwd_tape(void *, ...);
 double __enzyme_augmentfwd_value(void *, ...);
 
@@ -138,6 +140,11 @@ static double d2cube(double x) { return __enzyme_autodiff(dcube, x); }
 
 static void inside_derivatives(void) {
   EQUAL(__enzyme_autodiff(apply, enzyme_dup, sq, __enzyme_virtualreverse(sq), 3.0), 6);
+  void *volatile unknown = cube;
+  EQUAL(__enzyme_autodiff(apply, enzyme_dup, unknown, __enzyme_virtualreverse(unknown), 3.0), 27);
+  EQUAL(__enzyme_autodiff(sq, enzyme_noret, 3.0), 6);
+  Swapped swapped = __enzyme_augmentfwd_swapped(cube, 3.0);
+  EQUAL(swapped.y, 27), EQUAL(__enzyme_reverse(cube, 3.0, 2.0, swapped.tape), 54);
   EQUAL(h(3), 27), EQUAL(__enzyme_autodiff(h, 3.0), 9);
   EQUAL(frozen(3), 9), EQUAL(__enzyme_autodiff(frozen, 3.0), 3);
   EQUAL(p(2), 4), EQUAL(__enzyme_autodiff(p, 2.0), 12), EQUAL(__enzyme_autodiff(dp, 2.0), 48);
@@ -150,6 +157,25 @@ static void inside_derivatives(void) {
 static double unit(long offset, long k) { return offset / 8 == k; }
 static void drop(double value, long offset, long k) {}
 static double squares(const double *x, int n) { double s = 0; for (int i = 0; i < n; i++) s += sq(x[i]); return s; }
+
+static void gradient(const double *x, double *dx, int n) { __enzyme_autodiff_void(squares, x, dx, n); }
+static double reads_back(double x, double *y) { return y[1] = x * x, y[0] += x, y[1] * y[0]; }
+void *__enzyme_post_sparse_todense(void *, void *, ...);
+static double nothing(long offset, double *sums) { return 0; }
+static void add_up(double value, long offset, double *sums) { sums[offset / 8] += value; }
+
+static void without_primal(void) {
+  double x[2] = {1, 2}, direction[2] = {3, 4}, product[2] = {0}, dy[2] = {0}, *volatile nowhere = 0;
+  __enzyme_fwddiff_void(gradient, x, direction, enzyme_dupnoneed, nowhere, product, 2);
+  EQUAL(product[0], 6), EQUAL(product[1], 8);
+  EQUAL(__enzyme_autodiff(reads_back, 2.0, enzyme_dupnoneed, nowhere, dy), 12);
+
+  double column[2] = {0}, *e1 = __enzyme_post_sparse_todense(unit, drop, 1L);
+  __enzyme_fwddiff_void(gradient, x, e1, enzyme_dupnoneed, (double *)1, __enzyme_todense(nothing, add_up, column), 2);
+  EQUAL(column[0], 0), EQUAL(column[1], 2);
+  __enzyme_fwddiff_void(gradient, x, e1, enzyme_dupnoneed, __enzyme_todense(unit, drop, 0L), product, 2);
+  EQUAL(product[0], 6), EQUAL(product[1], 10);
+}
 
 static void without_storage(void) {
   double x[3] = {1, 2, 3}, *e1 = __enzyme_todense(unit, drop, 1L);
@@ -167,6 +193,6 @@ static void batches(void) {
 
 int main(int count, char **arguments) {
   whole_derivatives(count), memory(), runtime_activity(), structs(), split_mode();
-  inside_derivatives(), without_storage(), batches();
+  inside_derivatives(), without_storage(), without_primal(), batches();
   return report();
 }

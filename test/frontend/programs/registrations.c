@@ -38,6 +38,16 @@ static double scale_rev(double *x, double *dx, double by, int n, void *tape) {
 void *__enzyme_register_gradient_scale[] = {scale, scale_aug, scale_rev};
 static double uses_scale(double x) { double cell = x * x; scale(&cell, x, 1); return cell; }
 
+static double twice(double x) { return 2 * x; }
+static void twice_aug(double x) {}
+static double twice_rev(double x, double dy) { return 20 * dy; }
+void *__enzyme_register_gradient_twice[] = {twice, twice_aug, twice_rev};
+static double thrice(double x) { return 3 * x; }
+static double thrice_rev(double x, double dy) { return 30 * dy; }
+static double thrice_aug(double x) { return 3 * x; }
+void *__enzyme_register_gradient_thrice[] = {thrice, thrice_aug, thrice_rev};
+static double without_tapes(double x) { return twice(x) * thrice(x); }
+
 static int ticks;
 static double stopwatch(double x) { return ticks++, x; }
 void *__enzyme_inactivefn_1 = stopwatch;
@@ -74,6 +84,7 @@ int main(void) {
   EQUAL(__enzyme_autodiff(sq, 1.0), 20), EQUAL(__enzyme_autodiff(slope_of_sq, 1.0), 20);
   EQUAL(__enzyme_fwddiff(uses_same, 1.0, 1.0), 10), EQUAL(__enzyme_autodiff(uses_same, 1.0), 1);
   EQUAL(__enzyme_autodiff(uses_scale, 2.0), 120);
+  EQUAL(__enzyme_autodiff(without_tapes, 1.0), 120);
   EQUAL(__enzyme_autodiff(timed, 3.0), 9), EQUAL(ticks, 1);
   level = 2;
   EQUAL(__enzyme_autodiff(reads_level, 1.0), 6);

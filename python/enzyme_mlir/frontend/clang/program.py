@@ -28,6 +28,7 @@ from enzyme_mlir.frontend.clang.markers import (
     logs,
     products,
     split_requests,
+    unneeded,
 )
 from enzyme_mlir.frontend.clang.markers.expansion import ENTRY_POINTS, Expander
 from enzyme_mlir.frontend.clang.sampling.generative import GenerativeFunctions
@@ -45,7 +46,7 @@ from enzyme_mlir.rules.llvm import mpi
 from enzyme_mlir.support.errors import DifferentiationError, InputError
 
 _IN_TERMS_OF_C = "register a rule for the function, or stop the derivative with __enzyme_ignore_derivatives"
-_OPTIONAL = {"log.c": "enzyme.log_begin", "turns.c": split_requests.TAKE_TURN}
+_OPTIONAL = {"log.c": "enzyme.log_begin", "turns.c": split_requests.TAKE_TURN, "loans.c": unneeded.GIVE_BACK}
 """Parts of the run-time system, each with a function that tells that it is needed."""
 _MACHINE_ATTRIBUTES = ("target-cpu", "target-features", "tune-cpu", "frame-pointer")
 
@@ -140,6 +141,7 @@ class Program:
         """Build the module of the thunks and their derivatives, in stock MLIR."""
         imported, expander = self.expander()
         offer_watches(expander.symbols)
+        unneeded.offer(expander.symbols)
         expander.watches_files = not any(site.entry_point in split_requests.ENTRY_POINTS for site in self.sites)
         thunks = [expander.define_thunk(site) for site in self.sites]
         expander.finish()

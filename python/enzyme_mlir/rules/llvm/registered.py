@@ -5,6 +5,8 @@ In the signatures of those functions, each pointer is followed by its shadow:
     forward(each argument, then its tangent) -> (results, tangents)
     augment(arguments) -> (tape, results)
     reverse(arguments, the results' adjoints, tape) -> the adjoints of the floats
+
+A rule that keeps nothing may leave out the tape. If `augment` leaves out the results, the function is called after it.
 """
 
 from __future__ import annotations
@@ -15,6 +17,7 @@ from enzyme_mlir.analysis.nodes import Origin
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
+from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import augment, describes, forward, reverse
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
@@ -23,6 +26,7 @@ from enzyme_mlir.support.errors import DifferentiationError
 
 NAME = "registered"
 _MODEL = f"math:{NAME}"
+_CALLEE_AND_REVERSE = ("callee", marks.REVERSE_RULE)
 
 
 def _has_derivative(type_: ir.Type) -> bool:
@@ -35,12 +39,12 @@ def forward_type(primal: ir.FunctionType) -> ir.FunctionType:
     return ir.FunctionType.get(inputs, list(primal.results) * (1 + any(map(_has_derivative, primal.results))))
 
 
-def reverse_types(primal: ir.FunctionType, *, has_tape: bool) -> list[ir.FunctionType]:
+def reverse_types(primal: ir.FunctionType, *, has_tape: bool = True, has_results: bool = True) -> list[ir.FunctionType]:
     """The types that the two halves of its reverse rule must have."""
     inputs = [type_ for type_ in primal.inputs for _ in range(1 + is_reference(type_))]
     tape = [llvm.pointer()] if has_tape else []
     return [
-        ir.FunctionType.get(inputs, [*tape, *primal.results]),
+        ir.FunctionType.get(inputs, [*tape, *(primal.results if has_results else ())]),
         ir.FunctionType.get(
             [*inputs, *filter(is_continuous, primal.results), *tape], [*filter(is_continuous, primal.inputs)]
         ),
@@ -90,9 +94,23 @@ def augment_call(op: ir.Operation, sweep: FirstSweep) -> None:
                 )
     rule = _rule(op, marks.AUGMENT_RULE, sweep)
     returned = build.call(rule, [each for v in op.operands for each in sweep.pack([v], [is_reference(v.type)])])
-    tapes = len(returned) - len(op.results)
+    primal, second = (function_type(sweep.task.symbols[op.attributes[role].value]) for role in _CALLEE_AND_REVERSE)
+    tapes = int(second == reverse_types(primal)[1])
     sweep.notes[op] = returned[:tapes]
-    sweep.primals.update(zip(op.results, returned[tapes:], strict=True))
+    if len(returned) - tapes == len(op.results):
+        sweep.primals.update(zip(op.results, returned[tapes:], strict=True))
+    else:
+        _refuse_second_write(op, sweep)
+        sweep.copy(op)
+
+
+def _refuse_second_write(op: ir.Operation, sweep: FirstSweep) -> None:
+    """We cannot tell whether the rule has already made the function's stores, and only left out its result."""
+    summary = sweep.task.derivatives.program.summary(op.attributes["callee"].value)
+    if set(summary.writes) - {summary.world}:
+        message = "the first half of the registered gradient returns no value, and the function writes memory"
+        hint = "have it call the function and return the value"
+        raise DifferentiationError(op.location, message, hint=hint)
 
 
 @reverse(_MODEL)

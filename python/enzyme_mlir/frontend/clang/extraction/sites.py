@@ -13,7 +13,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from enzyme_mlir.frontend.clang.extraction import notes
+from enzyme_mlir.frontend.clang.extraction import adapters, notes
 from enzyme_mlir.frontend.clang.extraction.signatures import Signatures
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
@@ -77,6 +77,8 @@ def expose_constants(
     A wrapper that is handed the function to differentiate is inlined into its callers. So is a function that returns
     it, as the conversion of a lambda does.
     """
+    if module.function(adapters.BIND):
+        module.run_passes("always-inline")
     for _ in range(_DEEPEST_WRAPPER):
         calls = [call for _, call in _calls(module, entry_points)]
         for call in calls:
@@ -87,12 +89,14 @@ def expose_constants(
             signatures.read(caller)
             llvm.RemoveEnumAttributeAtIndex(caller, llvm_ir.FUNCTION_INDEX, llvm_ir.attribute_kind("optnone"))
             module.run_passes("sroa,instsimplify,simplifycfg", caller)
-        obstacles = [*filter(None, (_hides_function(call) for _, call in _calls(module, takes_function)))]
+        naming = _calls(module, [*takes_function, adapters.BIND])
+        obstacles = [*filter(None, (_hides_function(call) for _, call in naming))]
         if not obstacles:
-            return
+            break
         for obstacle in obstacles:
             llvm_ir.set_attribute(obstacle, "alwaysinline", replacing=["noinline", "optnone"])
         module.run_passes("always-inline")
+    adapters.bind_all(module)
 
 
 def _hides_function(call: Reference) -> Reference | None:

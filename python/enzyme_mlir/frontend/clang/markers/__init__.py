@@ -18,6 +18,7 @@ From there on, the derivative is made as it is for any MLIR program.
     requests         `__enzyme_autodiff` and `__enzyme_fwddiff`
     split_requests   the entry points of split mode
     entry_points     the others: hints, batches and inactive calls
+    unneeded         memory for an `enzyme_dupnoneed` pointer that has none
     logs             a tape for split mode that can be used more than once
     custom_rules     calls of the functions that the program has registered a rule for
     checkpoints      moves the mark of `__enzyme_set_checkpointing` to its loop

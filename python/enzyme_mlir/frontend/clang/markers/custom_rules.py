@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -86,7 +87,7 @@ def _call_split(
     augment, forward = (symbols[name] for name in rule.functions)
     first, second = (expander.by_value(half, outside) for half in (augment, forward))
     whole = registered.forward_type(primal)
-    needs = [registered.reverse_types(primal, has_tape=True)[0]]
+    needs = [registered.reverse_types(primal)[0]]
     needs += [ir.FunctionType.get([*whole.inputs, llvm.pointer()], whole.results)]
     _check_types(rule, [function_type(first), function_type(second)], [needs])
 
@@ -132,8 +133,10 @@ def _rule_marks(
         roles, allowed = [marks.FORWARD_RULE], [[registered.forward_type(signature)]]
     else:
         roles = [marks.AUGMENT_RULE, marks.REVERSE_RULE]
-        allowed = [registered.reverse_types(signature, has_tape=True)]
-        allowed += [] if signature.results else [registered.reverse_types(signature, has_tape=False)]
+        allowed = [
+            registered.reverse_types(signature, has_tape=has_tape, has_results=has_results)
+            for has_tape, has_results in itertools.product((True, False), repeat=2)
+        ]
     _check_types(rule, found, allowed)
     attributes = {role: llvm.symbol_reference(function) for role, function in zip(roles, functions, strict=True)}
     return attributes | {marks.MATH: ir.StringAttr.get(registered.NAME)}

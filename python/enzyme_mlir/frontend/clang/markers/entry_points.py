@@ -7,7 +7,7 @@ from mlir import ir
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.clang.markers import checkpoints, requests, split_requests  # noqa: F401
-from enzyme_mlir.frontend.clang.markers.calls import Call, Prototype, call_inactive, spelling
+from enzyme_mlir.frontend.clang.markers.calls import Call, call_inactive, spelling
 from enzyme_mlir.frontend.clang.markers.expansion import EITHER_MODE, Place, entry_point
 from enzyme_mlir.frontend.clang.markers.logs import SUCH_A_TAPE
 from enzyme_mlir.frontend.clang.sampling import choices, runs  # noqa: F401 (they register entry points)
@@ -44,11 +44,13 @@ def batch(call: Call, place: Place) -> list[ir.Value]:
     return call.returns(results)
 
 
-@entry_point("__enzyme_virtualreverse", takes_function=True)
+@entry_point("__enzyme_virtualreverse")
 def virtualreverse(call: Call, place: Place) -> list[ir.Value]:
-    """An indirect call finds the derivative from the pointer itself, so any shadow will do."""
+    """An indirect call finds the derivative from the pointer itself. So a function, or a vtable, is its own shadow."""
+    item = call.item("the function")
     call.end()
-    return call.returns([llvm.address_of(Prototype.of(place.function).name)])
+    pointer, names = call.convert(item, llvm.pointer(), "the function"), item.known.functions
+    return call.returns([llvm.address_of(*names) if len(names) == 1 else pointer])
 
 
 @entry_point("__enzyme_call_inactive", takes_function=True)

@@ -11,6 +11,7 @@ A handler drives a `Derivative` through four steps:
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 from mlir import ir
@@ -20,7 +21,7 @@ from enzyme_mlir.dialect import types
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.frontend.clang.markers import passing
+from enzyme_mlir.frontend.clang.markers import passing, unneeded
 from enzyme_mlir.frontend.clang.markers.calls import Call, Item, Prototype
 from enzyme_mlir.frontend.clang.markers.expansion import EITHER_MODE, Nesting, Place, entry_point
 from enzyme_mlir.frontend.clang.markers.passing import Passing
@@ -195,6 +196,16 @@ class Derivative:
             call.check_shadow(primal, what)
             lanes.append(call.values(parameter, what))
         return lanes
+
+    @contextmanager
+    def storage_for_unneeded(self) -> Iterator[None]:
+        """Around the run of the function: give memory to each `dupnoneed` pointer that has none."""
+        with ExitStack() as loans:
+            for position, argument in enumerate([] if self.place.nesting.modes else self.arguments):
+                if argument.activity is Activity.DUPNONEED and llvm.is_pointer(argument.type):
+                    pointer = loans.enter_context(unneeded.with_storage(self.place.expander.symbols, argument.value))
+                    self.arguments[position] = replace(argument, value=pointer)
+            yield
 
     def _scalar_activity(self, activity: Activity, scalar: ir.Type) -> Activity:
         if llvm.is_pointer(scalar):
@@ -375,22 +386,32 @@ def pick(stacked: ir.Value, lane: int, width: int) -> ir.Value:
     )
 
 
+def _keeps_result(call: Call) -> bool:
+    keeps, drops = call.flag("enzyme_primal_return"), call.flag("enzyme_noret")
+    if keeps and drops:
+        raise call.error("enzyme_primal_return asks for the value that enzyme_noret leaves out")
+    return keeps
+
+
 @entry_point("__enzyme_autodiff", takes_function=True)
 def autodiff(call: Call, place: Place) -> list[ir.Value]:
-    derivative, keeps_result = Derivative(call, place, reverse=True), call.flag("enzyme_primal_return")
+    derivative, keeps_result = Derivative(call, place, reverse=True), _keeps_result(call)
     cotangents = derivative.cotangents_in_memory()
     derivative.read_arguments()
     call.end()
-    request, operands = derivative.request(keeps_result=keeps_result)
-    results = derivative.emit(request, [*operands, *derivative.adjoints(cotangents)])
+    with derivative.storage_for_unneeded():
+        request, operands = derivative.request(keeps_result=keeps_result)
+        results = derivative.emit(request, [*operands, *derivative.adjoints(cotangents)])
     value = derivative.primal_result(results) if keeps_result else []
     return derivative.return_gradients(value, results)
 
 
 @entry_point("__enzyme_fwddiff", takes_function=True)
 def fwddiff(call: Call, place: Place) -> list[ir.Value]:
-    derivative, keeps_result = Derivative(call, place, reverse=False), call.flag("enzyme_primal_return")
+    derivative, keeps_result = Derivative(call, place, reverse=False), _keeps_result(call)
     derivative.read_arguments()
     call.end()
-    request, operands = derivative.request(keeps_result=keeps_result)
-    return derivative.return_tangents(request, derivative.emit(request, operands))
+    with derivative.storage_for_unneeded():
+        request, operands = derivative.request(keeps_result=keeps_result)
+        results = derivative.emit(request, operands)
+    return derivative.return_tangents(request, results)

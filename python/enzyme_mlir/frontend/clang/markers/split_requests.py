@@ -101,9 +101,22 @@ class _Split(Derivative):
 
 @entry_point("__enzyme_augmentfwd", takes_function=True)
 def augmentfwd(call: Call, place: Place) -> list[ir.Value]:
-    split, symbols = _Split(call, place), place.expander.symbols
+    split = _Split(call, place)
     split.read_arguments()
     call.end()
+    with split.storage_for_unneeded():
+        tape, values, shadows = _first_sweep(split)
+    value = [] if split.drops_result else split.primal_result(iter(values))
+    if split.storage is not None:
+        llvm.store(tape, split.storage, **llvm.unaligned())
+        return call.returns([*value, *shadows])
+    is_swapped = not shadows and not call.can_return([tape, *value]) and call.can_return([*value, tape])
+    return call.returns([*value, tape] if is_swapped else [tape, *value, *shadows])
+
+
+def _first_sweep(split: _Split) -> tuple[ir.Value, list[ir.Value], list[ir.Value]]:
+    """Returns the tape, the scalars of the result, and the shadows of those that are pointers."""
+    call, symbols = split.call, split.place.expander.symbols
     request, operands = split.request(keeps_result=True, keeps_shadows=True)
     values, shadows = [], []
     if not split.is_logged:
@@ -121,10 +134,7 @@ def augmentfwd(call: Call, place: Place) -> list[ir.Value]:
             values += build.op(
                 "func.call", primals, function_type(function).results, callee=logs.recorder_of(function)
             ).results
-    if split.storage is not None:
-        llvm.store(tape, split.storage, **llvm.unaligned())
-    value = [] if split.drops_result else split.primal_result(iter(values))
-    return call.returns([tape, *value, *shadows] if split.storage is None else [*value, *shadows])
+    return tape, values, shadows
 
 
 @entry_point("__enzyme_reverse", takes_function=True)
