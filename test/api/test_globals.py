@@ -1,5 +1,6 @@
 """The functions of one loaded program share its globals."""
 
+import ctypes
 import gc
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -54,6 +55,7 @@ void fill(int n) { table = malloc(n * sizeof *table); for (int i = 0; i < n; i++
 double by_table(double x, int i) { return table[i] * x; }
 void choose(int is_cube) { shape = is_cube ? cube : square; }
 double shaped(double x) { return shape(x); }
+double doubling(double x) { k *= 2; return k * x; }
 void set_own(double v) { own = v; }
 double by_own(double x) { return own * x; }
 double through(double x, int n) {
@@ -118,6 +120,29 @@ def test_check_sees_the_globals_as_they_are():
     program.function("set")(np.inf)
     with pytest.raises(em.CheckError, match="gives a NaN"):
         program.check("f", 0.0)
+
+
+def test_check_starts_every_run_alike_and_changes_nothing(in_c):
+    program = in_c()
+    program.function("set")(5.0)
+    assert program.check("doubling", 3.0).conclusive
+    assert program.function("f")(1.0) == 5
+
+
+@pytest.mark.parametrize("language", ["mlir", "c"])
+def test_an_export_takes_the_values_along(language, in_c, tmp_path):
+    program, slope = in_c() if language == "c" else em.parse(TEXT), ctypes.c_double()
+    program.function("set")(5.0)
+    program.grad("f").export(tmp_path / "slope.so", name="slope")
+    ctypes.CDLL(tmp_path / "slope.so").slope(ctypes.c_double(3), ctypes.byref(slope))
+    assert slope.value == 30
+
+
+def test_an_address_cannot_be_exported(in_c, tmp_path):
+    program = in_c()
+    program.function("fill")(4)
+    with pytest.raises(em.ArgumentError, match="the global 'table' holds addresses"):
+        program.grad("by_table").export(tmp_path / "slope.o")
 
 
 def test_a_pickle_takes_the_values_along_and_then_parts_ways():

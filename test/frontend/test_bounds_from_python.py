@@ -47,6 +47,44 @@ double renewed(double *x, int n) {
 }
 double aligned(double *x, int n) { Four v = *(Four *)__builtin_assume_aligned(x + n, 32); return v[0] + v[3]; }
 double sized(double *x, long n) { double *t = malloc(n); t[0] = x[0]; double s = sum(t, 1); free(t); return s; }
+
+typedef struct { double *p; int n; } Span;
+APART double at(const Span *s, int i) { return s->p[i]; }
+APART double squares(const Span *s) { double t = 0; for (int i = 0; i < s->n; i++) t += s->p[i] * s->p[i]; return t; }
+APART double *after(double *x, int n) { return n ? after(x + 1, n - 1) : x; }
+static double *kept, *first = (double *)table;
+double member(double *x, int n) { Span s = {x + 1, 0}; return at(&s, n); }
+double far(double *x, int n) { Span s = {x + n, 0}; return at(&s, 0); }
+double from_the_end(double *x, int n) { Span s = {x + 6, 0}; return at(&s, -n); }
+double one_based(double *x, int n) { Span s = {x - 1, 0}; return at(&s, n); }
+double missing(double *x, int n) { Span s = {n ? x : NULL, 0}; return at(&s, 1); }
+double result(double *x, int n) { return after(x, n)[1]; }
+double neighbours(double *x, int n) {
+  double a[2] = {x[0], x[1]}, b[2] = {x[2], x[3]}, *rows[2] = {a, b};
+  return rows[x[0] > 0][n];
+}
+double rows(double *x, int n) {
+  double **m = malloc(3 * sizeof *m), s = 0;
+  for (int i = 0; i < 3; i++) { m[i] = calloc(i + 1, 8); m[i][0] = x[i]; }
+  for (int i = 1; i < 3; i++) s += m[i][n];
+  for (int i = 0; i < 3; i++) free(m[i]);
+  free(m);
+  return s;
+}
+double grown(double *x, int n) {
+  double *p = NULL;
+  for (int i = 0; i < 3; i++) { p = realloc(p, 8 * (i + 1)); p[i] = x[i]; }
+  double y = p[n];
+  free(p);
+  return y;
+}
+double initialised(double *x, int n) { return x[0] * first[n]; }
+double as_integer(double *x, int n) { return ((double *)(((size_t)x + 15) & ~(size_t)7))[n]; }
+double looped(double *x, int n) { Span s = {x, n}; return squares(&s); }
+double both(double *x, double *y, int n) { Span s = {x, 0}, t = {y, 0}; return at(&s, n) + at(&t, 0); }
+void allocate(int n) { free(kept); kept = calloc(n, 8); }
+double use(double x, int n) { return x + kept[n]; }
+
 void gradient(double *x, double *dx, int n) { __enzyme_autodiff(sum, enzyme_dup, x, dx, n); }
 void gradient_by_floats(double *x, double *dx, int n) { __enzyme_autodiff(until, enzyme_dup, x, dx, 1.0 * n); }
 """
@@ -69,6 +107,17 @@ CASES = {
     "swapped": ({2: 5}, [1]),
     "renewed": ({6: 21}, [7]),
     "aligned": ({0: 5, 1: 7, 2: 9}, [3]),
+    # The pointer passes through memory, a function's result or an integer.
+    "member": ({4: 6, -1: 1}, [5, -2]),
+    "far": ({5: 6}, [6, -1, 10**6]),
+    "from_the_end": ({1: 6, 6: 1}, [0, 7]),
+    "one_based": ({1: 1, 6: 6}, [0, 7]),
+    "missing": ({1: 2}, [0]),
+    "result": ({4: 6}, [5]),
+    "neighbours": ({1: 4}, [2, -1]),
+    "rows": ({0: 5, 1: 0}, [2]),
+    "grown": ({2: 3}, [3]),
+    "initialised": ({2: 3}, [3]),
 }
 
 
@@ -88,6 +137,51 @@ def test_access(program, name):
         for each in (function, gradient):
             with pytest.raises(em.ArgumentError, match=r"bounds\.c:\d+:\d+: error: .* out of bounds"):
                 each(fenced(x), n)
+
+
+def test_a_pointer_that_was_an_integer(program):
+    x = fenced(np.arange(3.0))
+    assert program.function("as_integer")(x, 1) == 2
+    with pytest.raises(em.ArgumentError, match="out of bounds"):
+        program.function("as_integer")(x, 2)
+
+
+def test_every_derivative_looks_pointers_up(program):
+    x = np.arange(1.0, 4.0)
+    assert program.hessian("looped")(x, 3).tolist() == (2 * np.eye(3)).tolist()
+    assert program.vjp("looped")(x, 3)[1](1.0).tolist() == [2, 4, 6]
+    for each in (program.grad("looped"), program.hessian("looped"), program.vjp("looped")):
+        with pytest.raises(em.ArgumentError, match="out of bounds"):
+            each(fenced(x), 4)
+
+
+def test_arguments_that_overlap_or_touch(program):
+    both, x = program.function("both"), np.arange(6.0)
+    assert both(x, x[1:2], 5) == 6
+    with pytest.raises(em.ArgumentError, match="out of bounds"):
+        both(x[3:], x[:3], -1)
+
+
+def test_a_pointer_that_an_earlier_call_left(program):
+    use = program.function("use")
+    for size in (0, 3, 2):
+        program.function("allocate")(size)
+        assert all(use(1.0, n) == 1 for n in range(size))
+        with pytest.raises(em.ArgumentError, match="out of bounds"):
+            use(1.0, size)
+
+
+def test_an_argument_is_lent_for_one_call(tmp_path):
+    (path := tmp_path / "kept.c").write_text("double *p; void keep(double *x) { p = x; } double use() { return *p; }")
+    program = em.load(path)
+    program.function("keep")(np.ones(10**6))
+    with pytest.raises(em.ArgumentError, match="argument of an earlier call"):
+        program.function("use")()
+
+
+def test_known_arrays_need_no_table(program):
+    assert "enzyme.arrays_" in program.function("member").mlir
+    assert not any("enzyme.arrays_" in program.function(name).mlir for name in ("callee", "heap", "recursive"))
 
 
 def test_an_allocation_that_fails_unnoticed(program):

@@ -7,15 +7,20 @@ import re
 import shlex
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from mlir import ir
+
+from enzyme_mlir.api.bounds.lookups import do_without_table
 from enzyme_mlir.api.entries.recipe import Recipe, differentiated
 from enzyme_mlir.api.files import refuse_inputs, write
 from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.backend import runtime
 from enzyme_mlir.backend.abi import ENTRY
 from enzyme_mlir.backend.calling.c_interface import CFunction, is_header, result_shapes
+from enzyme_mlir.backend.calling.globals import Globals, Shared, initialise
 from enzyme_mlir.backend.lowering.pipeline import lower, optimise
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import codegen
@@ -36,11 +41,13 @@ def export(
         message = f"cannot write '{header}', the header for '{path}': it exists, and is not as an export left it"
         raise ArgumentError(None, message, hint="export under another name, or move that file away")
     with differentiated(source, recipe) as (module, interface):
+        _keep_globals(module, interface.shared, instance.globals)
         name, symbols = name or interface.name, Symbols(module)
         if name != interface.name and symbols.find(name) is not None:
             raise ArgumentError(None, f"the program already has a symbol '{name}'", hint="choose another name")
         symbols.rename(interface.name, name if path.suffix == ".mlir" else ENTRY)
         if path.suffix == ".mlir":
+            do_without_table(module)
             write({path: module.get_asm(binary=True)})
             return
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
@@ -56,6 +63,17 @@ def export(
         code = codegen.compile_ir(sources, exports=[name], target=target, level=settings.level)
     library = _link(code, source.choices.libraries) if path.suffix == ".so" else code
     write({path: library, header: function.header().encode()})
+
+
+def _keep_globals(module: ir.Operation, shared: Sequence[Shared], globals_: Globals) -> None:
+    """Make the exported globals start with the values that they have now."""
+    used = {each: op for each in shared if (op := Symbols(module).find(each.name)) is not None}
+    for variable in filter(used.__contains__, globals_.with_new_addresses):
+        message = f"cannot export this function: the global '{variable.name}' holds addresses, and has changed"
+        raise ArgumentError(variable.position, message, hint="export from a load of the program that has not run")
+    for variable, contents in globals_.values().items():
+        if variable in used:
+            initialise(used[variable], contents)
 
 
 def _is_ours_to_replace(header: Path) -> bool:

@@ -177,5 +177,5 @@ declare(r"(MPI|PMPI|MPIX|enzyme_MPI)_\w+", model="libc:mpi_other")
 
 # Our own run-time system.
 
-inactive(r"enzyme\.watch_\w+", model="libc:no_flow")
+inactive(r"enzyme\.(watch|arrays)_\w+", model="libc:no_flow")
 inactive(r"enzyme\.(log|files?)_\w+")

@@ -14,6 +14,7 @@ An assertion that depends on a float, or on memory that the function writes, sta
     checks, numbers                     the table of ops, and the terms in which its entries are written
     cells, shapes, vectors, shadows     the entries
     sizes, rooms, callers               how large an array is, and where a pointer stands in one
+    lookups, escapes                    the same for a pointer that has been through memory, at run time
     dry_run, flattening, slicing        building the dry run
     promises                            dropping what the program assumes and its caller need not keep
 """
@@ -27,7 +28,10 @@ from mlir import ir
 from enzyme_mlir.api.bounds import cells, shapes, vectors  # noqa: F401 (they fill the table)
 from enzyme_mlir.api.bounds.checks import Checks
 from enzyme_mlir.api.bounds.dry_run import build_dry_run
+from enzyme_mlir.api.bounds.escapes import escapes_in, fill_table
+from enzyme_mlir.api.bounds.lookups import World
 from enzyme_mlir.api.bounds.promises import forget_alignment, forget_that_buffers_differ, require_allocations
+from enzyme_mlir.api.bounds.rooms import limit_block_sizes
 from enzyme_mlir.api.bounds.shadows import expect_shapes_of_adjoints
 from enzyme_mlir.api.entries.storage import Overlaps
 from enzyme_mlir.backend.lowering.expansions import LOOP_NESTS
@@ -38,7 +42,7 @@ from enzyme_mlir.passes.regions import outline_regions
 
 
 def check_accesses(
-    function: ir.Operation, argument_names: Sequence[str], written: Collection[int], overlaps: Overlaps
+    function: ir.Operation, argument_names: Sequence[str], written: Collection[int], overlaps: Overlaps, world: World
 ) -> ir.Operation | None:
     """Guard all the functions of a module, of which Python calls this one. Returns its dry run, if it needs one."""
     module = function.parent
@@ -55,12 +59,15 @@ def check_accesses(
     names = [f"argument {position} ({name})" for position, name in enumerate(argument_names)]
     changing = {*written, *(position for group in overlaps for position in group)}
     functions = [op for op in ops_in(body_of(module)) if op.name in ("func.func", "enzyme.custom_reverse_rule")]
-    dry_run = build_dry_run(function, symbols, names, [n for n in range(len(names)) if n not in changing])
+    dry_run = build_dry_run(function, symbols, names, [n for n in range(len(names)) if n not in changing], world)
 
-    checks = Checks(symbols, dict(zip(body_of(function).arguments, names, strict=True)))
+    checks = Checks(symbols, dict(zip(body_of(function).arguments, names, strict=True)), world)
+    escapes = escapes_in(functions, checks.rooms)
+    limit_block_sizes(module, checks.rooms)
     unfollowed = [op for each in functions if name_of(each) not in dry_run.covered for op in walk(each)]
     for op in dict.fromkeys([*unfollowed, *dry_run.missed]):
         checks.guard(op)
+    fill_table(function, escapes, checks.rooms)
     return dry_run.function
 
 

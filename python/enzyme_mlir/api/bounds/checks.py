@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from mlir import ir
 
 from enzyme_mlir.analysis.indices import Polynomial, width_of
+from enzyme_mlir.api.bounds.lookups import World
 from enzyme_mlir.api.bounds.numbers import Condition, Number, all_of, any_of
 from enzyme_mlir.api.bounds.rooms import Rooms, pointer_behind
 from enzyme_mlir.api.bounds.sizes import Sizes
@@ -57,10 +58,10 @@ def _rests_on_promise(number: ir.Value, depth: int = 4) -> bool:
 class Checks:
     """Builds the assertions of ops, just before them. `names` are for messages, about the caller's arrays."""
 
-    def __init__(self, symbols: Symbols, names: Mapping[ir.Value, str]) -> None:
+    def __init__(self, symbols: Symbols, names: Mapping[ir.Value, str], world: World) -> None:
         self.symbols, self._names = symbols, names
         self.sizes = Sizes()
-        self.rooms = Rooms(symbols, self.sizes)
+        self.rooms = Rooms(symbols, self.sizes, world)
         self._built: list[ir.Operation] = []
 
     def guard(self, op: ir.Operation) -> list[ir.Operation]:
@@ -104,7 +105,10 @@ class Checks:
         """Assert that `count` bytes are inside the array that a pointer points into, if that array is known."""
         if rooms := self.rooms.around(pointer):
             fits = (room.moved(start or Number(0)).holds(count) for room in rooms)
-            self.that(any_of(count.equals(0), *fits), f"{self.name(pointer)} is indexed out of bounds")
+            complaint = f"{self.name(pointer)} is indexed out of bounds"
+            if self.rooms.lookups.has_variables and root_of(pointer, VIEWS) in self.rooms.lookups.asked:
+                complaint += ", or is an argument of an earlier call, which must be copied to be kept"
+            self.that(any_of(count.equals(0), *fits), complaint)
 
     def same_shape(self, one: Sequence[Number], other: Sequence[Number], complaint: str) -> None:
         self.that(all_of(*(a.equals(b) for a, b in zip(one, other, strict=True))), complaint)

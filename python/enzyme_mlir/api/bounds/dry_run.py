@@ -18,6 +18,7 @@ from mlir.dialects import arith
 
 from enzyme_mlir.api.bounds.checks import Checks
 from enzyme_mlir.api.bounds.flattening import Flattened
+from enzyme_mlir.api.bounds.lookups import World
 from enzyme_mlir.api.bounds.numbers import Number, mixed
 from enzyme_mlir.api.bounds.shapes import loop_extents
 from enzyme_mlir.api.bounds.sizes import DIMS, operand_groups
@@ -51,11 +52,13 @@ class DryRun:
     """Their ops that it cannot check."""
 
 
-def build_dry_run(function: ir.Operation, symbols: Symbols, names: Sequence[str], steady: Collection[int]) -> DryRun:
+def build_dry_run(
+    function: ir.Operation, symbols: Symbols, names: Sequence[str], steady: Collection[int], world: World
+) -> DryRun:
     """`names` are those of the arguments, and `steady` those whose memory the function does not change."""
     flattened = Flattened(function, symbols)
     copy, arguments = flattened.function, list(body_of(flattened.function).arguments)
-    checks, guarded = Checks(symbols, dict(zip(arguments, names, strict=True))), list[ir.Operation]()
+    checks, guarded = Checks(symbols, dict(zip(arguments, names, strict=True)), world), list[ir.Operation]()
     for op, original in flattened.pairs():
         if assertions := checks.guard(op):
             for assertion in assertions:
@@ -85,7 +88,7 @@ def _simplify(function: ir.Operation, checks: Checks) -> None:
     if find(function, "affine."):
         legalise_affine(function)
         run_passes(function, "lower-affine")
-    checks = Checks(checks.symbols, {})
+    checks = Checks(checks.symbols, {}, checks.rooms.lookups.world)
     for op in reversed(find(function, "scf.parallel", "scf.forall", "tensor.generate", "linalg.")):
         steps = ops_in(body_of(op))[:-1] if op.regions else []
         if assertions := [assertion for step in steps for assertion in find(step, "cf.assert")]:

@@ -49,20 +49,26 @@ class Subject:
         self._arguments = Arguments(self.interface, given)
         self.point = self._arguments.snapshot()
 
+    def _ready(self, recipe: Recipe) -> Compiled:
+        """Every run starts with the same globals."""
+        compiled = self._compile(recipe)
+        compiled._instance.globals.rewind()
+        return compiled
+
     def value(self, direction: Direction | None = None, step: float = 0) -> list[np.ndarray]:
         point = self._arguments.snapshot()
         if direction is not None:
             change = (step * direction.vector).astype(direction.vector.dtype)
             point[direction.position] += change  # In place, for the arguments that overlap this one.
-        return floats_in(self._compile(self.recipe)(*point))
+        return floats_in(self._ready(self.recipe)(*point))
 
     def forward(self, direction: Direction) -> np.ndarray:
         tangents = [direction.vector if i == direction.position else np.zeros_like(self.point[i]) for i in self.wrt]
-        jvp = self._compile(replace(self.recipe, transformation=Pushforward(self.wrt)))
+        jvp = self._ready(replace(self.recipe, transformation=Pushforward(self.wrt)))
         return flatten(floats_in(jvp(*self.point, *tangents)[1]))
 
     def reverse(self, weights: Sequence[np.ndarray]) -> dict[int, np.ndarray]:
-        pullback = self._compile(replace(self.recipe, transformation=Pullback(self.wrt)))
+        pullback = self._ready(replace(self.recipe, transformation=Pullback(self.wrt)))
         gradients = pullback(*self.point, *weights)
         return {position: flatten([gradient]) for position, gradient in zip(self.wrt, gradients, strict=True)}
 

@@ -5,8 +5,9 @@ Several outputs are first made into one, by a random sum in which each array cou
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,6 +21,7 @@ from enzyme_mlir.api.compiled import Compiled
 from enzyme_mlir.api.entries.recipe import Recipe, differentiated
 from enzyme_mlir.api.source import Source
 from enzyme_mlir.backend.calling.executable import dtype_of
+from enzyme_mlir.backend.calling.globals import Globals
 from enzyme_mlir.interfaces.values import scalar_of
 from enzyme_mlir.ir.traversal import walk
 from enzyme_mlir.support.errors import ArgumentError, CheckError, DifferentiationError
@@ -52,6 +54,15 @@ def check(
         wrt = tuple(i for i, parameter in enumerate(interface.signature.parameters) if is_float(dtype_of(parameter)))
         if not wrt:
             raise ArgumentError(interface.position, f"'{recipe.function}' has no argument that is a float")
+    instance, remarks = function._instance, []
+    if interface.footprint.varies and any(each.size for each in interface.shared):
+        if held := [each.name for each in instance.globals.with_new_addresses if each in interface.shared]:
+            remarks.append(
+                f"the runs may have changed the program's globals: '{held[0]}' holds addresses, and cannot be copied"
+            )
+        else:  # The program's own globals stay as they are.
+            instance = replace(instance, globals=Globals(instance.globals.values(), can_rewind=True))
+            compile_ = functools.cache(functools.partial(Compiled, instance))
     subject = Subject(compile_, recipe, wrt, given)
     precision = _precision_of(function._source, recipe)
     with np.errstate(all="ignore"):
@@ -60,9 +71,9 @@ def check(
             if not trial.passes:
                 from enzyme_mlir.api.checking.blame import blame
 
-                raise blame(function._instance, subject, trial)
+                raise blame(instance, subject, trial)
             passed.append(trial)
-        remarks = [f"{mode} mode was left out: {error.message}" for mode, error in trials.missing.items()]
+        remarks += [f"{mode} mode was left out: {error.message}" for mode, error in trials.missing.items()]
         return _agreement(recipe.function, passed, remarks)
 
 

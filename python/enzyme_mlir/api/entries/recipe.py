@@ -31,6 +31,7 @@ from enzyme_mlir.passes.custom_ops import caller_with_rule, drop_unused_symbols
 from enzyme_mlir.support.errors import InputError, SourcePosition, position_of
 
 if TYPE_CHECKING:
+    from enzyme_mlir.api.bounds.lookups import World
     from enzyme_mlir.passes.differentiate import Options
 
 
@@ -120,10 +121,14 @@ def _keep_only(module: ir.Operation, name: str) -> None:
 
 
 def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interface:
+    load_rules()
+    from enzyme_mlir.api.bounds.lookups import World
+
+    world = World.of(module)
     _keep_only(module, recipe.function)
     names = source.outline(recipe.function).argument_names
     shared, unsigned = shared_in(module), _take_unsigned(Symbols(module)[recipe.function])
-    primal, transformation = _primal(module, recipe, names), recipe.transformation
+    primal, transformation = _primal(module, recipe, names, world), recipe.transformation
     where, inputs = primal.function.location, transformation.inputs(primal)
     label = f"{recipe.function}_{transformation.label}"
     entry, tree = define(primal.symbols, label, inputs, lambda arguments: transformation.checked(primal, arguments))
@@ -156,7 +161,7 @@ def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interfac
     )
 
 
-def _primal(module: ir.Operation, recipe: Recipe, names: list[str]) -> Primal:
+def _primal(module: ir.Operation, recipe: Recipe, names: list[str], world: World) -> Primal:
     symbols = Symbols(module)
     function = caller_with_rule(symbols, recipe.function) or symbols[recipe.function]
     type_ = function.attributes["function_type"].value
@@ -175,10 +180,9 @@ def _primal(module: ir.Operation, recipe: Recipe, names: list[str]) -> Primal:
         mark_distinct(function)
     default_out = () if len(type_.results) else effects.written
     out = default_out if recipe.out is None else recipe.out
-    load_rules()
     from enzyme_mlir.api.bounds import check_accesses
 
-    dry_run = check_accesses(function, names, effects.written, recipe.overlaps)
+    dry_run = check_accesses(function, names, effects.written, recipe.overlaps, world)
     return Primal(
         Symbols(module), function, footprint, effects.written, out, recipe.overlaps, recipe.strong_zero, names, dry_run
     )

@@ -108,13 +108,38 @@ def share(module: ir.Operation, shared: Sequence[Shared]) -> list[Shared]:
     return list(present)
 
 
+def initialise(variable: ir.Operation, contents: bytes) -> None:
+    """Make these bytes the initial value of a global that holds no addresses."""
+    from enzyme_mlir.ir.cloning import attributes_of
+    from enzyme_mlir.ir.sizes import alignment_of
+
+    if variable.name == "memref.global":
+        type_ = variable.attributes["type"].value
+        tensor = ir.RankedTensorType.get(type_.shape, type_.element_type)
+        if str(type_.element_type) == "i1":  # MLIR would take the bytes for packed bits.
+            cells = [ir.BoolAttr.get(bool(byte & 1)) for byte in contents]
+            variable.attributes["initial_value"] = ir.DenseElementsAttr.get(cells, tensor)
+        else:
+            variable.attributes["initial_value"] = ir.Attribute.parse(f'dense<"0x{contents.hex()}"> : {tensor}')
+        return
+    attributes = attributes_of(variable)
+    alignment = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), alignment_of(attributes["global_type"].value))
+    as_bytes = ir.TypeAttr.get(ir.Type.parse(f"!llvm.array<{len(contents)} x i8>"))
+    attributes = {"alignment": alignment, **attributes, "global_type": as_bytes, "value": ir.StringAttr.get(contents)}
+    ir.Operation.create(
+        variable.name, attributes=attributes, regions=1, loc=variable.location, ip=ir.InsertionPoint(variable)
+    )
+    variable.erase()
+
+
 class Globals:
     """The global variables of one load of a program. A pickle holds their values."""
 
-    def __init__(self, values: Mapping[Shared, bytes] = {}) -> None:
+    def __init__(self, values: Mapping[Shared, bytes] = {}, *, can_rewind: bool = False) -> None:
         self._waiting = dict(values)
         self._homes: dict[str, tuple[Shared, Library]] = {}
-        self._first_addresses: dict[Shared, bytes] = {}
+        self._first: dict[Shared, bytes] = {}
+        self._can_rewind = can_rewind
         self._libraries: list[Library] = []  # A variable may come to point into any of them.
         self._loading = threading.Lock()
         self.turn = threading.RLock()
@@ -131,10 +156,10 @@ class Globals:
             for each in shared:
                 if each.symbol not in self._homes and library.find(each.symbol):
                     self._homes[each.symbol] = each, library
-                    if each.holds_addresses:
-                        self._first_addresses[each] = self._read(each)
                     if each in self._waiting:
                         addresses.write(self._address(each), self._waiting.pop(each))
+                    if each.holds_addresses or (self._can_rewind and each.size):
+                        self._first[each] = self._read(each)
         return library
 
     def _address(self, variable: Shared) -> int:
@@ -144,14 +169,28 @@ class Globals:
     def _read(self, variable: Shared) -> bytes:
         return addresses.read(self._address(variable), variable.size)
 
-    def __reduce__(self) -> tuple[object, ...]:
+    @property
+    def with_new_addresses(self) -> list[Shared]:
+        """The variables that hold addresses, and have changed. Their values mean nothing to another copy."""
         with self._loading:
-            values = {each: self._read(each) for each, _ in self._homes.values() if each.size}
-        for variable, first in self._first_addresses.items():
-            if values.pop(variable) != first:
-                raise ArgumentError(
-                    variable.position,
-                    f"cannot pickle this program: its global '{variable.name}' holds addresses, and has changed",
-                    hint="pickle a program that has not run, and set it up in the other process",
-                )
-        return Globals, (self._waiting | values,)
+            return [each for each, first in self._first.items() if each.holds_addresses and self._read(each) != first]
+
+    def values(self) -> dict[Shared, bytes]:
+        """The bytes of the variables that have been loaded or given, unless they hold addresses."""
+        with self._loading:
+            loaded = (each for each, _ in self._homes.values() if each.size and not each.holds_addresses)
+            return self._waiting | {each: self._read(each) for each in loaded}
+
+    def rewind(self) -> None:
+        """If this copy `can_rewind`, give the variables their first values again, unless that would lose memory."""
+        for variable, first in self._first.items() if self._can_rewind and not self.with_new_addresses else ():
+            addresses.write(self._address(variable), first)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        for variable in self.with_new_addresses:
+            raise ArgumentError(
+                variable.position,
+                f"cannot pickle this program: its global '{variable.name}' holds addresses, and has changed",
+                hint="pickle a program that has not run, and set it up in the other process",
+            )
+        return Globals, (self.values(),)

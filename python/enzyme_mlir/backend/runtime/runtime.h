@@ -73,6 +73,15 @@ Failure failure_of_peers(void) SYMBOL(failure_of_peers);
 void bequeath(Heap *, Block *_Atomic *list) SYMBOL(bequeath);
 void inherit(Block *_Atomic *list) SYMBOL(inherit);
 
+/* arrays.c */
+void begin_arrays(bool is_closed) SYMBOL(arrays_begin);
+void end_arrays(void) SYMBOL(arrays_end);
+void note_array(const void *start, size_t, bool may_last) SYMBOL(arrays_note);
+void note_argument(const void *start, size_t) SYMBOL(arrays_note_argument);
+void note_stray(const void *pointer, int64_t offset, size_t) SYMBOL(arrays_note_stray);
+void forget_array(const void *start) SYMBOL(arrays_forget);
+unsigned __int128 find_array(const void *pointer) SYMBOL(arrays_find);
+
 /* stack.c */
 bool stack_has_room(void) SYMBOL(stack_has_room);
 

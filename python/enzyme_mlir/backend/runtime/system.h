@@ -19,6 +19,15 @@ void free(void *);
 int madvise(void *, size_t, int advice);
 void *memcpy(void *, const void *, size_t);
 
+/* Search trees */
+
+typedef int Order(const void *, const void *);
+
+void *tfind(const void *key, void *const *tree, Order *);
+void *tsearch(const void *key, void **tree, Order *);
+void *tdelete(const void *key, void **tree, Order *);
+void tdestroy(void *tree, void (*free_key)(void *));
+
 /* The process */
 
 enum { STDERR_FILENO = 2, CLOCK_REALTIME = 0 };
