@@ -21,12 +21,12 @@ from harness import campaign
 from harness.generator import SIZE, Scope
 
 FUNCTIONS = 5
-_LEVELS = [["-O0"], ["-O2"], ["-O3", "-march=native"], ["-O2", "-ffp-contract=off"]]
+LEVELS = [["-O0"], ["-O2"], ["-O3", "-march=native"], ["-O2", "-ffp-contract=off"]]
 _UNARY = ["sin({})", "cos({})", "tanh({})", "atan({})", "fabs({})", "-({})", "exp(sin({}))", "sqrt(2 + cos({}))"]
 _BINARY = ["({} * {})", "({} + {})", "({} - {})", "({} / (2 + sin({})))", "fmax({}, {} + 0.01)", "hypot({}, 3 + {})"]
 
 
-class _Generator:
+class Generator:
     def __init__(self, random, hides=False):
         self.hides = hides
         self.random, self.functions, self.numbers, self.budget = random, [], itertools.count(), 0
@@ -262,7 +262,7 @@ class _Generator:
 
 
 def program(choices, count=FUNCTIONS, hides=False):
-    generator, checks = _Generator(choices, hides), []
+    generator, checks = Generator(choices, hides), []
     for _ in range(count):
         generator.budget = choices.randint(3, 10)
         restrict = choices.choice(["", "restrict"])
@@ -274,13 +274,14 @@ def program(choices, count=FUNCTIONS, hides=False):
     return "\n".join([f"#define SIZE {SIZE}", '#include "random_c.h"', *generator.functions, *main])
 
 
-def _try(source, level, count, may_refuse=False):
+def try_program(source, level, count, may_refuse=False, name="random.c"):
+    """Compile and run `count` functions that check themselves."""
     here = Path(__file__).parent
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()) as messages:
-        path, built, library = (str(Path(folder, name)) for name in ("random.c", "random", "library.o"))
+        path, built, library = (str(Path(folder, each)) for each in (name, "random", "library.o"))
         Path(path).write_text(source)
         subprocess.run(["cc", "-c", here / "random_library.c", "-o", library], check=True)
-        if cc.run([path, library, *level, "-w", f"-I{here}", "-o", built, "-lm"]) != 0:
+        if cc.run([path, library, *level, "-w", f"-I{here}", "-o", built, "-lm"], cxx=name.endswith(".cpp")) != 0:
             is_located = re.match(r"\S*random(\.c|_c\.h):\d+:\d+: error: ", messages.getvalue())
             assert may_refuse and is_located, f"{source}\n{messages.getvalue()}"
             return
@@ -292,10 +293,10 @@ def _try(source, level, count, may_refuse=False):
 
 
 def trial(seed, count=FUNCTIONS):
-    choices, level = random.Random(seed), _LEVELS[seed % len(_LEVELS)]
-    _try(program(choices, count), level, count)
+    choices, level = random.Random(seed), LEVELS[seed % len(LEVELS)]
+    try_program(program(choices, count), level, count)
     if seed % 3 == 0:
-        _try(program(choices, 1, hides=True), level, 1, may_refuse=True)
+        try_program(program(choices, 1, hides=True), level, 1, may_refuse=True)
     return level
 
 
