@@ -30,3 +30,25 @@ func.func @f(%x: f64, %cell: memref<f64>) -> f64 {
   memref.dealloc %cell : memref<f64>
   return %r : f64
 }
+
+// -----
+
+// Constant memory that meets active memory in one pointer may be read, but a callee must not write to it.
+
+func.func private @set(%p: !llvm.ptr, %x: f64) attributes {no_inline} {
+  // expected-error @below {{the memory of a constant argument, whose size is unknown}}
+  // expected-hint @unknown {{pass that argument as enzyme_dup, with a shadow}}
+  llvm.store %x, %p : f64, !llvm.ptr
+  return
+}
+
+func.func @f(%x: f64, %p: !llvm.ptr) -> f64 {
+  %one = arith.constant 1 : i64
+  %own = llvm.alloca %one x f64 : (i64) -> !llvm.ptr
+  %is_nan = arith.cmpf uno, %x, %x : f64
+  %either = arith.select %is_nan, %own, %p : !llvm.ptr
+  // expected-note @below {{'set' is called here}}
+  call @set(%either, %x) : (!llvm.ptr, f64) -> ()
+  %r = llvm.load %p : !llvm.ptr -> f64
+  return %r : f64
+}

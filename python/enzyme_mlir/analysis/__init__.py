@@ -7,6 +7,7 @@ Differentiation works on a prepared copy that does not change, so it can afford 
     summary       what a caller needs to know of a callee's graph
     program       the graphs of all the functions that a derivative reaches
     activity      which values and ops carry a derivative
+    mixed         which references with a shadow may lead to constant memory all the same
     memory        which classes may alias, and whether memory changes before the reverse sweep needs it
 
 The rest reads the IR directly, so it also serves rewrites and the back end, which change the IR as they go:

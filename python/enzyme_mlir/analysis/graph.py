@@ -79,6 +79,8 @@ class Graph:
         self.bindings: dict[ir.Operation, list[Node]] = {}
         """For each call, our node at each of the callee's ports."""
         self.globals: dict[str, Node] = {}
+        self.derived: dict[ir.Value, list[ir.Value]] = defaultdict(list)
+        """For each reference, its views and the values that it is forwarded to."""
         self.unrepeatable: list[ir.Operation] = []
         self.opaque: list[ir.Operation] = []
         """The ops that may touch any memory that has escaped, or that the function has not allocated."""
@@ -307,10 +309,13 @@ class Graph:
     def forwards(self, sources: Iterable[ir.Value], targets: Iterable[ir.Value]) -> None:
         for source, target in zip(sources, targets, strict=True):
             self._forward(self._place(source), self._place(target), source.type)
+            if is_reference(source.type):
+                self.derived[source].append(target)
 
     def views(self, source: ir.Value, view: ir.Value, *, offset: int = 0, stride: int = 1) -> None:
         is_used_already = view in self._nodes  # A loop describes what its body yields before the body.
         self._own_node(source).unify(self._own_node(view), offset)
+        self.derived[source].append(view)
         self._strides[view] = math.gcd(stride, self._strides.get(source, 0))
         if is_used_already:
             self._place(view)

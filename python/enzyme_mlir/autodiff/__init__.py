@@ -9,5 +9,6 @@ forward       the forward sweep
 augment       the first sweep of reverse mode
 reverse       the reverse sweep
 shadows       shadows for active memory that the user gave none for
+own_shadows   what may be done with constant memory that meets active memory in one pointer
 results       freeing the results that nobody asked for
 """

@@ -13,6 +13,7 @@ from mlir import ir
 
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.forward import ForwardSweep
+from enzyme_mlir.autodiff.own_shadows import check_own_shadows
 from enzyme_mlir.autodiff.results import free_unwanted_results, free_unwanted_shadows
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.autodiff.shadows import clear_adjoints_of_globals, make_private_shadows
@@ -91,6 +92,7 @@ def build_split(task: Task, augmented: ir.Operation, reverse: ir.Operation) -> l
 def _run_primal(sweep: ForwardSweep, parameters: Iterator[ir.Value]) -> list[ir.Value]:
     """Returns the private shadows."""
     task = sweep.task
+    check_own_shadows(task)
     for argument, activity in zip(task.body.arguments, task.request.arguments, strict=True):
         sweep.primals[argument] = next(parameters)
         if activity.is_duplicated:

@@ -19,7 +19,10 @@ from enzyme_mlir.support.errors import DifferentiationError
 
 
 def make_private_shadows(sweep: ForwardSweep) -> list[ir.Value]:
-    """Give a zero shadow to each active global and `const` argument. Returns the allocations to free afterwards."""
+    """Give a zero shadow to each active global and `const` buffer. Returns the allocations to free afterwards.
+
+    The memory behind a `const` pointer is its own shadow.
+    """
     task = sweep.task
     for name, memory in task.graph.globals.items():
         if memory in task.active.nodes:
@@ -33,11 +36,18 @@ def make_private_shadows(sweep: ForwardSweep) -> list[ir.Value]:
             builder(symbol, task)
     allocations = []
     for number, argument in enumerate(task.body.arguments):
-        if is_reference(argument.type) and task.active.has(argument) and sweep.tangent(argument) is None:
+        if argument in task.mixed.doubtful and sweep.tangent(argument) is None:
+            sweep.tangents[argument] = _as_own_shadow(sweep.primal(argument))
+        elif is_reference(argument.type) and task.active.has(argument) and sweep.tangent(argument) is None:
             _check_shadowable(task, argument, number)
             allocation, sweep.tangents[argument] = zeros_with_layout_of(sweep.primal(argument))
             allocations.append(allocation)
     return allocations
+
+
+def _as_own_shadow(pointer: ir.Value) -> ir.Value:
+    """The same address. Nothing is ever written there, so an analysis of the derivative need not link the two."""
+    return build.value("llvm.inttoptr", [build.value("llvm.ptrtoint", [pointer], llvm.integer())], pointer.type)
 
 
 def clear_shadow_global(shadow: ir.Operation) -> ir.Value:

@@ -10,6 +10,7 @@ from mlir import ir
 from enzyme_mlir.analysis.activity import ActiveSet
 from enzyme_mlir.analysis.graph import Effect
 from enzyme_mlir.analysis.memory import Memory
+from enzyme_mlir.analysis.mixed import Mixed
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.interfaces.values import Arithmetic
@@ -30,6 +31,8 @@ class CallContext:
     shadow_globals: tuple[tuple[str, str], ...]
     is_budgeted: bool = False
     """The call is in a loop that keeps to `max_tape`, so the callee's loops need not."""
+    mixed: frozenset[int] = frozenset()
+    """The active ports at which memory may be its own shadow."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,10 @@ class Task:
         self.shadow_globals = dict(context.shadow_globals) if context else {}
         if context is None:
             self.active = ActiveSet.for_request(graph, request.arguments, request.results)
+            self.mixed = Mixed.for_request(graph, self.active, request.arguments)
         else:
             self.active = ActiveSet.for_call(graph, context.active)
+            self.mixed = Mixed.for_call(graph, context.mixed)
         exclusive = {*self._promised_exclusive(), *(context.exclusive if context else ())}
         overwritten = context.overwritten if context else range(len(graph.ports))
         self.memory = Memory(graph, self.symbols, exclusive, overwritten if signature.split else None)

@@ -18,6 +18,7 @@ from mlir import ir
 from enzyme_mlir.analysis.activity import ActiveSet
 from enzyme_mlir.analysis.aliases import allocation_of
 from enzyme_mlir.analysis.graph import Access, Effect, Graph
+from enzyme_mlir.analysis.mixed import Mixed
 from enzyme_mlir.analysis.nodes import Node, with_pointees
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
@@ -98,6 +99,17 @@ class Names:
             Hazard(Kind.GLOBAL_READ, _in(self.accesses, self.active), _in(useful_reads, self.behind_globals)),
         ]
         return [hazard for hazard in found if hazard.writes and hazard.reads]
+
+    def unwatched_reads(self, mixed: Mixed) -> tuple[Access, ...]:
+        """The reads that may be a `CONSTANT_READ`, though they are of an active class. No watch can tell these."""
+        given = Mixed(self.graph, self.active - self._promised(), body_of(self.graph.function).arguments)
+        named = given.classes.intersection(self.graph.globals.values())
+        changes = (each for each in self.accesses if each.effect is Effect.WRITE)
+        writes = tuple(each for each in changes if each.memory in named or each.memory in given.reached_by(each.op))
+        reads = (each for each in self.accesses if each.effect is Effect.READ and self.matters(each))
+        doubtful = (each for each in reads if each.memory in mixed.reached_by(each.op))
+        hazard = self._in_order(Kind.CONSTANT_READ, writes, _in(doubtful, self.active))
+        return hazard.reads if hazard.writes else ()
 
     def _promised(self) -> set[Node]:
         """The memory behind `restrict` arguments. If it is written, C promises that it has no other name."""

@@ -106,6 +106,18 @@ def unaligned() -> dict[str, ir.Attribute]:
     return {"alignment": ir.IntegerAttr.get(integer(), 1)}
 
 
+def aligned_like(access: ir.Operation, at_most: int = 2**32) -> dict[str, ir.Attribute]:
+    """For a load or store that promises the alignment that this one does."""
+    if "alignment" not in access.attributes:
+        return {}
+    return {"alignment": ir.IntegerAttr.get(integer(), min(access.attributes["alignment"].value, at_most))}
+
+
+def is_plain(access: ir.Operation) -> bool:
+    """Whether a load or store is neither volatile nor atomic."""
+    return "volatile_" not in access.attributes and not access.attributes["ordering"].value
+
+
 def load(source: ir.Value, type_: ir.Type, **attributes: ir.Attribute) -> ir.Value:
     """An `llvm.load`."""
     return build.value("llvm.load", [source], type_, **attributes)

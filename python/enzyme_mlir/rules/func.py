@@ -114,6 +114,7 @@ def _signature(op: ir.Operation, sweep: ForwardSweep) -> Signature:
         ),
         shadow_globals=tuple(task.shadow_globals.items()),
         is_budgeted=isinstance(sweep, FirstSweep) and sweep.is_budgeted,
+        mixed=task.mixed.ports_of(op),
     )
     return Signature(request, split=request.reverse, context=context)
 

@@ -9,6 +9,7 @@ A cell that holds a reference has no adjoint. Its shadow holds that reference's 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 from mlir import ir
 from mlir.dialects.arith import AtomicRMWKind
@@ -58,6 +59,9 @@ class Cells:
         sweep.copy(op)
         if sweep.is_dual(op.result):
             _mirror(op, sweep)
+            if (buffer := op.operands[0]) in sweep.task.mixed.doubtful and not is_reference(op.result.type):
+                is_constant = build.is_same_allocation(sweep.primal(buffer), sweep.tangent(buffer))
+                sweep.set_tangent(op.result, build.select(is_constant, zero(op.result.type), sweep.tangent(op.result)))
 
     def _forward_store(self, op: ir.Operation, sweep: ForwardSweep) -> None:
         self._augment_store(op, sweep)
@@ -80,11 +84,12 @@ class Cells:
     def add_to_cell(self, load: ir.Operation, sweep: ReverseSweep, adjoint: ir.Value) -> None:
         buffer, *indices = load.operands
         shadow, indices = sweep.shadow(buffer), [sweep.primal(index) for index in indices]
-        if sweep.adds_atomically(load):
-            add_atomically(adjoint, shadow, self.plain_indices(load, indices))
-        else:
-            old = build.value(self._load, [shadow, *indices], adjoint.type, **_for_shadow(load))
-            build.op(self._store, [sweep.arithmetic.add(old, adjoint), shadow, *indices], **_for_shadow(load))
+        with _unless_constant(buffer, shadow, sweep):
+            if sweep.adds_atomically(load):
+                add_atomically(adjoint, shadow, self.plain_indices(load, indices))
+            else:
+                old = build.value(self._load, [shadow, *indices], adjoint.type, **_for_shadow(load))
+                build.op(self._store, [sweep.arithmetic.add(old, adjoint), shadow, *indices], **_for_shadow(load))
 
     def _reverse_store(self, op: ir.Operation, sweep: ReverseSweep) -> None:
         stored, buffer, *indices = op.operands
@@ -95,6 +100,13 @@ class Cells:
         if sweep.has_adjoint(stored):
             sweep.accumulate(stored, build.value(self._load, place, stored.type, **_for_shadow(op)))
         build.op(self._store, [zero(stored.type), *place], **_for_shadow(op))
+
+
+def _unless_constant(buffer: ir.Value, shadow: ir.Value, sweep: ReverseSweep) -> AbstractContextManager[None]:
+    """Build code that runs only if the buffer is not its own shadow."""
+    if buffer not in sweep.task.mixed.doubtful:
+        return nullcontext()
+    return build.when(build.compare("eq", build.is_same_allocation(sweep.primal(buffer), shadow), 0))
 
 
 def _for_shadow(op: ir.Operation) -> dict[str, ir.Attribute]:

@@ -204,13 +204,15 @@ def _check_typed(op: ir.Operation, value: ir.Value, sweep: ForwardSweep) -> None
         raise DifferentiationError(op.location, message, hint=f"use its own type, or {_TYPE_HINT}")
 
 
-@contextmanager
-def _unless_constant(op: ir.Operation, pointer: ir.Value, shadow: ir.Value) -> Iterator[None]:
-    """Build code that runs only if the memory is not its own shadow.
+def _may_be_constant(op: ir.Operation, task: Task) -> bool:
+    """Whether the memory of this access may be its own shadow."""
+    return marks.RUNTIME_ACTIVITY.is_on(op) or op.operands[-1] in task.mixed.doubtful
 
-    That can happen under run-time activity, and to a buffer of text.
-    """
-    if not marks.RUNTIME_ACTIVITY.is_on(op) and not marks.HIDES_FLOATS.is_on(op):
+
+@contextmanager
+def _unless_constant(op: ir.Operation, pointer: ir.Value, shadow: ir.Value, task: Task) -> Iterator[None]:
+    """Build code that runs only if the memory is not its own shadow. A buffer of text may be, too."""
+    if not _may_be_constant(op, task) and not marks.HIDES_FLOATS.is_on(op):
         yield
         return
     with build.when(llvm.compare_pointers("ne", pointer, shadow)):
@@ -218,14 +220,15 @@ def _unless_constant(op: ir.Operation, pointer: ir.Value, shadow: ir.Value) -> I
 
 
 def _aligned_like(op: ir.Operation) -> dict[str, ir.Attribute]:
-    return {"alignment": op.attributes["alignment"]} if "alignment" in op.attributes else {}
+    """Where the program has aligned a pointer by hand, its shadow is only as aligned as a scalar."""
+    return llvm.aligned_like(op, at_most=8)
 
 
-def _load_derivative(op: ir.Operation, type_: ir.Type, pointer: ir.Value, shadow: ir.Value) -> ir.Value:
-    loaded = llvm.load(shadow, type_, **_aligned_like(op))
-    if not marks.RUNTIME_ACTIVITY.is_on(op):
+def _load_derivative(op: ir.Operation, pointer: ir.Value, shadow: ir.Value, task: Task) -> ir.Value:
+    loaded = llvm.load(shadow, llvm.moved_by(op).type, **_aligned_like(op))
+    if not _may_be_constant(op, task):
         return loaded
-    return build.select(llvm.compare_pointers("ne", pointer, shadow), loaded, zero(type_))
+    return build.select(llvm.compare_pointers("ne", pointer, shadow), loaded, zero(loaded.type))
 
 
 @forward("llvm.load", augments=True)
@@ -236,7 +239,7 @@ def forward_load(op: ir.Operation, sweep: ForwardSweep) -> None:
     if sweep.is_dual(value) and is_reference(value.type):
         sweep.set_tangent(value, llvm.load(sweep.tangent(pointer), value.type, **_aligned_like(op)))
     elif sweep.is_dual(value):
-        sweep.set_tangent(value, _load_derivative(op, value.type, sweep.primal(pointer), sweep.tangent(pointer)))
+        sweep.set_tangent(value, _load_derivative(op, sweep.primal(pointer), sweep.tangent(pointer), sweep.task))
 
 
 @reverse("llvm.load")
@@ -244,7 +247,7 @@ def reverse_load(op: ir.Operation, sweep: ReverseSweep) -> None:
     if (adjoint := sweep.take_adjoint(op.result)) is None:
         return
     shadow = sweep.shadow(op.operands[0])
-    with _unless_constant(op, sweep.primal(op.operands[0]), shadow):
+    with _unless_constant(op, sweep.primal(op.operands[0]), shadow, sweep.task):
         if sweep.adds_atomically(op):
             fadd, monotonic = (ir.IntegerAttr.get(llvm.integer(), number) for number in (11, 2))
             build.value("llvm.atomicrmw", [shadow, adjoint], adjoint.type, bin_op=fadd, ordering=monotonic)
@@ -265,7 +268,7 @@ def forward_store(op: ir.Operation, sweep: ForwardSweep) -> None:
         derivative = sweep.tangent_or_zero(value)
     else:
         return
-    with _unless_constant(op, sweep.primal(pointer), sweep.tangent(pointer)):
+    with _unless_constant(op, sweep.primal(pointer), sweep.tangent(pointer), sweep.task):
         llvm.store(derivative, sweep.tangent(pointer), **_aligned_like(op))
 
 
@@ -275,8 +278,8 @@ def reverse_store(op: ir.Operation, sweep: ReverseSweep) -> None:
     if _has_derivative(op, value):
         shadow = sweep.shadow(pointer)
         if sweep.has_adjoint(value):
-            sweep.accumulate(value, _load_derivative(op, value.type, sweep.primal(pointer), shadow))
-        with _unless_constant(op, sweep.primal(pointer), shadow):
+            sweep.accumulate(value, _load_derivative(op, sweep.primal(pointer), shadow, sweep.task))
+        with _unless_constant(op, sweep.primal(pointer), shadow, sweep.task):
             llvm.store(zero(value.type), shadow, **_aligned_like(op))
 
 

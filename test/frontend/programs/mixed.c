@@ -1,0 +1,69 @@
+/* Constant and active pointers in one struct, in one array, and in one value. The constant arrays are read-only. */
+
+#include <enzyme.h>
+
+#include "check.h"
+
+#define APART static __attribute__((noinline))
+
+typedef struct { double lanes[2]; } Two;
+Two __enzyme_fwddiff_two(void *, ...);
+
+static const double observed[] = {5, 1};
+
+struct context { const double *parameters, *observed; double *residuals; };
+
+APART void subtract(const struct context *context, int n) {
+  for (int i = 0; i < n; i++) context->residuals[i] = context->parameters[i] - context->observed[i];
+}
+
+static double in_a_struct(const double *x, const double *c, int n) {
+  double residuals[2];
+  subtract(&(struct context){x, c, residuals}, n);
+  return residuals[0] * residuals[1];
+}
+
+APART double first_by_last(const double *const *rows, int n) { return rows[n - 2][0] * rows[n - 1][1]; }
+
+static double in_an_array(const double *x, const double *c, int n) {
+  return first_by_last((const double *[]){x, c}, n) + first_by_last((const double *[]){c, x}, n);
+}
+
+static double in_a_loop(const double *x, const double *c, int n) {
+  double rows[2][2], sum = 0;
+  const double *previous = c;
+  for (int k = 0; k < n; k++) {
+    for (int i = 0; i < n; i++) rows[k][i] = previous[i] * x[i];
+    previous = rows[k];
+  }
+  for (int i = 0; i < n; i++) sum += previous[i];
+  return sum;
+}
+
+struct limits { const double *lower; double scale; };
+
+APART const double *larger(const double *p, const double *q) { return *p < *q ? q : p; }
+
+static double behind_a_struct(const double *x, const struct limits *limits, int n) {
+  double sum = 0;
+  for (int i = 0; i < n; i++) sum += *larger(x + i, limits->lower + i) * x[0];
+  return sum * limits->scale;
+}
+
+#define GRADIENT(f, constant, first, second) \
+  do { \
+    double x[] = {2, 3}, dx[] = {0, 0}, e0[] = {1, 0}, e1[] = {0, 1}; \
+    __enzyme_autodiff(f, x, dx, enzyme_const, constant, 2); \
+    EQUAL(dx[0], first), EQUAL(dx[1], second); \
+    Two tangents = __enzyme_fwddiff_two(f, enzyme_width, 2, x, e0, e1, enzyme_const, constant, 2); \
+    EQUAL(tangents.lanes[0], first), EQUAL(tangents.lanes[1], second); \
+  } while (0)
+
+int main(void) {
+  static const struct limits limits = {observed, 2};
+  GRADIENT(in_a_struct, observed, 2, -3);
+  GRADIENT(in_an_array, observed, 1, 5);
+  GRADIENT(in_a_loop, observed, 20, 6);
+  GRADIENT(behind_a_struct, &limits, 16, 4);
+  return report();
+}
