@@ -13,6 +13,7 @@ extern int enzyme_allocated, enzyme_tape, enzyme_primal_return, enzyme_dup_retur
 double __enzyme_autodiff(void *, ...), __enzyme_fwddiff(void *, ...), __enzyme_reverse(void *, ...);
 double __enzyme_augmentfwd(void *, ...), __enzyme_batch(void *, ...), __enzyme_error_estimate(void *, ...);
 void __enzyme_autodiff_void(void *, ...), __enzyme_set_checkpointing(long, long), *__enzyme_todense(void *, ...);
+double (*__enzyme_truncate_op_func(void *, ...))(double), __enzyme_truncate_mem_value(int, ...);
 void *memcpy(void *, const void *, unsigned long);
 int __enzyme_autodiff_int(void *, ...);
 double elsewhere(double), x, dx, *kept; int n;
@@ -79,7 +80,10 @@ def compile_line(text, tmp_path, capsys, name="user.c"):
         ("__enzyme_autodiff(after, enzyme_const, (Empty){}, x)", "or for the empty struct before it"),
         ("__enzyme_autodiff(sq, enzyme_noret, enzyme_primal_return, x)", "the value that enzyme_noret leaves out"),
         ("__enzyme_batch(sq, enzyme_dup, x)", "enzyme_dup cannot stand"),
-        ("__enzyme_error_estimate(sq, x, dx)", "__enzyme_error_estimate: error estimates and reduced precision"),
+        ("__enzyme_truncate_op_func(sq, 32, 64)(x)", "cannot truncate between these formats"),
+        ("__enzyme_truncate_op_func(sq, 64, n)(x)", "two or three integer constants"),
+        ("__enzyme_truncate_op_func(elsewhere, 64, 32)(x)", "defined in this source"),
+        ("__enzyme_truncate_mem_value(n, 64, 32)", "take and return a float of 64 bits"),
         ("*(double *)__enzyme_todense(sq, sq)", "'sq' must have the type value (long offset, extra...)"),
         ("(long)__enzyme_autodiff + __enzyme_autodiff(sq, x)", "'__enzyme_autodiff' has no address"),
     ],
@@ -129,6 +133,13 @@ def test_a_gradient_rule_must_return_the_value_of_a_function_that_writes(tmp_pat
     text += "double f(double *x) { return step(x); } void user(void) { __enzyme_autodiff_void(f, &x, &dx); }"
     status, printed = compile_line(text, tmp_path, capsys)
     assert status == 1 and "returns no value, and the function writes memory" in printed
+
+
+def test_no_error_estimate_through_a_rule(tmp_path, capsys):
+    text = "Pair rule(double x, double dx) { return (Pair){x, dx}; } void *__enzyme_register_derivative[] = {sq, rule};"
+    text += "double f(double x) { return sq(x); } double user(void) { return __enzyme_error_estimate(f, x, dx); }"
+    status, printed = compile_line(text, tmp_path, capsys)
+    assert status == 1 and "cannot estimate the rounding error of a function that has a registered rule" in printed
 
 
 def test_catching_an_exception(tmp_path, capsys):

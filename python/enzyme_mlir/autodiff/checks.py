@@ -7,6 +7,8 @@ from mlir import ir
 from enzyme_mlir.analysis.nodes import with_pointees
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.registry import model_of
+from enzyme_mlir.interfaces.values import is_continuous
+from enzyme_mlir.ir import marks
 from enzyme_mlir.prepare.visibility import visible_among
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -17,6 +19,17 @@ def check_rules(task: Task) -> None:
         handler = (model.reverse or model.augment) if task.request.reverse else model.forward
         if handler is None and task.active.has_op(op):
             raise _missing_rule(op, task)
+        if task.request.estimates_error and task.active.has_op(op) and (what := _beyond_estimates(op)):
+            raise DifferentiationError(op.location, f"cannot estimate the rounding error of {what}")
+
+
+def _beyond_estimates(op: ir.Operation) -> str | None:
+    """What the op is, if its rule adds terms with their signs. Errors would cancel there."""
+    if marks.FORWARD_RULE.is_on(op) or marks.CUSTOM_RULE.is_on(op):
+        return "a function that has a registered rule"
+    is_composite = any(is_continuous(each.type) and not isinstance(each.type, ir.FloatType) for each in op.results)
+    is_whole = is_composite or op.name.startswith(("complex.", "linalg.", "vector."))
+    return "an operation on whole matrices, vectors or complex numbers" if is_whole else None
 
 
 def check_visible_globals(task: Task) -> None:

@@ -12,6 +12,7 @@ from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.activity import Activity, activities_in, activity_array
 from enzyme_mlir.dialect.table import OPS
 from enzyme_mlir.dialect.types import is_memory, shadow_type
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.traversal import ancestors, find
 
 REQUESTS = ("enzyme.fwddiff", "enzyme.autodiff")
@@ -29,6 +30,8 @@ class Request:
     width: int = 1
     strong_zero: bool = False
     atomic_add: bool = False
+    estimates_error: bool = False
+    """In forward mode: carry bounds on rounding error in place of tangents."""
 
     @staticmethod
     def of(op: ir.Operation) -> Request:
@@ -40,6 +43,7 @@ class Request:
             reverse=not op.operation.name.startswith("enzyme.fwddiff"),
             arguments=activities_in(attributes["activity"]),
             results=activities_in(attributes["ret_activity"]),
+            estimates_error=marks.ESTIMATES_ERROR.is_on(op.operation),
             **options,
         )
 
@@ -52,6 +56,8 @@ class Request:
             attributes["strong_zero"] = ir.BoolAttr.get(True)
         if self.atomic_add and self.reverse:
             attributes["atomic_add"] = ir.BoolAttr.get(True)
+        if self.estimates_error:
+            attributes[marks.ESTIMATES_ERROR] = ir.UnitAttr.get()
         return attributes
 
     def emit(self, operands: Sequence[ir.Value], result_types: Sequence[ir.Type]) -> ir.Operation:

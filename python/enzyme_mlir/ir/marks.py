@@ -109,6 +109,8 @@ AUGMENT_RULE = _mark("enzyme.augment_rule", Form.FUNCTION)
 REVERSE_RULE = _mark("enzyme.reverse_rule", Form.FUNCTION)
 EXEMPT = _mark("enzyme.exempt")
 """On a call: the callee's body is differentiated, though it has a rule. The front end reads it."""
+ESTIMATES_ERROR = _mark("enzyme.estimates_error")
+"""On an `enzyme.fwddiff`: its tangents are bounds on rounding error. `dialect/requests.py` reads it."""
 GHOST = _mark("enzyme.ghost")
 """On an op that will be erased once it is differentiated. Its twin for the shadows is kept."""
 HIDDEN = _mark("enzyme.hidden")

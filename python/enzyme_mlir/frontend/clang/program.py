@@ -12,6 +12,7 @@ from enzyme_mlir import dialect, libc
 from enzyme_mlir.backend import runtime
 from enzyme_mlir.backend.lowering import pipeline
 from enzyme_mlir.backend.settings import Settings
+from enzyme_mlir.frontend.clang import truncation
 from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.frontend.clang.driver.flags import CommandLine
 from enzyme_mlir.frontend.clang.extraction import dense, math_state, unwinding
@@ -24,7 +25,7 @@ from enzyme_mlir.frontend.clang.extraction.sites import cut_out_sites, expose_co
 from enzyme_mlir.frontend.clang.extraction.visibility import mark_variables
 from enzyme_mlir.frontend.clang.guards import offer_watches, sources_for, start_watches
 from enzyme_mlir.frontend.clang.markers import (
-    entry_points,  # noqa: F401
+    entry_points,
     logs,
     products,
     split_requests,
@@ -42,6 +43,7 @@ from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm
 from enzyme_mlir.passes.differentiate import Options
 from enzyme_mlir.passes.pipeline import to_stock
 from enzyme_mlir.raising.memory import arrays
+from enzyme_mlir.rules.families import rounding
 from enzyme_mlir.rules.llvm import mpi
 from enzyme_mlir.support.errors import DifferentiationError, InputError
 
@@ -58,8 +60,10 @@ class Program:
         self.module = module
         self.signatures = Signatures()
         takes_function = [name for name, entry in ENTRY_POINTS.items() if entry.takes_function]
-        expose_constants(module, ENTRY_POINTS, takes_function, self.signatures)
+        reduced = truncation.OF_FUNCTIONS
+        expose_constants(module, [*ENTRY_POINTS, *reduced], [*takes_function, *reduced], self.signatures)
         self.registrations = take_registrations(module)
+        truncation.truncate(module, self.signatures, {each.subject for each in self.registrations})
         self.sites = cut_out_sites(module, ENTRY_POINTS)
 
     def graph(self, roots: Sequence[str]) -> CallGraph:
@@ -67,9 +71,11 @@ class Program:
         implied: dict[str, list[str]] = {}
         for site in self.sites:
             implied[site.thunk] = [name for argument in site.arguments for name in argument.functions]
+            implied[site.thunk] += rounding.LOGGERS if site.entry_point == entry_points.ERROR_ESTIMATE else ()
         for registration in self.registrations:
             implied.setdefault(registration.subject, []).extend(registration.functions)
         unseen = {each.subject for each in self.registrations if each.kind == "__enzyme_inactivefn"}
+        unseen.update(rounding.LOGGERS)
         # The headers define some functions of streams, for inlining. Our table describes them better than their bodies.
         shown = (each for each in self.module.functions() if llvm.GetLinkage(each) == Linkage.AVAILABLE_EXTERNALLY)
         unseen.update(name for name in map(llvm_ir.name_of, shown) if libc.lookup(name).text)

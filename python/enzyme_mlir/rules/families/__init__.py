@@ -16,6 +16,7 @@ from enzyme_mlir.interfaces.terms import Evaluator, Term, zero_wins
 from enzyme_mlir.interfaces.values import Arithmetic, is_complex, is_continuous, is_reference
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import clone_with
+from enzyme_mlir.rules.families.rounding import bound_error
 from enzyme_mlir.support.errors import DifferentiationError, Note
 
 Rule = Callable[..., Term | tuple[Term | None, ...]]
@@ -72,6 +73,9 @@ class Partials:
     def forward(self, op: ir.Operation, sweep: ForwardSweep) -> None:
         sweep.copy(op)
         primals, total = [*op.operands, op.result], None
+        if sweep.task.request.estimates_error:
+            bound_error(op, sweep, lambda d, position: self.scale(sweep, d, [position], primals))
+            return
         for position, operand in enumerate(primals[:-1]):
             if (tangent := sweep.tangent(operand)) is not None:
                 for term in self.scale(sweep, tangent, [position], primals):
@@ -131,7 +135,10 @@ def linear(name: str, transpose: Transpose, operands: slice = slice(None)) -> No
                     hint="move the floats as floats",
                 )
         sweep.copy(op)
-        sweep.mirror(op, linear_operands(op))
+        if sweep.task.request.estimates_error and op.name == "arith.truncf":  # The only linear op on scalars to round.
+            bound_error(op, sweep, lambda d, position: [build.value(op.name, [d], op.result.type)])
+        else:
+            sweep.mirror(op, linear_operands(op))
 
     def reverse(op: ir.Operation, sweep: ReverseSweep) -> None:
         adjoints = [sweep.take_adjoint(result) for result in op.results]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,10 @@ _TAKES_VALUE = {
     *("-Xclang", "-Xlinker", "-Xassembler", "-Xpreprocessor", "-mllvm", "-rpath"),
 }
 _NO_CODE = {"-E", "-M", "-MM", "-fsyntax-only", "-###"}
+
+TRUNCATE_ALL = "enzyme-truncate-all"
+"""An option of upstream's plug-in, and the attribute of the functions that were compiled with it."""
+_UPSTREAM_TUNING = re.compile(r"enzyme-(auto-sparsity|inline(-count)?|p(re|ost)opt|loose-types|max-[\w-]+)")
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,15 @@ def _expanded(arguments: Sequence[str]) -> Iterator[str]:
             raise InputError(None, f"cannot read the response file '{argument[1:]}': {str(error).lower()}") from None
 
 
+def _without_plug_in(option: list[str]) -> list[str]:
+    """What stands for an option of upstream's plug-in. Those that only tune it are dropped; clang refuses the rest."""
+    name, _, value = option[-1].lstrip("-").partition("=")
+    if option[0] == "-mllvm" and name == TRUNCATE_ALL:
+        return ["-Xclang", "-default-function-attr", "-Xclang", f"{name}={value}"] if value else []
+    loads_it = name in ("fplugin", "fpass-plugin") and "Enzyme" in Path(value).name
+    return [] if loads_it or (option[0] == "-mllvm" and _UPSTREAM_TUNING.fullmatch(name)) else option
+
+
 def parse(arguments: Sequence[str], *, cxx: bool = False) -> CommandLine:
     """Sort these arguments. With `cxx`, a `.c` file is C++, as it is to `clang++`."""
     line, forced = CommandLine(), "none"
@@ -98,6 +112,7 @@ def parse(arguments: Sequence[str], *, cxx: bool = False) -> CommandLine:
         elif word in ("-c", "-S"):
             line.stops_at = word
         elif word.startswith("-") and word != "-":
+            option = _without_plug_in(option)
             line.words += option
             line.options += option
         elif forced != "none":

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from mlir import ir
 
 from enzyme_mlir.dialect import ops
@@ -16,6 +18,7 @@ from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.raising import aggregates
 from enzyme_mlir.raising.memory import arrays
 
+ERROR_ESTIMATE = "__enzyme_error_estimate"
 _HELD = {"__enzyme_double": "f64", "__enzyme_float": "f32", "__enzyme_integer": "i16", "__enzyme_pointer": "!llvm.ptr"}
 
 
@@ -136,9 +139,14 @@ def set_mincut(call: Call, place: Place) -> list[ir.Value]:
     return call.returns([])
 
 
-@entry_point(
-    *("__enzyme_error_estimate", "__enzyme_truncate_mem_func", "__enzyme_truncate_op_func"),
-    *("__enzyme_truncate_mem_value", "__enzyme_expand_mem_value"),
-)
-def refused(call: Call, place: Place) -> list[ir.Value]:
-    raise call.error("error estimates and reduced precision are not part of this Enzyme")
+@entry_point(ERROR_ESTIMATE, takes_function=True)
+def error_estimate(call: Call, place: Place) -> list[ir.Value]:
+    """As `__enzyme_fwddiff`, with errors in place of tangents: see `rules/families/rounding.py`."""
+    derivative = requests.Derivative(call, place, reverse=False)
+    keeps_result = call.flag("enzyme_primal_return")
+    derivative.read_arguments()
+    call.end()
+    with derivative.storage_for_unneeded():
+        request, operands = derivative.request(keeps_result=keeps_result)
+        results = derivative.emit(replace(request, estimates_error=True), operands)
+    return derivative.return_tangents(request, results)
