@@ -114,7 +114,8 @@ def test_conventions_at_the_edges():
 
 
 def test_calls_of_the_c_library():
-    arities = {name: each.arity for name, each in libc.MATH.items() if (each.op or each.rule) and name != "lgamma"}
+    functions = [each for each in libc.MATH.values() if (each.op or each.rule) and not each.has_order]
+    arities = {each.name: each.arity for each in functions if each.name != "lgamma"}
     declarations, lines = [], ["%sum0 = arith.constant 0.0 : f64"]
     for n, (name, arity) in enumerate(arities.items()):
         operands = ["%z"] if name == "acosh" else ["%x", "%y", "%z"][:arity]

@@ -20,10 +20,15 @@ from enzyme_mlir.interfaces.values import (
     scalar_of,
     with_scalar,
 )
-from enzyme_mlir.ir import build
-from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir.symbols import Symbols, has_body
+from enzyme_mlir.support.errors import DifferentiationError
 
 _ARITHMETIC = frozenset({"arith.addf", "arith.subf", "arith.mulf", "arith.divf", "arith.negf"})
+_LIBM = "libm:"
+
+PRECISIONS = {"f32": "f", "f64": "", "f80": "l", "f128": "l"}
+"""The suffix that C gives the math functions of each type."""
 
 
 def _operator(name: str, *, reflected: bool = False) -> Callable[[Term, Term | float], Term]:
@@ -78,6 +83,11 @@ class Term:
 def function(name: str) -> Callable[..., Term]:
     """Any elementwise op, or `@function`, whose result has the type of its first operand."""
     return lambda *operands: Term(name, *operands)
+
+
+def libm(name: str) -> Callable[..., Term]:
+    """A function of `<math.h>`, in the precision of its last operand. A number among the others is an `int`."""
+    return function(_LIBM + name)
 
 
 sin, cos, sinh, cosh = (function(f"math.{name}") for name in ("sin", "cos", "sinh", "cosh"))
@@ -149,6 +159,8 @@ class Evaluator(dict[Term, ir.Value]):
         if name == "arith.select":
             (condition,) = self._operands(term.operands[:1])
             return build.select(condition, *self._operands(term.operands[1:]))
+        if name.startswith(_LIBM):
+            return self._call_libm(name.removeprefix(_LIBM), term.operands)
         operands = self._operands(term.operands)
         if name in _ARITHMETIC:
             return self._arithmetic.apply(name, operands)
@@ -167,6 +179,20 @@ class Evaluator(dict[Term, ir.Value]):
         if name == "math.copysign":
             return build.value(name, operands, operands[0].type)  # With `nsz` it could lose the sign that it is for.
         return self._arithmetic.apply(name, operands)
+
+    def _call_libm(self, name: str, terms: tuple[Term | float, ...]) -> ir.Value:
+        operands = [self[each] if isinstance(each, Term) else build.constant(llvm.integer(32), each) for each in terms]
+        type_ = operands[-1].type
+        symbol = name + PRECISIONS[str(type_)]
+        declared = self._symbols.find(symbol)
+        if declared is not None and (has_body(declared) or "function_type" not in declared.attributes):
+            message = f"this derivative needs the C library's '{symbol}', but the program has its own of that name"
+            raise DifferentiationError(ir.Location.current, message, hint="rename the program's")
+        if declared is not None and declared.name == "llvm.func":
+            return llvm.call(symbol, operands, [type_]).result
+        (value,) = self._symbols.call(symbol, operands, [type_])
+        marks.MATH.put(value.owner, ir.StringAttr.get(name))
+        return value
 
     def _operands(self, terms: tuple[Term | float, ...]) -> list[ir.Value]:
         """A number takes its type from the term beside it."""

@@ -16,6 +16,9 @@ from typing import Any
 
 from mlir import ir
 
+OWN = "enzyme.own."
+"""Starts the name of a definition of ours that calls the library's function of the same name."""
+
 
 @dataclass(frozen=True)
 class Math:
@@ -29,10 +32,15 @@ class Math:
     rule: Callable[..., Any] | None = None
     """The elementwise rule of a function that has no op."""
     is_stepwise: bool = False
+    has_order: bool = False
+    """An `int` comes before the floats."""
 
     def has_type(self, inputs: Sequence[ir.Type], results: Sequence[ir.Type]) -> bool:
         """Whether a signature takes the right number of floats, and returns one of the same type."""
-        return len(results) == 1 and isinstance(results[0], ir.FloatType) and list(inputs) == [results[0]] * self.arity
+        if len(results) != 1 or not isinstance(results[0], ir.FloatType):
+            return False
+        order = [ir.IntegerType.get_signless(32, results[0].context)] * self.has_order
+        return list(inputs) == [*order, *[results[0]] * self.arity]
 
 
 @dataclass(frozen=True)
@@ -95,6 +103,8 @@ class Callee:
     math: Math | None = None
     is_pure: bool = False
     """It touches no memory, apart from `errno` and `signgam`."""
+    only_reads: bool = False
+    """It reads what its arguments point to, and has no effect."""
     sets_signgam: bool = False
     reads_errno: bool = False
     sets_rounding: bool = False
@@ -107,12 +117,16 @@ class Callee:
     reallocates: bool = False
     keeps_pointers: bool = False
     """It does more than borrow the memory that it is given."""
+    returns_payload: bool = False
+    """It gives the address of the value in a container's node. All other code takes that value for bytes."""
 
     is_inactive: bool = False
     """No derivative flows through it."""
     stops_program: bool = False
     returns_twice: bool = False
     runs_other_code: bool = False
+    comparison: int | None = None
+    """It calls a function that takes this many pointers, and returns an `int`."""
     reads_files: bool = False
 
     text: Text | None = None
@@ -194,8 +208,13 @@ def math_op(names: str, op: str | None = None, arity: int = 1) -> None:
 
 
 def math_rule(name: str, rule: Callable[..., Any], **fields: Any) -> None:
-    """A math function that stays a call, with its elementwise rule: `lambda d, *arguments, out`."""
-    _math(Math(name, arity=len(inspect.signature(rule).parameters) - 2, rule=rule), model=f"math:{name}", **fields)
+    """A math function that stays a call, with its elementwise rule: `lambda d, *arguments, out`.
+
+    An argument named `n` is an `int`.
+    """
+    _, *arguments, _ = inspect.signature(rule).parameters
+    has_order = arguments[0] == "n"
+    _math(Math(name, len(arguments) - has_order, rule=rule, has_order=has_order), model=f"math:{name}", **fields)
 
 
 def math_steps(names: str) -> None:

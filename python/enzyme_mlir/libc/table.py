@@ -5,8 +5,8 @@
     allocates("valloc", size=(0,), freed_by="free")          its blocks get shadows
     prints("fputws", to=1, handle=FILE)                      numbers may leave through it...
     parses("wcstod", from_=0)                                ...and come back
-    declare("cpow", defined_in="definitions.c")              a definition in C is differentiated in its place
-    declare("qsort", model="libc:qsort")                     it has handlers of its own, in `rules/llvm`
+    declare("lfind", defined_in="definitions.c")             a definition in C is differentiated in its place
+    declare("tfind", model="libc:tfind")                     it has handlers of its own, in `rules/llvm`
 
 Names are regular expressions, separated by spaces. Where lines disagree, the first wins. `callees.py` defines the
 words.
@@ -17,7 +17,7 @@ from __future__ import annotations
 from math import log as ln
 from math import pi
 
-from enzyme_mlir.interfaces.terms import Term, cos, equal, function, log, sin, where
+from enzyme_mlir.interfaces.terms import Term, cos, equal, function, libm, log, sin, where
 from enzyme_mlir.libc.callees import (
     Handle,
     allocates,
@@ -52,6 +52,16 @@ def _digamma(x: Term) -> Term:
     return where(is_left, right - pi * (cos(angle) / sin(angle)), right)
 
 
+def _bessel_slope(name: str, n: Term, x: Term) -> Term:
+    below, above = (libm(name)(function("arith.addi")(n, step), x) for step in (-1, 1))
+    return (below - above) * 0.5
+
+
+def _chosen(d: Term, x: Term, y: Term, out: Term) -> tuple[Term, Term]:
+    """For a function that gives one of its arguments. A tie goes to `x`."""
+    return where(equal(out, x), d, 0), where(equal(out, x), 0, d)
+
+
 math_op("sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh")
 math_op("exp exp2 expm1 log log2 log10 log1p sqrt cbrt erf erfc ceil floor round roundeven trunc")
 math_op("atan2 copysign", arity=2)
@@ -68,10 +78,26 @@ math_rule("hypot", lambda d, x, y, out: tuple(where(equal(out, 0), 0, d * (side 
 math_rule("lgamma", lambda d, x, out: d * _digamma(x), sets_signgam=True)
 math_rule("tgamma", lambda d, x, out: d * (out * _digamma(x)))
 math_rule("remainder", lambda d, x, y, out: (d, -d * nearest_integer((x - out) / y)))
+math_rule("j0", lambda d, x, out: -d * libm("jn")(1, x))
+math_rule("y0", lambda d, x, out: -d * libm("yn")(1, x))
+math_rule("j1", lambda d, x, out: d * ((libm("jn")(0, x) - libm("jn")(2, x)) * 0.5))
+math_rule("y1", lambda d, x, out: d * ((libm("yn")(0, x) - libm("yn")(2, x)) * 0.5))
+math_rule("jn", lambda d, n, x, out: (None, d * _bessel_slope("jn", n, x)))
+math_rule("yn", lambda d, n, x, out: (None, d * _bessel_slope("yn", n, x)))
+math_rule("nextafter", lambda d, x, y, out: (d, None))
+math_rule("nextup", lambda d, x, out: d)
+math_rule("nextdown", lambda d, x, out: d)
+math_rule("fmaxmag", _chosen)
+math_rule("fminmag", _chosen)
 math_steps("lrint llrint lround llround logb ilogb")
 math_raised("ldexp scalbn", is_pure=True)
 math_raised("frexp modf sincos", is_pure=False)
-declare("c(abs|arg|exp|log)[fl]? __(mul|div)[sdx]c3", defined_in="definitions.c")
+declare("is(nan|inf)[fl]? __(isnan|isinf|finite|signbit|fpclassify|issignaling)[fl]?", model="libc:no_flow")
+inactive("nan[fl]?", only_reads=True)
+inactive("fegetround")
+declare("(drem|significand|scalbln|nexttoward|remquo)[fl]? lgamma[fl]?_r", defined_in="definitions.c")
+declare("c(exp|log|log10|sqrt|pow|a?(sin|cos|tan)h?)[fl]?", defined_in="complex.c", only_reads=True)
+declare("c(real|imag|abs|arg|onj|proj)[fl]? __(mul|div)[sdx]c3", defined_in="complex.c")
 declare("cblas_[sd](dot|axpy|scal|gemv|gemm)", defined_in="blas.c")
 
 declare("__errno_location perror err warn", reads_errno=True)
@@ -81,59 +107,83 @@ declare("fetestexcept fegetexceptflag", reads_exception_flags=True)
 
 # Memory. `_Znwm` is `new`, `_Znam` is `new[]`, `_ZdlPv` is `delete` and `_ZdaPv` is `delete[]`.
 
+_ALIGNED, _NOTHROW = "St11align_val_t", "(RKSt9nothrow_t)?"
+
 allocates("malloc", size=(0,), freed_by="free")
 allocates("calloc", size=(0, 1), freed_by="free", clears=True)
 allocates("aligned_alloc", size=(1,), freed_by="free", alignment=0)
-allocates("_Znwm", size=(0,), freed_by="_ZdlPv")
-allocates("_Znam", size=(0,), freed_by="_ZdaPv")
-allocates("_ZnwmSt11align_val_t", size=(0,), freed_by="_ZdlPvSt11align_val_t", passed_back=(-1, 1), alignment=1)
-allocates("_ZnamSt11align_val_t", size=(0,), freed_by="_ZdaPvSt11align_val_t", passed_back=(-1, 1), alignment=1)
-frees("free _Zd[la]Pvm?(St11align_val_t)?")
+allocates("memalign", size=(1,), freed_by="free", alignment=0)
+for _new, _delete in (("_Znwm", "_ZdlPv"), ("_Znam", "_ZdaPv")):
+    allocates(_new + _NOTHROW, size=(0,), freed_by=_delete)
+    allocates(_new + _ALIGNED + _NOTHROW, size=(0,), freed_by=_delete + _ALIGNED, passed_back=(-1, 1), alignment=1)
+frees(f"free _Zd[la]Pvm?({_ALIGNED})?{_NOTHROW}")
 declare("realloc", is_raised=True, reallocates=True, keeps_pointers=True)
 declare("memcpy memmove memset", is_raised=True)
-declare("posix_memalign", defined_in="definitions.c")
+declare("posix_memalign reallocarray", defined_in="definitions.c")
+declare("(explicit_)?bzero bcopy mempcpy __mem(cpy|move|set)_chk", defined_in="definitions.c")
+declare("qsort bsearch", defined_in="definitions.c", comparison=2)
+declare("qsort_r", defined_in="definitions.c", comparison=3)
 inactive("malloc_usable_size", model="libc:block_size")
+
+# The containers and classes of C++.
+
+declare(r"_ZSt\d+_Rb_tree_(..crement|insert_and_rebalance|rebalance_for_erase)\w+", defined_in="containers.c")
+declare(r"_ZNSt8__detail15_List_node_base\w+", defined_in="containers.c")
+declare(r"_ZNK?St\w+9_M_valptrEv", returns_payload=True)
+inactive(r"_ZSt\d+_(Fnv_h|H)ash_bytes\w+ _ZNKSt4hashIeEclEe _ZNSt19_Sp_make_shared_tag5_S_eq\w+", only_reads=True)
+inactive(r"_ZNKSt8__detail20_Prime_rehash_policy\w+ _ZNSaI[cw]E[CD][12]E\w+")
+inactive(r"_ZNSt6gslice8_IndexerC[12]E\w+", keeps_pointers=True)
+declare("__dynamic_cast", defined_in="definitions.c", only_reads=True)
 
 # Text and files.
 
 DESCRIPTOR, FILE, OSTREAM, ISTREAM = Handle
 
-prints("v?printf puts putchar perror", only_prints=True)
-prints("v?fprintf", to=0, handle=FILE, only_prints=True)
-prints("fputs f?putc", to=1, handle=FILE, only_prints=True)
+prints("v?w?printf puts putw?char perror v?warnx? syslog", only_prints=True)
+prints("v?fw?printf", to=0, handle=FILE, only_prints=True)
+prints("fputw?s f?putw?c", to=1, handle=FILE, only_prints=True)
 prints("fwrite", to=3, handle=FILE, raw=0)
 prints("v?dprintf", to=0, handle=DESCRIPTOR)
 prints("p?write send", to=0, handle=DESCRIPTOR, raw=1)
-prints(r"v?sn?printf strfrom[dfl] _ZSt8to_chars\w+", to=0)
+prints(r"v?s[nw]?printf strfrom[dfl] _ZSt8to_chars\w+", to=0)
 prints("v?asprintf", to=0, allocates_text=True)
 prints("gcvt", to=2)
+prints("ungetc", to=1, handle=FILE)
 prints(r"_ZNSo5writeE\w+", to=0, handle=OSTREAM, raw=1)
 prints(r"_ZNSo(ls|9_M_insert|3put)\w+ _ZSt(ls|16__ostream_insert)\w+", to=0, handle=OSTREAM)
 
 parses("scanf getchar")
+parses("__fgets(_unlocked)?_chk", from_=3, handle=FILE)
+parses("__fread(_unlocked)?_chk", from_=4, handle=FILE, raw=0)
 parses("fscanf f?getc", from_=0, handle=FILE)
 parses("fgets getline", from_=2, handle=FILE)
 parses("getdelim", from_=3, handle=FILE)
 parses("fread", from_=3, handle=FILE, raw=0)
 parses("p?read recv", from_=0, handle=DESCRIPTOR, raw=1)
-parses(r"sscanf ato(f|i|ll?) strto(d|f|ld|u?ll?) _ZSt10from_chars\w+", from_=0)
+parses(r"sw?scanf ato(f|i|ll?) (str|wcs)to(d|f|ld|u?ll?|[iu]max)(_l)? _ZSt10from_chars\w+", from_=0)
 parses(r"_ZNSi4readE\w+", from_=0, handle=ISTREAM, raw=1)
 parses(r"_ZNSi(rs|10_M_extract|3get|7getline|4peek)\w+", from_=0, handle=ISTREAM)
 parses(r"_ZSt(rs|7getline|17__istream_extract)\w+", from_=0, handle=ISTREAM)
 
-moves_text("st[rp]n?cpy strn?cat strn?dup strr?chr strstr strtok(_r)?")
+moves_text("st[rp]n?cpy strn?cat strn?dup strr?chr str(case)?str strtok(_r)? strsep strpbrk memr?chr")
+moves_text("(__xpg_)?basename dirname realpath getcwd (__xpg_)?strerror_r __cxa_demangle")
 moves_text(r"fmemopen open_memstream _ZNSt7__cxx111[89]basic_[io]?stringstream\w+EC[12]E\w+", opens_memory=True)
-moves_text(r"_ZNK?St7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE\w+", is_string_member=True)
+moves_text(r"_ZNK?St7__cxx1112basic_stringI[cw]St11char_traitsI[cw]ESaI[cw]EE\w+", is_string_member=True)
 moves_text(r"_ZNK?S[oid]\w+ _ZNK?St7__cxx111[589]basic_[io]?string(stream|buf)\w+")
 moves_text(r"_ZNK?St(8ios_base|9basic_ios|15basic_streambuf|13basic_filebuf|1[34]basic_[io]?fstream)\w+")
 moves_text(r"_ZNK?St(12__basic_file|5ctype|6locale)\w+ _ZSt(4endl|4ends|5flush|2ws|9use_facet)\w+")
+moves_text(r"_ZNK?St10filesystem\w+ _ZNK?St7__cxx11(7collate|8numpunct)\w+")
 declare(r"\w*7complex\w*", moves_complex=True)
 
 inactive("fflush", only_prints=True)
 inactive("f(open|dopen|reopen|seeko?|tello?)(64)? tmpfile(64)? fclose rewind feof ferror clearerr fileno setv?buf")
 inactive("open(64)? close pipe2? dup2? lseek(64)? fsync isatty mkstemp(64)? mkdir remove unlink rename")
-inactive(r"strlen strn?cmp memcmp bcmp strerror __ctype_\w+_loc to(low|upp)er")
+inactive("f[gs]etpos(64)? setlinebuf f(un)?lockfile ftruncate(64)? [fl]?stat(64)? access chdir rmdir")
+inactive("(str|wcs)n?(len|cmp) strn?casecmp strcoll strc?spn memcmp bcmp", only_reads=True)
+inactive("to(low|upp)er is(alnum|alpha|blank|cntrl|x?digit|graph|lower|print|punct|space|upper)", only_reads=True)
+inactive(r"strerror __ctype_\w+_loc setlocale localeconv")
 declare("open close read write send recv getline remove dup pipe", has_common_name=True)
+declare("[fl]?stat access div times v?(warn|err)x? basename dirname", has_common_name=True)
 declare(r"system popen fork exec[lv]\w* posix_spawnp? mmap(64)? v\w?scanf", reads_files=True)
 
 STANDARD_STREAMS = ("stdin", "stdout", "stderr", "_ZSt3cin", "_ZSt4cout", "_ZSt4cerr", "_ZSt4clog")
@@ -141,9 +191,13 @@ STANDARD_STREAMS = ("stdin", "stdout", "stderr", "_ZSt3cin", "_ZSt4cout", "_ZSt4
 # Time, chance and the process.
 
 inactive(r"time clock clock_gettime gettimeofday timespec_get difftime omp_get_wtime _ZNK?St6chrono\w+")
-inactive("(local|gm)time(_r)? strftime u?sleep nanosleep")
-inactive("s?rand(om)? rand_r [sdlm]rand48 l?l?abs")
-inactive("getp?pid getrusage sysconf getenv __errno_location pthread_(self|mutex_(try|un)?lock)")
+inactive("(local|gm)time(_r)? (asc|c)time(_r)? mktime timegm strftime times clock_getres omp_get_wtick")
+inactive("u?sleep (clock_)?nanosleep sched_yield")
+inactive(r"s?rand(om)? rand_r [sdelnmj]rand48(_r)? seed48 arc4random(_uniform)? _ZNK?St13random_device\w+")
+inactive("l?l?abs imaxabs l?l?div", only_reads=True)
+inactive("getp?pid gete?[ug]id gethostname getrusage getrlimit sysconf getpagesize get_nprocs __errno_location")
+inactive("(secure_)?getenv (un)?setenv _ZNSt6thread20hardware_concurrencyEv omp_get_(max_threads|num_procs)")
+inactive(r"pthread_(self|equal) pthread_(mutex|mutexattr|rwlock|spin)_\w+ mtx_(init|destroy|(try|un)?lock)")
 
 # Leaving a function other than by a return, and entering one other than by a call.
 
@@ -151,7 +205,11 @@ inactive(r"__assert_fail abort exit _ZSt\d+__throw_\w+", stops_program=True)
 inactive(r"_exit _Exit quick_exit _ZSt9terminatev _ZSt\d+__glibcxx_assert_\w+")
 inactive(r"__cxa_(allocate_exception|free_exception|throw|rethrow|pure_virtual|guard_\w+)")
 inactive(r"_ZNSt\d+\w+_(error|argument|of_range)[CD][12]E\w+")
-inactive("__cxa_atexit", keeps_pointers=True)
+inactive("__cxa_(bad_cast|bad_typeid|deleted_virtual|throw_bad_array_new_length)", stops_program=True)
+inactive("__(stack_)?chk_fail v?errx?", stops_program=True)
+inactive(r"_ZNK?St\d+(exception|bad_\w+|\w+_error)(D[012]|4what)Ev _ZSt\d+uncaught_exceptions?v")
+inactive("_ZNSt3_V2(15system|16generic)_categoryEv")
+inactive("(__cxa_(thread_)?)?atexit at_quick_exit", keeps_pointers=True)
 declare("_?setjmp (__)?sigsetjmp getcontext vfork", returns_twice=True)
 declare("pthread_(create|once) thrd_create call_once clone (make|swap|set)context raise", runs_other_code=True)
 declare(r"n?ftw(64)? twalk dl\w+ _ZNSt6thread\w+ _ZNSt13__future_base\w+", runs_other_code=True)
@@ -178,4 +236,5 @@ declare(r"(MPI|PMPI|MPIX|enzyme_MPI)_\w+", model="libc:mpi_other")
 # Our own run-time system.
 
 inactive(r"enzyme\.(watch|arrays)_\w+", model="libc:no_flow")
+declare(r"enzyme\.(constant[fl]?|element)", is_raised=True)
 inactive(r"enzyme\.(log|files?)_\w+")

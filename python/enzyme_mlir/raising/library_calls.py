@@ -11,7 +11,9 @@ from enzyme_mlir import libc
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.terms import compare
 from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.traversal import constant_of
 from enzyme_mlir.raising import aggregates
+from enzyme_mlir.raising.memory.byte_types import ELEMENT
 
 
 def raise_call(name: str, operands: Sequence[ir.Value], results: Sequence[ir.Type]) -> list[ir.Value] | None:
@@ -21,6 +23,10 @@ def raise_call(name: str, operands: Sequence[ir.Value], results: Sequence[ir.Typ
         source = build.value("arith.trunci", [source], llvm.integer(8)) if name == "memset" else source
         llvm.memory_intrinsic(name, destination, source, size)
         return [destination][: len(results)]
+    if name.startswith("enzyme.constant"):  # This and the next are for our own definitions of library functions.
+        return [_constant(*operands)]
+    if name == "enzyme.element":
+        return [_element(*operands)]
     function = libc.lookup(name).math
     if function is None or not operands or not isinstance(type_ := operands[0].type, ir.FloatType):
         return None
@@ -58,14 +64,25 @@ def raise_intrinsic(op: ir.Operation) -> list[ir.Value] | None:
     return [aggregates.pack(op.result.type, iter(pair))]
 
 
+def _constant(x: ir.Value) -> ir.Value:
+    return ops.create("enzyme.ignore_derivatives", [x], [x.type]).result
+
+
+def _element(array: ir.Value, index: ir.Value, size: ir.Value) -> ir.Value:
+    if (known := constant_of(size)) is None:
+        return llvm.address(array, llvm.integer(8), build.integer("muli", index, size))
+    element = ir.Type.parse(f'!llvm.struct<"{ELEMENT}{int(known)}", (array<{int(known)} x i8>)>')
+    return llvm.address(array, element, index)
+
+
 def _sincos(x: ir.Value) -> tuple[ir.Value, ir.Value]:
     return build.value("math.sin", [x], x.type), build.value("math.cos", [x], x.type)
 
 
 def _frexp(x: ir.Value, exponent_type: ir.Type) -> tuple[ir.Value, ir.Value]:
     """The exponent is locally constant, so the fraction is `x`, scaled."""
-    constant = ops.create("enzyme.ignore_derivatives", [x], [x.type]).result
-    _, exponent = aggregates.unpack(build.value("llvm.intr.frexp", [constant], llvm.struct([x.type, exponent_type])))
+    parts = build.value("llvm.intr.frexp", [_constant(x)], llvm.struct([x.type, exponent_type]))
+    _, exponent = aggregates.unpack(parts)
     scale = build.integer("subi", llvm.zero(exponent_type), exponent)
     return build.value("llvm.intr.ldexp", [x, scale], x.type), exponent
 
@@ -76,8 +93,7 @@ def _modf(x: ir.Value) -> tuple[ir.Value, ir.Value]:
     def apply(name: str, *operands: ir.Value) -> ir.Value:
         return build.value(name, operands, x.type)
 
-    constant = ops.create("enzyme.ignore_derivatives", [x], [x.type]).result
-    sign = apply("math.copysign", build.constant(x.type, 1), constant)
+    sign = apply("math.copysign", build.constant(x.type, 1), _constant(x))
     size = apply("arith.mulf", x, sign)
     is_infinite = compare("OEQ", size, build.constant(x.type, math.inf))
     fraction = build.select(is_infinite, llvm.zero(x.type), apply("arith.subf", size, apply("math.trunc", size)))

@@ -6,6 +6,7 @@ from mlir import ir
 
 from enzyme_mlir import libc
 from enzyme_mlir.interfaces.registry import MODELS, inactive, register, rewrites
+from enzyme_mlir.interfaces.terms import PRECISIONS
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.symbols import Symbols, has_body
@@ -24,21 +25,30 @@ for _function in libc.MATH.values():
 
 @rewrites("func.call")
 def recognise_call(op: ir.Operation, symbols: Symbols) -> None:
-    """Replace a call of a declared math function, in double or float, with its op. If it has none, mark the call."""
-    name = op.attributes["callee"].value
-    if len(op.results) != 1 or has_body(symbols.find(name)):
+    """Give a call of a declared library function the model that an `llvm.call` of it has.
+
+    A memref is not passed as C passes a pointer, so a function that takes or returns one is not the library's.
+    """
+    name, inputs, results = op.attributes["callee"].value, build.types_of(op.operands), build.types_of(op.results)
+    are_numbers = all(isinstance(each, ir.FloatType | ir.IntegerType) for each in (*inputs, *results))
+    if not are_numbers or has_body(symbols.find(name)):
         return
-    type_ = op.result.type
-    if isinstance(type_, ir.F32Type) and name.endswith("f"):
-        name = name[:-1]
-    elif not isinstance(type_, ir.F64Type):
+    callee = libc.called_with(name, inputs, results)
+    if callee.math:
+        _recognise_math(op, callee.math)
+    elif callee.is_inactive and not callee.has_common_name and (callee.text is None or callee.only_prints):
+        marks.INACTIVE.put(op)
+
+
+def _recognise_math(op: ir.Operation, function: libc.Math) -> None:
+    """Replace the call with the function's op. If it has none, mark the call."""
+    if not function.has_type(build.types_of(op.operands), build.types_of(op.results)):
         return
-    function = libc.MATH.get(name)
-    if function is None or not function.has_type(build.types_of(op.operands), [type_]):
+    if op.attributes["callee"].value.removeprefix(function.name) != PRECISIONS.get(str(op.result.type)):
         return
     if marks.INACTIVE.is_on(op) or function.is_stepwise:  # Unlike other inactive calls, it may be run again.
         marks.MATH.put(op, ir.StringAttr.get(_CONSTANT))
     elif function.op:
-        replace(op, [build.value(function.op, op.operands, type_)])
+        replace(op, [build.value(function.op, op.operands, op.result.type)])
     elif function.rule:
-        marks.MATH.put(op, ir.StringAttr.get(name))
+        marks.MATH.put(op, ir.StringAttr.get(function.name))

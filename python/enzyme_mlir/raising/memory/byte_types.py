@@ -31,6 +31,16 @@ from enzyme_mlir.raising.memory.value_flow import Holder, moves_of
 STATIC_TYPE = "static type: "
 """Starts the name of a TBAA tag that carries the C type of the pointers given to a `memcpy`."""
 
+PAYLOAD = "enzyme.payload."
+"""Starts the name of an empty struct. A step over it leads to the value in a container's node.
+
+The links of a container also point to its header, so we take the header and the nodes for one object. The values would
+then seem to lie where the size does. So they are an object of their own, one for each such name.
+"""
+
+ELEMENT = "enzyme.element."
+"""Starts the name of a struct of bytes that has the size of an array's elements, and says nothing of what they hold."""
+
 _FLOAT_POINTERS = {"p1 double": "f64", "p1 float": "f32"}
 _LONGEST_PIECEWISE = 256
 
@@ -199,6 +209,9 @@ class Contents:
     def _learn_address(self, gep: ir.Operation) -> None:
         type_, place = gep.attributes["elem_type"].value, self.place(gep.operands[0])
         first, *path = llvm.indices_of(gep) or [0]
+        if llvm.is_struct(type_) and (type_.name or "").startswith((PAYLOAD, ELEMENT)):
+            _unify(place if type_.name.startswith(ELEMENT) else self.place((type_.name, -1)), self.place(gep.result))
+            return
         if type_ == llvm.integer(8):
             if isinstance(first, int):
                 _unify(place + first, self.place(gep.result))

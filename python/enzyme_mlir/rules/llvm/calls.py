@@ -128,6 +128,10 @@ register("libc:free", describe=lambda op, facts: facts.frees(libc.freed_by(op)),
 
 def _describe_inactive(op: ir.Operation, facts: Facts) -> None:
     name = llvm.callee_of(op) or ""
+    if libc.called_by(op).only_reads:
+        for operand in filter(lambda operand: is_reference(operand.type), op.operands):
+            facts.reads(operand)
+        return
     facts.calls(name, list(op.operands), inactive=True)
     if not libc.called_by(op).is_inactive:
         facts.clobbers_shared_memory()

@@ -6,13 +6,14 @@ For `double g = __enzyme_autodiff(f, x)`, `program.py` runs them in this order:
    thunk, `enzyme.autodiff(null, x)`, and keeps what it has learnt in a `Site`.
 2. `registrations` reads the custom rules and inactive functions that the program declares.
 3. `extract` copies `f` and all that it reaches into a module of their own, simplifies it, and imports it into MLIR.
+   `definitions` adds our bodies of library functions to that copy.
 4. `markers/` defines the thunk there. The module is then differentiated, lowered and linked into the program.
 
 Simplification loses much of what C says. These modules record it first:
 
     notes            the signs and pointee types of a site's arguments
     signatures       which parameters are the pieces of a struct
-    static_types     the type that a `memcpy` copies
+    static_types     the type that a `memcpy` copies, and where a node of a container has its value
     pointees         which parameters point to floats
     visibility       which globals no other code can reach
     c_types          what the others use to read LLVM's types

@@ -19,9 +19,9 @@ from mlir import ir
 
 from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.driver import toolchain
-from enzyme_mlir.frontend.clang.extraction import math_state, unwinding
+from enzyme_mlir.frontend.clang.extraction import definitions, math_state, unwinding
 from enzyme_mlir.frontend.clang.extraction.signatures import Signatures
-from enzyme_mlir.frontend.clang.extraction.static_types import tag_copies
+from enzyme_mlir.frontend.clang.extraction.static_types import tag_copies, tag_payload
 from enzyme_mlir.frontend.clang.extraction.unpacking import add_twins
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import Symbols
@@ -89,7 +89,8 @@ class CallGraph:
                 callee, signature = llvm_ir.callee_of(call), llvm.GetCalledFunctionType(call)
                 if llvm.IsAFunction(callee):
                     callees.append(llvm_ir.name_of(callee))
-                elif targets is None and not llvm.IsAInlineAsm(callee) and signature not in signatures:
+                    signature = definitions.type_called_back(callee)
+                if signature and targets is None and not llvm.IsAInlineAsm(callee) and signature not in signatures:
                     signatures.add(signature)
                     alike = self._targets(module, signature)
                     found.targets += alike
@@ -148,9 +149,9 @@ def import_reached(
         if llvm.GetLinkage(variable) == Linkage.APPENDING:
             llvm.DeleteGlobal(variable)
     llvm.SetModuleInlineAsm2(module.reference, b"", 0)
-    undefined = map(llvm_ir.name_of, graph.reach(module, targets).undefined)
-    for file in sorted({file for name in undefined if (file := libc.lookup(name).defined_in)}):
-        module.absorb_weakly(module.context.parse(toolchain.compile_own(file), file))
+    beside = definitions.add_definitions(module, graph.reach(module, targets).undefined)
+    own = {name: [*graph.implied.get(name, ()), libc.OWN + name] for name in beside}
+    graph = replace(graph, implied={**graph.implied, **own})
 
     math_state.call_echoes(module, {*graph.reach(module, targets).defined})
     reached = graph.reach(module, targets)
@@ -180,6 +181,7 @@ def import_reached(
     _drop_unused(module, [*reached.defined, *reached.undefined, *filter(None, pointed)])
     imported = _to_mlir(module)
     symbols = Symbols(imported.operation)
+    definitions.mark_library_calls(symbols, beside)
     for name, names in pointees.items():  # The initial values stay behind in the program.
         references = [ir.FlatSymbolRefAttr.get(each) for each in names if symbols.find(each) is not None]
         if references and (holder := symbols.find(name)) is not None:
@@ -203,6 +205,7 @@ def _ready_for_inlining(function: Reference, *, apart: bool) -> None:
     _refuse_handlers(function)
     math_state.refuse_environment(function)
     tag_copies(function)
+    tag_payload(function)
     llvm_ir.set_string_attribute(function, "function-inline-threshold", _INLINE_THRESHOLD)
     if llvm_ir.has_attribute(function, "optnone"):
         llvm_ir.set_attribute(function, "inlinehint", replacing=["optnone", "noinline"])

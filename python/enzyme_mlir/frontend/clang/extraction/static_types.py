@@ -3,14 +3,17 @@
 In `memcpy(to, from, n)`, a `double *to` is loaded under the tag "p1 double". The assignment of a struct has a tag that
 lists its fields. Optimisation loses the first, and MLIR's importer the second. So we put the type in a tag of our own
 on the copy, where `raising/memory/copies.py` finds it.
+
+Inlining would likewise lose which addresses are those of the values in a container's nodes. See `byte_types.PAYLOAD`.
 """
 
 from __future__ import annotations
 
+from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.extraction.c_types import NUMBERS, accessed, metadata_kind, pointee_of
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Reference, llvm, node_parts
-from enzyme_mlir.raising.memory.byte_types import STATIC_TYPE
+from enzyme_mlir.raising.memory.byte_types import PAYLOAD, STATIC_TYPE
 
 _COPIES = ("llvm.memcpy.", "llvm.memmove.", "llvm.memset.")
 
@@ -52,3 +55,17 @@ def tag_copies(function: Reference) -> None:
             # Under a root of its own, the tag tells alias analysis nothing.
             type_ = node(STATIC_TYPE + static, node(STATIC_TYPE + static + " root"), zero)
             llvm.SetMetadata(copy, metadata_kind(copy, "tbaa"), node(type_, type_, zero))
+
+
+def tag_payload(function: Reference) -> None:
+    """If the function gives the address of the value in a node, pass that through a step of no bytes that says so."""
+    if not libc.lookup(llvm_ir.name_of(function)).returns_payload:
+        return
+    context = llvm.GetValueContext(function)
+    name = llvm_ir.encode(PAYLOAD + llvm_ir.name_of(function).removeprefix("_ZN").removeprefix("K"))
+    if not (type_ := llvm.GetTypeByName2(context, name)):
+        type_, nothing = llvm.StructCreateNamed(context, name), llvm.ArrayType2(llvm.Int8TypeInContext(context), 0)
+        llvm.StructSetBody(type_, *llvm_ir.array([nothing, nothing]), 0)
+    for exit_ in filter(llvm.IsAReturnInst, llvm_ir.instructions_of(function)):
+        with llvm_ir.builder_before(exit_) as builder:  # LLVM would fold a step to the first member.
+            llvm.SetOperand(exit_, 0, llvm.BuildStructGEP2(builder, type_, llvm.GetOperand(exit_, 0), 1, b""))

@@ -1,13 +1,17 @@
-/* Library functions that are differentiated through these plain definitions, as those of `blas.c` are.
-
-   The complex ones treat infinities and zeros as Annex G of the C standard says, and overflow only if they must. */
+/* Functions of the C and C++ libraries that are differentiated through these plain definitions. */
 
 #ifndef REAL
 
-void *aligned_alloc(__SIZE_TYPE__, __SIZE_TYPE__);
+typedef __SIZE_TYPE__ size_t;
 
-int posix_memalign(void **result, __SIZE_TYPE__ alignment, __SIZE_TYPE__ size) {
-  enum { NO_MEMORY = 12, INVALID = 22 };
+void *malloc(size_t), *aligned_alloc(size_t, size_t), *realloc(void *, size_t), free(void *);
+int *__errno_location(void);
+
+enum { NO_MEMORY = 12, INVALID = 22 };
+
+/* Memory. */
+
+int posix_memalign(void **result, size_t alignment, size_t size) {
   if (alignment < sizeof(void *) || alignment & (alignment - 1)) return INVALID;
   void *block = aligned_alloc(alignment, size);
   if (!block) return NO_MEMORY;
@@ -15,98 +19,135 @@ int posix_memalign(void **result, __SIZE_TYPE__ alignment, __SIZE_TYPE__ size) {
   return 0;
 }
 
-#define MATH(name) F(__builtin_##name)
-#define RE(z) __real__(z)
-#define IM(z) __imag__(z)
-#define isinf __builtin_isinf
-#define isnan __builtin_isnan
-#define isfinite __builtin_isfinite
+void *reallocarray(void *block, size_t count, size_t size) {
+  if (!size || count <= __SIZE_MAX__ / size) return realloc(block, count * size);
+  *__errno_location() = NO_MEMORY;
+  return 0;
+}
 
-#define REAL float
-#define F(name) name##f
-#define COMPILERS(name) __##name##sc3
-#define LARGEST __FLT_MAX__
-#include __FILE_NAME__
+/* These are inlined, so that the sizes of their copies are known. */
+#define INLINED __attribute__((always_inline))
 
-#define REAL double
-#define F(name) name
-#define COMPILERS(name) __##name##dc3
-#define LARGEST __DBL_MAX__
-#include __FILE_NAME__
+INLINED void bzero(void *to, size_t size) { __builtin_memset(to, 0, size); }
+INLINED void explicit_bzero(void *to, size_t size) { __builtin_memset(to, 0, size); }
+INLINED void bcopy(const void *from, void *to, size_t size) { __builtin_memmove(to, from, size); }
+INLINED void *mempcpy(void *to, const void *from, size_t size) { return (char *)__builtin_memcpy(to, from, size) + size; }
 
-#define REAL long double
-#define F(name) name##l
-#define COMPILERS(name) __##name##xc3
-#define LARGEST __LDBL_MAX__
-#include __FILE_NAME__
+/* What `_FORTIFY_SOURCE` makes of a copy. */
+_Noreturn void __chk_fail(void);
+
+INLINED void *__memcpy_chk(void *to, const void *from, size_t size, size_t room) {
+  if (size > room) __chk_fail();
+  return __builtin_memcpy(to, from, size);
+}
+
+INLINED void *__memmove_chk(void *to, const void *from, size_t size, size_t room) {
+  if (size > room) __chk_fail();
+  return __builtin_memmove(to, from, size);
+}
+
+INLINED void *__memset_chk(void *to, int byte, size_t size, size_t room) {
+  if (size > room) __chk_fail();
+  return __builtin_memset(to, byte, size);
+}
+
+/* Sorting and searching. */
+
+/* `(char *)array + index * size`, which keeps sight of what the elements hold. */
+void *element(const void *array, size_t index, size_t size) __asm__("enzyme.element");
+
+typedef int Compare(const void *, const void *);
+typedef int CompareWith(const void *, const void *, void *);
+
+/* Merge ever longer runs of indices, and only then move the elements. Equal ones keep their order, as in glibc.
+   One of the comparisons is null. */
+INLINED static void sort(void *array, size_t count, size_t size, Compare *plain, CompareWith *with, void *context) {
+  if (count < 2 || !size) return;
+  size_t *order = malloc(count * sizeof *order), *merged = malloc(count * sizeof *merged);
+  void *old = malloc(count * size);
+  if (!order || !merged || !old) __builtin_abort();
+  for (size_t k = 0; k < count; k++) order[k] = k;
+  for (size_t run = 1; run < count; run *= 2) {
+    for (size_t start = 0; start < count; start += 2 * run) {
+      size_t middle = start + run < count ? start + run : count, end = middle + run < count ? middle + run : count;
+      for (size_t k = start, left = start, right = middle; k < end; k++) {
+        int takes_left = right == end;
+        if (left < middle && right < end) {
+          const void *a = element(array, order[left], size), *b = element(array, order[right], size);
+          takes_left = (plain ? plain(a, b) : with(a, b, context)) <= 0;
+        }
+        merged[k] = order[takes_left ? left++ : right++];
+      }
+    }
+    for (size_t k = 0; k < count; k++) order[k] = merged[k];
+  }
+  for (size_t k = 0; k < count; k++) __builtin_memcpy(element(old, k, size), element(array, k, size), size);
+  for (size_t k = 0; k < count; k++) __builtin_memcpy(element(array, k, size), element(old, order[k], size), size);
+  free(old), free(merged), free(order);
+}
+
+INLINED void qsort(void *array, size_t count, size_t size, Compare *compare) { sort(array, count, size, compare, 0, 0); }
+
+INLINED void qsort_r(void *array, size_t count, size_t size, CompareWith *compare, void *context) {
+  sort(array, count, size, 0, compare, context);
+}
+
+INLINED void *bsearch(const void *key, const void *array, size_t count, size_t size, Compare *compare) {
+  for (size_t first = 0, end = count; first < end;) {
+    size_t middle = (first + end) / 2;
+    int order = compare(key, element(array, middle, size));
+    if (order == 0) return element(array, middle, size);
+    if (order < 0) end = middle;
+    else first = middle + 1;
+  }
+  return 0;
+}
+
+/* `dynamic_cast` gives an address in the object that it is given. The library says how far away that is. */
+
+char *__dynamic_cast(const char *, const void *, const void *, long);
+const char *cast(const char *, const void *, const void *, long) __asm__("enzyme.own.__dynamic_cast");
+
+const char *cast(const char *object, const void *from, const void *to, long hint) {
+  const char *found = __dynamic_cast(object, from, to, hint);
+  return found ? object + (found - object) : 0;
+}
+
+#define PASTED(name, suffix) name##suffix
+#define WITH_SUFFIX(name, suffix) PASTED(name, suffix)
+#define GENERIC "definitions.c"
+#include "precisions.h"
 
 #else
 
-static REAL _Complex F(pair)(REAL real, REAL imaginary) { return __builtin_complex(real, imaginary); }
+/* What is left of `<math.h>`. */
 
-/* For a part of an infinite number: which way it points. */
-static REAL F(direction)(REAL x) { return MATH(copysign)(isinf(x) ? 1 : 0, x); }
+REAL F(drem)(REAL x, REAL y) { return MATH(remainder)(x, y); }
 
-static REAL F(number_or_zero)(REAL x) { return isnan(x) ? 0 : x; }
-
-/* Halving such a number loses nothing, and then a sum or a norm of its parts cannot overflow. */
-static int F(is_huge)(REAL a, REAL b) { return MATH(fabs)(a) > LARGEST / 2 || MATH(fabs)(b) > LARGEST / 2; }
-
-REAL _Complex COMPILERS(mul)(REAL a, REAL b, REAL c, REAL d) {
-  REAL real = a * c - b * d, imaginary = a * d + b * c;
-  int left = isinf(a) || isinf(b), right = isinf(c) || isinf(d);
-  int overflows = isinf(a * c) || isinf(b * d) || isinf(a * d) || isinf(b * c);
-  if (!isnan(real) || !isnan(imaginary) || !(left || right || overflows)) return F(pair)(real, imaginary);
-  a = left ? F(direction)(a) : F(number_or_zero)(a), b = left ? F(direction)(b) : F(number_or_zero)(b);
-  c = right ? F(direction)(c) : F(number_or_zero)(c), d = right ? F(direction)(d) : F(number_or_zero)(d);
-  return F(pair)(MATH(inf)() * (a * c - b * d), MATH(inf)() * (a * d + b * c));
+REAL F(significand)(REAL x) {
+  int exponent;
+  return 2 * MATH(frexp)(x, &exponent);
 }
 
-/* Smith's way, which does not square the divisor. */
-REAL _Complex COMPILERS(div)(REAL a, REAL b, REAL c, REAL d) {
-  if (c == 0 && d == 0) return F(pair)(MATH(copysign)(MATH(inf)(), c) * a, MATH(copysign)(MATH(inf)(), c) * b);
-  if ((isinf(c) || isinf(d)) && isfinite(a) && isfinite(b)) {
-    c = F(direction)(c), d = F(direction)(d);
-    return F(pair)(0 * (a * c + b * d), 0 * (b * c - a * d));
-  }
-  REAL above = F(is_huge)(a, b) ? 2 : 1, below = F(is_huge)(c, d) ? 2 : 1, real, imaginary;
-  a /= above, b /= above, c /= below, d /= below;
-  if (MATH(fabs)(c) < MATH(fabs)(d)) {
-    REAL ratio = c / d, size = c * ratio + d;
-    real = (a * ratio + b) / size, imaginary = (b * ratio - a) / size;
-  } else {
-    REAL ratio = d / c, size = d * ratio + c;
-    real = (a + b * ratio) / size, imaginary = (b - a * ratio) / size;
-  }
-  if (isnan(real) && isnan(imaginary) && (isinf(a) || isinf(b)) && isfinite(c) && isfinite(d)) {
-    a = F(direction)(a), b = F(direction)(b);
-    return F(pair)(MATH(inf)() * (a * c + b * d), MATH(inf)() * (b * c - a * d));
-  }
-  return F(pair)(real * (above / below), imaginary * (above / below));
+REAL F(scalbln)(REAL x, long exponent) {
+  enum { ENOUGH = 1 << 20 };
+  return MATH(scalbn)(x, exponent < -ENOUGH ? -ENOUGH : exponent > ENOUGH ? ENOUGH : exponent);
 }
 
-REAL F(cabs)(REAL _Complex z) { return MATH(hypot)(RE(z), IM(z)); }
-
-REAL F(carg)(REAL _Complex z) { return MATH(atan2)(IM(z), RE(z)); }
-
-REAL _Complex F(clog)(REAL _Complex z) {
-  REAL scale = F(is_huge)(RE(z), IM(z)) ? 2 : 1, log_of_scale = (scale - 1) * MATH(log)(2);
-  return F(pair)(MATH(log)(MATH(hypot)(RE(z) / scale, IM(z) / scale)) + log_of_scale, F(carg)(z));
+OWN(REAL, nexttoward, REAL x, long double target) {
+  REAL value = F(nexttoward)(x, target);
+  return isfinite(x) ? VARYING_AS(value, x) : value;
 }
 
-REAL _Complex F(cexp)(REAL _Complex z) {
-  REAL x = RE(z), y = IM(z);
-  if (isinf(x) && !isfinite(y)) return x < 0 ? F(pair)(0, 0) : F(pair)(x, y - y);
-  /* The size may overflow where its parts do not. It is then applied in thirds. */
-  int is_large = x > MATH(log)(LARGEST / 2);
-  REAL size = MATH(exp)(is_large ? x / 3 : x), rest = is_large ? size : 1;
-  if (y == 0 && !isfinite(size)) return F(pair)(size, y);
-  return F(pair)(size * MATH(cos)(y) * rest * rest, size * MATH(sin)(y) * rest * rest);
+OWN(REAL, remquo, REAL x, REAL y, int *quotient) {
+  F(remquo)(x, y, quotient);
+  return MATH(remainder)(x, y);
 }
 
-#undef REAL
-#undef F
-#undef COMPILERS
-#undef LARGEST
+/* The sign of gamma changes at each pole. */
+REAL WITH_SUFFIX(F(lgamma), _r)(REAL x, int *sign) {
+  *sign = (x == 0 ? __builtin_signbit(x) : x < 0 && MATH(floor)(x) != x && MATH(fmod)(MATH(floor)(x), 2) != 0) ? -1 : 1;
+  return MATH(lgamma)(x);
+}
 
 #endif

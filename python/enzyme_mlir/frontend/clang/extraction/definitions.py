@@ -1,0 +1,51 @@
+"""Giving the library functions that have no rule a body of ours, from `frontend/clang/runtime`.
+
+Most such bodies stand in for the library's. One that is named `enzyme.own.csqrt` stands beside it instead, so that it
+can ask the library for the value. Raising sends every other call of `csqrt` to it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from mlir import ir
+
+from enzyme_mlir import libc
+from enzyme_mlir.frontend.clang.driver import toolchain
+from enzyme_mlir.ir import marks
+from enzyme_mlir.ir.llvm import callee_of
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import find
+from enzyme_mlir.native import llvm_ir
+from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
+
+
+def add_definitions(module: Module, undefined: Iterable[Reference]) -> list[str]:
+    """Define those of these functions that we can. Return the names of the ones whose bodies stand beside them."""
+    files = {name: file for name in map(llvm_ir.name_of, undefined) if (file := libc.lookup(name).defined_in)}
+    for name in files:  # Only what is declared gets linked.
+        llvm.AddFunction(module.reference, llvm_ir.encode(libc.OWN + name), llvm.GlobalGetValueType(module.get(name)))
+    for file in sorted({*files.values()}):
+        module.absorb_weakly(module.context.parse(toolchain.compile_own(file), file))
+    return [name for name in files if not llvm.IsDeclaration(module.get(libc.OWN + name))]
+
+
+def mark_library_calls(imported: Symbols, names: Iterable[str]) -> None:
+    """In the body that stands beside each of these functions, a call of the function gives a constant."""
+    for name in names:
+        if (own := imported.find(libc.OWN + name)) is not None:
+            for call in [each for each in find(own, "llvm.call") if callee_of(each) == name]:
+                marks.INACTIVE.put(call)
+            for call in find(imported.module, "llvm.call"):
+                if callee_of(call) == name and not marks.INACTIVE.is_on(call):
+                    call.attributes["callee"] = ir.FlatSymbolRefAttr.get(libc.OWN + name)
+
+
+def type_called_back(function: Reference) -> Reference | None:
+    """The type of the function that our body of this one will call through a pointer, as that of `qsort` does."""
+    count = libc.lookup(llvm_ir.name_of(function)).comparison
+    if count is None:
+        return None
+    context = llvm.GetValueContext(function)
+    pointers = [llvm.PointerTypeInContext(context, 0)] * count
+    return llvm.FunctionType(llvm.Int32TypeInContext(context), *llvm_ir.array(pointers), 0)
