@@ -106,7 +106,7 @@ def test_a_wrong_call(call, message, tmp_path, capsys):
         ("static _Atomic double t; t = 1; t *= *a; return t;", "no derivative rule"),
         ("static long t[4], u[4]; t[n] = bits(*a); u[n] = t[1]; return real(u[2]);", "as an integer"),
         ("extern int signgam; return signgam * *a;", "uses 'signgam'"),
-        ("static double s[2], *const rows[] = {s, s + 1}; *s = *a; return *rows[n];", "'f.rows' needs a shadow"),
+        ("static double s[2], *const rows[] = {s, s + 1}; *s = *a; return *rows[n];", "'rows' of 'f' needs a shadow"),
         ("int fesetround(int); fesetround(0x800); return *a;", "changes the rounding mode"),
         ("int fetestexcept(int); return fetestexcept(1) * *a;", "reads the floating-point exception flags"),
         ('_Pragma("STDC FENV_ACCESS ON") return *a / 3;', "is compiled for strict floating point"),

@@ -24,7 +24,7 @@ STOPS = {
     "guarded_in_place": "through a constant argument",
     "rows": "through a constant argument",
     "overwritten": "under a name that has no shadow",
-    "own_shadow": "the shadow of argument #0 is the memory of argument #0",
+    "own_shadow": "is the memory of argument",
     "two_shadows": "their shadows do not",
     "named": "the global 'state'",
     "named_behind_a_pointer": "the global 'state'",

@@ -17,7 +17,7 @@ from enzyme_mlir.api.entries.recipe import Interface, Recipe, differentiated
 from enzyme_mlir.api.entries.storage import Overlaps
 from enzyme_mlir.api.entries.values import Tree
 from enzyme_mlir.api.instance import Instance
-from enzyme_mlir.api.source import Source
+from enzyme_mlir.api.source import Source, in_own_words
 from enzyme_mlir.backend.abi import ENTRY
 from enzyme_mlir.backend.cache import cached
 from enzyme_mlir.backend.calling.executable import Binary, Executable, compile_entry
@@ -100,7 +100,8 @@ class Entry:
     def __call__(self, *arguments: Any) -> Any:
         results = self._builtin(*arguments)
         if type(results) is not tuple:
-            results = self._results(results) if results is not None else self._convert_and_call(arguments)
+            with in_own_words(self._interface.parameter_names, is_c=self._interface.is_c):
+                results = self._results(results) if results is not None else self._convert_and_call(arguments)
         return self._arrange(results)
 
     def _convert_and_call(self, given: Sequence[Any]) -> tuple[Any, ...]:

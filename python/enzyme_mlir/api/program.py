@@ -24,7 +24,7 @@ from enzyme_mlir.api.files import read_program
 from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.api.keywords import as_bytes, refuse_unknown
 from enzyme_mlir.api.pullbacks import Vjp
-from enzyme_mlir.api.source import Choices, Source, compiling
+from enzyme_mlir.api.source import Choices, Source, compiling, in_own_words
 from enzyme_mlir.backend.numpy_symbols import numpy_blas
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.dialect.verifier import verify
@@ -80,7 +80,7 @@ def load(source: str | os.PathLike[str] | ir.Module, **options: Unpack[LoadOptio
     if path.endswith((".c", ".cc", ".cpp", ".cxx")):
         from enzyme_mlir.frontend.clang.python_module import import_source
 
-        with compiling, dialect.new_context(), ir.Location.unknown():
+        with compiling, in_own_words((), is_c=True), dialect.new_context(), ir.Location.unknown():
             loaded = Source.of_module(import_source(path).operation.clone(False).operation, choices)
     else:
         loaded = Source.of_text(text, path, choices)
@@ -179,7 +179,8 @@ class Program:
         If they part, or one is not finite, raises a `CheckError` that names the op responsible and a cure.
         """
         positions = None if wrt is None else as_tuple(self._wrt(name, wrt))
-        return check(self._compile, self._recipe(name, transformations.Evaluate(), options), positions, arguments)
+        with self._source.in_own_words(name):
+            return check(self._compile, self._recipe(name, transformations.Evaluate(), options), positions, arguments)
 
     def log_density(self, model: str) -> LogDensity:
         """`f(choices, *args)` gives the log density of a model made of `impulse.sample` ops, at named choices."""
@@ -199,7 +200,8 @@ class Program:
         buffers = None if out is None else as_tuple(_indices("out", out))
         for position in buffers or ():
             if position not in outline.buffers:
-                raise ArgumentError(outline.position, f"out names argument {position}, which is not a memref")
+                with self._source.in_own_words(name):
+                    raise ArgumentError(outline.position, f"out names argument {position}, which is not a memref")
         strong_zero, max_tape = bool(options.get("strong_zero")), as_bytes(options.get("max_tape"))
         return Recipe(name, transformation, buffers, strong_zero, max_tape)
 
@@ -214,7 +216,7 @@ class Program:
         return self._remembered(Compiled, recipe)
 
     def _remembered(self, make: Callable[[Instance, Recipe], _T], recipe: Recipe) -> _T:
-        with compiling:
+        with compiling, self._source.in_own_words(recipe.function):
             if self._rules != MODELS:
                 self._compiled.clear()
             if recipe not in self._compiled:

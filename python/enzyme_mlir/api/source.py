@@ -13,8 +13,8 @@ import os
 import pickle
 import re
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
 from mlir import ir
@@ -24,7 +24,8 @@ from enzyme_mlir.backend.cache import cached
 from enzyme_mlir.backend.numpy_symbols import numpy_blas
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.dialect.reader import parse_stock, read
-from enzyme_mlir.ir.symbols import has_body, name_of
+from enzyme_mlir.ir import marks
+from enzyme_mlir.ir.symbols import has_body, name_of, parameter_name
 from enzyme_mlir.ir.traversal import body_of, ops_in
 from enzyme_mlir.native.loader import shared_library
 from enzyme_mlir.passes.extensions import load_installed
@@ -51,6 +52,16 @@ class Outline:
     position: SourcePosition | None
     argument_names: list[str]
     buffers: list[int]
+    is_c: bool
+
+
+def in_own_words(argument_names: Sequence[str], *, is_c: bool) -> AbstractContextManager[None]:
+    """Restate the errors about one function in the words of its language."""
+    if not is_c:
+        return nullcontext()
+    from enzyme_mlir.frontend.clang.wording.phrases import restating
+
+    return restating(argument_names)
 
 
 @dataclass(frozen=True)
@@ -127,6 +138,10 @@ class Source:
             raise InputError(None, f"the program has no function {name!r} with a body", hint=hint)
         return self.outlines[name]
 
+    def in_own_words(self, name: str) -> AbstractContextManager[None]:
+        outline = self.outline(name)
+        return in_own_words(outline.argument_names, is_c=outline.is_c)
+
     def line(self, position: SourcePosition) -> str:
         """The line of the text that was read; "" for a position anywhere else."""
         lines = self._text.data.split(b"\n", position.line) if position.file == as_text(self._text.filename) else []
@@ -159,5 +174,6 @@ def _outlines(module: ir.Operation, text: bytes, filename: str) -> dict[str, Out
         if op.name == "func.func" and has_body(op):
             arguments = list(body_of(op).arguments)
             buffers = [argument.arg_number for argument in arguments if isinstance(argument.type, ir.MemRefType)]
-            outlines[name_of(op)] = Outline(position_of(op.location), [*map(spelling, arguments)], buffers)
+            names = [parameter_name(op, each.arg_number) or spelling(each) for each in arguments]
+            outlines[name_of(op)] = Outline(position_of(op.location), names, buffers, marks.FROM_C.is_on(op))
     return outlines

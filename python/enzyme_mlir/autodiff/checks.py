@@ -9,6 +9,7 @@ from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir import marks
+from enzyme_mlir.ir.symbols import argument_label
 from enzyme_mlir.prepare.visibility import visible_among
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -94,7 +95,7 @@ def why_active(op: ir.Operation, task: Task) -> str:
     seen = set(found)
     for node in found:
         if node in arguments and not task.request.arguments[arguments[node]].is_constant:
-            return f"it depends on active argument #{arguments[node]} of '{task.name}'"
+            return f"it depends on active argument {argument_label(graph.function, arguments[node])} of '{task.name}'"
         sources = [source for source in graph.predecessors.get(node, ()) if source in task.active.nodes]
         found += [source for source in dict.fromkeys(sources) if source not in seen]
         seen.update(sources)

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from enzyme_mlir.cli.reporting import status_of
 from enzyme_mlir.cli.supervisor import Announce, supervise
 from enzyme_mlir.frontend.clang.driver.command import drive
+from enzyme_mlir.frontend.clang.wording.phrases import restating
 
 
 def main(*, cxx: bool = False) -> int:
@@ -31,4 +32,9 @@ def main_cxx() -> int:
 def run(arguments: Sequence[str], *, cxx: bool = False) -> int:
     """The whole command, in this process; returns its exit status."""
     for_clang = [argument for argument in arguments if argument != "--traceback"]
-    return status_of(lambda: drive(for_clang, cxx=cxx), with_traceback="--traceback" in arguments)
+    return status_of(lambda: _compile(for_clang, cxx=cxx), with_traceback="--traceback" in arguments)
+
+
+def _compile(arguments: Sequence[str], *, cxx: bool) -> int:
+    with restating():
+        return drive(arguments, cxx=cxx)

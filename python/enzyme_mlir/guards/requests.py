@@ -26,6 +26,7 @@ from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import attributes_of
 from enzyme_mlir.ir.memrefs import is_strided
+from enzyme_mlir.ir.symbols import argument_label
 from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.tape.relocation import Extent
@@ -33,7 +34,7 @@ from enzyme_mlir.tape.relocation import Extent
 
 @dataclass(frozen=True)
 class _Argument:
-    number: int
+    label: str
     memory: Node
     primal: ir.Value
     shadow: ir.Value | None
@@ -48,7 +49,7 @@ def guard_operands(request: Request, operands: Sequence[ir.Value], graph: Graph)
         primal, shadow = next(given), next(given) if activity.is_duplicated else None
         is_buffer = isinstance(primal.type, ir.MemRefType) and is_continuous(primal.type.element_type)
         if (is_buffer and is_strided(primal.type)) or llvm.is_pointer(primal.type):
-            arguments.append(_Argument(number, graph.node(parameter), primal, shadow))
+            arguments.append(_Argument(argument_label(graph.function, number), graph.node(parameter), primal, shadow))
     if not arguments or any(marks.RUNTIME_ACTIVITY.is_on(op) for op in graph.ops if op.name in llvm.ACCESSES):
         return
     names = Names(graph, request)
@@ -73,7 +74,7 @@ def _guard_shadows(arguments: Sequence[_Argument], written: Collection[Node], *,
     for one, other in product(active, arguments):
         if not is_reverse and one.memory not in written and other.memory not in written:
             continue
-        message = f"the shadow of argument #{one.number} is the memory of argument #{other.number}"
+        message = f"the shadow of argument {one.label} is the memory of argument {other.label}"
         _require_apart(one.shadow, other.primal, message, "give the derivatives memory of their own")
     for one, other in combinations(active, 2):
         if one.memory in written or other.memory in written:
@@ -81,7 +82,7 @@ def _guard_shadows(arguments: Sequence[_Argument], written: Collection[Node], *,
 
 
 def _require_alike(one: _Argument, other: _Argument) -> None:
-    message = f"arguments #{one.number} and #{other.number} share memory that is written, and their shadows do not"
+    message = f"arguments {one.label} and {other.label} share memory that is written, and their shadows do not"
     hint = "let the shadows overlap as the arguments do"
     if one.primal == other.primal and not may_alias(one.shadow, other.shadow):
         raise DifferentiationError(ir.Location.current, message, hint=hint)
@@ -100,7 +101,7 @@ def _guard_hazard(hazard: Hazard, buffers: Sequence[_Argument]) -> None:
         if not writes or not reads or not may_alias(writer.primal, reader.primal):
             continue
         constant, active = (reader, writer) if hazard.kind is Kind.CONSTANT_READ else (writer, reader)
-        message = f"constant argument #{constant.number} overlaps argument #{active.number}, and one of them is written"
+        message = f"constant argument {constant.label} overlaps argument {active.label}, and one of them is written"
         may_be_one = writer.primal.type == reader.primal.type and all(_works_in_place(reads, writes))
         if not may_be_one:
             _require_apart(writer.primal, reader.primal, message, REMEDY)

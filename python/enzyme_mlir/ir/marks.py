@@ -123,6 +123,10 @@ HOLDS = _mark("enzyme.holds", Form.TYPE)
 """On a call: its first operand points to an array of this type."""
 POINTEE = _mark("enzyme.pointee", Form.ANY)
 """On a parameter: C declares it as a pointer to this type."""
+PARAMETER = _mark("enzyme.parameter", Form.TEXT)
+"""On a parameter: its name in C. Messages read it."""
+FROM_C = _mark("enzyme.from_c")
+"""On a function that Python may call: its messages are to be in the words of C. `api/` reads it."""
 RUNTIME_ACTIVITY = _mark("enzyme.runtime_activity")
 """On a load or store: memory that is its own shadow is constant."""
 IS_SHADOW = _mark("enzyme.is_shadow", Form.BOOLEAN)

@@ -20,6 +20,17 @@ def users_name_of(function: ir.Operation) -> str:
     return marks.USERS_NAME.of(function).value if marks.USERS_NAME.is_on(function) else name_of(function)
 
 
+def parameter_name(function: ir.Operation, number: int) -> str | None:
+    """The name that a parameter has in the source, if the front end has noted it."""
+    attributes = function.attributes["arg_attrs"][number] if "arg_attrs" in function.attributes else {}
+    return attributes[marks.PARAMETER].value if marks.PARAMETER in attributes else None
+
+
+def argument_label(function: ir.Operation, number: int) -> str:
+    """How a message refers to an argument: `'x'`, or else `#0`."""
+    return f"'{name}'" if (name := parameter_name(function, number)) else f"#{number}"
+
+
 def has_body(function: ir.Operation) -> bool:
     """False for a declaration."""
     return len(function.regions[0].blocks) > 0

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:  # The C compiler's driver starts without MLIR.
     from mlir import ir
 
+_OF_A_LIBRARY = re.compile(r"^/usr/(local/)?(include|lib)/|/include/c\+\+/|\bEigen/src/|/ziglang/|/frontend/clang/")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -42,7 +43,7 @@ def filename_of(location: ir.Location) -> str:
 
 def _positions(location: ir.Location) -> Iterator[SourcePosition]:
     if location.is_a_file():
-        yield SourcePosition(filename_of(location), location.start_line, location.start_col)
+        yield SourcePosition(filename_of(location), location.start_line, location.start_col or 1)
     elif location.is_a_name():
         yield from _positions(location.child_loc)
     elif location.is_a_callsite():
@@ -53,13 +54,14 @@ def _positions(location: ir.Location) -> Iterator[SourcePosition]:
             yield from _positions(part)
 
 
-def _is_in_system_header(position: SourcePosition) -> bool:
-    return "/include/c++/" in position.file or position.file.startswith(("/usr/include/", "/usr/lib/"))
+def is_in_library(position: SourcePosition) -> bool:
+    """Whether this is in a header of the system, of Eigen or of ours, and so not in the user's own text."""
+    return bool(_OF_A_LIBRARY.search(position.file))
 
 
 def position_of(location: ir.Location) -> SourcePosition | None:
     """The innermost file position that a location holds, in the user's own text if any is."""
-    own = (position for position in _positions(location) if not _is_in_system_header(position))
+    own = (position for position in _positions(location) if not is_in_library(position))
     return next(own, None) or next(_positions(location), None)
 
 
@@ -100,6 +102,8 @@ class EnzymeError(Exception):
         message = as_text(message)
         super().__init__(message)
         self.position = where if isinstance(where, SourcePosition | None) else position_of(where)
+        self.innermost = None if isinstance(where, SourcePosition | None) else next(_positions(where), None)
+        """Where the cause is, which may be in a library that was inlined at `position`."""
         self.message = message
         self.notes = [Note(note) if isinstance(note, str) else note for note in notes]
         if not isinstance(where, SourcePosition | None):

@@ -70,6 +70,7 @@ class Interface:
     outputs: tuple[Value, ...]
     pauses: bool
     """It stops between its two sweeps, and is compiled as two halves."""
+    is_c: bool
 
     @property
     def contract(self) -> Contract:
@@ -158,6 +159,7 @@ def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interfac
         footprint=primal.footprint,
         outputs=outputs,
         pauses=transformation.pauses,
+        is_c=source.outline(recipe.function).is_c,
     )
 
 

@@ -18,7 +18,7 @@ from enzyme_mlir.ir.cloning import clone_body
 from enzyme_mlir.ir.llvm import is_pointer
 from enzyme_mlir.ir.memrefs import VIEW
 from enzyme_mlir.ir.pipelines import run_passes
-from enzyme_mlir.ir.symbols import has_body, name_of
+from enzyme_mlir.ir.symbols import has_body, name_of, parameter_name
 from enzyme_mlir.ir.traversal import body_of, ops_in
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Context, Linkage, Reference, llvm
@@ -94,6 +94,10 @@ def _add_entry(module: ir.Operation, name: str, raised: ir.Operation, elements: 
         inputs = [ir.MemRefType.get([build.DYNAMIC], next(remaining)) if is_pointer(t) else t for t in signature.inputs]
         type_ = ir.TypeAttr.get(ir.FunctionType.get(inputs, signature.results))
         entry = build.op("func.func", [], [], 1, function_type=type_, sym_name=ir.StringAttr.get(name))
+        marks.FROM_C.put(entry)
+        if all(names := [parameter_name(raised, number) for number in range(len(inputs))]):
+            named = [ir.DictAttr.get({marks.PARAMETER: ir.StringAttr.get(each)}) for each in names]
+            entry.attributes["arg_attrs"] = ir.ArrayAttr.get(named)
         body = build.add_block(entry, inputs)
         with ir.InsertionPoint(body):
             pairs = zip(body.arguments, signature.inputs, strict=True)

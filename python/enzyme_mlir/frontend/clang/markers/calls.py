@@ -21,6 +21,7 @@ from enzyme_mlir.frontend.clang.extraction.signatures import Signature
 from enzyme_mlir.frontend.clang.extraction.sites import OF_ONE_ARGUMENT, Argument, Site
 from enzyme_mlir.frontend.clang.markers import passing
 from enzyme_mlir.frontend.clang.markers.passing import Passing
+from enzyme_mlir.frontend.clang.wording.phrases import in_c_words
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import name_of
@@ -101,7 +102,7 @@ class Call:
         return InputError(self.site.position, f"{self.site.entry_point}: {message}", hint=hint)
 
     def warn(self, message: str) -> None:
-        print(f"{self.site.position}: warning: {self.site.entry_point}: {message}", file=sys.stderr)
+        print(f"{self.site.position}: warning: {self.site.entry_point}: {in_c_words(message)}", file=sys.stderr)
 
     # Markers that may stand anywhere.
 
