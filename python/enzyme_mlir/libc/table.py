@@ -98,7 +98,7 @@ inactive("fegetround")
 declare("(drem|significand|scalbln|nexttoward|remquo)[fl]? lgamma[fl]?_r", defined_in="definitions.c")
 declare("c(exp|log|log10|sqrt|pow|a?(sin|cos|tan)h?)[fl]?", defined_in="complex.c", only_reads=True)
 declare("c(real|imag|abs|arg|onj|proj)[fl]? __(mul|div)[sdx]c3", defined_in="complex.c")
-declare("cblas_[sd](dot|axpy|scal|gemv|gemm)", defined_in="blas.c")
+declare(r"cblas_[sd](dot|axpy|scal|gemv|gemm) enzyme\.add_product\.(float|double)", defined_in="blas.c")
 
 declare("__errno_location perror err warn", reads_errno=True)
 declare(r"fesetround fesetenv feupdateenv fesetmode llvm\.x86\.sse\.ldmxcsr llvm\.set\.rounding", sets_rounding=True)

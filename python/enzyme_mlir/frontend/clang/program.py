@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from mlir import ir
 
@@ -12,7 +11,7 @@ from enzyme_mlir import dialect, libc
 from enzyme_mlir.backend import runtime
 from enzyme_mlir.backend.lowering import pipeline
 from enzyme_mlir.backend.settings import Settings
-from enzyme_mlir.frontend.clang import truncation
+from enzyme_mlir.frontend.clang import grafting, truncation
 from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.frontend.clang.driver.flags import CommandLine
 from enzyme_mlir.frontend.clang.extraction import dense, math_state, unwinding
@@ -39,7 +38,7 @@ from enzyme_mlir.ir.cloning import move_regions
 from enzyme_mlir.ir.symbols import Symbols, has_body
 from enzyme_mlir.ir.traversal import body_of, ops_in
 from enzyme_mlir.native import codegen, llvm_ir
-from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm
+from enzyme_mlir.native.llvm_ir import Linkage, Module, llvm
 from enzyme_mlir.passes.differentiate import Options
 from enzyme_mlir.passes.pipeline import to_stock
 from enzyme_mlir.raising.memory import arrays
@@ -127,8 +126,14 @@ class Program:
         if self.module.variable("llvm.global_ctors"):
             raise InputError(self.module.position, "this source runs code when it is loaded, which a module cannot")
 
-    def differentiate(self, line: CommandLine) -> None:
-        """Define every thunk."""
+    def differentiate(self, line: CommandLine, plain: Program | None = None) -> None:
+        """Define every thunk. If the program has a `plain` copy, take the derivatives of that, and use it up."""
+        (plain or self)._define_thunks(line)
+        if plain and self.sites:
+            grafting.graft(self.module, self.sites, plain.module, plain.sites)
+        dense.resolve(self.module)
+
+    def _define_thunks(self, line: CommandLine) -> None:
         if self.sites:
             machine = self._machine()
             # A pointer without storage cannot be read a vector at a time.
@@ -141,7 +146,6 @@ class Program:
                 sources = _lower(imported.operation, settings, machine)
             self._link(sources, machine)
             define_runs(self.module)
-        dense.resolve(self.module)
 
     def _derivatives(self) -> ir.Module:
         """Build the module of the thunks and their derivatives, in stock MLIR."""
@@ -178,24 +182,19 @@ class Program:
         return {name: llvm_ir.text(llvm.GetStringAttributeValue, each) for name, each in attributes.items() if each}
 
     def _link(self, sources: Sequence[bytes], machine: dict[str, str]) -> None:
-        module, thunks = self.module, {site.thunk for site in self.sites}
+        module, thunks = self.module, [site.thunk for site in self.sites]
         derivatives, *support = (module.parse_part(source, "derivatives") for source in sources)
-        unwinding.guard(derivatives, [site.thunk for site in self.sites])
+        unwinding.guard(derivatives, thunks)
         for part in support:
             derivatives.absorb(part)
         math_state.silence(derivatives, module)
         llvm.StripModuleDebugInfo(derivatives.reference)
-        for symbol in _definitions(derivatives):
+        for symbol in grafting.definitions(derivatives):
             if llvm_ir.name_of(symbol) not in (*thunks, unwinding.SHARED):
                 llvm.SetLinkage(symbol, Linkage.INTERNAL)
             for name, value in machine.items() if llvm.IsAFunction(symbol) else ():
                 llvm_ir.set_string_attribute(symbol, name, value)
-        derivatives.run_passes("globaldce")
-        with _locals_visible(module, to=derivatives):
-            module.absorb(derivatives)
-        for name in thunks:
-            llvm.SetLinkage(module.function(name), Linkage.INTERNAL)
-        module.verified()
+        grafting.link_thunks(module, derivatives, thunks)
 
 
 def _needs_no_source(name: str) -> bool:
@@ -221,21 +220,3 @@ def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str]) ->
         own += ["messages.c", "collectives.c"]
     sources = [*pipeline.lower(module, settings, target).sources, *runtime.sources(runtime.FOR_C_PROGRAMS)]
     return [*(source.encode() for source in sources), *map(toolchain.compile_own, own)]
-
-
-def _definitions(module: Module) -> list[Reference]:
-    symbols = (*module.functions(), *module.variables())
-    return [each for each in symbols if not llvm.IsDeclaration(each) and llvm.GetLinkage(each) != Linkage.APPENDING]
-
-
-@contextmanager
-def _locals_visible(module: Module, to: Module) -> Iterator[None]:
-    """Let another module's declarations bind to the static functions and variables of this one."""
-    wanted = {llvm_ir.name_of(each) for each in (*to.functions(), *to.variables()) if llvm.IsDeclaration(each)}
-    linkages = {each: llvm.GetLinkage(each) for each in _definitions(module) if llvm_ir.name_of(each) in wanted}
-    for symbol, linkage in linkages.items():
-        if linkage in (Linkage.INTERNAL, Linkage.PRIVATE):
-            llvm.SetLinkage(symbol, Linkage.EXTERNAL)
-    yield
-    for symbol, linkage in linkages.items():
-        llvm.SetLinkage(symbol, linkage)

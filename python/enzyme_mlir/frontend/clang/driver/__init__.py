@@ -4,5 +4,6 @@ command      compiles and links, and decides which of the two differentiates
 flags        sorts the command line
 toolchain    finds and runs clang
 attributes   respells Enzyme's attributes, so that clang keeps them
+eigen        compiles a second, plain copy of a source that uses Eigen
 units        keeps each source's bitcode in its object file
 """

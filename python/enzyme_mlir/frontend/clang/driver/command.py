@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from enzyme_mlir.frontend.clang.driver import flags, toolchain, units
+from enzyme_mlir.frontend.clang.driver import eigen, flags, toolchain, units
 from enzyme_mlir.frontend.clang.driver.flags import CommandLine, Source
 from enzyme_mlir.frontend.clang.driver.units import Unit
 from enzyme_mlir.frontend.clang.extraction import notes
@@ -102,11 +102,14 @@ class _Build:
         unit = Unit(bitcode, line.machine_options, source.is_cxx, line.debugs)
         with Context() as context:
             module = context.parse(bitcode, source.path)
+            plain, read_options = eigen.plain_copy(module, source, options) or (None, options)
+            unit = replace(unit, plain=plain)
             if _speaks_of_enzyme(module):
-                if notes.are_signs_needed(module, source):
-                    notes.note_signs(module, source, options)
-                    unit = replace(unit, bitcode=module.bitcode())
-                unit = self._differentiate(module, unit)
+                read = context.parse(plain, source.path) if plain else module
+                if notes.are_signs_needed(read, source):
+                    notes.note_signs(read, source, read_options)
+                    unit = replace(unit, plain=read.bitcode()) if plain else replace(unit, bitcode=read.bitcode())
+                unit = self._differentiate(module, read if plain else None, unit)
             if unit.is_deferred or (unit.registers and not unit.requests and not line.makes_objects):
                 module = context.parse(unit.bitcode, source.path)  # As it was, for whoever links it.
             if not unit.debugs:
@@ -116,16 +119,16 @@ class _Build:
             units.embed(unit, output)
         return output
 
-    def _differentiate(self, module: Module, unit: Unit) -> Unit:
+    def _differentiate(self, module: Module, plain_module: Module | None, unit: Unit) -> Unit:
         """Differentiate the module now, or else leave that to the link. In that case `module` is of no further use."""
         program, line = _program(module), self.line
-        unit = replace(
-            unit, registers=bool(program.registrations), requests=bool(program.sites), is_open=program.is_open
-        )
+        plain = _program(plain_module) if plain_module else None
+        is_open = (plain or program).is_open
+        unit = replace(unit, registers=bool(program.registrations), requests=bool(program.sites), is_open=is_open)
         if unit.requests and not line.stops_at and len(line.sources) > 1:  # The rest of the code is at hand.
             return replace(unit, is_deferred=True)
         try:
-            program.differentiate(line)
+            program.differentiate(line, plain)
         except DifferentiationError:
             if not (line.makes_objects and unit.is_open):
                 raise
@@ -167,14 +170,25 @@ class _Build:
             )
         )
         with Context() as context:
-            module, *others = (context.parse(unit.bitcode, "unit") for unit in linked)
-            for other in others:
-                module.absorb(other)
-            _program(module).differentiate(flags.parse(options))
+            module, *plain = _merged_copies(context, linked)
+            _program(module).differentiate(flags.parse(options), *map(_program, plain))
             if not any(unit.debugs for unit in linked):
                 llvm.StripModuleDebugInfo(module.reference)
             self._generate(module.bitcode(), [*options, "-c"], output)
         return output
+
+
+def _merged_copies(context: Context, linked: Sequence[Unit]) -> list[Module]:
+    """The whole program, and then its plain copy if any unit has one."""
+    has_plain = any(unit.plain for unit in linked)
+    bitcodes = ([unit.bitcode, unit.plain or unit.bitcode] if has_plain else [unit.bitcode] for unit in linked)
+    merged, *others = ([context.parse(bitcode, "unit") for bitcode in copies] for copies in bitcodes)
+    if has_plain:
+        eigen.part_namesakes([merged, *others])
+    for copies in others:
+        for module, copy in zip(merged, copies, strict=True):
+            module.absorb(copy)
+    return merged
 
 
 def _speaks_of_enzyme(module: Module) -> bool:

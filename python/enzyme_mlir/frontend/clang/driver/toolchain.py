@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib.util
 import platform
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -76,6 +77,14 @@ def front_end(source: Source, options: Sequence[str]) -> bytes:
     if not is_ours and (text := attributes.respelled(run([*command, "-E", *given], piped, quiet=True))) is not None:
         given, piped = ["-x", "c++-cpp-output" if source.is_cxx else "cpp-output", "-"], text
     return run([*command, "-c", "-emit-llvm", *given], piped)
+
+
+def macros(source: Source, options: Sequence[str]) -> dict[str, str]:
+    """The macros without parameters that are defined at the end of a source."""
+    piped = _piped(source.path)
+    given = ["-x", source.language, source.path if piped is None else "-"]
+    listing = run([*clang(), *options, "-E", "-dM", "-o", "-", *given], piped, quiet=True)
+    return dict(re.findall(r"(?m)^#define (\w+) (.*)", listing.decode(errors="replace")))
 
 
 @functools.cache

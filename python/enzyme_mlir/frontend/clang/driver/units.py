@@ -35,6 +35,8 @@ class Unit:
     """Its derivatives reach code that another unit may hold."""
     is_deferred: bool = False
     """Its `__enzyme_*` calls are still in the object."""
+    plain: bytes | None = None
+    """The bitcode to differentiate, if that is not `bitcode`: see `eigen.py`."""
 
 
 def _objcopy(*arguments: str | Path) -> None:
@@ -43,8 +45,8 @@ def _objcopy(*arguments: str | Path) -> None:
 
 def embed(unit: Unit, object_file: Path) -> None:
     """Add the unit to its object file."""
-    header = json.dumps(asdict(unit) | {"bitcode": None}).encode()
-    payload = zlib.compress(header + b"\n" + unit.bitcode, level=1)
+    header = json.dumps(asdict(unit) | {"bitcode": None, "plain": len(unit.plain or b"")}).encode()
+    payload = zlib.compress(header + b"\n" + (unit.plain or b"") + unit.bitcode, level=1)
     record = object_file.with_suffix(".unit")
     record.write_bytes(_MAGIC + _LENGTH.pack(len(payload)) + payload)
     _objcopy(f"--add-section={_SECTION}={record}", object_file)
@@ -55,8 +57,10 @@ def units_in(binary: Path) -> list[Unit]:
     units = []
     for record in binary.read_bytes().split(_MAGIC)[1:]:
         payload = record[_LENGTH.size :][: _LENGTH.unpack_from(record)[0]]
-        header, bitcode = zlib.decompress(payload).split(b"\n", 1)
-        units.append(Unit(**json.loads(header) | {"bitcode": bitcode}))
+        header, copies = zlib.decompress(payload).split(b"\n", 1)
+        fields = json.loads(header)
+        length = fields.get("plain", 0)
+        units.append(Unit(**fields | {"bitcode": copies[length:], "plain": copies[:length] or None}))
     return units
 
 

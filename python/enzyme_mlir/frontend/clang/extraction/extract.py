@@ -106,6 +106,17 @@ class CallGraph:
         return [name for name in names if name not in self.never_targets]
 
 
+def strip_to_symbols(module: Module) -> None:
+    """Take from a copy of the program what only the program itself may have: aliases, constructors and assembly."""
+    for alias in module.aliases():
+        llvm.ReplaceAllUsesWith(alias, llvm.AliasGetAliasee(alias))
+        llvm.SetLinkage(alias, Linkage.PRIVATE)
+    for variable in module.variables():
+        if llvm.GetLinkage(variable) == Linkage.APPENDING:
+            llvm.DeleteGlobal(variable)
+    llvm.SetModuleInlineAsm2(module.reference, b"", 0)
+
+
 def _keep_only(module: Module, kept: Collection[Reference]) -> None:
     for symbol in (*module.functions(), *module.variables()):
         if not llvm.IsDeclaration(symbol):
@@ -142,13 +153,7 @@ def import_reached(
     A copy that `is_whole` keeps every definition, since it will run without the program.
     """
     module = program.clone()
-    for alias in module.aliases():
-        llvm.ReplaceAllUsesWith(alias, llvm.AliasGetAliasee(alias))
-        llvm.SetLinkage(alias, Linkage.PRIVATE)
-    for variable in module.variables():
-        if llvm.GetLinkage(variable) == Linkage.APPENDING:
-            llvm.DeleteGlobal(variable)
-    llvm.SetModuleInlineAsm2(module.reference, b"", 0)
+    strip_to_symbols(module)
     beside = definitions.add_definitions(module, graph.reach(module, targets).undefined)
     own = {name: [*graph.implied.get(name, ()), libc.OWN + name] for name in beside}
     graph = replace(graph, implied={**graph.implied, **own})
