@@ -7,6 +7,7 @@ that is not the module's, and whatever that holds has escaped. Integers of 64 bi
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 
@@ -25,18 +26,13 @@ def lasting_blocks(
     never: Collection[str],
 ) -> set[Reference]:
     """The calls of `allocators` whose blocks escape. The blocks of the allocators in `never` are taken not to."""
-    instructions = [each for function in module.functions() for each in llvm_ir.instructions_of(function)]
     flow = _Flow(allocators, only_borrows, never)
     for parameter in (each for entry in entries for each in llvm_ir.parameters_of(entry)):
         flow.targets[parameter].add(_OUTSIDE)
-    while flow.has_grown:
-        flow.has_grown = False
-        for instruction in instructions:
-            flow.follow(instruction)
-        for block in list(flow.held[_OUTSIDE]):
-            flow.store([_OUTSIDE], flow.held[block])
-            flow.store([block], {_OUTSIDE})
-    return flow.held[_OUTSIDE]
+    for function in module.functions():
+        for instruction in llvm_ir.instructions_of(function):
+            flow.read(instruction)
+    return flow.escaped()
 
 
 def _may_point(type_: Reference) -> bool:
@@ -45,75 +41,80 @@ def _may_point(type_: Reference) -> bool:
 
 
 class _Flow:
+    """The constraints that instructions put on the sets. Each is read once, since asking LLVM is what takes the
+    time."""
+
     def __init__(
         self, allocators: Collection[str], only_borrows: Callable[[str], bool], never: Collection[str]
     ) -> None:
         self._allocators, self._only_borrows, self._never = allocators, only_borrows, never
-        self.targets: dict[Reference, set[Reference]] = defaultdict(set)
+        self.targets: dict[Reference, set[Reference]] = defaultdict(set, {_OUTSIDE: {_OUTSIDE}})
         """What each value may point into. The entry of a function is for its result."""
-        self.held: dict[Reference, set[Reference]] = defaultdict(set, {_OUTSIDE: {_OUTSIDE}})
         self._opaque: set[Reference] = set()
-        self.has_grown = True
+        self._may_point = functools.cache(_may_point)
+        # Each pair is a destination and a source. A load's source is an address, and so is a store's destination.
+        self._copies: list[tuple[Reference, Reference]] = []
+        self._loads: list[tuple[Reference, Reference]] = []
+        self._stores: list[tuple[Reference, Reference]] = []
 
-    def _of(self, *values: Reference) -> set[Reference]:
-        found: set[Reference] = set()
-        for value in values:
-            is_global = llvm.IsAGlobalValue(value) or llvm.IsAConstantExpr(value)
-            found |= {_OUTSIDE} if is_global else self.targets.get(value, set())
-        return found
+    def escaped(self) -> set[Reference]:
+        """Grow the sets until they meet every constraint, and return the blocks that the outside holds."""
+        targets, held = self.targets, defaultdict(set, {_OUTSIDE: {_OUTSIDE}})
+        size = None
+        while size != (size := sum(map(len, (*targets.values(), *held.values())))):
+            for value, source in self._copies:
+                targets[value] |= targets[source]
+            for value, address in self._loads:
+                targets[value].update(*(held[block] for block in targets[address]))
+            for address, value in self._stores:
+                for block in targets[address]:
+                    held[block] |= targets[value] - self._opaque if block == _OUTSIDE else targets[value]
+            for block in list(held[_OUTSIDE]):
+                held[_OUTSIDE] |= held[block] - self._opaque
+                held[block].add(_OUTSIDE)
+        return held[_OUTSIDE]
 
-    def _add(self, into: set[Reference], blocks: set[Reference]) -> None:
-        self.has_grown |= not blocks <= into
-        into |= blocks
-
-    def _load(self, address: Reference) -> set[Reference]:
-        return {each for block in self._of(address) for each in self.held[block]}
-
-    def store(self, places: Collection[Reference], blocks: set[Reference]) -> None:
-        for place in places:
-            self._add(self.held[place], blocks - self._opaque if place == _OUTSIDE else blocks)
-
-    def follow(self, instruction: Reference) -> None:
-        operands = llvm_ir.operands_of(instruction)
+    def read(self, instruction: Reference) -> None:
+        values = llvm_ir.arguments_of(instruction) if llvm_ir.is_call(instruction) else llvm_ir.operands_of(instruction)
+        operands = [_OUTSIDE if llvm.IsAGlobalValue(each) or llvm.IsAConstantExpr(each) else each for each in values]
+        is_address = self._may_point(llvm.TypeOf(instruction))
+        sources: Sequence[Reference] = ()
         if llvm_ir.is_call(instruction):
-            found = self._call(instruction, llvm_ir.arguments_of(instruction))
+            sources = self._read_call(instruction, operands)
         elif llvm.IsAStoreInst(instruction):
-            return self.store(self._of(operands[1]), self._of(operands[0]))
+            self._stores.append((operands[1], operands[0]))
         elif llvm.IsAReturnInst(instruction):
-            return self._add(self.targets[llvm_ir.function_of(instruction)], self._of(*operands))
+            self._copies += [(llvm_ir.function_of(instruction), each) for each in operands]
         elif llvm.IsAAllocaInst(instruction):
-            found = {instruction}
+            self.targets[instruction].add(instruction)
         elif (
             llvm.IsALoadInst(instruction)
             or llvm.IsAAtomicRMWInst(instruction)
             or llvm.IsAAtomicCmpXchgInst(instruction)
         ):
-            self.store(self._of(operands[0]), self._of(*operands[1:]))
-            found = self._load(operands[0])
+            self._stores += [(operands[0], each) for each in operands[1:]]
+            self._loads += [(instruction, operands[0])] if is_address else []
         elif llvm.IsAGetElementPtrInst(instruction):
-            found = self._of(operands[0])
-        else:
-            is_distance = (
-                len(operands) == 2 and all(map(llvm.IsAPtrToIntInst, operands)) and not llvm.IsAPHINode(instruction)
-            )
-            found = set() if is_distance else self._of(*operands)
-        if found and _may_point(llvm.TypeOf(instruction)):
-            self._add(self.targets[instruction], found)
-        return None
+            sources = operands[:1]
+        elif not (len(values) == 2 and all(map(llvm.IsAPtrToIntInst, values)) and not llvm.IsAPHINode(instruction)):
+            sources = operands  # The distance between two pointers is no address.
+        self._copies += [(instruction, each) for each in sources if is_address]
 
-    def _call(self, call: Reference, arguments: list[Reference]) -> set[Reference]:
+    def _read_call(self, call: Reference, arguments: list[Reference]) -> list[Reference]:
+        """Return what its result comes from."""
         callee = llvm.GetCalledValue(call)
         name = llvm_ir.name_of(callee)
         if llvm.IsAFunction(callee) and not llvm.IsDeclaration(callee):
-            for parameter, argument in zip(llvm_ir.parameters_of(callee), arguments, strict=False):
-                self._add(self.targets[parameter], self._of(argument))
-            return set(self.targets[callee])
+            self._copies += zip(llvm_ir.parameters_of(callee), arguments, strict=False)
+            return [callee]
         if name in self._allocators:
             if name in self._never:
                 self._opaque.add(call)
-            return {call}
-        if llvm.IsAMemCpyInst(call) or llvm.IsAMemMoveInst(call):
-            self.store(self._of(arguments[0]), self._load(arguments[1]))
+            self.targets[call].add(call)
+            return []
+        if llvm.IsAMemCpyInst(call) or llvm.IsAMemMoveInst(call):  # The call stands for the bytes that it moves.
+            self._loads.append((call, arguments[1]))
+            self._stores.append((arguments[0], call))
         elif not self._only_borrows(name):
-            self.store([_OUTSIDE], self._of(*arguments))
-        return self._of(*arguments) if name.startswith("llvm.") else {_OUTSIDE, *self._of(*arguments)}
+            self._stores += [(_OUTSIDE, each) for each in arguments]
+        return arguments if name.startswith("llvm.") else [_OUTSIDE, *arguments]
