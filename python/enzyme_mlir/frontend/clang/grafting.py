@@ -78,7 +78,7 @@ def graft(program: Module, sites: Sequence[Site], plain: Module, plain_sites: Se
 def _by_place(module: Module, sites: Sequence[Site]) -> dict[tuple[str, int], Site]:
     """Each site by its caller and its rank there, which both copies agree on. The numbers of thunks may differ."""
     of_thunk = {module.get(site.thunk): site for site in sites}
-    found = {}
+    found: dict[tuple[str, int], Site] = {}
     for caller in dict.fromkeys(site.caller for site in sites):
         callees = map(llvm.GetCalledValue, filter(llvm_ir.is_call, llvm_ir.instructions_of(module.get(caller))))
         found |= {(caller, rank): of_thunk[each] for rank, each in enumerate(filter(of_thunk.get, callees))}
