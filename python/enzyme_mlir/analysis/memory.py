@@ -3,6 +3,9 @@
 Two classes of a `Graph` are apart, unless both are *shared*: memory that the function did not allocate, or has let
 escape. All shared classes form one *alias group*, and every other class is a group of its own. For each group we keep
 the positions of its reads and writes in program order, so that a question about a stretch of code is a binary search.
+
+Within a group, the members of one struct are apart: `s->state[i] = ...` does not change `s->weights[j]`. Each such
+access touches a known `Part` of what lies behind the pointer `s`.
 """
 
 from __future__ import annotations
@@ -10,13 +13,30 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection
+from typing import NamedTuple
 
 from mlir import ir
 
 from enzyme_mlir.analysis.graph import Access, Effect, Graph
 from enzyme_mlir.analysis.nodes import Node, Origin, with_pointees
+from enzyme_mlir.ir import marks
+from enzyme_mlir.ir.memrefs import is_view
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.ir.traversal import body_of
+from enzyme_mlir.ir.traversal import body_of, constant_of, defining_block, defining_op
+
+
+class Part(NamedTuple):
+    """A range of the bytes behind a pointer."""
+
+    pointer: ir.Value
+    start: int
+    stop: int
+
+    def is_apart_from(self, other: Part | None) -> bool:
+        if other is None or other.pointer != self.pointer:
+            return False
+        return self.stop <= other.start or other.stop <= self.start
 
 
 class Memory:
@@ -36,6 +56,7 @@ class Memory:
         self._reads: dict[Node, list[int]] = defaultdict(list)
         self._writes: dict[Node, list[int]] = defaultdict(list)
         self._frees: dict[Node, list[ir.Operation]] = defaultdict(list)
+        self._parts: dict[ir.Operation, Part | None] = {}
         for access in graph.accesses_in(graph.function):
             group, position = self.alias_group(access.memory), graph.spans[access.op].start
             if access.effect in (Effect.READ, Effect.CLOBBER):
@@ -69,11 +90,12 @@ class Memory:
         """Whether an op at or after position `start` may read this memory."""
         return _any_between(self._reads[self.alias_group(memory)], start, len(self._graph.ops))
 
-    def changes(self, memory: Node, start: int, horizon: ir.Block) -> bool:
+    def changes(self, memory: Node, start: int, horizon: ir.Block, reader: ir.Operation | None = None) -> bool:
         """Whether this memory may be written or freed between position `start` and the reverse of `horizon`.
 
         `horizon` is the function's body or a replayed iteration. Its own frees do not count, since the sweeps put them
-        off until its reverse has run. Split mode cannot, because the function returns first.
+        off until its reverse has run. Split mode cannot, because the function returns first. If `reader` is a load,
+        only the part that it reads counts.
         """
         graph, group = self._graph, self.alias_group(memory)
         owner = horizon.owner.operation
@@ -85,13 +107,25 @@ class Memory:
 
         return (
             (returns_first and group in self._overwritten)
-            or _any_between(self._writes[group], start, stop)
+            or self._is_written(group, start, stop, reader)
             or any(start <= graph.spans[free].start < stop and ends_early(free) for free in self._frees[group])
             or any(
                 root.origin is Origin.STACK and self.is_made_in(root.op, owner) and ends_early(root.op)
                 for root in memory.roots
             )
         )
+
+    def _is_written(self, group: Node, start: int, stop: int, reader: ir.Operation | None) -> bool:
+        writes = self._writes[group]
+        between = range(bisect_left(writes, start), bisect_left(writes, stop))
+        if not between or reader is None or (part := self._part_of(reader)) is None:
+            return bool(between)
+        return not all(part.is_apart_from(self._part_of(self._graph.ops[writes[each]])) for each in between)
+
+    def _part_of(self, op: ir.Operation) -> Part | None:
+        if op not in self._parts:
+            self._parts[op] = _part_touched(op, body_of(self._graph.function))
+        return self._parts[op]
 
     def is_made_in(self, op: ir.Operation | None, outer: ir.Operation) -> bool:
         return op is not None and self._graph.spans[op].start in self._graph.spans[outer][1:]
@@ -117,6 +151,20 @@ class Memory:
         if memory.travels or memory.pointees or len(memory.roots) != 1:
             return False
         return memory.roots[0].origin in (Origin.HEAP, Origin.STACK)
+
+
+def _part_touched(op: ir.Operation, body: ir.Block) -> Part | None:
+    """None unless `op` loads or stores through a view of a pointer, which is the same throughout the function."""
+    if op.name not in ("memref.load", "memref.store"):
+        return None
+    buffer, *indices = list(op.operands)[op.name == "memref.store" :]
+    view = defining_op(buffer)
+    if view is None or not is_view(view) or len(indices) != 1 or defining_block(view.operands[0]) != body:
+        return None
+    if (index := constant_of(indices[0])) is not None and (size := size_of(buffer.type.element_type)):
+        return Part(view.operands[0], int(index) * size, (int(index) + 1) * size)
+    bounds = list(marks.WITHIN.of(op)) if marks.WITHIN.is_on(op) else []
+    return Part(view.operands[0], *bounds) if len(bounds) == 2 else None
 
 
 def _any_between(positions: list[int], start: int, stop: int) -> bool:

@@ -56,7 +56,7 @@ class FirstSweep(ForwardSweep):
         """Whether this memory may be written or freed between `op` and its reverse."""
         spans = self.task.graph.spans
         start = spans[op].stop if self._outermost_loop is None else spans[self._outermost_loop].start
-        return self.task.memory.changes(memory, start, self.horizon)
+        return self.task.memory.changes(memory, start, self.horizon, op)
 
     def copy(self, op: ir.Operation) -> ir.Operation:
         return self._note_read(op, super().copy(op))

@@ -149,6 +149,8 @@ WHOLE_ELEMENTS = _mark("enzyme.whole_elements")
 """On a memory intrinsic whose length is a whole number of elements."""
 OF_LAYOUT = _mark("enzyme.of_layout")
 """On a load or store that is a piece of a copy whose layout is known."""
+WITHIN = _mark("enzyme.within", Form.NUMBERS)
+"""On a load or store through a view of a pointer: it stays between these two byte offsets. `analysis/` reads it."""
 ON_TEXT_PATH = _mark("enzyme.on_text_path")
 """On a call that prints numbers which may be read again, or that reads what may have been printed."""
 READ_BACK = _mark("enzyme.read_back")

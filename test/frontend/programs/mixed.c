@@ -50,6 +50,40 @@ static double behind_a_struct(const double *x, const struct limits *limits, int 
   return sum * limits->scale;
 }
 
+/* The weights do not change, so they need no tape, though the state beside them does. */
+enum { N = 64, STEPS = 1000 };
+struct network { double weights[N][N], state[N], next[N], time; };
+
+static double evolve(struct network *net) {
+  for (int step = 0; step < STEPS; step++) {
+    for (int i = 0; i < N; i++) {
+      double level = net->state[i];
+      net->next[i] = 0;
+      for (int j = 0; j < N; j++) net->next[i] += net->weights[i][j] * level;
+    }
+    for (int i = 0; i < N; i++) net->state[i] = net->next[i];
+    net->time += 1;
+  }
+  return net->state[0];
+}
+
+static long kilobytes_used(void) {
+  FILE *status = fopen("/proc/self/status", "r");
+  char line[256];
+  long peak = 0;
+  while (fgets(line, sizeof line, status)) sscanf(line, "VmHWM: %ld", &peak);
+  return fclose(status), peak;
+}
+
+static void members(void) {
+  static struct network net, shadow;
+  for (int i = 0; i < N; i++) net.weights[i][i] = 1.001, net.state[i] = 2;
+  long before = kilobytes_used();
+  __enzyme_autodiff(evolve, &net, &shadow);
+  EQUAL(kilobytes_used() - before < STEPS * N * N * 8 / 1024 / 4, 1);
+  NEAR(shadow.state[0], pow(1.001, STEPS)), NEAR(shadow.weights[0][0], 2 * STEPS * pow(1.001, STEPS - 1));
+}
+
 #define GRADIENT(f, constant, first, second) \
   do { \
     double x[] = {2, 3}, dx[] = {0, 0}, e0[] = {1, 0}, e1[] = {0, 1}; \
@@ -65,5 +99,6 @@ int main(void) {
   GRADIENT(in_an_array, observed, 1, 5);
   GRADIENT(in_a_loop, observed, 20, 6);
   GRADIENT(behind_a_struct, &limits, 16, 4);
+  members();
   return report();
 }

@@ -6,11 +6,12 @@
 For each load or store we walk back through its `getelementptr`s, and sum their offsets into one index. The view of the
 pointer that we arrive at is an unrealized cast. It has no extent, and its indices may be negative. If the function
 allocates the memory itself and only ever uses it through one view, the allocation becomes a `memref.alloc`.
+An access to an array in a struct gets a mark with that array's bounds, which the one index no longer shows.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import permutations
 
@@ -88,10 +89,11 @@ def _raise_access(op: ir.Operation, hints: Mapping[ir.Value, ir.Operation]) -> N
     if not is_plain or not is_number or pointer.type != llvm.pointer():
         return
     with ir.InsertionPoint(op):
-        index = build.index(0)
+        index, path = build.index(0), list[ir.Operation]()
         while (terms := terms_of(defining_op(pointer), size_of(element))) is not None:
             for position, scale in terms:
                 index = build.integer("addi", index, build.integer("muli", _as_index(position), scale))
+            path.insert(0, pointer.owner.operation)
             pointer = pointer.owner.operands[0]
         with _after(pointer):
             buffer = view(pointer, element)
@@ -100,10 +102,40 @@ def _raise_access(op: ir.Operation, hints: Mapping[ir.Value, ir.Operation]) -> N
             with ir.InsertionPoint(hint):
                 buffer = _sized(buffer, hint.operands[1])
         if op.name == "llvm.load":
-            op.result.replace_all_uses_with(build.load(buffer, [index]))
+            raised = build.op("memref.load", [buffer, index], [element])
+            op.result.replace_all_uses_with(raised.result)
         else:
-            build.store(value, buffer, [index])
+            raised = build.op("memref.store", [value, buffer, index])
+        if (array := _array_indexed(path)) is not None:
+            marks.WITHIN.put(raised, ir.DenseI64ArrayAttr.get([array.start, array.stop]))
     op.erase()
+
+
+def _array_indexed(path: Sequence[ir.Operation]) -> range | None:
+    """The bytes of the outermost array that these `getelementptr`s enter, if they then move by an unknown amount.
+
+    C lets no index leave its array. One of a single element may end a struct, though, and stand for any number.
+    """
+    offset, entered, has_moved = 0, None, False
+    for gep in path:
+        type_ = gep.attributes["elem_type"].value
+        for depth, index in enumerate(llvm.indices_of(gep)):
+            if depth and isinstance(index, int) and llvm.is_struct(type_):
+                start, type_ = members_of(type_)[index]
+                offset += start
+                entered = entered or (None if has_moved else _bytes_of_array(type_, offset))
+                continue
+            if depth and (array := llvm.as_array(type_)):
+                entered = entered or (None if has_moved else _bytes_of_array(type_, offset))
+                type_ = array[0]
+            offset += index * size_of(type_) if isinstance(index, int) else 0
+            has_moved |= not isinstance(index, int)
+    return entered if has_moved and entered and offset in entered else None
+
+
+def _bytes_of_array(type_: ir.Type, start: int) -> range | None:
+    array = llvm.as_array(type_)
+    return range(start, start + size_of(type_)) if array and array[1] > 1 else None
 
 
 def terms_of(gep: ir.Operation | None, unit: int) -> list[tuple[ir.Value | int, int]] | None:
