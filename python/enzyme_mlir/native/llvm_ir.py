@@ -32,7 +32,7 @@ _RESULTS: dict[Any, str] = {
         LinkModules2 VerifyModule GetIntrinsicID GetIntTypeWidth CountParams GetDiagInfoSeverity CountIncoming
         IsFunctionVarArg GetMDNodeNumOperands GetMDKindIDInContext GetNumContainedTypes GetVectorSize IsPackedStruct
         GetAlignment GetNumSuccessors GetAttributeCountAtIndex TargetMachineEmitToMemoryBuffer
-        ObjectFileIsSymbolIteratorAtEnd ObjectFileIsSectionIteratorAtEnd""",
+        ObjectFileIsSymbolIteratorAtEnd ObjectFileIsSectionIteratorAtEnd HasPersonalityFn LookupIntrinsicID""",
     ctypes.c_uint16: "GetDINodeTag",
     ctypes.c_int64: "ConstIntGetSExtValue GetBufferSize GetArrayLength2 DITypeGetSizeInBits",
     ctypes.c_char_p: """GetErrorMessage GetDiagInfoDescription GetDataLayoutStr GetTarget GetStructName
