@@ -22,6 +22,9 @@ Reference = int
 FUNCTION_INDEX = 2**32 - 1
 """Where a function's own attributes are. Those of its result are at 0, and those of its parameters follow."""
 
+EQUAL = 32
+"""`LLVMIntEQ`."""
+
 _CHOICES = [
     f"llvm.{name}.f{bits}" for name in ("maxnum", "minnum", "maximum", "minimum") for bits in (16, 32, 64, 80, 128)
 ]
@@ -31,10 +34,11 @@ _RESULTS: dict[Any, str] = {
         GetEnumAttributeKindForName IsDeclaration IsConstantString IsGlobalConstant IsNull ParseIRInContext2
         LinkModules2 VerifyModule GetIntrinsicID GetIntTypeWidth CountParams GetDiagInfoSeverity CountIncoming
         IsFunctionVarArg GetMDNodeNumOperands GetMDKindIDInContext GetNumContainedTypes GetVectorSize IsPackedStruct
-        GetAlignment GetNumSuccessors GetAttributeCountAtIndex TargetMachineEmitToMemoryBuffer
-        ObjectFileIsSymbolIteratorAtEnd ObjectFileIsSectionIteratorAtEnd HasPersonalityFn LookupIntrinsicID""",
+        GetAlignment GetNumSuccessors GetAttributeCountAtIndex TargetMachineEmitToMemoryBuffer GetNumClauses
+        ABIAlignmentOfType ObjectFileIsSymbolIteratorAtEnd ObjectFileIsSectionIteratorAtEnd
+        HasPersonalityFn LookupIntrinsicID""",
     ctypes.c_uint16: "GetDINodeTag",
-    ctypes.c_int64: "ConstIntGetSExtValue GetBufferSize GetArrayLength2 DITypeGetSizeInBits",
+    ctypes.c_int64: "ABISizeOfType ConstIntGetSExtValue GetBufferSize GetArrayLength2 DITypeGetSizeInBits",
     ctypes.c_char_p: """GetErrorMessage GetDiagInfoDescription GetDataLayoutStr GetTarget GetStructName
         PrintTypeToString GetDefaultTargetTriple GetHostCPUName GetHostCPUFeatures GetSymbolName""",
 }
@@ -47,6 +51,7 @@ class Linkage(IntEnum):
     EXTERNAL = 0
     AVAILABLE_EXTERNALLY = 1
     LINK_ONCE = 2
+    LINK_ONCE_ODR = 3
     WEAK = 5
     WEAK_ODR = 6
     APPENDING = 7
@@ -421,10 +426,14 @@ class Module:
         assert function is not None
         return function
 
-    def procedure(self, name: str, parameters: Sequence[Reference]) -> Reference:
-        """A function that returns nothing, which is declared if it is not yet."""
-        signature = llvm.FunctionType(llvm.VoidTypeInContext(self.context.reference), *array(parameters), 0)
+    def declare(self, name: str, result: Reference, parameters: Sequence[Reference]) -> Reference:
+        """The function of this name, which is declared if it is not yet."""
+        signature = llvm.FunctionType(result, *array(parameters), 0)
         return self.function(name) or llvm.AddFunction(self.reference, encode(name), signature)
+
+    def procedure(self, name: str, parameters: Sequence[Reference]) -> Reference:
+        """The same, for a function that returns nothing."""
+        return self.declare(name, llvm.VoidTypeInContext(self.context.reference), parameters)
 
     def variable(self, name: str) -> Reference | None:
         return llvm.GetNamedGlobal(self.reference, encode(name))

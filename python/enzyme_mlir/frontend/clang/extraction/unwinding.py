@@ -14,7 +14,7 @@ import functools
 from collections.abc import Collection, Iterator, Sequence
 
 from enzyme_mlir import libc
-from enzyme_mlir.frontend.clang.extraction import escapes
+from enzyme_mlir.frontend.clang.extraction import catching, escapes
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
 
@@ -90,6 +90,8 @@ def _destructions(invoke: Reference) -> Iterator[Reference]:
         *instructions, last = llvm_ir.instructions_from(llvm.GetFirstInstruction(block))
         for call in filter(llvm.IsACallInst, instructions):
             arguments, callee = llvm_ir.arguments_of(call), llvm.GetCalledValue(call)
+            if _name_called(call) == catching.END:  # What follows a handler does not belong to the pad.
+                return
             if len(arguments) == 1 and llvm.IsAAllocaInst(arguments[0]) and llvm.IsAFunction(callee):
                 yield from [] if llvm.GetIntrinsicID(callee) else [call]
         block = llvm.IsABranchInst(last) and llvm.GetSuccessor(last, llvm.GetNumSuccessors(last) - 1)
@@ -150,7 +152,7 @@ def _is_ours(name: str) -> bool:
 
 def _may_leave(name: str) -> bool:
     is_plain_c = libc.lookup(name).is_known and not name.startswith(("_Z", "__cxa_"))
-    return not (_is_ours(name) or is_plain_c or libc.lookup(name).frees is not None)
+    return name == catching.RESUME or not (_is_ours(name) or is_plain_c or libc.lookup(name).frees is not None)
 
 
 def _only_borrows(name: str) -> bool:

@@ -19,6 +19,8 @@ _NO_CHECKPOINTS = "remove the call of __enzyme_set_checkpointing"
 _NO_WIDTH = "call it once for each direction, without enzyme_width"
 
 _PHRASES = {
+    r"'__cxa_\w+' is inactive, but the memory .*|the global 'enzyme\.catch_objects' needs .*": "an exception holds"
+    " active data, which this kind of derivative cannot follow; keep it in a variable that is declared before the try",
     r"register a rule for this op, stop the derivative with enzyme\.ignore_derivatives, or pass that argument as"
     r" enzyme_const": "compute the value in floating point, put this in a function with a rule of its own"
     " (__enzyme_register_gradient, __enzyme_register_derivative), or make it a constant with"
