@@ -118,7 +118,7 @@ for _new, _delete in (("_Znwm", "_ZdlPv"), ("_Znam", "_ZdaPv")):
     allocates(_new + _ALIGNED + _NOTHROW, size=(0,), freed_by=_delete + _ALIGNED, passed_back=(-1, 1), alignment=1)
 frees(f"free _Zd[la]Pvm?({_ALIGNED})?{_NOTHROW}")
 declare("realloc", is_raised=True, reallocates=True, keeps_pointers=True)
-declare("memcpy memmove memset", is_raised=True)
+declare(r"memcpy memmove memset __mem(cpy|move|set)_chk __ubsan_handle_\w+", is_raised=True)
 declare("posix_memalign reallocarray", defined_in="definitions.c")
 declare("(explicit_)?bzero bcopy mempcpy __mem(cpy|move|set)_chk", defined_in="definitions.c")
 declare("qsort bsearch", defined_in="definitions.c", comparison=2)

@@ -8,6 +8,7 @@ text is linked in afterwards.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from mlir import ir
@@ -93,8 +94,16 @@ def tune(module: ir.Operation, settings: Settings, target: codegen.Target | None
         )
 
 
-def lower(module: ir.Operation, settings: Settings, target: codegen.Target) -> Lowered:
-    """Translate a module that has been through `optimise`. This consumes the module."""
+def lower(
+    module: ir.Operation,
+    settings: Settings,
+    target: codegen.Target,
+    finish: Callable[[ir.Operation], None] | None = None,
+) -> Lowered:
+    """Translate a module that has been through `optimise`. This consumes the module.
+
+    `finish` may edit it last, when it is all in the `llvm` dialect.
+    """
     lower_views(module)
     run_passes(module, _TO_SCALAR_MATH)
     access_whole_cells(module)
@@ -124,6 +133,8 @@ def lower(module: ir.Operation, settings: Settings, target: codegen.Target) -> L
     _check_lowered(module)
     supplement.append(printers(module))
     _annotate_functions(module, distinct if settings.tuned else {})
+    if finish:
+        finish(module)
     return Lowered([pitfalls.allow_negative_offsets(_translate(module)), "\n".join(supplement)], failures)
 
 

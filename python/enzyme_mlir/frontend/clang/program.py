@@ -12,6 +12,7 @@ from enzyme_mlir.backend import runtime
 from enzyme_mlir.backend.lowering import pipeline
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.frontend.clang import grafting, truncation
+from enzyme_mlir.frontend.clang.debug_info import Origins
 from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.frontend.clang.driver.flags import CommandLine
 from enzyme_mlir.frontend.clang.extraction import dense, math_state, unwinding
@@ -49,6 +50,7 @@ from enzyme_mlir.support.errors import DifferentiationError, InputError
 _IN_TERMS_OF_C = "register a rule for the function, or stop the derivative with __enzyme_ignore_derivatives"
 _OPTIONAL = {"log.c": "enzyme.log_begin", "turns.c": split_requests.TAKE_TURN, "loans.c": unneeded.GIVE_BACK}
 """Parts of the run-time system, each with a function that tells that it is needed."""
+_SANITIZERS = ("sanitize_address", "sanitize_thread")
 _MACHINE_ATTRIBUTES = ("target-cpu", "target-features", "tune-cpu", "frame-pointer")
 
 
@@ -140,10 +142,11 @@ class Program:
             is_tuned = line.optimisation != "-O0" and not dense.is_used(self.module)
             has_blas = any(self.module.function(f"cblas_{size}gemm") for size in "sd")
             blas = products.PROGRAMS_BLAS if has_blas else None
-            settings = Settings(tuned=is_tuned, strict="-ffp-contract=off" in line.options, threads=False, blas=blas)
+            settings = Settings(tuned=is_tuned, strict=line.rounds_as_written, threads=False, blas=blas)
+            origins = Origins(self.module, self._reach.defined) if line.debugs else None
             with dialect.new_context(), ir.Location.unknown():
                 imported = self._derivatives()
-                sources = _lower(imported.operation, settings, machine)
+                sources = _lower(imported.operation, settings, machine, origins)
             self._link(sources, machine)
             define_runs(self.module)
 
@@ -181,14 +184,22 @@ class Program:
         attributes = {name: llvm_ir.string_attribute(caller, name) for name in _MACHINE_ATTRIBUTES}
         return {name: llvm_ir.text(llvm.GetStringAttributeValue, each) for name, each in attributes.items() if each}
 
+    def _share_sanitizers(self, derivatives: Module) -> None:
+        """A sanitizer that watches the code which asks for derivatives watches them too, and so their shadows."""
+        caller = self.module.get(self.sites[0].caller)
+        for name in (name for name in _SANITIZERS if llvm_ir.has_attribute(caller, name)):
+            for function in filter(llvm.IsAFunction, grafting.definitions(derivatives)):
+                llvm_ir.set_attribute(function, name)
+
     def _link(self, sources: Sequence[bytes], machine: dict[str, str]) -> None:
         module, thunks = self.module, [site.thunk for site in self.sites]
         derivatives, *support = (module.parse_part(source, "derivatives") for source in sources)
         unwinding.guard(derivatives, thunks)
+        self._share_sanitizers(derivatives)
         for part in support:
+            llvm.StripModuleDebugInfo(part.reference)
             derivatives.absorb(part)
         math_state.silence(derivatives, module)
-        llvm.StripModuleDebugInfo(derivatives.reference)
         for symbol in grafting.definitions(derivatives):
             if llvm_ir.name_of(symbol) not in (*thunks, unwinding.SHARED):
                 llvm.SetLinkage(symbol, Linkage.INTERNAL)
@@ -210,7 +221,7 @@ def _make_declaration(function: ir.Operation) -> None:
         del function.attributes["personality"]
 
 
-def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str]) -> list[bytes]:
+def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str], origins: Origins | None) -> list[bytes]:
     target = codegen.Target(codegen.host().triple, machine.get("target-cpu", ""), machine.get("target-features", ""))
     arrays.refuse_extents(module)
     pipeline.optimise(module, settings, target=target)
@@ -218,5 +229,6 @@ def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str]) ->
     own += sources_for(module)
     if any(name.startswith(f"{mpi.TWIN}MPI_") for name in named_by(module)):
         own += ["messages.c", "collectives.c"]
-    sources = [*pipeline.lower(module, settings, target).sources, *runtime.sources(runtime.FOR_C_PROGRAMS)]
+    lowered = pipeline.lower(module, settings, target, finish=origins.add_scopes if origins else None)
+    sources = [*lowered.sources, *runtime.sources(runtime.FOR_C_PROGRAMS)]
     return [*(source.encode() for source in sources), *map(toolchain.compile_own, own)]

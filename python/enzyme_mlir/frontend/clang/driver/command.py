@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from enzyme_mlir.frontend.clang.driver import eigen, flags, toolchain, units
+from enzyme_mlir.frontend.clang.driver import eigen, flags, linking, sanitizers, toolchain, units
 from enzyme_mlir.frontend.clang.driver.flags import CommandLine, Source
 from enzyme_mlir.frontend.clang.driver.units import Unit
 from enzyme_mlir.frontend.clang.extraction import notes
@@ -26,12 +26,20 @@ from enzyme_mlir.support.errors import DifferentiationError, InputError
 if TYPE_CHECKING:
     from enzyme_mlir.frontend.clang.program import Program
 
+_REPORTS = (".su", ".opt.yaml")
+"""Clang writes these beside its output, whatever `-dumpdir` says."""
+
 
 def drive(arguments: Sequence[str], *, cxx: bool = False) -> int:
     """Do what a C compiler would with these arguments, and return the exit status."""
     line = flags.parse(arguments, cxx=cxx)
-    if not line.makes_code:
-        return int(subprocess.run([*toolchain.clang(cxx=cxx), *arguments], check=False).returncode != 0)
+    only_headers = bool(line.sources) and all(source.is_header for source in line.sources)
+    if not line.makes_code or only_headers:
+        if line.makes_code:
+            _spare_inputs(line, filter(None, [line.output]))
+        parses = line.makes_code or "-fsyntax-only" in line.options  # Both may meet a precompiled header.
+        words = toolchain.analysable(line.everything) if parses else line.everything
+        return int(subprocess.run([*toolchain.clang(cxx=cxx), *words], check=False).returncode != 0)
     if line.stops_at and line.output and len(line.sources) > 1:
         raise InputError(None, f"cannot give -o with {line.stops_at} and several sources")
     with tempfile.TemporaryDirectory(prefix="enzyme-cc.") as scratch:
@@ -42,7 +50,10 @@ def drive(arguments: Sequence[str], *, cxx: bool = False) -> int:
         else:
             made = [(build.link(cxx=cxx), line.output or "a.out")]
         for temporary, output in made:
-            _deliver(temporary, output)
+            if temporary.exists():  # The linker may only have been asked for its version.
+                _deliver(temporary, output)
+            for report in (each for each in temporary.parent.iterdir() if each.name.endswith(_REPORTS)):
+                _deliver(report, str(Path(output).with_name(report.name)))
     return 0
 
 
@@ -72,8 +83,8 @@ class _Build:
         self.line = line
         self._scratch = scratch
 
-    def _temporary(self) -> Path:
-        return Path(tempfile.mkdtemp(dir=self._scratch), "output.o")
+    def _temporary(self, name: str = "output.o") -> Path:
+        return Path(tempfile.mkdtemp(dir=self._scratch), name)
 
     def output_for(self, source: Source) -> str:
         suffixes = {"-S": ".ll", "-c": ".bc"} if "-emit-llvm" in self.line.options else {"-S": ".s"}
@@ -82,16 +93,18 @@ class _Build:
     def _dependency_options(self, source: Source) -> list[str]:
         """Clang would derive these from the name of its output, which is not the user's."""
         options, target = self.line.options, self.output_for(source)
-        if "-MD" not in options and "-MMD" not in options:
+        is_passed_on = any(option.startswith(("-Wp,-MD,", "-Wp,-MMD,")) for option in options)
+        if "-MD" not in options and "-MMD" not in options and not is_passed_on:
             return []
         given = {option[:3] for option in options}
-        file = [] if "-MF" in given else ["-MF", str(Path(target).with_suffix(".d"))]
+        file = [] if "-MF" in given or is_passed_on else ["-MF", str(Path(target).with_suffix(".d"))]
         return file if given & {"-MT", "-MQ"} else [*file, "-MQ", target]
 
     def compile(self, source: Source) -> Path:
-        line, output = self.line, self._temporary()
+        line, final = self.line, Path(self.output_for(source) if self.line.stops_at else source.path)
+        output = self._temporary(f"{final.stem}.o")
         options = [*line.options, *self._dependency_options(source)]
-        if source.language.startswith("assembler") or source.language.endswith("header"):
+        if source.language.startswith("assembler") or source.is_header:
             toolchain.run(
                 [*toolchain.clang(), *options, line.stops_at or "-c", "-o", output, "-x", source.language, source.path]
             )
@@ -114,7 +127,8 @@ class _Build:
                 module = context.parse(unit.bitcode, source.path)  # As it was, for whoever links it.
             if not unit.debugs:
                 llvm.StripModuleDebugInfo(module.reference)
-            self._generate(module.bitcode(), [*line.options, line.stops_at or "-c"], output)
+            beside = f"{final.parent}/" if line.stops_at else f"{line.output or 'a'}-"
+            self._generate(module.bitcode(), ["-dumpdir", beside, *line.options, line.stops_at or "-c"], output)
         if line.makes_objects:
             units.embed(unit, output)
         return output
@@ -136,33 +150,43 @@ class _Build:
         return unit
 
     def _generate(self, bitcode: bytes, options: Sequence[str], output: Path) -> None:
-        quiet = ["-Wno-override-module", "-fno-lto"]
-        toolchain.run([*toolchain.clang(), *options, *quiet, "-o", output, "-x", "ir", "-"], bitcode)
+        """Files such as a `.dwo` are named after the input. Reading the source has given any warning about options."""
+        quiet = ["-Wno-override-module", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"]
+        (given := self._temporary(f"{output.stem}.bc")).write_bytes(bitcode)
+        toolchain.run([*toolchain.clang(), *options, *quiet, "-fno-lto", "-o", output, "-x", "ir", given])
 
     def link(self, *, cxx: bool) -> Path:
         words = [str(self.compile(word)) if isinstance(word, Source) else word for word in self.line.words]
-        output = self._temporary()
-        if "-r" in words:  # A later link will see the units.
-            toolchain.run([*toolchain.clang(cxx=cxx), *words, "-o", output])
-            return output
+        words, dependencies = linking.take_dependency_file([*sanitizers.for_linking(words), *words, "-fno-lto"])
+        output = self._temporary(Path(self.line.output or "a.out").name or "a.out")
+        # The first link lists the dependencies, since only it reads all of the user's objects.
+        first = [f"-Wl,--dependency-file={dependencies}"] if dependencies else []
+        is_partial = "-r" in words  # A later link will see the units.
+        first += [] if is_partial else ["-Wl,--unresolved-symbols=ignore-all", "-Wl,--no-gc-sections"]
+        printed = toolchain.run([*toolchain.clang(cxx=cxx), *words, *first, "-o", output], quiet=not is_partial)
+        if dependencies and dependencies.is_file():
+            linking.retarget(dependencies, output, self.line.output or "a.out", self._scratch)
+        if not is_partial:
+            printed = self._link_for_good(words, units.units_in(output) if output.exists() else [], output, cxx=cxx)
+        sys.stdout.buffer.write(printed)
+        return output
 
-        lenient = ["-Wl,--unresolved-symbols=ignore-all", "-Wl,--no-gc-sections"]
-        toolchain.run([*toolchain.clang(cxx=cxx), *words, *lenient, "-fno-lto", "-o", output], quiet=True)
-        linked = units.units_in(output)
+    def _link_for_good(self, words: list[str], linked: Sequence[Unit], output: Path, *, cxx: bool) -> bytes:
         if _must_merge(linked):
-            # Archives may stay: the linker takes no member whose symbols it has already.
-            words = [str(self._merge(linked)), *(word for word in words if not units.is_our_object(Path(word)))]
+            words = [str(self._merge(linked)), *linking.without_our_objects(words, self._scratch)]
         cxx = cxx or any(unit.is_cxx for unit in linked)
         if any(unit.requests for unit in linked):  # A derivative may call what its primal does not.
             words += ["-Wl,--push-state,--as-needed", "-lm", "-Wl,--pop-state"]
         words += default_runtime([*toolchain.clang(cxx=cxx), *words], [u.bitcode for u in linked], self._temporary())
-        toolchain.run([*toolchain.clang(cxx=cxx), *words, "-fno-lto", "-o", output])
-        units.forget_units(output)
-        return output
+        printed = toolchain.run([*toolchain.clang(cxx=cxx), *words, "-o", output])
+        if linked:
+            units.forget_units(output)
+        return printed
 
     def _merge(self, linked: Sequence[Unit]) -> Path:
         output = self._temporary()
         options = [option for unit in linked if unit.requests for option in unit.options]
+        options += ["-g"] if any(unit.debugs for unit in linked) else []
         options.append(
             max(
                 (flags.parse(unit.options).optimisation for unit in linked),

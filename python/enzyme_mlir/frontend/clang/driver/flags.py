@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 import shlex
@@ -13,13 +14,25 @@ from enzyme_mlir.support.errors import InputError
 
 _LANGUAGES = {".c": "c", ".i": "cpp-output", ".ll": "ir", ".bc": "ir", ".s": "assembler", ".S": "assembler-with-cpp"}
 _LANGUAGES |= dict.fromkeys([".cc", ".cpp", ".cxx", ".c++", ".C"], "c++") | {".ii": "c++-cpp-output"}
+_LANGUAGES |= dict.fromkeys([".hh", ".hpp", ".hxx", ".H"], "c++-header") | {".h": "c-header"}
+_AS_CXX = {"c": "c++", "c-header": "c++-header"}
 
 _TAKES_VALUE = {
-    *("-o", "-x", "-I", "-D", "-U", "-L", "-l", "-B", "-T", "-u", "-z", "-e", "-MF", "-MT", "-MQ", "-MJ", "-include"),
-    *("-imacros", "-isystem", "-iquote", "-idirafter", "-isysroot", "-iprefix", "--sysroot", "-target", "--param"),
-    *("-Xclang", "-Xlinker", "-Xassembler", "-Xpreprocessor", "-mllvm", "-rpath"),
+    *("-o", "-x", "-I", "-D", "-U", "-L", "-l", "-B", "-F", "-G", "-T", "-u", "-z", "-e", "-MF", "-MT", "-MQ", "-MJ"),
+    *("-include", "-include-pch", "-imacros", "-isystem", "-isystem-after", "-cxx-isystem", "-stdlib++-isystem"),
+    *("-iquote", "-idirafter", "-isysroot", "-iprefix", "-iwithprefix", "-iwithprefixbefore", "-iwithsysroot"),
+    *("-ivfsoverlay", "--sysroot", "-target", "--param", "--config", "-resource-dir", "-dumpdir", "-rpath"),
+    *("-Xclang", "-Xlinker", "-Xassembler", "-Xpreprocessor", "-Xanalyzer", "-mllvm", "-meabi", "-mthread-model"),
+    *("-serialize-diagnostics", "--serialize-diagnostics", "--std", "--stdlib", "--rtlib"),
 }
-_NO_CODE = {"-E", "-M", "-MM", "-fsyntax-only", "-###"}
+_LONG_NAMES = {"--output": "-o", "--language": "-x", "--include": "-include", "--include-directory": "-I"}
+_LONG_NAMES |= {"--define-macro": "-D", "--undefine-macro": "-U", "--library-directory": "-L", "--compile": "-c"}
+_LONG_NAMES |= {"--assemble": "-S", "--preprocess": "-E", "--shared": "-shared", "--static": "-static"}
+_NO_CODE = re.compile(
+    r"-(E|MM?|fsyntax-only|###|emit-ast|dump(machine|version))|--?(version|help.*|print-.*|analyze|precompile)"
+)
+_DEBUG_LEVEL = re.compile(r"-g(gdb|lldb)?\d?|-g(dwarf(-\d)?|mlt|line-(tables|directives)-only|full|used)")
+_STRICT = ("-ffp-contract=off", "-frounding-math", "-ffp-model=strict")
 
 TRUNCATE_ALL = "enzyme-truncate-all"
 """An option of upstream's plug-in, and the attribute of the functions that were compiled with it."""
@@ -37,6 +50,10 @@ class Source:
     def is_cxx(self) -> bool:
         return self.language.startswith("c++")
 
+    @property
+    def is_header(self) -> bool:
+        return self.language.endswith("header")
+
 
 @dataclass
 class CommandLine:
@@ -44,8 +61,10 @@ class CommandLine:
 
     words: list[str | Source] = field(default_factory=list)
     """All but `-o`, `-x`, `-c` and `-S`, in order, as the linker needs it."""
-    options: list[str] = field(default_factory=list)
-    """The words that are not inputs."""
+    everything: list[str] = field(default_factory=list)
+    """All, for when clang does the whole job."""
+    groups: list[list[str]] = field(default_factory=list)
+    """Each option, with its value if that is a word of its own."""
     output: str | None = None
     stops_at: str | None = None
 
@@ -54,9 +73,16 @@ class CommandLine:
         return [word for word in self.words if isinstance(word, Source)]
 
     @property
+    def options(self) -> list[str]:
+        """The words that are not inputs."""
+        return [word for group in self.groups for word in group]
+
+    @property
     def makes_code(self) -> bool:
-        has_inputs = len(self.words) > len(self.options)
-        return has_inputs and _NO_CODE.isdisjoint(self.options)
+        """False if clang alone can do all that is asked."""
+        names = [group[0] for group in self.groups]
+        has_inputs = len(self.words) > len(self.options) or any(name.startswith("-l") for name in names)
+        return bool(self.sources if self.stops_at else has_inputs) and not any(map(_NO_CODE.fullmatch, names))
 
     @property
     def makes_objects(self) -> bool:
@@ -65,25 +91,51 @@ class CommandLine:
     @property
     def machine_options(self) -> list[str]:
         """Those that still matter once a source is bitcode."""
-        return [word for word in self.options if word.startswith(("-O", "-f", "-m", "-g")) and word != "-mllvm"]
+        kept = (group for group in self.groups if group[0].startswith(("-O", "-f", "-m", "-g")))
+        return [word for group in kept if group != ["-gsplit-dwarf"] for word in group]
 
     @property
     def optimisation(self) -> str:
-        return next((word for word in reversed(self.options) if word.startswith("-O")), "-O0")
+        return next((name for name, *_ in reversed(self.groups) if name.startswith("-O")), "-O0")
 
     @property
     def debugs(self) -> bool:
-        levels = [word for word in self.options if word.startswith("-g") and not word.startswith("-gno")]
-        return bool(levels) and levels[-1] != "-g0"
+        levels = [name for name, *_ in self.groups if _DEBUG_LEVEL.fullmatch(name)]
+        return bool(levels) and not levels[-1].endswith("0")
+
+    @property
+    def rounds_as_written(self) -> bool:
+        return any(name in _STRICT for name, *_ in self.groups)
 
 
-def _expanded(arguments: Sequence[str]) -> Iterator[str]:
+def _expanded(arguments: Sequence[str], around: Sequence[Path] = ()) -> Iterator[str]:
+    """With the words of each response file in its place."""
     for argument in arguments:
-        is_response_file = argument.startswith("@") and Path(argument[1:]).is_file()
-        try:
-            yield from shlex.split(os.fsdecode(Path(argument[1:]).read_bytes())) if is_response_file else [argument]
-        except ValueError as error:
-            raise InputError(None, f"cannot read the response file '{argument[1:]}': {str(error).lower()}") from None
+        if argument.startswith("@") and os.path.isfile(file := Path(argument[1:]).resolve()):
+            try:
+                if file in around:
+                    raise ValueError("it includes itself")
+                words = shlex.split(os.fsdecode(file.read_bytes()))
+            except ValueError as error:
+                raise InputError(
+                    None, f"cannot read the response file '{argument[1:]}': {str(error).lower()}"
+                ) from None
+            yield from _expanded(words, [*around, file])
+        else:
+            yield argument
+
+
+def _respelled(word: str, following: Iterator[str]) -> list[str]:
+    """One option with its value, in the spelling that the rest of the driver looks for."""
+    name, equals, value = word.partition("=")
+    if name in _LONG_NAMES and equals:
+        return [_LONG_NAMES[name], value]
+    group = [_LONG_NAMES.get(word, word)]
+    if group[0] in _TAKES_VALUE:
+        group += itertools.islice(following, 1)
+        if len(group) == 1:
+            raise InputError(None, f"argument to '{word}' is missing")
+    return group
 
 
 def _without_plug_in(option: list[str]) -> list[str]:
@@ -91,7 +143,7 @@ def _without_plug_in(option: list[str]) -> list[str]:
     name, _, value = option[-1].lstrip("-").partition("=")
     if option[0] == "-mllvm" and name == TRUNCATE_ALL:
         return ["-Xclang", "-default-function-attr", "-Xclang", f"{name}={value}"] if value else []
-    loads_it = name in ("fplugin", "fpass-plugin") and "Enzyme" in Path(value).name
+    loads_it = option[0].startswith("-") and name in ("fplugin", "fpass-plugin") and "Enzyme" in Path(value).name
     return [] if loads_it or (option[0] == "-mllvm" and _UPSTREAM_TUNING.fullmatch(name)) else option
 
 
@@ -99,26 +151,23 @@ def parse(arguments: Sequence[str], *, cxx: bool = False) -> CommandLine:
     """Sort these arguments. With `cxx`, a `.c` file is C++, as it is to `clang++`."""
     line, forced = CommandLine(), "none"
     words = _expanded(arguments)
-    for word in words:
-        option = [word]
-        if word in _TAKES_VALUE:
-            if (value := next(words, None)) is None:
-                raise InputError(None, f"argument to '{word}' is missing")
-            option.append(value)
+    for given in words:
+        option = _respelled(given, words)
+        word, option = option[0], _without_plug_in(option)
+        line.everything += option
         if word.startswith("-o"):
             line.output = "".join(option)[2:]
         elif word.startswith("-x"):
             forced = "".join(option)[2:]
         elif word in ("-c", "-S"):
-            line.stops_at = word
+            line.stops_at = "-S" if line.stops_at == "-S" else word
         elif word.startswith("-") and word != "-":
-            option = _without_plug_in(option)
             line.words += option
-            line.options += option
+            line.groups += [option] if option else []
         elif forced != "none":
             line.words.append(Source(word, forced))
         elif language := _LANGUAGES.get(Path(word).suffix):
-            line.words.append(Source(word, "c++" if cxx and language == "c" else language))
+            line.words.append(Source(word, _AS_CXX.get(language, language) if cxx else language))
         else:
             line.words.append(word)
     return line

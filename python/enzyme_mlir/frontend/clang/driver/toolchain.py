@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from enzyme_mlir.frontend.clang.driver import attributes, flags
+from enzyme_mlir.frontend.clang.driver import attributes, flags, sanitizers
 from enzyme_mlir.frontend.clang.driver.flags import Source
 from enzyme_mlir.support.errors import CompilationError
 
@@ -57,24 +57,36 @@ def run(command: Sequence[str | Path], given: bytes | None = None, *, quiet: boo
     return done.stdout
 
 
+def analysable(options: Sequence[str]) -> list[str]:
+    """The options with which every source is parsed. A precompiled header must be made with the same."""
+    # At -O0 clang would leave out what memory holds, and forbid inlining. The source must not notice the difference.
+    is_plain = flags.parse(options).optimisation == "-O0"
+    before, after = (["-U__OPTIMIZE__", "-D__NO_INLINE__"], ["-O1"]) if is_plain else ([], [])
+    readable = ["-Xclang", "-disable-llvm-passes", "-g", "-fno-discard-value-names", "-fno-lto"]
+    return [*before, *options, *after, *readable, *sanitizers.for_compiling(options)]
+
+
+def _without_includes(options: Sequence[str]) -> list[str]:
+    """For text that has been preprocessed. Clang drops such options itself, unless they come behind `-Xclang`."""
+    kept, groups = list[str](), iter(flags.parse(options).groups)
+    for group in groups:
+        if group in (["-Xclang", "-include"], ["-Xclang", "-include-pch"]):
+            next(groups, None)
+        else:
+            kept += group
+    return kept
+
+
 def front_end(source: Source, options: Sequence[str]) -> bytes:
     """Unoptimised bitcode, with the types of accesses, the names of variables and source positions."""
     if source.language == "ir":
         return _piped(source.path) or Path(source.path).read_bytes()
-    level = flags.parse(options).optimisation
-    # At -O0 clang would leave out what memory holds, and forbid inlining.
-    analysable = [
-        "-O1" if level == "-O0" else level,
-        "-Xclang",
-        "-disable-llvm-passes",
-        "-g",
-        "-fno-discard-value-names",
-    ]
-    command = [*clang(), *options, *analysable, "-fno-lto", "-o", "-"]
+    command = [*clang(), *analysable(options), "-o", "-"]
     piped = _piped(source.path)
     given = ["-x", source.language, source.path if piped is None else "-"]
     is_ours = Path(source.path).parent == RUNTIME_DIRECTORY
     if not is_ours and (text := attributes.respelled(run([*command, "-E", *given], piped, quiet=True))) is not None:
+        command = [*clang(), *analysable(_without_includes(options)), "-o", "-"]
         given, piped = ["-x", "c++-cpp-output" if source.is_cxx else "cpp-output", "-"], text
     return run([*command, "-c", "-emit-llvm", *given], piped)
 

@@ -7,7 +7,9 @@ sections of the same name, so a trial link tells us which units make up a progra
 from __future__ import annotations
 
 import json
+import shutil
 import struct
+import subprocess
 import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -16,6 +18,7 @@ from enzyme_mlir.frontend.clang.driver import toolchain
 
 _SECTION = ".enzyme.units"
 _MAGIC = b"\0enzyme-cc unit 1\0"
+_RELOCATABLE = b"\1\0"
 _LENGTH = struct.Struct("<Q")
 
 
@@ -64,11 +67,15 @@ def units_in(binary: Path) -> list[Unit]:
     return units
 
 
-def is_our_object(path: Path) -> bool:
+def is_ours(contents: bytes) -> bool:
     """Whether this is an object file that holds a unit."""
-    return path.is_file() and (contents := path.read_bytes()).startswith(b"\x7fELF") and _MAGIC in contents
+    return contents.startswith(b"\x7fELF") and contents[16:18] == _RELOCATABLE and _MAGIC in contents
 
 
 def forget_units(binary: Path) -> None:
     """Strip the units from a finished program."""
-    _objcopy(f"--remove-section={_SECTION}", binary)
+    try:
+        _objcopy(f"--remove-section={_SECTION}", binary)
+    except toolchain.ToolError:  # LLVM's tool cannot read a static program. The section does no harm if it stays.
+        if other := shutil.which("objcopy"):
+            subprocess.run([other, f"--remove-section={_SECTION}", binary], capture_output=True, check=False)

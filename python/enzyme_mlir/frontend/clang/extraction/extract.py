@@ -19,7 +19,7 @@ from mlir import ir
 
 from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.driver import toolchain
-from enzyme_mlir.frontend.clang.extraction import definitions, math_state, unwinding
+from enzyme_mlir.frontend.clang.extraction import definitions, hardening, math_state, unwinding
 from enzyme_mlir.frontend.clang.extraction.signatures import Signatures
 from enzyme_mlir.frontend.clang.extraction.static_types import tag_copies, tag_payload
 from enzyme_mlir.frontend.clang.extraction.unpacking import add_twins
@@ -154,6 +154,7 @@ def import_reached(
     """
     module = program.clone()
     strip_to_symbols(module)
+    hardening.remove_hardening(module)
     beside = definitions.add_definitions(module, graph.reach(module, targets).undefined)
     own = {name: [*graph.implied.get(name, ()), libc.OWN + name] for name in beside}
     graph = replace(graph, implied={**graph.implied, **own})

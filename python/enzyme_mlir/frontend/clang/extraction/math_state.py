@@ -34,8 +34,8 @@ def refuse_environment(function: Reference) -> None:
             what, hint = "changes the rounding mode", "set the mode around the derivative"
         elif _callee(called).reads_exception_flags:
             what, hint = "reads the floating-point exception flags", "test the result with isfinite"
-        elif llvm_ir.name_of(called).startswith("llvm.experimental.constrained."):
-            what = "is compiled for strict floating point"
+        elif llvm_ir.name_of(called).startswith("llvm.experimental.constrained."):  # `hardening` takes out all others.
+            what = "rounds to an integer under strict floating point, in a program that sets the rounding mode"
             hint = "compile it without FENV_ACCESS, -frounding-math, -ftrapping-math and -ffp-model=strict"
         else:
             continue
