@@ -35,9 +35,11 @@ __attribute__((noinline)) static double real(long l) { return (Word){.l = l}.d; 
 LINE = PRELUDE.count("\n") + 1
 
 
-def compile_line(text, tmp_path, capsys, name="user.c"):
+def compile_line(text, tmp_path, capsys, name="user.c", quiet=True):
     (tmp_path / name).write_text(PRELUDE + text)
-    status = enzyme_cc(["-S", "-w", str(tmp_path / name), "-o", str(tmp_path / "user.s")])
+    status = enzyme_cc(
+        ["-S", "-w" if quiet else "-Wno-everything", str(tmp_path / name), "-o", str(tmp_path / "user.s")]
+    )
     first, *rest = capsys.readouterr().err.splitlines() or [""]
     assert Path(tmp_path, "user.s").exists() == (status == 0)
     assert f"{name}:{LINE}:" in first
@@ -98,33 +100,47 @@ def test_a_wrong_call(call, message, tmp_path, capsys):
     [
         ("return elsewhere(*a);", "'elsewhere' has no body, and may touch active data"),
         ("x = *a; return elsewhere(0);", "'elsewhere' has no body, and may touch active data"),
-        ("memcpy(v, w, n); return 0;", "__enzyme_double"),
-        ("for (int i = 0; i < n; i++) ((char *)v)[i] = ((char *)w)[i]; return 0;", "as an integer"),
-        ("union { double d; long l; } u = {*a}; u.l >>= 1; return u.d;", "no derivative rule"),
-        ("long bits; memcpy(&bits, v, 8); bits++; double y; memcpy(&y, &bits, 8); return y;", "no derivative rule"),
-        ("long bits = *(long *)a + 1; memcpy(b, &bits, 8); return *a + *b;", "no derivative rule"),
         ("static _Atomic double t; t = 1; t *= *a; return t;", "no derivative rule"),
-        ("static long t[4], u[4]; t[n] = bits(*a); u[n] = t[1]; return real(u[2]);", "as an integer"),
         ("extern int signgam; return signgam * *a;", "uses 'signgam'"),
-        ("static double s[2], *const rows[] = {s, s + 1}; *s = *a; return *rows[n];", "'rows' of 'f' needs a shadow"),
         ("int fesetround(int); fesetround(0x800); return *a;", "changes the rounding mode"),
         ("int fetestexcept(int); return fetestexcept(1) * *a;", "reads the floating-point exception flags"),
         ('_Pragma("STDC FENV_ACCESS ON") return *a / 3;', "is compiled for strict floating point"),
         ("int setjmp(void *); return setjmp(b) ? 0 : *a;", "returns twice"),
-        ("*b = *a; elsewhere(0); return *b;", "whose size is unknown"),
         ("*kept = *a; elsewhere(0); return *kept;", "'elsewhere' has no body"),
-        ("return *(double *)*(long *)v;", "made from an integer"),
         ("__enzyme_set_checkpointing(1, 4); return *a;", "must be in the body of a loop"),
         ("return __enzyme_autodiff(f, a, a, b, b, v, v, w, w);", "leads back to this request"),
     ],
 )
 def test_what_has_no_derivative(body, message, tmp_path, capsys):
+    status, printed = compile_body(body, tmp_path, capsys)
+    assert status == 1 and message in printed
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("memcpy(v, w, n); return 0;", "cannot tell what"),
+        ("for (int i = 0; i < n; i++) ((char *)v)[i] = ((char *)w)[i]; return 0;", "as an integer"),
+        ("union { double d; long l; } u = {*a}; u.l >>= 1; return u.d;", "no derivative rule"),
+        ("long bits; memcpy(&bits, v, 8); bits++; double y; memcpy(&y, &bits, 8); return y;", "no derivative rule"),
+        ("long bits = *(long *)a + 1; memcpy(b, &bits, 8); return *a + *b;", "no derivative rule"),
+        ("static long t[4], u[4]; t[n] = bits(*a); u[n] = t[1]; return real(u[2]);", "as an integer"),
+        ("static double s[2], *const rows[] = {s, s + 1}; *s = *a; return *rows[n];", "'rows' of 'f' needs a shadow"),
+        ("*b = *a; elsewhere(0); return *b;", "whose size is unknown"),
+        ("return *(double *)*(long *)v;", "made from an integer"),
+    ],
+)
+def test_what_must_be_recorded_draws_a_remark(body, message, tmp_path, capsys):
+    status, printed = compile_body(body, tmp_path, capsys)
+    assert status == 0 and "remark: the derivative of 'f' is recorded" in printed and message in printed
+
+
+def compile_body(body, tmp_path, capsys):
     function = f"double f(double *a, double *b, void *v, void *w) {{ {body} }}"
     request = (
-        "\nvoid user(void **p) { __enzyme_autodiff_void(f, p[0], p[1], enzyme_const, p[2], p[3], p[4], p[5], p[6]); }"
+        "void user(void **p) { __enzyme_autodiff_void(f, p[0], p[1], enzyme_const, p[2], p[3], p[4], p[5], p[6]); }"
     )
-    status, printed = compile_line(function + request, tmp_path, capsys)
-    assert status == 1 and message in printed
+    return compile_line(function + request, tmp_path, capsys, quiet=False)
 
 
 def test_a_gradient_rule_must_return_the_value_of_a_function_that_writes(tmp_path, capsys):

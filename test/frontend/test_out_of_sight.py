@@ -14,12 +14,8 @@ typedef struct { double *cells; long count; } Box;
 double total(const Box *), fetch(void), *same(double *), by_address(uintptr_t), shared;
 void fill(Box **), advance(void), bind(double *), run(void (*)(void));
 static double secret, *pointer;
-static volatile int two = 2;
 static void twice(void) { secret *= 2; }
 static void *worker(void *unused) { return twice(), unused; }
-__attribute__((noinline)) static void copy(void *to, const void *from, size_t size) {
-  for (char *p = to; size--;) *p++ = *(const char *)from++;
-}
 """
 CXX = """#include <enzyme.h>
 #include <mutex>
@@ -27,7 +23,7 @@ CXX = """#include <enzyme.h>
 #include <string>
 static double secret;
 """
-NO_BODY, AS_TEXT, AS_INTEGER = "has no body", "may be read back", "as an integer"
+NO_BODY, AS_TEXT = "has no body", "may be read back"
 
 
 def refusal(prelude, body, name, tmp_path, capsys):
@@ -57,10 +53,6 @@ def refusal(prelude, body, name, tmp_path, capsys):
             AS_TEXT,
         ),
         ('FILE *file = fopen("in", "w"); fwrite(x, 8, 1, file); fclose(file); return fetch();', AS_TEXT),
-        ("double y[2]; copy(y, x, 8 * two); return y[1];", AS_INTEGER),
-        ("double y[2]; for (int i = 0; i < two; i++) ((long *)y)[i] = ((long *)x)[i]; return y[1];", AS_INTEGER),
-        ("double y = *x; Box from = {&y, 1}, to; copy(&to, &from, 8 * two); return *to.cells;", AS_INTEGER),
-        ("double y[4] = {0}; *(double *)((uintptr_t)y + 4 * two) = *x; return y[1];", "pointer through an integer"),
         ("float y = *x; long word = *(long *)&y; return *(float *)&word;", "reads past the end of 'y'"),
         ("double y __attribute__((enzyme_inactive)) = *x; return y;", "not for parameters, locals or members"),
         ("struct __attribute__((enzyme_inactive)) S { double y; } s = {*x}; return s.y;", "a type cannot have"),

@@ -3,6 +3,7 @@
 derivatives   the cache of derivative functions; start here
 task          one derivative to build, with its analyses
 options       settings for a whole run
+fallback      what a front end provides if it has another way to a derivative
 checks        refusing what has no derivative, before anything is built
 bodies        the calling conventions around the sweeps
 forward       the forward sweep

@@ -10,6 +10,7 @@ from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import argument_label
+from enzyme_mlir.ir.traversal import find
 from enzyme_mlir.prepare.visibility import visible_among
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -31,6 +32,15 @@ def _beyond_estimates(op: ir.Operation) -> str | None:
     is_composite = any(is_continuous(each.type) and not isinstance(each.type, ir.FloatType) for each in op.results)
     is_whole = is_composite or op.name.startswith(("complex.", "linalg.", "vector."))
     return "an operation on whole matrices, vectors or complex numbers" if is_whole else None
+
+
+def check_addresses(task: Task) -> None:
+    """A pointer from nowhere may lead to active data, even in a callee that seems to have no part in the derivative."""
+    prepared = task.derivatives.prepared
+    for name in prepared.callees_first(task.request.function):
+        for cast in filter(marks.UNTRACED.is_on, find(prepared.definition(name), "llvm.inttoptr")):
+            message = "cannot tell whether this pointer, which is made from an integer, leads to active data"
+            raise DifferentiationError(cast.location, message, hint="keep addresses in pointers")
 
 
 def check_visible_globals(task: Task) -> None:

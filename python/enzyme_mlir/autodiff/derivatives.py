@@ -13,7 +13,7 @@ from mlir import ir
 
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.autodiff.bodies import build_combined, build_forward, build_split
-from enzyme_mlir.autodiff.checks import check_rules, check_visible_globals
+from enzyme_mlir.autodiff.checks import check_addresses, check_rules, check_visible_globals
 from enzyme_mlir.autodiff.options import Options
 from enzyme_mlir.autodiff.task import Signature, Task
 from enzyme_mlir.dialect import types
@@ -100,10 +100,25 @@ class Derivatives:
         for function in built:
             legalise_affine(function)
 
+    def try_building(self, signature: Signature, location: ir.Location) -> None:
+        """Declare and build one derivative. After a refusal the module is still valid, and we can go on."""
+        known, decided = set(self.functions), len(self.decisions)
+        try:
+            self.declare(signature, location)
+            self.build()
+        except DifferentiationError:
+            self._unbuilt.clear()
+            self._building = None
+            del self.decisions[decided:]
+            abandoned = [self.functions.pop(each) for each in list(self.functions) if each not in known]
+            self.symbols.erase_all([function for functions in abandoned for function in functions])
+            raise
+
     def _build(self, signature: Signature) -> None:
         task, functions = Task(self, signature), self.functions[signature]
         check_rules(task)
         if signature.context is None:
+            check_addresses(task)
             check_visible_globals(task)
             task = self._watched(task)
         with functions[0].location:

@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from enzyme_mlir.autodiff.fallback import Fallback
 
 
 @dataclass(frozen=True)
@@ -20,3 +24,4 @@ class Options:
     """Record what the planner decides for each value."""
     postpasses: str = ""
     """A pipeline to run on each derivative."""
+    fallback: Fallback | None = None

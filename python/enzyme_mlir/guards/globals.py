@@ -31,6 +31,11 @@ class Range:
     stop: int
     location: ir.Location
 
+    def holds(self, pointer: ir.Value) -> ir.Value:
+        """Build the test that the pointer points into these bytes."""
+        start = build.integer("addi", _address(llvm.address_of(self.name)), self.start)
+        return _is_between(_address(pointer), start, build.integer("addi", start, self.stop - self.start))
+
 
 def ranges_of_globals(names: Names, symbols: Symbols) -> list[Range]:
     """The parts of globals that the function uses by name, and that an active pointer must not point into."""
@@ -76,26 +81,24 @@ def _bytes_of(access: Access, type_: ir.Type) -> tuple[int, int]:
 
 def require_outside(pointer: ir.Value, ranges: Sequence[Range]) -> None:
     """Build the test that the pointer is in none of the ranges. One comparison with their hull usually settles it."""
-
-    def address(of: ir.Value) -> ir.Value:
-        return build.value("llvm.ptrtoint", [of], llvm.integer())
-
     if not ranges:
         return
-    here = address(pointer)
-    starts = [build.integer("addi", address(llvm.address_of(each.name)), each.start) for each in ranges]
+    starts = [build.integer("addi", _address(llvm.address_of(each.name)), each.start) for each in ranges]
     stops = [build.integer("addi", start, each.stop - each.start) for start, each in zip(starts, ranges, strict=True)]
     least = functools.reduce(functools.partial(build.integer, "minui"), starts)
     most = functools.reduce(functools.partial(build.integer, "maxui"), stops)
-    with build.when(_is_between(here, least, most)):
-        for each, start, stop in zip(ranges, starts, stops, strict=True):
+    with build.when(_is_between(_address(pointer), least, most)):
+        for each in ranges:
             message = (
                 f"the global '{each.name}' is used here by its name, and is memory of an active argument too, "
                 f"so a derivative would be lost; {REMEDY}"
             )
             with each.location:
-                is_outside = build.integer("xori", _is_between(here, start, stop), 1)
-                build.require(is_outside, message)
+                build.require(build.integer("xori", each.holds(pointer), 1), message)
+
+
+def _address(pointer: ir.Value) -> ir.Value:
+    return build.value("llvm.ptrtoint", [pointer], llvm.integer())
 
 
 def _is_between(number: ir.Value, start: ir.Value, stop: ir.Value) -> ir.Value:

@@ -62,7 +62,7 @@ class Hazard:
 
     @property
     def message(self) -> str:
-        return f"{MESSAGES[self.kind]}, so a derivative would be lost; {REMEDY}"
+        return f"{MESSAGES[self.kind]}, so a derivative would be lost; add enzyme_recorded, or {REMEDY}"
 
 
 class Names:

@@ -118,10 +118,14 @@ def targets_of(user: ir.Operation, position: int) -> list[ir.Value]:
     return [target for channel in channels if (user, position) in channel.sources for target in channel.targets]
 
 
-def passed_by(branch: ir.Operation) -> list[list[ir.Value]]:
-    """The values that a branch of `cf` or `llvm` passes to each successor. They come after its condition."""
+def passed_by(branch: ir.Operation, counts: Sequence[int] | None = None) -> list[list[ir.Value]]:
+    """The values that a branch of `cf` or `llvm` passes to each successor. They come after its condition.
+
+    `counts` says how many each gets, if the successors have gained arguments since.
+    """
     operands = iter(list(branch.operands)[0 if branch.name.endswith(".br") else 1 :])
-    return [list(itertools.islice(operands, len(successor.arguments))) for successor in branch.successors]
+    counts = counts or [len(successor.arguments) for successor in branch.successors]
+    return [list(itertools.islice(operands, count)) for count in counts]
 
 
 def flows_of(op: ir.Operation) -> list[tuple[ir.Value, ir.Value]]:

@@ -21,7 +21,13 @@ def first_operands_hidden(root: ir.Operation, ops: Sequence[ir.Operation], mark:
         place = {"loc": op.location, "ip": ir.InsertionPoint(op)}
         op.operands[0] = ir.Operation.create(_CAST, [first.type], [first, first], attributes, **place).result
     yield
-    for cast in find(root, _CAST) if ops else ():
+    if ops:
+        reveal_operands(root, mark)
+
+
+def reveal_operands(root: ir.Operation, mark: Mark) -> None:
+    """Take those casts out again. A copy that was made in the meantime needs this."""
+    for cast in find(root, _CAST):
         if mark.is_on(cast):
             cast.result.replace_all_uses_with(cast.operands[0])
             cast.erase()

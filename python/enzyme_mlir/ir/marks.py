@@ -141,6 +141,8 @@ HIDES_FLOATS = _mark("enzyme.hides_floats")
 """On an access to integers, or a copy of them, whose bytes may be part of something else."""
 HIDES_ADDRESS = _mark("enzyme.hides_address")
 """On an op that takes an address into an integer, or back out of one."""
+UNTRACED = _mark("enzyme.untraced")
+"""On a cast to a pointer, of an integer whose origin we cannot see. `autodiff/checks.py` reads it."""
 OVERWRITES_FLOATS = _mark("enzyme.overwrites_floats")
 """On a copy whose target may hold floats."""
 ONLY_INTEGERS = _mark("enzyme.only_integers")

@@ -94,3 +94,12 @@ class Symbols:
     def erase(self, symbol: ir.Operation) -> None:
         """Remove a symbol from the module."""
         self._table.erase(symbol)
+
+    def erase_all(self, functions: Sequence[ir.Operation]) -> None:
+        """Remove functions that are half built, and may still use one another's values."""
+        holder = ir.Operation.create("func.func", regions=1, ip=False)
+        for block in [block for function in functions for block in function.regions[0].blocks]:
+            block.append_to(holder.regions[0])
+        holder.erase()
+        for function in functions:
+            self.erase(function)

@@ -25,6 +25,7 @@ from enzyme_mlir.ir.traversal import body_of, find, ops_in
 from enzyme_mlir.passes import split_mode
 from enzyme_mlir.passes.binding import bind_operands
 from enzyme_mlir.passes.custom_ops import routed_through_rules
+from enzyme_mlir.passes.fallback import call_or_fall_back
 from enzyme_mlir.passes.regions import outline_regions
 from enzyme_mlir.prepare.single_lanes import legalise_single_lanes
 from enzyme_mlir.raising.requests import raised_requests
@@ -41,7 +42,7 @@ Finish = Callable[[ir.Operation], None]
 def _call_derivative(op: ir.Operation, batcher: Batcher) -> list[ir.Value]:
     derivatives = batcher.derivatives
     request, operands = bind_operands(Request.of(op), list(op.operands), derivatives.symbols, derivatives.program)
-    return batcher.call_derivative(request, operands)
+    return call_or_fall_back(request, operands, batcher)
 
 
 def _call_jacobian(op: ir.Operation, batcher: Batcher) -> list[ir.Value]:
@@ -87,6 +88,9 @@ def _lower_in(holder: ir.Operation, batcher: Batcher, lowerings: Mapping[str, Lo
         with ir.InsertionPoint(op), op.location:
             results = lowerings[op.name](op, batcher)
         replace(op, results)
+    if fallback := batcher.derivatives.options.fallback:
+        for function in fallback.take_new_requests():
+            _lower_in(function, batcher, lowerings)
 
 
 def _lower_requests(

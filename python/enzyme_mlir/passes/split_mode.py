@@ -10,9 +10,11 @@ from enzyme_mlir.autodiff.derivatives import Derivatives
 from enzyme_mlir.autodiff.task import Signature
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.dialect.requests import Request
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.memrefs import VIEW
 from enzyme_mlir.ir.symbols import users_name_of
 from enzyme_mlir.passes.binding import refuse_overlap
+from enzyme_mlir.passes.fallback import needed_substitute
 
 
 def _halves(op: ir.Operation, derivatives: Derivatives) -> tuple[ir.Operation, ...]:
@@ -31,6 +33,9 @@ def _ticket(op: ir.Operation, derivatives: Derivatives) -> ir.Value:
 
 def call_first_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:
     """Returns the primal results, then a new tape."""
+    if substitute := needed_substitute(Signature(Request.of(op), split=True), derivatives):
+        *results, handle = substitute.first_half(list(op.operands))
+        return [*results, build.value(VIEW, [handle], types.tape())]
     augmented, _ = _halves(op, derivatives)
     refuse_overlap(Request.of(op), list(op.operands), derivatives.program)
     tape = ops.init(types.tape())
@@ -41,7 +46,9 @@ def call_first_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Valu
 
 def call_reverse_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:
     """Returns the gradients, and frees the tape."""
-    *_, tape = op.operands
+    *adjoints, tape = op.operands
+    if substitute := needed_substitute(Signature(Request.of(op), split=True), derivatives):
+        return substitute.second_half([*adjoints, build.value(VIEW, [tape], llvm.pointer())])
     ticket = _ticket(op, derivatives)
     message = "this tape is used up, or was made for another function or other activities"
     build.require(build.compare("eq", ops.pop(tape, ticket.type), ticket), message)

@@ -95,6 +95,7 @@ class Raiser:
             expand_copies(functions, self.symbols)
             self._follow_bytes(functions)
             for (_, variant), function in self._copies.items():
+                self.keep_graph(function, variant)
                 index_cursors(function)
                 lift_control_flow(function)
                 uplift_loops(function)
@@ -109,6 +110,9 @@ class Raiser:
         guard_parsed_floats(flow)
         for hint in [op for op in flow.ops if marks.HOLDS.is_on(op)]:
             hint.erase()
+
+    def keep_graph(self, function: ir.Operation, variant: Hashable) -> None:
+        """A subclass may override this, to copy a function that is raised, but is still a control-flow graph."""
 
     def polish(self, function: ir.Operation, variant: Hashable) -> None:
         """A subclass may override this, to work on a function that is fully raised."""
@@ -307,8 +311,7 @@ def _check_provenance(cast: ir.Operation) -> None:
         sources += [each for each in (op.operands if op is not None else ()) if each not in sources]
     is_used = any(user.name in ("llvm.load", "llvm.store", "llvm.getelementptr") for user in users_of(cast.result))
     if is_used and any(defining_op(source) is None or llvm.is_pointer(source.type) for source in sources):
-        message = "cannot tell whether this pointer, which is made from an integer, leads to active data"
-        raise DifferentiationError(cast.location, message, hint="keep addresses in pointers")
+        marks.UNTRACED.put(cast)
 
 
 def _keep_stack_until_return(function: ir.Operation) -> None:

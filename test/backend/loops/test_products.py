@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from enzyme_mlir.backend.loops import pipeline
+from enzyme_mlir.backend.loops import products
 from enzyme_mlir.cli.cc import run as enzyme_cc
 from harness.loop_language import Matrix, empty, exp
 from harness.optimised import Optimised
@@ -83,7 +83,7 @@ PRODUCTS, OTHERS = (
 @pytest.fixture
 def tiled(monkeypatch) -> list[str]:
     """The name of the function, for each product that is extracted."""
-    names, multiply = [], pipeline.products.Tiles.multiply
+    names, multiply = [], products.Tiles.multiply
 
     def note(tiles, *arguments):
         op = tiles.right.owner
@@ -92,7 +92,7 @@ def tiled(monkeypatch) -> list[str]:
         names.append(op.attributes["sym_name"].value)
         multiply(tiles, *arguments)
 
-    monkeypatch.setattr(pipeline.products.Tiles, "multiply", note)
+    monkeypatch.setattr(products.Tiles, "multiply", note)
     return names
 
 

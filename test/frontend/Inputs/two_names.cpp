@@ -29,7 +29,7 @@ APART double guarded(double *out, const double *in, double *gain, int n) {
   return out[n - 1];
 }
 APART double dot(const double *x, const double *y, int n) { return n ? x[n - 1] * y[n - 1] + dot(x, y, n - 1) : 0; }
-APART double overwrites(double *x, double *y, int) { return y[0] = 7, x[0] * x[0]; }
+APART double overwrites(double *x, double *y, int n) { return y[n - 3] = y[n - 2] = 7, x[0] * x[0]; }
 APART double by_name(double *x) { return x[0] * state[2]; }
 APART double by_pointer(double *x) { return x[0] * held[1]; }
 APART double by_member(double *x) { return x[0] * x[1] * settings.rate; }
@@ -68,6 +68,7 @@ int main(int, char **argv) {
   CASE("guarded_in_place", (void *)guarded, x, dy, enzyme_const, x, &gain, dx, n);
   CASE("only_read", (void *)dot, x, dx, enzyme_const, x, n);
   CASE("overwritten", (void *)overwrites, x, dx, enzyme_const, x + n - 3, n);
+  CASE("overwritten_further_on", (void *)overwrites, x + 1, dx, enzyme_const, x, n);
   CASE("own_shadow", (void *)by_member, x, x + n - 3);
   CASE("two_shadows", (void *)squares_then_reads, x, dx, x + n - 3, dy, n);
   CASE("named", (void *)by_name, state + 1, dx);
@@ -78,6 +79,8 @@ int main(int, char **argv) {
   held = x + (strcmp(argv[1], "held") ? 4 : 0);
   CASE("held", (void *)by_pointer, x, dx);
   CASE("held_beside", (void *)by_pointer, x, dx);
+  held = x;
+  CASE("held_further_on", (void *)by_pointer, x + 1, dx);
   std::vector<double *> rows, shadows, others = {x + (strcmp(argv[1], "rows") ? 1 : 2)};
   for (int i = 0; i < 12; i += 2) rows.push_back(x + i), shadows.push_back(dx + i);
   CASE("rows", (void *)by_rows, &rows, &shadows, enzyme_const, &others);

@@ -13,6 +13,7 @@ program itself never leaves LLVM, so whatever is not differentiated is compiled 
     sampling/       the same for the calls of probabilistic programs
     truncation      copies functions to run in reduced precision
     debug_info      gives derivatives line tables, under `-g`
+    recording/      the slow and general way, for derivatives that cannot be compiled
     guards          links the C behind the tests that a derivative makes as it runs
     python_module   the shorter route for the Python API, which stops at MLIR
     include/        the headers that users include

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from mlir import ir
 
+from enzyme_mlir.frontend.clang.recording import labels
 from enzyme_mlir.guards import watching
 from enzyme_mlir.ir import llvm
 from enzyme_mlir.ir.callgraph import named_by
@@ -27,11 +28,12 @@ def start_watches(thunks: Iterable[str], module: ir.Operation) -> None:
 
 
 def sources_for(module: ir.Operation) -> list[str]:
-    """The files in `runtime` that the tests in this module call."""
+    """The files in `runtime` that the tests and the recordings in this module call."""
     called = named_by(module)
     of_files = [name for name in called if name.startswith("enzyme.file_")]
     needs = {
         "watch.c": watching.BEGIN in called,
+        **dict.fromkeys(["recording.c", "recording_sweeps.c"], f"{labels.PREFIX}begin" in called),
         "files.c": bool(of_files),
         "streams.cpp": any(name.endswith("stream") for name in of_files),
     }

@@ -32,6 +32,7 @@ from enzyme_mlir.frontend.clang.markers import (
     unneeded,
 )
 from enzyme_mlir.frontend.clang.markers.expansion import ENTRY_POINTS, Expander
+from enzyme_mlir.frontend.clang.recording.fallback import Recorder
 from enzyme_mlir.frontend.clang.sampling.generative import GenerativeFunctions
 from enzyme_mlir.frontend.clang.sampling.trace_runtime import define_runs
 from enzyme_mlir.ir.callgraph import named_by
@@ -145,12 +146,12 @@ class Program:
             settings = Settings(tuned=is_tuned, strict=line.rounds_as_written, threads=False, blas=blas)
             origins = Origins(self.module, self._reach.defined) if line.debugs else None
             with dialect.new_context(), ir.Location.unknown():
-                imported = self._derivatives()
+                imported = self._derivatives(line)
                 sources = _lower(imported.operation, settings, machine, origins)
             self._link(sources, machine)
             define_runs(self.module)
 
-    def _derivatives(self) -> ir.Module:
+    def _derivatives(self, line: CommandLine) -> ir.Module:
         """Build the module of the thunks and their derivatives, in stock MLIR."""
         imported, expander = self.expander()
         offer_watches(expander.symbols)
@@ -168,7 +169,10 @@ class Program:
             thunk.attributes["sym_name"] = ir.StringAttr.get(site.thunk)
             del thunk.attributes["sym_visibility"]
         try:
-            to_stock(imported.operation, Options())
+            to_stock(
+                imported.operation,
+                Options(fallback=Recorder(expander.graphs, expander.recorded, remarks="-w" not in line.options)),
+            )
         except DifferentiationError as error:
             if "enzyme.ignore_derivatives" in (error.hint or ""):
                 error.hint = _IN_TERMS_OF_C

@@ -5,6 +5,8 @@ What such a call reads in is a constant. So its only effect on shadows is to cle
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from mlir import ir
 
 from enzyme_mlir.autodiff.augment import FirstSweep
@@ -29,7 +31,7 @@ def _call(op: ir.Operation) -> Text:
     return call
 
 
-def _filled(op: ir.Operation) -> ir.Value | None:
+def filled_by(op: ir.Operation) -> ir.Value | None:
     """The memory that the call reads bytes of any kind into."""
     call = _call(op)
     return op.operands[call.raw] if call.direction is Direction.IN and call.raw is not None else None
@@ -41,7 +43,7 @@ def _describe(op: ir.Operation, facts: Facts) -> None:
     if call.direction is Direction.ANY:  # Its result may point into any of them, as that of `strchr` does.
         for pointer in pointers:
             facts.keeps(pointer)
-    if (filled := _filled(op)) is not None:
+    if (filled := filled_by(op)) is not None:
         facts.writes(filled)
     if marks.WATCHES_FILE.is_on(op):
         facts.leaks([])
@@ -76,13 +78,14 @@ def _watch_file(op: ir.Operation, sweep: ForwardSweep) -> None:
     build.require(build.compare("eq", is_noted.result, 0), message)
 
 
-def _bytes_read(op: ir.Operation, sweep: ForwardSweep) -> ir.Value:
+def bytes_read(op: ir.Operation, primal: Callable[[ir.Value], ir.Value]) -> ir.Value:
+    """Build, after the call, how many bytes it has put in the memory that it fills. `primal` maps its values."""
     handle = _call(op).handle
     if handle is Handle.INPUT_STREAM:
-        return llvm.load(llvm.offset(sweep.primal(op.operands[0]), _COUNT_READ), llvm.integer())
-    count = build.cast_index(build.cast_index(sweep.primal(op.result), ir.IndexType.get()), llvm.integer())
+        return llvm.load(llvm.offset(primal(op.operands[0]), _COUNT_READ), llvm.integer())
+    count = build.cast_index(build.cast_index(primal(op.result), ir.IndexType.get()), llvm.integer())
     if handle is Handle.FILE:
-        return build.integer("muli", count, sweep.primal(op.operands[1]))
+        return build.integer("muli", count, primal(op.operands[1]))
     return build.integer("maxsi", count, 0)
 
 
@@ -95,13 +98,13 @@ def _run(op: ir.Operation, sweep: ForwardSweep) -> ir.Value | None:
     for result in op.results:
         if is_reference(result.type):  # Text is its own shadow.
             sweep.set_tangent(result, sweep.primal(result))
-    filled = _filled(op)
-    return _bytes_read(op, sweep) if filled is not None and sweep.task.active.has(filled) else None
+    filled = filled_by(op)
+    return bytes_read(op, sweep.primal) if filled is not None and sweep.task.active.has(filled) else None
 
 
 def _forward(op: ir.Operation, sweep: ForwardSweep) -> None:
     if (size := _run(op, sweep)) is not None:
-        llvm.clear(sweep.tangent(_filled(op)), size)
+        llvm.clear(sweep.tangent(filled_by(op)), size)
 
 
 def _augment(op: ir.Operation, sweep: FirstSweep) -> None:
@@ -112,7 +115,7 @@ def _reverse(op: ir.Operation, sweep: ReverseSweep) -> None:
     for result in filter(sweep.has_adjoint, op.results):
         sweep.take_adjoint(result)
     if (size := sweep.first.notes[op]) is not None:
-        llvm.clear(sweep.shadow(_filled(op)), sweep.recall(size))
+        llvm.clear(sweep.shadow(filled_by(op)), sweep.recall(size))
 
 
 register("libc:text", describe=_describe, forward=_forward, augment=_augment, reverse=_reverse)

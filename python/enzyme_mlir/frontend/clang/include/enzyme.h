@@ -17,7 +17,7 @@ extern int enzyme_byref, enzyme_not_overwritten;
 extern int enzyme_primal_return, enzyme_const_return, enzyme_active_return, enzyme_dup_return, enzyme_noret;
 
 /* The whole call. */
-extern int enzyme_width, enzyme_interleave, enzyme_strong_zero, enzyme_runtime_activity;
+extern int enzyme_width, enzyme_interleave, enzyme_strong_zero, enzyme_runtime_activity, enzyme_recorded;
 extern int enzyme_nofree, enzyme_allocated, enzyme_tape;
 
 /* The arguments of __enzyme_batch. */

@@ -48,6 +48,8 @@ class Nesting:
     """It runs in split mode with a log for its tape: see `logs.py`."""
     is_traced: bool = False
     """It is part of a probabilistic model, whose choices are scored."""
+    is_recorded: bool = False
+    """The user has asked for a recorded derivative."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,9 @@ class Expander(Raiser):
         self.scored_models: list[Callable[[Tracer], None]] = []
         """Each defines a function that needs all generative functions to be raised first."""
         self.logged: list[ir.Operation] = []
+        self.graphs: dict[str, ir.Operation] = {}
+        """Copies, outside the module, of the functions whose derivatives could be recorded."""
+        self.recorded: set[str] = set()
         self._adapters: dict[str, ir.Operation] = {}
         for registration in registrations:
             subject = symbols.find(registration.subject)
@@ -189,7 +194,7 @@ class Expander(Raiser):
             return self._expand(self.sites[name], operands, variant)
         if variant.is_traced and name in self.generative.names:
             return samples.call_model(self, name, operands, results, variant)
-        if name in products.ELEMENTS and not (variant.runtime_activity or variant.is_logged):
+        if name in products.ELEMENTS and not (variant.runtime_activity or variant.is_logged or variant.is_recorded):
             products.add_product(name, operands)
             return []
         if name in products.BY_ZERO:
@@ -210,6 +215,13 @@ class Expander(Raiser):
             pointer = op.operands[0]
         is_global = op is not None and op.name == "llvm.mlir.addressof"
         return is_global and self.registration("inactive_global", op.attributes["global_name"].value) is not None  # type: ignore[union-attr]
+
+    def keep_graph(self, function: ir.Operation, variant: Hashable) -> None:
+        assert isinstance(variant, Nesting)
+        if variant.modes in (("forward",), ("reverse",)) and not variant.is_traced:
+            self.graphs[name_of(function)] = function.clone(ip=False).operation
+        if variant.is_recorded:
+            self.recorded.add(name_of(function))
 
     def polish(self, function: ir.Operation, variant: Hashable) -> None:
         assert isinstance(variant, Nesting)

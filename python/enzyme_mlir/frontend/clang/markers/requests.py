@@ -85,6 +85,7 @@ class Derivative:
         self.width = call.width()
         self.strong_zero = call.flag("enzyme_strong_zero")
         self.runtime_activity = call.flag("enzyme_runtime_activity")
+        self.is_recorded = call.flag("enzyme_recorded")
         self.is_logged = False
         self.arguments: list[_Argument] = []
         self._packed = packed_floats(self._callee, place.expander.symbols)
@@ -249,7 +250,8 @@ class Derivative:
         if self.is_logged:  # One playback serves both modes.
             return place.expander.by_value(self._callee, Nesting((EITHER_MODE,), is_logged=True), structs=self._structs)
         modes = (*place.nesting.modes, "reverse" if self.reverse else "forward")
-        return place.expander.by_value(self._callee, Nesting(modes, self.runtime_activity), structs=self._structs)
+        nesting = Nesting(modes, self.runtime_activity, is_recorded=self.is_recorded)
+        return place.expander.by_value(self._callee, nesting, structs=self._structs)
 
     def emit(self, request: Request, operands: Sequence[ir.Value]) -> Iterator[ir.Value]:
         """Build the op.

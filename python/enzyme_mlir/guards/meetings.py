@@ -1,0 +1,67 @@
+"""Telling before a call that it would be stopped, so that it can take another way.
+
+A pointer has no extent, so this sees only the usual case: that both names start at the same address.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+from mlir import ir
+
+from enzyme_mlir.analysis.graph import Graph
+from enzyme_mlir.analysis.nodes import Node, with_pointees
+from enzyme_mlir.dialect.requests import Request
+from enzyme_mlir.guards import globals as named
+from enzyme_mlir.guards.footprints import reads_before_writing
+from enzyme_mlir.guards.hazards import Hazard, Kind, Names, loops_around
+from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import body_of
+from enzyme_mlir.raising.memory.spans import members_in
+
+
+def names_meet(request: Request, operands: Sequence[ir.Value], graph: Graph, symbols: Symbols) -> ir.Value | None:
+    """Build the test that an active pointer is memory that the function uses under a name with no shadow too.
+
+    None if that could do no harm.
+    """
+    given = iter(operands)
+    active: list[ir.Value] = []
+    constant: list[tuple[Node, ir.Value]] = []
+    for parameter, activity in zip(body_of(graph.function).arguments, request.arguments, strict=True):
+        primal, *_ = (next(given) for _ in range(1 + activity.is_duplicated))
+        if llvm.is_pointer(primal.type) and activity.is_duplicated:
+            active.append(primal)
+        elif llvm.is_pointer(primal.type):
+            constant.append((graph.node(parameter), primal))
+    if not active or any(marks.RUNTIME_ACTIVITY.is_on(op) for op in graph.ops if op.name in llvm.ACCESSES):
+        return None
+    names, tests = Names(graph, request), []
+    for hazard in filter(_is_met_in_place, names.hazards()):
+        touched = {access.memory for access in (*hazard.writes, *hazard.reads)}
+        others = [pointer for memory, pointer in constant if not touched.isdisjoint(with_pointees([memory]))]
+        if not touched.isdisjoint(names.behind_globals):
+            others += _pointers_in_globals(graph, symbols)
+        tests += [llvm.compare_pointers("eq", *pair) for pair in product(active, others)]
+    ranges = named.ranges_of_globals(names, symbols)
+    tests += [each.holds(pointer) for each, pointer in product(ranges, active)]
+    return functools.reduce(functools.partial(build.integer, "ori"), tests) if tests else None
+
+
+def _is_met_in_place(hazard: Hazard) -> bool:
+    """An elementwise loop works in place as it is."""
+    pairs = product(hazard.reads, hazard.writes)
+    return hazard.kind is Kind.GLOBAL_READ or not all(
+        reads_before_writing(read.op, write.op, loops_around(read.op)) for read, write in pairs
+    )
+
+
+def _pointers_in_globals(graph: Graph, symbols: Symbols) -> Iterator[ir.Value]:
+    for name, memory in graph.globals.items():
+        if memory.pointees and symbols[name].name == "llvm.mlir.global":
+            for offset, member in members_in(symbols[name].attributes["global_type"].value):
+                if llvm.is_pointer(member):
+                    yield llvm.load(llvm.offset(llvm.address_of(name), offset), member, **llvm.unaligned())

@@ -1,0 +1,192 @@
+// Derivatives that are recorded. With no argument it checks those that are right; `recorded CASE` runs one that stops.
+
+#include <enzyme.h>
+#include <malloc.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <functional>
+#include <variant>
+#include <vector>
+
+#include "../programs/check.h"
+
+#define APART static __attribute__((noinline))
+
+static volatile int two = 2;
+
+template <class To, class From> APART To as(From from) {
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+APART void copy_bytes(void *to, const void *from, size_t size) {
+  for (size_t i = 0; i < size; i++) ((char *)to)[i] = ((const char *)from)[i];
+}
+
+// Functions of three numbers.
+
+static double by_bytes(double *x) {
+  struct { float narrow; double wide, *cells; } from = {(float)x[0], x[1], x}, to;
+  copy_bytes(&to, &from, sizeof to * two / 2);
+  double last;
+  copy_bytes(&last, to.cells + 2, 4 * two);
+  return (float)(x[0] * 0) + to.wide * last;
+}
+
+static double by_signs(double *x) {
+  uint64_t sign = 1ul << 63, negated = as<uint64_t>(x[0]) ^ sign, size = as<uint64_t>(x[1]) & ~sign;
+  return as<double>(negated) * as<double>(size | (as<uint64_t>(-x[2]) & sign)) * x[2];
+}
+
+static double by_serialising(double *x) {
+  unsigned char wire[8];
+  uint64_t sent = as<uint64_t>(x[0] * x[1]), received = 0;
+  for (int i = 0; i < 4 * two; i++) wire[i] = sent >> (56 - 8 * i);
+  for (int i = 0; i < 4 * two; i++) received = received << 8 | wire[i];
+  return as<double>(received) * x[2];
+}
+
+static double by_address(double *x) {
+  char room[100];
+  double *aligned = (double *)((as<uintptr_t>(&room[0]) + 31) & ~(uintptr_t)31);
+  aligned[1] = *(double *)(as<uintptr_t>(x) + 8 * two);
+  return aligned[1] * x[0];
+}
+
+static uint64_t random_state;
+
+static double with_random_bits(double *x) {
+  random_state = 7 * two, random_state ^= random_state << 13, random_state *= 0x9e3779b97f4a7c15;
+  return x[0] * as<double>(random_state >> 12 | 0x3fful << 52) + (as<uint64_t>(x[1]) * 31 == 1);
+}
+
+static double in_a_workspace(double *x) {
+  static std::vector<double> workspace;
+  workspace.assign(x, x + 3);
+  workspace.push_back(workspace[0] * workspace[2]);
+  return sin(workspace[3]) * fmax(workspace[1], -5) + fma(x[0], x[1], x[2]);
+}
+
+static double with_closures(double *x) {
+  std::vector<std::variant<long, double, std::function<double(double)>>> steps = {2L, x[0]};
+  steps.push_back([y = x[1], x](double u) { return u * y + x[2]; });
+  double u = 1;
+  for (auto step : steps) u = step.index() == 2 ? std::get<2>(step)(u) : u * (step.index() ? std::get<1>(step) : 2);
+  return u;
+}
+
+static double in_long_doubles(double *x) { return as<long double>(powl(x[0], 3)) * x[1]; }
+
+struct Two { double lanes[2]; };
+struct Taped { void *tape; double value; };
+
+template <double (*f)(double *)> static void compare() {
+  double x[] = {0.7, -0.4, 1.3}, gradient[3] = {}, split[3] = {}, lanes[2][3] = {{1, 0, 0}, {0, 1, 2}};
+  __enzyme_autodiff<void>((void *)f, enzyme_recorded, x, gradient);
+  for (int i = 0; i < 3; i++) {
+    auto along = [&](double moved) {
+      double point[] = {x[0], x[1], x[2]};
+      return point[i] = moved, f(point);
+    };
+    NEAR(gradient[i], SLOPE(along, x[i]));
+  }
+  Two tangents = __enzyme_fwddiff<Two>((void *)f, enzyme_recorded, enzyme_width, 2, x, lanes[0], lanes[1]);
+  EQUAL(tangents.lanes[0], gradient[0]);
+  EQUAL(tangents.lanes[1], gradient[1] + 2 * gradient[2]);
+  Taped taped = __enzyme_augmentfwd<Taped>((void *)f, enzyme_recorded, x, split);
+  __enzyme_reverse<void>((void *)f, enzyme_recorded, x, split, 3.0, taped.tape);
+  EQUAL(split[0], 3 * gradient[0]);
+}
+
+// The caller's shadows.
+
+struct State { std::vector<float> now, before; int steps; double unused; };
+
+static void advance(State &state) {
+  for (size_t i = 0; i < state.now.size(); i++) state.before[i] = state.now[i] * state.now[1 - i];
+  state.now.swap(state.before), state.steps++;
+  state.before[0] = 1;
+}
+
+static void check_shadows() {
+  State state = {{2, 3}, {0, 0}, 4, 0}, tangent = {{1, 0}, {7, 7}, 9, 5};
+  __enzyme_fwddiff<void>((void *)advance, enzyme_recorded, &state, &tangent);
+  EQUAL(tangent.now[0], 3), EQUAL(tangent.before[0], 0), EQUAL(tangent.steps, 9), EQUAL(tangent.unused, 5);
+  EQUAL(state.now[1], 6), EQUAL(state.steps, 5);
+  State again = {{2, 3}, {0, 0}, 4, 0}, adjoint = {{100, 10}, {1, 2}, 9, 5};
+  __enzyme_autodiff<void>((void *)advance, enzyme_recorded, &again, &adjoint);
+  EQUAL(adjoint.now[0], 3 * 3), EQUAL(adjoint.now[1], 10 + 3 * 2), EQUAL(adjoint.before[1], 0);
+}
+
+// Two names for one array.
+
+double parameters[3] = {2, 3, 4}, *held;
+struct { double weights[2], rate; } settings = {{3, 4}, 0.5};
+
+static double by_name(double *x) { return x[0] * parameters[2]; }
+static double by_pointer(double *x) { return x[0] * held[2]; }
+static double by_member(double *x) { return x[0] * settings.weights[1] * settings.rate; }
+static double in_place(double *x, const double *y) {
+  x[0] = x[0] * y[1];
+  return y[0] * y[1];
+}
+
+static void check_names() {
+  double named[3] = {}, pointed[3] = {}, member[3] = {}, x[] = {2, 3}, dx[2] = {};
+  __enzyme_autodiff<void>((void *)by_name, parameters, named);
+  EQUAL(named[0], 4), EQUAL(named[2], 2);
+  held = parameters;
+  __enzyme_autodiff<void>((void *)by_pointer, held, pointed);
+  EQUAL(pointed[0], 4), EQUAL(pointed[2], 2);
+  __enzyme_autodiff<void>((void *)by_member, settings.weights, member);
+  EQUAL(member[0], 2), EQUAL(member[1], 1.5), EQUAL(member[2], 0);
+  __enzyme_autodiff<void>((void *)in_place, x, dx, enzyme_const, x);
+  EQUAL(dx[0], 9), EQUAL(dx[1], 0); // What it has not written is constant under the second name.
+}
+
+// Rules and exceptions.
+
+APART double clipped(double x) { return x; }
+struct Pair { double value, tangent; };
+static Pair clipped_rule(double x, double dx) { return {x, dx / 4}; }
+void *__enzyme_register_derivative_clipped[] = {(void *)clipped, (void *)clipped_rule};
+
+static double with_a_rule(double x) { return clipped(x) * __enzyme_ignore_derivatives<double>(x); }
+static double throwing(double x) { return x > 0 ? throw two : x; }
+
+static void check_the_rest() {
+  EQUAL(__enzyme_fwddiff<double>((void *)with_a_rule, enzyme_recorded, 2.0, 1.0), 0.5);
+  size_t held_bytes[2];
+  for (size_t &bytes : held_bytes) {
+    try {
+      __enzyme_autodiff<double>((void *)throwing, enzyme_recorded, 2.0);
+    } catch (int) {}
+    bytes = mallinfo2().uordblks;
+  }
+  EQUAL(held_bytes[1], held_bytes[0]);
+}
+
+// What stops.
+
+static double halved_bits(double x) { return as<double>(as<uint64_t>(x) >> 1); }
+static double half_a_double(double x) { return as<float>((uint32_t)(as<uint64_t>(x * x) >> 32)); }
+static void grows(std::vector<double> &cells) { cells.resize(9, cells[0]); }
+static void moves(void *to, const void *from) { copy_bytes(to, from, 4 * two); }
+
+int main(int count, char **words) {
+  if (count == 1) {
+    compare<by_bytes>(), compare<by_signs>(), compare<by_serialising>(), compare<by_address>();
+    compare<with_random_bits>(), compare<in_a_workspace>(), compare<with_closures>(), compare<in_long_doubles>();
+    check_shadows(), check_names(), check_the_rest();
+    return report();
+  }
+  std::vector<double> cells = {1, 2}, shadow = {1, 1};
+  if (!strcmp(words[1], "bits")) __enzyme_autodiff<double>((void *)halved_bits, 2.0);
+  if (!strcmp(words[1], "half")) __enzyme_fwddiff<double>((void *)half_a_double, enzyme_recorded, 2.0, 1.0);
+  if (!strcmp(words[1], "grows")) __enzyme_fwddiff<void>((void *)grows, enzyme_recorded, &cells, &shadow);
+  if (!strcmp(words[1], "moves")) __enzyme_autodiff<void>((void *)moves, &cells[0], &shadow[0], &cells[1], &shadow[1]);
+  if (!strcmp(words[1], "inside")) __enzyme_autodiff<void>((void *)by_name, parameters + 1, &shadow[0]);
+}
