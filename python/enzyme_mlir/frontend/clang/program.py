@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from mlir import ir
 
@@ -17,6 +18,7 @@ from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.frontend.clang.driver.flags import CommandLine
 from enzyme_mlir.frontend.clang.extraction import dense, math_state, unwinding
 from enzyme_mlir.frontend.clang.extraction.extract import CallGraph, Reach, import_reached
+from enzyme_mlir.frontend.clang.extraction.lowering import catching
 from enzyme_mlir.frontend.clang.extraction.overruns import refuse_overruns
 from enzyme_mlir.frontend.clang.extraction.pointees import mark_float_pointers
 from enzyme_mlir.frontend.clang.extraction.registrations import Registration, take_registrations
@@ -35,10 +37,13 @@ from enzyme_mlir.frontend.clang.markers.expansion import ENTRY_POINTS, Expander
 from enzyme_mlir.frontend.clang.recording.fallback import Recorder
 from enzyme_mlir.frontend.clang.sampling.generative import GenerativeFunctions
 from enzyme_mlir.frontend.clang.sampling.trace_runtime import define_runs
+from enzyme_mlir.frontend.clang.wording.chains import lead_from_user
+from enzyme_mlir.frontend.clang.wording.parameters import name_parameters
+from enzyme_mlir.frontend.clang.wording.phrases import in_c_words
 from enzyme_mlir.ir.callgraph import named_by
 from enzyme_mlir.ir.cloning import move_regions
 from enzyme_mlir.ir.symbols import Symbols, has_body
-from enzyme_mlir.ir.traversal import body_of, ops_in
+from enzyme_mlir.ir.traversal import body_of, find, ops_in
 from enzyme_mlir.native import codegen, llvm_ir
 from enzyme_mlir.native.llvm_ir import Linkage, Module, llvm
 from enzyme_mlir.passes.differentiate import Options
@@ -46,9 +51,8 @@ from enzyme_mlir.passes.pipeline import to_stock
 from enzyme_mlir.raising.memory import arrays
 from enzyme_mlir.rules.families import rounding
 from enzyme_mlir.rules.llvm import mpi
-from enzyme_mlir.support.errors import DifferentiationError, InputError
+from enzyme_mlir.support.errors import EnzymeError, InputError
 
-_IN_TERMS_OF_C = "register a rule for the function, or stop the derivative with __enzyme_ignore_derivatives"
 _OPTIONAL = {"log.c": "enzyme.log_begin", "turns.c": split_requests.TAKE_TURN, "loans.c": unneeded.GIVE_BACK}
 """Parts of the run-time system, each with a function that tells that it is needed."""
 _SANITIZERS = ("sanitize_address", "sanitize_thread")
@@ -107,6 +111,11 @@ class Program:
         self.module.run_passes("name-anon-globals")
         thunks = [site.thunk for site in self.sites]
         reach = self.graph([*roots, *thunks]).reach(self.module)
+        if catchers := [*filter(catching.catches, reach.defined)]:
+            if is_whole:
+                catching.refuse_in_python(catchers[0])
+            catching.show_standard_messages(self.module)
+            reach = self.graph([*roots, *thunks]).reach(self.module)
         echoes = math_state.define_echoes(self.module, [*reach.defined, *reach.undefined], thunks)
         self.registrations += [Registration("__enzyme_inactivefn", name) for name in (*echoes, *unwinding.DEFERRING)]
         graph = self.graph([*roots, *thunks])
@@ -123,6 +132,7 @@ class Program:
         for name, function in derived.items():
             refuse_overruns(function)
             mark_float_pointers(function, expander.symbols.find(name))
+            name_parameters(function, expander.symbols.find(name))
         return imported, expander
 
     def refuse_constructors(self) -> None:
@@ -145,7 +155,7 @@ class Program:
             blas = products.PROGRAMS_BLAS if has_blas else None
             settings = Settings(tuned=is_tuned, strict=line.rounds_as_written, threads=False, blas=blas)
             origins = Origins(self.module, self._reach.defined) if line.debugs else None
-            with dialect.new_context(), ir.Location.unknown():
+            with self._from_users_line(), dialect.new_context(), ir.Location.unknown():
                 imported = self._derivatives(line)
                 sources = _lower(imported.operation, settings, machine, origins)
             self._link(sources, machine)
@@ -168,19 +178,21 @@ class Program:
             expander.symbols.erase(expander.symbols.find(site.thunk))
             thunk.attributes["sym_name"] = ir.StringAttr.get(site.thunk)
             del thunk.attributes["sym_visibility"]
-        try:
-            to_stock(
-                imported.operation,
-                Options(fallback=Recorder(expander.graphs, expander.recorded, remarks="-w" not in line.options)),
-            )
-        except DifferentiationError as error:
-            if "enzyme.ignore_derivatives" in (error.hint or ""):
-                error.hint = _IN_TERMS_OF_C
-            raise
+        recorder = Recorder(expander.graphs, expander.recorded, remarks="-w" not in line.options)
+        to_stock(imported.operation, Options(fallback=recorder))
         logs.erase_ghosts(imported.operation)
         start_watches([site.thunk for site in self.sites], imported.operation)
         split_requests.share_shadows_between_threads(self.sites, Symbols(imported.operation))
         return imported
+
+    @contextmanager
+    def _from_users_line(self) -> Iterator[None]:
+        try:
+            yield
+        except EnzymeError as error:
+            reach = self.graph([site.thunk for site in self.sites]).reach(self.module)
+            lead_from_user(error, reach.defined, [*map(self.module.get, reach.targets)])
+            raise
 
     def _machine(self) -> dict[str, str]:
         """The attributes of the code that asks for derivatives, so that they are compiled for the same processor."""
@@ -198,6 +210,7 @@ class Program:
     def _link(self, sources: Sequence[bytes], machine: dict[str, str]) -> None:
         module, thunks = self.module, [site.thunk for site in self.sites]
         derivatives, *support = (module.parse_part(source, "derivatives") for source in sources)
+        catching.stop_exceptions(derivatives)
         unwinding.guard(derivatives, thunks)
         self._share_sanitizers(derivatives)
         for part in support:
@@ -228,9 +241,15 @@ def _make_declaration(function: ir.Operation) -> None:
 def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str], origins: Origins | None) -> list[bytes]:
     target = codegen.Target(codegen.host().triple, machine.get("target-cpu", ""), machine.get("target-features", ""))
     arrays.refuse_extents(module)
+    for test in find(module, "cf.assert"):
+        test.attributes["msg"] = ir.StringAttr.get(
+            in_c_words(test.attributes["msg"].value_bytes.decode(errors="replace"))
+        )
     pipeline.optimise(module, settings, target=target)
     own = ["allocator.c", "unwinding.c", *(file for file, name in _OPTIONAL.items() if Symbols(module).find(name))]
     own += sources_for(module)
+    if any(name.startswith(catching.PREFIX) for name in named_by(module)):
+        own.append("catching.cpp")
     if any(name.startswith(f"{mpi.TWIN}MPI_") for name in named_by(module)):
         own += ["messages.c", "collectives.c"]
     lowered = pipeline.lower(module, settings, target, finish=origins.add_scopes if origins else None)

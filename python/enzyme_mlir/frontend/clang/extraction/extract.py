@@ -1,6 +1,7 @@
 """Copying out the part of a program that derivatives reach, simplifying it with LLVM, and importing it into MLIR.
 
 1. Clone the program, and add our own definitions of the library functions that have one.
+   Lower variable arguments and handlers of exceptions to plain code.
 2. Turn every function that the roots do not reach into a declaration.
 3. Inline, promote variables and simplify, with only the passes that keep the types of memory and the shapes of loops.
 4. Drop what is no longer reached, and run MLIR's importer.
@@ -20,6 +21,7 @@ from mlir import ir
 from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.frontend.clang.extraction import definitions, hardening, math_state, unwinding
+from enzyme_mlir.frontend.clang.extraction.lowering import catching, variadics
 from enzyme_mlir.frontend.clang.extraction.signatures import Signatures
 from enzyme_mlir.frontend.clang.extraction.static_types import tag_copies, tag_payload
 from enzyme_mlir.frontend.clang.extraction.unpacking import add_twins
@@ -27,7 +29,6 @@ from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm
-from enzyme_mlir.support.errors import DifferentiationError
 
 # No `instcombine` and no loop rotation: they erase the types of memory and the shapes of loops.
 _LOCALLY = "sroa,early-cse<memssa>,instsimplify,simplifycfg"
@@ -125,20 +126,6 @@ def _keep_only(module: Module, kept: Collection[Reference]) -> None:
     module.run_passes("elim-avail-extern")
 
 
-def _refuse_handlers(function: Reference) -> None:
-    """An exception may leave a derivative, but the reverse sweep cannot follow one to its handler."""
-    calls = {
-        llvm_ir.name_of(llvm_ir.callee_of(call)): call
-        for call in filter(llvm_ir.is_call, llvm_ir.instructions_of(function))
-    }
-    if "__cxa_begin_catch" in calls and "__cxa_rethrow" not in calls and "_ZSt9terminatev" not in calls:
-        raise DifferentiationError(
-            llvm_ir.position_of(calls["__cxa_begin_catch"]) or llvm_ir.position_of(function),
-            "cannot differentiate a function that catches exceptions",
-            hint="catch them around the derivative",
-        )
-
-
 def import_reached(
     program: Module,
     graph: CallGraph,
@@ -160,6 +147,12 @@ def import_reached(
     graph = replace(graph, implied={**graph.implied, **own})
 
     math_state.call_echoes(module, {*graph.reach(module, targets).defined})
+    for function in graph.reach(module, targets).defined:
+        signatures.read(function)
+        _ready_for_inlining(function, apart=llvm_ir.name_of(function) in kept_apart)
+    variadics.fix_arguments(module, graph.reach(module, targets).defined, kept_apart)
+    ruled = {*kept_apart} - {*graph.unseen}
+    catching.lower_handlers(module, graph.reach(module, targets).defined, ruled, targets, signatures)
     reached = graph.reach(module, targets)
     if not is_whole:  # Nothing could catch an exception there.
         unwinding.defer_destructors(module, reached.defined)
@@ -168,9 +161,6 @@ def import_reached(
     for function in reached.undefined:
         if libc.lookup(llvm_ir.name_of(function)).is_pure:
             llvm_ir.set_attribute(function, "memory")  # Its value, 0, says "none".
-    for function in reached.defined:
-        signatures.read(function)
-        _ready_for_inlining(function, apart=llvm_ir.name_of(function) in kept_apart)
     module.run_passes(f"strip-nonlinetable-debuginfo,{_SIMPLIFY}")
 
     left = [each for each in graph.reach(module, targets).defined if llvm_ir.name_of(each) not in kept_apart]
@@ -208,7 +198,6 @@ def _pointees(variable: Reference) -> list[str]:
 
 
 def _ready_for_inlining(function: Reference, *, apart: bool) -> None:
-    _refuse_handlers(function)
     math_state.refuse_environment(function)
     tag_copies(function)
     tag_payload(function)

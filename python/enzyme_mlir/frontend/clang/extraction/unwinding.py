@@ -14,7 +14,8 @@ import functools
 from collections.abc import Collection, Iterator, Sequence
 
 from enzyme_mlir import libc
-from enzyme_mlir.frontend.clang.extraction import catching, escapes
+from enzyme_mlir.frontend.clang.extraction import escapes
+from enzyme_mlir.frontend.clang.extraction.lowering import catching
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
 

@@ -20,16 +20,18 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 
 from enzyme_mlir import libc
-from enzyme_mlir.frontend.clang.extraction import inlining
+from enzyme_mlir.frontend.clang.extraction.lowering import inlining
 from enzyme_mlir.frontend.clang.extraction.signatures import Signature, Signatures
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import FUNCTION_INDEX, Linkage, Module, Reference, llvm
 from enzyme_mlir.support.errors import DifferentiationError
 
-SOURCE = "catching.cpp"
-OPEN, RESUME, END = "enzyme.catch_try", "enzyme.catch_resume", "enzyme.catch_end"
-BEGIN = "__cxa_begin_catch"
-_STOP, _TAKE, _MATCHES, OBJECTS = (f"enzyme.catch_{name}" for name in ("stop", "take", "matches", "objects"))
+PREFIX = "enzyme.catch_"
+"""Of the symbols of `runtime/catching.cpp`."""
+END, RESUME = f"{PREFIX}end", f"{PREFIX}resume"
+_OPEN, _STOP, _TAKE, _MATCHES, _OBJECTS = (PREFIX + name for name in ("try", "stop", "take", "matches", "objects"))
+_BEGIN = "__cxa_begin_catch"
+_TERMINATE = "__clang_call_terminate"
 _TWIN = ".caught"
 
 _STANDARD_EXCEPTIONS = (
@@ -68,14 +70,19 @@ def catches(function: Reference) -> bool:
     destructor, so that a program with no `try` of its own is compiled with none.
     """
     is_template = llvm.GetLinkage(function) in (Linkage.LINK_ONCE_ODR, Linkage.AVAILABLE_EXTERNALLY, Linkage.WEAK_ODR)
-    endings = ("__cxa_end_catch", "__cxa_throw", *(() if is_template else ("__cxa_rethrow",)))
-    return any(_name_called(each) in endings for begin in _calls(function, BEGIN) for each in _following(begin))
+
+    def only_rethrows(begin: Reference) -> bool:
+        called = {*map(_name_called, _following(begin))}
+        return "__cxa_rethrow" in called and called.isdisjoint(("__cxa_end_catch", "__cxa_throw"))
+
+    handlers = [] if llvm_ir.name_of(function) == _TERMINATE else _calls(function, _BEGIN)
+    return any(not (is_template and only_rethrows(begin)) for begin in handlers)
 
 
 def refuse_in_python(catcher: Reference) -> None:
     """Code that Python calls has no exceptions: a `throw` ends the call."""
     raise DifferentiationError(
-        llvm_ir.position_of(_calls(catcher, BEGIN)[0]) or llvm_ir.position_of(catcher),
+        llvm_ir.position_of(_calls(catcher, _BEGIN)[0]) or llvm_ir.position_of(catcher),
         f"'{llvm_ir.name_of(catcher)}' catches exceptions, which a file that is loaded from Python cannot",
         hint="test for the failure before the call that throws, or compile the program with enzyme-c++",
     )
@@ -98,18 +105,19 @@ def show_standard_messages(program: Module) -> None:
 def lower_handlers(
     module: Module,
     functions: Sequence[Reference],
-    opaque: Collection[str],
+    ruled: Collection[str],
     targets: Sequence[str],
     signatures: Signatures,
 ) -> None:
     """Turn the handlers of these functions into branches.
 
-    The `opaque` ones must keep their callers. A call through a pointer goes to one of the `targets`.
+    Calls of the `ruled` functions go to custom rules, so no exception is followed out of them.
+    A call through a pointer goes to one of the `targets`.
     """
     if not (catchers := [*filter(catches, functions)]):
         return
-    followed = [each for each in functions if llvm_ir.name_of(each) not in opaque]
-    lowering = _Lowering(module, followed, [*filter(None, map(module.function, targets))])
+    followed = [each for each in functions if llvm_ir.name_of(each) not in ruled]
+    lowering = _Lowering(module, followed, ruled, [*filter(None, map(module.function, targets))])
     lowering.add_twins([each for catcher in catchers for each in _invokes_near_handlers(catcher)])
     for original, twin in lowering.twins.items():
         signatures[llvm_ir.name_of(twin)] = signatures.get(llvm_ir.name_of(original), Signature())
@@ -123,13 +131,13 @@ def lower_handlers(
 def _invokes_that_unwind(function: Reference) -> list[Reference]:
     """All but those that end the program, as in a function that is `noexcept`."""
     invokes = filter(llvm.IsAInvokeInst, llvm_ir.instructions_of(function))
-    return [each for each in invokes if not _pad_calls(each, "__clang_call_terminate", at_once=True)]
+    return [each for each in invokes if not _pad_calls(each, _TERMINATE, at_once=True)]
 
 
 def _invokes_near_handlers(function: Reference) -> list[Reference]:
     """Those in a `try` or in a handler."""
     invokes = _invokes_that_unwind(function)
-    return [each for each in invokes if _pad_calls(each, BEGIN, "__cxa_end_catch", END)]
+    return [each for each in invokes if _pad_calls(each, _BEGIN, "__cxa_end_catch", END)]
 
 
 def _pad_calls(invoke: Reference, *names: str, at_once: bool = False) -> bool:
@@ -153,8 +161,10 @@ def _can_be_stopped(callee: Reference) -> bool:
 class _Lowering:
     """Which functions may throw, and their twins."""
 
-    def __init__(self, module: Module, functions: Sequence[Reference], targets: Sequence[Reference]) -> None:
-        self.module, self._targets, self._followed = module, targets, {*functions}
+    def __init__(
+        self, module: Module, functions: Sequence[Reference], ruled: Collection[str], targets: Sequence[Reference]
+    ) -> None:
+        self.module, self._targets, self._not_library = module, targets, {*functions, *map(module.function, ruled)}
         self.pointer = llvm.PointerTypeInContext(module.context.reference, 0)
         self.integer = llvm.Int32TypeInContext(module.context.reference)
         self.twins: dict[Reference, Reference] = {}
@@ -176,7 +186,7 @@ class _Lowering:
         return [each for each in callees if each in self._throwers or self._is_throwing_library(each)]
 
     def _is_throwing_library(self, function: Reference) -> bool:
-        return function not in self._followed and function not in self.twins.values() and _can_be_stopped(function)
+        return function not in self._not_library and function not in self.twins.values() and _can_be_stopped(function)
 
     def add_twins(self, calls: list[Reference]) -> None:
         """Make the twins that these calls lead to. Each starts as a `try` around a copy of the original's body."""
@@ -218,7 +228,7 @@ class _Lowering:
         Both pointers get a second source that is never taken: one variable, which stands for all thrown objects.
         """
         module = self.module
-        objects = llvm.AddGlobal(module.reference, llvm.ArrayType2(self.pointer, 2), OBJECTS.encode())
+        objects = llvm.AddGlobal(module.reference, llvm.ArrayType2(self.pointer, 2), _OBJECTS.encode())
         never = llvm.ConstIntToPtr(llvm.ConstAllOnes(llvm.Int64TypeInContext(module.context.reference)), self.pointer)
         calls = [each for function in functions for each in llvm_ir.instructions_of(function) if _name_called(each)]
         thrown = [llvm.GetOperand(call, 1) for call in calls if _name_called(call) == "__cxa_throw"]
@@ -227,11 +237,11 @@ class _Lowering:
             name = _name_called(call)
             if name == "__cxa_end_catch":
                 inlining.call_instead(call, module.procedure(END, [self.pointer]), [objects])
-            elif name in ("__cxa_allocate_exception", "__cxa_get_exception_ptr", BEGIN) and llvm.GetFirstUse(call):
+            elif name in ("__cxa_allocate_exception", "__cxa_get_exception_ptr", _BEGIN) and llvm.GetFirstUse(call):
                 users = llvm_ir.users_of(call)
                 with llvm_ir.builder_before(llvm.GetNextInstruction(call)) as builder:
                     is_never, linked = llvm.BuildICmp(builder, llvm_ir.EQUAL, call, never, b""), call
-                    if name == BEGIN and throws_pointers:  # A handler gets a pointer itself, and not its address.
+                    if name == _BEGIN and throws_pointers:  # A handler gets a pointer itself, and not its address.
                         held = llvm.BuildLoad2(builder, self.pointer, objects, b"")
                         is_itself = llvm.BuildICmp(builder, llvm_ir.EQUAL, call, objects, b"")
                         linked = llvm.BuildSelect(builder, is_itself, held, call, b"")
@@ -279,7 +289,7 @@ class _Branches:
                 if pointer in self._lowering.twins:
                     invoke = inlining.call_instead(invoke, self._lowering.twins[pointer], [*arguments, self._thrown])
                 else:
-                    llvm_ir.build_call(builder, self._module.procedure(OPEN, []))
+                    llvm_ir.build_call(builder, self._module.procedure(_OPEN, []))
                 self._test_after(builder, invoke, pointer, handler)
                 return
             last, joined = _add_block(self._function), _add_block(self._function)
@@ -293,7 +303,7 @@ class _Branches:
                 if twin := self._lowering.twins.get(callee):
                     call = inlining.build_invoke(builder, twin, [*arguments, self._thrown], joined, pad)
                 else:
-                    llvm_ir.build_call(builder, self._module.procedure(OPEN, []))
+                    llvm_ir.build_call(builder, self._module.procedure(_OPEN, []))
                     call = inlining.build_invoke(builder, callee, arguments, joined, pad)
                 if self._test_after(builder, call, callee, handler):
                     results.append((call, llvm.GetNormalDest(call)))
@@ -392,7 +402,7 @@ def _return_nothing_of_use(builder: Reference, call: Reference) -> None:
 
 def stop_exceptions(derivatives: Module) -> None:
     """Wrap the calls between `open` and `take`. Do this before linking the run-time system."""
-    opener = derivatives.function(OPEN)
+    opener = derivatives.function(_OPEN)
     for opening in llvm_ir.calls_of(opener) if opener else ():
         for call in [each for each in _following(opening, until=[_TAKE]) if _name_called(each)]:
             callee = llvm.GetCalledValue(call)
