@@ -46,6 +46,14 @@ def status_of(program="./a.out"):
     return subprocess.run([program], check=False, timeout=60).returncode
 
 
+def test_the_options_of_upstreams_plug_in():
+    Path("sum.c").write_text("int main(int count, char **words) { return 1e9 + count - 1e9; }")
+    cc("sum.c -fplugin=/nowhere/ClangEnzyme-18.so -mllvm -enzyme-inline=1 -mllvm --enzyme-truncate-all=")
+    assert status_of() == 1
+    cc("sum.c -O2 -mllvm --enzyme-truncate-all=64to32")
+    assert status_of() == 0
+
+
 def test_several_sources_in_one_command():
     cc("main.c model.c -D FACTOR=3 -g")
     assert status_of() == 12

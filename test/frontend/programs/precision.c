@@ -6,9 +6,6 @@
 
 #include "check.h"
 
-double __enzyme_error_estimate(void *, ...), __enzyme_truncate_mem_value(double, ...), __enzyme_expand_mem_value(double, ...);
-void *__enzyme_truncate_op_func(void *, ...), *__enzyme_truncate_mem_func(void *, ...);
-
 static int subtractions;
 void enzymeLogError(double value, double error, const char *opcode, const char *callee, const char *file,
                     const char *function, const char *place) {

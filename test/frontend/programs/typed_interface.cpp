@@ -58,7 +58,15 @@ static void forward_mode() {
   EQUAL(change.count, 2), EQUAL(change.values.size(), 2), EQUAL(change.values[0], 6), EQUAL(change.values[1], 80);
 }
 
+static void local_types_in_plain_requests() {
+  struct Pair { double a, b; };
+  Pair at{2, 3}, gradient{};
+  __enzyme_autodiff(+[](const Pair *p) { return p->a * p->b; }, &at, &gradient);
+  EQUAL(gradient.a, 3), EQUAL(__enzyme_autodiff<Pair>(+[](double a, double b) { return a * b; }, 2.0, 3.0).b, 2);
+  EQUAL(__enzyme_truncate_op_func(cube, 64, 8, 2)(2.1), 8);
+}
+
 int main() {
-  reverse_mode(), forward_mode();
+  reverse_mode(), forward_mode(), local_types_in_plain_requests();
   return report();
 }

@@ -20,7 +20,7 @@ from enzyme_mlir.frontend.clang.driver.flags import CommandLine, Source
 from enzyme_mlir.frontend.clang.driver.units import Unit
 from enzyme_mlir.frontend.clang.extraction import notes
 from enzyme_mlir.frontend.clang.sampling.trace_runtime import default_runtime
-from enzyme_mlir.native.llvm_ir import Context, Module, llvm, name_of
+from enzyme_mlir.native.llvm_ir import Context, Module, llvm, name_of, string_attribute
 from enzyme_mlir.support.errors import DifferentiationError, InputError
 
 if TYPE_CHECKING:
@@ -217,7 +217,8 @@ def _merged_copies(context: Context, linked: Sequence[Unit]) -> list[Module]:
 
 def _speaks_of_enzyme(module: Module) -> bool:
     names = map(name_of, (*module.functions(), *module.variables()))
-    return any("__enzyme_" in name or name == "llvm.global.annotations" for name in names)
+    is_truncated = any(string_attribute(each, flags.TRUNCATE_ALL) for each in module.functions())
+    return is_truncated or any("__enzyme_" in name or name == "llvm.global.annotations" for name in names)
 
 
 def _program(module: Module) -> Program:

@@ -47,6 +47,9 @@ double __enzyme_observe(double value, void *logpdf, const char *address, ...);
 double __enzyme_trace(void *model, ...);
 double __enzyme_condition(void *model, ...);
 double __enzyme_likelihood(void *model, ...);
+double __enzyme_error_estimate(void *function, ...);
+void *__enzyme_truncate_op_func(void *function, ...), *__enzyme_truncate_mem_func(void *function, ...);
+double __enzyme_truncate_mem_value(double value, ...), __enzyme_expand_mem_value(double value, ...);
 #endif
 size_t __enzyme_augmentsize(void *function, ...);
 void *__enzyme_virtualreverse(void *function);
@@ -55,19 +58,28 @@ void *__enzyme_todense(void *load, void *store, ...);
 #ifdef __cplusplus
 }
 
-template <class Result = double, class... Arguments> Result __enzyme_autodiff(Arguments...);
-template <class Result = double, class... Arguments> Result __enzyme_fwddiff(Arguments...);
-template <class Result, class... Arguments> Result __enzyme_augmentfwd(Arguments...);
-template <class Result = double, class... Arguments> Result __enzyme_reverse(Arguments...);
-template <class Result = double, class... Arguments> Result __enzyme_fwdsplit(Arguments...);
-template <class Result, class... Arguments> Result __enzyme_batch(Arguments...);
-template <class Result = double, class... Arguments> Result __enzyme_call_inactive(Arguments...);
-template <class Value> Value __enzyme_ignore_derivatives(Value);
-template <class Result = double, class... Arguments> Result __enzyme_sample(Arguments...);
-template <class Result = double, class... Arguments> Result __enzyme_observe(Arguments...);
-template <class Result = double, class... Arguments> Result __enzyme_trace(Arguments...);
-template <class Result = double, class... Arguments> Result __enzyme_condition(Arguments...);
-template <class Result = double, class... Arguments> Result __enzyme_likelihood(Arguments...);
+/* C++ lets a function of a local type, such as a lambda's, stay undefined only if it is static. */
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wundefined-internal"
+template <class Result = double, class... Arguments> static Result __enzyme_autodiff(Arguments...);
+template <class Result = double, class... Arguments> static Result __enzyme_fwddiff(Arguments...);
+template <class Result, class... Arguments> static Result __enzyme_augmentfwd(Arguments...);
+template <class Result = double, class... Arguments> static Result __enzyme_reverse(Arguments...);
+template <class Result = double, class... Arguments> static Result __enzyme_fwdsplit(Arguments...);
+template <class Result, class... Arguments> static Result __enzyme_batch(Arguments...);
+template <class Result = double, class... Arguments> static Result __enzyme_call_inactive(Arguments...);
+template <class Value> static Value __enzyme_ignore_derivatives(Value);
+template <class Result = double, class... Arguments> static Result __enzyme_sample(Arguments...);
+template <class Result = double, class... Arguments> static Result __enzyme_observe(Arguments...);
+template <class Result = double, class... Arguments> static Result __enzyme_trace(Arguments...);
+template <class Result = double, class... Arguments> static Result __enzyme_condition(Arguments...);
+template <class Result = double, class... Arguments> static Result __enzyme_likelihood(Arguments...);
+template <class Result = double, class... Arguments> static Result __enzyme_error_estimate(Arguments...);
+template <class Function, class... Widths> static Function *__enzyme_truncate_op_func(Function *, Widths...);
+template <class Function, class... Widths> static Function *__enzyme_truncate_mem_func(Function *, Widths...);
+template <class Value, class... Widths> static Value __enzyme_truncate_mem_value(Value, Widths...);
+template <class Value, class... Widths> static Value __enzyme_expand_mem_value(Value, Widths...);
+#pragma clang diagnostic pop
 #endif
 
 #endif
