@@ -19,6 +19,7 @@ The label of a pointer says which argument it came from. Only the sweep uses tha
     calls        what stands in the place of a request
     twins        copies the functions that a request reaches
     instrument   makes those copies record
+    statements   the nodes for an expression
     labels       labels in the IR, and the calls of `runtime/recording.c`
     partials     the partial derivatives of one op, which the ordinary rules supply
 """

@@ -14,9 +14,10 @@ from mlir import ir
 
 from enzyme_mlir import libc
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.frontend.clang.recording import labels
+from enzyme_mlir.frontend.clang.recording import labels, statements
 from enzyme_mlir.frontend.clang.recording.labels import BIT_OPS, FLOATS, Holds, Recording, label_type, resized
 from enzyme_mlir.frontend.clang.recording.partials import Partials, is_float
+from enzyme_mlir.frontend.clang.recording.statements import Terms, can_wait
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.ir import build, llvm, marks, queries
 from enzyme_mlir.ir.cloning import create_like, replace
@@ -25,7 +26,7 @@ from enzyme_mlir.ir.dominance import reverse_postorder
 from enzyme_mlir.ir.edges import pass_along
 from enzyme_mlir.ir.sizes import access_size_of
 from enzyme_mlir.ir.symbols import Symbols, name_of, retype
-from enzyme_mlir.ir.traversal import blocks_in, body_of, defining_op, ops_in, terminator_of, walk
+from enzyme_mlir.ir.traversal import blocks_in, body_of, defining_op, ops_in, terminator_of, users_of, walk
 from enzyme_mlir.raising import aggregates
 from enzyme_mlir.raising.functions import stop_at_unseen_function
 from enzyme_mlir.raising.memory.addresses import is_declared_floats
@@ -102,6 +103,7 @@ class Instrumenter:
         self._symbols, self._partials, self._has_visible_state = symbols, partials, has_visible_state
         self._labelled = labelled_values(twins, symbols)
         self._labels: dict[ir.Value, ir.Value] = {}
+        self._waiting: dict[ir.Value, Terms] = {}
         self._messages: dict[str, str] = {}
         self.parameters: Mapping[str, list[int]] = {
             name: [at for at, argument in enumerate(body_of(twin).arguments) if argument in self._labelled]
@@ -182,7 +184,11 @@ class Instrumenter:
             self._call_with_rule(op)
         elif name == "llvm.extractvalue" and (whole := defining_op(operands[0])) and whole.name == "llvm.insertvalue":
             raise Unrecordable(op)
-        elif any(each in self._labelled for each in op.results) and any(each in self._labels for each in operands):
+        elif not any(each in self._labels or each in self._waiting for each in operands):
+            return
+        elif _is_arithmetic(op):
+            self._operation(op, op.result, self._partials_of(op)[1])
+        elif any(each in self._labelled for each in op.results):
             self._labels[op.results[0]] = self._compute(op)
 
     # Values.
@@ -203,8 +209,6 @@ class Instrumenter:
             return create_like(op, moved, [type_]).result
         if name in (*_CASTS, *_RESIZINGS):
             return _recast(self._label(operands[0]), type_, op)
-        if is_float(op.result):
-            return self._operation(op, self._partials_of(op)[1])
         if not all(isinstance(each.type, ir.IntegerType) and each.type.width <= 64 for each in (*operands, op.result)):
             raise Unrecordable(op)
         left, right = ([resized(each, 64), resized(self._label(each), 64)] for each in (operands[0], operands[-1]))
@@ -219,20 +223,20 @@ class Instrumenter:
             raise Unrecordable(op)
         return self._partials.of(op)
 
-    def _operation(self, op: ir.Operation, partials: Sequence[ir.Value]) -> ir.Value:
-        """Add a node for a float. A node has two operands, so a third takes one more node."""
-        holds, one = FLOATS[op.result.type.width], build.constant(ir.F64Type.get(), 1)
-        nothing: list[ir.Value | int] = [build.constant(llvm.integer(32), 0), holds, one]
-        terms: list[list[ir.Value | int]] = [
-            [labels.id_in(self._labels[operand]), FLOATS[operand.type.width], partial]
-            for operand, partial in zip(filter(is_float, op.operands), partials, strict=True)
-            if operand in self._labels
-        ]
-        left, right, *others = *terms, *[nothing] * (2 - len(terms))
-        id_ = self._recording.id("operation", holds, *left, *right)
-        for term in others:
-            id_ = self._recording.id("operation", holds, id_, holds, one, *term)
-        return labels.label_with(id_, op.result.type)
+    def _operation(self, op: ir.Operation, result: ir.Value, partials: Sequence[ir.Value]) -> None:
+        """Give the result of arithmetic a label, or leave its terms for the only op that uses it."""
+        floats = zip(filter(is_float, op.operands), partials, strict=True)
+        terms = statements.chained([(self._terms_of(operand), partial) for operand, partial in floats])
+        users = set(users_of(op.result))
+        if len(users) == 1 and _is_arithmetic(user := users.pop()) and user.block == op.block and can_wait(terms):
+            self._waiting[result] = terms
+        else:
+            self._labels[result] = statements.add_node(terms, result.type, self._recording)
+
+    def _terms_of(self, value: ir.Value) -> Terms:
+        if value in self._labels:
+            return statements.itself(self._labels[value], value.type)
+        return self._waiting.get(value, {})
 
     def _message(self, op: ir.Operation) -> ir.Value:
         text = f"{position_of(op.location)}: error: {_LOST}"
@@ -294,7 +298,7 @@ class Instrumenter:
         if op.name == "func.call" and not marks.MATH.is_on(op):
             raise Unrecordable(op)
         value, partials = self._partials_of(op)
-        self._labels[value] = self._operation(op, partials)
+        self._operation(op, value, partials)
         replace(op, [value])
 
     def _call_library(self, op: ir.Operation) -> None:
@@ -332,6 +336,15 @@ class Instrumenter:
             return "constant" not in self._symbols[source.attributes["global_name"].value].attributes
         is_literal = source is not None and source.name in ("arith.constant", "llvm.mlir.zero")
         return not is_literal and (not is_bits(value) or value in self._labelled or value in self._labels)
+
+
+def _is_arithmetic(op: ir.Operation) -> bool:
+    """Whether it computes a float from floats, and does not just move one."""
+    is_computed = op.name.startswith(("arith.", "math.", "llvm.intr.ldexp")) and op.name not in (
+        *_CASTS,
+        "arith.select",
+    )
+    return is_computed and len(op.results) == 1 and is_float(op.result)
 
 
 def _recast(label: ir.Value, to: ir.Type, op: ir.Operation) -> ir.Value:
