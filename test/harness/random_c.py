@@ -275,7 +275,7 @@ def program(choices, count=FUNCTIONS, hides=False):
 
 
 def try_program(source, level, count, may_refuse=False, name="random.c"):
-    """Compile and run `count` functions that check themselves."""
+    """Compile and run `count` functions that check themselves. Returns how many derivatives were recorded."""
     here = Path(__file__).parent
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()) as messages:
         path, built, library = (str(Path(folder, each)) for each in (name, "random", "library.o"))
@@ -284,12 +284,13 @@ def try_program(source, level, count, may_refuse=False, name="random.c"):
         if cc.run([path, library, *level, "-w", f"-I{here}", "-o", built, "-lm"], cxx=name.endswith(".cpp")) != 0:
             is_located = re.match(r"\S*random(\.c|_c\.h):\d+:\d+: error: ", messages.getvalue())
             assert may_refuse and is_located, f"{source}\n{messages.getvalue()}"
-            return
+            return 0
         # Without its per-thread cache, the C library counts exactly what is held.
         heap = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0", "MALLOC_PERTURB_": "1"}
         done = subprocess.run([built], env=os.environ | heap, capture_output=True, text=True, timeout=60, check=False)
     assert (done.returncode, done.stdout) == (0, f"{count} functions\n"), f"{source}\n{done}"
     assert all("through a constant argument" in line for line in done.stderr.splitlines()), f"{source}\n{done}"
+    return messages.getvalue().count("is recorded")
 
 
 def trial(seed, count=FUNCTIONS):

@@ -122,8 +122,8 @@ def program(choices, count=FUNCTIONS, constructs=CONSTRUCTS):
 
 def trial(seed, count=FUNCTIONS, constructs=CONSTRUCTS):
     choices, level = random.Random(seed), LEVELS[seed % len(LEVELS)]
-    try_program(program(choices, count, constructs), [*level, "-std=c++17"], count, name="random.cpp")
-    return level
+    recorded = try_program(program(choices, count, constructs), [*level, "-std=c++17"], count, name="random.cpp")
+    return [*level, f"{recorded} derivatives recorded"]
 
 
 if __name__ == "__main__":

@@ -37,9 +37,12 @@ from enzyme_mlir.raising import aggregates, library_calls
 from enzyme_mlir.raising.arithmetic import raise_arithmetic
 from enzyme_mlir.raising.branches import raise_terminators
 from enzyme_mlir.raising.cursors import index_cursors
+from enzyme_mlir.raising.memory.aligning import restore_addresses
 from enzyme_mlir.raising.memory.byte_flow import ByteFlow
+from enzyme_mlir.raising.memory.choices import choose_values
 from enzyme_mlir.raising.memory.copies import expand_copies
 from enzyme_mlir.raising.memory.reinterpretation import mark_reinterpretations
+from enzyme_mlir.raising.memory.words import retype_words
 from enzyme_mlir.raising.text import guard_parsed_floats, mark_text_paths
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -67,11 +70,18 @@ class Raiser:
         self.watches_files = False
         """Whether derivatives are linked with `frontend/clang/runtime/files.c`."""
         self._copies: dict[tuple[str, Hashable], ir.Operation] = {}
+        self._entries: set[str] = set()
         self._pending: deque[tuple[ir.Operation, Hashable]] = deque()
         self._targets: list[ir.Operation] | None = None
 
     def raised(self, original: ir.Operation, variant: Hashable = None) -> ir.Operation:
         """The copy of a function. It has its final signature at once, and its final body after `finish`."""
+        copy = self._raised_callee(original, variant)
+        self._entries.add(name_of(copy))
+        return copy
+
+    def _raised_callee(self, original: ir.Operation, variant: Hashable) -> ir.Operation:
+        """The copy of a function that only other copies call, so that `finish` may change its signature."""
         key = name_of(original), variant
         if key not in self._copies:
             with original.location:
@@ -92,6 +102,9 @@ class Raiser:
             for function in functions:
                 ties.enter_context(keeping_ties(function))
                 run_passes(function, "canonicalize,cse")
+                restore_addresses(function)
+                choose_values(function)
+            retype_words(functions, self._entries, self.symbols)
             expand_copies(functions, self.symbols)
             self._follow_bytes(functions)
             for (_, variant), function in self._copies.items():
@@ -194,7 +207,7 @@ class Raiser:
             return None
         # A function with a variable number of arguments stays opaque, which is no error if it only prints.
         if has_body(callee) and not is_inactive and not find(callee, "llvm.intr.vastart"):
-            returned = build.call(self.raised(callee, variant), aggregates.unpack(*operands))
+            returned = build.call(self._raised_callee(callee, variant), aggregates.unpack(*operands))
             return aggregates.pack_all(results, returned)
         if not is_inactive and (raised := library_calls.raise_call(name, operands, results)) is not None:
             return raised

@@ -3,6 +3,9 @@
 A float has a derivative, a pointer has a shadow and an integer has neither. So a derivative must know what bytes are.
 
     value_flow         says where a value goes on unchanged, through a branch or a call
+    aligning           turns a pointer that is aligned through an integer into an offset
+    choices            turns a load from a choice of addresses into a choice of loads
+    words              turns an integer that only carries a float into that float
     byte_types         infers the types at each offset of each object, from the way the program uses it
     spans              says which bytes one access may touch, and what they may hold
     byte_flow          follows bytes that travel as integers
