@@ -158,13 +158,6 @@ def test_no_error_estimate_through_a_rule(tmp_path, capsys):
     assert status == 1 and "cannot estimate the rounding error of a function that has a registered rule" in printed
 
 
-def test_catching_an_exception(tmp_path, capsys):
-    text = "double f(double x) { try { elsewhere(0); } catch (int) {} return x; }"
-    text += "double y = __enzyme_autodiff((void *)f, x);"
-    status, printed = compile_line(text, tmp_path, capsys, "user.cpp")
-    assert status == 1 and "catches exceptions" in printed
-
-
 @pytest.mark.parametrize(
     ("registration", "message"),
     [

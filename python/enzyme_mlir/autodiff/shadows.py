@@ -14,7 +14,7 @@ from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.memrefs import is_contiguous, is_strided
 from enzyme_mlir.ir.sizes import size_of
-from enzyme_mlir.ir.symbols import name_of
+from enzyme_mlir.ir.symbols import argument_label, name_of
 from enzyme_mlir.support.errors import DifferentiationError
 
 
@@ -69,16 +69,17 @@ def clear_adjoints_of_globals(task: Task) -> None:
 
 def _check_shadowable(task: Task, argument: ir.Value, number: int) -> None:
     memory, *inner = with_pointees([task.graph.node(argument)])
-    hint = f"pass argument #{number} as enzyme_dup, with a shadow"
+    label = argument_label(task.graph.function, number)
+    hint = f"pass argument {label} as enzyme_dup, with a shadow"
     if not isinstance(argument.type, ir.MemRefType) or any(node in task.active.nodes for node in inner):
         held = next((node for node in inner if node in task.active.nodes), memory)
-        raise _no_shadow(task, held, f"the memory of constant argument #{number}, whose size is unknown", hint)
+        raise _no_shadow(task, held, f"the memory of constant argument {label}, whose size is unknown", hint)
     if not is_strided(argument.type):
-        raise _no_shadow(task, memory, f"constant argument #{number}, whose layout is not strided", hint)
+        raise _no_shadow(task, memory, f"constant argument {label}, whose layout is not strided", hint)
     if any(a.effect is Effect.FREE and a.memory is memory for a in task.graph.seen_from_outside()):
-        raise _no_shadow(task, memory, f"constant argument #{number}, which the function may free", hint)
+        raise _no_shadow(task, memory, f"constant argument {label}, which the function may free", hint)
     if _outlives_call(task, memory):
-        raise _no_shadow(task, memory, f"constant argument #{number}, which the function hands to its caller", hint)
+        raise _no_shadow(task, memory, f"constant argument {label}, which the function hands to its caller", hint)
 
 
 def _outlives_call(task: Task, memory: Node) -> bool:

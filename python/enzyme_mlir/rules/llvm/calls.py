@@ -25,6 +25,8 @@ from enzyme_mlir.raising.memory.arrays import size_of_allocation
 from enzyme_mlir.rules.llvm.pointers import made_real
 from enzyme_mlir.support.errors import DifferentiationError
 
+_LOST_LIST = "a function with '...' counts as having none if its va_list goes into a library or into a recursion"
+
 # Allocation. In reverse mode a shadow is on the heap, and lasts until its allocation is reversed.
 
 
@@ -166,7 +168,7 @@ def _refuse(op: ir.Operation, sweep: ForwardSweep) -> None:
     raise DifferentiationError(
         op.location,
         f"cannot differentiate this call: '{name}' has no body, and may touch active data",
-        notes=[why_active(op, sweep.task)],
+        notes=[why_active(op, sweep.task), *([_LOST_LIST] if "var_callee_type" in op.attributes else [])],
         hint=f"give '{name}' a body or a custom rule, or mark it inactive if it has no part in the derivative",
     )
 

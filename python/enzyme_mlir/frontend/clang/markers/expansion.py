@@ -273,6 +273,7 @@ class Expander(Raiser):
             attributes = list(function.attributes["arg_attrs"])[prototype.returns_in_memory :]
             promises = [
                 {key: each[key] for key in ["llvm.noalias"] if key in each and "llvm.byval" not in each}
+                | {key: each[key] for key in [marks.PARAMETER] if key in each}
                 for each in attributes
             ]
             adapter.attributes["arg_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get(each) for each in promises])

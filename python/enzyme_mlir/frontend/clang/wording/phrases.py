@@ -18,9 +18,10 @@ _INACTIVE = "declare it __attribute__((enzyme_inactive))"
 _NO_CHECKPOINTS = "remove the call of __enzyme_set_checkpointing"
 _NO_WIDTH = "call it once for each direction, without enzyme_width"
 
+_THROWN = r"'__cxa_\w+' is inactive, but the memory .*|the global 'enzyme\.catch_objects' needs .*"
+
 _PHRASES = {
-    r"'__cxa_\w+' is inactive, but the memory .*|the global 'enzyme\.catch_objects' needs .*": "an exception holds"
-    " active data, which this kind of derivative cannot follow; keep it in a variable that is declared before the try",
+    _THROWN: "an exception holds active data",
     r"register a rule for this op, stop the derivative with enzyme\.ignore_derivatives, or pass that argument as"
     r" enzyme_const": "compute the value in floating point, put this in a function with a rule of its own"
     " (__enzyme_register_gradient, __enzyme_register_derivative), or make it a constant with"
@@ -161,6 +162,8 @@ def _restate(error: EnzymeError, arguments: Sequence[str]) -> None:
     if error.innermost not in (None, error.position):
         error.notes.append(Note("the cause is here, in the library", error.innermost))
         error.innermost = None
+    if re.fullmatch(_THROWN, error.message):
+        error.hint = "keep that value in a variable that is declared before the try"
     error.message = in_c_words(error.message, arguments)
     error.notes = [Note(in_c_words(note.message, arguments), note.position) for note in error.notes]
     error.hint = error.hint and in_c_words(error.hint, arguments)
