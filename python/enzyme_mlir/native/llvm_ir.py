@@ -36,9 +36,10 @@ _RESULTS: dict[Any, str] = {
         IsFunctionVarArg GetMDNodeNumOperands GetMDKindIDInContext GetNumContainedTypes GetVectorSize IsPackedStruct
         GetAlignment GetNumSuccessors GetAttributeCountAtIndex TargetMachineEmitToMemoryBuffer GetNumClauses
         ABIAlignmentOfType ObjectFileIsSymbolIteratorAtEnd ObjectFileIsSectionIteratorAtEnd
-        HasPersonalityFn LookupIntrinsicID""",
+        HasPersonalityFn LookupIntrinsicID GetInstructionOpcode GetInlineAsmDialect""",
     ctypes.c_uint16: "GetDINodeTag",
-    ctypes.c_int64: "ABISizeOfType ConstIntGetSExtValue GetBufferSize GetArrayLength2 DITypeGetSizeInBits",
+    ctypes.c_int64: """ABISizeOfType ConstIntGetSExtValue GetBufferSize GetArrayLength2 DITypeGetSizeInBits
+        OffsetOfElement""",
     ctypes.c_char_p: """GetErrorMessage GetDiagInfoDescription GetDataLayoutStr GetTarget GetStructName
         PrintTypeToString GetDefaultTargetTriple GetHostCPUName GetHostCPUFeatures GetSymbolName""",
 }
@@ -90,11 +91,17 @@ class _Library:
         function = self._handle[f"LLVM{name}"]
         function.restype = next((type_ for type_, names in _RESULTS.items() if name in names.split()), ctypes.c_void_p)
 
-        def call(*arguments: Any) -> Any:
-            return function(*(ctypes.c_void_p(each) if isinstance(each, int) else each for each in arguments))
+        def first_call(*arguments: Any) -> Any:
+            """Learn the signature. Later calls go straight to ctypes, which is several times faster."""
+            if function.argtypes is None:
+                function.argtypes = [
+                    ctypes.c_double if isinstance(each, float | ctypes.c_double) else ctypes.c_void_p
+                    for each in arguments
+                ]
+                setattr(self, name, function)
+            return function(*arguments)
 
-        setattr(self, name, call)
-        return call
+        return first_call
 
 
 llvm = _Library()
