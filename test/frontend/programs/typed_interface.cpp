@@ -15,7 +15,7 @@ struct Samples { // Its shadow holds no count, so a tangent of it must get one.
 
 static double power(double x, int n) { return n ? x * power(x, n - 1) : 1; }
 static double unrelated(double x, int n) { double elsewhere(double); return elsewhere(x); }
-double elsewhere(double x) { asm("" : "+x"(x)); return x; }
+double elsewhere(double x) { asm("movapd %0, %0" : "+x"(x)); return x; }
 double (*volatile of_the_same_type)(double, int) = unrelated;
 
 static float volume(Point p, const float &scale) { return scale * p.x * p.y * p.z; }

@@ -22,6 +22,7 @@ Simplification loses much of what C says. These modules record it first:
 These keep a derivative true to C's semantics:
 
     hardening    takes out what `_FORTIFY_SOURCE`, strict floating point and `-fsanitize=undefined` add
+    vectors/     turns masks, x86 intrinsics and simple assembly into arithmetic
     unpacking    frees the floats that the calling convention packs into integers
     math_state   keeps the effects of math functions on `errno` and `signgam`
     unwinding    frees memory and runs destructors when an exception leaves a derivative

@@ -25,6 +25,7 @@ from enzyme_mlir.frontend.clang.extraction.lowering import catching, variadics
 from enzyme_mlir.frontend.clang.extraction.signatures import Signatures
 from enzyme_mlir.frontend.clang.extraction.static_types import tag_copies, tag_payload
 from enzyme_mlir.frontend.clang.extraction.unpacking import add_twins
+from enzyme_mlir.frontend.clang.extraction.vectors import assembly, intrinsics, masks
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import llvm_ir
@@ -32,10 +33,11 @@ from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm
 
 # No `instcombine` and no loop rotation: they erase the types of memory and the shapes of loops.
 _LOCALLY = "sroa,early-cse<memssa>,instsimplify,simplifycfg"
-_SIMPLIFY = (
-    f"function(lower-expect,lower-invoke,lower-constant-intrinsics,simplifycfg),cgscc(inline,function({_LOCALLY})),"
-    f"function(scalarizer<load-store>,{_LOCALLY},loop-mssa(licm<no-allowspeculation>),{_LOCALLY},adce)"
+_INLINE = (
+    f"function(lower-expect,lower-invoke,lower-constant-intrinsics,simplifycfg),cgscc(inline,function({_LOCALLY}))"
 )
+_TO_SCALARS = f"scalarize-masked-mem-intrin,expand-reductions,scalarizer<load-store>,{_LOCALLY}"
+_HOIST = f"loop-mssa(licm<no-allowspeculation>),{_LOCALLY},adce"
 _INLINE_THRESHOLD = "1500"
 
 
@@ -161,7 +163,9 @@ def import_reached(
     for function in reached.undefined:
         if libc.lookup(llvm_ir.name_of(function)).is_pure:
             llvm_ir.set_attribute(function, "memory")  # Its value, 0, says "none".
-    module.run_passes(f"strip-nonlinetable-debuginfo,{_SIMPLIFY}")
+    intrinsics.expand_intrinsics(module)
+    module.run_passes(f"strip-nonlinetable-debuginfo,{_INLINE}")
+    _simplify(module, graph.reach(module, targets).defined)
 
     left = [each for each in graph.reach(module, targets).defined if llvm_ir.name_of(each) not in kept_apart]
     graph = replace(graph, roots=[*graph.roots, *add_twins(module, left, signatures)])
@@ -199,6 +203,7 @@ def _pointees(variable: Reference) -> list[str]:
 
 def _ready_for_inlining(function: Reference, *, apart: bool) -> None:
     math_state.refuse_environment(function)
+    assembly.expand_assembly(function)
     tag_copies(function)
     tag_payload(function)
     llvm_ir.set_string_attribute(function, "function-inline-threshold", _INLINE_THRESHOLD)
@@ -206,6 +211,14 @@ def _ready_for_inlining(function: Reference, *, apart: bool) -> None:
         llvm_ir.set_attribute(function, "inlinehint", replacing=["optnone", "noinline"])
     if apart:
         llvm_ir.set_attribute(function, "noinline", replacing=["alwaysinline"])
+
+
+def _simplify(module: Module, functions: Sequence[Reference]) -> None:
+    for function in functions:
+        masks.match_lanes(function)
+        module.run_passes(_TO_SCALARS, function)
+        masks.raise_masks(function)
+        module.run_passes(_HOIST, function)
 
 
 def _address_lanes_by_bytes(function: Reference) -> None:
