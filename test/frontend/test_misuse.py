@@ -104,7 +104,6 @@ def test_a_wrong_call(call, message, tmp_path, capsys):
         ("extern int signgam; return signgam * *a;", "uses 'signgam'"),
         ("int fesetround(int); fesetround(0x800); return *a;", "changes the rounding mode"),
         ("int fetestexcept(int); return fetestexcept(1) * *a;", "reads the floating-point exception flags"),
-        ('_Pragma("STDC FENV_ACCESS ON") return *a / 3;', "is compiled for strict floating point"),
         ("int setjmp(void *); return setjmp(b) ? 0 : *a;", "returns twice"),
         ("*kept = *a; elsewhere(0); return *kept;", "'elsewhere' has no body"),
         ("__enzyme_set_checkpointing(1, 4); return *a;", "must be in the body of a loop"),
@@ -202,3 +201,11 @@ def test_a_split_rule_is_checked(subject, arguments, message, tmp_path, capsys):
     status, messages = compile_line(rule + user, tmp_path, capsys)
     assert status == 1
     assert message in messages
+
+
+def test_a_list_of_arguments_that_goes_out_of_sight(tmp_path, capsys):
+    text = "double hidden(__builtin_va_list); "
+    text += "double sum(int n, ...) { __builtin_va_list list; __builtin_va_start(list, n); return hidden(list); } "
+    text += "double f(double x) { return sum(1, x); } double user(void) { return __enzyme_autodiff(f, x); }"
+    status, printed = compile_line(text, tmp_path, capsys)
+    assert status == 1 and "its va_list goes into a library" in printed

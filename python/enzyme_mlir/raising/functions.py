@@ -46,6 +46,7 @@ from enzyme_mlir.raising.memory.words import retype_words
 from enzyme_mlir.raising.text import guard_parsed_floats, mark_text_paths
 from enzyme_mlir.support.errors import DifferentiationError
 
+_KEPT_ON_PARAMETERS = ("llvm.noalias", marks.POINTEE, marks.PARAMETER)
 _UNSTRUCTURED = {
     "llvm.invoke": "a call that may throw an exception",
     "llvm.indirectbr": "a computed goto",
@@ -146,7 +147,7 @@ class Raiser:
 
         attributes = []
         for position, argument in enumerate(body_of(copy).arguments):
-            found = {name: parameter_attribute(original, position, name) for name in ("llvm.noalias", marks.POINTEE)}
+            found = {name: parameter_attribute(original, position, name) for name in _KEPT_ON_PARAMETERS}
             kept = {name: mark for name, mark in found.items() if mark is not None}
             attributes += [kept] * len(aggregates.flattened([argument.type]))
             if (passed := parameter_attribute(original, position, "llvm.byval")) is not None:

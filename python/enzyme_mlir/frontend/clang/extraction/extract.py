@@ -149,13 +149,14 @@ def import_reached(
     graph = replace(graph, implied={**graph.implied, **own})
 
     math_state.call_echoes(module, {*graph.reach(module, targets).defined})
-    for function in graph.reach(module, targets).defined:
+    reached = graph.reach(module, targets)
+    for function in reached.defined:
         signatures.read(function)
         _ready_for_inlining(function, apart=llvm_ir.name_of(function) in kept_apart)
-    variadics.fix_arguments(module, graph.reach(module, targets).defined, kept_apart)
-    ruled = {*kept_apart} - {*graph.unseen}
-    catching.lower_handlers(module, graph.reach(module, targets).defined, ruled, targets, signatures)
-    reached = graph.reach(module, targets)
+    if variadics.fix_arguments(module, reached.defined, kept_apart):
+        reached = graph.reach(module, targets)
+    if catching.lower_handlers(module, reached.defined, {*kept_apart} - {*graph.unseen}, targets, signatures):
+        reached = graph.reach(module, targets)
     if not is_whole:  # Nothing could catch an exception there.
         unwinding.defer_destructors(module, reached.defined)
     everything = {*module.functions(), *module.variables()} if is_whole else set()

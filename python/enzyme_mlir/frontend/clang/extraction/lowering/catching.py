@@ -24,7 +24,7 @@ from enzyme_mlir.frontend.clang.extraction.lowering import inlining
 from enzyme_mlir.frontend.clang.extraction.signatures import Signature, Signatures
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import FUNCTION_INDEX, Linkage, Module, Reference, llvm
-from enzyme_mlir.support.errors import DifferentiationError
+from enzyme_mlir.support.errors import DifferentiationError, is_in_library
 
 PREFIX = "enzyme.catch_"
 """Of the symbols of `runtime/catching.cpp`."""
@@ -45,8 +45,11 @@ def _name_called(instruction: Reference) -> str:
     return llvm_ir.name_of(llvm_ir.callee_of(instruction)) if llvm_ir.is_call(instruction) else ""
 
 
-def _calls(function: Reference, name: str) -> list[Reference]:
-    return [each for each in llvm_ir.instructions_of(function) if _name_called(each) == name]
+def _handlers_in(function: Reference) -> list[Reference]:
+    """The start of each. Clang's helper that ends the program starts one too, but it has no personality routine."""
+    begin = llvm.GetNamedFunction(llvm.GetGlobalParent(function), _BEGIN.encode())
+    calls = llvm_ir.calls_of(begin) if begin and llvm.HasPersonalityFn(function) else []
+    return [call for call in calls if llvm_ir.function_of(call) == function]
 
 
 def _following(first: Reference, *, until: Collection[str] = ()) -> Iterator[Reference]:
@@ -69,20 +72,20 @@ def catches(function: Reference) -> bool:
     Libraries of templates are full of `catch (...) { tidy up; throw; }`. That is left to `unwinding.py`, like a
     destructor, so that a program with no `try` of its own is compiled with none.
     """
-    is_template = llvm.GetLinkage(function) in (Linkage.LINK_ONCE_ODR, Linkage.AVAILABLE_EXTERNALLY, Linkage.WEAK_ODR)
+    position = llvm_ir.position_of(function)
+    is_template = llvm.GetLinkage(function) == Linkage.LINK_ONCE_ODR or bool(position and is_in_library(position))
 
     def only_rethrows(begin: Reference) -> bool:
         called = {*map(_name_called, _following(begin))}
         return "__cxa_rethrow" in called and called.isdisjoint(("__cxa_end_catch", "__cxa_throw"))
 
-    handlers = [] if llvm_ir.name_of(function) == _TERMINATE else _calls(function, _BEGIN)
-    return any(not (is_template and only_rethrows(begin)) for begin in handlers)
+    return any(not (is_template and only_rethrows(begin)) for begin in _handlers_in(function))
 
 
 def refuse_in_python(catcher: Reference) -> None:
     """Code that Python calls has no exceptions: a `throw` ends the call."""
     raise DifferentiationError(
-        llvm_ir.position_of(_calls(catcher, _BEGIN)[0]) or llvm_ir.position_of(catcher),
+        llvm_ir.position_of(_handlers_in(catcher)[0]) or llvm_ir.position_of(catcher),
         f"'{llvm_ir.name_of(catcher)}' catches exceptions, which a file that is loaded from Python cannot",
         hint="test for the failure before the call that throws, or compile the program with enzyme-c++",
     )
@@ -108,14 +111,14 @@ def lower_handlers(
     ruled: Collection[str],
     targets: Sequence[str],
     signatures: Signatures,
-) -> None:
-    """Turn the handlers of these functions into branches.
+) -> bool:
+    """Turn the handlers of these functions into branches. Return whether there are any.
 
     Calls of the `ruled` functions go to custom rules, so no exception is followed out of them.
     A call through a pointer goes to one of the `targets`.
     """
     if not (catchers := [*filter(catches, functions)]):
-        return
+        return False
     followed = [each for each in functions if llvm_ir.name_of(each) not in ruled]
     lowering = _Lowering(module, followed, ruled, [*filter(None, map(module.function, targets))])
     lowering.add_twins([each for catcher in catchers for each in _invokes_near_handlers(catcher)])
@@ -126,6 +129,7 @@ def lower_handlers(
         module.run_passes("reg2mem", function)  # Without phis, edges can be added freely.
         chosen = _invokes_near_handlers(function) if function in catchers else _invokes_that_unwind(function)
         _Branches(lowering, function).lower(chosen)
+    return True
 
 
 def _invokes_that_unwind(function: Reference) -> list[Reference]:

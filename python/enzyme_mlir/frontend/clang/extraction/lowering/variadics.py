@@ -39,13 +39,18 @@ _LIST_BYTES = 24
 _END_OF_INTEGER_REGISTERS, _END_OF_FLOAT_REGISTERS = 48, 176
 
 
-def fix_arguments(module: Module, functions: Sequence[Reference], spared: Collection[str]) -> None:
-    """Redirect the calls that these functions make of each other with `...`. The `spared` ones keep their callers."""
+def fix_arguments(module: Module, functions: Sequence[Reference], spared: Collection[str]) -> bool:
+    """Redirect the calls that these functions make of each other with `...`. Return whether there may be any.
+
+    The `spared` functions keep their callers.
+    """
     start = module.function(_START)
     if start is None or not llvm.GetTarget(module.reference).startswith(b"x86_64"):
-        return
+        return False
     starters = {*map(llvm_ir.function_of, llvm_ir.calls_of(start))}
     variadic = {each for each in functions if each in starters and _can_inline(each, spared)}
+    if not variadic:
+        return False
     llvm_ir.rename(start, _HIDDEN_START)
     made: dict[Hashable, Reference | None] = {}
     callers = [each for each in functions if each not in variadic]
@@ -60,6 +65,7 @@ def fix_arguments(module: Module, functions: Sequence[Reference], spared: Collec
                 if fixed := made[key]:
                     inlining.call_instead(call, fixed, arguments)
     llvm_ir.rename(start, _START)
+    return True
 
 
 def _has_own_type(call: Reference) -> bool:
