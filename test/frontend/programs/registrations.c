@@ -46,6 +46,11 @@ static double thrice(double x) { return 3 * x; }
 static double thrice_rev(double x, double dy) { return 30 * dy; }
 static double thrice_aug(double x) { return 3 * x; }
 void *__enzyme_register_gradient_thrice[] = {thrice, thrice_aug, thrice_rev};
+static float halved(float x) { long bits = *(long *)&x - (1 << 23); return *(float *)&bits; } /* It reads too far. */
+static void halved_aug(float x) {}
+static float halved_rev(float x, float dy) { return 5 * dy; }
+void *__enzyme_register_gradient_halved[] = {halved, halved_aug, halved_rev};
+static double uses_halved(double x) { return halved(x) * x; }
 static double without_tapes(double x) { return twice(x) * thrice(x); }
 
 static int ticks;
@@ -84,7 +89,7 @@ int main(void) {
   EQUAL(__enzyme_autodiff(sq, 1.0), 20), EQUAL(__enzyme_autodiff(slope_of_sq, 1.0), 20);
   EQUAL(__enzyme_fwddiff(uses_same, 1.0, 1.0), 10), EQUAL(__enzyme_autodiff(uses_same, 1.0), 1);
   EQUAL(__enzyme_autodiff(uses_scale, 2.0), 120);
-  EQUAL(__enzyme_autodiff(without_tapes, 1.0), 120);
+  EQUAL(__enzyme_autodiff(without_tapes, 1.0), 120), EQUAL(__enzyme_autodiff(uses_halved, 3.0), 16.5);
   EQUAL(__enzyme_autodiff(timed, 3.0), 9), EQUAL(ticks, 1);
   level = 2;
   EQUAL(__enzyme_autodiff(reads_level, 1.0), 6);

@@ -19,7 +19,7 @@ from enzyme_mlir.frontend.clang.driver.flags import CommandLine
 from enzyme_mlir.frontend.clang.extraction import dense, math_state, unwinding
 from enzyme_mlir.frontend.clang.extraction.extract import CallGraph, Reach, import_reached
 from enzyme_mlir.frontend.clang.extraction.lowering import catching
-from enzyme_mlir.frontend.clang.extraction.overruns import refuse_overruns
+from enzyme_mlir.frontend.clang.extraction.overruns import pad_overruns, refuse_overruns
 from enzyme_mlir.frontend.clang.extraction.pointees import mark_float_pointers
 from enzyme_mlir.frontend.clang.extraction.registrations import Registration, take_registrations
 from enzyme_mlir.frontend.clang.extraction.signatures import Signatures
@@ -69,7 +69,10 @@ class Program:
         reduced = truncation.OF_FUNCTIONS
         expose_constants(module, [*ENTRY_POINTS, *reduced], [*takes_function, *reduced], self.signatures)
         self.registrations = take_registrations(module)
-        truncation.truncate(module, self.signatures, {each.subject for each in self.registrations})
+        subjects = dict.fromkeys(each.subject for each in self.registrations)
+        for function in filter(None, map(module.function, subjects)):
+            pad_overruns(function)
+        truncation.truncate(module, self.signatures, subjects)
         self.sites = cut_out_sites(module, ENTRY_POINTS)
 
     def graph(self, roots: Sequence[str]) -> CallGraph:

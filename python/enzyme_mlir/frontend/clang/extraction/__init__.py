@@ -30,5 +30,7 @@ These keep a derivative true to C's semantics:
     overruns     refuses a float variable that is read as a wider integer
     dense        resolves `__enzyme_todense`, after differentiation
 
+`adapters` binds the adapters of `<enzyme/enzyme>` to their functions, as part of step 1.
+
 The driver imports `notes` for every source, so that module, and this one, must not import MLIR.
 """
