@@ -11,6 +11,7 @@ A record names the model, in the registry, that differentiates a call. `rules/ll
 from enzyme_mlir.libc.callees import MATH, MPI_PARAMETERS, OWN, Allocator, Callee, Direction, Handle, Math, Text, lookup
 from enzyme_mlir.libc.calls import (
     allocator_of,
+    counts_owners,
     called_by,
     called_with,
     freed_by,
@@ -19,6 +20,7 @@ from enzyme_mlir.libc.calls import (
     mark_allocation,
     mark_free,
     returns_its_stream,
+    takes_only_strings,
     text_of,
 )
 from enzyme_mlir.libc.table import STANDARD_STREAMS

@@ -73,6 +73,17 @@ def returns_its_stream(call: ir.Operation) -> bool:
     return is_chained and len(call.results) == 1 and llvm.is_pointer(call.result.type) and len(call.operands) > 0
 
 
+def takes_only_strings(call: ir.Operation) -> bool:
+    """Whether it calls a member of `std::string` whose mangled name shows no parameter that is a plain pointer."""
+    name = llvm.callee_of(call) or ""
+    return lookup(name).is_string_member and "P" not in name
+
+
+def counts_owners(type_: ir.Type) -> bool:
+    """Whether it is the class that counts the owners of a `std::shared_ptr`. Nothing else is ever in its bytes."""
+    return llvm.is_struct(type_) and (type_.name or "").startswith("class.std::_Sp_counted_base")
+
+
 def is_unknown_call(op: ir.Operation) -> bool:
     """Whether this is a call that raising has left, of a function that we know nothing about."""
     if op.name != "llvm.call" or marks.INACTIVE.is_on(op):

@@ -42,8 +42,8 @@ def mark_text_paths(flow: ByteFlow, bits: Collection[Hashable], symbols: Symbols
 
     def takes_bytes_of_floats(op: ir.Operation, call: Text) -> bool:
         pointers = [each for each in payload(op, call) if llvm.is_pointer(each.type)]
-        if call.direction is Direction.ANY:
-            return any(_float_at(each, flow) is not None for each in pointers)
+        if call.direction is Direction.ANY:  # A string may share its place with a float, as in a variant.
+            return not libc.takes_only_strings(op) and any(_float_at(each, flow) is not None for each in pointers)
         spans = [flow.spans.of_bytes(each, None) for each in pointers]
         return any(
             flow.spans.may_hold(span, is_float) or flow.spans.is_unknown(span) or is_on_bits(span) for span in spans

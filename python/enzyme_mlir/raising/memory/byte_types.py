@@ -23,7 +23,7 @@ from mlir import ir
 from enzyme_mlir import libc
 from enzyme_mlir.ir import llvm, marks
 from enzyme_mlir.ir.cloning import attributes_of
-from enzyme_mlir.ir.sizes import members_of, size_of
+from enzyme_mlir.ir.sizes import access_size_of, members_of, size_of
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of, users_of, walk
 from enzyme_mlir.raising.memory.value_flow import Holder, moves_of
@@ -320,7 +320,7 @@ def scalars_between(type_: ir.Type, start: int, size: int, *, repeats: bool = Fa
     elif llvm.is_struct(type_):
         for offset, member in members_of(type_):
             yield from scalars_between(member, start + offset, size)
-    else:
+    elif start + access_size_of(type_) > 0:  # A `long double` ends in padding.
         yield start, type_
 
 
@@ -334,7 +334,7 @@ def _piecewise(facts: Sequence[Fact], size: int) -> list[Layout]:
         for offset, scalar in scalars_between(fact.type, fact.offset, size, repeats=fact.repeats):
             meaning = None if isinstance(scalar, ir.IntegerType) else (offset, scalar)
             is_cut = offset < 0 or offset + size_of(scalar) > size
-            for byte in range(max(0, offset), min(size, offset + size_of(scalar))):
+            for byte in range(max(0, offset), min(size, offset + access_size_of(scalar))):
                 if (meaning and is_cut) or meanings.setdefault(byte, meaning) != meaning:
                     return [Layout(), Layout()]
     if not all(covered):

@@ -21,6 +21,7 @@ from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import constant_of, defining_op, walk
 from enzyme_mlir.raising.memory.byte_flow import (
+    ATOMICS,
     COPIES,
     ByteFlow,
     Edge,
@@ -35,6 +36,7 @@ from enzyme_mlir.raising.memory.copies import is_only_stored
 from enzyme_mlir.raising.memory.spans import Kind, Span, is_float, is_member
 
 _CASTS = ("arith.bitcast", "llvm.bitcast")
+_WORD_ACCESSES = (*llvm.ACCESSES, *ATOMICS)
 _LARGEST_ALIGNMENT = 4096
 
 
@@ -76,7 +78,16 @@ def _lying_where(kind: Kind, flow: ByteFlow) -> Callable[[ir.Operation, Span], b
     accesses = [op for op in flow.ops if op.name in llvm.ACCESSES]
     alike = [op for op in accesses if any(map(kind, llvm.scalar_kinds(llvm.moved_by(op).type)))]
     is_used_so = flow.overlapping(flow.spans.of_access(op) for op in alike if not is_member(op))
-    return lambda op, span: flow.spans.may_hold(span, kind) and (not is_member(op) or is_used_so(span))
+    return lambda op, span: (
+        flow.spans.may_hold(span, kind) and (not is_member(op) or is_used_so(span)) and not _is_reference_count(op)
+    )
+
+
+def _is_reference_count(op: ir.Operation) -> bool:
+    """Virtual calls make the counts of a `std::shared_ptr` seem to share their place with the members of any class."""
+    address = defining_op(op.operands[0 if op.name in ATOMICS else -1]) if op.name in _WORD_ACCESSES else None
+    is_step = address is not None and address.name == "llvm.getelementptr"
+    return is_step and libc.counts_owners(address.attributes["elem_type"].value)
 
 
 def _mark_addresses(flow: ByteFlow) -> None:

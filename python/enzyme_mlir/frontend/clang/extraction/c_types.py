@@ -35,6 +35,11 @@ def count_floats(type_: Reference) -> int:
     return 1 if llvm.GetTypeKind(type_) in _FLOATS else _length(type_) * sum(map(count_floats, parts_of(type_)))
 
 
+def count_pointers(type_: Reference) -> int:
+    """How many pointers a value of this type holds."""
+    return 1 if llvm_ir.is_pointer(type_) else _length(type_) * sum(map(count_pointers, parts_of(type_)))
+
+
 def is_struct(type_: Reference) -> bool:
     return llvm.GetTypeKind(type_) == Kind.STRUCT
 

@@ -28,9 +28,10 @@ class Struct:
     """The types that the calling convention has for it."""
 
     @property
-    def hides_floats(self) -> bool:
-        """Whether a float is passed inside an integer, as one beside an `int` is."""
-        return c_types.count_floats(self.type) > sum(map(c_types.count_floats, self.pieces))
+    def is_packed(self) -> bool:
+        """Whether an integer carries a float, as for one beside an `int`, or a pointer, as on the stack."""
+        counts = (c_types.count_floats, c_types.count_pointers)
+        return any(count(self.type) > sum(map(count, self.pieces)) for count in counts)
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ def _signature(function: Reference) -> Signature:
 
 def _variable_of(parameter: Reference) -> Reference | None:
     """The struct that it is a piece of."""
-    store = next(filter(llvm.IsAStoreInst, llvm_ir.users_of(parameter)), None)
+    stored = next(filter(llvm.IsAIntToPtrInst, llvm_ir.users_of(parameter)), parameter)  # Once registers run out.
+    store = next(filter(llvm.IsAStoreInst, llvm_ir.users_of(stored)), None)
     if store is None or ".coerce" not in llvm_ir.name_of(parameter):
         return None
     variable = llvm.GetOperand(store, 1)

@@ -1,4 +1,4 @@
-"""Freeing the floats that the calling convention packs into an integer parameter or result.
+"""Freeing the floats and pointers that the calling convention packs into an integer parameter or result.
 
 Such a function gets a twin that takes and returns the structs themselves:
 
@@ -35,8 +35,8 @@ def add_twins(module: Module, functions: Sequence[Reference], signatures: Signat
     twins = []
     for function in functions:
         signature = signatures.get(llvm_ir.name_of(function), Signature())
-        hides_floats = any(each and each.hides_floats for each in (signature.result, *signature.structs.values()))
-        if hides_floats and not llvm.IsFunctionVarArg(llvm.GlobalGetValueType(function)):
+        is_packed = any(each and each.is_packed for each in (signature.result, *signature.structs.values()))
+        if is_packed and not llvm.IsFunctionVarArg(llvm.GlobalGetValueType(function)):
             twins.append(_add_twin(module, function, signature))
     if twins:
         module.run_passes("always-inline,function(sroa,early-cse)")
@@ -49,7 +49,7 @@ def _arguments(function: Reference, signature: Signature) -> Iterator[tuple[rang
     position, first = 0, len(parameters) - len(parameters_of(function))
     while position < len(parameters):
         struct = signature.structs.get(position - first)
-        if struct and struct.hides_floats:
+        if struct and struct.is_packed:
             group, type_ = range(position, position + len(struct.pieces)), struct.type
         else:
             group, type_ = range(position, position + 1), llvm.TypeOf(parameters[position])
@@ -60,7 +60,7 @@ def _arguments(function: Reference, signature: Signature) -> Iterator[tuple[rang
 def _add_twin(module: Module, function: Reference, signature: Signature) -> str:
     name, own_type = llvm_ir.name_of(function), llvm.GlobalGetValueType(function)
     arguments, result = list(_arguments(function, signature)), signature.result
-    returned = result.type if result and result.hides_floats else llvm.GetReturnType(own_type)
+    returned = result.type if result and result.is_packed else llvm.GetReturnType(own_type)
     twin_type = llvm.FunctionType(returned, *llvm_ir.array([type_ for _, type_ in arguments]), 0)
 
     def add(suffix: str, type_: Reference, groups: list[range], inlining: str) -> _Form:
