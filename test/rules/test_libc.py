@@ -63,3 +63,26 @@ def test_a_namesake_that_takes_floats_is_not_taken_for_inactive(name, operands):
       }}""")
     with pytest.raises(em.DifferentiationError, match=f"'{name}' has no body"):
         program.grad("f")(3.0)
+
+
+def test_a_func_call_has_the_model_of_the_library_function():
+    """Were `drand48` unknown, it might read the global and hand its value back."""
+    program = em.parse("""
+      memref.global @kept : memref<f64> = dense<0.0>
+      func.func private @drand48() -> f64
+      func.func private @jn(i32, f64) -> f64
+      func.func @f(%x: f64, %n: i32) -> f64 {
+        %kept = memref.get_global @kept : memref<f64>
+        %y = call @jn(%n, %x) : (i32, f64) -> f64
+        memref.store %y, %kept[] : memref<f64>
+        %noise = call @drand48() : () -> f64
+        %again = memref.load %kept[] : memref<f64>
+        %sum = arith.addf %again, %noise : f64
+        return %sum : f64
+      }""")
+    assert program.grad("f")(0.0, 1) == 0.5
+
+
+@pytest.mark.parametrize(("name", "file"), [("__fgets_chk", 3), ("__fread_chk", 4), ("__fread_unlocked_chk", 4)])
+def test_a_fortified_function_takes_the_size_of_its_buffer_before_the_file(name, file):
+    assert libc.lookup(name).text.medium == file

@@ -11,9 +11,9 @@ A record names the model, in the registry, that differentiates a call. `rules/ll
 from enzyme_mlir.libc.callees import MATH, MPI_PARAMETERS, OWN, Allocator, Callee, Direction, Handle, Math, Text, lookup
 from enzyme_mlir.libc.calls import (
     allocator_of,
-    counts_owners,
     called_by,
     called_with,
+    counts_owners,
     freed_by,
     is_foreign,
     is_unknown_call,

@@ -8,7 +8,7 @@ from mlir import ir
 
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.clang.driver import flags, toolchain
-from enzyme_mlir.frontend.clang.extraction import notes
+from enzyme_mlir.frontend.clang.extraction import math_state, notes
 from enzyme_mlir.frontend.clang.extraction.c_types import pointee_of
 from enzyme_mlir.frontend.clang.extraction.declared_types import declared_types, is_unsigned
 from enzyme_mlir.frontend.clang.markers.expansion import EITHER_MODE, Nesting
@@ -37,6 +37,7 @@ def import_source(path: str) -> ir.Module:
         signatures = {llvm_ir.name_of(each): _elements(each) for each in module.functions() if _is_exported(each)}
         offered = {name: elements for name, elements in signatures.items() if elements is not None}
         declared = {name: declared_types(module.get(name)) for name in offered}
+        math_state.keep_own_signgam(module)
         program = Program(module)
         program.refuse_constructors()
         imported, expander = program.expander(list(offered), is_whole=True)

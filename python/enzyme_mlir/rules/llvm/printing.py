@@ -80,12 +80,12 @@ def _watch_file(op: ir.Operation, sweep: ForwardSweep) -> None:
 
 def bytes_read(op: ir.Operation, primal: Callable[[ir.Value], ir.Value]) -> ir.Value:
     """Build, after the call, how many bytes it has put in the memory that it fills. `primal` maps its values."""
-    handle = _call(op).handle
+    handle, medium = _call(op).handle, _call(op).medium
     if handle is Handle.INPUT_STREAM:
         return llvm.load(llvm.offset(primal(op.operands[0]), _COUNT_READ), llvm.integer())
     count = build.cast_index(build.cast_index(primal(op.result), ir.IndexType.get()), llvm.integer())
-    if handle is Handle.FILE:
-        return build.integer("muli", count, primal(op.operands[1]))
+    if handle is Handle.FILE and medium is not None:  # The size and the number of the items come before the file.
+        return build.integer("muli", count, primal(op.operands[medium - 2]))
     return build.integer("maxsi", count, 0)
 
 

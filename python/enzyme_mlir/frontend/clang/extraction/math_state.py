@@ -43,6 +43,23 @@ def refuse_environment(function: Reference) -> None:
         raise DifferentiationError(position, f"cannot differentiate a function that {what}", hint=hint)
 
 
+def keep_own_signgam(module: Module) -> None:
+    """Give a module that runs on its own a `signgam` of its own, which each `lgamma` sets with a plain store."""
+    variable = module.variable("signgam")
+    if not variable or not llvm.IsDeclaration(variable):
+        return
+    llvm_ir.rename(variable, "enzyme.signgam")
+    llvm.SetInitializer(variable, llvm.ConstNull(llvm.GlobalGetValueType(variable)))
+    for function in [each for each in module.functions() if llvm.IsDeclaration(each) and _callee(each).sets_signgam]:
+        name, real = f"{llvm_ir.name_of(function)}_r", llvm.GetReturnType(llvm.GlobalGetValueType(function))
+        type_ = llvm.FunctionType(real, *llvm_ir.array([real, llvm.TypeOf(variable)]), 0)
+        reentrant = module.function(name) or llvm.AddFunction(module.reference, llvm_ir.encode(name), type_)
+        for call in llvm_ir.calls_of(function):
+            with llvm_ir.builder_before(call) as builder:
+                value = llvm_ir.build_call(builder, reentrant, [*llvm_ir.arguments_of(call), variable])
+            llvm_ir.replace(call, value)
+
+
 def define_echoes(module: Module, reached: Sequence[Reference], thunks: Collection[str]) -> list[str]:
     """Define an echo for each `reached` math function whose effects the program may see. Return their names."""
     sees_errno, sources = _sees_errno(module, reached, thunks), {}
