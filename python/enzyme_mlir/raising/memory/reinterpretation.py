@@ -86,8 +86,9 @@ def _lying_where(kind: Kind, flow: ByteFlow) -> Callable[[ir.Operation, Span], b
 def _is_reference_count(op: ir.Operation) -> bool:
     """Virtual calls make the counts of a `std::shared_ptr` seem to share their place with the members of any class."""
     address = defining_op(op.operands[0 if op.name in ATOMICS else -1]) if op.name in _WORD_ACCESSES else None
-    is_step = address is not None and address.name == "llvm.getelementptr"
-    return is_step and libc.counts_owners(address.attributes["elem_type"].value)
+    if address is None or address.name != "llvm.getelementptr":
+        return False
+    return libc.counts_owners(address.attributes["elem_type"].value)
 
 
 def _mark_addresses(flow: ByteFlow) -> None:

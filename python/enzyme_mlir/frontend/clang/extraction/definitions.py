@@ -14,7 +14,7 @@ from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.llvm import callee_of
-from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.symbols import Symbols, has_body
 from enzyme_mlir.ir.traversal import find
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
@@ -39,6 +39,12 @@ def mark_library_calls(imported: Symbols, names: Iterable[str]) -> None:
             for call in find(imported.module, "llvm.call"):
                 if callee_of(call) == name and not marks.INACTIVE.is_on(call):
                     call.attributes["callee"] = ir.FlatSymbolRefAttr.get(libc.OWN + name)
+
+
+def has_own_body(name: str, imported: Symbols) -> bool:
+    """Whether a call of this function is differentiated through a body that stands beside it."""
+    own = imported.find(libc.OWN + name)
+    return own is not None and has_body(own) and not marks.INACTIVE.is_on(imported[name])
 
 
 def type_called_back(function: Reference) -> Reference | None:

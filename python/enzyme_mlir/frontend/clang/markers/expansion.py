@@ -13,10 +13,11 @@ from dataclasses import dataclass
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.frontend.clang.extraction import unpacking
+from enzyme_mlir.frontend.clang.extraction import definitions, unpacking
 from enzyme_mlir.frontend.clang.extraction.registrations import Registration
 from enzyme_mlir.frontend.clang.extraction.signatures import Signature, Signatures
 from enzyme_mlir.frontend.clang.extraction.sites import Site
@@ -201,7 +202,11 @@ class Expander(Raiser):
             return [products.add_zero_times(self.raised(self.symbols[name], Nesting()), operands)]
         is_exempt = original is not None and marks.EXEMPT.is_on(original)
         returned = None if is_exempt else custom_rules.call_registered(self, name, operands, results, variant)
-        return super().call(name, operands, results, variant, original) if returned is None else returned
+        if returned is not None:
+            return returned
+        if definitions.has_own_body(name, self.symbols):
+            name = libc.OWN + name
+        return super().call(name, operands, results, variant, original)
 
     def raise_op(self, op: ir.Operation, variant: Hashable) -> list[ir.Value] | None:
         if op.name == "llvm.store" and self._is_in_inactive_global(op.operands[1]):
