@@ -2,12 +2,16 @@
 
 import pytest
 
-from harness import random_c, random_markers
+from harness import random_c, random_cxx, random_markers
 
 
 @pytest.mark.parametrize(("seed", "count"), [(0, 2), (1, 3)])
 def test_random_functions(seed, count):
     random_c.trial(seed, count)
+
+
+def test_random_cxx_functions():
+    random_cxx.trial(1, 5)
 
 
 def test_damaged_calls():

@@ -281,7 +281,12 @@ def try_program(source, level, count, may_refuse=False, name="random.c"):
         path, built, library = (str(Path(folder, each)) for each in (name, "random", "library.o"))
         Path(path).write_text(source)
         subprocess.run(["cc", "-c", here / "random_library.c", "-o", library], check=True)
-        if cc.run([path, library, *level, "-w", f"-I{here}", "-o", built, "-lm"], cxx=name.endswith(".cpp")) != 0:
+        if (
+            cc.run(
+                [path, library, *level, "-Wno-everything", f"-I{here}", "-o", built, "-lm"], cxx=name.endswith(".cpp")
+            )
+            != 0
+        ):
             is_located = re.match(r"\S*random(\.c|_c\.h):\d+:\d+: error: ", messages.getvalue())
             assert may_refuse and is_located, f"{source}\n{messages.getvalue()}"
             return 0

@@ -15,7 +15,7 @@ from harness import campaign
 from harness.generator import SIZE, Scope
 from harness.random_c import LEVELS, Generator, try_program
 
-FUNCTIONS = 20
+FUNCTIONS = 25
 _EACH = "for (int k = 0; k < SIZE; k++)"
 _STRUCTS = [
     "Context $n{$r, $i, $r, $w}; s += misfit(&$n); => $n.out[]",
@@ -64,12 +64,14 @@ _CASTS = [
     "s += $v * *(const double *)((uintptr_t)$r + sizeof(double) * ($i));",
 ]
 CONSTRUCTS = [*_STRUCTS, *_CONTAINERS, *_CASTS]
+_SLOW = re.compile("std::(map|list|stable_sort)|Model|push_back")
+"""These take several times as long to compile, so they are drawn less often."""
 
 
 class _Generator(Generator):
-    def __init__(self, random, constructs, may_write=True):
+    def __init__(self, random, constructs):
         super().__init__(random)
-        self.constructs, self.may_write = constructs, may_write
+        self.constructs = constructs
 
     def statement(self, scope):
         return self.pick(self.define, self.assign)(scope)
@@ -103,8 +105,8 @@ class _Generator(Generator):
     def whole(self):
         """Half of the functions only read their arguments."""
         name = self.name().replace("v", "f")
-        scope = Scope(["x", "s"], ["n"], self.pick(["a", "b"], ["own"]) if self.may_write else ["own"])
-        parts = [self.part(scope) for _ in range(self.pick(1, 1, 2))]
+        scope = Scope(["x", "s"], ["n"], self.pick(["a", "b"], ["own"]))
+        parts = [self.part(scope) for _ in range(self.pick(1, 1, 1, 2))]
         head = f"static double {name}(double *a, double *b, double x, int n, const double *c) {{"
         start = f"double s = 0.25, own[SIZE]; {_EACH} own[k] = a[k] * b[k];"
         self.functions.append("\n".join([head, start, *parts, "return s + own[n];", "}"]))
@@ -112,7 +114,8 @@ class _Generator(Generator):
 
 
 def program(choices, count=FUNCTIONS, constructs=CONSTRUCTS):
-    generator, checks = _Generator(choices, iter(lambda: choices.choice(constructs), None)), []
+    weighted = [each for each in constructs for _ in range(1 if _SLOW.search(each) else 3)]
+    generator, checks = _Generator(choices, iter(lambda: choices.choice(weighted), None)), []
     for _ in range(count):
         reverse = choices.choice(["COMBINED"] * 6 + ["SPLIT", "WIDE"])
         checks.append(f"CHECK({generator.whole()}, {reverse}, {choices.randrange(SIZE)}, APART);")

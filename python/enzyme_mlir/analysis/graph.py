@@ -127,6 +127,12 @@ class Graph:
             node.fold(self._strides.pop(value))
         return node
 
+    def members_behind(self, pointer: ir.Value) -> dict[int, Node]:
+        """What the pointers at each offset from this one refer to. Empty if their offsets are not known."""
+        memory, start = self.node(pointer), self._own_node(pointer).offset
+        known = {} if memory.stride or self._strides.get(pointer) else memory.pointees
+        return {key - start: inner.find() for key, inner in known.items() if isinstance(key, int) and key >= start}
+
     def values_in(self, nodes: Container[Node]) -> set[ir.Value]:
         """The values that these nodes stand for."""
         return {value for value, node in self._nodes.items() if node.find() in nodes}

@@ -13,28 +13,32 @@ from mlir import ir
 
 from enzyme_mlir.analysis.graph import Graph
 from enzyme_mlir.analysis.nodes import Node, with_pointees
+from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.guards import globals as named
 from enzyme_mlir.guards.footprints import reads_before_writing
 from enzyme_mlir.guards.hazards import Hazard, Kind, Names, loops_around
+from enzyme_mlir.guards.members import lacks_shadow
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.raising.memory.spans import members_in
 
 
-def names_meet(request: Request, operands: Sequence[ir.Value], graph: Graph, symbols: Symbols) -> ir.Value | None:
+def names_meet(request: Request, operands: Sequence[ir.Value], program: Program, symbols: Symbols) -> ir.Value | None:
     """Build the test that an active pointer is memory that the function uses under a name with no shadow too.
 
-    None if that could do no harm.
+    So is an array in an active struct, if it is its own shadow. None if neither could do harm.
     """
-    given = iter(operands)
+    given, graph = iter(operands), program.graph(request.function)
+    structs: list[tuple[ir.Value, ir.Value, ir.Value]] = []
     active: list[ir.Value] = []
     constant: list[tuple[Node, ir.Value]] = []
     for parameter, activity in zip(body_of(graph.function).arguments, request.arguments, strict=True):
-        primal, *_ = (next(given) for _ in range(1 + activity.is_duplicated))
+        primal, *shadows = (next(given) for _ in range(1 + activity.is_duplicated))
         if llvm.is_pointer(primal.type) and activity.is_duplicated:
             active.append(primal)
+            structs += [(parameter, primal, shadows[0])] if request.width == 1 else []
         elif llvm.is_pointer(primal.type):
             constant.append((graph.node(parameter), primal))
     if not active or any(marks.RUNTIME_ACTIVITY.is_on(op) for op in graph.ops if op.name in llvm.ACCESSES):
@@ -48,6 +52,7 @@ def names_meet(request: Request, operands: Sequence[ir.Value], graph: Graph, sym
         tests += [llvm.compare_pointers("eq", *pair) for pair in product(active, others)]
     ranges = named.ranges_of_globals(names, symbols)
     tests += [each.holds(pointer) for each, pointer in product(ranges, active)]
+    tests += [test for each in structs if (test := lacks_shadow(*each, graph, program)) is not None]
     return functools.reduce(functools.partial(build.integer, "ori"), tests) if tests else None
 
 

@@ -43,7 +43,7 @@ def call_or_fall_back(request: Request, operands: list[ir.Value], batcher: Batch
     if substitute := needed_substitute(Signature(request), derivatives):
         return substitute.whole(operands)
     if fallback is not None and fallback.serves(request):
-        do_meet = names_meet(request, operands, derivatives.program.graph(request.function), symbols)
+        do_meet = names_meet(request, operands, derivatives.program, symbols)
         if do_meet is not None and (other := fallback.substitute(request, symbols, None)):
             results = derivative_type(request, function_type(symbols[request.function])).results
             return build.branch(

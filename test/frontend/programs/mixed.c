@@ -50,6 +50,23 @@ static double behind_a_struct(const double *x, const struct limits *limits, int 
   return sum * limits->scale;
 }
 
+static double of_a_context(const struct context *context) {
+  subtract(context, 2);
+  return context->residuals[0] * context->residuals[1];
+}
+
+/* The shadow of a struct may leave a constant array as it is, or leave it out. */
+static void shadows_of_members(void) {
+  double other[2] = {0};
+  const double *shadows[] = {observed, NULL, other};
+  for (int k = 0; k < 3; k++) {
+    double x[] = {2, 3}, dx[] = {0, 0}, residuals[2], spare[] = {0, 0};
+    __enzyme_autodiff(of_a_context, &(struct context){x, observed, residuals}, &(struct context){dx, shadows[k], spare});
+    EQUAL(dx[0], 2), EQUAL(dx[1], -3);
+  }
+  EQUAL(other[0], -2);
+}
+
 /* The weights do not change, so they need no tape, though the state beside them does. */
 enum { N = 64, STEPS = 1000 };
 struct network { double weights[N][N], state[N], next[N], time; };
@@ -99,6 +116,6 @@ int main(void) {
   GRADIENT(in_an_array, observed, 1, 5);
   GRADIENT(in_a_loop, observed, 20, 6);
   GRADIENT(behind_a_struct, &limits, 16, 4);
-  members();
+  shadows_of_members(), members();
   return report();
 }

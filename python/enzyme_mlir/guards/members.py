@@ -1,0 +1,72 @@
+"""Telling before a call that a pointer in an active struct has no shadow of its own.
+
+    struct context { double *parameters, *observed; } context = {x, data}, shadow = {dx, data};
+
+A user who leaves `observed` in the shadow as it is, or null, means it to be constant. A compiled derivative would add
+to `data`, so the call must take another way. Only the struct that an argument points to is looked at.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+from mlir import ir
+
+from enzyme_mlir.analysis.graph import Graph
+from enzyme_mlir.analysis.nodes import Node
+from enzyme_mlir.analysis.program import Program
+from enzyme_mlir.interfaces.values import scalar_of
+from enzyme_mlir.ir import build, llvm
+
+_OWNERS = ("_ZTSNSt12_Vector_base", "_ZTSN5Eigen12DenseStorage")
+"""The TBAA names of containers whose copies never share their cells."""
+
+
+def lacks_shadow(
+    parameter: ir.Value, primal: ir.Value, shadow: ir.Value, graph: Graph, program: Program
+) -> ir.Value | None:
+    """Build the test for one `enzyme_dup` pointer. None unless it leads to several arrays, not all in containers."""
+    uses = {offset: _uses_of(memory, graph, program) for offset, memory in graph.members_behind(parameter).items()}
+    arrays = {offset: ops for offset, ops in uses.items() if any(map(_moves_float, ops))}
+    offsets = [offset for offset, ops in arrays.items() if len(arrays) > 1 and not any(map(_loads_from_owner, ops))]
+    if not offsets:
+        return None
+    null, no = llvm.zero(primal.type), build.constant(llvm.integer(1), 0)
+
+    def test(offset: int) -> ir.Value:
+        member, twin = (
+            llvm.load(llvm.offset(each, offset), null.type, **llvm.unaligned()) for each in (primal, shadow)
+        )
+        is_missing = _any([llvm.compare_pointers("eq", twin, other) for other in (member, null)])
+        return build.integer("andi", llvm.compare_pointers("ne", member, null), is_missing)
+
+    is_absent = _any([llvm.compare_pointers("eq", each, null) for each in (primal, shadow)])
+    return build.branch(is_absent, [no.type], lambda: [no], lambda: [_any([*map(test, offsets)])])[0]
+
+
+def _any(tests: Sequence[ir.Value]) -> ir.Value:
+    return functools.reduce(functools.partial(build.integer, "ori"), tests)
+
+
+def _moves_float(op: ir.Operation) -> bool:
+    """Integers need no shadow, so an array of indices may well be in both structs."""
+    return any(isinstance(scalar_of(value.type), ir.FloatType) for value in (*op.operands, *op.results))
+
+
+def _loads_from_owner(op: ir.Operation) -> bool:
+    return "tbaa" in op.attributes and any(owner in str(op.attributes["tbaa"]) for owner in _OWNERS)
+
+
+def _uses_of(memory: Node, graph: Graph, program: Program) -> list[ir.Operation]:
+    """The ops that touch this memory or load a pointer to it, in the function and in its callees."""
+    pending, uses = [(graph, memory)], []
+    for inner, node in pending:
+        for op, accesses in inner.accesses.items():
+            is_touched = any(each.memory is node and each.reference is not None for each in accesses)
+            uses += [op] if is_touched or (op.name == "llvm.load" and inner.node(op.result) is node) else []
+        for call, ports in inner.bindings.items():
+            if node in ports:
+                callee = program.graph(call.attributes["callee"].value)
+                pending += {(callee, callee.ports[ports.index(node)])} - {*pending}
+    return uses
