@@ -104,6 +104,8 @@ def test_a_wrong_call(call, message, tmp_path, capsys):
         ("extern int signgam; return signgam * *a;", "uses 'signgam'"),
         ("int fesetround(int); fesetround(0x800); return *a;", "changes the rounding mode"),
         ("int fetestexcept(int); return fetestexcept(1) * *a;", "reads the floating-point exception flags"),
+        ("static void *to[] = {&&y, &&z}; goto *to[n]; y: return *a; z: return 0;", "use a switch"),
+        ("Pair twist(Pair); return twist((Pair){*a, 1}).b;", "passes active data in a struct"),
         ("int setjmp(void *); return setjmp(b) ? 0 : *a;", "returns twice"),
         ("*kept = *a; elsewhere(0); return *kept;", "'elsewhere' has no body"),
         ("__enzyme_set_checkpointing(1, 4); return *a;", "must be in the body of a loop"),

@@ -44,7 +44,7 @@ from enzyme_mlir.raising.memory.copies import expand_copies
 from enzyme_mlir.raising.memory.reinterpretation import mark_reinterpretations
 from enzyme_mlir.raising.memory.words import retype_words
 from enzyme_mlir.raising.text import guard_parsed_floats, mark_text_paths
-from enzyme_mlir.support.errors import DifferentiationError
+from enzyme_mlir.support.errors import DifferentiationError, position_of
 
 _KEPT_ON_PARAMETERS = ("llvm.noalias", marks.POINTEE, marks.PARAMETER)
 _UNSTRUCTURED = {
@@ -159,7 +159,8 @@ class Raiser:
         ops = walk(function)[1:]
         for op in ops:
             if op.name in _UNSTRUCTURED:
-                raise DifferentiationError(op.location, f"cannot differentiate {_UNSTRUCTURED[op.name]}")
+                where = op.location if position_of(op.location) else function.location  # All gotos share one jump.
+                raise DifferentiationError(where, f"cannot differentiate {_UNSTRUCTURED[op.name]}")
         raise_terminators(function, function_type(function).results)
         for op in walk(function)[1:]:
             with ir.InsertionPoint(op), op.location:

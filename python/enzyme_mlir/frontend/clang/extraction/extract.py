@@ -195,7 +195,7 @@ def _pointees(variable: Reference) -> list[str]:
     constants = llvm_ir.operands_of(variable)
     seen = set(constants)
     for constant in constants:
-        if not llvm.IsAFunction(constant):
+        if not (llvm.IsAFunction(constant) or llvm.IsABlockAddress(constant)):
             fresh = [part for part in llvm_ir.operands_of(constant) if part not in seen]
             seen.update(fresh)
             constants += dict.fromkeys(fresh)

@@ -1,7 +1,8 @@
 """Restating what the compiler's core says of MLIR, for someone who wrote C or C++.
 
-Three tables do it. `_PHRASES` has whole remedies and reasons. `_THINGS` says what an op is in the source, and `_TYPES`
-what a type is. An op that has no line there is "this operation", so a new message cannot let an op's name through.
+Four tables do it. `_ERRORS` gives a message other words and another hint, and `_PHRASES` restates reasons and remedies.
+`_THINGS` says what an op is in the source, and `_TYPES` what a type is. An op that has no line is "this operation", so
+a new message cannot let an op's name through.
 """
 
 from __future__ import annotations
@@ -17,17 +18,36 @@ from enzyme_mlir.support.errors import EnzymeError, InputError, Note
 _INACTIVE = "declare it __attribute__((enzyme_inactive))"
 _NO_CHECKPOINTS = "remove the call of __enzyme_set_checkpointing"
 _NO_WIDTH = "call it once for each direction, without enzyme_width"
+_RULES = "(__enzyme_register_gradient, __enzyme_register_derivative)"
 
-_THROWN = r"'__cxa_\w+' is inactive, but the memory .*|the global 'enzyme\.catch_objects' needs .*"
+_ERRORS = {
+    r"'__cxa_\w+' is inactive, but the memory .*|the global 'enzyme\.catch_objects' needs .*": (
+        "an exception holds active data",
+        "keep that value in a variable that is declared before the try",
+    ),
+    r"no derivative rule for 'llvm\.(insert|extract)value'": (
+        "cannot differentiate this call, which passes active data in a struct",
+        f"compile the function's source with this compiler too, or register a rule for it {_RULES}",
+    ),
+    r"cannot differentiate this call: '(_ZN?K?St|pthread_|thrd_|__kmpc_|GOMP_)\w+' has no body.*": (
+        r"\g<0>",
+        f"the system's library has no source to differentiate: make the call outside the derivative, or in a function"
+        f" of your own that has a rule {_RULES}",
+    ),
+    r"cannot differentiate a computed goto": (r"\g<0>", "use a switch"),
+    r"cannot differentiate '\w+', which returns twice": (
+        r"\g<0>",
+        "call it outside the derivative, or use try and catch",
+    ),
+}
 
 _PHRASES = {
-    _THROWN: "an exception holds active data",
     r"register a rule for this op, stop the derivative with enzyme\.ignore_derivatives, or pass that argument as"
     r" enzyme_const": "compute the value in floating point, put this in a function with a rule of its own"
-    " (__enzyme_register_gradient, __enzyme_register_derivative), or make it a constant with"
+    f" {_RULES}, or make it a constant with"
     " __enzyme_ignore_derivatives",
     r"give ('[^']+') a body or a custom rule, or mark it inactive": r"compile the source of \1 with this compiler too,"
-    rf" register a rule for it (__enzyme_register_gradient, __enzyme_register_derivative), or {_INACTIVE}",
+    rf" register a rule for it {_RULES}, or {_INACTIVE}",
     r"define it in this module": "compile its source with this compiler too",
     r"this struct comes from or goes to a function without a body, or a region": "the struct comes from or goes to a"
     " function that has no body",
@@ -83,6 +103,7 @@ _THINGS = {
     r"arith\.mul[fi]": "multiplication",
     r"arith\.div\w+": "division",
     r"arith\.rem\w+": "remainder",
+    r"arith\.(sh\w+|andi|x?ori)": "operation on bits",
     r"arith\.cmp[fi]": "comparison",
     r"arith\.(\w+to\w+|ext\w+|trunc\w+)": "conversion",
     r"arith\.(max|min)\w+": r"call of f\1",
@@ -113,6 +134,8 @@ _QUOTED = re.compile(r"(?<!\w)('[^'\n]*')")
 
 def in_c_words(text: str, arguments: Sequence[str] = ()) -> str:
     """Restate one message. The Python API counts arguments from 0, so for its messages give their names."""
+    for error, (restated, _) in _ERRORS.items():
+        text = re.sub(error, restated, text)
     for phrase, restated in _PHRASES.items():
         text = re.sub(phrase, restated, text)
     text = re.sub(r"(the )?global '([^']+)'", _variable, text)
@@ -162,8 +185,9 @@ def _restate(error: EnzymeError, arguments: Sequence[str]) -> None:
     if error.innermost not in (None, error.position):
         error.notes.append(Note("the cause is here, in the library", error.innermost))
         error.innermost = None
-    if re.fullmatch(_THROWN, error.message):
-        error.hint = "keep that value in a variable that is declared before the try"
+    error.hint = next(
+        (hint for pattern, (_, hint) in _ERRORS.items() if re.fullmatch(pattern, error.message)), error.hint
+    )
     error.message = in_c_words(error.message, arguments)
     error.notes = [Note(in_c_words(note.message, arguments), note.position) for note in error.notes]
     error.hint = error.hint and in_c_words(error.hint, arguments)
