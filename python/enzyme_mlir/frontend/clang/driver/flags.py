@@ -32,6 +32,7 @@ _NO_CODE = re.compile(
     r"-(E|MM?|fsyntax-only|###|emit-ast|dump(machine|version))|--?(version|help.*|print-.*|analyze|precompile)"
 )
 _DEBUG_LEVEL = re.compile(r"-g(gdb|lldb)?\d?|-g(dwarf(-\d)?|mlt|line-(tables|directives)-only|full|used)")
+_ONLY_WITH_LTO = ("-fwhole-program-vtables", "-fvirtual-function-elimination")
 _STRICT = ("-ffp-contract=off", "-frounding-math", "-ffp-model=strict")
 
 TRUNCATE_ALL = "enzyme-truncate-all"
@@ -153,7 +154,7 @@ def parse(arguments: Sequence[str], *, cxx: bool = False) -> CommandLine:
     words = _expanded(arguments)
     for given in words:
         option = _respelled(given, words)
-        word, option = option[0], _without_plug_in(option)
+        word, option = option[0], [] if given in _ONLY_WITH_LTO else _without_plug_in(option)
         line.everything += option
         if word.startswith("-o"):
             line.output = "".join(option)[2:]

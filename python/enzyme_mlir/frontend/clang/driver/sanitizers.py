@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 
+_FOR_THREADS = Path(__file__).parents[1] / "runtime" / "thread_sanitizer.c"
 _LIBRARIES = {"address": "asan", "thread": "tsan", "leak": "lsan"}
 
 
@@ -30,4 +32,5 @@ def for_linking(options: Sequence[str]) -> list[str]:
     libraries = [library for name, library in _LIBRARIES.items() if name in names][:1]
     libraries += ["ubsan"] if names - _LIBRARIES.keys() and "-fsanitize-trap" not in options else []
     linked = [f"-l{library}" for library in libraries]
-    return ["-fno-sanitize-link-runtime", "-Wl,--push-state,--no-as-needed", *linked, "-Wl,--pop-state"]
+    missing = ["-x", "c", str(_FOR_THREADS), "-x", "none"] if "thread" in names else []
+    return ["-fno-sanitize-link-runtime", "-Wl,--push-state,--no-as-needed", *linked, "-Wl,--pop-state", *missing]
