@@ -51,6 +51,7 @@ double sized(double *x, long n) { double *t = malloc(n); t[0] = x[0]; double s =
 typedef struct { double *p; int n; } Span;
 APART double at(const Span *s, int i) { return s->p[i]; }
 APART double squares(const Span *s) { double t = 0; for (int i = 0; i < s->n; i++) t += s->p[i] * s->p[i]; return t; }
+APART double total(const Span *s) { return sum(s->p, s->n); }
 APART double *after(double *x, int n) { return n ? after(x + 1, n - 1) : x; }
 static double *kept, *first = (double *)table;
 double member(double *x, int n) { Span s = {x + 1, 0}; return at(&s, n); }
@@ -86,6 +87,16 @@ void allocate(int n) { free(kept); kept = calloc(n, 8); }
 double use(double x, int n) { return x + kept[n]; }
 
 void gradient(double *x, double *dx, int n) { __enzyme_autodiff(sum, enzyme_dup, x, dx, n); }
+void gradient_of_member(double *x, double *dx, int n) {
+  Span s = {x, n}, ds = {dx, 0};
+  __enzyme_autodiff(total, enzyme_dup, &s, &ds);
+}
+double slope_of_member(double *x, int n) {
+  double dx[1] = {0};
+  Span s = {x, n}, ds = {dx, 0};
+  __enzyme_autodiff(squares, enzyme_dup, &s, &ds);
+  return dx[0] * dx[0];
+}
 void gradient_by_floats(double *x, double *dx, int n) { __enzyme_autodiff(until, enzyme_dup, x, dx, 1.0 * n); }
 """
 
@@ -155,6 +166,10 @@ def test_every_derivative_looks_pointers_up(program):
             each(fenced(x), 4)
 
 
+def test_a_request_inside_a_derivative(program):
+    assert program.hessian("slope_of_member")(np.array([3.0]), 1).tolist() == [[8]]
+
+
 def test_arguments_that_overlap_or_touch(program):
     both, x = program.function("both"), np.arange(6.0)
     assert both(x, x[1:2], 5) == 6
@@ -191,7 +206,7 @@ def test_an_allocation_that_fails_unnoticed(program):
             each(np.ones(1), 2**60)
 
 
-@pytest.mark.parametrize("name", ["gradient", "gradient_by_floats"])
+@pytest.mark.parametrize("name", ["gradient", "gradient_by_floats", "gradient_of_member"])
 def test_a_shadow_must_reach_as_far_as_its_primal_is_used(program, name):
     gradient, dx = program.function(name), fenced(np.zeros(3))
     gradient(np.ones(6), dx, 3)

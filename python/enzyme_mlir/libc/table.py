@@ -152,6 +152,7 @@ prints("ungetc", to=1, handle=FILE)
 prints(r"_ZNSo5writeE\w+", to=0, handle=OSTREAM, raw=1)
 prints(r"_ZNSo(ls|9_M_insert|3put)\w+ _ZSt(ls|16__ostream_insert)\w+", to=0, handle=OSTREAM)
 
+declare("__f(read|gets)(_unlocked)?_chk", defined_in="fortified.c", model=None, is_inactive=False, text=None)
 parses("scanf getchar")
 parses("__fgets(_unlocked)?_chk", from_=3, handle=FILE)
 parses("__fread(_unlocked)?_chk", from_=4, handle=FILE, raw=0)
@@ -237,6 +238,7 @@ declare(r"(MPI|PMPI|MPIX|enzyme_MPI)_\w+", model="libc:mpi_other")
 
 # Our own run-time system.
 
+inactive(r"enzyme\.arrays_pair", model="libc:pair")
 inactive(r"enzyme\.(watch|arrays)_\w+", model="libc:no_flow")
 declare(r"enzyme\.(constant[fl]?|element)", is_raised=True)
 inactive(r"enzyme\.(catch|log|files?)_\w+")

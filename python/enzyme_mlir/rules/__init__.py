@@ -21,5 +21,5 @@ from enzyme_mlir.rules import (
     vector,
 )
 from enzyme_mlir.rules.instrumentation import pause, probes, watches
-from enzyme_mlir.rules.llvm import calls, mpi, pointers, printing, registered
+from enzyme_mlir.rules.llvm import bounds, calls, mpi, pointers, printing, registered
 from enzyme_mlir.rules.loops import handlers

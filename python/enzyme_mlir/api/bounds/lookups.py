@@ -12,6 +12,7 @@ from mlir import ir
 from enzyme_mlir import libc
 from enzyme_mlir.api.bounds.numbers import Number
 from enzyme_mlir.backend.calling.globals import is_variable
+from enzyme_mlir.dialect.requests import REQUESTS
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.memrefs import VIEW
@@ -86,11 +87,14 @@ class Lookups:
         self.has_variables = any(is_variable(each) and is_defined(each) for each in ops_in(body_of(symbols.module)))
         self.may_last = self.has_variables or world.makes_pointers_of_integers
         """A pointer may be kept for a later call."""
+        self._has_requests = bool(find(symbols.module, *REQUESTS))
         self.asked: list[ir.Value] = []
 
     def find(self, pointer: ir.Value) -> tuple[Number, Number]:
         """The pointer's offset in its array, and the size of that array."""
         self.asked.append(pointer)
+        if self._has_requests:
+            self._call("pair", [pointer, pointer], [pointer.type], effect="readwrite")
         both = self._call("find", [pointer], [llvm.integer(128)], effect="read").result
         offset, size = (build.value("arith.trunci", [each], llvm.integer()) for each in _halves(both))
         return Number(offset), Number(size)
@@ -104,7 +108,7 @@ class Lookups:
         others = ", ".join(f"{kind} = none" for kind in ("errnoMem", "targetMem0", "targetMem1"))
         effects = f"#llvm.memory_effects<other = none, argMem = none, inaccessibleMem = {effect}, {others}>"
         call.attributes["memory_effects"] = ir.Attribute.parse(effects)
-        for promise in ("no_unwind", "will_return") if results else ():
+        for promise in ("no_unwind", "will_return") if effect == "read" else ():
             call.attributes[promise] = ir.UnitAttr.get()
         return call
 
@@ -121,13 +125,13 @@ def _operand(given: ir.Value | Number | bool) -> ir.Value:
 
 def do_without_table(module: ir.Operation) -> None:
     """For MLIR that others will compile, without our run-time system. Every lookup finds an endless array."""
+    endless = ir.Attribute.parse(f"{2 * ADDRESS_SPACE << 64 | ADDRESS_SPACE} : i128")
     for call in find(module, "llvm.call"):
         if (llvm.callee_of(call) or "").startswith(PREFIX):
             with ir.InsertionPoint(call), call.location:
-                endless = f"{2 * ADDRESS_SPACE << 64 | ADDRESS_SPACE} : i128"
-                values = [
-                    build.value("arith.constant", [], each.type, value=ir.Attribute.parse(endless))
-                    for each in call.results
-                ]
-            replace(call, values)
+                is_lookup = llvm.callee_of(call) == f"{PREFIX}find"
+                values = (
+                    [build.value("arith.constant", [], endless.type, value=endless)] if is_lookup else call.operands
+                )
+            replace(call, list(values)[: len(call.results)])
     run_passes(module, "symbol-dce")

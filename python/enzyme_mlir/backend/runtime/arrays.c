@@ -12,9 +12,11 @@
 typedef struct { uintptr_t start, stop; } Range;
 
 /* For an array, `key` and `array` are the same. */
-typedef struct { Range key, array; } Entry;
+typedef struct { Range key, array; bool is_argument; } Entry;
 
 typedef struct { void *arrays, *strays; } Table;
+
+typedef struct { uintptr_t pointer; uint64_t version; Range array; } Answer;
 
 enum { RECENT = 64 };
 
@@ -22,7 +24,7 @@ typedef struct {
   Table table;
   bool is_closed; // The program can have no pointer that we were not told of.
   uint64_t version;
-  struct { uintptr_t pointer; uint64_t version; Range array; } recent[RECENT];
+  Answer recent[RECENT];
 } Call;
 
 static constexpr uintptr_t FAR = 1ul << 60;
@@ -72,7 +74,7 @@ static bool insert(void **tree, Range key, Range array) {
   }
   evict(tree, key);
   if (!(entry = calloc(1, sizeof *entry))) return false;
-  *entry = (Entry){key, array};
+  *entry = (Entry){key, array, false};
   if (tsearch(entry, tree, order)) return true;
   free(entry);
   return false;
@@ -136,6 +138,8 @@ void begin_arrays(bool is_closed) {
   for (Entry *old; size && (old = entry_in(&call->table.arrays, array)); evict(&call->table.arrays, old->key))
     array = hull(array, old->key);
   note_array((void *)array.start, array.stop - array.start, false);
+  Entry *entry = entry_in(&call->table.arrays, byte_at(array.start));
+  if (entry) entry->is_argument = true;
 }
 
 /* The pointer is `offset` bytes from the start of its array, and not inside it. */
@@ -184,16 +188,37 @@ static Range array_around(Call *call, uintptr_t pointer) {
   return call->is_closed ? (Range){pointer, pointer} : endless_around(pointer);
 }
 
+static Answer *answer_for(Call *call, uintptr_t pointer) {
+  Answer *recent = &call->recent[(pointer * 0x9e3779b97f4a7c15 >> 32) % RECENT];
+  if (recent->pointer != pointer || recent->version != call->version)
+    *recent = (Answer){pointer, call->version, array_around(call, pointer)};
+  return recent;
+}
+
+/* Comes before each `find_array` in a program that makes requests of its own. Their derivatives call it again with the
+   pointer's shadow. If that is in an argument, whose size Python has chosen, the pointer may go only where both may. */
+[[gnu::noinline]] const void *pair_with_shadow(const void *primal, const void *shadow) {
+  Call *call = current_call();
+  if (!call) return primal;
+  Answer *answer = answer_for(call, (uintptr_t)primal);
+  Range other;
+  if (shadow == primal) {
+    answer->array = array_around(call, answer->pointer);
+  } else if (look_up(&call->table, (uintptr_t)shadow, &other)) {
+    Entry *entry = entry_in(&call->table.arrays, byte_at(other.start));
+    if (other.start != other.stop && !(entry && entry->is_argument)) return primal;
+    intptr_t shift = (uintptr_t)primal - (uintptr_t)shadow;
+    intptr_t start = max((intptr_t)answer->array.start, (intptr_t)other.start + shift);
+    intptr_t stop = min((intptr_t)answer->array.stop, (intptr_t)other.stop + shift);
+    answer->array = (Range){start, max(start, stop)};
+  }
+  return primal;
+}
+
 /* The pointer's offset in its array, with the size of that array in the upper half. */
 [[gnu::noinline]] unsigned __int128 find_array(const void *address) {
   uintptr_t pointer = (uintptr_t)address;
-  Range array = endless_around(pointer);
   Call *call = current_call();
-  if (call) {
-    auto recent = &call->recent[(pointer * 0x9e3779b97f4a7c15 >> 32) % RECENT];
-    if (recent->pointer != pointer || recent->version != call->version)
-      *recent = (typeof(*recent)){pointer, call->version, array_around(call, pointer)};
-    array = recent->array;
-  }
+  Range array = call ? answer_for(call, pointer)->array : endless_around(pointer);
   return (unsigned __int128)(array.stop - array.start) << 64 | (pointer - array.start);
 }

@@ -80,6 +80,7 @@ void note_array(const void *start, size_t, bool may_last) SYMBOL(arrays_note);
 void note_argument(const void *start, size_t) SYMBOL(arrays_note_argument);
 void note_stray(const void *pointer, int64_t offset, size_t) SYMBOL(arrays_note_stray);
 void forget_array(const void *start) SYMBOL(arrays_forget);
+const void *pair_with_shadow(const void *primal, const void *shadow) SYMBOL(arrays_pair);
 unsigned __int128 find_array(const void *pointer) SYMBOL(arrays_find);
 
 /* stack.c */

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from mlir import ir
 
 from enzyme_mlir.ir.symbols import has_body, name_of
-from enzyme_mlir.ir.traversal import body_of, ops_in, walk
+from enzyme_mlir.ir.traversal import blocks_in, body_of, ops_in, walk
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
 from enzyme_mlir.support.errors import SourcePosition, as_text, position_of
@@ -80,6 +80,9 @@ class Origins:
                 for at, scope in stack
             )
             op.location = ir.Location.callsite(inner, outer) if outer else inner
+        for block in (block for op in stacks for block in blocks_in(op)):
+            for argument in block.arguments:  # It may still have a scope of the function that it was imported with.
+                argument.set_location(ops_in(block)[0].location)
 
     def _stacks_in(self, function: ir.Operation) -> dict[ir.Operation, _Stack]:
         """The frames of each op, innermost first. An op that has no position takes those of the one before."""

@@ -2,6 +2,7 @@
 
 pointers     addresses, globals, loads, stores and untyped copies
 calls        hands each call to the model that `libc/table.py` names; allocators and inactive functions
+bounds       the model of the call that tells Python's bounds checks of a shadow
 printing     the model of calls that print and parse
 mpi          the models of MPI's calls
 registered   the model of calls that a C program has registered its own derivative for
