@@ -37,7 +37,7 @@ _STRICT = ("-ffp-contract=off", "-frounding-math", "-ffp-model=strict")
 
 TRUNCATE_ALL = "enzyme-truncate-all"
 """An option of upstream's plug-in, and the attribute of the functions that were compiled with it."""
-_UPSTREAM_TUNING = re.compile(r"enzyme-(auto-sparsity|inline(-count)?|p(re|ost)opt|loose-types|max-[\w-]+)")
+_UPSTREAM_TUNING = re.compile(r"enzyme-(auto-sparsity|inline(-count)?|p(re|ost)opt|lapack-copy|loose-types|max-[\w-]+)")
 
 
 @dataclass(frozen=True)
