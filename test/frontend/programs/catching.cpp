@@ -28,8 +28,10 @@ __attribute__((noinline)) static double root(double x) {
   return std::sqrt(x);
 }
 
+__attribute__((always_inline)) inline double inlined(double x) { return root(x); }
+
 static double by_type(double x) {
-  try { return root(x); }
+  try { return inlined(x); }
   catch (int) { return 0; }
   catch (const std::logic_error &error) { return x * x * std::strlen(error.what()); }
 }

@@ -1,5 +1,9 @@
 /* Functions with a variable number of arguments. */
 
+#ifdef __OPTIMIZE__
+#define _FORTIFY_SOURCE 2 /* Then `vsnprintf` is a function that must be inlined, and it calls a variant. */
+#endif
+
 #include <enzyme.h>
 #include <stdarg.h>
 #include <string.h>

@@ -31,7 +31,12 @@ def inline(module: Module, calls: Sequence[Reference]) -> None:
     for call in calls:
         llvm.RemoveCallSiteEnumAttribute(call, FUNCTION_INDEX, llvm_ir.attribute_kind("noinline"))
         llvm.AddCallSiteAttribute(call, FUNCTION_INDEX, always)
+    others = [each for each in module.functions() if llvm_ir.has_attribute(each, "alwaysinline")]
+    for function in others:  # LLVM would inline these too, and then delete them from under our callers.
+        llvm.RemoveEnumAttributeAtIndex(function, FUNCTION_INDEX, llvm_ir.attribute_kind("alwaysinline"))
     module.run_passes("always-inline")
+    for function in others:
+        llvm_ir.set_attribute(function, "alwaysinline")
     for callee, stand_in in stand_ins.items():
         llvm.ReplaceAllUsesWith(stand_in, callee)
         llvm.DeleteFunction(stand_in)

@@ -51,19 +51,21 @@ def fix_arguments(module: Module, functions: Sequence[Reference], spared: Collec
     variadic = {each for each in functions if each in starters and _can_inline(each, spared)}
     if not variadic:
         return False
+    for call in (call for function in starters for call in llvm_ir.calls_of(function)):  # As `flatten` marks them.
+        llvm.RemoveCallSiteEnumAttribute(call, llvm_ir.FUNCTION_INDEX, llvm_ir.attribute_kind("alwaysinline"))
     llvm_ir.rename(start, _HIDDEN_START)
     made: dict[Hashable, Reference | None] = {}
     callers = [each for each in functions if each not in variadic]
     for caller in callers:
-        for call in llvm_ir.instructions_of(caller):
-            if llvm_ir.is_call(call) and (callee := llvm.GetCalledValue(call)) in variadic and _has_own_type(call):
-                arguments = llvm_ir.arguments_of(call)
-                key = callee, *((llvm.TypeOf(v), *inlining.passing_of(call, at)) for at, v in enumerate(arguments))
-                if key not in made:
-                    made[key] = _fixed_form(module, call, spared)
-                    callers += filter(None, [made[key]])
-                if fixed := made[key]:
-                    inlining.call_instead(call, fixed, arguments)
+        calls = filter(llvm_ir.is_call, llvm_ir.instructions_of(caller))
+        for call in [each for each in calls if llvm.GetCalledValue(each) in variadic and _has_own_type(each)]:
+            arguments = llvm_ir.arguments_of(call)
+            passed = [(llvm.TypeOf(each), *inlining.passing_of(call, at)) for at, each in enumerate(arguments)]
+            if (key := (llvm.GetCalledValue(call), *passed)) not in made:
+                made[key] = _fixed_form(module, call, spared)
+                callers += filter(None, [made[key]])
+            if fixed := made[key]:
+                inlining.call_instead(call, fixed, arguments)
     llvm_ir.rename(start, _START)
     return True
 
