@@ -267,7 +267,7 @@ def program(choices, count=FUNCTIONS, hides=False):
         generator.budget = choices.randint(3, 10)
         restrict = choices.choice(["", "restrict"])
         name = generator.function("static", 4, restrict=restrict)
-        reverse = choices.choice(["COMBINED", "COMBINED", "COMBINED", "SPLIT", "WIDE"])
+        reverse = choices.choice(["COMBINED", "COMBINED", "COMBINED", "SPLIT", "WIDE"] + ["RECORDED"] * (not hides))
         constant = "APART" if restrict else choices.choice(["APART", "ALIASED"])
         checks.append(f"CHECK({name}, {reverse}, {choices.randrange(SIZE)}, {constant});")
     main = ["int main(void) {", *checks, "return report();", "}", ""]

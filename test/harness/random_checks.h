@@ -69,8 +69,10 @@ static double nearest_slope(double tangent, Function *f, Point point, Point dire
 #define ARRAYS(p, d) p.at, d.at, p.at + SIZE, d.at + SIZE
 #define REST(p, n, c) p.at[X], n, enzyme_const, c
 #define COMBINED(f, p, d, n, c) __enzyme_autodiff((void *)f, ARRAYS(p, d), REST(p, n, c))
+#define RECORDED(f, p, d, n, c) __enzyme_autodiff((void *)f, enzyme_recorded, ARRAYS(p, d), REST(p, n, c))
 #define SPLIT(f, p, d, n, c) \
-  __enzyme_reverse((void *)f, ARRAYS(p, d), REST(p, n, c), 1.0, __enzyme_augmentfwd((void *)f, ARRAYS(p, d), REST(p, n, c)).tape)
+  __enzyme_reverse((void *)f, ARRAYS(p, d), REST(p, n, c), 1.0, \
+                   __enzyme_augmentfwd((void *)f, ARRAYS(p, d), REST(p, n, c)).tape)
 #define WIDE(f, p, d, n, c) \
   __enzyme_autodiff_two((void *)f, enzyme_width, 2, p.at, other.at, d.at, p.at + SIZE, other.at + SIZE, d.at + SIZE, \
                         REST(p, n, c)).lanes[1]

@@ -117,7 +117,7 @@ def program(choices, count=FUNCTIONS, constructs=CONSTRUCTS):
     weighted = [each for each in constructs for _ in range(1 if _SLOW.search(each) else 3)]
     generator, checks = _Generator(choices, iter(lambda: choices.choice(weighted), None)), []
     for _ in range(count):
-        reverse = choices.choice(["COMBINED"] * 6 + ["SPLIT", "WIDE"])
+        reverse = choices.choice(["COMBINED"] * 3 + ["SPLIT", "WIDE", "RECORDED"])
         checks.append(f"CHECK({generator.whole()}, {reverse}, {choices.randrange(SIZE)}, APART);")
     main = ["int main() {", *checks, "return report();", "}", ""]
     return "\n".join([f"#define SIZE {SIZE}", '#include "random_cxx.h"', *generator.functions, *main])

@@ -55,7 +55,9 @@ def _moves_float(op: ir.Operation) -> bool:
 
 
 def _loads_from_owner(op: ir.Operation) -> bool:
-    return "tbaa" in op.attributes and any(owner in str(op.attributes["tbaa"]) for owner in _OWNERS)
+    return "tbaa" in op.attributes and any(
+        f'base_type = <id = "{each}' in str(op.attributes["tbaa"]) for each in _OWNERS
+    )
 
 
 def _uses_of(memory: Node, graph: Graph, program: Program) -> list[ir.Operation]:
