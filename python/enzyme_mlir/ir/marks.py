@@ -119,6 +119,8 @@ NEVER_POINTED_TO = _mark("enzyme.never_pointed_to")
 """On a global: it is static, and only ever read and written by its name."""
 POINTS_TO = _mark("enzyme.points_to", Form.SYMBOLS)
 """On a global, and on its address: the globals that its initial value leads to."""
+VIRTUAL = _mark("enzyme.virtual", Form.NUMBERS)
+"""On a function: all the positions that it has in the tables of virtual functions."""
 HOLDS = _mark("enzyme.holds", Form.TYPE)
 """On a call: its first operand points to an array of this type."""
 POINTEE = _mark("enzyme.pointee", Form.ANY)

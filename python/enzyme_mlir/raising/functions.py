@@ -39,6 +39,7 @@ from enzyme_mlir.raising.branches import raise_terminators
 from enzyme_mlir.raising.cursors import index_cursors
 from enzyme_mlir.raising.memory.aligning import restore_addresses
 from enzyme_mlir.raising.memory.byte_flow import ByteFlow
+from enzyme_mlir.raising.memory.byte_types import access_type
 from enzyme_mlir.raising.memory.choices import choose_values
 from enzyme_mlir.raising.memory.copies import expand_copies
 from enzyme_mlir.raising.memory.reinterpretation import mark_reinterpretations
@@ -236,7 +237,10 @@ class Raiser:
         pointer, *operands = call.operands
         results = build.types_of(call.results)
         signature = ir.FunctionType.get(build.types_of(operands), results)
-        names = [name_of(target) for target in self.targets() if function_type(target) == signature]
+        alike = [target for target in self.targets() if function_type(target) == signature]
+        if (at := _position_in_vtable(pointer)) is not None:
+            alike = [target for target in alike if not marks.VIRTUAL.is_on(target) or at in marks.VIRTUAL.of(target)]
+        names = [*map(name_of, alike)]
         if not names:
             return None
 
@@ -252,6 +256,18 @@ class Raiser:
             )
 
         return aggregates.pack_all(results, try_from(0))
+
+
+def _position_in_vtable(pointer: ir.Value) -> int | None:
+    """If the pointer is loaded from a known position in an object's table of virtual functions, that position."""
+    load = defining_op(pointer)
+    if load is None or load.name != "llvm.load":
+        return None
+    source, index = defining_op(load.operands[0]), 0
+    if source and source.name == "llvm.getelementptr" and llvm.is_pointer(source.attributes["elem_type"].value):
+        source, index = defining_op(source.operands[0]), llvm.indices_of(source)[0]
+    is_table = source is not None and source.name == "llvm.load" and access_type(source) == "vtable pointer"
+    return index if is_table and isinstance(index, int) else None
 
 
 def stop_at_unseen_function() -> None:

@@ -20,7 +20,7 @@ from mlir import ir
 
 from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.driver import toolchain
-from enzyme_mlir.frontend.clang.extraction import definitions, hardening, math_state, unwinding
+from enzyme_mlir.frontend.clang.extraction import definitions, hardening, math_state, unwinding, vtables
 from enzyme_mlir.frontend.clang.extraction.lowering import catching, variadics
 from enzyme_mlir.frontend.clang.extraction.signatures import Signatures
 from enzyme_mlir.frontend.clang.extraction.static_types import tag_copies, tag_payload
@@ -143,6 +143,7 @@ def import_reached(
     """
     module = program.clone()
     strip_to_symbols(module)
+    positions = vtables.virtual_positions(module)
     hardening.remove_hardening(module)
     beside = definitions.add_definitions(module, graph.reach(module, targets).undefined)
     own = {name: [*graph.implied.get(name, ()), libc.OWN + name] for name in beside}
@@ -183,6 +184,7 @@ def import_reached(
     imported = _to_mlir(module)
     symbols = Symbols(imported.operation)
     definitions.mark_library_calls(symbols, beside)
+    vtables.mark_positions(symbols, positions)
     for name, names in pointees.items():  # The initial values stay behind in the program.
         references = [ir.FlatSymbolRefAttr.get(each) for each in names if symbols.find(each) is not None]
         if references and (holder := symbols.find(name)) is not None:
