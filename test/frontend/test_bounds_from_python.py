@@ -7,6 +7,7 @@ import enzyme_mlir as em
 from harness.optimised import fenced
 
 SOURCE = """
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #define APART __attribute__((noinline)) static
@@ -83,6 +84,7 @@ double initialised(double *x, int n) { return x[0] * first[n]; }
 double as_integer(double *x, int n) { return ((double *)(((size_t)x + 15) & ~(size_t)7))[n]; }
 double looped(double *x, int n) { Span s = {x, n}; return squares(&s); }
 double both(double *x, double *y, int n) { Span s = {x, 0}, t = {y, 0}; return at(&s, n) + at(&t, 0); }
+double careful(double x) { assert(x > 0); if (x > 9) exit(1); return x * x; }
 void allocate(int n) { free(kept); kept = calloc(n, 8); }
 double use(double x, int n) { return x + kept[n]; }
 
@@ -192,6 +194,14 @@ def test_an_argument_is_lent_for_one_call(tmp_path):
     program.function("keep")(np.ones(10**6))
     with pytest.raises(em.ArgumentError, match="argument of an earlier call"):
         program.function("use")()
+
+
+def test_an_assertion_or_an_exit_ends_only_the_call(program):
+    for each in (program.function("careful"), program.grad("careful")):
+        assert each(2.0) == 4
+        for x, message in ((-1.0, "this assertion fails"), (10.0, "the program calls exit")):
+            with pytest.raises(em.ExecutionError, match=message):
+                each(x)
 
 
 def test_known_arrays_need_no_table(program):

@@ -30,7 +30,12 @@ from enzyme_mlir.api.bounds.checks import Checks
 from enzyme_mlir.api.bounds.dry_run import build_dry_run
 from enzyme_mlir.api.bounds.escapes import escapes_in, fill_table
 from enzyme_mlir.api.bounds.lookups import World
-from enzyme_mlir.api.bounds.promises import forget_alignment, forget_that_buffers_differ, require_allocations
+from enzyme_mlir.api.bounds.promises import (
+    fail_instead_of_stopping,
+    forget_alignment,
+    forget_that_buffers_differ,
+    require_allocations,
+)
 from enzyme_mlir.api.bounds.rooms import limit_block_sizes
 from enzyme_mlir.api.bounds.shadows import expect_shapes_of_adjoints
 from enzyme_mlir.api.entries.storage import Overlaps
@@ -53,6 +58,7 @@ def check_accesses(
         expect_shapes_of_adjoints(request, symbols)
     forget_alignment(module)
     require_allocations(module)
+    fail_instead_of_stopping(module)
     if overlaps:
         forget_that_buffers_differ(module)
 

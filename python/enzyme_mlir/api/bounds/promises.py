@@ -11,6 +11,7 @@ from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.memrefs import VIEW
 from enzyme_mlir.ir.sizes import WORD
 from enzyme_mlir.ir.traversal import find, users_of
+from enzyme_mlir.native.demangling import demangled
 from enzyme_mlir.raising.memory import arrays
 
 _MOVES = ("memref.load", "memref.store", "vector.", "enzyme.atomic_rmw", "enzyme.affine_atomic_rmw")
@@ -54,6 +55,16 @@ def require_allocations(module: ir.Operation) -> None:
                 exists = llvm.compare_pointers("ne", op.result, llvm.zero(op.result.type))
                 is_empty = build.compare("eq", arrays.size_of_allocation(op), 0)
                 require(build.integer("ori", exists, is_empty), "memory", "cannot allocate this much memory")
+
+
+def fail_instead_of_stopping(module: ir.Operation) -> None:
+    """Make a failed `assert`, `abort` or `exit` end only the call, and not the process that Python runs in."""
+    calls = (op for function in find(module, "func.func") for op in find(function, "llvm.call"))
+    for op in (call for call in calls if libc.called_by(call).stops_program):
+        name = llvm.callee_of(op) or ""
+        message = "this assertion fails" if name == "__assert_fail" else f"the program calls {demangled(name) or name}"
+        with ir.InsertionPoint(op), op.location:
+            require(build.constant(llvm.integer(1), 0), "assertion", message)
 
 
 def _unmark_arguments(op: ir.Operation, name: str) -> None:

@@ -92,10 +92,15 @@ def _work_of(body: ir.Block, work: dict[ir.Operation, int | None]) -> int | None
     total = 1
     for op in ops_in(body):
         parts = [work[op]] if op.name in LOOPS else [_work_of(block, work) for block in blocks_in(op)]
-        if op.name in _CALLS or None in parts:
+        if (op.name in _CALLS and not _is_lookup(op)) or None in parts:
             return None
         total += sum(part - 1 for part in parts if part)
     return total
+
+
+def _is_lookup(call: ir.Operation) -> bool:
+    """Whether it asks for a pointer's array. With no poll in its loop, LLVM can move it out."""
+    return "callee" in call.attributes and call.attributes["callee"].value == "enzyme.arrays_find"
 
 
 def _has_plain_step(loop: Loop) -> bool:
