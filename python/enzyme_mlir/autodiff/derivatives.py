@@ -24,6 +24,10 @@ from enzyme_mlir.ir.symbols import Symbols, name_of, users_name_of
 from enzyme_mlir.prepare.copies import PreparedCopies
 from enzyme_mlir.prepare.structure import legalise_affine
 from enzyme_mlir.support.errors import DifferentiationError, Note, position_of
+from enzyme_mlir.tape import budget
+from enzyme_mlir.tape.journal import calls as journal
+from enzyme_mlir.tape.journal.planning import Obstacle, Plan
+from enzyme_mlir.tape.journal.rewriting import keeping_journal
 from enzyme_mlir.tape.planner import Decision
 
 
@@ -58,6 +62,10 @@ class Derivatives:
         self.rule_halves: dict[str, tuple[ir.Operation, ir.Operation]] = {}
         """The two functions of each custom rule that has been used."""
         self.decisions: list[Decision] = []
+        self.obstacle: Obstacle | None = None
+        """What keeps a journal from some loop of the derivative that is being built."""
+        self.taped_whole: list[tuple[int, DifferentiationError]] = []
+        """Its loops that have no checkpoints in spite of a budget: how many ops a step has, and why."""
         self._unbuilt: deque[_Demand] = deque()
         self._building: _Demand | None = None
 
@@ -99,6 +107,9 @@ class Derivatives:
         self._building = None
         for function in built:
             legalise_affine(function)
+            if self.taped_whole:
+                budget.blame(max(self.taped_whole, key=lambda loop: loop[0])[1], function, self.symbols)
+        self.obstacle, self.taped_whole = None, []
 
     def try_building(self, signature: Signature, location: ir.Location) -> None:
         """Declare and build one derivative. After a refusal the module is still valid, and we can go on."""
@@ -108,7 +119,7 @@ class Derivatives:
             self.build()
         except DifferentiationError:
             self._unbuilt.clear()
-            self._building = None
+            self._building, self.obstacle, self.taped_whole = None, None, []
             del self.decisions[decided:]
             abandoned = [self.functions.pop(each) for each in list(self.functions) if each not in known]
             self.symbols.erase_all([function for functions in abandoned for function in functions])
@@ -120,12 +131,23 @@ class Derivatives:
         if signature.context is None:
             check_addresses(task)
             check_visible_globals(task)
-            task = self._watched(task)
+            task = self._watched(self._journaled(task))
         with functions[0].location:
             if not signature.request.reverse:
                 build_forward(task, *functions)
             else:
                 self.decisions += (build_split if signature.split else build_combined)(task, *functions)
+
+    def _journaled(self, task: Task) -> Task:
+        """The task of a copy that keeps a journal, if its checkpoints need one and can have it."""
+        if not task.request.reverse or not journal.is_offered(self.symbols):
+            return task
+        plan = Plan(task.graph, task.memory, self.program, has_budget=task.options.max_tape is not None)
+        self.obstacle = plan.obstacle
+        if plan.start is None:
+            return task
+        name = keeping_journal(plan, task.request.function, self.symbols)
+        return Task(self, replace(task.signature, request=replace(task.request, function=name)))
 
     def _watched(self, task: Task) -> Task:
         """The task of a copy that stops where a name without a shadow meets active memory, if one can."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from mlir import ir
@@ -16,6 +16,7 @@ from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.interfaces.values import Arithmetic
 from enzyme_mlir.ir.symbols import users_name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of
+from enzyme_mlir.tape.budget import budget_of
 
 if TYPE_CHECKING:
     from enzyme_mlir.autodiff.derivatives import Derivatives
@@ -55,6 +56,8 @@ class Task:
         self.symbols = derivatives.symbols
         self.arithmetic = Arithmetic(fast_math=self.options.fast_math)
         self.graph = graph = derivatives.program.graph(request.function)
+        if limit := budget_of(graph.function):
+            self.options = replace(self.options, max_tape=limit)
         self.body = body_of(graph.function)
         self.name = users_name_of(self.symbols.find(request.function))
 

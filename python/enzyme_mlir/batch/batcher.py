@@ -36,6 +36,7 @@ from enzyme_mlir.prepare.structure import legalise_affine
 from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.support.errors import DifferentiationError, InputError, Note, position_of
 from enzyme_mlir.tape.budget import count_copies
+from enzyme_mlir.tape.journal.calls import is_journal_call
 
 _MOST_IN_LOCKSTEP = 256
 """A larger batch runs lane after lane: its tables would outgrow the cache, and then the stack."""
@@ -212,7 +213,7 @@ def boundary_of(request: Request, primal: ir.FunctionType) -> Boundary:
 def _refuse_exchanges(graph: Graph) -> None:
     """One call carries the primal and its derivative, and cannot be run again for another lane."""
     for access in graph.accesses_in(graph.function):
-        if access.memory is graph.peers:
+        if access.memory is graph.peers and not is_journal_call(access.op):
             raise Entangled(access.op.location, "communication carries the derivative of only one lane")
 
 

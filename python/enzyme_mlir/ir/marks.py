@@ -76,7 +76,10 @@ BINOMIAL = _mark("enzyme.binomial_checkpointing", Form.ANY)
 ONLINE = _mark("enzyme.online_checkpointing", Form.ANY)
 NO_MINCUT = _mark("enzyme.disable_mincut", Form.ANY)
 """The values of the body are taped, and never computed again."""
-OF_LOOPS = (CHECKPOINTING, CHECKPOINT_COUNT, BINOMIAL, ONLINE, NO_MINCUT)
+JOURNALED = _mark("enzyme.journaled", Form.INTERNAL)
+"""Only `tape/journal/` sets this one: a journal sees what the loop does to memory behind pointers. If it is false, the
+journal is told before the loop, which must have no checkpoints."""
+OF_LOOPS = (CHECKPOINTING, CHECKPOINT_COUNT, BINOMIAL, ONLINE, NO_MINCUT, JOURNALED)
 
 # `--print-activity-analysis` reads the first, and sets the others.
 TAG = _mark("enzyme.tag", Form.ANY)
@@ -133,6 +136,10 @@ RUNTIME_ACTIVITY = _mark("enzyme.runtime_activity")
 """On a load or store: memory that is its own shadow is constant."""
 IS_SHADOW = _mark("enzyme.is_shadow", Form.BOOLEAN)
 """On the pointers that a derivative takes. The back end reads it: a shadow never overlaps a primal."""
+MAY_JOURNAL = _mark("enzyme.may_journal")
+"""On the module: it will be linked with our run-time system, so `tape/journal/` may call that."""
+MAX_TAPE = _mark("enzyme.max_tape", Form.ANY)
+"""On a function: the budget of its reverse derivatives, in bytes. `tape/budget.py` reads it."""
 UNSIGNED = _mark("enzyme.unsigned", Form.NUMBERS)
 """On a function: which of its arguments and results, counted in one sequence, are unsigned. `api/` reads it."""
 

@@ -8,7 +8,19 @@ A record names the model, in the registry, that differentiates a call. `rules/ll
 """
 
 # ruff: noqa: F401
-from enzyme_mlir.libc.callees import MATH, MPI_PARAMETERS, OWN, Allocator, Callee, Direction, Handle, Math, Text, lookup
+from enzyme_mlir.libc.callees import (
+    MATH,
+    MPI_PARAMETERS,
+    OWN,
+    Allocator,
+    Callee,
+    Direction,
+    Filled,
+    Handle,
+    Math,
+    Text,
+    lookup,
+)
 from enzyme_mlir.libc.calls import (
     allocator_of,
     called_by,

@@ -88,6 +88,15 @@ class Text:
 
 
 @dataclass(frozen=True)
+class Filled:
+    """The only memory of the program's that a function writes: at one argument, so many bytes, or as another says."""
+
+    pointer: int
+    size: int = 0
+    size_argument: int | None = None
+
+
+@dataclass(frozen=True)
 class Callee:
     """All that we know of one function. The defaults describe a function that we have never heard of."""
 
@@ -128,6 +137,13 @@ class Callee:
     comparison: int | None = None
     """It calls a function that takes this many pointers, and returns an `int`."""
     reads_files: bool = False
+
+    is_repeatable: bool = False
+    """A step that is replayed from a checkpoint may call it again. See `tape/journal/library.py` for these four."""
+    spares_arguments: bool = False
+    """It writes no memory that the program's own code reads."""
+    fills: Filled | None = None
+    catches_exceptions: bool = False
 
     text: Text | None = None
     only_prints: bool = False

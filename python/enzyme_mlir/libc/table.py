@@ -19,6 +19,7 @@ from math import pi
 
 from enzyme_mlir.interfaces.terms import Term, cos, equal, function, libm, log, sin, where
 from enzyme_mlir.libc.callees import (
+    Filled,
     Handle,
     allocates,
     declare,
@@ -170,6 +171,7 @@ moves_text("st[rp]n?cpy strn?cat strn?dup strr?chr str(case)?str strtok(_r)? str
 moves_text("(__xpg_)?basename dirname realpath getcwd (__xpg_)?strerror_r __cxa_demangle")
 moves_text(r"fmemopen open_memstream _ZNSt7__cxx111[89]basic_[io]?stringstream\w+EC[12]E\w+", opens_memory=True)
 moves_text(r"_ZNK?St7__cxx1112basic_stringI[cw]St11char_traitsI[cw]ESaI[cw]EE\w+", is_string_member=True)
+moves_text("_ZNSt7__cxx119to_stringE[ijlmxy]", is_string_member=True)
 moves_text(r"_ZNK?S[oid]\w+ _ZNK?St7__cxx111[589]basic_[io]?string(stream|buf)\w+")
 moves_text(r"_ZNK?St(8ios_base|9basic_ios|15basic_streambuf|13basic_filebuf|1[34]basic_[io]?fstream)\w+")
 moves_text(r"_ZNK?St(12__basic_file|5ctype|6locale)\w+ _ZSt(4endl|4ends|5flush|2ws|9use_facet)\w+")
@@ -217,6 +219,25 @@ declare("_?setjmp (__)?sigsetjmp getcontext vfork", returns_twice=True)
 declare("pthread_(create|once) thrd_create call_once clone (make|swap|set)context raise", runs_other_code=True)
 declare(r"n?ftw(64)? twalk dl\w+ _ZNSt6thread\w+ _ZNSt13__future_base\w+", runs_other_code=True)
 
+# What a step does about these calls when it is replayed from a checkpoint.
+
+declare(r"difftime __errno_location __ctype_\w+_loc malloc_usable_size (secure_)?getenv", is_repeatable=True)
+declare(r"_ZNKSt8__detail20_Prime_rehash_policy\w+", is_repeatable=True, fills=Filled(0, 16))
+declare(r"__cxa_(allocate_exception|free_exception|throw|rethrow|pure_virtual) _ZSt9terminatev", is_repeatable=True)
+declare(r"_ZNSt\d+\w+_(error|argument|of_range)[CD][12]E\w+ _ZSt\d+__glibcxx_assert_\w+", is_repeatable=True)
+declare(r"enzyme\.(echo\..*|defer|undefer|(watch|arrays)_\w+)", is_repeatable=True)
+declare("f(open|seeko?|tello?)(64)? fclose rewind feof ferror clearerr fileno open(64)? mkdir", spares_arguments=True)
+declare(r"remove unlink rename nanosleep __cxa_atexit pthread_mutex_\w+ _ZNSaI[cw]E[CD][12]E\w+", spares_arguments=True)
+declare(r"_ZNSt8ios_base4Init\w+ _ZNK?St\d+(exception|bad_\w+|\w+_error)(D[012]|4what)Ev", spares_arguments=True)
+declare(r"enzyme\.catch_\w+", catches_exceptions=True, spares_arguments=True)
+declare("rand_r", fills=Filled(0, 4))
+declare("[enj]rand48", fills=Filled(0, 6))
+declare(r"time __cxa_guard_\w+", fills=Filled(0, 8))
+declare("gettimeofday timespec_get", fills=Filled(0, 16))
+declare(r"_ZNKSt7__cxx1112basic_stringIc\w+4copyE\w+", fills=Filled(1, size_argument=2))
+declare("clock_gettime", fills=Filled(1, 16))
+declare("(__)?v?snprintf(_chk)? strftime", fills=Filled(0, size_argument=1))
+
 # MPI.
 
 exchanges("MPI_Send", "sent count type peer tag comm")
@@ -242,3 +263,12 @@ inactive(r"enzyme\.arrays_pair", model="libc:pair")
 inactive(r"enzyme\.(watch|arrays)_\w+", model="libc:no_flow")
 declare(r"enzyme\.(constant[fl]?|element)", is_raised=True)
 inactive(r"enzyme\.(catch|log|files?)_\w+")
+declare(r"enzyme\.journal_begin", model="journal:begin")
+declare(r"enzyme\.journal_end", model="journal:end")
+declare(r"enzyme\.journal_block", model="journal:block", keeps_pointers=True)
+declare(r"enzyme\.journal_free", model="journal:free", keeps_pointers=True)
+declare(r"enzyme\.journal_shadow", model="journal:shadow")
+declare(r"enzyme\.journal_note", model="libc:no_flow")
+declare(r"enzyme\.journal_(note_both|fresh)", model="journal:both")
+declare(r"enzyme\.journal_outcome", model="journal:outcome")
+declare(r"enzyme\.journal_\w+", model="journal:state")

@@ -17,7 +17,7 @@ from enzyme_mlir.ir.traversal import find
 from enzyme_mlir.prepare.indirect import resolve_indirect_calls
 from enzyme_mlir.prepare.inlining import inline_calls
 from enzyme_mlir.prepare.lowerings import lower_ops
-from enzyme_mlir.prepare.marked_loops import keeping_marks, shape_for_checkpoints
+from enzyme_mlir.prepare.marked_loops import keeping_marks, refuse_stray_marks, shape_for_checkpoints
 from enzyme_mlir.prepare.nulls import separate_nulls
 from enzyme_mlir.prepare.specialising import Specialiser
 from enzyme_mlir.prepare.structure import legalise_affine, lift_control_flow
@@ -77,6 +77,7 @@ class PreparedCopies:
         return self._callees[name]
 
     def _simplify(self, function: ir.Operation) -> None:
+        refuse_stray_marks(function)
         lower_ops(function, self._symbols, lambda model: model.describe is None)
         pin_trip_counts(function)
         promote_slots(function)
@@ -98,7 +99,8 @@ class PreparedCopies:
             lift_control_flow(function)
             check_depth(function)
             uplift_loops(function)
-        shape_for_checkpoints(function, self._symbols, unmarked_too=self._checkpoints_anywhere)
+        has_budget = self._checkpoints_anywhere or marks.MAX_TAPE.is_on(function)
+        shape_for_checkpoints(function, self._symbols, unmarked_too=has_budget)
         separate_nulls(function)
         replace_poison_tensors(function)
 

@@ -16,6 +16,13 @@ from enzyme_mlir.prepare.renewed_buffers import keep_renewed_buffers
 from enzyme_mlir.tape.checkpoints import checkpointing_of, is_set
 
 
+def refuse_stray_marks(function: ir.Operation) -> None:
+    """Refuse an op without regions that asks for checkpoints, before it is inlined or folded away."""
+    for op in walk(function):
+        if not len(op.regions) and len(op.attributes):
+            checkpointing_of(op)
+
+
 @contextmanager
 def keeping_marks(function: ir.Operation) -> Iterator[None]:
     """Keep the marks of loops while MLIR's passes run. They drop a rebuilt loop's attributes, but not its location."""

@@ -20,6 +20,7 @@ from enzyme_mlir.rules import (
     tensor,
     vector,
 )
+from enzyme_mlir.rules.checkpointing import journal_calls
 from enzyme_mlir.rules.instrumentation import pause, probes, watches
 from enzyme_mlir.rules.llvm import bounds, calls, mpi, pointers, printing, registered
 from enzyme_mlir.rules.loops import handlers

@@ -49,14 +49,14 @@ def describe_call(op: ir.Operation, facts: Facts) -> None:
 
 @forward("func.call")
 def forward_call(op: ir.Operation, sweep: ForwardSweep) -> None:
-    (derivative,) = sweep.task.derivatives.declare(_signature(op, sweep), op.location)
-    _call_with_duals(op, sweep, derivative)
+    (derivative,) = sweep.task.derivatives.declare(signature_of(op, sweep), op.location)
+    call_with_duals(op, sweep, derivative)
 
 
 @augment("func.call")
 def augment_call(op: ir.Operation, sweep: FirstSweep) -> None:
-    augmented, sweep.notes[op] = sweep.task.derivatives.declare(_signature(op, sweep), op.location)
-    _call_with_duals(op, sweep, augmented, [sweep.stack()])
+    augmented, sweep.notes[op] = sweep.task.derivatives.declare(signature_of(op, sweep), op.location)
+    call_with_duals(op, sweep, augmented, [sweep.stack()])
 
 
 @reverse("func.call")
@@ -67,7 +67,7 @@ def reverse_call(op: ir.Operation, sweep: ReverseSweep) -> None:
         sweep.accumulate(operand, gradient)
 
 
-def _call_with_duals(
+def call_with_duals(
     op: ir.Operation, sweep: ForwardSweep, callee: ir.Operation, extra: Sequence[ir.Value] = ()
 ) -> None:
     """Each derivative follows its primal."""
@@ -79,7 +79,8 @@ def _call_with_duals(
             sweep.set_tangent(result, next(returned))
 
 
-def _signature(op: ir.Operation, sweep: ForwardSweep) -> Signature:
+def signature_of(op: ir.Operation, sweep: ForwardSweep) -> Signature:
+    """That of the callee's derivative, given what is known at this call."""
     task = sweep.task
     _check_callee(op, task)
 

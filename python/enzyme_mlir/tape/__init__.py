@@ -16,6 +16,7 @@ Checkpointing (`rules/checkpointing/` emits the loops):
     binomial      where Griewank's schedule puts the next checkpoint
     budget        the schedule that fits in `max_tape` bytes
     relocation    private copies of buffers that may overlap
+    journal/      undoing writes to memory behind pointers, which cannot be copied
 
 Removing slots and stacks afterwards:
 

@@ -16,12 +16,15 @@ from enum import Enum
 
 from mlir import ir
 
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.sizes import cell_size_of
 from enzyme_mlir.ir.symbols import Symbols, has_body
 from enzyme_mlir.ir.traversal import body_of, defining_op, find
+from enzyme_mlir.support.errors import DifferentiationError, as_text
 from enzyme_mlir.tape.schedules import Schedule, square_root
 
+_TOO_SMALL = "max_tape is too small"
+_FIT = "__enzyme_fit_in_"
 _FEWEST_STATES = 2
 """With one, the time would be quadratic."""
 _CACHED_BYTES = 4 << 20
@@ -44,6 +47,16 @@ class Reading(Enum):
     """What the stack has taken, which stays when it is popped."""
     PEAK = "peak"
     """The highest `HELD` since the last reading of this kind."""
+
+
+def budget_of(function: ir.Operation) -> int | None:
+    """The budget that a function's mark gives its derivatives."""
+    if not marks.MAX_TAPE.is_on(function):
+        return None
+    limit = marks.MAX_TAPE.of(function)
+    if not isinstance(limit, ir.IntegerAttr) or limit.value < 1:
+        raise DifferentiationError(function.location, f"'{marks.MAX_TAPE}' must be a positive integer, not {limit}")
+    return limit.value
 
 
 def meter(tape: ir.Value, change: ir.Value | None = None, reading: Reading = Reading.PLANNED) -> ir.Value:
@@ -120,13 +133,26 @@ def _is_new_buffer(value: ir.Value, symbols: Symbols, callers: tuple[str, ...]) 
 
 
 def _require(fits: ir.Value, least: str) -> None:
-    build.require(fits, f"max_tape is too small: the least possible is {least}", failure=ir.StringAttr.get("memory"))
+    build.require(fits, f"{_TOO_SMALL}: the least possible is {least}", failure=ir.StringAttr.get("memory"))
+
+
+def blame(refusal: DifferentiationError, function: ir.Operation, symbols: Symbols) -> None:
+    """Make a call of the function that does not fit also say which loop has been taped whole, and why."""
+    note = refusal.notes[0]
+    reason = f"; the loop at {refusal.position} cannot be checkpointed: at {note.position}, {note.message}"
+    for call in find(function, "func.call"):
+        if (name := call.attributes["callee"].value).startswith(_FIT):  # Other derivatives share the original.
+            call.attributes["callee"] = llvm.symbol_reference(check := symbols.add_copy(symbols[name], name))
+            blame(refusal, check, symbols)
+    for check in find(function, "cf.assert"):
+        if (message := check.attributes["msg"].value).startswith(_TOO_SMALL):
+            check.attributes["msg"] = ir.StringAttr.get(message + as_text(reason))
 
 
 def require_room(used: ir.Value, budget: int, symbols: Symbols, *, enough: ir.Value | None = None) -> None:
     """Stop unless `used` bytes fit. An assertion's message is fixed, so there is one for each round size."""
     budget = max(budget, _LEAST_BUDGET)
-    name = f"__enzyme_fit_in_{budget}"
+    name = f"{_FIT}{budget}"
     if (check := symbols.find(name)) is None:
         check = symbols.add_function(name, [used.type], [])
         check.attributes["no_inline"] = ir.UnitAttr.get()

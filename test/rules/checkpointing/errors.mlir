@@ -172,3 +172,15 @@ func.func @f(%x: f64) -> f64 {
   %r = memref.load %cell[] : memref<f64>
   return %r : f64
 }
+
+// -----
+
+func.func private @step(%x: f64) -> f64 {
+  %y = math.sin %x : f64
+  return %y : f64
+}
+func.func @f(%x: f64) -> f64 {
+  // expected-error @below {{cannot checkpoint 'func.call'}}
+  %r = call @step(%x) {enzyme.enable_checkpointing} : (f64) -> f64
+  return %r : f64
+}

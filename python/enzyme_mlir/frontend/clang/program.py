@@ -52,6 +52,7 @@ from enzyme_mlir.raising.memory import arrays
 from enzyme_mlir.rules.families import rounding
 from enzyme_mlir.rules.llvm import mpi
 from enzyme_mlir.support.errors import EnzymeError, InputError
+from enzyme_mlir.tape.journal import calls as journal
 
 _OPTIONAL = {"log.c": "enzyme.log_begin", "turns.c": split_requests.TAKE_TURN, "loans.c": unneeded.GIVE_BACK}
 """Parts of the run-time system, each with a function that tells that it is needed."""
@@ -129,6 +130,7 @@ class Program:
             self.module, graph, targets, apart | generative.names, self.signatures, is_whole=is_whole
         )
         expander = Expander(Symbols(imported.operation), self.sites, self.registrations, targets)
+        journal.offer(expander.symbols)
         expander.generative, expander.signatures = generative, self.signatures
         derived = {llvm_ir.name_of(each): each for each in reach.defined}
         mark_variables(self.module, derived, [site.caller for site in self.sites], expander.symbols)
@@ -255,6 +257,7 @@ def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str], or
         own.append("catching.cpp")
     if any(name.startswith(f"{mpi.TWIN}MPI_") for name in named_by(module)):
         own += ["messages.c", "collectives.c"]
+    shipped = [*runtime.FOR_C_PROGRAMS, *["journal"] * any(map(journal.is_journal_symbol, named_by(module)))]
     lowered = pipeline.lower(module, settings, target, finish=origins.add_scopes if origins else None)
-    sources = [*lowered.sources, *runtime.sources(runtime.FOR_C_PROGRAMS)]
+    sources = [*lowered.sources, *runtime.sources(shipped)]
     return [*(source.encode() for source in sources), *map(toolchain.compile_own, own)]

@@ -16,6 +16,7 @@ from enzyme_mlir.ir import queries
 from enzyme_mlir.ir.control import CONDITIONALS, FOR_LOOPS
 from enzyme_mlir.ir.loops import counted
 from enzyme_mlir.ir.traversal import body_of, captured_by, walk
+from enzyme_mlir.tape.journal.calls import is_journal_call
 
 _NUMBERS = ir.FloatType | ir.IntegerType | ir.IndexType | ir.ComplexType
 
@@ -27,6 +28,8 @@ def has_steady_steps(loop: ir.Operation, task: Task) -> bool:
         return steady.issuperset(values)
 
     for op in walk(loop)[1:]:
+        if is_journal_call(op) and not op.results:
+            continue
         if op in task.graph.bindings or op.name in ("func.call", "llvm.call"):
             return False
         if op.name in FOR_LOOPS:

@@ -10,6 +10,8 @@ dead stack frame by then. What the loop does with a buffer decides how often it 
 Buffers that may alias form a group, and are copied together. If at run time a written one does overlap one that is
 read, the group is *entangled*, and every checkpoint copies all of it. A global cannot be replaced, since callees name
 it: it is restored in place, and put back at the end.
+
+If the loop has a journal (`tape/journal/`), that looks after all memory but the memrefs that the function allocates.
 """
 
 from __future__ import annotations
@@ -24,20 +26,13 @@ from enzyme_mlir.analysis.graph import Access, Effect
 from enzyme_mlir.analysis.nodes import Node, Origin, with_pointees
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import ValueMap
 from enzyme_mlir.ir.traversal import captured_by, defining_op, has_uses, walk
-from enzyme_mlir.support.errors import DifferentiationError, Note, position_of
+from enzyme_mlir.rules.checkpointing.refusals import refusal
+from enzyme_mlir.support.errors import DifferentiationError
+from enzyme_mlir.tape.journal.planning import has_length, own_arrays
 from enzyme_mlir.tape.relocation import Extent, Move, can_relocate, relocate
-
-
-def _refusal(loop: ir.Operation, culprit: ir.Operation, what: str, hint: str) -> DifferentiationError:
-    return DifferentiationError(
-        loop.location,
-        f"cannot checkpoint this '{loop.name}', because its steps cannot be run again",
-        notes=[Note(f"this '{culprit.name}' {what}", position_of(culprit.location))],
-        hint=f"{hint}, or remove the loop's checkpointing attributes",
-    )
 
 
 @dataclass
@@ -55,6 +50,11 @@ class LoopMemory:
         self._loop, self._sweep = loop, sweep
         self._graph, self._memory = sweep.task.graph, sweep.task.memory
         self._accesses = self._memory.outer_accesses(loop)
+        self._is_journaled = marks.JOURNALED.is_on(loop)
+        if self._is_journaled:
+            arrays = own_arrays(self._graph)
+            self._accesses = [access for access in self._accesses if access.memory in arrays]
+            carried = [value for value in carried if self._graph.node(value) in arrays]
         self._read = {access.memory for access in self._accesses if access.effect is Effect.READ}
         self._written = {access.memory for access in self._accesses if access.effect is Effect.WRITE}
         self._check_repeatable(carried)
@@ -67,32 +67,35 @@ class LoopMemory:
         is_written = any(self._memory.may_alias(memory, other) for other in self._written)
         return not is_written and not self._sweep.changes_after(self._loop, memory)
 
+    def _refusal(self, culprit: ir.Operation, what: str, hint: str) -> DifferentiationError:
+        return refusal(self._loop, self._sweep.task, culprit, what, hint)
+
     def _refuse_access(self, memory: Node, what: str, hint: str) -> DifferentiationError:
         culprit = next((access.op for access in self._accesses if access.memory is memory), self._loop)
-        return _refusal(self._loop, culprit, what, hint)
+        return self._refusal(culprit, what, hint)
 
     def _check_repeatable(self, carried: Sequence[ir.Value]) -> None:
         graph, loop = self._graph, self._loop
-        for op in (*graph.unrepeatable, *graph.opaque):
+        for op in () if self._is_journaled else (*graph.unrepeatable, *graph.opaque):
             if self._memory.is_made_in(op, loop):
-                raise _refusal(loop, op, "may have effects that must happen only once", "move it out of the loop")
+                raise self._refusal(op, "may have effects that must happen only once", "move it out of the loop")
         # A step's own memory may be in one class with memory from outside. It leaves only if carried, or stored.
         held = [inner for access in self._accesses for inner in access.memory.pointees.values()]
         for memory in with_pointees([*map(graph.node, carried), *held]):
             for root in memory.roots:
                 if root.op is not None and self._memory.is_made_in(root.op, loop):
-                    raise _refusal(loop, root.op, "makes memory that outlives its step", "allocate before the loop")
+                    raise self._refusal(root.op, "makes memory that outlives its step", "allocate before the loop")
         travelling = {graph.node(value) for value in carried if is_reference(value.type)}
         for op in graph.inside(loop):
             if (op in graph.accesses or op in graph.bindings) and travelling.intersection(map(graph.node, op.results)):
                 what = "gives a buffer that the loop carries, and we cannot tell which"
-                raise _refusal(loop, op, what, "choose the buffer in the loop itself")
+                raise self._refusal(op, what, "choose the buffer in the loop itself")
         for access in self._accesses:
             if access.effect is Effect.FREE and not self._frees_own_buffer(access):
-                raise _refusal(loop, access.op, "frees memory from outside the loop", "free it after the loop")
+                raise self._refusal(access.op, "frees memory from outside the loop", "free it after the loop")
             if access.memory.pointees and not all(map(self._is_stable, with_pointees([access.memory]))):
                 what = "uses references kept in other memory, which change or whose contents do"
-                raise _refusal(loop, access.op, what, "load the references before the loop")
+                raise self._refusal(access.op, what, "load the references before the loop")
 
     def _frees_own_buffer(self, access: Access) -> bool:
         maker = None if access.reference is None else defining_op(access.reference)
@@ -119,7 +122,7 @@ class LoopMemory:
                 continue
             if memory.roots and all(root.origin is Origin.GLOBAL for root in memory.roots):
                 continue
-            if not can_relocate(value.type):
+            if not can_relocate(value.type) or not has_length(value):
                 what = f"uses memory that changes, and we cannot copy a {value.type}"
                 raise self._refuse_access(memory, what, "use a ranked, strided memref")
             is_shared = self._memory.may_alias(memory, self._graph.world)
@@ -141,7 +144,7 @@ class LoopMemory:
             for name in prepared.callees_first(call.attributes["callee"].value):
                 suspects += filter(may_leave_view, walk(prepared.definition(name)))
         if suspects:
-            raise _refusal(self._loop, suspects[0], "may reach beyond the view that it is given", "use memref.subview")
+            raise self._refusal(suspects[0], "may reach beyond the view that it is given", "use memref.subview")
 
     def global_buffers(self) -> list[ir.Value]:
         return [build.get_global(name, type_) for name, type_ in self.globals.items()]

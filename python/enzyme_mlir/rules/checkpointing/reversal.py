@@ -12,6 +12,8 @@ lie on the Tape, earliest at the bottom. The reverse of the loop is
 
 The first sweep does the inner loop once, on the primal's own memory. If the schedule has to wait, for a while loop's
 trip count or for the room that a budget leaves, the first sweep keeps only the initial state.
+
+Memory behind pointers is not copied. For that, a push also marks the journal, and a pop rewinds it to the mark.
 """
 
 from __future__ import annotations
@@ -27,7 +29,7 @@ from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.control import FOR_LOOPS
 from enzyme_mlir.ir.loops import counted
 from enzyme_mlir.ir.traversal import captured_by
@@ -36,8 +38,9 @@ from enzyme_mlir.rules.checkpointing.memory import LoopMemory, Shared
 from enzyme_mlir.rules.checkpointing.steps import Steps, Surroundings
 from enzyme_mlir.support.errors import DifferentiationError
 from enzyme_mlir.tape import budget
-from enzyme_mlir.tape.checkpoints import checkpointing_of
+from enzyme_mlir.tape.checkpoints import checkpointing_of, is_set
 from enzyme_mlir.tape.decisions import Decision, Route
+from enzyme_mlir.tape.journal import calls as journal
 from enzyme_mlir.tape.relocation import duplicate
 from enzyme_mlir.tape.schedules import Schedule
 from enzyme_mlir.tape.storage import paired_entry
@@ -48,15 +51,25 @@ def checkpointed(op: ir.Operation, sweep: FirstSweep, *, is_recurrent: bool) -> 
     is_marked = checkpointing_of(op) is not None
     if not (is_marked or (_has_budget(sweep) and (is_recurrent or _updates_memory(op, sweep.task)))):
         return None
+    if marks.JOURNALED.is_on(op) and not is_set(op, marks.JOURNALED):
+        return None
     steps = Steps(op, sweep.task)
     try:
         memory = LoopMemory(op, steps.carried, sweep)
-    except DifferentiationError:
+    except DifferentiationError as error:
         if is_marked:
             raise
+        sweep.task.derivatives.taped_whole.append((_ops_in_step(op, sweep.task), error))
         return None  # Its whole tape may yet fit, and the meter will tell.
     sweep.scopes.repeated.append(Decision.on_loop(op, Route.CHECKPOINTED))
     return CheckpointedLoop(steps, memory, sweep)
+
+
+def _ops_in_step(loop: ir.Operation, task: Task) -> int:
+    inside, derivatives = task.graph.inside(loop), task.derivatives
+    called = (op.attributes["callee"].value for op in inside if op in task.graph.bindings)
+    reached = {name for callee in called for name in derivatives.prepared.callees_first(callee)}
+    return len(inside) + sum(len(derivatives.program.graph(name).ops) for name in reached)
 
 
 def _has_budget(sweep: FirstSweep) -> bool:
@@ -81,6 +94,7 @@ class CheckpointedLoop:
         if _has_budget(sweep) and self._marks is not None and self._marks.states is None:
             self._marks = None  # The loop asks for no schedule in particular.
         self._captured = captured_by(op)
+        self._is_journaled = marks.JOURNALED.is_on(op)
         self._layout: list[list[tuple[ir.Type, dict[str, ir.Attribute]]]] = []
         tape, loop = sweep.stack(), steps.counted
         span = None if loop is None else loop.span([sweep.primal(bound) for bound in loop.bounds])
@@ -105,6 +119,10 @@ class CheckpointedLoop:
             state = steps.advance(state, start, self._count, around)
         else:
             self._count, *state = steps.finish(state, sweep.primal(op.operands[0]), around)
+        if self._is_journaled and self._state_size is not None:
+            in_journal = journal.ask(self._task.symbols, "checkpoint_size")
+            self._state_size = build.integer("addi", self._state_size, in_journal)
+        self._tell_journal(tape)
         sweep.unpack(steps.results, steps.dual, state)
 
     def reverse(self, sweep: ReverseSweep) -> None:
@@ -123,6 +141,7 @@ class CheckpointedLoop:
         )
         final_globals = [duplicate(buffer) for buffer in self._memory.global_buffers()]
         seeds = [sweep.or_zero(steps.results[n], adjoints[n]) for n in positions]
+        self._tell_journal(tape, "turn")
         limit, allowance = self._task.options.max_tape, None
         if limit is not None and self._state_size is not None:
             state_size, is_steady = sweep.recall(self._state_size), has_steady_steps(steps.op, self._task)
@@ -135,10 +154,13 @@ class CheckpointedLoop:
             if loop is None or self._marks is None or self._marks.is_binomial:  # Or every segment has its checkpoint.
                 start, held, *state = self._descend(tape, schedule, start, stop, held, state, restored, shared)
             measurement = allowance and budget.Measurement(allowance)
+            self._tell_journal(tape, "mark")
             undo = steps.record(sweep, state, start, stop, restored)
+            self._tell_journal(tape)
             if measurement:
                 measurement.note_tape()
             found = undo(dict(zip(positions, carried, strict=True)))
+            self._tell_journal(tape, "rewind")  # Now, while all that the segment has written is still allocated.
             if measurement:
                 step_size = measurement.finish(build.integer("subi", stop, start), step_size, self._task.symbols)
             for allocation in allocations:
@@ -188,6 +210,7 @@ class CheckpointedLoop:
         for part, layout in zip(parts, self._layout, strict=True):
             for value, (_, entry) in zip(part, layout, strict=True):
                 ops.push(tape, value, **entry)
+        self._tell_journal(tape, "mark")
 
     def _pop(
         self, tape: ir.Value, around: Surroundings
@@ -196,7 +219,15 @@ class CheckpointedLoop:
         parts = [[ops.pop(tape, type_, **entry) for type_, entry in part[::-1]][::-1] for part in self._layout[::-1]]
         snapshots, allocations, copies, state, [start] = parts
         self._restore_globals(snapshots)
+        self._tell_journal(tape, "rewind")
         return start, state, around.replacing(dict(zip(self._copied, copies, strict=True))), allocations
+
+    def _tell_journal(self, tape: ir.Value, command: str | None = None) -> None:
+        """Give the journal a command, if the loop has one. Then put what it holds on the meter of the budget."""
+        if self._is_journaled and command is not None:
+            journal.emit(self._task.symbols, command)
+        if self._is_journaled and self._task.options.max_tape is not None:
+            budget.meter(tape, journal.ask(self._task.symbols, "growth"))
 
     def _restore_globals(self, snapshots: Sequence[ir.Value]) -> None:
         for snapshot, buffer in zip(snapshots, self._memory.global_buffers(), strict=True):

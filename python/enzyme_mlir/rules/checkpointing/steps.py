@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import TypeVar
 
 from mlir import ir
@@ -14,11 +15,12 @@ from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import ValueMap
 from enzyme_mlir.ir.control import FOR_LOOPS
 from enzyme_mlir.ir.loops import Span, counted
 from enzyme_mlir.ir.traversal import body_of, terminator_of
+from enzyme_mlir.rules.checkpointing.plain import PlainSweep, PointerSweep
 from enzyme_mlir.tape.scopes import Counter, Scope
 
 _SomeSweep = TypeVar("_SomeSweep", bound=ForwardSweep)
@@ -44,12 +46,12 @@ class Steps:
     def advance(
         self, state: Sequence[ir.Value], start: ir.Value, stop: ir.Value, surroundings: Surroundings
     ) -> list[ir.Value]:
-        sweep = surroundings.enter(_PlainSweep(self, self._task))
+        sweep = surroundings.enter(self._plain_sweep())
         return build.fold(start, stop, state, lambda step, state: self._run(sweep, step, state, surroundings.span))
 
     def finish(self, state: Sequence[ir.Value], goes_on: ir.Value, surroundings: Surroundings) -> list[ir.Value]:
         """Run a while loop to its end. Returns the number of steps, then the state."""
-        sweep = surroundings.enter(_PlainSweep(self, self._task))
+        sweep = surroundings.enter(self._plain_sweep())
 
         def run(_: ir.Value, step: ir.Value, *state: ir.Value) -> list[ir.Value]:
             following = self._run(sweep, step, state, None)
@@ -88,6 +90,10 @@ class Steps:
 
         return undo
 
+    def _plain_sweep(self) -> PlainSweep:
+        followed = {self._task.graph.node(value) for value in compress(self.carried, self.dual)}
+        return (PointerSweep if marks.JOURNALED.is_on(self.op) else PlainSweep)(self._task, followed)
+
     def _run(self, sweep: ForwardSweep, step: ir.Value, state: Sequence[ir.Value], span: Span | None) -> list[ir.Value]:
         sweep.primals.update(self._induction(step, span))
         sweep.unpack(self.carried, self.dual, state)
@@ -115,23 +121,6 @@ class Surroundings:
         sweep.primals.update(self.primals)
         sweep.tangents.update(self.shadows)
         return sweep
-
-
-class _PlainSweep(ForwardSweep):
-    """The primal, and nothing else but the shadows of the references that the loop carries, which must keep up."""
-
-    def __init__(self, steps: Steps, task: Task) -> None:
-        super().__init__(task)
-        self._followed = {task.graph.node(value) for value, dual in zip(steps.carried, steps.dual, strict=True) if dual}
-
-    def is_dual(self, value: ir.Value) -> bool:
-        return self.task.graph.node(value) in self._followed
-
-    def visit(self, op: ir.Operation) -> None:
-        if any(map(self.is_dual, op.results)):
-            super().visit(op)
-        else:
-            self.copy(op)
 
 
 class _TapedSweep(FirstSweep):

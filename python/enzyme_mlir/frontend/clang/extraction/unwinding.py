@@ -157,8 +157,8 @@ def _may_leave(name: str) -> bool:
 
 
 def _only_borrows(name: str) -> bool:
-    is_library = libc.lookup(name).is_known and not libc.lookup(name).keeps_pointers
-    return is_library or (_is_ours(name) and name not in DEFERRING)
+    callee = libc.lookup(name)
+    return (callee.is_known or _is_ours(name)) and not callee.keeps_pointers and name not in DEFERRING
 
 
 def _own(module: Module, call: Reference, allocator: libc.Allocator) -> None:

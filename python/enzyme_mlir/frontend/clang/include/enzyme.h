@@ -18,7 +18,7 @@ extern int enzyme_primal_return, enzyme_const_return, enzyme_active_return, enzy
 
 /* The whole call. */
 extern int enzyme_width, enzyme_interleave, enzyme_strong_zero, enzyme_runtime_activity, enzyme_recorded;
-extern int enzyme_nofree, enzyme_allocated, enzyme_tape;
+extern int enzyme_nofree, enzyme_allocated, enzyme_tape, enzyme_max_tape;
 
 /* The arguments of __enzyme_batch. */
 extern int enzyme_vector, enzyme_scalar, enzyme_buffer;

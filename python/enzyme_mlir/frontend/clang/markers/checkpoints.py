@@ -1,9 +1,14 @@
-"""`__enzyme_set_checkpointing` leaves a marked call in a loop's body. Once the loop is an op, it gets the marks."""
+"""The two ways to ask for checkpoints in C.
+
+`enzyme_max_tape` gives a request a budget. `__enzyme_set_checkpointing` leaves a marked call in a loop's body, and once
+the loop is an op, it gets the marks.
+"""
 
 from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.frontend.clang.markers.calls import Call
 from enzyme_mlir.ir import llvm, marks
 from enzyme_mlir.ir.cloning import attributes_of
 from enzyme_mlir.ir.traversal import ancestors, walk
@@ -11,6 +16,14 @@ from enzyme_mlir.support.errors import InputError
 
 PERIODIC, BINOMIAL = 1, 2
 _DEFAULT_BINOMIAL_COUNT = 32
+
+
+def budget_of(call: Call) -> int | None:
+    """Take `enzyme_max_tape` and its number of bytes out of the call."""
+    limit = call.constant_option("enzyme_max_tape")
+    if limit is not None and limit < 1:
+        raise call.error(f"enzyme_max_tape must be a positive number of bytes, not {limit}")
+    return limit
 
 
 def leave_mark(call: ir.Operation, mode: int, count: int | None) -> None:

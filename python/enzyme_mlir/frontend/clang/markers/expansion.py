@@ -51,6 +51,8 @@ class Nesting:
     """It is part of a probabilistic model, whose choices are scored."""
     is_recorded: bool = False
     """The user has asked for a recorded derivative."""
+    max_tape: int | None = None
+    """The budget of the innermost request, in bytes."""
 
 
 @dataclass(frozen=True)
@@ -223,7 +225,7 @@ class Expander(Raiser):
 
     def keep_graph(self, function: ir.Operation, variant: Hashable) -> None:
         assert isinstance(variant, Nesting)
-        if variant.modes in (("forward",), ("reverse",)) and not variant.is_traced:
+        if variant.modes in (("forward",), ("reverse",)) and not variant.is_traced and variant.max_tape is None:
             self.graphs[name_of(function)] = function.clone(ip=False).operation
         if variant.is_recorded:
             self.recorded.add(name_of(function))
@@ -231,6 +233,8 @@ class Expander(Raiser):
     def polish(self, function: ir.Operation, variant: Hashable) -> None:
         assert isinstance(variant, Nesting)
         checkpoints.mark_loops(function)
+        if variant.max_tape is not None:
+            marks.MAX_TAPE.put(function, ir.IntegerAttr.get(llvm.integer(), variant.max_tape))
         if variant.is_logged:
             self.logged.append(function)
             return

@@ -21,7 +21,7 @@ from enzyme_mlir.dialect import types
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.frontend.clang.markers import passing, unneeded
+from enzyme_mlir.frontend.clang.markers import checkpoints, passing, unneeded
 from enzyme_mlir.frontend.clang.markers.calls import Call, Item, Prototype
 from enzyme_mlir.frontend.clang.markers.expansion import EITHER_MODE, Nesting, Place, entry_point
 from enzyme_mlir.frontend.clang.markers.passing import Passing
@@ -86,6 +86,7 @@ class Derivative:
         self.strong_zero = call.flag("enzyme_strong_zero")
         self.runtime_activity = call.flag("enzyme_runtime_activity")
         self.is_recorded = call.flag("enzyme_recorded")
+        self.max_tape: int | None = None
         self.is_logged = False
         self.arguments: list[_Argument] = []
         self._packed = packed_floats(self._callee, place.expander.symbols)
@@ -250,7 +251,7 @@ class Derivative:
         if self.is_logged:  # One playback serves both modes.
             return place.expander.by_value(self._callee, Nesting((EITHER_MODE,), is_logged=True), structs=self._structs)
         modes = (*place.nesting.modes, "reverse" if self.reverse else "forward")
-        nesting = Nesting(modes, self.runtime_activity, is_recorded=self.is_recorded)
+        nesting = Nesting(modes, self.runtime_activity, is_recorded=self.is_recorded, max_tape=self.max_tape)
         return place.expander.by_value(self._callee, nesting, structs=self._structs)
 
     def emit(self, request: Request, operands: Sequence[ir.Value]) -> Iterator[ir.Value]:
@@ -398,6 +399,9 @@ def _keeps_result(call: Call) -> bool:
 @entry_point("__enzyme_autodiff", takes_function=True)
 def autodiff(call: Call, place: Place) -> list[ir.Value]:
     derivative, keeps_result = Derivative(call, place, reverse=True), _keeps_result(call)
+    derivative.max_tape = checkpoints.budget_of(call)
+    if derivative.max_tape and derivative.is_recorded:
+        raise call.error("a recorded derivative has no checkpoints, so it cannot keep to enzyme_max_tape")
     cotangents = derivative.cotangents_in_memory()
     derivative.read_arguments()
     call.end()
