@@ -3,6 +3,23 @@
 // UNKNOWN: error: unknown pass or option 'enzyem'
 // UNKNOWN-NEXT: hint: did you mean 'enzyme'?
 
+// RUN: not enzyme-opt %s --hoist-loop-allocations 2>&1 | FileCheck %s --check-prefix=REPLACED
+// REPLACED: error: the pass 'hoist-loop-allocations' is not part of this Enzyme
+// REPLACED-NEXT: hint: use MLIR's --buffer-loop-hoisting
+
+// RUN: not enzyme-opt %s --enzyme=plann=false 2>&1 | FileCheck %s --check-prefix=OPTION
+// OPTION: error: the pass 'enzyme' has no option 'plann'
+// OPTION-NEXT: hint: did you mean 'plan'?
+
+// RUN: not enzyme-opt %s --cse=depth=2 2>&1 | FileCheck %s --check-prefix=STOCK
+// STOCK: error: cannot set up the pass 'cse'
+
+// RUN: not enzyme-opt %s --enzyme-wrap="infn=f outfn=df mode=Sideways" 2>&1 | FileCheck %s --check-prefix=MODE
+// MODE: error: 'mode' must be {{.*}}, not 'Sideways'
+
+// RUN: not enzyme-opt %s --enzyme-wrap="infn=f outfn=df argTys=dup" 2>&1 | FileCheck %s --check-prefix=ACTIVITY
+// ACTIVITY: error: unknown activity 'dup' in 'argTys'
+
 // RUN: not enzyme-opt %s --loop-vectorise=register-bytes=24 2>&1 | FileCheck %s --check-prefix=NUMBER
 // NUMBER: error: the option 'register-bytes' must be 16 or 32 or 64, not '24'
 
