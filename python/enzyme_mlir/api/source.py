@@ -59,9 +59,9 @@ def in_own_words(argument_names: Sequence[str], *, is_c: bool) -> AbstractContex
     """Restate the errors about one function in the words of its language."""
     if not is_c:
         return nullcontext()
-    from enzyme_mlir.frontend.clang.wording.phrases import restating
+    from enzyme_mlir.frontend.clang.wording.phrases import errors_in_c_words
 
-    return restating(argument_names)
+    return errors_in_c_words(argument_names)
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,7 @@ ELEMENTS = {
     "i64": Element("int64", "i64", "int64_t", 8),
     "index": Element("int64", "i64", "int64_t", 8),
 }
+"""The element types that may cross the boundary, by their spelling in MLIR."""
 
 
 @dataclass(frozen=True)

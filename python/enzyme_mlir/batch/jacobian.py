@@ -2,6 +2,13 @@
 
 The cells of all inputs are numbered in one sequence, and so are those of the outputs. Each run of a wide derivative
 seeds the next few cells of one side, and its lanes become columns in forward mode, or rows in reverse mode.
+
+    jacobian(f)(x)        for first = 0 to the number of cells of x, by W:
+                              lane k of dx = one in the cell `first + k`, and zero elsewhere
+                              dy = fwddiff(f, width W)(x, dx)
+                              column `first + k` of J = lane k of dy
+
+Unless the op names a mode, reverse mode is taken if there are over twice as many inputs as outputs.
 """
 
 from __future__ import annotations

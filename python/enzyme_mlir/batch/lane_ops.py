@@ -62,6 +62,7 @@ def _extract(op: ir.Operation) -> list[ir.Value]:
 
 
 LANE_OPS = {"enzyme.broadcast": _broadcast, "enzyme.concat": _concat, "enzyme.extract": _extract}
+"""For each op, the function that builds its results from stock ops."""
 
 
 @rewrites(*LANE_OPS)

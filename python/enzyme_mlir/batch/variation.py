@@ -11,6 +11,11 @@ have lanes, and applies these rules until nothing changes:
 - All lanes share a stack. An entry that varies is pushed once for each lane.
 
 A function is analysed once for each way in which it is called, to a fixed point over recursion.
+
+    f(x shared, dx varies):
+        s = cos(x)                shared: it runs once
+        t = alloc()               varies, because of the next line
+        t[0] = s * dx             runs once per lane
 """
 
 from __future__ import annotations

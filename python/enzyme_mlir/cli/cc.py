@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from enzyme_mlir.cli.reporting import status_of
 from enzyme_mlir.cli.supervisor import Announce, supervise
 from enzyme_mlir.frontend.clang.driver.command import drive
-from enzyme_mlir.frontend.clang.wording.phrases import restating
+from enzyme_mlir.frontend.clang.wording.phrases import errors_in_c_words
 
 
 def main(*, cxx: bool = False) -> int:
@@ -36,5 +36,5 @@ def run(arguments: Sequence[str], *, cxx: bool = False) -> int:
 
 
 def _compile(arguments: Sequence[str], *, cxx: bool) -> int:
-    with restating():
+    with errors_in_c_words():
         return drive(arguments, cxx=cxx)

@@ -8,6 +8,7 @@ from enzyme_mlir.dialect.scanner import COMMENT, STRING, Cursor, Source
 from enzyme_mlir.support.errors import InputError
 
 MAX_BYTES = 256 << 20
+"""The size of the largest input."""
 MAX_NESTING = 200
 MAX_TERMS = 1000
 

@@ -31,6 +31,7 @@ from enzyme_mlir.native.mlir_library import parse_module
 from enzyme_mlir.support.errors import InputError, SourcePosition, as_text, filename_of, from_mlir
 
 BYTECODE_MAGIC = b"ML\xefR"
+"""The bytes that start a file of MLIR bytecode."""
 
 _PARSED_FILE = "-"  # What the bindings call the text that they parse.
 _SYMBOLS = re.compile(rf"{COMMENT}|@(?P<symbol>{STRING})|{STRING}")

@@ -11,8 +11,10 @@ from itertools import groupby
 
 GROUPS = 256
 OPERAND_SIZES = "operandSegmentSizes"
+"""The attribute that holds the number of operands in each group."""
 RESULT_SIZES = "resultSegmentSizes"
 TOO_MANY = f"a list of operands or results may change type at most {GROUPS - 1} times"
+"""The message for a list that needs more groups than there are."""
 
 
 def sizes_for(types: Iterable[object]) -> list[int] | None:

@@ -17,6 +17,7 @@ from enzyme_mlir.support.errors import InputError, Note, position_of
 
 RULE = "enzyme.custom_reverse_rule"
 HALVES = (f"{RULE}.augmented_primal", f"{RULE}.reverse")
+"""The ops inside a custom rule that hold its two sweeps."""
 
 
 def refuse(op: ir.Operation, complaint: str, *notes: Note | str, hint: str | None = None) -> InputError:

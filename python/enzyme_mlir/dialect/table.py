@@ -119,6 +119,7 @@ OPS = {
         _NAMED,
     ),
 }
+"""The definition of each of our ops, by name."""
 
 ATOMIC_KINDS = (
     *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
@@ -127,3 +128,4 @@ ATOMIC_KINDS = (
 """In the order of `arith.AtomicRMWKind`: the attribute `kind` is a position here, as on `memref.atomic_rmw`."""
 
 ORDERINGS = {"not_atomic": 0, "unordered": 1, "monotonic": 2, "acquire": 4, "release": 5, "acq_rel": 6, "seq_cst": 7}
+"""The orderings of an atomic op, with the numbers that LLVM gives them."""

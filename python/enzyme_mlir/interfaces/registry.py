@@ -19,6 +19,7 @@ from enzyme_mlir.support.errors import SourcePosition
 
 Describe = Callable[[ir.Operation, Facts], None]
 Handler = Callable[[ir.Operation, Any], None]
+"""Takes an op and the sweep that has reached it, and emits that op's part of the derivative."""
 Rewrite = Callable[[ir.Operation, Symbols], None]
 Lowering = Callable[[ir.Operation, Symbols], ir.Value | Sequence[ir.Value] | None]
 ShadowBuilder = Callable[[ir.Operation, Any], ir.Value]
@@ -53,6 +54,7 @@ class Model:
 
 
 MODELS: dict[str, Model] = {}
+"""By the name of an op, or by a key for a callee: see `model_of`. It is empty until `rules` is imported."""
 _UNKNOWN = Model()
 
 

@@ -13,7 +13,8 @@ from mlir.dialects import arith
 
 from enzyme_mlir.ir import build, marks
 
-ADDF = 0  # The `kind` of a `memref.atomic_rmw`.
+ADDF = 0
+"""The `kind` of a `memref.atomic_rmw` that adds floats."""
 
 
 def is_accumulation(op: ir.Operation) -> bool:

@@ -9,6 +9,7 @@ from mlir import ir
 from mlir.dialects import arith
 
 DYNAMIC = ir.ShapedType.get_dynamic_size()
+"""The extent that a type spells `?`."""
 
 
 def op(

@@ -9,6 +9,7 @@ from mlir import ir
 from enzyme_mlir.ir.traversal import ops_in, walk
 
 ValueMap = dict[ir.Value, ir.Value]
+"""From the values of an original to those of its copy."""
 
 
 def attributes_of(op: ir.Operation) -> dict[str, ir.Attribute]:

@@ -21,15 +21,18 @@ from mlir import ir
 from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op, terminator_of
 
 CONDITIONALS = ("scf.if", "affine.if", "scf.index_switch")
+"""Ops whose operands choose the region that runs."""
 CHOICES = (*CONDITIONALS, "scf.execute_region", "memref.alloca_scope")
 """Ops that run at most one of their regions, once, and return what it yields."""
 FOR_LOOPS = ("scf.for", "affine.for")
+"""The sequential loops that have a counter and bounds."""
 SEQUENTIAL_LOOPS = (*FOR_LOOPS, "scf.while")
 PARALLEL_LOOPS = ("scf.parallel", "scf.forall", "affine.parallel")
 LOOPS = (*SEQUENTIAL_LOOPS, *PARALLEL_LOOPS)
 SEQUENTIAL = (*CHOICES, *SEQUENTIAL_LOOPS)
 """The ops whose regions this module can follow."""
 CF_BRANCHES = ("cf.br", "cf.cond_br", "cf.switch")
+"""The terminators of `cf` that lead to another block."""
 
 Use = tuple[ir.Operation, int]
 """An op, and the position of one of its operands."""

@@ -7,6 +7,7 @@ from mlir import ir
 from enzyme_mlir.ir import llvm
 
 VIEW = "builtin.unrealized_conversion_cast"
+"""The op that makes a memref of a pointer. It has other uses too, so test an op with `is_view`."""
 
 
 def is_contiguous(type_: ir.MemRefType) -> bool:

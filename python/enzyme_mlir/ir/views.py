@@ -21,8 +21,10 @@ PLAIN_VIEWS = (*SELECTIONS, *REINTERPRETATIONS, "memref.assume_alignment")
 CONVERSIONS = ("memref.extract_strided_metadata", "memref.memory_space_cast", "vector.type_cast")
 """These give the same memory as another kind of memref."""
 MEMREF_VIEWS = (*PLAIN_VIEWS, *CONVERSIONS, "memref.reshape")
+"""Every stock op that makes a view of a memref."""
 
 TENSOR_SELECTIONS = ("tensor.cast", "tensor.collapse_shape", "tensor.expand_shape", "tensor.extract_slice")
+"""As `SELECTIONS`, for tensors."""
 TENSOR_VIEWS = (*TENSOR_SELECTIONS, "tensor.reshape")
 """Bufferization turns these into views."""
 

@@ -18,6 +18,7 @@ from enzyme_mlir.native.isolation import llvm_library
 from enzyme_mlir.support.errors import CompilationError, InputError, SourcePosition
 
 Reference = int
+"""The address of an LLVM value, type, block or other object."""
 
 FUNCTION_INDEX = 2**32 - 1
 """Where a function's own attributes are. Those of its result are at 0, and those of its parameters follow."""
@@ -105,6 +106,7 @@ class _Library:
 
 
 llvm = _Library()
+"""LLVM's C functions, as attributes without the prefix `LLVM`."""
 
 
 def array(references: Sequence[Reference]) -> tuple[Any, int]:
@@ -185,6 +187,7 @@ def users_of(value: Reference) -> list[Reference]:
 
 
 def blocks_of(function: Reference) -> Iterator[Reference]:
+    """The basic blocks of a function, the entry first."""
     return _chain(llvm.GetFirstBasicBlock(function), llvm.GetNextBasicBlock)
 
 

@@ -40,6 +40,7 @@ _REQUESTS = [name for name, definition in OPS.items() if "activity" in definitio
 _TRUTH = {None: True, "": True, "true": True, "1": True, "false": False, "0": False}
 _SPACES = str.maketrans("\t\r\n", "   ")
 CLEAN_UP = "canonicalize,remove-unnecessary-enzyme-ops,enzyme-simplify-math{signed-zeros},canonicalize,cse"
+"""The pipeline that simplifies a derivative once it is built."""
 
 
 def run_pipeline(op: ir.Operation, text: str) -> None:

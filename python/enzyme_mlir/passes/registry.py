@@ -150,6 +150,7 @@ PASSES = {
         "split_results:split_results", "Give each result of an scf.if without effects its own if", scope=Scope.ANY
     ),
 }
+"""Our passes by name. `backend/loops/passes.py` adds the steps of the loop optimiser."""
 
 REPLACED = {
     "flatten-enzyme-caches": "--enzyme plans one buffer for each loop nest",

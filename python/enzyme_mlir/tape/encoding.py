@@ -3,6 +3,11 @@
 Records are packed without padding, and are read from their end, since a stack knows only where its top is. A tensor is
 its elements followed by its dynamic extents. A memref is its descriptor, never its contents. An unranked value is the
 ranked one followed by its rank: its own descriptor lives in the frame of the function that made it.
+
+    f64                   | the value |
+    tensor<?x2xf32>       | 2n floats | n |
+    tensor<*xf32>         | the floats | each extent | the rank |
+                                                                ^ the top of the stack
 """
 
 from __future__ import annotations

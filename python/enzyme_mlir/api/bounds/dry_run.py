@@ -6,6 +6,11 @@
 4. Merge assertions, hoist them out of loops, and add the copy to the module.
 
 The caller checks in place the ops whose assertions were not predictable.
+
+    f(x, p, n):                           its dry run:
+        for i = 0 to n:                       for i = 0 to n:
+            sum += sin(x[p[i]])                   assert i < size(p)
+                                                  assert p[i] < size(x)         after step 3
 """
 
 from __future__ import annotations

@@ -20,6 +20,7 @@ from enzyme_mlir.prepare.trip_counts import narrow_losslessly
 
 
 def normalise(function: ir.Operation) -> None:
+    """Give every counted loop of a function that one form."""
     for op in reversed(walk(function)):
         if op.name == "scf.parallel":
             with op.location, ir.InsertionPoint(op):

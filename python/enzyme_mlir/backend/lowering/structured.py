@@ -10,6 +10,7 @@ from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.traversal import body_of, find
 
 MISMATCH = "the arrays that meet in this op have shapes that do not agree"
+"""The message of a failed test of a `linalg` op's shapes."""
 
 
 def generalise(module: ir.Operation) -> None:

@@ -3,6 +3,10 @@
 Vectorising a loop spends the lanes for all the loops inside it, so each loop is priced both ways: with its own
 iterations in the lanes, and with the best choice for its children. An outer loop wins where the inner ones are
 recurrences or pay for many short tails and final reductions; an inner one wins where the outer would gather.
+
+    for i:                                for i:                          <- the lanes
+        for j:          <- the lanes          for j:
+            y[i, j] = 2 * x[i, j]                 p = p * x[i] + c[j]     a recurrence
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""Families of ops whose facts and handlers follow from one line each."""
+"""Families of ops whose facts and handlers follow from one line each.
+
+`elementwise`, `linear` and `views` are here. `branches` and `cells` have the families of conditionals, and of loads and
+stores. `rounding` bounds the rounding error of elementwise ops.
+"""
 
 from __future__ import annotations
 

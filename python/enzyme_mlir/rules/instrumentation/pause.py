@@ -23,6 +23,7 @@ from enzyme_mlir.ir import build
 from enzyme_mlir.tape import budget
 
 PAUSE, SUSPEND = "enzyme.pause", "enzyme.suspend"
+"""The callee in the function, and the one that the derivative calls in its place."""
 
 
 def _is_float(value: ir.Value) -> bool:

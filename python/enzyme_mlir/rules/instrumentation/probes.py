@@ -20,6 +20,7 @@ from enzyme_mlir.ir import build
 from enzyme_mlir.ir.symbols import Symbols
 
 PROBE = "enzyme.probe"
+"""The name of a probe, and of its model."""
 DERIVATIVE = "enzyme.trace.derivative"
 
 

@@ -5,6 +5,8 @@ generic       maps, sums, maxima and minima of any straight-line body, on tensor
 loops         what is neither becomes its loop nest, which is also what it means
 composites    ops that are not one nest: `softmax`, `pack`, `unpack`
 winograd      the transforms of a Winograd convolution
+
+`structured` reads such ops, and `builders` makes them.
 """
 
 from __future__ import annotations

@@ -31,6 +31,7 @@ from enzyme_mlir.ir.traversal import constant_of, defining_op
 from enzyme_mlir.support.errors import DifferentiationError, position_of
 
 TWIN = "enzyme_"
+"""Starts the name of each twin."""
 
 # `libc/table.py` gives each parameter a role. These roles are buffers, and the next `count` and `type` describe each.
 # If `sent?` is MPI_IN_PLACE, what is received is sent as well. A `handle` is any other pointer; the rest are `int`s.

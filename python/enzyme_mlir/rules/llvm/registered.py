@@ -25,6 +25,7 @@ from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.support.errors import DifferentiationError
 
 NAME = "registered"
+"""The value of `marks.MATH` that gives a call this model."""
 _MODEL = f"math:{NAME}"
 _CALLEE_AND_REVERSE = ("callee", marks.REVERSE_RULE)
 

@@ -4,6 +4,8 @@ lanes         ops that move lanes about, and so are linear
 reductions    reductions, scans, contractions and outer products
 memory        loads, stores and transfers, masked or gathered
 masks         `vector.mask`, which is folded into the op that it holds
+
+`accesses` takes a load or a store apart, and `builders` makes ops.
 """
 
 from enzyme_mlir.interfaces.registry import inactive, register, unsupported

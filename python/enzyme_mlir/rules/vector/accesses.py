@@ -23,6 +23,7 @@ WRITE_OF = {
     "vector.gather": "vector.scatter",
     "vector.transfer_read": "vector.transfer_write",
 }
+"""For each op that reads a vector, the one that writes the same cells. `READ_OF` is the inverse."""
 READ_OF = {write: read for read, write in WRITE_OF.items()}
 
 LaneStep = Callable[..., Sequence[ir.Value]]

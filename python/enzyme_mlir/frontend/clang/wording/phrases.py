@@ -171,7 +171,7 @@ def _name_arguments(text: str, names: Sequence[str]) -> str:
 
 
 @contextmanager
-def restating(arguments: Sequence[str] = ()) -> Iterator[None]:
+def errors_in_c_words(arguments: Sequence[str] = ()) -> Iterator[None]:
     """Restate the error that the body raises, unless it is clang's or about the command line. See `in_c_words`."""
     try:
         yield
