@@ -74,7 +74,8 @@ class Cells:
         stored, buffer, *_ = op.operands
         if not sweep.task.is_unneeded_store(op, buffer):
             sweep.copy(op)
-        if is_reference(stored.type) and sweep.is_dual(stored):
+        is_length = is_integer_member(buffer) and may_be_length(stored, buffer, sweep)
+        if is_length or (is_reference(stored.type) and sweep.is_dual(stored)):
             _mirror(op, sweep)
 
     def _reverse_load(self, op: ir.Operation, sweep: ReverseSweep) -> None:
@@ -142,6 +143,18 @@ def add_atomically(term: ir.Value, buffer: ir.Value, indices: Sequence[ir.Value]
         )
     addf = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), AtomicRMWKind.addf)
     build.value("memref.atomic_rmw", [term, buffer, *indices], term.type, kind=addf)
+
+
+def may_be_length(value: ir.Value, pointer: ir.Value, sweep: ForwardSweep) -> bool:
+    """Whether this stores a `size_t` beside a pointer. A matrix that is resized must leave a shadow of its new size.
+
+    We never read it there. Narrower integers are left alone, since a shadow keeps its own count of references.
+    """
+    return (
+        value.type == ir.IntegerType.get_signless(64)
+        and sweep.is_dual(pointer)
+        and bool(sweep.task.graph.node(pointer).pointees)
+    )
 
 
 def is_integer_member(buffer: ir.Value) -> bool:

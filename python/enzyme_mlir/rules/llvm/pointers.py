@@ -2,8 +2,8 @@
 
 One object may hold floats, pointers and integers. Its shadow has the same layout:
 
-    primal     { double x;     double *p;       int n;    }
-    shadow     { derivative;   shadow of p;     untouched }
+    primal     { double x;     double *p;       size_t length;      int n;    }
+    shadow     { derivative;   shadow of p;     the same length;    untouched }
 """
 
 from __future__ import annotations
@@ -30,6 +30,7 @@ from enzyme_mlir.raising.functions import holds_floats, pointed_floats
 from enzyme_mlir.raising.memory.arrays import terms_of
 from enzyme_mlir.raising.memory.copies import INTRINSICS
 from enzyme_mlir.rules.families import copy_and_mirror, linear, views
+from enzyme_mlir.rules.families.cells import may_be_length
 from enzyme_mlir.support.errors import DifferentiationError
 
 _TYPE_HINT = (
@@ -266,6 +267,8 @@ def forward_store(op: ir.Operation, sweep: ForwardSweep) -> None:
         derivative = sweep.tangent(value) if sweep.is_dual(value) else sweep.primal(value)
     elif _has_derivative(op, value) and not sweep.task.request.reverse:
         derivative = sweep.tangent_or_zero(value)
+    elif not _has_derivative(op, value) and may_be_length(value, pointer, sweep):
+        derivative = sweep.primal(value)
     else:
         return
     with _unless_constant(op, sweep.primal(pointer), sweep.tangent(pointer), sweep.task):
