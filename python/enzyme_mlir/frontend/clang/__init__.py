@@ -15,6 +15,7 @@ program itself never leaves LLVM, so whatever is not differentiated is compiled 
     debug_info      gives derivatives line tables, under `-g`
     recording/      the slow and general way, for derivatives that cannot be compiled
     wording/        restates messages in the words of C and C++
+    grafting        links the derivatives into the program
     guards          links the C behind the tests that a derivative makes as it runs
     python_module   the shorter route for the Python API, which stops at MLIR
     include/        the headers that users include
