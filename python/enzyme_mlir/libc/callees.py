@@ -66,6 +66,8 @@ class Handle(Enum):
 
 
 class Direction(Enum):
+    """Which way a call moves data, as seen from the program."""
+
     OUT = auto()
     """The other arguments are written to the medium."""
     IN = auto()

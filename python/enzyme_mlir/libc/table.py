@@ -190,6 +190,7 @@ declare("[fl]?stat access div times v?(warn|err)x? basename dirname", has_common
 declare(r"system popen fork exec[lv]\w* posix_spawnp? mmap(64)? v\w?scanf", reads_files=True)
 
 STANDARD_STREAMS = ("stdin", "stdout", "stderr", "_ZSt3cin", "_ZSt4cout", "_ZSt4cerr", "_ZSt4clog")
+"""The globals of C and C++ that stand for the terminal."""
 
 # Time, chance and the process.
 

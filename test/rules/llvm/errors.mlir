@@ -98,3 +98,35 @@ func.func @f(%x: f64) -> f64 {
   %r = llvm.load %p : !llvm.ptr -> f64
   return %r : f64
 }
+
+// -----
+
+llvm.func @MPI_Allreduce(!llvm.ptr, !llvm.ptr, i32, i32, i32, i32) -> i32
+func.func @f(%x: f64) -> f64 {
+  %one = llvm.mlir.constant(1 : i32) : i32
+  %double = llvm.mlir.constant(0x4c00080b : i32) : i32
+  %product = llvm.mlir.constant(0x58000004 : i32) : i32
+  %world = llvm.mlir.constant(0x44000000 : i32) : i32
+  %mine = llvm.alloca %one x f64 : (i32) -> !llvm.ptr
+  %all = llvm.alloca %one x f64 : (i32) -> !llvm.ptr
+  llvm.store %x, %mine : f64, !llvm.ptr
+  // expected-error @below {{'MPI_Allreduce' has a derivative only for MPI_DOUBLE and MPI_FLOAT, and only with MPI_SUM}}
+  %status = llvm.call @MPI_Allreduce(%mine, %all, %one, %double, %product, %world)
+    : (!llvm.ptr, !llvm.ptr, i32, i32, i32, i32) -> i32
+  %r = llvm.load %all : !llvm.ptr -> f64
+  return %r : f64
+}
+
+// -----
+
+llvm.func @gcvt(f64, i32, !llvm.ptr) -> !llvm.ptr
+llvm.func @atof(!llvm.ptr) -> f64
+func.func @f(%x: f64) -> f64 {
+  %digits = llvm.mlir.constant(17 : i32) : i32
+  %size = llvm.mlir.constant(32 : i32) : i32
+  %text = llvm.alloca %size x i8 : (i32) -> !llvm.ptr
+  // expected-error @below {{this writes out active data that may be read back}}
+  %same = llvm.call @gcvt(%x, %digits, %text) : (f64, i32, !llvm.ptr) -> !llvm.ptr
+  %r = llvm.call @atof(%text) : (!llvm.ptr) -> f64
+  return %r : f64
+}
