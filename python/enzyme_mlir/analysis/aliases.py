@@ -19,6 +19,7 @@ from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op, users
 from enzyme_mlir.ir.views import MEMREF_VIEWS, PLAIN_VIEWS, SELECTIONS, root_of
 
 ALLOCATIONS = ("memref.alloc", "memref.alloca")
+"""The ops whose result is a new buffer."""
 _KEEP_NO_REFERENCE = ("memref.load", "memref.dim", "memref.dealloc", "func.return")
 
 

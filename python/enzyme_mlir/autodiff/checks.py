@@ -16,6 +16,7 @@ from enzyme_mlir.support.errors import DifferentiationError
 
 
 def check_rules(task: Task) -> None:
+    """Refuse the first active op that has no handler for the task's mode, or whose rounding error is beyond us."""
     for op in task.graph.ops[1:]:
         model = model_of(op)
         handler = (model.reverse or model.augment) if task.request.reverse else model.forward

@@ -31,6 +31,7 @@ class Form(Enum):
 
 
 FORMS: dict[str, Form] = {}
+"""The form of every mark, by its name."""
 
 
 class Mark(str):

@@ -1,7 +1,7 @@
 """The run-time system: the functions that compiled code calls. `runtime.h` lists them.
 
 It is written in C. A plain install has no C compiler, so `tools/generate-runtime` compiles each file to LLVM IR in
-`generated/`, and that is what we load and link.
+`generated/`, and that is what we load and link. `threads.py` holds the limit on the number of threads.
 """
 
 from __future__ import annotations

@@ -23,6 +23,7 @@ from enzyme_mlir.ir.traversal import constant_of, defining_op, find, users_of, w
 from enzyme_mlir.raising.memory.byte_types import STATIC_TYPE, Contents, Layout, access_type, is_untyped_access
 
 INTRINSICS = ("llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset")
+"""The intrinsics that copy or fill bytes."""
 
 
 Transfer = Callable[[ir.Type, Sequence[ir.Value]], None]
