@@ -3,6 +3,10 @@
 A derivative of width W is the derivative of width 1, batched over its tangents, adjoints and shadows. The primal does
 not depend on those, so it runs once. `enzyme.batch` means one call per lane, in order; the lanes run in lockstep
 wherever nobody could tell.
+
+    diffef(x, dy):                  diffef(x, dy[W]):
+      c = cos(x)                      c = cos(x)                       no lanes, so once
+      return dy * c                   return dy[w] * c for each w
 """
 
 from __future__ import annotations

@@ -5,6 +5,10 @@ derivative has allocated. A loop gives a share of the room that is left to check
 segment. If all its steps need the same tape, its first segment is a single step, which it measures. Otherwise no step
 says anything about the next, and every segment is a single step.
 
+    %a = memref.alloc(%n)           %a = memref.alloc(%n);  meter(%tape, +8 n)
+    memref.dealloc %a               memref.dealloc %a;      meter(%tape, -8 n)
+    return                          assert peak(%tape) <= max_tape;  return
+
 The meter also keeps its highest reading, and a call in which that passes the budget fails. To learn what budget would
 do, such a call goes on to the end of its segment, unless an allocation would take it far over.
 """

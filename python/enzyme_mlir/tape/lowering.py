@@ -3,6 +3,10 @@
 Every `Cache` and `Tape` becomes the byte stack of `stacks.py`. A `Gradient<T>` becomes a `memref<T>` or, if no memref
 can hold a T, a stack of one record. Types change in place, so regions, calls and branches need no patterns.
 
+    %g = enzyme.init : Gradient<f64>        %g = memref.alloca() : memref<f64>
+    enzyme.set %g, %x                       memref.store %x, %g[]
+    enzyme.push %cache, %x                  make room in the stack's bytes, and write %x at their end
+
 A pop of the wrong type from a Tape would read a descriptor or an extent from nowhere. So a tag of its type follows
 each record, unless that is the planner's.
 """
