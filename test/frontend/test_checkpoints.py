@@ -41,7 +41,7 @@ def test_swapped_pointers_fit_a_budget(tmp_path):
 
 
 def test_a_budget_names_the_loop_that_is_taped_whole(tmp_path):
-    gradient = wave(tmp_path, 'int k = 0; sscanf("1", "%d", &k); wave.now[k] = 0').grad("energy", max_tape="200kB")
+    gradient = wave(tmp_path, 'sscanf("0", "%lf", wave.now + 1)').grad("energy", max_tape="200kB")
     reason = r"too small.*the loop at \S*wave.c:14:\d+ cannot be checkpointed: .* this call of '\w*sscanf' may write"
     with pytest.raises(MemoryError, match=reason):
         gradient(*ARGUMENTS)

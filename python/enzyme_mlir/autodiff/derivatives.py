@@ -142,7 +142,8 @@ class Derivatives:
         """The task of a copy that keeps a journal, if its checkpoints need one and can have it."""
         if not task.request.reverse or not journal.is_offered(self.symbols):
             return task
-        plan = Plan(task.graph, task.memory, self.program, has_budget=task.options.max_tape is not None)
+        has_budget = task.options.max_tape is not None
+        plan = Plan(task.graph, task.memory, self.program, self.symbols, has_budget=has_budget)
         self.obstacle = plan.obstacle
         if plan.start is None:
             return task

@@ -92,6 +92,23 @@ static inline __attribute__((always_inline)) double noisy(double *u, int mode) {
   return u[0] * u[1] * drand48();
 }
 
+static FILE *records, *lines;
+
+/* Each step reads its forcing, and some of it replaces active cells. */
+static inline __attribute__((always_inline)) double forced(double *u, int mode) {
+  rewind(records), rewind(lines);
+  for (int t = 0; t < STEPS; t++) {
+    if (mode) __enzyme_set_checkpointing(2, 3);
+    double rain = u[4];
+    int cell = 0;
+    u[5] = u[0] * u[1];
+    if (fread(u + 5, sizeof *u, 2, records) < 2) u[2] *= 1.1;
+    if (fscanf(lines, "%d %lf", &cell, &rain) == 2) u[3] *= 1.01;
+    u[cell] += 0.1 * sin(rain * u[5] + u[6] * u[2] + u[3]);
+  }
+  return u[0] * u[1];
+}
+
 typedef struct {
   double u[N], du[N], next_draw;
   long printed;
@@ -129,10 +146,13 @@ CASE(swapped)
 CASE(called_twice)
 CASE(growing)
 CASE(noisy)
+CASE(forced)
 
 int main(void) {
-  progress = tmpfile();
-  check_swapped(), check_called_twice(), check_growing(), check_noisy();
+  progress = tmpfile(), records = tmpfile(), lines = tmpfile();
+  for (int t = 0; t < STEPS + 8; t++) fwrite(&(double){0.1 * t}, sizeof(double), 1, records);
+  for (int t = 0; t < STEPS - 3; t++) fprintf(lines, "%d %g\n", t % 2, 0.05 * t);
+  check_swapped(), check_called_twice(), check_growing(), check_noisy(), check_forced();
   RUN(whole, struct_whole);
   RUN(budgeted, struct_whole, enzyme_max_tape, 30000);
   compare(budgeted, whole);

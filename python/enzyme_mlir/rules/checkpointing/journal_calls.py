@@ -54,7 +54,18 @@ def _copy_as_own_shadow(op: ir.Operation, sweep: ForwardSweep) -> None:
         sweep.set_tangent(result, copy if llvm.is_pointer(copy.type) else None)
 
 
-register("journal:state", describe=lambda op, facts: facts.is_unrepeatable())
+def _describe_state(op: ir.Operation, facts: Facts) -> None:
+    """A kept result has no derivative. But if it has been parsed, its flow shows whether text can carry one away."""
+    facts.is_unrepeatable()
+    facts.flows(op.operands, op.results)
+
+
+def _drop_adjoint(op: ir.Operation, sweep: ReverseSweep) -> None:
+    for result in filter(sweep.has_adjoint, op.results):
+        sweep.take_adjoint(result)
+
+
+register("journal:state", describe=_describe_state, reverse=_drop_adjoint)
 register("journal:state", forward=_copy_as_own_shadow, augment=_copy_as_own_shadow)
 
 

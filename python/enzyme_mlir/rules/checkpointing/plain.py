@@ -20,8 +20,10 @@ from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.traversal import body_of
+from enzyme_mlir.libc import text_of
 from enzyme_mlir.rules.families import copy_and_mirror
 from enzyme_mlir.rules.func import call_with_duals, signature_of
+from enzyme_mlir.rules.llvm.printing import run_guarded
 from enzyme_mlir.tape.journal.calls import is_journal_call
 from enzyme_mlir.tape.journal.planning import callee_with_body, own_arrays
 
@@ -58,19 +60,23 @@ class PointerSweep(PlainSweep):
 
     def visit(self, op: ir.Operation) -> None:
         inside = (op, *self.task.graph.inside(op))
-        if not any(map(self.is_dual, op.results)) and not any(map(self._changes_shadows, inside)):
+        if not any(map(self.is_dual, op.results)) and not any(map(self._does_more_than_primal, inside)):
             self.copy(op)
         elif op.name == "llvm.alloca":  # No adjoint will go there, so the shadow can be on the stack.
             copy_and_mirror(op, self)
+        elif text_of(op):
+            run_guarded(op, self)
         elif callee_with_body(op, self.task.graph):
             call_with_duals(op, self, self._version_of_callee(op))
         else:
             ForwardSweep.visit(self, op)
 
-    def _changes_shadows(self, op: ir.Operation) -> bool:
+    def _does_more_than_primal(self, op: ir.Operation) -> bool:
         graph, active = self.task.graph, self.task.active
         if not active.has_op(op):
             return False
+        if any(access.memory is graph.world for access in graph.accesses.get(op, ())):
+            return True  # No replay prints or reads, so the first run must test that no derivative is lost that way.
         if callee_with_body(op, graph):
             frees = any(access.effect is Effect.FREE for access in graph.accesses.get(op, ()))
             return frees or any(port.pointees and port in active.nodes for port in graph.bindings[op])

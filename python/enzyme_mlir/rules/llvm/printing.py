@@ -89,7 +89,7 @@ def bytes_read(op: ir.Operation, primal: Callable[[ir.Value], ir.Value]) -> ir.V
     return build.integer("maxsi", count, 0)
 
 
-def _run(op: ir.Operation, sweep: ForwardSweep) -> ir.Value | None:
+def run_guarded(op: ir.Operation, sweep: ForwardSweep) -> ir.Value | None:
     """Emit the call and its tests. Return how many bytes of active memory it overwrites, if any."""
     _refuse_losses(op, sweep)
     if marks.WATCHES_FILE.is_on(op):
@@ -103,12 +103,12 @@ def _run(op: ir.Operation, sweep: ForwardSweep) -> ir.Value | None:
 
 
 def _forward(op: ir.Operation, sweep: ForwardSweep) -> None:
-    if (size := _run(op, sweep)) is not None:
+    if (size := run_guarded(op, sweep)) is not None:
         llvm.clear(sweep.tangent(filled_by(op)), size)
 
 
 def _augment(op: ir.Operation, sweep: FirstSweep) -> None:
-    sweep.notes[op] = _run(op, sweep)
+    sweep.notes[op] = run_guarded(op, sweep)
 
 
 def _reverse(op: ir.Operation, sweep: ReverseSweep) -> None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from mlir import ir
 
@@ -23,6 +23,7 @@ from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import llvm, marks
 from enzyme_mlir.ir.control import SEQUENTIAL_LOOPS
 from enzyme_mlir.ir.memrefs import is_view
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import ancestors, body_of, captured_by, defining_op
 from enzyme_mlir.tape.checkpoints import checkpointing_of
 from enzyme_mlir.tape.journal import library
@@ -78,9 +79,9 @@ def callee_with_body(op: ir.Operation, graph: Graph) -> str | None:
 class Plan:
     """For the derivative of `root`. Under a budget, any loop may be checkpointed."""
 
-    def __init__(self, root: Graph, memory: Memory, program: Program, *, has_budget: bool) -> None:
+    def __init__(self, root: Graph, memory: Memory, program: Program, symbols: Symbols, *, has_budget: bool) -> None:
         self.root, self.program, self._memory, self._has_budget = root, program, memory, has_budget
-        self.own_arrays, self._own_memory = cache(own_arrays), cache(library.own_memory)
+        self.own_arrays, self._own_memory = cache(own_arrays), cache(partial(library.own_memory, symbols=symbols))
         self._graphs = self._reached(root, root.ops)
         self._stepped = {
             callee for graph in self._graphs for loop in self._loops(graph) for callee in self._below(graph, loop)

@@ -83,7 +83,7 @@ class _Rewriter:
             self._free(op.operands[0], llvm.callee_of(op) or "", list(op.operands)[1:])
             op.erase()
         elif callee.is_inactive or callee.is_repeatable:
-            library.follow(op, symbols, is_in_step=plan.is_in_step(original, graph))
+            library.follow(original, op, symbols, is_in_step=plan.is_in_step(original, graph))
         elif op.name in POINTER_WRITES:
             self._note_pointer_write(op)
         elif op.name == "memref.store" and plan.changed_by(original, graph):
