@@ -1,5 +1,7 @@
 """Misuse is an error at the user's line, and a dropped gradient is a warning."""
 
+import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -211,3 +213,15 @@ def test_a_list_of_arguments_that_goes_out_of_sight(tmp_path, capsys):
     text += "double f(double x) { return sum(1, x); } double user(void) { return __enzyme_autodiff(f, x); }"
     status, printed = compile_line(text, tmp_path, capsys)
     assert status == 1 and "its va_list goes into a library" in printed
+
+
+def test_a_shadow_table_with_other_keys_stops_the_program(tmp_path):
+    (tmp_path / "f.cpp").write_text("""#include <enzyme.h>
+        #include <unordered_map>
+        using Table = std::unordered_map<int, double>;
+        double first(Table &table) { return table.begin()->second; }
+        int main() { Table a{{1, 2}}, b{{2, 0}}; __enzyme_autodiff<void>((void *)first, &a, &b); }""")
+    assert enzyme_cc([str(tmp_path / "f.cpp"), "-o", str(tmp_path / "f")]) == 0
+    done = subprocess.run([tmp_path / "f"], capture_output=True, text=True, check=False)
+    assert done.returncode != 0
+    assert re.search(r"f\.cpp:5:\d+: error: the shadow of .* holds a hash table whose nodes do not match", done.stderr)

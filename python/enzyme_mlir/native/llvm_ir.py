@@ -37,9 +37,11 @@ _RESULTS: dict[Any, str] = {
         IsFunctionVarArg GetMDNodeNumOperands GetMDKindIDInContext GetNumContainedTypes GetVectorSize IsPackedStruct
         GetAlignment GetNumSuccessors GetAttributeCountAtIndex TargetMachineEmitToMemoryBuffer GetNumClauses
         ABIAlignmentOfType ObjectFileIsSymbolIteratorAtEnd ObjectFileIsSectionIteratorAtEnd
+        DITypeGetAlignInBits DITypeGetFlags
         HasPersonalityFn LookupIntrinsicID GetInstructionOpcode GetInlineAsmDialect""",
     ctypes.c_uint16: "GetDINodeTag",
     ctypes.c_int64: """ABISizeOfType ConstIntGetSExtValue GetBufferSize GetArrayLength2 DITypeGetSizeInBits
+        DITypeGetOffsetInBits
         OffsetOfElement""",
     ctypes.c_char_p: """GetErrorMessage GetDiagInfoDescription GetDataLayoutStr GetTarget GetStructName
         PrintTypeToString GetDefaultTargetTriple GetHostCPUName GetHostCPUFeatures GetSymbolName""",

@@ -17,6 +17,7 @@ from enzyme_mlir.frontend.clang.debug_info import Origins
 from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.frontend.clang.driver.flags import CommandLine
 from enzyme_mlir.frontend.clang.extraction import dense, math_state, unwinding
+from enzyme_mlir.frontend.clang.extraction.containers import containers_given_to
 from enzyme_mlir.frontend.clang.extraction.extract import CallGraph, Reach, import_reached
 from enzyme_mlir.frontend.clang.extraction.lowering import catching
 from enzyme_mlir.frontend.clang.extraction.overruns import pad_overruns, refuse_overruns
@@ -29,6 +30,7 @@ from enzyme_mlir.frontend.clang.guards import offer_watches, sources_for, start_
 from enzyme_mlir.frontend.clang.markers import (
     entry_points,
     logs,
+    pairing,
     products,
     split_requests,
     unneeded,
@@ -54,7 +56,12 @@ from enzyme_mlir.rules.llvm import mpi
 from enzyme_mlir.support.errors import EnzymeError, InputError
 from enzyme_mlir.tape.journal import calls as journal
 
-_OPTIONAL = {"log.c": "enzyme.log_begin", "turns.c": split_requests.TAKE_TURN, "loans.c": unneeded.GIVE_BACK}
+_OPTIONAL = {
+    "log.c": "enzyme.log_begin",
+    "turns.c": split_requests.TAKE_TURN,
+    "loans.c": unneeded.GIVE_BACK,
+    "pairing.c": pairing.PAIR,
+}
 """Parts of the run-time system, each with a function that tells that it is needed."""
 _SANITIZERS = ("sanitize_address", "sanitize_thread")
 _MACHINE_ATTRIBUTES = ("target-cpu", "target-features", "tune-cpu", "frame-pointer")
@@ -171,6 +178,8 @@ class Program:
         imported, expander = self.expander()
         offer_watches(expander.symbols)
         unneeded.offer(expander.symbols)
+        given = {name for site in self.sites for argument in site.arguments for name in argument.functions}
+        expander.containers = {name: containers_given_to(self.module.get(name)) for name in given}
         expander.watches_files = not any(site.entry_point in split_requests.ENTRY_POINTS for site in self.sites)
         thunks = [expander.define_thunk(site) for site in self.sites]
         expander.finish()

@@ -5,6 +5,7 @@ LLVM's own types have no signs, and its signatures leave out empty structs.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from enzyme_mlir.native import llvm_ir
@@ -13,13 +14,16 @@ from enzyme_mlir.native.llvm_ir import Reference, llvm
 # Among the operands of a DISubprogram, of a DILocalVariable, and of a DIType.
 _SIGNATURE, _VARIABLES = 4, 7
 _NAME, _TYPE = 1, 3
-_BASE = 5
+_BASE, _MEMBERS, _TEMPLATE_ARGUMENTS = 5, 6, 8
 
 # DWARF's tags.
-_BASIC, _VARIABLE = 0x24, 0x34
+_ARRAY, _UNION, _BASIC, _TYPE_ARGUMENT, _VARIABLE = 0x01, 0x17, 0x24, 0x2F, 0x34
+_FIELDS = (0x0D, 0x1C)  # A member, a base class.
 _RECORDS = (0x02, 0x13, 0x17)  # A class, a struct, a union.
-_POINTERS = (0x0F, 0x10)  # A pointer, a reference.
+_POINTERS = (0x0F, 0x10, 0x42)  # A pointer, and both kinds of reference.
 _ALIASES = (0x04, 0x16, 0x26, 0x35, 0x37, 0x47)  # An enumeration, a typedef, const, volatile, restrict, _Atomic.
+
+_NOT_IN_PLACE = 1 << 5 | 1 << 12 | 1 << 19  # LLVM's flags for a virtual base, a static member and a bit field.
 
 
 def declared_types(function: Reference) -> list[str]:
@@ -30,11 +34,105 @@ def declared_types(function: Reference) -> list[str]:
     parameters, described = llvm_ir.parameters_of(function), llvm.GetSubprogram(function)
     if not described:  # `__attribute__((nodebug))`
         return [""] * (len(parameters) + 1)
-    parts = _parts(llvm.MetadataAsValue(llvm.GetValueContext(function), described))
-    variables = [_parts(each) for each in _parts(parts[_VARIABLES]) if _tag(each) == _VARIABLE]
-    types = {llvm_ir.text(llvm.GetMDString, each[_NAME]): each[_TYPE] for each in reversed(variables) if each[_NAME]}
+    parts, types = _parts(llvm.MetadataAsValue(llvm.GetValueContext(function), described)), _variables_of(function)
     result = next(iter(_parts(_parts(parts[_SIGNATURE])[_BASE])), None)
     return [*(_basic(types.get(llvm_ir.name_of(each))) for each in parameters), _basic(result)]
+
+
+def _variables_of(function: Reference) -> dict[str, Reference]:
+    """The type of each, by name. A parameter goes before a local variable of the same name."""
+    if not (described := llvm.GetSubprogram(function)):
+        return {}
+    parts = _parts(llvm.MetadataAsValue(llvm.GetValueContext(function), described))
+    variables = [_parts(each) for each in _parts(parts[_VARIABLES]) if _tag(each) == _VARIABLE]
+    return {llvm_ir.text(llvm.GetMDString, each[_NAME]): each[_TYPE] for each in reversed(variables) if each[_NAME]}
+
+
+@dataclass(frozen=True)
+class DeclaredType:
+    """A type, without its qualifiers and other names. Sizes and offsets are in bytes."""
+
+    node: Reference
+
+    @staticmethod
+    def of(node: Reference | None) -> DeclaredType | None:
+        """None for `void`."""
+        return DeclaredType(plain) if (plain := _plain(node)) else None
+
+    @property
+    def name(self) -> str:
+        return llvm_ir.text(llvm.DITypeGetName, llvm.ValueAsMetadata(self.node))
+
+    @property
+    def size(self) -> int:
+        return llvm.DITypeGetSizeInBits(llvm.ValueAsMetadata(self.node)) // 8
+
+    @property
+    def alignment(self) -> int:
+        """That of a packed struct is overestimated."""
+        asked = llvm.DITypeGetAlignInBits(llvm.ValueAsMetadata(self.node)) // 8
+        is_scalar = _tag(self.node) == _BASIC or self.is_pointer
+        natural = self.size // (2 if self.name == "complex" else 1) if is_scalar else 1
+        fields = (llvm.DITypeGetAlignInBits(llvm.ValueAsMetadata(each)) // 8 for each in self._fields())
+        return max(asked, natural, *fields, *(each.alignment for each in self._held()))
+
+    @property
+    def is_pointer(self) -> bool:
+        return _tag(self.node) in _POINTERS
+
+    @property
+    def is_float(self) -> bool:
+        return _tag(self.node) == _BASIC and any(word in self.name.lower() for word in ("float", "double", "complex"))
+
+    @property
+    def is_integer(self) -> bool:
+        return _tag(self.node) == _BASIC and not self.is_float
+
+    @property
+    def element(self) -> DeclaredType | None:
+        """If it is an array."""
+        return DeclaredType.of(_parts(self.node)[_BASE]) if _tag(self.node) == _ARRAY else None
+
+    @property
+    def template_arguments(self) -> list[DeclaredType]:
+        """Those that are types."""
+        given = _parts(_parts(self.node)[_TEMPLATE_ARGUMENTS]) if _tag(self.node) in _RECORDS else []
+        return [*filter(None, (DeclaredType.of(_parts(each)[1]) for each in given if _tag(each) == _TYPE_ARGUMENT))]
+
+    def members(self) -> Iterator[tuple[int, DeclaredType]]:
+        """The offset and type of each member and base that is sure to be there. So a union has none."""
+        for each in self._fields() if _tag(self.node) != _UNION else ():
+            if type_ := DeclaredType.of(_parts(each)[_BASE]):
+                yield llvm.DITypeGetOffsetInBits(llvm.ValueAsMetadata(each)) // 8, type_
+
+    def all_members(self) -> Iterator[tuple[int, DeclaredType]]:
+        """The members, and theirs."""
+        for offset, member in self.members():
+            yield offset, member
+            yield from ((offset + inner, type_) for inner, type_ in member.all_members())
+
+    def may_lead_to_floats(self) -> bool:
+        """Whether it holds a float, or a pointer to anything but integers."""
+        if self.is_pointer:
+            return not ((pointee := DeclaredType.of(_parts(self.node)[_BASE])) and pointee.is_integer)
+        return self.is_float or any(each.may_lead_to_floats() for each in self._held())
+
+    def _fields(self) -> list[Reference]:
+        listed = _parts(_parts(self.node)[_MEMBERS]) if _tag(self.node) in _RECORDS else []
+        fields = (each for each in listed if _tag(each) in _FIELDS)
+        return [each for each in fields if not llvm.DITypeGetFlags(llvm.ValueAsMetadata(each)) & _NOT_IN_PLACE]
+
+    def _held(self) -> list[DeclaredType]:
+        return [*filter(None, (self.element, *(DeclaredType.of(_parts(each)[_BASE]) for each in self._fields())))]
+
+
+def pointees_of(function: Reference) -> dict[str, DeclaredType | None]:
+    """By the name of a variable, what it points or refers to. A class that is passed by value also goes by address."""
+    types = {name: DeclaredType.of(type_) for name, type_ in _variables_of(function).items()}
+    return {
+        name: DeclaredType.of(_parts(type_.node)[_BASE]) if type_ and type_.is_pointer else type_
+        for name, type_ in types.items()
+    }
 
 
 @dataclass(frozen=True)

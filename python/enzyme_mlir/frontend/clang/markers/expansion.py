@@ -18,6 +18,7 @@ from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.clang.extraction import definitions, unpacking
+from enzyme_mlir.frontend.clang.extraction.containers import Part
 from enzyme_mlir.frontend.clang.extraction.registrations import Registration
 from enzyme_mlir.frontend.clang.extraction.signatures import Signature, Signatures
 from enzyme_mlir.frontend.clang.extraction.sites import Site
@@ -110,6 +111,8 @@ class Expander(Raiser):
         self.kernels: dict[Request, ir.Operation] = {}
         self.generative = GenerativeFunctions()
         self.signatures = Signatures()
+        self.containers: dict[str, dict[int, list[Part]]] = {}
+        """For a function that a request names, the containers that each of its parameters leads to."""
         self.scored_models: list[Callable[[Tracer], None]] = []
         """Each defines a function that needs all generative functions to be raised first."""
         self.logged: list[ir.Operation] = []

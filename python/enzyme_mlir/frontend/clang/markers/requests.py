@@ -21,7 +21,7 @@ from enzyme_mlir.dialect import types
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.frontend.clang.markers import checkpoints, passing, unneeded
+from enzyme_mlir.frontend.clang.markers import checkpoints, pairing, passing, unneeded
 from enzyme_mlir.frontend.clang.markers.calls import Call, Item, Prototype
 from enzyme_mlir.frontend.clang.markers.expansion import EITHER_MODE, Nesting, Place, entry_point
 from enzyme_mlir.frontend.clang.markers.passing import Passing
@@ -145,9 +145,18 @@ class Derivative:
             if shadows is not None:
                 call.items, shadows = shadows, call.items
             self._parameters.append(parameter)
+            for lane in lanes:
+                self._pair_containers(parameter, values[0], lane[0], what)
             for activity, value, *own in zip(activities, values, *lanes, strict=True):
                 self.arguments.append(_Argument(value.type, activity, value, own))
         call.items += shadows or []
+
+    def _pair_containers(self, parameter: Passing, primal: ir.Value, shadow: ir.Value, what: str) -> None:
+        expander = self.place.expander
+        parts = expander.containers.get(name_of(self._callee), {}).get(parameter.position)
+        if parts and llvm.is_pointer(primal.type) and not self.place.nesting.modes:
+            start = f"{self.call.site.position}: error: the shadow of {what}"
+            pairing.pair_containers(expander.symbols, primal, shadow, parts, start)
 
     def _in_best_form(self, parameter: Passing, marker: str | None) -> Passing:
         """Treat a struct in memory like a pointer to it, unless it is small or its gradient is to be returned."""
