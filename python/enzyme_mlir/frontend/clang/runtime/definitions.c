@@ -33,24 +33,6 @@ INLINED void explicit_bzero(void *to, size_t size) { __builtin_memset(to, 0, siz
 INLINED void bcopy(const void *from, void *to, size_t size) { __builtin_memmove(to, from, size); }
 INLINED void *mempcpy(void *to, const void *from, size_t size) { return (char *)__builtin_memcpy(to, from, size) + size; }
 
-/* What `_FORTIFY_SOURCE` makes of a copy. */
-_Noreturn void __chk_fail(void);
-
-INLINED void *__memcpy_chk(void *to, const void *from, size_t size, size_t room) {
-  if (size > room) __chk_fail();
-  return __builtin_memcpy(to, from, size);
-}
-
-INLINED void *__memmove_chk(void *to, const void *from, size_t size, size_t room) {
-  if (size > room) __chk_fail();
-  return __builtin_memmove(to, from, size);
-}
-
-INLINED void *__memset_chk(void *to, int byte, size_t size, size_t room) {
-  if (size > room) __chk_fail();
-  return __builtin_memset(to, byte, size);
-}
-
 /* Sorting and searching. */
 
 /* `(char *)array + index * size`, which keeps sight of what the elements hold. */
