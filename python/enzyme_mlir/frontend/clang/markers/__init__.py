@@ -22,6 +22,6 @@ From there on, the derivative is made as it is for any MLIR program.
     pairing          links the nodes of a shadow map as its primal's are linked
     logs             a tape for split mode that can be used more than once
     custom_rules     calls of the functions that the program has registered a rule for
-    checkpoints      moves the mark of `__enzyme_set_checkpointing` to its loop
+    checkpoints      reads `enzyme_max_tape`, and moves the mark of `__enzyme_set_checkpointing` to its loop
     products         the products in our definitions of the BLAS that C cannot express
 """
