@@ -12,7 +12,6 @@ SOURCE = Path(__file__).with_name("Inputs") / "recorded.cpp"
 STOPS = {
     "bits": "arithmetic on the bits of an active float",
     "half": "read as another type",
-    "grows": "give outputs their final sizes",
     "moves": "nothing tells what they hold",
     "inside": "pass the whole array",
 }
@@ -28,9 +27,8 @@ def test_every_case(tmp_path, capsys):
         heap = os.environ | {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0", "MALLOC_PERTURB_": "1"}
         return subprocess.run([tmp_path / "recorded", *case], env=heap, capture_output=True, text=True, check=False)
 
-    assert run().stdout == "68 checks\n"
+    assert run().stdout == "80 checks\n"
     for case, message in STOPS.items():
         done = run(case)
-        assert (done.returncode, message in done.stderr, "recorded.cpp:" in done.stderr) == (-signal.SIGABRT, 1, 1), (
-            case
-        )
+        assert done.returncode == -signal.SIGABRT, case
+        assert message in done.stderr and "recorded.cpp:" in done.stderr, case

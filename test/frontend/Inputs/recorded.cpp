@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <map>
 #include <variant>
 #include <vector>
 
@@ -114,11 +115,47 @@ static void advance(State &state) {
 static void check_shadows() {
   State state = {{2, 3}, {0, 0}, 4, 0}, tangent = {{1, 0}, {7, 7}, 9, 5};
   __enzyme_fwddiff<void>((void *)advance, enzyme_recorded, &state, &tangent);
-  EQUAL(tangent.now[0], 3), EQUAL(tangent.before[0], 0), EQUAL(tangent.steps, 9), EQUAL(tangent.unused, 5);
+  EQUAL(tangent.now[0], 3), EQUAL(tangent.before[0], 0), EQUAL(tangent.steps, 5), EQUAL(tangent.unused, 5);
   EQUAL(state.now[1], 6), EQUAL(state.steps, 5);
   State again = {{2, 3}, {0, 0}, 4, 0}, adjoint = {{100, 10}, {1, 2}, 9, 5};
   __enzyme_autodiff<void>((void *)advance, enzyme_recorded, &again, &adjoint);
-  EQUAL(adjoint.now[0], 3 * 3), EQUAL(adjoint.now[1], 10 + 3 * 2), EQUAL(adjoint.before[1], 0);
+  EQUAL(adjoint.before[0], 3 * 3), EQUAL(adjoint.before[1], 10 + 3 * 2), EQUAL(adjoint.now[1], 0);
+}
+
+struct __attribute__((packed)) Packed { char tag; double wide; float narrow; };
+
+static void scale(Packed *packed) { packed->wide *= packed->narrow, packed->narrow *= 3, packed->tag++; }
+
+static void check_packed() {
+  Packed packed = {1, 2, 3}, tangent = {0, 1, 10}, again = packed, adjoint = tangent;
+  __enzyme_fwddiff<void>((void *)scale, enzyme_recorded, &packed, &tangent);
+  EQUAL(tangent.wide, 23), EQUAL(tangent.narrow, 30);
+  __enzyme_autodiff<void>((void *)scale, enzyme_recorded, &again, &adjoint);
+  EQUAL(adjoint.wide, 3), EQUAL(adjoint.narrow, 32);
+}
+
+// New memory that is left behind an argument gets shadows, which the caller frees like its own.
+
+struct Results { std::vector<std::vector<double>> rows; std::map<int, double> named; };
+
+static void fill(double x, Results &results) {
+  results.rows.push_back({x, x * x}), results.rows[0].resize(9, results.rows[0][0] * x);
+  for (int key = 0; key < 2 * two; key++) results.named[key] = key * x;
+}
+
+static void check_new_memory() {
+  size_t held_bytes = mallinfo2().uordblks;
+  {
+    Results results = {{{5}}}, first = {{{1}}}, second = {{{0}}};
+    __enzyme_fwddiff<void>((void *)fill, enzyme_recorded, enzyme_width, 2, 3.0, 1.0, 2.0, &results, &first, &second);
+    EQUAL(first.rows[0].size(), 9), EQUAL(first.rows[0][8], 8), EQUAL(first.rows[1][1], 6), EQUAL(first.named[3], 3);
+    EQUAL(second.rows[0][8], 10), EQUAL(second.named.size(), 4);
+  }
+  EQUAL(mallinfo2().uordblks, held_bytes);
+  Results results = {{{5}}}, adjoint = {{{0}}};
+  void *tape = __enzyme_augmentfwd<void *>((void *)fill, enzyme_recorded, 3.0, &results, &adjoint);
+  adjoint.rows[1][1] = 1, adjoint.named[2] = 10;
+  EQUAL(__enzyme_reverse<double>((void *)fill, enzyme_recorded, 3.0, &results, &adjoint, tape), 26);
 }
 
 // Two names for one array.
@@ -173,20 +210,18 @@ static void check_the_rest() {
 
 static double halved_bits(double x) { return as<double>(as<uint64_t>(x) >> 1); }
 static double half_a_double(double x) { return as<float>((uint32_t)(as<uint64_t>(x * x) >> 32)); }
-static void grows(std::vector<double> &cells) { cells.resize(9, cells[0]); }
 static void moves(void *to, const void *from) { copy_bytes(to, from, 4 * two); }
 
 int main(int count, char **words) {
   if (count == 1) {
     compare<by_bytes>(), compare<by_signs>(), compare<by_serialising>(), compare<by_address>();
     compare<with_random_bits>(), compare<in_a_workspace>(), compare<with_closures>(), compare<in_long_doubles>();
-    check_shadows(), check_names(), check_the_rest();
+    check_shadows(), check_packed(), check_new_memory(), check_names(), check_the_rest();
     return report();
   }
   std::vector<double> cells = {1, 2}, shadow = {1, 1};
   if (!strcmp(words[1], "bits")) __enzyme_autodiff<double>((void *)halved_bits, 2.0);
   if (!strcmp(words[1], "half")) __enzyme_fwddiff<double>((void *)half_a_double, enzyme_recorded, 2.0, 1.0);
-  if (!strcmp(words[1], "grows")) __enzyme_fwddiff<void>((void *)grows, enzyme_recorded, &cells, &shadow);
   if (!strcmp(words[1], "moves")) __enzyme_autodiff<void>((void *)moves, &cells[0], &shadow[0], &cells[1], &shadow[1]);
   if (!strcmp(words[1], "inside")) __enzyme_autodiff<void>((void *)by_name, parameters + 1, &shadow[0]);
 }

@@ -33,7 +33,7 @@ def sources_for(module: ir.Operation) -> list[str]:
     of_files = [name for name in called if name.startswith("enzyme.file_")]
     needs = {
         "watch.c": watching.BEGIN in called,
-        **dict.fromkeys(["recording.c", "recording_sweeps.c"], f"{labels.PREFIX}begin" in called),
+        **dict.fromkeys(labels.SOURCES, f"{labels.PREFIX}begin" in called),
         "files.c": bool(of_files),
         "streams.cpp": any(name.endswith("stream") for name in of_files),
     }

@@ -3,8 +3,9 @@
 recording = begin()
 X = argument(recording, x)                   an id for each active argument
 y, Y = f.recorded(x, X, recording)
-for each lane:                               in split mode, the second half starts here
-    set_shadow(X, dx); link(); seed(Y, dy); sweep()
+for each lane:
+    set_shadow(X, dx); link()
+    seed(Y, dy); sweep()                     in split mode, this is the second half
 end(recording)
 """
 
@@ -56,8 +57,7 @@ class Calls:
     def first_half(self, operands: Sequence[ir.Value]) -> list[ir.Value]:
         """The tape is the recording. It keeps the shadows and the ids for the second half."""
         values = self._record(iter(operands))
-        for id_, shadow in self._shadows:
-            self.recording.run("set_shadow", id_, shadow)
+        self._link(0)
         for id_, _ in (*self._inputs, *self._outputs):
             self.recording.run("keep", id_)
         self.recording.run("suspend")
@@ -77,7 +77,9 @@ class Calls:
         signature = function_type(self._twin.original)
         self._inputs = kept(signature.inputs, self._request.arguments)
         self._outputs = kept(signature.results, self._request.results)
-        return self._evaluate(adjoints)
+        gradients = self._sweep(adjoints, 0)
+        self.recording.run("end")
+        return gradients
 
     def _record(self, operands: Iterator[ir.Value]) -> list[ir.Value]:
         """Take the arguments and their shadows, call the twin, and return what the function does."""
@@ -98,7 +100,10 @@ class Calls:
 
     def _evaluate(self, seeds: Sequence[ir.Value]) -> list[ir.Value]:
         """Sweep once for each lane, end the recording, and return the gradients or the tangents."""
-        lanes = [self._sweep(seeds, lane) for lane in range(self._request.width)]
+        lanes = []
+        for lane in range(self._request.width):
+            self._link(lane)
+            lanes.append(self._sweep(seeds, lane))
         self.recording.run("end")
         return [stack(each) for each in zip(*lanes, strict=True)]
 
@@ -127,12 +132,16 @@ class Calls:
                     start = llvm.offset(llvm.address_of(name_of(variable)), offset)
                     self.recording.run("global_array", start, size_of(member))
 
+    def _link(self, lane: int) -> None:
+        for id_, shadows in self._shadows:
+            self.recording.run("set_shadow", id_, pick(shadows, lane, self._request.width))
+        self.recording.run("link")
+        if self._request.reverse:
+            self.recording.run("mirror")
+
     def _sweep(self, seeds: Sequence[ir.Value], lane: int) -> list[ir.Value]:
         recording, width, is_reverse = self.recording, self._request.width, self._request.reverse
         sources, targets = (self._outputs, self._inputs) if is_reverse else (self._inputs, self._outputs)
-        for id_, shadows in self._shadows:
-            recording.run("set_shadow", id_, pick(shadows, lane, width))
-        recording.run("link")
         for (id_, _), seed in zip(sources, seeds, strict=True):
             recording.run("seed", id_, labels.as_double(pick(seed, lane, width)))
         recording.run("sweep", int(is_reverse))

@@ -169,7 +169,7 @@ class Instrumenter:
         elif name == "func.call" and llvm.callee_of(op) in self._twins:
             self._call_twin(op)
         elif name == "llvm.alloca":
-            self._allocate(op)
+            self._recording.run("allocate", op.result, _size_of(op))
         elif name == "llvm.call":
             self._call_library(op)
         elif name in ("llvm.atomicrmw", "llvm.cmpxchg") and is_bits(operands[-1]) and not marks.HIDES_FLOATS.is_on(op):
@@ -281,8 +281,17 @@ class Instrumenter:
             else:
                 self._recording.run("copy", *self._address(target), resized(size, 64), holds, *self._address(source))
 
-    def _allocate(self, op: ir.Operation) -> None:
-        self._recording.run("allocate", op.result, build.cast_index(size_of_allocation(op), llvm.integer()))
+    def _free(self, op: ir.Operation, position: int) -> None:
+        """The recording may want to make the call itself, later."""
+        function, *arguments = _repeatable(op)
+        if position >= len(arguments):
+            raise Unrecordable(op)
+        is_due = self._recording.label("release", self._label(op.operands[position]), position, function, *arguments)
+        if any(map(users_of, op.results)):
+            raise Unrecordable(op)
+        with build.when(build.compare("ne", is_due, llvm.zero(is_due.type))):
+            op.clone()
+        op.erase()
 
     # Calls.
 
@@ -308,9 +317,9 @@ class Instrumenter:
         if marks.CHECKPOINTING.is_on(op) or (marks.ON_TEXT_PATH.is_on(op) and self._prints_numbers(op)):
             raise Unrecordable(op)
         if callee.allocator:
-            self._allocate(op)
+            self._labels[op.result] = self._recording.label("new_block", op.result, _size_of(op), *_repeatable(op))
         elif callee.frees is not None:
-            self._recording.run("release", op.operands[callee.frees])
+            self._free(op, callee.frees)
         elif callee.text:
             if (filled := filled_by(op)) is not None:
                 self._recording.run("fill", *self._address(filled), bytes_read(op, lambda value: value), Holds.BYTES)
@@ -336,6 +345,24 @@ class Instrumenter:
             return "constant" not in self._symbols[source.attributes["global_name"].value].attributes
         is_literal = source is not None and source.name in ("arith.constant", "llvm.mlir.zero")
         return not is_literal and (not is_bits(value) or value in self._labelled or value in self._labels)
+
+
+def _size_of(allocation: ir.Operation) -> ir.Value:
+    return build.cast_index(size_of_allocation(allocation), llvm.integer())
+
+
+def _repeatable(call: ir.Operation) -> list[ir.Value]:
+    """Build the `Call` of `recording.h`: a function and three words. It is null if the arguments do not fit those."""
+
+    def as_word(value: ir.Value) -> ir.Value:
+        if llvm.is_pointer(value.type):
+            return build.value("llvm.ptrtoint", [value], llvm.integer())
+        return resized(value, 64) if isinstance(value.type, ir.IntegerType) else llvm.zero(llvm.integer())
+
+    operands = list(call.operands)
+    do_fit = len(operands) <= 3 and not any(map(is_float, operands))
+    function = llvm.address_of(call.attributes["callee"].value) if do_fit else llvm.zero(llvm.pointer())
+    return [function, *[*map(as_word, operands), *[llvm.zero(llvm.integer())] * 3][:3]]
 
 
 def _is_arithmetic(op: ir.Operation) -> bool:

@@ -18,7 +18,8 @@ void store(Recording *, char *at, Label pointer, size_t size, long holds, Label)
 void copy(Recording *, char *to, Label target, size_t size, long holds, char *from, Label source) EXPORT(copy);
 void fill(Recording *, char *at, Label pointer, size_t size, long holds) EXPORT(fill);
 void allocate(Recording *, char *at, size_t size) EXPORT(allocate);
-void release(Recording *, char *at) EXPORT(release);
+Label new_block(Recording *, char *at, size_t size, void *allocator, long, long, long) EXPORT(new_block);
+long release(Recording *, Label pointer, long position, void *deallocator, long, long, long) EXPORT(release);
 Label combine(Recording *, long how, long size, uint64_t, Label, uint64_t, Label, const char *message) EXPORT(combine);
 
 void defer(void *, void (*)(void *)) __asm__("enzyme.defer"), undefer(size_t) __asm__("enzyme.undefer");
@@ -26,15 +27,11 @@ void defer(void *, void (*)(void *)) __asm__("enzyme.defer"), undefer(size_t) __
 /* Nodes. */
 
 /* Fresh pages cost more than filling them, so we ask for huge ones. */
-static __attribute__((noinline)) void *grown(void *items, size_t size) {
+void *grown(void *items, size_t size) {
   items = checked(realloc(items, size));
   if (size > 4 << 20) madvise((char *)items - offset_of(items), size + offset_of(items), MADV_HUGEPAGE);
   return items;
 }
-
-#define APPEND(items, count, room, item) \
-  ((count) == (room) && ((items) = grown(items, ((room) = 2 * (room) + 64) * sizeof *(items))), \
-   (items)[(count)++] = (item))
 
 static inline Id add(Recording *r, Node node) {
   for (; !is_whole(CONSTANT + r->node_count); APPEND(r->nodes, r->node_count, r->node_room, (Node){UNUSED}))
@@ -63,7 +60,7 @@ static inline Id typed(Recording *r, Id id, int holds) {
   if (!is_node(r, id)) return lost(r, id, NONE, 0);
   for (Node *node = node_of(r, id); node->holds == UNKNOWN && node->kind != LOST;) {
     node->holds = holds;
-    if (node->kind == INPUT) r->roots[node->read_through].leads_to_floats = 1;
+    if (node->kind == INPUT) r->roots[node->read_through].needs_shadow = 1;
     else node = node_of(r, node->operands[0]); /* Its sign was changed. */
   }
   return node_of(r, id)->holds == holds ? id : lost(r, id, NONE, 0);
@@ -85,7 +82,10 @@ Id operation(Recording *r, long holds, Id left, long left_holds, double by_left,
 static void discard(void *recording) {
   Recording *r = recording;
   for (size_t at = 0; at < r->page_room; at++) free(r->pages[at]);
-  free(r->pages), free(r->nodes), free(r->roots), free(r->derivatives), free(r->culprits), free(r->kept), free(r);
+  for (Root *root = r->roots; root < r->roots + r->root_count; root++)
+    if (root->is_freed && root->origin != NEW) repeat(root->call);
+  free(r->pages), free(r->nodes), free(r->roots), free(r->kept);
+  free(r->outputs), free(r->derivatives), free(r->culprits), free(r);
 }
 
 Recording *begin(const char *place) {
@@ -106,14 +106,18 @@ Id kept(Recording *r, size_t number) { return r->kept[number]; }
 
 Id scalar(Recording *r, long holds) { return add(r, (Node){INPUT, holds}); }
 
-Id argument(Recording *r, char *base, long holds) {
-  Node node = {INPUT, holds, .root = add_root(r, (Root){base, .is_argument = 1, .is_array = holds == ARRAY})};
-  memcpy(node.operands, &base, sizeof base);
+static Id add_pointer(Recording *r, Root root) {
+  Node node = {INPUT, root.is_array ? ARRAY : POINTER, .root = add_root(r, root)};
+  memcpy(node.operands, &root.base, sizeof root.base);
   return add(r, node);
 }
 
+Id argument(Recording *r, char *base, long holds) {
+  return add_pointer(r, (Root){base, .origin = ARGUMENT, .is_array = holds == ARRAY});
+}
+
 void global_array(Recording *r, char *base, size_t size) {
-  add_root(r, (Root){base, 0, base, base + size, .is_array = 1, .leads_to_floats = 1});
+  add_root(r, (Root){base, 0, base, base + size, .is_array = 1, .needs_shadow = 1});
 }
 
 /* Memory. */
@@ -143,9 +147,10 @@ static inline Id touch(Recording *r, char *at, Label pointer, size_t size, int h
   if (!node || node->kind != INPUT || is_float(node->holds)) return lost(r, id, NONE, 0);
   if (!node->root) node->root = add_root(r, (Root){pointer_in(node), .input = id, .is_array = node->holds == ARRAY});
   Root *root = &r->roots[node->root];
+  if (root->origin == NEW) return id;
   if (!root->start || at < root->start) root->start = at;
   if (at + size > root->stop) root->stop = at + size;
-  root->leads_to_floats |= holds == BYTES || is_float(holds);
+  root->needs_shadow |= may_be_float(holds);
   return id;
 }
 
@@ -200,7 +205,7 @@ static inline void put(Recording *r, char *at, size_t size, int holds, Label lab
 }
 
 void store(Recording *r, char *at, Label pointer, size_t size, long holds, Label label) {
-  touch(r, at, pointer, size, holds);
+  touch(r, at, pointer, size, is_pointer(holds) && !is_constant(label >> 32) ? BYTES : holds);
   if (is_float(holds)) label = (Label)typed(r, label >> 8 * (size - 4), holds) << 8 * (size - 4);
   put(r, at, size, holds, label);
 }
@@ -222,24 +227,36 @@ void copy(Recording *r, char *to, Label target, size_t size, long holds, char *f
   }
 }
 
-void allocate(Recording *r, char *at, size_t size) {
-  for (size_t done = 0, length; at && done < size; done += length) {
+static void reset(Recording *r, char *at, size_t size, int state) {
+  for (size_t done = 0, length; done < size; done += length) {
     Page *page = page_of(r, at + done);
     size_t offset = offset_of(at + done);
     length = size - done < PAGE - offset ? size - done : PAGE - offset;
-    memset(page->labels + offset, 0, length), memset(page->states + offset, OWN | INTEGER, length);
-    if (!done) page->states[offset] |= STARTS_BLOCK;
+    memset(page->labels + offset, 0, length), memset(page->states + offset, state, length);
   }
 }
 
-/* A library may get the block next, and write to it unseen. */
-void release(Recording *r, char *block) {
-  for (char *at = block; at; at++) {
-    Page *page = page_of(r, at);
-    uint8_t *state = &page->states[offset_of(at)];
-    if ((*state & (OWN | STARTS_BLOCK)) != (at == block ? OWN | STARTS_BLOCK : OWN)) return;
-    *state = INTEGER, page->labels[offset_of(at)] = 0;
-  }
+void allocate(Recording *r, char *at, size_t size) { reset(r, at, size, OWN); }
+
+Label new_block(Recording *r, char *at, size_t size, void *allocator, long first, long second, long third) {
+  if (!at) return 0;
+  reset(r, at, size, OWN | ON_HEAP);
+  Root root = {at, 0, at, at + size, .origin = NEW, .call = {allocator, {first, second, third}}};
+  return (Label)add_pointer(r, root) << 32;
+}
+
+/* Whether the block may be freed now. One of the caller's waits until the end, so that no other takes its address. */
+long release(Recording *r, Label pointer, long position, void *deallocator, long first, long second, long third) {
+  Call call = {deallocator, {first, second, third}};
+  char *block = (char *)call.arguments[position];
+  Id id = block ? touch(r, block, pointer, 0, BYTES) : NONE;
+  if (is_constant(id) || node_of(r, id)->kind != INPUT) return 1;
+  Root *root = &r->roots[node_of(r, id)->root];
+  if (root->origin == NEW) /* A library may get the block next, and write to it unseen. */
+    return reset(r, root->start, root->stop - root->start, OWN), root->is_freed = 1;
+  if (!deallocator || root->is_freed) return 1;
+  root->is_freed = 1, root->call = call, root->freed_position = position;
+  return 0;
 }
 
 /* Arithmetic on integers that may be the bits of floats or of pointers. `recording/labels.py` has the same list. */
