@@ -21,7 +21,7 @@ def test_every_model_is_registered_and_every_libc_model_is_used():
 
 
 def test_every_definition_has_its_file():
-    assert all((RUNTIME_DIRECTORY / file).is_file() for file in given("defined_in"))
+    assert all((RUNTIME_DIRECTORY / file).is_file() for file in given("defined_in") | given("amended_in"))
 
 
 def test_every_deallocator_frees_the_block():

@@ -108,6 +108,8 @@ class Callee:
     """Raising replaces a call with other ops, so it needs no model."""
     defined_in: str | None = None
     """The file in `frontend/clang/runtime` with a definition that is differentiated in its place."""
+    amended_in: str | None = None
+    """The same for a function that has a body in a header. Our definition calls that body, except where it misleads."""
     has_common_name: bool = False
     """A program may well have its own function of this name, in another source."""
 

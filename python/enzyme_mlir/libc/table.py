@@ -103,6 +103,8 @@ inactive("fegetround")
 declare("(drem|significand|scalbln|nexttoward|remquo)[fl]? lgamma[fl]?_r", defined_in="definitions.c")
 declare("c(exp|log|log10|sqrt|pow|a?(sin|cos|tan)h?)[fl]?", defined_in="complex.c", only_reads=True)
 declare("c(real|imag|abs|arg|onj|proj)[fl]? __(mul|div)[sdx]c3", defined_in="complex.c")
+declare(r"_ZNSt8__detail\d+__(cyl_bessel_[ij]|sph_bessel|riemann_zeta)I[fde]E\w+", amended_in="special.c")
+declare(r"_ZNSt8__detail\d+__((assoc_)?laguerre|poly_legendre_p|sph_legendre)I[fde]E\w+", amended_in="special.c")
 declare(r"cblas_[sd](dot|axpy|scal|gemv|gemm) enzyme\.add_product\.(float|double)", defined_in="blas.c")
 
 declare("__errno_location perror err warn", reads_errno=True)

@@ -24,7 +24,8 @@ static int black_height(const std::_Rb_tree_node_base *node) {
   if (!node) return 1;
   int left = black_height(node->_M_left), right = black_height(node->_M_right);
   for (auto *child : {node->_M_left, node->_M_right})
-    if (child && (child->_M_parent != node || (node->_M_color == std::_S_red && child->_M_color == std::_S_red))) return 0;
+    if (child && (child->_M_parent != node || (node->_M_color == std::_S_red && child->_M_color == std::_S_red)))
+      return 0;
   return left && left == right ? left + (node->_M_color == std::_S_black) : 0;
 }
 

@@ -145,6 +145,7 @@ def import_reached(
     strip_to_symbols(module)
     positions = vtables.virtual_positions(module)
     hardening.remove_hardening(module)
+    definitions.add_amendments(module, graph.reach(module, targets).defined)
     beside = definitions.add_definitions(module, graph.reach(module, targets).undefined)
     own = {name: [*graph.implied.get(name, ()), libc.OWN + name] for name in beside}
     graph = replace(graph, implied={**graph.implied, **own})

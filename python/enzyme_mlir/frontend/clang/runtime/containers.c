@@ -1,7 +1,7 @@
 /* The parts of `std::map`, `std::set` and `std::list` that libstdc++ keeps out of its headers.
 
    They only move links. With these bodies a derivative moves the links of the shadow nodes in the same way. The layouts
-   and the invariants are those of the library's headers, so the library and these functions can work on one container. */
+   and the invariants are those of the library's headers, so both can work on one container. */
 
 #define OUT_OF_LINE __attribute__((noinline))
 

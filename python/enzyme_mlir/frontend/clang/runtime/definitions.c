@@ -31,7 +31,9 @@ void *reallocarray(void *block, size_t count, size_t size) {
 INLINED void bzero(void *to, size_t size) { __builtin_memset(to, 0, size); }
 INLINED void explicit_bzero(void *to, size_t size) { __builtin_memset(to, 0, size); }
 INLINED void bcopy(const void *from, void *to, size_t size) { __builtin_memmove(to, from, size); }
-INLINED void *mempcpy(void *to, const void *from, size_t size) { return (char *)__builtin_memcpy(to, from, size) + size; }
+INLINED void *mempcpy(void *to, const void *from, size_t size) {
+  return (char *)__builtin_memcpy(to, from, size) + size;
+}
 
 /* Sorting and searching. */
 
@@ -68,7 +70,9 @@ INLINED static void sort(void *array, size_t count, size_t size, Compare *plain,
   free(old), free(merged), free(order);
 }
 
-INLINED void qsort(void *array, size_t count, size_t size, Compare *compare) { sort(array, count, size, compare, 0, 0); }
+INLINED void qsort(void *array, size_t count, size_t size, Compare *compare) {
+  sort(array, count, size, compare, 0, 0);
+}
 
 INLINED void qsort_r(void *array, size_t count, size_t size, CompareWith *compare, void *context) {
   sort(array, count, size, 0, compare, context);

@@ -53,7 +53,8 @@ static Node **list_nodes(Node *node, Node **to) {
 /* Build a tree of the same shape from the `unused` nodes, and return its root. */
 static Node *imitate(Node *primal, Node ***unused, Parts value) {
   if (!primal) return 0;
-  Node *left = imitate(primal->left, unused, value), *node = *(*unused)++, *right = imitate(primal->right, unused, value);
+  Node *left = imitate(primal->left, unused, value), *node = *(*unused)++;
+  Node *right = imitate(primal->right, unused, value);
   SET(node->colour, primal->colour), SET(node->left, left), SET(node->right, right);
   if (left) SET(left->parent, node);
   if (right) SET(right->parent, node);
@@ -114,7 +115,9 @@ typedef struct {
   Link *primal, *shadow;
 } Twins;
 
-static int by_key(const void *a, const void *b, void *key) { return compare_keys(*(Link **)a, *(Link **)b, *(Parts *)key); }
+static int by_key(const void *a, const void *b, void *key) {
+  return compare_keys(*(Link **)a, *(Link **)b, *(Parts *)key);
+}
 
 static int by_address(const void *a, const void *b) {
   uintptr_t left = (uintptr_t)((Twins *)a)->primal, right = (uintptr_t)((Twins *)b)->primal;

@@ -26,28 +26,34 @@ long double constantl(long double) __asm__("enzyme.constantl");
 #define F(name) name##f
 #define COMPILERS(name) __##name##sc3
 #define LARGEST __FLT_MAX__
+#define MANGLED "f"
 #include GENERIC
 #undef REAL
 #undef F
 #undef COMPILERS
 #undef LARGEST
+#undef MANGLED
 
 #define REAL double
 #define F(name) name
 #define COMPILERS(name) __##name##dc3
 #define LARGEST __DBL_MAX__
+#define MANGLED "d"
 #include GENERIC
 #undef REAL
 #undef F
 #undef COMPILERS
 #undef LARGEST
+#undef MANGLED
 
 #define REAL long double
 #define F(name) name##l
 #define COMPILERS(name) __##name##xc3
 #define LARGEST __LDBL_MAX__
+#define MANGLED "e"
 #include GENERIC
 #undef REAL
 #undef F
 #undef COMPILERS
 #undef LARGEST
+#undef MANGLED
