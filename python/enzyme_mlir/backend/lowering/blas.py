@@ -6,20 +6,25 @@ loops around the call. BLAS wants a unit stride in each matrix, and C apart from
 the op as its fallback:
 
     scf.if %operands_fit_and_work_is_large { scf.for ... { call @gemm(views) } } else { linalg.generic ... }
+
+A program that has no BLAS gets the loop optimiser's tiles in place of `gemm`.
 """
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from mlir import ir
 
 from enzyme_mlir.analysis.aliases import may_alias
 from enzyme_mlir.backend.abi import is_plain_buffer
+from enzyme_mlir.backend.loops.tiles import Tiles
 from enzyme_mlir.backend.lowering import structured
 from enzyme_mlir.backend.lowering.cblas import PRECISIONS, adapter_name
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.fastmath import add
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, ops_in
@@ -34,6 +39,14 @@ def call_blas(module: ir.Operation) -> None:
         if _is_contraction(op):
             with ir.InsertionPoint(op), op.location:
                 _rewrite(module, op)
+
+
+def tile_products(module: ir.Operation, register_bytes: int) -> None:
+    """Run products of strided matrices in tiles. As loops, their unknown strides would keep them scalar."""
+    for op in structured.generics(module):
+        if _is_contraction(op) and any(isinstance(each.type.layout, ir.StridedLayoutAttr) for each in op.operands):
+            with ir.InsertionPoint(op), op.location:
+                _tile(op, register_bytes)
 
 
 def _is_contraction(op: ir.Operation) -> bool:
@@ -60,6 +73,10 @@ class _Operand:
         self.offset, sizes, strides = build.layout_of(buffer)
         self.sizes = dict(zip(loops, sizes, strict=True))
         self.strides = dict(zip(loops, strides, strict=True))
+
+    def cell(self, counters: dict[int | None, ir.Value]) -> list[ir.Value]:
+        """Its indices at these counters of its loops."""
+        return [counters[loop] for loop in self.sizes]
 
     def is_major(self, outer: int, inner: int) -> ir.Value:
         """Whether the matrix of these two loops is contiguous along `inner`, with lines that do not overlap."""
@@ -140,23 +157,54 @@ def _rewrite(module: ir.Operation, op: ir.Operation) -> None:
     elif column is not None:
         routine, parts = "gemv", [(b, [column, depth]), (a, [depth]), (c, [column])]
 
-    sizes, work = a.sizes | b.sizes | c.sizes, build.index(1)
+    sizes = a.sizes | b.sizes | c.sizes
     outer = [loop for loop in sizes if loop is not None and loop not in (row, column, depth)]
-    for loop in sizes:
-        work = work if loop in outer else build.integer("muli", work, sizes[loop])
-    conditions = [build.compare("uge", work, _LEAST_WORK), *(it for each, loops in parts for it in each.fits(loops))]
-    conditions += [_are_apart(c, factor) for factor in (a, b) if may_alias(c.buffer, factor.buffer)]
+    fitting = [condition for each, loops in parts for condition in each.fits(loops)]
+    inner = [sizes[loop] for loop in sizes if loop not in outer]
+    with _instead_of(op, (a, b, c), inner, fitting), build.loop_nest([sizes[loop] for loop in outer]) as counters:
+        operands = [each.view(loops, dict(zip(outer, counters, strict=True))) for each, loops in parts]
+        operands += [each.is_major(*loops) for each, loops in parts if len(loops) == 2]
+        name = adapter_name(routine, str(a.buffer.type.element_type))
+        callee = Symbols(module).find(name)
+        if callee is None:
+            with ir.InsertionPoint(body_of(module)):
+                callee = build.declare(name, build.types_of(operands), [])
+        build.call(callee, operands)
+
+
+def _tile(op: ir.Operation, register_bytes: int) -> None:
+    in_a, in_b, in_c = structured.loops_of(op)
+    row, column, depth = _innermost(in_c, in_a, in_b), _innermost(in_c, in_b, in_a), _innermost(in_a, in_b, in_c)
+    if None in (row, column, depth) or any(len(loops) != 2 for loops in (in_a, in_b, in_c)):
+        return
+    a, b, c = map(_Operand, op.operands, (in_a, in_b, in_c))
+    rows, columns, steps = c.sizes[row], c.sizes[column], a.sizes[depth]
+
+    def left(i: ir.Value, k: ir.Value) -> ir.Value:
+        return build.load(a.buffer, a.cell({row: i, depth: k}))
+
+    with _instead_of(op, (a, b, c), [rows, columns, steps]):
+        tiles = Tiles(c.buffer.type.element_type, register_bytes, rows, steps, columns)
+        with build.loop_nest([steps, columns]) as (k, j):
+            build.store(build.load(b.buffer, b.cell({depth: k, column: j})), tiles.right, [k, j])
+        tiles.multiply(left, rows, steps)
+        with build.loop_nest([rows, columns]) as (i, j):
+            cell = c.cell({row: i, column: j})
+            build.store(add(build.load(c.buffer, cell), build.load(tiles.result, [i, j])), c.buffer, cell)
+        tiles.release()
+
+
+@contextmanager
+def _instead_of(
+    op: ir.Operation, operands: Sequence[_Operand], sizes: Sequence[ir.Value], conditions: Sequence[ir.Value] = ()
+) -> Iterator[None]:
+    """Build what runs instead of `op` if these sizes make enough work, C is apart, and the `conditions` hold."""
+    *factors, c = operands
+    conditions = [build.compare("uge", _fold("muli", sizes), _LEAST_WORK), *conditions]
+    conditions += [_are_apart(c, factor) for factor in factors if may_alias(c.buffer, factor.buffer)]
     choice = build.op("scf.if", [_fold("andi", conditions)], [], 2)
     with ir.InsertionPoint(build.add_block(choice)):
-        with build.loop_nest([sizes[loop] for loop in outer]) as counters:
-            operands = [each.view(loops, dict(zip(outer, counters, strict=True))) for each, loops in parts]
-            operands += [each.is_major(*loops) for each, loops in parts if len(loops) == 2]
-            name = adapter_name(routine, str(a.buffer.type.element_type))
-            callee = Symbols(module).find(name)
-            if callee is None:
-                with ir.InsertionPoint(body_of(module)):
-                    callee = build.declare(name, build.types_of(operands), [])
-            build.call(callee, operands)
+        yield
         build.op("scf.yield")
     with ir.InsertionPoint(build.add_block(choice, region=1)):
         op.move_before(build.op("scf.yield"))

@@ -18,7 +18,7 @@ from enzyme_mlir.backend.failures import Failure, lower_assertions
 from enzyme_mlir.backend.loops.pipeline import optimise_loops
 from enzyme_mlir.backend.lowering import expansions, memory, pitfalls, structured, traps
 from enzyme_mlir.backend.lowering.arithmetic import legalise_arithmetic
-from enzyme_mlir.backend.lowering.blas import call_blas
+from enzyme_mlir.backend.lowering.blas import call_blas, tile_products
 from enzyme_mlir.backend.lowering.cblas import adapters
 from enzyme_mlir.backend.lowering.inlining import inline
 from enzyme_mlir.backend.lowering.printing import printers
@@ -62,13 +62,13 @@ def optimise(
 
     This leaves stock MLIR on buffers. The caller of `entry` owns the buffers that it returns.
     """
-    to_loops(module, settings)
+    to_loops(module, settings, target)
     if entry is not None:
         memory.own_results(Symbols(module)[entry])
     tune(module, settings, target)
 
 
-def to_loops(module: ir.Operation, settings: Settings) -> None:
+def to_loops(module: ir.Operation, settings: Settings, target: codegen.Target | None = None) -> None:
     """Inline and bufferize, and turn every `linalg` op into loops or a call of BLAS."""
     run_passes(module, "symbol-dce,expand-realloc")
     pin_trip_counts(module, of_indices_too=True)
@@ -79,6 +79,8 @@ def to_loops(module: ir.Operation, settings: Settings) -> None:
     expansions.lower_dynamic_expansions(module)
     if settings.blas is not None and settings.tuned and not settings.strict:
         call_blas(module)
+    elif settings.tuned and not settings.strict:
+        tile_products(module, (target or codegen.host()).register_bytes)
     run_passes(module, "canonicalize,convert-linalg-to-loops")
     memory.expand_copies(module)
 

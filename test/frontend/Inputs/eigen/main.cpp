@@ -12,8 +12,8 @@ static double counted(const Model &model, const MatrixXd &inputs) { return calls
 int main() {
   Model model, gradient;
   model.bias = {1, 2, 3, 4}, gradient.bias.setZero();
-  model.weights = MatrixXd::Random(11, 10), gradient.weights = MatrixXd::Zero(11, 10);
-  MatrixXd inputs = MatrixXd::Random(10, 12), step = MatrixXd::Random(11, 10);
+  model.weights = MatrixXd::Random(21, 19), gradient.weights = MatrixXd::Zero(21, 19);
+  MatrixXd inputs = MatrixXd::Random(19, 23), step = MatrixXd::Random(21, 19);
   __enzyme_autodiff<void>((void *)counted, enzyme_dup, &model, &gradient, enzyme_const, &inputs);
   EQUAL(calls, 10);
   EQUAL(losses(), 1);
@@ -27,7 +27,7 @@ int main() {
   // The derivative allocates both results. The program reads them with aligned loads, and frees them.
   MatrixXd result, tangent;
   __enzyme_fwddiff<void>((void *)gram, enzyme_dup, &model.weights, &step, enzyme_dup, &result, &tangent);
-  EQUAL(tangent.size(), 121);
+  EQUAL(tangent.size(), 21 * 21);
   EQUAL((size_t)tangent.data() % EIGEN_MAX_ALIGN_BYTES, 0);
   EQUAL(result.sum(), model.weights.colwise().sum().squaredNorm());
   EQUAL(tangent.sum(), 2 * model.weights.colwise().sum().dot(step.colwise().sum()));
