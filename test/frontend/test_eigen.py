@@ -23,7 +23,7 @@ def output_of_program():
 
 
 def test_the_plain_kernels_compute_what_eigens_do():
-    kernels = ["-include", toolchain.RUNTIME_DIRECTORY / "eigen.h", "-DEIGEN_DONT_VECTORIZE"]
+    kernels = ["-include", toolchain.RUNTIME_DIRECTORY / "eigen.h", "-DEIGEN_DONT_VECTORIZE", "-DEIGEN_USE_BLAS"]
     toolchain.run([*toolchain.clang(cxx=True), EIGEN, *kernels, SOURCES / "kernels.cpp"])
     assert output_of_program() == "14 checks\n"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from mlir import ir
 
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.frontend.clang.driver import eigen, flags, toolchain
+from enzyme_mlir.frontend.clang.driver import flags, toolchain
 from enzyme_mlir.frontend.clang.extraction import math_state, notes
 from enzyme_mlir.frontend.clang.extraction.c_types import pointee_of
 from enzyme_mlir.frontend.clang.extraction.declared_types import declared_types, is_unsigned
@@ -32,10 +32,8 @@ def import_source(path: str) -> ir.Module:
     (source,) = flags.parse([str(Path(path).absolute()) if path.startswith(("-", "@")) else path]).sources
     with Context() as context:
         module = context.parse(toolchain.front_end(source, _OPTIONS), path)
-        plain, options = eigen.plain_copy(module, source, _OPTIONS) or (None, _OPTIONS)
-        module = context.parse(plain, path) if plain else module
         if notes.are_signs_needed(module, source):
-            notes.note_signs(module, source, options)
+            notes.note_signs(module, source, _OPTIONS)
         signatures = {llvm_ir.name_of(each): _elements(each) for each in module.functions() if _is_exported(each)}
         offered = {name: elements for name, elements in signatures.items() if elements is not None}
         declared = {name: declared_types(module.get(name)) for name in offered}

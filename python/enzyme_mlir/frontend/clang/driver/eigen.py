@@ -18,7 +18,10 @@ from enzyme_mlir.native.llvm_ir import Linkage, Module, llvm, name_of, rename
 
 _LAYOUT = ("EIGEN_MAX_ALIGN_BYTES", "EIGEN_MAX_STATIC_ALIGN_BYTES", "EIGEN_MALLOC_ALREADY_ALIGNED")
 _PLAIN = ("-DEIGEN_DONT_VECTORIZE=", "-DEIGEN_DONT_PARALLELIZE=")
-_SCRATCH_ON_HEAP = ("-DEIGEN_STACK_ALLOCATION_LIMIT=0", "-DEIGEN_ALLOCA(size)=0")
+_SCRATCH_ON_HEAP = (
+    "-DEIGEN_STACK_ALLOCATION_LIMIT=0",
+    "-DEIGEN_ALLOCA(size)=(EIGEN_STACK_ALLOCATION_LIMIT ? __builtin_alloca(size) : 0)",  # The source may set a limit.
+)
 _ABOUT_SCRATCH = ("EIGEN_NO_MALLOC", "EIGEN_RUNTIME_NO_MALLOC")
 _KERNELS = ("-include", str(toolchain.RUNTIME_DIRECTORY / "eigen.h"))
 
