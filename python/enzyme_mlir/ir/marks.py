@@ -129,6 +129,8 @@ HOLDS = _mark("enzyme.holds", Form.TYPE)
 """On a call: its first operand points to an array of this type."""
 POINTEE = _mark("enzyme.pointee", Form.ANY)
 """On a parameter: C declares it as a pointer to this type."""
+OBJECTS = _mark("enzyme.objects", Form.ANY)
+"""On a thunk: for each parameter, a number for the variable or the allocation that it points into, or 0 if unknown."""
 PARAMETER = _mark("enzyme.parameter", Form.TEXT)
 """On a parameter: its name in C. Messages read it."""
 FROM_C = _mark("enzyme.from_c")

@@ -47,7 +47,7 @@ static double by_serialising(double *x) {
   uint64_t sent = as<uint64_t>(x[0] * x[1]), received = 0;
   for (int i = 0; i < 4 * two; i++) wire[i] = sent >> (56 - 8 * i);
   for (int i = 0; i < 4 * two; i++) received = received << 8 | wire[i];
-  return as<double>(received) * x[2];
+  return as<double>(__builtin_bswap64(as<uint64_t>(__builtin_bswap64(received)))) * x[2];
 }
 
 static double by_address(double *x) {
@@ -158,6 +158,18 @@ static void check_new_memory() {
   EQUAL(__enzyme_reverse<double>((void *)fill, enzyme_recorded, 3.0, &results, &adjoint, tape), 26);
 }
 
+static double *squared(double x) { return new double[2]{1, x * x}; }
+
+static void check_returned() {
+  double *tangent = __enzyme_fwddiff<double *>((void *)squared, enzyme_recorded, 3.0, 1.0);
+  EQUAL(tangent[0], 0), EQUAL(tangent[1], 6);
+  delete[] tangent;
+  struct Half { void *tape; double *value, *shadow; };
+  Half half = __enzyme_augmentfwd<Half>((void *)squared, enzyme_recorded, 3.0);
+  half.shadow[1] = 2;
+  EQUAL(__enzyme_reverse<double>((void *)squared, enzyme_recorded, 3.0, half.tape), 12);
+}
+
 // Two names for one array.
 
 double parameters[3] = {2, 3, 4}, *held;
@@ -210,18 +222,21 @@ static void check_the_rest() {
 
 static double halved_bits(double x) { return as<double>(as<uint64_t>(x) >> 1); }
 static double half_a_double(double x) { return as<float>((uint32_t)(as<uint64_t>(x * x) >> 32)); }
+static double *in_static(double x) { return &(parameters[0] = x * x); }
 static void moves(void *to, const void *from) { copy_bytes(to, from, 4 * two); }
 
 int main(int count, char **words) {
   if (count == 1) {
     compare<by_bytes>(), compare<by_signs>(), compare<by_serialising>(), compare<by_address>();
     compare<with_random_bits>(), compare<in_a_workspace>(), compare<with_closures>(), compare<in_long_doubles>();
-    check_shadows(), check_packed(), check_new_memory(), check_names(), check_the_rest();
+    check_shadows(), check_packed(), check_new_memory(), check_returned();
+    check_names(), check_the_rest();
     return report();
   }
   std::vector<double> cells = {1, 2}, shadow = {1, 1};
   if (!strcmp(words[1], "bits")) __enzyme_autodiff<double>((void *)halved_bits, 2.0);
   if (!strcmp(words[1], "half")) __enzyme_fwddiff<double>((void *)half_a_double, enzyme_recorded, 2.0, 1.0);
+  if (!strcmp(words[1], "static")) __enzyme_fwddiff<double *>((void *)in_static, enzyme_recorded, 2.0, 1.0);
   if (!strcmp(words[1], "moves")) __enzyme_autodiff<void>((void *)moves, &cells[0], &shadow[0], &cells[1], &shadow[1]);
   if (!strcmp(words[1], "inside")) __enzyme_autodiff<void>((void *)by_name, parameters + 1, &shadow[0]);
 }

@@ -42,6 +42,8 @@ class Argument:
     is_signed: bool | None = None
     pointee: str | None = None
     """The MLIR type of the variable or the elements that it points to."""
+    object: int = 0
+    """If it points into a known variable or allocation, a number that only arguments of that one share."""
 
 
 @dataclass(frozen=True)
@@ -183,7 +185,16 @@ def _argument(call: Reference, position: int) -> Argument:
     if integer and is_signed is False:
         integer %= 2 ** llvm.GetIntTypeWidth(llvm.TypeOf(value))
     constants = _marker_in(value), integer, llvm_ir.string_in(value), _functions_in(value)
-    return Argument(*constants, not is_whole, is_signed, notes.pointee(call, position))
+    objects = [*map(_object_of, llvm_ir.arguments_of(call))]
+    number = objects.index(objects[position]) + 1 if objects[position] else 0
+    return Argument(*constants, not is_whole, is_signed, notes.pointee(call, position), number)
+
+
+def _object_of(pointer: Reference) -> Reference | None:
+    while llvm.IsAGetElementPtrInst(pointer):
+        pointer = llvm.GetOperand(pointer, 0)
+    is_fresh = llvm_ir.is_call(pointer) and llvm.GetCallSiteEnumAttribute(pointer, 0, llvm_ir.attribute_kind("noalias"))
+    return pointer if is_fresh or llvm.IsAAllocaInst(pointer) or llvm.IsAGlobalVariable(pointer) else None
 
 
 def _is_for_nothing(argument: Argument, call: Reference, position: int) -> bool:

@@ -153,6 +153,7 @@ class Expander(Raiser):
                 thunk = self.symbols.add_function(f"{site.thunk}.defined", signature.inputs, signature.results)
             if "arg_attrs" in declaration.attributes:
                 thunk.attributes["arg_attrs"] = declaration.attributes["arg_attrs"]
+            _mark_objects(thunk, site)
             with ir.InsertionPoint(body_of(thunk)):
                 results = self._expand(site, list(body_of(thunk).arguments), Nesting())
                 build.op("llvm.return" if in_place else "func.return", results)
@@ -200,9 +201,6 @@ class Expander(Raiser):
             return self._expand(self.sites[name], operands, variant)
         if variant.is_traced and name in self.generative.names:
             return samples.call_model(self, name, operands, results, variant)
-        if name in products.ELEMENTS and not (variant.runtime_activity or variant.is_logged or variant.is_recorded):
-            products.add_product(name, operands)
-            return []
         if name in products.BY_ZERO:
             return [products.add_zero_times(self.raised(self.symbols[name], Nesting()), operands)]
         is_exempt = original is not None and marks.EXEMPT.is_on(original)
@@ -242,6 +240,7 @@ class Expander(Raiser):
             self.logged.append(function)
             return
         if not variant.runtime_activity:
+            products.raise_products(function, self.symbols)
             arrays.raise_views(function, self.symbols)
             return
         for op in walk(function):
@@ -298,6 +297,13 @@ class Expander(Raiser):
                 marks.EXEMPT.put(call)
             build.op("func.return", [llvm.load(address[0], prototype.result)] if address else call.results)
         return adapter
+
+
+def _mark_objects(thunk: ir.Operation, site: Site) -> None:
+    objects = [each.object for each in site.arguments if not each.marker]
+    if any(objects):
+        for_result = [0] * (len(body_of(thunk).arguments) - len(objects))
+        marks.OBJECTS.put(thunk, ir.DenseI32ArrayAttr.get([*for_result, *objects]))
 
 
 def location_of(site: Site) -> ir.Location:

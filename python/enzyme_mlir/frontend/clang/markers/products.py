@@ -12,9 +12,11 @@ from mlir import ir
 
 from enzyme_mlir.backend.settings import Blas
 from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.traversal import find
 from enzyme_mlir.raising.memory import arrays
 
-ELEMENTS = {"enzyme.add_product.double": "f64", "enzyme.add_product.float": "f32"}
+_ELEMENTS = {"enzyme.add_product.double": "f64", "enzyme.add_product.float": "f32"}
 """By the name of the function."""
 
 BY_ZERO = ("enzyme.add_zero_times.double", "enzyme.add_zero_times.float")
@@ -28,9 +30,19 @@ def add_zero_times(function: ir.Operation, operands: Sequence[ir.Value]) -> ir.V
     return build.value("func.call", operands, operands[0].type, **attributes)
 
 
-def add_product(name: str, operands: Sequence[ir.Value]) -> None:
+def raise_products(function: ir.Operation, symbols: Symbols) -> None:
+    """Replace the calls in a raised function. This comes late, since a recording needs the loops."""
+    for call in find(function, "func.call"):
+        callee = symbols[call.attributes["callee"].value]
+        if marks.USERS_NAME.is_on(callee) and (name := marks.USERS_NAME.of(callee).value) in _ELEMENTS:
+            with ir.InsertionPoint(call), call.location:
+                _add_product(name, list(call.operands))
+            call.erase()
+
+
+def _add_product(name: str, operands: Sequence[ir.Value]) -> None:
     """The operands are the three extents, then each matrix with its strides down and across."""
-    element, unknown = ir.Type.parse(ELEMENTS[name]), [build.DYNAMIC] * 2
+    element, unknown = ir.Type.parse(_ELEMENTS[name]), [build.DYNAMIC] * 2
     type_ = ir.MemRefType.get(unknown, element, ir.StridedLayoutAttr.get(0, unknown))
 
     def as_indices(numbers: Sequence[ir.Value]) -> list[ir.Value]:

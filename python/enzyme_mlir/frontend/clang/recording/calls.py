@@ -43,26 +43,30 @@ class Calls:
         self._inputs: list[tuple[ir.Value, ir.Type]] = []
         """The id and the type of each active float among the arguments. `_outputs` has those of the results."""
         self._outputs: list[tuple[ir.Value, ir.Type]] = []
+        self._pointers: list[tuple[ir.Value, ir.Value]] = []
+        """The id and the value of each pointer among the results whose shadow is wanted."""
 
     def whole(self, operands: Sequence[ir.Value]) -> list[ir.Value]:
         """Record a call and sweep it."""
         request, remaining = self._request, iter(operands)
         values = self._record(remaining)
-        derivatives, results = iter(self._evaluate(list(remaining) if request.reverse else self._tangents)), []
-        for value, activity in zip(values, request.results, strict=True):
-            results += [value] if activity.needs_primal else []
-            results += [next(derivatives)] if activity.is_duplicated and not request.reverse else []
-        return [*results, *derivatives]
+        seeds = list(remaining) if request.reverse else self._tangents
+        lanes = [[*self._link(lane), *self._sweep(seeds, lane)] for lane in range(request.width)]
+        self.recording.run("end")
+        found = [stack(each) for each in zip(*lanes, strict=True)]
+        shadows, numbers = found[: len(self._pointers)], found[len(self._pointers) :]
+        if request.reverse:
+            return [*self._results(values, [], []), *numbers]
+        return self._results(values, shadows, numbers)
 
     def first_half(self, operands: Sequence[ir.Value]) -> list[ir.Value]:
         """The tape is the recording. It keeps the shadows and the ids for the second half."""
         values = self._record(iter(operands))
-        self._link(0)
+        shadows = self._link(0)
         for id_, _ in (*self._inputs, *self._outputs):
             self.recording.run("keep", id_)
         self.recording.run("suspend")
-        pairs = zip(values, self._request.results, strict=True)
-        return [*(value for value, activity in pairs if activity.needs_primal), self.recording.handle]
+        return [*self._results(values, shadows, []), self.recording.handle]
 
     def second_half(self, operands: Sequence[ir.Value]) -> list[ir.Value]:
         """Sweep such a tape."""
@@ -93,19 +97,23 @@ class Calls:
         returned = build.call(twin.function, [*passed, handle])
         values, own = returned[: len(request.results)], returned[len(request.results) :]
         for at, label in zip(twin.results, own, strict=True):
-            if not request.results[at].is_constant:
+            if request.results[at].is_constant:
+                continue
+            if is_float(values[at]):
                 id_ = self.recording.id("as_float", labels.id_in(label), FLOATS[values[at].type.width])
                 self._outputs.append((id_, values[at].type))
+            else:
+                self._pointers.append((labels.id_in(label), values[at]))
         return values
 
-    def _evaluate(self, seeds: Sequence[ir.Value]) -> list[ir.Value]:
-        """Sweep once for each lane, end the recording, and return the gradients or the tangents."""
-        lanes = []
-        for lane in range(self._request.width):
-            self._link(lane)
-            lanes.append(self._sweep(seeds, lane))
-        self.recording.run("end")
-        return [stack(each) for each in zip(*lanes, strict=True)]
+    def _results(self, values: list[ir.Value], shadows: list[ir.Value], tangents: list[ir.Value]) -> list[ir.Value]:
+        """Each result that is wanted, followed by its shadow or its tangent if those are given."""
+        results, for_pointers, for_floats = [], iter(shadows), iter(tangents)
+        for value, activity in zip(values, self._request.results, strict=True):
+            results += [value] if activity.needs_primal else []
+            if activity.is_duplicated:
+                results += itertools.islice(for_floats if is_float(value) else for_pointers, 1)
+        return results
 
     def _argument(self, position: int, activity: Activity, operands: Iterator[ir.Value]) -> tuple[ir.Value, ir.Value]:
         """The value and its label."""
@@ -132,12 +140,15 @@ class Calls:
                     start = llvm.offset(llvm.address_of(name_of(variable)), offset)
                     self.recording.run("global_array", start, size_of(member))
 
-    def _link(self, lane: int) -> None:
+    def _link(self, lane: int) -> list[ir.Value]:
+        """Returns the shadows of the pointers among the results."""
         for id_, shadows in self._shadows:
             self.recording.run("set_shadow", id_, pick(shadows, lane, self._request.width))
         self.recording.run("link")
+        shadows = [self.recording.run("returned_shadow", *each, results=[llvm.pointer()]) for each in self._pointers]
         if self._request.reverse:
             self.recording.run("mirror")
+        return [call.result for call in shadows]
 
     def _sweep(self, seeds: Sequence[ir.Value], lane: int) -> list[ir.Value]:
         recording, width, is_reverse = self.recording, self._request.width, self._request.reverse

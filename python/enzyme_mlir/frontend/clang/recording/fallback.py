@@ -34,11 +34,7 @@ class Recorder:
             return False
         signature = function_type(self._graphs[request.function])
         pairs = zip((*signature.inputs, *signature.results), (*request.arguments, *request.results), strict=True)
-        returns_shadow = any(
-            llvm.is_pointer(type_) and activity.is_duplicated
-            for type_, activity in zip(signature.results, request.results, strict=True)
-        )
-        return not returns_shadow and all(activity.is_constant or _is_scalar(type_) for type_, activity in pairs)
+        return all(activity.is_constant or _is_scalar(type_) for type_, activity in pairs)
 
     def is_asked_for(self, request: Request) -> bool:
         """Whether the call has the marker `enzyme_recorded`."""

@@ -40,7 +40,10 @@ from enzyme_mlir.support.errors import position_of
 _CASTS = ("arith.bitcast", "llvm.bitcast", "llvm.ptrtoint", "llvm.inttoptr")
 _RESIZINGS = ("arith.extui", "arith.extsi", "arith.trunci")
 _ADDRESSES = ("llvm.getelementptr", "llvm.addrspacecast", "llvm.intr.threadlocal.address", "llvm.intr.ptrmask")
-_ON_LANES = ("vector.extract", "vector.insert", "vector.from_elements", "vector.broadcast", "llvm.shufflevector")
+_SHUFFLES = (
+    *("vector.extract", "vector.insert", "vector.from_elements", "vector.broadcast"),
+    *("llvm.shufflevector", "llvm.intr.bswap"),
+)
 _WITHOUT_DERIVATIVE = (
     *("enzyme.ignore_derivatives", "cf.assert", "llvm.fence", "llvm.insertvalue"),
     *("llvm.intr.stacksave", "llvm.intr.stackrestore", "llvm.intr.trap"),
@@ -203,7 +206,7 @@ class Instrumenter:
             return self._label(operands[0])
         if name == "arith.select":
             return build.select(operands[0], *map(self._label, operands[1:]))
-        if name in _ON_LANES:
+        if name in _SHUFFLES:
             is_position = [isinstance(each.type, ir.IndexType) for each in operands]
             moved = [each if keep else self._label(each) for each, keep in zip(operands, is_position, strict=True)]
             return create_like(op, moved, [type_]).result
@@ -367,11 +370,9 @@ def _repeatable(call: ir.Operation) -> list[ir.Value]:
 
 def _is_arithmetic(op: ir.Operation) -> bool:
     """Whether it computes a float from floats, and does not just move one."""
-    is_computed = op.name.startswith(("arith.", "math.", "llvm.intr.ldexp")) and op.name not in (
-        *_CASTS,
-        "arith.select",
-    )
-    return is_computed and len(op.results) == 1 and is_float(op.result)
+    if op.name in (*_CASTS, "arith.select") or not op.name.startswith(("arith.", "math.", "llvm.intr.ldexp")):
+        return False
+    return len(op.results) == 1 and is_float(op.result)
 
 
 def _recast(label: ir.Value, to: ir.Type, op: ir.Operation) -> ir.Value:

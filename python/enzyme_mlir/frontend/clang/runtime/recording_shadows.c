@@ -12,6 +12,7 @@
 
 void set_shadow(Recording *, Id argument, char *shadow) EXPORT(set_shadow);
 void link(Recording *) EXPORT(link);
+char *returned_shadow(Recording *, Id, char *pointer) EXPORT(returned_shadow);
 
 #define DOUBTFUL UINT32_MAX /* Memory that follows an active argument in one array, and may or may not belong to it. */
 
@@ -121,7 +122,8 @@ static Id id_at(Recording *r, char *at) {
 /* The value whose id starts at this byte, or else just the byte. Nothing need be aligned. */
 static Output value_at(Recording *r, char *at, int holds) {
   Id id = holds == INTEGER || !existing_page(r, at)->labels[offset_of(at)] ? NONE : id_at(r, at);
-  if (is_constant(id)) return (Output){at, .size = id == CONSTANT ? 4 : 1, .holds = holds};
+  if (id == CONSTANT) return (Output){at, .size = 4, .holds = holds};
+  if (is_constant(id)) return (Output){at, .size = 1, .holds = holds};
   if (!is_node(r, id)) return (Output){at, .size = 4, .holds = BYTES, .id = TORN};
   Node *node = node_of(r, id);
   if (node->kind == INPUT && node->root) holds = POINTER;
@@ -137,6 +139,7 @@ static void add_output(Recording *r, size_t first, Output output) {
     Output *last = &r->outputs[r->output_count - 1];
     if (last->cell >= output.cell) continue;
     if (last->cell + last->size > output.cell) last->size = output.cell - last->cell;
+    if (is_pointer(last->holds) && last->size == sizeof(char *)) break;
     if (last->id || output.id || last->holds != output.holds || last->cell + last->size != output.cell) break;
     last->size += output.size;
     return;
@@ -179,43 +182,50 @@ static char *shadow_of_block(Recording *r, uint32_t number) {
   return root->shadow;
 }
 
-/* A pointer into a block of the call's own that has no id any more, as a library has passed it on. */
-static int is_astray(Recording *r, Output output) {
-  for (char *pointer, *at = output.cell; at + sizeof pointer <= output.cell + output.size; at += sizeof pointer) {
-    memcpy(&pointer, at, sizeof pointer);
-    Page *page = existing_page(r, pointer);
-    if (page && page->states[offset_of(pointer)] & ON_HEAP) return 1;
-  }
-  return 0;
+/* Whether this is in a block of the call's own, or the call has stored a computed float here. */
+static int needs_shadow(Recording *r, char *pointer) {
+  Page *page = existing_page(r, pointer);
+  int state = page ? page->states[offset_of(pointer)] : 0;
+  if (state & OWN || !is_float(state & HOLDS)) return state & ON_HEAP;
+  return is_node(r, id_at(r, (state & HOLDS) == FLOAT ? pointer : pointer + 4));
 }
 
-/* A constant pointer is its own shadow, unless the caller has left it out. */
-static char *shadow_of_pointer(Recording *r, Output output) {
-  Node *node = node_of(r, output.id);
-  Root *root = &r->roots[node->root];
-  char *pointer, *shadow = root->shadow ? root->shadow : pointer_in(node);
-  char *holder = node->cell ? shadow_at(r, node->cell, node->read_through) : 0;
-  if (holder) memcpy(&shadow, holder - 4, sizeof shadow);
-  if (root->origin == NEW) shadow = shadow_of_block(r, node->root);
-  memcpy(&pointer, output.cell, sizeof pointer);
-  return shadow ? shadow + (pointer - pointer_in(node)) : 0;
+/* For a pointer that outlives the call. A constant one is its own shadow, unless the caller has left it out. */
+static char *shadow_of_pointer(Recording *r, Id id, char *pointer) {
+  Node *node = is_node(r, id) ? node_of(r, id) : 0;
+  char *shadow = pointer;
+  if (node && node->kind == INPUT) {
+    Root *root = &r->roots[node->root];
+    char *holder = node->cell ? shadow_at(r, node->cell, node->read_through) : 0;
+    char *base = root->origin == NEW ? shadow_of_block(r, node->root) : root->shadow ? root->shadow : pointer_in(node);
+    if (holder) memcpy(&base, holder - 4, sizeof base);
+    shadow = base ? base + (pointer - pointer_in(node)) : 0;
+  } else if (node) require_followed(r, id);
+  if (shadow == pointer && needs_shadow(r, pointer))
+    stop(r, "this hands back a pointer to memory that has no shadow, such as a static buffer; write the results to an "
+            "enzyme_dup argument, or to new memory");
+  return shadow;
 }
 
 /* Pointers and unknown bytes take their shadows along. Those are fetched before any shadow is written. */
-static void fetch(Recording *r, size_t number) {
-  Output output = r->outputs[number];
-  Node *node = output.id ? node_of(r, output.id) : 0;
+static char *fetched_for(Recording *r, Output output) {
   char *fetched = 0;
-  if (is_pointer(output.holds)) {
-    if (node && node->kind == INPUT) fetched = shadow_of_pointer(r, output);
-    else if (is_astray(r, output))
-      stop(r, "this leaves a pointer behind an active argument, and nothing tells its shadow");
-    else if (node) require_followed(r, output.id), r->outputs[number].id = NONE;
-  } else if (node && node->kind == INPUT && output.holds == BYTES) {
-    char *source = shadow_at(r, node->cell, node->read_through);
-    if (source) memcpy(&fetched, source, 4);
+  Node *node = output.id ? node_of(r, output.id) : 0;
+  if (is_pointer(output.holds) && output.size == sizeof fetched) {
+    memcpy(&fetched, output.cell, sizeof fetched);
+    return shadow_of_pointer(r, output.id, fetched);
   }
-  r->outputs[number].fetched = fetched;
+  char *source = node && node->kind == INPUT && output.holds == BYTES ? shadow_at(r, node->cell, node->read_through) : 0;
+  if (source) memcpy(&fetched, source, 4);
+  return fetched;
+}
+
+/* The list grows, and so may move, as new blocks are reached. */
+static void fetch_from(Recording *r, size_t first) {
+  for (size_t at = first; at < r->output_count; at++) {
+    char *fetched = fetched_for(r, r->outputs[at]);
+    r->outputs[at].fetched = fetched;
+  }
 }
 
 void set_shadow(Recording *r, Id argument, char *shadow) {
@@ -235,15 +245,20 @@ void link(Recording *r) {
   r->output_count = 0;
   for (uint32_t number = 1; number < r->root_count; number++)
     if (r->roots[number].origin != NEW) list_outputs(r, number);
-  for (size_t number = 0; number < r->output_count; number++) fetch(r, number);
+  fetch_from(r, 0);
   free(r->derivatives);
   r->derivatives = checked(calloc(r->node_count, sizeof *r->derivatives));
 }
 
+char *returned_shadow(Recording *r, Id id, char *pointer) {
+  size_t first = r->output_count;
+  char *shadow = shadow_of_pointer(r, id, pointer);
+  return fetch_from(r, first), shadow;
+}
+
 void mirror(Recording *r) {
   for (Output *each = r->outputs; each < r->outputs + r->output_count; each++)
-    if (each->holds == INTEGER || is_pointer(each->holds))
-      memcpy(each->shadow, each->id ? (char *)&each->fetched : each->cell, each->size);
+    if (!may_be_float(each->holds)) memcpy(each->shadow, each->id ? (char *)&each->fetched : each->cell, each->size);
 }
 
 void free_shadows(Recording *r) {
