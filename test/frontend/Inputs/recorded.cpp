@@ -164,10 +164,6 @@ static void check_returned() {
   double *tangent = __enzyme_fwddiff<double *>((void *)squared, enzyme_recorded, 3.0, 1.0);
   EQUAL(tangent[0], 0), EQUAL(tangent[1], 6);
   delete[] tangent;
-  struct Half { void *tape; double *value, *shadow; };
-  Half half = __enzyme_augmentfwd<Half>((void *)squared, enzyme_recorded, 3.0);
-  half.shadow[1] = 2;
-  EQUAL(__enzyme_reverse<double>((void *)squared, enzyme_recorded, 3.0, half.tape), 12);
 }
 
 // Two names for one array.

@@ -62,11 +62,11 @@ class Calls:
     def first_half(self, operands: Sequence[ir.Value]) -> list[ir.Value]:
         """The tape is the recording. It keeps the shadows and the ids for the second half."""
         values = self._record(iter(operands))
-        shadows = self._link(0)
+        self._link(0)
         for id_, _ in (*self._inputs, *self._outputs):
             self.recording.run("keep", id_)
         self.recording.run("suspend")
-        return [*self._results(values, shadows, []), self.recording.handle]
+        return [*self._results(values, [], []), self.recording.handle]
 
     def second_half(self, operands: Sequence[ir.Value]) -> list[ir.Value]:
         """Sweep such a tape."""

@@ -34,6 +34,8 @@ class Recorder:
             return False
         signature = function_type(self._graphs[request.function])
         pairs = zip((*signature.inputs, *signature.results), (*request.arguments, *request.results), strict=True)
+        if request.reverse and any(activity.is_duplicated for activity in request.results):
+            return False  # The second half would have to free the shadow that the first returns.
         return all(activity.is_constant or _is_scalar(type_) for type_, activity in pairs)
 
     def is_asked_for(self, request: Request) -> bool:
