@@ -105,6 +105,8 @@ SHADOW_MEMORY = _mark("enzyme.shadow_memory")
 # The C front end sets these. `raising/`, `guards/` and `rules/llvm/` read them, unless another reader is named.
 ALLOCATES = _mark("enzyme.allocates", Form.ALLOCATOR)
 """On a call of an allocator that the user registered."""
+MAY_LAST = _mark("enzyme.may_last")
+"""On a call of an allocator: the block may be left behind an active argument. See `frontend/clang/lasting.py`."""
 FREES = _mark("enzyme.frees", Form.OPERAND)
 """On a call of a deallocator that the user registered: the operand that it frees."""
 FORWARD_RULE = _mark("enzyme.forward_rule", Form.FUNCTION)

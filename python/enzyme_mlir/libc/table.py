@@ -270,7 +270,7 @@ declare(r"(MPI|PMPI|MPIX|enzyme_MPI)_\w+", model="libc:mpi_other")
 # Our own run-time system.
 
 inactive(r"enzyme\.arrays_pair", model="libc:pair")
-inactive(r"enzyme\.(watch|arrays)_\w+", model="libc:no_flow")
+inactive(r"enzyme\.(watch|arrays|lasting)_\w+", model="libc:no_flow")
 declare(r"enzyme\.(constant[fl]?|element)", is_raised=True)
 inactive(r"enzyme\.(catch|log|files?)_\w+")
 declare(r"enzyme\.journal_begin", model="journal:begin")

@@ -12,7 +12,7 @@ from enzyme_mlir import dialect, libc
 from enzyme_mlir.backend import runtime
 from enzyme_mlir.backend.lowering import pipeline
 from enzyme_mlir.backend.settings import Settings
-from enzyme_mlir.frontend.clang import grafting, truncation
+from enzyme_mlir.frontend.clang import grafting, lasting, truncation
 from enzyme_mlir.frontend.clang.debug_info import Origins
 from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.frontend.clang.driver.flags import CommandLine
@@ -57,6 +57,7 @@ from enzyme_mlir.support.errors import EnzymeError, InputError
 from enzyme_mlir.tape.journal import calls as journal
 
 _OPTIONAL = {
+    "lasting.c": lasting.FORGET,
     "log.c": "enzyme.log_begin",
     "turns.c": split_requests.TAKE_TURN,
     "loans.c": unneeded.GIVE_BACK,
@@ -192,6 +193,7 @@ class Program:
             expander.symbols.erase(expander.symbols.find(site.thunk))
             thunk.attributes["sym_name"] = ir.StringAttr.get(site.thunk)
             del thunk.attributes["sym_visibility"]
+        lasting.keep_lasting_shadows(expander.symbols)
         recorder = Recorder(expander.graphs, expander.recorded, remarks="-w" not in line.options)
         to_stock(imported.operation, Options(fallback=recorder))
         logs.erase_ghosts(imported.operation)

@@ -96,15 +96,26 @@ def _augment_allocation(op: ir.Operation, sweep: FirstSweep) -> None:
     _forward_allocation(op, sweep)
     if not sweep.is_dual(op.result):
         sweep.notes[op] = _size_of_shadow(op, sweep)
+    elif marks.MAY_LAST.is_on(op):
+        llvm.call_library(sweep.task.symbols, "enzyme.lasting_note", sweep.pack([op.result], [True]))
 
 
 def _reverse_allocation(op: ir.Operation, sweep: ReverseSweep) -> None:
     allocator = libc.lookup("malloc").allocator if op.name == "llvm.alloca" else libc.allocator_of(op)
     assert allocator is not None
     operands = [sweep.shadow(op.result) if at < 0 else sweep.primal(op.operands[at]) for at in allocator.passed_back]
-    free = llvm.call_library(sweep.task.symbols, allocator.deallocator, operands)
-    libc.mark_free(free, allocator.passed_back.index(-1))
-    marks.SHADOW_MEMORY.put(free)
+
+    def free() -> None:
+        call = llvm.call_library(sweep.task.symbols, allocator.deallocator, operands)
+        libc.mark_free(call, allocator.passed_back.index(-1))
+        marks.SHADOW_MEMORY.put(call)
+
+    if not marks.MAY_LAST.is_on(op) or not sweep.first.is_dual(op.result):
+        return free()
+    pair = [sweep.primal(op.result), sweep.shadow(op.result)]
+    has_lasted = llvm.call_library(sweep.task.symbols, "enzyme.lasting_take", pair, [llvm.integer()]).result
+    with build.when(build.compare("eq", has_lasted, 0)):
+        free()
 
 
 register(
