@@ -15,6 +15,7 @@ STOPS = {
     "bits": "arithmetic on the bits of an active float",
     "half": "read as another type",
     "static": "such as a static buffer",
+    "tape": "made for another function",
     "moves": "nothing tells what they hold",
     "inside": "pass the whole array",
 }
@@ -30,7 +31,7 @@ def test_every_case(tmp_path, capsys):
         heap = os.environ | {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0", "MALLOC_PERTURB_": "1"}
         return subprocess.run([tmp_path / "recorded", *case], env=heap, capture_output=True, text=True, check=False)
 
-    assert run().stdout == "82 checks\n"
+    assert run().stdout == "85 checks\n"
     for case, message in STOPS.items():
         done = run(case)
         assert done.returncode == -signal.SIGABRT, case

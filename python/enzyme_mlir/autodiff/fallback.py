@@ -13,11 +13,14 @@ from enzyme_mlir.support.errors import DifferentiationError
 
 
 class Substitute(Protocol):
-    """Each method builds what replaces one op of a request, and returns its results. The tape is a pointer."""
+    """Each method builds what replaces one op of a request, and returns its results.
+
+    The tape is a pointer. What it points to starts with the `ticket`, which says what the tape is for.
+    """
 
     def whole(self, operands: Sequence[ir.Value]) -> list[ir.Value]: ...
 
-    def first_half(self, operands: Sequence[ir.Value]) -> list[ir.Value]: ...
+    def first_half(self, operands: Sequence[ir.Value], ticket: ir.Value) -> list[ir.Value]: ...
 
     def second_half(self, operands: Sequence[ir.Value]) -> list[ir.Value]: ...
 

@@ -34,7 +34,7 @@ def _ticket(op: ir.Operation, derivatives: Derivatives) -> ir.Value:
 def call_first_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:
     """Returns the primal results, then a new tape."""
     if substitute := needed_substitute(Signature(Request.of(op), split=True), derivatives):
-        *results, handle = substitute.first_half(list(op.operands))
+        *results, handle = substitute.first_half(list(op.operands), _ticket(op, derivatives))
         return [*results, build.value(VIEW, [handle], types.tape())]
     augmented, _ = _halves(op, derivatives)
     refuse_overlap(Request.of(op), list(op.operands), derivatives.program)
@@ -47,10 +47,12 @@ def call_first_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Valu
 def call_reverse_sweep(op: ir.Operation, derivatives: Derivatives) -> list[ir.Value]:
     """Returns the gradients, and frees the tape."""
     *adjoints, tape = op.operands
-    if substitute := needed_substitute(Signature(Request.of(op), split=True), derivatives):
-        return substitute.second_half([*adjoints, build.value(VIEW, [tape], llvm.pointer())])
     ticket = _ticket(op, derivatives)
     message = "this tape is used up, or was made for another function or other activities"
+    if substitute := needed_substitute(Signature(Request.of(op), split=True), derivatives):
+        handle = build.value(VIEW, [tape], llvm.pointer())
+        build.require(build.compare("eq", llvm.load(handle, ticket.type), ticket), message)
+        return substitute.second_half([*adjoints, handle])
     build.require(build.compare("eq", ops.pop(tape, ticket.type), ticket), message)
     gradients = build.call(_halves(op, derivatives)[1], list(op.operands))
     ops.release(tape)

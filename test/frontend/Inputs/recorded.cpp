@@ -98,7 +98,7 @@ template <double (*f)(double *)> static void compare() {
   EQUAL(tangents.lanes[0], gradient[0]);
   EQUAL(tangents.lanes[1], gradient[1] + 2 * gradient[2]);
   Taped taped = __enzyme_augmentfwd<Taped>((void *)f, enzyme_recorded, x, split);
-  __enzyme_reverse<void>((void *)f, enzyme_recorded, x, split, 3.0, taped.tape);
+  __enzyme_reverse<void>((void *)f, x, split, 3.0, taped.tape); // The marker on one half is enough.
   EQUAL(split[0], 3 * gradient[0]);
 }
 
@@ -132,6 +132,22 @@ static void check_packed() {
   EQUAL(tangent.wide, 23), EQUAL(tangent.narrow, 30);
   __enzyme_autodiff<void>((void *)scale, enzyme_recorded, &again, &adjoint);
   EQUAL(adjoint.wide, 3), EQUAL(adjoint.narrow, 32);
+}
+
+struct Edge { double *points; int from, to; };
+
+static double smooth(std::vector<Edge> &edges) {
+  double sum = 0;
+  for (Edge &edge : edges) sum += edge.points[edge.to] = 2 * edge.points[edge.from];
+  return sum;
+}
+
+static void check_shared_array() {
+  double points[200] = {}, adjoint[200] = {};
+  std::vector<Edge> edges = {{points, 50, 100}, {points, 100, 199}, {points, 0, 60}}, shadows(3, {adjoint});
+  adjoint[60] = 10, adjoint[199] = 100;
+  __enzyme_autodiff<void>((void *)smooth, enzyme_recorded, &edges, &shadows);
+  EQUAL(adjoint[0], 22), EQUAL(adjoint[50], 406), EQUAL(adjoint[199], 0);
 }
 
 // New memory that is left behind an argument gets shadows, which the caller frees like its own.
@@ -226,13 +242,17 @@ int main(int count, char **words) {
     compare<by_bytes>(), compare<by_signs>(), compare<by_serialising>(), compare<by_address>();
     compare<with_random_bits>(), compare<in_a_workspace>(), compare<with_closures>(), compare<in_long_doubles>();
     check_shadows(), check_packed(), check_new_memory(), check_returned();
-    check_names(), check_the_rest();
+    check_shared_array(), check_names(), check_the_rest();
     return report();
   }
   std::vector<double> cells = {1, 2}, shadow = {1, 1};
   if (!strcmp(words[1], "bits")) __enzyme_autodiff<double>((void *)halved_bits, 2.0);
   if (!strcmp(words[1], "half")) __enzyme_fwddiff<double>((void *)half_a_double, enzyme_recorded, 2.0, 1.0);
   if (!strcmp(words[1], "static")) __enzyme_fwddiff<double *>((void *)in_static, enzyme_recorded, 2.0, 1.0);
+  if (!strcmp(words[1], "tape")) {
+    Taped taped = __enzyme_augmentfwd<Taped>((void *)throwing, enzyme_recorded, -1.0);
+    __enzyme_reverse<void>((void *)by_signs, &cells[0], &shadow[0], 1.0, taped.tape);
+  }
   if (!strcmp(words[1], "moves")) __enzyme_autodiff<void>((void *)moves, &cells[0], &shadow[0], &cells[1], &shadow[1]);
   if (!strcmp(words[1], "inside")) __enzyme_autodiff<void>((void *)by_name, parameters + 1, &shadow[0]);
 }

@@ -35,6 +35,10 @@ def _needs_log(site: Site) -> bool:
     return site.entry_point == "__enzyme_fwdsplit" or (site.entry_point in ENTRY_POINTS and asks_more)
 
 
+def _asks_for_recording(site: Site) -> bool:
+    return site.entry_point in ENTRY_POINTS and any(each.marker == "enzyme_recorded" for each in site.arguments)
+
+
 def share_shadows_between_threads(sites: Sequence[Site], symbols: Symbols) -> None:
     """In split mode, give each global one shadow for all threads, and make the calls that use it take turns.
 
@@ -66,8 +70,10 @@ class _Split(Derivative):
         if self.keeps_result and reverse:
             raise call.error("enzyme_primal_return is not for split mode, where __enzyme_augmentfwd returns the value")
         self.storage = self._storage()
-        name, sites = name_of(place.function), place.expander.sites.values()
-        self.is_logged = any(name in first.functions for s in sites if _needs_log(s) for first in s.arguments[:1])
+        name = name_of(place.function)
+        sites = [each for each in place.expander.sites.values() for at in each.arguments[:1] if name in at.functions]
+        self.is_logged = any(map(_needs_log, sites))
+        self.is_recorded = any(map(_asks_for_recording, sites))  # The halves must agree.
         if self.is_logged and (place.nesting.modes or self.runtime_activity):
             where = "under another request" if place.nesting.modes else "with enzyme_runtime_activity"
             raise call.error(f"'{name}' has {logs.SUCH_A_TAPE}, which does not work {where}")

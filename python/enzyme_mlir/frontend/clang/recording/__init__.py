@@ -13,7 +13,8 @@ Every value has a *label* of its own size, written in capitals above. A float's 
 byte of memory a byte of label, and labels move just as their values do. So a derivative survives unions, integers and
 copies of any kind, and it does not matter how many names an array has.
 
-The label of a pointer says which argument it came from. Only the sweep uses that, to find the caller's shadows.
+The label of a pointer says which argument, cell or allocation it came from. That serves only to find its shadow, after
+the twin has run.
 
     fallback     decides when to record
     calls        what stands in the place of a request

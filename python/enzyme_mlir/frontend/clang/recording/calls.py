@@ -59,13 +59,13 @@ class Calls:
             return [*self._results(values, [], []), *numbers]
         return self._results(values, shadows, numbers)
 
-    def first_half(self, operands: Sequence[ir.Value]) -> list[ir.Value]:
-        """The tape is the recording. It keeps the shadows and the ids for the second half."""
+    def first_half(self, operands: Sequence[ir.Value], ticket: ir.Value) -> list[ir.Value]:
+        """The tape is the recording. It keeps the ticket, the shadows and the ids for the second half."""
         values = self._record(iter(operands))
         self._link(0)
         for id_, _ in (*self._inputs, *self._outputs):
             self.recording.run("keep", id_)
-        self.recording.run("suspend")
+        self.recording.run("suspend", ticket)
         return [*self._results(values, [], []), self.recording.handle]
 
     def second_half(self, operands: Sequence[ir.Value]) -> list[ir.Value]:

@@ -6,7 +6,8 @@
 
 Recording *begin(const char *place) EXPORT(begin);
 void end(Recording *) EXPORT(end);
-void suspend(Recording *) EXPORT(suspend), resume(Recording *) EXPORT(resume), keep(Recording *, Id) EXPORT(keep);
+void suspend(Recording *, uint32_t ticket) EXPORT(suspend), resume(Recording *) EXPORT(resume);
+void keep(Recording *, Id) EXPORT(keep);
 Id kept(Recording *, size_t number) EXPORT(kept);
 Id scalar(Recording *, long holds) EXPORT(scalar);
 Id argument(Recording *, char *base, long holds) EXPORT(argument);
@@ -99,8 +100,8 @@ Recording *begin(const char *place) {
 void end(Recording *r) { undefer(1), discard(r); }
 
 /* Between the halves of split mode, the recording is the caller's. */
-void suspend(Recording *r) { undefer(1); }
-void resume(Recording *r) { defer(r, discard); }
+void suspend(Recording *r, uint32_t ticket) { undefer(1), r->ticket = ticket; }
+void resume(Recording *r) { defer(r, discard), r->ticket = 0; }
 void keep(Recording *r, Id id) { APPEND(r->kept, r->kept_count, r->kept_room, id); }
 Id kept(Recording *r, size_t number) { return r->kept[number]; }
 

@@ -48,7 +48,7 @@ typedef struct {
   char *base, *shadow, *start, *stop;
   Id input;
   enum __attribute__((packed)) { FOUND /* in memory, or a global */, ARGUMENT, NEW } origin;
-  uint8_t is_array, has_borrowed, is_freed, freed_position;
+  uint8_t is_array, has_borrowed, has_claimed, is_freed, freed_position;
   uint8_t needs_shadow; /* If it leads to no floats, its shadow may be anything, and we must not follow that. */
   Call call;            /* What has allocated a NEW block, or is to free another. */
 } Root;
@@ -72,6 +72,7 @@ typedef struct {
 } Page;
 
 typedef struct {
+  uint32_t ticket; /* In split mode, what the tape is for. It must come first: see `autodiff/fallback.py`. */
   Node *nodes;
   Root *roots; /* Number 0 stands for none. */
   Page **pages, *latest; /* A hash table, whose capacity is a power of two. */

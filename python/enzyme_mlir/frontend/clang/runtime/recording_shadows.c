@@ -58,12 +58,31 @@ static char *borrowed_shadow(Recording *r, Root *root) {
     if (!is_active(each) || is_end) continue;
     if (each->base == root->base && (root->is_array || !each->is_array)) return each->shadow;
     if (root->is_array && root->start && root->base < each->base && each->base < root->stop)
-      claim(r, each->base, root->stop, DOUBTFUL);
+      claim(r, each->base, root->stop, DOUBTFUL), root->has_claimed = 1;
   }
   return 0;
 }
 
+enum { RECENT = 256, WIDE = 256 };
+
+/* Many roots may name one array, as when each element of a mesh points to its coordinates. Going over that array for
+   each of them would take quadratic time, so a wide root joins a recent one that is like it. */
+static void claim_for(Recording *r, uint32_t number, uint32_t recent[RECENT]) {
+  Root *root = &r->roots[number];
+  uint32_t *other = &recent[((uintptr_t)root->base * 0x9e3779b97f4a7c15u >> 32) % RECENT];
+  Root *like = &r->roots[*other];
+  int is_wide = root->stop - root->start > WIDE;
+  if (is_wide && like->base == root->base && like->shadow == root->shadow) {
+    if (root->start < like->start) claim(r, root->start, like->start, *other), like->start = root->start;
+    if (root->stop > like->stop) claim(r, like->stop, root->stop, *other), like->stop = root->stop;
+    return;
+  }
+  claim(r, root->start, root->stop, number), root->has_claimed = 1;
+  if (is_wide) *other = number;
+}
+
 static void find_shadows(Recording *r, int may_borrow) {
+  uint32_t recent[RECENT] = {0};
   for (uint32_t number = 1; number < r->root_count; number++) {
     Root *root = &r->roots[number];
     if (root->origin == FOUND && !root->shadow && root->needs_shadow) {
@@ -75,7 +94,7 @@ static void find_shadows(Recording *r, int may_borrow) {
       if (!cell && may_borrow) root->shadow = borrowed_shadow(r, root);
       root->has_borrowed = !cell;
     } else if (may_borrow) continue;
-    if (is_active(root)) claim(r, root->start, root->stop, number);
+    if (is_active(root)) claim_for(r, number, recent);
   }
 }
 
@@ -183,7 +202,7 @@ static char *shadow_of_block(Recording *r, uint32_t number) {
 }
 
 /* Whether this is in a block of the call's own, or the call has stored a computed float here. */
-static int needs_shadow(Recording *r, char *pointer) {
+static int holds_results(Recording *r, char *pointer) {
   Page *page = existing_page(r, pointer);
   int state = page ? page->states[offset_of(pointer)] : 0;
   if (state & OWN || !is_float(state & HOLDS)) return state & ON_HEAP;
@@ -201,7 +220,7 @@ static char *shadow_of_pointer(Recording *r, Id id, char *pointer) {
     if (holder) memcpy(&base, holder - 4, sizeof base);
     shadow = base ? base + (pointer - pointer_in(node)) : 0;
   } else if (node) require_followed(r, id);
-  if (shadow == pointer && needs_shadow(r, pointer))
+  if (shadow == pointer && holds_results(r, pointer))
     stop(r, "this hands back a pointer to memory that has no shadow, such as a static buffer; write the results to an "
             "enzyme_dup argument, or to new memory");
   return shadow;
@@ -215,7 +234,8 @@ static char *fetched_for(Recording *r, Output output) {
     memcpy(&fetched, output.cell, sizeof fetched);
     return shadow_of_pointer(r, output.id, fetched);
   }
-  char *source = node && node->kind == INPUT && output.holds == BYTES ? shadow_at(r, node->cell, node->read_through) : 0;
+  if (!node || node->kind != INPUT || output.holds != BYTES) return 0;
+  char *source = shadow_at(r, node->cell, node->read_through);
   if (source) memcpy(&fetched, source, 4);
   return fetched;
 }
@@ -238,13 +258,14 @@ void link(Recording *r) {
     if (r->pages[at]) memset(r->pages[at]->roots, 0, sizeof r->pages[at]->roots);
   for (Root *root = r->roots + r->root_count - 1; root > r->roots; root--) {
     if (root->origin != ARGUMENT) root->shadow = 0;
+    root->has_claimed = 0;
     if (root->input) r->roots[node_of(r, root->input)->read_through].needs_shadow |= root->needs_shadow;
   }
   find_shadows(r, 0), find_shadows(r, 1);
   if (r->has_lost) find_culprits(r);
   r->output_count = 0;
   for (uint32_t number = 1; number < r->root_count; number++)
-    if (r->roots[number].origin != NEW) list_outputs(r, number);
+    if (r->roots[number].has_claimed) list_outputs(r, number);
   fetch_from(r, 0);
   free(r->derivatives);
   r->derivatives = checked(calloc(r->node_count, sizeof *r->derivatives));
