@@ -100,17 +100,20 @@ static void await(const char *name, int may_stop) {
       break; \
     } \
     failures = 0; \
-    size_t held = mallinfo2().uordblks; \
     f(final.at, final.at + SIZE, final.at[X], n, point.at + 2); \
-    double tangent = __enzyme_fwddiff((void *)f, ARRAYS(p, d), p.at[X], d.at[X], n, enzyme_const, CONSTANT.at + 2); \
-    tangent += dot(d, weights, X); \
-    if (!(fabs(tangent) > CHAOTIC)) \
-      expect(#f, "the tangent", tangent, nearest_slope(tangent, f, point, direction, weights, n), 1e-5); \
-    expect_memory(#f, "memory after forward mode", p, final, tangent); \
-    p = point, d = weights; \
-    d.at[X] = REVERSE(f, p, d, n, CONSTANT.at + 2); \
-    expect(#f, #REVERSE " reverse mode", dot(d, direction, X + 1), tangent, 1e-10); \
-    expect_memory(#f, "memory after reverse mode", p, final, tangent); \
+    size_t held; \
+    for (int round = 0; round < 2 && !failures; round++) { /* The first may leave memory that is kept for the next. */ \
+      held = mallinfo2().uordblks, p = point, d = direction; \
+      double tangent = __enzyme_fwddiff((void *)f, ARRAYS(p, d), p.at[X], d.at[X], n, enzyme_const, CONSTANT.at + 2); \
+      tangent += dot(d, weights, X); \
+      if (!(fabs(tangent) > CHAOTIC)) \
+        expect(#f, "the tangent", tangent, nearest_slope(tangent, f, point, direction, weights, n), 1e-5); \
+      expect_memory(#f, "memory after forward mode", p, final, tangent); \
+      p = point, d = weights; \
+      d.at[X] = REVERSE(f, p, d, n, CONSTANT.at + 2); \
+      expect(#f, #REVERSE " reverse mode", dot(d, direction, X + 1), tangent, 1e-10); \
+      expect_memory(#f, "memory after reverse mode", p, final, tangent); \
+    } \
     expect(#f, "the memory held", mallinfo2().uordblks, held, 0); \
     _exit(failures != 0); \
   } while (0)

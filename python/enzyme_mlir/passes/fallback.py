@@ -14,6 +14,7 @@ from enzyme_mlir.autodiff.derivatives import Derivatives
 from enzyme_mlir.autodiff.fallback import Substitute
 from enzyme_mlir.autodiff.task import Signature
 from enzyme_mlir.batch.batcher import Batcher
+from enzyme_mlir.batch.variation import Entangled
 from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.guards.meetings import names_meet
@@ -42,11 +43,19 @@ def call_or_fall_back(request: Request, operands: list[ir.Value], batcher: Batch
     derivatives, symbols, fallback = batcher.derivatives, batcher.symbols, batcher.derivatives.options.fallback
     if substitute := needed_substitute(Signature(request), derivatives):
         return substitute.whole(operands)
-    if fallback is not None and fallback.serves(request):
-        do_meet = names_meet(request, operands, derivatives.program, symbols)
-        if do_meet is not None and (other := fallback.substitute(request, symbols, None)):
-            results = derivative_type(request, function_type(symbols[request.function])).results
-            return build.branch(
-                do_meet, results, lambda: other.whole(operands), lambda: batcher.call_derivative(request, operands)
-            )
-    return batcher.call_derivative(request, operands)
+    if fallback is None or not fallback.serves(request):
+        return batcher.call_derivative(request, operands)
+
+    def compiled() -> list[ir.Value]:
+        try:
+            return batcher.call_derivative(request, operands)
+        except Entangled as refusal:  # Only the width is refused.
+            if substitute := fallback.substitute(request, symbols, refusal):
+                return substitute.whole(operands)
+            raise
+
+    do_meet = names_meet(request, operands, derivatives.program, symbols)
+    if do_meet is None or (other := fallback.substitute(request, symbols, None)) is None:
+        return compiled()
+    results = derivative_type(request, function_type(symbols[request.function])).results
+    return build.branch(do_meet, results, lambda: other.whole(operands), compiled)
