@@ -16,6 +16,7 @@ STOPS = {
     "half": "read as another type",
     "static": "such as a static buffer",
     "tape": "made for another function",
+    "exposed": "a function with no body may use",
     "moves": "nothing tells what they hold",
     "inside": "pass the whole array",
 }
@@ -31,7 +32,7 @@ def test_every_case(tmp_path, capsys):
         heap = os.environ | {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0", "MALLOC_PERTURB_": "1"}
         return subprocess.run([tmp_path / "recorded", *case], env=heap, capture_output=True, text=True, check=False)
 
-    assert run().stdout == "85 checks\n"
+    assert run().stdout == "88 checks\n"
     for case, message in STOPS.items():
         done = run(case)
         assert done.returncode == -signal.SIGABRT, case

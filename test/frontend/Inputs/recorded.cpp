@@ -174,6 +174,14 @@ static void check_new_memory() {
   EQUAL(__enzyme_reverse<double>((void *)fill, enzyme_recorded, 3.0, &results, &adjoint, tape), 26);
 }
 
+static void shift(double *x) { copy_bytes(x, x + 1, 4 * two); }
+
+static void check_declared() {
+  double x[] = {1, 2}, adjoint[] = {3, 4};
+  __enzyme_autodiff<void>((void *)shift, enzyme_recorded, x, adjoint);
+  EQUAL(adjoint[0], 0), EQUAL(adjoint[1], 7);
+}
+
 static double *squared(double x) { return new double[2]{1, x * x}; }
 
 static void check_returned() {
@@ -190,6 +198,8 @@ struct { double weights[2], rate; } settings = {{3, 4}, 0.5};
 static double by_name(double *x) { return x[0] * parameters[2]; }
 static double by_pointer(double *x) { return x[0] * held[2]; }
 static double by_member(double *x) { return x[0] * settings.weights[1] * settings.rate; }
+extern "C" int getpriority(int, unsigned);
+static double with_unknown_code(double *x) { return by_name(x) + (getpriority(0, 0) > 99); }
 static double in_place(double *x, const double *y) {
   x[0] = x[0] * y[1];
   return y[0] * y[1];
@@ -199,6 +209,8 @@ static void check_names() {
   double named[3] = {}, pointed[3] = {}, member[3] = {}, x[] = {2, 3}, dx[2] = {};
   __enzyme_autodiff<void>((void *)by_name, parameters, named);
   EQUAL(named[0], 4), EQUAL(named[2], 2);
+  __enzyme_autodiff<void>((void *)with_unknown_code, enzyme_recorded, x, member + 2);
+  EQUAL(member[2], 4), member[2] = 0;
   held = parameters;
   __enzyme_autodiff<void>((void *)by_pointer, held, pointed);
   EQUAL(pointed[0], 4), EQUAL(pointed[2], 2);
@@ -242,7 +254,7 @@ int main(int count, char **words) {
     compare<by_bytes>(), compare<by_signs>(), compare<by_serialising>(), compare<by_address>();
     compare<with_random_bits>(), compare<in_a_workspace>(), compare<with_closures>(), compare<in_long_doubles>();
     check_shadows(), check_packed(), check_new_memory(), check_returned();
-    check_shared_array(), check_names(), check_the_rest();
+    check_declared(), check_shared_array(), check_names(), check_the_rest();
     return report();
   }
   std::vector<double> cells = {1, 2}, shadow = {1, 1};
@@ -253,6 +265,7 @@ int main(int count, char **words) {
     Taped taped = __enzyme_augmentfwd<Taped>((void *)throwing, enzyme_recorded, -1.0);
     __enzyme_reverse<void>((void *)by_signs, &cells[0], &shadow[0], 1.0, taped.tape);
   }
+  if (!strcmp(words[1], "exposed")) __enzyme_autodiff<void>((void *)with_unknown_code, parameters, &shadow[0]);
   if (!strcmp(words[1], "moves")) __enzyme_autodiff<void>((void *)moves, &cells[0], &shadow[0], &cells[1], &shadow[1]);
   if (!strcmp(words[1], "inside")) __enzyme_autodiff<void>((void *)by_name, parameters + 1, &shadow[0]);
 }

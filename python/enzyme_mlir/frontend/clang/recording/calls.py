@@ -123,8 +123,9 @@ class Calls:
         if activity.is_constant:
             id_ = build.constant(llvm.integer(32), labels.CONSTANT)
         elif not is_float(value):
-            is_array = parameter_attribute(self._twin.original, position, marks.POINTEE) is not None
-            id_ = self.recording.id("argument", value, Holds.ARRAY if is_array else Holds.POINTER)
+            element = parameter_attribute(self._twin.original, position, marks.POINTEE)
+            holds = Holds.UNKNOWN if element is None else FLOATS[element.value.width]
+            id_ = self.recording.id("argument", value, holds)
             self._shadows.append((id_, next(operands)))
         else:
             id_ = self.recording.id("scalar", FLOATS[value.type.width])
@@ -145,6 +146,9 @@ class Calls:
         for id_, shadows in self._shadows:
             self.recording.run("set_shadow", id_, pick(shadows, lane, self._request.width))
         self.recording.run("link")
+        for variable in self._twin.exposed:
+            size = size_of(variable.attributes["global_type"].value)
+            self.recording.run("require_constant", llvm.address_of(name_of(variable)), size)
         shadows = [self.recording.run("returned_shadow", *each, results=[llvm.pointer()]) for each in self._pointers]
         if self._request.reverse:
             self.recording.run("mirror")

@@ -108,6 +108,7 @@ class Instrumenter:
         self._labels: dict[ir.Value, ir.Value] = {}
         self._waiting: dict[ir.Value, Terms] = {}
         self._messages: dict[str, str] = {}
+        self.calls_unknown_code = False
         self.parameters: Mapping[str, list[int]] = {
             name: [at for at, argument in enumerate(body_of(twin).arguments) if argument in self._labelled]
             for name, twin in self._twins.items()
@@ -331,6 +332,7 @@ class Instrumenter:
         elif model.startswith("math:"):
             self._call_with_rule(op)
         elif libc.is_unknown_call(op) and not self._has_visible_state and not any(map(self._may_be_active, arguments)):
+            self.calls_unknown_code = True
             self._make_constant(op)
         elif is_indirect:  # The pointer may well be null, and the call never made.
             with ir.InsertionPoint(op):

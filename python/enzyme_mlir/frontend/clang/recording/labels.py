@@ -20,6 +20,7 @@ CONSTANT = 0x01010101
 class Holds(IntEnum):
     """What the bytes of an access hold. The number of a float is its size."""
 
+    UNKNOWN = 0
     INTEGER = 1
     BYTES = 2
     POINTER = 3

@@ -8,13 +8,13 @@ from mlir import ir
 
 from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.recording.instrument import Instrumenter, Unrecordable
-from enzyme_mlir.frontend.clang.recording.partials import Partials
+from enzyme_mlir.frontend.clang.recording.partials import Partials, is_float
 from enzyme_mlir.ir import llvm, marks
 from enzyme_mlir.ir.callgraph import callees_first
 from enzyme_mlir.ir.hidden_operands import reveal_operands
 from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, name_of
-from enzyme_mlir.ir.traversal import find
+from enzyme_mlir.ir.traversal import find, users_of
 from enzyme_mlir.prepare.visibility import visible_among
 
 
@@ -36,7 +36,10 @@ class Twin:
         addresses = [op for twin in twins.values() for op in find(twin, "llvm.mlir.addressof")]
         named = (symbols[each] for each in dict.fromkeys(op.attributes["global_name"].value for op in addresses))
         self.variables = [each for each in named if _may_hold_derivatives(each)]
-        has_visible_state = bool(visible_among(map(name_of, self.variables), symbols))
+        visible = visible_among(map(name_of, self.variables), symbols)
+        has_visible_state = not all(
+            _is_only_read(op.result) for op in addresses if op.attributes["global_name"].value in visible
+        )
         instrumenter = Instrumenter(list(twins.values()), symbols, partials, has_visible_state=has_visible_state)
         try:
             instrumenter.run()
@@ -44,6 +47,8 @@ class Twin:
             for twin in twins.values():
                 symbols.erase(twin)
             raise
+        self.exposed = [symbols[each] for each in visible] if instrumenter.calls_unknown_code else []
+        """The globals that it only reads, and that code which we cannot see may use. They must not be active."""
         self.original, self.function = graphs[name], twins[name]
         self.function.attributes["no_inline"] = ir.UnitAttr.get()
         self.parameters = instrumenter.parameters[name_of(self.function)]
@@ -53,3 +58,13 @@ class Twin:
 def _may_hold_derivatives(symbol: ir.Operation) -> bool:
     is_variable = symbol.name == "llvm.mlir.global" and name_of(symbol) not in libc.STANDARD_STREAMS
     return is_variable and "constant" not in symbol.attributes and not marks.INACTIVE.is_on(symbol)
+
+
+def _is_only_read(address: ir.Value) -> bool:
+    """Whether nothing but floats is loaded through it. Anything else might be a pointer, and lead to active data."""
+    return all(
+        _is_only_read(user.result)
+        if user.name == "llvm.getelementptr"
+        else user.name == "llvm.load" and is_float(user.result)
+        for user in users_of(address)
+    )

@@ -10,7 +10,7 @@ void suspend(Recording *, uint32_t ticket) EXPORT(suspend), resume(Recording *) 
 void keep(Recording *, Id) EXPORT(keep);
 Id kept(Recording *, size_t number) EXPORT(kept);
 Id scalar(Recording *, long holds) EXPORT(scalar);
-Id argument(Recording *, char *base, long holds) EXPORT(argument);
+Id argument(Recording *, char *base, long element) EXPORT(argument);
 void global_array(Recording *, char *base, size_t size) EXPORT(global_array);
 Id as_float(Recording *, Id, long holds) EXPORT(as_float);
 Id operation(Recording *, long holds, Id left, long, double by_left, Id right, long, double by_right) EXPORT(operation);
@@ -113,8 +113,8 @@ static Id add_pointer(Recording *r, Root root) {
   return add(r, node);
 }
 
-Id argument(Recording *r, char *base, long holds) {
-  return add_pointer(r, (Root){base, .origin = ARGUMENT, .is_array = holds == ARRAY});
+Id argument(Recording *r, char *base, long element) {
+  return add_pointer(r, (Root){base, .origin = ARGUMENT, .is_array = element != UNKNOWN, .element = element});
 }
 
 void global_array(Recording *r, char *base, size_t size) {

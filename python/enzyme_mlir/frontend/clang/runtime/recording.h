@@ -49,6 +49,7 @@ typedef struct {
   Id input;
   enum __attribute__((packed)) { FOUND /* in memory, or a global */, ARGUMENT, NEW } origin;
   uint8_t is_array, has_borrowed, has_claimed, is_freed, freed_position;
+  uint8_t element;      /* The floats that an ARGUMENT is declared to point to, or UNKNOWN. */
   uint8_t needs_shadow; /* If it leads to no floats, its shadow may be anything, and we must not follow that. */
   Call call;            /* What has allocated a NEW block, or is to free another. */
 } Root;

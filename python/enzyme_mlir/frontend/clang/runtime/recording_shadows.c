@@ -12,6 +12,7 @@
 
 void set_shadow(Recording *, Id argument, char *shadow) EXPORT(set_shadow);
 void link(Recording *) EXPORT(link);
+void require_constant(Recording *, char *global, size_t size) EXPORT(require_constant);
 char *returned_shadow(Recording *, Id, char *pointer) EXPORT(returned_shadow);
 
 #define DOUBTFUL UINT32_MAX /* Memory that follows an active argument in one array, and may or may not belong to it. */
@@ -138,13 +139,29 @@ static Id id_at(Recording *r, char *at) {
   return id;
 }
 
+/* What a root's declaration says of the value whose id would be in this cell. */
+static int declared_at(Root *root, char *cell) {
+  return root->element && (cell + 4 - root->base) % root->element == 0 ? root->element : UNKNOWN;
+}
+
+/* Bytes that have only been copied are what their source or their target is declared to hold. */
+static void heed_declarations(Recording *r, Node *node, Root *target, char *at) {
+  if (node->kind != INPUT || node->holds != UNKNOWN || node->root) return;
+  int holds = declared_at(&r->roots[node->read_through], node->cell);
+  if (holds == UNKNOWN) holds = declared_at(target, at);
+  Id lower = id_at(r, at - 4);
+  int is_half_taken = holds == DOUBLE && is_node(r, lower) && node_of(r, lower)->holds != UNKNOWN;
+  if (!is_half_taken) node->holds = holds;
+}
+
 /* The value whose id starts at this byte, or else just the byte. Nothing need be aligned. */
-static Output value_at(Recording *r, char *at, int holds) {
+static Output value_at(Recording *r, Root *root, char *at, int holds) {
   Id id = holds == INTEGER || !existing_page(r, at)->labels[offset_of(at)] ? NONE : id_at(r, at);
   if (id == CONSTANT) return (Output){at, .size = 4, .holds = holds};
   if (is_constant(id)) return (Output){at, .size = 1, .holds = holds};
   if (!is_node(r, id)) return (Output){at, .size = 4, .holds = BYTES, .id = TORN};
   Node *node = node_of(r, id);
+  heed_declarations(r, node, root, at);
   if (node->kind == INPUT && node->root) holds = POINTER;
   else if (node->holds != UNKNOWN) holds = node->holds;
   else if (is_float(holds)) holds = BYTES;
@@ -182,7 +199,7 @@ static void list_outputs(Recording *r, uint32_t number) {
     int state = page ? page->states[offset_of(at)] : 0;
     next = page ? at + 1 : at - offset_of(at) + PAGE;
     if (!(state & HOLDS) || (state & OWN && root->origin != NEW)) continue;
-    Output output = value_at(r, at, state & HOLDS);
+    Output output = value_at(r, root, at, state & HOLDS);
     next = output.cell + output.size;
     if (root->origin != NEW && !is_listed_by(r, at, number)) continue;
     output.shadow = root->shadow + (output.cell - root->base);
@@ -269,6 +286,13 @@ void link(Recording *r) {
   fetch_from(r, 0);
   free(r->derivatives);
   r->derivatives = checked(calloc(r->node_count, sizeof *r->derivatives));
+}
+
+void require_constant(Recording *r, char *global, size_t size) {
+  for (char *at = global; at < global + size; at += 4)
+    if (claimant_of(r, at))
+      stop(r, "an active argument is a global that a function with no body may use; give that function a body, or "
+              "mark it inactive");
 }
 
 char *returned_shadow(Recording *r, Id id, char *pointer) {
