@@ -52,9 +52,10 @@ static double energy(const double *p) {
 }
 
 // The derivative's own memory comes from here, and by then its checkpoints or its tape are at their largest.
-extern "C" void *aligned_alloc(size_t alignment, size_t size) noexcept {
+extern "C" void *__libc_malloc(size_t);
+extern "C" void *malloc(size_t size) noexcept {
   static int calls;
-  void *block = memalign(alignment, size);
+  void *block = __libc_malloc(size);
   if (size > 1000 || calls++ % 64 == 0) peak = std::max(peak, mallinfo2().uordblks + mallinfo2().hblkhd);
   return block;
 }

@@ -5,6 +5,7 @@ destroyed instead, in `unwinding.c`. A derivative that calls nothing that could 
 
     thunk(...)                     enter(scope); thunk(...); leave(scope)
     p = malloc(n); free(p)         p = malloc(n); own(p, free); disown(p); free(p)         unless p may outlive the call
+    t = allocate(n); release(t)    t = allocate_owned(n); release(t)                       for a tape or a shadow
     Lock lock; check();            Lock lock; defer(&lock, ~Lock); check(); undefer(1);
 """
 
@@ -24,7 +25,7 @@ SHARED = "enzyme.scope"
 """The one symbol of `unwinding.c` that is not each object's own."""
 
 _SCOPE_WORDS = 16
-_ALLOCATE, _FREE = "_mlir_memref_to_llvm_alloc", "_mlir_memref_to_llvm_free"
+_ALLOCATE = "_mlir_memref_to_llvm_alloc"
 _TAPES = (_ALLOCATE, "enzyme.log_next")
 
 
@@ -134,15 +135,16 @@ def guard(derivatives: Module, thunks: Collection[str]) -> None:
         return
     entries = [derivatives.get(name) for name in thunks]
     allocators = {name: each for name in called if (each := libc.lookup(name).allocator)}
-    allocators[_ALLOCATE] = libc.Allocator((0,), _FREE)
     lasting = escapes.lasting_blocks(derivatives, entries, {*allocators, *_TAPES}, _only_borrows, never=_TAPES)
     for call in [call for function in derivatives.functions() for call in _calls_in(function)]:
         callee = libc.lookup(name := _name_called(call))
         if name in allocators and call not in lasting:
             _own(derivatives, call, allocators[name])
-        elif name == _FREE or callee.frees is not None or callee.reallocates:
+        elif callee.frees is not None or callee.reallocates:
             with llvm_ir.builder_before(call) as builder:
                 _call(builder, derivatives, "enzyme.disown", llvm.GetOperand(call, 0))
+    if _ALLOCATE in called:
+        llvm_ir.rename(called[_ALLOCATE], "enzyme.allocate_owned")
     for entry in entries:
         _open_scope(derivatives, entry)
 

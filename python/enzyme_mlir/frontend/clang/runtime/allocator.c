@@ -1,16 +1,54 @@
-/* The memory behind the tapes of a C program. Fresh pages cost more than filling them, and the C library gives large
-   blocks back to the system at once, so a few of those wait here for the next call. Any thread may use them. */
+/* The memory behind the tapes of a C program. Blocks that are released wait here for the next call.
 
-enum { ALIGNMENT = 64, SLOTS = 8, SMALLEST_KEPT = 64 << 10, LARGEST_KEPT = 128 << 20 };
+   Small blocks come and go by the thousand, so each thread has a list of spare ones for each size. A block belongs to no
+   thread: it joins the lists of the one that releases it, as when the two halves of split mode run on two threads.
 
-typedef __SIZE_TYPE__ size_t;
-typedef struct { _Alignas(ALIGNMENT) size_t capacity; } Header;
+   Fresh pages cost more than filling them, and the C library gives large blocks back to the system at once. So a few of
+   those are kept too, and any thread may use them. */
 
-void *aligned_alloc(size_t, size_t), free(void *);
-_Noreturn void fail(const char *) __asm__("enzyme.fail");
-void *allocate(size_t) __asm__("enzyme.allocate");
-void *allocate_lasting(size_t) __asm__("enzyme.allocate_lasting");
-void release(void *) __asm__("enzyme.free");
+#include "blocks.h"
+
+enum { STEP = 32, LARGEST_SMALL = 4 << 10, SPARE_BYTES = 64 << 20 };
+enum { SLOTS = 8, SMALLEST_KEPT = 64 << 10, LARGEST_KEPT = 128 << 20 };
+enum { OVERHEAD = sizeof(Header) + ALIGNMENT - _Alignof(Header) };
+
+void *malloc(size_t), free(void *);
+int atexit(void (*)(void)), pthread_once(int *, void (*)(void));
+int pthread_key_create(unsigned *, void (*)(void *)), pthread_key_delete(unsigned);
+int pthread_setspecific(unsigned, const void *);
+ALLOCATOR void *allocate_lasting(size_t) __asm__("enzyme.allocate_lasting");
+
+/* Small blocks. */
+
+static _Thread_local struct {
+  Link *lists[LARGEST_SMALL / STEP + 1];
+  size_t room; /* How many more bytes may wait. None may before `open_spares`, or once the thread ends. */
+  _Bool was_opened;
+} spares;
+
+static unsigned thread_end;
+static _Bool has_thread_end;
+
+static void close_spares(void *unused) {
+  spares.room = 0;
+  for (size_t size = 0; size <= LARGEST_SMALL; size += STEP)
+    for (Link **list = &spares.lists[size / STEP], *first; (first = *list);)
+      *list = first->next, free(((Header *)first)->start);
+}
+
+/* A thread may outlive the library that holds this code, and must not call into it then. */
+static void unload(void) { pthread_key_delete(thread_end), close_spares(0); }
+
+static void watch_threads(void) { has_thread_end = !pthread_key_create(&thread_end, close_spares) && !atexit(unload); }
+
+static void open_spares(void) {
+  static int once;
+  pthread_once(&once, watch_threads);
+  spares.was_opened = 1;
+  if (has_thread_end && !pthread_setspecific(thread_end, &spares)) spares.room = SPARE_BYTES;
+}
+
+/* Large blocks. */
 
 static Header *_Atomic idle[SLOTS];
 static _Atomic unsigned evictions;
@@ -19,26 +57,48 @@ static void keep(Header *block) {
   for (int slot = 0; slot < SLOTS; slot++)
     if (__c11_atomic_compare_exchange_strong(&idle[slot], &(Header *){0}, block, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
       return;
-  free(__c11_atomic_exchange(&idle[evictions++ % SLOTS], block, __ATOMIC_ACQ_REL));
+  Header *evicted = __c11_atomic_exchange(&idle[evictions++ % SLOTS], block, __ATOMIC_ACQ_REL);
+  if (evicted) free(evicted->start);
 }
 
-__attribute__((noinline)) void *allocate(size_t size) {
+/* The slow ways. */
+
+static __attribute__((noinline)) Header *obtain(size_t size) {
   for (int slot = 0; slot < SLOTS && size >= SMALLEST_KEPT; slot++) {
     Header *block = __c11_atomic_exchange(&idle[slot], 0, __ATOMIC_ACQUIRE);
-    if (block && size <= block->capacity && block->capacity / 2 <= size) return block + 1;
+    if (block && size <= block->capacity && block->capacity / 2 <= size) return block;
     if (block) keep(block);
   }
-  Header *block = aligned_alloc(ALIGNMENT, (sizeof *block + size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT);
-  if (!block) fail("error: cannot allocate the memory for a tape or a working array");
-  block->capacity = size;
-  return block + 1;
+  if (!spares.was_opened) open_spares();
+  char *start = malloc(OVERHEAD + size); /* `aligned_alloc` takes several times as long. */
+  if (!start) fail("error: cannot allocate the memory for a tape or a working array");
+  Header *block = (Header *)__builtin_align_up(start + sizeof *block, ALIGNMENT) - 1;
+  *block = (Header){.start = start, .capacity = size};
+  return block;
+}
+
+static __attribute__((noinline)) void give_back(Header *block) {
+  if (SMALLEST_KEPT <= block->capacity && block->capacity <= LARGEST_KEPT) keep(block);
+  else free(block->start);
+}
+
+void *allocate(size_t size) {
+  if (size > LARGEST_SMALL) return obtain(size) + 1;
+  size = __builtin_align_up(size, STEP);
+  Link *first = spares.lists[size / STEP];
+  if (!first) return obtain(size) + 1;
+  spares.lists[size / STEP] = first->next, spares.room += OVERHEAD + size;
+  return (Header *)first + 1;
 }
 
 void *allocate_lasting(size_t size) { return allocate(size); }
 
-__attribute__((noinline)) void release(void *data) {
+void release(void *data) {
   if (!data) return;
   Header *block = (Header *)data - 1;
-  if (SMALLEST_KEPT <= block->capacity && block->capacity <= LARGEST_KEPT) keep(block);
-  else free(block);
+  Link *link = &block->link;
+  if (link->previous) link->previous->next = link->next, link->next->previous = link->previous, link->previous = 0;
+  size_t size = block->capacity;
+  if (size > LARGEST_SMALL || OVERHEAD + size > spares.room) return give_back(block);
+  link->next = spares.lists[size / STEP], spares.lists[size / STEP] = link, spares.room -= OVERHEAD + size;
 }

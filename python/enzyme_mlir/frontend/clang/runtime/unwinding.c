@@ -3,7 +3,8 @@
    Both ways out come to `abandon` while the derivative's frames are still whole: an exception through the personality
    routine of the frame that holds the scope, and `longjmp` through the C library's list of clean-up handlers. */
 
-typedef __SIZE_TYPE__ size_t;
+#include "blocks.h"
+
 typedef void Action(void *subject, size_t detail);
 typedef struct { void *subject; Action *action; size_t detail; } Duty;
 typedef struct Handler { void (*routine)(void *); void *argument; int cancel_type; struct Handler *previous; } Handler;
@@ -11,7 +12,8 @@ typedef struct Handler { void (*routine)(void *); void *argument; int cancel_typ
 typedef struct Scope {
   Handler handler;
   struct Scope *outer;
-  Duty *blocks; /* A hash table, with linear probing. Its capacity is a power of two. */
+  Link tapes; /* A ring through the headers of our allocator's blocks. Releasing one takes it out. */
+  Duty *blocks; /* Those of other allocators. A hash table, with linear probing. Its capacity is a power of two. */
   size_t count, capacity;
   Duty *deferred; /* A stack. */
   size_t depth, room;
@@ -21,11 +23,11 @@ _Static_assert(sizeof(Scope) <= 128, "unwinding.py makes the room");
 
 void *calloc(size_t, size_t), *realloc(void *, size_t), free(void *);
 void _pthread_cleanup_push(Handler *, void (*)(void *), void *), _pthread_cleanup_pop(Handler *, int);
-_Noreturn void fail(const char *) __asm__("enzyme.fail");
 
 #define KEPT_UNSEEN __attribute__((noescape)) /* So that the optimiser may still take the block for a fresh one. */
 void enter(Scope *) __asm__("enzyme.enter");
 void leave(Scope *) __asm__("enzyme.leave");
+ALLOCATOR void *allocate_owned(size_t) __asm__("enzyme.allocate_owned");
 void own(KEPT_UNSEEN void *, Action *, size_t) __asm__("enzyme.own");
 void disown(KEPT_UNSEEN void *) __asm__("enzyme.disown");
 void defer(void *, Action *) __asm__("enzyme.defer");
@@ -38,6 +40,16 @@ __attribute__((weak, visibility("hidden"))) _Thread_local Scope *current __asm__
 static void *checked(void *block) {
   if (!block) fail("error: cannot allocate the memory for a derivative");
   return block;
+}
+
+void *allocate_owned(size_t size) {
+  Header *block = (Header *)allocate(size) - 1;
+  Scope *scope = current;
+  if (scope) {
+    block->link = (Link){scope->tapes.next, &scope->tapes};
+    scope->tapes.next = scope->tapes.next->previous = &block->link;
+  }
+  return block + 1;
 }
 
 static size_t home_of(Scope *scope, void *block) {
@@ -97,11 +109,12 @@ static void abandon(void *subject) {
   for (Duty *duty = scope->deferred + scope->depth; duty != scope->deferred;) duty--, duty->action(duty->subject, 0);
   for (Duty *duty = scope->blocks; duty != scope->blocks + scope->capacity; duty++)
     if (duty->subject) duty->action(duty->subject, duty->detail);
+  while (scope->tapes.next != &scope->tapes) release((Header *)scope->tapes.next + 1);
   free(scope->blocks), free(scope->deferred);
 }
 
 void enter(Scope *scope) {
-  *scope = (Scope){.outer = current};
+  *scope = (Scope){.outer = current, .tapes = {&scope->tapes, &scope->tapes}};
   _pthread_cleanup_push(&scope->handler, abandon, current = scope);
 }
 
@@ -111,6 +124,7 @@ void leave(Scope *scope) {
   else
     for (Scope *inner = current; inner; inner = inner->outer)
       if (inner->outer == scope) inner->outer = scope->outer, inner->handler.previous = scope->handler.previous;
+  for (Link *link = scope->tapes.next; link != &scope->tapes; link = link->next) link->previous = 0;
   free(scope->blocks), free(scope->deferred);
 }
 
