@@ -29,6 +29,7 @@ STOPS = {
     "overwritten_further_on": "under a name that has no shadow",
     "held_further_on": "through a global",
     "own_shadow": "is the memory of argument",
+    "constant_member": "stores active data in memory that has no shadow",
     "two_shadows": "their shadows do not",
     "named": "pass the whole array",
     "named_behind_a_pointer": "the global 'state'",

@@ -44,6 +44,15 @@ class Mixed:
         return Mixed(graph, active.nodes.intersection(with_pointees(map(graph.node, constant))), constant)
 
     @staticmethod
+    def for_members(graph: Graph, activities: Sequence[Activity]) -> Mixed:
+        """For the memory that pointers behind a duplicated argument lead to. Its shadows may be missing."""
+        pairs = zip(body_of(graph.function).arguments, activities, strict=True)
+        holders = [
+            graph.node(each) for each, activity in pairs if activity.is_duplicated and llvm.is_pointer(each.type)
+        ]
+        return Mixed(graph, with_pointees(inner for holder in holders for inner in holder.pointees.values()), ())
+
+    @staticmethod
     def for_call(graph: Graph, mixed_ports: Collection[int]) -> Mixed:
         """For a callee, from what `ports_of` says of the call."""
         return Mixed(graph, [graph.ports[port] for port in mixed_ports], body_of(graph.function).arguments)

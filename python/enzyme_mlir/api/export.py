@@ -22,6 +22,7 @@ from enzyme_mlir.backend.abi import ENTRY
 from enzyme_mlir.backend.calling.c_interface import CFunction, is_header, result_shapes
 from enzyme_mlir.backend.calling.globals import Globals, Shared, initialise
 from enzyme_mlir.backend.lowering.pipeline import lower, optimise
+from enzyme_mlir.backend.lowering.stand_ins import do_without_stand_ins
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import codegen
 from enzyme_mlir.native.loader import system_symbol
@@ -48,6 +49,7 @@ def export(
         symbols.rename(interface.name, name if path.suffix == ".mlir" else ENTRY)
         if path.suffix == ".mlir":
             do_without_table(module)
+            do_without_stand_ins(module)
             write({path: module.get_asm(binary=True)})
             return
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):

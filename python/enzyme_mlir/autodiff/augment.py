@@ -13,6 +13,7 @@ from mlir import ir
 
 from enzyme_mlir.analysis.graph import Effect
 from enzyme_mlir.analysis.nodes import Node
+from enzyme_mlir.autodiff.constant_members import guard_writes
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.registry import model_of
@@ -86,6 +87,8 @@ class FirstSweep(ForwardSweep):
         self.scope, self._outermost_loop = outer, outermost_loop
 
     def visit(self, op: ir.Operation) -> None:
+        with op.location:
+            guard_writes(op, self)
         if self.scope.is_shared and self._only_frees(op):
             self.postponed.append(op)
         elif (handler := model_of(op).augment) and self.task.active.has_op(op):

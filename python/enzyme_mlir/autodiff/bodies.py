@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from mlir import ir
 
 from enzyme_mlir.autodiff.augment import FirstSweep
+from enzyme_mlir.autodiff.constant_members import shadow_to_keep
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.own_shadows import check_own_shadows
 from enzyme_mlir.autodiff.results import free_unwanted_results, free_unwanted_shadows
@@ -117,5 +118,6 @@ def _results_with_tangents(sweep: ForwardSweep) -> list[ir.Value]:
         if activity.needs_primal:
             results.append(sweep.primal(value))
         if activity.is_duplicated and not (sweep.task.request.reverse and is_continuous(value.type)):
-            results.append(sweep.tangent_or_zero(value))
+            is_for_user = sweep.task.signature.context is None
+            results.append(shadow_to_keep(value, sweep) if is_for_user else sweep.tangent_or_zero(value))
     return results

@@ -13,6 +13,7 @@ from itertools import compress
 
 from mlir import ir
 
+from enzyme_mlir.autodiff.constant_members import guard_writes
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference, zero_like
@@ -86,6 +87,7 @@ class ForwardSweep:
         handler = model_of(op).forward
         assert handler is not None
         with op.location:
+            guard_writes(op, self)
             handler(op, self)
 
 

@@ -14,6 +14,7 @@ from enzyme_mlir.analysis.mixed import Mixed
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.interfaces.values import Arithmetic
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import users_name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of
 from enzyme_mlir.tape.budget import budget_of
@@ -34,6 +35,8 @@ class CallContext:
     """The call is in a loop that keeps to `max_tape`, so the callee's loops need not."""
     mixed: frozenset[int] = frozenset()
     """The active ports at which memory may be its own shadow."""
+    members: frozenset[int] = frozenset()
+    """Those at which it may have a stand-in for a shadow."""
 
 
 @dataclass(frozen=True)
@@ -66,9 +69,12 @@ class Task:
         if context is None:
             self.active = ActiveSet.for_request(graph, request.arguments, request.results)
             self.mixed = Mixed.for_request(graph, self.active, request.arguments)
+            has_runtime = marks.MAY_JOURNAL.is_on(self.symbols.module)
+            self.members = Mixed.for_members(graph, request.arguments) if has_runtime else Mixed(graph, (), ())
         else:
             self.active = ActiveSet.for_call(graph, context.active)
             self.mixed = Mixed.for_call(graph, context.mixed)
+            self.members = Mixed.for_call(graph, context.members)
         exclusive = {*self._promised_exclusive(), *(context.exclusive if context else ())}
         overwritten = context.overwritten if context else range(len(graph.ports))
         self.memory = Memory(graph, self.symbols, exclusive, overwritten if signature.split else None)

@@ -13,6 +13,6 @@ Usually only the running program knows whether two names meet. So the derivative
     globals      tests that an active pointer does not point into a global that the function uses by name
     watching     tests pointers, which have no extent: a copy of the function reports each range that it touches
     meetings     tells before a call that it would stop, so that a front end can take another way
-    members      tests whether a pointer in an active struct is its own shadow
+    members      tests whether an array that is written has no shadow in an active struct
     footprints   finds the range that a whole loop nest touches, so that it is reported once
 """

@@ -1,9 +1,9 @@
-"""Telling before a call that a pointer in an active struct has no shadow of its own.
+"""Telling before a call that an array which the function writes has no shadow in an active struct.
 
-    struct context { double *parameters, *observed; } context = {x, data}, shadow = {dx, data};
+    struct context { double *parameters, *scratch; } context = {x, work}, shadow = {dx, work};
 
-A user who leaves `observed` in the shadow as it is, or null, means it to be constant. A compiled derivative would add
-to `data`, so the call must take another way. Only the struct that an argument points to is looked at.
+A compiled derivative would stop at its first store to `work` (`autodiff/constant_members.py`), so the call takes
+another way. Only the struct that an argument points to is looked at.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from collections.abc import Sequence
 
 from mlir import ir
 
-from enzyme_mlir.analysis.graph import Graph
+from enzyme_mlir.analysis.graph import Effect, Graph
 from enzyme_mlir.analysis.nodes import Node
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.interfaces.values import scalar_of
@@ -26,11 +26,13 @@ _OWNERS = ("_ZTSNSt12_Vector_base", "_ZTSN5Eigen12DenseStorage")
 def lacks_shadow(
     parameter: ir.Value, primal: ir.Value, shadow: ir.Value, graph: Graph, program: Program
 ) -> ir.Value | None:
-    """Build the test for one `enzyme_dup` pointer. None unless it leads to several arrays, not all in containers."""
-    uses = {offset: _uses_of(memory, graph, program) for offset, memory in graph.members_behind(parameter).items()}
+    """Build the test for one `enzyme_dup` pointer. None unless it leads to several arrays, and writes a plain one."""
+    members = graph.members_behind(parameter)
+    uses = {offset: _uses_of(memory, graph, program) for offset, memory in members.items()}
     arrays = {offset: ops for offset, ops in uses.items() if any(map(_moves_float, ops))}
-    offsets = [offset for offset, ops in arrays.items() if len(arrays) > 1 and not any(map(_loads_from_owner, ops))]
-    if not offsets:
+    written = {access.memory for access in graph.accesses_in(graph.function) if access.effect is Effect.WRITE}
+    offsets = [at for at, ops in arrays.items() if members[at] in written and not any(map(_loads_from_owner, ops))]
+    if not offsets or len(arrays) < 2:
         return None
     null, no = llvm.zero(primal.type), build.constant(llvm.integer(1), 0)
 

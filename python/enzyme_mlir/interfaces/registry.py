@@ -69,6 +69,8 @@ def model_of(op: ir.Operation) -> Model:
         if marks.CUSTOM_RULE in attributes:
             keys.insert(0, marks.CUSTOM_RULE)
         name = next((key for key in keys if key in MODELS), name)
+    elif name == "llvm.select" and marks.REPLACES.is_on(op):
+        name = marks.REPLACES
     return MODELS.get(name, _UNKNOWN)
 
 

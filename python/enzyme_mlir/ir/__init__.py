@@ -5,6 +5,7 @@ Facts, each of which is written down only here:
     control           how values flow through regions and branches
     marks             our attributes on the ops of other dialects
     sizes             the sizes and alignments of types
+    stand_ins         what serves as the shadow of constant memory
     views             which ops make views
 
 Reading and editing:

@@ -119,6 +119,12 @@ ESTIMATES_ERROR = _mark("enzyme.estimates_error")
 """On an `enzyme.fwddiff`: its tangents are bounds on rounding error. `dialect/requests.py` reads it."""
 GHOST = _mark("enzyme.ghost")
 """On an op that will be erased once it is differentiated. Its twin for the shadows is kept."""
+LOGGED = _mark("enzyme.logged")
+"""On a select that `REPLACES` the ghost of a loaded pointer: the replacement is that pointer, from the log."""
+REPLACES = _mark("enzyme.replaces", Form.TEXT)
+"""On an `llvm.select` of `ir/stand_ins.py`: the stand-in that it may choose, if any. Its model has this name too."""
+GUARDS_STAND_IN = _mark("enzyme.guards_stand_in")
+"""On the assertion that no derivative is written to a stand-in. No read relies on it, so reads may move before it."""
 HIDDEN = _mark("enzyme.hidden")
 """On a global: no code outside the module can reach it. `prepare/visibility.py` reads it."""
 NEVER_POINTED_TO = _mark("enzyme.never_pointed_to")
@@ -142,7 +148,7 @@ RUNTIME_ACTIVITY = _mark("enzyme.runtime_activity")
 IS_SHADOW = _mark("enzyme.is_shadow", Form.BOOLEAN)
 """On the pointers that a derivative takes. The back end reads it: a shadow never overlaps a primal."""
 MAY_JOURNAL = _mark("enzyme.may_journal")
-"""On the module: it will be linked with our run-time system, so `tape/journal/` may call that."""
+"""On the module: it will be linked with our run-time system, so it may have a journal and stand-ins."""
 MAX_TAPE = _mark("enzyme.max_tape", Form.ANY)
 """On a function: the budget of its reverse derivatives, in bytes. `tape/budget.py` reads it."""
 UNSIGNED = _mark("enzyme.unsigned", Form.NUMBERS)

@@ -22,5 +22,5 @@ from enzyme_mlir.rules import (
 )
 from enzyme_mlir.rules.checkpointing import journal_calls
 from enzyme_mlir.rules.instrumentation import pause, probes, watches
-from enzyme_mlir.rules.llvm import bounds, calls, mpi, pointers, printing, registered
+from enzyme_mlir.rules.llvm import bounds, calls, mpi, pointers, printing, registered, stand_ins
 from enzyme_mlir.rules.loops import handlers

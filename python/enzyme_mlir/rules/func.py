@@ -116,6 +116,7 @@ def signature_of(op: ir.Operation, sweep: ForwardSweep) -> Signature:
         shadow_globals=tuple(task.shadow_globals.items()),
         is_budgeted=isinstance(sweep, FirstSweep) and sweep.is_budgeted,
         mixed=task.mixed.ports_of(op),
+        members=task.members.ports_of(op),
     )
     return Signature(request, split=request.reverse, context=context)
 

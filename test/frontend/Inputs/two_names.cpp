@@ -85,6 +85,8 @@ int main(int, char **argv) {
   for (int i = 0; i < 12; i += 2) rows.push_back(x + i), shadows.push_back(dx + i);
   CASE("rows", (void *)by_rows, &rows, &shadows, enzyme_const, &others);
   CASE("rows_between", (void *)by_rows, &rows, &shadows, enzyme_const, &others);
+  shadows[3] = rows[3];
+  CASE("constant_member", (void *)by_rows, &rows, &shadows, enzyme_const, &others);
   SCALAR(through_a_file);
   SCALAR(through_a_pipe);
   SCALAR(through_streams);

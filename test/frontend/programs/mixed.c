@@ -65,6 +65,9 @@ static void shadows_of_members(void) {
     EQUAL(dx[0], 2), EQUAL(dx[1], -3);
   }
   EQUAL(other[0], -2);
+  double x[] = {2, 3}, dx[] = {0, 0}, scratch[2]; /* An array that is written needs a recording. */
+  __enzyme_autodiff(of_a_context, &(struct context){x, observed, scratch}, &(struct context){dx, observed, scratch});
+  EQUAL(dx[0], 2), EQUAL(dx[1], -3);
 }
 
 /* The weights do not change, so they need no tape, though the state beside them does. */

@@ -5,4 +5,5 @@ blas, cblas                         matrix products as calls of a BLAS
 expansions, arithmetic, whole_cells rewrite the ops that MLIR or LLVM cannot lower correctly
 memory, traps                       keep allocations, divisions and recursion from killing the process
 pitfalls, printing                  avoid known faults of LLVM, and supply what `vector.print` calls
+stand_ins                           ask the run-time system for the shadows of constant memory
 """

@@ -22,6 +22,7 @@ from enzyme_mlir.backend.lowering.blas import call_blas, tile_products
 from enzyme_mlir.backend.lowering.cblas import adapters
 from enzyme_mlir.backend.lowering.inlining import inline
 from enzyme_mlir.backend.lowering.printing import printers
+from enzyme_mlir.backend.lowering.stand_ins import fetch_stand_ins
 from enzyme_mlir.backend.lowering.tensors import bufferize
 from enzyme_mlir.backend.lowering.whole_cells import access_whole_cells, widen_narrow_cells
 from enzyme_mlir.backend.settings import Settings
@@ -106,6 +107,7 @@ def lower(
 
     `finish` may edit it last, when it is all in the `llvm` dialect.
     """
+    fetch_stand_ins(module)
     lower_views(module)
     run_passes(module, _TO_SCALAR_MATH)
     access_whole_cells(module)

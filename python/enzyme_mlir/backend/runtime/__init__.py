@@ -19,7 +19,7 @@ from enzyme_mlir.native.loader import Library
 
 FOR_C_PROGRAMS = ("failure", "stack", "bfloat")
 """Linked into what `enzyme-cc` compiles, which brings an allocator of its own."""
-STANDALONE = (*FOR_C_PROGRAMS, "heap", "arrays", "journal")
+STANDALONE = (*FOR_C_PROGRAMS, "heap", "arrays", "journal", "stand_ins")
 """Linked into an exported function."""
 _IN_PYTHON = (*STANDALONE, "python", "interrupts", "tapes", "threads", "blas")
 

@@ -86,6 +86,9 @@ unsigned __int128 find_array(const void *pointer) SYMBOL(arrays_find);
 /* stack.c */
 bool stack_has_room(void) SYMBOL(stack_has_room);
 
+/* stand_ins.c */
+void *stand_in(int64_t place) SYMBOL(stand_in);
+
 /* tapes.c */
 void seal(intptr_t data) SYMBOL(seal);
 void keep(void *tape) SYMBOL(keep);

@@ -11,13 +11,17 @@
 
 /* Memory */
 
-enum { MADV_HUGEPAGE = 14 };
+enum { MADV_HUGEPAGE = 14, MADV_DONTDUMP = 16 };
+enum { PROT_NONE, PROT_READ, PROT_WRITE, MAP_PRIVATE = 2, MAP_ANONYMOUS = 0x20, MAP_NORESERVE = 0x4000 };
 
 void *aligned_alloc(size_t alignment, size_t size);
 void *calloc(size_t count, size_t size);
 void free(void *);
 int madvise(void *, size_t, int advice);
 void *memcpy(void *, const void *, size_t);
+void *mmap(void *, size_t, int protection, int flags, int file, long offset);
+int mprotect(void *, size_t, int protection);
+int munmap(void *, size_t);
 
 /* Search trees */
 

@@ -11,6 +11,7 @@ from mlir import ir
 from enzyme_mlir import dialect, libc
 from enzyme_mlir.backend import runtime
 from enzyme_mlir.backend.lowering import pipeline
+from enzyme_mlir.backend.lowering.stand_ins import uses_stand_ins
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.frontend.clang import grafting, lasting, truncation
 from enzyme_mlir.frontend.clang.debug_info import Origins
@@ -269,6 +270,7 @@ def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str], or
     if any(name.startswith(f"{mpi.TWIN}MPI_") for name in named_by(module)):
         own += ["messages.c", "collectives.c"]
     shipped = [*runtime.FOR_C_PROGRAMS, *["journal"] * any(map(journal.is_journal_symbol, named_by(module)))]
+    shipped += ["stand_ins"] * uses_stand_ins(module)
     lowered = pipeline.lower(module, settings, target, finish=origins.add_scopes if origins else None)
     sources = [*lowered.sources, *runtime.sources(shipped)]
     return [*(source.encode() for source in sources), *map(toolchain.compile_own, own)]

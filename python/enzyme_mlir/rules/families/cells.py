@@ -14,6 +14,7 @@ from contextlib import AbstractContextManager, nullcontext
 from mlir import ir
 from mlir.dialects.arith import AtomicRMWKind
 
+from enzyme_mlir.autodiff.constant_members import unless_stand_in
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Cell, Facts
@@ -74,8 +75,10 @@ class Cells:
         stored, buffer, *_ = op.operands
         if not sweep.task.is_unneeded_store(op, buffer):
             sweep.copy(op)
-        is_length = is_integer_member(buffer) and may_be_length(stored, buffer, sweep)
-        if is_length or (is_reference(stored.type) and sweep.is_dual(stored)):
+        if is_integer_member(buffer) and may_be_length(stored, buffer, sweep):
+            with unless_stand_in(buffer, sweep):
+                _mirror(op, sweep)
+        elif is_reference(stored.type) and sweep.is_dual(stored):
             _mirror(op, sweep)
 
     def _reverse_load(self, op: ir.Operation, sweep: ReverseSweep) -> None:

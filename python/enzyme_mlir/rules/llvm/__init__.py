@@ -6,4 +6,5 @@ bounds       the model of the call that tells Python's bounds checks of a shadow
 printing     the model of calls that print and parse
 mpi          the models of MPI's calls
 registered   the model of calls that a C program has registered its own derivative for
+stand_ins    the model of the choice between a shadow and a stand-in
 """

@@ -13,6 +13,7 @@ from mlir import ir
 from enzyme_mlir import libc
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.checks import why_active
+from enzyme_mlir.autodiff.constant_members import unless_stand_in
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
@@ -131,7 +132,8 @@ register(
 
 def _forward_free(op: ir.Operation, sweep: ForwardSweep) -> None:
     sweep.copy(op)
-    made_real(sweep.mirror(op))
+    with unless_stand_in(libc.freed_by(op), sweep):
+        made_real(sweep.mirror(op))
 
 
 register("libc:free", describe=lambda op, facts: facts.frees(libc.freed_by(op)), forward=_forward_free)

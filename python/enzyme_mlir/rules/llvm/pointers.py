@@ -10,10 +10,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from mlir import ir
 
+from enzyme_mlir.autodiff.constant_members import guard_stored_shadow, shadow_of_loaded, shadow_to_keep, unless_stand_in
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.autodiff.shadows import clear_global
@@ -238,7 +239,9 @@ def forward_load(op: ir.Operation, sweep: ForwardSweep) -> None:
     sweep.copy(op)
     (pointer,), value = op.operands, op.result
     if sweep.is_dual(value) and is_reference(value.type):
-        sweep.set_tangent(value, llvm.load(sweep.tangent(pointer), value.type, **_aligned_like(op)))
+        tag = {"tbaa": op.attributes["tbaa"]} if "tbaa" in op.attributes else {}
+        found = llvm.load(sweep.tangent(pointer), value.type, **_aligned_like(op), **tag)
+        sweep.set_tangent(value, shadow_of_loaded(op, found, sweep))
     elif sweep.is_dual(value):
         sweep.set_tangent(value, _load_derivative(op, sweep.primal(pointer), sweep.tangent(pointer), sweep.task))
 
@@ -264,14 +267,18 @@ def forward_store(op: ir.Operation, sweep: ForwardSweep) -> None:
     if not sweep.task.is_unneeded_store(op, pointer):
         sweep.copy(op)
     if is_reference(value.type):  # Memory that has no shadow is its own shadow.
-        derivative = sweep.tangent(value) if sweep.is_dual(value) else sweep.primal(value)
+        derivative = shadow_to_keep(value, sweep) if sweep.is_dual(value) else sweep.primal(value)
+        guard_stored_shadow(op, derivative, sweep)
     elif _has_derivative(op, value) and not sweep.task.request.reverse:
         derivative = sweep.tangent_or_zero(value)
     elif not _has_derivative(op, value) and may_be_length(value, pointer, sweep):
         derivative = sweep.primal(value)
     else:
         return
-    with _unless_constant(op, sweep.primal(pointer), sweep.tangent(pointer), sweep.task):
+    with (
+        _unless_constant(op, sweep.primal(pointer), sweep.tangent(pointer), sweep.task),
+        nullcontext() if _has_derivative(op, value) else unless_stand_in(pointer, sweep),
+    ):
         llvm.store(derivative, sweep.tangent(pointer), **_aligned_like(op))
 
 

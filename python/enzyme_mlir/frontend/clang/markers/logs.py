@@ -19,7 +19,7 @@ from contextlib import contextmanager
 from mlir import ir
 
 from enzyme_mlir import libc
-from enzyme_mlir.ir import build, llvm, marks, queries
+from enzyme_mlir.ir import build, llvm, marks, queries, stand_ins
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols, name_of
@@ -80,8 +80,8 @@ def _next(type_: ir.Type, symbols: Symbols) -> ir.Value:
 
 
 def _goes_in_log(value: ir.Value) -> bool:
-    """A playback has no use for a pointer, only for its shadow."""
-    return not llvm.is_pointer(value.type)
+    """A playback needs a pointer only to compare it with the shadow that is loaded beside it."""
+    return not llvm.is_pointer(value.type) or value.owner.name == "llvm.load"
 
 
 def _record(op: ir.Operation, symbols: Symbols) -> None:
@@ -95,6 +95,11 @@ def _play_back(op: ir.Operation, symbols: Symbols) -> None:
         op.attributes["volatile_"] = ir.UnitAttr.get()
     for result in filter(_goes_in_log, op.results):
         logged = llvm.load(_next(result.type, symbols), result.type, **llvm.unaligned())
+        if llvm.is_pointer(result.type):
+            known = stand_ins.replace_if(build.constant(llvm.integer(1), 1), logged, result)
+            marks.LOGGED.put(known.owner)
+            result.replace_all_uses_except(known, known.owner.operation)
+            continue
         result.replace_all_uses_with(logged)
         if isinstance(llvm.scalar_kinds(result.type)[0], ir.FloatType) or marks.HIDES_FLOATS.is_on(op):
             if aggregates.is_aggregate(result.type):
