@@ -204,7 +204,7 @@ STANDARD_STREAMS = ("stdin", "stdout", "stderr", "_ZSt3cin", "_ZSt4cout", "_ZSt4
 inactive(r"time clock clock_gettime gettimeofday timespec_get difftime omp_get_wtime _ZNK?St6chrono\w+")
 inactive("(local|gm)time(_r)? (asc|c)time(_r)? mktime timegm strftime times clock_getres omp_get_wtick")
 inactive("u?sleep (clock_)?nanosleep sched_yield")
-inactive(r"s?rand(om)? rand_r [sdelnmj]rand48(_r)? seed48 arc4random(_uniform)? _ZNK?St13random_device\w+")
+inactive(r"s?rand(om)? rand_r [sdelnmj]rand48 [slnmj]rand48_r seed48 arc4random(_uniform)? _ZNK?St13random_device\w+")
 inactive("l?l?abs imaxabs l?l?div", only_reads=True)
 inactive("getp?pid gete?[ug]id gethostname getrusage getrlimit sysconf getpagesize get_nprocs __errno_location")
 inactive("(secure_)?getenv (un)?setenv _ZNSt6thread20hardware_concurrencyEv omp_get_(max_threads|num_procs)")

@@ -78,6 +78,11 @@ __attribute__((noinline)) static double guarded(const Model &model, double x) {
 }
 static double virtual_calls(double x) { return guarded(Model(), x) * guarded(Root(), x); }
 
+static double positive(double x) { return x > 0 ? x : throw std::domain_error("not positive: " + std::to_string(x)); }
+static double with_a_number_in_the_message(double x) {
+  try { return x * positive(x); } catch (const std::domain_error &) { return 3 * x; }
+}
+
 static double not_caught(double x) {
   std::vector<double> values(100, x);
   try { Doubler doubler{x}; x = root(values[3]); } catch (int) {}
@@ -94,6 +99,7 @@ static void run() {
   BOTH_WAYS(through_destructors);
   BOTH_WAYS(rethrown);
   BOTH_WAYS(virtual_calls);
+  BOTH_WAYS(with_a_number_in_the_message);
   destroyed = 0;
   try { __enzyme_autodiff<double>((void *)not_caught, -1.0); } catch (const std::domain_error &) { destroyed += 10; }
   EQUAL(destroyed, 11);

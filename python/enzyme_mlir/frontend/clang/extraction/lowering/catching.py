@@ -119,7 +119,9 @@ def lower_handlers(
     """
     if not (catchers := [*filter(catches, functions)]):
         return False
-    followed = [each for each in functions if llvm_ir.name_of(each) not in ruled]
+    # A variadic function that is left, such as the one behind `std::to_string`, is called as a library's would be.
+    fixed = [each for each in functions if not llvm.IsFunctionVarArg(llvm.GlobalGetValueType(each))]
+    followed = [each for each in fixed if llvm_ir.name_of(each) not in ruled]
     lowering = _Lowering(module, followed, ruled, [*filter(None, map(module.function, targets))])
     lowering.add_twins([each for catcher in catchers for each in _invokes_near_handlers(catcher)])
     for original, twin in lowering.twins.items():
@@ -206,7 +208,7 @@ class _Lowering:
             first = llvm.GetBasicBlockTerminator(llvm.GetFirstBasicBlock(twin))
             if _name_called(first) and llvm.GetCallSiteEnumAttribute(first, FUNCTION_INDEX, _kind("alwaysinline")):
                 message = f"cannot follow an exception out of '{llvm_ir.name_of(original)}'"
-                note = "it uses setjmp, a computed goto, or a va_list that it hands to a library"
+                note = "it uses setjmp or a computed goto"
                 raise DifferentiationError(llvm_ir.position_of(original), message, notes=[note], hint="catch it inside")
 
     def _define_twin(self, twin: Reference, original: Reference) -> Reference:
