@@ -5,7 +5,7 @@
         load x[i * m + j]
 
 The range must be tight, since another array may begin right beside this one. So the nest is rectangular, and the access
-is made in every iteration.
+is made in every iteration. A bound or a stride may be computed inside the nest, if it is the same each time.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ from mlir import ir
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import ValueMap, clone
 from enzyme_mlir.ir.traversal import body_of, defining_op, is_defined_in
+from enzyme_mlir.native.mlir_library import is_pure, pointer_of
 
 _DEEPEST = 4
 _SUMS = ("arith.addi", "arith.subi", "arith.index_cast", "arith.extsi")
@@ -39,8 +40,9 @@ class Footprint:
         loops: list[ir.Operation] = []
         outer = access.parent
         while _has_one_index(access) and outer.name == "scf.for" and len(loops) < _DEEPEST:
-            fixed = [buffer_of(access), *(bound for loop in loops for bound in list(loop.operands)[:3])]
-            if "unsignedCmp" in outer.attributes or any(is_defined_in(value, outer) for value in fixed):
+            if "unsignedCmp" in outer.attributes or is_defined_in(buffer_of(access), outer):
+                break
+            if any(_counters_in(bound, [outer]) != set() for loop in loops for bound in list(loop.operands)[:3]):
                 break
             if _counters_in(access.operands[-1], [*loops, outer]) is None:
                 break
@@ -51,7 +53,8 @@ class Footprint:
     def indices(self) -> tuple[ir.Value, ir.Value]:
         """Build the least index and one past the greatest. They are equal if the nest does not run."""
         ends, runs = [], []
-        for lower, upper, step, *_ in (loop.operands for loop in self.loops):
+        for loop in self.loops:
+            lower, upper, step = (self._ahead(bound, {}) for bound in list(loop.operands)[:3])
             distance = build.integer("subi", build.integer("subi", upper, 1), lower)
             last = build.integer("addi", lower, build.integer("muli", build.integer("divui", distance, step), step))
             ends.append((lower, last))
@@ -64,17 +67,15 @@ class Footprint:
         return least, build.select(is_run, build.integer("addi", greatest, 1), least)
 
     def _index_at(self, counters: Sequence[ir.Value]) -> ir.Value:
-        mapping: ValueMap = dict(zip(map(_counter_of, self.loops), counters, strict=True))
+        return self._ahead(self.access.operands[-1], dict(zip(map(_counter_of, self.loops), counters, strict=True)))
 
-        def at(value: ir.Value) -> ir.Value:
-            if value not in mapping and is_defined_in(value, self.loops[-1]):
-                op = value.owner.operation
-                for operand in op.operands:
-                    at(operand)
-                clone(op, mapping)
-            return mapping.get(value, value)
-
-        return at(self.access.operands[-1])
+    def _ahead(self, value: ir.Value, mapping: ValueMap) -> ir.Value:
+        if value not in mapping and is_defined_in(value, self.loops[-1]):
+            op = value.owner.operation
+            for operand in op.operands:
+                self._ahead(operand, mapping)
+            clone(op, mapping)
+        return mapping.get(value, value)
 
 
 def reads_before_writing(read: ir.Operation, write: ir.Operation, loops: Sequence[ir.Operation]) -> bool:
@@ -117,15 +118,19 @@ def _counter_of(loop: ir.Operation) -> ir.Value:
 
 def _counters_in(index: ir.Value, loops: Sequence[ir.Operation]) -> set[ir.Value] | None:
     """The counters that an index depends on, or None unless it is linear in each."""
-    if not is_defined_in(index, loops[-1]):
-        return set()
-    op = defining_op(index)
-    if op is None:
-        return {index} if index in [_counter_of(loop) for loop in loops] else None
-    if op.name not in (*_SUMS, "arith.muli", "arith.constant"):
-        return None
-    parts = [_counters_in(operand, loops) for operand in op.operands]
-    known = [part for part in parts if part is not None]
-    if len(known) < len(parts) or (op.name == "arith.muli" and known[0] & known[1]):
-        return None
-    return set().union(*known)
+
+    @functools.cache
+    def counters_in(value: ir.Value) -> set[ir.Value] | None:
+        if not is_defined_in(value, loops[-1]):
+            return set()
+        op = defining_op(value)
+        if op is None:
+            return {value} if value in [_counter_of(loop) for loop in loops] else None
+        if len(op.regions) or not is_pure(pointer_of(op)):
+            return None
+        parts = [*map(counters_in, op.operands)]
+        known = [part for part in parts if part is not None]
+        is_linear = op.name in _SUMS or (op.name == "arith.muli" and len(known) == 2 and known[0].isdisjoint(known[1]))
+        return set().union(*known) if len(known) == len(parts) and (is_linear or not any(known)) else None
+
+    return counters_in(index)
