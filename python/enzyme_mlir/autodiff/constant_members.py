@@ -104,7 +104,7 @@ def guard_writes(op: ir.Operation, sweep: ForwardSweep) -> None:
             primal = _as_pointer(sweep.primal(_start_of(target, sweep)))
             is_sink = stand_ins.is_stand_in(primal, task.symbols)  # An inner derivative adds to it.
             is_safe = build.integer("ori", _negated(_has_stand_in(target, sweep)), is_sink)
-            marks.GUARDS_STAND_IN.put(build.require(is_safe, _LOST))
+            build.require(is_safe, _LOST)
 
 
 def _may_write_derivative(access: Access, sweep: ForwardSweep) -> bool:

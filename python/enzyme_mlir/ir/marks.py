@@ -123,8 +123,6 @@ LOGGED = _mark("enzyme.logged")
 """On a select that `REPLACES` the ghost of a loaded pointer: the replacement is that pointer, from the log."""
 REPLACES = _mark("enzyme.replaces", Form.TEXT)
 """On an `llvm.select` of `ir/stand_ins.py`: the stand-in that it may choose, if any. Its model has this name too."""
-GUARDS_STAND_IN = _mark("enzyme.guards_stand_in")
-"""On the assertion that no derivative is written to a stand-in. No read relies on it, so reads may move before it."""
 HIDDEN = _mark("enzyme.hidden")
 """On a global: no code outside the module can reach it. `prepare/visibility.py` reads it."""
 NEVER_POINTED_TO = _mark("enzyme.never_pointed_to")

@@ -104,6 +104,23 @@ static void members(void) {
   NEAR(shadow.state[0], pow(1.001, STEPS)), NEAR(shadow.weights[0][0], 2 * STEPS * pow(1.001, STEPS - 1));
 }
 
+/* The pointers do not change, so they need no tape either. A loop that does not run must not read them. */
+static void gather(const struct context *const *context, int n) {
+  for (int step = 0; step < STEPS; step++)
+    for (int i = 0; i < n; i++) (*context)->residuals[i] += (*context)->parameters[i];
+}
+
+static void pointers(void) {
+  static double x[N * N], dx[N * N], y[N * N], dy[N * N] = {1};
+  const struct context *context = &(struct context){x, NULL, y}, *shadow = &(struct context){dx, NULL, dy};
+  long before = kilobytes_used();
+  __enzyme_autodiff(gather, &context, &shadow, N * N);
+  EQUAL(kilobytes_used() - before < STEPS * N * N * 8 / 1024 / 4, 1);
+  const struct context *none = NULL, *no_shadow = NULL;
+  __enzyme_autodiff(gather, &none, &no_shadow, 0);
+  EQUAL(dx[0], STEPS);
+}
+
 #define GRADIENT(f, constant, first, second) \
   do { \
     double x[] = {2, 3}, dx[] = {0, 0}, e0[] = {1, 0}, e1[] = {0, 1}; \
@@ -119,6 +136,6 @@ int main(void) {
   GRADIENT(in_an_array, observed, 1, 5);
   GRADIENT(in_a_loop, observed, 20, 6);
   GRADIENT(behind_a_struct, &limits, 16, 4);
-  shadows_of_members(), members();
+  shadows_of_members(), members(), pointers();
   return report();
 }

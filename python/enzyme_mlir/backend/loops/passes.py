@@ -24,7 +24,6 @@ def _module_step(function: str, help_: str, *options: Option) -> Pass:
 STEPS = {
     "loop-lower-to-scf": _module_step("lower_to_scf", "Lower affine and scf.forall; fold views into their accesses"),
     "loop-normalise": _module_step("normalise_loops", "Make every counted loop an scf.for over an index, by one"),
-    "loop-hoist-pointers": _step("loops.pointers:hoist_pointers", "Load a pointer before the loop", scope=Scope.MODULE),
     "loop-hoist-assertions": _module_step("take_out_assertions", "Test before a loop that its assertions will hold"),
     "loop-version": _step("loops.versions:version_loops", "Test at run time that C arrays do not overlap", _STRICT),
     "loop-forward-stores": _step("loops.forwarding:forward_stores", "Remove loads of known cells, and dead stores"),
@@ -59,7 +58,6 @@ ORDER = (
     # Simplify, and turn updates of memory into accumulations, which commute.
     "loop-lower-to-scf",
     "loop-normalise",
-    "loop-hoist-pointers",
     "loop-hoist-assertions",
     "loop-version",
     "loop-forward-stores",

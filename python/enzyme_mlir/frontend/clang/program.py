@@ -182,6 +182,7 @@ class Program:
         unneeded.offer(expander.symbols)
         given = {name for site in self.sites for argument in site.arguments for name in argument.functions}
         expander.containers = {name: containers_given_to(self.module.get(name)) for name in given}
+        expander.hoists_pointers = True
         expander.watches_files = not any(site.entry_point in split_requests.ENTRY_POINTS for site in self.sites)
         thunks = [expander.define_thunk(site) for site in self.sites]
         expander.finish()

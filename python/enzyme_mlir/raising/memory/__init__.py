@@ -12,5 +12,6 @@ A float has a derivative, a pointer has a shadow and an integer has neither. So 
     copies             turns `memcpy`, `memset` and `realloc` into typed loads and stores
     reinterpretation   marks the integers that may really be floats or addresses
     arrays             turns accesses to arrays of numbers into accesses to memrefs
+    hoisting           loads a pointer before a loop that does not change it
     addresses          finds the pointer and the bytes behind such an access again, for `guards/`
 """

@@ -239,8 +239,7 @@ def forward_load(op: ir.Operation, sweep: ForwardSweep) -> None:
     sweep.copy(op)
     (pointer,), value = op.operands, op.result
     if sweep.is_dual(value) and is_reference(value.type):
-        tag = {"tbaa": op.attributes["tbaa"]} if "tbaa" in op.attributes else {}
-        found = llvm.load(sweep.tangent(pointer), value.type, **_aligned_like(op), **tag)
+        found = llvm.load(sweep.tangent(pointer), value.type, **_aligned_like(op))
         sweep.set_tangent(value, shadow_of_loaded(op, found, sweep))
     elif sweep.is_dual(value):
         sweep.set_tangent(value, _load_derivative(op, sweep.primal(pointer), sweep.tangent(pointer), sweep.task))

@@ -33,6 +33,7 @@ from enzyme_mlir.probabilistic.tracing import Tracer
 from enzyme_mlir.raising import aggregates
 from enzyme_mlir.raising.functions import Raiser
 from enzyme_mlir.raising.memory import arrays
+from enzyme_mlir.raising.memory.hoisting import hoist_pointers
 from enzyme_mlir.support.errors import DifferentiationError, InputError
 
 EITHER_MODE = "either"
@@ -119,6 +120,8 @@ class Expander(Raiser):
         self.graphs: dict[str, ir.Operation] = {}
         """Copies, outside the module, of the functions whose derivatives could be recorded."""
         self.recorded: set[str] = set()
+        self.hoists_pointers = False
+        """Not for Python, whose bounds checks must see the address that each load reads."""
         self._adapters: dict[str, ir.Operation] = {}
         for registration in registrations:
             subject = symbols.find(registration.subject)
@@ -242,6 +245,8 @@ class Expander(Raiser):
         if not variant.runtime_activity:
             products.raise_products(function, self.symbols)
             arrays.raise_views(function, self.symbols)
+            if self.hoists_pointers:
+                hoist_pointers(function, self.symbols)
             return
         for op in walk(function):
             if op.name in ("llvm.load", "llvm.store"):

@@ -1,41 +1,41 @@
-"""Loading a pointer before a loop instead of in it, so that the later steps see an array that stays where it is.
+"""Loading a pointer before a loop instead of in it, where the reverse sweep would tape it on every iteration.
 
     for i in 0..n:                  p = load (0 < n ? &s->x : &null)
       p = load &s->x          ->    for i in 0..n:
       p[i] = ...                      p[i] = ...
+
+The array then stays where it is, so the loop can be vectorised, and its shadow is tested once.
 
 By C's rules of aliasing, storing a number changes no pointer. A loop that does not run may have no `s` to read.
 """
 
 from __future__ import annotations
 
+import functools
+
 from mlir import ir
 
 from enzyme_mlir.analysis.aliases import allocation_of
-from enzyme_mlir.ir import build, llvm, marks, queries
+from enzyme_mlir.ir import build, llvm, queries, stand_ins
 from enzyme_mlir.ir.invariants import hoist_invariants
 from enzyme_mlir.ir.loops import Loop
-from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.ir.traversal import find, walk
+from enzyme_mlir.ir.traversal import body_of, find, walk
 from enzyme_mlir.raising.memory.byte_types import access_type
 
-_CHANGE_NOTHING = ("scf.for", "scf.if", "scf.yield", "cf.assert", "memref.load", "memref.alloc", "memref.dealloc")
+_CHANGE_NOTHING = ("scf.for", "scf.if", "scf.yield", "memref.load", "memref.alloc", "memref.dealloc")
 
 
-def hoist_pointers(module: ir.Operation) -> None:
+def hoist_pointers(function: ir.Operation, symbols: Symbols) -> None:
     """Inner loops come first, so a load leaves as many loops as it can."""
-    if not any(map(_loads_pointer, find(module, "llvm.load"))):
-        return
-    symbols = Symbols(module)
-    for op in reversed(find(module, "scf.for")):
+    null = functools.cache(lambda: _add_null(symbols))
+    for op in reversed(find(function, "scf.for")):
         loop = Loop(op)
-        if any(map(_loads_pointer, loop.ops)) and all(map(_changes_no_pointer, walk(op))):
+        if _unchanging_loads(loop) and all(map(_changes_no_pointer, walk(op))):
             while loads := _unchanging_loads(loop):
-                _move_out(loads, loop, symbols)
+                _move_out(loads, loop, null())
                 hoist_invariants(op)
-    run_passes(module, "cse")
 
 
 def _loads_pointer(op: ir.Operation) -> bool:
@@ -53,27 +53,23 @@ def _changes_no_pointer(op: ir.Operation) -> bool:
 
 
 def _unchanging_loads(loop: Loop) -> list[ir.Operation]:
-    """Those before the first assertion that may be what makes them safe."""
-    loads = []
-    for op in loop.ops:
-        if not all(map(marks.GUARDS_STAND_IN.is_on, find(op, "cf.assert"))):
-            break
-        if _loads_pointer(op) and not loop.defines(op.operands[0]):
-            loads.append(op)
-    return loads
+    return [op for op in loop.ops if _loads_pointer(op) and not loop.defines(op.operands[0])]
 
 
-def _move_out(loads: list[ir.Operation], loop: Loop, symbols: Symbols) -> None:
+def _move_out(loads: list[ir.Operation], loop: Loop, null: str) -> None:
     with ir.InsertionPoint(loop.op), loop.op.location:
-        runs, null = loop.runs(), _address_of_null(symbols)
+        is_skipped, address = build.integer("xori", loop.runs(), 1), llvm.address_of(null)
         for load in loads:
-            load.operands[0] = build.select(runs, load.operands[0], null)
+            load.operands[0] = stand_ins.replace_if(is_skipped, address, load.operands[0])
             load.move_before(loop.op)
 
 
-def _address_of_null(symbols: Symbols) -> ir.Value:
+def _add_null(symbols: Symbols) -> str:
+    """Add a constant global that holds a null pointer, and return its name."""
     size = size_of(llvm.pointer())
-    address = llvm.string(symbols, bytes(size))
-    variable = symbols[address.owner.attributes["global_name"].value]
-    variable.attributes["alignment"] = ir.IntegerAttr.get(llvm.integer(), 2 * size)
-    return address
+    with ir.InsertionPoint(body_of(symbols.module)), symbols.module.location:
+        address = llvm.string(symbols, bytes(size)).owner.operation
+    name = address.attributes["global_name"].value
+    address.erase()
+    symbols[name].attributes["alignment"] = ir.IntegerAttr.get(llvm.integer(), 2 * size)
+    return name
