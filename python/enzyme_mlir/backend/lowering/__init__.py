@@ -4,6 +4,7 @@ inlining, tensors, structured       inline, bufferize, and check the shapes of `
 blas, cblas                         matrix products as calls of a BLAS
 expansions, arithmetic, whole_cells rewrite the ops that MLIR or LLVM cannot lower correctly
 memory, traps                       keep allocations, divisions and recursion from killing the process
+promotion                           put small blocks on the machine stack
 pitfalls, printing                  avoid known faults of LLVM, and supply what `vector.print` calls
 stand_ins                           ask the run-time system for the shadows of constant memory
 """

@@ -83,7 +83,7 @@ def place_allocas(module: ir.Operation) -> None:
         if function is None:
             continue
         ends = _ends_of_life(op)
-        size = _static_bytes(op.result.type) if not op.operands else None
+        size = static_bytes(op.result.type) if not op.operands else None
         fits = size is not None and size <= _LARGEST_ALLOCA and frames[function] + size <= _LARGEST_FRAME
         if size is not None and fits and (ends or _runs_once_per_scope(op)):
             frames[function] += size
@@ -134,7 +134,8 @@ def _runs_once_per_scope(op: ir.Operation) -> bool:
     return op.parent.name in _SCOPES and op.block == body_of(op.parent)
 
 
-def _static_bytes(type_: ir.ShapedType) -> int | None:
+def static_bytes(type_: ir.ShapedType) -> int | None:
+    """The size if every dynamic extent were 1. None unless the cells are contiguous."""
     if isinstance(type_, ir.MemRefType) and not is_contiguous(type_):
         return None
     size = size_of(type_.element_type)
@@ -150,7 +151,7 @@ def guard_allocations(module: ir.Operation) -> None:
         # Aligning by hand would hide from LLVM that the buffer is the fresh allocation.
         if "alignment" in op.attributes and op.attributes["alignment"].value <= ALIGNMENT:
             del op.attributes["alignment"]
-        fixed = _static_bytes(op.result.type)
+        fixed = static_bytes(op.result.type)
         if fixed is None or (not op.operands and fixed < 2**56):
             continue
         with ir.InsertionPoint(op), op.location:
