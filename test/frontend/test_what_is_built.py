@@ -3,7 +3,10 @@
 import re
 import subprocess
 
+import pytest
+
 from enzyme_mlir.cli.cc import run as enzyme_cc
+from enzyme_mlir.frontend.clang.recording import twins
 
 SCRATCH = """
 #include <enzyme.h>
@@ -14,6 +17,26 @@ static double f(double x) {
   return v[0] * v[2];
 }
 int main(int count, char **words) { return __enzyme_autodiff((void *)f, (double)count) != 24; }
+"""
+
+IN_PLACE = """
+#include <enzyme.h>
+#include <stdlib.h>
+__attribute__((noinline)) static double last(const double *in, int n) {
+  double *copy = malloc(8), value;
+  *copy = in[n], value = *copy, free(copy);
+  return value;
+}
+static double f(double *out, const double *in, int n) { return out[n] *= out[n], last(in, n); }
+double slope(double *x, double *in, int n) {
+  double dx[2] = {0};
+  __enzyme_autodiff((void *)f, MARKER enzyme_dup, x, dx, enzyme_const, in, n);
+  return dx[n];
+}
+int main(int count, char **words) {
+  double x[2] = {1, 3};
+  return slope(x, x, count) != 6;
+}
 """
 
 
@@ -28,3 +51,9 @@ def run_and_read(source, folder, *options):
 
 def test_small_tapes_and_shadows_are_on_the_stack(tmp_path):
     assert not re.findall(r"call .*@(enzyme\.allocate|aligned_alloc|malloc)", run_and_read(SCRATCH, tmp_path))
+
+
+@pytest.mark.parametrize(("marker", "is_optimised"), [("", False), ("enzyme_recorded,", True)])
+def test_a_large_recording_is_optimised_only_if_it_is_relied_on(marker, is_optimised, tmp_path, monkeypatch):
+    monkeypatch.setattr(twins, "_LARGE", 0)
+    assert ("optnone" not in run_and_read(IN_PLACE, tmp_path, f"-DMARKER={marker}")) == is_optimised

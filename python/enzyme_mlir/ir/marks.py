@@ -147,6 +147,8 @@ IS_SHADOW = _mark("enzyme.is_shadow", Form.BOOLEAN)
 """On the pointers that a derivative takes. The back end reads it: a shadow never overlaps a primal."""
 MAY_JOURNAL = _mark("enzyme.may_journal")
 """On the module: it will be linked with our run-time system, so it may have a journal and stand-ins."""
+SELDOM_RUN = _mark("enzyme.seldom_run")
+"""On a private function: the time to compile it matters more than its speed. `ir/seldom_run.py` reads it."""
 MAX_TAPE = _mark("enzyme.max_tape", Form.ANY)
 """On a function: the budget of its reverse derivatives, in bytes. `tape/budget.py` reads it."""
 UNSIGNED = _mark("enzyme.unsigned", Form.NUMBERS)
@@ -203,6 +205,8 @@ HIDDEN_TIE = _mark("enzyme.veil", Form.INTERNAL)
 """`prepare/ties.py`, on the cast that hides an operand of a minimum or maximum from MLIR's folder."""
 HIDDEN_FLAG = _mark("enzyme.flag", Form.INTERNAL)
 """`ir/pipelines.py`, on the cast that hides the flag of a switch from MLIR's canonicalizer."""
+BODY_NEEDS = _mark("enzyme.body_needs", Form.INTERNAL)
+"""`ir/seldom_run.py`, on a function whose body is set aside: the symbols that it names, so that they are kept."""
 CHECK_OF = _mark("enzyme.check_of", Form.INTERNAL)
 """`api/bounds/dry_run.py`, on an assertion: the number of the op that it guards."""
 ORIGIN = _mark("enzyme.origin", Form.INTERNAL)

@@ -18,6 +18,7 @@ from mlir.passmanager import PassManager
 from enzyme_mlir.dialect.op_text import closest
 from enzyme_mlir.dialect.table import OPS
 from enzyme_mlir.dialect.verifier import verify, verify_dialect
+from enzyme_mlir.ir import seldom_run
 from enzyme_mlir.ir.canonicalizer import canonicalizes
 from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.traversal import blocks_in, find, ops_in, walk
@@ -61,7 +62,7 @@ def run_own_pass(op: ir.Operation, name: str, settings: Mapping[str, Setting]) -
 def to_stock(module: ir.Operation, options: Options) -> None:
     """Take every derivative, and leave no op of ours."""
     lower_requests(module, options)
-    with module.context, module.location:
+    with module.context, module.location, seldom_run.set_aside(module):
         verify(module)  # Users' rules have built ops. Our own passes need no check but the one before each stock pass.
         pin_trip_counts(module)
         for step in parse_pipeline(f"{CLEAN_UP},lower-custom-ops,convert-enzyme-to-memref,canonicalize"):

@@ -27,6 +27,7 @@ from enzyme_mlir.backend.lowering.tensors import bufferize
 from enzyme_mlir.backend.lowering.whole_cells import access_whole_cells, widen_narrow_cells
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.backend.vecmath import replace_math
+from enzyme_mlir.ir import seldom_run
 from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
@@ -63,10 +64,11 @@ def optimise(
 
     This leaves stock MLIR on buffers. The caller of `entry` owns the buffers that it returns.
     """
-    to_loops(module, settings, target)
-    if entry is not None:
-        memory.own_results(Symbols(module)[entry])
-    tune(module, settings, target)
+    with seldom_run.set_aside(module):
+        to_loops(module, settings, target)
+        if entry is not None:
+            memory.own_results(Symbols(module)[entry])
+        tune(module, settings, target)
 
 
 def to_loops(module: ir.Operation, settings: Settings, target: codegen.Target | None = None) -> None:
@@ -137,6 +139,7 @@ def lower(
     _check_lowered(module)
     supplement.append(printers(module))
     _annotate_functions(module, distinct if settings.tuned else {})
+    seldom_run.keep_from_llvm_optimiser(module)
     if finish:
         finish(module)
     return Lowered([pitfalls.allow_negative_offsets(_translate(module)), "\n".join(supplement)], failures)

@@ -56,8 +56,11 @@ class Recorder:
                 if refusal and obstacle.callee and obstacle.position != refusal.position:
                     refusal.notes.append(Note(obstacle.reason, obstacle.position))
                 return None
+            self._twins[name].hold_in_reserve()
             if refusal and self._remarks:
                 _remark(users_name_of(symbols[name]), refusal)
+        if refusal or self.is_asked_for(request):
+            self._twins[name].rely_on()
         return Calls(request, self._twins[name], symbols)
 
     def take_new_requests(self) -> list[ir.Operation]:

@@ -14,8 +14,11 @@ from enzyme_mlir.ir.callgraph import callees_first
 from enzyme_mlir.ir.hidden_operands import reveal_operands
 from enzyme_mlir.ir.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, name_of
-from enzyme_mlir.ir.traversal import find, users_of
+from enzyme_mlir.ir.traversal import find, users_of, walk
 from enzyme_mlir.prepare.visibility import visible_among
+
+_LARGE = 5000
+"""So many ops take about a second to optimise."""
 
 
 class Twin:
@@ -53,6 +56,19 @@ class Twin:
         self.function.attributes["no_inline"] = ir.UnitAttr.get()
         self.parameters = instrumenter.parameters[name_of(self.function)]
         self.results = instrumenter.results[name_of(self.function)]
+        self._functions = [*twins.values()]
+
+    def hold_in_reserve(self) -> None:
+        """It is there only in case a test fails as the program runs. If it is large, the build does not optimise it."""
+        if sum(len(walk(function)) for function in self._functions) > _LARGE:
+            for function in self._functions:
+                run_passes(function, "cse")
+                marks.SELDOM_RUN.put(function)
+
+    def rely_on(self) -> None:
+        """A request has no other way."""
+        for function in self._functions:
+            marks.SELDOM_RUN.remove(function)
 
 
 def _may_hold_derivatives(symbol: ir.Operation) -> bool:
