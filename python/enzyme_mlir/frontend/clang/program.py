@@ -63,7 +63,7 @@ _OPTIONAL = {
     "log.c": "enzyme.log_begin",
     "turns.c": split_requests.TAKE_TURN,
     "loans.c": unneeded.GIVE_BACK,
-    "pairing.c": pairing.PAIR,
+    "pairing.c": pairing.BEGIN,
 }
 """Parts of the run-time system, each with a function that tells that it is needed."""
 _SANITIZERS = ("sanitize_address", "sanitize_thread")
@@ -200,6 +200,7 @@ class Program:
         recorder = Recorder(expander.graphs, expander.recorded, remarks="-w" not in line.options)
         to_stock(imported.operation, Options(fallback=recorder))
         logs.erase_ghosts(imported.operation)
+        pairing.open_scopes(self.sites, Symbols(imported.operation))
         start_watches([site.thunk for site in self.sites], imported.operation)
         split_requests.share_shadows_between_threads(self.sites, Symbols(imported.operation))
         return imported

@@ -63,6 +63,7 @@ def analysable(options: Sequence[str]) -> list[str]:
     is_plain = flags.parse(options).optimisation == "-O0"
     before, after = (["-U__OPTIMIZE__", "-D__NO_INLINE__"], ["-O1"]) if is_plain else ([], [])
     readable = ["-Xclang", "-disable-llvm-passes", "-g", "-fno-discard-value-names", "-fno-lto"]
+    readable += ["-Xclang", "-debug-info-kind=limited"]  # Describe a class even if another source constructs it.
     return [*before, *options, *after, *readable, *sanitizers.for_compiling(options)]
 
 

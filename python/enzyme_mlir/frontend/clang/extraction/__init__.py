@@ -16,7 +16,7 @@ Simplification loses much of what C says. These modules record it first:
     static_types     the type that a `memcpy` copies, and where a node of a container has its value
     pointees         which parameters point to floats
     vtables          which functions a virtual call may go to
-    containers       where the arguments of a function hold maps
+    containers       where a function is given a container, and where it uses one
     visibility       which globals no other code can reach
     c_types          what the others use to read LLVM's types
     declared_types   what they use to read debug information

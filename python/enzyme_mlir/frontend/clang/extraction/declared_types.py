@@ -24,6 +24,7 @@ _POINTERS = (0x0F, 0x10, 0x42)  # A pointer, and both kinds of reference.
 _ALIASES = (0x04, 0x16, 0x26, 0x35, 0x37, 0x47)  # An enumeration, a typedef, const, volatile, restrict, _Atomic.
 
 _NOT_IN_PLACE = 1 << 5 | 1 << 12 | 1 << 19  # LLVM's flags for a virtual base, a static member and a bit field.
+_ONLY_DECLARED = 1 << 2
 
 
 def declared_types(function: Reference) -> list[str]:
@@ -74,7 +75,7 @@ class DeclaredType:
         is_scalar = _tag(self.node) == _BASIC or self.is_pointer
         natural = self.size // (2 if self.name == "complex" else 1) if is_scalar else 1
         fields = (llvm.DITypeGetAlignInBits(llvm.ValueAsMetadata(each)) // 8 for each in self._fields())
-        return max(asked, natural, *fields, *(each.alignment for each in self._held()))
+        return max(asked, natural, *fields, *(each.alignment for each in self.held()))
 
     @property
     def is_pointer(self) -> bool:
@@ -115,14 +116,17 @@ class DeclaredType:
         """Whether it holds a float, or a pointer to anything but integers."""
         if self.is_pointer:
             return not ((pointee := DeclaredType.of(_parts(self.node)[_BASE])) and pointee.is_integer)
-        return self.is_float or any(each.may_lead_to_floats() for each in self._held())
+        if llvm.DITypeGetFlags(llvm.ValueAsMetadata(self.node)) & _ONLY_DECLARED:
+            return not self.name.startswith("basic_string<")
+        return self.is_float or any(each.may_lead_to_floats() for each in self.held())
 
     def _fields(self) -> list[Reference]:
         listed = _parts(_parts(self.node)[_MEMBERS]) if _tag(self.node) in _RECORDS else []
         fields = (each for each in listed if _tag(each) in _FIELDS)
         return [each for each in fields if not llvm.DITypeGetFlags(llvm.ValueAsMetadata(each)) & _NOT_IN_PLACE]
 
-    def _held(self) -> list[DeclaredType]:
+    def held(self) -> list[DeclaredType]:
+        """The types of its elements, members and bases."""
         return [*filter(None, (self.element, *(DeclaredType.of(_parts(each)[_BASE]) for each in self._fields())))]
 
 
@@ -133,6 +137,39 @@ def pointees_of(function: Reference) -> dict[str, DeclaredType | None]:
         name: DeclaredType.of(_parts(type_.node)[_BASE]) if type_ and type_.is_pointer else type_
         for name, type_ in types.items()
     }
+
+
+def mentions(function: Reference, prefixes: tuple[str, ...]) -> bool:
+    """Whether the type of a parameter leads to one whose name starts so, by members, pointers or template arguments."""
+    described = llvm.GetSubprogram(function)
+    signature = described and _parts(llvm.MetadataAsValue(llvm.GetValueContext(function), described))[_SIGNATURE]
+    types = [*filter(None, map(DeclaredType.of, _parts(_parts(signature)[_BASE])[1:] if signature else ()))]
+    seen = set(types)
+    for type_ in types:
+        if type_.name.startswith(prefixes):
+            return True
+        pointee = DeclaredType.of(_parts(type_.node)[_BASE]) if type_.is_pointer else None
+        types += (fresh := {*filter(None, (pointee, *type_.held(), *type_.template_arguments))} - seen)
+        seen |= fresh
+    return False
+
+
+def referents_of(member: Reference) -> Iterator[tuple[Reference, DeclaredType]]:
+    """The parameters of a member function that are `this` or references, each with what it refers to."""
+    if not (described := llvm.GetSubprogram(member)):
+        return
+    signature = _parts(llvm.MetadataAsValue(llvm.GetValueContext(member), described))[_SIGNATURE]
+    parameters, listed, named = (
+        llvm_ir.parameters_of(member),
+        _parts(_parts(signature)[_BASE])[1:],
+        _variables_of(member),
+    )
+    for position, parameter in enumerate(parameters):
+        name = llvm_ir.name_of(parameter)  # Those of a defaulted member have none.
+        type_ = _plain(listed[position] if not name and len(listed) == len(parameters) else named.get(name))
+        is_reference = type_ and (name == "this" or _tag(type_) in _POINTERS[1:])
+        if type_ and is_reference and (referent := DeclaredType.of(_parts(type_)[_BASE])):
+            yield parameter, referent
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from mlir import ir
 
 from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.driver import toolchain
-from enzyme_mlir.frontend.clang.extraction import definitions, hardening, math_state, unwinding, vtables
+from enzyme_mlir.frontend.clang.extraction import containers, definitions, hardening, math_state, unwinding, vtables
 from enzyme_mlir.frontend.clang.extraction.lowering import catching, variadics
 from enzyme_mlir.frontend.clang.extraction.signatures import Signatures
 from enzyme_mlir.frontend.clang.extraction.static_types import tag_copies, tag_payload
@@ -161,6 +161,8 @@ def import_reached(
         reached = graph.reach(module, targets)
     if not is_whole:  # Nothing could catch an exception there.
         unwinding.defer_destructors(module, reached.defined)
+        requested = (module.function(name) for root in graph.roots for name in graph.implied.get(root, ()))
+        containers.report_uses(module, reached.defined, filter(None, requested))
     everything = {*module.functions(), *module.variables()} if is_whole else set()
     _keep_only(module, {*everything, *reached.defined, *filter(llvm.IsGlobalConstant, module.variables())})
     for function in reached.undefined:
@@ -177,7 +179,7 @@ def import_reached(
         _address_lanes_by_bytes(function)
     for function in filter(_packs_floats, reached.defined):
         module.run_passes("instcombine<no-verify-fixpoint>,adce", function)
-    _keep_only(module, {*everything, *reached.defined})
+    _keep_only(module, {*everything, *reached.defined, *containers.descriptions_in(module)})
     used = [llvm_ir.name_of(each) for each in module.variables() if llvm.GetFirstUse(each)]
     pointees = {name: _pointees(original) for name in used if (original := program.variable(name))}
     pointed = [module.variable(name) for names in pointees.values() for name in names]

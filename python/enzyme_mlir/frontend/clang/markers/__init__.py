@@ -19,7 +19,7 @@ From there on, the derivative is made as it is for any MLIR program.
     split_requests   the entry points of split mode
     entry_points     the others: hints, batches and inactive calls
     unneeded         memory for an `enzyme_dupnoneed` pointer that has none
-    pairing          links the nodes of a shadow map as its primal's are linked
+    pairing          makes the shadow of a container fit its primal, or stops the program
     logs             a tape for split mode that can be used more than once
     custom_rules     calls of the functions that the program has registered a rule for
     checkpoints      reads `enzyme_max_tape`, and moves the mark of `__enzyme_set_checkpointing` to its loop

@@ -19,6 +19,7 @@ from contextlib import contextmanager
 from mlir import ir
 
 from enzyme_mlir import libc
+from enzyme_mlir.frontend.clang.markers import pairing
 from enzyme_mlir.ir import build, llvm, marks, queries, stand_ins
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.sizes import size_of
@@ -54,6 +55,8 @@ def split_twins(functions: Sequence[ir.Operation], symbols: Symbols) -> None:
                 with ir.InsertionPoint.after(op), op.location:
                     if op.name == "func.call" and not marks.MATH.is_on(op) and twin == recorder:
                         op.attributes["callee"] = recorder_of(symbols[op.attributes["callee"].value])
+                    elif pairing.is_report(op):
+                        pairing.compare_through_log(op, lambda type_: _next(type_, symbols), symbols, twin == recorder)
                     elif _looks_outside(op):
                         instrument(op, symbols)
 

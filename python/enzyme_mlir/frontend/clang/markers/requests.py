@@ -154,9 +154,10 @@ class Derivative:
     def _pair_containers(self, parameter: Passing, primal: ir.Value, shadow: ir.Value, what: str) -> None:
         expander = self.place.expander
         parts = expander.containers.get(name_of(self._callee), {}).get(parameter.position)
-        if parts and llvm.is_pointer(primal.type) and not self.place.nesting.modes:
-            start = f"{self.call.site.position}: error: the shadow of {what}"
-            pairing.pair_containers(expander.symbols, primal, shadow, parts, start)
+        if self.place.nesting.modes:
+            pairing.pair_again(expander.symbols)
+        elif parts and llvm.is_pointer(primal.type):
+            pairing.pair_argument(expander.symbols, primal, shadow, parts, what)
 
     def _in_best_form(self, parameter: Passing, marker: str | None) -> Passing:
         """Treat a struct in memory like a pointer to it, unless it is small or its gradient is to be returned."""

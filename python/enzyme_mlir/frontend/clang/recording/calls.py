@@ -19,6 +19,7 @@ from mlir import ir
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.dialect.signatures import function_type
+from enzyme_mlir.frontend.clang.markers import pairing
 from enzyme_mlir.frontend.clang.markers.requests import pick, stack
 from enzyme_mlir.frontend.clang.recording import labels
 from enzyme_mlir.frontend.clang.recording.labels import FLOATS, Holds, Recording
@@ -93,6 +94,7 @@ class Calls:
         self.recording = Recording(self._symbols, handle)
         arguments = [self._argument(at, activity, operands) for at, activity in enumerate(request.arguments)]
         self._name_arrays()
+        self._foresee_shadows()
         passed = [value for value, _ in arguments] + [arguments[at][1] for at in twin.parameters]
         returned = build.call(twin.function, [*passed, handle])
         values, own = returned[: len(request.results)], returned[len(request.results) :]
@@ -140,6 +142,13 @@ class Calls:
                 if llvm.as_array(member) and all(isinstance(each, ir.FloatType) for each in llvm.scalar_kinds(member)):
                     start = llvm.offset(llvm.address_of(name_of(variable)), offset)
                     self.recording.run("global_array", start, size_of(member))
+
+    def _foresee_shadows(self) -> None:
+        """Containers are paired with their shadows as the function runs."""
+        width = self._request.width
+        for id_, shadows in self._shadows if pairing.are_reported(self._symbols) else ():
+            for lane in range(width):
+                self.recording.run("foresee_shadow", id_, lane, width, pick(shadows, lane, width))
 
     def _link(self, lane: int) -> list[ir.Value]:
         """Returns the shadows of the pointers among the results."""

@@ -14,6 +14,7 @@ from mlir import ir
 
 from enzyme_mlir import libc
 from enzyme_mlir.dialect.signatures import function_type
+from enzyme_mlir.frontend.clang.markers import pairing
 from enzyme_mlir.frontend.clang.recording import labels, statements
 from enzyme_mlir.frontend.clang.recording.labels import BIT_OPS, FLOATS, Holds, Recording, label_type, resized
 from enzyme_mlir.frontend.clang.recording.partials import Partials, is_float
@@ -174,6 +175,9 @@ class Instrumenter:
             self._call_twin(op)
         elif name == "llvm.alloca":
             self._recording.run("allocate", op.result, _size_of(op))
+        elif pairing.is_report(op):
+            report = llvm.address_of(op.attributes["callee"].value)
+            self._recording.run("container", *self._address(operands[0]), operands[2], report)
         elif name == "llvm.call":
             self._call_library(op)
         elif name in ("llvm.atomicrmw", "llvm.cmpxchg") and is_bits(operands[-1]) and not marks.HIDES_FLOATS.is_on(op):

@@ -12,7 +12,7 @@ from enzyme_mlir.ir.sizes import access_size_of
 from enzyme_mlir.ir.symbols import Symbols
 
 PREFIX = "enzyme.record_"
-SOURCES = ("recording.c", "recording_shadows.c", "recording_sweeps.c")
+SOURCES = ("recording.c", "recording_shadows.c", "recording_sweeps.c", "recording_containers.c")
 CONSTANT = 0x01010101
 """The id of a constant pointer."""
 

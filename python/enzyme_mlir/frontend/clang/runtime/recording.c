@@ -85,7 +85,7 @@ static void discard(void *recording) {
   for (size_t at = 0; at < r->page_room; at++) free(r->pages[at]);
   for (Root *root = r->roots; root < r->roots + r->root_count; root++)
     if (root->is_freed && root->origin != NEW) repeat(root->call);
-  free(r->pages), free(r->nodes), free(r->roots), free(r->kept);
+  free(r->pages), free(r->nodes), free(r->roots), free(r->kept), free(r->foreseen);
   free(r->outputs), free(r->derivatives), free(r->culprits), free(r);
 }
 

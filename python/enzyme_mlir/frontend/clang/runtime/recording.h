@@ -81,6 +81,8 @@ typedef struct {
   Output *outputs;
   size_t node_count, node_room, root_count, root_room, page_count, page_room, kept_count, kept_room;
   size_t output_count, output_room;
+  char **foreseen; /* For each root and lane, its shadow, if a container has needed that before `link`. */
+  size_t foreseen_count, foreseen_room, width;
   double *derivatives;
   uint32_t *culprits; /* For each node: 0 if it is constant, 1 if it is active, or the LOST node that it depends on. */
   int has_lost;
