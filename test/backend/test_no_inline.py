@@ -1,10 +1,14 @@
-"""A deep chain of calls compiles in linear time only if what is marked `no_inline` stays out of line to the end."""
+"""Large programs compile in linear time only if some functions stay out of line to the end."""
 
 import math
 
 import pytest
+from mlir import ir
 
 import enzyme_mlir as em
+from enzyme_mlir import dialect
+from enzyme_mlir.backend.lowering.inlining import keep_large_parts_apart
+from enzyme_mlir.ir.traversal import find
 
 
 def test_the_halves_of_a_marked_callee_are_not_inlined():
@@ -15,3 +19,18 @@ def test_the_halves_of_a_marked_callee_are_not_inlined():
       }""").grad("outer")
     assert gradient(0.3) == pytest.approx(math.sin(0.6))
     assert "augmented_inner" in gradient.assembly()
+
+
+@pytest.mark.parametrize(
+    ("sizes", "apart"),
+    [((5000, 10, 4000), [0, 2]), ((9000, 10), []), ((1000, 1000), [])],
+    ids=["huge", "one", "modest"],
+)
+def test_large_callees_do_not_become_one_huge_function(sizes, apart):
+    callees = [f"func.func private @f{at}() {{ {'arith.constant true ' * n} return }}" for at, n in enumerate(sizes)]
+    calls = [f"call @f{at}() : () -> ()" for at in range(len(sizes))]
+    with dialect.new_context():
+        module = ir.Module.parse("\n".join([*callees, "func.func @whole() {", *calls, "return }"]))
+        keep_large_parts_apart(module.operation)
+        functions = find(module.operation, "func.func")
+        assert [at for at, function in enumerate(functions) if "no_inline" in function.attributes] == apart

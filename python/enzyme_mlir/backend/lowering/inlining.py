@@ -13,6 +13,8 @@ from enzyme_mlir.ir.traversal import body_of, ops_in, walk
 
 _LARGEST_GROWTH = 1000
 """The most ops that the copies of one function may add."""
+_LARGE_PART, _LARGEST_WHOLE = 800, 8000
+"""Beside a callee of so many ops a call costs nothing, and LLVM's time grows much faster than a function does."""
 
 
 def keep_from_llvm_inliner(function: ir.Operation) -> None:
@@ -23,16 +25,39 @@ def keep_from_llvm_inliner(function: ir.Operation) -> None:
     function.attributes["passthrough"] = ir.ArrayAttr.get([ir.StringAttr.get("noinline")])
 
 
-def inline(module: ir.Operation) -> None:
-    """Inline every function whose copies would not add too many ops."""
+def _call_graph(module: ir.Operation) -> tuple[dict[str, ir.Operation], dict[str, int], dict[str, list[str]]]:
+    """The functions, their numbers of ops, and the callee of each of their calls."""
     functions = {name_of(op): op for op in ops_in(body_of(module)) if op.name == "func.func"}
     sizes, callees = {}, {}
     for name, function in functions.items():
-        if "no_inline" in function.attributes:
-            keep_from_llvm_inliner(function)
         ops = walk(function)
         sizes[name] = len(ops)
         callees[name] = [op.attributes["callee"].value for op in ops if op.name == "func.call"]
+    return functions, sizes, callees
+
+
+def keep_large_parts_apart(module: ir.Operation) -> None:
+    """Where several large callees would make one huge function, forbid inlining them.
+
+    A single one is inlined whatever its size, since its caller is only a wrapper, and knows more about the arguments.
+    """
+    functions, sizes, callees = _call_graph(module)
+    for name in callees_first(callees, callees.__getitem__):
+        inlined = [callee for callee in callees[name] if "no_inline" not in functions[callee].attributes]
+        parts = [callee for callee in inlined if sizes[callee] > _LARGE_PART]
+        if len(parts) < 2 or sum(sizes[part] for part in parts) <= _LARGEST_WHOLE:
+            parts = []
+        for part in parts:
+            functions[part].attributes["no_inline"] = ir.UnitAttr.get()
+        sizes[name] += sum(sizes[callee] for callee in inlined if callee not in parts)
+
+
+def inline(module: ir.Operation) -> None:
+    """Inline every function whose copies would not add too many ops."""
+    functions, sizes, callees = _call_graph(module)
+    for function in functions.values():
+        if "no_inline" in function.attributes:
+            keep_from_llvm_inliner(function)
     calls = Counter(callee for called in callees.values() for callee in called)
     for name in callees_first(callees, callees.__getitem__):
         sizes[name] += sum(sizes[callee] for callee in callees[name] if "no_inline" not in functions[callee].attributes)

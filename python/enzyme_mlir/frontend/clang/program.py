@@ -11,6 +11,7 @@ from mlir import ir
 from enzyme_mlir import dialect, libc
 from enzyme_mlir.backend import runtime
 from enzyme_mlir.backend.lowering import pipeline
+from enzyme_mlir.backend.lowering.inlining import keep_large_parts_apart
 from enzyme_mlir.backend.lowering.promotion import promote_small_blocks
 from enzyme_mlir.backend.lowering.stand_ins import uses_stand_ins
 from enzyme_mlir.backend.settings import Settings
@@ -265,6 +266,7 @@ def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str], or
         test.attributes["msg"] = ir.StringAttr.get(
             in_c_words(test.attributes["msg"].value_bytes.decode(errors="replace"))
         )
+    keep_large_parts_apart(module)
     pipeline.optimise(module, settings, target=target)
     promote_small_blocks(module)
     own = ["allocator.c", "unwinding.c", *(file for file, name in _OPTIONAL.items() if Symbols(module).find(name))]
