@@ -22,6 +22,8 @@ from enzyme_mlir.support.errors import InputError, SourcePosition
 # The name may be that of a static or local variable, which C++, clang and the linker each decorate.
 _MARKER = re.compile(r"(?:^|\.|^_Z\w*?\d)(enzyme_[a-z_]*[a-z])")
 _MARKER_PREFIX = "marker."
+_PLACEHOLDER = "enzyme_placeholder"
+"""The templates of `enzyme.h` call this, and nothing defines it."""
 _DEEPEST_WRAPPER = 8
 
 OF_ONE_ARGUMENT = ("enzyme_const", "enzyme_out", "enzyme_dup", "enzyme_dupnoneed", "enzyme_scalar", "enzyme_vector")
@@ -168,13 +170,18 @@ def cut_out_sites(module: Module, entry_points: Collection[str]) -> list[Site]:
     sites = [_cut_out(module, name, call) for name, call in _calls(module, entry_points)]
     for caller in dict.fromkeys(site.caller for site in sites):
         module.run_passes("dce", module.function(caller))  # No one defines the markers that it loaded.
+    placeholder = module.function(_PLACEHOLDER)
+    templates = [llvm_ir.function_of(call) for call in llvm_ir.calls_of(placeholder)] if placeholder else []
     for function in module.functions():
-        if entry_point_of(function, entry_points) and llvm.IsDeclaration(function) and llvm_ir.users_of(function):
+        is_undefined = llvm.IsDeclaration(function) or function in templates
+        if entry_point_of(function, entry_points) and is_undefined and llvm_ir.users_of(function):
             user = llvm_ir.users_of(function)[0]
             while not llvm.IsAInstruction(user) and llvm_ir.users_of(user):
                 user = llvm_ir.users_of(user)[0]
             position = llvm_ir.position_of(user) if llvm.IsAInstruction(user) or llvm.IsAGlobalVariable(user) else None
             raise InputError(position, f"'{llvm_ir.name_of(function)}' has no address: it can only be called")
+    for function in templates:
+        llvm.DeleteFunction(function)
     return sites
 
 

@@ -58,28 +58,28 @@ void *__enzyme_todense(void *load, void *store, ...);
 #ifdef __cplusplus
 }
 
-/* C++ lets a function of a local type, such as a lambda's, stay undefined only if it is static. */
-#pragma clang diagnostic push
-#pragma clang diagnostic ignored "-Wundefined-internal"
-template <class Result = double, class... Arguments> static Result __enzyme_autodiff(Arguments...);
-template <class Result = double, class... Arguments> static Result __enzyme_fwddiff(Arguments...);
-template <class Result, class... Arguments> static Result __enzyme_augmentfwd(Arguments...);
-template <class Result = double, class... Arguments> static Result __enzyme_reverse(Arguments...);
-template <class Result = double, class... Arguments> static Result __enzyme_fwdsplit(Arguments...);
-template <class Result, class... Arguments> static Result __enzyme_batch(Arguments...);
-template <class Result = double, class... Arguments> static Result __enzyme_call_inactive(Arguments...);
-template <class Value> static Value __enzyme_ignore_derivatives(Value);
-template <class Result = double, class... Arguments> static Result __enzyme_sample(Arguments...);
-template <class Result = double, class... Arguments> static Result __enzyme_observe(Arguments...);
-template <class Result = double, class... Arguments> static Result __enzyme_trace(Arguments...);
-template <class Result = double, class... Arguments> static Result __enzyme_condition(Arguments...);
-template <class Result = double, class... Arguments> static Result __enzyme_likelihood(Arguments...);
-template <class Result = double, class... Arguments> static Result __enzyme_error_estimate(Arguments...);
-template <class Function, class... Widths> static Function *__enzyme_truncate_op_func(Function *, Widths...);
-template <class Function, class... Widths> static Function *__enzyme_truncate_mem_func(Function *, Widths...);
-template <class Value, class... Widths> static Value __enzyme_truncate_mem_value(Value, Widths...);
-template <class Value, class... Widths> static Value __enzyme_expand_mem_value(Value, Widths...);
-#pragma clang diagnostic pop
+/* The compiler replaces every call, so the bodies never run. But C++ demands one if an argument has a local type. */
+extern "C" void enzyme_placeholder();
+#define ENZYME_BODY { enzyme_placeholder(), __builtin_unreachable(); }
+template <class Result = double, class... Arguments> Result __enzyme_autodiff(Arguments...) ENZYME_BODY
+template <class Result = double, class... Arguments> Result __enzyme_fwddiff(Arguments...) ENZYME_BODY
+template <class Result, class... Arguments> Result __enzyme_augmentfwd(Arguments...) ENZYME_BODY
+template <class Result = double, class... Arguments> Result __enzyme_reverse(Arguments...) ENZYME_BODY
+template <class Result = double, class... Arguments> Result __enzyme_fwdsplit(Arguments...) ENZYME_BODY
+template <class Result, class... Arguments> Result __enzyme_batch(Arguments...) ENZYME_BODY
+template <class Result = double, class... Arguments> Result __enzyme_call_inactive(Arguments...) ENZYME_BODY
+template <class Value> Value __enzyme_ignore_derivatives(Value) ENZYME_BODY
+template <class Result = double, class... Arguments> Result __enzyme_sample(Arguments...) ENZYME_BODY
+template <class Result = double, class... Arguments> Result __enzyme_observe(Arguments...) ENZYME_BODY
+template <class Result = double, class... Arguments> Result __enzyme_trace(Arguments...) ENZYME_BODY
+template <class Result = double, class... Arguments> Result __enzyme_condition(Arguments...) ENZYME_BODY
+template <class Result = double, class... Arguments> Result __enzyme_likelihood(Arguments...) ENZYME_BODY
+template <class Result = double, class... Arguments> Result __enzyme_error_estimate(Arguments...) ENZYME_BODY
+template <class Function, class... Widths> Function *__enzyme_truncate_op_func(Function *, Widths...) ENZYME_BODY
+template <class Function, class... Widths> Function *__enzyme_truncate_mem_func(Function *, Widths...) ENZYME_BODY
+template <class Value, class... Widths> Value __enzyme_truncate_mem_value(Value, Widths...) ENZYME_BODY
+template <class Value, class... Widths> Value __enzyme_expand_mem_value(Value, Widths...) ENZYME_BODY
+#undef ENZYME_BODY
 #endif
 
 #endif
