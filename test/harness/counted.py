@@ -7,7 +7,7 @@ from mlir import ir
 from mlir.dialects.llvm import translate_module_to_llvmir
 from mlir.passmanager import PassManager
 
-from enzyme_mlir.ir.pipelines import verify
+from enzyme_mlir.ir.passes.pipelines import verify
 from enzyme_mlir.ir.traversal import body_of, ops_in
 from enzyme_mlir.native.codegen import compile_ir
 from enzyme_mlir.native.loader import Library, shared_library

@@ -17,7 +17,7 @@ from enzyme_mlir import dialect
 from enzyme_mlir.backend.lowering.tensors import bufferize
 from enzyme_mlir.backend.lowering.whole_cells import widen_narrow_cells
 from enzyme_mlir.dialect.reader import read
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.passes.differentiate import Options
 from enzyme_mlir.passes.pipeline import to_stock

@@ -131,5 +131,5 @@ def test_the_datatypes_are_those_of_the_header():
     pairs = ("SHORT_INT", "LONG_INT")
     assert {handles["FLOAT"], handles["DOUBLE"]} == mpi.FLOATS
     assert {handles[name] for name in handles if re.fullmatch(integers, name) and name not in pairs} == mpi.INTEGERS
-    runtime = (Path(mpi.__file__).parents[2] / "frontend/clang/runtime/buffers.h").read_text()
+    runtime = (Path(mpi.__file__).parents[2] / "frontend/clang/runtime/mpi/buffers.h").read_text()
     assert hex(sum(1 << (handle & 0xFF) for handle in mpi.INTEGERS)) in runtime

@@ -9,7 +9,7 @@ import pytest
 from mlir import ir
 from mlir.execution_engine import ExecutionEngine
 
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.traversal import body_of, ops_in, walk
 from enzyme_mlir.prepare.uplift import uplift_loops
 

@@ -4,7 +4,7 @@ import pytest
 from mlir import ir
 
 from enzyme_mlir import dialect
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.passes.lowering.cleanup import convert_to_memref, remove_unnecessary_ops
 from enzyme_mlir.support.errors import CompilationError
 from harness.counted import CountedProgram

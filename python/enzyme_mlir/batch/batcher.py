@@ -31,7 +31,7 @@ from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.callgraph import callees_first, named_by
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import name_of, users_name_of
 from enzyme_mlir.ir.traversal import body_of, ops_in
 from enzyme_mlir.prepare.inlining import has_own_rule

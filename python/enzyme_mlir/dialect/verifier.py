@@ -10,8 +10,9 @@ from enzyme_mlir.dialect import ops, signatures, types
 from enzyme_mlir.dialect.activity import BY_SPELLING
 from enzyme_mlir.dialect.signatures import Lookup, expect_type, is_symbol, is_text, refuse
 from enzyme_mlir.dialect.table import ATOMIC_KINDS, OPS, ORDERINGS, Kind
-from enzyme_mlir.ir import marks, pipelines
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.build import DYNAMIC, types_of
+from enzyme_mlir.ir.passes import pipelines
 from enzyme_mlir.ir.traversal import find, terminator_of
 from enzyme_mlir.support.errors import from_mlir
 

@@ -29,7 +29,7 @@ from enzyme_mlir.ir.traversal import ancestors, body_of
 
 
 class Kind(IntEnum):
-    """The ways in which two names can meet. `frontend/clang/runtime/watch.c` knows these numbers."""
+    """The ways in which two names can meet. `frontend/clang/runtime/guards/watch.c` knows these numbers."""
 
     CONSTANT_READ = 0
     """A read through a constant argument, after a write through an active one."""

@@ -6,9 +6,10 @@
                                           watch_note(read, in, 0, 8 n)
                                           assert not watch_end()
 
-The watch is in `frontend/clang/runtime/watch.c`. Each access is noted as it is made, unless a whole loop nest can be
-noted at once. Then its writes are noted before the nest, and its reads after it. A callee gets a copy for each way in
-which its memory is watched. The watch ends with the function, so what the reverse sweep runs again is not noted again.
+The watch is in `frontend/clang/runtime/guards/watch.c`. Each access is noted as it is made, unless a whole loop nest
+can be noted at once. Then its writes are noted before the nest, and its reads after it. A callee gets a copy for each
+way in which its memory is watched. The watch ends with the function, so what the reverse sweep runs again is not noted
+again.
 """
 
 from __future__ import annotations

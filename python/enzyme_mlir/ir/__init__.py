@@ -22,11 +22,5 @@ Reading and editing:
 
 Helpers for one kind of op or type: `accumulations`, `fastmath`, `llvm`, `loops` and `memrefs`.
 
-Running MLIR's passes safely:
-
-    pipelines         the entry point
-    canonicalizer     running `canonicalize` so that it ends
-    hidden_operands   keeping a pass from folding an operand
-    seldom_run        keeping every pass from the functions that are there just in case
-    invariants        our own loop-invariant code motion
+`passes/` runs MLIR's own passes safely.
 """

@@ -204,7 +204,7 @@ TRANSIENT = _mark("enzyme.transient", Form.INTERNAL)
 HIDDEN_TIE = _mark("enzyme.veil", Form.INTERNAL)
 """`prepare/ties.py`, on the cast that hides an operand of a minimum or maximum from MLIR's folder."""
 HIDDEN_FLAG = _mark("enzyme.flag", Form.INTERNAL)
-"""`ir/pipelines.py`, on the cast that hides the flag of a switch from MLIR's canonicalizer."""
+"""`ir/passes/pipelines.py`, on the cast that hides the flag of a switch from MLIR's canonicalizer."""
 BODY_NEEDS = _mark("enzyme.body_needs", Form.INTERNAL)
 """`ir/seldom_run.py`, on a function whose body is set aside: the symbols that it names, so that they are kept."""
 CHECK_OF = _mark("enzyme.check_of", Form.INTERNAL)

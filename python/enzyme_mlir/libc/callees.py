@@ -57,7 +57,8 @@ class Allocator:
 
 
 class Handle(Enum):
-    """How a call names a file. `frontend/clang/runtime/files.c` has functions whose names end in these values."""
+    """How a call names a file. `frontend/clang/runtime/guards/files.c` has functions whose names end in these
+    values."""
 
     DESCRIPTOR = "descriptor"
     FILE = "file"

@@ -5,7 +5,7 @@
     allocates("valloc", size=(0,), freed_by="free")          its blocks get shadows
     prints("fputws", to=1, handle=FILE)                      numbers may leave through it...
     parses("wcstod", from_=0)                                ...and come back
-    declare("lfind", defined_in="definitions.c")             a definition in C is differentiated in its place
+    declare("lfind", defined_in="library/definitions.c")     a definition in C is differentiated in its place
     declare("tfind", model="libc:tfind")                     it has handlers of its own, in `rules/llvm`
 
 Names are regular expressions, separated by spaces. Where lines disagree, the first wins. `callees.py` defines the
@@ -100,12 +100,14 @@ math_raised("frexp modf sincos", is_pure=False)
 declare("is(nan|inf)[fl]? __(isnan|isinf|finite|signbit|fpclassify|issignaling)[fl]?", model="libc:no_flow")
 inactive("nan[fl]?", only_reads=True)
 inactive("fegetround")
-declare("(drem|significand|scalbln|nexttoward|remquo)[fl]? lgamma[fl]?_r", defined_in="definitions.c")
-declare("c(exp|log|log10|sqrt|pow|a?(sin|cos|tan)h?)[fl]?", defined_in="complex.c", only_reads=True)
-declare("c(real|imag|abs|arg|onj|proj)[fl]? __(mul|div)[sdx]c3", defined_in="complex.c")
-declare(r"_ZNSt8__detail\d+__(cyl_bessel_[ij]|sph_bessel|riemann_zeta)I[fde]E\w+", amended_in="special.c")
-declare(r"_ZNSt8__detail\d+__((assoc_)?laguerre|poly_legendre_p|sph_legendre)I[fde]E\w+", amended_in="special.c")
-declare(r"cblas_[sd](dot|axpy|scal|gemv|gemm) enzyme\.add_product\.(float|double)", defined_in="blas.c")
+declare("(drem|significand|scalbln|nexttoward|remquo)[fl]? lgamma[fl]?_r", defined_in="library/definitions.c")
+declare("c(exp|log|log10|sqrt|pow|a?(sin|cos|tan)h?)[fl]?", defined_in="library/complex.c", only_reads=True)
+declare("c(real|imag|abs|arg|onj|proj)[fl]? __(mul|div)[sdx]c3", defined_in="library/complex.c")
+declare(r"_ZNSt8__detail\d+__(cyl_bessel_[ij]|sph_bessel|riemann_zeta)I[fde]E\w+", amended_in="library/special.c")
+declare(
+    r"_ZNSt8__detail\d+__((assoc_)?laguerre|poly_legendre_p|sph_legendre)I[fde]E\w+", amended_in="library/special.c"
+)
+declare(r"cblas_[sd](dot|axpy|scal|gemv|gemm) enzyme\.add_product\.(float|double)", defined_in="library/blas.c")
 
 declare("__errno_location perror err warn", reads_errno=True)
 declare(r"fesetround fesetenv feupdateenv fesetmode llvm\.x86\.sse\.ldmxcsr llvm\.set\.rounding", sets_rounding=True)
@@ -126,21 +128,21 @@ for _new, _delete in (("_Znwm", "_ZdlPv"), ("_Znam", "_ZdaPv")):
 frees(f"free _Zd[la]Pvm?({_ALIGNED})?{_NOTHROW}")
 declare("realloc", is_raised=True, reallocates=True, keeps_pointers=True)
 declare(r"memcpy memmove memset __mem(cpy|move|set)_chk __ubsan_handle_\w+", is_raised=True)
-declare("posix_memalign reallocarray", defined_in="definitions.c")
-declare("(explicit_)?bzero bcopy mempcpy", defined_in="definitions.c")
-declare("qsort bsearch", defined_in="definitions.c", comparison=2)
-declare("qsort_r", defined_in="definitions.c", comparison=3)
+declare("posix_memalign reallocarray", defined_in="library/definitions.c")
+declare("(explicit_)?bzero bcopy mempcpy", defined_in="library/definitions.c")
+declare("qsort bsearch", defined_in="library/definitions.c", comparison=2)
+declare("qsort_r", defined_in="library/definitions.c", comparison=3)
 inactive("malloc_usable_size", model="libc:block_size")
 
 # The containers and classes of C++.
 
-declare(r"_ZSt\d+_Rb_tree_(..crement|insert_and_rebalance|rebalance_for_erase)\w+", defined_in="containers.c")
-declare(r"_ZNSt8__detail15_List_node_base\w+", defined_in="containers.c")
+declare(r"_ZSt\d+_Rb_tree_(..crement|insert_and_rebalance|rebalance_for_erase)\w+", defined_in="library/containers.c")
+declare(r"_ZNSt8__detail15_List_node_base\w+", defined_in="library/containers.c")
 declare(r"_ZNK?St\w+9_M_valptrEv", returns_payload=True)
 inactive(r"_ZSt\d+_(Fnv_h|H)ash_bytes\w+ _ZNKSt4hashIeEclEe _ZNSt19_Sp_make_shared_tag5_S_eq\w+", only_reads=True)
 inactive(r"_ZNKSt8__detail20_Prime_rehash_policy\w+ _ZNSaI[cw]E[CD][12]E\w+")
 inactive(r"_ZNSt6gslice8_IndexerC[12]E\w+", keeps_pointers=True)
-declare("__dynamic_cast", defined_in="definitions.c", only_reads=True)
+declare("__dynamic_cast", defined_in="library/definitions.c", only_reads=True)
 
 # Text and files.
 

@@ -10,7 +10,7 @@ from mlir import ir
 from enzyme_mlir.interfaces.registry import MODELS
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.callgraph import named_by
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
 from enzyme_mlir.prepare.lowerings import lower_ops

@@ -19,8 +19,8 @@ from enzyme_mlir.dialect.op_text import closest
 from enzyme_mlir.dialect.table import OPS
 from enzyme_mlir.dialect.verifier import verify, verify_dialect
 from enzyme_mlir.ir import seldom_run
-from enzyme_mlir.ir.canonicalizer import canonicalizes
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.canonicalizer import canonicalizes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.traversal import blocks_in, find, ops_in, walk
 from enzyme_mlir.passes.impulse import expand_impulse
 from enzyme_mlir.passes.registry import PASSES, REPLACED, Option, Scope, Setting

@@ -11,7 +11,7 @@ from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.nesting import check_depth
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import find
 from enzyme_mlir.prepare.indirect import resolve_indirect_calls

@@ -7,7 +7,7 @@ from mlir.passmanager import PassManager
 
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.control import CF_BRANCHES
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.traversal import blocks_in, find, terminator_of, walk
 from enzyme_mlir.prepare.marked_loops import keeping_marks
 from enzyme_mlir.support.errors import DifferentiationError, from_mlir

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from mlir import ir
 
 from enzyme_mlir.ir import marks
-from enzyme_mlir.ir.hidden_operands import first_operands_hidden
+from enzyme_mlir.ir.passes.hidden_operands import first_operands_hidden
 from enzyme_mlir.ir.traversal import defining_op, find
 
 _CHOICES = ("arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf")

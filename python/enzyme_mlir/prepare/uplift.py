@@ -18,8 +18,8 @@ from mlir.dialects import arith
 
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import clone_body, replace
-from enzyme_mlir.ir.invariants import hoist_invariants
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.invariants import hoist_invariants
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.queries import promises
 from enzyme_mlir.ir.sizes import bits_of
 from enzyme_mlir.ir.traversal import body_of, constant_of, defining_op, find, is_defined_in, terminator_of

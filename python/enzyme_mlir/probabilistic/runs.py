@@ -1,8 +1,8 @@
 """Tracing into a runtime, for C: addresses are strings, and a trace is whatever the runtime makes of it.
 
-The place of the random state holds the address. The traced code talks to a *run* (`frontend/clang/runtime/runs.c`),
-which passes on to the runtime what there is a trace for. It does so from small inactive functions, so no derivative
-sees their bytes.
+The place of the random state holds the address. The traced code talks to a *run*
+(`frontend/clang/runtime/sampling/runs.c`), which passes on to the runtime what there is a trace for. It does so from
+small inactive functions, so no derivative sees their bytes.
 
 A gradient is reported through a cell of the run: the value is *watched*, so the reverse sweep stores its adjoint there.
 """

@@ -26,7 +26,7 @@ from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.cloning import attributes_of, move_regions, replace
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_op, find, users_of, walk
@@ -70,7 +70,7 @@ class Raiser:
     def __init__(self, symbols: Symbols) -> None:
         self.symbols = symbols
         self.watches_files = False
-        """Whether derivatives are linked with `frontend/clang/runtime/files.c`."""
+        """Whether derivatives are linked with `frontend/clang/runtime/guards/files.c`."""
         self._copies: dict[tuple[str, Hashable], ir.Operation] = {}
         self._entries: set[str] = set()
         self._pending: deque[tuple[ir.Operation, Hashable]] = deque()

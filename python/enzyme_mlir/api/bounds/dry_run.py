@@ -36,7 +36,7 @@ from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone_with, replace
 from enzyme_mlir.ir.control import CF_BRANCHES
 from enzyme_mlir.ir.loops import count
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, name_of, retype
 from enzyme_mlir.ir.traversal import blocks_in, body_of, constant_of, defining_op, find, ops_in, terminator_of
 from enzyme_mlir.prepare.structure import legalise_affine

@@ -16,7 +16,7 @@ from enzyme_mlir.dialect.requests import REQUESTS
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.memrefs import VIEW
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, has_body
 from enzyme_mlir.ir.traversal import body_of, defining_op, find, ops_in, walk
 

@@ -24,7 +24,7 @@ from enzyme_mlir.backend.calling.executable import Contract
 from enzyme_mlir.backend.calling.globals import Shared, shared_in
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.callgraph import named_by
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in
 from enzyme_mlir.passes.custom_ops import caller_with_rule, drop_unused_symbols

@@ -16,8 +16,8 @@ from enzyme_mlir.backend.loops.recurrences import precompute
 from enzyme_mlir.backend.threads.division import divide_among_threads
 from enzyme_mlir.backend.vectorise.rewrite import vectorise
 from enzyme_mlir.dialect.op_text import closest
-from enzyme_mlir.ir.invariants import hoist_invariants
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.invariants import hoist_invariants
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, find, ops_in
 from enzyme_mlir.passes.pipeline import run_own_pass, settings_of

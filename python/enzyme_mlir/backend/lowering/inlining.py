@@ -7,7 +7,7 @@ from collections import Counter
 from mlir import ir
 
 from enzyme_mlir.ir.callgraph import callees_first
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.ir.traversal import body_of, ops_in, walk
 

@@ -28,7 +28,7 @@ from enzyme_mlir.backend.lowering.whole_cells import access_whole_cells, widen_n
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.backend.vecmath import replace_math
 from enzyme_mlir.ir import seldom_run
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
 from enzyme_mlir.native import codegen

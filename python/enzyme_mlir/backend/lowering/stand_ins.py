@@ -6,7 +6,7 @@ from mlir import ir
 
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import replace
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.stand_ins import PLACES, place_chosen_by
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import ancestors, body_of, find

@@ -6,7 +6,7 @@ from mlir import ir
 
 from enzyme_mlir.backend.failures import require
 from enzyme_mlir.ir import build
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.traversal import body_of, find
 
 MISMATCH = "the arrays that meet in this op have shapes that do not agree"

@@ -21,7 +21,7 @@ from enzyme_mlir.backend.abi import is_plain_buffer
 from enzyme_mlir.backend.lowering import structured
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import attributes_of, replace
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.ir.traversal import (

@@ -20,5 +20,5 @@ program itself never leaves LLVM, so whatever is not differentiated is compiled 
     guards          links the C behind the tests that a derivative makes as it runs
     python_module   the shorter route for the Python API, which stops at MLIR
     include/        the headers that users include
-    runtime/        the C that derivatives are linked with
+    runtime/        the C that derivatives are linked with; its `library/` has the bodies of library functions
 """

@@ -22,7 +22,7 @@ def offer_watches(symbols: Symbols) -> None:
 def start_watches(thunks: Iterable[str], module: ir.Operation) -> None:
     """Make each thunk forget the files written so far. What an earlier derivative wrote is plain input to this one."""
     symbols = Symbols(module)
-    for thunk in map(symbols.__getitem__, thunks) if "files.c" in sources_for(module) else ():
+    for thunk in map(symbols.__getitem__, thunks) if "guards/files.c" in sources_for(module) else ():
         with ir.InsertionPoint.at_block_begin(body_of(thunk)), thunk.location:
             llvm.call_library(symbols, "enzyme.files_forget", [])
 
@@ -32,9 +32,9 @@ def sources_for(module: ir.Operation) -> list[str]:
     called = named_by(module)
     of_files = [name for name in called if name.startswith("enzyme.file_")]
     needs = {
-        "watch.c": watching.BEGIN in called,
+        "guards/watch.c": watching.BEGIN in called,
         **dict.fromkeys(labels.SOURCES, f"{labels.PREFIX}begin" in called),
-        "files.c": bool(of_files),
-        "streams.cpp": any(name.endswith("stream") for name in of_files),
+        "guards/files.c": bool(of_files),
+        "guards/streams.cpp": any(name.endswith("stream") for name in of_files),
     }
     return [source for source, is_needed in needs.items() if is_needed]

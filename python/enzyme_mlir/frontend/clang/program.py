@@ -24,10 +24,10 @@ from enzyme_mlir.frontend.clang.extraction.containers import containers_given_to
 from enzyme_mlir.frontend.clang.extraction.extract import CallGraph, Reach, import_reached
 from enzyme_mlir.frontend.clang.extraction.lowering import catching
 from enzyme_mlir.frontend.clang.extraction.overruns import pad_overruns, refuse_overruns
-from enzyme_mlir.frontend.clang.extraction.pointees import mark_float_pointers
 from enzyme_mlir.frontend.clang.extraction.registrations import Registration, take_registrations
-from enzyme_mlir.frontend.clang.extraction.signatures import Signatures
 from enzyme_mlir.frontend.clang.extraction.sites import cut_out_sites, expose_constants
+from enzyme_mlir.frontend.clang.extraction.types.pointees import mark_float_pointers
+from enzyme_mlir.frontend.clang.extraction.types.signatures import Signatures
 from enzyme_mlir.frontend.clang.extraction.visibility import mark_variables
 from enzyme_mlir.frontend.clang.guards import offer_watches, sources_for, start_watches
 from enzyme_mlir.frontend.clang.markers import (
@@ -64,7 +64,7 @@ _OPTIONAL = {
     "log.c": "enzyme.log_begin",
     "turns.c": split_requests.TAKE_TURN,
     "loans.c": unneeded.GIVE_BACK,
-    "pairing.c": pairing.BEGIN,
+    "guards/pairing.c": pairing.BEGIN,
 }
 """Parts of the run-time system, each with a function that tells that it is needed."""
 _SANITIZERS = ("sanitize_address", "sanitize_thread")
@@ -274,7 +274,7 @@ def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str], or
     if any(name.startswith(catching.PREFIX) for name in named_by(module)):
         own.append("catching.cpp")
     if any(name.startswith(f"{mpi.TWIN}MPI_") for name in named_by(module)):
-        own += ["messages.c", "collectives.c"]
+        own += ["mpi/messages.c", "mpi/collectives.c"]
     shipped = [*runtime.FOR_C_PROGRAMS, *["journal"] * any(map(journal.is_journal_symbol, named_by(module)))]
     shipped += ["stand_ins"] * uses_stand_ins(module)
     lowered = pipeline.lower(module, settings, target, finish=origins.add_scopes if origins else None)

@@ -9,15 +9,15 @@ from mlir import ir
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.clang.driver import flags, toolchain
 from enzyme_mlir.frontend.clang.extraction import math_state, notes
-from enzyme_mlir.frontend.clang.extraction.c_types import pointee_of
-from enzyme_mlir.frontend.clang.extraction.declared_types import declared_types, is_unsigned
+from enzyme_mlir.frontend.clang.extraction.types.c_types import pointee_of
+from enzyme_mlir.frontend.clang.extraction.types.declared_types import declared_types, is_unsigned
 from enzyme_mlir.frontend.clang.markers.expansion import EITHER_MODE, Nesting
 from enzyme_mlir.frontend.clang.program import Program
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone_body
 from enzyme_mlir.ir.llvm import is_pointer
 from enzyme_mlir.ir.memrefs import VIEW
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import has_body, name_of, parameter_name
 from enzyme_mlir.ir.traversal import body_of, ops_in
 from enzyme_mlir.native import llvm_ir

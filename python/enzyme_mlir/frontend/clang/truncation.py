@@ -15,9 +15,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from enzyme_mlir.frontend.clang.driver import flags, toolchain
-from enzyme_mlir.frontend.clang.extraction import c_types
 from enzyme_mlir.frontend.clang.extraction.extract import is_address_taken
-from enzyme_mlir.frontend.clang.extraction.signatures import Signatures
+from enzyme_mlir.frontend.clang.extraction.types import c_types
+from enzyme_mlir.frontend.clang.extraction.types.signatures import Signatures
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Kind, Linkage, Module, Reference, llvm
 from enzyme_mlir.support.errors import InputError, SourcePosition

@@ -21,9 +21,9 @@ from mlir.dialects import memref
 from enzyme_mlir import libc
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import replace
-from enzyme_mlir.ir.invariants import hoist_invariants
 from enzyme_mlir.ir.memrefs import VIEW, is_view
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.invariants import hoist_invariants
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.queries import promises
 from enzyme_mlir.ir.sizes import members_of, size_of
 from enzyme_mlir.ir.symbols import Symbols

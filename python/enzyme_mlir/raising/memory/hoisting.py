@@ -17,8 +17,8 @@ from mlir import ir
 
 from enzyme_mlir.analysis.aliases import allocation_of
 from enzyme_mlir.ir import build, llvm, queries, stand_ins
-from enzyme_mlir.ir.invariants import hoist_invariants
 from enzyme_mlir.ir.loops import Loop
+from enzyme_mlir.ir.passes.invariants import hoist_invariants
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, find, walk

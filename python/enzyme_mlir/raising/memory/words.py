@@ -19,7 +19,7 @@ from mlir import ir
 
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.control import CF_BRANCHES, Use
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of, defining_op, find, users_of
 from enzyme_mlir.raising.memory.byte_flow import Edge, reached

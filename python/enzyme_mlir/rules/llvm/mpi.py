@@ -1,4 +1,4 @@
-"""Calls of MPI, in MPICH's ABI. Each becomes a call of its twin in `frontend/clang/runtime/exchanges.h`.
+"""Calls of MPI, in MPICH's ABI. Each becomes a call of its twin in `frontend/clang/runtime/mpi/exchanges.h`.
 
 A twin takes the shadows too. In reverse mode it returns a record of the exchange, for the reverse sweep to undo:
 

@@ -85,7 +85,7 @@ def front_end(source: Source, options: Sequence[str]) -> bytes:
     command = [*clang(), *analysable(options), "-o", "-"]
     piped = _piped(source.path)
     given = ["-x", source.language, source.path if piped is None else "-"]
-    is_ours = Path(source.path).parent == RUNTIME_DIRECTORY
+    is_ours = RUNTIME_DIRECTORY in Path(source.path).parents
     if not is_ours and (text := attributes.respelled(run([*command, "-E", *given], piped, quiet=True))) is not None:
         command = [*clang(), *analysable(_without_includes(options)), "-o", "-"]
         given, piped = ["-x", "c++-cpp-output" if source.is_cxx else "cpp-output", "-"], text

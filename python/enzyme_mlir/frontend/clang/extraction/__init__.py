@@ -12,14 +12,10 @@ For `double g = __enzyme_autodiff(f, x)`, `program.py` runs them in this order:
 Simplification loses much of what C says. These modules record it first:
 
     notes            the signs and pointee types of a site's arguments
-    signatures       which parameters are the pieces of a struct
-    static_types     the type that a `memcpy` copies, and where a node of a container has its value
-    pointees         which parameters point to floats
+    types/           the types that C declares
     vtables          which functions a virtual call may go to
     containers       where a function is given a container, and where it uses one
     visibility       which globals no other code can reach
-    c_types          what the others use to read LLVM's types
-    declared_types   what they use to read debug information
 
 These keep a derivative true to C's semantics:
 

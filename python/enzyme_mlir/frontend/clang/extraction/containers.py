@@ -20,8 +20,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
-from enzyme_mlir.frontend.clang.extraction.declared_types import DeclaredType, mentions, pointees_of, referents_of
-from enzyme_mlir.frontend.clang.extraction.signatures import parameters_of
+from enzyme_mlir.frontend.clang.extraction.types.declared_types import DeclaredType, mentions, pointees_of, referents_of
+from enzyme_mlir.frontend.clang.extraction.types.signatures import parameters_of
 from enzyme_mlir.ir.sizes import round_up
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm
@@ -44,7 +44,7 @@ _DEEPEST = 4
 
 
 class Kind(IntEnum):
-    """As in `runtime/pairing.c`. The last two are the parts of a key."""
+    """As in `runtime/guards/pairing.c`. The last two are the parts of a key."""
 
     TREE = 0
     TABLE = 1
@@ -94,7 +94,7 @@ def containers_given_to(function: Reference) -> dict[int, list[Part]]:
 
 
 def describe(parts: Sequence[Part]) -> bytes:
-    """As `runtime/pairing.c` reads them: they are the value of one more part, which comes first."""
+    """As `runtime/guards/pairing.c` reads them: they are the value of one more part, which comes first."""
 
     def records(part: Part) -> list[bytes]:
         key, value = ([record for each in inner for record in records(each)] for inner in (part.key, part.value))

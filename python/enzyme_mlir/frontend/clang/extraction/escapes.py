@@ -11,7 +11,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 
-from enzyme_mlir.frontend.clang.extraction import c_types
+from enzyme_mlir.frontend.clang.extraction.types import c_types
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
 

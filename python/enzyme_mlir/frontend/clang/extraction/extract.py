@@ -22,8 +22,8 @@ from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.frontend.clang.extraction import containers, definitions, hardening, math_state, unwinding, vtables
 from enzyme_mlir.frontend.clang.extraction.lowering import catching, variadics
-from enzyme_mlir.frontend.clang.extraction.signatures import Signatures
-from enzyme_mlir.frontend.clang.extraction.static_types import tag_copies, tag_payload
+from enzyme_mlir.frontend.clang.extraction.types.signatures import Signatures
+from enzyme_mlir.frontend.clang.extraction.types.static_types import tag_copies, tag_payload
 from enzyme_mlir.frontend.clang.extraction.unpacking import add_twins
 from enzyme_mlir.frontend.clang.extraction.vectors import assembly, intrinsics, masks
 from enzyme_mlir.ir import marks

@@ -12,7 +12,7 @@ from __future__ import annotations
 import re
 
 from enzyme_mlir import libc
-from enzyme_mlir.frontend.clang.extraction.c_types import metadata_kind
+from enzyme_mlir.frontend.clang.extraction.types.c_types import metadata_kind
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import FUNCTION_INDEX, Module, Reference, llvm
 

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.frontend.clang.driver.flags import Source
-from enzyme_mlir.frontend.clang.extraction import c_types
-from enzyme_mlir.frontend.clang.extraction.declared_types import declared_parameters
+from enzyme_mlir.frontend.clang.extraction.types import c_types
+from enzyme_mlir.frontend.clang.extraction.types.declared_types import declared_parameters
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
 

@@ -14,7 +14,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from enzyme_mlir.frontend.clang.extraction import adapters, notes
-from enzyme_mlir.frontend.clang.extraction.signatures import Signatures
+from enzyme_mlir.frontend.clang.extraction.types.signatures import Signatures
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
 from enzyme_mlir.support.errors import InputError, SourcePosition

@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from enzyme_mlir.frontend.clang.extraction.signatures import Signature, Signatures, parameters_of
+from enzyme_mlir.frontend.clang.extraction.types.signatures import Signature, Signatures, parameters_of
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm
 

@@ -17,8 +17,8 @@ from mlir import ir
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.clang.driver.toolchain import INCLUDE_DIRECTORY
 from enzyme_mlir.frontend.clang.extraction import unpacking
-from enzyme_mlir.frontend.clang.extraction.signatures import Signature
 from enzyme_mlir.frontend.clang.extraction.sites import OF_ONE_ARGUMENT, Argument, Site
+from enzyme_mlir.frontend.clang.extraction.types.signatures import Signature
 from enzyme_mlir.frontend.clang.markers import passing
 from enzyme_mlir.frontend.clang.markers.passing import Passing
 from enzyme_mlir.frontend.clang.wording.phrases import in_c_words

@@ -20,8 +20,8 @@ from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.clang.extraction import definitions, unpacking
 from enzyme_mlir.frontend.clang.extraction.containers import Part
 from enzyme_mlir.frontend.clang.extraction.registrations import Registration
-from enzyme_mlir.frontend.clang.extraction.signatures import Signature, Signatures
 from enzyme_mlir.frontend.clang.extraction.sites import Site
+from enzyme_mlir.frontend.clang.extraction.types.signatures import Signature, Signatures
 from enzyme_mlir.frontend.clang.markers import checkpoints, custom_rules, passing, products
 from enzyme_mlir.frontend.clang.markers.calls import Call, Prototype
 from enzyme_mlir.frontend.clang.sampling import samples

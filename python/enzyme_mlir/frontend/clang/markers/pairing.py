@@ -6,8 +6,8 @@ were filled, so with the same keys a node and its supposed shadow may still diff
     std::map<int, double> p{{2, 1.0}, {1, 5.0}}, dp;        the root of p is 2
     for (auto [key, value] : p) dp[key] = 0;                the root of dp is 1
 
-So `runtime/pairing.c` links the shadow's nodes as the primal's are linked. It remains a valid container with the same
-entries. That happens in two places, which `extraction/containers.py` finds:
+So `runtime/guards/pairing.c` links the shadow's nodes as the primal's are linked. It remains a valid container with the
+same entries. That happens in two places, which `extraction/containers.py` finds:
 
 - The request pairs what an argument holds in place, and checks the sizes of vectors.
 - The derivative pairs each container with nodes before it first uses it, however it got there. Only then is another

@@ -17,8 +17,8 @@ from dataclasses import dataclass, replace
 from mlir import ir
 
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.frontend.clang.extraction import c_types
-from enzyme_mlir.frontend.clang.extraction.signatures import Signature, Struct
+from enzyme_mlir.frontend.clang.extraction.types import c_types
+from enzyme_mlir.frontend.clang.extraction.types.signatures import Signature, Struct
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.sizes import access_size_of, alignment_of, size_of
 from enzyme_mlir.ir.symbols import has_body

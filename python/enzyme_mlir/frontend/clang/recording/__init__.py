@@ -21,6 +21,6 @@ the twin has run.
     twins        copies the functions that a request reaches
     instrument   makes those copies record
     statements   the nodes for an expression
-    labels       labels in the IR, and the calls of `runtime/recording.c`
+    labels       labels in the IR, and the calls of `runtime/recording/recording.c`
     partials     the partial derivatives of one op, which the ordinary rules supply
 """

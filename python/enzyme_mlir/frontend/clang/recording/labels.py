@@ -1,4 +1,5 @@
-"""Labels in the IR, and the calls of the run-time system. `runtime/recording.h` describes what a label holds."""
+"""Labels in the IR, and the calls of the run-time system. `runtime/recording/recording.h` describes what a label
+holds."""
 
 from __future__ import annotations
 
@@ -12,7 +13,7 @@ from enzyme_mlir.ir.sizes import access_size_of
 from enzyme_mlir.ir.symbols import Symbols
 
 PREFIX = "enzyme.record_"
-SOURCES = ("recording.c", "recording_shadows.c", "recording_sweeps.c", "recording_containers.c")
+SOURCES = ("recording/recording.c", "recording/shadows.c", "recording/sweeps.c", "recording/containers.c")
 CONSTANT = 0x01010101
 """The id of a constant pointer."""
 

@@ -11,8 +11,8 @@ from enzyme_mlir.frontend.clang.recording.instrument import Instrumenter, Unreco
 from enzyme_mlir.frontend.clang.recording.partials import Partials, is_float
 from enzyme_mlir.ir import llvm, marks
 from enzyme_mlir.ir.callgraph import callees_first
-from enzyme_mlir.ir.hidden_operands import reveal_operands
-from enzyme_mlir.ir.pipelines import run_passes
+from enzyme_mlir.ir.passes.hidden_operands import reveal_operands
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import find, users_of, walk
 from enzyme_mlir.prepare.visibility import visible_among

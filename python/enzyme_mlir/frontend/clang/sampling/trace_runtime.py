@@ -18,7 +18,7 @@ from enzyme_mlir.support.errors import InputError, SourcePosition
 def define_runs(module: Module) -> None:
     """Give a program that runs models the functions of `runs.c`."""
     if module.function("enzyme_run_start"):
-        definitions = module.context.parse(toolchain.compile_own("runs.c"), "runs.c")
+        definitions = module.context.parse(toolchain.compile_own("sampling/runs.c"), "sampling/runs.c")
         llvm.StripModuleDebugInfo(definitions.reference)
         module.absorb_weakly(definitions)
 
@@ -40,7 +40,9 @@ def default_runtime(link: Sequence[str], bitcodes: Sequence[bytes], output: Path
     if is_begun or len(missing) < len(RUNTIME):
         hint = "define all 13 functions with C linkage, or none, to have the default runtime"
         raise InputError(position, f"the trace runtime lacks {', '.join(missing)}", hint=hint)
-    toolchain.run([*toolchain.clang(), "-O2", "-fPIC", "-c", toolchain.RUNTIME_DIRECTORY / "traces.c", "-o", output])
+    toolchain.run(
+        [*toolchain.clang(), "-O2", "-fPIC", "-c", toolchain.RUNTIME_DIRECTORY / "sampling/traces.c", "-o", output]
+    )
     return [os.fspath(output)]
 
 

@@ -21,7 +21,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.extraction.lowering import inlining
-from enzyme_mlir.frontend.clang.extraction.signatures import Signature, Signatures
+from enzyme_mlir.frontend.clang.extraction.types.signatures import Signature, Signatures
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import FUNCTION_INDEX, Linkage, Module, Reference, llvm
 from enzyme_mlir.support.errors import DifferentiationError, is_in_library

@@ -24,8 +24,8 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from enzyme_mlir import libc
-from enzyme_mlir.frontend.clang.extraction import c_types
 from enzyme_mlir.frontend.clang.extraction.lowering import inlining
+from enzyme_mlir.frontend.clang.extraction.types import c_types
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
 

@@ -9,9 +9,9 @@ from mlir import ir
 from mlir.passmanager import PassManager
 
 from enzyme_mlir.ir import marks
-from enzyme_mlir.ir.canonicalizer import canonicalizes, in_turns, one_rewrite_at_a_time
 from enzyme_mlir.ir.control import CF_BRANCHES
-from enzyme_mlir.ir.hidden_operands import first_operands_hidden
+from enzyme_mlir.ir.passes.canonicalizer import canonicalizes, in_turns, one_rewrite_at_a_time
+from enzyme_mlir.ir.passes.hidden_operands import first_operands_hidden
 from enzyme_mlir.ir.traversal import find
 from enzyme_mlir.support.errors import CompilationError, EnzymeError, InputError, from_mlir
 from enzyme_mlir.support.pipeline_text import Step, parse_pipeline

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../include/enzyme_trace.h"
+#include "../../include/enzyme_trace.h"
 
 typedef enum { CHOICE, CALL, ARGUMENT, RETURN, CHOICE_GRADIENT, ARGUMENT_GRADIENT } Kind;
 

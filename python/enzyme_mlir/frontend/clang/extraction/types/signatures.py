@@ -12,8 +12,8 @@ import itertools
 import re
 from dataclasses import dataclass, field
 
-from enzyme_mlir.frontend.clang.extraction import c_types
-from enzyme_mlir.frontend.clang.extraction.declared_types import declared_parameters
+from enzyme_mlir.frontend.clang.extraction.types import c_types
+from enzyme_mlir.frontend.clang.extraction.types.declared_types import declared_parameters
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Reference, llvm
 

@@ -1,6 +1,6 @@
 /* A recording: the graph of the floats that one call has computed, and the table that says where they lie in memory.
-   `recording/__init__.py` explains the method. `recording.c` builds the graph, `recording_shadows.c` ties it to the
-   caller's shadows, and `recording_sweeps.c` evaluates it. */
+   `recording/__init__.py` explains the method. `recording.c` builds the graph, `shadows.c` ties it to the
+   caller's shadows, and `sweeps.c` evaluates it. */
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -16,8 +16,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from enzyme_mlir import libc
-from enzyme_mlir.frontend.clang.extraction import c_types
-from enzyme_mlir.frontend.clang.extraction.c_types import NUMBERS, accessed, metadata_kind, pointee_of
+from enzyme_mlir.frontend.clang.extraction.types import c_types
+from enzyme_mlir.frontend.clang.extraction.types.c_types import NUMBERS, accessed, metadata_kind, pointee_of
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Reference, llvm, node_parts
 from enzyme_mlir.raising.memory.byte_types import PAYLOAD, STATIC_TYPE

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../include/enzyme_trace.h"
+#include "../../include/enzyme_trace.h"
 
 /* The address of one of the structs below, or of a cell. Derivatives do not look behind an integer. */
 typedef uint64_t Handle;

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.frontend.clang.extraction.static_types import pointee_of
+from enzyme_mlir.frontend.clang.extraction.types.static_types import pointee_of
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import has_body
 from enzyme_mlir.native import llvm_ir
