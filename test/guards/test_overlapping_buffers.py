@@ -49,6 +49,26 @@ def test_a_constant_that_is_only_read_gives_the_partial_derivative():
     assert tangent(DOT, ["dup", "const"], (0, 1), (6, 1), (0, 1)) == 8 * 2
 
 
+def test_a_local_buffer_that_is_written_is_not_the_constant_that_it_may_stand_in_for():
+    text = f"""
+    func.func private @f(%a: memref<f64>, %b: memref<f64>, %is_own: i1) -> f64 {{
+      %u = memref.load %a[] : memref<f64>
+      %own = memref.alloca() : memref<f64>
+      memref.store %u, %own[] : memref<f64>
+      %chosen = arith.select %is_own, %own, %b : memref<f64>
+      %v = memref.load %chosen[] : memref<f64>
+      %r = arith.mulf %u, %v : f64
+      return %r : f64
+    }}
+    func.func @main(%x: memref<f64>, %dx: memref<f64>, %is_own: i1) -> f64 {{
+      %r = enzyme.fwddiff @f(%x, %dx, %x, %is_own) {activities(["dup", "const", "const"], ["dupnoneed"])}
+          : (memref<f64>, memref<f64>, memref<f64>, i1) -> f64
+      return %r : f64
+    }}"""
+    main = em.parse(text).function("main")
+    assert [main(np.array(3.0), np.array(1.0), is_own) for is_own in (False, True)] == [3, 6]
+
+
 def test_a_tangent_that_is_only_read_may_be_the_primal():
     assert tangent(DOT, ["dup", "const"], (0, 1), (0, 1), (3, 1)) == 2 * 5
 

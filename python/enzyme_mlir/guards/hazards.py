@@ -133,6 +133,13 @@ class Names:
         return self.graph.spans[(loops_around(access.op) or [access.op])[-1]]
 
 
+def is_written(graph: Graph, position: int) -> bool:
+    """Whether the function may write to the memory of this argument."""
+    memory = graph.node(body_of(graph.function).arguments[position])
+    accesses = graph.accesses_in(graph.function)
+    return any(each.effect is Effect.WRITE and each.memory is memory and not _is_own(each) for each in accesses)
+
+
 def _is_own(access: Access) -> bool:
     """Whether it goes straight to an allocation. That has no second name, even if it shares a class with an
     argument."""

@@ -16,6 +16,7 @@ from mlir import ir
 
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.dialect.requests import Request
+from enzyme_mlir.guards.hazards import is_written
 from enzyme_mlir.guards.requests import guard_operands
 from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir import build
@@ -68,14 +69,14 @@ def refuse_overlap(
     buffers = [n for n, value in enumerate(passed) if isinstance(value.type, ir.MemRefType)]
     for one, other in permutations(buffers, 2):
         is_settled = request.arguments[other].is_constant and (one in settled or other in settled)
-        if passed[one] == passed[other] and request.arguments[one].is_constant and not is_settled:
-            summary = program.summary(request.function)
-            if summary.arguments[one] in summary.writes and is_continuous(passed[one].type.element_type):
-                raise DifferentiationError(
-                    ir.Location.current,
-                    f"constant argument #{one} is written, and is the same buffer as argument #{other}",
-                    hint="pass both as enzyme_dup, with the same shadow",
-                )
+        is_second_name = passed[one] == passed[other] and request.arguments[one].is_constant and not is_settled
+        has_floats = is_continuous(passed[one].type.element_type)
+        if is_second_name and has_floats and is_written(program.graph(request.function), one):
+            raise DifferentiationError(
+                ir.Location.current,
+                f"constant argument #{one} is written, and is the same buffer as argument #{other}",
+                hint="pass both as enzyme_dup, with the same shadow",
+            )
     guard_operands(request, operands, program.graph(request.function))
 
 
