@@ -3,7 +3,8 @@
     struct context { double *parameters, *scratch; } context = {x, work}, shadow = {dx, work};
 
 A compiled derivative would stop at its first store to `work` (`autodiff/constant_members.py`), so the call takes
-another way. Only the struct that an argument points to is looked at.
+another way. So it does if a constant member is an array that is written through another member. Only the struct that an
+argument points to is looked at.
 """
 
 from __future__ import annotations
@@ -36,15 +37,18 @@ def lacks_shadow(
         return None
     null, no = llvm.zero(primal.type), build.constant(llvm.integer(1), 0)
 
+    def member_at(struct: ir.Value, offset: int) -> ir.Value:
+        return llvm.load(llvm.offset(struct, offset), null.type, **llvm.unaligned())
+
     def test(offset: int) -> ir.Value:
-        member, twin = (
-            llvm.load(llvm.offset(each, offset), null.type, **llvm.unaligned()) for each in (primal, shadow)
-        )
+        member, twin = member_at(primal, offset), member_at(shadow, offset)
         is_missing = _any([llvm.compare_pointers("eq", twin, other) for other in (member, null)])
-        return build.integer("andi", llvm.compare_pointers("ne", member, null), is_missing)
+        is_written = _any([llvm.compare_pointers("eq", member, member_at(primal, each)) for each in offsets])
+        is_there = llvm.compare_pointers("ne", member, null)
+        return build.integer("andi", is_there, build.integer("andi", is_missing, is_written))
 
     is_absent = _any([llvm.compare_pointers("eq", each, null) for each in (primal, shadow)])
-    return build.branch(is_absent, [no.type], lambda: [no], lambda: [_any([*map(test, offsets)])])[0]
+    return build.branch(is_absent, [no.type], lambda: [no], lambda: [_any([*map(test, arrays)])])[0]
 
 
 def _any(tests: Sequence[ir.Value]) -> ir.Value:

@@ -39,6 +39,9 @@ APART double by_rows(std::vector<double *> &rows, const std::vector<double *> &o
 }
 APART double by_box(double **box) { return **box * state[0]; }
 
+struct Step { double *out, *gain; const double *in; };
+APART double by_step(Step *step) { return step->out[0] = *step->gain * *step->gain, step->in[0]; }
+
 static double through_a_file(double x) {
   FILE *file = tmpfile();
   fprintf(file, "%.17g", x), rewind(file);
@@ -87,6 +90,8 @@ int main(int, char **argv) {
   CASE("rows_between", (void *)by_rows, &rows, &shadows, enzyme_const, &others);
   shadows[3] = rows[3];
   CASE("constant_member", (void *)by_rows, &rows, &shadows, enzyme_const, &others);
+  Step step = {x, &gain, x}, shadow_step = {dy, dx, nullptr};
+  CASE("constant_member", (void *)by_step, &step, &shadow_step);
   SCALAR(through_a_file);
   SCALAR(through_a_pipe);
   SCALAR(through_streams);
