@@ -21,7 +21,7 @@ SLOPES = {
     "guarded_in_place": 12,
     "overwritten": 0,
     "held": 2,
-    "constant_member": 4,
+    "member_in_place": 4,
 }
 STOPS = {
     "read_after_write": "through a constant argument",

@@ -91,7 +91,7 @@ int main(int, char **argv) {
   shadows[3] = rows[3];
   CASE("constant_member", (void *)by_rows, &rows, &shadows, enzyme_const, &others);
   Step step = {x, &gain, x}, shadow_step = {dy, dx, nullptr};
-  CASE("constant_member", (void *)by_step, &step, &shadow_step);
+  CASE("member_in_place", (void *)by_step, &step, &shadow_step);
   SCALAR(through_a_file);
   SCALAR(through_a_pipe);
   SCALAR(through_streams);
