@@ -7,8 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from mlir import ir
 
 import enzyme_mlir as em
+from enzyme_mlir import dialect
+from enzyme_mlir.backend.lowering.tensors import bufferize
+from enzyme_mlir.backend.lowering.whole_cells import widen_narrow_cells
+from harness.counted import CountedProgram
 
 PROGRAM = """
 func.func private @fill_and_sum(%buffer: memref<?xf64>, %x: f64) -> f64 attributes {no_inline} {
@@ -325,3 +330,28 @@ def test_the_interpreter_lock_is_released(program):
     flags[0] = 5
     waiter.join()
     assert flags[1] == 5
+
+
+def test_a_tensor_is_freed_although_it_has_the_address_of_a_freed_buffer():
+    source = """
+    func.func private @either(%a: memref<9xf64>, %b: memref<9xf64>, %first: i1) -> memref<9xf64> {
+      %buffer = arith.select %first, %a, %b : memref<9xf64>
+      return %buffer : memref<9xf64>
+    }
+    func.func @f(%x: f64, %i: index) -> f64 {
+      %own = memref.alloc() {alignment = 64} : memref<9xf64>
+      %yes = arith.constant true
+      %taken = func.call @either(%own, %own, %yes) : (memref<9xf64>, memref<9xf64>, i1) -> memref<9xf64>
+      memref.dealloc %taken : memref<9xf64>
+      %zeros = arith.constant dense<0.0> : tensor<9xf64>
+      %c1 = arith.constant 1 : index
+      %tensor = tensor.insert %x into %zeros[%c1] : tensor<9xf64>
+      %y = tensor.extract %tensor[%i] : tensor<9xf64>
+      return %y : f64
+    }"""
+    with dialect.new_context(), ir.Location.unknown():
+        module = ir.Module.parse(source)
+        bufferize(module.operation, fuse=False)
+        widen_narrow_cells(module.operation)
+        program = CountedProgram(module)
+    assert [program("f", 2.0, 1) for _ in range(20)] == [2.0] * 20

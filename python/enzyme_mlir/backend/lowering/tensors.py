@@ -28,6 +28,7 @@ from enzyme_mlir.ir.traversal import (
     ancestors,
     blocks_in,
     body_of,
+    constant_of,
     defining_op,
     find,
     has_uses,
@@ -43,7 +44,12 @@ _BUFFERIZE = (
     "empty-tensor-to-alloc-tensor,one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
     "function-boundary-type-conversion=identity-layout-map},canonicalize,cse,canonicalize"
 )
-_DEALLOCATE = "buffer-deallocation-pipeline{private-function-dynamic-ownership},convert-bufferization-to-memref"
+_PLACE_FREES = (
+    "expand-realloc{emit-deallocs=false},canonicalize,"
+    "ownership-based-buffer-deallocation{private-function-dynamic-ownership},canonicalize,"
+    "buffer-deallocation-simplification"
+)
+_LOWER_FREES = "bufferization-lower-deallocations,cse,canonicalize,convert-bufferization-to-memref"
 _PLAIN_USERS = ("linalg.generic", "memref.load", "memref.store", "memref.copy", "memref.dim", "memref.dealloc")
 _PIN, _HIDDEN = "enzyme.pin", "enzyme.hidden"
 _DECLARED_EFFECTS = ("llvm.load", "llvm.store", "llvm.alloca", "llvm.call")
@@ -66,7 +72,9 @@ def bufferize(module: ir.Operation, *, fuse: bool) -> None:
     run_passes(module, _BUFFERIZE)
     _replace_poison_buffers(module)
     with _llvm_ops_as_calls(module):
-        run_passes(module, _DEALLOCATE)
+        run_passes(module, _PLACE_FREES)
+        _hide_unowned_buffers(module)
+        run_passes(module, _LOWER_FREES)
     _free_early(module)
 
 
@@ -98,19 +106,35 @@ def _llvm_ops_as_calls(module: ir.Operation) -> Iterator[None]:
 def _replace_poison_buffers(module: ir.Operation) -> None:
     """Deallocation branches on whether two buffers have one address, so even a buffer that is never used needs one."""
     for op in find(module, "ub.poison"):
-        type_ = op.result.type
-        if not isinstance(type_, ir.MemRefType) or not is_plain_buffer(type_):
-            continue
-        function = next(outer for outer in ancestors(op) if outer.name == "func.func")
-        strides, offset = type_.get_strides_and_offset()
-        groups = {"static_offsets": [offset], "static_sizes": type_.shape, "static_strides": strides}
-        counts = [numbers.count(build.DYNAMIC) for numbers in groups.values()]
-        with ir.InsertionPoint.at_block_begin(body_of(function)), op.location:
-            cell = build.alloc(ir.MemRefType.get([], type_.element_type, None, type_.memory_space), on_stack=True)
-            attributes = {name: ir.DenseI64ArrayAttr.get(numbers) for name, numbers in groups.items()}
-            attributes["operandSegmentSizes"] = build.segments(1, *counts)
-            view = build.value("memref.reinterpret_cast", [cell, *[build.index(0)] * sum(counts)], type_, **attributes)
-        replace(op, [view])
+        if isinstance(op.result.type, ir.MemRefType) and is_plain_buffer(op.result.type):
+            replace(op, [_unused_buffer(op.result.type, op)])
+
+
+def _hide_unowned_buffers(module: ir.Operation) -> None:
+    """Of a block's buffers with one address, MLIR frees the first or none, even if the block owns only a later one.
+
+    That happens when the program frees a buffer itself, and a tensor then gets its address.
+    """
+    for op in find(module, "bufferization.dealloc"):
+        count = op.attributes["operandSegmentSizes"][0]
+        for position in range(count - 1):
+            buffer, is_owned = op.operands[position], op.operands[count + position]
+            if constant_of(is_owned) is None:
+                with ir.InsertionPoint(op), op.location:
+                    op.operands[position] = build.select(is_owned, buffer, _unused_buffer(buffer.type, op))
+
+
+def _unused_buffer(type_: ir.MemRefType, user: ir.Operation) -> ir.Value:
+    """A buffer that has an address of its own, and no cells."""
+    function = next(outer for outer in ancestors(user) if outer.name == "func.func")
+    strides, offset = type_.get_strides_and_offset()
+    groups = {"static_offsets": [offset], "static_sizes": type_.shape, "static_strides": strides}
+    counts = [numbers.count(build.DYNAMIC) for numbers in groups.values()]
+    with ir.InsertionPoint.at_block_begin(body_of(function)), user.location:
+        cell = build.alloc(ir.MemRefType.get([], type_.element_type, None, type_.memory_space), on_stack=True)
+        attributes = {name: ir.DenseI64ArrayAttr.get(numbers) for name, numbers in groups.items()}
+        attributes["operandSegmentSizes"] = build.segments(1, *counts)
+        return build.value("memref.reinterpret_cast", [cell, *[build.index(0)] * sum(counts)], type_, **attributes)
 
 
 def _is_handed_over(alloc: ir.Operation) -> bool:
