@@ -2,16 +2,18 @@
 
 import ctypes
 import errno
+import json
 import os
 import shutil
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import pytest
 
 from enzyme_mlir.cli.cc import run as enzyme_cc
-from enzyme_mlir.frontend.clang.driver import toolchain
+from enzyme_mlir.frontend.clang.driver import toolchain, units
 
 ROOT = Path(__file__).parents[2]
 ENZYME_CC = f"{sys.executable} {ROOT / 'tools' / 'enzyme-cc'}"
@@ -68,6 +70,24 @@ def test_objects_and_archives_are_differentiated_at_the_link():
     assert status_of() == 20
     cc("main.o model.o rule.o")
     assert status_of() == 42
+
+
+def test_objects_of_format_1_are_differentiated_at_the_link(monkeypatch):
+    def embed_in_format_1(unit, object_file):
+        names = ("options", "is_cxx", "debugs", "registers", "requests", "is_open", "is_deferred")
+        header = json.dumps({"bitcode": None} | {name: getattr(unit, name) for name in names})
+        payload = zlib.compress(header.encode() + b"\n" + unit.bitcode)
+        Path("unit").write_bytes(b"\0enzyme-cc unit 1\0" + len(payload).to_bytes(8, "little") + payload)
+        toolchain.run(
+            [toolchain.installed("llvm", "bin/llvm-objcopy"), "--add-section=.enzyme.units=unit", object_file]
+        )
+
+    monkeypatch.setattr(units, "embed", embed_in_format_1)
+    cc("-c main.c model.c -DFACTOR=5 -O2")
+    assert Path("unit").exists()
+    monkeypatch.setattr(units, "embed", None)
+    cc("main.o model.o")
+    assert status_of() == 20
 
 
 def test_structs_go_to_functions_of_other_sources():
