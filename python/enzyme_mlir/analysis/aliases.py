@@ -14,7 +14,7 @@ from mlir import ir
 
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.accumulations import is_accumulation
-from enzyme_mlir.ir.memrefs import has_unit_stride, is_contiguous, is_view
+from enzyme_mlir.ir.memrefs import is_view, keeps_cells_apart
 from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op, users_of
 from enzyme_mlir.ir.views import MEMREF_VIEWS, PLAIN_VIEWS, SELECTIONS, root_of
 
@@ -32,7 +32,7 @@ def allocation_of(buffer: ir.Value) -> ir.Operation | None:
 def has_distinct_cells(buffer: ir.Value) -> bool:
     """Whether different indices name different cells, as they do not along a stride of zero."""
     type_, view = buffer.type, defining_op(buffer)
-    if isinstance(type_, ir.MemRefType) and (is_contiguous(type_) or (type_.rank == 1 and has_unit_stride(type_))):
+    if isinstance(type_, ir.MemRefType) and keeps_cells_apart(type_):
         return True
     if view is None or view.name not in SELECTIONS:
         return False

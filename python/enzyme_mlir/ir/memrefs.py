@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from mlir import ir
 
 from enzyme_mlir.ir import llvm
@@ -26,6 +28,18 @@ def has_unit_stride(type_: ir.MemRefType) -> bool:
     return type_.rank > 0 and (
         is_contiguous(type_) or (isinstance(layout, ir.StridedLayoutAttr) and layout.strides[-1] == 1)
     )
+
+
+def keeps_cells_apart(type_: ir.MemRefType) -> bool:
+    """Whether the layout shows that different indices name different cells: each stride steps over the smaller ones."""
+    if not isinstance(type_.layout, ir.StridedLayoutAttr):
+        return is_contiguous(type_)
+    reach = 1.0
+    for stride, extent in sorted(zip(type_.layout.strides, type_.shape, strict=True)):
+        if stride < reach:  # As is a dynamic one.
+            return False
+        reach += math.inf if type_.is_dynamic_size(extent) else stride * max(extent - 1, 0)
+    return True
 
 
 def is_buffer(value: ir.Value) -> bool:

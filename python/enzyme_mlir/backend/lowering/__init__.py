@@ -1,6 +1,7 @@
 """From any stock MLIR to LLVM IR. `pipeline` has the order of the steps.
 
 inlining, tensors, structured       inline, bufferize, and check the shapes of `linalg` ops
+sharing                             one copy of each kernel that a long program repeats
 blas, cblas                         matrix products as calls of a BLAS
 expansions, arithmetic, whole_cells rewrite the ops that MLIR or LLVM cannot lower correctly
 memory, traps                       keep allocations, divisions and recursion from killing the process

@@ -22,6 +22,7 @@ from enzyme_mlir.backend.lowering.blas import call_blas, tile_products
 from enzyme_mlir.backend.lowering.cblas import adapters
 from enzyme_mlir.backend.lowering.inlining import inline
 from enzyme_mlir.backend.lowering.printing import printers
+from enzyme_mlir.backend.lowering.sharing import share_kernels
 from enzyme_mlir.backend.lowering.stand_ins import fetch_stand_ins
 from enzyme_mlir.backend.lowering.tensors import bufferize
 from enzyme_mlir.backend.lowering.whole_cells import access_whole_cells, widen_narrow_cells
@@ -80,6 +81,8 @@ def to_loops(module: ir.Operation, settings: Settings, target: codegen.Target | 
     structured.generalise(module)
     bufferize(module, fuse=settings.tuned)
     expansions.lower_dynamic_expansions(module)
+    if settings.tuned:
+        share_kernels(module)
     if settings.blas is not None and settings.tuned and not settings.strict:
         call_blas(module)
     elif settings.tuned and not settings.strict:
