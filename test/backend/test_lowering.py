@@ -311,5 +311,5 @@ def test_a_processor_with_512_bits_gets_them():
                   %twice = fadd <8 x double> %v, %v
                   ret <8 x double> %twice
                 }"""
-    target = codegen.Target(codegen.host().triple, "skylake-avx512", "+avx512f")
-    assert b"zmm" in codegen.compile_ir([source], target=target, assembly=True)
+    target = codegen.Machine(codegen.host().triple, "skylake-avx512", "+avx512f")
+    assert b"zmm" in codegen.compile_ir([source], machine=target, assembly=True)

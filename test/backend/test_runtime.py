@@ -25,5 +25,5 @@ def test_the_shipped_ir_names_no_machine_and_no_calling_convention(name: str) ->
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="x86 only")
 def test_a_portable_export_needs_only_the_first_x86_64() -> None:
-    assembly = codegen.compile_ir(runtime.sources(runtime.STANDALONE), target=codegen.generic(), assembly=True)
+    assembly = codegen.compile_ir(runtime.sources(runtime.STANDALONE), machine=codegen.generic(), assembly=True)
     assert b"enzyme.allocate:" in assembly and not re.findall(rb"[yz]mm|lzcnt|shlx", assembly)

@@ -16,6 +16,7 @@ from mlir import ir
 from enzyme_mlir.backend import runtime
 from enzyme_mlir.backend.loops.pipeline import optimise_loops
 from enzyme_mlir.backend.lowering.pipeline import lower
+from enzyme_mlir.backend.lowering.target import Target
 from enzyme_mlir.backend.runtime.threads import set_threads
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.ir.symbols import name_of
@@ -36,7 +37,7 @@ class Optimised:
             module = ir.Module.parse(text)
             optimise_loops(module.operation, strict=strict, threads=threads, register_bytes=register_bytes)
             self.text = {name_of(function): str(function) for function in ops_in(body_of(module.operation))}
-            self._sources = lower(module.operation, Settings(strict=strict), codegen.host()).sources
+            self._sources = lower(module.operation, Settings(strict=strict), Target()).sources
 
     @staticmethod
     def of(functions: Sequence[Callable], *, distinct: bool = True, **options) -> Optimised:
@@ -71,8 +72,8 @@ class Optimised:
         for length in lengths:
             self.check(function, *sample(function, length))
 
-    def assembly(self, target: codegen.Target) -> str:
-        return codegen.compile_ir(self._sources, target=target, assembly=True).decode()
+    def assembly(self, target: codegen.Machine) -> str:
+        return codegen.compile_ir(self._sources, machine=target, assembly=True).decode()
 
     def is_vectorised(self, function: Callable) -> bool:
         return "vector<" in self.text[function.__name__]

@@ -23,6 +23,7 @@ from enzyme_mlir.backend.calling.c_interface import CFunction, is_header, result
 from enzyme_mlir.backend.calling.globals import Globals, Shared, initialise
 from enzyme_mlir.backend.lowering.pipeline import lower, optimise
 from enzyme_mlir.backend.lowering.stand_ins import do_without_stand_ins
+from enzyme_mlir.backend.lowering.target import Target
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import codegen
 from enzyme_mlir.native.loader import system_symbol
@@ -57,12 +58,12 @@ def export(
         if system_symbol(name):
             raise ArgumentError(interface.position, f"the C library has a '{name}'", hint="choose another name")
         settings = replace(source.choices.settings, threads=False, blas=None)
-        target = codegen.generic() if portable else codegen.host()
-        optimise(module, settings, ENTRY, target)
+        target = Target(codegen.generic() if portable else codegen.host())
+        optimise(module, settings, target, ENTRY)
         shapes = result_shapes(Symbols(module)[ENTRY])
         function = CFunction(name, interface.signature, interface.parameter_names, shapes)
         sources = [*lower(module, settings, target).sources, function.source(), *runtime.sources(runtime.STANDALONE)]
-        code = codegen.compile_ir(sources, exports=[name], target=target, level=settings.level)
+        code = codegen.compile_ir(sources, exports=[name], machine=target.machine, level=settings.level)
     library = _link(code, source.choices.libraries) if path.suffix == ".so" else code
     write({path: library, header: function.header().encode()})
 

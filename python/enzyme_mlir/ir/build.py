@@ -64,6 +64,14 @@ def integer(name: str, left: ir.Value, right: ir.Value | int) -> ir.Value:
     return value(f"arith.{name}", [left, constant(left.type, right) if isinstance(right, int) else right], left.type)
 
 
+def product(factors: Sequence[ir.Value]) -> ir.Value:
+    """That of any number of `index` values."""
+    total = index(1)
+    for factor in factors:
+        total = integer("muli", total, factor)
+    return total
+
+
 def compare(predicate: str, left: ir.Value, right: ir.Value | int) -> ir.Value:
     """An integer comparison: `compare("slt", i, n)`."""
     right = constant(left.type, right) if isinstance(right, int) else right

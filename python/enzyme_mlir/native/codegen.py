@@ -23,12 +23,17 @@ _LONGEST_BLOCK = 15_000
 
 
 @dataclass(frozen=True)
-class Target:
+class Machine:
     """The machine that code is compiled for, as LLVM names it."""
 
     triple: str
     processor: str
     features: str
+
+    @property
+    def is_gpu(self) -> bool:
+        """Whether it is one of `nvidia`, whose assembly is PTX."""
+        return self.triple.startswith("nvptx")
 
     @property
     def has_fma(self) -> bool:
@@ -43,34 +48,39 @@ class Target:
 
 
 @functools.cache
-def host() -> Target:
+def host() -> Machine:
     """The processor that this process runs on."""
     triple, processor, features = llvm.GetDefaultTargetTriple(), llvm.GetHostCPUName(), llvm.GetHostCPUFeatures()
-    return Target(triple.decode(), processor.decode(), features.decode())
+    return Machine(triple.decode(), processor.decode(), features.decode())
 
 
-def generic() -> Target:
+def generic() -> Machine:
     """Any processor of this machine's architecture."""
-    return Target(host().triple, "x86-64" if host().triple.startswith("x86") else "generic", "")
+    return Machine(host().triple, "x86-64" if host().triple.startswith("x86") else "generic", "")
+
+
+def nvidia(chip: str = "sm_75") -> Machine:
+    """An NVIDIA GPU. Its driver compiles PTX again, so PTX for one chip also runs on every later one."""
+    return Machine("nvptx64-nvidia-cuda", chip, "+ptx81")  # The first to allow a kernel over 4 KiB of parameters.
 
 
 def compile_ir(
-    sources: Sequence[str],
+    sources: Sequence[str | bytes],
     *,
     exports: Collection[str] | None = None,
     weak: Collection[str] = (),
-    target: Target | None = None,
+    machine: Machine | None = None,
     level: int = 3,
     assembly: bool = False,
 ) -> bytes:
-    """Link modules of LLVM IR, the program's first, and compile them to a position-independent object file.
+    """Link modules of LLVM IR or bitcode, the program's first, and compile them to an object file.
 
     Given `exports`, every other definition becomes internal, except that the loader may override those in `weak`.
     """
-    target, kind = target or host(), _ASSEMBLY_FILE if assembly else _OBJECT_FILE
-    with Context() as context, _target_machine(target, level) as machine:
+    machine, kind = machine or host(), _ASSEMBLY_FILE if assembly else _OBJECT_FILE
+    with Context() as context, _generator_for(machine, level) as generator:
         try:
-            module, *others = (_parse(source, context, target, machine) for source in sources)
+            module, *others = (_parse(source, context, machine, generator) for source in sources)
             _weaken(module, weak)
             _rename_internals(module)
             for other in others:
@@ -80,30 +90,34 @@ def compile_ir(
             module.verified()
         except (InputError, CompilationError) as error:  # We wrote this IR, so the fault is not in the user's input.
             raise CompilationError(None, f"LLVM: {error.message}") from None
-        _tune(module, target)
-        _optimise(module, machine, level)
+        _tune(module, machine)
+        _optimise(module, generator, level)
         if sum(map(len, sources)) > 20 * _LONGEST_BLOCK and _longest_block(module) > _LONGEST_BLOCK:
-            with _target_machine(target, 0) as quick_machine:
-                return _emit(module, quick_machine, kind)
-        return _emit(module, machine, kind)
+            with _generator_for(machine, 0) as quick_generator:
+                return _emit(module, quick_generator, kind)
+        return _emit(module, generator, kind)
 
 
 @contextmanager
-def _target_machine(target: Target, level: int) -> Iterator[Reference]:
+def _generator_for(machine: Machine, level: int) -> Iterator[Reference]:
+    if machine.is_gpu:
+        for part in ("TargetInfo", "Target", "TargetMC", "AsmPrinter"):
+            getattr(llvm, f"InitializeNVPTX{part}")()
     architecture = ctypes.c_void_p()
-    llvm.GetTargetFromTriple(target.triple.encode(), ctypes.byref(architecture), None)
-    description = (part.encode() for part in (target.triple, target.processor, target.features))
-    machine = llvm.CreateTargetMachine(architecture, *description, level, _POSITION_INDEPENDENT, _DEFAULT_CODE_MODEL)
+    llvm.GetTargetFromTriple(machine.triple.encode(), ctypes.byref(architecture), None)
+    description = (part.encode() for part in (machine.triple, machine.processor, machine.features))
+    generator = llvm.CreateTargetMachine(architecture, *description, level, _POSITION_INDEPENDENT, _DEFAULT_CODE_MODEL)
     try:
-        yield machine
+        yield generator
     finally:
-        llvm.DisposeTargetMachine(machine)
+        llvm.DisposeTargetMachine(generator)
 
 
-def _parse(source: str, context: Context, target: Target, machine: Reference) -> Module:
-    module, layout = context.parse_unverified(source.encode(), ""), llvm.CreateTargetDataLayout(machine)
+def _parse(source: str | bytes, context: Context, machine: Machine, generator: Reference) -> Module:
+    contents = source.encode() if isinstance(source, str) else source
+    module, layout = context.parse_unverified(contents, ""), llvm.CreateTargetDataLayout(generator)
     llvm.SetSourceFileName(module.reference, b"", 0)
-    llvm.SetTarget(module.reference, target.triple.encode())
+    llvm.SetTarget(module.reference, machine.triple.encode())
     llvm.SetModuleDataLayout(module.reference, layout)
     llvm.DisposeTargetData(layout)
     return module
@@ -139,24 +153,21 @@ def _internalise(module: Module, exports: Collection[str]) -> None:
             llvm.SetLinkage(symbol, Linkage.INTERNAL)
 
 
-def _tune(module: Module, target: Target) -> None:
+def _tune(module: Module, machine: Machine) -> None:
     """Left alone, LLVM keeps to 256 bits on many processors with 512, and probes no large stack frame."""
-    settings = {
-        "target-cpu": target.processor,
-        "target-features": target.features,
-        "prefer-vector-width": "512",
-        "probe-stack": "inline-asm",
-    }
+    settings = {"target-cpu": machine.processor, "target-features": machine.features}
+    if not machine.is_gpu:
+        settings |= {"prefer-vector-width": "512", "probe-stack": "inline-asm"}
     for function in _defined(module.functions()):
         for name, value in settings.items():
             llvm_ir.set_string_attribute(function, name, value)
 
 
-def _optimise(module: Module, machine: Reference, level: int) -> None:
+def _optimise(module: Module, generator: Reference, level: int) -> None:
     options = llvm.CreatePassBuilderOptions()
     llvm.PassBuilderOptionsSetSLPVectorization(options, int(level > 1))
     llvm.PassBuilderOptionsSetLoopVectorization(options, int(level > 1))
-    error = llvm.RunPasses(module.reference, f"default<O{level}>".encode(), machine, options)
+    error = llvm.RunPasses(module.reference, f"default<O{level}>".encode(), generator, options)
     llvm.DisposePassBuilderOptions(options)
     llvm_ir.check(error)
 
@@ -166,9 +177,9 @@ def _longest_block(module: Module) -> int:
     return max(sum(1 for _ in llvm_ir.instructions_from(llvm.GetFirstInstruction(block))) for block in blocks)
 
 
-def _emit(module: Module, machine: Reference, kind: int) -> bytes:
+def _emit(module: Module, generator: Reference, kind: int) -> bytes:
     buffer, message = ctypes.c_void_p(), ctypes.c_char_p()
-    if llvm.TargetMachineEmitToMemoryBuffer(machine, module.reference, kind, *map(ctypes.byref, (message, buffer))):
+    if llvm.TargetMachineEmitToMemoryBuffer(generator, module.reference, kind, *map(ctypes.byref, (message, buffer))):
         raise CompilationError(None, f"LLVM: {llvm_ir.decode(message)}")
     code = llvm_ir.take_contents(buffer.value)
     if module.context.errors:

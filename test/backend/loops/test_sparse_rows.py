@@ -8,7 +8,7 @@ from enzyme_mlir.native import codegen
 from harness.loop_language import Integers, Vector, exp
 from harness.optimised import Optimised
 
-CAN_GATHER = codegen.Target("x86_64-unknown-linux-gnu", "skylake-avx512", "")
+CAN_GATHER = codegen.Machine("x86_64-unknown-linux-gnu", "skylake-avx512", "")
 
 
 def sparse_product(x: Vector, k: Integers, y: Vector):

@@ -92,7 +92,7 @@ def _require_one_run(primal: Primal, inputs: list[ir.Value], blocks: list[ir.Val
     """
 
     def cells(shapes: Iterable[list[ir.Value]]) -> ir.Value:
-        return functools.reduce(functools.partial(build.integer, "addi"), map(values.product, shapes))
+        return functools.reduce(functools.partial(build.integer, "addi"), map(build.product, shapes))
 
     rank = len(shape_of(inputs[0].type))
     rows = cells(values.sizes(block)[: block.type.rank - rank] for block in blocks)

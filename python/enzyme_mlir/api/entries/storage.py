@@ -126,7 +126,7 @@ class Storage:
         cell = build.index(ELEMENTS[str(members[0].type.element_type)].size)
         starts = [build.value("memref.extract_aligned_pointer_as_index", [each], cell.type) for each in members]
         ends = [
-            build.integer("addi", start, values.product([cell, *values.sizes(member)]))
+            build.integer("addi", start, build.product([cell, *values.sizes(member)]))
             for start, member in zip(starts, members, strict=True)
         ]
         low = functools.reduce(functools.partial(build.integer, "minui"), starts)

@@ -53,13 +53,6 @@ def sizes(value: ir.Value) -> list[ir.Value]:
     return [build.size(value, axis) for axis in range(len(shape_of(value.type)))]
 
 
-def product(factors: Sequence[ir.Value]) -> ir.Value:
-    total = build.index(1)
-    for factor in factors:
-        total = build.integer("muli", total, factor)
-    return total
-
-
 def _number(element: ir.Type, real: float) -> ir.Value:
     if not isinstance(element, ir.ComplexType):
         return build.constant(element, real)

@@ -54,23 +54,25 @@ def compile_entry(module: ir.Operation, contract: Contract, settings: Settings, 
     from enzyme_mlir.backend.calling import halves, interrupts, mallocs
     from enzyme_mlir.backend.lowering import memory, pipeline
     from enzyme_mlir.backend.lowering.inlining import keep_from_llvm_inliner
+    from enzyme_mlir.backend.lowering.target import Target
 
+    target = Target()
     signatures = (contract.signature,) if contract.outputs is None else contract.signature.halves(contract.outputs)
     with collector_paused():
         shared = share(module, contract.shared)
         if contract.is_transient:
             marks.TRANSIENT.put(module)
             mallocs.take_over_mallocs(module, only_shadows=not contract.owns_mallocs)
-        pipeline.to_loops(module, settings)
+        pipeline.to_loops(module, settings, target)
         if contract.outputs is not None:
             halves.cut(module)
         for entry in (Symbols(module)[signature.entry] for signature in signatures):
             keep_from_llvm_inliner(entry)
         memory.own_results(Symbols(module)[ENTRY])
-        pipeline.tune(module, settings)
+        target.schedule_loops(module, settings)
         emulate_thread_locals(module)
         interrupts.add_polls(module)
-        lowered = pipeline.lower(module, settings, codegen.host())
+        lowered = pipeline.lower(module, settings, target)
     code = codegen.compile_ir(
         [*lowered.sources, interrupts.SOURCE, *map(builtin.wrapper_source, signatures)],
         exports=[builtin.PEAK_BYTES, *map(builtin.symbol_of, signatures)],

@@ -1,5 +1,6 @@
 """From any stock MLIR to LLVM IR. `pipeline` has the order of the steps.
 
+target                              the steps that depend on where the code will run
 inlining, tensors, structured       inline, bufferize, and check the shapes of `linalg` ops
 sharing                             one copy of each kernel that a long program repeats
 blas, cblas                         matrix products as calls of a BLAS

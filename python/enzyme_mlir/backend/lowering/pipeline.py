@@ -3,7 +3,7 @@
     inline -> bufferize -> BLAS and loops -> optimise the loops -> vector math, stack, heap -> LLVM dialect
 
 What is easier to say in LLVM IR than in MLIR (vector math, messages, the allocator) becomes a call, and the callee's
-text is linked in afterwards.
+text is linked in afterwards. A `Target` holds the steps that differ between a processor and a GPU.
 """
 
 from __future__ import annotations
@@ -15,24 +15,18 @@ from mlir import ir
 from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir  # `mlir.dialects.llvm` takes 0.2 s to import.
 
 from enzyme_mlir.backend.failures import Failure, lower_assertions
-from enzyme_mlir.backend.loops.pipeline import optimise_loops
 from enzyme_mlir.backend.lowering import expansions, memory, pitfalls, structured, traps
 from enzyme_mlir.backend.lowering.arithmetic import legalise_arithmetic
-from enzyme_mlir.backend.lowering.blas import call_blas, tile_products
-from enzyme_mlir.backend.lowering.cblas import adapters
-from enzyme_mlir.backend.lowering.inlining import inline
 from enzyme_mlir.backend.lowering.printing import printers
-from enzyme_mlir.backend.lowering.sharing import share_kernels
 from enzyme_mlir.backend.lowering.stand_ins import fetch_stand_ins
+from enzyme_mlir.backend.lowering.target import Target
 from enzyme_mlir.backend.lowering.tensors import bufferize
 from enzyme_mlir.backend.lowering.whole_cells import access_whole_cells, widen_narrow_cells
 from enzyme_mlir.backend.settings import Settings
-from enzyme_mlir.backend.vecmath import replace_math
 from enzyme_mlir.ir import seldom_run
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
-from enzyme_mlir.native import codegen
 from enzyme_mlir.prepare.trip_counts import pin_trip_counts
 from enzyme_mlir.raising.memory.arrays import lower_views
 from enzyme_mlir.support.errors import CompilationError
@@ -40,11 +34,6 @@ from enzyme_mlir.support.errors import CompilationError
 _TO_SCALAR_MATH = (
     "scf-forall-to-parallel,func.func(lower-vector-mask,lower-vector-multi-reduction),convert-vector-to-scf,"
     "expand-strided-metadata,lower-affine,convert-complex-to-standard,memref-expand"
-)
-_TO_LLVM = (
-    "convert-math-to-funcs{convert-ctlz=false min-width-of-fpowi-exponent=33},convert-scf-to-cf,"
-    "convert-vector-to-llvm{force-32bit-vector-indices=false},lower-affine,convert-math-to-llvm,"
-    "finalize-memref-to-llvm{use-generic-functions},convert-to-llvm,reconcile-unrealized-casts"
 )
 _FUSABLE = ("arith.mulf", "arith.addf", "arith.subf")
 
@@ -58,10 +47,8 @@ class Lowered:
     failures: list[Failure]
 
 
-def optimise(
-    module: ir.Operation, settings: Settings, entry: str | None = None, target: codegen.Target | None = None
-) -> None:
-    """`to_loops`, then `tune`.
+def optimise(module: ir.Operation, settings: Settings, target: Target, entry: str | None = None) -> None:
+    """`to_loops`, and then the target's schedule for the loops.
 
     This leaves stock MLIR on buffers. The caller of `entry` owns the buffers that it returns.
     """
@@ -69,43 +56,27 @@ def optimise(
         to_loops(module, settings, target)
         if entry is not None:
             memory.own_results(Symbols(module)[entry])
-        tune(module, settings, target)
+        target.schedule_loops(module, settings)
 
 
-def to_loops(module: ir.Operation, settings: Settings, target: codegen.Target | None = None) -> None:
+def to_loops(module: ir.Operation, settings: Settings, target: Target) -> None:
     """Inline and bufferize, and turn every `linalg` op into loops or a call of BLAS."""
     run_passes(module, "symbol-dce,expand-realloc")
     pin_trip_counts(module, of_indices_too=True)
-    inline(module)
+    target.flatten(module)
     expansions.decompose_composites(module)
     structured.generalise(module)
     bufferize(module, fuse=settings.tuned)
     expansions.lower_dynamic_expansions(module)
-    if settings.tuned:
-        share_kernels(module)
-    if settings.blas is not None and settings.tuned and not settings.strict:
-        call_blas(module)
-    elif settings.tuned and not settings.strict:
-        tile_products(module, (target or codegen.host()).register_bytes)
+    target.take_linalg(module, settings)
     run_passes(module, "canonicalize,convert-linalg-to-loops")
     memory.expand_copies(module)
-
-
-def tune(module: ir.Operation, settings: Settings, target: codegen.Target | None = None) -> None:
-    """Run the loop optimiser, unless the settings turn it off."""
-    if settings.tuned:
-        optimise_loops(
-            module,
-            strict=settings.strict,
-            threads=settings.threads,
-            register_bytes=(target or codegen.host()).register_bytes,
-        )
 
 
 def lower(
     module: ir.Operation,
     settings: Settings,
-    target: codegen.Target,
+    target: Target,
     finish: Callable[[ir.Operation], None] | None = None,
 ) -> Lowered:
     """Translate a module that has been through `optimise`. This consumes the module.
@@ -118,26 +89,19 @@ def lower(
     access_whole_cells(module)
     legalise_arithmetic(module)
     expansions.narrow_switches(module)
-    memory.place_allocas(module)
+    target.place_memory(module)
     memory.guard_allocations(module)
     widen_narrow_cells(module)
     memory.unalign_vector_cells(module)
     traps.guard_divisions(module)
-    traps.guard_recursion(module)
     pitfalls.interleave_only_light_loops(module)
     failures, checks = lower_assertions(module)
-    supplement = [
-        checks,
-        memory.allocator_source(module),
-        replace_math(module, inline=settings.tuned and target.has_fma),
-    ]
-    if settings.blas is not None:
-        supplement.append(adapters(module, settings.blas, threads=settings.threads))
+    supplement = [checks, target.allocator(module), *target.call_libraries(module, settings)]
     if settings.tuned and not settings.strict:
         _allow_fused_multiply_adds(module)
     distinct = _take_distinct_pointers(module)
     pitfalls.keep_conditional_updates_scalar(module)
-    run_passes(module, _TO_LLVM)
+    target.convert(module)
     pitfalls.pin_masked_loads(module)
     _check_lowered(module)
     supplement.append(printers(module))
@@ -176,7 +140,7 @@ def _take_distinct_pointers(module: ir.Operation) -> dict[str, list[int]]:
 
 
 def _check_lowered(module: ir.Operation) -> None:
-    left = [op for op in walk(module)[1:] if not op.name.startswith("llvm.")]
+    left = [op for op in walk(module)[1:] if not op.name.startswith(("llvm.", "nvvm."))]
     if left:
         culprit = min(left, key=lambda op: op.name == "builtin.unrealized_conversion_cast")
         raise CompilationError(

@@ -14,6 +14,7 @@ from enzyme_mlir.backend.lowering import pipeline
 from enzyme_mlir.backend.lowering.inlining import keep_large_parts_apart
 from enzyme_mlir.backend.lowering.promotion import promote_small_blocks
 from enzyme_mlir.backend.lowering.stand_ins import uses_stand_ins
+from enzyme_mlir.backend.lowering.target import Target
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.frontend.clang import grafting, lasting, truncation
 from enzyme_mlir.frontend.clang.debug_info import Origins
@@ -260,14 +261,15 @@ def _make_declaration(function: ir.Operation) -> None:
 
 
 def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str], origins: Origins | None) -> list[bytes]:
-    target = codegen.Target(codegen.host().triple, machine.get("target-cpu", ""), machine.get("target-features", ""))
+    processor, features = machine.get("target-cpu", ""), machine.get("target-features", "")
+    target = Target(codegen.Machine(codegen.host().triple, processor, features))
     arrays.refuse_extents(module)
     for test in find(module, "cf.assert"):
         test.attributes["msg"] = ir.StringAttr.get(
             in_c_words(test.attributes["msg"].value_bytes.decode(errors="replace"))
         )
     keep_large_parts_apart(module)
-    pipeline.optimise(module, settings, target=target)
+    pipeline.optimise(module, settings, target)
     promote_small_blocks(module)
     own = ["allocator.c", "unwinding.c", *(file for file, name in _OPTIONAL.items() if Symbols(module).find(name))]
     own += sources_for(module)

@@ -1,0 +1,73 @@
+"""The steps of `pipeline.py` that depend on where the code will run. All its other steps serve every target."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from mlir import ir
+
+from enzyme_mlir.backend.loops.pipeline import optimise_loops
+from enzyme_mlir.backend.lowering import memory, traps
+from enzyme_mlir.backend.lowering.blas import call_blas, tile_products
+from enzyme_mlir.backend.lowering.cblas import adapters
+from enzyme_mlir.backend.lowering.inlining import inline
+from enzyme_mlir.backend.lowering.sharing import share_kernels
+from enzyme_mlir.backend.settings import Settings
+from enzyme_mlir.backend.vecmath import replace_math
+from enzyme_mlir.ir.passes.pipelines import run_passes
+from enzyme_mlir.native import codegen
+
+TO_LLVM = (
+    "convert-math-to-funcs{convert-ctlz=false min-width-of-fpowi-exponent=33},convert-scf-to-cf,"
+    "convert-vector-to-llvm{force-32bit-vector-indices=false},lower-affine,convert-math-to-llvm,"
+    "finalize-memref-to-llvm{use-generic-functions},convert-to-llvm,reconcile-unrealized-casts"
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    """A processor that does all the work itself. `backend/device/targets.py` has the two halves of a program for a GPU.
+
+    The methods are in the order in which they run.
+    """
+
+    machine: codegen.Machine = field(default_factory=codegen.host)
+
+    def flatten(self, module: ir.Operation) -> None:
+        """Inline, and take away what this target has no use for."""
+        inline(module)
+
+    def take_linalg(self, module: ir.Operation, settings: Settings) -> None:
+        """Lower the `linalg` ops on buffers for which there is something better than plain loops."""
+        if settings.tuned:
+            share_kernels(module)
+        if settings.blas is not None and settings.tuned and not settings.strict:
+            call_blas(module)
+        elif settings.tuned and not settings.strict:
+            tile_products(module, self.machine.register_bytes)
+
+    def schedule_loops(self, module: ir.Operation, settings: Settings) -> None:
+        """Decide in which order, and on what, the iterations run."""
+        if settings.tuned:
+            register_bytes = self.machine.register_bytes
+            optimise_loops(module, strict=settings.strict, threads=settings.threads, register_bytes=register_bytes)
+
+    def place_memory(self, module: ir.Operation) -> None:
+        """Decide what is on the stack, and keep that from overflowing."""
+        memory.place_allocas(module)
+        traps.guard_recursion(module)
+
+    def allocator(self, module: ir.Operation) -> str:
+        """The LLVM IR behind `memref.alloc` and `memref.dealloc`."""
+        return memory.allocator_source(module)
+
+    def call_libraries(self, module: ir.Operation, settings: Settings) -> list[str]:
+        """Turn math into calls. Returns the LLVM IR of what the module then calls."""
+        sources = [replace_math(module, inline=settings.tuned and self.machine.has_fma)]
+        if settings.blas is not None:
+            sources.append(adapters(module, settings.blas, threads=settings.threads))
+        return sources
+
+    def convert(self, module: ir.Operation) -> None:
+        """Leave only ops that translate to LLVM IR."""
+        run_passes(module, TO_LLVM)
