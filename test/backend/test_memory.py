@@ -355,3 +355,32 @@ def test_a_tensor_is_freed_although_it_has_the_address_of_a_freed_buffer():
         widen_narrow_cells(module.operation)
         program = CountedProgram(module)
     assert [program("f", 2.0, 1) for _ in range(20)] == [2.0] * 20
+
+
+@pytest.mark.parametrize("extent", ["?", "20000"])
+def test_idle_lanes_have_no_scratch_buffer(extent):
+    scratch = f"memref<{extent}xf64>"
+    total = em.parse(f"""func.func @f(%x: memref<?xf64>, %n: index) -> f64 {{
+      %c0 = arith.constant 0 : index  %c1 = arith.constant 1 : index  %zero = arith.constant 0.0 : f64
+      %cells = memref.dim %x, %c0 : memref<?xf64>
+      %r = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %zero) -> f64 {{
+        %start = memref.load %x[%i] : memref<?xf64>
+        %scratch = memref.alloc({"%cells" if extent == "?" else ""}) : {scratch}
+        scf.for %j = %c0 to %cells step %c1 iter_args(%p = %start) -> f64 {{
+          %s = math.sin %p : f64
+          memref.store %s, %scratch[%j] : {scratch}
+          scf.yield %s : f64
+        }}
+        %v = memref.load %scratch[%c1] : {scratch}
+        memref.dealloc %scratch : {scratch}
+        %next = arith.addf %v, %sum : f64
+        scf.yield %next : f64
+      }}
+      return %r : f64
+    }}""").function("f")
+    x, peaks = np.linspace(1, 2, 20_000), {}
+    for trips in (0, 1, 2, 3, 5, 9, 40):
+        assert total(x, trips) == pytest.approx(np.sin(np.sin(x[:trips])).sum())
+        peaks[trips] = total.peak_bytes // x.nbytes
+    assert all(buffers <= 2 * trips for trips, buffers in peaks.items())
+    assert peaks[40] > 2  # The loop is vectorised.

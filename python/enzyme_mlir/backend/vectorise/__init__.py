@@ -7,6 +7,7 @@ planning    which loop of each nest to vectorise, and how wide
 packing     copies of strided rows, made first so that the lanes need not gather
 columns     the same for columns
 caches      alignment and prefetching
+idle        a short loop with large private buffers runs as written
 rewrite     the main loop and the tail that replace a loop
 widening    their bodies
 vectors     builders for the `vector` dialect

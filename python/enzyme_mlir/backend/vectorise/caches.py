@@ -42,8 +42,12 @@ def align(loop: Loop, register: int) -> Loop:
         return loop
     with ir.InsertionPoint(loop.op):
         is_long = build.compare("sge", loop.trips(), _LONG)
-        start = build.select(is_long, build.integer("addi", loop.lower, head), loop.lower)
-        peeled = keep_as_written(loop.op.clone().operation)
+        return peel(loop, build.select(is_long, build.integer("addi", loop.lower, head), loop.lower))
+
+
+def peel(loop: Loop, start: ir.Value) -> Loop:
+    """Build a copy of the loop that runs as written up to `start`. Returns the loop, which now runs the rest."""
+    peeled = keep_as_written(loop.op.clone().operation)
     peeled.operands[1] = loop.op.operands[0] = start
     for position, result in enumerate(peeled.results, 3):
         loop.op.operands[position] = result

@@ -13,6 +13,7 @@ from mlir import ir
 from enzyme_mlir.backend.vectorise.caches import align, prefetch_tapes
 from enzyme_mlir.backend.vectorise.carried import Carried, State
 from enzyme_mlir.backend.vectorise.columns import columns_to_pack, pack_column
+from enzyme_mlir.backend.vectorise.idle import spare_idle_lanes
 from enzyme_mlir.backend.vectorise.lanes import Lanes
 from enzyme_mlir.backend.vectorise.packing import pack_row, rows_to_pack
 from enzyme_mlir.backend.vectorise.planning import Plan, Planner, classify
@@ -47,7 +48,7 @@ def _apply(plan: Plan, register_bytes: int) -> None:
     loop = Loop(plan.loop.op)
     for row in rows_to_pack(Lanes(loop)):
         pack_row(loop, row)
-    loop = align(loop, plan.register)
+    loop = spare_idle_lanes(align(loop, plan.register), plan.register)
     lanes, kinds = Lanes(loop), classify(loop)
     assert kinds is not None
     with ir.InsertionPoint(loop.op):
