@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from enzyme_mlir.api.checking.trials import Agreement as Agreement
     from enzyme_mlir.api.compiled import Compiled as Compiled
     from enzyme_mlir.api.densities import LogDensity as LogDensity
+    from enzyme_mlir.api.device.arrays import DeviceArray as DeviceArray
+    from enzyme_mlir.api.device.arrays import to_device as to_device
     from enzyme_mlir.api.explanation import Explanation as Explanation
     from enzyme_mlir.api.integrations.jax import to_jax as to_jax
     from enzyme_mlir.api.integrations.scipy import minimize as minimize
@@ -42,6 +44,7 @@ _EXPORTS = {
     "api.checking.trials": ["Agreement"],
     "api.compiled": ["Compiled"],
     "api.densities": ["LogDensity"],
+    "api.device.arrays": ["DeviceArray", "to_device"],
     "api.explanation": ["Explanation"],
     "api.integrations.jax": ["to_jax"],
     "api.integrations.scipy": ["minimize"],

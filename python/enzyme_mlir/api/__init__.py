@@ -5,6 +5,7 @@ entries/, bounds/               build the function that a method asks for, and c
 compiled, pullbacks, densities  what the methods return
 arguments                       convert the arguments of a call, or say what is wrong with them
 export, explanation, checking/  `export`, `explain` and `check`
+device/                         calls and arrays on a GPU
 integrations/                   SciPy, PyTorch and JAX
 customisation, files, keywords  users' rules, files and options
 """

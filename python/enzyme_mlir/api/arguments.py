@@ -106,18 +106,22 @@ class Arguments:
 
     def _array(self, position: int, value: Any) -> np.ndarray:
         parameter = self._signature.parameters[position]
-        assert parameter.shape is not None
         array = self._typed(position, value, f"an array of {parameter.element.dtype}")
-        expected = str(parameter.shape).replace("None", "?")
-        if array.ndim != len(parameter.shape):
-            raise self._error(position, f"must have rank {len(parameter.shape)}, shape {expected}, not {array.shape}")
-        if any(wanted not in (None, size) for wanted, size in zip(parameter.shape, array.shape, strict=True)):
-            raise self._error(position, f"must have shape {expected}, not {array.shape}")
+        self._check_shape(position, array.shape)
         if position in self._signature.in_place and (isinstance(value, np.generic) or not array.flags.writeable):
             raise self._error(position, "is read-only, and the function may write to it", "pass a copy")
         if position in self._interface.written and _repeats_cells(array):
             raise self._error(position, "has cells that share memory, and the function may write to it", "pass a copy")
         return array
+
+    def _check_shape(self, position: int, shape: tuple[int, ...]) -> None:
+        declared = self._signature.parameters[position].shape
+        assert declared is not None
+        expected = str(declared).replace("None", "?")
+        if len(shape) != len(declared):
+            raise self._error(position, f"must have rank {len(declared)}, shape {expected}, not {shape}")
+        if any(wanted not in (None, size) for wanted, size in zip(declared, shape, strict=True)):
+            raise self._error(position, f"must have shape {expected}, not {shape}")
 
     def _find_overlaps(self) -> Overlaps:
         """The groups of arguments that share memory with one that is written."""

@@ -21,6 +21,7 @@ from enzyme_mlir.api.source import Source, in_own_words
 from enzyme_mlir.backend.abi import ENTRY
 from enzyme_mlir.backend.cache import cached
 from enzyme_mlir.backend.calling.executable import Binary, Executable, compile_entry
+from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native.loader import UnresolvedSymbol
 from enzyme_mlir.support.errors import AllocationError, ArgumentError, ExecutionError, position_of
@@ -60,11 +61,19 @@ def _compile(source: Source, recipe: Recipe, *, look_up: bool = False, assembly:
     with differentiated(source, recipe) as (module, interface):
         text = module.get_asm(assume_verified=True)
         Symbols(module).rename(interface.name, ENTRY)
-        make = functools.partial(compile_entry, module, interface.contract, settings, assembly=assembly)
+        make = functools.partial(_compiler(settings), module, interface.contract, settings, assembly=assembly)
         if not look_up:
             return _Artifact(interface, text, make())
         located = module.get_asm(enable_debug_info=True, assume_verified=True)
         return _Artifact(interface, text, _remembered((located, interface.contract, settings), make))
+
+
+def _compiler(settings: Settings) -> Callable[..., Binary]:
+    if not settings.on_gpu:
+        return compile_entry
+    from enzyme_mlir.backend.device.entries import compile_device_entry
+
+    return compile_device_entry
 
 
 def _arranger(tree: Tree) -> Callable[[tuple[Any, ...]], Any]:
@@ -83,6 +92,10 @@ def load_entry(instance: Instance, recipe: Recipe) -> tuple[_Artifact, Executabl
     source = instance.source
     artifact = _artifact(source, recipe)
     try:
+        if source.choices.settings.on_gpu:
+            from enzyme_mlir.api.device.calls import DeviceExecutable
+
+            return artifact, DeviceExecutable(artifact.interface, artifact.binary, instance.globals, source.libraries)
         return artifact, Executable(artifact.binary, instance.globals, source.libraries)
     except UnresolvedSymbol as error:
         declaration = Symbols(source.module).find(error.name)
@@ -144,7 +157,7 @@ class Compiled(Entry):
         return self._executable.peak_bytes
 
     def assembly(self) -> str:
-        """The machine code, as text."""
+        """The machine code, as text. For a GPU, the PTX of the kernels."""
         return _compile(self._source, self._recipe, assembly=True).binary.code.decode()
 
     def explain(self) -> Explanation:

@@ -14,16 +14,19 @@ from pathlib import Path
 from mlir import ir
 
 from enzyme_mlir.api.bounds.lookups import do_without_table
-from enzyme_mlir.api.entries.recipe import Recipe, differentiated
+from enzyme_mlir.api.entries.recipe import Interface, Recipe, differentiated
 from enzyme_mlir.api.files import refuse_inputs, write
 from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.backend import runtime
 from enzyme_mlir.backend.abi import ENTRY
 from enzyme_mlir.backend.calling.c_interface import CFunction, is_header, result_shapes
 from enzyme_mlir.backend.calling.globals import Globals, Shared, initialise
+from enzyme_mlir.backend.device.entries import DeviceCFunction, lower_halves
+from enzyme_mlir.backend.device.targets import Launcher
 from enzyme_mlir.backend.lowering.pipeline import lower, optimise
 from enzyme_mlir.backend.lowering.stand_ins import do_without_stand_ins
 from enzyme_mlir.backend.lowering.target import Target
+from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import codegen
 from enzyme_mlir.native.loader import system_symbol
@@ -58,14 +61,25 @@ def export(
         if system_symbol(name):
             raise ArgumentError(interface.position, f"the C library has a '{name}'", hint="choose another name")
         settings = replace(source.choices.settings, threads=False, blas=None)
-        target = Target(codegen.generic() if portable else codegen.host())
-        optimise(module, settings, target, ENTRY)
-        shapes = result_shapes(Symbols(module)[ENTRY])
-        function = CFunction(name, interface.signature, interface.parameter_names, shapes)
-        sources = [*lower(module, settings, target).sources, function.source(), *runtime.sources(runtime.STANDALONE)]
-        code = codegen.compile_ir(sources, exports=[name], machine=target.machine, level=settings.level)
+        function, code = _compile(module, interface, name, settings, codegen.generic() if portable else codegen.host())
     library = _link(code, source.choices.libraries) if path.suffix == ".so" else code
     write({path: library, header: function.header().encode()})
+
+
+def _compile(
+    module: ir.Operation, interface: Interface, name: str, settings: Settings, machine: codegen.Machine
+) -> tuple[CFunction, bytes]:
+    """The host code of a function on a GPU does too little to gain from one processor, so it is always portable."""
+    target = Launcher(codegen.generic()) if settings.on_gpu else Target(machine)
+    optimise(module, settings, target, ENTRY)
+    parts = name, interface.signature, interface.parameter_names, result_shapes(Symbols(module)[ENTRY])
+    if isinstance(target, Launcher):
+        function: CFunction = DeviceCFunction(*parts)
+        sources = [*lower_halves(module, settings, target).sources, *runtime.sources(runtime.FOR_GPUS)]
+    else:
+        function, sources = CFunction(*parts), lower(module, settings, target).sources
+    sources = [*sources, function.source(), *runtime.sources(runtime.STANDALONE)]
+    return function, codegen.compile_ir(sources, exports=[name], machine=target.machine, level=settings.level)
 
 
 def _keep_globals(module: ir.Operation, shared: Sequence[Shared], globals_: Globals) -> None:

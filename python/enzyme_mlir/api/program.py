@@ -41,6 +41,8 @@ Selection = int | Sequence[int]
 class LoadOptions(TypedDict, total=False):
     """The keywords of `load` and `parse`."""
 
+    device: Literal["cpu", "cuda"]
+    """`"cuda"` keeps arrays on an NVIDIA GPU, and runs loops there as kernels."""
     strict: bool
     """Round as the program is written: no fused multiply-adds and no reordered sums."""
     threads: bool
@@ -101,7 +103,11 @@ def _choices(options: LoadOptions) -> Choices:
     tuned, strict, threads = options.get("tuned", True), options.get("strict", False), options.get("threads", True)
     libraries = options.get("libraries", ())
     paths = map(os.fsdecode, [libraries] if isinstance(libraries, str | os.PathLike) else libraries)
-    return Choices(Settings(tuned, strict, threads, numpy_blas()), options.get("plan", True), tuple(paths))
+    if (device := options.get("device", "cpu")) not in ("cpu", "cuda"):
+        hint = "choose among several GPUs with CUDA_VISIBLE_DEVICES" if str(device).startswith("cuda") else None
+        raise ArgumentError(None, f"device must be 'cpu' or 'cuda', not {device!r}", hint=hint)
+    settings = Settings(tuned, strict, threads, numpy_blas(), on_gpu=device == "cuda")
+    return Choices(settings, options.get("plan", True), tuple(paths))
 
 
 class Program:
@@ -133,7 +139,12 @@ class Program:
 
     def vjp(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Vjp:
         """`f(*args)` gives `(outputs, pullback)`, and `pullback(*adjoints)` the adjoints of `wrt`."""
-        return self._remembered(Vjp, self._recipe(name, transformations.Taped(self._wrt(name, wrt)), options))
+        recipe = self._recipe(name, transformations.Taped(self._wrt(name, wrt)), options)
+        if not self._source.choices.settings.on_gpu:
+            return self._remembered(Vjp, recipe)
+        from enzyme_mlir.api.device.pullbacks import DeviceVjp
+
+        return self._remembered(DeviceVjp, recipe)
 
     def jacobian(
         self,

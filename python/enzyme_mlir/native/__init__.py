@@ -5,6 +5,7 @@ mlir_library                    what MLIR exports and its bindings do not wrap
 rehearsal                       tries MLIR's parser in a copy of the process, where it may crash
 llvm_ir                         the binding to libLLVM, and helpers that read and edit a module
 codegen, loader                 compile LLVM IR to an object file, and load that into this process
+dlpack                          the capsules in which libraries lend each other arrays on a GPU
 demangling                      the declaration that a symbol of C++ stands for
 cpython, addresses              Python's C interface, and raw memory and functions
 """

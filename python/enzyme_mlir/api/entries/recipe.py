@@ -107,8 +107,8 @@ def options_for(source: Source, recipe: Recipe) -> Options:
     load_rules()
     from enzyme_mlir.passes import differentiate
 
-    plan, strict = source.choices.plan, source.choices.settings.strict
-    return differentiate.Options(atomics=False, plan=plan, fast_math=not strict, max_tape=recipe.max_tape)
+    plan, strict, on_gpu = source.choices.plan, source.choices.settings.strict, source.choices.settings.on_gpu
+    return differentiate.Options(atomics=on_gpu, plan=plan, fast_math=not strict, max_tape=recipe.max_tape)
 
 
 def _keep_only(module: ir.Operation, name: str) -> None:

@@ -13,7 +13,7 @@ from string import Template
 
 from mlir import ir
 
-from enzyme_mlir.backend.abi import Signature, Value, call_entry, declare_entry, entry_arguments
+from enzyme_mlir.backend.abi import Argument, Signature, Value, call_entry, declare_entry, entry_arguments
 from enzyme_mlir.backend.writer import Writer, string_constant
 from enzyme_mlir.ir.traversal import blocks_in, body_of, constant_of, defining_op, terminator_of
 
@@ -146,6 +146,9 @@ class CFunction:
 
     def source(self) -> str:
         """The function puts its parameters in a frame, and runs a task on them with a heap that it then deletes."""
+        return self._source("enzyme.task")
+
+    def _source(self, task: str) -> str:
         code = Writer()
         code.do("%frame = alloca %Frame")
         for number, each in enumerate(self._parameters):
@@ -153,7 +156,7 @@ class CFunction:
             code.do(f"store {each.llvm} %{each.name}, ptr {field}")
         code.do("%heap = call ptr @enzyme.new_heap()")
         _require_memory(code, "%heap")
-        code.do("%failure = call ptr @enzyme.guarded_on(ptr %heap, ptr @enzyme.task, ptr %frame)")
+        code.do(f"%failure = call ptr @enzyme.guarded_on(ptr %heap, ptr @{task}, ptr %frame)")
         code.do("call void @enzyme.delete_heap(ptr %heap)")
         code.require(code.let("icmp eq ptr %failure, null"), "failed")
         code.do("ret void")
@@ -172,15 +175,21 @@ class CFunction:
         arguments = []
         for position, (value, name) in enumerate(zip(signature.parameters, self._inputs, strict=True)):
             if value.shape is not None:
-                arguments += entry_arguments(code, f"%{name}", self._size_operands(position))
+                arguments += self._pass_array(code, position, f"%{name}", self._size_operands(position))
             else:
                 scalar = code.let(f"load {value.llvm}, ptr %{name}") if _by_pointer(value) else f"%{name}"
                 arguments.append((value.llvm, scalar))
         messages = "".join(self._require_apart(code, *pair) for pair in signature.apart)
-        for number, result in enumerate(call_entry(code, signature, arguments)):
+        for number, result in enumerate(self._call(code, arguments)):
             self._deliver(code, number, result)
         code.do("ret void")
         return messages + declare_entry(signature, arguments) + code.define("internal void @enzyme.task(ptr %frame)")
+
+    def _pass_array(self, code: Writer, position: int, data: str, sizes: list[str]) -> list[Argument]:
+        return entry_arguments(code, data, sizes)
+
+    def _call(self, code: Writer, arguments: list[Argument]) -> list[str]:
+        return call_entry(code, self._signature, arguments)
 
     def _require_apart(self, code: Writer, first: int, second: int) -> str:
         """Fail if two arrays have a byte in common. Returns the definition of the message."""
@@ -222,6 +231,9 @@ class CFunction:
             code.do(f"store ptr {room}, ptr {target}")
             target = room
         base, data = (code.let(f"extractvalue {value.llvm} {result}, {field}") for field in (0, 1))
+        self._hand_over(code, target, base, data, length)
+
+    def _hand_over(self, code: Writer, target: str, base: str, data: str, length: str) -> None:
         code.do(f"call void @llvm.memcpy(ptr {target}, ptr {data}, i64 {length}, i1 false)")
         code.do(f"call void @enzyme.free(ptr {base})")
 

@@ -6,6 +6,8 @@ Most steps work on one function. Those that add functions, or that tidy the modu
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from mlir import ir
 
 from enzyme_mlir.backend.assertions.hoisting import hoist_assertions
@@ -39,6 +41,14 @@ def optimise_loops(
                 run_own_pass(module, name, settings_of(Step(name), defaults))
             if name == stop_after or (name == ORDER[0] and not find(module, "scf.for", "scf.parallel")):
                 return
+
+
+def run_steps(module: ir.Operation, names: Iterable[str], *, strict: bool) -> None:
+    """Run some of the steps that do not depend on the processor."""
+    with module.location:
+        for name in names:
+            if not (strict and name in REORDER_SUMS):
+                run_own_pass(module, name, settings_of(Step(name), {"strict": strict}))
 
 
 def lower_to_scf(module: ir.Operation) -> None:

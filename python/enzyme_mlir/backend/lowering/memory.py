@@ -20,7 +20,7 @@ ALIGNMENT = 64
 
 
 _LARGEST_ALLOCA, _LARGEST_FRAME = 4 << 10, 96 << 10
-_FUNCTIONS = ("func.func", "llvm.func")
+_FUNCTIONS = ("func.func", "llvm.func", "gpu.func")
 _SCOPES = (*_FUNCTIONS, *FOR_LOOPS, *PARALLEL_LOOPS, "memref.alloca_scope")
 _CASTS = ("memref.cast", "memref.expand_shape", "memref.collapse_shape")
 
@@ -75,7 +75,7 @@ def own_results(entry: ir.Operation) -> None:
             terminator.operands[position] = copy
 
 
-def place_allocas(module: ir.Operation) -> None:
+def place_allocas(module: ir.Operation, largest: int = _LARGEST_ALLOCA) -> None:
     """Move small allocas to their function's entry, where a loop cannot repeat them, and the others to the heap."""
     frames: Counter[ir.Operation] = Counter()
     for op in find(module, "memref.alloca"):
@@ -84,7 +84,7 @@ def place_allocas(module: ir.Operation) -> None:
             continue
         ends = _ends_of_life(op)
         size = static_bytes(op.result.type) if not op.operands else None
-        fits = size is not None and size <= _LARGEST_ALLOCA and frames[function] + size <= _LARGEST_FRAME
+        fits = size is not None and size <= largest and frames[function] + size <= _LARGEST_FRAME
         if size is not None and fits and (ends or _runs_once_per_scope(op)):
             frames[function] += size
             first = next(iter(body_of(function).operations)).operation
@@ -103,7 +103,7 @@ def _ends_of_life(alloca: ir.Operation) -> list[ir.Operation]:
     """The terminators by which the buffer is surely dead, if we know them."""
     block, parent = alloca.block, alloca.parent
     if parent.name in _FUNCTIONS and block == body_of(parent):
-        return [end for end in map(terminator_of, blocks_in(parent)) if end.name in ("func.return", "llvm.return")]
+        return [end for end in map(terminator_of, blocks_in(parent)) if end.name.endswith(".return")]
     is_whole_scope = parent.name in _SCOPES and len(blocks_in(parent)) == 1
     return [terminator_of(block)] if is_whole_scope or not _escapes(alloca) else []
 
@@ -170,16 +170,20 @@ def allocator_source(module: ir.Operation) -> str:
     # An allocation may outlive the call that made it only through a global.
     can_keep = any(is_variable(symbol) and holds_addresses(symbol) for symbol in ops_in(body_of(module)))
     is_lasting = can_keep and not marks.TRANSIENT.is_on(module)
-    allocate = "enzyme.allocate_lasting" if is_lasting else "enzyme.allocate"
+    return allocator_of("enzyme.allocate_lasting" if is_lasting else "enzyme.allocate", "enzyme.free")
+
+
+def allocator_of(allocate: str, free: str) -> str:
+    """The same, for any two functions of the run-time system."""
     traits = 'nounwind memory(argmem: readwrite, inaccessiblemem: readwrite) "alloc-family"="enzyme"'
     return f"""
 declare noalias nonnull align {ALIGNMENT} ptr @{allocate}(i64) allockind("alloc,uninitialized") allocsize(0) {traits}
-declare void @enzyme.free(ptr allocptr captures(none)) allockind("free") willreturn {traits}
+declare void @{free}(ptr allocptr captures(none)) allockind("free") willreturn {traits}
 define ptr @_mlir_memref_to_llvm_alloc(i64 %size) alwaysinline {{
   %data = call ptr @{allocate}(i64 %size)
   ret ptr %data
 }}
 define void @_mlir_memref_to_llvm_free(ptr %data) alwaysinline {{
-  call void @enzyme.free(ptr %data)
+  call void @{free}(ptr %data)
   ret void
 }}"""

@@ -21,6 +21,8 @@ FOR_C_PROGRAMS = ("failure", "stack", "bfloat")
 """Linked into what `enzyme-cc` compiles, which brings an allocator of its own."""
 STANDALONE = (*FOR_C_PROGRAMS, "heap", "arrays", "journal", "stand_ins")
 """Linked into an exported function."""
+FOR_GPUS = ("cuda",)
+"""What a function that launches kernels needs as well."""
 _IN_PYTHON = (*STANDALONE, "python", "interrupts", "tapes", "threads", "blas")
 
 OUT_OF_MEMORY = Failure("memory", None, "cannot allocate the memory for a tape or a working array")
@@ -44,4 +46,12 @@ def library() -> Library:
     set_main_thread = functools.partial(addresses.call, loaded.address("enzyme.set_main_thread"))
     set_main_thread(threading.main_thread().ident or 0)
     os.register_at_fork(after_in_child=lambda: set_main_thread(threading.get_ident()))
+    return loaded
+
+
+@functools.cache
+def cuda_library() -> Library:
+    """The same for the functions that launch kernels. It opens the driver only when one of them runs."""
+    code = cached(("runtime", *FOR_GPUS), lambda: codegen.compile_ir(sources(FOR_GPUS), level=1))
+    cpython.keep_for_ever(loaded := Library(code, [library().find]))
     return loaded

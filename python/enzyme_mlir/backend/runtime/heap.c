@@ -16,7 +16,6 @@
 static constexpr size_t PAGE = 4096;
 static constexpr size_t WORTH_HUGE_PAGES = 4 << 20;
 static constexpr size_t MOST_IDLE_BYTES = 1 << 30;
-static constexpr size_t LARGEST_SIZE = 1ul << 56;
 
 const char out_of_memory[] = "error: cannot allocate the memory for a tape or a working array";
 
@@ -105,14 +104,7 @@ size_t detach(void *data) {
 
 static void *allocate_on(Heap *heap, size_t size) {
   if (size > LARGEST_SIZE) fail(out_of_memory);
-
-  // Round the size up to three significant bits. Those bits and their position name the bin.
-  size_t last_byte = max(size, sizeof(Block)) - 1;
-  size_t shift = 61 - __builtin_clzl(last_byte);
-  size_t leading_bits = last_byte >> shift;
-  size_t bin = 4 * shift + leading_bits;
-  size_t capacity = (leading_bits + 1) << shift;
-
+  size_t capacity, bin = bin_for(max(size, sizeof(Block)), &capacity);
   Block *block = heap ? take_block(heap, bin, capacity) : new_block(capacity);
   if (!block) fail(out_of_memory);
   *block = (Block){.size = size, .bin = bin, .capacity = capacity};

@@ -38,6 +38,15 @@ typedef struct Block {
 } Block;
 
 enum { BINS = 256 };
+static constexpr size_t LARGEST_SIZE = 1ul << 56;
+
+/* Round a size of 64 or more up to three significant bits. Those bits and their position name the bin. */
+[[gnu::always_inline]] static inline size_t bin_for(size_t size, size_t *capacity) {
+  size_t shift = 61 - __builtin_clzl(size - 1);
+  size_t leading_bits = (size - 1) >> shift;
+  *capacity = (leading_bits + 1) << shift;
+  return 4 * shift + leading_bits;
+}
 
 struct Heap {
   Block *live;
@@ -110,6 +119,20 @@ void attend(void) SYMBOL(attend);
 Failure run(Task *, void *argument, int64_t *peak_bytes) SYMBOL(run);
 PyObject *report(Failure) SYMBOL(report);
 PyObject *adopt(PyObject *class, PyObject *dtype, int rank, const int64_t *shape, void *base, void *data) SYMBOL(adopt);
+
+/* cuda.c */
+typedef struct Program Program;
+void cuda_run(Program *, Task *, void *argument) SYMBOL(cuda_run);
+void *cuda_mirror(void *data, size_t, bool is_written) SYMBOL(cuda_mirror);
+void *cuda_allocate(size_t) SYMBOL(cuda_allocate);
+void cuda_free(void *data) SYMBOL(cuda_free);
+void cuda_launch(const char *name, const char *doing, const uint64_t *sizes, void **parameters) SYMBOL(cuda_launch);
+void cuda_fetch(void *to, const void *from, size_t) SYMBOL(cuda_fetch);
+void cuda_finish(void) SYMBOL(cuda_finish);
+void cuda_deliver(void *to, const void *from, size_t) SYMBOL(cuda_deliver);
+void *cuda_detach(void *data) SYMBOL(cuda_detach);
+void cuda_give_back(void *detached) SYMBOL(cuda_give_back);
+void cuda_unload(Program *) SYMBOL(cuda_unload);
 
 /* blas.c */
 typedef void Multiply(void *operands, size_t first_row, size_t rows, size_t first_column, size_t columns);

@@ -23,6 +23,12 @@ void *mmap(void *, size_t, int protection, int flags, int file, long offset);
 int mprotect(void *, size_t, int protection);
 int munmap(void *, size_t);
 
+/* Text */
+
+int snprintf(char *, size_t, const char *format, ...);
+int strcmp(const char *, const char *);
+char *strdup(const char *);
+
 /* Search trees */
 
 typedef int Order(const void *, const void *);
@@ -34,7 +40,7 @@ void tdestroy(void *tree, void (*free_key)(void *));
 
 /* The process */
 
-enum { STDERR_FILENO = 2, CLOCK_REALTIME = 0 };
+enum { STDERR_FILENO = 2, CLOCK_REALTIME = 0, RTLD_NOW = 2 };
 
 typedef long jmp_buf[64];
 struct timespec { long tv_sec, tv_nsec; };
@@ -44,6 +50,8 @@ struct timespec { long tv_sec, tv_nsec; };
 [[noreturn]] void abort(void);
 long atol(const char *);
 int clock_gettime(int clock, struct timespec *);
+void *dlopen(const char *, int flags);
+void *dlsym(void *library, const char *);
 int dprintf(int file, const char *format, ...);
 int fflush(void *stream);
 char *getenv(const char *);

@@ -126,63 +126,62 @@ define ptr @enzyme.allocate(i64 %0) #5 {
   ret ptr %3
 }
 define internal ptr @allocate_on(ptr %0, i64 %1) {
+  %3 = alloca i64, align 8
   %.sroa.9 = alloca [7 x i8], align 4
-  %3 = icmp ugt i64 %1, 72057594037927936
-  br i1 %3, label %4, label %5
-4:
-  call void @enzyme.fail(ptr nonnull @enzyme.out_of_memory) #12
-  unreachable
+  %4 = icmp ugt i64 %1, 72057594037927936
+  br i1 %4, label %5, label %6
 5:
-  %6 = call i64 @llvm.umax.i64(i64 %1, i64 64)
-  %7 = add nsw i64 %6, -1
-  %8 = call range(i64 0, 65) i64 @llvm.ctlz.i64(i64 %7, i1 false)
-  %9 = sub nsw i64 61, %8
-  %10 = lshr i64 %7, %9
-  %11 = shl nsw i64 %9, 2
-  %12 = add i64 %11, %10
-  %13 = add i64 %10, 1
-  %14 = shl i64 %13, %9
-  %.not = icmp eq ptr %0, null
-  br i1 %.not, label %17, label %15
-15:
-  %16 = call ptr @take_block(ptr nonnull %0, i64 %12, i64 %14)
-  br label %19
-17:
-  %18 = call ptr @new_block(i64 %14)
-  br label %19
-19:
-  %20 = phi ptr [ %16, %15 ], [ %18, %17 ]
-  %.not22 = icmp eq ptr %20, null
-  br i1 %.not22, label %21, label %22
-21:
-  call void @enzyme.fail(ptr nonnull @enzyme.out_of_memory) #12
+  call void @enzyme.fail(ptr nonnull @enzyme.out_of_memory) #13
   unreachable
-22:
+6:
+  call void @llvm.lifetime.start.p0(ptr nonnull %3) #14
+  %7 = call i64 @llvm.umax.i64(i64 %1, i64 64)
+  %8 = call i64 @bin_for(i64 %7, ptr nonnull %3)
+  %.not = icmp eq ptr %0, null
+  br i1 %.not, label %12, label %9
+9:
+  %10 = load i64, ptr %3, align 8
+  %11 = call ptr @take_block(ptr nonnull %0, i64 %8, i64 %10)
+  br label %15
+12:
+  %13 = load i64, ptr %3, align 8
+  %14 = call ptr @new_block(i64 %13)
+  br label %15
+15:
+  %16 = phi ptr [ %11, %9 ], [ %14, %12 ]
+  %.not12 = icmp eq ptr %16, null
+  br i1 %.not12, label %17, label %18
+17:
+  call void @enzyme.fail(ptr nonnull @enzyme.out_of_memory) #13
+  unreachable
+18:
+  %19 = load i64, ptr %3, align 8
   call void @llvm.memset.p0.i64(ptr noundef nonnull align 4 dereferenceable(7) %.sroa.9, i8 0, i64 7, i1 false)
-  store ptr null, ptr %20, align 64
-  %.sroa.2.0..sroa_idx = getelementptr inbounds nuw i8, ptr %20, i64 8
+  store ptr null, ptr %16, align 64
+  %.sroa.2.0..sroa_idx = getelementptr inbounds nuw i8, ptr %16, i64 8
   store ptr null, ptr %.sroa.2.0..sroa_idx, align 8
-  %.sroa.3.0..sroa_idx = getelementptr inbounds nuw i8, ptr %20, i64 16
+  %.sroa.3.0..sroa_idx = getelementptr inbounds nuw i8, ptr %16, i64 16
   store ptr null, ptr %.sroa.3.0..sroa_idx, align 16
-  %.sroa.4.0..sroa_idx = getelementptr inbounds nuw i8, ptr %20, i64 24
+  %.sroa.4.0..sroa_idx = getelementptr inbounds nuw i8, ptr %16, i64 24
   store i64 %1, ptr %.sroa.4.0..sroa_idx, align 8
-  %.sroa.5.0..sroa_idx = getelementptr inbounds nuw i8, ptr %20, i64 32
-  store i64 %12, ptr %.sroa.5.0..sroa_idx, align 32
-  %.sroa.6.0..sroa_idx = getelementptr inbounds nuw i8, ptr %20, i64 40
-  store i64 %14, ptr %.sroa.6.0..sroa_idx, align 8
-  %.sroa.7.0..sroa_idx = getelementptr inbounds nuw i8, ptr %20, i64 48
+  %.sroa.5.0..sroa_idx = getelementptr inbounds nuw i8, ptr %16, i64 32
+  store i64 %8, ptr %.sroa.5.0..sroa_idx, align 32
+  %.sroa.6.0..sroa_idx = getelementptr inbounds nuw i8, ptr %16, i64 40
+  store i64 %19, ptr %.sroa.6.0..sroa_idx, align 8
+  %.sroa.7.0..sroa_idx = getelementptr inbounds nuw i8, ptr %16, i64 48
   store ptr null, ptr %.sroa.7.0..sroa_idx, align 16
-  %.sroa.8.0..sroa_idx = getelementptr inbounds nuw i8, ptr %20, i64 56
+  %.sroa.8.0..sroa_idx = getelementptr inbounds nuw i8, ptr %16, i64 56
   store i8 0, ptr %.sroa.8.0..sroa_idx, align 8
-  %.sroa.9.0..sroa_idx = getelementptr inbounds nuw i8, ptr %20, i64 57
+  %.sroa.9.0..sroa_idx = getelementptr inbounds nuw i8, ptr %16, i64 57
   call void @llvm.memcpy.p0.p0.i64(ptr noundef nonnull align 1 dereferenceable(7) %.sroa.9.0..sroa_idx, ptr noundef nonnull align 4 dereferenceable(7) %.sroa.9, i64 7, i1 false)
-  br i1 %.not, label %24, label %23
-23:
-  call void @enzyme.attach(ptr nonnull %0, ptr nonnull %20)
-  br label %24
-24:
-  %25 = call ptr @data_of(ptr nonnull %20)
-  ret ptr %25
+  br i1 %.not, label %21, label %20
+20:
+  call void @enzyme.attach(ptr nonnull %0, ptr nonnull %16)
+  br label %21
+21:
+  %22 = call ptr @data_of(ptr nonnull %16)
+  call void @llvm.lifetime.end.p0(ptr nonnull %3) #14
+  ret ptr %22
 }
 declare ptr @enzyme.current_heap()
 define ptr @enzyme.allocate_lasting(i64 %0) #5 {
@@ -213,7 +212,7 @@ define void @enzyme.free(ptr %0) #5 {
   ret void
 }
 define ptr @enzyme.new_heap() {
-  %1 = call dereferenceable_or_null(2088) ptr @calloc(i64 1, i64 2088) #13
+  %1 = call dereferenceable_or_null(2088) ptr @calloc(i64 1, i64 2088) #15
   ret ptr %1
 }
 declare ptr @calloc(i64, i64) #6
@@ -347,8 +346,19 @@ define void @enzyme.inherit(ptr %0) {
   ret void
 }
 declare void @enzyme.fail(ptr) #7
+define internal i64 @bin_for(i64 %0, ptr %1) #8 {
+  %3 = add i64 %0, -1
+  %4 = call range(i64 0, 65) i64 @llvm.ctlz.i64(i64 %3, i1 false)
+  %5 = sub nsw i64 61, %4
+  %6 = lshr i64 %3, %5
+  %7 = add i64 %6, 1
+  %8 = shl i64 %7, %5
+  store i64 %8, ptr %1, align 8
+  %9 = shl nsw i64 %5, 2
+  %10 = add i64 %9, %6
+  ret i64 %10
+}
 declare i64 @llvm.umax.i64(i64, i64) #4
-declare i64 @llvm.ctlz.i64(i64, i1 immarg) #8
 define internal ptr @take_block(ptr %0, i64 %1, i64 %2) {
   %4 = getelementptr inbounds nuw i8, ptr %0, i64 32
   %5 = getelementptr inbounds nuw ptr, ptr %4, i64 %1
@@ -392,7 +402,7 @@ define internal ptr @new_block(i64 %0) #5 {
   %5 = add i64 %4, %3
   %6 = add i64 %5, 63
   %7 = and i64 %6, -64
-  %8 = call align 64 ptr @aligned_alloc(i64 64, i64 %7) #15
+  %8 = call align 64 ptr @aligned_alloc(i64 64, i64 %7) #16
   %.not = icmp ne ptr %8, null
   %9 = icmp ugt i64 %6, 4194303
   %or.cond = select i1 %.not, i1 %9, i1 false
@@ -406,7 +416,8 @@ define internal ptr @new_block(i64 %0) #5 {
 }
 declare void @llvm.memset.p0.i64(ptr writeonly captures(none), i8, i64, i1 immarg) #9
 declare void @llvm.memcpy.p0.p0.i64(ptr noalias writeonly captures(none), ptr noalias readonly captures(none), i64, i1 immarg) #10
-declare ptr @aligned_alloc(i64, i64) #11
+declare i64 @llvm.ctlz.i64(i64, i1 immarg) #11
+declare ptr @aligned_alloc(i64, i64) #12
 declare i32 @madvise(ptr, i64, i32)
 declare ptr @llvm.ptrmask.p0.i64(ptr, i64) #4
 attributes #1 = { nocallback nofree nosync nounwind willreturn memory(argmem: readwrite) }
@@ -416,11 +427,12 @@ attributes #4 = { nocallback nocreateundeforpoison nofree nosync nounwind specul
 attributes #5 = { noinline }
 attributes #6 = { allocsize(0,1) }
 attributes #7 = { noreturn }
-attributes #8 = { nocallback nofree nosync nounwind speculatable willreturn memory(none) }
+attributes #8 = { alwaysinline nounwind }
 attributes #9 = { nocallback nofree nounwind willreturn memory(argmem: write) }
 attributes #10 = { nocallback nofree nounwind willreturn memory(argmem: readwrite) }
-attributes #11 = { allocsize(1) }
-attributes #12 = { noreturn }
-attributes #13 = { allocsize(0,1) }
+attributes #11 = { nocallback nofree nosync nounwind speculatable willreturn memory(none) }
+attributes #12 = { allocsize(1) }
+attributes #13 = { noreturn }
 attributes #14 = { nounwind }
-attributes #15 = { allocsize(1) }
+attributes #15 = { allocsize(0,1) }
+attributes #16 = { allocsize(1) }

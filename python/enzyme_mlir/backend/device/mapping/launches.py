@@ -1,0 +1,154 @@
+"""Turning a nest into a launch. Each thread takes every `threads`-th iteration, so any grid gives the same result.
+
+    for i in 0..n:                  launch:
+        s += x[i]                       for i in thread..n by threads:
+        y[at[i]] += x[i]                    mine += x[i]
+                                            atomically y[at[i]] += x[i]
+                                        partials[block] = the sum of `mine` over the block
+                                    launch, one block: the same for the loop that adds up `partials`
+
+A total is therefore the same in every run. Atomic additions come in any order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from mlir import ir
+
+from enzyme_mlir.analysis.reductions import Total
+from enzyme_mlir.backend.device.mapping.nests import Nest
+from enzyme_mlir.backend.device.mapping.scratch import Scratch, thread_number
+from enzyme_mlir.backend.loops.costs import known_trips
+from enzyme_mlir.ir import build, marks
+from enzyme_mlir.ir.cloning import ValueMap, clone, clone_body, replace
+from enzyme_mlir.ir.loops import Loop, count, loop_ops, outermost_loops
+from enzyme_mlir.ir.traversal import find
+
+BLOCK = 256
+"""The threads of a block."""
+_MOST_THREADS, _MOST_THREADS_WITH_TOTALS = 1 << 24, 1 << 18
+_FEW = 32
+"""Fewer iterations than a warp has threads do not repay a launch of their own."""
+_REDUCTIONS = {"arith.addf": "add", "arith.addi": "add", "arith.mulf": "mul", "arith.muli": "mul"}
+_REDUCTIONS |= {"arith.andi": "and", "arith.ori": "or", "arith.xori": "xor"}
+
+
+@contextmanager
+def launch(blocks: ir.Value, threads: ir.Value) -> Iterator[ir.Operation]:
+    """Build inside a `gpu.launch` of one dimension. Gives its terminator."""
+    one, sizes = build.index(1), build.segments(0, *[1] * 6, 0, 0, 0, 0)
+    op = build.op("gpu.launch", [blocks, one, one, threads, one, one], [], 1, operandSegmentSizes=sizes)
+    with ir.InsertionPoint(build.add_block(op, [one.type] * 12)):
+        end = build.op("gpu.terminator")
+    with ir.InsertionPoint(end):
+        yield end
+
+
+def launch_nests(root: ir.Operation) -> None:
+    """Launch the outermost nests that repay it."""
+    for op in [nest.op for nest in _nests_in(root)]:
+        nest = Nest.at(Loop(op))  # Launching an earlier one may have replaced its operands.
+        if nest is not None:
+            with ir.InsertionPoint(op), op.location:
+                replace(op, _launch(nest))
+
+
+def _nests_in(root: ir.Operation) -> list[Nest]:
+    found = []
+    for loop in outermost_loops(root):
+        nest = Nest.at(loop) if _does_work(loop) else None
+        if nest is not None and not _is_few(nest.known_threads):
+            found.append(nest)
+        elif inner := _nests_in(loop.op):
+            found += inner
+        elif nest is not None and not all(_is_few(known_trips(Loop(op))) for op in loop_ops(loop.op)):
+            found.append(nest)
+    return found
+
+
+def _is_few(number: int | None) -> bool:
+    return number is not None and number < _FEW
+
+
+def _does_work(loop: Loop) -> bool:
+    """A loop that only checks bounds is left to the host."""
+    return bool(loop.carried) or any(op.name != "memref.dim" for op in find(loop.op, "memref.", "vector."))
+
+
+def _launch(nest: Nest) -> list[ir.Value]:
+    for access in nest.contended():
+        marks.ACCUMULATION.remove(access.op)
+    scratch, initial = Scratch(nest.op), nest.loops[0].initial
+    trips = [loop.trips() for loop in nest.loops]
+    iterations = build.product(trips)
+    most = _MOST_THREADS_WITH_TOTALS if nest.totals else _MOST_THREADS
+    threads = scratch.affordable(build.integer("minui", iterations, most))
+    blocks = build.integer("divui", build.integer("addi", threads, BLOCK - 1), BLOCK)
+    scratch.allocate(threads)
+    partials = [build.alloc(ir.MemRefType.get([build.DYNAMIC], each.type), [blocks]) for each in initial]
+    with launch(blocks, build.index(BLOCK)):
+        thread = thread_number()
+        first = build.select(build.compare("ult", thread, threads), thread, iterations)
+        nothing = [total.identity(value) for total, value in zip(nest.totals, initial, strict=True)]
+        mine = count(first, iterations, threads, nothing, lambda at, so_far: _iteration(nest, trips, at, so_far))
+        _store_block_totals(nest.totals, mine.results, partials)
+    scratch.release()
+    return _add_up(nest.totals, initial, partials, blocks) if nest.totals else []
+
+
+def _iteration(nest: Nest, trips: Sequence[ir.Value], number: ir.Value, carried: list[ir.Value]) -> list[ir.Value]:
+    """Adjacent threads get adjacent iterations of the innermost loop, whose accesses the device then combines."""
+    mapping: ValueMap = {}
+    for loop, extent in zip(nest.loops[:0:-1], trips[:0:-1], strict=True):
+        mapping[loop.counter] = build.integer("addi", loop.lower, build.integer("remui", number, extent))
+        number = build.integer("divui", number, extent)
+    mapping[nest.loops[0].counter] = build.integer("addi", nest.loops[0].lower, number)
+    *outer, innermost = nest.loops
+    for op in (op for loop in outer for op in loop.ops[:-1]):
+        clone(op, mapping)
+    return clone_body(innermost.body, [mapping[innermost.counter], *carried], mapping)
+
+
+def _store_block_totals(totals: Sequence[Total], terms: Sequence[ir.Value], partials: Sequence[ir.Value]) -> None:
+    if not totals:
+        return
+    results = [_over_block(total, term) for total, term in zip(totals, terms, strict=True)]
+    thread, block = (_coordinate(name) for name in ("thread_id", "block_id"))
+    with build.when(build.compare("eq", thread, 0)):
+        for result, partial in zip(results, partials, strict=True):
+            build.store(result, partial, [block])
+
+
+def _over_block(total: Total, term: ir.Value) -> ir.Value:
+    name = _REDUCTIONS.get(total.combiner, total.combiner.removeprefix("arith."))
+    kind = ir.Attribute.parse(f"#gpu<all_reduce_op {name}>")
+    type_ = ir.IntegerType.get_signless(64) if isinstance(term.type, ir.IndexType) else term.type
+    reduction = build.op(
+        "gpu.all_reduce", [build.cast_index(term, type_)], [type_], 1, op=kind, uniform=ir.UnitAttr.get()
+    )
+    return build.cast_index(reduction.result, term.type)
+
+
+def _coordinate(name: str) -> ir.Value:
+    return build.value(f"gpu.{name}", [], ir.IndexType.get(), dimension=ir.Attribute.parse("#gpu<dim x>"))
+
+
+def _add_up(
+    totals: Sequence[Total], initial: Sequence[ir.Value], partials: Sequence[ir.Value], blocks: ir.Value
+) -> list[ir.Value]:
+    def add(at: ir.Value, so_far: list[ir.Value]) -> list[ir.Value]:
+        steps = zip(totals, so_far, partials, strict=True)
+        return [total.combine(value, build.load(partial, [at])) for total, value, partial in steps]
+
+    sums = [build.alloc(ir.MemRefType.get([1], each.type)) for each in initial]
+    with launch(build.index(1), build.index(BLOCK)):
+        nothing = [total.identity(value) for total, value in zip(totals, initial, strict=True)]
+        mine = count(thread_number(), blocks, build.index(BLOCK), nothing, add)
+        _store_block_totals(totals, mine.results, sums)
+    steps = zip(totals, initial, sums, strict=True)
+    results = [total.combine(value, build.load(cell, [build.index(0)])) for total, value, cell in steps]
+    for buffer in (*partials, *sums):
+        build.dealloc(buffer)
+    return results

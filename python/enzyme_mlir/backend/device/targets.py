@@ -1,0 +1,187 @@
+"""The two halves of a program for a GPU, as targets of `lowering/pipeline.py`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from mlir import ir
+
+from enzyme_mlir.backend.device import ptx, transfers
+from enzyme_mlir.backend.device.mapping import map_to_kernels
+from enzyme_mlir.backend.device.mapping.arranging import arrange_nests
+from enzyme_mlir.backend.device.separation import outline_launches
+from enzyme_mlir.backend.device.transfers import ON_THE_HOST, host_functions
+from enzyme_mlir.backend.loops.pipeline import run_steps, tidy
+from enzyme_mlir.backend.lowering import memory, traps
+from enzyme_mlir.backend.lowering.inlining import inline
+from enzyme_mlir.backend.lowering.target import TO_LLVM, Target
+from enzyme_mlir.backend.settings import Settings
+from enzyme_mlir.backend.vecmath import replace_math
+from enzyme_mlir.interfaces.values import scalar_of
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.callgraph import closing_cycles
+from enzyme_mlir.ir.cloning import create_like
+from enzyme_mlir.ir.loops import after
+from enzyme_mlir.ir.passes.pipelines import run_passes
+from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
+from enzyme_mlir.ir.traversal import body_of, find, has_uses, ops_in, walk
+from enzyme_mlir.native import codegen
+from enzyme_mlir.support.errors import CompilationError
+
+_NORMALISING = ("loop-lower-to-scf", "loop-normalise", "loop-hoist-assertions")
+_SIMPLIFYING = (
+    *("loop-forward-stores", "loop-free-sums", "loop-share-reciprocals", "loop-absorb-doublings"),
+    *("loop-find-accumulations", "loop-drop-repeats", "loop-remove-dead", "loop-tidy"),
+)
+_SAVING_MEMORY = ("loop-promote-accumulations", "loop-fuse-fills", "loop-reuse-buffers", "loop-tidy")
+_C_INTERFACE = "_mlir_ciface_"
+_FROM_THE_DRIVER = ("free", "vprintf")
+_LIBRARY_INTRINSICS = ("exp", "exp2", "exp10", "log", "log2", "log10", "sin", "cos", "tan", "tanh", "pow", "powi")
+_LARGEST_GROWTH = 50_000
+"""A call keeps its loop from becoming a kernel, so we inline far more than for a processor."""
+
+
+@dataclass(frozen=True)
+class Launcher(Target):
+    """A processor that runs the control flow, and launches kernels for all that touches an array."""
+
+    def flatten(self, module: ir.Operation) -> None:
+        for function in host_functions(module):
+            if "no_inline" in function.attributes:
+                del function.attributes["no_inline"]
+        inline(module)
+
+    def take_linalg(self, module: ir.Operation, settings: Settings) -> None:
+        """All of them become loops."""
+
+    def schedule_loops(self, module: ir.Operation, settings: Settings) -> None:
+        transfers.hoist_globals(module)
+        outline_launches(module)
+        run_passes(module, "memref-expand")
+        run_steps(module, _NORMALISING, strict=settings.strict)
+        if settings.tuned:
+            run_steps(module, _SIMPLIFYING, strict=settings.strict)
+            for function in host_functions(module):
+                arrange_nests(function)
+            tidy(module)
+            run_steps(module, _SAVING_MEMORY, strict=settings.strict)
+        transfers.refuse_host_accesses(module)
+        for function in host_functions(module):
+            map_to_kernels(function)
+        tidy(module)
+
+    def place_memory(self, module: ir.Operation) -> None:
+        memory.place_allocas(module, largest=0)
+        transfers.fetch_cells(module)
+        transfers.mirror_globals(module)
+        traps.guard_recursion(module)
+
+    def allocator(self, module: ir.Operation) -> str:
+        return memory.allocator_of("enzyme.cuda_allocate", "enzyme.cuda_free")
+
+    def call_libraries(self, module: ir.Operation, settings: Settings) -> list[str]:
+        return [replace_math(module, inline=False)]
+
+
+@dataclass(frozen=True)
+class Gpu(Target):
+    """The kernels, in one `gpu.module`. Only `pipeline.lower` runs on them."""
+
+    machine: codegen.Machine = field(default_factory=codegen.nvidia)
+
+    def place_memory(self, module: ir.Operation) -> None:
+        memory.place_allocas(module)
+        for function in closing_cycles(find(module, "func.func")):
+            raise CompilationError(function.location, "cannot compile a recursion in a kernel", hint=ON_THE_HOST)
+        for variable in find(module, "memref.global"):
+            if "constant" not in variable.attributes and variable.attributes["type"].value.memory_space is None:
+                hint = "declare it outside, and pass it to the kernel as an argument"
+                raise CompilationError(variable.location, "cannot use a global variable of a kernel's own", hint=hint)
+
+    def allocator(self, module: ir.Operation) -> str:
+        return ptx.ALLOCATOR
+
+    def call_libraries(self, module: ir.Operation, settings: Settings) -> list[str]:
+        """MLIR's conversion to NVVM turns `math` ops into calls of libdevice."""
+        _refuse_wide_floats(module)
+        symbols = Symbols(module)
+        for kernel in find(module, "gpu.func"):
+            if "gpu.kernel" in kernel.attributes:
+                with ir.InsertionPoint.at_block_begin(body_of(kernel)), kernel.location:
+                    llvm.call_library(symbols, ptx.END_IF_FAILED, [])
+        return []
+
+    def convert(self, module: ir.Operation) -> None:
+        for op in find(module, "gpu.all_reduce"):  # In a loop, its lowering would overwrite what threads still read.
+            with after(op), op.location:
+                build.op("gpu.barrier")
+        run_passes(module, "lower-affine,convert-scf-to-cf,convert-gpu-to-nvvm")
+        _drop_c_wrappers(module)
+        _convert_the_rest(module)
+        _relax_atomics(module)
+        _resolve_calls(module)
+
+
+def _refuse_wide_floats(module: ir.Operation) -> None:
+    for op in walk(module):
+        for scalar in (scalar_of(value.type) for value in (*op.operands, *op.results)):
+            if isinstance(scalar, ir.FloatType) and scalar.width > 64:
+                raise CompilationError(op.location, f"a GPU cannot compute in {scalar}", hint=ON_THE_HOST)
+
+
+def _drop_c_wrappers(module: ir.Operation) -> None:
+    """The conversion to NVVM makes each declaration a call of a twin with MLIR's C interface. Undo that."""
+    symbols = Symbols(module)
+    for twin in find(module, "llvm.func"):
+        if name_of(twin).startswith(_C_INTERFACE):
+            if not has_body(twin):
+                function = symbols[name_of(twin).removeprefix(_C_INTERFACE)]
+                with ir.InsertionPoint(function):
+                    create_like(function, [], [], linkage=ir.Attribute.parse("#llvm.linkage<external>"))
+                function.erase()
+            twin.erase()
+
+
+def _convert_the_rest(kernels: ir.Operation) -> None:
+    """Some of the stock conversions run only on a `builtin.module`."""
+    plain = ir.Module.create(kernels.location)
+    for op in ops_in(body_of(kernels)):
+        plain.body.append(op)
+    run_passes(plain.operation, TO_LLVM)
+    for op in ops_in(plain.body):
+        body_of(kernels).append(op)
+
+
+def _relax_atomics(module: ir.Operation) -> None:
+    """MLIR's atomics order all memory for the whole system. One whose result is not used needs no order at all."""
+    for op in find(module, "llvm.atomicrmw"):
+        if not has_uses(op.result):
+            monotonic = 2
+            op.attributes["ordering"] = ir.IntegerAttr.get(llvm.integer(), monotonic)
+            op.attributes["syncscope"] = ir.StringAttr.get("device")
+
+
+def _resolve_calls(module: ir.Operation) -> None:
+    """Send the C library's math to libdevice. LLVM would abort on what is left, or the driver would refuse it."""
+    for op in find(module, *(f"llvm.intr.{name}" for name in _LIBRARY_INTRINSICS)):
+        raise CompilationError(op.location, f"cannot compile '{op.name}' for a GPU", hint="use 'math' on scalars")
+    for function in [op for op in find(module, "llvm.func") if not has_body(op)]:
+        name = name_of(function)
+        if (callee := _definition_of(name)) is None:
+            calls = [op for op in find(module, "llvm.call") if llvm.callee_of(op) == name]
+            where = (calls[0] if calls else function).location
+            raise CompilationError(where, f"a kernel cannot call '{name}', which has no body", hint=ON_THE_HOST)
+        ir.SymbolTable.replace_all_symbol_uses(name, callee, module)
+        if Symbols(module).find(callee) is None:
+            ir.SymbolTable.set_symbol_name(function, callee)
+
+
+def _definition_of(name: str) -> str | None:
+    if name.startswith("enzyme.check.") or name in (ptx.END_IF_FAILED, *_FROM_THE_DRIVER):
+        return name
+    if name == "malloc":
+        return "_mlir_memref_to_llvm_alloc"
+    function = f"__nv_{name.removeprefix('__nv_')}"
+    if function == "__nv_sqrtf":  # It is approximate, unless a flag of the whole process is set.
+        return "__nv_fsqrt_rn"
+    return function if name.startswith("__nv_") or function in ptx.libdevice_functions() else None
