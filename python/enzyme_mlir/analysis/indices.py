@@ -107,6 +107,12 @@ class Polynomial:
                 rest.append((product, coefficient))
         return Polynomial(slope), Polynomial(rest)
 
+    def divided_by(self, divisor: int) -> Polynomial | None:
+        """None unless every coefficient is a multiple of it."""
+        if any(coefficient % divisor for coefficient in self.terms.values()):
+            return None
+        return Polynomial((product, coefficient // divisor) for product, coefficient in self.terms.items())
+
     def is_never_negative(self, natural: Collection[ir.Value] = ()) -> bool:
         """True only if it can be proved, given unknowns known to be `natural` numbers."""
         adds_only = all(coefficient > 0 for coefficient in self.terms.values())
@@ -154,7 +160,15 @@ class Polynomial:
 
 def natural_in(loops: Iterable[Loop]) -> list[ir.Value]:
     """Values that are not negative inside these loops: a loop from zero or above runs only if its end is positive."""
-    return [loop.upper for loop in loops if loop.is_normal and Polynomial.of(loop.lower).is_never_negative()]
+    ends = [loop.upper for loop in loops if loop.is_normal and Polynomial.of(loop.lower).is_never_negative()]
+    # C's `n` reaches the loop through a cast, and polynomials name the `n`.
+    behind = (end.unknowns[0] for end in map(Polynomial.of, ends) if _is_at_most_one_above_unknown(end))
+    return [*dict.fromkeys([*ends, *behind])]
+
+
+def _is_at_most_one_above_unknown(number: Polynomial) -> bool:
+    excess = (number - Polynomial.opaque(number.unknowns[0])).constant if number.unknowns else None
+    return excess is not None and excess <= 1
 
 
 def _limits_of(unknown: ir.Value, *, upper: bool) -> list[Polynomial]:

@@ -16,6 +16,7 @@ from enzyme_mlir.ir.control import passed_by
 from enzyme_mlir.ir.edges import pass_along
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.traversal import blocks_in, defining_op, terminator_of, users_of
+from enzyme_mlir.raising.memory.distances import distance
 
 _EQUAL, _UNEQUAL, _BELOW = 0, 1, 6
 _OF_COUNTERS = {_EQUAL: "eq", _UNEQUAL: "ne", _BELOW: "slt"}
@@ -79,12 +80,13 @@ def _compare_counters(
     if predicate not in _OF_COUNTERS or (predicate == _BELOW and left != pointer):
         return
     with ir.InsertionPoint(comparison):
-        end, begin = (
-            build.value("llvm.ptrtoint", [each], position.type) for each in (right if left == pointer else left, start)
-        )
-        distance = build.integer("subi", end, begin)
-        count = build.integer("divsi", build.integer("addi", distance, stride - 1), stride)
+        end = right if left == pointer else left
+        if (count := distance(end, start, stride)) is not None:
+            is_met = build.compare("sge", count, 0)
+        else:
+            bytes_ = build.integer("subi", *(build.value("llvm.ptrtoint", [at], position.type) for at in (end, start)))
+            count = build.integer("divsi", build.integer("addi", bytes_, stride - 1), stride)
+            is_met = build.compare("eq", build.integer("muli", count, stride), bytes_)
         if predicate != _BELOW:  # The cursor never meets an address that is behind it, or between two elements.
-            is_met = build.compare("eq", build.integer("muli", count, stride), distance)
             count = build.select(is_met, count, build.constant(position.type, 2**62))
         replace(comparison, [build.compare(_OF_COUNTERS[predicate], position, count)])

@@ -11,6 +11,8 @@ A float has a derivative, a pointer has a shadow and an integer has neither. So 
     byte_flow          follows bytes that travel as integers
     copies             turns `memcpy`, `memset` and `realloc` into typed loads and stores
     reinterpretation   marks the integers that may really be floats or addresses
+    distances          turns the difference of two pointers into one block into arithmetic on indices
+    blocks             drops the tests for null around a block that is only used as an array
     arrays             turns accesses to arrays of numbers into accesses to memrefs
     hoisting           loads a pointer before a loop that does not change it
     addresses          finds the pointer and the bytes behind such an access again, for `guards/`

@@ -13,12 +13,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import permutations
 
 from mlir import ir
 from mlir.dialects import memref
 
 from enzyme_mlir import libc
+from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.memrefs import VIEW, is_view
@@ -27,8 +27,9 @@ from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.queries import promises
 from enzyme_mlir.ir.sizes import members_of, size_of
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.ir.traversal import ancestors, constant_of, defining_op, users_of, walk
+from enzyme_mlir.ir.traversal import ancestors, defining_op, users_of, walk
 from enzyme_mlir.raising import aggregates
+from enzyme_mlir.raising.memory.blocks import drop_null_tests, from_library, is_null_check
 from enzyme_mlir.support.errors import DifferentiationError
 
 SIZE_HINT = "enzyme.size_hint"
@@ -58,7 +59,9 @@ def raise_views(function: ir.Operation, symbols: Symbols) -> None:
     for hint in filter(_is_hint, walk(function)):
         hint.erase()
     run_passes(function, "canonicalize,cse")
-    for op in [op for op in walk(function) if op.name == "llvm.alloca" or _from_library(op).allocator]:
+    if drop_null_tests(function):
+        run_passes(function, "canonicalize,cse")
+    for op in [op for op in walk(function) if op.name == "llvm.alloca" or from_library(op).allocator]:
         with ir.InsertionPoint(op), op.location:
             _raise_allocation(op, symbols)
     run_passes(function, "canonicalize,cse")
@@ -176,16 +179,11 @@ def _as_index(number: ir.Value | int, *, unsigned: bool = False) -> ir.Value:
     return build.cast_index(number, ir.IndexType.get(), unsigned=unsigned)
 
 
-def _from_library(op: ir.Operation) -> libc.Callee:
-    """An allocator that the program has registered must still be called, so only the table counts here."""
-    return libc.lookup((op.name == "llvm.call" and llvm.callee_of(op)) or "")
-
-
 def _raise_allocation(op: ir.Operation, symbols: Symbols) -> None:
     users = users_of(op.result)
     views = [user for user in users if is_view(user)]
-    frees = [user for user in users if _from_library(user).frees is not None]
-    checks = [user for user in users if user.name == "llvm.icmp" and _is_null_check(user)]
+    frees = [user for user in users if from_library(user).frees is not None]
+    checks = [user for user in users if is_null_check(user)]
     if len(views) != 1 or len(users) != 1 + len(frees) + len(checks):
         return
     element = views[0].result.type.element_type
@@ -193,7 +191,7 @@ def _raise_allocation(op: ir.Operation, symbols: Symbols) -> None:
     fails = _would_fail(op, symbols) if checks else None
     count = count if fails is None else build.select(fails, build.index(0), count)
     buffer = build.alloc(views[0].result.type, [count], on_stack=op.name == "llvm.alloca")
-    if (allocator := _from_library(op).allocator) and allocator.clears:
+    if (allocator := from_library(op).allocator) and allocator.clears:
         with build.loop_nest([count]) as cell:
             build.store(llvm.zero(element), buffer, cell)
     for check in checks:
@@ -212,7 +210,7 @@ def _would_fail(allocation: ir.Operation, symbols: Symbols) -> ir.Value | None:
 
     A `memref.alloc` that fails ends the program. So before it asks for a huge block, we let the C library try.
     """
-    if not _from_library(allocation).is_like_malloc:
+    if not from_library(allocation).is_like_malloc:
         return None
 
     def attempt() -> list[ir.Value]:
@@ -226,11 +224,6 @@ def _would_fail(allocation: ir.Operation, symbols: Symbols) -> ir.Value | None:
     return build.branch(is_huge, [is_huge.type], attempt, lambda: [build.constant(is_huge.type, 0)])[0]
 
 
-def _is_null_check(comparison: ir.Operation) -> bool:
-    other = defining_op(comparison.operands[1])
-    return comparison.attributes["predicate"].value < 2 and other is not None and other.name == "llvm.mlir.zero"
-
-
 def size_of_allocation(op: ir.Operation) -> ir.Value:
     """Build the size in bytes, as an index, of an `llvm.alloca` or a call of an allocator."""
     if op.name == "llvm.alloca":
@@ -242,11 +235,8 @@ def size_of_allocation(op: ir.Operation) -> ir.Value:
 
 
 def _elements(size: ir.Value, unit: int) -> ir.Value:
-    product = defining_op(size)
-    for factor, other in permutations(product.operands) if product is not None and product.name == "arith.muli" else ():
-        if (number := constant_of(factor)) and number % unit == 0:
-            return build.integer("muli", other, int(number) // unit)
-    return build.integer("divui", size, unit)
+    count = Polynomial.of(size).divided_by(unit)
+    return build.integer("divui", size, unit) if count is None else count.build()
 
 
 def lower_views(module: ir.Operation) -> bool:

@@ -33,6 +33,7 @@ from enzyme_mlir.probabilistic.tracing import Tracer
 from enzyme_mlir.raising import aggregates
 from enzyme_mlir.raising.functions import Raiser
 from enzyme_mlir.raising.memory import arrays
+from enzyme_mlir.raising.memory.distances import fold_distances
 from enzyme_mlir.raising.memory.hoisting import hoist_pointers
 from enzyme_mlir.support.errors import DifferentiationError, InputError
 
@@ -244,6 +245,7 @@ class Expander(Raiser):
             return
         if not variant.runtime_activity:
             products.raise_products(function, self.symbols)
+            fold_distances(function)
             arrays.raise_views(function, self.symbols)
             if self.hoists_pointers:
                 hoist_pointers(function, self.symbols)
