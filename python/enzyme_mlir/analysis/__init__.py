@@ -17,5 +17,6 @@ The rest reads the IR directly, so it also serves rewrites and the back end, whi
     accesses      loads, stores and accumulations of single cells
     indices       integers as polynomials, and their bounds
     dependence    whether two iterations of a loop may touch the same cell
+    coverage      whether some code writes each cell of an array before it reads it
     reductions    carried values that only collect terms
 """

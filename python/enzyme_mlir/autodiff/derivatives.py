@@ -56,7 +56,9 @@ class Derivatives:
     def __init__(self, symbols: Symbols, options: Options) -> None:
         self.symbols = symbols
         self.options = options
-        self.prepared = PreparedCopies(symbols, checkpoints_anywhere=options.max_tape is not None)
+        self.prepared = PreparedCopies(
+            symbols, checkpoints_anywhere=options.max_tape is not None, saves_tape=options.plan
+        )
         self.program = Program(self.prepared.definition, self.prepared.callees_first)
         self.functions: dict[Signature, tuple[ir.Operation, ...]] = {}
         self.rule_halves: dict[str, tuple[ir.Operation, ir.Operation]] = {}

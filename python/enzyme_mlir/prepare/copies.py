@@ -15,7 +15,11 @@ from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import find
 from enzyme_mlir.prepare.indirect import resolve_indirect_calls
+from enzyme_mlir.prepare.inductions import solve_all_inductions
 from enzyme_mlir.prepare.inlining import inline_calls
+from enzyme_mlir.prepare.local_arrays.invariant_loads import hoist_scratch_loads
+from enzyme_mlir.prepare.local_arrays.privatising import privatise_scratch
+from enzyme_mlir.prepare.local_arrays.scalars import replace_small_arrays
 from enzyme_mlir.prepare.lowerings import lower_ops
 from enzyme_mlir.prepare.marked_loops import keeping_marks, refuse_stray_marks, shape_for_checkpoints
 from enzyme_mlir.prepare.nulls import separate_nulls
@@ -32,9 +36,10 @@ from enzyme_mlir.tape.slots import promote_slots
 class PreparedCopies:
     """The copies live in the user's module until `discard`. Their calls still name the user's functions."""
 
-    def __init__(self, symbols: Symbols, *, checkpoints_anywhere: bool = False) -> None:
+    def __init__(self, symbols: Symbols, *, checkpoints_anywhere: bool = False, saves_tape: bool = False) -> None:
         self._symbols = symbols
         self._checkpoints_anywhere = checkpoints_anywhere
+        self._saves_tape = saves_tape
         self._copies: dict[str, ir.Operation] = {}
         self._finished: dict[str, ir.Operation] = {}
         self._callees: dict[str, list[str]] = {}
@@ -99,6 +104,8 @@ class PreparedCopies:
             lift_control_flow(function)
             check_depth(function)
             uplift_loops(function)
+            if self._saves_tape:
+                _save_tape(function)
         has_budget = self._checkpoints_anywhere or marks.MAX_TAPE.is_on(function)
         shape_for_checkpoints(function, self._symbols, unmarked_too=has_budget)
         separate_nulls(function)
@@ -111,3 +118,11 @@ class PreparedCopies:
                 if mark.is_on(callee) and not mark.is_on(call):
                     mark.put(call, mark.of(callee))
         inline_calls(function, self._finished.get)
+
+
+def _save_tape(function: ir.Operation) -> None:
+    """The steps that no rule depends on. They only make a derivative cheaper."""
+    for step in (solve_all_inductions, replace_small_arrays, privatise_scratch):
+        if step(function):
+            run_passes(function, "canonicalize,cse", DifferentiationError)
+    hoist_scratch_loads(function)

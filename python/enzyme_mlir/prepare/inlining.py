@@ -17,13 +17,17 @@ from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
 
 _SMALL = 400
 """The most ops that an inlined callee may have."""
+_WRAPPER = 100
+"""A function with no more ops than this, and only one call, takes in a callee of any size."""
 
 
 def inline_calls(function: ir.Operation, prepared: Callable[[str], ir.Operation | None]) -> None:
     """Inline one level of calls to functions that are `prepared` already."""
-    for call in find(function, "func.call"):
+    calls = find(function, "func.call")
+    is_wrapper = len(calls) == 1 and calls[0].parent == function and len(walk(function)) <= _WRAPPER
+    for call in calls:
         callee = prepared(call.attributes["callee"].value)
-        if callee is not None and should_inline(call, callee):
+        if callee is not None and should_inline(call, callee, into_wrapper=is_wrapper):
             _inline(call, callee)
 
 
@@ -32,17 +36,19 @@ def has_own_rule(function: ir.Operation) -> bool:
     return f"@{name_of(function)}" in MODELS or any(mark in function.attributes for mark in marks.OF_CALLS)
 
 
-def should_inline(call: ir.Operation, callee: ir.Operation) -> bool:
+def should_inline(call: ir.Operation, callee: ir.Operation, *, into_wrapper: bool = False) -> bool:
     names = {*call.attributes.keys(), *callee.attributes.keys()}
     if model_of(call) is not MODELS["func.call"] or names.intersection(marks.OF_CALLS):
         return False
     inner = walk(callee)
     # A call gives its stack back. We can do that only for what the callee's own block allocates.
-    if any(op.name.endswith(".alloca") and (op.name != "memref.alloca" or op.parent != callee) for op in inner):
+    # A wrapper is about to return too, so it may keep that of C.
+    freed = ("memref.alloca", "llvm.alloca") if into_wrapper else ("memref.alloca",)
+    if any(op.name.endswith(".alloca") and (op.name not in freed or op.parent != callee) for op in inner):
         return False
     if any(isinstance(value.type, ir.FunctionType) for value in (*call.operands, *call.results)):
         return True  # Only the caller knows which functions these are.
-    return len(inner) <= _SMALL and "no_inline" not in names
+    return (into_wrapper or len(inner) <= _SMALL) and "no_inline" not in names
 
 
 def _inline(call: ir.Operation, callee: ir.Operation) -> None:

@@ -16,6 +16,7 @@ from enzyme_mlir.ir.cloning import ValueMap, clone, clone_body, replace
 from enzyme_mlir.ir.fastmath import allow
 from enzyme_mlir.ir.loops import Loop, count, is_loop, loop_ops
 from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_op, ops_in, users_of, walk
+from enzyme_mlir.prepare.inductions import solve_inductions
 from enzyme_mlir.prepare.trip_counts import narrow_losslessly
 
 
@@ -34,7 +35,7 @@ def normalise(function: ir.Operation) -> None:
             _count_by_one(Loop(op))
             _restore_range(Loop(op))
             if (loop := Loop(op)).is_normal:
-                _solve_inductions(loop)
+                solve_inductions(loop)
 
 
 def _drop_idle_maximum(op: ir.Operation) -> None:
@@ -109,22 +110,3 @@ def _restore_range(loop: Loop) -> None:
     with ir.InsertionPoint.at_block_begin(loop.body):
         number = build.op("arith.subi", [loop.counter, start], [start.type])
     loop.counter.replace_all_uses_except(number.result, number)
-
-
-def _solve_inductions(loop: Loop) -> None:
-    """A carried integer that grows by a fixed amount is `initial + iterations * amount`."""
-    for initial, carried, yielded, result in zip(loop.initial, loop.carried, loop.yielded, loop.results, strict=True):
-        update = defining_op(yielded)
-        if update is None or update.name != "arith.addi" or carried not in list(update.operands):
-            continue
-        amount = update.operands[update.operands[0] == carried]
-        if loop.defines(amount) or isinstance(amount.type, ir.ShapedType):
-            continue
-        with ir.InsertionPoint.at_block_begin(loop.body):
-            carried.replace_all_uses_with(_advance(initial, amount, build.integer("subi", loop.counter, loop.lower)))
-        with ir.InsertionPoint(loop.op):
-            result.replace_all_uses_with(_advance(initial, amount, loop.trips()))
-
-
-def _advance(initial: ir.Value, amount: ir.Value, iterations: ir.Value) -> ir.Value:
-    return build.integer("addi", initial, build.integer("muli", build.cast_index(iterations, amount.type), amount))

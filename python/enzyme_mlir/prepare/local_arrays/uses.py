@@ -1,0 +1,41 @@
+"""Finding the buffers of numbers that are reached only by the function's own loads and stores."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mlir import ir
+
+from enzyme_mlir.analysis.accesses import Access
+from enzyme_mlir.analysis.aliases import ALLOCATIONS
+from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.traversal import find, users_of
+
+_NUMBERS = ir.FloatType | ir.IntegerType | ir.IndexType | ir.ComplexType
+
+
+@dataclass(frozen=True)
+class LocalArray:
+    """An allocation, and all that touches its cells."""
+
+    allocation: ir.Operation
+    accesses: list[Access]
+
+    @property
+    def buffer(self) -> ir.Value:
+        return self.allocation.result
+
+
+def local_arrays(function: ir.Operation) -> list[LocalArray]:
+    """In program order."""
+    return [array for allocation in find(function, *ALLOCATIONS) if (array := as_local_array(allocation))]
+
+
+def as_local_array(allocation: ir.Operation) -> LocalArray | None:
+    """None if it is viewed, copied, handed on, or touched in any other way."""
+    type_ = allocation.result.type
+    users = [user for user in users_of(allocation.result) if user.name not in ("memref.dealloc", "memref.dim")]
+    is_plain = isinstance(type_.element_type, _NUMBERS) and is_contiguous(type_) and type_.memory_space is None
+    if not is_plain or any(user.name not in ("memref.load", "memref.store") for user in users):
+        return None
+    return LocalArray(allocation, [access for user in users if (access := Access.of(user))])
