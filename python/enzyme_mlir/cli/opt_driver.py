@@ -21,6 +21,7 @@ from enzyme_mlir.dialect.printer import print_module
 from enzyme_mlir.native.mlir_library import print_registered_passes
 from enzyme_mlir.passes import extensions
 from enzyme_mlir.passes.pipeline import MODULE, Stage, schedule_all, steps_for
+from enzyme_mlir.support import progress
 from enzyme_mlir.support.errors import EnzymeError, as_text, position_of
 from enzyme_mlir.support.pipeline_text import Step
 
@@ -89,7 +90,7 @@ def _process(chunk: Chunk, stages: Sequence[Stage], flags: Flags, announce: Anno
     context = dialect.new_context()
     context.allow_unregistered_dialects = flags.allow_unregistered_dialect
     output, succeeded = b"", True
-    with context.attach_diagnostic_handler(collect):
+    with context.attach_diagnostic_handler(collect), progress.of(chunk.filename):
         try:
             output = _transform(chunk, context, stages, flags, announce)
         except EnzymeError as error:
@@ -108,6 +109,7 @@ def _transform(chunk: Chunk, context: ir.Context, stages: Sequence[Stage], flags
     module = reader.read(chunk.data, chunk.filename, context, first_line=chunk.first_line)
     for stage in stages:
         announce(f"{crashed} in the pass '{stage.step.name}'")
+        progress.begin(f"the pass '{stage.step.name}'")
         if flags.mlir_print_ir_before_all:
             print(f"// -----// IR Dump Before {stage.step.name} //----- //\n{_text(module, flags)}", file=sys.stderr)
         stage.run(module.operation)

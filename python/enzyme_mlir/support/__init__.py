@@ -4,4 +4,5 @@ errors          the exceptions that users see, with their source positions
 files           writing a file atomically
 garbage         pausing Python's collector of cycles
 pipeline_text   parsing MLIR's textual pass pipelines
+progress        telling a user at a terminal how a long compile is going
 """

@@ -28,6 +28,7 @@ from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in
 from enzyme_mlir.passes.custom_ops import caller_with_rule, drop_unused_symbols
+from enzyme_mlir.support import progress
 from enzyme_mlir.support.errors import InputError, SourcePosition, position_of
 
 if TYPE_CHECKING:
@@ -81,7 +82,9 @@ class Interface:
 @contextmanager
 def requested(source: Source, recipe: Recipe) -> Iterator[tuple[ir.Operation, Interface]]:
     """A copy of the module with the entry added, while it still holds `enzyme` ops."""
-    with source.working_copy() as module, Symbols(module)[recipe.function].location:
+    subject = f"'{recipe.function}'"
+    with progress.of(subject), source.working_copy() as module, Symbols(module)[recipe.function].location:
+        progress.begin("differentiating")
         interface = _add_entry(module, source, recipe)
         drop_unused_symbols(module)
         if find(module, "bufferization."):

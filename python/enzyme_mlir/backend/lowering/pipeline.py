@@ -29,6 +29,7 @@ from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
 from enzyme_mlir.prepare.trip_counts import pin_trip_counts
 from enzyme_mlir.raising.memory.arrays import lower_views
+from enzyme_mlir.support import progress
 from enzyme_mlir.support.errors import CompilationError
 
 _TO_SCALAR_MATH = (
@@ -61,6 +62,7 @@ def optimise(module: ir.Operation, settings: Settings, target: Target, entry: st
 
 def to_loops(module: ir.Operation, settings: Settings, target: Target) -> None:
     """Inline and bufferize, and turn every `linalg` op into loops or a call of BLAS."""
+    progress.begin("optimising")
     run_passes(module, "symbol-dce,expand-realloc")
     pin_trip_counts(module, of_indices_too=True)
     target.flatten(module)
@@ -83,6 +85,7 @@ def lower(
 
     `finish` may edit it last, when it is all in the `llvm` dialect.
     """
+    progress.begin("generating machine code")
     fetch_stand_ins(module)
     lower_views(module)
     run_passes(module, _TO_SCALAR_MATH)

@@ -32,7 +32,7 @@ from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.loops import Loop, branch_or, count, is_loop, keep_as_written, loop_ops, outermost_loops
 from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.ir.traversal import captured_by, walk
+from enzyme_mlir.ir.traversal import captured_by, find, walk
 
 # The least work, in the units of `price`, that repays waking a thread: some 30 microseconds of vector code.
 SHARE_WORK = 500_000
@@ -88,6 +88,8 @@ def _analyse(loop: Loop) -> _Division | None:
     reorderable = [total for total in totals if total and total.is_reorderable]
     is_free = is_reorderable(loop, may_fail=True) or (loop.is_parallel and loop.is_normal)
     if len(reorderable) < len(totals) or not is_free:
+        return None
+    if find(loop.op, "llvm.intr.threadlocal.address"):  # Each thread would see a variable of its own.
         return None
     shared, contended = shared_accesses(loop), []
     for buffer, accesses in shared.items():

@@ -170,7 +170,7 @@ class Program:
             is_tuned = line.optimisation != "-O0" and not dense.is_used(self.module)
             has_blas = any(self.module.function(f"cblas_{size}gemm") for size in "sd")
             blas = products.PROGRAMS_BLAS if has_blas else None
-            settings = Settings(tuned=is_tuned, strict=line.rounds_as_written, threads=False, blas=blas)
+            settings = Settings(tuned=is_tuned, strict=line.rounds_as_written, threads=line.threads, blas=blas)
             origins = Origins(self.module, self._reach.defined) if line.debugs else None
             with self._from_users_line(), dialect.new_context(), ir.Location.unknown():
                 imported = self._derivatives(line)
@@ -279,6 +279,9 @@ def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str], or
         own += ["mpi/messages.c", "mpi/collectives.c"]
     shipped = [*runtime.FOR_C_PROGRAMS, *["journal"] * any(map(journal.is_journal_symbol, named_by(module)))]
     shipped += ["stand_ins"] * uses_stand_ins(module)
+    if Symbols(module).find("enzyme.run_shares") is not None:
+        own.append("workers.c")
+        shipped.append("threads")
     lowered = pipeline.lower(module, settings, target, finish=origins.add_scopes if origins else None)
     sources = [*lowered.sources, *runtime.sources(shipped)]
     return [*(source.encode() for source in sources), *map(toolchain.compile_own, own)]

@@ -23,6 +23,7 @@ from enzyme_mlir.ir.traversal import body_of, ops_in
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Context, Linkage, Reference, llvm
 from enzyme_mlir.prepare.ties import keeping_ties
+from enzyme_mlir.support import progress
 
 _OPTIONS = ("-O2", "-fPIC")
 
@@ -30,7 +31,7 @@ _OPTIONS = ("-O2", "-fPIC")
 def import_source(path: str) -> ir.Module:
     """Compile a C file into the current context. Only its functions of numbers and pointers to numbers are offered."""
     (source,) = flags.parse([str(Path(path).absolute()) if path.startswith(("-", "@")) else path]).sources
-    with Context() as context:
+    with progress.of(path), Context() as context:
         module = context.parse(toolchain.front_end(source, _OPTIONS), path)
         if notes.are_signs_needed(module, source):
             notes.note_signs(module, source, _OPTIONS)

@@ -21,6 +21,7 @@ from enzyme_mlir.frontend.clang.driver.units import Unit
 from enzyme_mlir.frontend.clang.extraction import notes
 from enzyme_mlir.frontend.clang.sampling.trace_runtime import default_runtime
 from enzyme_mlir.native.llvm_ir import Context, Module, llvm, name_of, string_attribute
+from enzyme_mlir.support import progress
 from enzyme_mlir.support.errors import DifferentiationError, InputError
 
 if TYPE_CHECKING:
@@ -42,7 +43,8 @@ def drive(arguments: Sequence[str], *, cxx: bool = False) -> int:
         return int(subprocess.run([*toolchain.clang(cxx=cxx), *words], check=False).returncode != 0)
     if line.stops_at and line.output and len(line.sources) > 1:
         raise InputError(None, f"cannot give -o with {line.stops_at} and several sources")
-    with tempfile.TemporaryDirectory(prefix="enzyme-cc.") as scratch:
+    subject = line.sources[0].path if len(line.sources) == 1 else line.output or "the program"
+    with tempfile.TemporaryDirectory(prefix="enzyme-cc.") as scratch, progress.of(subject):
         build = _Build(line, Path(scratch))
         _spare_inputs(line, map(build.output_for, line.sources) if line.stops_at else [line.output or "a.out"])
         if line.stops_at:
@@ -111,6 +113,7 @@ class _Build:
             return output
 
         options = [option for option in options if option != "-emit-llvm"]
+        progress.begin("parsing")
         bitcode = toolchain.front_end(source, options)
         unit = Unit(bitcode, line.machine_options, source.is_cxx, line.debugs)
         with Context() as context:
@@ -135,6 +138,7 @@ class _Build:
 
     def _differentiate(self, module: Module, plain_module: Module | None, unit: Unit) -> Unit:
         """Differentiate the module now, or else leave that to the link. In that case `module` is of no further use."""
+        progress.begin("differentiating")
         program, line = _program(module), self.line
         plain = _program(plain_module) if plain_module else None
         is_open = (plain or program).is_open
@@ -151,12 +155,14 @@ class _Build:
 
     def _generate(self, bitcode: bytes, options: Sequence[str], output: Path) -> None:
         """Files such as a `.dwo` are named after the input. Reading the source has given any warning about options."""
+        progress.begin("generating machine code")
         quiet = ["-Wno-override-module", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument"]
         (given := self._temporary(f"{output.stem}.bc")).write_bytes(bitcode)
         toolchain.run([*toolchain.clang(), *options, *quiet, "-fno-lto", "-o", output, "-x", "ir", given])
 
     def link(self, *, cxx: bool) -> Path:
         words = [str(self.compile(word)) if isinstance(word, Source) else word for word in self.line.words]
+        progress.begin("linking")
         words, dependencies = linking.take_dependency_file([*sanitizers.for_linking(words), *words, "-fno-lto"])
         output = self._temporary(Path(self.line.output or "a.out").name or "a.out")
         # The first link lists the dependencies, since only it reads all of the user's objects.
@@ -193,12 +199,14 @@ class _Build:
                 key=lambda level: (level != "-O0", level in options),
             )
         )
+        line = flags.parse(options)
         with Context() as context:
             module, *plain = _merged_copies(context, linked)
-            _program(module).differentiate(flags.parse(options), *map(_program, plain))
+            progress.begin("differentiating")
+            _program(module).differentiate(line, *map(_program, plain))
             if not any(unit.debugs for unit in linked):
                 llvm.StripModuleDebugInfo(module.reference)
-            self._generate(module.bitcode(), [*options, "-c"], output)
+            self._generate(module.bitcode(), [*line.options, "-c"], output)
         return output
 
 

@@ -34,6 +34,7 @@ _NO_CODE = re.compile(
 _DEBUG_LEVEL = re.compile(r"-g(gdb|lldb)?\d?|-g(dwarf(-\d)?|mlt|line-(tables|directives)-only|full|used)")
 _ONLY_WITH_LTO = ("-fwhole-program-vtables", "-fvirtual-function-elimination")
 _STRICT = ("-ffp-contract=off", "-frounding-math", "-ffp-model=strict")
+_THREADS, _NO_THREADS = "-fenzyme-threads", "-fno-enzyme-threads"
 
 TRUNCATE_ALL = "enzyme-truncate-all"
 """An option of upstream's plug-in, and the attribute of the functions that were compiled with it."""
@@ -68,6 +69,8 @@ class CommandLine:
     """Each option, with its value if that is a word of its own."""
     output: str | None = None
     stops_at: str | None = None
+    threads: bool = False
+    """Derivatives may use threads. Clang does not know this option, so it is in none of the lists."""
 
     @property
     def sources(self) -> list[Source]:
@@ -93,7 +96,7 @@ class CommandLine:
     def machine_options(self) -> list[str]:
         """Those that still matter once a source is bitcode."""
         kept = (group for group in self.groups if group[0].startswith(("-O", "-f", "-m", "-g")))
-        return [word for group in kept if group != ["-gsplit-dwarf"] for word in group]
+        return [word for group in kept if group != ["-gsplit-dwarf"] for word in group] + [_THREADS] * self.threads
 
     @property
     def optimisation(self) -> str:
@@ -153,6 +156,9 @@ def parse(arguments: Sequence[str], *, cxx: bool = False) -> CommandLine:
     line, forced = CommandLine(), "none"
     words = _expanded(arguments)
     for given in words:
+        if given in (_THREADS, _NO_THREADS):
+            line.threads = given == _THREADS
+            continue
         option = _respelled(given, words)
         word, option = option[0], [] if given in _ONLY_WITH_LTO else _without_plug_in(option)
         line.everything += option
