@@ -45,8 +45,8 @@ def is_exclusive(buffer: ir.Value) -> bool:
     root = root_of(buffer)
     pointer = _pointer_behind(root)
     if pointer is not None:
-        return len(users_of(pointer)) == 1 and "llvm.noalias" in _promises(pointer)
-    return allocation_of(root) is not None or "llvm.noalias" in _promises(root)
+        return len(users_of(pointer)) == 1 and "llvm.noalias" in promises_of(pointer)
+    return allocation_of(root) is not None or "llvm.noalias" in promises_of(root)
 
 
 def _pointer_behind(root: ir.Value) -> ir.Value | None:
@@ -60,7 +60,7 @@ def has_extent(buffer: ir.Value) -> bool:
     return _pointer_behind(root_of(buffer)) is None
 
 
-def _promises(value: ir.Value | None) -> ir.DictAttr | dict[str, ir.Attribute]:
+def promises_of(value: ir.Value | None) -> ir.DictAttr | dict[str, ir.Attribute]:
     """The attributes of a function's argument."""
     function = None if value is None else _function_taking(value)
     if function is None or "arg_attrs" not in function.attributes:
@@ -69,7 +69,7 @@ def _promises(value: ir.Value | None) -> ir.DictAttr | dict[str, ir.Attribute]:
 
 
 def _are_primal_and_shadow(first: ir.Value, second: ir.Value) -> bool:
-    one, other = (_promises(_pointer_behind(root)) for root in (first, second))
+    one, other = (promises_of(_pointer_behind(root)) for root in (first, second))
     return marks.IS_SHADOW in one and marks.IS_SHADOW in other and one[marks.IS_SHADOW] != other[marks.IS_SHADOW]
 
 

@@ -28,6 +28,8 @@ class Settings:
     blas: Blas | None = None
     on_gpu: bool = False
     """Keep all arrays on an NVIDIA GPU, and run the loops over them as kernels."""
+    openmp: bool = False
+    """Each parallel loop stands for a team of OpenMP's threads, and runs on one."""
 
     @property
     def level(self) -> int:

@@ -18,6 +18,7 @@ DYNAMIC_INDEX = -(2**31)
 """In the `rawConstantIndices` of a `getelementptr`: the index is an operand."""
 
 ACCESSES = ("llvm.load", "llvm.store")
+_FADD, _MONOTONIC = 11, 2
 
 
 def pointer() -> ir.Type:
@@ -126,6 +127,17 @@ def load(source: ir.Value, type_: ir.Type, **attributes: ir.Attribute) -> ir.Val
 def store(value: ir.Value, destination: ir.Value, **attributes: ir.Attribute) -> None:
     """An `llvm.store`."""
     build.op("llvm.store", [value, destination], **attributes)
+
+
+def add_atomically(term: ir.Value, destination: ir.Value) -> None:
+    """An `llvm.atomicrmw` that adds a float."""
+    fadd, monotonic = (ir.IntegerAttr.get(integer(), number) for number in (_FADD, _MONOTONIC))
+    build.value("llvm.atomicrmw", [destination, term], term.type, bin_op=fadd, ordering=monotonic)
+
+
+def is_atomic_sum(op: ir.Operation) -> bool:
+    """Whether `add_atomically` could have built the op."""
+    return op.name == "llvm.atomicrmw" and op.attributes["bin_op"].value == _FADD
 
 
 def alloca(type_: ir.Type) -> ir.Value:

@@ -3,6 +3,7 @@
     table      one line for each function, or for each family of them; a new function goes there
     callees    `Callee`, the record of all that we know of a function, and the words that the table is written in
     calls      the record for one call in the IR, which the program's own registrations may change
+    openmp     the calls that stand for OpenMP's constructs in a derivative
 
 A record names the model, in the registry, that differentiates a call. `rules/llvm` and `rules/libm.py` register those.
 """

@@ -142,6 +142,10 @@ class Callee:
     comparison: int | None = None
     """It calls a function that takes this many pointers, and returns an `int`."""
     reads_files: bool = False
+    is_of_one_thread: bool = False
+    """It keeps state for the thread that asked for the derivative, so no other may call it."""
+    locks: int = 0
+    """1 if it takes a lock, and -1 if it gives one back."""
 
     is_repeatable: bool = False
     """A step that is replayed from a checkpoint may call it again. See `tape/journal/library.py` for these four."""

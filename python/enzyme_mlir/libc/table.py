@@ -203,13 +203,13 @@ STANDARD_STREAMS = ("stdin", "stdout", "stderr", "_ZSt3cin", "_ZSt4cout", "_ZSt4
 
 # Time, chance and the process.
 
-inactive(r"time clock clock_gettime gettimeofday timespec_get difftime omp_get_wtime _ZNK?St6chrono\w+")
-inactive("(local|gm)time(_r)? (asc|c)time(_r)? mktime timegm strftime times clock_getres omp_get_wtick")
+inactive(r"time clock clock_gettime gettimeofday timespec_get difftime _ZNK?St6chrono\w+")
+inactive("(local|gm)time(_r)? (asc|c)time(_r)? mktime timegm strftime times clock_getres")
 inactive("u?sleep (clock_)?nanosleep sched_yield")
 inactive(r"s?rand(om)? rand_r [sdelnmj]rand48 [slnmj]rand48_r seed48 arc4random(_uniform)? _ZNK?St13random_device\w+")
 inactive("l?l?abs imaxabs l?l?div", only_reads=True)
 inactive("getp?pid gete?[ug]id gethostname getrusage getrlimit sysconf getpagesize get_nprocs __errno_location")
-inactive("(secure_)?getenv (un)?setenv _ZNSt6thread20hardware_concurrencyEv omp_get_(max_threads|num_procs)")
+inactive("(secure_)?getenv (un)?setenv _ZNSt6thread20hardware_concurrencyEv")
 inactive(r"_ZNSt18condition_variable\w+ pthread_cond_\w+ _ZNSt11this_thread\w+")
 inactive(r"pthread_(self|equal) pthread_(mutex|mutexattr|rwlock|spin)_\w+ mtx_(init|destroy|(try|un)?lock)")
 
@@ -250,6 +250,16 @@ declare(r"_ZNKSt7__cxx1112basic_stringIc\w+4copyE\w+", fills=Filled(1, size_argu
 declare("clock_gettime", fills=Filled(1, 16))
 declare("(__)?v?snprintf(_chk)? strftime", fills=Filled(0, size_argument=1))
 
+# OpenMP. Fortran's names may end in an underscore.
+
+inactive(r"omp_get_(thread_num|num_threads|max_threads|num_procs|thread_limit|dynamic|nested|wtime|wtick)_?")
+inactive(r"omp_get_((active_)?level|max_active_levels|ancestor_thread_num|team_size|schedule)_? omp_in_parallel_?")
+inactive(r"omp_set_(num_threads|dynamic|nested|max_active_levels|schedule)_?")
+inactive(r"omp_(init|destroy|set|unset|test)_(nest_)?lock(_with_hint)?_? enzyme\.omp_\w+", spares_arguments=True)
+declare(r"enzyme\.omp_(lock|unlock|alone)", is_repeatable=True)
+declare(r"enzyme\.omp_lock omp_(set|test)_(nest_)?lock_? pthread_(mutex|spin)_(try)?lock mtx_(try)?lock", locks=1)
+declare(r"enzyme\.omp_unlock omp_unset_(nest_)?lock_? pthread_(mutex|spin)_unlock mtx_unlock", locks=-1)
+
 # MPI.
 
 exchanges("MPI_Send", "sent count type peer tag comm")
@@ -271,6 +281,7 @@ declare(r"(MPI|PMPI|MPIX|enzyme_MPI)_\w+", model="libc:mpi_other")
 
 # Our own run-time system.
 
+declare(r"enzyme\.(journal|log|watch|container|lasting|arrays|files?|catch)_\w+ enzyme_MPI_\w+", is_of_one_thread=True)
 inactive(r"enzyme\.arrays_pair", model="libc:pair")
 inactive(r"enzyme\.container_(pair|made|expect)", model="libc:container")
 inactive(r"enzyme\.(watch|arrays|lasting|container)_\w+", model="libc:no_flow")

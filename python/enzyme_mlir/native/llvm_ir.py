@@ -38,7 +38,8 @@ _RESULTS: dict[Any, str] = {
         GetAlignment GetNumSuccessors GetAttributeCountAtIndex TargetMachineEmitToMemoryBuffer GetNumClauses
         ABIAlignmentOfType ObjectFileIsSymbolIteratorAtEnd ObjectFileIsSectionIteratorAtEnd
         DITypeGetAlignInBits DITypeGetFlags
-        HasPersonalityFn LookupIntrinsicID GetInstructionOpcode GetInlineAsmDialect""",
+        HasPersonalityFn LookupIntrinsicID GetInstructionOpcode GetInlineAsmDialect
+        IsThreadLocal GetVolatile GetOrdering GetAtomicRMWBinOp GetICmpPredicate""",
     ctypes.c_uint16: "GetDINodeTag",
     ctypes.c_int64: """ABISizeOfType ConstIntGetSExtValue GetBufferSize GetArrayLength2 DITypeGetSizeInBits
         DITypeGetOffsetInBits
@@ -232,6 +233,11 @@ def function_of(instruction: Reference) -> Reference:
 def is_call(value: Reference) -> bool:
     """Whether a value is a `call` or an `invoke`."""
     return bool(llvm.IsACallInst(value) or llvm.IsAInvokeInst(value))
+
+
+def is_plain(access: Reference) -> bool:
+    """Whether a load or store is neither volatile nor atomic."""
+    return not llvm.GetVolatile(access) and not llvm.GetOrdering(access)
 
 
 def callee_of(call: Reference) -> Reference:

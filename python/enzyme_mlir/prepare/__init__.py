@@ -14,4 +14,5 @@
     nulls             each use of a null reference gets its own
 
 `ties` and `single_lanes` protect two kinds of op from MLIR's folders. `visibility` says which globals other code sees.
+`teams` turns a team of OpenMP's threads into parallel loops.
 """

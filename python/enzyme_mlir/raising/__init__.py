@@ -18,6 +18,7 @@ The modules, in the order in which a function meets them:
     memory/         infers what untyped memory holds, and gives its accesses types
     text            finds numbers that are printed and may be parsed again
     cursors         turns pointers that walk through arrays into indices
+    regions         turns OpenMP's parallel regions into parallel loops
 
 The addresses, loads, stores, allocations and calls that remain have their rules in `rules/llvm`.
 """

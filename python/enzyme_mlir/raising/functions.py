@@ -5,7 +5,7 @@ Raising has three stages.
 1. Each function is copied with a flat signature, and its ops are replaced one by one. A call asks for a copy of its
    callee, so this spreads to all that the first function reaches.
 2. The analyses of memory look at all the copies together, while they are still control-flow graphs.
-3. Each graph is lifted to `scf`, and its counted loops become `scf.for`.
+3. Each graph is lifted to `scf`, and its counted loops become `scf.for`. Parallel regions become `scf.parallel`.
 
 An indirect call becomes a choice among direct ones:
 
@@ -26,10 +26,12 @@ from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.cloning import attributes_of, move_regions, replace
+from enzyme_mlir.ir.passes.hidden_operands import reveal_operands
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_op, find, users_of, walk
+from enzyme_mlir.libc import openmp
 from enzyme_mlir.prepare.structure import lift_control_flow
 from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.prepare.uplift import uplift_loops
@@ -44,6 +46,7 @@ from enzyme_mlir.raising.memory.choices import choose_values
 from enzyme_mlir.raising.memory.copies import expand_copies
 from enzyme_mlir.raising.memory.reinterpretation import mark_reinterpretations
 from enzyme_mlir.raising.memory.words import retype_words
+from enzyme_mlir.raising.regions import inline_regions
 from enzyme_mlir.raising.text import guard_parsed_floats, mark_text_paths
 from enzyme_mlir.support.errors import DifferentiationError, position_of
 
@@ -114,7 +117,12 @@ class Raiser:
                 index_cursors(function)
                 lift_control_flow(function)
                 uplift_loops(function)
-                self.polish(function, variant)
+            in_turn = [name_of(each) for (_, variant), each in self._copies.items() if self.needs_order(variant)]
+            for function in inline_regions(functions, self.symbols, in_turn):
+                ties.callback(reveal_operands, function, marks.HIDDEN_TIE)
+            for (_, variant), function in self._copies.items():
+                if not openmp.is_region(name_of(function)):
+                    self.polish(function, variant)
                 _keep_stack_until_return(function)
         return functions
 
@@ -128,6 +136,10 @@ class Raiser:
 
     def keep_graph(self, function: ir.Operation, variant: Hashable) -> None:
         """A subclass may override this, to copy a function that is raised, but is still a control-flow graph."""
+
+    def needs_order(self, variant: Hashable) -> bool:
+        """A subclass may override this, to have the threads of a parallel region run one after the other."""
+        return False
 
     def polish(self, function: ir.Operation, variant: Hashable) -> None:
         """A subclass may override this, to work on a function that is fully raised."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
+
 from mlir import ir
 
 from enzyme_mlir.analysis.accesses import is_transparent
@@ -20,22 +22,30 @@ _REPEATED = ("arith.constant", "arith.addi", "arith.subi", "arith.muli", "arith.
 _DEEPEST = 6
 
 
-def outline(loop: Loop, symbols: Symbols) -> tuple[ir.Operation, list[ir.Value]]:
-    """Returns a new function of `(lower, upper, *carried, *inputs)` that runs the loop, and those inputs."""
+def inputs_of(
+    values: Iterable[ir.Value], is_always_repeated: Callable[[ir.Operation], bool] = lambda op: False
+) -> tuple[list[ir.Operation], list[ir.Value]]:
+    """How to get these values into another function: the ops to repeat there, and the values to pass."""
     repeated: dict[ir.Operation, None] = {}
     inputs: dict[ir.Value, None] = {}
 
     def provide(value: ir.Value, depth: int) -> None:
         op = defining_op(value)
-        if op is None or op.name not in _REPEATED or not depth:
+        if op is None or not (is_always_repeated(op) or (op.name in _REPEATED and depth > 0)):
             inputs[value] = None
         elif op not in repeated:
             for operand in op.operands:
                 provide(operand, depth - 1)
             repeated[op] = None
 
-    for value in (loop.step, *captured_by(loop.op)):
+    for value in values:
         provide(value, _DEEPEST)
+    return list(repeated), list(inputs)
+
+
+def outline(loop: Loop, symbols: Symbols) -> tuple[ir.Operation, list[ir.Value]]:
+    """Returns a new function of `(lower, upper, *carried, *inputs)` that runs the loop, and those inputs."""
+    repeated, inputs = inputs_of([loop.step, *captured_by(loop.op)])
     parameters = [loop.lower, loop.upper, *loop.initial, *inputs]
     function = symbols.add_function("loop", build.types_of(parameters), build.types_of(loop.results))
     keep_from_llvm_inliner(function)
@@ -53,7 +63,7 @@ def outline(loop: Loop, symbols: Symbols) -> tuple[ir.Operation, list[ir.Value]]
         for position, value in enumerate([lower, upper, mapping[loop.step], *arguments[: len(loop.initial)]]):
             copy.operands[position] = value
         build.op("func.return", list(copy.results))
-    return function, list(inputs)
+    return function, inputs
 
 
 def _marks(value: ir.Value, buffers: list[ir.Value]) -> ir.Attribute:

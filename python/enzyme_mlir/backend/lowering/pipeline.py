@@ -23,6 +23,7 @@ from enzyme_mlir.backend.lowering.target import Target
 from enzyme_mlir.backend.lowering.tensors import bufferize
 from enzyme_mlir.backend.lowering.whole_cells import access_whole_cells, widen_narrow_cells
 from enzyme_mlir.backend.settings import Settings
+from enzyme_mlir.backend.threads.teams import run_on_teams
 from enzyme_mlir.ir import seldom_run
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
@@ -57,6 +58,8 @@ def optimise(module: ir.Operation, settings: Settings, target: Target, entry: st
         to_loops(module, settings, target)
         if entry is not None:
             memory.own_results(Symbols(module)[entry])
+        if settings.openmp:
+            run_on_teams(module)
         target.schedule_loops(module, settings)
 
 

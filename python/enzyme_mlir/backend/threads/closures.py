@@ -21,7 +21,11 @@ def can_capture(value: ir.Value) -> bool:
 
 
 def run_shares(
-    symbols: Symbols, shares: ir.Value, captured: list[ir.Value], body: Callable[[ir.Value, list[ir.Value]], None]
+    symbols: Symbols,
+    shares: ir.Value,
+    captured: list[ir.Value],
+    body: Callable[[ir.Value, list[ir.Value]], None],
+    runner: str = "enzyme.run_shares",
 ) -> None:
     """Build `body(number, captured)` in a function of its own, and a call of it for each number below `shares`."""
     lowered = [_lowered(value.type) for value in captured]
@@ -45,7 +49,7 @@ def run_shares(
     build.op("llvm.store", [fields, context])
     symbol = ir.FlatSymbolRefAttr.get(name_of(function))
     address = build.value("func.constant", [], function.attributes["function_type"].value, value=symbol)
-    symbols.call("enzyme.run_shares", [_convert(address, llvm.pointer()), context, shares])
+    symbols.call(runner, [_convert(address, llvm.pointer()), context, shares])
 
 
 def _alloca_at_top(type_: ir.Type, near: ir.Operation) -> ir.Value:

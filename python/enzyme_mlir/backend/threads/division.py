@@ -149,7 +149,7 @@ def _divide(division: _Division, symbols: Symbols) -> None:
                 build.store(result, here[partial], [number])
 
         run_shares(symbols, shares, captured, share)
-        results = [_add_up(total, partial, shares) for total, partial in zip(division.totals, partials, strict=True)]
+        results = [add_up(total, partial, shares) for total, partial in zip(division.totals, partials, strict=True)]
         for each in copies:
             each.merge(shares)
     replace(loop.op, results)
@@ -169,7 +169,9 @@ def _count_shares(division: _Division, symbols: Symbols) -> ir.Value:
     return branch_or(build.compare("ugt", affordable, one), ask, [one])[0]
 
 
-def _add_up(total: Total, partials: ir.Value, shares: ir.Value) -> ir.Value:
+def add_up(total: Total, partials: ir.Value, shares: ir.Value) -> ir.Value:
+    """Build the total of the shares' parts, in order, and free the array of those."""
+
     def step(number: ir.Value, so_far: list[ir.Value]) -> list[ir.Value]:
         return [total.combine(so_far[0], build.load(partials, [number]))]
 

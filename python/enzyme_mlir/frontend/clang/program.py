@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from mlir import ir
 
@@ -16,6 +17,7 @@ from enzyme_mlir.backend.lowering.promotion import promote_small_blocks
 from enzyme_mlir.backend.lowering.stand_ins import uses_stand_ins
 from enzyme_mlir.backend.lowering.target import Target
 from enzyme_mlir.backend.settings import Settings
+from enzyme_mlir.backend.threads import claims, teams
 from enzyme_mlir.frontend.clang import grafting, lasting, truncation
 from enzyme_mlir.frontend.clang.debug_info import Origins
 from enzyme_mlir.frontend.clang.driver import toolchain
@@ -50,6 +52,7 @@ from enzyme_mlir.ir.callgraph import named_by
 from enzyme_mlir.ir.cloning import move_regions
 from enzyme_mlir.ir.symbols import Symbols, has_body
 from enzyme_mlir.ir.traversal import body_of, find, ops_in
+from enzyme_mlir.libc import openmp
 from enzyme_mlir.native import codegen, llvm_ir
 from enzyme_mlir.native.llvm_ir import Linkage, Module, llvm
 from enzyme_mlir.passes.differentiate import Options
@@ -68,6 +71,7 @@ _OPTIONAL = {
     "guards/pairing.c": pairing.BEGIN,
 }
 """Parts of the run-time system, each with a function that tells that it is needed."""
+_FOR_OPENMP = {"team.c": (openmp.PREFIX, teams.RUN_TEAM), "claims.c": (claims.PREFIX,)}
 _SANITIZERS = ("sanitize_address", "sanitize_thread")
 _MACHINE_ATTRIBUTES = ("target-cpu", "target-features", "tune-cpu", "frame-pointer")
 
@@ -269,10 +273,12 @@ def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str], or
             in_c_words(test.attributes["msg"].value_bytes.decode(errors="replace"))
         )
     keep_large_parts_apart(module)
+    settings = replace(settings, openmp=Symbols(module).find(openmp.TEAM_SIZE) is not None)
     pipeline.optimise(module, settings, target)
     promote_small_blocks(module)
     own = ["allocator.c", "unwinding.c", *(file for file, name in _OPTIONAL.items() if Symbols(module).find(name))]
     own += sources_for(module)
+    own += [file for file, prefix in _FOR_OPENMP.items() if any(name.startswith(prefix) for name in named_by(module))]
     if any(name.startswith(catching.PREFIX) for name in named_by(module)):
         own.append("catching.cpp")
     if any(name.startswith(f"{mpi.TWIN}MPI_") for name in named_by(module)):

@@ -37,24 +37,26 @@ from enzyme_mlir.support.errors import CompilationError
 IsBarrier = Callable[[ir.Operation], bool]
 
 
-def split_at_barriers(loop: ir.Operation, is_barrier: IsBarrier) -> None:
+def split_at_barriers(loop: ir.Operation, is_barrier: IsBarrier, varying: Sequence[ir.Value] = ()) -> None:
     """Replace an `scf.parallel` with loops that have no barriers, and no other ops that `is_barrier` picks.
 
-    A barrier has no results. It may be nested in the sequential ops of `scf`, but not be in a callee.
+    A barrier has no results. It may be nested in the sequential ops of `scf`, but not be in a callee. The `varying`
+    values differ between the threads although they do not seem to.
     """
     if not any(map(is_barrier, walk(loop)[1:])):
         return
     with ir.InsertionPoint(loop), loop.location:
         team = Team(loop)
         allocations = move_private_memory_out(team, _blocks_with_barriers(loop, is_barrier))
-        _uncount_divergent_loops(loop, is_barrier)
+        sources = [*team.counters, *varying]
+        _uncount_divergent_loops(loop, is_barrier, sources)
 
         def split() -> list[ir.Value]:
             phases = Phases(team, divergence, start=defining_op(build.index(0)))
             _Splitter(phases, divergence, _blocks_with_barriers(loop, is_barrier), is_barrier).emit(body_of(loop))
             return phases.finish()
 
-        divergence, initial = Divergence(body_of(loop), team.counters), list(loop.operands)[len(team.bounds) :]
+        divergence, initial = Divergence(body_of(loop), sources), list(loop.operands)[len(team.bounds) :]
         results = build.branch(build.compare("ne", team.size, 0), build.types_of(initial), split, lambda: initial)
         for allocation in allocations:
             build.dealloc(allocation)
@@ -74,9 +76,9 @@ def _blocks_with_barriers(loop: ir.Operation, is_barrier: IsBarrier) -> list[ir.
     return list(found)
 
 
-def _uncount_divergent_loops(loop: ir.Operation, is_barrier: IsBarrier) -> None:
+def _uncount_divergent_loops(loop: ir.Operation, is_barrier: IsBarrier, sources: Sequence[ir.Value]) -> None:
     """A counted loop that some threads may leave early becomes an `scf.while`."""
-    divergence = Divergence(body_of(loop), body_of(loop).arguments)
+    divergence = Divergence(body_of(loop), sources)
     bodies = [block for block in _blocks_with_barriers(loop, is_barrier) if divergence.diverges(block)]
     for op in filter(is_loop, [block.owner.operation for block in bodies]):
         counted, carried = Loop(op), build.types_of(body_of(op).arguments)

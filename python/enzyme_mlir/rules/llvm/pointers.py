@@ -26,7 +26,7 @@ from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.memrefs import VIEW
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import name_of
-from enzyme_mlir.ir.traversal import body_of
+from enzyme_mlir.ir.traversal import body_of, has_uses
 from enzyme_mlir.raising.functions import holds_floats, pointed_floats
 from enzyme_mlir.raising.memory.arrays import terms_of
 from enzyme_mlir.raising.memory.copies import INTRINSICS
@@ -252,8 +252,7 @@ def reverse_load(op: ir.Operation, sweep: ReverseSweep) -> None:
     shadow = sweep.shadow(op.operands[0])
     with _unless_constant(op, sweep.primal(op.operands[0]), shadow, sweep.task):
         if sweep.adds_atomically(op):
-            fadd, monotonic = (ir.IntegerAttr.get(llvm.integer(), number) for number in (11, 2))
-            build.value("llvm.atomicrmw", [shadow, adjoint], adjoint.type, bin_op=fadd, ordering=monotonic)
+            llvm.add_atomically(adjoint, shadow)
         else:
             total = sweep.arithmetic.add(llvm.load(shadow, adjoint.type, **_aligned_like(op)), adjoint)
             llvm.store(total, shadow, **_aligned_like(op))
@@ -302,10 +301,22 @@ def describe_atomic(op: ir.Operation, facts: Facts) -> None:
 @forward("llvm.atomicrmw", "llvm.cmpxchg", augments=True)
 def forward_atomic(op: ir.Operation, sweep: ForwardSweep) -> None:
     """Atomic updates of plain integers are allowed in active memory, since a reference count may sit beside floats."""
+    if llvm.is_atomic_sum(op) and not has_uses(op.result):
+        sweep.copy(op)
+        if not sweep.task.request.reverse and sweep.is_dual(term := op.operands[1]):
+            made_real(sweep.mirror(op, [term]))
+        return
     if _is_followed(op, op.operands[-1]):
         message = f"no derivative rule for '{op.name}' on floats or pointers"
         raise DifferentiationError(op.location, message, hint="keep active data in plain variables")
     sweep.copy(op)
+
+
+@reverse("llvm.atomicrmw")
+def reverse_atomic_sum(op: ir.Operation, sweep: ReverseSweep) -> None:
+    pointer, term = op.operands
+    if sweep.has_adjoint(term):
+        sweep.accumulate(term, llvm.load(sweep.shadow(pointer), term.type))
 
 
 # The copies that `raising/memory/copies.py` has left.

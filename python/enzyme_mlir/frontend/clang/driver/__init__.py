@@ -4,6 +4,7 @@ command      compiles and links, and decides which of the two differentiates
 flags        sorts the command line
 linking      edits the linker's command line
 sanitizers   finds the libraries for `-fsanitize`
+openmp       finds the header and the library for `-fopenmp`
 toolchain    finds and runs clang
 attributes   respells Enzyme's attributes, so that clang keeps them
 eigen        compiles a second, plain copy of a source that uses Eigen

@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from enzyme_mlir.frontend.clang.driver import eigen, flags, linking, sanitizers, toolchain, units
+from enzyme_mlir.frontend.clang.driver import eigen, flags, linking, openmp, sanitizers, toolchain, units
 from enzyme_mlir.frontend.clang.driver.flags import CommandLine, Source
 from enzyme_mlir.frontend.clang.driver.units import Unit
 from enzyme_mlir.frontend.clang.extraction import notes
@@ -164,6 +164,7 @@ class _Build:
         words = [str(self.compile(word)) if isinstance(word, Source) else word for word in self.line.words]
         progress.begin("linking")
         words, dependencies = linking.take_dependency_file([*sanitizers.for_linking(words), *words, "-fno-lto"])
+        words += openmp.for_linking(words)
         output = self._temporary(Path(self.line.output or "a.out").name or "a.out")
         # The first link lists the dependencies, since only it reads all of the user's objects.
         first = [f"-Wl,--dependency-file={dependencies}"] if dependencies else []

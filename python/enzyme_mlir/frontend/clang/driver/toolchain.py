@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from enzyme_mlir.frontend.clang.driver import attributes, flags, sanitizers
+from enzyme_mlir.frontend.clang.driver import attributes, flags, openmp, sanitizers
 from enzyme_mlir.frontend.clang.driver.flags import Source
 from enzyme_mlir.support.errors import CompilationError
 
@@ -41,6 +41,7 @@ def clang(*, cxx: bool = False) -> list[str]:
         *(str(zig), "clang", f"--driver-mode={'g++' if cxx else 'gcc'}", f"--target={platform.machine()}-linux-gnu"),
         *("-resource-dir", str(zig.with_name("lib")), "-Qunused-arguments", "-idirafter", str(INCLUDE_DIRECTORY)),
         "-D__ENZYME_CC__",
+        *openmp.for_compiling(),
     ]
 
 
@@ -51,6 +52,8 @@ def run(command: Sequence[str | Path], given: bytes | None = None, *, quiet: boo
     if done.returncode != 0:
         if "'mpi.h' file not found" in messages:
             messages += f"hint: compile with MPICH_CC=enzyme-cc mpicc, after you {_how_to_install('mpi')}"
+        if "'omp.h' file not found" in messages:
+            messages += f"hint: {openmp.HOW_TO_INSTALL}"
         raise ToolError(None, messages.rstrip() or f"{command[0]} ended with status {done.returncode}")
     if not quiet:
         sys.stderr.write(messages)

@@ -1,7 +1,7 @@
 """Copying out the part of a program that derivatives reach, simplifying it with LLVM, and importing it into MLIR.
 
 1. Clone the program, and add our own definitions of the library functions that have one.
-   Lower variable arguments and handlers of exceptions to plain code.
+   Lower OpenMP, variable arguments and handlers of exceptions to plain code.
 2. Turn every function that the roots do not reach into a declaration.
 3. Inline, promote variables and simplify, with only the passes that keep the types of memory and the shapes of loops.
 4. Drop what is no longer reached, and run MLIR's importer.
@@ -26,6 +26,7 @@ from enzyme_mlir.frontend.clang.extraction.types.signatures import Signatures
 from enzyme_mlir.frontend.clang.extraction.types.static_types import tag_copies, tag_payload
 from enzyme_mlir.frontend.clang.extraction.unpacking import add_twins
 from enzyme_mlir.frontend.clang.extraction.vectors import assembly, intrinsics, masks
+from enzyme_mlir.frontend.clang.openmp import regions
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import llvm_ir
@@ -91,7 +92,7 @@ class CallGraph:
             for call in filter(llvm_ir.is_call, llvm_ir.instructions_of(function) if is_defined else ()):
                 callee, signature = llvm_ir.callee_of(call), llvm.GetCalledFunctionType(call)
                 if llvm.IsAFunction(callee):
-                    callees.append(llvm_ir.name_of(callee))
+                    callees += [llvm_ir.name_of(callee), *regions.functions_given_to(call)]
                     signature = definitions.type_called_back(callee)
                 if signature and targets is None and not llvm.IsAInlineAsm(callee) and signature not in signatures:
                     signatures.add(signature)
@@ -155,6 +156,8 @@ def import_reached(
     for function in reached.defined:
         signatures.read(function)
         _ready_for_inlining(function, apart=llvm_ir.name_of(function) in kept_apart)
+    if has_openmp := regions.lower(module, reached.defined, kept_apart):
+        reached = graph.reach(module, targets)
     if variadics.fix_arguments(module, reached.defined, kept_apart):
         reached = graph.reach(module, targets)
     if catching.lower_handlers(module, reached.defined, {*kept_apart} - {*graph.unseen}, targets, signatures):
@@ -170,6 +173,8 @@ def import_reached(
             llvm_ir.set_attribute(function, "memory")  # Its value, 0, says "none".
     intrinsics.expand_intrinsics(module)
     module.run_passes(f"strip-nonlinetable-debuginfo,{_INLINE}")
+    if has_openmp:
+        regions.settle(module, graph.reach(module, targets).defined, targets)
     _simplify(module, graph.reach(module, targets).defined)
 
     left = [each for each in graph.reach(module, targets).defined if llvm_ir.name_of(each) not in kept_apart]

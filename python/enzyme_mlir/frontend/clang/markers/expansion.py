@@ -235,6 +235,10 @@ class Expander(Raiser):
         if variant.is_recorded:
             self.recorded.add(name_of(function))
 
+    def needs_order(self, variant: Hashable) -> bool:
+        assert isinstance(variant, Nesting)
+        return variant.is_logged or variant.is_traced
+
     def polish(self, function: ir.Operation, variant: Hashable) -> None:
         assert isinstance(variant, Nesting)
         checkpoints.mark_loops(function)

@@ -16,6 +16,7 @@ from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import find, users_of, walk
 from enzyme_mlir.prepare.visibility import visible_among
+from enzyme_mlir.raising.regions import barriers_in, run_regions_in_turn
 
 _LARGE = 5000
 """So many ops take about a second to optimise."""
@@ -34,6 +35,7 @@ class Twin:
         for twin in twins.values():
             for call in calls_in(twin):
                 call.attributes["callee"] = llvm.symbol_reference(twins[call.attributes["callee"].value])
+            run_regions_in_turn(twin)
             run_passes(twin, "convert-scf-to-cf")
             reveal_operands(twin, marks.HIDDEN_TIE)
         addresses = [op for twin in twins.values() for op in find(twin, "llvm.mlir.addressof")]
@@ -45,6 +47,8 @@ class Twin:
         )
         instrumenter = Instrumenter(list(twins.values()), symbols, partials, has_visible_state=has_visible_state)
         try:
+            for barrier in (each for twin in twins.values() for each in barriers_in(twin)):
+                raise Unrecordable(barrier)
             instrumenter.run()
         except Unrecordable:
             for twin in twins.values():

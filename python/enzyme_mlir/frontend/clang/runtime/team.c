@@ -1,0 +1,75 @@
+/* What a derivative asks of OpenMP's run-time library. `libc/openmp.py` lists the calls. */
+
+#include "team.h"
+
+void free(void *);
+int omp_get_max_threads(void), omp_get_thread_limit(void), omp_get_num_threads(void), omp_get_thread_num(void);
+int omp_get_active_level(void), omp_get_max_active_levels(void);
+int __kmpc_global_thread_num(const void *);
+void __kmpc_critical(const void *, int, void *), __kmpc_end_critical(const void *, int, void *);
+void __kmpc_push_num_threads(const void *, int, int), __kmpc_fork_call(const void *, int, void *, ...);
+
+int team_size(int wanted) __asm__("enzyme.omp_team_size");
+void alone(void) __asm__("enzyme.omp_alone");
+void lock(void *name) __asm__("enzyme.omp_lock");
+void unlock(void *name) __asm__("enzyme.omp_unlock");
+void run_team(Share *, void *context, long size) __asm__("enzyme.run_team");
+
+/* Where the library is called from, in the form that it expects. */
+static const struct { int reserved[4]; const char *text; } nowhere = {{0, 2}, ";unknown;unknown;0;0;;"};
+
+int team_size(int wanted) {
+  if (omp_get_active_level() >= omp_get_max_active_levels()) return 1;
+  int size = wanted > 0 ? wanted : omp_get_max_threads(), limit = omp_get_thread_limit();
+  return size < limit ? size : limit;
+}
+
+void alone(void) {
+  if (omp_get_num_threads() > 1)
+    fail("error: a derivative cannot share its work with the team that calls it\n"
+         "hint: move the 'parallel' directive into the function that is differentiated");
+}
+
+/* The program's own threads may be in the same critical section. */
+
+static int for_atomics[8];
+
+void lock(void *name) { __kmpc_critical(&nowhere, __kmpc_global_thread_num(&nowhere), name ? name : for_atomics); }
+void unlock(void *name) { __kmpc_end_critical(&nowhere, __kmpc_global_thread_num(&nowhere), name ? name : for_atomics); }
+
+/* Running a parallel loop. */
+
+/* ThreadSanitizer cannot see into the library. */
+__attribute__((weak)) void __tsan_acquire(void *), __tsan_release(void *);
+static void announce(void *event) { if (__tsan_release) __tsan_release(event); }
+static void observe(void *event) { if (__tsan_acquire) __tsan_acquire(event); }
+
+__attribute__((weak, visibility("hidden"))) _Thread_local void *unwinding_scope __asm__("enzyme.scope");
+
+/* No exception leaves a region, so `unwinding.c` has no duties meanwhile. */
+static void run_every(long stride, long first, Team *team, Claim *claim) {
+  void *outer_scope = unwinding_scope;
+  Claim *outer_claim = own_claim;
+  unwinding_scope = 0, own_claim = claim;
+  for (long number = first; number < team->size; number += stride) team->share(team->context, number);
+  unwinding_scope = outer_scope, own_claim = outer_claim;
+}
+
+/* The library may give fewer threads than we ask for. */
+static void work(int *name, int *number, Team *team) {
+  observe(&team->start);
+  Claim claim = {team};
+  run_every(omp_get_num_threads(), omp_get_thread_num(), team, &claim);
+  free(claim.ranges);
+  announce(&team->end);
+}
+
+/* Call `share(context, number)` for each number below `size`. */
+void run_team(Share *share, void *context, long size) {
+  Team team = {share, context, size};
+  if (size <= 1) return run_every(1, 0, &team, 0);
+  announce(&team.start);
+  __kmpc_push_num_threads(&nowhere, __kmpc_global_thread_num(&nowhere), size);
+  __kmpc_fork_call(&nowhere, 1, work, &team);
+  observe(&team.end);
+}
