@@ -74,8 +74,9 @@ def _are_primal_and_shadow(first: ir.Value, second: ir.Value) -> bool:
 
 
 def _are_marked_apart(first: ir.Value, second: ir.Value) -> bool:
-    attributes = [marks.APART.of(op) for op in map(defining_op, (first, second)) if op and marks.APART.is_on(op)]
-    return len(attributes) == 2 and attributes[0] == attributes[1]
+    ops = [op for op in map(defining_op, (first, second)) if op]
+    tests, groups = ([mark.of(op) for op in ops if mark.is_on(op)] for mark in (marks.APART, marks.GROUP))
+    return (len(tests) == 2 and tests[0] == tests[1]) or (len(groups) == 2 and groups[0] != groups[1])
 
 
 def may_alias(first: ir.Value, second: ir.Value) -> bool:

@@ -1,8 +1,9 @@
 """Which classes of memory may alias, and whether memory changes before the reverse sweep comes back for it.
 
 Two classes of a `Graph` are apart, unless both are *shared*: memory that the function did not allocate, or has let
-escape. All shared classes form one *alias group*, and every other class is a group of its own. For each group we keep
-the positions of its reads and writes in program order, so that a question about a stretch of code is a binary search.
+escape. All shared classes form one *alias group*, unless marks divide them, and every other class is a group of its own.
+For each group we keep the positions of its reads and writes in program order, so that a question about a stretch of
+code is a binary search.
 
 Within a group, the members of one struct are apart: `s->state[i] = ...` does not change `s->weights[j]`. Each such
 access touches a known `Part` of what lies behind the pointer `s`.
@@ -19,11 +20,11 @@ from mlir import ir
 
 from enzyme_mlir.analysis.graph import Access, Effect, Graph
 from enzyme_mlir.analysis.nodes import Node, Origin, with_pointees
-from enzyme_mlir.ir import marks
-from enzyme_mlir.ir.memrefs import is_view
+from enzyme_mlir.ir import llvm, marks
+from enzyme_mlir.ir.memrefs import VIEW, is_view
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.ir.traversal import body_of, constant_of, defining_block, defining_op
+from enzyme_mlir.ir.traversal import body_of, constant_of, defining_block, defining_op, find
 
 
 class Part(NamedTuple):
@@ -52,6 +53,7 @@ class Memory:
         self._graph = graph
         self.is_split = overwritten is not None
         self._shared = self._find_shared(symbols) - {graph.ports[port] for port in exclusive}
+        self._groups = marked_groups(graph)
         self._overwritten = {self.alias_group(graph.ports[port]) for port in overwritten or ()}
         self._reads: dict[Node, list[int]] = defaultdict(list)
         self._writes: dict[Node, list[int]] = defaultdict(list)
@@ -80,7 +82,11 @@ class Memory:
 
     def alias_group(self, memory: Node) -> Node:
         """Two classes may overlap only if they are in one group. The world stands for all memory that is not ours."""
-        return self._graph.world if memory in self._shared else memory
+        return self._groups.get(memory, self._graph.world) if memory in self._shared else memory
+
+    def is_shared(self, memory: Node) -> bool:
+        """Whether code outside the function may have a name for this memory."""
+        return memory in self._shared
 
     def may_alias(self, one: Node, other: Node) -> bool:
         """Whether two classes may overlap."""
@@ -151,6 +157,13 @@ class Memory:
         if memory.travels or memory.pointees or len(memory.roots) != 1:
             return False
         return memory.roots[0].origin in (Origin.HEAP, Origin.STACK)
+
+
+def marked_groups(graph: Graph) -> dict[Node, Node]:
+    """For each class that a test at run time has put in a `GROUP`, the first class of that group."""
+    first: dict[int, Node] = {}
+    marked = ((op, graph.node(op.operands[-1])) for op in find(graph.function, VIEW, *llvm.ACCESSES) if marks.GROUP.is_on(op))
+    return {memory: first.setdefault(marks.GROUP.of(op).value, memory) for op, memory in marked}
 
 
 def _part_touched(op: ir.Operation, body: ir.Block) -> Part | None:

@@ -33,6 +33,10 @@ class Program:
             self._analyse([each for each in self._callees_first(name) if each not in self._graphs])
         return self._graphs[name]
 
+    def graph_of(self, function: ir.Operation) -> Graph:
+        """That of a function which nothing calls, and which may still change. It is not remembered."""
+        return Graph(function, lambda callee: None if self._definition(callee) is None else self.summary(callee))
+
     def summary(self, name: str) -> Summary:
         self.graph(name)
         return self._summaries[name]

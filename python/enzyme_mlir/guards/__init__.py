@@ -15,4 +15,8 @@ Usually only the running program knows whether two names meet. So the derivative
     meetings     tells before a call that it would stop, so that a front end can take another way
     members      tests whether an array that is written has no shadow in an active struct
     footprints   finds the range that a whole loop nest touches, so that it is reported once
+
+One test is for speed alone:
+
+    overlap/     tests that the arrays are apart, so that a derivative which need not tape them can run
 """

@@ -18,6 +18,7 @@ from mlir import ir
 from enzyme_mlir.analysis.activity import ActiveSet
 from enzyme_mlir.analysis.aliases import allocation_of
 from enzyme_mlir.analysis.graph import Access, Effect, Graph
+from enzyme_mlir.analysis.memory import marked_groups
 from enzyme_mlir.analysis.mixed import Mixed
 from enzyme_mlir.analysis.nodes import Node, with_pointees
 from enzyme_mlir.dialect.requests import Request
@@ -112,12 +113,15 @@ class Names:
         return hazard.reads if hazard.writes else ()
 
     def _promised(self) -> set[Node]:
-        """The memory behind `restrict` arguments. If it is written, C promises that it has no other name."""
+        """The memory behind `restrict` arguments. If it is written, C promises that it has no other name.
+
+        A test at run time may have shown the same.
+        """
         function = self.graph.function
         attributes = attributes_of(function).get("arg_attrs", ())
         arguments = list(zip(map(self.graph.node, body_of(function).arguments), attributes, strict=False))
         plain = {memory for memory, mark in arguments if "llvm.noalias" not in mark}
-        return {memory for memory, _ in arguments} - plain
+        return ({memory for memory, _ in arguments} - plain) | marked_groups(self.graph).keys()
 
     def _in_order(self, kind: Kind, writes: tuple[Access, ...], reads: tuple[Access, ...]) -> Hazard:
         """Leave out the reads that come before every write, and the writes that come after every read."""

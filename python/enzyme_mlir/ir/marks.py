@@ -180,6 +180,12 @@ READ_BACK = _mark("enzyme.read_back")
 WATCHES_FILE = _mark("enzyme.watches_file")
 """On such a call that names a file: the derivative notes which file is written, and checks which is read."""
 
+# `guards/overlap/` sets these, on the derivative that runs if a test has found its arrays apart, and on the other one.
+GROUP = _mark("enzyme.group", Form.INTERNAL)
+"""On a view of a pointer, or an `llvm` access: a number. In one function, different groups share no cell."""
+UNTUNED = _mark("enzyme.untuned", Form.INTERNAL)
+"""On a call: what only such calls reach is not worth the loop optimiser's time. `ir/seldom_run.py` reads it."""
+
 # `rules/parallel/` sets this for the length of differentiation, and the loop optimiser for its own.
 PARALLEL = _mark("enzyme.parallel", Form.INTERNAL)
 """On an `scf.for`: iterations at least this far apart may run at once. The back end gives no number: any may."""

@@ -19,6 +19,7 @@ from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.guards.meetings import names_meet
 from enzyme_mlir.ir import build
+from enzyme_mlir.passes.versions import call_best_version
 from enzyme_mlir.support.errors import DifferentiationError
 
 
@@ -48,7 +49,7 @@ def call_or_fall_back(request: Request, operands: list[ir.Value], batcher: Batch
 
     def compiled() -> list[ir.Value]:
         try:
-            return batcher.call_derivative(request, operands)
+            return call_best_version(request, operands, batcher)
         except Entangled as refusal:  # Only the width is refused.
             if substitute := fallback.substitute(request, symbols, refusal):
                 return substitute.whole(operands)

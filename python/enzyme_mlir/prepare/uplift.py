@@ -135,10 +135,15 @@ def _emit_for(loop: ir.Operation, counter: _Counter) -> list[ir.Value]:
     # A loop whose bound is out of reach may still end, in a call that throws or exits. It must not seem empty.
     may_be_endless = bits_of(counter.bound.type) == 64 and bool(find(loop, "llvm.call", "func.call", "cf.assert"))
     is_plain &= not may_be_endless or counter.unsigned or counter.relation == "lt"
+    is_clamped = not is_plain  # Whether the upper bound is the number of steps.
     if is_plain:
         stop = build.cast_index(counter.bound, ir.IndexType.get(), unsigned=counter.unsigned)
         stop = build.integer("minui", stop, _OUT_OF_REACH) if may_be_endless and counter.unsigned else stop
         bounds = [first, build.integer("addi", stop, int(counter.relation == "le")), build.index(counter.step)]
+    elif _counts_down_by_one(counter, start) and not is_do_while:  # Its bound is then affine.
+        span = build.integer("subi", first, build.cast_index(counter.bound, ir.IndexType.get()))
+        bounds = [build.index(0), build.integer("addi", span, int(counter.relation == "ge")), build.index(1)]
+        is_clamped = False
     else:
         trips = _times_true(counter, start, is_capped=may_be_endless)
         bounds = [build.index(0), build.integer("addi", trips, int(is_do_while)), build.index(1)]
@@ -164,12 +169,18 @@ def _emit_for(loop: ir.Operation, counter: _Counter) -> list[ir.Value]:
         build.op("scf.yield", [*following, *(passed[position] for position in extra)])
 
     final = list(counted.results)[: len(loop.operands)]
-    steps = build.cast_index(_times_true(counter, start) if is_plain else bounds[1], start.type)
+    steps = build.cast_index(bounds[1] if is_clamped else _times_true(counter, start), start.type)
     final[counter.position] = build.integer("addi", start, build.integer("muli", steps, counter.step))
     if not is_do_while:
         return clone_body(before, final)[1:]
     extra_results = iter(list(counted.results)[len(final) :])
     return [final[carried.index(value)] if value in carried else next(extra_results) for value in returned]
+
+
+def _counts_down_by_one(counter: _Counter, start: ir.Value) -> bool:
+    """As `for (int i = n - 1; i >= 0; i--)` does, whose distance cannot overflow an index."""
+    is_simple = counter.relation != "ne" and not (counter.unsigned or counter.tested_after_step or counter.extension)
+    return counter.step == -1 and is_simple and bits_of(start.type) < 64
 
 
 def _is_small_natural_number(value: ir.Value) -> bool:

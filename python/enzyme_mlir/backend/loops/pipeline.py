@@ -20,6 +20,7 @@ from enzyme_mlir.backend.vectorise.rewrite import vectorise
 from enzyme_mlir.dialect.op_text import closest
 from enzyme_mlir.ir.passes.invariants import hoist_invariants
 from enzyme_mlir.ir.passes.pipelines import run_passes
+from enzyme_mlir.ir.seldom_run import set_aside_untuned
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, find, ops_in
 from enzyme_mlir.passes.pipeline import run_own_pass, settings_of
@@ -35,7 +36,7 @@ def optimise_loops(
         raise InputError(None, f"the loop optimiser has no step '{stop_after}'", hint=closest(stop_after, ORDER))
     skipped = [*(REORDER_SUMS if strict else ()), *(() if threads else ("loop-threads",))]
     defaults = {"strict": strict, "register-bytes": register_bytes}
-    with module.location:
+    with module.location, set_aside_untuned(module):
         for name in ORDER:
             if name not in skipped:
                 run_own_pass(module, name, settings_of(Step(name), defaults))

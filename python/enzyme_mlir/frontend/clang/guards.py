@@ -1,4 +1,4 @@
-"""The C behind the tests that a derivative makes as it runs: `watch.c` for aliases, and `files.c` for files."""
+"""The C behind the tests that a derivative makes as it runs: `watch.c` and `ranges.c` for aliases, `files.c` for files."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from mlir import ir
 
 from enzyme_mlir.frontend.clang.recording import labels
 from enzyme_mlir.guards import watching
+from enzyme_mlir.guards.overlap import inspector
 from enzyme_mlir.ir import llvm
 from enzyme_mlir.ir.callgraph import named_by
 from enzyme_mlir.ir.symbols import Symbols
@@ -15,7 +16,8 @@ from enzyme_mlir.ir.traversal import body_of
 
 
 def offer_watches(symbols: Symbols) -> None:
-    """Tell `guards/watching.py` that this module can be linked with `watch.c`."""
+    """Tell `guards/` that this module can be linked with `watch.c` and `ranges.c`."""
+    llvm.declare_library(symbols, inspector.BEGIN, [llvm.pointer(), llvm.integer()])
     llvm.declare_library(symbols, watching.BEGIN, [llvm.integer()])
 
 
@@ -33,6 +35,7 @@ def sources_for(module: ir.Operation) -> list[str]:
     of_files = [name for name in called if name.startswith("enzyme.file_")]
     needs = {
         "guards/watch.c": watching.BEGIN in called,
+        "guards/ranges.c": inspector.BEGIN in called,
         **dict.fromkeys(labels.SOURCES, f"{labels.PREFIX}begin" in called),
         "guards/files.c": bool(of_files),
         "guards/streams.cpp": any(name.endswith("stream") for name in of_files),

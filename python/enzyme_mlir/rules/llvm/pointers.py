@@ -9,7 +9,7 @@ One object may hold floats, pointers and integers. Its shadow has the same layou
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 from mlir import ir
@@ -75,15 +75,6 @@ def describe_offset(op: ir.Operation, facts: Facts) -> None:
     facts.views(op.operands[0], op.result, offset=offset, stride=stride)
 
 
-def _only_between_references(handler: Callable[[ir.Operation, ForwardSweep], None]) -> Callable[..., None]:
-    def checked(op: ir.Operation, sweep: ForwardSweep) -> None:
-        if len(op.operands) != 1 or not all(is_reference(value.type) for value in (*op.operands, *op.results)):
-            raise DifferentiationError(op.location, f"no derivative rule for '{op.name}', unless it casts a reference")
-        handler(op, sweep)
-
-    return checked
-
-
 @describes(VIEW)
 def describe_cast(op: ir.Operation, facts: Facts) -> None:
     if len(op.operands) == len(op.results) == 1 and is_reference(op.operands[0].type) and is_reference(op.result.type):
@@ -92,7 +83,14 @@ def describe_cast(op: ir.Operation, facts: Facts) -> None:
         facts.flows(op.operands, op.results)
 
 
-register(VIEW, forward=_only_between_references(copy_and_mirror), augment=_only_between_references(copy_and_mirror))
+@forward(VIEW, augments=True)
+def forward_cast(op: ir.Operation, sweep: ForwardSweep) -> None:
+    if len(op.operands) != 1 or not all(is_reference(value.type) for value in (*op.operands, *op.results)):
+        raise DifferentiationError(op.location, f"no derivative rule for '{op.name}', unless it casts a reference")
+    sweep.copy(op)
+    twin = sweep.mirror(op)
+    if marks.GROUP.is_on(op):  # The shadows of a group are the next one.
+        marks.GROUP.put(twin, ir.IntegerAttr.get(llvm.integer(), marks.GROUP.of(op).value + 1))
 
 
 @describes("llvm.ptrtoint", "llvm.inttoptr")

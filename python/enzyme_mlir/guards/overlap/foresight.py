@@ -1,0 +1,92 @@
+"""Which values of a function can be computed before it runs, and the *slice* of ops that computes them.
+
+Floats cannot, since a second computation may round otherwise. Nor can a load that follows a store of its type. By C's
+rules of aliasing, a store of another type does not change it.
+
+A pure op needs only its operands. A load or a division also needs the conditions and bounds around it, so that it is
+repeated only where the function itself would run it.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Iterator
+
+from mlir import ir
+
+from enzyme_mlir.analysis.graph import Access, Effect, Graph
+from enzyme_mlir.guards.hazards import loops_around
+from enzyme_mlir.interfaces.values import is_continuous
+from enzyme_mlir.ir import llvm, marks, queries
+from enzyme_mlir.ir.control import CONDITIONALS, control_of, sources_of
+from enzyme_mlir.ir.sizes import size_of
+from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op
+
+Subject = ir.Value | ir.Operation
+"""An op with regions stands for its bounds or its condition."""
+_LOADS = ("memref.load", "llvm.load")
+_ANY_SIZE = 0
+
+
+class Foresight:
+    """`accesses` are those to memory that the function has not allocated."""
+
+    def __init__(self, graph: Graph, accesses: Iterable[Access]) -> None:
+        self.graph = graph
+        self._first_store: dict[int, int] = {}
+        """By the size of the integer or pointer that is stored: the position of the outermost loop around it."""
+        for access in accesses:
+            if access.effect is not Effect.READ and (size := _size_stored(access.op)) is not None:
+                time = graph.spans[(loops_around(access.op) or [access.op])[-1]].start
+                self._first_store[size] = min(time, self._first_store.get(size, time))
+        self._needs = functools.cache(self._direct_needs)
+        self.slice_of = functools.cache(self._slice_of)
+
+    def _slice_of(self, subject: Subject) -> frozenset[Subject] | None:
+        """The subject and all that it needs. None if that cannot be known beforehand."""
+        reached, pending = {subject}, [subject]
+        while pending:
+            if (needs := self._needs(pending.pop())) is None:
+                return None
+            pending += [need for need in needs if need not in reached]
+            reached.update(needs)
+        return frozenset(reached)
+
+    def _direct_needs(self, subject: Subject) -> list[Subject] | None:
+        if isinstance(subject, ir.Value):
+            owner = defining_op(subject) or defining_block(subject).owner.operation
+            if is_continuous(subject.type):
+                return None
+            return [] if owner == self.graph.function else [owner, *sources_of(subject)]
+        if len(subject.regions):
+            if (control := control_of(subject)) is None:
+                return None
+            return [*control.deciders, *(() if subject.name in CONDITIONALS else self.deciding(subject))]
+        if queries.is_pure(subject):
+            return list(subject.operands)
+        if queries.has_no_effects(subject) or self._loads_what_was_given(subject):
+            return [*subject.operands, *self.deciding(subject)]
+        return None
+
+    def deciding(self, op: ir.Operation) -> Iterator[ir.Operation]:
+        """The ops that decide whether this one ever runs. The test of a `while` loop always does."""
+        while (outer := op.parent) != self.graph.function:
+            if outer.name != "scf.while" or op.block != body_of(outer):
+                yield outer
+            op = outer
+
+    def _loads_what_was_given(self, op: ir.Operation) -> bool:
+        if op.name not in _LOADS or marks.HIDES_FLOATS.is_on(op) or (op.name == "llvm.load" and not llvm.is_plain(op)):
+            return False
+        now, size = self.graph.spans[op].start, size_of(op.result.type)
+        return all(self._first_store.get(each, now) >= now for each in (size, _ANY_SIZE))
+
+
+def _size_stored(op: ir.Operation) -> int | None:
+    """None for a float. What is not a plain store may write any type."""
+    if op.name not in ("memref.store", "llvm.store") or marks.HIDES_FLOATS.is_on(op):
+        return _ANY_SIZE
+    type_ = op.operands[0].type
+    if is_continuous(type_):
+        return None
+    return size_of(type_) if llvm.is_pointer(type_) or isinstance(type_, ir.IntegerType) else _ANY_SIZE
