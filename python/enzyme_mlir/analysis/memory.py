@@ -1,9 +1,9 @@
 """Which classes of memory may alias, and whether memory changes before the reverse sweep comes back for it.
 
 Two classes of a `Graph` are apart, unless both are *shared*: memory that the function did not allocate, or has let
-escape. All shared classes form one *alias group*, unless marks divide them, and every other class is a group of its own.
-For each group we keep the positions of its reads and writes in program order, so that a question about a stretch of
-code is a binary search.
+escape. All shared classes form one *alias group*, unless marks divide them, and every other class is a group of its
+own. For each group we keep the positions of its reads and writes in program order, so that a question about a stretch
+of code is a binary search.
 
 Within a group, the members of one struct are apart: `s->state[i] = ...` does not change `s->weights[j]`. Each such
 access touches a known `Part` of what lies behind the pointer `s`.
@@ -162,7 +162,9 @@ class Memory:
 def marked_groups(graph: Graph) -> dict[Node, Node]:
     """For each class that a test at run time has put in a `GROUP`, the first class of that group."""
     first: dict[int, Node] = {}
-    marked = ((op, graph.node(op.operands[-1])) for op in find(graph.function, VIEW, *llvm.ACCESSES) if marks.GROUP.is_on(op))
+    marked = (
+        (op, graph.node(op.operands[-1])) for op in find(graph.function, VIEW, *llvm.ACCESSES) if marks.GROUP.is_on(op)
+    )
     return {memory: first.setdefault(marks.GROUP.of(op).value, memory) for op, memory in marked}
 
 

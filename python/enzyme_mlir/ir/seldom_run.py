@@ -51,7 +51,9 @@ def set_aside_untuned(module: ir.Operation) -> AbstractContextManager[None]:
 
     untuned = reached(starts) & functions.keys()
     others = [op for name, op in functions.items() if name not in untuned] if untuned else []
-    untuned -= reached(llvm.callee_of(c) or "" for op in others for c in find(op, "func.call") if not marks.UNTUNED.is_on(c))
+    untuned -= reached(
+        llvm.callee_of(c) or "" for op in others for c in find(op, "func.call") if not marks.UNTUNED.is_on(c)
+    )
     private = [op for name, op in functions.items() if name in untuned and "sym_visibility" in op.attributes]
     for loop in (Loop(op) for function in private for op in find(function, "scf.for")):
         if not loop.is_final:

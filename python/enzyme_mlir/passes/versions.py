@@ -34,4 +34,6 @@ def call_best_version(request: Request, operands: Sequence[ir.Value], batcher: B
     derivatives.build()
     (are_apart,) = call_untuned(versions.inspector, operands[: len(function_type(versions.inspector).inputs)])
     results = function_type(trusting).results
-    return build.branch(are_apart, results, lambda: build.call(trusting, operands), lambda: call_untuned(careful, operands))
+    return build.branch(
+        are_apart, results, lambda: build.call(trusting, operands), lambda: call_untuned(careful, operands)
+    )

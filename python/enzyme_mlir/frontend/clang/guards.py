@@ -1,4 +1,4 @@
-"""The C behind the tests that a derivative makes as it runs: `watch.c` and `ranges.c` for aliases, `files.c` for files."""
+"""The C behind the tests that a derivative makes as it runs, for aliases and for files."""
 
 from __future__ import annotations
 

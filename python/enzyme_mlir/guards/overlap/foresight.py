@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 from mlir import ir
 
@@ -22,7 +23,7 @@ from enzyme_mlir.ir.control import CONDITIONALS, control_of, sources_of
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op
 
-Subject = ir.Value | ir.Operation
+Subject: TypeAlias = ir.Value | ir.Operation
 """An op with regions stands for its bounds or its condition."""
 _LOADS = ("memref.load", "llvm.load")
 _ANY_SIZE = 0

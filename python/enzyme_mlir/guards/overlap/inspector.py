@@ -154,7 +154,9 @@ class _Builder:
 
         def emit_with_regions(op: ir.Operation) -> None:
             attributes = {name: each for name, each in attributes_of(op).items() if name in _STRUCTURAL}
-            copy = build.op(op.name, [*map(passed, op.operands)], build.types_of(op.results), len(op.regions), **attributes)
+            copy = build.op(
+                op.name, [*map(passed, op.operands)], build.types_of(op.results), len(op.regions), **attributes
+            )
             for number, region in enumerate(op.regions):
                 for block in region.blocks:
                     with ir.InsertionPoint(new := build.add_block(copy, build.types_of(block.arguments), number)):
@@ -180,7 +182,9 @@ class _Builder:
 
     def _fold(self, extreme: str, cell: ir.Value, bounds: Iterable[Polynomial]) -> None:
         numbers = [build.cast_index(bound.build(self.values), llvm.integer()) for bound in bounds]
-        llvm.store(functools.reduce(functools.partial(build.integer, extreme), numbers, llvm.load(cell, llvm.integer())), cell)
+        llvm.store(
+            functools.reduce(functools.partial(build.integer, extreme), numbers, llvm.load(cell, llvm.integer())), cell
+        )
 
     def _lower(self, cell: ir.Value, bounds: Iterable[Polynomial]) -> None:
         self._fold("minsi", cell, bounds)
@@ -207,11 +211,13 @@ class _Builder:
         op, primal, null = defining_op(root), self.values[root], llvm.zero(root.type)
         if op is None or op.name != "llvm.load":
             return self.shadows.get(primal, null)
-        ((holder, _),) = places_of(op.operands[0]) or ()
+        (holder,) = (place.root for place in places_of(op.operands[0]) or ())
         beside = self._shadow_of(holder)
 
         def load() -> list[ir.Value]:
-            addresses = [build.value("llvm.ptrtoint", [self.values[each]], llvm.integer()) for each in (op.operands[0], holder)]
+            addresses = [
+                build.value("llvm.ptrtoint", [self.values[each]], llvm.integer()) for each in (op.operands[0], holder)
+            ]
             found = llvm.load(llvm.offset(beside, build.integer("subi", *addresses)), root.type, **llvm.unaligned())
             return [build.select(llvm.compare_pointers("eq", found, primal), null, found)]
 

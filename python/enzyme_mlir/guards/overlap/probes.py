@@ -73,7 +73,10 @@ def probe(
             return None
         solvable.discard(loop.counter)
         if loop.counter not in needed:
-            corners = corners_of(lows, around[: depth + 1], upper=False), corners_of(highs, around[: depth + 1], upper=True)
+            corners = (
+                corners_of(lows, around[: depth + 1], upper=False),
+                corners_of(highs, around[: depth + 1], upper=True),
+            )
             if corners[0] and corners[1]:
                 lows, highs = corners[0], corners[1]
     is_foreseen = need(unknowns())

@@ -56,13 +56,19 @@ class Rows:
         last = max(filter(None, map(defining_op, inputs)), key=lambda op: spans[op].stop)
         later = [op for op in accesses if spans[op].start >= spans[last].stop]
         split = {op: parts for op in later if (parts := _split(indices[op], lengths, op))}
-        usual = {high for op, each in split.items() if any(s.unknowns for s in each[:-1]) for high in _ends(each[-1], op)}
+        usual = {
+            high for op, each in split.items() if any(s.unknowns for s in each[:-1]) for high in _ends(each[-1], op)
+        }
         subscripts, margins = {}, dict[tuple[ir.Block, Polynomial], Probe | None]()
         for op, parts in split.items():
             is_in_first_row = not any(part.unknowns for part in parts[:-1]) and parts[-1].unknowns
             if is_in_first_row and not all(_is_like_any(end, usual) for end in _ends(parts[-1], op)):
                 continue
-            own = [(op.block, each) for part, length in zip(parts[1:], lengths, strict=True) for each in (part, length - part - 1)]
+            own = [
+                (op.block, each)
+                for part, length in zip(parts[1:], lengths, strict=True)
+                for each in (part, length - part - 1)
+            ]
             for key in own:
                 if key not in margins:
                     margins[key] = probe(op, key[1], key[1], foresight)
@@ -89,9 +95,9 @@ def _lengths(indices: Sequence[Polynomial], view: ir.Value) -> list[Polynomial]:
     fixed = [defining_block(view), *(op.block for op in (holder, *ancestors(holder)) if op.parent is not None)]
     counts = Counter[Polynomial]()
     for factors, coefficient in (term for index in indices for term in index.terms.items()):
-        stride = [factor for factor in factors if defining_block(factor) in fixed]
-        if len(stride) == len(factors) - 1:
-            counts[Polynomial([(stride, 1 if stride else abs(coefficient))])] += 1
+        sizes = [factor for factor in factors if defining_block(factor) in fixed]
+        if len(sizes) == len(factors) - 1:
+            counts[Polynomial([(sizes, 1 if sizes else abs(coefficient))])] += 1
     strides = [Polynomial.of(1)]
     for stride, _ in counts.most_common():
         for position in range(len(strides)):

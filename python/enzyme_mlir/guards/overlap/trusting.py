@@ -123,7 +123,11 @@ def _tidy(function: ir.Operation) -> None:
 
 def _never_returns(op: ir.Operation, symbols: Symbols) -> bool:
     callee = symbols.find(llvm.callee_of(op) or "")
-    return callee is not None and "passthrough" in callee.attributes and '"noreturn"' in str(callee.attributes["passthrough"])
+    return (
+        callee is not None
+        and "passthrough" in callee.attributes
+        and '"noreturn"' in str(callee.attributes["passthrough"])
+    )
 
 
 class _Survey:
@@ -165,7 +169,9 @@ class _Survey:
         assumptions.stops = self._checks()
         self._marks = {each: assumptions.groups[each] for each in marked}
         views = [op.result for op in find(graph.function, VIEW) if is_view(op) and graph.node(op.result) in written]
-        self._rows = [each for view in views if is_continuous(view.type.element_type) and (each := Rows.of(view, self._foresight))]
+        self._rows = [
+            each for view in views if is_continuous(view.type.element_type) and (each := Rows.of(view, self._foresight))
+        ]
         assumptions.margins = [margin for each in self._rows for margin in each.margins]
         return True
 
