@@ -56,7 +56,7 @@ def compile_entry(module: ir.Operation, contract: Contract, settings: Settings, 
     from enzyme_mlir.backend.lowering.inlining import keep_from_llvm_inliner
     from enzyme_mlir.backend.lowering.target import Target
 
-    target = Target()
+    target = Target(is_this_process=True)
     signatures = (contract.signature,) if contract.outputs is None else contract.signature.halves(contract.outputs)
     with collector_paused():
         shared = share(module, contract.shared)
@@ -97,7 +97,7 @@ class Executable:
 
     def __init__(self, binary: Binary, globals_: Globals, libraries: Sequence[Resolver]) -> None:
         self._globals = globals_
-        self._library = globals_.load(binary.code, binary.shared, [*libraries, runtime.library().find, numpy_function])
+        self._library = globals_.load(binary.code, binary.shared, [*libraries, runtime.find, numpy_function])
         self.calls = [*map(self._builtin, binary.signatures)]
         self.failures = globals_.failures
         self.failures |= {str(each).encode(errors="replace").split(b"\0")[0]: each for each in binary.failures}

@@ -3,6 +3,7 @@
 target                              the steps that depend on where the code will run
 inlining, tensors, structured       inline, bufferize, and check the shapes of `linalg` ops
 sharing                             one copy of each kernel that a long program repeats
+contractions                        convolutions and matrix products as calls of the run-time system
 blas, cblas                         matrix products as calls of a BLAS
 expansions, arithmetic, whole_cells rewrite the ops that MLIR or LLVM cannot lower correctly
 memory, traps                       keep allocations, divisions and recursion from killing the process

@@ -103,6 +103,7 @@ def lower(
     pitfalls.interleave_only_light_loops(module)
     failures, checks = lower_assertions(module)
     supplement = [checks, target.allocator(module), *target.call_libraries(module, settings)]
+    contractions = target.contractions(module)
     if settings.tuned and not settings.strict:
         _allow_fused_multiply_adds(module)
     distinct = _take_distinct_pointers(module)
@@ -115,7 +116,9 @@ def lower(
     seldom_run.keep_from_llvm_optimiser(module)
     if finish:
         finish(module)
-    return Lowered([pitfalls.allow_negative_offsets(_translate(module)), "\n".join(supplement)], failures)
+    return Lowered(
+        [pitfalls.allow_negative_offsets(_translate(module)), "\n".join(supplement), *contractions], failures
+    )
 
 
 def _allow_fused_multiply_adds(module: ir.Operation) -> None:

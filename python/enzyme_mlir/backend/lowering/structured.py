@@ -7,10 +7,13 @@ from mlir import ir
 from enzyme_mlir.backend.failures import require
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.passes.pipelines import run_passes
-from enzyme_mlir.ir.traversal import body_of, find
+from enzyme_mlir.ir.traversal import body_of, find, ops_in, terminator_of
 
 MISMATCH = "the arrays that meet in this op have shapes that do not agree"
 """The message of a failed test of a `linalg` op's shapes."""
+
+Steps = list[dict[int, int]]
+"""For each axis of an operand, how far each loop moves along it: `2 * d0 + d3` is `{0: 2, 3: 1}`."""
 
 
 def generalise(module: ir.Operation) -> None:
@@ -35,6 +38,78 @@ def loops_of(op: ir.Operation) -> list[list[int | None]]:
 
 def inputs_of(op: ir.Operation) -> list[ir.Value]:
     return list(op.operands)[: op.attributes["operandSegmentSizes"][0]]
+
+
+def has_plain_indices(op: ir.Operation) -> bool:
+    """Whether each axis of an operand has a loop of its own."""
+    return all(None not in loops and len({*loops}) == len(loops) for loops in loops_of(op))
+
+
+def steps_of(op: ir.Operation) -> list[Steps] | None:
+    """The steps of each operand. None unless every index is a sum of multiples of the counters."""
+    found = [[*map(_terms_of, each.value.results)] for each in op.attributes["indexing_maps"]]
+    linear = [[terms for terms in steps if terms is not None] for steps in found]
+    return linear if linear == found else None
+
+
+def _terms_of(index: ir.AffineExpr) -> dict[int, int] | None:
+    if isinstance(index, ir.AffineDimExpr):
+        return {index.position: 1}
+    if isinstance(index, ir.AffineConstantExpr):
+        return None if index.value else {}
+    if not isinstance(index, ir.AffineAddExpr | ir.AffineMulExpr) or (left := _terms_of(index.lhs)) is None:
+        return None
+    if isinstance(index, ir.AffineMulExpr):
+        is_scaled = isinstance(index.rhs, ir.AffineConstantExpr)
+        return {loop: step * index.rhs.value for loop, step in left.items()} if is_scaled else None
+    right = _terms_of(index.rhs)
+    return None if right is None else {loop: left.get(loop, 0) + right.get(loop, 0) for loop in left | right}
+
+
+def _bounding_axes(op: ir.Operation) -> list[tuple[ir.Value, int]]:
+    """For each loop, an operand and an axis of it that the loop runs along. A static one is preferred."""
+    found: dict[int, tuple[ir.Value, int]] = {}
+    for operand, loops in zip(op.operands, loops_of(op), strict=True):
+        for axis, loop in enumerate(loops):
+            if loop is not None and (loop not in found or not operand.type.is_dynamic_dim(axis)):
+                found[loop] = operand, axis
+    return [found[loop] for loop in sorted(found)]
+
+
+def extents_of(op: ir.Operation) -> list[ir.Value]:
+    """Build the extent of each loop."""
+    return [build.size(*each) for each in _bounding_axes(op)]
+
+
+def static_extents(op: ir.Operation) -> list[int | None]:
+    """The extent of each loop, where the types show it."""
+    return [None if each.type.is_dynamic_dim(axis) else each.type.shape[axis] for each, axis in _bounding_axes(op)]
+
+
+def is_product(op: ir.Operation) -> bool:
+    """Whether its body is `c += a * b`."""
+    block = body_of(op)
+    if len(op.operands) != 3 or [each.name for each in ops_in(block)] != ["arith.mulf", "arith.addf", "linalg.yield"]:
+        return False
+    (product, total, end), (left, right, before) = ops_in(block), block.arguments
+    return (
+        {*product.operands} == {left, right}
+        and {*total.operands} == {before, product.result}
+        and list(end.operands) == [total.result]
+    )
+
+
+def filler_of(op: ir.Operation) -> ir.Value | None:
+    """The scalar that the op puts in every cell of its one output, if that is all it does."""
+    inputs, block = inputs_of(op), body_of(op)
+    if not only_moves_data(op) or len(op.operands) != len(inputs) + 1:
+        return None
+    if any(isinstance(each.type, ir.ShapedType) for each in inputs):
+        return None
+    (element,), covers = terminator_of(block).operands, op.attributes["indexing_maps"][len(inputs)].value.is_permutation
+    if not covers or element == block.arguments[-1]:
+        return None
+    return dict(zip(block.arguments, inputs, strict=False)).get(element, element)
 
 
 def only_moves_data(op: ir.Operation) -> bool:

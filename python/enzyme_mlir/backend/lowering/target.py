@@ -6,15 +6,18 @@ from dataclasses import dataclass, field
 
 from mlir import ir
 
+from enzyme_mlir.backend import runtime
 from enzyme_mlir.backend.loops.pipeline import optimise_loops
 from enzyme_mlir.backend.lowering import memory, traps
-from enzyme_mlir.backend.lowering.blas import call_blas, tile_products
+from enzyme_mlir.backend.lowering.blas import call_blas
 from enzyme_mlir.backend.lowering.cblas import adapters
+from enzyme_mlir.backend.lowering.contractions import call_contractions
 from enzyme_mlir.backend.lowering.inlining import inline
 from enzyme_mlir.backend.lowering.sharing import share_kernels
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.backend.vecmath import replace_math
 from enzyme_mlir.ir.passes.pipelines import run_passes
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import codegen
 
 TO_LLVM = (
@@ -32,6 +35,8 @@ class Target:
     """
 
     machine: codegen.Machine = field(default_factory=codegen.host)
+    is_this_process: bool = False
+    """The code will be loaded here, where the whole run-time system is at hand."""
 
     def flatten(self, module: ir.Operation) -> None:
         """Inline, and take away what this target has no use for."""
@@ -39,12 +44,13 @@ class Target:
 
     def take_linalg(self, module: ir.Operation, settings: Settings) -> None:
         """Lower the `linalg` ops on buffers for which there is something better than plain loops."""
+        may_reorder = settings.tuned and not settings.strict
+        if may_reorder:
+            call_contractions(module, settings, self.machine.register_bytes)
         if settings.tuned:
             share_kernels(module)
-        if settings.blas is not None and settings.tuned and not settings.strict:
+        if may_reorder and settings.blas is not None:
             call_blas(module)
-        elif settings.tuned and not settings.strict:
-            tile_products(module, self.machine.register_bytes)
 
     def schedule_loops(self, module: ir.Operation, settings: Settings) -> None:
         """Decide in which order, and on what, the iterations run."""
@@ -67,6 +73,12 @@ class Target:
         if settings.blas is not None:
             sources.append(adapters(module, settings.blas, threads=settings.threads))
         return sources
+
+    def contractions(self, module: ir.Operation) -> list[str]:
+        """The LLVM IR of the contractions that the module calls, if it must bring its own."""
+        called = [element for element, name in runtime.CONTRACTIONS.items() if Symbols(module).find(name) is not None]
+        is_needed = called and not self.is_this_process
+        return runtime.contraction_sources(called, self.machine, threads=False) if is_needed else []
 
     def convert(self, module: ir.Operation) -> None:
         """Leave only ops that translate to LLVM IR."""

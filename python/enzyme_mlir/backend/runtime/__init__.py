@@ -25,6 +25,9 @@ FOR_GPUS = ("cuda",)
 """What a function that launches kernels needs as well."""
 _IN_PYTHON = (*STANDALONE, "python", "interrupts", "tapes", "threads", "blas")
 
+CONTRACTIONS = {"f32": "enzyme.contract.f32", "f64": "enzyme.contract.f64"}
+"""The function of `contraction/` for each type. These are slow to compile, so only a program that calls one gets it."""
+
 OUT_OF_MEMORY = Failure("memory", None, "cannot allocate the memory for a tape or a working array")
 """The failure whose message is in `heap.c`."""
 
@@ -32,6 +35,29 @@ OUT_OF_MEMORY = Failure("memory", None, "cannot allocate the memory for a tape o
 def sources(names: Iterable[str]) -> list[str]:
     """The LLVM IR of these C files."""
     return [(Path(__file__).with_name("generated") / f"{name}.ll").read_text() for name in names]
+
+
+def contraction_sources(elements: Iterable[str], machine: codegen.Machine, *, threads: bool) -> list[str]:
+    """The LLVM IR of the contractions of these types, with the constants that fit them to a machine."""
+    constants = f"""
+@enzyme.register_bytes = hidden constant i64 {machine.register_bytes}
+@enzyme.has_threads = hidden constant i8 {int(threads)}"""
+    return [*sources(f"contract_{element}" for element in elements), constants]
+
+
+def find(name: str) -> int | None:
+    """The run-time system of this process, as a `Resolver`."""
+    element = next((element for element, symbol in CONTRACTIONS.items() if symbol == name), None)
+    return (library() if element is None else _contraction(element)).find(name)
+
+
+@functools.cache
+def _contraction(element: str) -> Library:
+    def compile_() -> bytes:
+        text = contraction_sources([element], codegen.host(), threads=True)
+        return codegen.compile_ir(text, exports=[CONTRACTIONS[element]])
+
+    return Library(cached(("contraction", element), compile_), [library().find])
 
 
 @functools.cache

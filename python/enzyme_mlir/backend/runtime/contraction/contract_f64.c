@@ -1,0 +1,4 @@
+typedef double Real;
+#define CONTRACT SYMBOL(contract.f64)
+
+#include "tiles.h"
