@@ -49,10 +49,13 @@ def is_contraction(op: ir.Operation) -> bool:
     )
 
 
-def call_contractions(module: ir.Operation, settings: Settings, register_bytes: int) -> None:
-    """Give each contraction that may be a large matrix product a guarded call, unless BLAS will do as well."""
+def call_contractions(module: ir.Operation, settings: Settings, *, rivals_blas: bool) -> None:
+    """Give each contraction that may be a large matrix product a guarded call.
+
+    Plain matrices are left to the BLAS, if there is one. If our code `rivals_blas`, only the largest are.
+    """
     chosen = [op for op in structured.generics(module) if is_contraction(op) and _may_be_large(op)]
-    chosen = [op for op in chosen if settings.blas is None or not _suits_blas(op, register_bytes)]
+    chosen = [op for op in chosen if settings.blas is None or not _suits_blas(op, _MOST_WORK * rivals_blas)]
     symbols = Symbols(module)
     for op in chosen:
         with ir.InsertionPoint(op), op.location:
@@ -74,14 +77,13 @@ def _may_be_large(op: ir.Operation) -> bool:
     return all(prod(extents[loop] for loop in side) >= _LEAST_SIDE for side in _sides(steps))
 
 
-def _suits_blas(op: ir.Operation, register_bytes: int) -> bool:
-    """BLAS takes plain matrices. Our tiles are tuned for registers of 32 bytes, where they win on smaller products."""
+def _suits_blas(op: ir.Operation, least_work: int) -> bool:
     steps, extents = structured.steps_of(op), structured.static_extents(op)
     if steps is None or not structured.has_plain_indices(op):
         return False
     in_c = {loop for axis in steps[2] for loop in axis}
     is_plain = all(len(side) == 1 for side in _sides(steps)) and len(extents) == len(in_c) + 1
-    return is_plain and (register_bytes != 32 or prod(each or _MOST_WORK for each in extents) >= _MOST_WORK)
+    return is_plain and prod(each or _MOST_WORK for each in extents) >= least_work
 
 
 def _call(op: ir.Operation, symbols: Symbols, threads: bool) -> None:

@@ -46,7 +46,8 @@ class Target:
         """Lower the `linalg` ops on buffers for which there is something better than plain loops."""
         may_reorder = settings.tuned and not settings.strict
         if may_reorder:
-            call_contractions(module, settings, self.machine.register_bytes)
+            # A C program chose its BLAS. Against NumPy's, our tiles have been measured only with registers of 32 bytes.
+            call_contractions(module, settings, rivals_blas=self.is_this_process and self.machine.register_bytes == 32)
         if settings.tuned:
             share_kernels(module)
         if may_reorder and settings.blas is not None:
