@@ -29,7 +29,7 @@ from enzyme_mlir.ir.traversal import ops_in
 from enzyme_mlir.rules.checkpointing.reversal import CheckpointedLoop, checkpointed
 from enzyme_mlir.rules.families.branches import describe_control_flow
 from enzyme_mlir.rules.loops.extremes import NO_WINNER, candidate_of, candidate_wins
-from enzyme_mlir.rules.loops.schedule import Carry, Schedule, carries_of, schedule_of
+from enzyme_mlir.rules.loops.schedule import Carry, Schedule, carries_of, only_selects, schedule_of
 from enzyme_mlir.rules.parallel.sharing import Sharing, share_reads
 from enzyme_mlir.tape.scopes import Counter, Progression
 
@@ -126,8 +126,8 @@ def reverse_loop(op: ir.Operation, sweep: ReverseSweep) -> None:
         checkpoints.reverse(sweep)
         return
     mirror = _Mirror(counted(op), sweep)
-    if mirror.run.schedule is Schedule.REPLAY and mirror.run.carries == [Carry.EXTREME]:
-        mirror.replay_winner()
+    if mirror.run.schedule is Schedule.REPLAY and only_selects(mirror.loop, mirror.run.carries):
+        mirror.replay_winners()
     else:
         with mirror.run.sharing.around_loop(mirror.span.count, sweep) as marks:
             adjoint = mirror.replay_iterations() if mirror.run.schedule is Schedule.REPLAY else mirror.undo_iterations()
@@ -179,13 +179,14 @@ class _Mirror:
             loop.end([again.primal(loop.yielded[n]) for n in passive])
         return body.owner.operation
 
-    def replay_winner(self) -> None:
+    def replay_winners(self) -> None:
         loop, sweep = self.loop, self.sweep
-        winner = sweep.recall(self.run.winners[0])
-        with build.when(build.compare("ne", winner, NO_WINNER)):
-            induction = loop.induction_at(self.span, winner)
-            with sweep.replay(loop.body, [induction, sweep.zero(loop.initial[0])]):
-                sweep.reverse_block(loop.body, [(_candidate(loop, 0), self.adjoints[0])])
+        for position, found in self.run.winners.items():
+            winner = sweep.recall(found)
+            with build.when(build.compare("ne", winner, NO_WINNER)):
+                unobserved = [build.constant(each.type, 0) for each in loop.initial]
+                with sweep.replay(loop.body, [loop.induction_at(self.span, winner), *unobserved]):
+                    sweep.reverse_block(loop.body, [(_candidate(loop, position), self.adjoints[position])])
 
     def _seeds(self, iteration: ir.Value) -> list[tuple[ir.Value, ir.Value | None]]:
         sums = [(self.loop.yielded[n], self.adjoints[n]) for n in self.run.positions(Carry.SUM)]

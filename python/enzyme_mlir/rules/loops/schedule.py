@@ -20,8 +20,7 @@ from enzyme_mlir.interfaces.values import is_continuous, is_reference
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.control import FOR_LOOPS
 from enzyme_mlir.ir.loops import CountedLoop, counted, phases_of
-from enzyme_mlir.ir.traversal import users_of
-from enzyme_mlir.rules.arith import SECOND_WINS
+from enzyme_mlir.rules.loops.extremes import selections
 
 _USE_STACK = ("scf.while", "func.call")
 _MOST_REPLAYS = 8
@@ -54,14 +53,14 @@ class Schedule(Enum):
 
 def carries_of(loop: CountedLoop, task: Task) -> list[Carry]:
     """The kind of each carried value."""
-    carries = []
+    carries, selected = [], selections(loop)
     for position, (argument, result) in enumerate(zip(loop.carried, loop.results, strict=True)):
         if not is_continuous(argument.type) or not (task.active.has(argument) or task.active.has(result)):
             carries.append(Carry.PASSIVE)
         elif is_sum(loop, position):
             carries.append(Carry.SUM)
         else:
-            carries.append(Carry.EXTREME if _is_extreme(loop, position) else Carry.RECURRENCE)
+            carries.append(Carry.EXTREME if position in selected else Carry.RECURRENCE)
     return carries
 
 
@@ -82,19 +81,16 @@ def schedule_of(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> S
     return Schedule.ANY_ORDER if writes_are_disjoint(shadowed, task.memory, loop) else Schedule.DESCENDING
 
 
-def _is_extreme(loop: CountedLoop, position: int) -> bool:
-    argument, yielded = loop.carried[position], loop.yielded[position]
-    users = users_of(argument)
-    if len(users) != 1 or users[0].name not in SECOND_WINS or not isinstance(argument.type, ir.FloatType):
-        return False
-    return users[0].result == yielded and len(users_of(yielded)) == 1
+def only_selects(loop: CountedLoop, carries: list[Carry]) -> bool:
+    """Whether the loop is a search, so that only the iterations that win it have an adjoint."""
+    return Carry.EXTREME in carries and len(selections(loop)) == len(carries)
 
 
 def _replay_pays(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> bool:
     """A replay pays if the first run can then be deleted, if only a winner is replayed, or if it saves a large tape."""
     if sweep.replays >= _MOST_REPLAYS:
         return False
-    if carries == [Carry.EXTREME] or not any(_is_needed(result, sweep) for result in loop.results):
+    if only_selects(loop, carries) or not any(_is_needed(result, sweep) for result in loop.results):
         return True
     if sweep.task.options.max_tape is not None and not sweep.is_budgeted:
         return True
