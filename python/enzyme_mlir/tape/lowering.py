@@ -22,7 +22,7 @@ from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.sizes import cell_size_of
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.ir.traversal import blocks_in, body_of
+from enzyme_mlir.ir.traversal import blocks_in, body_of, ops_in
 from enzyme_mlir.native.mlir_library import pointer_of
 from enzyme_mlir.support.errors import CompilationError
 from enzyme_mlir.tape import encoding, stacks
@@ -31,6 +31,7 @@ from enzyme_mlir.tape.lifetimes import ends_with_its_scope, refuse_use_after, re
 from enzyme_mlir.tape.storage import PAIRED
 
 _HANDLE_OPS = tuple(f"enzyme.{name}" for name in ("init", "get", "set", "push", "pop", "meter", "release"))
+_OF_ANY_SIZE = ir.RankedTensorType | encoding.UNRANKED
 
 
 def lower_stacks_and_slots(members: Sequence[ir.Operation], symbols: Symbols) -> None:
@@ -50,6 +51,7 @@ def lower_stacks_and_slots(members: Sequence[ir.Operation], symbols: Symbols) ->
     for op in handle_ops:
         if op.name == "enzyme.release" and pointer_of(op) not in early:
             refuse_use_after(op)
+    runs = _runs_of_pushes(handle_ops)
     automatic = set()
     for init in scoped:
         if init.result in held and cell_size_of(held[init.result]) and _runs_once_per_call(init):
@@ -70,6 +72,12 @@ def lower_stacks_and_slots(members: Sequence[ir.Operation], symbols: Symbols) ->
                 results = []
                 if early[pointer_of(op)] not in held:
                     stacks.empty(op.operands[0])
+            elif pointer_of(op) in runs:
+                results = []
+                if run := runs[pointer_of(op)]:
+                    for push in run:
+                        _encodable(push.operands[1].type, push)
+                    routines.push(op.operands[0], *(push.operands[1] for push in run))
             elif pointer_of(op) in tags:
                 results = _access_with_tag(op, tags[pointer_of(op)], routines)
             else:
@@ -78,6 +86,25 @@ def lower_stacks_and_slots(members: Sequence[ir.Operation], symbols: Symbols) ->
             result.replace_all_uses_with(value)
     for op in handle_ops:
         op.erase()
+
+
+def _runs_of_pushes(handle_ops: Sequence[ir.Operation]) -> dict[int, list[ir.Operation]]:
+    """Group the planner's pushes that follow one another. The last of a group gets all of them, and the others none."""
+    pushes = {pointer_of(op): op for op in handle_ops if op.name == "enzyme.push" and PAIRED in op.attributes}
+    fixed = {key for key, op in pushes.items() if not isinstance(op.operands[1].type, _OF_ANY_SIZE)}
+    runs: dict[int, list[ir.Operation]] = {}
+    for block in dict.fromkeys(op.block for op in pushes.values()):
+        run: list[ir.Operation] = []
+        for op in ops_in(block):
+            if pointer_of(op) not in fixed:
+                run = []
+                continue
+            is_next = run and run[-1].operands[0] == op.operands[0]
+            if is_next:
+                runs[pointer_of(run[-1])] = []
+            run = runs[pointer_of(op)] = run if is_next else []
+            run.append(op)
+    return runs
 
 
 def _runs_once_per_call(init: ir.Operation) -> bool:

@@ -8,6 +8,7 @@ keep the header in registers once the typed routines are inlined.
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable, Sequence
 
@@ -26,6 +27,9 @@ _METER = _TOP + WORD
 _PEAK = _METER + WORD
 _HEADER_SIZE = _PEAK + WORD
 _FIRST_CAPACITY = 256
+_LONGEST_NAME = 48
+GROW = "__enzyme_grow"
+"""The routine that moves a stack's data to a larger buffer. It takes the data, and the bytes used and needed."""
 
 
 def header_type() -> ir.Type:
@@ -95,19 +99,23 @@ class Routines:
         self._symbols = symbols
         self._functions: dict[tuple[str, ir.Type], ir.Operation] = {}
 
-    def push(self, stack: ir.Value, value: ir.Value) -> None:
-        self._run("push", value.type, [stack, value], [], self._push)
+    def push(self, stack: ir.Value, *values: ir.Value) -> None:
+        """Several values, which must be of fixed sizes, share one test for room."""
+        type_ = values[0].type if len(values) == 1 else ir.TupleType.get_tuple(build.types_of(values))
+        self._run("push", type_, [stack, *values], [], self._push)
 
     def pop(self, stack: ir.Value, type_: ir.Type) -> ir.Value:
         return self._run("pop", type_, [stack], [type_], lambda stack: _pop(stack, type_))[0]
 
-    def _push(self, stack: ir.Value, value: ir.Value) -> list[ir.Value]:
+    def _push(self, stack: ir.Value, *values: ir.Value) -> list[ir.Value]:
         top, data = build.load(_count_cell(stack, _TOP)), build.load(_data_cell(stack))
-        end = build.integer("addi", top, encoding.record_size(value))
+        end = functools.reduce(functools.partial(build.integer, "addi"), map(encoding.record_size, values), top)
         with build.when(build.compare("ugt", end, build.size(data, 0))):
             [larger] = self._run("grow", data.type, [data, top, end], [data.type], _grow)
             build.store(larger, _data_cell(stack))
-        encoding.write(value, build.load(_data_cell(stack)), top)
+        data = build.load(_data_cell(stack))
+        for value in values:
+            top = encoding.write(value, data, top)
         build.store(end, _count_cell(stack, _TOP))
         return []
 
@@ -124,8 +132,8 @@ class Routines:
         if isinstance(type_, ir.RankedTensorType) or (is_unranked and verb == "pop"):
             return body(*operands)  # Crossing a call would cost these a copy.
         if (verb, type_) not in self._functions:
-            spelling = re.sub(r"\W+", "_", str(type_).replace("?", "D").replace("*", "U")).strip("_")
-            name = "__enzyme_grow" if verb == "grow" else f"__enzyme_{verb}_{spelling}"
+            spelling = re.sub(r"\W+", "_", str(type_).replace("?", "D").replace("*", "U")).strip("_")[:_LONGEST_NAME]
+            name = GROW if verb == "grow" else f"__enzyme_{verb}_{spelling}"
             function = self._functions[verb, type_] = self._symbols.add_function(
                 name, build.types_of(operands), results
             )
@@ -149,9 +157,13 @@ def _pop(stack: ir.Value, type_: ir.Type) -> list[ir.Value]:
     )
 
 
+def next_capacity(data: ir.Value, needed: ir.Value) -> ir.Value:
+    """Build the size that a stack's data grows to."""
+    return build.integer("maxui", build.integer("muli", build.size(data, 0), 2), needed)
+
+
 def _grow(data: ir.Value, used: ir.Value, needed: ir.Value) -> list[ir.Value]:
-    capacity = build.integer("maxui", build.integer("muli", build.size(data, 0), 2), needed)
-    larger = build.alloc(data.type, [capacity])
+    larger = build.alloc(data.type, [next_capacity(data, needed)])
     build.op("memref.copy", [build.value("memref.view", [b, build.index(0), used], data.type) for b in (data, larger)])
     build.dealloc(data)
     return [larger]

@@ -6,7 +6,8 @@
 
 A nest ends at a branch, or at a trip count that cannot be foreseen. The array is then itself a value of the scope
 around it, and is stored like any other. An iteration of a parallel loop that needs the stack gets one of its own, which
-waits in an array too.
+waits in an array too. A callee's loop that is short, or that uses the stack anyway, gets no array: allocating one on
+every call would cost more than it saves.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from mlir import ir
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.sizes import size_of
-from enzyme_mlir.ir.traversal import ancestors, defining_op, terminator_of, users_of
+from enzyme_mlir.ir.traversal import ancestors, constant_of, defining_op, terminator_of, users_of
 from enzyme_mlir.tape import encoding, stacks
 from enzyme_mlir.tape.layouts import layout_for
 from enzyme_mlir.tape.scopes import Scope, Scopes
@@ -28,6 +29,7 @@ PAIRED = "paired"
 """On pushes and pops that we have matched, whose types need no check at run time."""
 _DEEPEST_SLOT = 16
 """A promoted slot becomes a result of every branch around it, so a chain of early exits would grow quadratically."""
+_FEW_TRIPS = 8
 _CAST = "builtin.unrealized_conversion_cast"
 
 
@@ -61,7 +63,7 @@ class Storage:
             return []
         self._saving = ir.InsertionPoint(terminator_of(scope.forward))
         self._restoring = ir.InsertionPoint(scope.entry)
-        has_place = not self._only_stack and (self._home.is_shared or self._home.counter is not None)
+        has_place = not self._only_stack and (self._home.is_shared or self._wants_arrays())
         placed = [value for value in values if has_place and _fits_in_array(value.type)]
         pushed = [value for value in values if not (has_place and _fits_in_array(value.type))]
         scope.uses_stack |= bool(pushed)
@@ -81,6 +83,16 @@ class Storage:
             with self._restoring, value.location:
                 restored[value] = ops.pop(scope.stack[1], value.type, **entries[value])
         return [restored[value] for value in values]
+
+    def _wants_arrays(self) -> bool:
+        home = self._home
+        if home.counter is None:
+            return False
+        depth, outermost = home.loops_around()
+        if outermost.is_shared or home.has_own_stack:
+            return True
+        is_short = depth == 1 and (constant_of(home.counter.trips) or math.inf) <= _FEW_TRIPS
+        return not (is_short or home.uses_stack or self._scope.uses_stack)
 
     def _begin_own_stack(self) -> ir.Value:
         """Returns it as the buffer that it will be lowered to, since no array can hold a Tape."""

@@ -15,6 +15,7 @@ program itself never leaves LLVM, so whatever is not differentiated is compiled 
     truncation      copies functions to run in reduced precision
     debug_info      gives derivatives line tables, under `-g`
     lasting         keeps the shadows of blocks that outlive a call in reverse mode
+    growth          lets the allocator grow the stack of a tape
     recording/      the slow and general way, for derivatives that cannot be compiled
     wording/        restates messages in the words of C and C++
     grafting        links the derivatives into the program

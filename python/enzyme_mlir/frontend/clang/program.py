@@ -32,6 +32,7 @@ from enzyme_mlir.frontend.clang.extraction.sites import cut_out_sites, expose_co
 from enzyme_mlir.frontend.clang.extraction.types.pointees import mark_float_pointers
 from enzyme_mlir.frontend.clang.extraction.types.signatures import Signatures
 from enzyme_mlir.frontend.clang.extraction.visibility import mark_variables
+from enzyme_mlir.frontend.clang.growth import grow_stacks_in_place
 from enzyme_mlir.frontend.clang.guards import offer_watches, sources_for, start_watches
 from enzyme_mlir.frontend.clang.markers import (
     entry_points,
@@ -272,6 +273,7 @@ def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str], or
         test.attributes["msg"] = ir.StringAttr.get(
             in_c_words(test.attributes["msg"].value_bytes.decode(errors="replace"))
         )
+    grow_stacks_in_place(Symbols(module))
     keep_large_parts_apart(module)
     settings = replace(settings, openmp=Symbols(module).find(openmp.TEAM_SIZE) is not None)
     pipeline.optimise(module, settings, target)

@@ -4,7 +4,8 @@
    thread: it joins the lists of the one that releases it, as when the two halves of split mode run on two threads.
 
    Fresh pages cost more than filling them, and the C library gives large blocks back to the system at once. So a few of
-   those are kept too, and any thread may use them. */
+   those are kept too, and any thread may use them. A stack that grows large takes the largest, which is most often
+   the one that it ended with last time. */
 
 #include "blocks.h"
 
@@ -17,6 +18,7 @@ int atexit(void (*)(void)), pthread_once(int *, void (*)(void));
 int pthread_key_create(unsigned *, void (*)(void *)), pthread_key_delete(unsigned);
 int pthread_setspecific(unsigned, const void *);
 ALLOCATOR void *allocate_lasting(size_t) __asm__("enzyme.allocate_lasting");
+__attribute__((noinline)) void *enlarge(void *, size_t used, size_t size) __asm__("enzyme.enlarge");
 
 /* Small blocks. */
 
@@ -61,6 +63,16 @@ static void keep(Header *block) {
   if (evicted) free(evicted->start);
 }
 
+static Header *take_largest(size_t least) {
+  Header *largest = 0;
+  for (int slot = 0; slot < SLOTS; slot++) {
+    Header *block = __c11_atomic_exchange(&idle[slot], 0, __ATOMIC_ACQUIRE), *spare = block;
+    if (block && block->capacity >= least) spare = largest, largest = block, least = block->capacity;
+    if (spare) keep(spare);
+  }
+  return largest;
+}
+
 /* The slow ways. */
 
 static __attribute__((noinline)) Header *obtain(size_t size) {
@@ -101,4 +113,17 @@ void release(void *data) {
   size_t size = block->capacity;
   if (size > LARGEST_SMALL || OVERHEAD + size > spares.room) return give_back(block);
   link->next = spares.lists[size / STEP], spares.lists[size / STEP] = link, spares.room -= OVERHEAD + size;
+}
+
+void *enlarge(void *data, size_t used, size_t size) {
+  Header *old = (Header *)data - 1;
+  if (size <= old->capacity) return data;
+  Header *block = size >= SMALLEST_KEPT ? take_largest(size) : 0;
+  if (!block) block = (Header *)allocate(size) - 1;
+  __builtin_memcpy(block + 1, data, used);
+  Link *link = &block->link;
+  if (old->link.previous) *link = old->link, link->previous->next = link->next->previous = link, old->link.previous = 0;
+  if (old->capacity >= SMALLEST_KEPT) free(old->start); /* The next call will not want it either. */
+  else release(data);
+  return block + 1;
 }
