@@ -134,7 +134,12 @@ class Names:
         )
 
     def _time(self, access: Access) -> range:
-        return self.graph.spans[(loops_around(access.op) or [access.op])[-1]]
+        return time_of(access.op, self.graph)
+
+
+def time_of(op: ir.Operation, graph: Graph) -> range:
+    """When an op may run, in the order of the function's ops. In a loop that is any time during the loop."""
+    return graph.spans[(loops_around(op) or [op])[-1]]
 
 
 def is_written(graph: Graph, position: int) -> bool:

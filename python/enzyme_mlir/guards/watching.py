@@ -15,7 +15,7 @@ again.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from mlir import ir
@@ -26,7 +26,7 @@ from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.guards import globals as named
 from enzyme_mlir.guards.footprints import Footprint, buffer_of, reads_before_writing
-from enzyme_mlir.guards.hazards import Hazard, Kind, Names, loops_around, moves_floats
+from enzyme_mlir.guards.hazards import Hazard, Kind, Names, loops_around, moves_floats, time_of
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols, name_of, users_name_of
@@ -45,7 +45,8 @@ class Role(NamedTuple):
     is_read: bool
 
 
-Roles = Mapping[Node, frozenset[Role]]
+RolesOf = Callable[[ir.Operation, Node], frozenset[Role]]
+_ORDERED = frozenset({Kind.CONSTANT_READ, Kind.CONSTANT_WRITE})
 
 
 def watched(request: Request, program: Program, symbols: Symbols, callees_first: Sequence[str]) -> ir.Operation | None:
@@ -83,7 +84,7 @@ class _Watcher:
                 for access in accesses:
                     chosen[access.op, access.memory].add(Role(access.effect, hazard.kind, bool(is_read)))
         graph, copy = names.graph, self._copy(request.function)
-        self._instrument(graph, copy, lambda op, memory: frozenset(chosen[op, memory]), names.active)
+        self._instrument(graph, copy, lambda op, memory: frozenset(chosen[op, memory]), names.active, _ORDERED)
         for instrument in self._pending:
             instrument()
 
@@ -111,12 +112,10 @@ class _Watcher:
         return copy
 
     def _instrument(
-        self,
-        graph: Graph,
-        copy: ir.Operation,
-        roles_of: Callable[[ir.Operation, Node], frozenset[Role]],
-        active: Collection[Node],
+        self, graph: Graph, copy: ir.Operation, roles_of: RolesOf, active: Collection[Node], unwritten: frozenset[Kind]
     ) -> None:
+        """At its start the function follows no write of the `unwritten` kinds, so its early reads need no note."""
+        writes = _times_of_writes(graph, roles_of)
         twins = dict(zip(graph.ops, walk(copy), strict=True))
         active_floats = {each.memory for each in graph.accesses_in(graph.function) if moves_floats(each)} & {*active}
         nests: dict[tuple[ir.Operation, Kind], list[tuple[ir.Operation, ir.Value | None, bool]]] = defaultdict(list)
@@ -124,31 +123,41 @@ class _Watcher:
             outermost = (loops_around(twin) or [twin])[-1] if op in graph.accesses else twin
             for access in filter(moves_floats, graph.accesses.get(op, ())):
                 for role in sorted(roles_of(op, access.memory), key=lambda role: role[1:]):
-                    if role.effect is access.effect:
+                    is_early = role.is_read and role.kind in unwritten and time_of(op, graph).stop <= writes[role.kind]
+                    if role.effect is access.effect and not is_early:
                         nests[outermost, role.kind].append((twin, _reference_in(twin, access), role.is_read))
         for (_, kind), accesses in list(nests.items()):
             self._note_all(kind, accesses)
         for op, twin in twins.items():
             if op in graph.bindings and op.name == "func.call" and not marks.INACTIVE.is_on(op):
-                ports = graph.bindings[op]
-                self._redirect(twin, [roles_of(op, each) for each in ports], [each in active for each in ports])
+                ports, time = graph.bindings[op], time_of(op, graph)
+                still = frozenset(k for k in unwritten if (time.stop if loops_around(op) else time.start) <= writes[k])
+                self._redirect(twin, [roles_of(op, each) for each in ports], [each in active for each in ports], still)
             elif op.name == "llvm.load" and graph.node(op.result) in active_floats:
                 with ir.InsertionPoint.after(twin), op.location:
                     named.require_outside(twin.result, self._ranges)
 
-    def _redirect(self, call: ir.Operation, roles: Sequence[frozenset[Role]], are_active: Sequence[bool]) -> None:
+    def _redirect(
+        self,
+        call: ir.Operation,
+        roles: Sequence[frozenset[Role]],
+        are_active: Sequence[bool],
+        unwritten: frozenset[Kind],
+    ) -> None:
         name = call.attributes["callee"].value
         graph = self._program.graph(name)
         by_port = dict(zip(graph.ports, roles, strict=True))
         active = {port for port, is_active in zip(graph.ports, are_active, strict=True) if is_active and self._ranges}
         if not any(roles) and not any(port.pointees for port in active):
             return
-        key = (name, *roles, *(port in active for port in graph.ports))
+        key = (name, unwritten, *roles, *(port in active for port in graph.ports))
         if key not in self._copies:
             copy = self._copies[key] = self._copy(name)
-            self._pending.append(
-                lambda: self._instrument(graph, copy, lambda op, memory: by_port.get(memory, frozenset()), active)
-            )
+
+            def roles_of(_: ir.Operation, memory: Node) -> frozenset[Role]:
+                return by_port.get(memory, frozenset())
+
+            self._pending.append(lambda: self._instrument(graph, copy, roles_of, active, unwritten))
         call.attributes["callee"] = ir.FlatSymbolRefAttr.get(name_of(self._copies[key]))
 
     def _note_all(self, kind: Kind, accesses: Sequence[tuple[ir.Operation, ir.Value | None, bool]]) -> None:
@@ -207,6 +216,16 @@ class _Watcher:
     def _call(self, name: str, *operands: ir.Value, results: Sequence[ir.Type] = ()) -> ir.Operation:
         depth = build.constant(llvm.integer(), self._depth)
         return llvm.call_library(self._symbols, name, [depth, *operands], results)
+
+
+def _times_of_writes(graph: Graph, roles_of: RolesOf) -> dict[Kind, int]:
+    """For each kind of hazard, the earliest time at which the function may make one of its writes."""
+    times = dict.fromkeys(Kind, len(graph.ops))
+    for access in graph.accesses_in(graph.function):
+        for role in roles_of(access.op, access.memory):
+            if role.effect is access.effect and not role.is_read:
+                times[role.kind] = min(times[role.kind], time_of(access.op, graph).start)
+    return times
 
 
 def _reference_in(twin: ir.Operation, access: Access) -> ir.Value | None:

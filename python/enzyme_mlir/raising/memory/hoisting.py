@@ -1,17 +1,20 @@
-"""Loading a pointer before a loop instead of in it, where the reverse sweep would tape it on every iteration.
+"""Loading a pointer or a size before a loop instead of in it, where the reverse sweep would tape it every time.
 
     for i in 0..n:                  p = load (0 < n ? &s->x : &null)
-      p = load &s->x          ->    for i in 0..n:
-      p[i] = ...                      p[i] = ...
+      p = load &s->x          ->    m = load (0 < n ? &s->m : &null)
+      m = load &s->m                for i in 0..n:
+      p[i * m] = ...                  p[i * m] = ...
 
-The array then stays where it is, so the loop can be vectorised, and its shadow is tested once.
+The array then stays where it is and its subscripts are understood, so the loop can be vectorised, and its shadow is
+tested once.
 
-By C's rules of aliasing, storing a number changes no pointer. A loop that does not run may have no `s` to read.
+By C's rules of aliasing, a store changes no value of another type. A loop that does not run may have no `s` to read.
 """
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 
 from mlir import ir
 
@@ -25,23 +28,55 @@ from enzyme_mlir.ir.traversal import body_of, find, walk
 from enzyme_mlir.raising.memory.byte_types import access_type
 
 _CHANGE_NOTHING = ("scf.for", "scf.if", "scf.yield", "memref.load", "memref.alloc", "memref.dealloc")
+# The names of types in clang's tags. They do not tell signed from unsigned.
+_INTEGERS, _FLOATS = ("bool", "_Bool", "short", "int", "long", "long long"), ("float", "double", "long double")
+_POINTERS, _POINTER = ("p1 ", "p2 ", "p3 ", "any p"), "any pointer"
 
 
 def hoist_pointers(function: ir.Operation, symbols: Symbols) -> None:
+    """This follows the raising of views, which tells the function's own arrays from the rest."""
+    _hoist(function, symbols, lambda _: _loads_pointer, _changes_no_pointer)
+
+
+def hoist_members(function: ir.Operation, symbols: Symbols) -> None:
+    """Hoist integers, and the pointers that lead to them. This precedes the raising of views, which drops C's types."""
+
+    def unchanged_by(loop: ir.Operation) -> Callable[[ir.Operation], bool]:
+        stored = {_type_of(op) for op in find(loop, "llvm.store")}
+        return lambda op: op.name == "llvm.load" and _type_of(op) in {*_INTEGERS, _POINTER} - stored
+
+    hoist_invariants(function)
+    _hoist(function, symbols, unchanged_by, lambda op: bool(_type_of(op)) if op.name == "llvm.store" else _is_quiet(op))
+
+
+def _hoist(
+    function: ir.Operation,
+    symbols: Symbols,
+    unchanged_by: Callable[[ir.Operation], Callable[[ir.Operation], bool]],
+    is_understood: Callable[[ir.Operation], bool],
+) -> None:
     """Inner loops come first, so a load leaves as many loops as it can."""
     null = functools.cache(lambda: _add_null(symbols))
     for op in reversed(find(function, "scf.for")):
-        loop = Loop(op)
-        if _unchanging_loads(loop) and all(map(_changes_no_pointer, walk(op))):
-            while loads := _unchanging_loads(loop):
+        loop, is_unchanged = Loop(op), unchanged_by(op)
+        if _invariant(loop, is_unchanged) and all(map(is_understood, walk(op))):
+            while loads := _invariant(loop, is_unchanged):
                 _move_out(loads, loop, null())
                 hoist_invariants(op)
+
+
+def _type_of(access: ir.Operation) -> str | None:
+    """The C type of a load or store, if it is one of those that no other type may alias."""
+    name = access_type(access) or "" if llvm.is_plain(access) else ""
+    if name.startswith(_POINTERS):
+        return _POINTER
+    return name if name in (*_INTEGERS, *_FLOATS) else None
 
 
 def _loads_pointer(op: ir.Operation) -> bool:
     """Its tag tells that it is no member of a union, and that the program keeps to the rules of aliasing."""
     is_plain = op.name == "llvm.load" and llvm.is_pointer(op.result.type) and llvm.is_plain(op)
-    return is_plain and (access_type(op) or "").startswith(("p1 ", "p2 ", "p3 ", "any p"))
+    return is_plain and (access_type(op) or "").startswith(_POINTERS)
 
 
 def _changes_no_pointer(op: ir.Operation) -> bool:
@@ -49,11 +84,15 @@ def _changes_no_pointer(op: ir.Operation) -> bool:
         type_ = op.operands[0].type
         is_number = isinstance(type_, ir.FloatType) or type_ == llvm.integer(32)
         return is_number or (op.name == "memref.store" and allocation_of(op.operands[1]) is not None)
+    return _is_quiet(op)
+
+
+def _is_quiet(op: ir.Operation) -> bool:
     return op.name in _CHANGE_NOTHING or (op.name == "llvm.load" and llvm.is_plain(op)) or queries.has_no_effects(op)
 
 
-def _unchanging_loads(loop: Loop) -> list[ir.Operation]:
-    return [op for op in loop.ops if _loads_pointer(op) and not loop.defines(op.operands[0])]
+def _invariant(loop: Loop, is_unchanged: Callable[[ir.Operation], bool]) -> list[ir.Operation]:
+    return [op for op in loop.ops if is_unchanged(op) and not loop.defines(op.operands[0])]
 
 
 def _move_out(loads: list[ir.Operation], loop: Loop, null: str) -> None:
