@@ -57,3 +57,21 @@ def test_small_tapes_and_shadows_are_on_the_stack(tmp_path):
 def test_a_large_recording_is_optimised_only_if_it_is_relied_on(marker, is_optimised, tmp_path, monkeypatch):
     monkeypatch.setattr(twins, "_LARGE", 0)
     assert ("optnone" not in run_and_read(IN_PLACE, tmp_path, f"-DMARKER={marker}")) == is_optimised
+
+
+def test_a_read_that_precedes_every_write_is_not_watched(tmp_path):
+    source = """
+    #include <enzyme.h>
+    __attribute__((noinline)) static void step(double *out, const double *in, int n) {
+      double sum = 0;
+      for (int i = 0; i < n; i++) sum += in[i * i];
+      *out *= sum;
+    }
+    static void f(double *out, const double *in, int n) { step(out, in, n); }
+    int main(int count, char **words) {
+      double x[2] = {2, 3}, dx[2] = {1, 0};
+      __enzyme_fwddiff((void *)f, enzyme_dup, x, dx, enzyme_const, x, count + 1);
+      return dx[0] != 5;
+    }"""
+    notes = re.findall(r"call .*@enzyme\.watch_note\((.*)\)", run_and_read(source, tmp_path, "-O0"))
+    assert {note.split(", ")[2] for note in notes} == {"i64 0"}  # The third argument tells a read.

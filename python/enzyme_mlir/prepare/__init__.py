@@ -8,6 +8,7 @@
     structure         branches between blocks become `scf`
     uplift            counted `scf.while` loops become `scf.for`
     inductions        carried integers that count are computed from the loop's counter
+    invariants        calls and inner loops leave the loops that do not change them
     local_arrays/     small arrays become values, and scratch arrays become private to an iteration
     marked_loops      loops keep their marks, and take the shape that checkpointing needs
     renewed_buffers   a checkpointed loop keeps one buffer, instead of allocating one at each step

@@ -17,6 +17,7 @@ from enzyme_mlir.ir.traversal import find
 from enzyme_mlir.prepare.indirect import resolve_indirect_calls
 from enzyme_mlir.prepare.inductions import solve_all_inductions
 from enzyme_mlir.prepare.inlining import inline_calls
+from enzyme_mlir.prepare.invariants import hoist_invariant_work
 from enzyme_mlir.prepare.local_arrays.invariant_loads import hoist_scratch_loads
 from enzyme_mlir.prepare.local_arrays.privatising import privatise_scratch
 from enzyme_mlir.prepare.local_arrays.scalars import replace_small_arrays
@@ -105,6 +106,7 @@ class PreparedCopies:
             check_depth(function)
             uplift_loops(function)
             if self._saves_tape:
+                hoist_invariant_work(function, self._finished.get)
                 _save_tape(function)
         has_budget = self._checkpoints_anywhere or marks.MAX_TAPE.is_on(function)
         shape_for_checkpoints(function, self._symbols, unmarked_too=has_budget)

@@ -19,9 +19,10 @@ void *malloc(size_t size) { return mallocs++, __libc_malloc(size); }
 
 static size_t held(void) { return mallinfo2().uordblks; }
 
-/* Each level has a tape of its own size. */
+/* Each level has an array of its own size. */
 static double nested(double x, int depth) {
-  for (int i = 0; i < depth; i++) x = sin(x) + 0.3 * nested(x, i);
+  for (int i = 0; i < depth; i++) x = sin(x);
+  for (int i = 0; i < depth; i++) x += 0.3 * nested(x, i);
   return x;
 }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.frontend.clang.extraction.escapes import ENLARGE
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, ops_in
@@ -22,6 +23,6 @@ def grow_stacks_in_place(symbols: Symbols) -> None:
         capacity = stacks.next_capacity(data, needed)
         sizes = [build.cast_index(each, llvm.integer()) for each in (used, capacity)]
         start = build.value(arrays.VIEW, [data], llvm.pointer())
-        moved = llvm.call_library(symbols, "enzyme.enlarge", [start, *sizes], [llvm.pointer()]).result
+        moved = llvm.call_library(symbols, ENLARGE, [start, *sizes], [llvm.pointer()]).result
         whole = arrays.view(moved, data.type.element_type)
         build.op("func.return", [build.value("memref.view", [whole, build.index(0), capacity], data.type)])

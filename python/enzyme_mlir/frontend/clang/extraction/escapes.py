@@ -15,6 +15,8 @@ from enzyme_mlir.frontend.clang.extraction.types import c_types
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
 
+ENLARGE = "enzyme.enlarge"
+"""Our allocator's `realloc`. Here its result counts as the block that it was given."""
 _OUTSIDE = 0
 
 
@@ -107,6 +109,8 @@ class _Flow:
         if llvm.IsAFunction(callee) and not llvm.IsDeclaration(callee):
             self._copies += zip(llvm_ir.parameters_of(callee), arguments, strict=False)
             return [callee]
+        if name == ENLARGE:
+            return arguments[:1]
         if name in self._allocators:
             if name in self._never:
                 self._opaque.add(call)

@@ -34,7 +34,7 @@ from enzyme_mlir.raising import aggregates
 from enzyme_mlir.raising.functions import Raiser
 from enzyme_mlir.raising.memory import arrays
 from enzyme_mlir.raising.memory.distances import fold_distances
-from enzyme_mlir.raising.memory.hoisting import hoist_pointers
+from enzyme_mlir.raising.memory.hoisting import hoist_members, hoist_pointers
 from enzyme_mlir.support.errors import DifferentiationError, InputError
 
 EITHER_MODE = "either"
@@ -250,6 +250,8 @@ class Expander(Raiser):
         if not variant.runtime_activity:
             products.raise_products(function, self.symbols)
             fold_distances(function)
+            if self.hoists_pointers:
+                hoist_members(function, self.symbols)
             arrays.raise_views(function, self.symbols)
             if self.hoists_pointers:
                 hoist_pointers(function, self.symbols)

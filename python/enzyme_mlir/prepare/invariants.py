@@ -1,0 +1,103 @@
+"""Moving a call or an inner loop out of a loop that does not change its result.
+
+    for i in 0..n:                          t = total(w) if 0 < n else 0
+        p[i] = w[i] / total(w)      ->      for i in 0..n:
+                                                p[i] = w[i] / t
+
+LLVM would do this for the function itself. It cannot for the derivative, where each run adds to a shadow, and so a
+gradient would be quadratic where its primal is linear.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+
+from mlir import ir
+
+from enzyme_mlir.analysis.aliases import ALLOCATIONS, allocation_of, escapes, is_exclusive, may_alias
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.loops import Loop, branch_or
+from enzyme_mlir.ir.passes.invariants import hoist_invariants
+from enzyme_mlir.ir.queries import has_no_effects
+from enzyme_mlir.ir.traversal import captured_by, find, is_defined_in, walk
+from enzyme_mlir.ir.views import root_of
+
+_CONTROL = ("scf.for", "scf.if", "scf.while", "scf.index_switch", "scf.yield", "scf.condition", "func.return")
+_NUMBERS = ir.FloatType | ir.IntegerType | ir.IndexType
+
+Prepared = Callable[[str], ir.Operation | None]
+
+
+def hoist_invariant_work(function: ir.Operation, prepared: Prepared) -> None:
+    """Inner loops come first, so that work leaves as many loops as it can."""
+    writes_of = _Writes(prepared)
+    for loop in map(Loop, reversed(find(function, "scf.for"))):
+        while (work := _next_invariant(loop, writes_of)) is not None:
+            with ir.InsertionPoint(loop.op), work.location:
+                unused = [build.constant(result.type, 0) for result in work.results]
+                results = branch_or(loop.runs(), functools.partial(_results_of_copy, work), unused)
+            replace(work, results)
+            hoist_invariants(loop.op)
+
+
+def _results_of_copy(op: ir.Operation) -> list[ir.Value]:
+    return list(op.clone().results)
+
+
+def _next_invariant(loop: Loop, writes_of: _Writes) -> ir.Operation | None:
+    candidates = [op for op in loop.ops if _gives_numbers_slowly(op) and not any(map(loop.defines, op.operands))]
+    candidates = [op for op in candidates if not any(map(loop.defines, captured_by(op))) and writes_of(op) == []]
+    written = writes_of(loop.op) if candidates else None
+    if written is None:
+        return None
+    return next((op for op in candidates if not any(_may_read(op, buffer) for buffer in written)), None)
+
+
+def _gives_numbers_slowly(op: ir.Operation) -> bool:
+    if not len(op.results) or not (op.name == "func.call" or len(op.regions)):
+        return False
+    is_slow = op.name in ("func.call", "scf.for", "scf.while") or find(op, "func.call", "scf.for", "scf.while")
+    return bool(is_slow) and all(isinstance(result.type, _NUMBERS) for result in op.results)
+
+
+def _may_read(op: ir.Operation, buffer: ir.Value) -> bool:
+    """Whether `op` may read a cell of the buffer."""
+    inside = walk(op)
+    reads_unseen = any(each.name in ("func.call", "llvm.load") for each in inside)
+    if reads_unseen and (not is_exclusive(buffer) or escapes(root_of(buffer))):
+        return True
+    return any(each.name == "memref.load" and may_alias(each.operands[0], buffer) for each in inside)
+
+
+class _Writes:
+    """Gives the buffers from outside that an op writes. None if it does anything but compute, read and write those."""
+
+    def __init__(self, prepared: Prepared) -> None:
+        self._prepared = prepared
+        self._only_reads: dict[str, bool] = {}
+
+    def __call__(self, op: ir.Operation) -> list[ir.Value] | None:
+        written = []
+        for each in walk(op)[op.name == "func.func" :]:
+            if each.name in ("memref.store", "memref.dealloc"):
+                buffer = each.operands[each.name == "memref.store"]
+                if (made := allocation_of(buffer)) is None or not is_defined_in(made.result, op):
+                    written.append(buffer)
+            elif not self._writes_nothing(each):
+                return None
+        return written
+
+    def _writes_nothing(self, op: ir.Operation) -> bool:
+        if op.name == "func.call":
+            if (name := op.attributes["callee"].value) not in self._only_reads:
+                self._only_reads[name] = self._examine_callee(name)
+            return self._only_reads[name]
+        if op.name == "llvm.load":
+            return llvm.is_plain(op)
+        return op.name in (*_CONTROL, *ALLOCATIONS, "memref.load") or has_no_effects(op)
+
+    def _examine_callee(self, name: str) -> bool:
+        callee, self._only_reads[name] = self._prepared(name), False  # A recursion counts as writing.
+        return callee is not None and self(callee) == []
