@@ -94,5 +94,6 @@ def is_unknown_call(op: ir.Operation) -> bool:
 
 @functools.cache
 def is_foreign(name: str) -> bool:
-    """Whether an undefined function may use the program's globals. Those of the C and C++ libraries do not."""
-    return shared_library("libstdc++.so.6")(name) is None or lookup(name).runs_other_code
+    """Whether an undefined function may use the program's globals. Those of the languages' libraries do not."""
+    is_of_library = name.startswith("_FortranA") or shared_library("libstdc++.so.6")(name) is not None
+    return not is_of_library or lookup(name).runs_other_code

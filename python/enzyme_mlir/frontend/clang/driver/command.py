@@ -20,6 +20,8 @@ from enzyme_mlir.frontend.clang.driver.flags import CommandLine, Source
 from enzyme_mlir.frontend.clang.driver.units import Unit
 from enzyme_mlir.frontend.clang.extraction import notes
 from enzyme_mlir.frontend.clang.sampling.trace_runtime import default_runtime
+from enzyme_mlir.frontend.flang import toolchain as flang
+from enzyme_mlir.frontend.flang.front_end import front_end
 from enzyme_mlir.native.llvm_ir import Context, Module, llvm, name_of, string_attribute
 from enzyme_mlir.support import progress
 from enzyme_mlir.support.errors import DifferentiationError, InputError
@@ -31,9 +33,11 @@ _REPORTS = (".su", ".opt.yaml")
 """Clang writes these beside its output, whatever `-dumpdir` says."""
 
 
-def drive(arguments: Sequence[str], *, cxx: bool = False) -> int:
-    """Do what a C compiler would with these arguments, and return the exit status."""
-    line = flags.parse(arguments, cxx=cxx)
+def drive(arguments: Sequence[str], *, cxx: bool = False, fortran: bool = False) -> int:
+    """Do what a compiler of C, C++ or Fortran would with these arguments, and return the exit status."""
+    line = flags.parse(arguments, cxx=cxx, fortran=fortran)
+    if fortran and not line.makes_code:
+        return flang.run_alone(line.everything)
     only_headers = bool(line.sources) and all(source.is_header for source in line.sources)
     if not line.makes_code or only_headers:
         if line.makes_code:
@@ -50,7 +54,7 @@ def drive(arguments: Sequence[str], *, cxx: bool = False) -> int:
         if line.stops_at:
             made = [(build.compile(source), build.output_for(source)) for source in line.sources]
         else:
-            made = [(build.link(cxx=cxx), line.output or "a.out")]
+            made = [(build.link(cxx=cxx, fortran=fortran), line.output or "a.out")]
         for temporary, output in made:
             if temporary.exists():  # The linker may only have been asked for its version.
                 _deliver(temporary, output)
@@ -114,8 +118,8 @@ class _Build:
 
         options = [option for option in options if option != "-emit-llvm"]
         progress.begin("parsing")
-        bitcode = toolchain.front_end(source, options)
-        unit = Unit(bitcode, line.machine_options, source.is_cxx, line.debugs)
+        bitcode = front_end(source, line.for_flang) if source.is_fortran else toolchain.front_end(source, options)
+        unit = Unit(bitcode, line.machine_options, source.is_cxx, line.debugs, is_fortran=source.is_fortran)
         with Context() as context:
             module = context.parse(bitcode, source.path)
             plain, read_options = eigen.plain_copy(module, source, options) or (None, options)
@@ -160,7 +164,7 @@ class _Build:
         (given := self._temporary(f"{output.stem}.bc")).write_bytes(bitcode)
         toolchain.run([*toolchain.clang(), *options, *quiet, "-fno-lto", "-o", output, "-x", "ir", given])
 
-    def link(self, *, cxx: bool) -> Path:
+    def link(self, *, cxx: bool, fortran: bool) -> Path:
         words = [str(self.compile(word)) if isinstance(word, Source) else word for word in self.line.words]
         progress.begin("linking")
         words, dependencies = linking.take_dependency_file([*sanitizers.for_linking(words), *words, "-fno-lto"])
@@ -174,7 +178,9 @@ class _Build:
         if dependencies and dependencies.is_file():
             linking.retarget(dependencies, output, self.line.output or "a.out", self._scratch)
         if not is_partial:
-            printed = self._link_for_good(words, units.units_in(output) if output.exists() else [], output, cxx=cxx)
+            linked = units.units_in(output) if output.exists() else []
+            words += [flang.runtime_library(), "-lm"] if fortran or any(unit.is_fortran for unit in linked) else []
+            printed = self._link_for_good(words, linked, output, cxx=cxx)
         sys.stdout.buffer.write(printed)
         return output
 

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from enzyme_mlir.frontend.flang import options as flang
+from enzyme_mlir.frontend.flang.names import is_fortran
 from enzyme_mlir.support.errors import InputError
 
 _LANGUAGES = {".c": "c", ".i": "cpp-output", ".ll": "ir", ".bc": "ir", ".s": "assembler", ".S": "assembler-with-cpp"}
@@ -24,6 +26,7 @@ _TAKES_VALUE = {
     *("-ivfsoverlay", "--sysroot", "-target", "--param", "--config", "-resource-dir", "-dumpdir", "-rpath"),
     *("-Xclang", "-Xlinker", "-Xassembler", "-Xpreprocessor", "-Xanalyzer", "-mllvm", "-meabi", "-mthread-model"),
     *("-serialize-diagnostics", "--serialize-diagnostics", "--std", "--stdlib", "--rtlib"),
+    *flang.TAKE_VALUES,
 }
 _LONG_NAMES = {"--output": "-o", "--language": "-x", "--include": "-include", "--include-directory": "-I"}
 _LONG_NAMES |= {"--define-macro": "-D", "--undefine-macro": "-U", "--library-directory": "-L", "--compile": "-c"}
@@ -35,6 +38,9 @@ _DEBUG_LEVEL = re.compile(r"-g(gdb|lldb)?\d?|-g(dwarf(-\d)?|mlt|line-(tables|dir
 _ONLY_WITH_LTO = ("-fwhole-program-vtables", "-fvirtual-function-elimination")
 _STRICT = ("-ffp-contract=off", "-frounding-math", "-ffp-model=strict")
 _THREADS, _NO_THREADS = "-fenzyme-threads", "-fno-enzyme-threads"
+
+FORTRAN = "fortran"
+"""The language of a source that flang is to recognise by its suffix."""
 
 TRUNCATE_ALL = "enzyme-truncate-all"
 """An option of upstream's plug-in, and the attribute of the functions that were compiled with it."""
@@ -53,6 +59,10 @@ class Source:
         return self.language.startswith("c++")
 
     @property
+    def is_fortran(self) -> bool:
+        return self.language.startswith(("f95", FORTRAN))
+
+    @property
     def is_header(self) -> bool:
         return self.language.endswith("header")
 
@@ -67,6 +77,8 @@ class CommandLine:
     """All, for when clang does the whole job."""
     groups: list[list[str]] = field(default_factory=list)
     """Each option, with its value if that is a word of its own."""
+    for_flang: list[str] = field(default_factory=list)
+    """The options for Fortran sources. Those that only flang knows are not among the words or the groups."""
     output: str | None = None
     stops_at: str | None = None
     threads: bool = False
@@ -151,8 +163,8 @@ def _without_plug_in(option: list[str]) -> list[str]:
     return [] if loads_it or (option[0] == "-mllvm" and _UPSTREAM_TUNING.fullmatch(name)) else option
 
 
-def parse(arguments: Sequence[str], *, cxx: bool = False) -> CommandLine:
-    """Sort these arguments. With `cxx`, a `.c` file is C++, as it is to `clang++`."""
+def parse(arguments: Sequence[str], *, cxx: bool = False, fortran: bool = False) -> CommandLine:
+    """Sort these arguments. With `cxx`, a `.c` file is C++, as it is to `clang++`. With `fortran`, they are flang's."""
     line, forced = CommandLine(), "none"
     words = _expanded(arguments)
     for given in words:
@@ -169,6 +181,8 @@ def parse(arguments: Sequence[str], *, cxx: bool = False) -> CommandLine:
         elif word in ("-c", "-S"):
             line.stops_at = "-S" if line.stops_at == "-S" else word
         elif word.startswith("-") and word != "-":
+            line.for_flang += [] if flang.ONLY_FOR_CLANG.fullmatch(word) else option
+            option = [] if fortran and flang.ONLY_FOR_FLANG.fullmatch(word) else option
             line.words += option
             line.groups += [option] if option else []
         elif forced != "none":
@@ -176,5 +190,5 @@ def parse(arguments: Sequence[str], *, cxx: bool = False) -> CommandLine:
         elif language := _LANGUAGES.get(Path(word).suffix):
             line.words.append(Source(word, _AS_CXX.get(language, language) if cxx else language))
         else:
-            line.words.append(word)
+            line.words.append(Source(word, FORTRAN) if is_fortran(word) else word)
     return line

@@ -40,6 +40,7 @@ class Unit:
     """Its `__enzyme_*` calls are still in the object."""
     plain: bytes | None = None
     """The bitcode to differentiate, if that is not `bitcode`: see `eigen.py`."""
+    is_fortran: bool = False
 
 
 def _objcopy(*arguments: str | Path) -> None:

@@ -27,6 +27,7 @@ from enzyme_mlir.frontend.clang.extraction.types.static_types import tag_copies,
 from enzyme_mlir.frontend.clang.extraction.unpacking import add_twins
 from enzyme_mlir.frontend.clang.extraction.vectors import assembly, intrinsics, masks
 from enzyme_mlir.frontend.clang.openmp import regions
+from enzyme_mlir.frontend.flang.lowering import lower_fortran
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import llvm_ir
@@ -146,6 +147,7 @@ def import_reached(
     strip_to_symbols(module)
     positions = vtables.virtual_positions(module)
     hardening.remove_hardening(module)
+    lower_fortran(module, lambda: graph.reach(module, targets).defined)
     definitions.add_amendments(module, graph.reach(module, targets).defined)
     beside = definitions.add_definitions(module, graph.reach(module, targets).undefined)
     own = {name: [*graph.implied.get(name, ()), libc.OWN + name] for name in beside}
@@ -184,7 +186,8 @@ def import_reached(
         _address_lanes_by_bytes(function)
     for function in filter(_packs_floats, reached.defined):
         module.run_passes("instcombine<no-verify-fixpoint>,adce", function)
-    _keep_only(module, {*everything, *reached.defined, *containers.descriptions_in(module)})
+    added = [each for each in module.variables() if not program.variable(llvm_ir.name_of(each))]  # By our own bodies.
+    _keep_only(module, {*everything, *added, *reached.defined, *containers.descriptions_in(module)})
     used = [llvm_ir.name_of(each) for each in module.variables() if llvm.GetFirstUse(each)]
     pointees = {name: _pointees(original) for name in used if (original := program.variable(name))}
     pointed = [module.variable(name) for names in pointees.values() for name in names]

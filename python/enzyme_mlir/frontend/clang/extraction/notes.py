@@ -21,14 +21,16 @@ def _has(call: Reference, position: int, attribute: str) -> bool:
     return bool(llvm.GetCallSiteEnumAttribute(call, position + 1, llvm_ir.attribute_kind(attribute)))
 
 
-def _note(call: Reference, position: int, key: str, value: str = "") -> None:
+def note(call: Reference, position: int, key: str, value: str = "") -> None:
+    """Attach text to one argument of a call."""
     attribute = llvm.CreateStringAttribute(
         llvm.GetValueContext(call), key.encode(), len(key), value.encode(), len(value)
     )
     llvm.AddCallSiteAttribute(call, position + 1, attribute)
 
 
-def _noted(call: Reference, position: int, key: str) -> str | None:
+def noted(call: Reference, position: int, key: str) -> str | None:
+    """What `note` has attached, if anything."""
     attribute = llvm.GetCallSiteStringAttribute(call, position + 1, key.encode(), len(key))
     return llvm_ir.text(llvm.GetStringAttributeValue, attribute) if attribute else None
 
@@ -45,12 +47,12 @@ def is_signed(call: Reference, position: int) -> bool | None:
 
 def pointee(call: Reference, position: int) -> str | None:
     """The MLIR type that this argument was noted to point to."""
-    return _noted(call, position, _POINTEE)
+    return noted(call, position, _POINTEE)
 
 
 def precedes_empty_struct(call: Reference, position: int) -> bool:
     """Whether this argument was written just before an empty struct, which clang does not pass."""
-    return _noted(call, position, _OF_EMPTY) is not None
+    return noted(call, position, _OF_EMPTY) is not None
 
 
 def _is_integer(value: Reference, bits: int) -> bool:
@@ -68,7 +70,7 @@ def note_types(call: Reference) -> None:
     for position, argument in enumerate(llvm_ir.arguments_of(call)):
         is_pointer = llvm_ir.is_pointer(llvm.TypeOf(argument))
         if is_pointer and not pointee(call, position) and (type_ := _pointee_of(argument)):
-            _note(call, position, _POINTEE, type_)
+            note(call, position, _POINTEE, type_)
     declared = declared_parameters(llvm.GetCalledValue(call))
     has_bytes = any(
         _is_integer(each, 8) and not _has(call, n, "noundef") for n, each in enumerate(llvm_ir.arguments_of(call))
@@ -77,7 +79,7 @@ def note_types(call: Reference) -> None:
         if is_signed(call, position) is None:
             _note_sign(call, position, is_signed=not declared[number].is_unsigned)
         if not has_bytes and any(each.may_be_empty for each in declared[number + 1 : number + 2]):
-            _note(call, position, _OF_EMPTY)
+            note(call, position, _OF_EMPTY)
 
 
 def _pointee_of(pointer: Reference) -> str | None:
@@ -102,7 +104,7 @@ def _pointee_of(pointer: Reference) -> str | None:
 
 def are_signs_needed(module: Module, source: Source) -> bool:
     """Whether `note_signs` could matter. It costs a second compilation."""
-    return source.language != "ir" and any(map(_may_need_widening, _calls(module)))
+    return source.language != "ir" and not source.is_fortran and any(map(_may_need_widening, _calls(module)))
 
 
 def note_signs(module: Module, source: Source, options: Sequence[str]) -> None:

@@ -1,0 +1,25 @@
+"""Fortran: flang's stages, with small edits between them, in front of the route of C in `frontend/clang/`.
+
+    f.f90 ─ flang ─ HLFIR ─ translate requests ─ flang ─ FIR ─ note types ─ flang ─ LLVM IR ─ as for C ─ f.o
+                                                                                       └─ the copy that is
+                                                                                       differentiated
+                                                                                          gets models
+
+    front_end       takes one source along the upper path; start reading here
+    toolchain       finds flang, and runs its stages
+    options         which options are for flang, and which for clang
+    fir             reads and edits the text of HLFIR and FIR
+    requests        turns `call enzyme_autodiff` into the call that C would make
+    flat            gives a procedure the form that is differentiated, without descriptors
+    notes           carries the types of descriptors from FIR to LLVM IR
+    lowering        the steps on the copy, which are the next four
+    models          instantiates the templates in `runtime/` for the calls of flang's run-time library
+    tables          writes derived types as C++ structs for those
+    dispatch        finds the procedures that a type-bound call may go to
+    descriptors     keeps types where flang works in bytes
+    names           turns symbols into the names that the source has
+    include/        the module `enzyme`
+
+`libc/fortran.py` describes the rest of the run-time library. The driver imports this package for every source, so
+`front_end` must not import MLIR.
+"""

@@ -1,0 +1,257 @@
+"""Reading and editing the text of FIR, flang's dialect of MLIR. Our bindings do not have that dialect.
+
+Flang prints one op to a line, with its types at the end. That is all the structure that we need:
+
+    %7 = fir.convert %6 : (!fir.box<!fir.array<?xf64>>) -> !fir.box<none> loc(#loc3)
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from enzyme_mlir.support.errors import SourcePosition
+
+_TYPE = re.compile(
+    r"(?P<reference>!fir\.ref<)?(!fir\.(?P<box>box|class)<)?(!fir\.(?P<storage>heap|ptr)<)?"
+    r"(?P<data>(!fir\.array<(?P<shape>([?\d]+x)+|\*:))?(?P<element>(!fir\.)?\w*(<[\w.,?]+>?)?))"
+)
+_OP = re.compile(r"\s*(?:(?P<result>%\w+)(?::\d+)? = )?(?P<name>[\w.]+)(?P<rest>.*?)(?P<location> loc\(#\w+\))?( \{)?")
+_VALUE = re.compile(r"%\w+(?:#\d+)?")
+_NUMBERS = {"f": "real", "i": "integer", "ui": "unsigned", "complex<f": "complex"}
+
+
+def split(text: str, separator: str) -> list[str]:
+    """Split wherever the separator is outside all brackets and strings."""
+    parts, start, depth = [], 0, 0
+    for token in re.finditer(rf'{re.escape(separator)}|"[^"]*"|->|[<>(){{}}\[\]]', text):
+        if token[0] == separator and not depth:
+            parts.append(text[start : token.start()])
+            start = token.end()
+        depth += (token[0] in ("<", "(", "{", "[")) - (token[0] in (">", ")", "}", "]"))
+    return [*parts, text[start:]] if text else []
+
+
+class Type:
+    """A type, taken apart as `ref<box<heap<array<shape element>>>>`. Each layer may be missing."""
+
+    def __init__(self, text: str) -> None:
+        found = _TYPE.match(text)
+        assert found is not None
+        self.text = text
+        self.is_reference = bool(found["reference"])
+        self.box: str | None = found["box"]
+        """A descriptor is a "box", or a "class" if it is polymorphic."""
+        self.storage: str | None = found["storage"]
+        """That of an allocatable is "heap", and that of a pointer "ptr"."""
+        self.has_any_rank = found["shape"] == "*:"
+        self.shape = [None if each == "?" else int(each) for each in re.findall(r"[?\d]+", found["shape"] or "")]
+        self.element: str = found["element"]
+        """Of a derived type, only the start, up to its name."""
+        layers = self.is_reference + bool(self.box) + bool(self.storage)
+        self.data = re.sub(rf"((, volatile)?>){{{layers}}}$", "", text[found.start("data") :])
+        """The array, or the one element."""
+        self.outline = found[0]
+        """Short, and enough to make this type again, but for `text` and `data`."""
+
+    @property
+    def derived(self) -> str | None:
+        """The symbol of the elements' derived type."""
+        return self.element.partition("<")[2].rstrip(">") if self.element.startswith("!fir.type<") else None
+
+    @property
+    def is_text(self) -> bool:
+        return self.element.startswith(("!fir.char<", "!fir.boxchar<"))
+
+    @property
+    def is_procedure(self) -> bool:
+        return self.element.startswith(("!fir.boxproc", "tuple<"))
+
+    @property
+    def is_floating(self) -> bool:
+        return self.element.startswith(("f", "bf", "complex<"))
+
+    @property
+    def in_fortran(self) -> str:
+        """The type of the elements, as a declaration has it."""
+        if number := re.fullmatch(r"(f|u?i|complex<f)(\d+)>?", self.element):
+            return f"{_NUMBERS[number[1]]}({int(number[2]) // 8})"
+        if self.derived:
+            return f"type({self.derived.rpartition('T')[2]})"
+        logical = self.element.removeprefix("!fir.").replace("<", "(").replace(">", ")")
+        return "character" if self.is_text else "a procedure" if self.is_procedure else logical
+
+
+class Value(NamedTuple):
+    name: str
+    type: Type
+
+
+def listed(values: Sequence[Value]) -> tuple[str, str]:
+    """The names and the types, as a call spells them."""
+    return ", ".join(each.name for each in values), ", ".join(each.type.text for each in values)
+
+
+def signature(text: str) -> tuple[list[Type], list[Type]]:
+    """The inputs and results in `(a, b) -> c`. A lone type counts as an input."""
+    inputs, *results = (split(each[1:-1], ", ") if each[:1] == "(" else [each] for each in split(text, " -> "))
+    return [*map(Type, inputs)], [Type(each) for part in results for each in part]
+
+
+@dataclass
+class Op:
+    """One line."""
+
+    number: int
+    text: str
+
+    @functools.cached_property
+    def _parts(self) -> dict[str, str]:
+        found = _OP.fullmatch(self.text)
+        return found.groupdict("") if found else dict.fromkeys(_OP.groupindex, "")
+
+    @functools.cached_property
+    def _halves(self) -> list[str]:
+        return split(self._parts["rest"], " : ")
+
+    @property
+    def name(self) -> str:
+        return self._parts["name"]
+
+    @property
+    def location(self) -> str:
+        """To end a new line with."""
+        return self._parts["location"]
+
+    @property
+    def symbol(self) -> str | None:
+        """The function or global that it names."""
+        return (found := re.search(r'@"?([\w.$]+)', self.text)) and found[1]
+
+    @property
+    def operands(self) -> list[str]:
+        return _VALUE.findall(self._halves[0])
+
+    @property
+    def type(self) -> str:
+        return self._halves[-1]
+
+    @property
+    def inputs(self) -> list[Value]:
+        """The operands that have their types listed. The pointer that an indirect call calls has not."""
+        types = signature(self.type)[0]
+        return [*map(Value, self.operands[len(self.operands) - len(types) :], types)]
+
+
+class Module:
+    """The text of a module, with edits that `text` applies."""
+
+    def __init__(self, text: str) -> None:
+        self.lines = text.split("\n")
+        self._defined: dict[str, Op] = {}
+        self._added: list[str] = []
+        self._count = 0
+
+    def ops(self, pattern: str) -> Iterator[Op]:
+        """The ops in whose lines this is found. While one is looked at, `definition` knows the values in its scope."""
+        wanted = re.compile(pattern)
+        for number, line in enumerate(self.lines):
+            if line.startswith("  func.func "):
+                self._defined.clear()
+            elif result := re.match(r"\s+(%\w+)", line):
+                self._defined[result[1]] = Op(number, line)
+            if wanted.search(line, 0, 200):
+                yield Op(number, line)
+
+    def definition(self, value: str) -> Op:
+        """The op that gives this value. That of a block's argument has no name."""
+        return self._defined.get(value.partition("#")[0], Op(-1, ""))
+
+    def unconverted(self, value: Value) -> Value:
+        """The value that conversions have made this one from."""
+        op = self.definition(value.name)
+        return self.unconverted(op.inputs[0]) if op.name == "fir.convert" else value
+
+    def function(self, symbol: str) -> Op | None:
+        """The first line of a function."""
+        start = re.compile(rf"  func\.func (private )?@{re.escape(symbol)}\(")
+        return next((Op(number, line) for number, line in enumerate(self.lines) if start.match(line)), None)
+
+    def position(self, op: Op) -> SourcePosition | None:
+        start = f"{op.location[5:-1]} = "
+        found = (re.search(r'"(.*?)":(\d+):(\d+)', line) for line in self.lines if line.startswith(start))
+        place = next(found, None)
+        return place and SourcePosition(as_shown(unquoted(place[1])), int(place[2]), int(place[3]))
+
+    def fresh(self) -> int:
+        """A number for a new value or symbol."""
+        self._count += 1
+        return self._count
+
+    def add(self, *lines: str) -> None:
+        """Add functions or globals, unless they have been added."""
+        if (text := "\n".join(lines)) not in self._added:
+            self._added.append(text)
+
+    def text(self) -> str:
+        end = next(number for number, line in enumerate(self.lines) if line.startswith("}"))
+        return "\n".join([*self.lines[:end], *self._added, *self.lines[end:]])
+
+
+class Builder:
+    """Collects new lines, all at one location."""
+
+    def __init__(self, module: Module, location: str) -> None:
+        self.module, self.location = module, location
+        self.lines: list[str] = []
+
+    def emit(self, op: str) -> None:
+        self.lines.append(f"    {op}{self.location}")
+
+    def value(self, op: str, type_: str, *, of: int = 1) -> Value:
+        """Emit an op with so many results. If there are several, the caller adds the `#n` to the name."""
+        name = f"%enzyme{self.module.fresh()}"
+        self.emit(f"{name}{f':{of}' if of > 1 else ''} = {op}")
+        return Value(name, Type(type_))
+
+    def apply(self, name: str, operands: Sequence[Value], type_: str) -> Value:
+        names, types = listed(operands)
+        return self.value(f"{name} {names} : ({types}) -> {type_}", type_)
+
+    def converted(self, value: Value, type_: str) -> Value:
+        return value if value.type.text == type_ else self.apply("fir.convert", [value], type_)
+
+    def constant(self, number: int, type_: str = "index") -> Value:
+        return self.value(f"arith.constant {number} : {type_}", type_)
+
+    def call_declared(self, symbol: str, arguments: Sequence[Value]) -> None:
+        """Call a subroutine, and declare it if the module does not."""
+        names, types = listed(arguments)
+        if self.module.function(symbol) is None:
+            self.module.add(f"  func.func private @{symbol}({types})")
+        self.emit(f"fir.call @{symbol}({names}) : ({types}) -> ()")
+
+
+def unquoted(text: str) -> str:
+    """A string of MLIR or LLVM, without its escapes."""
+    return os.fsdecode(re.sub(rb"\\([0-9A-F]{2}|\\)", _unescaped, os.fsencode(text)))
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    return escape[1] if escape[1] == b"\\" else bytes.fromhex(escape[1].decode())
+
+
+def quoted(text: str) -> str:
+    """A string as MLIR and LLVM spell it."""
+    plain = range(ord(" "), ord("~"))
+    return '"' + "".join(chr(b) if b in plain and b not in b'"\\' else f"\\{b:02X}" for b in os.fsencode(text)) + '"'
+
+
+def as_shown(path: str) -> str:
+    """Flang makes every path absolute. Messages show one that is below the working directory from there."""
+    relative = os.path.relpath(path)
+    return os.path.normpath(path) if relative.startswith("..") else relative

@@ -1,0 +1,160 @@
+"""The flat form of a procedure, which takes an assumed-shape array as a pointer and its extents.
+
+    subroutine cost(p, n)            func.func @cost.flat.1(%p: ref<array<?xf64>>, %extent: index, %n: ref<i32>)
+      real(8) :: p(:)                  %box = fir.embox %p(%extent)
+      integer, value :: n              fir.call @cost(%box, fir.load %n)
+
+That is the form that gets differentiated. C's conventions for shadows then apply as they are. And once the procedure
+is inlined, its descriptors melt away, so that the compiler sees strides of 1, and arrays that cannot overlap.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from enzyme_mlir.frontend.flang import fir
+from enzyme_mlir.frontend.flang.fir import Builder, Type, Value
+from enzyme_mlir.frontend.flang.names import source_name
+
+SUFFIX = re.compile(r"\.flat\.\d+$")
+_INDEX = Type("index")
+
+
+@dataclass(frozen=True)
+class Dummy:
+    """A dummy argument, or the result of a function."""
+
+    type: Type
+    name: str | None
+    """Unknown if the procedure is in another source."""
+    is_optional: bool = False
+    may_alias: bool = True
+
+
+@dataclass(frozen=True)
+class Procedure:
+    symbol: str
+    dummies: list[Dummy]
+    result: Type | None
+    is_defined: bool
+    has_interface: bool = True
+    """If not, it is declared without its dummies."""
+
+    @property
+    def name(self) -> str:
+        return source_name(self.symbol)
+
+    @staticmethod
+    def of(function: fir.Op) -> Procedure:
+        """Read the first line of a function."""
+        head, *result = fir.split(function.text[function.text.index("(") :], " -> ")
+        dummies = [_dummy(each) for each in fir.split(fir.split(head, " ")[0][1:-1], ", ")]
+        returned = Type(fir.split(result[0], " ")[0]) if result else None
+        return Procedure(function.symbol or "", dummies, returned, function.text.endswith("{"))
+
+
+def _dummy(text: str) -> Dummy:
+    type_, *_ = fir.split(re.sub(r"^%\w+: ", "", text), " ")
+    attributes = text.partition(type_)[2]
+    name = re.search(r'fir\.bindc_name = "(\w+)"', attributes)
+    may_alias = bool(re.search(r"fir\.(target|volatile|asynchronous)", attributes))
+    return Dummy(Type(type_), name and name[1], "fir.optional" in attributes, may_alias)
+
+
+def is_described_here(dummy: Type, actual: Type) -> bool:
+    """Whether the flat form builds the dummy's descriptor. It cannot if only the run can tell the type."""
+    return bool(dummy.box) and not dummy.is_reference and not (dummy.box == actual.box == "class")
+
+
+def pieces(dummy: Type, actual: Type) -> list[Type]:
+    """What the flat form takes for one argument: an address, then any extents, then any length of text."""
+    if dummy.element.startswith("!fir.boxchar<"):
+        return [Type(f"!fir.ref<{dummy.text.replace('boxchar', 'char')[:-1]},?>>"), _INDEX]
+    if is_described_here(dummy, actual):
+        return [Type(f"!fir.ref<{actual.data}>"), *[_INDEX] * (len(actual.shape) + actual.element.endswith(",?>"))]
+    return [dummy if dummy.is_reference or dummy.box or dummy.is_procedure else Type(f"!fir.ref<{dummy.text}>")]
+
+
+def define(module: fir.Module, procedure: Procedure, actuals: Sequence[Type | None], location: str) -> tuple[str, str]:
+    """Add the flat form for arguments of these types, and return its symbol and its type.
+
+    None is an absent argument. If there is one more than the function has dummies, the result is stored there.
+    """
+    build, parameters, arguments = Builder(module, location), list[tuple[Value, Dummy]](), list[Value]()
+
+    def take(dummy: Dummy, actual: Type) -> list[Value]:
+        values = [Value(f"%enzyme{module.fresh()}", type_) for type_ in pieces(dummy.type, actual)]
+        parameters.extend((value, replace(dummy, name=None) if n else dummy) for n, value in enumerate(values))
+        return values
+
+    for dummy, actual in zip(procedure.dummies, actuals, strict=False):
+        arguments.append(_absent(build, dummy) if actual is None else _whole(build, dummy, take(dummy, actual)))
+    returned = _call(build, procedure, arguments)
+    if len(actuals) > len(arguments) and (target := actuals[-1]) and returned:
+        address, *extents = take(Dummy(Type(f"!fir.box<{target.data}>"), "result", may_alias=False), target)
+        _store(build, returned, address, extents)
+        returned = None
+    build.emit(f"return {returned.name} : {returned.type.text}" if returned else "return")
+
+    symbol, result = f"{procedure.name}.flat.{module.fresh()}", returned.type.text if returned else "()"
+    declared = ", ".join(f"{each.name}: {each.type.text} {{{_attributes(dummy)}}}" for each, dummy in parameters)
+    module.add(f"  func.func @{symbol}({declared}) -> {result} {{", *build.lines, f"  }}{location}")
+    return symbol, f"({fir.listed([each for each, _ in parameters])[1]}) -> {result}"
+
+
+def _attributes(dummy: Dummy) -> str:
+    return ", ".join([*[f'fir.bindc_name = "{dummy.name}"'] * bool(dummy.name), *["fir.target"] * dummy.may_alias])
+
+
+def _absent(build: Builder, dummy: Dummy) -> Value:
+    return build.value(f"fir.absent {dummy.type.text}", dummy.type.text)
+
+
+def _shape(build: Builder, extents: Sequence[Value]) -> tuple[str, str]:
+    """What an op adds to its operands, and to their types, for an array of these extents."""
+    shape = extents and build.apply("fir.shape", extents, f"!fir.shape<{len(extents)}>")
+    return (f"({shape.name})", f", {shape.type.text}") if shape else ("", "")
+
+
+def _whole(build: Builder, dummy: Dummy, given: Sequence[Value]) -> Value:
+    """The argument that these pieces stand for."""
+    (address, *sizes), wanted = given, dummy.type.text
+    if address.type.text == wanted:
+        return address
+    if dummy.type.element.startswith("!fir.boxchar<"):
+        return build.apply("fir.emboxchar", given, wanted)
+    if not dummy.type.box:
+        return build.value(f"fir.load {address.name} : {address.type.text}", wanted)
+    rank, box = len(address.type.shape), f"!fir.box<{address.type.data}>"
+    operands, types = _shape(build, sizes[:rank])
+    for length in sizes[rank:]:
+        operands, types = f"{operands} typeparams {length.name}", f"{types}, index"
+    described = build.value(f"fir.embox {address.name}{operands} : ({address.type.text}{types}) -> {box}", box)
+    return build.converted(described, wanted)
+
+
+def _call(build: Builder, procedure: Procedure, arguments: Sequence[Value]) -> Value | None:
+    names, types = fir.listed(arguments)
+    result = procedure.result.text if procedure.result else "()"
+    callee, type_ = f"@{procedure.symbol}", f"({types}) -> {result}"
+    if not procedure.has_interface:
+        callee = build.converted(
+            build.value(f"fir.address_of({callee}) : () -> {result}", f"() -> {result}"), type_
+        ).name
+    call = f"fir.call {callee}({names}) {{inline_attr = #fir.inline_attrs<always_inline>}} : {type_}"
+    if procedure.result is None:
+        build.emit(call)
+    return build.value(call, result) if procedure.result else None
+
+
+def _store(build: Builder, result: Value, address: Value, extents: Sequence[Value]) -> None:
+    address = build.converted(address, f"!fir.ref<{result.type.text}>")
+    if result.type.shape or result.type.derived:
+        shape, type_ = _shape(build, extents)
+        build.emit(
+            f"fir.save_result {result.name} to {address.name}{shape} : {fir.listed([result, address])[1]}{type_}"
+        )
+    else:
+        build.emit(f"fir.store {result.name} to {address.name} : {address.type.text}")

@@ -1,0 +1,278 @@
+"""From `call enzyme_autodiff(...)` to the `__enzyme_autodiff` of C, on the flat form of the procedure.
+
+    call enzyme_autodiff(cost, enzyme_dup, p, dp, n)
+    fir.call @__enzyme_autodiff.2(@cost.flat.1, enzyme_dup, %p, %dp, enzyme_const, size(p), enzyme_const, %n)
+
+The entry points have no interface, so they take any arguments, and flang passes each as the address of contiguous
+data. It copies a section in and out. We work on HLFIR, which still shows the variable that each address came from. So
+we can check the arguments against the procedure's dummies, and recover the extents and descriptors that those need.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from enzyme_mlir.frontend.flang import fir, flat
+from enzyme_mlir.frontend.flang.fir import Builder, Type, Value
+from enzyme_mlir.frontend.flang.flat import Dummy, Procedure
+from enzyme_mlir.support.errors import InputError
+
+_ENTRY_POINT = re.compile(r"_QP(enzyme_(?:autodiff|fwddiff))")
+_ACTIVITIES = ("enzyme_const", "enzyme_dup", "enzyme_dupnoneed")
+_FLAGS = ("enzyme_strong_zero", "enzyme_runtime_activity", "enzyme_recorded")
+_OPTIONS = ("enzyme_width", "enzyme_max_tape")
+_MARKERS = (*_ACTIVITIES, *_FLAGS, *_OPTIONS, "enzyme_out")
+
+
+def translate_requests(module: fir.Module) -> None:
+    """Rewrite every call of an entry point in a module of HLFIR."""
+    for call in module.ops(r"^\s*(%\w+ = )?fir\.call "):
+        callee = call.symbol or _address_in(module, Value(call.operands[0], Type(call.type))).symbol
+        if entry_point := _ENTRY_POINT.fullmatch(callee or ""):
+            module.lines[call.number] = "\n".join(_Request(module, call, entry_point[1]).translated())
+
+
+def _address_in(module: fir.Module, value: Value) -> fir.Op:
+    """The op that takes the address of the global or function that this value stands for, if any."""
+    op = module.definition(module.unconverted(value).name)
+    if op.name in ("hlfir.declare", "fir.emboxproc"):
+        return _address_in(module, op.inputs[0])
+    return op if op.name == "fir.address_of" else fir.Op(-1, "")
+
+
+@dataclass(frozen=True)
+class _Actual:
+    """An argument as it is written."""
+
+    passed: Value
+    type: Type
+    """With the shape and polymorphism that `passed` has lost."""
+    marker: str | None = None
+    integer: int | None = None
+    box: Value | None = None
+    variable: Value | None = None
+    """The address of the descriptor of an allocatable or a pointer."""
+    copy: str | None = None
+    """The temporary that it may be copied to."""
+
+    @staticmethod
+    def of(module: fir.Module, passed: Value) -> _Actual:
+        symbol = _address_in(module, passed).symbol
+        actual, value = _Actual(passed, passed.type, symbol if symbol in _MARKERS else None), passed
+        while True:
+            op = module.definition(value.name)
+            if value.type.box and not value.type.is_reference:
+                actual = replace(actual, box=value, type=value.type)
+            match op.name:
+                case "hlfir.copy_in":
+                    actual = replace(actual, copy=op.operands[1])
+                case "fir.load":
+                    return replace(actual, variable=op.inputs[0]) if actual.box else actual
+                case "hlfir.declare" | "hlfir.associate":
+                    whole = Value(f"{value.name.partition('#')[0]}#0", fir.signature(op.type)[1][0])
+                    constant = re.search(r"arith\.constant (-?\d+) : i", module.definition(op.operands[0]).text)
+                    actual = replace(actual, type=whole.type, integer=constant and int(constant[1]))
+                    return replace(actual, box=whole) if whole.type.box else actual
+                case "fir.rebox" if len(op.operands) == 1 and op.inputs[0].type.box == "class":
+                    pass
+                case name if name not in ("fir.convert", "fir.box_addr", "fir.emboxchar"):
+                    return actual if actual.box else replace(actual, type=value.type)
+            value = op.inputs[0]
+
+
+class _Request:
+    def __init__(self, module: fir.Module, call: fir.Op, entry_point: str) -> None:
+        self._module, self._call, self._entry_point = module, call, entry_point
+        self._build = Builder(module, call.location)
+        self._unread = [_Actual.of(module, each) for each in call.inputs[1:]]
+        self._operands: list[Value] = []
+        self._width = 1
+        self._sees_declarations = False
+        """If not, the dummies' sizes may only be those of an earlier call's arguments."""
+
+    def _error(self, message: str, hint: str | None = None) -> InputError:
+        return InputError(self._module.position(self._call), f"{self._entry_point}: {message}", hint=hint)
+
+    def translated(self) -> list[str]:
+        """The lines that stand for the call."""
+        procedure, host = self._procedure()
+        self._sees_declarations = procedure.is_defined
+        self._read_options()
+        actuals: list[Type | None] = []
+        for number, dummy in enumerate(procedure.dummies[: len(procedure.dummies) - len(host)], start=1):
+            what = f"argument {repr(dummy.name) if dummy.name else number} of '{procedure.name}'"
+            actuals.append(self._read(dummy.type, what) if self._unread or not dummy.is_optional else None)
+        for variables in host:
+            self._operands += [self._marker("enzyme_const"), variables]
+            actuals.append(variables.type)
+        actuals += self._read_result(procedure)
+        if self._unread:
+            raise self._error(f"too many arguments for '{procedure.name}': {len(self._unread)} left over")
+        symbol, type_ = flat.define(self._module, procedure, actuals, self._call.location)
+        function = self._build.value(f"fir.address_of(@{symbol}) : {type_}", type_)
+        self._build.call_declared(f"__{self._entry_point}.{self._module.fresh()}", [function, *self._operands])
+        return self._build.lines
+
+    def _procedure(self) -> tuple[Procedure, list[Value]]:
+        """The procedure to differentiate. An internal one may also take the variables of its host."""
+        first = next(iter(self._call.inputs), None)
+        if " = fir.call" in self._call.text[:40]:
+            raise self._error("this is a subroutine", f"write: call {self._entry_point}(...)")
+        if first is None or not first.type.text.startswith("!fir.boxproc"):
+            raise self._error("the first argument must be a subroutine, or a function that returns numbers")
+        if not (symbol := _address_in(self._module, first).symbol) or not (line := self._module.function(symbol)):
+            raise self._error("the procedure is not known at compile time", "name the procedure itself in this call")
+        procedure, boxed = Procedure.of(line), self._module.definition(self._module.unconverted(first).name)
+        if not procedure.is_defined and not procedure.dummies:
+            procedure = replace(procedure, dummies=self._implied_dummies(), has_interface=False)
+        return procedure, boxed.inputs[1:]
+
+    def _implied_dummies(self) -> list[Dummy]:
+        """Those of a procedure with no interface. It is called with the arguments as they are, but for their
+        shadows."""
+        trial = _Request(self._module, self._call, self._entry_point)
+        trial._read_options()
+        dummies = []
+        while given := next((each for each in trial._unread if not each.marker), None):
+            dummies.append(Dummy(given.passed.type, None, may_alias=False))
+            trial._read(given.passed.type, f"argument {len(dummies)}")
+        return dummies
+
+    def _marker(self, name: str) -> Value:
+        if not any(line.startswith(f"  fir.global @{name} ") for line in self._module.lines):
+            self._module.add(f"  fir.global @{name} : i32")
+        return self._build.value(f"fir.address_of(@{name}) : !fir.ref<i32>", "!fir.ref<i32>")
+
+    def _read_options(self) -> None:
+        for actual in [each for each in self._unread if each.marker in (*_FLAGS, *_OPTIONS)]:
+            self._unread.pop(position := self._unread.index(actual))
+            self._operands.append(actual.passed)
+            if actual.marker in _OPTIONS:
+                number = self._unread.pop(position).integer if position < len(self._unread) else None
+                if number is None:
+                    raise self._error(f"{actual.marker} must be followed by an integer constant")
+                self._operands.append(self._build.constant(number, "i64"))
+                self._width = number if actual.marker == "enzyme_width" else self._width
+
+    def _read_result(self, procedure: Procedure) -> list[Type]:
+        """A function's result may be given like one more argument. Without that, its adjoint is 1."""
+        result, what = procedure.result, f"the result of '{procedure.name}'"
+        if result is not None and (result.box or result.is_text):
+            message = f"{what} is text, allocatable or a pointer"
+            raise self._error(message, "differentiate a subroutine that calls the function")
+        if result is not None and self._unread:
+            return [self._read(Type(f"!fir.box<{result.text}>"), what)]
+        is_number = result is not None and re.fullmatch(r"f\d+", result.text)
+        if result is not None and not (is_number and self._entry_point == "enzyme_autodiff"):
+            raise self._error(f"{what} needs a variable and a shadow", "end the call with: enzyme_dup, result, shadow")
+        return []
+
+    def _next(self, what: str) -> _Actual:
+        if not self._unread:
+            raise self._error(f"too few arguments: {what} is missing")
+        if (actual := self._unread.pop(0)).marker == "enzyme_out":
+            raise self._error("Fortran has no use for enzyme_out", "use enzyme_dup, and pass a shadow for the gradient")
+        if actual.marker:
+            raise self._error(f"{actual.marker} cannot stand where {what} should be")
+        return actual
+
+    def _read(self, dummy: Type, what: str) -> Type:
+        """Read one argument with its marker and shadows, and return its type."""
+        marker = self._unread.pop(0).marker if self._unread and self._unread[0].marker in _ACTIVITIES else None
+        marker = marker or ("enzyme_dup" if dummy.is_floating or dummy.derived else "enzyme_const")
+        primal = self._next(what)
+        address, *sizes = self._pieces(dummy, primal, primal.type, what)
+        self._operands += [self._marker(marker), address]
+        for _ in range(self._width if marker != "enzyme_const" else 0):
+            shadow, whose = self._next(f"the shadow of {what}"), f"the shadow of {what}"
+            if shadow.type.in_fortran != primal.type.in_fortran:
+                raise self._error(f"{whose} must be {primal.type.in_fortran}, not {shadow.type.in_fortran}")
+            self._operands.append(self._pieces(dummy, shadow, primal.type, whose)[0])
+            if dummy.box and dummy.shape and not dummy.is_reference:
+                self._require_same_shape(primal, shadow, f"{whose} must have the shape of its primal")
+        for size in sizes:
+            self._operands += [self._marker("enzyme_const"), size]
+        return primal.type
+
+    def _pieces(self, dummy: Type, actual: _Actual, like: Type, what: str) -> list[Value]:
+        """The values that the flat form takes for an argument, or for a shadow that goes `like` its primal."""
+        self._check(dummy, actual, what)
+        build, (first, *_) = self._build, flat.pieces(dummy, like)
+        if first.box:
+            if (whole := actual.variable if dummy.is_reference else actual.box) is None:
+                raise self._error(f"{what} must be polymorphic, as its primal is")
+            self._forgo_copy(actual)
+            return [build.converted(whole, first.text)]
+        address, sizes = actual.passed, self._extents(actual, what) if dummy.box else []
+        if address.type.element.startswith("!fir.boxchar"):
+            (text, _), has_length = flat.pieces(address.type, like), len(flat.pieces(dummy, like)) > len(sizes) + 1
+            parts = build.value(
+                f"fir.unboxchar {address.name} : ({address.type.text}) -> ({text.text}, index)", "", of=2
+            )
+            address = Value(f"{parts.name}#0", text)
+            sizes += [Value(f"{parts.name}#1", Type("index"))] * has_length
+        return [build.converted(address, first.text), *sizes]
+
+    def _check(self, dummy: Type, actual: _Actual, what: str) -> None:
+        given = actual.type
+        if dummy.in_fortran != given.in_fortran and not (dummy.box == "class" and given.derived):
+            raise self._error(f"{what} must be {dummy.in_fortran}, not {given.in_fortran}")
+        if dummy.box and not dummy.has_any_rank and len(dummy.shape) != len(given.shape):
+            raise self._error(f"{what} must have rank {len(dummy.shape)}, not {len(given.shape)}")
+        if dummy.box and dummy.is_reference and (actual.variable is None or given.storage != dummy.storage):
+            raise self._error(f"{what} must be {'allocatable' if dummy.storage == 'heap' else 'a pointer'}")
+        needed, present = (math.prod(each or 0 for each in type_.shape) for type_ in (dummy, given))
+        if self._sees_declarations and given.shape and 0 < present < needed:
+            raise self._error(f"{what} must have {needed} elements, not {present}")
+
+    def _forgo_copy(self, actual: _Actual) -> None:
+        """The procedure gets the variable itself, which a copy of its old contents must not overwrite."""
+        lines, start = self._module.lines, f"hlfir.copy_out {actual.copy}, "
+        following = range(self._call.number, len(lines) if actual.copy else 0)
+        for op in [fir.Op(number, lines[number]) for number in following if start in lines[number]][:1]:
+            names, types = fir.listed(op.inputs[:2])
+            lines[op.number] = f"    hlfir.copy_out {names} : ({types}) -> (){op.location}"
+
+    def _extents(self, actual: _Actual, what: str) -> list[Value]:
+        build, extents = self._build, []
+        for dimension, extent in enumerate(actual.type.shape):
+            if extent is not None:
+                extents.append(build.constant(extent))
+            elif actual.box is None:
+                raise self._error(f"the shape of {what} is not known", "pass a section, such as a(1:n)")
+            else:
+                names, types = fir.listed([actual.box, build.constant(dimension)])
+                bounds = build.value(f"fir.box_dims {names} : ({types}) -> (index, index, index)", "index", of=3)
+                extents.append(bounds._replace(name=f"{bounds.name}#1"))
+        return extents
+
+    def _require_same_shape(self, primal: _Actual, shadow: _Actual, message: str) -> None:
+        if any(a != b and None not in (a, b) for a, b in zip(primal.type.shape, shadow.type.shape, strict=True)):
+            raise self._error(message)
+        for pair in zip(self._extents(primal, ""), self._extents(shadow, ""), strict=True):
+            differ = self._build.value(f"arith.cmpi ne, {fir.listed(pair)[0]} : index", "i1")
+            self._build.lines.append(f"    fir.if {differ.name} {{")
+            self._stop(f"{self._entry_point}: {message}")
+            self._build.emit("}")
+
+    def _stop(self, message: str) -> None:
+        position = self._module.position(self._call)
+        texts: Sequence[str] = (message, position.file if position else "")
+        line = self._build.constant(position.line if position else 0, "i32")
+        self._build.call_declared("_FortranAReportFatalUserError", [*map(self._string, texts), line])
+
+    def _string(self, text: str) -> Value:
+        symbol, literal = f"enzyme.text.{self._module.fresh()}", fir.quoted(f"{text}\0")
+        length = len(re.sub(r"\\..", "?", literal)) - 2
+        type_ = f"!fir.char<1,{length}>"
+        self._module.add(
+            f"  fir.global internal @{symbol} constant : {type_} {{",
+            f"    %0 = fir.string_lit {literal}({length}) : {type_}",
+            f"    fir.has_value %0 : {type_}",
+            "  }",
+        )
+        address = self._build.value(f"fir.address_of(@{symbol}) : !fir.ref<{type_}>", f"!fir.ref<{type_}>")
+        return self._build.converted(address, "!fir.ref<i8>")
