@@ -99,6 +99,12 @@ class Node:
             leader.pointees[key].travels = True
         return leader.pointees[key]
 
+    def known_pointee(self, key: Hashable) -> Node | None:
+        """The class of `pointee(key)`, if the graph has met it."""
+        leader = self.find()
+        found = leader.pointees.get(leader._shifted(key, self._shift))
+        return found and found.find()
+
     def escapes(self, how: Escape) -> None:
         """Record that code which we cannot see gets hold of this memory."""
         leader = self.find()

@@ -10,6 +10,7 @@ forward            the forward sweep
 augment            the first sweep of reverse mode
 reverse            the reverse sweep
 shadows            shadows for active memory that the user gave none for
+owned_blocks       shadows for the heap blocks that a global owns
 own_shadows        what may be done with constant memory that meets active memory in one pointer
 constant_members   constant memory behind an active pointer, whose shadow is null or itself
 results            freeing the results that nobody asked for

@@ -17,7 +17,7 @@ from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.own_shadows import check_own_shadows
 from enzyme_mlir.autodiff.results import free_unwanted_results, free_unwanted_shadows
 from enzyme_mlir.autodiff.reverse import ReverseSweep
-from enzyme_mlir.autodiff.shadows import clear_adjoints_of_globals, make_private_shadows
+from enzyme_mlir.autodiff.shadows import clear_adjoints_of_globals, free_private_shadows, make_private_shadows
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.interfaces.values import is_continuous
@@ -35,8 +35,7 @@ def build_forward(task: Task, function: ir.Operation) -> None:
         results = _results_with_tangents(sweep)
         free_unwanted_results(sweep)
         free_unwanted_shadows(sweep)
-        for allocation in private:
-            build.dealloc(allocation)
+        free_private_shadows(task, private)
         build.op("func.return", results)
     budget.count_copies(function, 2)
 
@@ -53,8 +52,7 @@ def build_combined(task: Task, function: ir.Operation) -> list[Decision]:
             budget.require_room(budget.peak(tape), limit, task.symbols)
         first.free_postponed()
         free_unwanted_results(first)
-        for allocation in private:
-            build.dealloc(allocation)
+        free_private_shadows(task, private)
         ops.release(tape)
         returned = zip(task.graph.returned, task.request.results, strict=True)
         build.op("func.return", [*(first.primal(v) for v, activity in returned if activity.needs_primal), *gradients])
@@ -78,10 +76,9 @@ def build_split(task: Task, augmented: ir.Operation, reverse: ir.Operation) -> l
         build.op("func.return", results)
     with ir.InsertionPoint(returning):
         if task.signature.context is None:
-            clear_adjoints_of_globals(task)
+            clear_adjoints_of_globals(task, scopes.recall)
         gradients = _run_reverse(first, iter(returning.arguments))
-        for allocation in private:
-            build.dealloc(scopes.recall(allocation))
+        free_private_shadows(task, [*map(scopes.recall, private)])
         build.op("func.return", gradients)
     decisions = fill_placeholders(scopes, plan=task.options.plan, reports=task.options.reports)
     if task.options.max_tape is not None:

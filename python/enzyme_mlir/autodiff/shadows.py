@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+
 from mlir import ir
 
 from enzyme_mlir.analysis.graph import Effect
 from enzyme_mlir.analysis.nodes import Node, with_pointees
+from enzyme_mlir.autodiff import owned_blocks
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.dialect import ops
@@ -19,7 +22,7 @@ from enzyme_mlir.support.errors import DifferentiationError
 
 
 def make_private_shadows(sweep: ForwardSweep) -> list[ir.Value]:
-    """Give a zero shadow to each active global and `const` buffer. Returns the allocations to free afterwards.
+    """Give a zero shadow to each active global and `const` buffer. Returns what `free_private_shadows` takes.
 
     The memory behind a `const` pointer is its own shadow.
     """
@@ -34,7 +37,7 @@ def make_private_shadows(sweep: ForwardSweep) -> list[ir.Value]:
             if symbol.name == "memref.global" and memory.pointees and not _is_set_first(task, memory, symbol):
                 raise _no_shadow(task, memory, f"the buffers that the global '{name}' holds on entry", hint)
             builder(symbol, task)
-    allocations = []
+    allocations = task.private_shadows = owned_blocks.make_shadows(task)
     for number, argument in enumerate(task.body.arguments):
         if argument in task.mixed.doubtful and sweep.tangent(argument) is None:
             sweep.tangents[argument] = _as_own_shadow(sweep.primal(argument))
@@ -43,6 +46,14 @@ def make_private_shadows(sweep: ForwardSweep) -> list[ir.Value]:
             allocation, sweep.tangents[argument] = zeros_with_layout_of(sweep.primal(argument))
             allocations.append(allocation)
     return allocations
+
+
+def free_private_shadows(task: Task, private: Sequence[ir.Value]) -> None:
+    blocks = [each for each in private if llvm.is_pointer(each.type)]
+    if blocks:
+        owned_blocks.free_shadows(task, blocks)
+    for allocation in private[len(blocks) :]:
+        build.dealloc(allocation)
 
 
 def _as_own_shadow(pointer: ir.Value) -> ir.Value:
@@ -58,13 +69,15 @@ def clear_shadow_global(shadow: ir.Operation) -> ir.Value:
     return buffer
 
 
-def clear_adjoints_of_globals(task: Task) -> None:
+def clear_adjoints_of_globals(task: Task, recall: Callable[[ir.Value], ir.Value]) -> None:
     """Between the two sweeps of one call, another call's reverse sweep may have used them."""
     for name in task.shadow_globals.values():
         if (shadow := task.symbols[name]).name == "memref.global":
             clear_shadow_global(shadow)
         elif marks.SCRATCH.is_on(shadow):
             clear_global(shadow)
+    if blocks := [recall(each) for each in task.private_shadows if llvm.is_pointer(each.type)]:
+        owned_blocks.restore_shadows(task, blocks)
 
 
 def _check_shadowable(task: Task, argument: ir.Value, number: int) -> None:

@@ -66,6 +66,8 @@ class Task:
 
         context = signature.context
         self.shadow_globals = dict(context.shadow_globals) if context else {}
+        self.private_shadows: list[ir.Value] = []
+        """What the derivative allocates on entry: see `shadows.py`."""
         if context is None:
             self.active = ActiveSet.for_request(graph, request.arguments, request.results)
             self.mixed = Mixed.for_request(graph, self.active, request.arguments)

@@ -127,6 +127,8 @@ HIDDEN = _mark("enzyme.hidden")
 """On a global: no code outside the module can reach it. `prepare/visibility.py` reads it."""
 NEVER_POINTED_TO = _mark("enzyme.never_pointed_to")
 """On a global: it is static, and only ever read and written by its name."""
+OWNS = _mark("enzyme.owns", Form.NUMBERS)
+"""On a global: its only pointers to data are at these offsets, and each is null or the only way to a heap block."""
 POINTS_TO = _mark("enzyme.points_to", Form.SYMBOLS)
 """On a global, and on its address: the globals that its initial value leads to."""
 VIRTUAL = _mark("enzyme.virtual", Form.NUMBERS)

@@ -54,6 +54,8 @@ class Allocator:
     """The arguments that the deallocator takes; -1 is the block."""
     alignment: int | None = None
     clears: bool = False
+    has_footer: bool = False
+    """It writes something of its own behind the block, so only it can make a block like that."""
 
 
 class Handle(Enum):
@@ -64,6 +66,7 @@ class Handle(Enum):
     FILE = "file"
     OUTPUT_STREAM = "ostream"
     INPUT_STREAM = "istream"
+    STATEMENT = "statement"
 
 
 class Direction(Enum):
@@ -163,6 +166,10 @@ class Callee:
     """Its second argument points to a `std::complex`."""
     opens_memory: bool = False
     """It makes a stream with no file behind it. The stream is its result, or else its first argument."""
+    starts_statement: int | None = None
+    """Its result stands for the text that lies so many pointers behind its first argument."""
+    takes_descriptors: bool = False
+    """Its pointers point to descriptors of Fortran, and the data is behind those."""
     is_string_member: bool = False
     """Only its members touch a `std::string`. None of them is differentiated, so a string needs no shadow."""
 
@@ -179,7 +186,7 @@ class Callee:
     @property
     def is_like_malloc(self) -> bool:
         """Whether it allocates from the C heap, and returns null if it cannot."""
-        return self.allocator is not None and self.allocator.deallocator == "free"
+        return self.allocator is not None and self.allocator.deallocator == "free" and not self.allocator.has_footer
 
 
 MATH: dict[str, Math] = {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from enzyme_mlir.libc.callees import Handle, allocates, declare, inactive, moves_text, parses, prints
+from enzyme_mlir.libc.callees import Filled, Handle, allocates, declare, inactive, moves_text, parses, prints
 
 
 def _named(names: str) -> str:
@@ -19,19 +19,26 @@ declare(_named(r"(Ceiling|Floor|Nint|Exponent|Spacing|IsFinite|IsNaN)\d\w*"), mo
 inactive(_named(r"Mod(ulo)?Integer\d+ UPow\d+ Selected\w+ IsAssumedSize"), only_reads=True)
 inactive(_named(r"ClassIs SameTypeAs ExtendsTypeOf (All|Any|Parity|Count) I(All|Any|Parity)\d+"), only_reads=True)
 inactive(_named(r"(All|Any|Parity|Count|IAll|IAny|IParity)Dim (Max|Min|Find)loc\w* [LU]bound Shape"))
-allocates("AllocateValidatedPointerPayload", size=(0,), freed_by="free")
+allocates("AllocateValidatedPointerPayload", size=(0,), freed_by="free", has_footer=True)
 
 inactive(_named(r"CharacterCompareScalar\d (LenTrim|Index|Scan|Verify)\d"), only_reads=True)
-moves_text(_named(r"Trim Adjust[lr] Repeat Character\w+ LenTrim Index Scan Verify"))
+moves_text(_named(r"Trim Adjust[lr] Repeat Character\w+ LenTrim Index Scan Verify"), takes_descriptors=True)
 
-# The first argument of a transfer is the statement that it is part of.
-inactive(_named(r"ioBeginInternal\w+"))
-prints(_named(r"ioOutput\w+"), to=0, handle=Handle.FILE)
-parses(_named(r"ioInput(Ascii|Character|Integer|Logical|Real\d+|Complex\d+|Descriptor)"), from_=0, handle=Handle.FILE)
-inactive(_named(r"io(Begin|Set|Get|Inquire|Check)\w+ ioEnableHandlers ioEndIoStatement"))
+# A statement of input or output is begun, given to each transfer as its first argument, and ended.
+moves_text(_named(r"ioBeginInternalArray\w+"), opens_memory=True, starts_statement=1, spares_arguments=True)
+moves_text(_named(r"ioBeginInternal\w+"), opens_memory=True, starts_statement=0, spares_arguments=True)
+declare(_named("io(In|Out)putDescriptor"), takes_descriptors=True)
+prints(_named("ioOutputDescriptor"), to=0, handle=Handle.STATEMENT, raw=1)
+prints(_named(r"ioOutput(Ascii|Character|Logical|(Integer|Real|Complex)\d+)"), to=0, handle=Handle.STATEMENT)
+parses(_named(r"ioInput(Ascii|Character|Integer|Logical|(Real|Complex)\d+|Descriptor)"), 0, Handle.STATEMENT)
+declare(_named(r"ioInputComplex\d+"), moves_complex=True)
+inactive(_named(r"io(Begin|Set|Check)\w+ ioEnableHandlers ioEndIoStatement"), spares_arguments=True)
+inactive(_named(r"io(Get|Inquire)\w+"))
+declare(_named("ioGetNewUnit"), fills=Filled(1, size_argument=2))
 
 inactive(_named("StopStatement(Text)? ReportFatalUserError Abort Exit FailImageStatement"), stops_program=True)
 inactive(_named(r"CpuTime DateAndTime SystemClock\w+ Random\w+ I?[Rr]and Pause\w+ Sleep Flush Get\w+ ArgumentCount"))
+inactive(_named(r"Rename Etime ExecuteCommandLine Chdir Hostnm MapException fe\w+ SupportHalting time"))
 
 declare(
     _named(r"Assign\w* Destroy Finalize \w+Deallocate\w* MoveAlloc io\w+(DerivedType|Namelist)"), runs_other_code=True

@@ -146,7 +146,7 @@ declare("__dynamic_cast", defined_in="library/definitions.c", only_reads=True)
 
 # Text and files.
 
-DESCRIPTOR, FILE, OSTREAM, ISTREAM = Handle
+DESCRIPTOR, FILE, OSTREAM, ISTREAM, _ = Handle
 
 prints("v?w?printf puts putw?char perror v?warnx? syslog", only_prints=True)
 prints("v?fw?printf", to=0, handle=FILE, only_prints=True)

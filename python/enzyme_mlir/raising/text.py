@@ -44,7 +44,10 @@ def mark_text_paths(flow: ByteFlow, bits: Collection[Hashable], symbols: Symbols
         pointers = [each for each in payload(op, call) if llvm.is_pointer(each.type)]
         if call.direction is Direction.ANY:  # A string may share its place with a float, as in a variant.
             return not libc.takes_only_strings(op) and any(_float_at(each, flow) is not None for each in pointers)
-        spans = [flow.spans.of_bytes(each, None) for each in pointers]
+        if libc.called_by(op).takes_descriptors:
+            spans = [span for each in pointers for span in flow.spans.everything_behind(each)]
+        else:
+            spans = [flow.spans.of_bytes(each, None) for each in pointers]
         return any(
             flow.spans.may_hold(span, is_float) or flow.spans.is_unknown(span) or is_on_bits(span) for span in spans
         )
@@ -109,8 +112,9 @@ class _Media:
         return not _is_standard(medium) and self._object(medium) not in self._in_memory
 
     def _text_at(self, op: ir.Operation, pointer: ir.Value) -> list[Span]:
-        """A `char *` points to its text. An object of C++ may keep it anywhere."""
-        is_object = (llvm.callee_of(op) or "").startswith("_Z") and not _is_string_literal(pointer, self._symbols)
+        """A `char *` points to its text. An object of C++ may keep it anywhere, and so may a descriptor."""
+        takes_objects = (llvm.callee_of(op) or "").startswith("_Z") or libc.called_by(op).takes_descriptors
+        is_object = takes_objects and not _is_string_literal(pointer, self._symbols)
         return (
             self._spans.everything_behind(pointer)
             if is_object

@@ -48,7 +48,7 @@ from enzyme_mlir.frontend.clang.sampling.generative import GenerativeFunctions
 from enzyme_mlir.frontend.clang.sampling.trace_runtime import define_runs
 from enzyme_mlir.frontend.clang.wording.chains import lead_from_user
 from enzyme_mlir.frontend.clang.wording.parameters import name_parameters
-from enzyme_mlir.frontend.clang.wording.phrases import in_c_words
+from enzyme_mlir.frontend.clang.wording.phrases import in_words_at
 from enzyme_mlir.ir.callgraph import named_by
 from enzyme_mlir.ir.cloning import move_regions
 from enzyme_mlir.ir.symbols import Symbols, has_body
@@ -61,7 +61,7 @@ from enzyme_mlir.passes.pipeline import to_stock
 from enzyme_mlir.raising.memory import arrays
 from enzyme_mlir.rules.families import rounding
 from enzyme_mlir.rules.llvm import mpi
-from enzyme_mlir.support.errors import EnzymeError, InputError
+from enzyme_mlir.support.errors import EnzymeError, InputError, position_of
 from enzyme_mlir.tape.journal import calls as journal
 
 _OPTIONAL = {
@@ -271,7 +271,7 @@ def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str], or
     arrays.refuse_extents(module)
     for test in find(module, "cf.assert"):
         test.attributes["msg"] = ir.StringAttr.get(
-            in_c_words(test.attributes["msg"].value_bytes.decode(errors="replace"))
+            in_words_at(position_of(test.location), test.attributes["msg"].value_bytes.decode(errors="replace"))
         )
     grow_stacks_in_place(Symbols(module))
     keep_large_parts_apart(module)

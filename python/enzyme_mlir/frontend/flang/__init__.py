@@ -18,6 +18,8 @@
     dispatch        finds the procedures that a type-bound call may go to
     descriptors     keeps types where flang works in bytes
     names           turns symbols into the names that the source has
+    variables       finds the allocatable arrays in module variables
+    wording         restates messages in the words of Fortran
     include/        the module `enzyme`
 
 `libc/fortran.py` describes the rest of the run-time library. The driver imports this package for every source, so

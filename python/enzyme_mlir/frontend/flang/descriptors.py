@@ -14,6 +14,10 @@ _ADD, _MULTIPLY = 8, 12
 """Values of `LLVMOpcode`."""
 
 
+def is_descriptor(type_: Reference) -> bool:
+    return llvm_ir.spelling(type_).startswith(_DESCRIPTOR)
+
+
 def _layout(function: Reference) -> Reference:
     return llvm.GetModuleDataLayout(llvm.GetGlobalParent(function))
 
@@ -24,7 +28,7 @@ def type_copies(function: Reference) -> None:
         target, source, size, _ = llvm_ir.arguments_of(copy)
         for type_ in (llvm.GetAllocatedType(each) for each in (target, source) if llvm.IsAAllocaInst(each)):
             is_whole = llvm.ABISizeOfType(_layout(function), type_) == llvm_ir.integer_in(size)
-            if is_whole and llvm_ir.spelling(type_).startswith(_DESCRIPTOR):
+            if is_whole and is_descriptor(type_):
                 with llvm_ir.builder_before(copy) as builder:
                     llvm.BuildStore(builder, llvm.BuildLoad2(builder, type_, source, b""), target)
                 llvm.InstructionEraseFromParent(copy)

@@ -7,17 +7,17 @@ descriptors   copies of descriptors get types, and strides in bytes become strid
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from enzyme_mlir.frontend.flang import descriptors, dispatch, models
 from enzyme_mlir.native import llvm_ir
-from enzyme_mlir.native.llvm_ir import Module, Reference
+from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
 
 FORTRAN = "enzyme-fortran"
 """The attribute of a function that flang has compiled."""
 
 
-def lower_fortran(module: Module, reached: Callable[[], Sequence[Reference]]) -> None:
+def lower_fortran(module: Module, reached: Callable[[], Sequence[Reference]], *, watches_files: bool) -> None:
     """Lower the Fortran functions among those that are `reached`. That reaches more, such as final procedures."""
     done: set[Reference] = set()
     while fresh := [each for each in reached() if each not in done and llvm_ir.string_attribute(each, FORTRAN)]:
@@ -27,3 +27,14 @@ def lower_fortran(module: Module, reached: Callable[[], Sequence[Reference]]) ->
             descriptors.type_copies(function)
             descriptors.step_by_elements(function)
         models.add_models(module, fresh)
+    if watches_files and any(llvm_ir.name_of(each).startswith("_FortranAioInput") for each in module.functions()):
+        _report_closing(module, done)
+
+
+def _report_closing(module: Module, functions: Collection[Reference]) -> None:
+    """See `frontend/clang/runtime/guards/files.c`."""
+    closing = module.function("_FortranAioBeginClose")
+    for call in llvm_ir.calls_of(closing) if closing else ():
+        if llvm_ir.function_of(call) in functions:
+            with llvm_ir.builder_before(llvm.GetNextInstruction(call)) as builder:
+                llvm_ir.build_call(builder, module.procedure("enzyme.file_closes", [llvm.TypeOf(call)]), [call])

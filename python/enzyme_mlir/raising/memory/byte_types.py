@@ -205,6 +205,9 @@ class Contents:
                 self.place(op.operands[0]).holds(marks.HOLDS.of(op).value, Rank.HINT)
             case "llvm.call" if libc.returns_its_stream(op):
                 _unify(self.place(op.operands[0]), self.place(op.result))
+            case "llvm.call" if (depth := libc.called_by(op).starts_statement) is not None:
+                given = self.place(op.operands[0])
+                _unify(given.pointee() if depth else given, self.place(op.result))
 
     def _learn_address(self, gep: ir.Operation) -> None:
         type_, place = gep.attributes["elem_type"].value, self.place(gep.operands[0])

@@ -58,7 +58,7 @@ def augment_pause(op: ir.Operation, sweep: FirstSweep) -> None:
 
 @reverse(f"@{PAUSE}")
 def reverse_pause(op: ir.Operation, sweep: ReverseSweep) -> None:
-    clear_adjoints_of_globals(sweep.task)
+    clear_adjoints_of_globals(sweep.task, sweep.recall)
     sweep.take_adjoint(op.result)
     outputs = filter(_is_float, list(op.operands)[1:])
     for output, adjoint in zip(outputs, map(sweep.recall, sweep.first.notes[op]), strict=True):

@@ -16,6 +16,7 @@ from mlir import ir
 
 from enzyme_mlir.autodiff.constant_members import guard_stored_shadow, shadow_of_loaded, shadow_to_keep, unless_stand_in
 from enzyme_mlir.autodiff.forward import ForwardSweep
+from enzyme_mlir.autodiff.owned_blocks import can_shadow_blocks
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.autodiff.shadows import clear_global
 from enzyme_mlir.autodiff.task import Task
@@ -138,8 +139,8 @@ def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
             "llvm.mlir.global", [], [], 1, global_type=ir.TypeAttr.get(type_), linkage=linkage, thread_local_=per_thread
         )
     marks.SCRATCH.put(shadow)
-    if "alignment" in primal.attributes:
-        shadow.attributes["alignment"] = primal.attributes["alignment"]
+    for kept in (each for each in ("alignment", marks.OWNS) if each in primal.attributes):
+        shadow.attributes[kept] = primal.attributes[kept]
     with ir.InsertionPoint(build.add_block(shadow)):
         build.op("llvm.return", [build.value("llvm.mlir.zero", [], type_)])
     task.shadow_globals[name] = name_of(task.symbols.add(shadow, f"{name}_shadow"))
@@ -163,9 +164,8 @@ def _check_shadowable(variable: ir.Operation, task: Task) -> None:
     memory = graph.globals[name]
     obstacles = {
         "is marked inactive": marks.INACTIVE.is_on(variable),
-        "points to memory of unknown size": any(
-            inner.find() in task.active.nodes for inner in memory.pointees.values()
-        ),
+        "points to memory of unknown size": not can_shadow_blocks(variable, task)
+        and any(inner.find() in task.active.nodes for inner in memory.pointees.values()),
         "has no known size": not size_of(variable.attributes["global_type"].value),
     }
     if obstacle := next((obstacle for obstacle, holds in obstacles.items() if holds), None):

@@ -147,7 +147,7 @@ def import_reached(
     strip_to_symbols(module)
     positions = vtables.virtual_positions(module)
     hardening.remove_hardening(module)
-    lower_fortran(module, lambda: graph.reach(module, targets).defined)
+    lower_fortran(module, lambda: graph.reach(module, targets).defined, watches_files=not is_whole)
     definitions.add_amendments(module, graph.reach(module, targets).defined)
     beside = definitions.add_definitions(module, graph.reach(module, targets).undefined)
     own = {name: [*graph.implied.get(name, ()), libc.OWN + name] for name in beside}

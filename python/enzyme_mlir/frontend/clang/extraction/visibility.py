@@ -8,6 +8,7 @@ from mlir import ir
 
 from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.extraction.extract import is_address_taken
+from enzyme_mlir.frontend.flang.variables import owned_offsets
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.callgraph import callees_first
 from enzyme_mlir.ir.symbols import Symbols
@@ -19,7 +20,7 @@ _COMMON = 14
 
 
 def mark_variables(program: Module, derived: Collection[str], requesters: Iterable[str], imported: Symbols) -> None:
-    """Put the marks `HIDDEN` and `NEVER_POINTED_TO` on the globals that deserve them.
+    """Put the marks `HIDDEN`, `OWNS` and `NEVER_POINTED_TO` on the globals that deserve them.
 
     The `derived` functions run in a derivative, and the `requesters` ask for one.
     """
@@ -27,6 +28,8 @@ def mark_variables(program: Module, derived: Collection[str], requesters: Iterab
     own = {*derived, *around}
     for variable in program.variables():
         symbol = imported.find(llvm_ir.name_of(variable))
+        if symbol is not None and (offsets := owned_offsets(variable)) is not None:
+            marks.OWNS.put(symbol, ir.DenseI64ArrayAttr.get(offsets))
         if symbol is not None and not llvm.IsGlobalConstant(variable):
             for mark, holds in (
                 (marks.HIDDEN, _is_hidden(variable, own, derived)),

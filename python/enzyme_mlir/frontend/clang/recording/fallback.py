@@ -14,7 +14,7 @@ from enzyme_mlir.frontend.clang.recording.instrument import Unrecordable
 from enzyme_mlir.frontend.clang.recording.labels import FLOATS
 from enzyme_mlir.frontend.clang.recording.partials import Partials
 from enzyme_mlir.frontend.clang.recording.twins import Twin
-from enzyme_mlir.frontend.clang.wording.phrases import in_c_words
+from enzyme_mlir.frontend.clang.wording.phrases import in_words_at
 from enzyme_mlir.ir import llvm
 from enzyme_mlir.ir.symbols import Symbols, users_name_of
 from enzyme_mlir.support.errors import DifferentiationError, Note, position_of
@@ -78,4 +78,4 @@ def _remark(name: str, refusal: DifferentiationError) -> None:
         (refusal.position, "note", f"it cannot be compiled: {refusal.message}"),
     ]
     for position, severity, message in lines:
-        print(f"{position}: {severity}: {in_c_words(message)}", file=sys.stderr)
+        print(f"{position}: {severity}: {in_words_at(position, message)}", file=sys.stderr)

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import re
 
+from enzyme_mlir.frontend.flang import names as fortran
 from enzyme_mlir.native.demangling import demangled
 
-_OF_A_COPY = re.compile(r"(\.(raised|unpacked|caught|fixed|in_c|called|exempt)(_\d+)?|\.\d+)+$")
+_OF_A_COPY = re.compile(r"(\.(raised|unpacked|caught|fixed|in_c|called|exempt|flat)(_\d+)?|\.\d+)+$")
 _OPERATOR = re.compile(r"\boperator(\(\)|\[\]|<=>|->\*?|<<=?|>>=?|[<>]=?| [\w:]+(\[\])?)")
 _BRACKETS = re.compile(r"<[^<>()]*>|\([^()]*\)|\[abi:\w+\]")
 _LAMBDA = re.compile(r"(\$_\d+|\{lambda#\d+\})(::(operator\(\)|__invoke|_FUN))?")
@@ -19,7 +20,9 @@ _PRIVATE_NAMESPACES = re.compile(r"\b(__cxx11|_V2|__1)::|\(anonymous namespace\)
 def source_name(symbol: str) -> str:
     """What the source calls a function or a variable. A static local of C++ is `function::variable`."""
     symbol = _OF_A_COPY.sub("", symbol)
-    return _shortened(full) if symbol.startswith("_Z") and (full := demangled(symbol)) else symbol
+    if symbol.startswith("_Z") and (full := demangled(symbol)):
+        return _shortened(full)
+    return fortran.source_name(symbol)
 
 
 def static_local(symbol: str) -> tuple[str, str] | None:

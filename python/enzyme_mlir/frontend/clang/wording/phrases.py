@@ -7,13 +7,16 @@ a new message cannot let an op's name through.
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from enzyme_mlir.frontend.clang.driver.toolchain import ToolError
 from enzyme_mlir.frontend.clang.wording.names import source_name, static_local
-from enzyme_mlir.support.errors import EnzymeError, InputError, Note
+from enzyme_mlir.frontend.flang.names import is_fortran
+from enzyme_mlir.frontend.flang.wording import in_fortran_words
+from enzyme_mlir.support.errors import EnzymeError, InputError, Note, SourcePosition
 
 _INACTIVE = "declare it __attribute__((enzyme_inactive))"
 _NO_CHECKPOINTS = "remove the call of __enzyme_set_checkpointing"
@@ -144,6 +147,12 @@ def in_c_words(text: str, arguments: Sequence[str] = ()) -> str:
     return "".join(_quoted(part) if index % 2 else _types(part) for index, part in enumerate(_QUOTED.split(text)))
 
 
+def in_words_at(position: SourcePosition | None, text: str, arguments: Sequence[str] = ()) -> str:
+    """Restate one message for the language of the source that it is about."""
+    text = in_c_words(text, arguments)
+    return in_fortran_words(text) if position and is_fortran(position.file) else text
+
+
 def _thing(op: str) -> str:
     return next(found.expand(thing) for pattern, thing in _THINGS.items() if (found := re.fullmatch(pattern, op)))
 
@@ -154,7 +163,8 @@ def _variable(mention: re.Match[str]) -> str:
 
 
 def _quoted(name: str) -> str:
-    return f"'{source_name(name[1:-1])}'" if name.startswith("'_Z") or name.endswith((".raised'", ".in_c'")) else name
+    is_symbol = name.startswith(("'_Z", "'_Q")) or re.search(r"\.(raised|in_c|flat\.\d+)'$", name)
+    return f"'{source_name(name[1:-1])}'" if is_symbol else name
 
 
 def _types(text: str) -> str:
@@ -188,7 +198,8 @@ def _restate(error: EnzymeError, arguments: Sequence[str]) -> None:
     error.hint = next(
         (hint for pattern, (_, hint) in _ERRORS.items() if re.fullmatch(pattern, error.message)), error.hint
     )
-    error.message = in_c_words(error.message, arguments)
-    error.notes = [Note(in_c_words(note.message, arguments), note.position) for note in error.notes]
-    error.hint = error.hint and in_c_words(error.hint, arguments)
+    restated = functools.partial(in_words_at, error.position, arguments=arguments)
+    error.message = restated(error.message)
+    error.notes = [Note(restated(note.message), note.position) for note in error.notes]
+    error.hint = error.hint and restated(error.hint)
     error.args = (error.message,)

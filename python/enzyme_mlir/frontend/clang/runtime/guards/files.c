@@ -16,6 +16,9 @@ void note_file(FILE *) __asm__("enzyme.file_note_file");
 int is_noted_file(FILE *) __asm__("enzyme.file_is_noted_file");
 void note_descriptor(int) __asm__("enzyme.file_note_descriptor");
 int is_noted_descriptor(int) __asm__("enzyme.file_is_noted_descriptor");
+void note_statement(void *) __asm__("enzyme.file_note_statement");
+int is_noted_statement(void *) __asm__("enzyme.file_is_noted_statement");
+void closes(void *) __asm__("enzyme.file_closes");
 
 void forget(void) { count = 0; }
 
@@ -52,3 +55,8 @@ void note_file(FILE *stream) { note(behind(stream)); }
 int is_noted_file(FILE *stream) { return is_noted(behind(stream)); }
 void note_descriptor(int descriptor) { note(identify(descriptor, 0)); }
 int is_noted_descriptor(int descriptor) { return is_noted(identify(descriptor, 0)); }
+
+/* All statements on one unit of Fortran have one address, until it is closed. Its file may then get any other unit. */
+void note_statement(void *statement) { note((File){IN_MEMORY, (unsigned long)statement}); }
+int is_noted_statement(void *statement) { return is_noted((File){IN_MEMORY, (unsigned long)statement}); }
+void closes(void *statement) { count = is_noted_statement(statement) ? MOST_FILES + 1 : count; }
