@@ -7,7 +7,7 @@ from mlir import ir
 
 import enzyme_mlir as em
 from enzyme_mlir import dialect
-from enzyme_mlir.backend.lowering.inlining import keep_large_parts_apart
+from enzyme_mlir.backend.lowering.inlining import inline, keep_large_parts_apart
 from enzyme_mlir.ir.traversal import find
 
 
@@ -34,3 +34,17 @@ def test_large_callees_do_not_become_one_huge_function(sizes, apart):
         keep_large_parts_apart(module.operation)
         functions = find(module.operation, "func.func")
         assert [at for at, function in enumerate(functions) if "no_inline" in function.attributes] == apart
+
+
+def test_llvm_may_inline_only_the_pushes_that_run_most_often():
+    push = "func.call @__enzyme_push_f64(%x) : (f64) -> ()\n"
+    with dialect.new_context():
+        module = ir.Module.parse(f"""func.func private @__enzyme_push_f64(f64)
+          func.func @f(%x: f64, %c: i1, %from: index, %n: index) {{
+            scf.if %c {{ {push * 60} }}
+            scf.for %i = %from to %n step %n {{ {push * 10} }}
+            return
+          }}""")
+        inline(module.operation)
+        kept = [call.parent.name for call in find(module.operation, "func.call") if "no_inline" in call.attributes]
+        assert kept == ["scf.if"] * 22

@@ -92,6 +92,11 @@ def read_top(stack: ir.Value, type_: ir.Type) -> list[ir.Value]:
     return encoding.read_back(type_, build.load(_data_cell(stack)), build.load(_count_cell(stack, _TOP)))
 
 
+def is_routine(name: str) -> bool:
+    """Whether a function of this name pushes or pops."""
+    return name.startswith(("__enzyme_push_", "__enzyme_pop_"))
+
+
 class Routines:
     """The push and pop routines of one module, each added when first called."""
 

@@ -7,14 +7,18 @@ from collections import Counter
 from mlir import ir
 
 from enzyme_mlir.ir.callgraph import callees_first
+from enzyme_mlir.ir.control import LOOPS
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import name_of
-from enzyme_mlir.ir.traversal import body_of, ops_in, walk
+from enzyme_mlir.ir.traversal import ancestors, body_of, find, ops_in, walk
+from enzyme_mlir.tape.stacks import is_routine
 
 _LARGEST_GROWTH = 1000
 """The most ops that the copies of one function may add."""
 _LARGE_PART, _LARGEST_WHOLE = 800, 8000
 """Beside a callee of so many ops a call costs nothing, and LLVM's time grows much faster than a function does."""
+_MOST_ROUTINES = 48
+"""The most pushes and pops to inline in one function. LLVM's vectoriser takes cubic time over a chain of them."""
 
 
 def keep_from_llvm_inliner(function: ir.Operation) -> None:
@@ -64,3 +68,18 @@ def inline(module: ir.Operation) -> None:
         if sizes[name] * (calls[name] - 1) > _LARGEST_GROWTH:
             functions[name].attributes["no_inline"] = ir.UnitAttr.get()
     run_passes(module, "inline,symbol-dce")
+    for function in ops_in(body_of(module)):
+        _limit_stack_routines(function)
+
+
+def _limit_stack_routines(function: ir.Operation) -> None:
+    """LLVM inlines the pushes and pops that we have not. Leave it only those that are likely to run most often."""
+    calls = [call for call in find(function, "func.call") if is_routine(call.attributes["callee"].value)]
+    if len(calls) > _MOST_ROUTINES:
+        for call in sorted(calls, key=_rarity)[_MOST_ROUTINES:]:
+            call.attributes["no_inline"] = ir.UnitAttr.get()
+
+
+def _rarity(op: ir.Operation) -> int:
+    """The logarithm of it, if a branch runs half of the time and a loop eight times."""
+    return sum(-3 if outer.name in LOOPS else 1 for outer in ancestors(op))
