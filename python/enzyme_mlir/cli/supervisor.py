@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import mmap
 import os
 import signal
@@ -29,6 +30,7 @@ def supervise(work: Callable[[Announce], int]) -> int:
     if child == 0:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        gc.set_threshold(100_000)  # Most of what a compiler allocates, it keeps.
         status = work(announce)
         with suppress(OSError):  # Work whose output matters has flushed it, and reported a failure.
             sys.stdout.flush()

@@ -17,10 +17,10 @@ from enzyme_mlir.ir.traversal import (
     blocks_in,
     body_of,
     constant_of,
+    find,
     is_defined_in,
     ops_in,
     terminator_of,
-    walk,
 )
 
 _ANNOTATION = "loop_annotation"
@@ -266,7 +266,7 @@ def phases_of(op: ir.Operation) -> int:
 
 def loop_ops(root: ir.Operation) -> list[ir.Operation]:
     """The loops in `root`, each after those it contains: replacing one leaves the rest of the list valid."""
-    return [op for op in reversed(walk(root)) if is_loop(op)]
+    return find(root, "scf.for")[::-1]
 
 
 def outermost_loops(op: ir.Operation) -> list[Loop]:

@@ -16,8 +16,7 @@ from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.cloning import move_regions
 from enzyme_mlir.ir.loops import Loop, keep_as_written
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
-from enzyme_mlir.ir.traversal import body_of, find, ops_in
-from enzyme_mlir.native.mlir_library import ops_named
+from enzyme_mlir.ir.traversal import body_of, find, find_others, ops_in
 
 _READY_TO_LOWER = ("arith.", "builtin.", "cf.", "func.", "llvm.", "math.", "scf.if", "scf.yield", "ub.")
 
@@ -28,7 +27,7 @@ def _marked(module: ir.Operation) -> list[ir.Operation]:
 
 def set_aside(module: ir.Operation) -> AbstractContextManager[None]:
     """Meanwhile they are declarations, unless they hold ops that some pass has yet to rewrite."""
-    ready = (each for each in _marked(module) if not ops_named(each, lambda name: not name.startswith(_READY_TO_LOWER)))
+    ready = (each for each in _marked(module) if not find_others(each, *_READY_TO_LOWER))
     return _as_declarations(module, ready)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from mlir import ir
 
-from enzyme_mlir.native.mlir_library import ops_named
+from enzyme_mlir.native.search import ops_named
 
 
 def ops_in(block: ir.Block) -> list[ir.Operation]:
@@ -32,6 +32,8 @@ def terminator_of(block: ir.Block) -> ir.Operation:
 
 def walk(root: ir.Operation) -> list[ir.Operation]:
     """`root` and every op in it, each before the ops it contains. A list, so the caller may edit the IR."""
+    if not len(root.regions):
+        return [root.operation]
     found: list[ir.Operation] = []
     advance = ir.WalkResult.ADVANCE
 
@@ -44,9 +46,13 @@ def walk(root: ir.Operation) -> list[ir.Operation]:
 
 
 def find(root: ir.Operation, *names: str) -> list[ir.Operation]:
-    """The ops of `walk` that have one of these names, several times faster. `"scf."` stands for a whole dialect."""
-    dialects = tuple(name for name in names if name.endswith("."))
-    return ops_named(root, lambda name: name in names or name.startswith(dialects))
+    """The ops of `walk` that have one of these names, many times faster. `"scf."` stands for a whole dialect."""
+    return ops_named(root, names)
+
+
+def find_others(root: ir.Operation, *names: str) -> list[ir.Operation]:
+    """The ops of `walk` that `find` leaves out."""
+    return ops_named(root, names, inverted=True)
 
 
 def ancestors(op: ir.Operation) -> Iterator[ir.Operation]:

@@ -3,6 +3,8 @@
 isolation, import_hook, elf     load MLIR and LLVM apart from any other copy in the process
 mlir_library                    what MLIR exports and its bindings do not wrap
 rehearsal                       tries MLIR's parser in a copy of the process, where it may crash
+search                          finds ops by name
+helpers                         compiles the `.mlir` files of those two
 llvm_ir                         the binding to libLLVM, and helpers that read and edit a module
 codegen, loader                 compile LLVM IR to an object file, and load that into this process
 dlpack                          the capsules in which libraries lend each other arrays on a GPU

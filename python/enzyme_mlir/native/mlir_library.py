@@ -6,8 +6,8 @@ Some of these are C++ symbols, which is why `pyproject.toml` pins the exact buil
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Sequence
-from ctypes import c_bool, c_char_p, c_int, c_size_t, c_ssize_t, c_void_p
+from collections.abc import Sequence
+from ctypes import c_bool, c_char_p, c_size_t, c_ssize_t, c_void_p
 from typing import Any
 
 from mlir import ir
@@ -18,7 +18,7 @@ from enzyme_mlir.native.isolation import mlir_library
 _library = mlir_library()
 
 # The bindings pass pointers in capsules of these names.
-_OPERATION, _VALUE, _TYPE, _BLOCK, _LOCATION, _MODULE, CONTEXT = (
+OPERATION, _VALUE, _TYPE, _BLOCK, _LOCATION, _MODULE, CONTEXT = (
     f"mlir.ir.{name}._CAPIPtr".encode()
     for name in ("Operation", "Value", "Type", "Block", "Location", "Module", "Context")
 )
@@ -31,39 +31,13 @@ def exported(symbol: str, result: Any, *parameters: Any) -> Any:
 
 def pointer_of(op: ir.Operation) -> int:
     """The address of an op. Unlike the op's hash, it stays the same when the op is edited."""
-    return unwrap(op._CAPIPtr, _OPERATION)
+    return unwrap(op._CAPIPtr, OPERATION)
 
 
 # Each takes `pointer_of(op)`.
 is_memory_effect_free = exported("_ZN4mlir18isMemoryEffectFreeEPNS_9OperationE", c_bool, c_void_p)
 is_pure = exported("_ZN4mlir6isPureEPNS_9OperationE", c_bool, c_void_p)
 is_trivially_dead = exported("_ZN4mlir17isOpTriviallyDeadEPNS_9OperationE", c_bool, c_void_p)
-
-_name = exported("mlirOperationGetName", c_void_p, c_void_p)
-_Visitor = ctypes.PYFUNCTYPE(c_int, c_void_p, c_ssize_t)
-_walk = exported("mlirOperationWalk", None, c_void_p, _Visitor, c_ssize_t, c_int)
-_ADVANCE = _PRE_ORDER = 0
-
-
-def ops_named(root: ir.Operation, is_wanted: Callable[[str], bool]) -> list[ir.Operation]:
-    """The ops under `root` whose names are wanted, in pre-order.
-
-    Python objects are slow to make. This makes them only for the ops that it returns, and for one op of each name.
-    """
-    pointers: dict[int, int] = {}
-
-    def operation(pointer: int) -> ir.Operation:
-        return ir.Operation._CAPICreate(wrap(pointer, _OPERATION, None))
-
-    # The visitor is a builtin, so it needs no Python frame. It notes the op, and returns the `_ADVANCE` that it gets.
-    _walk(pointer_of(root), _Visitor(pointers.setdefault), _ADVANCE, _PRE_ORDER)
-    names = list(map(_name, pointers))  # Names are interned, so equal names have equal addresses.
-    examples = dict(zip(names, pointers, strict=True))
-    wanted = {name for name, pointer in examples.items() if is_wanted(operation(pointer).name)}
-    if not wanted:
-        return []
-    return [operation(pointer) for name, pointer in zip(names, pointers, strict=True) if name in wanted]
-
 
 _set_operands = exported("mlirOperationSetOperands", None, c_void_p, c_ssize_t, c_void_p)
 

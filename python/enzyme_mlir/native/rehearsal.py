@@ -8,10 +8,8 @@ may be held in the copy for ever. That is rare, it shows as a copy that sleeps, 
 from __future__ import annotations
 
 import ctypes
-import functools
 import mmap
 import os
-import re
 import resource
 import signal
 import time
@@ -21,20 +19,17 @@ from enum import Enum, auto
 from pathlib import Path
 
 from mlir import ir
-from mlir.execution_engine import ExecutionEngine
 
 from enzyme_mlir.native.cpython import unwrap
-from enzyme_mlir.native.isolation import mlir_library
-from enzyme_mlir.native.mlir_library import CONTEXT, exported
+from enzyme_mlir.native.helpers import address_of
+from enzyme_mlir.native.mlir_library import CONTEXT
 
 _STACK_BYTES = 8 << 20
 _ANY_CHILD = 0x40000000  # `__WALL`. The copy sends no SIGCHLD, so only such a wait sees it.
 _SECONDS_ASLEEP = 0.25
-_ENTRY = b"rehearse"
 
 _pointer, _int = ctypes.c_void_p, ctypes.c_int
 _clone = ctypes.PYFUNCTYPE(_int, _pointer, _pointer, _int, _pointer)(("clone", ctypes.PyDLL(None)))
-_look_up = exported("mlirExecutionEngineLookup", _pointer, _pointer, ctypes.c_char_p, ctypes.c_size_t)
 
 
 class _Job(ctypes.Structure):
@@ -76,26 +71,11 @@ def rehearse(data: bytes, context: ir.Context, *, printing: bool = False) -> Reh
         pointer = unwrap(context._CAPIPtr, CONTEXT)
         job = _Job(pointer, data, len(data), complaints.fileno(), output.fileno() if printing else -1)
         top = ctypes.addressof(ctypes.c_char.from_buffer(stack)) + _STACK_BYTES
-        process = _clone(_program().address, top, 0, ctypes.byref(job))
+        process = _clone(address_of("rehearsal.mlir", "rehearse"), top, 0, ctypes.byref(job))
         ending = _watch(process, len(data)) if process > 0 else Ending.UNKNOWN
         complaints.seek(0)
         output.seek(0)
         return Rehearsal(ending, complaints.read(1 << 16).decode(errors="replace").splitlines(), output.read())
-
-
-class _Program:
-    def __init__(self) -> None:
-        text = Path(__file__).with_suffix(".mlir").read_text()
-        context = ir.Context(load_on_create_dialects=[])
-        context.enable_multithreading(False)
-        self._engine = ExecutionEngine(ir.Module.parse(text, context), opt_level=0)
-        for name in re.findall(r"llvm.func @(mlir\w+)", text):
-            self._engine.raw_register_runtime(name, ctypes.cast(mlir_library()[name], ctypes.c_void_p))
-        engine = unwrap(self._engine._CAPIPtr, b"mlir.execution_engine.ExecutionEngine._CAPIPtr")
-        self.address = _look_up(engine, _ENTRY, len(_ENTRY))  # The bindings only give a wrapper's.
-
-
-_program = functools.cache(_Program)
 
 
 def _watch(process: int, size: int) -> Ending:

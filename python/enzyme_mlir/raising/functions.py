@@ -236,7 +236,7 @@ class Raiser:
     def targets(self) -> list[ir.Operation]:
         """The functions that a pointer may point to."""
         if self._targets is None:
-            addresses = [op for op in walk(self.symbols.module) if op.name == "llvm.mlir.addressof"]
+            addresses = find(self.symbols.module, "llvm.mlir.addressof")
             names = dict.fromkeys(op.attributes["global_name"].value for op in addresses)
             self._targets = [each for each in map(self.symbols.find, names) if each and each.name == "llvm.func"]
         return self._targets
@@ -362,12 +362,12 @@ def _keep_stack_until_return(function: ir.Operation) -> None:
 
     A loop that allocates must still give its arrays back, or it would overflow the stack.
     """
-    for save in [op for op in walk(function) if op.name == "llvm.intr.stacksave"]:
+    for save in find(function, "llvm.intr.stacksave"):
         loop = next((op for op in ancestors(save) if op.name in ("scf.for", "scf.while")), None)
         if loop is None or not any(op.name == "llvm.alloca" for op in walk(loop)):
             with ir.InsertionPoint(save), save.location:
                 replace(save, [llvm.zero(save.result.type)])
-    for restore in [op for op in walk(function) if op.name == "llvm.intr.stackrestore"]:
+    for restore in find(function, "llvm.intr.stackrestore"):
         if getattr(restore.operands[0].owner, "name", None) != "llvm.intr.stacksave":
             restore.erase()
 

@@ -9,14 +9,14 @@ from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.fastmath import allow, has_flag
 from enzyme_mlir.ir.loops import Loop, loop_ops, outermost_loops
-from enzyme_mlir.ir.traversal import constant_of, defining_op, users_of, walk
+from enzyme_mlir.ir.traversal import constant_of, defining_op, find, users_of
 
 _SCALABLE = ("arith.mulf", "arith.negf", "arith.select")
 _DEEPEST = 6
 
 
 def _products(function: ir.Operation) -> list[ir.Operation]:
-    return [op for loop in outermost_loops(function) for op in walk(loop.op) if op.name == "arith.mulf"]
+    return [op for loop in outermost_loops(function) for op in find(loop.op, "arith.mulf")]
 
 
 def absorb_doublings(function: ir.Operation) -> None:

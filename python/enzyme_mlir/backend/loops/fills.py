@@ -20,12 +20,12 @@ from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.fastmath import add
 from enzyme_mlir.ir.memrefs import is_contiguous
-from enzyme_mlir.ir.traversal import ancestors, defining_block, defining_op, users_of, walk
+from enzyme_mlir.ir.traversal import ancestors, defining_block, defining_op, find, users_of
 
 
 def fuse_fills(function: ir.Operation) -> None:
     """Where a fill and then an accumulation are the first uses of a buffer, make one store of them."""
-    for buffer in [op.result for op in walk(function) if op.name in ALLOCATIONS and op.result.type.rank]:
+    for buffer in [op.result for op in find(function, *ALLOCATIONS) if op.result.type.rank]:
         uses = _uses_in_order(buffer)
         if len(uses) < 2 or len(uses[0]) != 1 or len(uses[1]) != 1:
             continue
@@ -36,7 +36,7 @@ def fuse_fills(function: ir.Operation) -> None:
 
 def reuse_buffers(function: ir.Operation) -> None:
     """Where the last load of a buffer is followed by the first store to an older one, let the two share memory."""
-    for buffer in [op.result for op in walk(function) if op.name == "memref.alloc" and op.result.type.rank]:
+    for buffer in [op.result for op in find(function, "memref.alloc") if op.result.type.rank]:
         uses = _uses_in_order(buffer)
         if len(uses) < 2 or [op.name for op in uses[-1]] != ["memref.dealloc"] or len(uses[-2]) != 1:
             continue

@@ -16,7 +16,7 @@ from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.fastmath import has_flag
 from enzyme_mlir.ir.loops import outermost_loops
 from enzyme_mlir.ir.queries import has_no_effects
-from enzyme_mlir.ir.traversal import blocks_in, constant_of, ops_in, users_of, walk
+from enzyme_mlir.ir.traversal import blocks_in, constant_of, find, ops_in, users_of, walk
 
 REMEMBERED = 32  # Accesses. It keeps the time for a long block linear.
 
@@ -36,7 +36,7 @@ def forward_stores_in(block: ir.Block) -> None:
 
 def forward_constant_buffers(function: ir.Operation) -> None:
     """Replace the loads of a buffer that only ever gets one constant. The shadow of a scratch array is often one."""
-    for buffer in [op.result for op in walk(function) if op.name in ALLOCATIONS]:
+    for buffer in [op.result for op in find(function, *ALLOCATIONS)]:
         users = users_of(buffer)
         accesses = [access for access in map(Access.of, users) if access and access.buffer == buffer]
         writes = [access for access in accesses if access.kind is not Kind.LOAD]

@@ -15,20 +15,19 @@ from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import ValueMap, clone, clone_body, replace
 from enzyme_mlir.ir.fastmath import allow
 from enzyme_mlir.ir.loops import Loop, count, is_loop, loop_ops
-from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_op, ops_in, users_of, walk
+from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_op, find, ops_in, users_of
 from enzyme_mlir.prepare.inductions import solve_inductions
 from enzyme_mlir.prepare.trip_counts import narrow_losslessly
 
 
 def normalise(function: ir.Operation) -> None:
     """Give every counted loop of a function that one form."""
-    for op in reversed(walk(function)):
-        if op.name == "scf.parallel":
-            with op.location, ir.InsertionPoint(op):
-                results = _nest(op, [], list(op.operands)[3 * len(body_of(op).arguments) :])
-            replace(op, results)
-    for op in walk(function):
-        if op.name == "arith.maxsi" and isinstance(op.result.type, ir.IndexType):
+    for op in reversed(find(function, "scf.parallel")):
+        with op.location, ir.InsertionPoint(op):
+            results = _nest(op, [], list(op.operands)[3 * len(body_of(op).arguments) :])
+        replace(op, results)
+    for op in find(function, "arith.maxsi"):
+        if isinstance(op.result.type, ir.IndexType):
             _drop_idle_maximum(op)
     for op in loop_ops(function):
         with op.location:

@@ -16,11 +16,11 @@ from enzyme_mlir.ir.cloning import ValueMap, clone, replace
 from enzyme_mlir.ir.loops import Loop, count
 from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.queries import is_pure, set_operands
-from enzyme_mlir.ir.traversal import ancestors, defining_op, users_of, walk
+from enzyme_mlir.ir.traversal import ancestors, defining_op, find, users_of
 
 
 def drop_repeating_axes(function: ir.Operation) -> None:
-    for buffer in [op.result for op in walk(function) if op.name == "memref.alloc" and is_contiguous(op.result.type)]:
+    for buffer in [op.result for op in find(function, "memref.alloc") if is_contiguous(op.result.type)]:
         if buffer.type.rank > 1 and (filling := _filling(buffer)) is not None:
             store, nest = filling
             for axis in range(len(nest) - 1):

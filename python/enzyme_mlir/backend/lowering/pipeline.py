@@ -27,7 +27,7 @@ from enzyme_mlir.backend.threads.teams import run_on_teams
 from enzyme_mlir.ir import seldom_run
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
-from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
+from enzyme_mlir.ir.traversal import body_of, find, find_others, ops_in
 from enzyme_mlir.prepare.trip_counts import pin_trip_counts
 from enzyme_mlir.raising.memory.arrays import lower_views
 from enzyme_mlir.support import progress
@@ -149,7 +149,7 @@ def _take_distinct_pointers(module: ir.Operation) -> dict[str, list[int]]:
 
 
 def _check_lowered(module: ir.Operation) -> None:
-    left = [op for op in walk(module)[1:] if not op.name.startswith(("llvm.", "nvvm."))]
+    left = find_others(module, "llvm.", "nvvm.")[1:]
     if left:
         culprit = min(left, key=lambda op: op.name == "builtin.unrealized_conversion_cast")
         raise CompilationError(

@@ -34,8 +34,8 @@ def allow_negative_offsets(program: str) -> str:
 def keep_conditional_updates_scalar(module: ir.Operation) -> None:
     """LLVM's vectoriser would make the pattern of fault 2 out of a branch that loads, stores and has a result."""
     for branch in [op for op in find(module, "scf.if") if len(op.results)]:
-        names = {op.name.rpartition(".")[2] for op in walk(branch)}
-        if {"load", "store"} <= names and (loop := next(filter(is_loop, ancestors(branch)), None)) is not None:
+        loop = next(filter(is_loop, ancestors(branch)), None)
+        if loop is not None and {"load", "store"} <= {op.name.rpartition(".")[2] for op in walk(branch)}:
             keep_as_written(loop)
 
 

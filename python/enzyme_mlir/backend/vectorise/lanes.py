@@ -17,7 +17,7 @@ from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.loops import Loop, between, is_loop
 from enzyme_mlir.ir.memrefs import has_unit_stride, is_contiguous
-from enzyme_mlir.ir.traversal import blocks_in, captured_by, ops_in, terminator_of, users_of, walk
+from enzyme_mlir.ir.traversal import blocks_in, captured_by, find, ops_in, terminator_of, users_of, walk
 
 
 class Pattern(Enum):
@@ -53,7 +53,7 @@ class Lanes:
         self.varying = {loop.counter, *loop.carried}
         self.serial: set[ir.Operation] = set()
         self._patterns: dict[ir.Operation, Pattern] = {}
-        self._private = {op.result for op in walk(loop.op) if op.name in ALLOCATIONS}
+        self._private = {op.result for op in find(loop.op, *ALLOCATIONS)}
         known = 0
         while known < len(self.varying):
             known = len(self.varying)

@@ -27,7 +27,7 @@ from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.queries import promises
 from enzyme_mlir.ir.sizes import members_of, size_of
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.ir.traversal import ancestors, defining_op, users_of, walk
+from enzyme_mlir.ir.traversal import ancestors, defining_op, find, users_of, walk
 from enzyme_mlir.raising import aggregates
 from enzyme_mlir.raising.memory.blocks import drop_null_tests, from_library, is_null_check
 from enzyme_mlir.support.errors import DifferentiationError
@@ -241,7 +241,7 @@ def _elements(size: ir.Value, unit: int) -> ir.Value:
 
 def lower_views(module: ir.Operation) -> bool:
     """Give each cast between a pointer and a memref the descriptor that MLIR expects. Return whether there were any."""
-    casts = [op for op in walk(module) if op.name == VIEW and len(op.operands) == len(op.results) == 1]
+    casts = [op for op in find(module, VIEW) if len(op.operands) == len(op.results) == 1]
     for op in casts:
         with ir.InsertionPoint(op), op.location:
             if is_view(op) and isinstance(op.result.type, ir.MemRefType):

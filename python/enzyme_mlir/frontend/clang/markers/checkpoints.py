@@ -11,7 +11,7 @@ from mlir import ir
 from enzyme_mlir.frontend.clang.markers.calls import Call
 from enzyme_mlir.ir import llvm, marks
 from enzyme_mlir.ir.cloning import attributes_of
-from enzyme_mlir.ir.traversal import ancestors, walk
+from enzyme_mlir.ir.traversal import ancestors, find
 from enzyme_mlir.support.errors import InputError
 
 PERIODIC, BINOMIAL = 1, 2
@@ -38,7 +38,7 @@ def leave_mark(call: ir.Operation, mode: int, count: int | None) -> None:
 
 def mark_loops(function: ir.Operation) -> None:
     """Move the marks from each such call to the innermost loop around it, and erase the call."""
-    for call in [op for op in walk(function) if op.name == "llvm.call" and marks.CHECKPOINTING.is_on(op)]:
+    for call in [op for op in find(function, "llvm.call") if marks.CHECKPOINTING.is_on(op)]:
         loop = next((op for op in ancestors(call) if op.name in ("scf.for", "scf.while")), None)
         if loop is None:
             raise InputError(call.location, "__enzyme_set_checkpointing must be in the body of a loop")
