@@ -7,7 +7,8 @@ That must be in place before `mlir` is imported. In case the user does that firs
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.machinery import ExtensionFileLoader, ModuleSpec, PathFinder
 
 
@@ -27,3 +28,16 @@ class _Finder:
 def install() -> None:
     """Put our finder ahead of Python's own."""
     sys.meta_path.insert(0, _Finder)
+
+
+@contextmanager
+def hidden(package: str) -> Iterator[None]:
+    """Meanwhile the package seems not to be installed, unless it has been loaded already."""
+    if package in sys.modules:
+        yield
+        return
+    sys.modules[package] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules[package]

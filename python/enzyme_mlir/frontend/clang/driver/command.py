@@ -6,6 +6,7 @@ merges the bitcode of all our objects and differentiates that. Outputs are made 
 
 from __future__ import annotations
 
+import importlib
 import shutil
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from enzyme_mlir.frontend.clang.extraction import notes
 from enzyme_mlir.frontend.clang.sampling.trace_runtime import default_runtime
 from enzyme_mlir.frontend.flang import toolchain as flang
 from enzyme_mlir.frontend.flang.front_end import front_end
+from enzyme_mlir.native.import_hook import hidden
 from enzyme_mlir.native.llvm_ir import Context, Module, llvm, name_of, string_attribute
 from enzyme_mlir.support import progress
 from enzyme_mlir.support.errors import DifferentiationError, InputError
@@ -238,6 +240,8 @@ def _speaks_of_enzyme(module: Module) -> bool:
 
 def _program(module: Module) -> Program:
     """Import MLIR only now. Most sources need none, and it takes longer to load than they take to compile."""
+    with hidden("numpy"):  # The bindings would load it, though they can do without.
+        importlib.import_module("mlir.ir")
     from enzyme_mlir.frontend.clang.program import Program
 
     return Program(module)
