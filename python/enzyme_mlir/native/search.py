@@ -39,4 +39,4 @@ def ops_named(root: ir.Operation, names: tuple[str, ...], *, inverted: bool = Fa
 def _patterns(names: tuple[str, ...]) -> ctypes.Array[_Pattern]:
     """The pattern of a whole name includes the zero that ends it."""
     texts = [name.encode() for name in names]
-    return (_Pattern * (len(texts) + 1))(*((text, len(text) + (not text.endswith(b"."))) for text in texts))
+    return (_Pattern * (len(texts) + 1))(*(_Pattern(text, len(text) + (not text.endswith(b"."))) for text in texts))
