@@ -14,6 +14,7 @@ import numpy as np
 from mlir import ir
 
 from enzyme_mlir import dialect
+from enzyme_mlir.backend.kernels.host import run_kernels_on_host
 from enzyme_mlir.backend.lowering.tensors import bufferize
 from enzyme_mlir.backend.lowering.whole_cells import widen_narrow_cells
 from enzyme_mlir.dialect.reader import read
@@ -184,9 +185,10 @@ class Derivatives:
         frees_tensors=False,
         lowerable=True,
         context=None,
+        order="plain",
         **settings,
     ):
-        """`more` writes further functions, given the arguments."""
+        """`more` writes further functions, given the arguments. `order` is that of a kernel's threads."""
         self.context = context or dialect.new_context()
         primal = read(source, "test.mlir", self.context)
         types = Symbols(primal.operation).find("f").attributes["function_type"].value.inputs
@@ -200,11 +202,15 @@ class Derivatives:
         drivers = [_Driver(arguments, options).write(mode, lowerable) for mode in modes]
         drivers += [more(arguments)] if more else []
         private = re.sub(r"func\.func @", "func.func private @", source)
-        self.module = read(private + "".join(drivers) + _SECOND_ORDER * second_order, "test.mlir", self.context)
+        added = "".join(drivers) + _SECOND_ORDER * second_order
+        is_module = re.search(r"^module ", source, re.M)
+        whole = f"{private.rstrip().removesuffix('}')}{added}}}" if is_module else private + added
+        self.module = read(whole, "test.mlir", self.context)
         with self.context, ir.Location.unknown():
             to_stock(self.module.operation, Options(**settings))
             run_passes(self.module.operation, "symbol-dce")
             self.text = str(self.module)
+            run_kernels_on_host(self.module.operation, order=order)
             if frees_tensors:
                 run_passes(self.module.operation, "convert-elementwise-to-linalg,convert-tensor-to-linalg")
                 bufferize(self.module.operation, fuse=False)

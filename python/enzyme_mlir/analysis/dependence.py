@@ -19,6 +19,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, islice, product
+from typing import Protocol
 
 from mlir import ir
 
@@ -36,6 +37,22 @@ _MOST_PAIRS = 4096
 
 Interval = tuple[Polynomial, Polynomial]
 """The first and the last index."""
+
+
+class Iterations(Protocol):
+    """What the test asks of a loop. A `CountedLoop` has all this, and so have the threads of a kernel."""
+
+    op: ir.Operation
+    counter: ir.Value
+
+    @property
+    def is_unsigned(self) -> bool: ...
+
+    @property
+    def least_step(self) -> int: ...
+
+    def defines(self, value: ir.Value) -> bool:
+        """Whether the value may differ between iterations."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +78,7 @@ class Footprint:
         return Footprint.at(access.op, access.reference, subscripts)
 
 
-def separation(these: Sequence[Footprint], those: Sequence[Footprint], loop: CountedLoop) -> int | None:
+def separation(these: Sequence[Footprint], those: Sequence[Footprint], loop: Iterations) -> int | None:
     """One of `these` never meets one of `those` in iterations this far apart or further. None if we cannot tell."""
     array = these[0].array
     if any(each.array != array for each in (*these, *those)) or loop.defines(array):
@@ -80,7 +97,7 @@ def separation(these: Sequence[Footprint], those: Sequence[Footprint], loop: Cou
     return min(filter(None, found), default=None)
 
 
-def separation_within(footprints: Sequence[Footprint | None], loop: CountedLoop) -> int | None:
+def separation_within(footprints: Sequence[Footprint | None], loop: Iterations) -> int | None:
     """That of each footprint from every other and from itself. None stands for an op that may touch anything."""
     known = [each for each in footprints if each is not None]
     return separation(known, known, loop) if len(known) == len(footprints) else None
@@ -100,7 +117,7 @@ class _Window:
         )
 
 
-def _windows(footprints: Sequence[Footprint], axis: int, loop: CountedLoop) -> list[_Window]:
+def _windows(footprints: Sequence[Footprint], axis: int, loop: Iterations) -> list[_Window]:
     """Intervals that differ only by constants share a window, so that an unrolled body has few pairs to compare."""
     offsets: dict[tuple[Polynomial, Polynomial, tuple[ir.Value, ...]], list[tuple[int, int]]] = defaultdict(list)
     for footprint in footprints:
@@ -119,7 +136,7 @@ def _windows(footprints: Sequence[Footprint], axis: int, loop: CountedLoop) -> l
     ]
 
 
-def _separation_of_all(these: list[_Window], those: list[_Window], loop: CountedLoop) -> int | None:
+def _separation_of_all(these: list[_Window], those: list[_Window], loop: Iterations) -> int | None:
     greatest = 1
     for one, two in product(these, those):
         apart = _separation_by_stride(one, two, loop)
@@ -130,7 +147,7 @@ def _separation_of_all(these: list[_Window], those: list[_Window], loop: Counted
     return greatest
 
 
-def _separation_by_stride(one: _Window, two: _Window, loop: CountedLoop) -> int | None:
+def _separation_by_stride(one: _Window, two: _Window, loop: Iterations) -> int | None:
     """In one iteration each window reaches some way past the other's start. They part once they have moved further."""
     forth, back = _reaches(one, two, loop.counter), _reaches(two, one, loop.counter)
     found = []
@@ -154,7 +171,7 @@ def _reaches(one: _Window, two: _Window, counter: ir.Value) -> dict[Polynomial, 
     return reaches
 
 
-def _ranges_apart(one: _Window, two: _Window, loop: CountedLoop) -> bool:
+def _ranges_apart(one: _Window, two: _Window, loop: Iterations) -> bool:
     natural = natural_in([loop] if isinstance(loop, Loop) else [])
     one, two = (each.widened(loop.defines, natural) for each in (one, two))
     sides = ((one, two), (two, one))

@@ -22,10 +22,10 @@ from enzyme_mlir.ir.traversal import blocks_in, body_of, ops_in
 
 
 class Divergence:
-    """For a body that a team runs. The `sources` are the values that vary of themselves."""
+    """For one body. The `sources` vary of themselves; the `uniform` results of ops with effects do not."""
 
-    def __init__(self, body: ir.Block, sources: Iterable[ir.Value]) -> None:
-        self._varying = set(sources)
+    def __init__(self, body: ir.Block, sources: Iterable[ir.Value], uniform: Iterable[ir.Value] = ()) -> None:
+        self._varying, self._uniform = set(sources), set(uniform)
         self._divergent: set[ir.Block] = set()
         known = -1
         while known < (known := len(self._varying)):
@@ -48,7 +48,7 @@ class Divergence:
                 for inner in blocks_in(op):
                     self._visit(inner, diverges=diverges or parts)
             elif any(map(self.varies, op.operands)) or not (has_no_effects(op) or is_plain_load(op)):
-                self._varying.update(op.results)
+                self._varying.update({*op.results} - self._uniform)
 
     def _follow_control(self, op: ir.Operation) -> bool:
         """Returns whether the threads may part here."""

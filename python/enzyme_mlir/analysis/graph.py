@@ -88,7 +88,7 @@ class Graph:
         """The ops that lead to code which may reach the program's globals without being handed them."""
         self.world = Node()
         self.peers = Node()
-        """Other processes, as memory that every exchange writes. It is always active."""
+        """Other processes and threads, as memory that every exchange and barrier writes. It is always active."""
         self._nodes: dict[ir.Value, Node] = {}
         self._strides: dict[ir.Value, int] = {}
         """Views that may be off by a multiple of this. Their class is folded only when the offset comes to matter."""
@@ -385,6 +385,9 @@ class Graph:
 
     def is_unrepeatable(self) -> None:
         self.unrepeatable.append(self._op)
+
+    def waits(self) -> None:
+        self._access(Effect.WRITE, self.peers, None)
 
     def exchanges(self, sent: Sequence[ir.Value], received: Sequence[ir.Value]) -> None:
         self.is_unrepeatable()

@@ -17,6 +17,7 @@ from itertools import islice
 from mlir import ir
 
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.gpu import LAUNCH, Launch
 from enzyme_mlir.ir.loops import Loop, is_loop
 from enzyme_mlir.ir.queries import promises
 from enzyme_mlir.ir.traversal import ancestors, constant_of, defining_block, defining_op
@@ -176,6 +177,8 @@ def _limits_of(unknown: ir.Value, *, upper: bool) -> list[Polynomial]:
         owner = defining_block(unknown).owner.operation
         if is_loop(owner) and (loop := Loop(owner)).counter == unknown and not loop.is_unsigned:
             return [Polynomial.of(loop.upper) - 1 if upper else Polynomial.of(loop.lower)]
+        if owner.name == LAUNCH and unknown in (launch := Launch(owner)).ids:
+            return [Polynomial.of(launch.sizes[launch.ids.index(unknown)]) - 1 if upper else Polynomial.of(0)]
     elif upper and op.name == "arith.minsi":
         return [*map(Polynomial.of, op.operands)]
     elif upper and op.name == "affine.min":

@@ -78,6 +78,9 @@ class Facts(Protocol):
     def is_unrepeatable(self) -> None:
         """The op does something that the outside can see, such as printing, so it must run exactly once."""
 
+    def waits(self) -> None:
+        """The op waits for other threads, which run derivatives too. So it is active, and keeps its place."""
+
     def exchanges(self, sent: Sequence[ir.Value], received: Sequence[ir.Value]) -> None:
         """The op communicates with processes that run derivatives too, so it is active and unrepeatable.
 

@@ -20,7 +20,7 @@ Reading and editing:
     edges             editing the edges between blocks
     symbols           adding and finding functions and globals
 
-Helpers for one kind of op or type: `accumulations`, `fastmath`, `llvm`, `loops` and `memrefs`.
+Helpers for one kind of op or type: `accumulations`, `fastmath`, `gpu`, `llvm`, `loops` and `memrefs`.
 
 `passes/` runs MLIR's own passes safely.
 """

@@ -30,6 +30,8 @@ def is_pure(op: ir.Operation) -> bool:
     """The op has no effects and may run where the program would not have run it."""
     if op.name in _MISLABELLED_DIVISIONS:
         return constant_of(op.operands[1]) not in (None, 0, -1)
+    if op.name == "gpu.shuffle":  # Its result depends on which other threads run it.
+        return False
     return mlir_library.is_pure(pointer_of(op))
 
 

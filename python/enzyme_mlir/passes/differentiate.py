@@ -27,6 +27,7 @@ from enzyme_mlir.passes.binding import bind_operands
 from enzyme_mlir.passes.custom_ops import routed_through_rules
 from enzyme_mlir.passes.fallback import call_or_fall_back
 from enzyme_mlir.passes.regions import outline_regions
+from enzyme_mlir.prepare.kernels.settling import settle_kernels
 from enzyme_mlir.prepare.single_lanes import legalise_single_lanes
 from enzyme_mlir.raising.requests import raised_requests
 from enzyme_mlir.rules.parallel import restore_parallel_loops
@@ -107,6 +108,7 @@ def _lower_requests(
     made = batcher.erase_unused([function for functions in derivatives.functions.values() for function in functions])
     for function in made:
         restore_parallel_loops(function)
+        settle_kernels(function)
     # Only now: a clean-up in between would erase the `ignore_derivatives` that an outer derivative has yet to see.
     for function in made:
         finish(function)

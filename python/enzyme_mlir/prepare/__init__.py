@@ -1,6 +1,7 @@
 """Simplifying a copy of a function before it is differentiated. `copies` runs the steps, in about this order:
 
     lowerings         users' own ops become stock ops
+    kernels/          every GPU kernel becomes one plain `gpu.launch`
     trip_counts       loops that MLIR might miscount get a plain counter
     inlining          small callees are inlined
     specialising      a recursive call that passes a known function gets a callee of its own
@@ -15,5 +16,5 @@
     nulls             each use of a null reference gets its own
 
 `ties` and `single_lanes` protect two kinds of op from MLIR's folders. `visibility` says which globals other code sees.
-`teams` turns a team of OpenMP's threads into parallel loops.
+`teams` turns a team of OpenMP's threads into parallel loops, and `barriers/` splits such a loop at its barriers.
 """

@@ -18,6 +18,10 @@ from enzyme_mlir.prepare.indirect import resolve_indirect_calls
 from enzyme_mlir.prepare.inductions import solve_all_inductions
 from enzyme_mlir.prepare.inlining import inline_calls
 from enzyme_mlir.prepare.invariants import hoist_invariant_work
+from enzyme_mlir.prepare.kernels.bodies import simplify_bodies
+from enzyme_mlir.prepare.kernels.halving import count_halving_loops
+from enzyme_mlir.prepare.kernels.launches import inline_kernels
+from enzyme_mlir.prepare.kernels.staging import sink_staging_buffers
 from enzyme_mlir.prepare.local_arrays.invariant_loads import hoist_scratch_loads
 from enzyme_mlir.prepare.local_arrays.privatising import privatise_scratch
 from enzyme_mlir.prepare.local_arrays.scalars import replace_small_arrays
@@ -84,6 +88,8 @@ class PreparedCopies:
 
     def _simplify(self, function: ir.Operation) -> None:
         refuse_stray_marks(function)
+        inline_kernels(function, self._symbols)
+        simplify_bodies(function)
         lower_ops(function, self._symbols, lambda model: model.describe is None)
         pin_trip_counts(function)
         promote_slots(function)
@@ -105,7 +111,11 @@ class PreparedCopies:
             lift_control_flow(function)
             check_depth(function)
             uplift_loops(function)
-            if self._saves_tape:
+            if find(function, "gpu."):  # The other steps take it that one thread has the memory to itself.
+                count_halving_loops(function)
+                run_passes(function, "canonicalize,cse", DifferentiationError)
+                sink_staging_buffers(function)
+            elif self._saves_tape:
                 hoist_invariant_work(function, self._finished.get)
                 _save_tape(function)
         has_budget = self._checkpoints_anywhere or marks.MAX_TAPE.is_on(function)

@@ -16,9 +16,9 @@ from functools import reduce
 
 from mlir import ir
 
-from enzyme_mlir.ir import build, queries
+from enzyme_mlir.ir import build, gpu, queries
 from enzyme_mlir.ir.cloning import ValueMap, clone_with
-from enzyme_mlir.ir.traversal import defining_op, find, is_defined_in, terminator_of
+from enzyme_mlir.ir.traversal import defining_block, defining_op, find, is_defined_in, terminator_of
 from enzyme_mlir.tape.scopes import Counter, Scope, Scopes
 
 
@@ -47,41 +47,61 @@ class Layout:
     extents: list[ir.Value]
     forward: list[ir.Value]
     reverse: list[ir.Value]
+    is_on_device: bool
     tables: list[ir.Value] = field(default_factory=list)
+
+    def allocate(self, element: ir.Type) -> ir.Value:
+        """Build an array, on the device if kernels will fill it."""
+        type_ = ir.MemRefType.get([build.DYNAMIC] * len(self.extents), element)
+        return gpu.alloc(type_, self.extents) if self.is_on_device else build.alloc(type_, self.extents)
+
+    def free(self, array: ir.Value) -> None:
+        """Build the end of what `allocate` gave."""
+        (gpu.dealloc if self.is_on_device else build.dealloc)(array)
 
 
 def layout_for(home: Scope, scope: Scope, scopes: Scopes) -> Layout:
     """For values of `scope`, which is the counted scope `home` or a branch in it."""
     inner = _nest_around(home)
     around = inner.outermost.parent
-    if around is not None and around.counter is not None:
+    if around is not None and around.counter is not None and not gpu.is_in_kernel(around.forward):
         outer = _nest_around(around)
         progressions = [counter.progression for counter in outer.counters if counter.progression is not None]
         inductions = [progression.induction for progression in progressions]
         needed = [counter.trips for counter in inner.counters]
         needed += [bound for progression in progressions for bound in (progression.lower, progression.step)]
         rereadable = () if find(outer.loop, "cf.assert") else scopes.rereadable  # An assertion may guard a load.
-        if _is_predictable(needed, outer.loop, inductions, rereadable):
+        if is_predictable(needed, outer.loop, inductions, rereadable):
             return _ragged(outer, inner, scope, scopes)
+    # Threads come last, so that neighbours touch neighbouring cells.
+    inner.counters.sort(key=lambda counter: defining_block(counter.forward).owner.operation.name == gpu.LAUNCH)
     forward, reverse = zip(*((counter.forward, counter.reverse) for counter in inner.counters), strict=True)
-    return Layout(inner, _extents(inner), list(forward), list(reverse))
+    return Layout(inner, _extents(inner), list(forward), list(reverse), _spans_launch(inner, scope))
+
+
+def _spans_launch(nest: Nest, scope: Scope) -> bool:
+    return gpu.is_in_kernel(scope.forward) and not gpu.is_in_kernel(nest.loop.block)
 
 
 def _nest_around(scope: Scope) -> Nest:
     counters: list[Counter] = []
     while True:
-        assert scope.counter is not None
-        counters.insert(0, scope.counter)
+        counters[:0] = [] if scope.counter is None else [scope.counter]
         outer = scope.parent
         trips = [counter.trips for counter in counters]
-        if outer is None or outer.counter is None or not _is_predictable(trips, outer.forward.owner.operation):
+        if outer is None or not _may_join_nest(outer) or not is_predictable(trips, outer.forward.owner.operation):
             return Nest(scope, counters)
         scope = outer
 
 
+def _may_join_nest(scope: Scope) -> bool:
+    """A thread should not allocate, so in a kernel even a branch that it may not take has its cells."""
+    return scope.counter is not None or (scope.is_branch and gpu.is_in_kernel(scope.forward))
+
+
 def _extents(nest: Nest) -> list[ir.Value]:
     with ir.InsertionPoint(nest.loop):
-        return [_predict(counter.trips, nest.loop, {}) for counter in nest.counters]
+        return [predict(counter.trips, nest.loop, {}) for counter in nest.counters]
 
 
 def _ragged(outer: Nest, inner: Nest, scope: Scope, scopes: Scopes) -> Layout:
@@ -91,14 +111,14 @@ def _ragged(outer: Nest, inner: Nest, scope: Scope, scopes: Scopes) -> Layout:
         """Fills in the table from `start` on, and returns where the next row would start."""
         if len(iterations) == len(rows):
             build.store(start, starts, iterations)
-            extents = [_predict(counter.trips, outer.loop, known) for counter in inner.counters]
+            extents = [predict(counter.trips, outer.loop, known) for counter in inner.counters]
             return build.integer("addi", start, reduce(lambda a, b: build.integer("muli", a, b), extents))
         progression = outer.counters[len(iterations)].progression
 
         def iterate(iteration: ir.Value, carried: list[ir.Value]) -> list[ir.Value]:
             inside = dict(known)
             if progression is not None:
-                lower, step = (_predict(bound, outer.loop, known) for bound in (progression.lower, progression.step))
+                lower, step = (predict(bound, outer.loop, known) for bound in (progression.lower, progression.step))
                 position = build.integer("addi", lower, build.integer("muli", iteration, step))
                 inside[progression.induction] = build.cast_index(position, progression.induction.type)
             return [dry_run([*iterations, iteration], inside, carried[0])]
@@ -122,10 +142,10 @@ def _ragged(outer: Nest, inner: Nest, scope: Scope, scopes: Scopes) -> Layout:
         start = build.load(scopes.recall(starts), [counter.reverse for counter in outer.counters])
     with ir.InsertionPoint(scope.entry):
         reverse = place(start, [counter.reverse for counter in inner.counters], [scopes.recall(n) for n in row[1:]])
-    return Layout(outer, [total], forward, reverse, [starts])
+    return Layout(outer, [total], forward, reverse, _spans_launch(outer, scope), [starts])
 
 
-def _is_predictable(
+def is_predictable(
     values: Sequence[ir.Value],
     loop: ir.Operation,
     given: Collection[ir.Value] = (),
@@ -147,7 +167,7 @@ def _is_predictable(
     return True
 
 
-def _predict(value: ir.Value, loop: ir.Operation, known: ValueMap) -> ir.Value:
+def predict(value: ir.Value, loop: ir.Operation, known: ValueMap) -> ir.Value:
     """Compute a predictable value again, at the insertion point."""
     copies = dict(known)
 

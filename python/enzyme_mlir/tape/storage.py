@@ -135,9 +135,7 @@ class Storage:
             element = encoding.cell_type(value.type)
             with value.location:
                 with ir.InsertionPoint(layout.nest.loop):
-                    array = build.alloc(
-                        ir.MemRefType.get([build.DYNAMIC] * len(layout.extents), element), layout.extents
-                    )
+                    array = layout.allocate(element)
                 with self._saving:
                     build.store(encoding.widened(value), array, layout.forward)
                 with self._restoring:
@@ -146,7 +144,7 @@ class Storage:
             arrays.append(array)
         for array in (*arrays, *layout.tables):
             with ir.InsertionPoint.after(layout.nest.reverse_loop):
-                build.dealloc(self._scopes.recall(array))
+                (layout.free if array in arrays else build.dealloc)(self._scopes.recall(array))
         return restored
 
 

@@ -35,10 +35,12 @@ from enzyme_mlir.backend.loops.pipeline import tidy
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone_with, replace
 from enzyme_mlir.ir.control import CF_BRANCHES
+from enzyme_mlir.ir.gpu import LAUNCH, Launch
 from enzyme_mlir.ir.loops import count
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, name_of, retype
 from enzyme_mlir.ir.traversal import blocks_in, body_of, constant_of, defining_op, find, ops_in, terminator_of
+from enzyme_mlir.prepare.kernels.bodies import simplify_bodies
 from enzyme_mlir.prepare.structure import legalise_affine
 from enzyme_mlir.prepare.trip_counts import pin_trip_counts
 from enzyme_mlir.prepare.uplift import uplift_loops
@@ -94,7 +96,8 @@ def _simplify(function: ir.Operation, checks: Checks) -> None:
         legalise_affine(function)
         run_passes(function, "lower-affine")
     checks = Checks(checks.symbols, {}, checks.rooms.lookups.world)
-    for op in reversed(find(function, "scf.parallel", "scf.forall", "tensor.generate", "linalg.")):
+    simplify_bodies(function)
+    for op in reversed(find(function, "scf.parallel", "scf.forall", "tensor.generate", "linalg.", LAUNCH)):
         steps = ops_in(body_of(op))[:-1] if op.regions else []
         if assertions := [assertion for step in steps for assertion in find(step, "cf.assert")]:
             with ir.InsertionPoint(op), op.location:
@@ -120,7 +123,10 @@ def _repeat_as_loops(op: ir.Operation, checks: Checks) -> None:
             mixed(op.attributes[n], given) if n in op.attributes else [*map(Number, given)] for n, given in groups
         ]
     else:
-        extents = loop_extents(structured, checks) if structured else checks.sizes.shape(op.result)
+        if op.name == LAUNCH:
+            extents = [*map(Number, Launch(op).sizes)]
+        else:
+            extents = loop_extents(structured, checks) if structured else checks.sizes.shape(op.result)
         ranges = [[Number(0)] * len(extents), extents, [Number(1)] * len(extents)]
 
     def arguments_at(counters: list[ir.Value]) -> list[ir.Value]:

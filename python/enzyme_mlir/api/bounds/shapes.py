@@ -65,7 +65,7 @@ def _count_cells(shape: list[Number]) -> tuple[Number, Condition]:
 # Shapes that must agree.
 
 
-@checks("arith.", "math.", "memref.copy", "bufferization.materialize_in_destination")
+@checks("arith.", "math.", "memref.copy", "gpu.memcpy", "bufferization.materialize_in_destination")
 def check_same_shapes(op: ir.Operation, check: Checks) -> None:
     if op.name == "arith.select" and not is_ranked(op.operands[0]):
         return

@@ -19,7 +19,7 @@ Axis = tuple[ir.Value, int]
 
 DIMS = ("memref.dim", "tensor.dim")
 ALLOCATIONS = (
-    *("memref.alloc", "memref.alloca", "memref.realloc", "memref.view"),
+    *("memref.alloc", "memref.alloca", "memref.realloc", "memref.view", "gpu.alloc"),
     *("tensor.empty", "tensor.generate", "tensor.splat", "bufferization.alloc_tensor"),
 )
 """Their operands include the dynamic extents of their result."""
@@ -51,7 +51,7 @@ def window_of(op: ir.Operation) -> list[list[Number]]:
 def given_extents(op: ir.Operation) -> list[ir.Value]:
     """The dynamic extents that one of the `ALLOCATIONS` is given."""
     if "operandSegmentSizes" in op.attributes:
-        return operand_groups(op)[0]
+        return operand_groups(op)[op.name == "gpu.alloc"]  # Tokens come first there.
     return list(op.operands)[len(op.operands) - op.result.type.shape.count(build.DYNAMIC) :]
 
 

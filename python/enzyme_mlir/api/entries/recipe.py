@@ -28,6 +28,7 @@ from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in
 from enzyme_mlir.passes.custom_ops import caller_with_rule, drop_unused_symbols
+from enzyme_mlir.prepare.kernels.launches import inline_all_kernels
 from enzyme_mlir.support import progress
 from enzyme_mlir.support.errors import InputError, SourcePosition, position_of
 
@@ -130,6 +131,7 @@ def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interfac
 
     world = World.of(module)
     _keep_only(module, recipe.function)
+    inline_all_kernels(module)
     names = source.outline(recipe.function).argument_names
     shared, unsigned = shared_in(module), _take_unsigned(Symbols(module)[recipe.function])
     primal, transformation = _primal(module, recipe, names, world), recipe.transformation

@@ -90,6 +90,13 @@ REORDER_SUMS = ("loop-free-sums", "loop-extract-products")
 """The steps that `strict` leaves out."""
 
 PASSES.update(STEPS)
+PASSES["gpu-to-host"] = _step(
+    "kernels.host:run_kernels_on_host",
+    "Turn the kernels of the gpu dialect into loops",
+    Option("order", "order", "plain", "how to run the threads: plain, shuffled or lockstep"),
+    Option("seed", "seed", "0", "chooses among the shuffled orders"),
+    scope=Scope.MODULE,
+)
 PASSES["optimise-loops"] = _module_step(
     "optimise_loops", "Run all the loop passes, as the back end does", _STRICT, _THREADS, _REGISTER, _STOP_AFTER
 )

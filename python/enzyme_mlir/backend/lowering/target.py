@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from mlir import ir
 
 from enzyme_mlir.backend import runtime
+from enzyme_mlir.backend.kernels.host import run_kernels_on_host
 from enzyme_mlir.backend.loops.pipeline import optimise_loops
 from enzyme_mlir.backend.lowering import memory, traps
 from enzyme_mlir.backend.lowering.blas import call_blas
@@ -40,6 +41,7 @@ class Target:
 
     def flatten(self, module: ir.Operation) -> None:
         """Inline, and take away what this target has no use for."""
+        run_kernels_on_host(module)
         inline(module)
 
     def take_linalg(self, module: ir.Operation, settings: Settings) -> None:

@@ -21,7 +21,7 @@ from enzyme_mlir.ir.traversal import defining_op, ops_in, terminator_of
 from enzyme_mlir.prepare.barriers.phases import Team
 from enzyme_mlir.support.errors import CompilationError
 
-_BUFFER_AT = {"memref.load": 0, "memref.store": 1, "memref.atomic_rmw": 1}
+_BUFFER_AT = {"memref.load": 0, "memref.store": 1, "memref.atomic_rmw": 1, "memref.dealloc": 0}
 
 
 def move_private_memory_out(team: Team, blocks: Sequence[ir.Block]) -> list[ir.Value]:
@@ -31,16 +31,18 @@ def move_private_memory_out(team: Team, blocks: Sequence[ir.Block]) -> list[ir.V
         with op.location:
             if op.name == "llvm.alloca":
                 _share_array(op, team)
-            elif op.name == "memref.alloca" and _is_only_indexed(op.result):
+            elif op.name == "memref.alloca" and op.result.type.has_static_shape and is_only_indexed(op.result):
                 buffers.append(_add_axis(op, team))
             elif op.name == "memref.alloca":
                 _move_to_heap(op)
     return buffers
 
 
-def _is_only_indexed(buffer: ir.Value) -> bool:
-    is_plain = buffer.type.has_static_shape and is_contiguous(buffer.type)
-    return is_plain and all(_BUFFER_AT.get(use.owner.operation.name) == use.operand_number for use in buffer.uses)
+def is_only_indexed(buffer: ir.Value) -> bool:
+    """Whether all its uses could take one more index."""
+    return is_contiguous(buffer.type) and all(
+        _BUFFER_AT.get(use.owner.operation.name) == use.operand_number for use in buffer.uses
+    )
 
 
 def _add_axis(op: ir.Operation, team: Team) -> ir.Value:

@@ -22,12 +22,14 @@ from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.registry import augment, forward, register, reverse
 from enzyme_mlir.interfaces.values import zero_like
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, gpu
 from enzyme_mlir.ir.control import FOR_LOOPS
 from enzyme_mlir.ir.loops import CountedLoop, Span, counted
 from enzyme_mlir.ir.traversal import ops_in
 from enzyme_mlir.rules.checkpointing.reversal import CheckpointedLoop, checkpointed
 from enzyme_mlir.rules.families.branches import describe_control_flow
+from enzyme_mlir.rules.gpu.replays import drop_stores
+from enzyme_mlir.rules.gpu.trips import most_trips
 from enzyme_mlir.rules.loops.extremes import NO_WINNER, candidate_of, candidate_wins
 from enzyme_mlir.rules.loops.schedule import Carry, Schedule, carries_of, only_selects, schedule_of
 from enzyme_mlir.rules.parallel.sharing import Sharing, share_reads
@@ -96,7 +98,7 @@ def augment_loop(op: ir.Operation, sweep: FirstSweep) -> None:
         sweep.notes[op] = checkpoints
         return
     span = loop.span([sweep.primal(bound) for bound in loop.bounds])
-    trips = build.integer("maxsi", span.count, 0)
+    trips = most_trips(loop, sweep) or build.integer("maxsi", span.count, 0)
     run = sweep.notes[op] = _FirstRun(carries, schedule, share_reads(loop, sweep), span, trips, trips, {})
     extremes = run.positions(Carry.EXTREME)
 
@@ -175,6 +177,8 @@ class _Mirror:
             arguments = [values[n] if n in values else sweep.zero(each) for n, each in enumerate(loop.initial)]
             induction = loop.induction_at(self.span, iteration)
             with sweep.replay(loop.body, [induction, *arguments]) as again, self.run.sharing.around_iteration(sweep):
+                if gpu.is_in_kernel(loop.body):
+                    drop_stores(body.owner.operation)
                 sweep.reverse_block(loop.body, self._seeds(iteration))
             loop.end([again.primal(loop.yielded[n]) for n in passive])
         return body.owner.operation

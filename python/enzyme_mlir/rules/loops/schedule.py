@@ -17,9 +17,11 @@ from enzyme_mlir.analysis.reductions import is_sum
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
-from enzyme_mlir.ir import marks
+from enzyme_mlir.ir import gpu, marks
 from enzyme_mlir.ir.control import FOR_LOOPS
 from enzyme_mlir.ir.loops import CountedLoop, counted, phases_of
+from enzyme_mlir.ir.traversal import find
+from enzyme_mlir.rules.gpu.replays import can_run_again_in_order
 from enzyme_mlir.rules.loops.extremes import selections
 
 _USE_STACK = ("scf.while", "func.call")
@@ -69,6 +71,10 @@ def schedule_of(loop: CountedLoop, carries: list[Carry], sweep: FirstSweep) -> S
     task, op = sweep.task, loop.op
     if not task.options.plan or Carry.RECURRENCE in carries or any(is_reference(v.type) for v in loop.carried):
         return Schedule.DESCENDING
+    if Carry.EXTREME in carries and (gpu.is_in_kernel(op.block) or find(op, *gpu.COLLECTIVES)):
+        return Schedule.DESCENDING  # Each thread has its own winner, and they must stay together.
+    if gpu.is_in_kernel(op.block) and sweep.replays < _MOST_REPLAYS and can_run_again_in_order(loop, sweep):
+        return Schedule.REPLAY
     accesses = task.memory.outer_accesses(op)
     if (
         all(access.effect is Effect.READ and not sweep.changes_after(op, access.memory) for access in accesses)

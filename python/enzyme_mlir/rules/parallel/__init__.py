@@ -2,6 +2,7 @@
 
 marking       `scf.parallel` and `scf.forall` become marked `scf.for` loops
 sharing       how the adds of an adjoint are kept from racing
+reads         the reads whose adjoints are those adds; kernels ask too
 footprints    which part of an array an op reads
 slices        the offsets, sizes and strides of a slice
 chunks        sums that stay parallel under a width

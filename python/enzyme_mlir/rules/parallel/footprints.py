@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.analysis.dependence import Footprint, Interval
+from enzyme_mlir.analysis.dependence import Footprint, Interval, Iterations
 from enzyme_mlir.analysis.indices import Polynomial
-from enzyme_mlir.ir.loops import CountedLoop
 from enzyme_mlir.ir.traversal import defining_op
 from enzyme_mlir.ir.views import SELECTIONS
 from enzyme_mlir.rules.parallel.slices import Number, Slice
 from enzyme_mlir.rules.vector.accesses import WRITE_OF, Access
 
 
-def footprint_of(op: ir.Operation, array: ir.Value, loop: CountedLoop) -> Footprint | None:
+def footprint_of(op: ir.Operation, array: ir.Value, loop: Iterations) -> Footprint | None:
     """What an op reads of its operand `array`, as a part of an array from outside the loop. None if we cannot tell."""
     if loop.defines(array):
         return _of_view(array, loop)
@@ -26,7 +25,7 @@ def footprint_of(op: ir.Operation, array: ir.Value, loop: CountedLoop) -> Footpr
     return None
 
 
-def _of_view(view: ir.Value, loop: CountedLoop) -> Footprint | None:
+def _of_view(view: ir.Value, loop: Iterations) -> Footprint | None:
     while (op := defining_op(view)) is not None and op.name in SELECTIONS:
         view = op.operands[0]
         if not loop.defines(view):

@@ -1,0 +1,6 @@
+"""Kernels of the `gpu` dialect, run on the host as loops.
+
+host          the pass; start here
+collectives   shuffles and reductions, in terms of memory and barriers
+orders        running the threads in orders that show a race
+"""

@@ -1,0 +1,139 @@
+"""The kernels of a derivative become stock ones again, and get their memory without a heap.
+
+workgroup memory            an attribution of the launch, or a part of its dynamic memory
+a thread's small buffer     its stack
+a thread's large buffer     a row of one that the host allocates, if the host can tell the size
+"""
+
+from __future__ import annotations
+
+import math
+
+from mlir import ir
+
+from enzyme_mlir.ir import build, gpu
+from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.gpu import Launch
+from enzyme_mlir.ir.loops import count, loop_ops
+from enzyme_mlir.ir.passes.pipelines import run_passes
+from enzyme_mlir.ir.queries import has_no_effects, set_operands
+from enzyme_mlir.ir.sizes import size_of
+from enzyme_mlir.ir.traversal import defining_op, find, has_uses, ops_in, users_of, walk
+from enzyme_mlir.prepare.barriers.private import is_only_indexed
+from enzyme_mlir.prepare.marked_loops import keeping_marks
+from enzyme_mlir.prepare.ties import keeping_ties
+from enzyme_mlir.tape.layouts import is_predictable, predict
+from enzyme_mlir.tape.slots import promote_slots
+
+_LARGEST_ON_STACK = 1024
+_ALIGNMENT = 16
+
+
+def settle_kernels(function: ir.Operation) -> None:
+    """For a derivative that is complete."""
+    if not find(function, gpu.LAUNCH):
+        return
+    promote_slots(function)
+    _tidy(function)
+    while any([_drop_idle_loops(op) for op in find(function, gpu.LAUNCH)]):  # noqa: C419 (each must run)
+        _tidy(function)
+    for launch in map(Launch, find(function, gpu.LAUNCH)):
+        with launch.op.location:
+            for op in find(launch.op, "gpu.memset"):
+                _fill_together(op, launch)
+            for op in find(launch.op, "memref.alloc"):
+                _take_off_the_heap(op, launch)
+            _attribute_memory(launch)
+
+
+def _tidy(function: ir.Operation) -> None:
+    with keeping_marks(function), keeping_ties(function):
+        run_passes(function, "canonicalize")
+
+
+def _drop_idle_loops(kernel: ir.Operation) -> bool:
+    """An adjoint first runs its kernel again. MLIR cannot see that a loop over tiles is then of no use."""
+    found = False
+    for loop in loop_ops(kernel):
+        if find(loop, "gpu.barrier") and not any(map(has_uses, loop.results)) and _is_idle(loop):
+            with ir.InsertionPoint(loop), loop.location:
+                gpu.barrier()
+            loop.erase()
+            found = True
+    return found
+
+
+def _is_idle(loop: ir.Operation) -> bool:
+    own = {op.result for op in find(loop, "gpu.alloc")}
+    return all(
+        op.name in ("scf.for", "scf.if", "memref.load", "gpu.alloc", *gpu.COLLECTIVES)
+        or (op.name == "memref.store" and op.operands[1] in own)
+        or has_no_effects(op)
+        for op in walk(loop)
+    )
+
+
+def _fill_together(op: ir.Operation, launch: Launch) -> None:
+    buffer, value = op.operands
+    with ir.InsertionPoint(op), op.location:
+        steps = ops_in(op.block)
+        if steps[steps.index(op) - 1] != defining_op(buffer):
+            gpu.barrier()
+        extents = [build.size(buffer, axis) for axis in reversed(range(buffer.type.rank))]
+
+        def fill(number: ir.Value, _: list[ir.Value]) -> list[ir.Value]:
+            build.store(value, buffer, gpu.unflattened(number, extents)[::-1])
+            return []
+
+        count(launch.number_in_block(), gpu.product(extents), gpu.product(launch.block), [], fill)
+        gpu.barrier()
+    op.erase()
+
+
+def _take_off_the_heap(op: ir.Operation, launch: Launch) -> None:
+    buffer, type_ = op.result, op.result.type
+    frees = [user for user in users_of(buffer) if user.name == "memref.dealloc"]
+    if [free.block for free in frees] != [op.block]:
+        return
+    if type_.has_static_shape and math.prod(type_.shape) * size_of(type_.element_type) <= _LARGEST_ON_STACK:
+        frees[0].erase()
+        with ir.InsertionPoint.at_block_begin(launch.body), op.location:
+            replace(op, [build.alloc(type_, on_stack=True)])
+    elif is_only_indexed(buffer) and is_predictable(list(op.operands), launch.op):
+        frees[0].erase()
+        with ir.InsertionPoint(launch.op), op.location:
+            sizes = [*(predict(size, launch.op, {}) for size in op.operands), gpu.product(launch.sizes)]
+            whole = gpu.alloc(ir.MemRefType.get([*type_.shape, build.DYNAMIC], type_.element_type), sizes)
+        with ir.InsertionPoint.after(launch.op), op.location:
+            gpu.dealloc(whole)
+        with ir.InsertionPoint(op), op.location:
+            thread = launch.number_in_grid()  # Last, so that neighbouring threads touch neighbouring cells.
+        for user in users_of(buffer):
+            set_operands(user, [*(whole if each == buffer else each for each in user.operands), thread])
+        op.erase()
+
+
+def _attribute_memory(launch: Launch) -> None:
+    shared = find(launch.op, "gpu.alloc")
+    fixed = [op for op in shared if op.result.type.has_static_shape]
+    private = [op for op in ops_in(launch.body) if op.name == "memref.alloca" and "private" in str(op.result.type)]
+    if dynamic := [op for op in shared if op not in fixed]:
+        _share_dynamic_memory(dynamic, launch)
+    if fixed or private:
+        types = ([op.result.type for op in ops] for ops in (fixed, private))
+        for op, argument in zip((*fixed, *private), launch.attribute(*types), strict=True):
+            replace(op, [argument])
+
+
+def _share_dynamic_memory(allocations: list[ir.Operation], launch: Launch) -> None:
+    """Each is a buffer of bytes, whose length the host knows."""
+    with ir.InsertionPoint(launch.op):
+        starts = [build.index(0)]
+        for op in allocations:
+            length = build.integer("andi", build.integer("addi", op.operands[0], _ALIGNMENT - 1), -_ALIGNMENT)
+            starts.append(build.integer("addi", starts[-1], length))
+        launch.set_dynamic_bytes(build.cast_index(starts[-1], ir.IntegerType.get_signless(32)))
+    for op, start in zip(allocations, starts, strict=False):
+        with ir.InsertionPoint(op):
+            whole = build.value("gpu.dynamic_shared_memory", [], op.result.type)
+            replace(op, [build.value("memref.view", [whole, start, op.operands[0]], op.result.type)])
