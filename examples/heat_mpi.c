@@ -74,7 +74,8 @@ int main(int count, char **words) {
   for (int i = 0; i < cells; i++) rod[i] = 1 + sin(0.7 * i);
   double serial_slope = __enzyme_autodiff(serial_energy, rod, expected, kappa, cells, steps);
   /* Each rank has a copy of kappa, so the slope is the sum of theirs. */
-  double slope = over_all_ranks(__enzyme_autodiff(energy, own, gradient, kappa, n, steps, MPI_COMM_WORLD), MPI_SUM);
+  double own_slope = __enzyme_autodiff(energy, own, gradient, kappa, n, steps, enzyme_const, MPI_COMM_WORLD);
+  double slope = over_all_ranks(own_slope, MPI_SUM);
   double error = fabs(slope / serial_slope - 1);
   for (int i = 0; i < n; i++) error += fabs(gradient[i] - expected[rank * n + i]) / cells;
   error = over_all_ranks(error, MPI_SUM);
@@ -87,8 +88,9 @@ int main(int count, char **words) {
       MPI_Barrier(MPI_COMM_WORLD);
       double start = MPI_Wtime();
       if (which == 0) energy(own, kappa, n, steps, MPI_COMM_WORLD);
-      if (which == 1) __enzyme_autodiff(energy, own, gradient, enzyme_const, kappa, n, steps, MPI_COMM_WORLD);
-      if (which == 2) __enzyme_autodiff(energy, own, gradient, kappa, n, steps, MPI_COMM_WORLD);
+      if (which == 1)
+        __enzyme_autodiff(energy, own, gradient, enzyme_const, kappa, n, steps, enzyme_const, MPI_COMM_WORLD);
+      if (which == 2) __enzyme_autodiff(energy, own, gradient, kappa, n, steps, enzyme_const, MPI_COMM_WORLD);
       least = fmin(least, over_all_ranks(MPI_Wtime() - start, MPI_MAX));
     }
     if (rank == 0) printf("%s %.7f\n", labels[which], least);

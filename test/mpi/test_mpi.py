@@ -1,4 +1,4 @@
-"""Derivatives across the ranks of a real MPICH, all on this machine."""
+"""Derivatives across the ranks of a real MPICH and a real Open MPI, all on this machine."""
 
 import os
 import re
@@ -9,39 +9,48 @@ from pathlib import Path
 import pytest
 
 from enzyme_mlir.cli.cc import run as enzyme_cc
-from enzyme_mlir.rules.llvm import mpi
+from enzyme_mlir.rules.llvm import mpi_abi
 
-PREFIX = Path(sys.prefix)  # The wheel installs there.
+MPICH = Path(sys.prefix)  # The wheel installs there.
+OPEN_MPI = MPICH / "open-mpi"  # Its files have the same names, so `tools/test` installs it apart.
 PROGRAMS = Path(__file__).with_name("programs")
 HEAT = Path(__file__).parents[2] / "examples" / "heat_mpi.c"
-INCLUDE = f"-I{PREFIX / 'include'}"
 # Shared memory only, and no spinning: there may be more ranks than cores.
 SETTINGS = {"UCX_TLS": "self,sm", "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1", "MPIEXEC_TIMEOUT": "60"}
+SETTINGS |= {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,sm", "OMPI_MCA_mpi_yield_when_idle": "1"}
+LAUNCHERS = {MPICH: ["-hosts", "localhost"], OPEN_MPI: ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]}
 
 
-def build(source, directory, level):
-    libraries = [f"-L{PREFIX / 'lib'}", f"-Wl,-rpath,{PREFIX / 'lib'}", "-lmpi", "-lm"]
-    assert enzyme_cc([str(source), level, INCLUDE, "-o", str(directory / "program"), *libraries]) == 0
+@pytest.fixture(params=[MPICH, OPEN_MPI], ids=["mpich", "open_mpi"])
+def prefix(request):
+    if not request.param.exists():
+        pytest.skip("tools/test installs Open MPI")
+    return request.param
+
+
+def build(prefix, source, directory, *options):
+    libraries = [f"-L{prefix / 'lib'}", f"-Wl,-rpath,{prefix / 'lib'}", "-lmpi", "-lm"]
+    assert enzyme_cc([str(source), *options, f"-I{prefix}/include", "-o", str(directory / "program"), *libraries]) == 0
     return directory / "program"
 
 
-def launch(ranks, *command):
-    command = [PREFIX / "bin" / "mpiexec", "-hosts", "localhost", "-n", str(ranks), *command]
+def launch(prefix, ranks, *command):
+    command = [prefix / "bin" / "mpiexec", *LAUNCHERS[prefix], "-n", str(ranks), *command]
     return subprocess.run(command, env=os.environ | SETTINGS, capture_output=True, text=True, timeout=120, check=False)
 
 
-def test_every_call_in_both_modes(tmp_path):
-    program = build(PROGRAMS / "calls.c", tmp_path, "-O1")
+def test_every_call_in_both_modes(prefix, tmp_path):
+    program = build(prefix, PROGRAMS / "calls.c", tmp_path, "-O1")
     for ranks in (2, 4):
-        done = launch(ranks, program)
+        done = launch(prefix, ranks, program)
         assert done.returncode == 0, done.stdout + done.stderr
         assert len(re.findall(r"\d{3} checks", done.stdout)) == ranks
 
 
-def test_the_heat_equation_has_the_serial_gradient(tmp_path):
-    program, slopes = build(HEAT, tmp_path, "-O2"), []
+def test_the_heat_equation_has_the_serial_gradient(prefix, tmp_path):
+    program, slopes = build(prefix, HEAT, tmp_path, "-O2"), []
     for ranks in (1, 2, 4):
-        done = launch(ranks, program, "200", "6")
+        done = launch(prefix, ranks, program, "200", "6")
         assert done.returncode == 0, done.stderr
         slope, error = map(float, done.stdout.split()[1::2])
         assert error < 1e-13
@@ -49,9 +58,9 @@ def test_the_heat_equation_has_the_serial_gradient(tmp_path):
     assert slopes[0] != 0 and slopes == pytest.approx(slopes[:1] * 3, rel=1e-10)
 
 
-def test_what_shows_only_at_run_time_ends_the_program(tmp_path):
-    program = build(PROGRAMS / "misuse.c", tmp_path, "-O0")
-    assert launch(1, program, "0").returncode == 0
+def test_what_shows_only_at_run_time_ends_the_program(prefix, tmp_path):
+    program = build(prefix, PROGRAMS / "misuse.c", tmp_path, "-O0")
+    assert launch(prefix, 1, program, "0").returncode == 0
     messages = [
         ":10:3: error: active data can travel only as MPI_DOUBLE or MPI_FLOAT",
         ":9:3: error: active data can be reduced only with MPI_SUM",
@@ -62,18 +71,18 @@ def test_what_shows_only_at_run_time_ends_the_program(tmp_path):
         ":18:3: error: a message of floats must be received as floats",
     ]
     for misuse, message in enumerate(messages, start=1):
-        done = launch(1, program, str(misuse))
+        done = launch(prefix, 1, program, str(misuse))
         assert done.returncode != 0 and f"misuse.c{message}" in done.stderr
 
 
-def compile_function(body, directory, request="__enzyme_autodiff(f, x, dx)"):
+def compile_function(prefix, body, directory, request="__enzyme_autodiff(f, x, dx)"):
     lines = [
         "#include <enzyme.h>\n#include <mpi.h>\n#define W MPI_COMM_WORLD\nvoid *__enzyme_augmentfwd(void *, ...);",
         f"void f(double *x) {{\ndouble y = *x * 2, c = 1, d; MPI_Request r; int i;\n{body};\n}}",
         f"void g(double *x, double *dx) {{ {request}; }}",
     ]
     (directory / "f.c").write_text("\n".join(lines))
-    return enzyme_cc(["-S", "-emit-llvm", str(directory / "f.c"), INCLUDE, "-o", str(directory / "f.ll")])
+    return enzyme_cc(["-S", "-emit-llvm", str(directory / "f.c"), f"-I{prefix}/include", "-o", str(directory / "f.ll")])
 
 
 SEND = "MPI_Send(&y, 1, MPI_DOUBLE, 0, 0, W)"
@@ -85,7 +94,7 @@ REFUSED = {
     "MPI_Send(&y, 8, MPI_BYTE, 0, 0, W)": "only for MPI_DOUBLE and MPI_FLOAT",
     "MPI_Allreduce(&y, x, 1, MPI_DOUBLE, MPI_MAX, W)": "only with MPI_SUM",
     "MPI_Recv(x, 1, MPI_DOUBLE, MPI_ANY_SOURCE, MPI_ANY_TAG, W, MPI_STATUS_IGNORE)": "name the source or the tag",
-    "MPI_Comm_free(&i)": "ends a communicator that the reverse sweep may need",
+    "MPI_Comm_free(&(MPI_Comm){W})": "ends a communicator that the reverse sweep may need",
     f"for (i = 0; i < *x; i++) __enzyme_set_checkpointing(1, 2), {SEND}": "must happen only once",
 }
 REFUSED_REQUESTS = {
@@ -98,38 +107,48 @@ REFUSED_REQUESTS = {
 
 
 @pytest.mark.parametrize("body", REFUSED)
-def test_a_call_without_a_derivative_is_refused(body, tmp_path, capsys):
-    assert compile_function(body, tmp_path) == 1
+def test_a_call_without_a_derivative_is_refused(body, prefix, tmp_path, capsys):
+    assert compile_function(prefix, body, tmp_path) == 1
     message = capsys.readouterr().err
     assert re.search(r"f\.c:7:\d+: error: ", message) and REFUSED[body] in message
 
 
 @pytest.mark.parametrize("request_", REFUSED_REQUESTS)
-def test_a_request_that_would_repeat_communication_is_refused(request_, tmp_path, capsys):
-    assert compile_function(SEND, tmp_path, request_) == 1
+def test_a_request_that_would_repeat_communication_is_refused(request_, prefix, tmp_path, capsys):
+    assert compile_function(prefix, SEND, tmp_path, request_) == 1
     message = capsys.readouterr().err
     assert re.search(r"f\.c:7:\d+: error: ", message) and REFUSED_REQUESTS[request_] in message
 
 
-def test_floats_cannot_arrive_where_there_is_no_shadow(tmp_path, capsys):
+def test_floats_cannot_arrive_where_there_is_no_shadow(prefix, tmp_path, capsys):
     body = "MPI_Bcast(x, 1, MPI_DOUBLE, 0, W)"
-    assert compile_function(body, tmp_path, "__enzyme_autodiff(f, enzyme_const, x)") == 1
+    assert compile_function(prefix, body, tmp_path, "__enzyme_autodiff(f, enzyme_const, x)") == 1
     assert re.search(r"f\.c:7:1: error: .* needs a shadow .*enzyme_dup", capsys.readouterr().err, re.DOTALL)
 
 
-def test_other_calls_may_move_what_is_not_active(tmp_path):
+def test_other_calls_may_move_what_is_not_active(prefix, tmp_path):
     body = "MPI_Scan(&c, &d, 1, MPI_DOUBLE, MPI_SUM, W), MPI_Ssend(&i, 1, MPI_INT, 0, 0, W), *x = y * d"
-    assert compile_function(body, tmp_path) == 0
+    assert compile_function(prefix, body, tmp_path) == 0
     # Once in `f`, and once in its derivative: `d` is needed in the reverse sweep, but not computed again.
     assert len(re.findall(r"call .*@MPI_Scan", (tmp_path / "f.ll").read_text())) == 2
 
 
 def test_the_datatypes_are_those_of_the_header():
-    header = (PREFIX / "include" / "mpi.h").read_text()
+    header = (MPICH / "include" / "mpi.h").read_text()
     handles = {name: int(handle, 16) for name, handle in re.findall(r"MPI_(\w+) +\(\(MPI_Datatype\)(0x\w+)\)", header)}
     integers = r"(UNSIGNED_?)?(SHORT|LONG|LONG_LONG)?(_INT)??|U?INT(16|32|64)_T|2?INT|C_BOOL"
     pairs = ("SHORT_INT", "LONG_INT")
-    assert {handles["FLOAT"], handles["DOUBLE"]} == mpi.FLOATS
-    assert {handles[name] for name in handles if re.fullmatch(integers, name) and name not in pairs} == mpi.INTEGERS
-    runtime = (Path(mpi.__file__).parents[2] / "frontend/clang/runtime/mpi/buffers.h").read_text()
-    assert hex(sum(1 << (handle & 0xFF) for handle in mpi.INTEGERS)) in runtime
+    assert {handles["FLOAT"], handles["DOUBLE"]} == mpi_abi.MPICH.floats
+    assert {
+        handles[name] for name in handles if re.fullmatch(integers, name) and name not in pairs
+    } == mpi_abi.MPICH.integers
+    runtime = (Path(mpi_abi.__file__).parents[2] / "frontend/clang/runtime/mpi/mpich.c").read_text()
+    assert hex(sum(1 << (handle & 0xFF) for handle in mpi_abi.MPICH.integers)) in runtime
+
+
+def test_an_mpi_with_other_handles_is_refused(tmp_path, capsys):
+    (tmp_path / "include").mkdir()
+    declarations = "typedef int MPI_Request;\n#define MPI_COMM_WORLD ((void *)0x101)\nint MPI_Barrier(void *);"
+    (tmp_path / "include" / "mpi.h").write_text(declarations)
+    assert compile_function(tmp_path, "MPI_Barrier(W), *x = y", tmp_path) == 1
+    assert re.search(r"f\.c:7:1: error: .*neither as in MPICH nor as in Open MPI", capsys.readouterr().err)

@@ -174,6 +174,18 @@ static double product(double factor) {
   return result;
 }
 
+/* A communicator beside active data, whose shadow has none. */
+typedef struct { double *cells; MPI_Comm comm; } Field;
+
+static double share(Field *field) {
+  int size, last;
+  double sum;
+  MPI_Comm_size(field->comm, &size);
+  MPI_Scan(&size, &last, 1, MPI_INT, MPI_MAX, field->comm);
+  MPI_Allreduce(field->cells, &sum, 1, MPI_DOUBLE, MPI_SUM, field->comm);
+  return sum * sum / last;
+}
+
 static double dot(const double *a, const double *b) {
   double sum = 0;
   for (int i = 0; i < N; i++) sum += a[i] * b[i];
@@ -216,6 +228,10 @@ int main(void) {
 
   if (rank % 2) __enzyme_autodiff_void(product, enzyme_const, 2.0);
   else EQUAL(__enzyme_autodiff(product, 2.0), ranks * pow(2, ranks - 1));
+
+  double cell = 1.5, slope = 0;
+  __enzyme_autodiff_void(share, &(Field){&cell, backwards}, &(Field){&slope});
+  EQUAL(slope, 2 * cell * ranks);
 
   typedef struct { void *tape; double value; } Swept;
   Swept __enzyme_augmentfwd(void *, ...), first = __enzyme_augmentfwd(product, 2.0), second = __enzyme_augmentfwd(product, 3.0);

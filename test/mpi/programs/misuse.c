@@ -29,8 +29,9 @@ int main(int count, char **words) {
   MPI_Datatype placed;
   MPI_Get_address(x, &address);
   MPI_Type_create_hindexed(1, &(int){1}, &address, MPI_DOUBLE, &placed), MPI_Type_commit(&placed);
-  __enzyme_autodiff(talk, x, dx, misuse == 1 ? MPI_BYTE : MPI_DOUBLE, misuse == 2 ? MPI_MAX : MPI_SUM, MPI_ANY_SOURCE,
-                    misuse == 3 ? MPI_ANY_TAG : 0, misuse != 4, misuse != 5, misuse == 6 ? placed : 0);
+  __enzyme_autodiff(talk, x, dx, enzyme_const, misuse == 1 ? MPI_BYTE : MPI_DOUBLE, enzyme_const,
+                    misuse == 2 ? MPI_MAX : MPI_SUM, MPI_ANY_SOURCE, misuse == 3 ? MPI_ANY_TAG : 0, misuse != 4,
+                    misuse != 5, enzyme_const, misuse == 6 ? placed : 0);
   MPI_Type_free(&placed);
   MPI_Finalize();
   return dx[0] != 1 || dx[1] != 0;

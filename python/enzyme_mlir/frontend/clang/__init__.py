@@ -20,6 +20,7 @@ program itself never leaves LLVM, so whatever is not differentiated is compiled 
     wording/        restates messages in the words of C and C++
     grafting        links the derivatives into the program
     guards          links the C behind the tests that a derivative makes as it runs
+    mpi             chooses the C for MPICH or for Open MPI
     python_module   the shorter route for the Python API, which stops at MLIR
     include/        the headers that users include
     runtime/        the C that derivatives are linked with; its `library/` has the bodies of library functions

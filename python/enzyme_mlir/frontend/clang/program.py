@@ -43,6 +43,7 @@ from enzyme_mlir.frontend.clang.markers import (
     unneeded,
 )
 from enzyme_mlir.frontend.clang.markers.expansion import ENTRY_POINTS, Expander
+from enzyme_mlir.frontend.clang.mpi import mpi_sources
 from enzyme_mlir.frontend.clang.recording.fallback import Recorder
 from enzyme_mlir.frontend.clang.sampling.generative import GenerativeFunctions
 from enzyme_mlir.frontend.clang.sampling.trace_runtime import define_runs
@@ -60,7 +61,6 @@ from enzyme_mlir.passes.differentiate import Options
 from enzyme_mlir.passes.pipeline import to_stock
 from enzyme_mlir.raising.memory import arrays
 from enzyme_mlir.rules.families import rounding
-from enzyme_mlir.rules.llvm import mpi
 from enzyme_mlir.support.errors import EnzymeError, InputError, position_of
 from enzyme_mlir.tape.journal import calls as journal
 
@@ -179,7 +179,8 @@ class Program:
             origins = Origins(self.module, self._reach.defined) if line.debugs else None
             with self._from_users_line(), dialect.new_context(), ir.Location.unknown():
                 imported = self._derivatives(line)
-                sources = _lower(imported.operation, settings, machine, origins)
+                for_mpi = [*map(toolchain.compile_own, mpi_sources(imported.operation, self.module))]
+                sources = _lower(imported.operation, settings, machine, origins) + for_mpi
             self._link(sources, machine)
             define_runs(self.module)
 
@@ -283,8 +284,6 @@ def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str], or
     own += [file for file, prefix in _FOR_OPENMP.items() if any(name.startswith(prefix) for name in named_by(module))]
     if any(name.startswith(catching.PREFIX) for name in named_by(module)):
         own.append("catching.cpp")
-    if any(name.startswith(f"{mpi.TWIN}MPI_") for name in named_by(module)):
-        own += ["mpi/messages.c", "mpi/collectives.c"]
     shipped = [*runtime.FOR_C_PROGRAMS, *["journal"] * any(map(journal.is_journal_symbol, named_by(module)))]
     shipped += ["stand_ins"] * uses_stand_ins(module)
     if Symbols(module).find("enzyme.run_shares") is not None:

@@ -1,4 +1,4 @@
-"""Calls of MPI, in MPICH's ABI. Each becomes a call of its twin in `frontend/clang/runtime/mpi/exchanges.h`.
+"""Calls of MPI. Each becomes a call of its twin in `frontend/clang/runtime/mpi/exchanges.h`.
 
 A twin takes the shadows too. In reverse mode it returns a record of the exchange, for the reverse sweep to undo:
 
@@ -28,28 +28,16 @@ from enzyme_mlir.interfaces.registry import register
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.traversal import constant_of, defining_op
+from enzyme_mlir.rules.llvm.mpi_abi import MPICH, OPEN_MPI, abi_of, is_datatype, predefined
 from enzyme_mlir.support.errors import DifferentiationError, position_of
 
 TWIN = "enzyme_"
 """Starts the name of each twin."""
 
 # `libc/table.py` gives each parameter a role. These roles are buffers, and the next `count` and `type` describe each.
-# If `sent?` is MPI_IN_PLACE, what is received is sent as well. A `handle` is any other pointer; the rest are `int`s.
+# If `sent?` is MPI_IN_PLACE, what is received is sent as well. A `handle` is any other pointer.
 _BUFFERS = ("sent", "sent?", "received", "both")
-
-FLOATS = {0x4C00040A, 0x4C00080B}
-INTEGERS = {
-    0x4C000000 | size << 8 | number
-    for size, numbers in {
-        1: (0x3F,),
-        2: (0x03, 0x04, 0x38, 0x3C),
-        4: (0x05, 0x06, 0x39, 0x3D),
-        8: (0x07, 0x08, 0x09, 0x16, 0x19, 0x3A, 0x3E),
-    }.items()
-    for number in numbers
-}
-"""The datatypes of bool and of the integers wider than a byte. Bytes are left out, as they may be anything."""
-_DATATYPE_NULL, _SUM, _ANY_SOURCE, _ANY_TAG = 0x0C000000, 0x58000003, -2, -1
+_OBJECTS = ("type", "op", "comm")
 
 # Whatever their own data, these may pair up with a call that carries a derivative, or reach another rank's memory.
 _ENTANGLED = re.compile(
@@ -72,11 +60,19 @@ class _Cargo(Enum):
 def _roles(op: ir.Operation) -> list[str]:
     name = llvm.callee_of(op) or ""
     roles = libc.MPI_PARAMETERS[name]
-    expected = [llvm.pointer() if role in (*_BUFFERS, "handle") else llvm.integer(32) for role in roles]
+    types = dict.fromkeys((*_BUFFERS, "handle"), llvm.pointer())
+    if "comm" in roles and len(op.operands) == len(roles) and llvm.is_pointer(op.operands[roles.index("comm")].type):
+        types |= dict.fromkeys(_OBJECTS, llvm.pointer())
+    expected = [types.get(role, llvm.integer(32)) for role in roles]
     if build.types_of(op.operands) != expected or build.types_of(op.results) != [llvm.integer(32)]:
-        message = f"cannot differentiate '{name}', as it is not declared as in MPICH's ABI"
-        raise DifferentiationError(op.location, message, hint="use MPICH, or an MPI that is derived from it")
+        raise unknown_abi(name, op.location)
     return roles
+
+
+def unknown_abi(name: str, location: ir.Location) -> DifferentiationError:
+    """The error for a call of another MPI than those that we know."""
+    message = f"cannot differentiate '{name}', as it is declared neither as in MPICH nor as in Open MPI"
+    return DifferentiationError(location, message, hint="use one of these, or an MPI that is derived from one")
 
 
 def _is_sentinel(pointer: ir.Value) -> bool:
@@ -98,12 +94,13 @@ def _buffers(op: ir.Operation) -> Iterator[tuple[int, str, _Cargo]]:
     for position, role in enumerate(roles):
         is_buffer = role in _BUFFERS and not _is_sentinel(op.operands[position])
         if is_buffer and constant_of(op.operands[roles.index("count", position)]) != 0:
-            datatype = constant_of(op.operands[roles.index("type", position)])
-            is_linear = "op" not in roles or constant_of(op.operands[roles.index("op")]) in (None, _SUM)
-            if datatype in INTEGERS:
+            handle = op.operands[roles.index("type", position)]
+            abi, datatype = abi_of(handle), predefined(handle)
+            is_linear = "op" not in roles or predefined(op.operands[roles.index("op")]) in (None, abi.sum)
+            if datatype in abi.integers:
                 yield position, role, _Cargo.INTEGERS
             else:
-                is_traceable = is_linear and datatype in (None, _DATATYPE_NULL, *FLOATS)
+                is_traceable = is_linear and datatype in (None, abi.no_datatype, *abi.floats)
                 yield position, role, _Cargo.FLOATS if is_traceable else _Cargo.UNTRACEABLE
 
 
@@ -158,9 +155,11 @@ def _forward(op: ir.Operation, sweep: ForwardSweep) -> None:
 
 def _augment(op: ir.Operation, sweep: FirstSweep) -> None:
     roles, constants = _roles(op), [*map(constant_of, op.operands)]
-    if "source" in roles and constants[roles.index("source") :][:2] == [_ANY_SOURCE, _ANY_TAG]:
-        message = "MPI_ANY_SOURCE with MPI_ANY_TAG could match an adjoint, from a rank that is already reversing"
-        raise DifferentiationError(op.location, message, hint="name the source or the tag")
+    if "source" in roles:
+        abi = abi_of(op.operands[roles.index("comm")])
+        if constants[roles.index("source") :][:2] == [abi.any_source, abi.any_tag]:
+            message = "MPI_ANY_SOURCE with MPI_ANY_TAG could match an adjoint, from a rank that is already reversing"
+            raise DifferentiationError(op.location, message, hint="name the source or the tag")
     sweep.notes[op] = _call_twin(op, sweep)
 
 
@@ -177,14 +176,15 @@ _WAY_OUT = "if it has no part in the derivative on any rank, make the call in an
 
 
 def _references(op: ir.Operation) -> list[ir.Value]:
-    return [operand for operand in op.operands if is_reference(operand.type) and not _is_sentinel(operand)]
+    pointers = (operand for operand in op.operands if is_reference(operand.type))
+    return [pointer for pointer in pointers if not _is_sentinel(pointer) and predefined(pointer) is None]
 
 
 def _moves_integers(op: ir.Operation) -> bool:
     """Whether every datatype of the call is a constant that names an integer. `Sendrecv` has two."""
-    datatypes = [n for n in map(constant_of, op.operands) if isinstance(n, int) and n >> 24 == 0x4C]
+    datatypes = [*filter(is_datatype, map(predefined, op.operands))]
     expected = 2 if (llvm.callee_of(op) or "").endswith(("endrecv", "endrecv_c")) else 1
-    return len(datatypes) >= expected and set(datatypes) <= INTEGERS
+    return len(datatypes) >= expected and set(datatypes) <= MPICH.integers | OPEN_MPI.integers
 
 
 def _describe_other(op: ir.Operation, facts: Facts) -> None:

@@ -1,40 +1,37 @@
 /* The floats of a buffer, whatever its datatype. MPI matches "1 of two doubles" with "2 MPI_DOUBLE", so all that two
    ranks agree on is a row of cells of one type. Derivatives travel as such rows. */
 
+#pragma once
+
 #include <limits.h>
 
 #include "exchanges.h"
 
-enum { MPI_BYTE = 0x4c00010d, MPI_PACKED = 0x4c00010f, MPI_COMM_SELF = 0x44000001, MPI_COMBINER_STRUCT = 12 };
+int MPI_Type_get_envelope(Datatype, int *, int *, int *, int *), MPI_Type_size_x(Datatype, long *);
+int MPI_Type_get_contents(Datatype, int, int, int, int *, long *, Datatype *);
+int MPI_Type_get_extent(Datatype, long *, long *), MPI_Type_dup(Datatype, Datatype *), MPI_Type_free(Datatype *);
+int MPI_Pack(const void *, int, Datatype, void *, int, int *, Comm);
+int MPI_Unpack(const void *, int, int *, void *, int, Datatype, Comm);
 
-int MPI_Type_get_envelope(int, int *, int *, int *, int *), MPI_Type_size_x(int, long *);
-int MPI_Type_get_contents(int, int, int, int, int *, long *, int *), MPI_Type_get_extent(int, long *, long *);
-int MPI_Type_dup(int, int *), MPI_Type_free(int *), MPI_Pack(const void *, int, int, void *, int, int *, int);
-int MPI_Unpack(const void *, int, int *, void *, int, int, int);
+/* What a datatype holds. */
+typedef enum { NOTHING, INTEGERS, FLOATS, DOUBLES, OTHER } Cell;
 
-/* What a datatype holds is MPI_DOUBLE, MPI_FLOAT, or one of these. */
-enum { NOTHING, INTEGERS, OTHER };
+static inline size_t width_of(Cell cell) { return cell == DOUBLES ? 8 : cell == FLOATS ? 4 : 0; }
 
-static inline size_t width_of(int cell) { return cell == MPI_DOUBLE ? 8 : cell == MPI_FLOAT ? 4 : 0; }
+static inline Datatype type_of(Cell cell) { return cell == DOUBLES ? MPI_DOUBLE : MPI_FLOAT; }
 
-/* The pairs for MPI_MINLOC have the first five of the handles that MPI allocates. */
-static inline bool is_derived(int type) { return (unsigned)type > 0x8c000004; }
-
-/* Integers wider than a byte, and bool. */
-static inline bool is_integer(int type) {
-  int number = type & 0xff;
-  return type >> 16 == 0x4c00 && number < 64 && 0xf7000000024003f8 >> number & 1;
-}
-
-static inline int cell_of(const char *where, int type) {
-  if (!is_derived(type)) return width_of(type) ? type : is_integer(type) ? INTEGERS : OTHER;
-  int numbers, addresses, types, combiner, cell = NOTHING;
+static inline Cell cell_of(const char *where, Datatype type) {
+  if (type == MPI_DOUBLE || type == MPI_FLOAT) return type == MPI_DOUBLE ? DOUBLES : FLOATS;
+  if (!is_derived(type)) return is_integer(type) ? INTEGERS : OTHER;
+  int numbers, addresses, types, combiner;
+  Cell cell = NOTHING;
   succeed(where, MPI_Type_get_envelope(type, &numbers, &addresses, &types, &combiner));
   long *address = allocate(where, (addresses + numbers + types) * sizeof *address);
-  int *number = (int *)(address + addresses), *part = number + numbers;
+  Datatype *part = (Datatype *)(address + addresses);
+  int *number = (int *)(part + types);
   succeed(where, MPI_Type_get_contents(type, numbers, addresses, types, number, address, part));
   for (int i = 0; i < types; i++) {
-    int held = combiner == MPI_COMBINER_STRUCT && !number[1 + i] ? NOTHING : cell_of(where, part[i]);
+    Cell held = combiner == MPI_COMBINER_STRUCT && !number[1 + i] ? NOTHING : cell_of(where, part[i]);
     if (held != NOTHING) cell = cell == NOTHING || cell == held ? held : OTHER;
     if (is_derived(part[i])) MPI_Type_free(part + i);
   }
@@ -46,15 +43,16 @@ typedef struct {
   const char *where;
   char *start;  /* Null stands for zeros that nobody needs. */
   size_t count; /* Of `type`. */
-  int type, cell;
+  Datatype type;
+  Cell cell;
   size_t size; /* Of the row, in bytes. */
 } Buffer;
 
-static inline Buffer buffer_of(const char *where, void *start, long count, int type) {
+static inline Buffer buffer_of(const char *where, void *start, long count, Datatype type) {
   Buffer buffer = {where, start, 0, MPI_BYTE, NOTHING};
   if (count <= 0) return buffer;
-  long size = width_of(type);
-  if (!size) succeed(where, MPI_Type_size_x(type, &size));
+  long size;
+  succeed(where, MPI_Type_size_x(type, &size));
   return size ? (Buffer){where, start, count, type, cell_of(where, type), count * size} : buffer;
 }
 
@@ -76,7 +74,7 @@ static inline void release(Buffer *buffer) {
   if (is_derived(buffer->type)) MPI_Type_free(&buffer->type);
 }
 
-/* In MPICH, packed data is just the row. */
+/* Between like machines, packed data is just the row. */
 static inline void read_row(void *row, Buffer from) {
   if (!from.start) memset(row, 0, from.size);
   else if (!is_derived(from.type)) memcpy(row, from.start, from.size);
@@ -115,8 +113,8 @@ static inline void take_row(void *to, Buffer shadow, size_t size) {
   close_row(shadow, memset(row, 0, size));
 }
 
-static inline void add_cells(void *sums, const void *terms, size_t size, int cell) {
-  if (cell == MPI_DOUBLE)
+static inline void add_cells(void *sums, const void *terms, size_t size, Cell cell) {
+  if (cell == DOUBLES)
     for (size_t i = 0; i < size / sizeof(double); i++) ((double *)sums)[i] += ((const double *)terms)[i];
   else
     for (size_t i = 0; i < size / sizeof(float); i++) ((float *)sums)[i] += ((const float *)terms)[i];

@@ -3,7 +3,9 @@
        steps = enzyme_MPI_X(where, is_reverse, buffer, shadow, ...)      the call, and in forward mode its tangents
        enzyme_MPI_reverse(steps)                                         in the reverse sweep
 
-   A null shadow stands for zeros that nobody needs. The rank takes part in the exchange all the same. */
+   A null shadow stands for zeros that nobody needs. The rank takes part in the exchange all the same.
+
+   `mpich.c` and `open_mpi.c` each define the handles and constants of one ABI, and then include these files. */
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -11,25 +13,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* MPICH's ABI, in which every handle is an int. */
-
-typedef struct { int count[2], source, tag, error; } Status;
-enum { MPI_FLOAT = 0x4c00040a, MPI_DOUBLE = 0x4c00080b, MPI_SUM = 0x58000003, MPI_REQUEST_NULL = 0x2c000000 };
-enum { MPI_COMM_WORLD = 0x44000000, MPI_TAG_UB = 0x64400001, MPI_PROC_NULL = -1, MPI_ANY_SOURCE = -2, MPI_ANY_TAG = -1 };
-#define MPI_IN_PLACE ((void *)-1)
-#define MPI_STATUS_IGNORE ((Status *)1)
-
-int MPI_Abort(int, int), MPI_Barrier(int), MPI_Comm_rank(int, int *), MPI_Comm_size(int, int *);
-int MPI_Comm_test_inter(int, int *), MPI_Comm_get_attr(int, int, void *, int *);
-int MPI_Isend(const void *, int, int, int, int, int, int *), MPI_Irecv(void *, int, int, int, int, int, int *);
-int MPI_Wait(int *, Status *), MPI_Get_elements_x(const Status *, int, long *);
-int MPI_Status_set_elements_x(Status *, int, long);
-int MPI_Bcast(void *, int, int, int, int), MPI_Reduce(const void *, void *, int, int, int, int, int);
-int MPI_Allreduce(const void *, void *, int, int, int, int);
-int MPI_Reduce_scatter_block(const void *, void *, int, int, int, int);
-int MPI_Gather(const void *, int, int, void *, int, int, int, int);
-int MPI_Scatter(const void *, int, int, void *, int, int, int, int);
-int MPI_Allgather(const void *, int, int, void *, int, int, int);
+int MPI_Abort(Comm, int), MPI_Barrier(Comm), MPI_Comm_rank(Comm, int *), MPI_Comm_size(Comm, int *);
+int MPI_Comm_test_inter(Comm, int *), MPI_Comm_get_attr(Comm, int, void *, int *);
+int MPI_Isend(const void *, int, Datatype, int, int, Comm, Request *);
+int MPI_Irecv(void *, int, Datatype, int, int, Comm, Request *);
+int MPI_Wait(Request *, Status *), MPI_Waitall(int, Request *, Status *);
+int MPI_Get_elements_x(const Status *, Datatype, long *), MPI_Status_set_elements_x(Status *, Datatype, long);
+int MPI_Bcast(void *, int, Datatype, int, Comm), MPI_Reduce(const void *, void *, int, Datatype, Op, int, Comm);
+int MPI_Allreduce(const void *, void *, int, Datatype, Op, Comm);
+int MPI_Reduce_scatter_block(const void *, void *, int, Datatype, Op, Comm);
+int MPI_Gather(const void *, int, Datatype, void *, int, Datatype, int, Comm);
+int MPI_Scatter(const void *, int, Datatype, void *, int, Datatype, int, Comm);
+int MPI_Allgather(const void *, int, Datatype, void *, int, Datatype, Comm);
 
 #define CALL const char *where, int is_reverse
 

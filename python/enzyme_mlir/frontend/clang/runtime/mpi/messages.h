@@ -20,11 +20,13 @@ typedef struct {
   Buffer values, shadow;
   size_t size; /* Of the values that travel, which may be fewer than there is room for. */
   char *staging;
-  int peer, comm, request;
+  int peer;
+  Comm comm;
+  Request request;
   int tag; /* Of the adjoints. */
 } Message;
 
-/* The program's request for a message is its position here, plus 1. MPI would refuse that as a handle. */
+/* The program's request for a message is its position here, plus 1. No handle of MPI's is that small. */
 static _Thread_local Message **pending;
 static _Thread_local int capacity, pending_count, first_free;
 
@@ -42,7 +44,7 @@ static int new_adjoint_tag(void) {
   return first_adjoint_tag() + sent++ % (first_adjoint_tag() - 1);
 }
 
-static int add_pending(Message *message) {
+static Request add_pending(Message *message) {
   while (first_free < capacity && pending[first_free]) first_free++;
   if (first_free == capacity) {
     int grown = 2 * capacity + 8;
@@ -51,10 +53,11 @@ static int add_pending(Message *message) {
   }
   pending_count++;
   pending[first_free] = message;
-  return ++first_free;
+  return (Request)(intptr_t)++first_free;
 }
 
-static Message *take_pending(int request) {
+static Message *take_pending(Request handle) {
+  intptr_t request = (intptr_t)handle;
   Message *message = 0 < request && request <= capacity ? pending[request - 1] : NULL;
   if (!message) return NULL;
   pending[request - 1] = NULL;
@@ -63,7 +66,8 @@ static Message *take_pending(int request) {
   return message;
 }
 
-static int post(bool is_receive, void *buffer, int count, int type, int peer, int tag, int comm, int *request) {
+static int post(bool is_receive, void *buffer, int count, Datatype type, int peer, int tag, Comm comm,
+                Request *request) {
   return is_receive ? MPI_Irecv(buffer, count, type, peer, tag, comm, request)
                     : MPI_Isend(buffer, count, type, peer, tag, comm, request);
 }
@@ -84,11 +88,11 @@ static void undo_start(void *subject) {
 
 static void undo_wait(void *subject) {
   Message *message = subject;
-  int cell = message->values.cell;
+  Cell cell = message->values.cell;
   if (!has_adjoints(message)) return;
   message->staging = allocate(message->where, message->size);
   if (message->is_receive) take_row(message->staging, message->shadow, message->size);
-  succeed(message->where, post(!message->is_receive, message->staging, message->size / width_of(cell), cell,
+  succeed(message->where, post(!message->is_receive, message->staging, message->size / width_of(cell), type_of(cell),
                                message->peer, message->tag, message->comm, &message->request));
 }
 
@@ -97,8 +101,8 @@ static bool may_take_floats(Buffer room) {
   return room.cell == OTHER && (room.type == MPI_PACKED || is_derived(room.type));
 }
 
-static uint64_t start(uint64_t steps, CALL, bool is_receive, void *buffer, char *shadow, int count, int type, int peer,
-                      int tag, int comm, int *request) {
+static uint64_t start(uint64_t steps, CALL, bool is_receive, void *buffer, char *shadow, int count, Datatype type, int peer,
+                      int tag, Comm comm, Request *request) {
   if (is_reverse) {
     require(tag < first_adjoint_tag(), where, "reverse mode keeps the upper half of the tags for adjoints");
     require(peer != MPI_ANY_SOURCE || tag != MPI_ANY_TAG, where, "MPI_ANY_SOURCE with MPI_ANY_TAG could match an adjoint");
@@ -122,7 +126,7 @@ static uint64_t start(uint64_t steps, CALL, bool is_receive, void *buffer, char 
     if (!is_reverse) read_row(message->staging + values.size, derivatives);
     memcpy(message->staging + body, &(Ticket){seal_of(message), message->tag}, sizeof(Ticket));
   }
-  int staged = width ? values.cell : MPI_PACKED;
+  Datatype staged = width ? type_of(values.cell) : MPI_PACKED;
   succeed(where, post(is_receive, message->staging, cells, staged, peer, tag, comm, &message->request));
   *request = add_pending(message);
   return is_reverse ? before(steps, where, undo_start, message) : 0;
@@ -144,10 +148,10 @@ static void unpack(Message *message, Status *status) {
   message->peer = status->source, message->tag = ticket.tag;
   write_row(message->values, message->staging, message->size);
   if (!message->is_reverse) write_row(message->shadow, message->staging + message->size, message->size);
-  MPI_Status_set_elements_x(status, MPI_BYTE, message->size); /* MPICH counts bytes, whatever the datatype. */
+  MPI_Status_set_elements_x(status, MPI_BYTE, message->size); /* A status counts bytes, whatever the datatype. */
 }
 
-static uint64_t finish(uint64_t steps, const char *where, int *request, Status *status) {
+static uint64_t finish(uint64_t steps, const char *where, Request *request, Status *status) {
   Message *message = take_pending(*request);
   if (!message) return succeed(where, MPI_Wait(request, status)), steps;
   Status unwanted;
@@ -161,39 +165,40 @@ static uint64_t finish(uint64_t steps, const char *where, int *request, Status *
   return steps;
 }
 
-#define MESSAGE void *buffer, char *shadow, int count, int type, int peer, int tag
+#define MESSAGE void *buffer, char *shadow, int count, Datatype type, int peer, int tag
 #define PASSED_ON buffer, shadow, count, type, peer, tag, comm
 
-uint64_t enzyme_MPI_Isend(CALL, MESSAGE, int comm, int *request) {
+uint64_t enzyme_MPI_Isend(CALL, MESSAGE, Comm comm, Request *request) {
   return start(0, where, is_reverse, false, PASSED_ON, request);
 }
 
-uint64_t enzyme_MPI_Irecv(CALL, MESSAGE, int comm, int *request) {
+uint64_t enzyme_MPI_Irecv(CALL, MESSAGE, Comm comm, Request *request) {
   return start(0, where, is_reverse, true, PASSED_ON, request);
 }
 
-uint64_t enzyme_MPI_Wait(CALL, int *request, Status *status) { return finish(0, where, request, status); }
+uint64_t enzyme_MPI_Wait(CALL, Request *request, Status *status) { return finish(0, where, request, status); }
 
-uint64_t enzyme_MPI_Waitall(CALL, int count, int *requests, Status *statuses) {
+uint64_t enzyme_MPI_Waitall(CALL, int count, Request *requests, Status *statuses) {
+  if (!pending_count) return succeed(where, MPI_Waitall(count, requests, statuses)), 0;
   uint64_t steps = 0;
   for (int i = 0; i < count; i++)
     steps = finish(steps, where, requests + i, statuses == MPI_STATUS_IGNORE ? statuses : statuses + i);
   return steps;
 }
 
-uint64_t enzyme_MPI_Send(CALL, MESSAGE, int comm) {
-  int request;
+uint64_t enzyme_MPI_Send(CALL, MESSAGE, Comm comm) {
+  Request request;
   return finish(start(0, where, is_reverse, false, PASSED_ON, &request), where, &request, MPI_STATUS_IGNORE);
 }
 
-uint64_t enzyme_MPI_Recv(CALL, MESSAGE, int comm, Status *status) {
-  int request;
+uint64_t enzyme_MPI_Recv(CALL, MESSAGE, Comm comm, Status *status) {
+  Request request;
   return finish(start(0, where, is_reverse, true, PASSED_ON, &request), where, &request, status);
 }
 
-uint64_t enzyme_MPI_Sendrecv(CALL, MESSAGE, void *room, char *room_shadow, int room_count, int room_type, int source,
-                             int source_tag, int comm, Status *status) {
-  int sending, receiving;
+uint64_t enzyme_MPI_Sendrecv(CALL, MESSAGE, void *room, char *room_shadow, int room_count, Datatype room_type, int source,
+                             int source_tag, Comm comm, Status *status) {
+  Request sending, receiving;
   uint64_t steps = start(0, where, is_reverse, false, PASSED_ON, &sending);
   steps = start(steps, where, is_reverse, true, room, room_shadow, room_count, room_type, source, source_tag, comm,
                 &receiving);

@@ -15,14 +15,16 @@ static const Kind TRANSPOSE[] = {
 typedef struct {
   const char *where;
   Kind kind;
-  int root, comm;
+  int root;
+  Comm comm;
   Buffer block; /* What all ranks agree on: the cells of one rank's share. */
   Buffer input, output; /* This rank's shadows. */
 } Collective;
 
 static int apply(Kind kind, const Collective *call, void *from, void *to) {
-  int type = call->block.cell, root = call->root, comm = call->comm, rank;
-  int count = kind == BARRIER ? 0 : call->block.size / width_of(type);
+  Datatype type = type_of(call->block.cell);
+  Comm comm = call->comm;
+  int count = kind == BARRIER ? 0 : call->block.size / width_of(call->block.cell), root = call->root, rank;
   MPI_Comm_rank(comm, &rank);
   switch (kind) {
   case BARRIER: return MPI_Barrier(comm);
@@ -66,23 +68,23 @@ static uint64_t differentiate(Collective call, bool is_reverse) {
   return before(0, call.where, undo, memcpy(allocate(call.where, sizeof call), &call, sizeof call));
 }
 
-static int rank_in(int comm) {
+static int rank_in(Comm comm) {
   int rank;
   return MPI_Comm_rank(comm, &rank), rank;
 }
 
-static int ranks_in(int comm) {
+static int ranks_in(Comm comm) {
   int ranks;
   return MPI_Comm_size(comm, &ranks), ranks;
 }
 
 /* A rank that has no blocks of a buffer may have passed anything for it. */
-static Buffer side(const char *where, void *buffer, char *shadow, int count, int type, int blocks) {
+static Buffer side(const char *where, void *buffer, char *shadow, int count, Datatype type, int blocks) {
   return shadow_of(buffer_of(where, buffer, (long)count * blocks, type), shadow);
 }
 
 /* The rank's own block, which for MPI_IN_PLACE lies among those of `all`. */
-static Buffer own_side(const Collective *call, void *buffer, char *shadow, int count, int type, Buffer all) {
+static Buffer own_side(const Collective *call, void *buffer, char *shadow, int count, Datatype type, Buffer all) {
   Buffer own = call->block;
   if (buffer != MPI_IN_PLACE) own = side(call->where, buffer, shadow, count, type, 1);
   else if ((own.start = all.start)) {
@@ -94,20 +96,20 @@ static Buffer own_side(const Collective *call, void *buffer, char *shadow, int c
   return own;
 }
 
-uint64_t enzyme_MPI_Barrier(CALL, int comm) {
+uint64_t enzyme_MPI_Barrier(CALL, Comm comm) {
   succeed(where, MPI_Barrier(comm));
   return differentiate((Collective){where, BARRIER, .comm = comm}, is_reverse);
 }
 
-uint64_t enzyme_MPI_Bcast(CALL, void *buffer, char *shadow, int count, int type, int root, int comm) {
+uint64_t enzyme_MPI_Bcast(CALL, void *buffer, char *shadow, int count, Datatype type, int root, Comm comm) {
   succeed(where, MPI_Bcast(buffer, count, type, root, comm));
   Buffer output = side(where, buffer, shadow, count, type, 1), input = rank_in(comm) == root ? output : (Buffer){0};
   return differentiate((Collective){where, BCAST, root, comm, output, input, output}, is_reverse);
 }
 
-#define SUM void *terms, char *terms_shadow, void *sum, char *sum_shadow, int count, int type, int op
+#define SUM void *terms, char *terms_shadow, void *sum, char *sum_shadow, int count, Datatype type, Op op
 
-static uint64_t reduction(CALL, SUM, Kind kind, int root, int comm) {
+static uint64_t reduction(CALL, SUM, Kind kind, int root, Comm comm) {
   Buffer output = side(where, sum, sum_shadow, count, type, kind == ALLREDUCE || rank_in(comm) == root);
   Buffer input = terms == MPI_IN_PLACE ? output : side(where, terms, terms_shadow, count, type, 1);
   if (op == MPI_SUM) return differentiate((Collective){where, kind, root, comm, input, input, output}, is_reverse);
@@ -115,20 +117,20 @@ static uint64_t reduction(CALL, SUM, Kind kind, int root, int comm) {
   return 0;
 }
 
-uint64_t enzyme_MPI_Reduce(CALL, SUM, int root, int comm) {
+uint64_t enzyme_MPI_Reduce(CALL, SUM, int root, Comm comm) {
   succeed(where, MPI_Reduce(terms, sum, count, type, op, root, comm));
   return reduction(where, is_reverse, terms, terms_shadow, sum, sum_shadow, count, type, op, REDUCE, root, comm);
 }
 
-uint64_t enzyme_MPI_Allreduce(CALL, SUM, int comm) {
+uint64_t enzyme_MPI_Allreduce(CALL, SUM, Comm comm) {
   succeed(where, MPI_Allreduce(terms, sum, count, type, op, comm));
   return reduction(where, is_reverse, terms, terms_shadow, sum, sum_shadow, count, type, op, ALLREDUCE, 0, comm);
 }
 
-#define OWN void *own, char *own_shadow, int own_count, int own_type
-#define ALL void *all, char *all_shadow, int all_count, int all_type
+#define OWN void *own, char *own_shadow, int own_count, Datatype own_type
+#define ALL void *all, char *all_shadow, int all_count, Datatype all_type
 
-static uint64_t blocks(CALL, OWN, ALL, Kind kind, int root, int comm) {
+static uint64_t blocks(CALL, OWN, ALL, Kind kind, int root, Comm comm) {
   bool has_all = kind == ALLGATHER || rank_in(comm) == root;
   Buffer block = has_all ? buffer_of(where, all, all_count, all_type) : buffer_of(where, own, own_count, own_type);
   Collective call = {where, kind, root, comm, block};
@@ -141,17 +143,17 @@ static uint64_t blocks(CALL, OWN, ALL, Kind kind, int root, int comm) {
 
 #define BOTH where, is_reverse, own, own_shadow, own_count, own_type, all, all_shadow, all_count, all_type
 
-uint64_t enzyme_MPI_Gather(CALL, OWN, ALL, int root, int comm) {
+uint64_t enzyme_MPI_Gather(CALL, OWN, ALL, int root, Comm comm) {
   succeed(where, MPI_Gather(own, own_count, own_type, all, all_count, all_type, root, comm));
   return blocks(BOTH, GATHER, root, comm);
 }
 
-uint64_t enzyme_MPI_Scatter(CALL, ALL, OWN, int root, int comm) {
+uint64_t enzyme_MPI_Scatter(CALL, ALL, OWN, int root, Comm comm) {
   succeed(where, MPI_Scatter(all, all_count, all_type, own, own_count, own_type, root, comm));
   return blocks(BOTH, SCATTER, root, comm);
 }
 
-uint64_t enzyme_MPI_Allgather(CALL, OWN, ALL, int comm) {
+uint64_t enzyme_MPI_Allgather(CALL, OWN, ALL, Comm comm) {
   succeed(where, MPI_Allgather(own, own_count, own_type, all, all_count, all_type, comm));
   return blocks(BOTH, ALLGATHER, 0, comm);
 }
