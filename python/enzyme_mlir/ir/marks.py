@@ -159,6 +159,8 @@ UNSIGNED = _mark("enzyme.unsigned", Form.NUMBERS)
 # `raising/` sets these. It reads them, as do `guards/` and `rules/llvm/`.
 SELF_CONTAINED = _mark("enzyme.self_contained")
 """On a call of a function that we cannot raise, but which is seen to leave the program's globals alone."""
+STEADY = _mark("enzyme.steady")
+"""On a call without effects: it gives the same from just before a derivative starts until that ends."""
 HIDES_FLOATS = _mark("enzyme.hides_floats")
 """On an access to integers, or a copy of them, whose bytes may be part of something else."""
 HIDES_ADDRESS = _mark("enzyme.hides_address")

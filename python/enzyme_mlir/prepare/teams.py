@@ -47,7 +47,7 @@ def split_into_phases(loop: ir.Operation, symbols: Symbols, *, all_in_turn: bool
     _cut_around_locks(loop, symbols)
     _drop_last_barriers(body_of(loop))
     block = loop.block
-    split_at_barriers(loop, _is_barrier, varying=list(_read_in_turn(loop)))
+    split_at_barriers(loop, _is_barrier, varying=list(_read_in_turn(loop)), may_be_empty=False)
     for phase in reversed([each for op in ops_in(block) for each in find(op, "scf.parallel")]):
         if all_in_turn or not _may_run_at_once(phase, symbols):
             _run_in_turn(phase)

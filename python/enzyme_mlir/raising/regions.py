@@ -13,7 +13,7 @@ from collections.abc import Collection, Sequence
 
 from mlir import ir
 
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.cloning import clone_body, replace
 from enzyme_mlir.ir.control import LOOPS
@@ -162,4 +162,5 @@ def _ask_for_sizes_once(function: ir.Operation, symbols: Symbols) -> None:
                 with ir.InsertionPoint.at_block_begin(body_of(function)):
                     argument, copy = wanted.clone().result, call.clone().operation
                 copy.operands[0], first[number] = argument, copy.result
+                marks.STEADY.put(copy)
             replace(call, [first[number]])

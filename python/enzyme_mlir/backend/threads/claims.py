@@ -32,7 +32,7 @@ from enzyme_mlir.backend.threads.workload import estimate_work
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.accumulations import ADDF
 from enzyme_mlir.ir.callgraph import named_by
-from enzyme_mlir.ir.cloning import clone_with, replace
+from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.fastmath import add
 from enzyme_mlir.ir.loops import Loop, count, is_loop, keep_as_written
 from enzyme_mlir.ir.memrefs import VIEW, is_view
@@ -40,7 +40,6 @@ from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import blocks_in, body_of, defining_op, find, has_uses, ops_in, walk
-from enzyme_mlir.raising.memory.arrays import view
 
 PREFIX = "enzyme.claim_"
 _ACCESSES = ("memref.load", "memref.store", "memref.atomic_rmw", "llvm.load", "llvm.store", "llvm.atomicrmw")
@@ -141,7 +140,7 @@ def _plan(op: ir.Operation, atomic_callees: Collection[str]) -> _Plan:
     for root, adds in plan.adds.items():
         sizes = {place.type for _, place in adds}
         is_only_added_to = root not in plan.others and not any(_may_meet(adds[0][0], each) for each in unseen)
-        is_aligned = all(scale % size_of(place.type) == 0 for _, place in adds for _, scale in place.terms)
+        is_aligned = all(term[-1] % size_of(place.type) == 0 for _, place in adds for term in place.terms)
         if is_only_added_to and is_aligned and sizes in ({ir.F32Type.get()}, {ir.F64Type.get()}):
             plan.copyable.append(root)
     if plan.stays_atomic:
@@ -217,29 +216,15 @@ def _claim(plan: _Plan, symbols: Symbols) -> None:
     with ir.InsertionPoint.after(op):
         symbols.call(f"{PREFIX}release", [])
     for number, (root, adds) in enumerate(plan.adds.items()):
-        if root in plan.copyable:
-            (granted,) = symbols.call(f"{PREFIX}place", [_address(root), build.index(number)], [llvm.pointer()])
-            _redirect([atomic for atomic, _ in adds], root, granted)
-    for adds in plan.adds.values():
-        for atomic, _ in adds:
-            make_plain(atomic)
+        if root in plan.copyable:  # Moving the index, and not the root, keeps what is known of the root's aliases.
+            (shift,) = symbols.call(f"{PREFIX}shift", [build.index(number)], [work.type])
+            for atomic, _ in adds:
+                with ir.InsertionPoint(atomic):
+                    last = len(atomic.operands) - 1
+                    atomic.operands[last] = build.integer("addi", atomic.operands[last], shift)
+    for atomic in [atomic for adds in plan.adds.values() for atomic, _ in adds]:
+        make_plain(atomic)
 
 
 def _address(root: ir.Value) -> ir.Value:
     return root if llvm.is_pointer(root.type) else build.value(VIEW, [root], llvm.pointer())
-
-
-def _redirect(atomics: Sequence[ir.Operation], root: ir.Value, granted: ir.Value) -> None:
-    """Make these adds reach their cells from another root."""
-    whole = view(granted, atomics[0].result.type)
-
-    def moved(value: ir.Value) -> ir.Value:
-        maker = value.owner
-        if value == root or (is_view(maker) and maker.operands[0] == root):
-            return granted if llvm.is_pointer(value.type) else whole
-        source = moved(maker.operands[0])
-        return clone_with(maker, lambda operand: source if operand == maker.operands[0] else None).result
-
-    for atomic in atomics:
-        with ir.InsertionPoint(atomic):
-            atomic.operands[1] = moved(atomic.operands[1])

@@ -26,6 +26,7 @@ from enzyme_mlir.ir.queries import promises
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op, is_defined_in, terminator_of
 from enzyme_mlir.raising.memory.arrays import terms_of
+from enzyme_mlir.rules.parallel.slices import Slice
 
 _SUMS = ("arith.addi", "arith.subi", "arith.muli")
 _EXTREMES = ("arith.minsi", "arith.maxsi", "arith.minui", "arith.maxui")
@@ -39,8 +40,8 @@ class Place:
     """Where an access is: so many bytes from a `root`, which is a pointer or a buffer from outside the op."""
 
     root: ir.Value
-    terms: list[tuple[ir.Value | int, int]]
-    """Indices, each with its scale."""
+    terms: list[tuple[ir.Value | int, ...]]
+    """Products. The last factor of each is a number."""
     type: ir.Type
 
 
@@ -74,10 +75,18 @@ def place_of(access: ir.Operation, op: ir.Operation) -> Place | None:
     operands = list(access.operands)
     if access.name.startswith("memref."):
         root, *indices = operands[access.name != "memref.load" :]
-        if len(indices) != 1 or not is_contiguous(root.type):
-            return None
         type_, maker = root.type.element_type, defining_op(root)
-        terms: list[tuple[ir.Value | int, int]] = [(indices[0], size_of(type_))]
+        strides: list[ir.Value | int] = [1]
+        if maker is not None and maker.name == "memref.reinterpret_cast":
+            layout = Slice(maker)
+            root, strides, maker = maker.operands[0], layout.strides, defining_op(maker.operands[0])
+            if not isinstance(layout.offsets[0], int) or layout.offsets[0] or not isinstance(strides[-1], int):
+                return None
+        if len(indices) != len(strides) or strides[-1] != 1 or not is_contiguous(root.type):
+            return None
+        terms: list[tuple[ir.Value | int, ...]] = [
+            (*each, size_of(type_)) for each in zip(indices, strides, strict=True)
+        ]
         root = maker.operands[0] if maker is not None and is_view(maker) else root
     else:
         is_store = access.name == "llvm.store"
@@ -85,7 +94,7 @@ def place_of(access: ir.Operation, op: ir.Operation) -> Place | None:
     while is_defined_in(root, op):
         if (offsets := terms_of(defining_op(root), 1)) is None:
             return None
-        root, terms = root.owner.operands[0], terms + offsets
+        root, terms = root.owner.operands[0], [*terms, *offsets]
     return Place(root, terms, type_)
 
 
@@ -117,7 +126,7 @@ def _inputs(values: list[ir.Value], op: ir.Operation) -> Iterator[ir.Value | Non
 
 
 def _indices(place: Place) -> list[ir.Value]:
-    return [index for index, _ in place.terms if not isinstance(index, int)]
+    return [factor for term in place.terms for factor in term if not isinstance(factor, int)]
 
 
 def is_bounded(place: Place, op: ir.Operation) -> bool:
@@ -141,11 +150,9 @@ class Ranges:
     def bytes_at(self, place: Place) -> Interval:
         """The offsets from its root of the first and the last byte."""
         total = Interval(build.index(0), build.index(size_of(place.type) - 1))
-        for index, scale in place.terms:
-            if isinstance(index, int):
-                total += _point(build.index(index * scale))
-            else:
-                total += self._of(index) * _point(build.index(scale))
+        for term in place.terms:
+            factors = (_point(build.index(each)) if isinstance(each, int) else self._of(each) for each in term)
+            total += reduce(Interval.__mul__, factors)
         return total
 
     def _require(self, predicate: str, value: ir.Value, bound: int) -> None:

@@ -28,7 +28,7 @@ from enzyme_mlir.ir.cloning import ValueMap, clone, clone_body, replace
 from enzyme_mlir.ir.loops import Loop, keep_as_written, loop_ops
 from enzyme_mlir.ir.memrefs import is_buffer, is_view
 from enzyme_mlir.ir.symbols import Symbols, name_of
-from enzyme_mlir.ir.traversal import ancestors, body_of, captured_by, defining_op, find, users_of
+from enzyme_mlir.ir.traversal import ancestors, blocks_in, body_of, captured_by, defining_op, find, terminator_of
 from enzyme_mlir.ir.views import MEMREF_VIEWS, root_of
 from enzyme_mlir.libc import lookup
 
@@ -51,7 +51,9 @@ def run_on_teams(module: ir.Operation) -> None:
     for op in marked:
         marks.PARALLEL.remove(op)
     atomic_callees = {name for name in called if any(_has_atomics(symbols[each]) for each in _from(name, symbols))}
-    alone = {value for op in outermost for value in captured_by(op) if _has_one_name(value)}
+    captures = [set(captured_by(op)) for op in outermost]
+    rivalled = {value for values in captures for value in values if not _has_one_name(value, values)}
+    alone = set().union(*captures) - rivalled
     alone |= {op.operands[0] for op in map(defining_op, alone) if op is not None and is_view(op)}
     for op in outermost:
         with op.location:
@@ -90,7 +92,9 @@ def _start_team(loop: Loop, symbols: Symbols, atomic_callees: Collection[str], a
         return False
 
     def is_repeated(op: ir.Operation) -> bool:
-        return is_view(op) or (op.name == "llvm.mlir.addressof" and not _is_thread_local(named_by(op)[0], symbols))
+        if op.name == "llvm.mlir.addressof":
+            return not _is_thread_local(named_by(op)[0], symbols)
+        return is_view(op) or op.name == "memref.reinterpret_cast"
 
     repeated, inputs = inputs_of(captured_by(loop.op), is_repeated)
     totals = [total_at(loop, position) for position in range(len(loop.carried))]
@@ -143,7 +147,23 @@ def _promises_for(value: ir.Value, alone: Collection[ir.Value]) -> dict[str, ir.
     return promised | {"llvm.noalias": ir.UnitAttr.get()} if value in alone else promised
 
 
-def _has_one_name(value: ir.Value) -> bool:
-    if not is_buffer(value) or root_of(value, MEMREF_VIEWS) != value or not is_exclusive(value):
-        return False
-    return all(op.name in _ACCESSORS and op.operands[op.name in _WRITERS] == value for op in users_of(value))
+def _has_one_name(value: ir.Value, others: Collection[ir.Value]) -> bool:
+    """Whether a buffer is exclusive, or a tape that branches have handed out, and is none of the `others`."""
+    names = [value] if is_buffer(value) else []
+    for name in names:
+        maker, related = defining_op(name), []
+        if maker is not None and maker.name == "scf.if":
+            related += [terminator_of(arm).operands[ir.OpResult(name).result_number] for arm in blocks_in(maker)]
+        elif root_of(name, MEMREF_VIEWS) != name or not is_exclusive(name):
+            return False
+        for op, position in [(use.owner.operation, use.operand_number) for use in name.uses]:
+            if op.name == "scf.yield" and op.parent.name == "scf.if":
+                related.append(op.parent.results[position])
+            elif op.name not in _ACCESSORS or position != (op.name in _WRITERS):
+                return False
+        names += [each for each in related if each not in names and not _is_poison(each)]
+    return bool(names) and not any(name in others for name in names[1:])
+
+
+def _is_poison(value: ir.Value) -> bool:
+    return (maker := defining_op(value)) is not None and maker.name == "ub.poison"

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.backend.loops.costs import RAGGED_TRIPS, price
 from enzyme_mlir.ir import build
-from enzyme_mlir.ir.cloning import ValueMap
+from enzyme_mlir.ir.cloning import ValueMap, clone
 from enzyme_mlir.ir.loops import Loop, is_loop
-from enzyme_mlir.ir.traversal import blocks_in, ops_in
+from enzyme_mlir.ir.queries import is_pure
+from enzyme_mlir.ir.traversal import blocks_in, defining_op, ops_in
 
 
 def estimate_work(nest: Loop) -> ir.Value:
@@ -17,9 +17,12 @@ def estimate_work(nest: Loop) -> ir.Value:
     middles: ValueMap = {}
 
     def evaluate(bound: ir.Value) -> ir.Value | None:
-        polynomial = Polynomial.of(bound)
-        is_known = all(unknown in middles or not nest.defines(unknown) for unknown in polynomial.unknowns)
-        return polynomial.build(middles) if is_known else None
+        if bound not in middles and nest.defines(bound):
+            op = defining_op(bound)
+            if op is None or len(op.regions) or not is_pure(op) or any(evaluate(each) is None for each in op.operands):
+                return None
+            clone(op, middles)
+        return middles.get(bound, bound)
 
     def work(op: ir.Operation) -> ir.Value:
         trips = build.index(1 if not is_loop(op) else RAGGED_TRIPS)

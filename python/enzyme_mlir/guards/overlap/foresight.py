@@ -63,7 +63,7 @@ class Foresight:
             if (control := control_of(subject)) is None:
                 return None
             return [*control.deciders, *(() if subject.name in CONDITIONALS else self.deciding(subject))]
-        if queries.is_pure(subject):
+        if queries.is_pure(subject) or marks.STEADY.is_on(subject):
             return list(subject.operands)
         if queries.has_no_effects(subject) or self._loads_what_was_given(subject):
             return [*subject.operands, *self.deciding(subject)]

@@ -37,7 +37,9 @@ from enzyme_mlir.support.errors import CompilationError
 IsBarrier = Callable[[ir.Operation], bool]
 
 
-def split_at_barriers(loop: ir.Operation, is_barrier: IsBarrier, varying: Sequence[ir.Value] = ()) -> None:
+def split_at_barriers(
+    loop: ir.Operation, is_barrier: IsBarrier, varying: Sequence[ir.Value] = (), *, may_be_empty: bool = True
+) -> None:
     """Replace an `scf.parallel` with loops that have no barriers, and no other ops that `is_barrier` picks.
 
     A barrier has no results. It may be nested in the sequential ops of `scf`, but not be in a callee. The `varying`
@@ -57,7 +59,10 @@ def split_at_barriers(loop: ir.Operation, is_barrier: IsBarrier, varying: Sequen
             return phases.finish()
 
         divergence, initial = Divergence(body_of(loop), sources), list(loop.operands)[len(team.bounds) :]
-        results = build.branch(build.compare("ne", team.size, 0), build.types_of(initial), split, lambda: initial)
+        if may_be_empty:
+            results = build.branch(build.compare("ne", team.size, 0), build.types_of(initial), split, lambda: initial)
+        else:
+            results = split()
         for allocation in allocations:
             build.dealloc(allocation)
     replace(loop, results)

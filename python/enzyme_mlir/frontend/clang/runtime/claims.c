@@ -15,7 +15,7 @@ int pthread_mutex_lock(void *), pthread_mutex_unlock(void *), sched_yield(void);
 long pieces(long work) EXPORT(pieces);
 void note(char *root, long first, long last, long use) EXPORT(note);
 void take(long work, long is_sound, long stays_atomic) EXPORT(take);
-void *place(char *root, long number) EXPORT(place);
+long shift(long number) EXPORT(shift);
 void release(void) EXPORT(release);
 
 /* A range that is only added to has the size of its floats for its use. */
@@ -89,7 +89,7 @@ static void leave_queue(Claim *claim) {
 
 static _Bool may_copy(Claim *claim, Range *range) {
   EACH(other, claim) if (other->use == OTHER && overlap(other, range)) return 0;
-  return range->use > IN_PLACE;
+  return range->use > IN_PLACE && range->start % range->use == 0;
 }
 
 void take(long work, long is_sound, long stays_atomic) {
@@ -111,10 +111,10 @@ void take(long work, long is_sound, long stays_atomic) {
       if (!(range->copy = calloc(range->stop - range->start, 1))) fail("error: cannot allocate the memory for a derivative");
 }
 
-/* What stands for the root of the range that was noted with this number. */
-void *place(char *root, long number) {
+/* How many cells it is from the range that was noted with this number to its copy. */
+long shift(long number) {
   Range *range = own_claim ? own_claim->ranges + number : 0;
-  return range && range->copy ? (void *)((uintptr_t)range->copy - range->start + (uintptr_t)root) : root;
+  return range && range->copy ? (long)((uintptr_t)range->copy - range->start) / range->use : 0;
 }
 
 /* A range may be wider than the array, and may have gaps that belong to others. But nothing was added there. */
