@@ -42,6 +42,12 @@ def test_derivatives_are_right_and_free_of_races(name, level, tmp_path, capsys):
     assert_right(run(program, 5, **WATCHED))
 
 
+def test_a_team_keeps_its_callers_checkpoints_and_checks(tmp_path):
+    program = build(PROGRAMS / "state.c", "-O1", "-fsanitize=thread", beside=tmp_path)
+    assert_right(run(program, 3, **WATCHED))
+    assert "state.c:17" in run(program, 3, OVERLAP="1", **WATCHED).stderr
+
+
 def source_with(body, tmp_path, before="", main="CHECK(f) return report();"):
     """The body starts on line 4."""
     source = tmp_path / "user.c"

@@ -23,6 +23,7 @@ from enzyme_mlir.ir.traversal import body_of, defining_op, is_defined_in
 from enzyme_mlir.native.mlir_library import is_pure, pointer_of
 
 _DEEPEST = 4
+_WRITES = ("memref.store", "memref.atomic_rmw")
 _SUMS = ("arith.addi", "arith.subi", "arith.index_cast", "arith.extsi")
 
 
@@ -36,7 +37,7 @@ class Footprint:
 
     @staticmethod
     def of(access: ir.Operation) -> Footprint:
-        """Take in as many loops as possible. Only a `memref.load` or `memref.store` with one index gets any."""
+        """Take in as many loops as possible. Only an access to one cell of a memref with one axis gets any."""
         loops: list[ir.Operation] = []
         outer = access.parent
         while _has_one_index(access) and outer.name == "scf.for" and len(loops) < _DEEPEST:
@@ -104,12 +105,12 @@ def _comes_before(first: ir.Operation, second: ir.Operation) -> bool:
 
 
 def buffer_of(access: ir.Operation) -> ir.Value:
-    """The memref of a `memref.load` or `memref.store`."""
-    return access.operands[1 if access.name == "memref.store" else 0]
+    """The memref of an access to one cell."""
+    return access.operands[1 if access.name in _WRITES else 0]
 
 
 def _has_one_index(op: ir.Operation) -> bool:
-    return op.name in ("memref.load", "memref.store") and buffer_of(op).type.rank == 1
+    return op.name in ("memref.load", *_WRITES) and buffer_of(op).type.rank == 1
 
 
 def _counter_of(loop: ir.Operation) -> ir.Value:

@@ -281,7 +281,8 @@ declare(r"(MPI|PMPI|MPIX|enzyme_MPI)_\w+", model="libc:mpi_other")
 
 # Our own run-time system.
 
-declare(r"enzyme\.(journal|log|watch|container|lasting|arrays|files?|catch)_\w+ enzyme_MPI_\w+", is_of_one_thread=True)
+declare(r"enzyme\.journal_(note|note_both|fresh)", is_of_one_thread=False)
+declare(r"enzyme\.(journal|log|container|lasting|arrays|files?|catch)_\w+ enzyme_MPI_\w+", is_of_one_thread=True)
 inactive(r"enzyme\.arrays_pair", model="libc:pair")
 inactive(r"enzyme\.container_(pair|made|expect)", model="libc:container")
 inactive(r"enzyme\.(watch|arrays|lasting|container)_\w+", model="libc:no_flow")

@@ -73,6 +73,8 @@ typedef struct {
   char *outcomes;
   size_t outcomes_used, outcomes_capacity;
   int64_t growth;
+  _Atomic int guests; // The threads of a team that write to it.
+  pthread_mutex_t mutex;
 } Journal;
 
 static pthread_key_t journal_key;
@@ -205,19 +207,37 @@ static Page *page_of(Journal *journal, uintptr_t address) {
   if (run_size) save(journal, run, run_size);
 }
 
-/* These bytes are about to be written. */
-void journal_note(void *start, size_t size) {
-  Journal *journal = current();
-  if (journal->is_open) cover(journal, start, size, true);
+static void cover_if_open(Journal *journal, void *start, size_t size, bool saves) {
+  if (!journal->is_open) return;
+  bool is_shared = load_relaxed(&journal->guests);
+  if (is_shared) pthread_mutex_lock(&journal->mutex);
+  cover(journal, start, size, saves);
+  if (is_shared) pthread_mutex_unlock(&journal->mutex);
 }
+
+/* These bytes are about to be written. */
+void journal_note(void *start, size_t size) { cover_if_open(current(), start, size, true); }
 
 /* The same, for a pointer. The derivative repeats this call for the shadow. */
 void journal_note_both(void *start, size_t size) { journal_note(start, size); }
 
 /* These bytes are a new local variable, which no rewind must touch. */
-void journal_fresh(void *start, size_t size) {
-  Journal *journal = current();
-  if (journal->is_open) cover(journal, start, size, false);
+void journal_fresh(void *start, size_t size) { cover_if_open(current(), start, size, false); }
+
+/* The calling thread's journal, or null. */
+void *journal_own(void) { return pthread_once(&key_once, create_key), current(); }
+
+/* From now on the thread is one of several that call the three functions above for this journal. Returns its own. */
+void *journal_visit(void *journal) {
+  void *own = journal_own();
+  ((Journal *)journal)->guests++;
+  pthread_setspecific(journal_key, journal);
+  return own;
+}
+
+void journal_leave(void *own) {
+  current()->guests--;
+  pthread_setspecific(journal_key, own);
 }
 
 static void close_epoch(Journal *journal) {

@@ -10,6 +10,9 @@ typedef void Deallocator(void *block, size_t one, size_t other);
 void journal_note(void *start, size_t size) SYMBOL(journal_note);
 void journal_note_both(void *start, size_t size) SYMBOL(journal_note_both);
 void journal_fresh(void *start, size_t size) SYMBOL(journal_fresh);
+void *journal_own(void) SYMBOL(journal_own);
+void *journal_visit(void *journal) SYMBOL(journal_visit);
+void journal_leave(void *own) SYMBOL(journal_leave);
 
 void *journal_block(void *start, size_t size, Deallocator *, size_t one, size_t other) SYMBOL(journal_block);
 void journal_free(void *start, Deallocator *, size_t one, size_t other) SYMBOL(journal_free);

@@ -20,11 +20,12 @@ from mlir.dialects import arith
 
 from enzyme_mlir.analysis.indices import width_of
 from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.control import sources_of
 from enzyme_mlir.ir.loops import Loop, is_loop
 from enzyme_mlir.ir.memrefs import is_contiguous, is_view
 from enzyme_mlir.ir.queries import promises
 from enzyme_mlir.ir.sizes import size_of
-from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op, is_defined_in, terminator_of
+from enzyme_mlir.ir.traversal import body_of, constant_of, defining_block, defining_op, is_defined_in, terminator_of
 from enzyme_mlir.raising.memory.arrays import terms_of
 from enzyme_mlir.rules.parallel.slices import Slice
 
@@ -100,10 +101,10 @@ def place_of(access: ir.Operation, op: ir.Operation) -> Place | None:
 
 def _sources(value: ir.Value, op: ir.Operation) -> list[ir.Value] | None:
     """The values in whose intervals that of this one lies. None if there is no telling."""
-    if (maker := defining_op(value)) is None:
-        owner = defining_block(value).owner.operation
-        is_counter = is_loop(owner) and (loop := Loop(owner)).counter == value and not loop.is_unsigned
-        return [loop.lower, loop.upper] if is_counter else None
+    if (loop := _counted_by(value)) is not None:
+        return [loop.lower, loop.upper]
+    if (maker := defining_op(value)) is None or is_loop(maker):
+        return _candidates(value, op)
     if maker.name == "scf.if":
         position = ir.OpResult(value).result_number
         return [terminator_of(body_of(maker, arm)).operands[position] for arm in range(2)]
@@ -113,6 +114,30 @@ def _sources(value: ir.Value, op: ir.Operation) -> list[ir.Value] | None:
         return None
     is_known = maker.name in (*_SUMS, *_EXTREMES, *_DIVISIONS, *_CASTS, "arith.constant")
     return list(maker.operands) if is_known else None
+
+
+def _counted_by(value: ir.Value) -> Loop | None:
+    owner = defining_block(value).owner.operation
+    return loop if is_loop(owner) and (loop := Loop(owner)).counter == value and not loop.is_unsigned else None
+
+
+def _candidates(carried: ir.Value, op: ir.Operation) -> list[ir.Value] | None:
+    """A search carries the number of the best so far, which is only ever chosen among counters and constants."""
+    reached, candidates = [carried], []
+    for value in reached:
+        maker = defining_op(value)
+        if not is_defined_in(value, op) or constant_of(value) is not None or _has_fixed_bounds(_counted_by(value), op):
+            candidates.append(value)
+            continue
+        choices = list(maker.operands)[1:] if maker is not None and maker.name == "arith.select" else sources_of(value)
+        if not choices:
+            return None
+        reached += [each for each in choices if each not in reached]
+    return candidates
+
+
+def _has_fixed_bounds(loop: Loop | None, op: ir.Operation) -> bool:
+    return loop is not None and not any(is_defined_in(bound, op) for bound in loop.bounds)
 
 
 def _inputs(values: list[ir.Value], op: ir.Operation) -> Iterator[ir.Value | None]:
@@ -168,8 +193,10 @@ class Ranges:
         if not is_defined_in(value, self._op):
             return _point(build.cast_index(value, ir.IndexType.get()))
         sources = [*map(self._of, _sources(value, self._op) or ())]
-        if maker is None:
+        if _counted_by(value):
             return Interval(sources[0].low, build.integer("subi", sources[1].high, 1))
+        if maker is None or is_loop(maker):
+            return reduce(Interval.hull, sources)
         if maker.name == "arith.constant":
             return _point(build.cast_index(maker.clone().result, ir.IndexType.get()))
         if maker.name in ("scf.if", "arith.select"):

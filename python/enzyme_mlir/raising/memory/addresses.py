@@ -40,7 +40,7 @@ def bytes_touched(op: ir.Operation, reference: ir.Value) -> tuple[ir.Value, ir.V
 
 
 def _cells_touched(op: ir.Operation, buffer: ir.Value) -> tuple[ir.Value, ir.Value]:
-    if op.name in ("memref.load", "memref.store") and buffer.type.rank == 1:
+    if op.name in ("memref.load", "memref.store", "memref.atomic_rmw") and buffer.type.rank == 1:
         return op.operands[-1], build.integer("addi", op.operands[-1], 1)
     start, sizes, strides = build.layout_of(buffer)
     stop = build.integer("addi", start, 1)

@@ -5,14 +5,30 @@
 @journal_key = internal global i32 0, align 4
 define void @enzyme.journal_note(ptr %0, i64 %1) {
   %3 = call ptr @current()
-  %4 = getelementptr inbounds nuw i8, ptr %3, i64 16
-  %5 = load i8, ptr %4, align 8
-  %6 = trunc nuw i8 %5 to i1
-  br i1 %6, label %7, label %8
-7:
-  call void @cover(ptr %3, ptr %0, i64 %1, i1 true)
-  br label %8
+  call void @cover_if_open(ptr %3, ptr %0, i64 %1, i1 true)
+  ret void
+}
+define internal void @cover_if_open(ptr %0, ptr %1, i64 %2, i1 %3) {
+  %5 = getelementptr inbounds nuw i8, ptr %0, i64 16
+  %6 = load i8, ptr %5, align 16
+  %7 = trunc nuw i8 %6 to i1
+  br i1 %7, label %8, label %16
 8:
+  %9 = getelementptr inbounds nuw i8, ptr %0, i64 160
+  %10 = load atomic i32, ptr %9 monotonic, align 32
+  %.not = icmp eq i32 %10, 0
+  br i1 %.not, label %.critedge, label %11
+11:
+  %12 = getelementptr inbounds nuw i8, ptr %0, i64 192
+  %13 = call i32 @pthread_mutex_lock(ptr nonnull %12)
+  call void @cover(ptr %0, ptr %1, i64 %2, i1 %3)
+  %14 = getelementptr inbounds nuw i8, ptr %0, i64 192
+  %15 = call i32 @pthread_mutex_unlock(ptr nonnull %14)
+  br label %16
+.critedge:
+  call void @cover(ptr %0, ptr %1, i64 %2, i1 %3)
+  br label %16
+16:
   ret void
 }
 define internal ptr @current() #1 {
@@ -20,109 +36,40 @@ define internal ptr @current() #1 {
   %2 = call ptr @pthread_getspecific(i32 %1) #7
   ret ptr %2
 }
-define internal void @cover(ptr %0, ptr %1, i64 %2, i1 %3) #2 {
-  %5 = getelementptr inbounds nuw i8, ptr %1, i64 %2
-  br label %6
-6:
-  %.056 = phi ptr [ %1, %4 ], [ %53, %50 ]
-  %.054 = phi ptr [ null, %4 ], [ %.155, %50 ]
-  %.050 = phi i64 [ 0, %4 ], [ %.151, %50 ]
-  %.0 = phi ptr [ %1, %4 ], [ %.1, %50 ]
-  %7 = icmp ult ptr %.056, %5
-  br i1 %7, label %8, label %54
-8:
-  %9 = ptrtoint ptr %.056 to i64
-  %.not57 = icmp eq ptr %.054, null
-  %10 = and i64 %9, 4095
-  %11 = icmp eq i64 %10, 0
-  %or.cond = or i1 %.not57, %11
-  br i1 %or.cond, label %12, label %14
-12:
-  %13 = call ptr @page_of(ptr %0, i64 %9)
-  br label %14
-14:
-  %.155 = phi ptr [ %13, %12 ], [ %.054, %8 ]
-  %15 = and i64 %9, 63
-  %16 = sub nuw nsw i64 64, %15
-  %17 = ptrtoint ptr %5 to i64
-  %18 = sub i64 %17, %9
-  %19 = call i64 @llvm.umin.i64(i64 %16, i64 %18)
-  %20 = getelementptr inbounds nuw i8, ptr %.155, i64 16
-  %21 = lshr i64 %9, 6
-  %22 = and i64 %21, 63
-  %23 = getelementptr inbounds nuw i64, ptr %20, i64 %22
-  %24 = sub nsw i64 64, %19
-  %25 = lshr i64 -1, %24
-  %26 = shl i64 %25, %15
-  br i1 %3, label %27, label %31
-27:
-  %28 = load i64, ptr %23, align 8
-  %29 = xor i64 %28, -1
-  %30 = and i64 %26, %29
-  br label %31
-31:
-  %32 = phi i64 [ %30, %27 ], [ 0, %14 ]
-  br label %33
-33:
-  %.053 = phi i64 [ %32, %31 ], [ %49, %45 ]
-  %.151 = phi i64 [ %.050, %31 ], [ %46, %45 ]
-  %.1 = phi ptr [ %.0, %31 ], [ %.2, %45 ]
-  %.not58 = icmp eq i64 %.053, 0
-  br i1 %.not58, label %50, label %34
-34:
-  %35 = call range(i64 0, 65) i64 @llvm.cttz.i64(i64 %.053, i1 true)
-  %36 = lshr exact i64 %.053, %35
-  %37 = xor i64 %36, -1
-  %38 = call range(i64 0, 65) i64 @llvm.cttz.i64(i64 %37, i1 false)
-  %39 = getelementptr inbounds nuw i8, ptr %.1, i64 %.151
-  %40 = sub nsw i64 0, %15
-  %41 = getelementptr inbounds i8, ptr %.056, i64 %40
-  %42 = getelementptr inbounds nuw i8, ptr %41, i64 %35
-  %.not59 = icmp eq ptr %39, %42
-  br i1 %.not59, label %45, label %43
-43:
-  %.not60 = icmp eq i64 %.151, 0
-  br i1 %.not60, label %45, label %44
-44:
-  call void @save(ptr %0, ptr %.1, i64 %.151)
-  br label %45
-45:
-  %.252 = phi i64 [ %.151, %34 ], [ 0, %44 ], [ 0, %43 ]
-  %.2 = phi ptr [ %.1, %34 ], [ %42, %44 ], [ %42, %43 ]
-  %46 = add i64 %.252, %38
-  %47 = shl nuw i64 1, %35
-  %48 = add i64 %.053, %47
-  %49 = and i64 %.053, %48
-  br label %33
-50:
-  %51 = load i64, ptr %23, align 8
-  %52 = or i64 %51, %26
-  store i64 %52, ptr %23, align 8
-  %53 = getelementptr inbounds nuw i8, ptr %.056, i64 %19
-  br label %6
-54:
-  %.not = icmp eq i64 %.050, 0
-  br i1 %.not, label %56, label %55
-55:
-  call void @save(ptr %0, ptr %.0, i64 %.050)
-  br label %56
-56:
-  ret void
-}
 define void @enzyme.journal_note_both(ptr %0, i64 %1) {
   call void @enzyme.journal_note(ptr %0, i64 %1)
   ret void
 }
 define void @enzyme.journal_fresh(ptr %0, i64 %1) {
   %3 = call ptr @current()
-  %4 = getelementptr inbounds nuw i8, ptr %3, i64 16
-  %5 = load i8, ptr %4, align 8
-  %6 = trunc nuw i8 %5 to i1
-  br i1 %6, label %7, label %8
-7:
-  call void @cover(ptr %3, ptr %0, i64 %1, i1 false)
-  br label %8
-8:
+  call void @cover_if_open(ptr %3, ptr %0, i64 %1, i1 false)
+  ret void
+}
+define ptr @enzyme.journal_own() {
+  %1 = call i32 @pthread_once(ptr nonnull @key_once, ptr nonnull @create_key)
+  %2 = call ptr @current()
+  ret ptr %2
+}
+declare i32 @pthread_once(ptr, ptr)
+define internal void @create_key() {
+  %1 = call i32 @pthread_key_create(ptr nonnull @journal_key, ptr null)
+  ret void
+}
+define ptr @enzyme.journal_visit(ptr %0) {
+  %2 = call ptr @enzyme.journal_own()
+  %3 = getelementptr inbounds nuw i8, ptr %0, i64 160
+  %4 = atomicrmw add ptr %3, i32 1 seq_cst, align 32
+  %5 = load i32, ptr @journal_key, align 4
+  %6 = call i32 @pthread_setspecific(i32 %5, ptr %0)
+  ret ptr %2
+}
+declare i32 @pthread_setspecific(i32, ptr)
+define void @enzyme.journal_leave(ptr %0) {
+  %2 = call ptr @current()
+  %3 = getelementptr inbounds nuw i8, ptr %2, i64 160
+  %4 = atomicrmw sub ptr %3, i32 1 seq_cst, align 32
+  %5 = load i32, ptr @journal_key, align 4
+  %6 = call i32 @pthread_setspecific(i32 %5, ptr %0)
   ret void
 }
 define ptr @enzyme.journal_block(ptr %0, i64 %1, ptr %2, i64 %3, i64 %4) {
@@ -136,11 +83,11 @@ define ptr @enzyme.journal_block(ptr %0, i64 %1, ptr %2, i64 %3, i64 %4) {
   %8 = call ptr @take(ptr %7, i64 88)
   call void @llvm.memset.p0.i64(ptr noundef nonnull align 8 dereferenceable(16) %.sroa.0, i8 0, i64 16, i1 false)
   %9 = getelementptr inbounds nuw i8, ptr %7, i64 96
-  %10 = load ptr, ptr %9, align 8
+  %10 = load ptr, ptr %9, align 32
   %11 = getelementptr inbounds nuw i8, ptr %7, i64 112
-  %12 = load i64, ptr %11, align 8
+  %12 = load i64, ptr %11, align 16
   %13 = add i64 %12, 1
-  store i64 %13, ptr %11, align 8
+  store i64 %13, ptr %11, align 16
   call void @llvm.memset.p0.i64(ptr noundef nonnull align 4 dereferenceable(7) %.sroa.8, i8 0, i64 7, i1 false)
   call void @llvm.memset.p0.i64(ptr noundef nonnull align 8 dereferenceable(16) %.sroa.10, i8 0, i64 16, i1 false)
   call void @llvm.memcpy.p0.p0.i64(ptr noundef nonnull align 8 dereferenceable(16) %8, ptr noundef nonnull align 8 dereferenceable(16) %.sroa.0, i64 16, i1 false)
@@ -166,7 +113,7 @@ define ptr @enzyme.journal_block(ptr %0, i64 %1, ptr %2, i64 %3, i64 %4) {
   store i64 %3, ptr %.sroa.10.0..sroa_idx, align 8
   %14 = getelementptr inbounds nuw i8, ptr %8, i64 80
   store i64 %4, ptr %14, align 8
-  %15 = load ptr, ptr %9, align 8
+  %15 = load ptr, ptr %9, align 32
   %.not26 = icmp eq ptr %15, null
   br i1 %.not26, label %18, label %16
 16:
@@ -174,7 +121,7 @@ define ptr @enzyme.journal_block(ptr %0, i64 %1, ptr %2, i64 %3, i64 %4) {
   store ptr %8, ptr %17, align 8
   br label %18
 18:
-  store ptr %8, ptr %9, align 8
+  store ptr %8, ptr %9, align 32
   %19 = getelementptr inbounds nuw i8, ptr %7, i64 152
   %20 = load i64, ptr %19, align 8
   %21 = add i64 %20, %1
@@ -196,9 +143,9 @@ define internal ptr @take(ptr %0, i64 %1) {
   %6 = call ptr @enzyme.allocate(i64 %1)
   ret ptr %6
 }
-declare void @llvm.memset.p0.i64(ptr writeonly captures(none), i8, i64, i1 immarg) #3
-declare void @llvm.memcpy.p0.p0.i64(ptr noalias writeonly captures(none), ptr noalias readonly captures(none), i64, i1 immarg) #4
-define internal void @insert(ptr %0, ptr %1, ptr %2, i64 %3) #2 {
+declare void @llvm.memset.p0.i64(ptr writeonly captures(none), i8, i64, i1 immarg) #2
+declare void @llvm.memcpy.p0.p0.i64(ptr noalias writeonly captures(none), ptr noalias readonly captures(none), i64, i1 immarg) #3
+define internal void @insert(ptr %0, ptr %1, ptr %2, i64 %3) #4 {
   %5 = getelementptr inbounds nuw i8, ptr %1, i64 16
   %6 = load i64, ptr %5, align 8
   %7 = getelementptr inbounds nuw i8, ptr %1, i64 8
@@ -331,7 +278,7 @@ define internal ptr @find(ptr %0, i64 %1) #1 {
 .critedge:
   ret ptr %.0
 }
-define internal void @forget(ptr %0, ptr %1) #2 {
+define internal void @forget(ptr %0, ptr %1) #4 {
   %3 = getelementptr inbounds nuw i8, ptr %1, i64 16
   %4 = load ptr, ptr %3, align 8
   %.not = icmp eq ptr %4, null
@@ -503,26 +450,26 @@ define void @enzyme.journal_outcome(ptr %0, i64 %1) {
   %5 = getelementptr inbounds nuw i8, ptr %3, i64 136
   %6 = load i64, ptr %5, align 8
   %7 = getelementptr inbounds nuw i8, ptr %3, i64 144
-  %8 = load i64, ptr %7, align 8
+  %8 = load i64, ptr %7, align 16
   %9 = add i64 %6, %1
   %10 = icmp ugt i64 %9, %8
   br i1 %10, label %11, label %20
 11:
   %12 = shl i64 %9, 1
-  store i64 %12, ptr %7, align 8
+  store i64 %12, ptr %7, align 16
   %13 = call ptr @take(ptr %3, i64 %12)
   %.not32 = icmp eq i64 %6, 0
   br i1 %.not32, label %17, label %14
 14:
   %15 = getelementptr inbounds nuw i8, ptr %3, i64 128
-  %16 = load ptr, ptr %15, align 8
+  %16 = load ptr, ptr %15, align 64
   call void @llvm.memcpy.p0.p0.i64(ptr align 1 %13, ptr align 1 %16, i64 %6, i1 false)
   br label %17
 17:
   %18 = getelementptr inbounds nuw i8, ptr %3, i64 128
-  %19 = load ptr, ptr %18, align 8
+  %19 = load ptr, ptr %18, align 64
   call void @give_back(ptr %3, ptr %19, i64 %8)
-  store ptr %13, ptr %18, align 8
+  store ptr %13, ptr %18, align 64
   br label %20
 20:
   %21 = getelementptr inbounds nuw i8, ptr %3, i64 17
@@ -531,13 +478,13 @@ define void @enzyme.journal_outcome(ptr %0, i64 %1) {
   br i1 %23, label %24, label %28
 24:
   %25 = getelementptr inbounds nuw i8, ptr %3, i64 128
-  %26 = load ptr, ptr %25, align 8
+  %26 = load ptr, ptr %25, align 64
   %27 = getelementptr inbounds nuw i8, ptr %26, i64 %6
   call void @llvm.memcpy.p0.p0.i64(ptr nonnull align 1 %0, ptr align 1 %27, i64 %1, i1 false)
   br label %32
 28:
   %29 = getelementptr inbounds nuw i8, ptr %3, i64 128
-  %30 = load ptr, ptr %29, align 8
+  %30 = load ptr, ptr %29, align 64
   %31 = getelementptr inbounds nuw i8, ptr %30, i64 %6
   call void @llvm.memcpy.p0.p0.i64(ptr align 1 %31, ptr nonnull align 1 %0, i64 %1, i1 false)
   br label %32
@@ -573,17 +520,11 @@ define ptr @enzyme.journal_pointer(ptr %0) {
 define void @enzyme.journal_begin() {
   %1 = call i32 @pthread_once(ptr nonnull @key_once, ptr nonnull @create_key)
   %2 = load i32, ptr @journal_key, align 4
-  %3 = call ptr @enzyme.allocate(i64 160)
-  call void @llvm.memset.p0.i64(ptr noundef nonnull align 1 dereferenceable(160) %3, i8 0, i64 160, i1 false)
+  %3 = call ptr @enzyme.allocate(i64 256)
+  call void @llvm.memset.p0.i64(ptr noundef nonnull align 1 dereferenceable(256) %3, i8 0, i64 256, i1 false)
   %4 = call i32 @pthread_setspecific(i32 %2, ptr nonnull %3)
   ret void
 }
-declare i32 @pthread_once(ptr, ptr)
-define internal void @create_key() {
-  %1 = call i32 @pthread_key_create(ptr nonnull @journal_key, ptr null)
-  ret void
-}
-declare i32 @pthread_setspecific(i32, ptr)
 declare ptr @enzyme.allocate(i64)
 define void @enzyme.journal_mark() {
   %1 = call ptr @current()
@@ -593,9 +534,9 @@ define void @enzyme.journal_mark() {
 define internal void @open_epoch(ptr %0) {
   call void @close_epoch(ptr %0)
   %2 = call ptr @take(ptr %0, i64 40)
-  %3 = load ptr, ptr %0, align 8
+  %3 = load ptr, ptr %0, align 64
   %4 = getelementptr inbounds nuw i8, ptr %0, i64 112
-  %5 = load i64, ptr %4, align 8
+  %5 = load i64, ptr %4, align 16
   %6 = getelementptr inbounds nuw i8, ptr %0, i64 136
   %7 = load i64, ptr %6, align 8
   store ptr %3, ptr %2, align 8
@@ -607,12 +548,12 @@ define internal void @open_epoch(ptr %0) {
   store i64 %5, ptr %.sroa.4.0..sroa_idx, align 8
   %.sroa.5.0..sroa_idx = getelementptr inbounds nuw i8, ptr %2, i64 32
   store i64 %7, ptr %.sroa.5.0..sroa_idx, align 8
-  store ptr %2, ptr %0, align 8
-  %8 = load i64, ptr %4, align 8
+  store ptr %2, ptr %0, align 64
+  %8 = load i64, ptr %4, align 16
   %9 = getelementptr inbounds nuw i8, ptr %0, i64 120
   store i64 %8, ptr %9, align 8
   %10 = getelementptr inbounds nuw i8, ptr %0, i64 16
-  store i8 1, ptr %10, align 8
+  store i8 1, ptr %10, align 16
   ret void
 }
 define void @enzyme.journal_turn() {
@@ -627,7 +568,7 @@ define void @enzyme.journal_turn() {
   %7 = load i64, ptr %6, align 8
   call void @open_epoch(ptr %1)
   %8 = getelementptr inbounds nuw i8, ptr %1, i64 96
-  %9 = load ptr, ptr %8, align 8
+  %9 = load ptr, ptr %8, align 32
   br label %10
 10:
   %.049 = phi ptr [ %9, %5 ], [ %13, %24 ]
@@ -679,7 +620,7 @@ define void @enzyme.journal_turn() {
   %39 = add i64 %.047, 1
   br label %25
 40:
-  %41 = load ptr, ptr %1, align 8
+  %41 = load ptr, ptr %1, align 64
   br label %42
 42:
   %.045.in = phi ptr [ %41, %40 ], [ %.045, %45 ]
@@ -712,14 +653,103 @@ define void @enzyme.journal_turn() {
   br label %48
 56:
   call void @close_epoch(ptr nonnull %1)
-  %57 = load ptr, ptr %1, align 8
+  %57 = load ptr, ptr %1, align 64
   %58 = getelementptr inbounds nuw i8, ptr %1, i64 8
   store ptr %57, ptr %58, align 8
   %59 = load ptr, ptr %57, align 8
-  store ptr %59, ptr %1, align 8
+  store ptr %59, ptr %1, align 64
   store i64 %7, ptr %6, align 8
   br label %60
 60:
+  ret void
+}
+define internal void @cover(ptr %0, ptr %1, i64 %2, i1 %3) #4 {
+  %5 = getelementptr inbounds nuw i8, ptr %1, i64 %2
+  br label %6
+6:
+  %.056 = phi ptr [ %1, %4 ], [ %53, %50 ]
+  %.054 = phi ptr [ null, %4 ], [ %.155, %50 ]
+  %.050 = phi i64 [ 0, %4 ], [ %.151, %50 ]
+  %.0 = phi ptr [ %1, %4 ], [ %.1, %50 ]
+  %7 = icmp ult ptr %.056, %5
+  br i1 %7, label %8, label %54
+8:
+  %9 = ptrtoint ptr %.056 to i64
+  %.not57 = icmp eq ptr %.054, null
+  %10 = and i64 %9, 4095
+  %11 = icmp eq i64 %10, 0
+  %or.cond = or i1 %.not57, %11
+  br i1 %or.cond, label %12, label %14
+12:
+  %13 = call ptr @page_of(ptr %0, i64 %9)
+  br label %14
+14:
+  %.155 = phi ptr [ %13, %12 ], [ %.054, %8 ]
+  %15 = and i64 %9, 63
+  %16 = sub nuw nsw i64 64, %15
+  %17 = ptrtoint ptr %5 to i64
+  %18 = sub i64 %17, %9
+  %19 = call i64 @llvm.umin.i64(i64 %16, i64 %18)
+  %20 = getelementptr inbounds nuw i8, ptr %.155, i64 16
+  %21 = lshr i64 %9, 6
+  %22 = and i64 %21, 63
+  %23 = getelementptr inbounds nuw i64, ptr %20, i64 %22
+  %24 = sub nsw i64 64, %19
+  %25 = lshr i64 -1, %24
+  %26 = shl i64 %25, %15
+  br i1 %3, label %27, label %31
+27:
+  %28 = load i64, ptr %23, align 8
+  %29 = xor i64 %28, -1
+  %30 = and i64 %26, %29
+  br label %31
+31:
+  %32 = phi i64 [ %30, %27 ], [ 0, %14 ]
+  br label %33
+33:
+  %.053 = phi i64 [ %32, %31 ], [ %49, %45 ]
+  %.151 = phi i64 [ %.050, %31 ], [ %46, %45 ]
+  %.1 = phi ptr [ %.0, %31 ], [ %.2, %45 ]
+  %.not58 = icmp eq i64 %.053, 0
+  br i1 %.not58, label %50, label %34
+34:
+  %35 = call range(i64 0, 65) i64 @llvm.cttz.i64(i64 %.053, i1 true)
+  %36 = lshr exact i64 %.053, %35
+  %37 = xor i64 %36, -1
+  %38 = call range(i64 0, 65) i64 @llvm.cttz.i64(i64 %37, i1 false)
+  %39 = getelementptr inbounds nuw i8, ptr %.1, i64 %.151
+  %40 = sub nsw i64 0, %15
+  %41 = getelementptr inbounds i8, ptr %.056, i64 %40
+  %42 = getelementptr inbounds nuw i8, ptr %41, i64 %35
+  %.not59 = icmp eq ptr %39, %42
+  br i1 %.not59, label %45, label %43
+43:
+  %.not60 = icmp eq i64 %.151, 0
+  br i1 %.not60, label %45, label %44
+44:
+  call void @save(ptr %0, ptr %.1, i64 %.151)
+  br label %45
+45:
+  %.252 = phi i64 [ %.151, %34 ], [ 0, %44 ], [ 0, %43 ]
+  %.2 = phi ptr [ %.1, %34 ], [ %42, %44 ], [ %42, %43 ]
+  %46 = add i64 %.252, %38
+  %47 = shl nuw i64 1, %35
+  %48 = add i64 %.053, %47
+  %49 = and i64 %.053, %48
+  br label %33
+50:
+  %51 = load i64, ptr %23, align 8
+  %52 = or i64 %51, %26
+  store i64 %52, ptr %23, align 8
+  %53 = getelementptr inbounds nuw i8, ptr %.056, i64 %19
+  br label %6
+54:
+  %.not = icmp eq i64 %.050, 0
+  br i1 %.not, label %56, label %55
+55:
+  call void @save(ptr %0, ptr %.0, i64 %.050)
+  br label %56
+56:
   ret void
 }
 define internal ptr @first_run(ptr %0) #1 {
@@ -748,19 +778,19 @@ define internal void @close_epoch(ptr %0) {
   br label %4
 7:
   %8 = getelementptr inbounds nuw i8, ptr %0, i64 16
-  store i8 0, ptr %8, align 8
+  store i8 0, ptr %8, align 16
   ret void
 }
 define void @enzyme.journal_rewind() {
   %1 = call ptr @current()
-  %2 = load ptr, ptr %1, align 8
+  %2 = load ptr, ptr %1, align 64
   call void @close_epoch(ptr nonnull %1)
   %3 = load ptr, ptr %2, align 8
-  store ptr %3, ptr %1, align 8
+  store ptr %3, ptr %1, align 64
   %4 = getelementptr inbounds nuw i8, ptr %2, i64 24
   %5 = load i64, ptr %4, align 8
   %6 = getelementptr inbounds nuw i8, ptr %1, i64 112
-  store i64 %5, ptr %6, align 8
+  store i64 %5, ptr %6, align 16
   %7 = getelementptr inbounds nuw i8, ptr %1, i64 120
   store i64 %5, ptr %7, align 8
   %8 = getelementptr inbounds nuw i8, ptr %2, i64 32
@@ -771,25 +801,25 @@ define void @enzyme.journal_rewind() {
   br label %11
 11:
   %12 = getelementptr inbounds nuw i8, ptr %1, i64 96
-  %13 = load ptr, ptr %12, align 8
+  %13 = load ptr, ptr %12, align 32
   %.not = icmp eq ptr %13, null
   br i1 %.not, label %.critedge, label %14
 14:
   %15 = getelementptr inbounds nuw i8, ptr %13, i64 32
   %16 = load i64, ptr %15, align 8
-  %17 = load i64, ptr %6, align 8
+  %17 = load i64, ptr %6, align 16
   %18 = icmp uge i64 %16, %17
   br i1 %18, label %19, label %.critedge
 19:
-  %20 = load ptr, ptr %12, align 8
+  %20 = load ptr, ptr %12, align 32
   call void @deallocate(ptr %20)
-  %21 = load ptr, ptr %12, align 8
+  %21 = load ptr, ptr %12, align 32
   call void @forget(ptr nonnull %1, ptr %21)
   br label %11
 .critedge:
   ret void
 }
-define internal void @end_epoch(ptr %0, ptr %1, i1 %2) #2 {
+define internal void @end_epoch(ptr %0, ptr %1, i1 %2) #4 {
   %4 = getelementptr inbounds nuw i8, ptr %1, i64 8
   %5 = load ptr, ptr %4, align 8
   br label %6
@@ -846,7 +876,7 @@ define void @enzyme.journal_end() {
   %2 = getelementptr inbounds nuw i8, ptr %1, i64 8
   %3 = load ptr, ptr %2, align 8
   call void @end_epoch(ptr %1, ptr %3, i1 true)
-  %4 = load ptr, ptr %1, align 8
+  %4 = load ptr, ptr %1, align 64
   br label %5
 5:
   %.0 = phi ptr [ %4, %0 ], [ %7, %6 ]
@@ -858,12 +888,12 @@ define void @enzyme.journal_end() {
   br label %5
 8:
   %9 = getelementptr inbounds nuw i8, ptr %1, i64 96
-  %10 = load ptr, ptr %9, align 8
+  %10 = load ptr, ptr %9, align 32
   %.not30 = icmp eq ptr %10, null
   br i1 %.not30, label %13, label %11
 11:
   call void @deallocate(ptr nonnull %10)
-  %12 = load ptr, ptr %9, align 8
+  %12 = load ptr, ptr %9, align 32
   call void @forget(ptr nonnull %1, ptr %12)
   br label %8
 13:
@@ -896,7 +926,7 @@ define void @enzyme.journal_end() {
   %27 = getelementptr inbounds nuw i8, ptr %1, i64 48
   %28 = call ptr @drain(ptr nonnull %1, ptr nonnull %27)
   %29 = getelementptr inbounds nuw i8, ptr %1, i64 128
-  %30 = load ptr, ptr %29, align 8
+  %30 = load ptr, ptr %29, align 64
   call void @enzyme.free(ptr %30)
   call void @enzyme.free(ptr nonnull %1)
   %31 = load i32, ptr @journal_key, align 4
@@ -948,7 +978,7 @@ define i64 @enzyme.journal_growth() {
 }
 define i64 @enzyme.journal_checkpoint_size() {
   %1 = call ptr @current()
-  %2 = load ptr, ptr %1, align 8
+  %2 = load ptr, ptr %1, align 64
   %3 = getelementptr inbounds nuw i8, ptr %2, i64 16
   %4 = load i64, ptr %3, align 8
   %5 = add i64 %4, 40
@@ -981,7 +1011,31 @@ define i64 @enzyme.journal_checkpoint_size() {
 .critedge:
   ret i64 %.09
 }
+declare i32 @pthread_mutex_lock(ptr)
+declare i32 @pthread_mutex_unlock(ptr)
 declare ptr @pthread_getspecific(i32) #1
+declare i32 @pthread_key_create(ptr, ptr)
+declare i64 @llvm.umax.i64(i64, i64) #5
+define internal void @link_entry(ptr %0, ptr %1) {
+  %3 = getelementptr inbounds nuw i8, ptr %1, i64 8
+  %4 = load i64, ptr %3, align 8
+  %5 = call ptr @bucket_of(ptr %0, i64 %4)
+  %6 = load ptr, ptr %5, align 8
+  store ptr %6, ptr %1, align 8
+  store ptr %1, ptr %5, align 8
+  ret void
+}
+define internal ptr @bucket_of(ptr %0, i64 %1) #1 {
+  %3 = load ptr, ptr %0, align 8
+  %4 = mul i64 %1, -7046029254386353131
+  %5 = lshr i64 %4, 32
+  %6 = getelementptr inbounds nuw i8, ptr %0, i64 8
+  %7 = load i64, ptr %6, align 8
+  %8 = add i64 %7, -1
+  %9 = and i64 %5, %8
+  %10 = getelementptr inbounds nuw ptr, ptr %3, i64 %9
+  ret ptr %10
+}
 define internal ptr @page_of(ptr %0, i64 %1) {
   %3 = getelementptr inbounds nuw i8, ptr %0, i64 24
   %4 = lshr i64 %1, 12
@@ -998,8 +1052,8 @@ define internal ptr @page_of(ptr %0, i64 %1) {
 }
 declare i64 @llvm.umin.i64(i64, i64) #5
 declare i64 @llvm.cttz.i64(i64, i1 immarg) #6
-define internal void @save(ptr %0, ptr %1, i64 %2) #2 {
-  %4 = load ptr, ptr %0, align 8
+define internal void @save(ptr %0, ptr %1, i64 %2) #4 {
+  %4 = load ptr, ptr %0, align 64
   %5 = getelementptr inbounds nuw i8, ptr %4, i64 8
   %6 = load ptr, ptr %5, align 8
   %.not = icmp eq ptr %6, null
@@ -1089,32 +1143,10 @@ define internal i64 @padded(i64 %0) #1 {
   %3 = and i64 %2, -8
   ret i64 %3
 }
-declare i64 @llvm.umax.i64(i64, i64) #5
-define internal void @link_entry(ptr %0, ptr %1) {
-  %3 = getelementptr inbounds nuw i8, ptr %1, i64 8
-  %4 = load i64, ptr %3, align 8
-  %5 = call ptr @bucket_of(ptr %0, i64 %4)
-  %6 = load ptr, ptr %5, align 8
-  store ptr %6, ptr %1, align 8
-  store ptr %1, ptr %5, align 8
-  ret void
-}
-define internal ptr @bucket_of(ptr %0, i64 %1) #1 {
-  %3 = load ptr, ptr %0, align 8
-  %4 = mul i64 %1, -7046029254386353131
-  %5 = lshr i64 %4, 32
-  %6 = getelementptr inbounds nuw i8, ptr %0, i64 8
-  %7 = load i64, ptr %6, align 8
-  %8 = add i64 %7, -1
-  %9 = and i64 %5, %8
-  %10 = getelementptr inbounds nuw ptr, ptr %3, i64 %9
-  ret ptr %10
-}
-declare i32 @pthread_key_create(ptr, ptr)
 attributes #1 = { nounwind }
-attributes #2 = { noinline }
-attributes #3 = { nocallback nofree nounwind willreturn memory(argmem: write) }
-attributes #4 = { nocallback nofree nounwind willreturn memory(argmem: readwrite) }
+attributes #2 = { nocallback nofree nounwind willreturn memory(argmem: write) }
+attributes #3 = { nocallback nofree nounwind willreturn memory(argmem: readwrite) }
+attributes #4 = { noinline }
 attributes #5 = { nocallback nocreateundeforpoison nofree nosync nounwind speculatable willreturn memory(none) }
 attributes #6 = { nocallback nofree nosync nounwind speculatable willreturn memory(none) }
 attributes #7 = { nounwind }

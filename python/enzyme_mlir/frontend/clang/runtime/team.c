@@ -2,7 +2,7 @@
 
 #include "team.h"
 
-void free(void *);
+void *malloc(__SIZE_TYPE__), free(void *);
 int omp_get_max_threads(void), omp_get_thread_limit(void), omp_get_num_threads(void), omp_get_thread_num(void);
 int omp_get_active_level(void), omp_get_max_active_levels(void);
 int __kmpc_global_thread_num(const void *);
@@ -46,12 +46,25 @@ static void observe(void *event) { if (__tsan_acquire) __tsan_acquire(event); }
 
 __attribute__((weak, visibility("hidden"))) _Thread_local void *unwinding_scope __asm__("enzyme.scope");
 
+/* These parts of the run-time system keep state for the calling thread. A derivative may be linked without them. */
+#define OPTIONAL(name) __asm__("enzyme." #name) __attribute__((weak))
+void *own_journal(void) OPTIONAL(journal_own);
+void *visit_journal(void *) OPTIONAL(journal_visit);
+void leave_journal(void *) OPTIONAL(journal_leave);
+void *branch_watches(void) OPTIONAL(watch_branch);
+void *use_watches(void *) OPTIONAL(watch_use);
+void merge_watches(void *) OPTIONAL(watch_merge);
+
 /* No exception leaves a region, so `unwinding.c` has no duties meanwhile. */
 static void run_every(long stride, long first, Team *team, Claim *claim) {
   void *outer_scope = unwinding_scope;
   Claim *outer_claim = own_claim;
   unwinding_scope = 0, own_claim = claim;
-  for (long number = first; number < team->size; number += stride) team->share(team->context, number);
+  for (long number = first; number < team->size; number += stride) {
+    void *outer_watches = team->watches ? use_watches(team->watches[number]) : 0;
+    team->share(team->context, number);
+    if (team->watches) use_watches(outer_watches);
+  }
   unwinding_scope = outer_scope, own_claim = outer_claim;
 }
 
@@ -59,7 +72,9 @@ static void run_every(long stride, long first, Team *team, Claim *claim) {
 static void work(int *name, int *number, Team *team) {
   observe(&team->start);
   Claim claim = {team};
+  void *own = team->journal ? visit_journal(team->journal) : 0;
   run_every(omp_get_num_threads(), omp_get_thread_num(), team, &claim);
+  if (team->journal) leave_journal(own);
   free(claim.ranges);
   announce(&team->end);
 }
@@ -68,8 +83,14 @@ static void work(int *name, int *number, Team *team) {
 void run_team(Share *share, void *context, long size) {
   Team team = {share, context, size};
   if (size <= 1) return run_every(1, 0, &team, 0);
+  team.journal = own_journal ? own_journal() : 0;
+  if (branch_watches && !(team.watches = malloc(size * sizeof(void *))))
+    fail("error: cannot allocate the memory for a derivative");
+  for (long number = 0; team.watches && number < size; number++) team.watches[number] = branch_watches();
   announce(&team.start);
   __kmpc_push_num_threads(&nowhere, __kmpc_global_thread_num(&nowhere), size);
   __kmpc_fork_call(&nowhere, 1, work, &team);
   observe(&team.end);
+  for (long number = 0; team.watches && number < size; number++) merge_watches(team.watches[number]);
+  free(team.watches);
 }

@@ -8,6 +8,8 @@ typedef struct {
   Share *share;
   void *context;
   long size;
+  void *journal;   /* That of the calling thread. */
+  void **watches;  /* For each share. */
   Claim *oldest;   /* The claims that its threads hold or wait for. */
   long mutex[8];   /* A `pthread_mutex_t`, for those. */
   char start, end; /* Their addresses stand for these events. */

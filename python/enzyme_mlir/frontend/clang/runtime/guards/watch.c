@@ -19,14 +19,19 @@ typedef struct {
   void *tree;
 } Set;
 
-typedef struct { Set sets[KINDS][2]; long is_open, met; } Watch;
+/* A thread of a team has watches of its own, each a branch of one that stands still until the team has finished. */
+typedef struct Watch { Set sets[KINDS][2]; long is_open, met; const struct Watch *trunk; } Watch;
 
-static _Thread_local Watch watches[DEPTHS];
+static _Thread_local Watch own_watches[DEPTHS], *branches;
+#define watches (branches ? branches : own_watches)
 
 _Noreturn void fail(const char *) __asm__("enzyme.fail");
 void begin(long depth) __asm__("enzyme.watch_begin");
 void note(long depth, long kind, long is_read, const char *pointer, long start, long stop) __asm__("enzyme.watch_note");
 long end(long depth) __asm__("enzyme.watch_end");
+void *branch(void) __asm__("enzyme.watch_branch");
+void *use(void *) __asm__("enzyme.watch_use");
+void merge(void *) __asm__("enzyme.watch_merge");
 
 static int overlap(Range one, Range other) { return one.start < other.stop && other.start < one.stop; }
 
@@ -84,14 +89,15 @@ static void empty(Watch *watch) {
 void begin(long depth) {
   Watch *watch = &watches[depth];
   if (watch->is_open) empty(watch); /* An exception has left it. */
-  watch->is_open = 1, watch->met = 0;
+  watch->is_open = 1, watch->met = 0, watch->trunk = 0;
 }
 
 void note(long depth, long kind, long is_read, const char *pointer, long start, long stop) {
   Watch *watch = &watches[depth];
   if (!watch->is_open || start >= stop) return;
   Range range = {(uintptr_t)pointer + start, (uintptr_t)pointer + stop};
-  if ((is_read || kind == IN_EITHER_ORDER) && meets(&watch->sets[kind][!is_read], range)) watch->met |= 1 << kind;
+  for (const Watch *each = watch; each && (is_read || kind == IN_EITHER_ORDER); each = each->trunk)
+    if (meets(&each->sets[kind][!is_read], range)) watch->met |= 1 << kind;
   if (!is_read || kind == IN_EITHER_ORDER) add(&watch->sets[kind][is_read], (uintptr_t)pointer, range);
 }
 
@@ -101,4 +107,43 @@ long end(long depth) {
   empty(watch);
   watch->is_open = 0;
   return watch->met;
+}
+
+/* Branches of the calling thread's watches. */
+void *branch(void) {
+  Watch *made = calloc(DEPTHS, sizeof *made);
+  if (!made) fail("error: cannot allocate the memory to check a derivative");
+  for (int depth = 0; depth < DEPTHS; depth++)
+    if (watches[depth].is_open) made[depth].is_open = 1, made[depth].trunk = &watches[depth];
+  return made;
+}
+
+/* Returns what the thread used before. */
+void *use(void *made) {
+  Watch *before = branches;
+  branches = made;
+  return before;
+}
+
+/* Tell the calling thread's watches what their branches have seen, and free those. */
+void merge(void *made) {
+  for (int depth = 0; depth < DEPTHS; depth++) {
+    Watch *watch = (Watch *)made + depth;
+    if (watch->trunk) watches[depth].met |= watch->met;
+    for (int kind = 0; kind < KINDS && watch->trunk; kind++)
+      for (int is_read = 0; is_read < 2; is_read++) {
+        Set *set = &watch->sets[kind][is_read];
+        for (unsigned at = 0; at < RECENT && at < set->count; at++) {
+          uintptr_t pointer = set->pointers[at];
+          note(depth, kind, is_read, (char *)pointer, set->recent[at].start - pointer, set->recent[at].stop - pointer);
+        }
+        while (set->tree) {
+          Range *root = *(Range **)set->tree;
+          note(depth, kind, is_read, (char *)root->start, 0, root->stop - root->start);
+          tdelete(root, &set->tree, order), free(root);
+        }
+      }
+    empty(watch);
+  }
+  free(made);
 }
