@@ -1,4 +1,4 @@
-/* Small tapes are kept for the next call, by whichever thread releases them, and only until that thread ends. */
+/* Small and middling tapes are kept for the next call, by whichever thread releases them, and only until that thread ends. */
 
 #include <enzyme.h>
 #include <malloc.h>
@@ -39,6 +39,20 @@ static void *second_halves(void *sum) {
   return 0;
 }
 
+/* Tapes of many sizes, from 4 KB to 5 MB, that are all in use at once. */
+static double stages(double x) {
+  for (int n = 500; n < 700000; n += n / 2)
+    for (int i = 0; i < n; i++) x -= 1e-7 * x * x;
+  return x;
+}
+
+static void *twice(void *unused) {
+  double slope = __enzyme_autodiff((void *)stages, 0.5);
+  long first = mallocs;
+  EQUAL(__enzyme_autodiff((void *)stages, 0.5), slope), EQUAL(mallocs < first + 3, 1), NEAR(slope, SLOPE(stages, 0.5));
+  return 0;
+}
+
 static void on_a_thread(void *(*work)(void *), void *argument) {
   pthread_t thread;
   pthread_create(&thread, 0, work, argument), pthread_join(thread, 0);
@@ -57,5 +71,10 @@ int main(void) {
     EQUAL(sum, (TAPES + 1) * slope);
   }
   EQUAL(held() < before + 2000, 1);
+
+  on_a_thread(twice, 0);
+  before = held() + mallinfo2().hblkhd;
+  on_a_thread(twice, 0);
+  EQUAL(held() + mallinfo2().hblkhd < before + 2000, 1);
   return report();
 }

@@ -3,39 +3,82 @@
    Small blocks come and go by the thousand, so each thread has a list of spare ones for each size. A block belongs to no
    thread: it joins the lists of the one that releases it, as when the two halves of split mode run on two threads.
 
-   Fresh pages cost more than filling them, and the C library gives large blocks back to the system at once. So a few of
-   those are kept too, and any thread may use them. A stack that grows large takes the largest, which is most often
-   the one that it ended with last time. */
+   Fresh pages cost more than filling them. A long program has hundreds of middling tapes, so these have lists too, for
+   eight sizes in each doubling. They are cut from chunks that grow, until those are worth huge pages.
+
+   The C library gives large blocks back to the system at once. So a few of those are kept too, and any thread may use
+   them. A stack that grows large takes the largest, which is most often the one that it ended with last time. */
 
 #include "blocks.h"
 
-enum { STEP = 32, LARGEST_SMALL = 4 << 10, SPARE_BYTES = 64 << 20 };
+enum { STEP = 32, LARGEST_SMALL = 4 << 10, SPARE_BYTES = 256 << 20 };
+enum { LARGEST_MIDDLING = 4 << 20, LISTS = LARGEST_SMALL / STEP + 1 + 8 * 10 };
+enum { LARGEST_CHUNK = 32 << 20, WORTH_HUGE_PAGES = 8 << 20, PAGE = 4 << 10, MADV_HUGEPAGE = 14 };
 enum { SLOTS = 8, SMALLEST_KEPT = 64 << 10, LARGEST_KEPT = 128 << 20 };
 enum { OVERHEAD = sizeof(Header) + ALIGNMENT - _Alignof(Header) };
 
 void *malloc(size_t), free(void *);
+int madvise(void *, size_t, int);
 int atexit(void (*)(void)), pthread_once(int *, void (*)(void));
 int pthread_key_create(unsigned *, void (*)(void *)), pthread_key_delete(unsigned);
 int pthread_setspecific(unsigned, const void *);
 ALLOCATOR void *allocate_lasting(size_t) __asm__("enzyme.allocate_lasting");
 __attribute__((noinline)) void *enlarge(void *, size_t used, size_t size) __asm__("enzyme.enlarge");
 
-/* Small blocks. */
+/* Chunks. What `malloc` gives starts with the number of its users: its blocks, and a thread that may cut more. */
+
+typedef _Atomic size_t Chunk;
+
+static Chunk *new_chunk(size_t size) {
+  Chunk *chunk = malloc(sizeof *chunk + size); /* `aligned_alloc` takes several times as long. */
+  if (!chunk) fail("error: cannot allocate the memory for a tape or a working array");
+  if (size >= WORTH_HUGE_PAGES) madvise(__builtin_align_up((char *)chunk, PAGE), size - PAGE, MADV_HUGEPAGE);
+  __c11_atomic_init(chunk, 1);
+  return chunk;
+}
+
+static void leave(Chunk *chunk) {
+  if (chunk && (*chunk == 1 || --*chunk == 0)) free((void *)chunk);
+}
+
+static Header *place(Chunk *chunk, size_t offset, size_t size) {
+  Header *block = (Header *)__builtin_align_up((char *)(chunk + 1) + offset + sizeof *block, ALIGNMENT) - 1;
+  *block = (Header){.start = (void *)chunk, .capacity = size};
+  return block;
+}
+
+/* Small and middling blocks. */
 
 static _Thread_local struct {
-  Link *lists[LARGEST_SMALL / STEP + 1];
+  Link *lists[LISTS];
   size_t room; /* How many more bytes may wait. None may before `open_spares`, or once the thread ends. */
   _Bool was_opened;
+  Chunk *chunk; /* The one that middling blocks are cut from. */
+  size_t chunk_size, chunk_used, all_used;
 } spares;
+
+static int log_of_step(size_t middling) { return 60 - __builtin_clzl(middling - 1); }
+
+static size_t listed_size(size_t size) {
+  return __builtin_align_up(size, size <= LARGEST_SMALL ? STEP : (size_t)1 << log_of_step(size));
+}
+
+/* Null for a size that has none. */
+static Link **list_for(size_t size) {
+  if (size <= LARGEST_SMALL) return &spares.lists[size / STEP];
+  if (size > LARGEST_MIDDLING || size != listed_size(size)) return 0;
+  int doublings = log_of_step(size) - log_of_step(LARGEST_SMALL + 1);
+  return &spares.lists[LARGEST_SMALL / STEP + 8 * doublings + (size >> log_of_step(size)) - 8];
+}
 
 static unsigned thread_end;
 static _Bool has_thread_end;
 
 static void close_spares(void *unused) {
   spares.room = 0;
-  for (size_t size = 0; size <= LARGEST_SMALL; size += STEP)
-    for (Link **list = &spares.lists[size / STEP], *first; (first = *list);)
-      *list = first->next, free(((Header *)first)->start);
+  for (Link **list = spares.lists, *first; list != spares.lists + LISTS; list++)
+    while ((first = *list)) *list = first->next, leave(((Header *)first)->start);
+  leave(spares.chunk), spares.chunk = 0;
 }
 
 /* A thread may outlive the library that holds this code, and must not call into it then. */
@@ -60,7 +103,7 @@ static void keep(Header *block) {
     if (__c11_atomic_compare_exchange_strong(&idle[slot], &(Header *){0}, block, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
       return;
   Header *evicted = __c11_atomic_exchange(&idle[evictions++ % SLOTS], block, __ATOMIC_ACQ_REL);
-  if (evicted) free(evicted->start);
+  if (evicted) leave(evicted->start);
 }
 
 static Header *take_largest(size_t least) {
@@ -75,31 +118,40 @@ static Header *take_largest(size_t least) {
 
 /* The slow ways. */
 
+static Header *cut(size_t size) {
+  size_t needed = OVERHEAD + size;
+  if (!spares.chunk || spares.chunk_used + needed > spares.chunk_size) {
+    leave(spares.chunk);
+    spares.chunk_size = needed + (spares.all_used < LARGEST_CHUNK ? spares.all_used : LARGEST_CHUNK);
+    spares.chunk = new_chunk(spares.chunk_size), spares.chunk_used = 0;
+  }
+  Header *block = place(spares.chunk, spares.chunk_used, size);
+  ++*spares.chunk, spares.chunk_used += needed, spares.all_used += needed;
+  return block;
+}
+
 static __attribute__((noinline)) Header *obtain(size_t size) {
+  if (!spares.was_opened) open_spares();
+  /* A block that no list may take back would leave a hole in its chunk. */
+  if (size > LARGEST_SMALL && list_for(size) && spares.all_used + size < SPARE_BYTES && spares.room) return cut(size);
   for (int slot = 0; slot < SLOTS && size >= SMALLEST_KEPT; slot++) {
     Header *block = __c11_atomic_exchange(&idle[slot], 0, __ATOMIC_ACQUIRE);
     if (block && size <= block->capacity && block->capacity / 2 <= size) return block;
     if (block) keep(block);
   }
-  if (!spares.was_opened) open_spares();
-  char *start = malloc(OVERHEAD + size); /* `aligned_alloc` takes several times as long. */
-  if (!start) fail("error: cannot allocate the memory for a tape or a working array");
-  Header *block = (Header *)__builtin_align_up(start + sizeof *block, ALIGNMENT) - 1;
-  *block = (Header){.start = start, .capacity = size};
-  return block;
+  return place(new_chunk(OVERHEAD + size), 0, size);
 }
 
 static __attribute__((noinline)) void give_back(Header *block) {
   if (SMALLEST_KEPT <= block->capacity && block->capacity <= LARGEST_KEPT) keep(block);
-  else free(block->start);
+  else leave(block->start);
 }
 
 void *allocate(size_t size) {
-  if (size > LARGEST_SMALL) return obtain(size) + 1;
-  size = __builtin_align_up(size, STEP);
-  Link *first = spares.lists[size / STEP];
+  if (size > LARGEST_MIDDLING) return obtain(size) + 1;
+  Link **list = list_for(size = listed_size(size)), *first = *list;
   if (!first) return obtain(size) + 1;
-  spares.lists[size / STEP] = first->next, spares.room += OVERHEAD + size;
+  *list = first->next, spares.room += OVERHEAD + size;
   return (Header *)first + 1;
 }
 
@@ -111,19 +163,20 @@ void release(void *data) {
   Link *link = &block->link;
   if (link->previous) link->previous->next = link->next, link->next->previous = link->previous, link->previous = 0;
   size_t size = block->capacity;
-  if (size > LARGEST_SMALL || OVERHEAD + size > spares.room) return give_back(block);
-  link->next = spares.lists[size / STEP], spares.lists[size / STEP] = link, spares.room -= OVERHEAD + size;
+  Link **list = list_for(size);
+  if (!list || OVERHEAD + size > spares.room) return give_back(block);
+  link->next = *list, *list = link, spares.room -= OVERHEAD + size;
 }
 
 void *enlarge(void *data, size_t used, size_t size) {
   Header *old = (Header *)data - 1;
   if (size <= old->capacity) return data;
   Header *block = size >= SMALLEST_KEPT ? take_largest(size) : 0;
-  if (!block) block = (Header *)allocate(size) - 1;
+  if (!block) block = size >= SMALLEST_KEPT ? obtain(size | 1) : (Header *)allocate(size) - 1; /* Odd has no list. */
   __builtin_memcpy(block + 1, data, used);
   Link *link = &block->link;
   if (old->link.previous) *link = old->link, link->previous->next = link->next->previous = link, old->link.previous = 0;
-  if (old->capacity >= SMALLEST_KEPT) free(old->start); /* The next call will not want it either. */
+  if (!list_for(old->capacity)) leave(old->start); /* The next call will not want it either. */
   else release(data);
   return block + 1;
 }
