@@ -9,25 +9,30 @@ The array then stays where it is and its subscripts are understood, so the loop 
 tested once.
 
 By C's rules of aliasing, a store changes no value of another type. A loop that does not run may have no `s` to read.
+Once it reads one member of `s`, though, all are there, also those that it reads under a branch or after an `exit`.
 """
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from itertools import takewhile
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.analysis.aliases import allocation_of
 from enzyme_mlir.ir import build, llvm, queries, stand_ins
+from enzyme_mlir.ir.control import SEQUENTIAL
 from enzyme_mlir.ir.loops import Loop
 from enzyme_mlir.ir.passes.invariants import hoist_invariants
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.ir.traversal import body_of, find, walk
+from enzyme_mlir.ir.traversal import body_of, defining_op, find, is_defined_in, ops_in, walk
+from enzyme_mlir.prepare.uplift import uplift_loops
 from enzyme_mlir.raising.memory.byte_types import access_type
 
-_CHANGE_NOTHING = ("scf.for", "scf.if", "scf.yield", "memref.load", "memref.alloc", "memref.dealloc")
+_CHANGE_NOTHING = (*SEQUENTIAL, "scf.yield", "scf.condition", "memref.load", "memref.alloc", "memref.dealloc")
 # The names of types in clang's tags. They do not tell signed from unsigned.
 _INTEGERS, _FLOATS = ("bool", "_Bool", "short", "int", "long", "long long"), ("float", "double", "long double")
 _POINTERS, _POINTER = ("p1 ", "p2 ", "p3 ", "any p"), "any pointer"
@@ -45,8 +50,31 @@ def hoist_members(function: ir.Operation, symbols: Symbols) -> None:
         stored = {_type_of(op) for op in find(loop, "llvm.store")}
         return lambda op: op.name == "llvm.load" and _type_of(op) in {*_INTEGERS, _POINTER} - stored
 
+    def is_understood(op: ir.Operation) -> bool:
+        return bool(_type_of(op)) if op.name == "llvm.store" else _is_quiet(op)
+
     hoist_invariants(function)
-    _hoist(function, symbols, unchanged_by, lambda op: bool(_type_of(op)) if op.name == "llvm.store" else _is_quiet(op))
+    if [op for op in reversed(find(function, "scf.while")) if _hoist_bound(op, unchanged_by(op), is_understood)]:
+        uplift_loops(function)
+    _hoist(function, symbols, unchanged_by, is_understood)
+
+
+def _hoist_bound(
+    loop: ir.Operation, is_unchanged: Callable[[ir.Operation], bool], is_understood: Callable[[ir.Operation], bool]
+) -> bool:
+    """Take loads out of the test of a while loop, which runs at least once. The loop may then prove to be counted."""
+
+    def invariant() -> list[ir.Operation]:
+        reached = _surely_run(body_of(loop))
+        return [op for op in reached if is_unchanged(op) and not is_defined_in(op.operands[0], loop)]
+
+    if not invariant() or not all(map(is_understood, walk(loop))):
+        return False
+    while loads := invariant():
+        for load in loads:
+            load.move_before(loop)
+        hoist_invariants(loop)
+    return True
 
 
 def _hoist(
@@ -88,17 +116,50 @@ def _changes_no_pointer(op: ir.Operation) -> bool:
 
 
 def _is_quiet(op: ir.Operation) -> bool:
+    if op.name == "llvm.call" and (libc.called_by(op).only_prints or libc.called_by(op).stops_program):
+        return True
     return op.name in _CHANGE_NOTHING or (op.name == "llvm.load" and llvm.is_plain(op)) or queries.has_no_effects(op)
 
 
+def _surely_run(block: ir.Block) -> list[ir.Operation]:
+    """The ops before the first that may end the program."""
+
+    def goes_on(op: ir.Operation) -> bool:
+        calls = find(op, "llvm.call") if len(op.regions) or op.name == "llvm.call" else []
+        return not any(libc.called_by(call).stops_program for call in calls)
+
+    return list(takewhile(goes_on, ops_in(block)))
+
+
 def _invariant(loop: Loop, is_unchanged: Callable[[ir.Operation], bool]) -> list[ir.Operation]:
-    return [op for op in loop.ops if is_unchanged(op) and not loop.defines(op.operands[0])]
+    """The loads that may run before the loop, if it runs at all."""
+    sure = [op for op in _surely_run(loop.body) if op.name == "llvm.load" and not loop.defines(op.operands[0])]
+    structs = {_struct_read_by(load) for load in sure} - {None}
+    loads = (op for op in find(loop.op, "llvm.load") if is_unchanged(op))
+    return [load for load in loads if load in sure or _struct_read_by(load) in structs]
+
+
+def _struct_read_by(load: ir.Operation) -> tuple[ir.Value, ir.Type] | None:
+    """The address and the type of the outermost struct that the load reads a member of."""
+    found, pointer = None, load.operands[0]
+    while (op := defining_op(pointer)) is not None and op.name == "llvm.getelementptr" and len(op.operands) == 1:
+        pointer, type_ = op.operands[0], op.attributes["elem_type"].value
+        if not llvm.is_struct(type_) or llvm.indices_of(op)[0]:
+            return None
+        found = pointer, type_
+    return found
 
 
 def _move_out(loads: list[ir.Operation], loop: Loop, null: str) -> None:
+    def move_address(pointer: ir.Value) -> None:
+        if loop.defines(pointer):
+            move_address(pointer.owner.operands[0])
+            pointer.owner.move_before(loop.op)
+
     with ir.InsertionPoint(loop.op), loop.op.location:
         is_skipped, address = build.integer("xori", loop.runs(), 1), llvm.address_of(null)
         for load in loads:
+            move_address(load.operands[0])
             load.operands[0] = stand_ins.replace_if(is_skipped, address, load.operands[0])
             load.move_before(loop.op)
 
