@@ -21,7 +21,7 @@ from mlir import ir
 from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.frontend.clang.extraction import containers, definitions, hardening, math_state, unwinding, vtables
-from enzyme_mlir.frontend.clang.extraction.lowering import catching, variadics
+from enzyme_mlir.frontend.clang.extraction.lowering import borrowers, catching, variadics
 from enzyme_mlir.frontend.clang.extraction.types.signatures import Signatures
 from enzyme_mlir.frontend.clang.extraction.types.static_types import tag_copies, tag_payload
 from enzyme_mlir.frontend.clang.extraction.unpacking import add_twins
@@ -177,6 +177,7 @@ def import_reached(
     module.run_passes(f"strip-nonlinetable-debuginfo,{_INLINE}")
     if has_openmp:
         regions.settle(module, graph.reach(module, targets).defined, targets)
+    borrowers.inline_borrowers(module, lambda: graph.reach(module, targets).defined, _LOCALLY)
     _simplify(module, graph.reach(module, targets).defined)
 
     left = [each for each in graph.reach(module, targets).defined if llvm_ir.name_of(each) not in kept_apart]
