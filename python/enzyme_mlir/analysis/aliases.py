@@ -79,8 +79,15 @@ def _are_marked_apart(first: ir.Value, second: ir.Value) -> bool:
     return (len(tests) == 2 and tests[0] == tests[1]) or (len(groups) == 2 and groups[0] != groups[1])
 
 
+def _is_beyond_pointers(tape: ir.Value, other: ir.Value) -> bool:
+    op = defining_op(tape)
+    return op is not None and marks.NO_POINTERS.is_on(op) and not has_extent(other)
+
+
 def may_alias(first: ir.Value, second: ir.Value) -> bool:
     """False only if the two are sure to share no cell."""
+    if _is_beyond_pointers(first, second) or _is_beyond_pointers(second, first):
+        return False
     first, second = root_of(first, MEMREF_VIEWS), root_of(second, MEMREF_VIEWS)
     is_promised = _are_primal_and_shadow(first, second) or _are_marked_apart(first, second)
     return first == second or not (is_promised or _excludes(first, second) or _excludes(second, first))

@@ -6,6 +6,7 @@ which reads could be repeated. It stores nothing: that is decided when the rever
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -57,6 +58,8 @@ class FirstSweep(ForwardSweep):
         """Whether this memory may be written or freed between `op` and its reverse."""
         spans = self.task.graph.spans
         start = spans[op].stop if self._outermost_loop is None else spans[self._outermost_loop].start
+        if start >= self.task.keepable.get(memory, math.inf):
+            return False
         return self.task.memory.changes(memory, start, self.horizon, op)
 
     def copy(self, op: ir.Operation) -> ir.Operation:

@@ -18,6 +18,7 @@ from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import users_name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of
 from enzyme_mlir.tape.budget import budget_of
+from enzyme_mlir.tape.keeping import keepable_arrays
 
 if TYPE_CHECKING:
     from enzyme_mlir.autodiff.derivatives import Derivatives
@@ -81,6 +82,7 @@ class Task:
         overwritten = context.overwritten if context else range(len(graph.ports))
         self.memory = Memory(graph, self.symbols, exclusive, overwritten if signature.split else None)
         self._unneeded = self._unneeded_memory()
+        self.keepable = keepable_arrays(graph) if request.reverse and self.options.max_tape is None else {}
 
     def _promised_exclusive(self) -> list[int]:
         graph = self.graph

@@ -95,6 +95,8 @@ USERS_NAME = _mark("enzyme.name", Form.TEXT)
 """On a copy of a function: the name of the original."""
 SCRATCH = _mark("enzyme.scratch")
 """On a global that one derivative has to itself, and clears before it reads it."""
+NO_POINTERS = _mark("enzyme.no_pointers")
+"""On a `memref.alloc` that waits on the stack, and on a view of what is popped: no C pointer leads to this memory."""
 ONLY_DECLARED = _mark("enzyme.only_declared", Form.BOOLEAN)
 """On a call with a custom rule: the callee has no body. `rules/custom.py` sets and reads this and the next."""
 SHADOWED_ARGUMENTS = _mark("enzyme.shadowed_arguments", Form.OPERANDS)

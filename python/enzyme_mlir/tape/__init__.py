@@ -7,6 +7,7 @@ Planning, while a derivative is built:
     mincut        the minimum cut that decides it
     storage       where a stored value waits: in a slot, in an array or on the stack
     layouts       which element of an array belongs to which iteration
+    keeping       when a working array waits itself, in place of what was loaded from it
     decisions     the plan as plain data, for reports
 
 Checkpointing (`rules/checkpointing/` emits the loops):

@@ -27,6 +27,7 @@ from enzyme_mlir.interfaces.values import dynamic_axes
 from enzyme_mlir.ir import queries
 from enzyme_mlir.ir.traversal import has_uses, ops_in
 from enzyme_mlir.tape.decisions import Decision, Route
+from enzyme_mlir.tape.keeping import hand_over, is_plain_array
 from enzyme_mlir.tape.mincut import SINK, SOURCE, UNCUTTABLE, source_side
 from enzyme_mlir.tape.scopes import Scope, Scopes
 from enzyme_mlir.tape.storage import Storage, bytes_of
@@ -95,8 +96,11 @@ class _ScopePlanner:
         wanted = [(candidate, placeholder) for candidate, placeholder in needs if has_uses(placeholder)]
         stored, recomputed = self._choose([candidate for candidate, _ in wanted]) if wanted else ([], [])
         storage = Storage(self._scopes, scope, only_stack=not self._plan)
+        arrays = [each for each in stored if is_plain_array(each.value)]
         for candidate, restored in zip(stored, storage.carry([each.value for each in stored]), strict=True):
             candidate.again = restored
+        for candidate in arrays:
+            candidate.again = hand_over(candidate.value, candidate.again, scope.entry)
         with ir.InsertionPoint(scope.entry):
             for candidate in self._candidates.values():
                 if candidate.is_used and candidate.again is None:

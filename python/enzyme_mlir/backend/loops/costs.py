@@ -6,11 +6,13 @@ from mlir import ir
 
 from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.ir import marks
-from enzyme_mlir.ir.loops import Loop, is_loop
+from enzyme_mlir.ir.control import LOOPS
+from enzyme_mlir.ir.loops import Loop, is_loop, loop_ops
 from enzyme_mlir.ir.traversal import ancestors, defining_op, walk
 
 RAGGED_TRIPS = 8
 _TRIPS_BY_DEPTH = (256, 64, 24)
+_HEAVY_BODY = 100
 TRANSCENDENTAL = 30
 _FREE = ("arith.constant", "arith.index_cast", "arith.addi", "arith.subi", "memref.dim", "scf.yield")
 _SLOW = ("arith.divf", "math.sqrt", "math.rsqrt")
@@ -47,9 +49,14 @@ def known_trips(loop: Loop) -> int | None:
 
 
 def is_ragged(loop: Loop) -> bool:
-    """Whether its length is read from memory, as that of a sparse row is: short, and not to be predicted."""
-    sources = map(defining_op, span_of(loop).unknowns)
-    return any(op is not None and op.parent.name != "func.func" and _reads(op, 4) for op in sources)
+    """Whether its length is read from memory, as that of a sparse row is: short, and not to be predicted.
+
+    A length that is read once for the whole nest is no such length. Nor does it count in a loop with a heavy body,
+    which more likely runs over a part of a mesh.
+    """
+    sources = (op for op in map(defining_op, span_of(loop).unknowns) if op is not None and _reads(op, 4))
+    is_read_often = any(outer.name in LOOPS for op in sources for outer in ancestors(op))
+    return is_read_often and (len(loop_ops(loop.op)) > 1 or sum(map(price, walk(loop.op))) < _HEAVY_BODY)
 
 
 def _reads(op: ir.Operation | None, depth: int) -> bool:
