@@ -22,9 +22,11 @@ from enzyme_mlir.prepare.kernels.bodies import simplify_bodies
 from enzyme_mlir.prepare.kernels.halving import count_halving_loops
 from enzyme_mlir.prepare.kernels.launches import inline_kernels
 from enzyme_mlir.prepare.kernels.staging import sink_staging_buffers
+from enzyme_mlir.prepare.local_arrays.fusing import fuse_chains
 from enzyme_mlir.prepare.local_arrays.invariant_loads import hoist_scratch_loads
 from enzyme_mlir.prepare.local_arrays.privatising import privatise_scratch
 from enzyme_mlir.prepare.local_arrays.scalars import replace_small_arrays
+from enzyme_mlir.prepare.local_arrays.uses import erase_unread_arrays
 from enzyme_mlir.prepare.lowerings import lower_ops
 from enzyme_mlir.prepare.marked_loops import keeping_marks, refuse_stray_marks, shape_for_checkpoints
 from enzyme_mlir.prepare.nulls import separate_nulls
@@ -134,7 +136,7 @@ class PreparedCopies:
 
 def _save_tape(function: ir.Operation) -> None:
     """The steps that no rule depends on. They only make a derivative cheaper."""
-    for step in (solve_all_inductions, replace_small_arrays, privatise_scratch):
+    for step in (solve_all_inductions, replace_small_arrays, fuse_chains, privatise_scratch, erase_unread_arrays):
         if step(function):
             run_passes(function, "canonicalize,cse", DifferentiationError)
     hoist_scratch_loads(function)

@@ -94,6 +94,66 @@ static double small(const double *x, int n, int d) {
   return sum;
 }
 
+// A chain of loops over working arrays. The last reads a neighbour, and so must wait for the others.
+static double chain(const double *x, int n, int d) {
+  std::vector<double> a(n), b(n), c(n), e(n);
+  for (int round = 0; round < 2; round++) {
+    for (int i = 0; i < n; i++) a[i] = x[(i * 2) % n] + c[i];
+    if (d)
+      for (int i = 0; i < n; i++)
+        if (x[(i * 2) % n] < 0) a[i] = b[i];
+    for (int i = 0; i < n; i++) b[i] = sin(a[i]) * x[i];
+    for (int i = 0; i < n; i++)
+      if (b[i] > -0.1) c[i] = a[i] * b[i];
+    for (int i = 0; i < n; i++) e[i] += c[n - 1 - i] * a[i];
+  }
+  double sum = 0;
+  for (int i = 0; i < n; i++) sum += e[i] * e[i];
+  return sum;
+}
+
+// The callee's first array waits for the reverse sweep. Its second is overwritten, and must not.
+__attribute__((noinline)) static double callee(const double *x, int n, int d) {
+  double sum = 0;
+  if (d) {
+    std::vector<double> a(n), b(n);
+    for (int i = 0; i < n; i++) a[i] = b[i] = x[i] + d;
+    for (int i = 0; i < n; i++) sum += sin(a[i]) * b[n - 1 - i] * b[i];
+    for (int i = 0; i < n; i++) b[i] = sum;
+    sum *= b[d];
+  }
+  return sum;
+}
+
+static double calls(const double *x, int n, int d) {
+  double sum = 0;
+  for (int i = 0; i < 3; i++) sum += sin(callee(x + i, n - i, d) / 100);
+  return sum;
+}
+
+// Members are read after a check that may end the program, and under a branch.
+struct Mesh {
+  int count;
+  const double *values, *weights;
+};
+
+__attribute__((noinline)) static double walk(const Mesh &mesh, const Mesh *other) {
+  double sum = 0;
+  for (int i = 0; i < mesh.count; i++) {
+    if (mesh.values[i] > 5) exit(1);
+    if (mesh.values[i] > 4) fprintf(stderr, "large\n");
+    if (mesh.weights && i % 2) sum += mesh.weights[i] * sum;
+    if (other) sum += other->values[i] * sum;
+    sum += mesh.values[i];
+  }
+  return sum;
+}
+
+static double members(const double *x, int n, int d) {
+  Mesh mesh = {n - 1, x, d ? x + 1 : nullptr};
+  return walk(mesh, d > 1 ? &mesh : nullptr);
+}
+
 template <double f(const double *, int, int)> static void test() {
   for (int d : {0, 1, 4}) {
     double x[N], dx[N] = {};
@@ -111,5 +171,6 @@ template <double f(const double *, int, int)> static void test() {
 
 int main() {
   test<packed>(), test<partly>(), test<rows>(), test<sometimes>(), test<shrinking>(), test<kept>(), test<small>();
+  test<chain>(), test<calls>(), test<members>();
   return report();
 }

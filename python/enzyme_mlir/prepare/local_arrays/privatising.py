@@ -30,7 +30,7 @@ from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import attributes_of
 from enzyme_mlir.ir.loops import Loop, is_loop
-from enzyme_mlir.ir.traversal import blocks_in, users_of
+from enzyme_mlir.ir.traversal import blocks_in
 from enzyme_mlir.prepare.local_arrays.uses import LocalArray, local_arrays
 
 _SMALL = 64
@@ -53,9 +53,6 @@ def privatise_scratch(function: ir.Operation) -> bool:
         homes = _HomeFinder(array).homes()
         with array.allocation.location:
             arrays += [_move_in(array, home) for home in homes]
-        if homes and all(user.name in ("memref.store", "memref.dealloc") for user in users_of(array.buffer)):
-            for op in (*users_of(array.buffer), array.allocation):
-                op.erase()
     return len(arrays) > found
 
 

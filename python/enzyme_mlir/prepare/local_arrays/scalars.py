@@ -18,7 +18,6 @@ from itertools import takewhile
 
 from mlir import ir
 
-from enzyme_mlir.analysis.accesses import Kind
 from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.ir import build, marks
@@ -27,7 +26,7 @@ from enzyme_mlir.ir.control import SEQUENTIAL
 from enzyme_mlir.ir.loops import Loop, between, is_loop, outermost_loops
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.traversal import ancestors, blocks_in, constant_of, defining_block, defining_op, ops_in
-from enzyme_mlir.prepare.local_arrays.uses import LocalArray, local_arrays
+from enzyme_mlir.prepare.local_arrays.uses import LocalArray, local_arrays, through_slot
 from enzyme_mlir.tape.slots import promote_slots
 
 _MOST_CELLS = 64
@@ -155,7 +154,4 @@ def _to_slots(array: LocalArray) -> None:
         if cell not in slots:
             with ir.InsertionPoint(array.allocation), array.allocation.location:
                 slots[cell] = ops.init(types.gradient(array.buffer.type.element_type))
-        with ir.InsertionPoint(access.op), access.op.location:
-            if access.kind is Kind.STORE:
-                ops.set_(slots[cell], access.op.operands[0])  # Not `access.value`, which may be an erased load.
-            replace(access.op, [ops.get(slots[cell]) for _ in access.op.results])
+        through_slot(access, slots[cell])

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from mlir import ir
 
-from enzyme_mlir.analysis.accesses import Access
+from enzyme_mlir.analysis.accesses import Access, Kind
 from enzyme_mlir.analysis.aliases import ALLOCATIONS
+from enzyme_mlir.dialect import ops
+from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.traversal import find, users_of
 
@@ -39,3 +41,24 @@ def as_local_array(allocation: ir.Operation) -> LocalArray | None:
     if not is_plain or any(user.name not in ("memref.load", "memref.store") for user in users):
         return None
     return LocalArray(allocation, [access for user in users if (access := Access.of(user))])
+
+
+def through_slot(access: Access, slot: ir.Value) -> None:
+    """Replace a load or a store by the same on a slot."""
+    with ir.InsertionPoint(access.op), access.op.location:
+        if access.kind is Kind.STORE:
+            ops.set_(slot, access.op.operands[0])  # Not `access.value`, which may be a load that is replaced by now.
+        replace(access.op, [ops.get(slot) for _ in access.op.results])
+
+
+def erase_unread_arrays(function: ir.Operation) -> bool:
+    """Returns whether there were any."""
+    unread = [
+        array.allocation
+        for array in local_arrays(function)
+        if all(user.name in ("memref.store", "memref.dealloc") for user in users_of(array.buffer))
+    ]
+    for allocation in unread:
+        for op in (*users_of(allocation.result), allocation):
+            op.erase()
+    return bool(unread)
