@@ -9,9 +9,10 @@ from functools import reduce
 from mlir import ir
 
 from enzyme_mlir.ir import build
-from enzyme_mlir.ir.cloning import attributes_of
+from enzyme_mlir.ir.cloning import attributes_of, clone_body
 from enzyme_mlir.ir.queries import set_operands
-from enzyme_mlir.ir.traversal import ancestors, body_of
+from enzyme_mlir.ir.traversal import ancestors, blocks_in, body_of
+from enzyme_mlir.support.errors import CompilationError
 
 LAUNCH = "gpu.launch"
 REDUCTIONS = ("gpu.all_reduce", "gpu.subgroup_reduce")
@@ -124,6 +125,11 @@ def is_in_kernel(block: ir.Block) -> bool:
     return owner.name == LAUNCH or Launch.around(owner) is not None
 
 
+def coordinate(name: str, axis: str = "x") -> ir.Value:
+    """Build an op such as `gpu.thread_id`, given `"thread_id"`."""
+    return build.value(f"gpu.{name}", [], ir.IndexType.get(), dimension=ir.Attribute.parse(f"#gpu<dim {axis}>"))
+
+
 def barrier() -> None:
     """A `gpu.barrier`."""
     build.op("gpu.barrier")
@@ -157,6 +163,18 @@ def reduction(kind: str, value: ir.Value, like: ir.Operation | None = None) -> i
     attributes["op"] = ir.Attribute.parse(f"#gpu<all_reduce_op {kind}>")
     name = "gpu.all_reduce" if like is None else like.name
     return build.op(name, [value], [value.type], int(name == "gpu.all_reduce"), **attributes).result
+
+
+def combine(op: ir.Operation, left: ir.Value, right: ir.Value) -> ir.Value:
+    """Build one step of a reduction."""
+    if "op" not in op.attributes:
+        if len(blocks := blocks_in(op)) > 1:
+            raise CompilationError(op.location, "cannot run a reduction that branches", hint="use scf.if")
+        return clone_body(blocks[0], [left, right])[0]
+    kind, scalar = word_of(op, "op"), getattr(left.type, "element_type", left.type)
+    if kind in ("add", "mul", "and", "or", "xor"):
+        kind += "f" if isinstance(scalar, ir.FloatType) else "i"
+    return build.value(f"arith.{kind}", [left, right], left.type)
 
 
 def word_of(op: ir.Operation, name: str) -> str:

@@ -217,7 +217,7 @@ class CFunction:
         value, target = self._signature.results[number], f"%out_{number}"
         if value.shape is None:
             stored = f"i8 {code.let(f'zext i1 {result} to i8')}" if value.llvm == "i1" else f"{value.llvm} {result}"
-            code.do(f"store {stored}, ptr {target}")
+            self._store(code, stored, value.element.size, target)
             return
         length, is_allocated = str(value.element.size), None in self._shapes[number]
         for axis in range(len(value.shape)):
@@ -232,6 +232,9 @@ class CFunction:
             target = room
         base, data = (code.let(f"extractvalue {value.llvm} {result}, {field}") for field in (0, 1))
         self._hand_over(code, target, base, data, length)
+
+    def _store(self, code: Writer, scalar: str, size: int, target: str) -> None:
+        code.do(f"store {scalar}, ptr {target}")
 
     def _hand_over(self, code: Writer, target: str, base: str, data: str, length: str) -> None:
         code.do(f"call void @llvm.memcpy(ptr {target}, ptr {data}, i64 {length}, i1 false)")

@@ -24,7 +24,6 @@ from enzyme_mlir.backend.device.targets import Gpu, Launcher
 from enzyme_mlir.backend.lowering.pipeline import Lowered, lower, optimise
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.backend.writer import Writer, string_constant
-from enzyme_mlir.ir import build
 from enzyme_mlir.native import codegen
 from enzyme_mlir.support.garbage import collector_paused
 
@@ -48,9 +47,7 @@ class Halves(Lowered):
 def lower_halves(module: ir.Operation, settings: Settings, launcher: Launcher, *, with_polls: bool = False) -> Halves:
     """As `lower`, for a module whose loops `launcher` has scheduled."""
     holder = ir.Module.create(module.location)
-    with ir.InsertionPoint(holder.body):
-        kernels = build.op("gpu.module", [], [], 1, sym_name=ir.StringAttr.get("kernels"))
-    build.add_block(kernels)
+    kernels = holder.operation
     stubs = separate(module, kernels)
     if with_polls:
         interrupts.add_polls(module)
@@ -138,6 +135,10 @@ class DeviceCFunction(CFunction):
         results = super()._call(code, arguments)
         code.do("call void @enzyme.cuda_finish()")
         return results
+
+    def _store(self, code: Writer, scalar: str, size: int, target: str) -> None:
+        super()._store(code, scalar, size, copy := code.let(f"alloca [{size} x i8], align 16"))
+        self._hand_over(code, target, "null", copy, str(size))
 
     def _hand_over(self, code: Writer, target: str, base: str, data: str, length: str) -> None:
         code.do(f"call void @enzyme.cuda_deliver(ptr {target}, ptr {data}, i64 {length})")

@@ -13,11 +13,14 @@ from dataclasses import dataclass
 from mlir import ir
 
 from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.cloning import attributes_of, move_regions
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in
 from enzyme_mlir.support.errors import CompilationError, position_of
 
+KNOWN_BLOCK = "gpu.known_block_size"
+"""MLIR's attribute for the size of the blocks that run a function."""
 _SIZES = 7
 """Three of the grid, three of a block, and the bytes of dynamic workgroup memory."""
 
@@ -39,7 +42,7 @@ def outline_launches(module: ir.Operation) -> None:
 
 
 def separate(module: ir.Operation, kernels: ir.Operation) -> list[Stub]:
-    """Move the contents of every `gpu.module` to `kernels`, which is an empty one."""
+    """Move the contents of every `gpu.module` to `kernels`, an empty module. Its public functions are the kernels."""
     outline_launches(module)
     new_names: dict[tuple[str, ...], str] = {}
     for holder in find(module, "gpu.module"):
@@ -53,7 +56,44 @@ def separate(module: ir.Operation, kernels: ir.Operation) -> list[Stub]:
         op.erase()
     for holder in find(module, "gpu.module"):
         holder.erase()
+    for op in find(module, "memref.global"):
+        if op.attributes["type"].value.memory_space is not None:  # A block's memory, of which its kernel has a copy.
+            op.erase()
+    for op in find(kernels, "gpu.func"):
+        with ir.InsertionPoint(op), op.location:
+            _as_plain_function(op, Symbols(kernels))
     return stubs
+
+
+def _as_plain_function(kernel: ir.Operation, symbols: Symbols) -> None:
+    """Several stock passes run only on a `func.func`."""
+    attributes, body = attributes_of(kernel), body_of(kernel)
+    count = len(attributes["function_type"].value.inputs)
+    shared = attributes["workgroup_attributions"].value if "workgroup_attributions" in attributes else 0
+    for position, argument in reversed([*enumerate(body.arguments)][count:]):
+        with ir.InsertionPoint.at_block_begin(body):
+            is_shared = position < count + shared
+            memory = (
+                workgroup_memory(argument.type, symbols) if is_shared else build.alloc(argument.type, on_stack=True)
+            )
+        argument.replace_all_uses_with(memory)
+        body.erase_argument(position)
+    for end in find(kernel, "gpu.return"):
+        with ir.InsertionPoint(end):
+            build.op("func.return", list(end.operands))
+        end.erase()
+    kept = {name: attributes[name] for name in ("sym_name", "function_type")}
+    if "known_block_size" in attributes:
+        kept[KNOWN_BLOCK] = attributes["known_block_size"]
+    move_regions(kernel, build.op("func.func", [], [], 1, **kept))
+    kernel.erase()
+
+
+def workgroup_memory(type_: ir.MemRefType, symbols: Symbols) -> ir.Value:
+    """Build the use of a new array of which each block has its own."""
+    with ir.InsertionPoint(body_of(symbols.module)):
+        variable = build.op("memref.global", type=ir.TypeAttr.get(type_), initial_value=ir.UnitAttr.get())
+    return build.get_global(name_of(symbols.add(variable, "enzyme_workgroup")), type_)
 
 
 def _move_symbols(source: ir.Operation, target: ir.Operation) -> dict[str, str]:
@@ -65,6 +105,8 @@ def _move_symbols(source: ir.Operation, target: ir.Operation) -> dict[str, str]:
     for op in defined:
         ir.SymbolTable.replace_all_symbol_uses(name_of(op), names[name_of(op)], source)
         ir.SymbolTable.set_symbol_name(op, names[name_of(op)])
+        if op.name in ("func.func", "llvm.func"):
+            op.attributes["sym_visibility"] = ir.StringAttr.get("private")
     declared = Symbols(target)
     for op in symbols:
         if declared.find(name_of(op)) is None:
@@ -74,8 +116,6 @@ def _move_symbols(source: ir.Operation, target: ir.Operation) -> dict[str, str]:
 
 def _arguments_of(launch: ir.Operation) -> list[ir.Value]:
     view = launch.opview
-    if view.clusterSizeX is not None:
-        raise CompilationError(launch.location, "cannot launch a kernel in clusters", hint="launch it in blocks alone")
     for operand in view.kernelOperands:
         if isinstance(operand.type, ir.UnrankedMemRefType):
             message = "cannot pass a buffer of unknown rank to a kernel"

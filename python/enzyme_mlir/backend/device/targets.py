@@ -7,33 +7,28 @@ from dataclasses import dataclass, field
 from mlir import ir
 
 from enzyme_mlir.backend.device import ptx, transfers
-from enzyme_mlir.backend.device.mapping import map_to_kernels
-from enzyme_mlir.backend.device.mapping.arranging import arrange_nests
-from enzyme_mlir.backend.device.separation import outline_launches
+from enzyme_mlir.backend.device.mapping.pipeline import map_loops
+from enzyme_mlir.backend.device.reductions import expand_reductions
+from enzyme_mlir.backend.device.separation import KNOWN_BLOCK
 from enzyme_mlir.backend.device.transfers import ON_THE_HOST, host_functions
-from enzyme_mlir.backend.loops.pipeline import run_steps, tidy
+from enzyme_mlir.backend.kernels.memory import use_plain_memory
 from enzyme_mlir.backend.lowering import memory, traps
 from enzyme_mlir.backend.lowering.inlining import inline
-from enzyme_mlir.backend.lowering.target import TO_LLVM, Target
+from enzyme_mlir.backend.lowering.target import POWERS_TO_FUNCTIONS, Target
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.backend.vecmath import replace_math
 from enzyme_mlir.interfaces.values import scalar_of
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.callgraph import closing_cycles
 from enzyme_mlir.ir.cloning import create_like
-from enzyme_mlir.ir.loops import after
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, find, has_uses, ops_in, walk
 from enzyme_mlir.native import codegen
+from enzyme_mlir.prepare.kernels.bodies import is_workgroup
+from enzyme_mlir.prepare.kernels.launches import inline_all_kernels
 from enzyme_mlir.support.errors import CompilationError
 
-_NORMALISING = ("loop-lower-to-scf", "loop-normalise", "loop-hoist-assertions")
-_SIMPLIFYING = (
-    *("loop-forward-stores", "loop-free-sums", "loop-share-reciprocals", "loop-absorb-doublings"),
-    *("loop-find-accumulations", "loop-drop-repeats", "loop-remove-dead", "loop-tidy"),
-)
-_SAVING_MEMORY = ("loop-promote-accumulations", "loop-fuse-fills", "loop-reuse-buffers", "loop-tidy")
 _C_INTERFACE = "_mlir_ciface_"
 _FROM_THE_DRIVER = ("free", "vprintf")
 _LIBRARY_INTRINSICS = ("exp", "exp2", "exp10", "log", "log2", "log10", "sin", "cos", "tan", "tanh", "pow", "powi")
@@ -46,29 +41,21 @@ class Launcher(Target):
     """A processor that runs the control flow, and launches kernels for all that touches an array."""
 
     def flatten(self, module: ir.Operation) -> None:
+        if find(module, "gpu."):
+            inline_all_kernels(module)
+            use_plain_memory(
+                module, keeps_space=lambda type_: is_workgroup(type_) or "private" in str(type_.memory_space)
+            )
         for function in host_functions(module):
             if "no_inline" in function.attributes:
                 del function.attributes["no_inline"]
-        inline(module)
+        inline(module, _LARGEST_GROWTH)
 
     def take_linalg(self, module: ir.Operation, settings: Settings) -> None:
         """All of them become loops."""
 
     def schedule_loops(self, module: ir.Operation, settings: Settings) -> None:
-        transfers.hoist_globals(module)
-        outline_launches(module)
-        run_passes(module, "memref-expand")
-        run_steps(module, _NORMALISING, strict=settings.strict)
-        if settings.tuned:
-            run_steps(module, _SIMPLIFYING, strict=settings.strict)
-            for function in host_functions(module):
-                arrange_nests(function)
-            tidy(module)
-            run_steps(module, _SAVING_MEMORY, strict=settings.strict)
-        transfers.refuse_host_accesses(module)
-        for function in host_functions(module):
-            map_to_kernels(function)
-        tidy(module)
+        map_loops(module, strict=settings.strict, tuned=settings.tuned)
 
     def place_memory(self, module: ir.Operation) -> None:
         memory.place_allocas(module, largest=0)
@@ -85,7 +72,7 @@ class Launcher(Target):
 
 @dataclass(frozen=True)
 class Gpu(Target):
-    """The kernels, in one `gpu.module`. Only `pipeline.lower` runs on them."""
+    """The kernels, which are the public functions of their module. Only `pipeline.lower` runs on them."""
 
     machine: codegen.Machine = field(default_factory=codegen.nvidia)
 
@@ -105,21 +92,41 @@ class Gpu(Target):
         """MLIR's conversion to NVVM turns `math` ops into calls of libdevice."""
         _refuse_wide_floats(module)
         symbols = Symbols(module)
-        for kernel in find(module, "gpu.func"):
-            if "gpu.kernel" in kernel.attributes:
-                with ir.InsertionPoint.at_block_begin(body_of(kernel)), kernel.location:
-                    llvm.call_library(symbols, ptx.END_IF_FAILED, [])
+        for kernel in _kernels_in(module, "func.func"):
+            with ir.InsertionPoint.at_block_begin(body_of(kernel)), kernel.location:
+                llvm.call_library(symbols, ptx.END_IF_FAILED, [])
         return []
 
     def convert(self, module: ir.Operation) -> None:
-        for op in find(module, "gpu.all_reduce"):  # In a loop, its lowering would overwrite what threads still read.
-            with after(op), op.location:
-                build.op("gpu.barrier")
-        run_passes(module, "lower-affine,convert-scf-to-cf,convert-gpu-to-nvvm")
+        expand_reductions(module)
+        run_passes(module, f"{POWERS_TO_FUNCTIONS},lower-affine,convert-scf-to-cf")
+        _convert_to_nvvm(module)
         _drop_c_wrappers(module)
-        _convert_the_rest(module)
+        super().convert(module)
+        for kernel in _kernels_in(module, "llvm.func"):
+            kernel.attributes["nvvm.kernel"] = ir.UnitAttr.get()
+            if KNOWN_BLOCK in kernel.attributes:  # The assembler then leaves registers for that many threads.
+                kernel.attributes["nvvm.maxntid"] = kernel.attributes[KNOWN_BLOCK]
         _relax_atomics(module)
         _resolve_calls(module)
+
+
+def _kernels_in(module: ir.Operation, kind: str) -> list[ir.Operation]:
+    return [op for op in find(module, kind) if has_body(op) and "sym_visibility" not in op.attributes]
+
+
+def _convert_to_nvvm(module: ir.Operation) -> None:
+    """That pass runs only on a `gpu.module`."""
+    symbols = ops_in(body_of(module))
+    with ir.InsertionPoint(body_of(module)), module.location:
+        holder = build.op("gpu.module", [], [], 1, sym_name=ir.StringAttr.get("kernels"))
+    body = build.add_block(holder)
+    for op in symbols:
+        body.append(op)
+    run_passes(holder, "convert-gpu-to-nvvm")
+    for op in ops_in(body_of(holder)):
+        op.move_before(holder)
+    holder.erase()
 
 
 def _refuse_wide_floats(module: ir.Operation) -> None:
@@ -140,16 +147,6 @@ def _drop_c_wrappers(module: ir.Operation) -> None:
                     create_like(function, [], [], linkage=ir.Attribute.parse("#llvm.linkage<external>"))
                 function.erase()
             twin.erase()
-
-
-def _convert_the_rest(kernels: ir.Operation) -> None:
-    """Some of the stock conversions run only on a `builtin.module`."""
-    plain = ir.Module.create(kernels.location)
-    for op in ops_in(body_of(kernels)):
-        plain.body.append(op)
-    run_passes(plain.operation, TO_LLVM)
-    for op in ops_in(plain.body):
-        body_of(kernels).append(op)
 
 
 def _relax_atomics(module: ir.Operation) -> None:

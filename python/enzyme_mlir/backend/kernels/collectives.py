@@ -11,10 +11,7 @@ from collections.abc import Sequence
 from mlir import ir
 
 from enzyme_mlir.ir import build, gpu
-from enzyme_mlir.ir.cloning import clone_body
 from enzyme_mlir.ir.gpu import WARP
-from enzyme_mlir.ir.traversal import blocks_in
-from enzyme_mlir.support.errors import CompilationError
 from enzyme_mlir.tape import encoding
 
 
@@ -82,7 +79,7 @@ class Exchange:
             return encoding.narrowed(build.load(cells, member(number)), type_)
 
         def take_in(number: ir.Value, so_far: list[ir.Value]) -> list[ir.Value]:
-            return [build.select(is_absent(number), so_far[0], _combine(op, so_far[0], value_of(number)))]
+            return [build.select(is_absent(number), so_far[0], gpu.combine(op, so_far[0], value_of(number)))]
 
         (first,) = build.repeat([build.index(0)], is_absent, lambda number: [build.integer("addi", number, 1)])
         with build.when(build.compare("eq", member(first)[0], self._thread)):
@@ -100,14 +97,3 @@ class Exchange:
         span = op.attributes["cluster_size"].value * stride if "cluster_size" in op.attributes else WARP
         place = build.integer("remui", self._in_block, span)
         return build.integer("subi", place, build.integer("remui", place, stride)), build.index(span), stride
-
-
-def _combine(op: ir.Operation, left: ir.Value, right: ir.Value) -> ir.Value:
-    if "op" not in op.attributes:
-        if len(blocks := blocks_in(op)) > 1:
-            raise CompilationError(op.location, "cannot run a reduction that branches on the host", hint="use scf.if")
-        return clone_body(blocks[0], [left, right])[0]
-    kind, scalar = gpu.word_of(op, "op"), getattr(left.type, "element_type", left.type)
-    if kind in ("add", "mul", "and", "or", "xor"):
-        kind += "f" if isinstance(scalar, ir.FloatType) else "i"
-    return build.value(f"arith.{kind}", [left, right], left.type)

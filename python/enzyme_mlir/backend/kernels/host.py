@@ -18,20 +18,19 @@ from mlir import ir
 
 from enzyme_mlir.backend.kernels import orders
 from enzyme_mlir.backend.kernels.collectives import Exchange
+from enzyme_mlir.backend.kernels.memory import use_plain_memory
 from enzyme_mlir.ir import build, gpu, llvm
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.gpu import Launch
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.ir.traversal import blocks_in, body_of, constant_of, find, ops_in, terminator_of, walk
+from enzyme_mlir.ir.traversal import body_of, constant_of, find, ops_in, terminator_of, walk
 from enzyme_mlir.prepare.barriers import split_at_barriers
 from enzyme_mlir.prepare.kernels.bodies import simplify_bodies
 from enzyme_mlir.prepare.kernels.launches import inline_all_kernels
 from enzyme_mlir.prepare.structure import lift_control_flow
 from enzyme_mlir.prepare.uplift import uplift_loops
 from enzyme_mlir.support.errors import CompilationError, InputError
-
-_IDLE = ("gpu.host_register", "gpu.host_unregister", "gpu.set_default_device")
 
 
 def run_kernels_on_host(module: ir.Operation, *, order: str = "plain", seed: int | str = 0) -> None:
@@ -48,7 +47,11 @@ def run_kernels_on_host(module: ir.Operation, *, order: str = "plain", seed: int
             for op in find(function, gpu.LAUNCH):
                 with ir.InsertionPoint(op), op.location:
                     _as_loops(Launch(op), order, chance)
-        _use_host_memory(module, Symbols(module))
+        use_plain_memory(module)
+        for op in find(module, "gpu.printf"):
+            with ir.InsertionPoint(op), op.location:
+                _print(op.attributes["format"].value, list(op.operands), Symbols(module))
+            op.erase()
     run_passes(module, "canonicalize,symbol-dce")
     for op in find(module, "gpu."):
         raise CompilationError(op.location, f"cannot run '{op.name}' on the host")
@@ -124,37 +127,6 @@ def _allocate_workgroup_memory(
         buffers.append(whole)
         replace(op, [own])
     return buffers
-
-
-def _use_host_memory(module: ir.Operation, symbols: Symbols) -> None:
-    for op in find(module, "gpu.alloc", "gpu.dealloc", "gpu.memcpy", "gpu.memset", "gpu.printf", *_IDLE):
-        operands, results = list(op.operands), []
-        with ir.InsertionPoint(op), op.location:
-            if op.name == "gpu.alloc":
-                results = [build.alloc(op.result.type, operands)]
-            elif op.name == "gpu.dealloc":
-                build.dealloc(operands[0])
-            elif op.name == "gpu.memcpy":
-                build.copy_cells(operands[1], operands[0])
-            elif op.name == "gpu.memset":
-                with build.each_cell(operands[0]) as indices:
-                    build.store(operands[1], operands[0], indices)
-            elif op.name == "gpu.printf":
-                _print(op.attributes["format"].value, operands, symbols)
-        replace(op, results)
-    for op in walk(module):
-        for value in (*op.results, *(argument for block in blocks_in(op) for argument in block.arguments)):
-            value.set_type(_in_host_memory(value.type))
-        for name in {"func.func": ["function_type"], "memref.global": ["type"]}.get(op.name, ()):
-            op.attributes[name] = ir.TypeAttr.get(_in_host_memory(op.attributes[name].value))
-
-
-def _in_host_memory(type_: ir.Type) -> ir.Type:
-    if isinstance(type_, ir.FunctionType):
-        return ir.FunctionType.get(*([*map(_in_host_memory, types)] for types in (type_.inputs, type_.results)))
-    if isinstance(type_, ir.MemRefType):
-        return ir.MemRefType.get(type_.shape, _in_host_memory(type_.element_type), type_.layout)
-    return ir.UnrankedMemRefType.get(type_.element_type, None) if isinstance(type_, ir.UnrankedMemRefType) else type_
 
 
 def _print(text: str, values: Sequence[ir.Value], symbols: Symbols) -> None:

@@ -90,6 +90,9 @@ REORDER_SUMS = ("loop-free-sums", "loop-extract-products")
 """The steps that `strict` leaves out."""
 
 PASSES.update(STEPS)
+PASSES["loops-to-gpu"] = _step(
+    "device.mapping.pipeline:map_loops", "Turn loops into kernels of the gpu dialect", _STRICT, scope=Scope.MODULE
+)
 PASSES["gpu-to-host"] = _step(
     "kernels.host:run_kernels_on_host",
     "Turn the kernels of the gpu dialect into loops",

@@ -56,7 +56,7 @@ def keep_large_parts_apart(module: ir.Operation) -> None:
         sizes[name] += sum(sizes[callee] for callee in inlined if callee not in parts)
 
 
-def inline(module: ir.Operation) -> None:
+def inline(module: ir.Operation, largest_growth: int = _LARGEST_GROWTH) -> None:
     """Inline every function whose copies would not add too many ops."""
     functions, sizes, callees = _call_graph(module)
     for function in functions.values():
@@ -65,7 +65,7 @@ def inline(module: ir.Operation) -> None:
     calls = Counter(callee for called in callees.values() for callee in called)
     for name in callees_first(callees, callees.__getitem__):
         sizes[name] += sum(sizes[callee] for callee in callees[name] if "no_inline" not in functions[callee].attributes)
-        if sizes[name] * (calls[name] - 1) > _LARGEST_GROWTH:
+        if sizes[name] * (calls[name] - 1) > largest_growth:
             functions[name].attributes["no_inline"] = ir.UnitAttr.get()
     run_passes(module, "inline,symbol-dce")
     for function in ops_in(body_of(module)):

@@ -20,7 +20,7 @@ ALIGNMENT = 64
 
 
 _LARGEST_ALLOCA, _LARGEST_FRAME = 4 << 10, 96 << 10
-_FUNCTIONS = ("func.func", "llvm.func", "gpu.func")
+_FUNCTIONS = ("func.func", "llvm.func")
 _SCOPES = (*_FUNCTIONS, *FOR_LOOPS, *PARALLEL_LOOPS, "memref.alloca_scope")
 _CASTS = ("memref.cast", "memref.expand_shape", "memref.collapse_shape")
 
@@ -103,7 +103,7 @@ def _ends_of_life(alloca: ir.Operation) -> list[ir.Operation]:
     """The terminators by which the buffer is surely dead, if we know them."""
     block, parent = alloca.block, alloca.parent
     if parent.name in _FUNCTIONS and block == body_of(parent):
-        return [end for end in map(terminator_of, blocks_in(parent)) if end.name.endswith(".return")]
+        return [end for end in map(terminator_of, blocks_in(parent)) if end.name in ("func.return", "llvm.return")]
     is_whole_scope = parent.name in _SCOPES and len(blocks_in(parent)) == 1
     return [terminator_of(block)] if is_whole_scope or not _escapes(alloca) else []
 

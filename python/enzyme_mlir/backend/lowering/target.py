@@ -21,8 +21,10 @@ from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import codegen
 
-TO_LLVM = (
-    "convert-math-to-funcs{convert-ctlz=false min-width-of-fpowi-exponent=33},convert-scf-to-cf,"
+POWERS_TO_FUNCTIONS = "convert-math-to-funcs{convert-ctlz=false min-width-of-fpowi-exponent=33}"
+"""The pass that takes the powers with integer exponents which LLVM has no intrinsic for."""
+_TO_LLVM = (
+    f"{POWERS_TO_FUNCTIONS},convert-scf-to-cf,"
     "convert-vector-to-llvm{force-32bit-vector-indices=false},lower-affine,convert-math-to-llvm,"
     "finalize-memref-to-llvm{use-generic-functions},convert-to-llvm,reconcile-unrealized-casts"
 )
@@ -85,4 +87,4 @@ class Target:
 
     def convert(self, module: ir.Operation) -> None:
         """Leave only ops that translate to LLVM IR."""
-        run_passes(module, TO_LLVM)
+        run_passes(module, _TO_LLVM)

@@ -21,6 +21,7 @@ from mlir import ir
 
 from enzyme_mlir.analysis.accesses import Kind, accesses_in
 from enzyme_mlir.backend.device.mapping.nests import Nest, contended_in
+from enzyme_mlir.backend.device.mapping.winners import split_search
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import ValueMap, clone
 from enzyme_mlir.ir.loops import Loop, count, outermost_loops
@@ -32,7 +33,8 @@ def arrange_nests(root: ir.Operation) -> None:
     """Reorder the outermost nests in `root`, where that lets a thread sum in a register."""
     for op in [loop.op for loop in outermost_loops(root)]:
         if (nest := Nest.at(Loop(op))) is None:
-            arrange_nests(op)
+            if not split_search(Loop(op)):
+                arrange_nests(op)
             continue
         owners = [loop for loop in nest.loops if not contended_in(loop)]
         others = [loop for loop in nest.loops if loop not in owners]

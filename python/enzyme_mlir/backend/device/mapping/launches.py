@@ -19,9 +19,9 @@ from mlir import ir
 
 from enzyme_mlir.analysis.reductions import Total
 from enzyme_mlir.backend.device.mapping.nests import Nest
-from enzyme_mlir.backend.device.mapping.scratch import Scratch, thread_number
+from enzyme_mlir.backend.device.mapping.scratch import Scratch
 from enzyme_mlir.backend.loops.costs import known_trips
-from enzyme_mlir.ir import build, marks
+from enzyme_mlir.ir import build, gpu, llvm, marks
 from enzyme_mlir.ir.cloning import ValueMap, clone, clone_body, replace
 from enzyme_mlir.ir.loops import Loop, count, loop_ops, outermost_loops
 from enzyme_mlir.ir.traversal import find
@@ -38,9 +38,8 @@ _REDUCTIONS |= {"arith.andi": "and", "arith.ori": "or", "arith.xori": "xor"}
 @contextmanager
 def launch(blocks: ir.Value, threads: ir.Value) -> Iterator[ir.Operation]:
     """Build inside a `gpu.launch` of one dimension. Gives its terminator."""
-    one, sizes = build.index(1), build.segments(0, *[1] * 6, 0, 0, 0, 0)
-    op = build.op("gpu.launch", [blocks, one, one, threads, one, one], [], 1, operandSegmentSizes=sizes)
-    with ir.InsertionPoint(build.add_block(op, [one.type] * 12)):
+    one = build.index(1)
+    with ir.InsertionPoint(gpu.Launch.build([blocks, one, one, threads, one, one]).body):
         end = build.op("gpu.terminator")
     with ir.InsertionPoint(end):
         yield end
@@ -89,7 +88,7 @@ def _launch(nest: Nest) -> list[ir.Value]:
     scratch.allocate(threads)
     partials = [build.alloc(ir.MemRefType.get([build.DYNAMIC], each.type), [blocks]) for each in initial]
     with launch(blocks, build.index(BLOCK)):
-        thread = thread_number()
+        thread = gpu.coordinate("global_id")
         first = build.select(build.compare("ult", thread, threads), thread, iterations)
         nothing = [total.identity(value) for total, value in zip(nest.totals, initial, strict=True)]
         mine = count(first, iterations, threads, nothing, lambda at, so_far: _iteration(nest, trips, at, so_far))
@@ -115,24 +114,15 @@ def _store_block_totals(totals: Sequence[Total], terms: Sequence[ir.Value], part
     if not totals:
         return
     results = [_over_block(total, term) for total, term in zip(totals, terms, strict=True)]
-    thread, block = (_coordinate(name) for name in ("thread_id", "block_id"))
-    with build.when(build.compare("eq", thread, 0)):
+    with build.when(build.compare("eq", gpu.coordinate("thread_id"), 0)):
         for result, partial in zip(results, partials, strict=True):
-            build.store(result, partial, [block])
+            build.store(result, partial, [gpu.coordinate("block_id")])
 
 
 def _over_block(total: Total, term: ir.Value) -> ir.Value:
     name = _REDUCTIONS.get(total.combiner, total.combiner.removeprefix("arith."))
-    kind = ir.Attribute.parse(f"#gpu<all_reduce_op {name}>")
-    type_ = ir.IntegerType.get_signless(64) if isinstance(term.type, ir.IndexType) else term.type
-    reduction = build.op(
-        "gpu.all_reduce", [build.cast_index(term, type_)], [type_], 1, op=kind, uniform=ir.UnitAttr.get()
-    )
-    return build.cast_index(reduction.result, term.type)
-
-
-def _coordinate(name: str) -> ir.Value:
-    return build.value(f"gpu.{name}", [], ir.IndexType.get(), dimension=ir.Attribute.parse("#gpu<dim x>"))
+    type_ = llvm.integer() if isinstance(term.type, ir.IndexType) else term.type
+    return build.cast_index(gpu.reduction(name, build.cast_index(term, type_)), term.type)
 
 
 def _add_up(
@@ -145,7 +135,7 @@ def _add_up(
     sums = [build.alloc(ir.MemRefType.get([1], each.type)) for each in initial]
     with launch(build.index(1), build.index(BLOCK)):
         nothing = [total.identity(value) for total, value in zip(totals, initial, strict=True)]
-        mine = count(thread_number(), blocks, build.index(BLOCK), nothing, add)
+        mine = count(gpu.coordinate("global_id"), blocks, build.index(BLOCK), nothing, add)
         _store_block_totals(totals, mine.results, sums)
     steps = zip(totals, initial, sums, strict=True)
     results = [total.combine(value, build.load(cell, [build.index(0)])) for total, value, cell in steps]

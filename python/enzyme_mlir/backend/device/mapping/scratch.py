@@ -17,7 +17,7 @@ from mlir import ir
 from enzyme_mlir.analysis.aliases import ALLOCATIONS, escapes
 from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.backend.lowering.memory import static_bytes
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, gpu
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.traversal import defining_op, find, is_defined_in
 
@@ -84,7 +84,7 @@ class Scratch:
             cells = build.reinterpret(arena, flat, threads, [build.integer("muli", threads, size)], [threads])
             self._arenas.append(arena)
             with ir.InsertionPoint(op), op.location:
-                start = build.integer("muli", thread_number(), size)
+                start = build.integer("muli", gpu.coordinate("global_id"), size)
                 replace(op, [build.value("memref.view", [cells, start, *op.operands], op.result.type)])
 
     def release(self) -> None:
@@ -95,8 +95,3 @@ class Scratch:
 def _greatest(size: ir.Value, holder: ir.Operation) -> ir.Value:
     bounds = (bound.build() for bound in _upper_bounds(size, holder))
     return reduce(partial(build.integer, "maxsi"), bounds, build.index(0))
-
-
-def thread_number() -> ir.Value:
-    """Build the number of the running thread among all those of its launch."""
-    return build.value("gpu.global_id", [], ir.IndexType.get(), dimension=ir.Attribute.parse("#gpu<dim x>"))
