@@ -26,7 +26,7 @@ from mlir import ir
 from enzyme_mlir.analysis import graph
 from enzyme_mlir.analysis.accesses import Access, Kind, accesses_in, is_transparent
 from enzyme_mlir.analysis.aliases import allocation_of, has_distinct_cells, may_alias
-from enzyme_mlir.analysis.indices import Polynomial, natural_in, width_of
+from enzyme_mlir.analysis.indices import Polynomial, natural_in, natural_in_launch, width_of
 from enzyme_mlir.analysis.memory import Memory
 from enzyme_mlir.ir.loops import CountedLoop, Loop, between, is_loop
 from enzyme_mlir.ir.memrefs import is_buffer
@@ -125,6 +125,7 @@ def _windows(footprints: Sequence[Footprint], axis: int, loop: Iterations) -> li
             return [_Window([], [])]
         first, last = interval
         natural = natural_in(Loop(op) for op in (*between(footprint.op, loop.op), loop.op) if is_loop(op))
+        natural += natural_in_launch(loop.op)
         offsets[first - first.offset, last - last.offset, tuple(natural)] += [(first.offset, last.offset)]
 
     def varies(value: ir.Value) -> bool:

@@ -167,6 +167,12 @@ def natural_in(loops: Iterable[Loop]) -> list[ir.Value]:
     return [*dict.fromkeys([*ends, *behind])]
 
 
+def natural_in_launch(op: ir.Operation) -> list[ir.Value]:
+    """The sizes of a launch, which are positive in its kernel. Any other op has none."""
+    sizes = map(Polynomial.of, Launch(op).sizes if op.name == LAUNCH else ())
+    return [size.unknowns[0] for size in sizes if _is_at_most_one_above_unknown(size)]
+
+
 def _is_at_most_one_above_unknown(number: Polynomial) -> bool:
     excess = (number - Polynomial.opaque(number.unknowns[0])).constant if number.unknowns else None
     return excess is not None and excess <= 1

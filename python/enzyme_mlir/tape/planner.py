@@ -24,7 +24,7 @@ from mlir import ir
 
 from enzyme_mlir.interfaces.registry import MODELS, Model, model_of
 from enzyme_mlir.interfaces.values import dynamic_axes
-from enzyme_mlir.ir import queries
+from enzyme_mlir.ir import gpu, queries
 from enzyme_mlir.ir.traversal import has_uses, ops_in
 from enzyme_mlir.tape.decisions import Decision, Route
 from enzyme_mlir.tape.keeping import hand_over, is_plain_array
@@ -32,6 +32,8 @@ from enzyme_mlir.tape.mincut import SINK, SOURCE, UNCUTTABLE, source_side
 from enzyme_mlir.tape.scopes import Scope, Scopes
 from enzyme_mlir.tape.storage import Storage, bytes_of
 
+_DEVICE_WEIGHT = 16
+"""A device has arithmetic to spare, and lacks memory."""
 _TENSOR_WEIGHT = 1000
 """Storing a tensor and recomputing one both take time in proportion to a size that we may not know."""
 
@@ -80,7 +82,7 @@ class _ScopePlanner:
     def __init__(self, scopes: Scopes, scope: Scope, plan: bool) -> None:
         self._scopes = scopes
         self._scope = scope
-        self._plan = plan
+        self._plan = plan or gpu.is_in_kernel(scope.forward)  # Its threads could not share the Tape.
         self._candidates: dict[ir.Value, _Candidate] = {}
         """In program order. A value that the reverse block knows anyway does not count."""
         if scope.placeholders:
@@ -146,7 +148,7 @@ class _ScopePlanner:
         # A byte costs more the more of them there are; a replayed iteration's few stay in cache.
         depth, outermost = self._scope.loops_around()
         depth += outermost.parent is None  # The call counts as one more loop.
-        byte_cost = 2 * max(depth, 1)
+        byte_cost = 2 * max(depth, 1) * (_DEVICE_WEIGHT if gpu.is_in_kernel(self._scope.forward) else 1)
         price_of = cache(_price_of)
         for candidate in asked:
             (size, weight), made = price_of(candidate.value.type), candidate.made

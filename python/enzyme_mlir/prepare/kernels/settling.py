@@ -35,7 +35,7 @@ def settle_kernels(function: ir.Operation) -> None:
         return
     promote_slots(function)
     _tidy(function)
-    while any([_drop_idle_loops(op) for op in find(function, gpu.LAUNCH)]):  # noqa: C419 (each must run)
+    while sum(_drop_idle_stores(op) + _drop_idle_loops(op) for op in find(function, gpu.LAUNCH)):
         _tidy(function)
     for launch in map(Launch, find(function, gpu.LAUNCH)):
         with launch.op.location:
@@ -51,8 +51,26 @@ def _tidy(function: ir.Operation) -> None:
         run_passes(function, "canonicalize")
 
 
+def _drop_idle_stores(kernel: ir.Operation) -> int:
+    """An adjoint first runs its kernel again, but may not need what that leaves in workgroup memory."""
+    idle = []
+    for buffer in [op.result for op in find(kernel, "gpu.alloc")]:
+        reached = users_of(buffer)
+        for op in reached:
+            is_step = op.name == "memref.load" or (has_no_effects(op) and len(op.results) and not len(op.regions))
+            if is_step:
+                reached += [user for result in op.results for user in users_of(result) if user not in reached]
+            elif op.name != "memref.store" or op.operands[1] != buffer:
+                break
+        else:
+            idle += [op for op in reached if op.name == "memref.store"]
+    for op in idle:
+        op.erase()
+    return len(idle)
+
+
 def _drop_idle_loops(kernel: ir.Operation) -> bool:
-    """An adjoint first runs its kernel again. MLIR cannot see that a loop over tiles is then of no use."""
+    """MLIR cannot see that a loop over tiles is of no use, if nothing wants its results."""
     found = False
     for loop in loop_ops(kernel):
         if find(loop, "gpu.barrier") and not any(map(has_uses, loop.results)) and _is_idle(loop):
@@ -114,6 +132,8 @@ def _take_off_the_heap(op: ir.Operation, launch: Launch) -> None:
 
 
 def _attribute_memory(launch: Launch) -> None:
+    for op in [op for op in find(launch.op, "gpu.alloc") if not has_uses(op.result)]:
+        op.erase()
     shared = find(launch.op, "gpu.alloc")
     fixed = [op for op in shared if op.result.type.has_static_shape]
     private = [op for op in ops_in(launch.body) if op.name == "memref.alloca" and "private" in str(op.result.type)]

@@ -3,7 +3,8 @@
 Two threads differ in some id. So it is enough to find an order of the ids in which each parts the threads, given that
 those before it are equal and whatever those after it are:
 
-    x[bx * threads + tx]        bx moves it further than tx can; then tx moves it
+    x[bx * threads + tx]                bx moves it further than tx can; then tx moves it
+    x[k * all + bx * threads + tx]      the counter k of a loop may come first
 
 A loop that starts at a thread's number and steps by the number of threads gives no two of them the same counter, so
 that counter may stand for those ids.
@@ -54,19 +55,19 @@ def are_apart(
 ) -> bool:
     """Whether threads that differ only in these ids never meet in the footprints."""
     left = [each for each in ids if constant_of(launch.sizes[launch.ids.index(each)]) != 1]
-    candidates = [*((each, [each]) for each in left), *_strided_counters(launch)]
+    counters = [Loop(op).counter for op in loop_ops(launch.op)]
+    candidates = [*((each, [each]) for each in (*left, *counters)), *_strided_counters(launch)]
+    equal = [each for each in launch.ids if each not in left]
 
     def parts(counter: ir.Value) -> bool:
-        def is_equal(value: ir.Value) -> bool:
-            return value not in left if value in launch.ids else is_given(value)
+        threads = Threads(launch.op, counter, lambda value: value in equal or (value not in left and is_given(value)))
+        return separation_within(footprints, threads) == 1
 
-        return separation_within(footprints, Threads(launch.op, counter, is_equal)) == 1
-
-    while left:
-        found = next((stands_for for each, stands_for in candidates if {*stands_for} & {*left} and parts(each)), None)
+    while any(each not in equal for each in left):
+        found = next((them for each, them in candidates if {*them} - {*equal} and parts(each)), None)
         if found is None:
             return False
-        left = [each for each in left if each not in found]
+        equal += found
     return True
 
 

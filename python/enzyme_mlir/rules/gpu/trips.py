@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.analysis.indices import Polynomial
+from enzyme_mlir.analysis.indices import Polynomial, natural_in_launch
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.gpu import Launch
@@ -24,7 +24,9 @@ def most_trips(loop: CountedLoop, sweep: FirstSweep) -> ir.Value | None:
     def is_inside(value: ir.Value) -> bool:
         return is_defined_in(value, launch.op)
 
-    spans = (Polynomial.of(loop.upper) - Polynomial.of(loop.lower)).upper_bounds(is_inside, launch.sizes)
+    spans = (Polynomial.of(loop.upper) - Polynomial.of(loop.lower)).upper_bounds(
+        is_inside, natural_in_launch(launch.op)
+    )
     step = Polynomial.of(loop.step)
     step = Polynomial.of(1) if any(map(is_inside, step.unknowns)) else step
     if not spans or not all(each in sweep.primals for each in (*spans[0].unknowns, *step.unknowns)):
