@@ -58,13 +58,13 @@ def _is_access_to(buffer: ir.Value, op: ir.Operation) -> bool:
 def hand_over(array: ir.Value, again: ir.Value, entry: ir.Operation) -> ir.Value:
     """A plain array is `again` in the reverse of its block, which starts at `entry`. Returns what to use there.
 
-    The stack hides from the back end what the array is. Marks say that it is none of C's, so that loops vectorise.
+    A stack or a slot hides from the back end what it is. Marks say that it is none of C's, so that loops vectorise.
     """
     for free in users_of(array):
         if free.name == "memref.dealloc" and free.block == defining_block(array):
             free.operands[0] = again
             free.move_before(terminator_of(entry.block))
-    if again.owner.name != "enzyme.pop" or not _has_c_arrays(array.owner.operation):
+    if again.owner.name not in ("enzyme.pop", "enzyme.get") or not _has_c_arrays(array.owner.operation):
         return again
     marks.NO_POINTERS.put(array.owner.operation)
     with ir.InsertionPoint(entry), array.location:

@@ -25,7 +25,7 @@ from enzyme_mlir.analysis.aliases import has_extent, may_alias
 from enzyme_mlir.analysis.dependence import shared_accesses
 from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.backend.loops.accumulations import find_accumulations
-from enzyme_mlir.backend.loops.costs import known_trips
+from enzyme_mlir.backend.loops.costs import known_trips, price
 from enzyme_mlir.backend.loops.forwarding import forward_stores
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import clone_with, replace
@@ -34,7 +34,8 @@ from enzyme_mlir.ir.memrefs import is_view
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.traversal import ancestors, blocks_in, ops_in, walk
 
-_MOST_PAIRS = 16
+_FEW_PAIRS, _MOST_PAIRS = 16, 100
+"""Between these, a loop may have a test for each two instructions of its body."""
 _MOST_CORNERS = 16
 _FEWEST_TRIPS = 8
 _LARGEST_NEST = 2000
@@ -74,7 +75,8 @@ def _doubtful_pairs(loop: Loop) -> list[tuple[ir.Value, ir.Value]]:
     if all(access.kind is Kind.ACCUMULATE for pair in pairs for buffer in pair for access in shared[buffer]):
         return []  # Accumulations commute, whether their shadows overlap or not.
     is_testable = all(_corners(access, loop) for pair in pairs for buffer in pair for access in shared[buffer])
-    return pairs if is_testable and len(pairs) <= _MOST_PAIRS else []
+    affordable = min(max(_FEW_PAIRS, sum(map(price, walk(loop.op))) / 2), _MOST_PAIRS)
+    return pairs if is_testable and len(pairs) <= affordable else []
 
 
 def _corners(access: Access, nest: Loop) -> list[Polynomial]:
