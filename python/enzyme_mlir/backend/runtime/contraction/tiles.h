@@ -2,11 +2,12 @@
 
        for each block of columns, and of depth:
            pack that block of the right factor into lines              it stays in the second-level cache
-           for each six rows:                                          they stay in the first
+           for each strip of six rows:                                 it stays in the first
                for each line:  multiply a tile, and add it to the result
 
-   The left factor is read where it lies, unless its depth is strided. Tiles are added one after another, so cells of the
-   result may coincide, as they do in the adjoint of a convolution. The result must not overlap a factor. */
+   The left factor is read where it lies, unless its depth is strided. If the result's cells are not whole lines, a strip
+   is computed aside and then added piece by piece. So cells may coincide, as they do in the adjoint of a convolution.
+   The result must not overlap a factor. */
 
 #include "plan.h"
 
@@ -16,31 +17,41 @@ extern const bool has_threads SYMBOL(has_threads);
 
 /* LLVM splits a line into as many registers as it needs. */
 typedef Real Line [[gnu::vector_size(64), gnu::aligned(sizeof(Real))]];
+typedef Real HalfLine [[gnu::vector_size(32), gnu::aligned(sizeof(Real))]];
 typedef Real Quad [[gnu::vector_size(4 * sizeof(Real)), gnu::aligned(sizeof(Real))]];
 
 enum {
   LANES = sizeof(Line) / sizeof(Real),
   TILE_ROWS = 6,
   MOST_TILE_LINES = 4,       // Six rows of four lines take 24 of the 32 registers that hold a line each.
-  SLAB_ROWS = 2 * TILE_ROWS, // A whole number of quads.
+  SLAB_ROWS = 2 * TILE_ROWS, // The left factor is packed this wide, which is a whole number of quads.
+  BLOCK_ROWS = 6 * LANES,
   BLOCK_DEPTH = 288,
+  BLOCK_COLUMNS = 32 * LANES,
   BLOCK_LINES = 4096, // 256 KiB
-  BLOCK_COLUMNS = 1024,
+  MOST_OFFSETS = 512,
 };
 static constexpr int64_t LEAST_MULTIPLICATIONS = 1 << 20; // For a share to repay waking a thread.
 
 /* The offsets of some values of an index, and for each four of them whether they are adjacent. */
 typedef struct {
-  int64_t at[BLOCK_COLUMNS];
-  bool is_run[BLOCK_COLUMNS / 4];
+  int64_t at[MOST_OFFSETS];
+  bool is_run[MOST_OFFSETS / 4];
 } Offsets;
+
+/* The first columns of some runs in the result, which all have one length. */
+typedef struct {
+  int64_t count;
+  int16_t columns[BLOCK_COLUMNS];
+} Pieces;
 
 typedef struct {
   Line right[BLOCK_LINES];
-  Real left[BLOCK_DEPTH * SLAB_ROWS];
-  int64_t packed_depth[BLOCK_DEPTH];
+  Real left[BLOCK_DEPTH * BLOCK_ROWS];
+  Real aside[TILE_ROWS][BLOCK_COLUMNS + LANES]; // The extra line keeps the rows in different sets of the cache.
+  int64_t packed_depth[BLOCK_DEPTH], aside_lines[BLOCK_COLUMNS / LANES], result_lines[BLOCK_COLUMNS / LANES];
   Offsets left_rows, left_depth, right_columns, right_depth, result_rows, result_columns;
-  bool is_line_a_run[BLOCK_COLUMNS / LANES]; // In the result.
+  Pieces half_lines, quads, cells;
 } Workspace;
 
 static int64_t divide_up(int64_t number, int64_t divisor) { return (number + divisor - 1) / divisor; }
@@ -79,26 +90,24 @@ static bool are_adjacent(const Offsets *offsets, int64_t first, int64_t count) {
   *(Quad *)(target + 3 * pitch) = __builtin_shufflevector(odd[0], odd[1], 2, 3, 6, 7);
 }
 
-/* For each step of the depth, put side by side the `width` cells of a factor that start at `first` of `across`. */
-[[gnu::always_inline]] static inline void pack(Real *restrict target, int width, const Real *source,
-                                               const Offsets *across, int64_t first, const Offsets *depth,
-                                               int64_t steps) {
+/* For these steps of the depth, put side by side the `width` cells of a factor that start at `first` of `across`. */
+[[gnu::always_inline]] static inline void pack_panel(Real *restrict target, int width, const Real *source,
+                                                     const Offsets *across, int64_t first, const Offsets *depth,
+                                                     int64_t start, int64_t stop) {
   if (are_adjacent(across, first, width)) {
     source += across->at[first];
-    for (int64_t step = 0; step < steps; step++) {
-      __builtin_prefetch(source + depth->at[step] + 2 * width - 1, 0, 2);
+    for (int64_t step = start; step < stop; step++)
       __builtin_memcpy(target + step * width, source + depth->at[step], width * sizeof(Real));
-    }
     return;
   }
   for (int64_t lane = first; lane < first + width; lane += 4, target += 4) {
     const int64_t *at = &across->at[lane];
     if (across->is_run[lane / 4]) {
-      for (int64_t step = 0; step < steps; step++)
+      for (int64_t step = start; step < stop; step++)
         *(Quad *)(target + step * width) = *(const Quad *)(source + *at + depth->at[step]);
       continue;
     }
-    for (int64_t step = 0; step < steps;) {
+    for (int64_t step = start; step < stop;) {
       const Real *cells = source + depth->at[step];
       if (step % 4 == 0 && depth->is_run[step / 4]) {
         transpose(target + step * width, width, cells, at);
@@ -110,101 +119,129 @@ static bool are_adjacent(const Offsets *offsets, int64_t first, int64_t count) {
   }
 }
 
+/* Pack `count` rows or columns as panels, reading the factor in the order in which it lies. */
+[[gnu::always_inline]] static inline void pack(Real *target, int width, const Real *source, const Offsets *across,
+                                               int64_t count, const Offsets *depth, int64_t steps) {
+  int64_t at_once = across->is_run[0] ? 16 : steps;
+  for (int64_t start = 0; start < steps; start += at_once)
+    for (int64_t first = 0; first < count; first += width)
+      pack_panel(target + first * steps, width, source, across, first, depth, start, min(start + at_once, steps));
+}
+
 /* Tiles */
 
-/* Some rows, a block's columns and a block's depth. */
+/* Some rows of the left factor, and where their product with the packed block goes. */
 typedef struct {
   const Real *left[TILE_ROWS];
   const int64_t *depth; // The offsets in `left`.
+  const Line *right;
   Real *result[TILE_ROWS];
-  int64_t rows, columns, steps;
+  const int64_t *result_lines; // The offsets in `result`.
+  int64_t rows, lines, steps;
   bool overwrites;
 } Strip;
 
-/* Add a tile to cells of the result that are not whole lines. */
-[[gnu::noinline]] static void scatter(const Line (*tile)[MOST_TILE_LINES], const Strip *strip, const Offsets *columns,
-                                      int64_t first, int64_t count) {
-  for (int64_t lane = 0; lane < count; lane += 4) {
-    const int64_t *at = &columns->at[first + lane];
-    if (columns->is_run[(first + lane) / 4]) {
-      for (int64_t row = 0; row < strip->rows; row++) {
-        Quad *cells = (Quad *)(strip->result[row] + *at), term = ((const Quad *)tile[row])[lane / 4];
-        *cells = strip->overwrites ? term : *cells + term;
-      }
-      continue;
-    }
-    for (int64_t n = 0; n < min(count - lane, 4l); n++) {
-      for (int64_t row = 0; row < strip->rows; row++) {
-        Real *cell = strip->result[row] + at[n], term = ((const Real *)tile[row])[lane + n];
-        *cell = strip->overwrites ? term : *cell + term;
-      }
-    }
-  }
-}
-
 /* `rows` and `lines` are constants, so the totals live in registers. */
-[[gnu::always_inline]] static inline void multiply_tile(const Strip *strip, const Workspace *work, int64_t first_line,
-                                                        int rows, int lines) {
-  const int64_t steps = strip->steps, first = first_line * LANES, *columns = &work->result_columns.at[first];
-  const Line *right = &work->right[first_line * steps];
+[[gnu::always_inline]] static inline void multiply_tile(const Strip *strip, int64_t first_line, int rows, int lines) {
+  const int64_t steps = strip->steps, *offsets = &strip->result_lines[first_line];
+  const Line *right = &strip->right[first_line * steps];
   Line totals[TILE_ROWS][MOST_TILE_LINES] = {};
   for (int row = 0; row < rows; row++)
-    for (int line = 0; line < lines; line++) __builtin_prefetch(strip->result[row] + columns[(line + 1) * LANES - 1], 1);
+    for (int line = 0; line < lines; line++) __builtin_prefetch(strip->result[row] + offsets[line] + LANES - 1, 1);
   for (int64_t step = 0; step < steps; step++)
     for (int row = 0; row < rows; row++)
       for (int line = 0; line < lines; line++)
         totals[row][line] += strip->left[row][strip->depth[step]] * right[line * steps + step];
-
-  bool is_whole = strip->rows == rows;
-  for (int line = 0; line < lines; line++) is_whole &= work->is_line_a_run[first_line + line];
-  if (is_whole) {
-    for (int row = 0; row < rows; row++)
-      for (int line = 0; line < lines; line++) {
-        Line *cells = (Line *)(strip->result[row] + columns[line * LANES]);
-        *cells = strip->overwrites ? totals[row][line] : *cells + totals[row][line];
-      }
-    return;
-  }
-  Line tile[TILE_ROWS][MOST_TILE_LINES];
   for (int row = 0; row < rows; row++)
-    for (int line = 0; line < lines; line++) tile[row][line] = totals[row][line];
-  scatter(tile, strip, &work->result_columns, first, min(strip->columns - first, (int64_t)lines * LANES));
+    for (int line = 0; line < lines; line++) {
+      Line *cells = (Line *)(strip->result[row] + offsets[line]);
+      *cells = strip->overwrites ? totals[row][line] : *cells + totals[row][line];
+    }
 }
 
-[[gnu::always_inline]] static inline void multiply_tiles(const Strip *strip, const Workspace *work, int rows) {
-  int64_t line = 0, lines = divide_up(strip->columns, LANES);
+[[gnu::always_inline]] static inline void multiply_tiles(const Strip *strip, int rows) {
+  int64_t line = 0;
   if (register_bytes == sizeof(Line)) {
-    for (; line + MOST_TILE_LINES <= lines; line += MOST_TILE_LINES)
-      multiply_tile(strip, work, line, rows, MOST_TILE_LINES);
-    for (; line + 2 <= lines; line += 2) multiply_tile(strip, work, line, rows, 2);
+    for (; line + MOST_TILE_LINES <= strip->lines; line += MOST_TILE_LINES)
+      multiply_tile(strip, line, rows, MOST_TILE_LINES);
+    for (; line + 2 <= strip->lines; line += 2) multiply_tile(strip, line, rows, 2);
   }
-  for (; line < lines; line++) multiply_tile(strip, work, line, rows, 1);
+  for (; line < strip->lines; line++) multiply_tile(strip, line, rows, 1);
 }
 
-[[gnu::noinline]] static void multiply_strip(const Strip *restrict strip, const Workspace *restrict work) {
-  if (strip->rows > 4) multiply_tiles(strip, work, TILE_ROWS);
-  else multiply_tiles(strip, work, 4);
+/* A strip of fewer rows than four, or of five, is rounded up. */
+[[gnu::noinline]] static void multiply_strip(const Strip *restrict strip) {
+  if (strip->rows > 4) multiply_tiles(strip, TILE_ROWS);
+  else multiply_tiles(strip, 4);
+}
+
+/* Results that are not whole lines */
+
+static void find_pieces(Workspace *work, int64_t columns) {
+  const int64_t *at = work->result_columns.at;
+  work->half_lines.count = work->quads.count = work->cells.count = 0;
+  for (int64_t column = 0, end = 0; column < columns;) {
+    if (column == end) // Find where this run ends.
+      for (end++; end < columns && at[end] == at[end - 1] + 1;) end++;
+    int64_t length = end - column >= LANES / 2 ? LANES / 2 : end - column >= 4 ? 4 : 1;
+    Pieces *pieces = length == LANES / 2 ? &work->half_lines : length == 4 ? &work->quads : &work->cells;
+    pieces->columns[pieces->count++] = column;
+    column += length;
+  }
+}
+
+#define ADD_PIECES(Piece, pieces)                                                                                      \
+  for (int64_t n = 0, count = (pieces).count; n < count; n++) {                                                        \
+    int64_t column = (pieces).columns[n];                                                                              \
+    Piece *cells = (Piece *)(result + work->result_columns.at[column]), term = *(const Piece *)(row + column);         \
+    *cells = overwrites ? term : *cells + term;                                                                        \
+  }
+
+[[gnu::noinline]] static void add_row(Real *result, const Real *row, const Workspace *work, bool overwrites) {
+  ADD_PIECES(HalfLine, work->half_lines)
+  ADD_PIECES(Quad, work->quads)
+  ADD_PIECES(Real, work->cells)
 }
 
 /* Blocks */
 
-/* Multiply every row by the block that is packed. `strip` has the block's size. */
-static void multiply_rows(const Plan *plan, Workspace *work, Strip strip, const Real *left, Real *result) {
-  bool is_packed = run_length(&plan->depth, plan->left) == 1;
+/* The part of a product whose right factor is packed. */
+typedef struct {
+  const Real *left;
+  Real *result;
+  int64_t lines, steps;
+  bool is_direct; // Tiles can go straight to the result.
+  bool overwrites;
+} Portion;
+
+static void multiply_rows(const Portion *block, Workspace *work, int64_t rows, bool is_packed) {
+  Strip strip = {.right = work->right, .lines = block->lines, .steps = block->steps};
   strip.depth = is_packed ? work->packed_depth : work->left_depth.at;
-  for (int64_t top = 0; top < plan->rows.size; top += SLAB_ROWS) {
-    int64_t rows = min(plan->rows.size - top, (int64_t)SLAB_ROWS);
+  for (int64_t first = 0; first < rows; first += strip.rows) {
+    int64_t slab = first / SLAB_ROWS * SLAB_ROWS;
+    strip.rows = min(rows - first, rows - slab <= 8 ? 4l : TILE_ROWS);
+    bool is_direct = block->is_direct && (strip.rows == 4 || strip.rows == TILE_ROWS);
+    const Real *packed = work->left + slab * block->steps + (first - slab);
+    for (int row = 0; row < TILE_ROWS; row++) {
+      strip.left[row] = is_packed ? packed + row : block->left + work->left_rows.at[first + row];
+      strip.result[row] = is_direct ? block->result + work->result_rows.at[first + row] : work->aside[row];
+    }
+    strip.result_lines = is_direct ? work->result_lines : work->aside_lines;
+    strip.overwrites = block->overwrites || !is_direct;
+    multiply_strip(&strip);
+    for (int row = 0; row < strip.rows && !is_direct; row++)
+      add_row(block->result + work->result_rows.at[first + row], work->aside[row], work, block->overwrites);
+  }
+}
+
+static void multiply_block(const Portion *block, Workspace *work, const Plan *plan) {
+  bool is_packed = run_length(&plan->depth, plan->left) == 1;
+  for (int64_t top = 0; top < plan->rows.size; top += BLOCK_ROWS) {
+    int64_t rows = min(plan->rows.size - top, (int64_t)BLOCK_ROWS);
     list(&work->left_rows, &plan->rows, plan->left, top, rows, SLAB_ROWS);
     list(&work->result_rows, &plan->rows, C, top, rows, SLAB_ROWS);
-    if (is_packed) pack(work->left, SLAB_ROWS, left, &work->left_rows, 0, &work->left_depth, strip.steps);
-    for (int64_t first = 0; first < rows; first += strip.rows) {
-      strip.rows = min(rows - first, rows <= 8 ? 4l : TILE_ROWS);
-      for (int row = 0; row < TILE_ROWS; row++) {
-        strip.left[row] = is_packed ? work->left + first + row : left + work->left_rows.at[first + row];
-        strip.result[row] = result + work->result_rows.at[first + row];
-      }
-      multiply_strip(&strip, work);
-    }
+    if (is_packed) pack(work->left, SLAB_ROWS, block->left, &work->left_rows, rows, &work->left_depth, block->steps);
+    multiply_rows(block, work, rows, is_packed);
   }
 }
 
@@ -215,25 +252,28 @@ static int64_t part_of(int64_t size, int64_t most, int64_t unit) {
 
 static void multiply_matrices(const Plan *plan, Workspace *work, const Real *left, const Real *right, Real *result,
                               bool overwrites) {
-  int64_t depth = part_of(plan->depth.size, BLOCK_DEPTH, 4), unit = register_bytes == sizeof(Line) ? 4 * LANES : LANES;
-  int64_t widest = min(divide_up(BLOCK_LINES / depth * LANES + 1, unit) * unit - unit, (int64_t)BLOCK_COLUMNS);
-  int64_t width = part_of(plan->columns.size, widest, unit);
+  int64_t depth = part_of(plan->depth.size, BLOCK_DEPTH, 4);
+  int64_t unit = (register_bytes == sizeof(Line) ? MOST_TILE_LINES : 1) * LANES;
+  int64_t width = part_of(plan->columns.size, min(BLOCK_LINES / depth * LANES / unit * unit, (int64_t)BLOCK_COLUMNS), unit);
+  // A load stalls if it covers only a part of a recent store.
+  bool rows_overlap = run_length(&plan->rows, C) > 1;
   for (int64_t column = 0; column < plan->columns.size; column += width) {
-    int64_t columns = min(width, plan->columns.size - column), lines = divide_up(columns, LANES);
+    int64_t columns = min(width, plan->columns.size - column);
+    Portion block = {left, result, .lines = divide_up(columns, LANES), .is_direct = !rows_overlap};
     list(&work->right_columns, &plan->columns, plan->right, column, columns, LANES);
     list(&work->result_columns, &plan->columns, C, column, columns, LANES);
-    for (int64_t line = 0; line < lines; line++)
-      work->is_line_a_run[line] = are_adjacent(&work->result_columns, line * LANES, LANES);
-
+    find_pieces(work, columns);
+    for (int64_t line = 0; line < block.lines; line++) {
+      work->result_lines[line] = work->result_columns.at[line * LANES];
+      block.is_direct &= are_adjacent(&work->result_columns, line * LANES, LANES);
+    }
     for (int64_t step = 0; step < plan->depth.size; step += depth) {
-      int64_t steps = min(depth, plan->depth.size - step);
-      list(&work->left_depth, &plan->depth, plan->left, step, steps, 4);
-      list(&work->right_depth, &plan->depth, plan->right, step, steps, 4);
-      for (int64_t line = 0; line < lines; line++)
-        pack((Real *)&work->right[line * steps], LANES, right, &work->right_columns, line * LANES, &work->right_depth,
-             steps);
-      Strip strip = {.columns = columns, .steps = steps, .overwrites = overwrites && step == 0};
-      multiply_rows(plan, work, strip, left, result);
+      block.steps = min(depth, plan->depth.size - step);
+      block.overwrites = overwrites && step == 0;
+      list(&work->left_depth, &plan->depth, plan->left, step, block.steps, 4);
+      list(&work->right_depth, &plan->depth, plan->right, step, block.steps, 4);
+      pack((Real *)work->right, LANES, right, &work->right_columns, columns, &work->right_depth, block.steps);
+      multiply_block(&block, work, plan);
     }
   }
 }
@@ -264,6 +304,7 @@ static void contract_share(void *context, int64_t number) {
   classify(&plan, loops, whole->count);
   Workspace *work = (Workspace *)(whole->workspaces + number * WORKSPACE_BYTES);
   for (int64_t step = 0; step < BLOCK_DEPTH; step++) work->packed_depth[step] = step * SLAB_ROWS;
+  for (int64_t line = 0; line < BLOCK_COLUMNS / LANES; line++) work->aside_lines[line] = line * LANES;
   for (int64_t matrix = 0; matrix < plan.batch.size; matrix++) {
     Real *starts[OPERANDS];
     for (int operand = 0; operand < OPERANDS; operand++) {

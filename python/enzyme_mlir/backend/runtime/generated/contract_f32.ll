@@ -3,7 +3,8 @@
 %struct.Loop = type { i64, [3 x i64] }
 %struct.Plan = type { %struct.Index, %struct.Index, %struct.Index, %struct.Index, i32, i32 }
 %struct.Index = type { [16 x %struct.Loop], i32, i64 }
-%struct.Strip = type { [6 x ptr], ptr, [6 x ptr], i64, i64, i64, i8 }
+%struct.Portion = type { ptr, ptr, i64, i64, i8, i8 }
+%struct.Strip = type { [6 x ptr], ptr, ptr, [6 x ptr], ptr, i64, i64, i64, i8 }
 @enzyme.has_threads = external constant i8, align 1
 @enzyme.register_bytes = external constant i64, align 8
 define void @enzyme.contract.f32(ptr %0, ptr %1, i64 %2, ptr %3, ptr %4, i64 %5, ptr %6, ptr %7, i64 %8, ptr %9, ptr %10, i64 %11, i64 %12, i1 %13, i1 %14) {
@@ -79,7 +80,7 @@ define void @enzyme.contract.f32(ptr %0, ptr %1, i64 %2, ptr %3, ptr %4, i64 %5,
   br label %60
 60:
   %61 = load i64, ptr %30, align 8
-  %62 = mul i64 %61, 329024
+  %62 = mul i64 %61, 416704
   %63 = call ptr @enzyme.allocate(i64 %62)
   store ptr %63, ptr %31, align 8
   %64 = load i8, ptr @enzyme.has_threads, align 1
@@ -227,72 +228,83 @@ define internal void @contract_share(ptr %0, i64 %1) {
   call void @classify(ptr nonnull %4, ptr nonnull %3, i32 %26)
   %27 = getelementptr inbounds nuw i8, ptr %0, i64 56
   %28 = load ptr, ptr %27, align 8
-  %29 = mul i64 %1, 329024
+  %29 = mul i64 %1, 416704
   %30 = getelementptr inbounds nuw i8, ptr %28, i64 %29
   br label %31
 31:
-  %.034 = phi i64 [ 0, %2 ], [ %37, %33 ]
-  %32 = icmp samesign ult i64 %.034, 288
+  %.040 = phi i64 [ 0, %2 ], [ %37, %33 ]
+  %32 = icmp samesign ult i64 %.040, 288
   br i1 %32, label %33, label %38
 33:
-  %34 = mul nuw nsw i64 %.034, 12
-  %35 = getelementptr inbounds nuw i8, ptr %30, i64 275968
-  %36 = getelementptr inbounds nuw i64, ptr %35, i64 %.034
+  %34 = mul nuw nsw i64 %.040, 12
+  %35 = getelementptr inbounds nuw i8, ptr %30, i64 385408
+  %36 = getelementptr inbounds nuw i64, ptr %35, i64 %.040
   store i64 %34, ptr %36, align 8
-  %37 = add nuw nsw i64 %.034, 1
+  %37 = add nuw nsw i64 %.040, 1
   br label %31
 38:
-  %.033 = phi i64 [ %74, %58 ], [ 0, %31 ]
-  %39 = getelementptr inbounds nuw i8, ptr %4, i64 520
-  %40 = load i64, ptr %39, align 8
-  %41 = icmp slt i64 %.033, %40
-  br i1 %41, label %42, label %75
-42:
-  call void @llvm.lifetime.start.p0(ptr nonnull %5) #12
-  br label %43
-43:
-  %.0 = phi i32 [ 0, %42 ], [ %57, %45 ]
-  %44 = icmp samesign ult i32 %.0, 3
-  br i1 %44, label %45, label %58
-45:
-  call void @llvm.lifetime.start.p0(ptr nonnull %6) #12
-  call void @list_offsets(ptr nonnull %6, ptr nonnull %4, i32 %.0, i64 %.033, i64 1)
-  %46 = zext nneg i32 %.0 to i64
-  %47 = getelementptr inbounds nuw ptr, ptr %0, i64 %46
-  %48 = load ptr, ptr %47, align 8
-  %49 = getelementptr inbounds nuw i8, ptr %16, i64 8
-  %50 = getelementptr inbounds nuw i64, ptr %49, i64 %46
-  %51 = load i64, ptr %50, align 8
-  %52 = mul nsw i64 %21, %51
-  %53 = getelementptr inbounds float, ptr %48, i64 %52
-  %54 = load i64, ptr %6, align 8
-  %55 = getelementptr inbounds float, ptr %53, i64 %54
-  %56 = getelementptr inbounds nuw ptr, ptr %5, i64 %46
-  store ptr %55, ptr %56, align 8
-  call void @llvm.lifetime.end.p0(ptr nonnull %6) #12
-  %57 = add nuw nsw i32 %.0, 1
-  br label %43
-58:
-  %59 = getelementptr inbounds nuw i8, ptr %4, i64 2112
-  %60 = load i32, ptr %59, align 8
-  %61 = sext i32 %60 to i64
-  %62 = getelementptr inbounds ptr, ptr %5, i64 %61
-  %63 = load ptr, ptr %62, align 8
-  %64 = getelementptr inbounds nuw i8, ptr %4, i64 2116
-  %65 = load i32, ptr %64, align 4
-  %66 = sext i32 %65 to i64
-  %67 = getelementptr inbounds ptr, ptr %5, i64 %66
-  %68 = load ptr, ptr %67, align 8
-  %69 = getelementptr inbounds nuw i8, ptr %5, i64 16
-  %70 = load ptr, ptr %69, align 8
-  %71 = getelementptr inbounds nuw i8, ptr %0, i64 36
-  %72 = load i8, ptr %71, align 4
-  %73 = trunc nuw i8 %72 to i1
-  call void @multiply_matrices(ptr nonnull %4, ptr %30, ptr %63, ptr %68, ptr %70, i1 %73)
-  call void @llvm.lifetime.end.p0(ptr nonnull %5) #12
-  %74 = add nuw nsw i64 %.033, 1
+  %.039 = phi i64 [ %44, %40 ], [ 0, %31 ]
+  %39 = icmp samesign ult i64 %.039, 32
+  br i1 %39, label %40, label %45
+40:
+  %41 = shl nuw nsw i64 %.039, 4
+  %42 = getelementptr inbounds nuw i8, ptr %30, i64 387712
+  %43 = getelementptr inbounds nuw i64, ptr %42, i64 %.039
+  store i64 %41, ptr %43, align 8
+  %44 = add nuw nsw i64 %.039, 1
   br label %38
-75:
+45:
+  %.038 = phi i64 [ %81, %65 ], [ 0, %38 ]
+  %46 = getelementptr inbounds nuw i8, ptr %4, i64 520
+  %47 = load i64, ptr %46, align 8
+  %48 = icmp slt i64 %.038, %47
+  br i1 %48, label %49, label %82
+49:
+  call void @llvm.lifetime.start.p0(ptr nonnull %5) #12
+  br label %50
+50:
+  %.0 = phi i32 [ 0, %49 ], [ %64, %52 ]
+  %51 = icmp samesign ult i32 %.0, 3
+  br i1 %51, label %52, label %65
+52:
+  call void @llvm.lifetime.start.p0(ptr nonnull %6) #12
+  call void @list_offsets(ptr nonnull %6, ptr nonnull %4, i32 %.0, i64 %.038, i64 1)
+  %53 = zext nneg i32 %.0 to i64
+  %54 = getelementptr inbounds nuw ptr, ptr %0, i64 %53
+  %55 = load ptr, ptr %54, align 8
+  %56 = getelementptr inbounds nuw i8, ptr %16, i64 8
+  %57 = getelementptr inbounds nuw i64, ptr %56, i64 %53
+  %58 = load i64, ptr %57, align 8
+  %59 = mul nsw i64 %21, %58
+  %60 = getelementptr inbounds float, ptr %55, i64 %59
+  %61 = load i64, ptr %6, align 8
+  %62 = getelementptr inbounds float, ptr %60, i64 %61
+  %63 = getelementptr inbounds nuw ptr, ptr %5, i64 %53
+  store ptr %62, ptr %63, align 8
+  call void @llvm.lifetime.end.p0(ptr nonnull %6) #12
+  %64 = add nuw nsw i32 %.0, 1
+  br label %50
+65:
+  %66 = getelementptr inbounds nuw i8, ptr %4, i64 2112
+  %67 = load i32, ptr %66, align 8
+  %68 = sext i32 %67 to i64
+  %69 = getelementptr inbounds ptr, ptr %5, i64 %68
+  %70 = load ptr, ptr %69, align 8
+  %71 = getelementptr inbounds nuw i8, ptr %4, i64 2116
+  %72 = load i32, ptr %71, align 4
+  %73 = sext i32 %72 to i64
+  %74 = getelementptr inbounds ptr, ptr %5, i64 %73
+  %75 = load ptr, ptr %74, align 8
+  %76 = getelementptr inbounds nuw i8, ptr %5, i64 16
+  %77 = load ptr, ptr %76, align 8
+  %78 = getelementptr inbounds nuw i8, ptr %0, i64 36
+  %79 = load i8, ptr %78, align 4
+  %80 = trunc nuw i8 %79 to i1
+  call void @multiply_matrices(ptr nonnull %4, ptr %30, ptr %70, ptr %75, ptr %77, i1 %80)
+  call void @llvm.lifetime.end.p0(ptr nonnull %5) #12
+  %81 = add nuw nsw i64 %.038, 1
+  br label %45
+82:
   call void @llvm.lifetime.end.p0(ptr nonnull %4) #12
   call void @llvm.lifetime.end.p0(ptr nonnull %3) #12
   ret void
@@ -572,113 +584,112 @@ define internal void @list_offsets(ptr noalias %0, ptr %1, i32 %2, i64 %3, i64 %
   ret void
 }
 define internal void @multiply_matrices(ptr %0, ptr %1, ptr %2, ptr %3, ptr %4, i1 %5) {
-  %.sroa.0 = alloca { [6 x ptr], ptr, [6 x ptr], i64 }, align 8
-  %.sroa.7 = alloca [7 x i8], align 4
-  %7 = alloca %struct.Strip, align 8
+  %7 = alloca %struct.Portion, align 8
   %8 = getelementptr inbounds nuw i8, ptr %0, i64 1584
   %9 = getelementptr inbounds nuw i8, ptr %0, i64 2104
   %10 = load i64, ptr %9, align 8
   %11 = call i64 @part_of(i64 %10, i64 288, i64 4)
+  %.fr = freeze i64 %11
   %12 = load i64, ptr @enzyme.register_bytes, align 8
   %13 = icmp eq i64 %12, 64
   %14 = select i1 %13, i64 64, i64 16
-  %15 = sdiv i64 4096, %11
-  %16 = shl nsw i64 %15, 4
-  %17 = or disjoint i64 %16, 1
-  %18 = call i64 @divide_up(i64 %17, i64 %14)
-  %19 = select i1 %13, i64 6, i64 4
-  %20 = shl i64 %18, %19
-  %21 = sub nsw i64 %20, %14
-  %22 = call i64 @llvm.smin.i64(i64 %21, i64 1024)
-  %23 = getelementptr inbounds nuw i8, ptr %0, i64 1056
-  %24 = getelementptr inbounds nuw i8, ptr %0, i64 1576
-  %25 = load i64, ptr %24, align 8
-  %26 = call i64 @part_of(i64 %25, i64 %22, i64 %14)
+  %15 = getelementptr inbounds nuw i8, ptr %0, i64 1056
+  %16 = getelementptr inbounds nuw i8, ptr %0, i64 1576
+  %17 = load i64, ptr %16, align 8
+  %18 = sdiv i64 4096, %.fr
+  %19 = shl i64 %18, 4
+  %20 = srem i64 %19, %14
+  %21 = sub nsw i64 %19, %20
+  %22 = call i64 @llvm.smin.i64(i64 %21, i64 512)
+  %23 = call i64 @part_of(i64 %17, i64 %22, i64 %14)
+  %24 = getelementptr inbounds nuw i8, ptr %0, i64 528
+  %25 = call i64 @run_length(ptr nonnull %24, i32 2)
+  %26 = icmp slt i64 %25, 2
   br label %27
 27:
-  %.067 = phi i64 [ 0, %6 ], [ %70, %69 ]
-  %28 = load i64, ptr %24, align 8
-  %29 = icmp slt i64 %.067, %28
-  br i1 %29, label %30, label %71
+  %.061 = phi i64 [ 0, %6 ], [ %78, %77 ]
+  %28 = load i64, ptr %16, align 8
+  %29 = icmp slt i64 %.061, %28
+  br i1 %29, label %30, label %79
 30:
-  %31 = sub nsw i64 %28, %.067
-  %32 = call i64 @llvm.smin.i64(i64 %26, i64 %31)
-  %33 = call i64 @divide_up(i64 %32, i64 16)
-  %34 = getelementptr inbounds nuw i8, ptr %1, i64 295168
-  %35 = getelementptr inbounds nuw i8, ptr %0, i64 2116
-  %36 = load i32, ptr %35, align 4
-  call void @list(ptr nonnull %34, ptr nonnull %23, i32 %36, i64 %.067, i64 %32, i64 16)
-  %37 = getelementptr inbounds nuw i8, ptr %1, i64 320512
-  call void @list(ptr nonnull %37, ptr nonnull %23, i32 2, i64 %.067, i64 %32, i64 16)
-  br label %38
-38:
-  %.069 = phi i64 [ 0, %30 ], [ %46, %40 ]
-  %39 = icmp slt i64 %.069, %33
-  br i1 %39, label %40, label %47
-40:
-  %41 = shl nsw i64 %.069, 4
-  %42 = call i1 @are_adjacent(ptr nonnull %37, i64 %41, i64 16)
-  %43 = getelementptr inbounds nuw i8, ptr %1, i64 328960
-  %44 = getelementptr inbounds nuw i8, ptr %43, i64 %.069
-  %45 = zext i1 %42 to i8
-  store i8 %45, ptr %44, align 1
-  %46 = add nuw nsw i64 %.069, 1
-  br label %38
-47:
-  %.068 = phi i64 [ %68, %65 ], [ 0, %38 ]
-  %48 = load i64, ptr %9, align 8
-  %49 = icmp slt i64 %.068, %48
-  br i1 %49, label %50, label %69
-50:
-  %51 = sub nsw i64 %48, %.068
-  %52 = call i64 @llvm.smin.i64(i64 %11, i64 %51)
-  %53 = getelementptr inbounds nuw i8, ptr %1, i64 286720
-  %54 = getelementptr inbounds nuw i8, ptr %0, i64 2112
-  %55 = load i32, ptr %54, align 8
-  call void @list(ptr nonnull %53, ptr nonnull %8, i32 %55, i64 %.068, i64 %52, i64 4)
-  %56 = getelementptr inbounds nuw i8, ptr %1, i64 303616
-  %57 = load i32, ptr %35, align 4
-  call void @list(ptr nonnull %56, ptr nonnull %8, i32 %57, i64 %.068, i64 %52, i64 4)
-  br label %58
-58:
-  %.0 = phi i64 [ 0, %50 ], [ %64, %60 ]
-  %59 = icmp slt i64 %.0, %33
-  br i1 %59, label %60, label %65
+  %31 = sub nsw i64 %28, %.061
+  %32 = call i64 @llvm.smin.i64(i64 %23, i64 %31)
+  call void @llvm.lifetime.start.p0(ptr nonnull %7) #12
+  store ptr %2, ptr %7, align 8
+  %33 = getelementptr inbounds nuw i8, ptr %7, i64 8
+  store ptr %4, ptr %33, align 8
+  %34 = getelementptr inbounds nuw i8, ptr %7, i64 16
+  %35 = call i64 @divide_up(i64 %32, i64 16)
+  store i64 %35, ptr %34, align 8
+  %36 = getelementptr inbounds nuw i8, ptr %7, i64 24
+  store i64 0, ptr %36, align 8
+  %37 = getelementptr inbounds nuw i8, ptr %7, i64 32
+  %38 = zext i1 %26 to i8
+  store i8 %38, ptr %37, align 8
+  %39 = getelementptr inbounds nuw i8, ptr %7, i64 33
+  store i8 0, ptr %39, align 1
+  %40 = getelementptr inbounds nuw i8, ptr %7, i64 34
+  call void @llvm.memset.p0.i64(ptr noundef nonnull align 2 dereferenceable(6) %40, i8 0, i64 6, i1 false)
+  %41 = getelementptr inbounds nuw i8, ptr %1, i64 396672
+  %42 = getelementptr inbounds nuw i8, ptr %0, i64 2116
+  %43 = load i32, ptr %42, align 4
+  call void @list(ptr nonnull %41, ptr nonnull %15, i32 %43, i64 %.061, i64 %32, i64 16)
+  %44 = getelementptr inbounds nuw i8, ptr %1, i64 409344
+  call void @list(ptr nonnull %44, ptr nonnull %15, i32 2, i64 %.061, i64 %32, i64 16)
+  call void @find_pieces(ptr %1, i64 %32)
+  br label %45
+45:
+  %.060 = phi i64 [ 0, %30 ], [ %59, %48 ]
+  %46 = load i64, ptr %34, align 8
+  %47 = icmp slt i64 %.060, %46
+  br i1 %47, label %48, label %60
+48:
+  %49 = shl nsw i64 %.060, 4
+  %50 = getelementptr inbounds nuw i64, ptr %44, i64 %49
+  %51 = load i64, ptr %50, align 8
+  %52 = getelementptr inbounds nuw i8, ptr %1, i64 387968
+  %53 = getelementptr inbounds nuw i64, ptr %52, i64 %.060
+  store i64 %51, ptr %53, align 8
+  %54 = call i1 @are_adjacent(ptr nonnull %44, i64 %49, i64 16)
+  %55 = load i8, ptr %37, align 8
+  %56 = icmp ne i8 %55, 0
+  %57 = and i1 %54, %56
+  %58 = zext i1 %57 to i8
+  store i8 %58, ptr %37, align 8
+  %59 = add nuw nsw i64 %.060, 1
+  br label %45
 60:
-  %61 = mul nsw i64 %.0, %52
-  %62 = getelementptr inbounds <16 x float>, ptr %1, i64 %61
-  %63 = shl nsw i64 %.0, 4
-  call void @pack(ptr %62, i32 16, ptr %3, ptr nonnull %34, i64 %63, ptr nonnull %56, i64 %52)
-  %64 = add nuw nsw i64 %.0, 1
-  br label %58
-65:
-  call void @llvm.lifetime.start.p0(ptr nonnull %.sroa.0)
-  call void @llvm.lifetime.start.p0(ptr nonnull %.sroa.7)
-  call void @llvm.memset.p0.i64(ptr noundef nonnull align 8 dereferenceable(112) %.sroa.0, i8 0, i64 112, i1 false)
-  call void @llvm.memset.p0.i64(ptr noundef nonnull align 4 dereferenceable(7) %.sroa.7, i8 0, i64 7, i1 false)
-  %66 = icmp eq i64 %.068, 0
+  %.0 = phi i64 [ %76, %63 ], [ 0, %45 ]
+  %61 = load i64, ptr %9, align 8
+  %62 = icmp slt i64 %.0, %61
+  br i1 %62, label %63, label %77
+63:
+  %64 = sub nsw i64 %61, %.0
+  %65 = call i64 @llvm.smin.i64(i64 %.fr, i64 %64)
+  store i64 %65, ptr %36, align 8
+  %66 = icmp eq i64 %.0, 0
   %spec.select = select i1 %5, i1 %66, i1 false
   %67 = zext i1 %spec.select to i8
-  call void @llvm.lifetime.start.p0(ptr nonnull %7) #12
-  call void @llvm.memcpy.p0.p0.i64(ptr noundef nonnull align 8 dereferenceable(112) %7, ptr noundef nonnull align 8 dereferenceable(112) %.sroa.0, i64 112, i1 false)
-  %.sroa.4.0..sroa_idx = getelementptr inbounds nuw i8, ptr %7, i64 112
-  store i64 %32, ptr %.sroa.4.0..sroa_idx, align 8
-  %.sroa.5.0..sroa_idx = getelementptr inbounds nuw i8, ptr %7, i64 120
-  store i64 %52, ptr %.sroa.5.0..sroa_idx, align 8
-  %.sroa.6.0..sroa_idx = getelementptr inbounds nuw i8, ptr %7, i64 128
-  store i8 %67, ptr %.sroa.6.0..sroa_idx, align 8
-  %.sroa.7.0..sroa_idx = getelementptr inbounds nuw i8, ptr %7, i64 129
-  call void @llvm.memcpy.p0.p0.i64(ptr noundef nonnull align 1 dereferenceable(7) %.sroa.7.0..sroa_idx, ptr noundef nonnull align 4 dereferenceable(7) %.sroa.7, i64 7, i1 false)
-  call void @multiply_rows(ptr %0, ptr %1, ptr dead_on_return nonnull %7, ptr %2, ptr %4)
+  store i8 %67, ptr %39, align 1
+  %68 = getelementptr inbounds nuw i8, ptr %1, i64 392448
+  %69 = getelementptr inbounds nuw i8, ptr %0, i64 2112
+  %70 = load i32, ptr %69, align 8
+  %71 = load i64, ptr %36, align 8
+  call void @list(ptr nonnull %68, ptr nonnull %8, i32 %70, i64 %.0, i64 %71, i64 4)
+  %72 = getelementptr inbounds nuw i8, ptr %1, i64 400896
+  %73 = load i32, ptr %42, align 4
+  %74 = load i64, ptr %36, align 8
+  call void @list(ptr nonnull %72, ptr nonnull %8, i32 %73, i64 %.0, i64 %74, i64 4)
+  %75 = load i64, ptr %36, align 8
+  call void @pack(ptr %1, i32 16, ptr %3, ptr nonnull %41, i64 %32, ptr nonnull %72, i64 %75)
+  call void @multiply_block(ptr nonnull %7, ptr %1, ptr %0)
+  %76 = add nsw i64 %.0, %.fr
+  br label %60
+77:
   call void @llvm.lifetime.end.p0(ptr nonnull %7) #12
-  call void @llvm.lifetime.end.p0(ptr nonnull %.sroa.0)
-  call void @llvm.lifetime.end.p0(ptr nonnull %.sroa.7)
-  %68 = add nsw i64 %.068, %11
-  br label %47
-69:
-  %70 = add nsw i64 %.067, %26
+  %78 = add nsw i64 %.061, %23
   br label %27
-71:
+79:
   ret void
 }
 define internal void @insert(ptr %0, ptr dead_on_return %1, i32 %2) #4 {
@@ -813,7 +824,7 @@ define internal void @list(ptr %0, ptr %1, i32 %2, i64 %3, i64 %4, i64 %5) #7 {
   br label %39
 39:
   %40 = phi i1 [ false, %27 ], [ false, %19 ], [ %38, %33 ]
-  %41 = getelementptr inbounds nuw i8, ptr %0, i64 8192
+  %41 = getelementptr inbounds nuw i8, ptr %0, i64 4096
   %42 = lshr exact i64 %.0, 2
   %43 = getelementptr inbounds nuw i8, ptr %41, i64 %42
   %44 = zext i1 %40 to i8
@@ -823,6 +834,65 @@ define internal void @list(ptr %0, ptr %1, i32 %2, i64 %3, i64 %4, i64 %5) #7 {
 46:
   ret void
 }
+define internal void @find_pieces(ptr %0, i64 %1) #4 {
+  %3 = getelementptr inbounds nuw i8, ptr %0, i64 409344
+  %4 = getelementptr inbounds nuw i8, ptr %0, i64 415632
+  store i64 0, ptr %4, align 8
+  %5 = getelementptr inbounds nuw i8, ptr %0, i64 414600
+  store i64 0, ptr %5, align 8
+  %6 = getelementptr inbounds nuw i8, ptr %0, i64 413568
+  store i64 0, ptr %6, align 8
+  br label %7
+7:
+  %.029 = phi i64 [ 0, %2 ], [ %.1, %26 ]
+  %.0 = phi i64 [ 0, %2 ], [ %33, %26 ]
+  %8 = icmp slt i64 %.0, %1
+  br i1 %8, label %9, label %34
+9:
+  %10 = icmp eq i64 %.0, %.029
+  br i1 %10, label %11, label %.critedge
+11:
+  %.2.in = phi i64 [ %.029, %9 ], [ %.2, %13 ]
+  %.2 = add nsw i64 %.2.in, 1
+  %12 = icmp slt i64 %.2, %1
+  br i1 %12, label %13, label %.critedge
+13:
+  %14 = getelementptr inbounds i64, ptr %3, i64 %.2
+  %15 = load i64, ptr %14, align 8
+  %16 = getelementptr inbounds i64, ptr %3, i64 %.2.in
+  %17 = load i64, ptr %16, align 8
+  %18 = add nsw i64 %17, 1
+  %19 = icmp eq i64 %15, %18
+  br i1 %19, label %11, label %.critedge
+.critedge:
+  %.1 = phi i64 [ %.029, %9 ], [ %.2, %11 ], [ %.2, %13 ]
+  %20 = sub nsw i64 %.1, %.0
+  %21 = icmp sgt i64 %20, 7
+  %.inv = icmp slt i64 %20, 4
+  %22 = select i1 %.inv, i64 1, i64 4
+  %23 = select i1 %21, i64 8, i64 %22
+  switch i64 %23, label %24 [
+    i64 8, label %26
+    i64 4, label %25
+  ]
+24:
+  br label %26
+25:
+  br label %26
+26:
+  %27 = phi ptr [ %6, %.critedge ], [ %4, %24 ], [ %5, %25 ]
+  %28 = trunc i64 %.0 to i16
+  %29 = getelementptr inbounds nuw i8, ptr %27, i64 8
+  %30 = load i64, ptr %27, align 8
+  %31 = add nsw i64 %30, 1
+  store i64 %31, ptr %27, align 8
+  %32 = getelementptr inbounds i16, ptr %29, i64 %30
+  store i16 %28, ptr %32, align 2
+  %33 = add nuw nsw i64 %.0, %23
+  br label %7
+34:
+  ret void
+}
 define internal i1 @are_adjacent(ptr %0, i64 %1, i64 %2) #4 {
   br label %4
 4:
@@ -830,7 +900,7 @@ define internal i1 @are_adjacent(ptr %0, i64 %1, i64 %2) #4 {
   %5 = icmp slt i64 %.013, %2
   br i1 %5, label %6, label %21
 6:
-  %7 = getelementptr inbounds nuw i8, ptr %0, i64 8192
+  %7 = getelementptr inbounds nuw i8, ptr %0, i64 4096
   %8 = add nsw i64 %1, %.013
   %9 = sdiv i64 %8, 4
   %10 = getelementptr inbounds i8, ptr %7, i64 %9
@@ -854,220 +924,186 @@ define internal i1 @are_adjacent(ptr %0, i64 %1, i64 %2) #4 {
   %switch.select = select i1 %switch.selectcmp, i1 true, i1 false
   ret i1 %switch.select
 }
-define internal void @pack(ptr noalias %0, i32 %1, ptr %2, ptr %3, i64 %4, ptr %5, i64 %6) #8 {
-  %8 = sext i32 %1 to i64
-  %9 = call i1 @are_adjacent(ptr %3, i64 %4, i64 %8)
-  br i1 %9, label %10, label %30
-10:
-  %11 = getelementptr inbounds i64, ptr %3, i64 %4
-  %12 = load i64, ptr %11, align 8
-  %13 = getelementptr inbounds float, ptr %2, i64 %12
-  br label %14
-14:
-  %.069 = phi i64 [ 0, %10 ], [ %29, %16 ]
-  %15 = icmp slt i64 %.069, %6
-  br i1 %15, label %16, label %97
-16:
-  %17 = getelementptr inbounds nuw i64, ptr %5, i64 %.069
-  %18 = load i64, ptr %17, align 8
-  %19 = getelementptr inbounds float, ptr %13, i64 %18
-  %20 = shl nsw i32 %1, 1
-  %21 = sext i32 %20 to i64
-  %22 = getelementptr inbounds float, ptr %19, i64 %21
-  %23 = getelementptr inbounds i8, ptr %22, i64 -4
-  call void @llvm.prefetch.p0(ptr nonnull %23, i32 0, i32 2, i32 1)
-  %24 = mul nsw i64 %.069, %8
-  %25 = getelementptr inbounds float, ptr %0, i64 %24
-  %26 = load i64, ptr %17, align 8
-  %27 = getelementptr inbounds float, ptr %13, i64 %26
-  %28 = shl nsw i64 %8, 2
-  call void @llvm.memcpy.p0.p0.i64(ptr align 4 %25, ptr align 4 %27, i64 %28, i1 false)
-  %29 = add nuw nsw i64 %.069, 1
-  br label %14
-30:
-  %.071 = phi i64 [ %95, %94 ], [ %4, %7 ]
-  %.0 = phi ptr [ %96, %94 ], [ %0, %7 ]
-  %31 = add nsw i64 %4, %8
-  %32 = icmp slt i64 %.071, %31
-  br i1 %32, label %33, label %97
-33:
-  %34 = getelementptr inbounds i64, ptr %3, i64 %.071
-  %35 = getelementptr inbounds nuw i8, ptr %3, i64 8192
-  %36 = sdiv i64 %.071, 4
-  %37 = getelementptr inbounds i8, ptr %35, i64 %36
-  %38 = load i8, ptr %37, align 1
-  %39 = trunc nuw i8 %38 to i1
-  br i1 %39, label %40, label %52
-40:
-  %.068 = phi i64 [ %51, %42 ], [ 0, %33 ]
-  %41 = icmp slt i64 %.068, %6
-  br i1 %41, label %42, label %94
-42:
-  %43 = load i64, ptr %34, align 8
-  %44 = getelementptr inbounds float, ptr %2, i64 %43
-  %45 = getelementptr inbounds nuw i64, ptr %5, i64 %.068
-  %46 = load i64, ptr %45, align 8
-  %47 = getelementptr inbounds float, ptr %44, i64 %46
-  %48 = load <4 x float>, ptr %47, align 4
-  %49 = mul nsw i64 %.068, %8
-  %50 = getelementptr inbounds float, ptr %.0, i64 %49
-  store <4 x float> %48, ptr %50, align 4
-  %51 = add nuw nsw i64 %.068, 1
-  br label %40
-52:
-  %.067 = phi i64 [ %.1, %93 ], [ 0, %33 ]
-  %53 = icmp slt i64 %.067, %6
-  br i1 %53, label %54, label %94
-54:
-  %55 = getelementptr inbounds i64, ptr %5, i64 %.067
-  %56 = load i64, ptr %55, align 8
-  %57 = getelementptr inbounds float, ptr %2, i64 %56
-  %58 = and i64 %.067, 3
-  %59 = icmp eq i64 %58, 0
-  br i1 %59, label %60, label %70
-60:
-  %61 = getelementptr inbounds nuw i8, ptr %5, i64 8192
-  %62 = ashr exact i64 %.067, 2
-  %63 = getelementptr inbounds i8, ptr %61, i64 %62
-  %64 = load i8, ptr %63, align 1
-  %65 = trunc nuw i8 %64 to i1
-  br i1 %65, label %66, label %70
-66:
-  %67 = mul nsw i64 %.067, %8
-  %68 = getelementptr inbounds float, ptr %.0, i64 %67
-  call void @transpose(ptr %68, i64 %8, ptr %57, ptr %34)
-  %69 = add nsw i64 %.067, 4
-  br label %93
-70:
-  %71 = load i64, ptr %34, align 8
-  %72 = getelementptr inbounds float, ptr %57, i64 %71
-  %73 = load float, ptr %72, align 4
-  %74 = insertelement <4 x float> poison, float %73, i64 0
-  %75 = getelementptr inbounds nuw i8, ptr %34, i64 8
-  %76 = load i64, ptr %75, align 8
-  %77 = getelementptr inbounds float, ptr %57, i64 %76
-  %78 = load float, ptr %77, align 4
-  %79 = insertelement <4 x float> %74, float %78, i64 1
-  %80 = getelementptr inbounds nuw i8, ptr %34, i64 16
-  %81 = load i64, ptr %80, align 8
-  %82 = getelementptr inbounds float, ptr %57, i64 %81
-  %83 = load float, ptr %82, align 4
-  %84 = insertelement <4 x float> %79, float %83, i64 2
-  %85 = getelementptr inbounds nuw i8, ptr %34, i64 24
-  %86 = load i64, ptr %85, align 8
-  %87 = getelementptr inbounds float, ptr %57, i64 %86
-  %88 = load float, ptr %87, align 4
-  %89 = insertelement <4 x float> %84, float %88, i64 3
-  %90 = add nsw i64 %.067, 1
-  %91 = mul nsw i64 %.067, %8
-  %92 = getelementptr inbounds float, ptr %.0, i64 %91
-  store <4 x float> %89, ptr %92, align 4
-  br label %93
-93:
-  %.1 = phi i64 [ %69, %66 ], [ %90, %70 ]
-  br label %52
-94:
-  %95 = add nsw i64 %.071, 4
-  %96 = getelementptr inbounds nuw i8, ptr %.0, i64 16
-  br label %30
-97:
+define internal void @pack(ptr %0, i32 %1, ptr %2, ptr %3, i64 %4, ptr %5, i64 %6) #8 {
+  %8 = getelementptr inbounds nuw i8, ptr %3, i64 4096
+  %9 = load i8, ptr %8, align 8
+  %10 = trunc nuw i8 %9 to i1
+  %. = select i1 %10, i64 16, i64 %6
+  br label %11
+11:
+  %.021 = phi i64 [ 0, %7 ], [ %23, %22 ]
+  %12 = icmp slt i64 %.021, %6
+  br i1 %12, label %13, label %24
+13:
+  %.0 = phi i64 [ %21, %15 ], [ 0, %11 ]
+  %14 = icmp slt i64 %.0, %4
+  br i1 %14, label %15, label %22
+15:
+  %16 = mul nsw i64 %.0, %6
+  %17 = getelementptr inbounds float, ptr %0, i64 %16
+  %18 = add nsw i64 %.021, %.
+  %19 = call i64 @llvm.smin.i64(i64 %18, i64 %6)
+  call void @pack_panel(ptr %17, i32 %1, ptr %2, ptr %3, i64 %.0, ptr %5, i64 %.021, i64 %19)
+  %20 = sext i32 %1 to i64
+  %21 = add nsw i64 %.0, %20
+  br label %13
+22:
+  %23 = add nsw i64 %.021, %.
+  br label %11
+24:
   ret void
 }
-define internal void @multiply_rows(ptr %0, ptr %1, ptr dead_on_return %2, ptr %3, ptr %4) {
-  %6 = getelementptr inbounds nuw i8, ptr %0, i64 1584
-  %7 = getelementptr inbounds nuw i8, ptr %0, i64 2112
-  %8 = load i32, ptr %7, align 8
-  %9 = call i64 @run_length(ptr nonnull %6, i32 %8)
-  %10 = icmp eq i64 %9, 1
-  %11 = getelementptr inbounds nuw i8, ptr %1, i64 275968
-  %12 = getelementptr inbounds nuw i8, ptr %1, i64 286720
-  %13 = select i1 %10, ptr %11, ptr %12
-  %14 = getelementptr inbounds nuw i8, ptr %2, i64 48
-  store ptr %13, ptr %14, align 8
+define internal void @multiply_block(ptr %0, ptr %1, ptr %2) {
+  %4 = getelementptr inbounds nuw i8, ptr %2, i64 1584
+  %5 = getelementptr inbounds nuw i8, ptr %2, i64 2112
+  %6 = load i32, ptr %5, align 8
+  %7 = call i64 @run_length(ptr nonnull %4, i32 %6)
+  %8 = icmp eq i64 %7, 1
+  br label %9
+9:
+  %.0 = phi i64 [ 0, %3 ], [ %27, %26 ]
+  %10 = getelementptr inbounds nuw i8, ptr %2, i64 1048
+  %11 = load i64, ptr %10, align 8
+  %12 = icmp slt i64 %.0, %11
+  br i1 %12, label %13, label %28
+13:
+  %14 = getelementptr inbounds nuw i8, ptr %2, i64 528
+  %15 = sub nsw i64 %11, %.0
+  %16 = call i64 @llvm.smin.i64(i64 %15, i64 96)
+  %17 = getelementptr inbounds nuw i8, ptr %1, i64 388224
+  %18 = load i32, ptr %5, align 8
+  call void @list(ptr nonnull %17, ptr nonnull %14, i32 %18, i64 %.0, i64 %16, i64 12)
+  %19 = getelementptr inbounds nuw i8, ptr %1, i64 405120
+  call void @list(ptr nonnull %19, ptr nonnull %14, i32 2, i64 %.0, i64 %16, i64 12)
+  br i1 %8, label %20, label %26
+20:
+  %21 = getelementptr inbounds nuw i8, ptr %1, i64 262144
+  %22 = load ptr, ptr %0, align 8
+  %23 = getelementptr inbounds nuw i8, ptr %1, i64 392448
+  %24 = getelementptr inbounds nuw i8, ptr %0, i64 24
+  %25 = load i64, ptr %24, align 8
+  call void @pack(ptr nonnull %21, i32 12, ptr %22, ptr nonnull %17, i64 %16, ptr nonnull %23, i64 %25)
+  br label %26
+26:
+  call void @multiply_rows(ptr %0, ptr %1, i64 %16, i1 %8)
+  %27 = add nuw nsw i64 %.0, 96
+  br label %9
+28:
+  ret void
+}
+define internal void @pack_panel(ptr noalias %0, i32 %1, ptr %2, ptr %3, i64 %4, ptr %5, i64 %6, i64 %7) #8 {
+  %9 = sext i32 %1 to i64
+  %10 = call i1 @are_adjacent(ptr %3, i64 %4, i64 %9)
+  br i1 %10, label %11, label %25
+11:
+  %12 = getelementptr inbounds i64, ptr %3, i64 %4
+  %13 = load i64, ptr %12, align 8
+  %14 = getelementptr inbounds float, ptr %2, i64 %13
   br label %15
 15:
-  %.047 = phi i64 [ 0, %5 ], [ %69, %68 ]
-  %16 = getelementptr inbounds nuw i8, ptr %0, i64 1048
-  %17 = load i64, ptr %16, align 8
-  %18 = icmp slt i64 %.047, %17
-  br i1 %18, label %19, label %70
-19:
-  %20 = getelementptr inbounds nuw i8, ptr %0, i64 528
-  %21 = sub nsw i64 %17, %.047
-  %22 = call i64 @llvm.smin.i64(i64 %21, i64 12)
-  %23 = getelementptr inbounds nuw i8, ptr %1, i64 278272
-  %24 = load i32, ptr %7, align 8
-  call void @list(ptr nonnull %23, ptr nonnull %20, i32 %24, i64 %.047, i64 %22, i64 12)
-  %25 = getelementptr inbounds nuw i8, ptr %1, i64 312064
-  call void @list(ptr nonnull %25, ptr nonnull %20, i32 2, i64 %.047, i64 %22, i64 12)
-  br i1 %10, label %26, label %31
-26:
-  %27 = getelementptr inbounds nuw i8, ptr %1, i64 262144
-  %28 = getelementptr inbounds nuw i8, ptr %1, i64 286720
-  %29 = getelementptr inbounds nuw i8, ptr %2, i64 120
-  %30 = load i64, ptr %29, align 8
-  call void @pack(ptr nonnull %27, i32 12, ptr %3, ptr nonnull %23, i64 0, ptr nonnull %28, i64 %30)
-  br label %31
-31:
-  br label %32
-32:
-  %.046 = phi i64 [ 0, %31 ], [ %67, %65 ]
-  %33 = icmp slt i64 %.046, %22
-  br i1 %33, label %34, label %68
-34:
-  %35 = sub nsw i64 %22, %.046
-  %36 = icmp slt i64 %21, 9
-  %37 = select i1 %36, i64 4, i64 6
-  %38 = call i64 @llvm.smin.i64(i64 %35, i64 %37)
-  %39 = getelementptr inbounds nuw i8, ptr %2, i64 104
-  store i64 %38, ptr %39, align 8
-  br label %40
-40:
-  %.0 = phi i32 [ 0, %34 ], [ %64, %54 ]
-  %41 = icmp samesign ult i32 %.0, 6
-  br i1 %41, label %42, label %65
-42:
-  br i1 %10, label %43, label %48
-43:
-  %44 = getelementptr inbounds nuw i8, ptr %1, i64 262144
-  %45 = getelementptr inbounds float, ptr %44, i64 %.046
-  %46 = zext nneg i32 %.0 to i64
-  %47 = getelementptr inbounds nuw float, ptr %45, i64 %46
-  br label %54
-48:
-  %49 = zext nneg i32 %.0 to i64
-  %50 = getelementptr i64, ptr %23, i64 %.046
-  %51 = getelementptr i64, ptr %50, i64 %49
-  %52 = load i64, ptr %51, align 8
-  %53 = getelementptr inbounds float, ptr %3, i64 %52
-  br label %54
-54:
-  %55 = phi ptr [ %47, %43 ], [ %53, %48 ]
-  %56 = zext nneg i32 %.0 to i64
-  %57 = getelementptr inbounds nuw ptr, ptr %2, i64 %56
-  store ptr %55, ptr %57, align 8
-  %58 = getelementptr i64, ptr %25, i64 %.046
-  %59 = getelementptr i64, ptr %58, i64 %56
-  %60 = load i64, ptr %59, align 8
-  %61 = getelementptr inbounds float, ptr %4, i64 %60
-  %62 = getelementptr inbounds nuw i8, ptr %2, i64 56
-  %63 = getelementptr inbounds nuw ptr, ptr %62, i64 %56
-  store ptr %61, ptr %63, align 8
-  %64 = add nuw nsw i32 %.0, 1
-  br label %40
-65:
-  call void @multiply_strip(ptr %2, ptr %1)
-  %66 = load i64, ptr %39, align 8
-  %67 = add nsw i64 %.046, %66
-  br label %32
-68:
-  %69 = add nuw nsw i64 %.047, 12
+  %.068 = phi i64 [ %6, %11 ], [ %24, %17 ]
+  %16 = icmp slt i64 %.068, %7
+  br i1 %16, label %17, label %92
+17:
+  %18 = mul nsw i64 %.068, %9
+  %19 = getelementptr inbounds float, ptr %0, i64 %18
+  %20 = getelementptr inbounds i64, ptr %5, i64 %.068
+  %21 = load i64, ptr %20, align 8
+  %22 = getelementptr inbounds float, ptr %14, i64 %21
+  %23 = shl nsw i64 %9, 2
+  call void @llvm.memcpy.p0.p0.i64(ptr align 4 %19, ptr align 4 %22, i64 %23, i1 false)
+  %24 = add nsw i64 %.068, 1
   br label %15
-70:
+25:
+  %.070 = phi i64 [ %90, %89 ], [ %4, %8 ]
+  %.0 = phi ptr [ %91, %89 ], [ %0, %8 ]
+  %26 = add nsw i64 %4, %9
+  %27 = icmp slt i64 %.070, %26
+  br i1 %27, label %28, label %92
+28:
+  %29 = getelementptr inbounds i64, ptr %3, i64 %.070
+  %30 = getelementptr inbounds nuw i8, ptr %3, i64 4096
+  %31 = sdiv i64 %.070, 4
+  %32 = getelementptr inbounds i8, ptr %30, i64 %31
+  %33 = load i8, ptr %32, align 1
+  %34 = trunc nuw i8 %33 to i1
+  br i1 %34, label %35, label %47
+35:
+  %.067 = phi i64 [ %46, %37 ], [ %6, %28 ]
+  %36 = icmp slt i64 %.067, %7
+  br i1 %36, label %37, label %89
+37:
+  %38 = load i64, ptr %29, align 8
+  %39 = getelementptr inbounds float, ptr %2, i64 %38
+  %40 = getelementptr inbounds i64, ptr %5, i64 %.067
+  %41 = load i64, ptr %40, align 8
+  %42 = getelementptr inbounds float, ptr %39, i64 %41
+  %43 = load <4 x float>, ptr %42, align 4
+  %44 = mul nsw i64 %.067, %9
+  %45 = getelementptr inbounds float, ptr %.0, i64 %44
+  store <4 x float> %43, ptr %45, align 4
+  %46 = add nsw i64 %.067, 1
+  br label %35
+47:
+  %.066 = phi i64 [ %.1, %88 ], [ %6, %28 ]
+  %48 = icmp slt i64 %.066, %7
+  br i1 %48, label %49, label %89
+49:
+  %50 = getelementptr inbounds i64, ptr %5, i64 %.066
+  %51 = load i64, ptr %50, align 8
+  %52 = getelementptr inbounds float, ptr %2, i64 %51
+  %53 = and i64 %.066, 3
+  %54 = icmp eq i64 %53, 0
+  br i1 %54, label %55, label %65
+55:
+  %56 = getelementptr inbounds nuw i8, ptr %5, i64 4096
+  %57 = ashr exact i64 %.066, 2
+  %58 = getelementptr inbounds i8, ptr %56, i64 %57
+  %59 = load i8, ptr %58, align 1
+  %60 = trunc nuw i8 %59 to i1
+  br i1 %60, label %61, label %65
+61:
+  %62 = mul nsw i64 %.066, %9
+  %63 = getelementptr inbounds float, ptr %.0, i64 %62
+  call void @transpose(ptr %63, i64 %9, ptr %52, ptr %29)
+  %64 = add nsw i64 %.066, 4
+  br label %88
+65:
+  %66 = load i64, ptr %29, align 8
+  %67 = getelementptr inbounds float, ptr %52, i64 %66
+  %68 = load float, ptr %67, align 4
+  %69 = insertelement <4 x float> poison, float %68, i64 0
+  %70 = getelementptr inbounds nuw i8, ptr %29, i64 8
+  %71 = load i64, ptr %70, align 8
+  %72 = getelementptr inbounds float, ptr %52, i64 %71
+  %73 = load float, ptr %72, align 4
+  %74 = insertelement <4 x float> %69, float %73, i64 1
+  %75 = getelementptr inbounds nuw i8, ptr %29, i64 16
+  %76 = load i64, ptr %75, align 8
+  %77 = getelementptr inbounds float, ptr %52, i64 %76
+  %78 = load float, ptr %77, align 4
+  %79 = insertelement <4 x float> %74, float %78, i64 2
+  %80 = getelementptr inbounds nuw i8, ptr %29, i64 24
+  %81 = load i64, ptr %80, align 8
+  %82 = getelementptr inbounds float, ptr %52, i64 %81
+  %83 = load float, ptr %82, align 4
+  %84 = insertelement <4 x float> %79, float %83, i64 3
+  %85 = add nsw i64 %.066, 1
+  %86 = mul nsw i64 %.066, %9
+  %87 = getelementptr inbounds float, ptr %.0, i64 %86
+  store <4 x float> %84, ptr %87, align 4
+  br label %88
+88:
+  %.1 = phi i64 [ %64, %61 ], [ %85, %65 ]
+  br label %47
+89:
+  %90 = add nsw i64 %.070, 4
+  %91 = getelementptr inbounds nuw i8, ptr %.0, i64 16
+  br label %25
+92:
   ret void
 }
-declare void @llvm.prefetch.p0(ptr readonly captures(none), i32 immarg, i32 immarg, i32 immarg) #9
-define internal void @transpose(ptr %0, i64 %1, ptr %2, ptr %3) #10 {
+define internal void @transpose(ptr %0, i64 %1, ptr %2, ptr %3) #9 {
   %5 = alloca [4 x <4 x float>], align 4
   %6 = alloca [2 x <4 x float>], align 4
   %7 = alloca [2 x <4 x float>], align 4
@@ -1143,333 +1179,420 @@ define internal void @transpose(ptr %0, i64 %1, ptr %2, ptr %3) #10 {
   call void @llvm.lifetime.end.p0(ptr nonnull %5) #12
   ret void
 }
-define internal void @multiply_strip(ptr noalias %0, ptr noalias %1) #11 {
-  %3 = getelementptr inbounds nuw i8, ptr %0, i64 104
-  %4 = load i64, ptr %3, align 8
-  %5 = icmp sgt i64 %4, 4
-  br i1 %5, label %6, label %7
-6:
-  call void @multiply_tiles(ptr %0, ptr %1, i32 6)
-  br label %8
-7:
-  call void @multiply_tiles(ptr %0, ptr %1, i32 4)
-  br label %8
-8:
-  ret void
-}
-define internal void @multiply_tiles(ptr %0, ptr %1, i32 %2) #8 {
-  %4 = getelementptr inbounds nuw i8, ptr %0, i64 112
-  %5 = load i64, ptr %4, align 8
-  %6 = call i64 @divide_up(i64 %5, i64 16)
-  %7 = load i64, ptr @enzyme.register_bytes, align 8
-  %8 = icmp eq i64 %7, 64
-  br i1 %8, label %9, label %15
-9:
-  %.1 = phi i64 [ %10, %11 ], [ 0, %3 ]
-  %10 = add nuw nsw i64 %.1, 4
-  %.not = icmp sgt i64 %10, %6
-  br i1 %.not, label %12, label %11
-11:
-  call void @multiply_tile(ptr %0, ptr %1, i64 %.1, i32 %2, i32 4)
-  br label %9
-12:
-  %.2 = phi i64 [ %13, %14 ], [ %.1, %9 ]
-  %13 = add nuw nsw i64 %.2, 2
-  %.not21 = icmp sgt i64 %13, %6
-  br i1 %.not21, label %15, label %14
-14:
-  call void @multiply_tile(ptr %0, ptr %1, i64 %.2, i32 %2, i32 2)
-  br label %12
-15:
-  %.0 = phi i64 [ 0, %3 ], [ %.2, %12 ]
-  br label %16
-16:
-  %.3 = phi i64 [ %.0, %15 ], [ %19, %18 ]
-  %17 = icmp slt i64 %.3, %6
-  br i1 %17, label %18, label %20
-18:
-  call void @multiply_tile(ptr %0, ptr %1, i64 %.3, i32 %2, i32 1)
-  %19 = add nsw i64 %.3, 1
-  br label %16
-20:
-  ret void
-}
-define internal void @multiply_tile(ptr %0, ptr %1, i64 %2, i32 %3, i32 %4) #8 {
-  %6 = alloca [6 x [4 x <16 x float>]], align 4
-  %7 = alloca [6 x [4 x <16 x float>]], align 4
-  %8 = getelementptr inbounds nuw i8, ptr %0, i64 120
+define internal void @multiply_rows(ptr %0, ptr %1, i64 %2, i1 %3) {
+  %5 = alloca %struct.Strip, align 8
+  call void @llvm.lifetime.start.p0(ptr nonnull %5) #12
+  call void @llvm.memset.p0.i64(ptr noundef nonnull align 8 dereferenceable(152) %5, i8 0, i64 152, i1 false)
+  %6 = getelementptr inbounds nuw i8, ptr %5, i64 56
+  store ptr %1, ptr %6, align 8
+  %7 = getelementptr inbounds nuw i8, ptr %5, i64 128
+  %8 = getelementptr inbounds nuw i8, ptr %0, i64 16
   %9 = load i64, ptr %8, align 8
-  %10 = shl nsw i64 %2, 4
-  %11 = getelementptr inbounds nuw i8, ptr %1, i64 320512
-  %12 = getelementptr inbounds i64, ptr %11, i64 %10
-  %13 = mul nsw i64 %2, %9
-  %14 = getelementptr inbounds <16 x float>, ptr %1, i64 %13
-  call void @llvm.lifetime.start.p0(ptr nonnull %6) #12
-  call void @llvm.memset.p0.i64(ptr noundef nonnull align 4 dereferenceable(1536) %6, i8 0, i64 1536, i1 false)
-  br label %15
-15:
-  %.080 = phi i32 [ 0, %5 ], [ %32, %31 ]
-  %16 = icmp slt i32 %.080, %3
-  br i1 %16, label %17, label %33
-17:
-  %.088 = phi i32 [ %24, %19 ], [ 0, %15 ]
-  %18 = icmp slt i32 %.088, %4
-  br i1 %18, label %19, label %31
-19:
-  %20 = getelementptr inbounds nuw i8, ptr %0, i64 56
-  %21 = zext nneg i32 %.080 to i64
-  %22 = getelementptr inbounds nuw ptr, ptr %20, i64 %21
-  %23 = load ptr, ptr %22, align 8
-  %24 = add nuw nsw i32 %.088, 1
-  %25 = shl nsw i32 %24, 4
-  %26 = zext nneg i32 %25 to i64
-  %27 = getelementptr i64, ptr %12, i64 %26
-  %28 = getelementptr i8, ptr %27, i64 -8
-  %29 = load i64, ptr %28, align 8
-  %30 = getelementptr inbounds float, ptr %23, i64 %29
-  call void @llvm.prefetch.p0(ptr %30, i32 1, i32 3, i32 1)
+  store i64 %9, ptr %7, align 8
+  %10 = getelementptr inbounds nuw i8, ptr %5, i64 136
+  %11 = getelementptr inbounds nuw i8, ptr %0, i64 24
+  %12 = load i64, ptr %11, align 8
+  store i64 %12, ptr %10, align 8
+  %13 = getelementptr inbounds nuw i8, ptr %1, i64 385408
+  %14 = getelementptr inbounds nuw i8, ptr %1, i64 392448
+  %15 = select i1 %3, ptr %13, ptr %14
+  %16 = getelementptr inbounds nuw i8, ptr %5, i64 48
+  store ptr %15, ptr %16, align 8
   br label %17
+17:
+  %.054 = phi i64 [ 0, %4 ], [ %107, %105 ]
+  %.054.fr = freeze i64 %.054
+  %18 = icmp slt i64 %.054.fr, %2
+  br i1 %18, label %19, label %108
+19:
+  %20 = srem i64 %.054.fr, 12
+  %21 = sub nsw i64 %.054.fr, %20
+  %22 = sub nsw i64 %2, %.054.fr
+  %23 = sub nsw i64 %2, %21
+  %24 = icmp slt i64 %23, 9
+  %25 = select i1 %24, i64 4, i64 6
+  %26 = call i64 @llvm.smin.i64(i64 %22, i64 %25)
+  %27 = getelementptr inbounds nuw i8, ptr %5, i64 120
+  store i64 %26, ptr %27, align 8
+  %28 = getelementptr inbounds nuw i8, ptr %0, i64 32
+  %29 = load i8, ptr %28, align 8
+  %30 = trunc nuw i8 %29 to i1
+  br i1 %30, label %31, label %34
 31:
-  %32 = add nuw nsw i32 %.080, 1
-  br label %15
-33:
-  %.087 = phi i64 [ %64, %63 ], [ 0, %15 ]
-  %34 = icmp slt i64 %.087, %9
-  br i1 %34, label %35, label %65
-35:
-  %.086 = phi i32 [ %62, %61 ], [ 0, %33 ]
-  %36 = icmp slt i32 %.086, %3
-  br i1 %36, label %37, label %63
-37:
-  %.085 = phi i32 [ %60, %39 ], [ 0, %35 ]
-  %38 = icmp slt i32 %.085, %4
-  br i1 %38, label %39, label %61
-39:
-  %40 = zext nneg i32 %.086 to i64
-  %41 = getelementptr inbounds nuw ptr, ptr %0, i64 %40
-  %42 = load ptr, ptr %41, align 8
-  %43 = getelementptr inbounds nuw i8, ptr %0, i64 48
-  %44 = load ptr, ptr %43, align 8
-  %45 = getelementptr inbounds nuw i64, ptr %44, i64 %.087
-  %46 = load i64, ptr %45, align 8
-  %47 = getelementptr inbounds float, ptr %42, i64 %46
-  %48 = load float, ptr %47, align 4
-  %49 = insertelement <16 x float> poison, float %48, i64 0
-  %50 = shufflevector <16 x float> %49, <16 x float> poison, <16 x i32> zeroinitializer
-  %51 = zext nneg i32 %.085 to i64
-  %52 = mul nsw i64 %9, %51
-  %53 = getelementptr <16 x float>, ptr %14, i64 %52
-  %54 = getelementptr <16 x float>, ptr %53, i64 %.087
-  %55 = load <16 x float>, ptr %54, align 4
-  %56 = getelementptr inbounds nuw [4 x <16 x float>], ptr %6, i64 %40
-  %57 = getelementptr inbounds nuw <16 x float>, ptr %56, i64 %51
-  %58 = load <16 x float>, ptr %57, align 4
-  %59 = call <16 x float> @llvm.fmuladd.v16f32(<16 x float> %50, <16 x float> %55, <16 x float> %58)
-  store <16 x float> %59, ptr %57, align 4
-  %60 = add nuw nsw i32 %.085, 1
-  br label %37
-61:
-  %62 = add nuw nsw i32 %.086, 1
-  br label %35
-63:
-  %64 = add nuw nsw i64 %.087, 1
-  br label %33
-65:
-  %66 = getelementptr inbounds nuw i8, ptr %0, i64 104
-  %67 = load i64, ptr %66, align 8
-  %68 = sext i32 %3 to i64
-  %69 = icmp eq i64 %67, %68
+  %32 = icmp eq i64 %26, 4
+  %33 = icmp eq i64 %26, 6
+  %spec.select = select i1 %32, i1 true, i1 %33
+  br label %34
+34:
+  %35 = phi i1 [ false, %19 ], [ %spec.select, %31 ]
+  %36 = getelementptr inbounds nuw i8, ptr %1, i64 262144
+  %37 = load i64, ptr %11, align 8
+  %38 = mul nsw i64 %21, %37
+  %39 = getelementptr inbounds float, ptr %36, i64 %38
+  %40 = getelementptr inbounds float, ptr %39, i64 %20
+  br label %41
+41:
+  %.053 = phi i32 [ 0, %34 ], [ %74, %70 ]
+  %42 = icmp samesign ult i32 %.053, 6
+  br i1 %42, label %43, label %75
+43:
+  br i1 %3, label %44, label %47
+44:
+  %45 = zext nneg i32 %.053 to i64
+  %46 = getelementptr inbounds nuw float, ptr %40, i64 %45
+  br label %55
+47:
+  %48 = load ptr, ptr %0, align 8
+  %49 = getelementptr inbounds nuw i8, ptr %1, i64 388224
+  %50 = zext nneg i32 %.053 to i64
+  %51 = getelementptr i64, ptr %49, i64 %.054.fr
+  %52 = getelementptr i64, ptr %51, i64 %50
+  %53 = load i64, ptr %52, align 8
+  %54 = getelementptr inbounds float, ptr %48, i64 %53
+  br label %55
+55:
+  %56 = phi ptr [ %46, %44 ], [ %54, %47 ]
+  %57 = zext nneg i32 %.053 to i64
+  %58 = getelementptr inbounds nuw ptr, ptr %5, i64 %57
+  store ptr %56, ptr %58, align 8
+  br i1 %35, label %59, label %67
+59:
+  %60 = getelementptr inbounds nuw i8, ptr %0, i64 8
+  %61 = load ptr, ptr %60, align 8
+  %62 = getelementptr inbounds nuw i8, ptr %1, i64 405120
+  %63 = getelementptr i64, ptr %62, i64 %.054.fr
+  %64 = getelementptr i64, ptr %63, i64 %57
+  %65 = load i64, ptr %64, align 8
+  %66 = getelementptr inbounds float, ptr %61, i64 %65
+  br label %70
+67:
+  %68 = getelementptr inbounds nuw i8, ptr %1, i64 372736
+  %69 = getelementptr inbounds nuw [528 x float], ptr %68, i64 %57
   br label %70
 70:
-  %.084.in = phi i1 [ %69, %65 ], [ %79, %72 ]
-  %.083 = phi i32 [ 0, %65 ], [ %80, %72 ]
-  %71 = icmp slt i32 %.083, %4
-  br i1 %71, label %72, label %81
-72:
-  %73 = getelementptr inbounds nuw i8, ptr %1, i64 328960
-  %74 = getelementptr i8, ptr %73, i64 %2
-  %75 = zext nneg i32 %.083 to i64
-  %76 = getelementptr i8, ptr %74, i64 %75
-  %77 = load i8, ptr %76, align 1
-  %78 = icmp ne i8 %77, 0
-  %79 = and i1 %.084.in, %78
-  %80 = add nuw nsw i32 %.083, 1
-  br label %70
-81:
-  br i1 %.084.in, label %82, label %116
-82:
-  %.082 = phi i32 [ %115, %114 ], [ 0, %81 ]
-  %83 = icmp slt i32 %.082, %3
-  br i1 %83, label %84, label %139
-84:
-  %.081 = phi i32 [ %113, %111 ], [ 0, %82 ]
-  %85 = icmp slt i32 %.081, %4
-  br i1 %85, label %86, label %114
-86:
-  %87 = getelementptr inbounds nuw i8, ptr %0, i64 56
-  %88 = zext nneg i32 %.082 to i64
-  %89 = getelementptr inbounds nuw ptr, ptr %87, i64 %88
-  %90 = load ptr, ptr %89, align 8
-  %91 = shl nsw i32 %.081, 4
-  %92 = zext nneg i32 %91 to i64
-  %93 = getelementptr inbounds nuw i64, ptr %12, i64 %92
-  %94 = load i64, ptr %93, align 8
-  %95 = getelementptr inbounds float, ptr %90, i64 %94
-  %96 = getelementptr inbounds nuw i8, ptr %0, i64 128
-  %97 = load i8, ptr %96, align 8
-  %98 = trunc nuw i8 %97 to i1
-  br i1 %98, label %99, label %104
-99:
-  %100 = getelementptr inbounds nuw [4 x <16 x float>], ptr %6, i64 %88
-  %101 = zext nneg i32 %.081 to i64
-  %102 = getelementptr inbounds nuw <16 x float>, ptr %100, i64 %101
-  %103 = load <16 x float>, ptr %102, align 4
-  br label %111
-104:
-  %105 = load <16 x float>, ptr %95, align 4
-  %106 = getelementptr inbounds nuw [4 x <16 x float>], ptr %6, i64 %88
-  %107 = zext nneg i32 %.081 to i64
-  %108 = getelementptr inbounds nuw <16 x float>, ptr %106, i64 %107
-  %109 = load <16 x float>, ptr %108, align 4
-  %110 = fadd <16 x float> %105, %109
-  br label %111
-111:
-  %112 = phi <16 x float> [ %103, %99 ], [ %110, %104 ]
-  store <16 x float> %112, ptr %95, align 4
-  %113 = add nuw nsw i32 %.081, 1
-  br label %84
-114:
-  %115 = add nuw nsw i32 %.082, 1
-  br label %82
-116:
-  call void @llvm.lifetime.start.p0(ptr nonnull %7) #12
-  br label %117
-117:
-  %.079 = phi i32 [ 0, %116 ], [ %131, %130 ]
-  %118 = icmp slt i32 %.079, %3
-  br i1 %118, label %119, label %132
-119:
-  %.0 = phi i32 [ %129, %121 ], [ 0, %117 ]
-  %120 = icmp slt i32 %.0, %4
-  br i1 %120, label %121, label %130
-121:
-  %122 = zext nneg i32 %.079 to i64
-  %123 = getelementptr inbounds nuw [4 x <16 x float>], ptr %6, i64 %122
-  %124 = zext nneg i32 %.0 to i64
-  %125 = getelementptr inbounds nuw <16 x float>, ptr %123, i64 %124
-  %126 = load <16 x float>, ptr %125, align 4
-  %127 = getelementptr inbounds nuw [4 x <16 x float>], ptr %7, i64 %122
-  %128 = getelementptr inbounds nuw <16 x float>, ptr %127, i64 %124
-  store <16 x float> %126, ptr %128, align 4
-  %129 = add nuw nsw i32 %.0, 1
-  br label %119
-130:
-  %131 = add nuw nsw i32 %.079, 1
-  br label %117
-132:
-  %133 = getelementptr inbounds nuw i8, ptr %0, i64 112
-  %134 = load i64, ptr %133, align 8
-  %135 = sub nsw i64 %134, %10
-  %136 = sext i32 %4 to i64
-  %137 = shl nsw i64 %136, 4
-  %138 = call i64 @llvm.smin.i64(i64 %135, i64 %137)
-  call void @scatter(ptr nonnull %7, ptr %0, ptr nonnull %11, i64 %10, i64 %138)
-  call void @llvm.lifetime.end.p0(ptr nonnull %7) #12
-  br label %139
-139:
-  call void @llvm.lifetime.end.p0(ptr nonnull %6) #12
+  %71 = phi ptr [ %66, %59 ], [ %69, %67 ]
+  %72 = getelementptr inbounds nuw i8, ptr %5, i64 64
+  %73 = getelementptr inbounds nuw ptr, ptr %72, i64 %57
+  store ptr %71, ptr %73, align 8
+  %74 = add nuw nsw i32 %.053, 1
+  br label %41
+75:
+  %76 = getelementptr inbounds nuw i8, ptr %1, i64 387968
+  %77 = getelementptr inbounds nuw i8, ptr %1, i64 387712
+  %78 = select i1 %35, ptr %76, ptr %77
+  %79 = getelementptr inbounds nuw i8, ptr %5, i64 112
+  store ptr %78, ptr %79, align 8
+  %80 = getelementptr inbounds nuw i8, ptr %0, i64 33
+  %81 = load i8, ptr %80, align 1
+  %82 = trunc nuw i8 %81 to i1
+  %83 = xor i1 %35, true
+  %84 = select i1 %82, i1 true, i1 %83
+  %85 = getelementptr inbounds nuw i8, ptr %5, i64 144
+  %86 = zext i1 %84 to i8
+  store i8 %86, ptr %85, align 8
+  call void @multiply_strip(ptr nonnull %5)
+  br label %87
+87:
+  %.0 = phi i32 [ 0, %75 ], [ %104, %92 ]
+  %88 = zext nneg i32 %.0 to i64
+  %89 = load i64, ptr %27, align 8
+  %90 = icmp sgt i64 %89, %88
+  %91 = xor i1 %35, true
+  %spec.select55 = select i1 %90, i1 %91, i1 false
+  br i1 %spec.select55, label %92, label %105
+92:
+  %93 = getelementptr inbounds nuw i8, ptr %0, i64 8
+  %94 = load ptr, ptr %93, align 8
+  %95 = getelementptr inbounds nuw i8, ptr %1, i64 405120
+  %96 = getelementptr i64, ptr %95, i64 %.054.fr
+  %97 = getelementptr i64, ptr %96, i64 %88
+  %98 = load i64, ptr %97, align 8
+  %99 = getelementptr inbounds float, ptr %94, i64 %98
+  %100 = getelementptr inbounds nuw i8, ptr %1, i64 372736
+  %101 = getelementptr inbounds nuw [528 x float], ptr %100, i64 %88
+  %102 = load i8, ptr %80, align 1
+  %103 = trunc nuw i8 %102 to i1
+  call void @add_row(ptr %99, ptr nonnull %101, ptr %1, i1 %103)
+  %104 = add nuw nsw i32 %.0, 1
+  br label %87
+105:
+  %106 = load i64, ptr %27, align 8
+  %107 = add nsw i64 %.054.fr, %106
+  br label %17
+108:
+  call void @llvm.lifetime.end.p0(ptr nonnull %5) #12
   ret void
 }
-declare <16 x float> @llvm.fmuladd.v16f32(<16 x float>, <16 x float>, <16 x float>) #3
-define internal void @scatter(ptr %0, ptr %1, ptr %2, i64 %3, i64 %4) #7 {
-  br label %6
+define internal void @multiply_strip(ptr noalias %0) #10 {
+  %2 = getelementptr inbounds nuw i8, ptr %0, i64 120
+  %3 = load i64, ptr %2, align 8
+  %4 = icmp sgt i64 %3, 4
+  br i1 %4, label %5, label %6
+5:
+  call void @multiply_tiles(ptr %0, i32 6)
+  br label %7
 6:
-  %.0 = phi i64 [ 0, %5 ], [ %70, %69 ]
-  %7 = icmp slt i64 %.0, %4
-  br i1 %7, label %8, label %71
-8:
-  %9 = add nsw i64 %3, %.0
-  %10 = getelementptr inbounds i64, ptr %2, i64 %9
-  %11 = getelementptr inbounds nuw i8, ptr %2, i64 8192
-  %12 = sdiv i64 %9, 4
-  %13 = getelementptr inbounds i8, ptr %11, i64 %12
-  %14 = load i8, ptr %13, align 1
-  %15 = trunc nuw i8 %14 to i1
-  br i1 %15, label %16, label %39
-16:
-  %.046 = phi i64 [ %38, %36 ], [ 0, %8 ]
-  %17 = getelementptr inbounds nuw i8, ptr %1, i64 104
-  %18 = load i64, ptr %17, align 8
-  %19 = icmp slt i64 %.046, %18
-  br i1 %19, label %20, label %69
-20:
-  %21 = getelementptr inbounds nuw i8, ptr %1, i64 56
-  %22 = getelementptr inbounds nuw ptr, ptr %21, i64 %.046
-  %23 = load ptr, ptr %22, align 8
-  %24 = load i64, ptr %10, align 8
-  %25 = getelementptr inbounds float, ptr %23, i64 %24
-  %26 = getelementptr inbounds nuw [4 x <16 x float>], ptr %0, i64 %.046
-  %27 = lshr exact i64 %.0, 2
-  %28 = getelementptr inbounds nuw <4 x float>, ptr %26, i64 %27
-  %29 = load <4 x float>, ptr %28, align 4
-  %30 = getelementptr inbounds nuw i8, ptr %1, i64 128
-  %31 = load i8, ptr %30, align 8
-  %32 = trunc nuw i8 %31 to i1
-  br i1 %32, label %36, label %33
-33:
-  %34 = load <4 x float>, ptr %25, align 4
-  %35 = fadd <4 x float> %34, %29
-  br label %36
-36:
-  %37 = phi <4 x float> [ %35, %33 ], [ %29, %20 ]
-  store <4 x float> %37, ptr %25, align 4
-  %38 = add nuw nsw i64 %.046, 1
-  br label %16
-39:
-  %.045 = phi i64 [ %68, %67 ], [ 0, %8 ]
-  %40 = sub nsw i64 %4, %.0
-  %41 = call i64 @llvm.smin.i64(i64 %40, i64 4)
-  %42 = icmp slt i64 %.045, %41
-  br i1 %42, label %43, label %69
-43:
-  %.044 = phi i64 [ %66, %64 ], [ 0, %39 ]
-  %44 = getelementptr inbounds nuw i8, ptr %1, i64 104
-  %45 = load i64, ptr %44, align 8
-  %46 = icmp slt i64 %.044, %45
-  br i1 %46, label %47, label %67
-47:
-  %48 = getelementptr inbounds nuw i8, ptr %1, i64 56
-  %49 = getelementptr inbounds nuw ptr, ptr %48, i64 %.044
-  %50 = load ptr, ptr %49, align 8
-  %51 = getelementptr inbounds nuw i64, ptr %10, i64 %.045
-  %52 = load i64, ptr %51, align 8
-  %53 = getelementptr inbounds float, ptr %50, i64 %52
-  %54 = getelementptr inbounds nuw [4 x <16 x float>], ptr %0, i64 %.044
-  %55 = getelementptr inbounds nuw float, ptr %54, i64 %.0
-  %56 = getelementptr inbounds nuw float, ptr %55, i64 %.045
-  %57 = load float, ptr %56, align 4
-  %58 = getelementptr inbounds nuw i8, ptr %1, i64 128
-  %59 = load i8, ptr %58, align 8
-  %60 = trunc nuw i8 %59 to i1
-  br i1 %60, label %64, label %61
-61:
-  %62 = load float, ptr %53, align 4
-  %63 = fadd float %62, %57
-  br label %64
-64:
-  %65 = phi float [ %63, %61 ], [ %57, %47 ]
-  store float %65, ptr %53, align 4
-  %66 = add nuw nsw i64 %.044, 1
-  br label %43
-67:
-  %68 = add nuw nsw i64 %.045, 1
-  br label %39
-69:
-  %70 = add nuw nsw i64 %.0, 4
-  br label %6
-71:
+  call void @multiply_tiles(ptr %0, i32 4)
+  br label %7
+7:
   ret void
 }
+define internal void @add_row(ptr %0, ptr %1, ptr %2, i1 %3) #7 {
+  %5 = getelementptr inbounds nuw i8, ptr %2, i64 413568
+  %6 = load i64, ptr %5, align 8
+  br label %7
+7:
+  %.0 = phi i64 [ 0, %4 ], [ %25, %23 ]
+  %8 = icmp slt i64 %.0, %6
+  br i1 %8, label %9, label %26
+9:
+  %10 = getelementptr inbounds nuw i8, ptr %2, i64 413576
+  %11 = getelementptr inbounds nuw i16, ptr %10, i64 %.0
+  %12 = load i16, ptr %11, align 2
+  %13 = sext i16 %12 to i64
+  %14 = getelementptr inbounds nuw i8, ptr %2, i64 409344
+  %15 = getelementptr inbounds i64, ptr %14, i64 %13
+  %16 = load i64, ptr %15, align 8
+  %17 = getelementptr inbounds float, ptr %0, i64 %16
+  %18 = getelementptr inbounds float, ptr %1, i64 %13
+  %19 = load <8 x float>, ptr %18, align 4
+  br i1 %3, label %23, label %20
+20:
+  %21 = load <8 x float>, ptr %17, align 4
+  %22 = fadd <8 x float> %21, %19
+  br label %23
+23:
+  %24 = phi <8 x float> [ %22, %20 ], [ %19, %9 ]
+  store <8 x float> %24, ptr %17, align 4
+  %25 = add nuw nsw i64 %.0, 1
+  br label %7
+26:
+  %27 = getelementptr inbounds nuw i8, ptr %2, i64 414600
+  %28 = load i64, ptr %27, align 8
+  br label %29
+29:
+  %.047 = phi i64 [ 0, %26 ], [ %47, %45 ]
+  %30 = icmp slt i64 %.047, %28
+  br i1 %30, label %31, label %48
+31:
+  %32 = getelementptr inbounds nuw i8, ptr %2, i64 414608
+  %33 = getelementptr inbounds nuw i16, ptr %32, i64 %.047
+  %34 = load i16, ptr %33, align 2
+  %35 = sext i16 %34 to i64
+  %36 = getelementptr inbounds nuw i8, ptr %2, i64 409344
+  %37 = getelementptr inbounds i64, ptr %36, i64 %35
+  %38 = load i64, ptr %37, align 8
+  %39 = getelementptr inbounds float, ptr %0, i64 %38
+  %40 = getelementptr inbounds float, ptr %1, i64 %35
+  %41 = load <4 x float>, ptr %40, align 4
+  br i1 %3, label %45, label %42
+42:
+  %43 = load <4 x float>, ptr %39, align 4
+  %44 = fadd <4 x float> %43, %41
+  br label %45
+45:
+  %46 = phi <4 x float> [ %44, %42 ], [ %41, %31 ]
+  store <4 x float> %46, ptr %39, align 4
+  %47 = add nuw nsw i64 %.047, 1
+  br label %29
+48:
+  %49 = getelementptr inbounds nuw i8, ptr %2, i64 415632
+  %50 = load i64, ptr %49, align 8
+  br label %51
+51:
+  %.048 = phi i64 [ 0, %48 ], [ %69, %67 ]
+  %52 = icmp slt i64 %.048, %50
+  br i1 %52, label %53, label %70
+53:
+  %54 = getelementptr inbounds nuw i8, ptr %2, i64 415640
+  %55 = getelementptr inbounds nuw i16, ptr %54, i64 %.048
+  %56 = load i16, ptr %55, align 2
+  %57 = sext i16 %56 to i64
+  %58 = getelementptr inbounds nuw i8, ptr %2, i64 409344
+  %59 = getelementptr inbounds i64, ptr %58, i64 %57
+  %60 = load i64, ptr %59, align 8
+  %61 = getelementptr inbounds float, ptr %0, i64 %60
+  %62 = getelementptr inbounds float, ptr %1, i64 %57
+  %63 = load float, ptr %62, align 4
+  br i1 %3, label %67, label %64
+64:
+  %65 = load float, ptr %61, align 4
+  %66 = fadd float %65, %63
+  br label %67
+67:
+  %68 = phi float [ %66, %64 ], [ %63, %53 ]
+  store float %68, ptr %61, align 4
+  %69 = add nuw nsw i64 %.048, 1
+  br label %51
+70:
+  ret void
+}
+define internal void @multiply_tiles(ptr %0, i32 %1) #8 {
+  %3 = load i64, ptr @enzyme.register_bytes, align 8
+  %4 = icmp eq i64 %3, 64
+  br i1 %4, label %5, label %14
+5:
+  %.1 = phi i64 [ %6, %9 ], [ 0, %2 ]
+  %6 = add nuw nsw i64 %.1, 4
+  %7 = getelementptr inbounds nuw i8, ptr %0, i64 128
+  %8 = load i64, ptr %7, align 8
+  %.not = icmp sgt i64 %6, %8
+  br i1 %.not, label %10, label %9
+9:
+  call void @multiply_tile(ptr %0, i64 %.1, i32 %1, i32 4)
+  br label %5
+10:
+  %.2 = phi i64 [ %11, %13 ], [ %.1, %5 ]
+  %11 = add nuw nsw i64 %.2, 2
+  %12 = load i64, ptr %7, align 8
+  %.not17 = icmp sgt i64 %11, %12
+  br i1 %.not17, label %14, label %13
+13:
+  call void @multiply_tile(ptr %0, i64 %.2, i32 %1, i32 2)
+  br label %10
+14:
+  %.0 = phi i64 [ 0, %2 ], [ %.2, %10 ]
+  br label %15
+15:
+  %.3 = phi i64 [ %.0, %14 ], [ %20, %19 ]
+  %16 = getelementptr inbounds nuw i8, ptr %0, i64 128
+  %17 = load i64, ptr %16, align 8
+  %18 = icmp slt i64 %.3, %17
+  br i1 %18, label %19, label %21
+19:
+  call void @multiply_tile(ptr %0, i64 %.3, i32 %1, i32 1)
+  %20 = add nsw i64 %.3, 1
+  br label %15
+21:
+  ret void
+}
+define internal void @multiply_tile(ptr %0, i64 %1, i32 %2, i32 %3) #9 {
+  %5 = alloca [6 x [4 x <16 x float>]], align 4
+  %6 = getelementptr inbounds nuw i8, ptr %0, i64 136
+  %7 = load i64, ptr %6, align 8
+  %8 = getelementptr inbounds nuw i8, ptr %0, i64 112
+  %9 = load ptr, ptr %8, align 8
+  %10 = getelementptr inbounds i64, ptr %9, i64 %1
+  %11 = getelementptr inbounds nuw i8, ptr %0, i64 56
+  %12 = load ptr, ptr %11, align 8
+  %13 = mul nsw i64 %1, %7
+  %14 = getelementptr inbounds <16 x float>, ptr %12, i64 %13
+  call void @llvm.lifetime.start.p0(ptr nonnull %5) #12
+  call void @llvm.memset.p0.i64(ptr noundef nonnull align 4 dereferenceable(1536) %5, i8 0, i64 1536, i1 false)
+  br label %15
+15:
+  %.0 = phi i32 [ 0, %4 ], [ %31, %30 ]
+  %16 = icmp slt i32 %.0, %2
+  br i1 %16, label %17, label %32
+17:
+  %.056 = phi i32 [ %29, %19 ], [ 0, %15 ]
+  %18 = icmp slt i32 %.056, %3
+  br i1 %18, label %19, label %30
+19:
+  %20 = getelementptr inbounds nuw i8, ptr %0, i64 64
+  %21 = zext nneg i32 %.0 to i64
+  %22 = getelementptr inbounds nuw ptr, ptr %20, i64 %21
+  %23 = load ptr, ptr %22, align 8
+  %24 = zext nneg i32 %.056 to i64
+  %25 = getelementptr inbounds nuw i64, ptr %10, i64 %24
+  %26 = load i64, ptr %25, align 8
+  %27 = getelementptr inbounds float, ptr %23, i64 %26
+  %28 = getelementptr inbounds nuw i8, ptr %27, i64 60
+  call void @llvm.prefetch.p0(ptr nonnull %28, i32 1, i32 3, i32 1)
+  %29 = add nuw nsw i32 %.056, 1
+  br label %17
+30:
+  %31 = add nuw nsw i32 %.0, 1
+  br label %15
+32:
+  %.055 = phi i64 [ %63, %62 ], [ 0, %15 ]
+  %33 = icmp slt i64 %.055, %7
+  br i1 %33, label %34, label %64
+34:
+  %.054 = phi i32 [ %61, %60 ], [ 0, %32 ]
+  %35 = icmp slt i32 %.054, %2
+  br i1 %35, label %36, label %62
+36:
+  %.053 = phi i32 [ %59, %38 ], [ 0, %34 ]
+  %37 = icmp slt i32 %.053, %3
+  br i1 %37, label %38, label %60
+38:
+  %39 = zext nneg i32 %.054 to i64
+  %40 = getelementptr inbounds nuw ptr, ptr %0, i64 %39
+  %41 = load ptr, ptr %40, align 8
+  %42 = getelementptr inbounds nuw i8, ptr %0, i64 48
+  %43 = load ptr, ptr %42, align 8
+  %44 = getelementptr inbounds nuw i64, ptr %43, i64 %.055
+  %45 = load i64, ptr %44, align 8
+  %46 = getelementptr inbounds float, ptr %41, i64 %45
+  %47 = load float, ptr %46, align 4
+  %48 = insertelement <16 x float> poison, float %47, i64 0
+  %49 = shufflevector <16 x float> %48, <16 x float> poison, <16 x i32> zeroinitializer
+  %50 = zext nneg i32 %.053 to i64
+  %51 = mul nsw i64 %7, %50
+  %52 = getelementptr <16 x float>, ptr %14, i64 %51
+  %53 = getelementptr <16 x float>, ptr %52, i64 %.055
+  %54 = load <16 x float>, ptr %53, align 4
+  %55 = getelementptr inbounds nuw [4 x <16 x float>], ptr %5, i64 %39
+  %56 = getelementptr inbounds nuw <16 x float>, ptr %55, i64 %50
+  %57 = load <16 x float>, ptr %56, align 4
+  %58 = call <16 x float> @llvm.fmuladd.v16f32(<16 x float> %49, <16 x float> %54, <16 x float> %57)
+  store <16 x float> %58, ptr %56, align 4
+  %59 = add nuw nsw i32 %.053, 1
+  br label %36
+60:
+  %61 = add nuw nsw i32 %.054, 1
+  br label %34
+62:
+  %63 = add nuw nsw i64 %.055, 1
+  br label %32
+64:
+  %.052 = phi i32 [ %94, %93 ], [ 0, %32 ]
+  %65 = icmp slt i32 %.052, %2
+  br i1 %65, label %66, label %95
+66:
+  %.051 = phi i32 [ %92, %90 ], [ 0, %64 ]
+  %67 = icmp slt i32 %.051, %3
+  br i1 %67, label %68, label %93
+68:
+  %69 = getelementptr inbounds nuw i8, ptr %0, i64 64
+  %70 = zext nneg i32 %.052 to i64
+  %71 = getelementptr inbounds nuw ptr, ptr %69, i64 %70
+  %72 = load ptr, ptr %71, align 8
+  %73 = zext nneg i32 %.051 to i64
+  %74 = getelementptr inbounds nuw i64, ptr %10, i64 %73
+  %75 = load i64, ptr %74, align 8
+  %76 = getelementptr inbounds float, ptr %72, i64 %75
+  %77 = getelementptr inbounds nuw i8, ptr %0, i64 144
+  %78 = load i8, ptr %77, align 8
+  %79 = trunc nuw i8 %78 to i1
+  br i1 %79, label %80, label %84
+80:
+  %81 = getelementptr inbounds nuw [4 x <16 x float>], ptr %5, i64 %70
+  %82 = getelementptr inbounds nuw <16 x float>, ptr %81, i64 %73
+  %83 = load <16 x float>, ptr %82, align 4
+  br label %90
+84:
+  %85 = load <16 x float>, ptr %76, align 4
+  %86 = getelementptr inbounds nuw [4 x <16 x float>], ptr %5, i64 %70
+  %87 = getelementptr inbounds nuw <16 x float>, ptr %86, i64 %73
+  %88 = load <16 x float>, ptr %87, align 4
+  %89 = fadd <16 x float> %85, %88
+  br label %90
+90:
+  %91 = phi <16 x float> [ %83, %80 ], [ %89, %84 ]
+  store <16 x float> %91, ptr %76, align 4
+  %92 = add nuw nsw i32 %.051, 1
+  br label %66
+93:
+  %94 = add nuw nsw i32 %.052, 1
+  br label %64
+95:
+  call void @llvm.lifetime.end.p0(ptr nonnull %5) #12
+  ret void
+}
+declare void @llvm.prefetch.p0(ptr readonly captures(none), i32 immarg, i32 immarg, i32 immarg) #11
+declare <16 x float> @llvm.fmuladd.v16f32(<16 x float>, <16 x float>, <16 x float>) #3
 attributes #1 = { nocallback nofree nosync nounwind willreturn memory(argmem: readwrite) }
 attributes #2 = { nocallback nofree nounwind willreturn memory(argmem: write) }
 attributes #3 = { nocallback nocreateundeforpoison nofree nosync nounwind speculatable willreturn memory(none) }
@@ -1478,7 +1601,7 @@ attributes #5 = { nocallback nofree nosync nounwind speculatable willreturn memo
 attributes #6 = { nocallback nofree nounwind willreturn memory(argmem: readwrite) }
 attributes #7 = { noinline nounwind }
 attributes #8 = { alwaysinline }
-attributes #9 = { nocallback nofree nosync nounwind willreturn memory(argmem: readwrite, inaccessiblemem: readwrite) }
-attributes #10 = { alwaysinline nounwind }
-attributes #11 = { noinline }
+attributes #9 = { alwaysinline nounwind }
+attributes #10 = { noinline }
+attributes #11 = { nocallback nofree nosync nounwind willreturn memory(argmem: readwrite, inaccessiblemem: readwrite) }
 attributes #12 = { nounwind }
