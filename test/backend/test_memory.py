@@ -13,6 +13,7 @@ import enzyme_mlir as em
 from enzyme_mlir import dialect
 from enzyme_mlir.backend.lowering.tensors import bufferize
 from enzyme_mlir.backend.lowering.whole_cells import widen_narrow_cells
+from enzyme_mlir.backend.settings import Settings
 from harness.counted import CountedProgram
 
 PROGRAM = """
@@ -351,7 +352,7 @@ def test_a_tensor_is_freed_although_it_has_the_address_of_a_freed_buffer():
     }"""
     with dialect.new_context(), ir.Location.unknown():
         module = ir.Module.parse(source)
-        bufferize(module.operation, fuse=False)
+        bufferize(module.operation, Settings(tuned=False))
         widen_narrow_cells(module.operation)
         program = CountedProgram(module)
     assert [program("f", 2.0, 1) for _ in range(20)] == [2.0] * 20

@@ -17,6 +17,7 @@ from enzyme_mlir import dialect
 from enzyme_mlir.backend.kernels.host import run_kernels_on_host
 from enzyme_mlir.backend.lowering.tensors import bufferize
 from enzyme_mlir.backend.lowering.whole_cells import widen_narrow_cells
+from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.dialect.reader import read
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols
@@ -213,7 +214,7 @@ class Derivatives:
             run_kernels_on_host(self.module.operation, order=order)
             if frees_tensors:
                 run_passes(self.module.operation, "convert-elementwise-to-linalg,convert-tensor-to-linalg")
-                bufferize(self.module.operation, fuse=False)
+                bufferize(self.module.operation, Settings(tuned=False))
                 widen_narrow_cells(self.module.operation)
             self.program = CountedProgram(self.module)
         # Stock bufferization frees no tensor.

@@ -1,6 +1,7 @@
 """From stock MLIR to machine code. `lowering/pipeline.py` has the order of the steps.
 
     lowering/       tensors to buffers, `linalg` to loops or BLAS, and everything down to LLVM IR
+    fusion/         fewer passes over memory for `linalg` ops on tensors
     loops/          the loop optimiser, with vectorise/, threads/ and assertions/
     vecmath/        `exp`, `log`, `sin` and the like, in a form that vectorises
     kernels/        kernels of the `gpu` dialect as loops, for the host

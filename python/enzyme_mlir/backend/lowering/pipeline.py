@@ -71,7 +71,7 @@ def to_loops(module: ir.Operation, settings: Settings, target: Target) -> None:
     target.flatten(module)
     expansions.decompose_composites(module)
     structured.generalise(module)
-    bufferize(module, fuse=settings.tuned)
+    bufferize(module, settings)
     expansions.lower_dynamic_expansions(module)
     target.take_linalg(module, settings)
     run_passes(module, "canonicalize,convert-linalg-to-loops")

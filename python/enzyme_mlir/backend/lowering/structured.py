@@ -99,8 +99,10 @@ def is_product(op: ir.Operation) -> bool:
     )
 
 
-def filler_of(op: ir.Operation) -> ir.Value | None:
-    """The scalar that the op puts in every cell of its one output, if that is all it does."""
+def filler_of(op: ir.Operation | None) -> ir.Value | None:
+    """The scalar that a generic puts in every cell of its one output, if that is all it does."""
+    if op is None or op.name != "linalg.generic":
+        return None
     inputs, block = inputs_of(op), body_of(op)
     if not only_moves_data(op) or len(op.operands) != len(inputs) + 1:
         return None

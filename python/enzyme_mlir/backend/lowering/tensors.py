@@ -1,6 +1,6 @@
 """From tensors to buffers, around MLIR's one-shot bufferization.
 
-1. Fuse elementwise ops, but never a computation into a consumer that would repeat it.
+1. Fuse ops, as `backend/fusion/` does it.
 2. Choose where each result goes: over an input that dies there, or else into a fresh tensor.
 3. Bufferize, and let MLIR free what it allocated. Buffers that the program manages itself are left alone.
 4. Move each free up to its buffer's last use.
@@ -18,7 +18,10 @@ from contextlib import contextmanager
 from mlir import ir
 
 from enzyme_mlir.backend.abi import is_plain_buffer
+from enzyme_mlir.backend.fusion.nests import RESHAPES, fill
+from enzyme_mlir.backend.fusion.steps import fuse
 from enzyme_mlir.backend.lowering import structured
+from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import attributes_of, replace
 from enzyme_mlir.ir.passes.pipelines import run_passes
@@ -51,18 +54,18 @@ _PLACE_FREES = (
 )
 _LOWER_FREES = "bufferization-lower-deallocations,cse,canonicalize,convert-bufferization-to-memref"
 _PLAIN_USERS = ("linalg.generic", "memref.load", "memref.store", "memref.copy", "memref.dim", "memref.dealloc")
-_PIN, _HIDDEN = "enzyme.pin", "enzyme.hidden"
+_HIDDEN = "enzyme.hidden"
 _DECLARED_EFFECTS = ("llvm.load", "llvm.store", "llvm.alloca", "llvm.call")
 
 
-def bufferize(module: ir.Operation, *, fuse: bool) -> None:
-    """Leave no tensor in the module. `fuse` turns on the first two steps."""
+def bufferize(module: ir.Operation, settings: Settings) -> None:
+    """Leave no tensor in the module. The first two steps are for tuned code."""
     if not _has_tensors(module):
         return
     run_passes(module, "lift-cf-to-scf,lower-affine,canonicalize,cse")
     replace_poison_tensors(module)
-    if fuse:
-        _fuse(module)
+    if settings.tuned:
+        fuse(module, settings)
         _choose_destinations(module)
         run_passes(module, "canonicalize,eliminate-empty-tensors")
     insert_tensor_copies(module)
@@ -176,32 +179,6 @@ def _has_tensors(module: ir.Operation) -> bool:
     return False
 
 
-def _fuse(module: ir.Operation) -> None:
-    """Run MLIR's elementwise fusion, but not into a consumer that reads each cell many times, as a matrix product does.
-
-    MLIR fuses any producer that has one use. So such a producer is pinned meanwhile by a second use, which is a call.
-    """
-    pinned = []
-    for consumer in structured.generics(module):
-        count = len(consumer.attributes["iterator_types"])
-        for operand, loops in zip(structured.inputs_of(consumer), structured.loops_of(consumer), strict=False):
-            producer = defining_op(operand)
-            is_generic = producer is not None and producer.name == consumer.name
-            is_reread = len(set(loops) - {None}) < count
-            if is_generic and is_reread and not structured.only_moves_data(producer):
-                pinned.append((consumer, operand))
-    for number, (consumer, operand) in enumerate(pinned):
-        with ir.InsertionPoint(body_of(module)):
-            pin = build.declare(f"{_PIN}.{number}", [operand.type], [])
-        with ir.InsertionPoint(consumer):
-            build.call(pin, [operand])
-    run_passes(module, "linalg-fuse-elementwise-ops")
-    for op in walk(module):
-        if op.name == "func.call" and op.attributes["callee"].value.startswith(_PIN):
-            op.erase()
-    run_passes(module, "symbol-dce,canonicalize,cse")
-
-
 def _choose_destinations(module: ir.Operation) -> None:
     """Bufferization writes a result into its `outs`, and copies an `outs` that something else still needs."""
     for op in structured.generics(module):
@@ -235,6 +212,9 @@ def _made_afresh(tensor: ir.Value) -> ir.Value:
         return tensor
     if producer.name in ("tensor.empty", "tensor.splat"):
         return producer.clone().result
+    source = defining_op(producer.operands[0]) if producer.name in RESHAPES else None
+    if tensor.type.has_static_shape and (filler := structured.filler_of(source)) is not None:
+        return fill(build.value("tensor.empty", [], tensor.type), filler)
     if producer.name == "linalg.generic" and structured.only_moves_data(producer):
         is_fill = not any(isinstance(each.type, ir.ShapedType) for each in structured.inputs_of(producer))
         if is_fill and not has_uses(body_of(producer).arguments[-1]):

@@ -20,6 +20,7 @@ from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import augment, describes, forward, inactive, reverse, rewrites, terminators
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.rules.linalg import composites, generic, products, winograd
+from enzyme_mlir.rules.linalg.builders import name_unit_axes
 from enzyme_mlir.rules.linalg.loops import lower_unless_regular
 from enzyme_mlir.rules.linalg.structured import STRUCTURED, Structured
 
@@ -31,6 +32,7 @@ terminators("linalg.yield")
 
 @rewrites(*STRUCTURED)
 def rewrite_structured(op: ir.Operation, symbols: Symbols) -> None:
+    name_unit_axes(op)
     lower_unless_regular(op)
 
 

@@ -75,6 +75,33 @@ def _set_operands(op: ir.Operation, inputs: Sequence[Indexed], outputs: Sequence
     op.attributes["indexing_maps"] = ir.ArrayAttr.get([ir.AffineMapAttr.get(each) for _, each in (*inputs, *outputs)])
 
 
+def set_indexing(op: ir.Operation, position: int, indexing: ir.AffineMap) -> None:
+    """Change the map of one operand of a generic."""
+    maps = list(op.attributes["indexing_maps"])
+    maps[position] = ir.AffineMapAttr.get(indexing)
+    op.attributes["indexing_maps"] = ir.ArrayAttr.get(maps)
+
+
+def name_unit_axes(op: ir.Operation) -> None:
+    """Index an input's axis of one cell by a loop of one iteration, rather than by 0, if that makes it covered.
+
+    torch-mlir writes 0 for every such axis, as for a batch of one, and the input then looks like a broadcast.
+    """
+    if op.name != "linalg.generic":
+        return
+    nest = Structured(op)
+    axes = [(each.value.type.shape, plain_loops(each.indexing)) for each in nest.operands if each.is_array]
+    units = {loop for shape, loops in axes for extent, loop in zip(shape, loops, strict=True) if extent == 1}
+    for position, each in enumerate(nest.inputs):
+        loops = plain_loops(each.indexing)
+        missing = [loop for loop in range(nest.loop_count) if loop not in loops]
+        fixed = [axis for axis, loop in enumerate(loops) if loop is None]
+        is_whole = fixed and len(fixed) == len(missing) and len(loops) == nest.loop_count and units.issuperset(missing)
+        if is_whole and all(each.value.type.shape[axis] == 1 for axis in fixed):
+            spare = iter(missing)
+            set_indexing(op, position, along([next(spare) if x is None else x for x in loops], nest.loop_count))
+
+
 def _needed(
     inputs: Sequence[Indexed], outputs: Sequence[Indexed], block: ir.Block, extent: Callable[[int], ir.Value]
 ) -> list[Indexed]:
