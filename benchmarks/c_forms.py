@@ -23,9 +23,10 @@ SIZES = {
 }
 
 
-def c_gradient(kernel: Kernel, scratch: str):
-    library = str(Path(scratch, f"{kernel.name}.so"))
-    if enzyme_cc(["-O3", "-march=native", "-shared", "-fPIC", str(SOURCES / f"{kernel.name}.c"), "-o", library]):
+def compiled_gradient(kernel: Kernel, source: Path, scratch: str):
+    library, is_fortran = str(Path(scratch, f"{source.name}.so")), source.suffix == ".f90"
+    options = ["-O3", "-march=native", "-shared", "-fPIC", *["-J", scratch] * is_fortran]
+    if enzyme_cc([*options, str(source), "-o", library], fortran=is_fortran):
         sys.exit(1)
     function, arguments = ctypes.CDLL(library).gradient, kernel.arguments()
     shadows = {position: np.zeros_like(arguments[position]) for position in kernel.wrt}
@@ -59,7 +60,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[1:] or sorted(path.stem for path in SOURCES.glob("*.c")):
             kernel, arguments = KERNELS[name], KERNELS[name].arguments()
-            in_c, in_mlir = c_gradient(kernel, scratch), em.load(kernel.path, threads=False).grad(name, wrt=kernel.wrt)
+            in_c = compiled_gradient(kernel, SOURCES / f"{name}.c", scratch)
+            in_mlir = em.load(kernel.path, threads=False).grad(name, wrt=kernel.wrt)
             for found, expected in zip(in_c(), in_mlir(*arguments), strict=True):
                 np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-9 * np.abs(expected).max())
             mlir, c = best_milliseconds(lambda: in_mlir(*arguments), in_c)  # noqa: B023 (called at once)

@@ -27,6 +27,8 @@ from enzyme_mlir.backend.lowering.pipeline import lower, optimise
 from enzyme_mlir.backend.lowering.stand_ins import do_without_stand_ins
 from enzyme_mlir.backend.lowering.target import Target
 from enzyme_mlir.backend.settings import Settings
+from enzyme_mlir.frontend.flang.names import OF_LIBRARY
+from enzyme_mlir.frontend.flang.toolchain import runtime_library
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import codegen
 from enzyme_mlir.native.loader import system_symbol
@@ -104,6 +106,7 @@ def _is_ours_to_replace(header: Path) -> bool:
 def _link(code: bytes, libraries: tuple[str, ...]) -> bytes:
     compiler = shlex.split(os.environ.get("CC") or "cc")
     needed = [os.path.abspath(each) if os.path.exists(each) else f"-l:{each}" for each in libraries]
+    needed += [runtime_library()] if any(prefix.encode() in code for prefix in OF_LIBRARY) else []
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "code.o").write_bytes(code)
         command = [*compiler, "-shared", "-pthread", "-Wl,--no-undefined", "-o", "code.so", "code.o", *needed, "-lm"]

@@ -28,6 +28,7 @@ from enzyme_mlir.api.source import Choices, Source, compiling, in_own_words
 from enzyme_mlir.backend.numpy_symbols import numpy_blas
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.dialect.verifier import verify
+from enzyme_mlir.frontend.flang.names import is_fortran
 from enzyme_mlir.interfaces.registry import MODELS, Model
 from enzyme_mlir.passes.extensions import load_installed
 from enzyme_mlir.support.errors import ArgumentError, InputError
@@ -67,7 +68,7 @@ class Options(TypedDict, total=False):
 
 
 def load(source: str | os.PathLike[str] | ir.Module, **options: Unpack[LoadOptions]) -> Program:
-    """A program from a file of MLIR text, MLIR bytecode or C, or from a copy of a module."""
+    """A program from a file of MLIR text, MLIR bytecode, C or Fortran, or from a copy of a module."""
     if isinstance(source, ir.Module):
         choices = _choices(options)
         dialect.register(source.context)
@@ -79,9 +80,11 @@ def load(source: str | os.PathLike[str] | ir.Module, **options: Unpack[LoadOptio
     if ("\n" in path or "func.func" in path) and not os.path.exists(path):
         raise InputError(None, "load takes a path, and this is MLIR text", hint="use parse")
     text, choices = read_program(path), _choices(options)
-    if path.endswith((".c", ".cc", ".cpp", ".cxx")):
-        from enzyme_mlir.frontend.clang.python_module import import_source
+    if path.endswith((".c", ".cc", ".cpp", ".cxx")) or is_fortran(path):
+        from enzyme_mlir.frontend.clang import python_module as c
+        from enzyme_mlir.frontend.flang import python_module as fortran
 
+        import_source = fortran.import_source if is_fortran(path) else c.import_source
         with compiling, in_own_words((), is_c=True), dialect.new_context(), ir.Location.unknown():
             loaded = Source.of_module(import_source(path).operation.clone(False).operation, choices)
     else:

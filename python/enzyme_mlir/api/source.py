@@ -24,6 +24,7 @@ from enzyme_mlir.backend.cache import cached
 from enzyme_mlir.backend.numpy_symbols import numpy_blas
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.dialect.reader import parse_stock, read
+from enzyme_mlir.frontend.flang.names import is_of_library
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import has_body, name_of, parameter_name
 from enzyme_mlir.ir.traversal import body_of, ops_in
@@ -64,6 +65,14 @@ def in_own_words(argument_names: Sequence[str], *, is_c: bool) -> AbstractContex
     return errors_in_c_words(argument_names)
 
 
+def _fortran_symbol(name: str) -> int | None:
+    if not is_of_library(name):
+        return None
+    from enzyme_mlir.frontend.flang.library import loaded_library
+
+    return loaded_library()(name)
+
+
 @dataclass(frozen=True)
 class _Text:
     """A file as the user gave it: MLIR text or bytecode."""
@@ -100,7 +109,7 @@ class Source:
         self._text, self._module, self.outlines = text, module, outlines
         self.choices = replace(choices, libraries=paths)
         self.key = (text.digest, choices.settings, choices.plan)
-        self.libraries = [shared_library(path) for path in paths]
+        self.libraries = [*map(shared_library, paths), _fortran_symbol]
 
     @staticmethod
     def of_text(data: bytes, filename: str, choices: Choices) -> Source:

@@ -39,7 +39,7 @@ _RESULTS: dict[Any, str] = {
         ABIAlignmentOfType ObjectFileIsSymbolIteratorAtEnd ObjectFileIsSectionIteratorAtEnd
         DITypeGetAlignInBits DITypeGetFlags
         HasPersonalityFn LookupIntrinsicID GetInstructionOpcode GetInlineAsmDialect
-        IsThreadLocal GetVolatile GetOrdering GetAtomicRMWBinOp GetICmpPredicate""",
+        IsThreadLocal GetVolatile GetOrdering GetAtomicRMWBinOp GetICmpPredicate GetFCmpPredicate GetNSW GetExact""",
     ctypes.c_uint16: "GetDINodeTag",
     ctypes.c_int64: """ABISizeOfType ConstIntGetSExtValue GetBufferSize GetArrayLength2 DITypeGetSizeInBits
         DITypeGetOffsetInBits
@@ -80,6 +80,38 @@ class Kind(IntEnum):
     VECTOR = 13
     METADATA = 14
     BFLOAT = 18
+
+
+class Opcode(IntEnum):
+    """The values of `LLVMOpcode` that we read."""
+
+    ADD = 8
+    SUB = 10
+    MUL = 12
+    SDIV = 15
+    SHL = 20
+    ASHR = 22
+    AND = 23
+    OR = 24
+    XOR = 25
+    SEXT = 32
+    BITCAST = 41
+    ICMP = 42
+    SELECT = 46
+
+
+class Predicate(IntEnum):
+    """The values of `LLVMRealPredicate` and `LLVMIntPredicate` that we use."""
+
+    OEQ = 1
+    OGT = 2
+    OGE = 3
+    OLT = 4
+    OLE = 5
+    UNE = 14
+    ULT = 36
+    SGT = 38
+    SLT = 40
 
 
 class _Library:
@@ -182,6 +214,11 @@ def rename(value: Reference, name: str) -> None:
 def operands_of(user: Reference) -> list[Reference]:
     """The operands of an instruction or a constant."""
     return [llvm.GetOperand(user, position) for position in range(llvm.GetNumOperands(user))]
+
+
+def operands_if(value: Reference, opcode: Opcode) -> list[Reference]:
+    """The operands of a value that is such an instruction. Any other value has none."""
+    return operands_of(value) if llvm.IsAInstruction(value) and llvm.GetInstructionOpcode(value) == opcode else []
 
 
 def users_of(value: Reference) -> list[Reference]:

@@ -20,8 +20,7 @@ from enzyme_mlir.analysis.nodes import with_pointees
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.ir import llvm, marks
-from enzyme_mlir.ir.callgraph import callees_first
-from enzyme_mlir.ir.symbols import Symbols, has_body
+from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, find
 
 FORGET = "enzyme.lasting_forget"
@@ -30,21 +29,11 @@ _FIRST_SWEEPS = ("enzyme.autodiff", "enzyme.autodiff_split_mode.primal")
 
 def keep_lasting_shadows(symbols: Symbols) -> None:
     """Do this to the raised functions, before their requests are lowered."""
-
-    def definition(name: str) -> ir.Operation | None:
-        return symbols[name] if symbols[name].name == "func.func" and has_body(symbols[name]) else None
-
-    def reached_from(name: str) -> list[str]:
-        def callees(caller: str) -> list[str]:
-            return [*filter(definition, (op.attributes["callee"].value for op in find(symbols[caller], "func.call")))]
-
-        return callees_first([name], callees)
-
-    program = Program(definition, reached_from)
+    program = Program.of(symbols)
     for request in dict.fromkeys(map(Request.of, find(symbols.module, *_FIRST_SWEEPS))):
-        if not definition(request.function) or not any(each.is_duplicated for each in request.arguments):
+        if not program.definition(request.function) or not any(each.is_duplicated for each in request.arguments):
             continue
-        calls = [call for name in reached_from(request.function) for call in find(symbols[name], "llvm.call")]
+        calls = [call for name in program.callees_first(request.function) for call in find(symbols[name], "llvm.call")]
         lasting = [*_lasting_allocations(request, program)] if any(map(libc.allocator_of, calls)) else []
         for allocation in lasting:
             marks.MAY_LAST.put(allocation)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from mlir import ir
@@ -21,7 +23,7 @@ from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import has_body, name_of, parameter_name
 from enzyme_mlir.ir.traversal import body_of, ops_in
 from enzyme_mlir.native import llvm_ir
-from enzyme_mlir.native.llvm_ir import Context, Linkage, Reference, llvm
+from enzyme_mlir.native.llvm_ir import Context, Linkage, Module, Reference, llvm
 from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.support import progress
 
@@ -38,28 +40,53 @@ def import_source(path: str) -> ir.Module:
         signatures = {llvm_ir.name_of(each): _elements(each) for each in module.functions() if _is_exported(each)}
         offered = {name: elements for name, elements in signatures.items() if elements is not None}
         declared = {name: declared_types(module.get(name)) for name in offered}
-        math_state.keep_own_signgam(module)
-        program = Program(module)
-        program.refuse_constructors()
-        imported, expander = program.expander(list(offered), is_whole=True)
+        with entries_for(module, {name: name for name in offered}) as (imported, raised):
+            for name, elements in offered.items():
+                _mark_unsigned(_add_entry(imported.operation, name, raised[name], elements), declared[name])
+    return imported
 
+
+@contextmanager
+def entries_for(module: Module, functions: Mapping[str, str]) -> Iterator[tuple[ir.Module, dict[str, ir.Operation]]]:
+    """Import a module, and raise these functions, which are given by the names that their entries are to have.
+
+    The body of the `with` adds the entries. All else is private, and is dropped afterwards unless they use it.
+    """
+    math_state.keep_own_signgam(module)
+    program = Program(module)
+    program.refuse_constructors()
+    imported, expander = program.expander(list(functions.values()), is_whole=True)
     symbols = expander.symbols
     named = {name_of(op): op for op in ops_in(body_of(imported.operation)) if "sym_name" in op.attributes}
     for site in program.sites:
         expander.define_thunk(site, in_place=True)
-    raised = {name: expander.by_value(symbols[name], Nesting((EITHER_MODE,))) for name in offered}
+    raised = {name: expander.by_value(symbols[each], Nesting((EITHER_MODE,))) for name, each in functions.items()}
     expander.finish()
     expander.discard_adapters()
     for symbol in named.values():
         if symbol.name != "llvm.func" or has_body(symbol):
             symbol.attributes["sym_visibility"] = ir.StringAttr.get("private")
-    for name, elements in offered.items():
+    for name in filter(named.__contains__, functions):
         ir.SymbolTable.replace_all_symbol_uses(name, f"{name}.in_c", imported.operation)
         ir.SymbolTable.set_symbol_name(named[name], f"{name}.in_c")
-        _mark_unsigned(_add_entry(imported.operation, name, raised[name], elements), declared[name])
+    yield imported, raised
     with keeping_ties(imported.operation):
         run_passes(imported.operation, "symbol-dce,canonicalize,cse")
-    return imported
+
+
+def add_entry(
+    module: ir.Operation, name: str, inputs: Sequence[tuple[str | None, ir.Type]], results: Sequence[ir.Type]
+) -> ir.Operation:
+    """Add an empty function for Python to call, whose parameters have these names and types."""
+    with ir.InsertionPoint(body_of(module)):
+        type_ = ir.TypeAttr.get(ir.FunctionType.get([each for _, each in inputs], results))
+        entry = build.op("func.func", [], [], 1, function_type=type_, sym_name=ir.StringAttr.get(name))
+    marks.FROM_C.put(entry)
+    if all(each for each, _ in inputs):
+        named = [ir.DictAttr.get({marks.PARAMETER: ir.StringAttr.get(each)}) for each, _ in inputs]
+        entry.attributes["arg_attrs"] = ir.ArrayAttr.get(named)
+    build.add_block(entry, [each for _, each in inputs])
+    return entry
 
 
 def _is_exported(function: Reference) -> bool:
@@ -92,16 +119,11 @@ def _mark_unsigned(entry: ir.Operation, declared: list[str]) -> None:
 def _add_entry(module: ir.Operation, name: str, raised: ir.Operation, elements: list[str]) -> ir.Operation:
     """Add a function that takes memrefs. Its casts to pointers cancel against the views in the raised body."""
     signature, remaining = function_type(raised), map(ir.Type.parse, elements)
-    with raised.location, ir.InsertionPoint(body_of(module)):
+    with raised.location:
         inputs = [ir.MemRefType.get([build.DYNAMIC], next(remaining)) if is_pointer(t) else t for t in signature.inputs]
-        type_ = ir.TypeAttr.get(ir.FunctionType.get(inputs, signature.results))
-        entry = build.op("func.func", [], [], 1, function_type=type_, sym_name=ir.StringAttr.get(name))
-        marks.FROM_C.put(entry)
-        if all(names := [parameter_name(raised, number) for number in range(len(inputs))]):
-            named = [ir.DictAttr.get({marks.PARAMETER: ir.StringAttr.get(each)}) for each in names]
-            entry.attributes["arg_attrs"] = ir.ArrayAttr.get(named)
-        body = build.add_block(entry, inputs)
-        with ir.InsertionPoint(body):
+        named = [(parameter_name(raised, number), type_) for number, type_ in enumerate(inputs)]
+        entry = add_entry(module, name, named, signature.results)
+        with ir.InsertionPoint(body := body_of(entry)):
             pairs = zip(body.arguments, signature.inputs, strict=True)
             arguments = [each if each.type == t else build.value(VIEW, [each], t) for each, t in pairs]
             build.op("func.return", clone_body(body_of(raised), arguments))

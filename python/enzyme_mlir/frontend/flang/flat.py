@@ -91,11 +91,13 @@ def define(module: fir.Module, procedure: Procedure, actuals: Sequence[Type | No
 
     for dummy, actual in zip(procedure.dummies, actuals, strict=False):
         arguments.append(_absent(build, dummy) if actual is None else _whole(build, dummy, take(dummy, actual)))
-    returned = _call(build, procedure, arguments)
-    if len(actuals) > len(arguments) and (target := actuals[-1]) and returned:
+    if len(actuals) > len(arguments) and (target := actuals[-1]) and procedure.result:
         address, *extents = take(Dummy(Type(f"!fir.box<{target.data}>"), "result", may_alias=False), target)
-        _store(build, returned, address, extents)
+        address, shape = build.converted(address, f"!fir.ref<{procedure.result.text}>"), _shape(build, extents)
+        _store(build, _call(build, procedure, arguments), address, shape)
         returned = None
+    else:
+        returned = _call(build, procedure, arguments)
     build.emit(f"return {returned.name} : {returned.type.text}" if returned else "return")
 
     symbol, result = f"{procedure.name}.flat.{module.fresh()}", returned.type.text if returned else "()"
@@ -143,18 +145,16 @@ def _call(build: Builder, procedure: Procedure, arguments: Sequence[Value]) -> V
         callee = build.converted(
             build.value(f"fir.address_of({callee}) : () -> {result}", f"() -> {result}"), type_
         ).name
-    call = f"fir.call {callee}({names}) {{inline_attr = #fir.inline_attrs<always_inline>}} : {type_}"
+    call = f"fir.call {callee}({names}) : {type_}"
     if procedure.result is None:
         build.emit(call)
     return build.value(call, result) if procedure.result else None
 
 
-def _store(build: Builder, result: Value, address: Value, extents: Sequence[Value]) -> None:
-    address = build.converted(address, f"!fir.ref<{result.type.text}>")
+def _store(build: Builder, result: Value | None, address: Value, shape: tuple[str, str]) -> None:
+    assert result is not None
     if result.type.shape or result.type.derived:
-        shape, type_ = _shape(build, extents)
-        build.emit(
-            f"fir.save_result {result.name} to {address.name}{shape} : {fir.listed([result, address])[1]}{type_}"
-        )
+        types = fir.listed([result, address])[1]
+        build.emit(f"fir.save_result {result.name} to {address.name}{shape[0]} : {types}{shape[1]}")
     else:
         build.emit(f"fir.store {result.name} to {address.name} : {address.type.text}")

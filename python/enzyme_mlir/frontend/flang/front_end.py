@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from enzyme_mlir.frontend.clang.driver.flags import Source
-from enzyme_mlir.frontend.flang import fir, flat, notes, toolchain
+from enzyme_mlir.frontend.flang import closures, fir, flat, notes, toolchain
 from enzyme_mlir.frontend.flang.lowering import FORTRAN
 from enzyme_mlir.frontend.flang.requests import translate_requests
 from enzyme_mlir.native import llvm_ir
@@ -35,6 +35,7 @@ def front_end(source: Source, options: Sequence[str], edit: Callable[[fir.Module
         notes.note_types(module, typed)
         for function in module.functions():
             _tidy(module, function)
+        closures.add_closed_forms(module)
         return module.bitcode()
 
 

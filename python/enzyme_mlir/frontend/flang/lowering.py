@@ -1,15 +1,10 @@
-"""The steps on the copy that is differentiated, which turn flang's code into what the C route understands.
-
-models        the calls of the run-time library get bodies
-dispatch      a call of a type-bound procedure becomes a choice among those of the types that have it
-descriptors   copies of descriptors get types, and strides in bytes become strides in elements
-"""
+"""The steps on the copy that is differentiated, which turn flang's code into what the C route understands."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 
-from enzyme_mlir.frontend.flang import descriptors, dispatch, models
+from enzyme_mlir.frontend.flang import closures, descriptors, dispatch, flat, loops, models, strides
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
 
@@ -17,18 +12,43 @@ FORTRAN = "enzyme-fortran"
 """The attribute of a function that flang has compiled."""
 
 
-def lower_fortran(module: Module, reached: Callable[[], Sequence[Reference]], *, watches_files: bool) -> None:
-    """Lower the Fortran functions among those that are `reached`. That reaches more, such as final procedures."""
+def lower_fortran(
+    module: Module, reached: Callable[[], Sequence[Reference]], targets: list[str], *, watches_files: bool
+) -> None:
+    """Lower the Fortran functions among those that are `reached`. That reaches more, such as final procedures.
+
+    It also adds to the `targets` of indirect calls.
+    """
     done: set[Reference] = set()
     while fresh := [each for each in reached() if each not in done and llvm_ir.string_attribute(each, FORTRAN)]:
         done.update(fresh)
         for function in fresh:
             dispatch.choose_bindings(module, function)
             descriptors.type_copies(function)
-            descriptors.step_by_elements(function)
+            descriptors.trust_sizes(function)
+            loops.unclamp_strides(function)
+            strides.divide_strides(function)
+            if flat.SUFFIX.search(llvm_ir.name_of(function)):
+                _inline_callee(function)
+        targets += closures.close_procedures(module, fresh)
         models.add_models(module, fresh)
     if watches_files and any(llvm_ir.name_of(each).startswith("_FortranAioInput") for each in module.functions()):
         _report_closing(module, done)
+
+
+def tidy_fortran(module: Module, function: Reference) -> None:
+    """After inlining: give a Fortran function the loops and subscripts that C would have."""
+    if llvm_ir.string_attribute(function, FORTRAN):
+        strides.cancel_divisions(function)
+        module.run_passes("loop-simplify", function)
+        loops.test_variables(function)
+        loops.name_extrema(module, function)
+
+
+def _inline_callee(flat_form: Reference) -> None:
+    for callee in map(llvm_ir.callee_of, filter(llvm_ir.is_call, llvm_ir.instructions_of(flat_form))):
+        if llvm.IsAFunction(callee) and not llvm.IsDeclaration(callee):
+            llvm_ir.set_attribute(callee, "alwaysinline", replacing=["noinline"])
 
 
 def _report_closing(module: Module, functions: Collection[Reference]) -> None:

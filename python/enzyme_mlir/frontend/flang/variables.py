@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from enzyme_mlir.frontend.flang.closures import HOLDER
 from enzyme_mlir.frontend.flang.descriptors import is_descriptor
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Kind, Reference, llvm
@@ -18,6 +19,8 @@ def owned_offsets(variable: Reference) -> list[int] | None:
 
     A constant, such as the default value of a type, has none, and its pointers lead nowhere.
     """
+    if llvm_ir.name_of(variable).endswith(HOLDER):  # It is set before it is read.
+        return []
     contents = llvm_ir.name_of(variable).startswith("_Q") and llvm.GetInitializer(variable)
     if not contents:
         return None

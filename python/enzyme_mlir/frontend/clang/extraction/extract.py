@@ -27,7 +27,7 @@ from enzyme_mlir.frontend.clang.extraction.types.static_types import tag_copies,
 from enzyme_mlir.frontend.clang.extraction.unpacking import add_twins
 from enzyme_mlir.frontend.clang.extraction.vectors import assembly, intrinsics, masks
 from enzyme_mlir.frontend.clang.openmp import regions
-from enzyme_mlir.frontend.flang.lowering import lower_fortran
+from enzyme_mlir.frontend.flang.lowering import lower_fortran, tidy_fortran
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import llvm_ir
@@ -133,7 +133,7 @@ def _keep_only(module: Module, kept: Collection[Reference]) -> None:
 def import_reached(
     program: Module,
     graph: CallGraph,
-    targets: Sequence[str],
+    targets: list[str],
     kept_apart: Collection[str],
     signatures: Signatures,
     *,
@@ -142,12 +142,13 @@ def import_reached(
     """Import what the graph reaches into the current MLIR context. Functions that are `kept_apart` are not inlined.
 
     A copy that `is_whole` keeps every definition, since it will run without the program.
+    Functions that only the copy has may be added to the `targets` of indirect calls.
     """
     module = program.clone()
     strip_to_symbols(module)
     positions = vtables.virtual_positions(module)
     hardening.remove_hardening(module)
-    lower_fortran(module, lambda: graph.reach(module, targets).defined, watches_files=not is_whole)
+    lower_fortran(module, lambda: graph.reach(module, targets).defined, targets, watches_files=not is_whole)
     definitions.add_amendments(module, graph.reach(module, targets).defined)
     beside = definitions.add_definitions(module, graph.reach(module, targets).undefined)
     own = {name: [*graph.implied.get(name, ()), libc.OWN + name] for name in beside}
@@ -233,6 +234,7 @@ def _simplify(module: Module, functions: Sequence[Reference]) -> None:
         masks.match_lanes(function)
         module.run_passes(_TO_SCALARS, function)
         masks.raise_masks(function)
+        tidy_fortran(module, function)
         module.run_passes(_HOIST, function)
 
 

@@ -9,10 +9,8 @@ positive ones, so we say that these sums do not wrap.
 from __future__ import annotations
 
 from enzyme_mlir.native import llvm_ir
-from enzyme_mlir.native.llvm_ir import Reference, llvm
+from enzyme_mlir.native.llvm_ir import Opcode, Predicate, Reference, llvm
 
-_ADD, _MULTIPLY, _BELOW, _LESS = 8, 12, 36, 40
-"""Values of `LLVMOpcode` and of `LLVMIntPredicate`."""
 _COUNTER = "omp_loop.iv"
 
 
@@ -22,12 +20,12 @@ def promise_no_wrapping(function: Reference) -> None:
         if not llvm_ir.name_of(counter).startswith(_COUNTER):
             continue
         for test in filter(llvm.IsAICmpInst, llvm_ir.users_of(counter)):
-            if llvm.GetICmpPredicate(test) == _BELOW:
+            if llvm.GetICmpPredicate(test) == Predicate.ULT:
                 with llvm_ir.builder_before(test) as builder:
-                    llvm_ir.replace(test, llvm.BuildICmp(builder, _LESS, *llvm_ir.operands_of(test), b""))
+                    llvm_ir.replace(test, llvm.BuildICmp(builder, Predicate.SLT, *llvm_ir.operands_of(test), b""))
         sums = [counter]
         for value in sums:  # The variable itself is in memory, so this ends before the program's own arithmetic.
             for user in llvm_ir.users_of(value):
-                if llvm.GetInstructionOpcode(user) in (_ADD, _MULTIPLY) and user not in sums:
+                if llvm.GetInstructionOpcode(user) in (Opcode.ADD, Opcode.MUL) and user not in sums:
                     llvm.SetNSW(user, 1)
                     sums.append(user)

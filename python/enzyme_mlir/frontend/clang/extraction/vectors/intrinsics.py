@@ -13,9 +13,9 @@ import functools
 import re
 from collections.abc import Callable, Sequence
 
-from enzyme_mlir.frontend.clang.extraction.vectors.scalars import Lanes, Predicate, Scalars, bits_of
+from enzyme_mlir.frontend.clang.extraction.vectors.scalars import Lanes, Scalars, bits_of
 from enzyme_mlir.native import llvm_ir
-from enzyme_mlir.native.llvm_ir import Kind, Module, Reference, llvm
+from enzyme_mlir.native.llvm_ir import Kind, Module, Predicate, Reference, llvm
 
 _CURRENT_ROUNDING = 4
 _ROUNDINGS = ("llvm.roundeven", "llvm.floor", "llvm.ceil", "llvm.trunc")

@@ -15,25 +15,10 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from enum import IntEnum
 
 from enzyme_mlir.frontend.clang.extraction.vectors.scalars import WIDTHS, Scalars, bits_of, scalar_of
 from enzyme_mlir.native import llvm_ir
-from enzyme_mlir.native.llvm_ir import Kind, Reference, llvm
-
-
-class Opcode(IntEnum):
-    """The values of `LLVMOpcode` that we read."""
-
-    SHL = 20
-    ASHR = 22
-    AND = 23
-    OR = 24
-    XOR = 25
-    SEXT = 32
-    BITCAST = 41
-    SELECT = 46
-
+from enzyme_mlir.native.llvm_ir import Kind, Opcode, Reference, llvm
 
 _BITWISE: dict[int, Callable[[int, int], int]] = {
     Opcode.AND: operator.and_,

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from enum import IntEnum
 
 from enzyme_mlir.native import llvm_ir
-from enzyme_mlir.native.llvm_ir import Kind, Reference, llvm
+from enzyme_mlir.native.llvm_ir import Kind, Predicate, Reference, llvm
 
 Lanes = list[Reference]
 
@@ -14,18 +13,6 @@ WIDTHS: dict[int, int] = {Kind.FLOAT: 32, Kind.DOUBLE: 64}
 """Of the floats that the vector unit has."""
 
 _ARITHMETIC = {"add": "BuildFAdd", "sub": "BuildFSub", "mul": "BuildFMul", "div": "BuildFDiv"}
-
-
-class Predicate(IntEnum):
-    """The values of `LLVMRealPredicate` and `LLVMIntPredicate` that we use."""
-
-    OEQ = 1
-    OGT = 2
-    OGE = 3
-    OLT = 4
-    OLE = 5
-    UNE = 14
-    SLT = 40
 
 
 def scalar_of(type_: Reference) -> Reference:

@@ -1,0 +1,73 @@
+! The forms in which a request may be given its arguments. The slopes are exact.
+module arguments
+  implicit none
+  type cell
+    real(8), allocatable :: mass(:)
+  end type
+contains
+  subroutine all_kinds(a, by, c, grown, word, y, missing)
+    real(8), intent(in) :: a(0:, :)
+    real(8), value :: by
+    class(cell), intent(in) :: c
+    real(8), allocatable, intent(inout) :: grown(:)
+    character(*), intent(in) :: word
+    real(8), intent(out) :: y
+    real(8), optional :: missing
+    y = by*a(1, 2) + len(word)*c%mass(2) + 5*grown(lbound(grown, 1))
+    if (present(missing)) y = 0
+  end subroutine
+
+  function squares(x)
+    real(8), intent(in) :: x(:)
+    real(8) :: squares(size(x))
+    squares = x**2
+  end function
+
+  real(8) function stepped(x, steps)
+    real(8), intent(in) :: x
+    integer, intent(in) :: steps
+    real(8) :: u(100), noise(1)
+    integer :: t
+    call random_number(noise)
+    u = x
+    do t = 1, steps
+      u = (u*u/x + x)/2 + 0*noise(1)
+      if (t == steps/2) print *, 'halfway', u(:1)
+    end do
+    stepped = u(1)
+  end function
+end module
+
+program main
+  use enzyme
+  use arguments
+  implicit none
+  real(8) :: a(4, 2) = 3, da(2, 2) = 0, by = 2, dby = 0, y, dy = 1, x(2) = [1, 3], out(2), first(2), second(2), dx = 0
+  real(8), allocatable :: grown(:), dgrown(:)
+  class(cell), allocatable :: c, dc
+  c = cell([1d0, 2d0]); dc = cell([0d0, 0d0])
+  allocate(grown(3:4), dgrown(3:4), source=0d0)
+  call enzyme_autodiff(all_kinds, a(::2, :), da, by, dby, c, dc, grown, dgrown, 'four', y, dy)
+  if (any([da, dby, dc%mass, dgrown] /= [0, 0, 0, 2, 3, 0, 4, 5, 0])) error stop 'all_kinds'
+
+  call enzyme_fwddiff(squares, enzyme_width, 2, x, [1d0, 0d0], [1d0, 2d0], out, first, second)
+  if (any([out, first, second] /= [1, 9, 2, 0, 2, 12])) error stop 'squares'
+
+  call enzyme_autodiff(stepped, enzyme_max_tape, 100000, 1d0, dx, 1000)
+  if (dx /= 1) error stop 'stepped'
+
+  call hosted(3d0)
+contains
+  subroutine hosted(factor)
+    real(8), intent(in) :: factor
+    dx = 0
+    call enzyme_autodiff(scaled, by, dx)
+    if (dx /= factor + 1) error stop 'scaled'
+  end subroutine
+
+  real(8) function scaled(t)
+    real(8), intent(in) :: t
+    dby = t*a(1, 1)
+    scaled = dby + t + enzyme_ignore_derivatives(t)
+  end function
+end program
