@@ -15,8 +15,10 @@ from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.interfaces.values import Arithmetic
 from enzyme_mlir.ir import marks
+from enzyme_mlir.ir.control import CHOICES
+from enzyme_mlir.ir.loops import between
 from enzyme_mlir.ir.symbols import users_name_of
-from enzyme_mlir.ir.traversal import ancestors, body_of
+from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.tape.budget import budget_of
 from enzyme_mlir.tape.keeping import keepable_arrays
 
@@ -118,6 +120,6 @@ class Task:
         memory = self.graph.node(buffer)
         if memory not in self._unneeded:
             return False
-        outermost = next(outer for outer in (op, *ancestors(op)) if outer.block == self.body)
-        repeats = outermost != op
-        return not self.memory.is_read(memory, self.graph.spans[outermost].start + (not repeats))
+        loops = [outer for outer in between(op, self.graph.function) if outer.name not in CHOICES]
+        start = self.graph.spans[loops[-1]].start if loops else self.graph.spans[op].start + 1
+        return not self.memory.is_read(memory, start)

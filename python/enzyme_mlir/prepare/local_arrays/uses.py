@@ -38,9 +38,10 @@ def as_local_array(allocation: ir.Operation) -> LocalArray | None:
     type_ = allocation.result.type
     users = [user for user in users_of(allocation.result) if user.name not in ("memref.dealloc", "memref.dim")]
     is_plain = isinstance(type_.element_type, _NUMBERS) and is_contiguous(type_) and type_.memory_space is None
-    if not is_plain or any(user.name not in ("memref.load", "memref.store") for user in users):
-        return None
-    return LocalArray(allocation, [access for user in users if (access := Access.of(user))])
+    accesses = [access for access in map(Access.of, users) if access and access.kind is not Kind.ACCUMULATE]
+    # A store may also put the buffer itself into another.
+    is_only_indexed = len(accesses) == len(users) and all(access.buffer == allocation.result for access in accesses)
+    return LocalArray(allocation, accesses) if is_plain and is_only_indexed else None
 
 
 def through_slot(access: Access, slot: ir.Value) -> None:
