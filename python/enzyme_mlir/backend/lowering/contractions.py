@@ -25,18 +25,17 @@ from enzyme_mlir.backend.lowering import structured
 from enzyme_mlir.backend.runtime import CONTRACTIONS
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.ir import build
-from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.ir.traversal import constant_of, defining_op, users_of
+from enzyme_mlir.ir.traversal import constant_of
 
 _LEAST_WORK = 4096
 """Multiplications below which a call costs more than it saves."""
 _MOST_WORK = 1 << 29
 """Multiplications from which BLAS is as fast."""
 _LEAST_SIDE = 3
-"""With fewer rows or columns, packing a factor costs more than multiplying it."""
+"""With fewer rows, columns or steps of depth, moving the matrices costs more than multiplying them."""
 _MOST_LOOPS = 16
 
 
@@ -54,7 +53,7 @@ def call_contractions(module: ir.Operation, settings: Settings, *, rivals_blas: 
 
     Plain matrices are left to the BLAS, if there is one. If our code `rivals_blas`, only the largest are.
     """
-    chosen = [op for op in structured.generics(module) if is_contraction(op) and _may_be_large(op)]
+    chosen = [op for op in structured.generics(module) if may_be_large_product(op)]
     chosen = [op for op in chosen if settings.blas is None or not _suits_blas(op, _MOST_WORK * rivals_blas)]
     symbols = Symbols(module)
     for op in chosen:
@@ -65,12 +64,15 @@ def call_contractions(module: ir.Operation, settings: Settings, *, rivals_blas: 
 
 
 def _sides(steps: list[structured.Steps]) -> list[list[int]]:
-    """The loops of the rows, and those of the columns."""
+    """The loops of the rows, of the columns, and of the depth."""
     in_a, in_b, in_c = ({loop for axis in each for loop in axis} for each in steps)
-    return [sorted(in_c - in_b), sorted(in_c - in_a)]
+    return [sorted(in_c - in_b), sorted(in_c - in_a), sorted((in_a | in_b) - in_c)]
 
 
-def _may_be_large(op: ir.Operation) -> bool:
+def may_be_large_product(op: ir.Operation) -> bool:
+    """Whether it is a contraction that, for all that its types show, has the size to repay a call."""
+    if not is_contraction(op):
+        return False
     steps, extents = structured.steps_of(op), [each or _LEAST_WORK for each in structured.static_extents(op)]
     if steps is None or len(extents) > _MOST_LOOPS or prod(extents) < _LEAST_WORK:
         return False
@@ -81,8 +83,9 @@ def _suits_blas(op: ir.Operation, least_work: int) -> bool:
     steps, extents = structured.steps_of(op), structured.static_extents(op)
     if steps is None or not structured.has_plain_indices(op):
         return False
-    in_c = {loop for axis in steps[2] for loop in axis}
-    is_plain = all(len(side) == 1 for side in _sides(steps)) and len(extents) == len(in_c) + 1
+    # Each matrix needs a unit stride, which it lacks if a batch runs along the last axis.
+    sides, last = _sides(steps), [loops[-1] for loops in structured.loops_of(op)]
+    is_plain = all(len(side) == 1 for side in sides) and all([loop] in sides for loop in last)
     return is_plain and prod(each or _MOST_WORK for each in extents) >= least_work
 
 
@@ -116,16 +119,10 @@ def _array_of(numbers: list[ir.Value]) -> ir.Value:
 
 def _clearing_before(op: ir.Operation) -> ir.Operation | None:
     """The op that fills a fresh C with zeros for this one alone, if the contraction can overwrite C instead."""
-    result, loops = op.operands[2], structured.loops_of(op)[2]
-    source = defining_op(result)
-    is_fresh = source is not None and source.name == "memref.alloc" and source.block == op.block
-    if not is_fresh or not is_contiguous(result.type) or None in loops or len({*loops}) < len(loops):
-        return None
-    earlier = [user for user in users_of(result) if user.block != op.block or user.is_before_in_block(op)]
-    if len(earlier) != 1 or earlier[0].name != op.name or earlier[0].block != op.block:
-        return None
-    filler = structured.filler_of(earlier[0])
-    return earlier[0] if filler is not None and str(constant_of(filler)) == "0.0" else None
+    fill, loops = structured.fill_before(op, op.operands[2]), structured.loops_of(op)[2]
+    filler = structured.filler_of(fill)
+    is_cleared = filler is not None and str(constant_of(filler)) == "0.0"
+    return fill if is_cleared and None not in loops and len({*loops}) == len(loops) else None
 
 
 class Operand:

@@ -6,8 +6,9 @@ from mlir import ir
 
 from enzyme_mlir.backend.failures import require
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.passes.pipelines import run_passes
-from enzyme_mlir.ir.traversal import body_of, find, ops_in, terminator_of
+from enzyme_mlir.ir.traversal import body_of, defining_op, find, ops_in, terminator_of, users_of
 
 MISMATCH = "the arrays that meet in this op have shapes that do not agree"
 """The message of a failed test of a `linalg` op's shapes."""
@@ -112,6 +113,18 @@ def filler_of(op: ir.Operation | None) -> ir.Value | None:
     if not covers or element == block.arguments[-1]:
         return None
     return dict(zip(block.arguments, inputs, strict=False)).get(element, element)
+
+
+def fill_before(op: ir.Operation, buffer: ir.Value) -> ir.Operation | None:
+    """The op that fills a fresh buffer, if nothing else touches the buffer before `op` does."""
+    source = defining_op(buffer)
+    if source is None or source.name != "memref.alloc" or source.block != op.block or not is_contiguous(buffer.type):
+        return None
+    users = [user for user in users_of(buffer) if user.name != "memref.dim"]
+    earlier = [user for user in users if user.block != op.block or user.is_before_in_block(op)]
+    return (
+        earlier[0] if len(earlier) == 1 and earlier[0].block == op.block and filler_of(earlier[0]) is not None else None
+    )
 
 
 def only_moves_data(op: ir.Operation) -> bool:

@@ -9,14 +9,15 @@ from mlir import ir
 from enzyme_mlir.backend import runtime
 from enzyme_mlir.backend.kernels.host import run_kernels_on_host
 from enzyme_mlir.backend.loops.pipeline import optimise_loops
-from enzyme_mlir.backend.lowering import memory, traps
+from enzyme_mlir.backend.lowering import memory, structured, traps
 from enzyme_mlir.backend.lowering.blas import call_blas
 from enzyme_mlir.backend.lowering.cblas import adapters
-from enzyme_mlir.backend.lowering.contractions import call_contractions
+from enzyme_mlir.backend.lowering.contractions import call_contractions, may_be_large_product
 from enzyme_mlir.backend.lowering.inlining import inline
 from enzyme_mlir.backend.lowering.sharing import share_kernels
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.backend.vecmath import replace_math
+from enzyme_mlir.backend.vectorise.windows import slide_windows
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import codegen
@@ -49,6 +50,9 @@ class Target:
     def take_linalg(self, module: ir.Operation, settings: Settings) -> None:
         """Lower the `linalg` ops on buffers for which there is something better than plain loops."""
         may_reorder = settings.tuned and not settings.strict
+        if settings.tuned:
+            others = [op for op in structured.generics(module) if not (may_reorder and may_be_large_product(op))]
+            slide_windows(others, self.machine.register_bytes)
         if may_reorder:
             # A C program chose its BLAS. Against NumPy's, our tiles have been measured only with registers of 32 bytes.
             call_contractions(module, settings, rivals_blas=self.is_this_process and self.machine.register_bytes == 32)

@@ -10,5 +10,6 @@ caches      alignment and prefetching
 idle        a short loop with large private buffers runs as written
 rewrite     the main loop and the tail that replace a loop
 widening    their bodies
+windows     pooling and depthwise convolutions, while they are still `linalg` ops
 vectors     builders for the `vector` dialect
 """

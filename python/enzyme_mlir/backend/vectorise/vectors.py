@@ -35,6 +35,17 @@ def reverse(vector: ir.Value) -> ir.Value:
     return shuffle(vector, vector, reversed(range(lanes_of(vector))))
 
 
+def transpose(rows: Sequence[ir.Value]) -> list[ir.Value]:
+    """The columns of a square matrix whose side is a power of two. Each round swaps blocks across the diagonal."""
+    lines, side = list(rows), len(rows)
+    for size in (1 << bit for bit in range(side.bit_length() - 1)):
+        picks = [lane + (side - size if lane & size else 0) for lane in range(side)]
+        for upper in (row for row in range(side) if not row & size):
+            pair = lines[upper], lines[upper + size]
+            lines[upper], lines[upper + size] = shuffle(*pair, picks), shuffle(*pair, (pick + size for pick in picks))
+    return lines
+
+
 def halves(vector: ir.Value) -> tuple[ir.Value, ir.Value]:
     lanes = lanes_of(vector)
     return shuffle(vector, vector, range(lanes // 2)), shuffle(vector, vector, range(lanes // 2, lanes))

@@ -1,4 +1,4 @@
-"""Convolutions and their adjoints run in the run-time system's tiles, and agree with NumPy."""
+"""Convolutions, pooling and their adjoints run in tiles or in vectors, and agree with NumPy or with plain loops."""
 
 import ctypes
 import functools
@@ -65,7 +65,7 @@ def test_any_linear_nest(element, features):
 def layer(op, shapes, element, stride=1, dilation=1):
     """A function of an image and a filter. The result starts as zeros, of the shape of a third argument."""
     x, w, y = (f"tensor<{'x'.join(map(str, shape))}x{element}>" for shape in shapes)
-    axes = op.split("_")[op.startswith("depthwise") + 1][0]
+    axes = len(shapes[0]) - 2 - ("ngc" in op)
     steps = f"{{strides = dense<{stride}> : tensor<{axes}xi64>, dilations = dense<{dilation}> : tensor<{axes}xi64>}}"
     return f"""
       func.func @f(%x: {x}, %w: {w}, %like: {y}) -> {y} {{
@@ -90,9 +90,12 @@ def agree(text, shapes, element):
         ("conv_2d_nchw_fchw", [(2, 3, 9, 20), (7, 3, 3, 3), (2, 7, 7, 18)], "f32", 1, 1),
         ("conv_2d_ngchw_gfchw", [(1, 2, 4, 11, 11), (2, 5, 4, 3, 3), (1, 2, 5, 5, 5)], "f32", 2, 1),
         ("conv_3d_ndhwc_dhwcf", [(1, 5, 6, 7, 3), (2, 2, 3, 3, 17), (1, 4, 5, 5, 17)], "f32", 1, 1),
+        ("depthwise_conv_2d_nchw_chw", [(2, 11, 13, 21), (11, 3, 3), (2, 11, 6, 10)], "f32", 2, 1),
+        ("depthwise_conv_1d_ncw_cw", [(9, 5, 40), (5, 3), (9, 5, 36)], "f64", 1, 2),
+        ("pooling_nchw_max", [(1, 19, 15, 11), (3, 3), (1, 19, 7, 5)], "f32", 2, 1),
     ],
 )
-def test_a_convolution_and_its_adjoints(op, shapes, element, stride, dilation):
+def test_a_layer_and_its_adjoints(op, shapes, element, stride, dilation):
     assert agree(layer(op, shapes, element, stride, dilation), shapes, element)
 
 
@@ -104,6 +107,29 @@ def test_dynamic_shapes_on_both_sides_of_the_guard():
         shapes = (batch, inputs, 42), (outputs, inputs, 3), (batch, outputs, 40)
         arrays = [np.random.default_rng(0).integers(-3, 4, shape) * 1.0 for shape in shapes]
         assert np.array_equal(tuned(*arrays), plain(*arrays))
+
+
+def test_pooling_with_dynamic_shapes():
+    text = layer("pooling_ncw_sum", ["???", "?", "???"], "f32", stride=2)
+    tuned, plain = (em.parse(text, tuned=choice).vjp("f", wrt=0) for choice in (True, False))
+    for batch, channels, width, window in [(2, 9, 20, 3), (1, 1, 2, 2), (3, 0, 9, 2), (1, 8, 9, 0), (2, 16, 0, 3)]:
+        shapes = (batch, channels, 2 * width + window), (window,), (batch, channels, width)
+        arrays = [np.random.default_rng(0).integers(-3, 4, shape).astype(np.float32) for shape in shapes]
+        (y, back), (plain_y, plain_back) = tuned(*arrays), plain(*arrays)
+        assert np.array_equal(y, plain_y) and np.array_equal(back(arrays[2]), plain_back(arrays[2]))
+
+
+def test_pooling_in_place_keeps_its_order():
+    text = """
+      !part = memref<8x8x30xf64, strided<[512, 64, 1], offset: 1>>
+      func.func @f(%x: memref<8x8x64xf64>, %window: memref<3xf64>) {
+        %y = memref.subview %x[0, 0, 1] [8, 8, 30] [1, 1, 1] : memref<8x8x64xf64> to !part
+        linalg.pooling_ncw_sum ins(%x, %window : memref<8x8x64xf64>, memref<3xf64>) outs(%y : !part)
+        return
+      }"""
+    x, y = np.full((2, 8, 8, 64), np.random.default_rng(0).uniform(size=(8, 8, 64)))
+    em.parse(text).function("f")(x, np.ones(3)), em.parse(text, tuned=False).function("f")(y, np.ones(3))
+    assert np.allclose(x, y, rtol=1e-12)
 
 
 def test_a_result_that_overlaps_the_image_is_left_to_the_loops():
