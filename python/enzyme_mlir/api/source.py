@@ -27,7 +27,7 @@ from enzyme_mlir.dialect.reader import parse_stock, read
 from enzyme_mlir.frontend.flang.names import is_of_library
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import has_body, name_of, parameter_name
-from enzyme_mlir.ir.traversal import body_of, ops_in
+from enzyme_mlir.ir.traversal import body_of, find, ops_in
 from enzyme_mlir.native.loader import shared_library
 from enzyme_mlir.passes.extensions import load_installed
 from enzyme_mlir.support.errors import InputError, SourcePosition, as_text, position_of
@@ -158,9 +158,17 @@ class Source:
 
     @contextmanager
     def working_copy(self) -> Iterator[ir.Operation]:
-        """A copy of the module to change, with its Context entered and the compiler's lock held."""
+        """A copy of the module to change, with its Context entered and the compiler's lock held.
+
+        It has parallel loops for the directives of OpenMP.
+        """
         with compiling, self.module.context, self.module.location:
-            yield self.module.clone(False).operation
+            copy = self.module.clone(False).operation
+            if find(copy, "omp."):
+                from enzyme_mlir.prepare.openmp.directives import rewrite_module
+
+                rewrite_module(copy)
+            yield copy
 
 
 def _unpickled(text: _Text, outlines: dict[str, Outline], choices: Choices) -> Source:

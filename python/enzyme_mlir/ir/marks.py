@@ -215,6 +215,8 @@ TRANSIENT = _mark("enzyme.transient", Form.INTERNAL)
 # Each of these is set and removed by the one module that is named.
 HIDDEN_TIE = _mark("enzyme.veil", Form.INTERNAL)
 """`prepare/ties.py`, on the cast that hides an operand of a minimum or maximum from MLIR's folder."""
+TEAM = _mark("enzyme.team", Form.INTERNAL)
+"""`prepare/openmp/directives.py`, on a parallel loop over the threads of a region."""
 HIDDEN_FLAG = _mark("enzyme.flag", Form.INTERNAL)
 """`ir/passes/pipelines.py`, on the cast that hides the flag of a switch from MLIR's canonicalizer."""
 BODY_NEEDS = _mark("enzyme.body_needs", Form.INTERNAL)

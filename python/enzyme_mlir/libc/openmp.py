@@ -5,7 +5,7 @@ PREFIX = "enzyme.omp_"
 REGION = "enzyme.region."
 """Starts the name of a parallel region. It takes a thread's number and the size of its team first."""
 
-# `prepare/teams.py` takes these out.
+# `prepare/openmp/teams.py` takes these out.
 BARRIER = "enzyme.omp_barrier"
 CUT = "enzyme.omp_cut"
 """A barrier that the program does not need. It keeps what must run in turn from holding up the rest."""
@@ -22,6 +22,9 @@ LOCK = "enzyme.omp_lock"
 """Takes the name of a critical section, or null for an atomic update."""
 UNLOCK = "enzyme.omp_unlock"
 
+
+# The program itself may call these.
+THREAD, THREADS, MAX_THREADS = "omp_get_thread_num", "omp_get_num_threads", "omp_get_max_threads"
 SETTERS = tuple(f"omp_set_{name}{end}" for name in ("num_threads", "nested", "max_active_levels") for end in ("", "_"))
 """The functions by which a program changes the size of its teams."""
 

@@ -16,5 +16,5 @@
     nulls             each use of a null reference gets its own
 
 `ties` and `single_lanes` protect two kinds of op from MLIR's folders. `visibility` says which globals other code sees.
-`teams` turns a team of OpenMP's threads into parallel loops, and `barriers/` splits such a loop at its barriers.
+`openmp/` turns OpenMP into parallel loops, and `barriers/` splits such a loop at its barriers.
 """

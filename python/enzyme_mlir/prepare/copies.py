@@ -30,6 +30,7 @@ from enzyme_mlir.prepare.local_arrays.uses import erase_unread_arrays
 from enzyme_mlir.prepare.lowerings import lower_ops
 from enzyme_mlir.prepare.marked_loops import keeping_marks, refuse_stray_marks, shape_for_checkpoints
 from enzyme_mlir.prepare.nulls import separate_nulls
+from enzyme_mlir.prepare.openmp.directives import rewrite_directives
 from enzyme_mlir.prepare.specialising import Specialiser
 from enzyme_mlir.prepare.structure import legalise_affine, lift_control_flow
 from enzyme_mlir.prepare.ties import keeping_ties
@@ -90,6 +91,7 @@ class PreparedCopies:
 
     def _simplify(self, function: ir.Operation) -> None:
         refuse_stray_marks(function)
+        rewrite_directives(function, self._symbols)
         inline_kernels(function, self._symbols)
         simplify_bodies(function)
         lower_ops(function, self._symbols, lambda model: model.describe is None)

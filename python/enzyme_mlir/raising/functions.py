@@ -32,6 +32,7 @@ from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_op, find, users_of, walk
 from enzyme_mlir.libc import openmp
+from enzyme_mlir.prepare.openmp.directives import rewrite_directives
 from enzyme_mlir.prepare.structure import lift_control_flow
 from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.prepare.uplift import uplift_loops
@@ -175,6 +176,7 @@ class Raiser:
                 where = op.location if position_of(op.location) else function.location  # All gotos share one jump.
                 raise DifferentiationError(where, f"cannot differentiate {_UNSTRUCTURED[op.name]}")
         raise_terminators(function, function_type(function).results)
+        rewrite_directives(function, self.symbols)
         for op in walk(function)[1:]:
             with ir.InsertionPoint(op), op.location:
                 results = self.raise_op(op, variant)

@@ -3,8 +3,7 @@
     call @region(0, %threads, %x)            scf.parallel %thread in 0..%threads: up to the first barrier
                                              scf.parallel %thread in 0..%threads: up to the next
 
-`frontend/clang/openmp/` makes the functions, and `prepare/teams.py` splits them. The variables on a region's stack
-move to the heap, since a region may be in a loop, and may end one phase before it is done with them.
+`frontend/clang/openmp/` makes the functions, and `prepare/openmp/teams.py` splits them.
 """
 
 from __future__ import annotations
@@ -16,18 +15,12 @@ from mlir import ir
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.cloning import clone_body, replace
-from enzyme_mlir.ir.control import LOOPS
-from enzyme_mlir.ir.passes.invariants import hoist_invariants
 from enzyme_mlir.ir.passes.pipelines import run_passes
-from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols, name_of
-from enzyme_mlir.ir.traversal import ancestors, body_of, defining_op, find, has_uses, ops_in, terminator_of, walk
+from enzyme_mlir.ir.traversal import body_of, defining_op, find, ops_in, terminator_of
 from enzyme_mlir.libc import openmp
-from enzyme_mlir.prepare import teams
+from enzyme_mlir.prepare.openmp import teams
 from enzyme_mlir.prepare.trip_counts import narrow_losslessly
-
-_MALLOC_ALIGNMENT = 16
-_BORROWERS = ("llvm.load", "llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset")
 
 
 def inline_regions(functions: Sequence[ir.Operation], symbols: Symbols, in_turn: Collection[str]) -> list[ir.Operation]:
@@ -81,73 +74,8 @@ def _inline(call: ir.Operation, symbols: Symbols, *, all_in_turn: bool) -> None:
 
     with build.when(build.constant(llvm.integer(1), 1)):
         loop = teams.team(size, run)
-    holder = loop.parent
     call.erase()
-    _move_stack_to_heap(loop, symbols)
-    hoist_invariants(loop)
     teams.split_into_phases(loop, symbols, all_in_turn=all_in_turn)
-    _move_stack_to_heap(holder, symbols)
-
-
-def _move_stack_to_heap(holder: ir.Operation, symbols: Symbols) -> None:
-    """A variable in a loop gives its stack back by itself."""
-    for variable in find(holder, "llvm.alloca"):
-        around = list(ancestors(variable))
-        users = _users_at_any_offset(variable.result)
-        is_in_loop = any(op.name in LOOPS for op in around[: around.index(holder)])
-        if not is_in_loop and not any(user.name == "scf.yield" for user, _ in users):
-            with variable.location:
-                _move_to_heap(variable, users, symbols)
-    if not find(holder, "llvm.alloca"):
-        for op in find(holder, "llvm.intr.stackrestore"):
-            op.erase()
-        for op in find(holder, "llvm.intr.stacksave"):
-            if not has_uses(op.result):
-                op.erase()
-
-
-def _users_at_any_offset(pointer: ir.Value) -> list[tuple[ir.Operation, int]]:
-    uses = [(use.owner.operation, use.operand_number) for use in pointer.uses]
-    return [
-        *uses,
-        *(each for op, _ in uses if op.name == "llvm.getelementptr" for each in _users_at_any_offset(op.result)),
-    ]
-
-
-def _move_to_heap(variable: ir.Operation, users: Sequence[tuple[ir.Operation, int]], symbols: Symbols) -> None:
-    """The block lives no longer than it must, so that it mostly stays within one phase."""
-    block, operations = variable.block, [user for user, _ in users]
-    is_kept = any(_keeps(user, at) for user, at in users)
-    while True:
-        holders = [op for op in ops_in(block) if any(each in operations for each in walk(op))] or [terminator_of(block)]
-        is_in_branch = not is_kept and len(holders) == 1 and holders[0].name == "scf.if"
-        if not is_in_branch or len(arms := {_arm_of(user, holders[0]) for user in operations}) > 1:
-            break
-        (block,) = arms
-    with ir.InsertionPoint(holders[0]):
-        count = variable.operands[0]
-        count = count if count.type == llvm.integer() else build.value("arith.extui", [count], llvm.integer())
-        size = build.integer("muli", count, size_of(variable.attributes["elem_type"].value))
-        alignment = variable.attributes["alignment"].value if "alignment" in variable.attributes else 1
-        if alignment <= _MALLOC_ALIGNMENT:
-            heap = llvm.call_library(symbols, "malloc", [size], [llvm.pointer()]).result
-        else:
-            size = build.integer("andi", build.integer("addi", size, alignment - 1), -alignment)
-            operands = [build.constant(size.type, alignment), size]
-            heap = llvm.call_library(symbols, "aligned_alloc", operands, [llvm.pointer()]).result
-    is_to_end = is_kept or holders[-1] == terminator_of(block)
-    with ir.InsertionPoint(terminator_of(block)) if is_to_end else ir.InsertionPoint.after(holders[-1]):
-        llvm.call_library(symbols, "free", [heap])
-    replace(variable, [heap])
-
-
-def _keeps(user: ir.Operation, position: int) -> bool:
-    is_address = (user.name, position) in (("llvm.store", 1), ("llvm.getelementptr", 0))
-    return not is_address and user.name not in _BORROWERS
-
-
-def _arm_of(user: ir.Operation, choice: ir.Operation) -> ir.Block:
-    return next(op.block for op in (user, *ancestors(user)) if op.parent == choice)
 
 
 def _ask_for_sizes_once(function: ir.Operation, symbols: Symbols) -> None:

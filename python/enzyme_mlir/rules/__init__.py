@@ -14,6 +14,7 @@ from enzyme_mlir.rules import (
     linalg,
     math,
     memref,
+    omp,
     parallel,
     saturation,
     scf,

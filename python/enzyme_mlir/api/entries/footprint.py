@@ -38,6 +38,7 @@ class Footprint:
 def footprint_of(module: ir.Operation, name: str) -> Footprint:
     """The module must hold only what the function reaches."""
     from enzyme_mlir import libc
+    from enzyme_mlir.libc import openmp
 
     variables = [*filter(is_variable, ops_in(body_of(module)))]
     declared = {
@@ -47,6 +48,7 @@ def footprint_of(module: ir.Operation, name: str) -> Footprint:
     called = {each for each, callee in callees.items() if not callee.math and not callee.stops_program}
     mallocs = {each for each in called if callees[each].manages_memory or callees[each].reallocates}
     unknown = {each for each in called - mallocs if not callees[each].only_prints}
+    unknown -= {openmp.THREAD, openmp.THREADS, openmp.MAX_THREADS}
     is_open = bool(unknown) or _has_users_lowerings(module)
     summary = _summary(module, name) if variables or mallocs else None
 

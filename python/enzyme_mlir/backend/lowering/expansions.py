@@ -11,8 +11,9 @@ from enzyme_mlir.backend.abi import is_plain_buffer
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import replace
-from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.ir.symbols import Symbols, has_body
 from enzyme_mlir.ir.traversal import find
+from enzyme_mlir.libc import openmp
 
 LOOP_NESTS = (
     *("linalg.softmax", "linalg.pack", "linalg.unpack", "tensor.gather", "tensor.scatter"),
@@ -73,3 +74,18 @@ def lower_dynamic_expansions(module: ir.Operation) -> None:
                 for axis in reversed(group):
                     strides[axis], stride = stride, build.integer("muli", stride, sizes[axis])
             replace(op, [build.reinterpret(source, type_, offset, sizes, [strides[axis] for axis in sorted(strides)])])
+
+
+def answer_openmp(module: ir.Operation, *, threads: bool) -> None:
+    """A program in MLIR runs on our own threads, not on OpenMP's. Outside a region it has one."""
+    symbols = Symbols(module)
+    for name, answer in {openmp.THREAD: 0, openmp.THREADS: 1, openmp.MAX_THREADS: 1}.items():
+        function = symbols.find(name)
+        if function is None or function.name != "func.func" or has_body(function):
+            continue
+        is_asked = threads and name == openmp.MAX_THREADS
+        for call in [each for each in find(module, "func.call") if each.attributes["callee"].value == name]:
+            with ir.InsertionPoint(call), call.location:
+                number = build.index(answer)
+                number = symbols.call("enzyme.threads", [], [number.type])[0] if is_asked else number
+                replace(call, [build.cast_index(number, each.type) for each in call.results])

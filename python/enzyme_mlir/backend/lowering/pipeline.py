@@ -67,6 +67,7 @@ def to_loops(module: ir.Operation, settings: Settings, target: Target) -> None:
     """Inline and bufferize, and turn every `linalg` op into loops or a call of BLAS."""
     progress.begin("optimising")
     run_passes(module, "symbol-dce,expand-realloc")
+    expansions.answer_openmp(module, threads=settings.threads)
     pin_trip_counts(module, of_indices_too=True)
     target.flatten(module)
     expansions.decompose_composites(module)

@@ -20,10 +20,12 @@ from enzyme_mlir import libc
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.cloning import clone_body
+from enzyme_mlir.ir.passes.invariants import hoist_invariants
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, find, has_uses, is_defined_in, ops_in, walk
 from enzyme_mlir.libc import openmp
 from enzyme_mlir.prepare.barriers import split_at_barriers
+from enzyme_mlir.prepare.openmp.stack import move_stack_to_heap
 from enzyme_mlir.support.errors import DifferentiationError
 
 _CALLS = ("llvm.call", "func.call")
@@ -42,12 +44,15 @@ def team(size: ir.Value, body: Callable[[ir.Value], object]) -> ir.Operation:
 
 
 def split_into_phases(loop: ir.Operation, symbols: Symbols, *, all_in_turn: bool = False) -> None:
-    """Replace a `team` with its phases. Nothing else that is parallel may be beside it in its block."""
+    """Replace a `team` with its phases. It must be alone in an op, such as a branch that is always taken."""
     _refuse_waiting(loop)
+    move_stack_to_heap(loop, symbols)
+    hoist_invariants(loop)
     _cut_around_locks(loop, symbols)
     _drop_last_barriers(body_of(loop))
     block = loop.block
     split_at_barriers(loop, _is_barrier, varying=list(_read_in_turn(loop)), may_be_empty=False)
+    move_stack_to_heap(block.owner.operation, symbols)
     for phase in reversed([each for op in ops_in(block) for each in find(op, "scf.parallel")]):
         if all_in_turn or not _may_run_at_once(phase, symbols):
             _run_in_turn(phase)
