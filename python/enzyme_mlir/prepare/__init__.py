@@ -7,6 +7,7 @@
     specialising      a recursive call that passes a known function gets a callee of its own
     indirect          indirect calls become a switch over direct ones
     structure         branches between blocks become `scf`
+    exits             a long chain of early exits becomes shallow
     uplift            counted `scf.while` loops become `scf.for`
     inductions        carried integers that count are computed from the loop's counter
     invariants        calls and inner loops leave the loops that do not change them

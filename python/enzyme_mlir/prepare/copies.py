@@ -14,6 +14,7 @@ from enzyme_mlir.ir.nesting import check_depth
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import find
+from enzyme_mlir.prepare.exits import flatten_exits
 from enzyme_mlir.prepare.indirect import resolve_indirect_calls
 from enzyme_mlir.prepare.inductions import solve_all_inductions
 from enzyme_mlir.prepare.inlining import inline_calls
@@ -113,6 +114,7 @@ class PreparedCopies:
             legalise_affine(function)
             run_passes(function, "mem2reg,canonicalize,cse", DifferentiationError)
             lift_control_flow(function)
+            flatten_exits(function)
             check_depth(function)
             uplift_loops(function)
             if find(function, "gpu."):  # The other steps take it that one thread has the memory to itself.
