@@ -14,9 +14,9 @@ from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir import build, gpu, llvm, marks
 from enzyme_mlir.ir.memrefs import is_contiguous, is_strided
-from enzyme_mlir.ir.sizes import size_of
+from enzyme_mlir.ir.sizes import WORD, size_of
 from enzyme_mlir.ir.symbols import argument_label, name_of
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -148,5 +148,16 @@ def zeros_with_layout_of(buffer: ir.Value) -> tuple[ir.Value, ir.Value]:
 def clear_global(variable: ir.Operation) -> ir.Value:
     """Set an `llvm.mlir.global` to zero, and give its address."""
     start = llvm.address_of(name_of(variable))
-    llvm.clear(start, build.constant(llvm.integer(), size_of(variable.attributes["global_type"].value)))
+    size = build.constant(llvm.integer(), size_of(variable.attributes["global_type"].value))
+    (_clear_together if marks.ADDRESS_SPACE.is_on(variable) else llvm.clear)(start, size)
     return start
+
+
+def _clear_together(start: ir.Value, size: ir.Value) -> None:
+    """Each thread of a GPU's block clears its share of their memory."""
+    thread, threads = (build.cast_index(each, size.type) for each in (gpu.number_in_block(), gpu.size_of_block()))
+    share = build.integer("muli", build.integer("ceildivui", size, build.integer("muli", threads, WORD)), WORD)
+    first = build.integer("minui", build.integer("muli", thread, share), size)
+    gpu.barrier()
+    llvm.clear(llvm.offset(start, first), build.integer("minui", share, build.integer("subi", size, first)))
+    gpu.barrier()

@@ -111,12 +111,17 @@ def unflattened(number: ir.Value, sizes: Sequence[ir.Value]) -> list[ir.Value]:
 
 def number_in_block() -> ir.Value:
     """Build the thread's number among those of its block, where no launch need be in sight."""
+    return flattened(_along_each_axis("gpu.thread_id"), _along_each_axis("gpu.block_dim"))
+
+
+def size_of_block() -> ir.Value:
+    """Build the number of those threads."""
+    return product(_along_each_axis("gpu.block_dim"))
+
+
+def _along_each_axis(name: str) -> list[ir.Value]:
     axes = [ir.Attribute.parse(f"#gpu<dim {axis}>") for axis in "xyz"]
-    ids, sizes = (
-        [build.value(name, [], ir.IndexType.get(), dimension=axis) for axis in axes]
-        for name in ("gpu.thread_id", "gpu.block_dim")
-    )
-    return flattened(ids, sizes)
+    return [build.value(name, [], ir.IndexType.get(), dimension=axis) for axis in axes]
 
 
 def is_in_kernel(block: ir.Block) -> bool:

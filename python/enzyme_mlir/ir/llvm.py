@@ -18,6 +18,8 @@ DYNAMIC_INDEX = -(2**31)
 """In the `rawConstantIndices` of a `getelementptr`: the index is an operand."""
 
 ACCESSES = ("llvm.load", "llvm.store")
+FSUB = 12
+"""The `bin_op` of an `llvm.atomicrmw` that subtracts a float."""
 _FADD, _MONOTONIC = 11, 2
 
 

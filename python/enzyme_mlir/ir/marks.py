@@ -127,6 +127,8 @@ REPLACES = _mark("enzyme.replaces", Form.TEXT)
 """On an `llvm.select` of `ir/stand_ins.py`: the stand-in that it may choose, if any. Its model has this name too."""
 HIDDEN = _mark("enzyme.hidden")
 """On a global: no code outside the module can reach it. `prepare/visibility.py` reads it."""
+ADDRESS_SPACE = _mark("enzyme.address_space", Form.ANY)
+"""On a global of CUDA: the number of the space that it is in, though its type hides that. 3 is `__shared__`."""
 NEVER_POINTED_TO = _mark("enzyme.never_pointed_to")
 """On a global: it is static, and only ever read and written by its name."""
 OWNS = _mark("enzyme.owns", Form.NUMBERS)

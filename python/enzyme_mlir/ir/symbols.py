@@ -31,6 +31,14 @@ def argument_label(function: ir.Operation, number: int) -> str:
     return f"'{name}'" if (name := parameter_name(function, number)) else f"#{number}"
 
 
+def drop_argument_attribute(op: ir.Operation, name: str) -> None:
+    """From every argument but those passed by value, whose attributes are part of how they are passed."""
+    if "arg_attrs" in op.attributes:
+        given = [{each[n].name: each[n].attr for n in range(len(each))} for each in op.attributes["arg_attrs"]]
+        kept = [{key: each[key] for key in each if key != name or "llvm.byval" in each} for each in given]
+        op.attributes["arg_attrs"] = ir.ArrayAttr.get([*map(ir.DictAttr.get, kept)])
+
+
 def has_body(function: ir.Operation) -> bool:
     """False for a declaration."""
     return len(function.regions[0].blocks) > 0

@@ -39,6 +39,7 @@ _RESULTS: dict[Any, str] = {
         ABIAlignmentOfType ObjectFileIsSymbolIteratorAtEnd ObjectFileIsSectionIteratorAtEnd
         DITypeGetAlignInBits DITypeGetFlags
         HasPersonalityFn LookupIntrinsicID GetInstructionOpcode GetInlineAsmDialect
+        GetFunctionCallConv
         IsThreadLocal GetVolatile GetOrdering GetAtomicRMWBinOp GetICmpPredicate GetFCmpPredicate GetNSW GetExact""",
     ctypes.c_uint16: "GetDINodeTag",
     ctypes.c_int64: """ABISizeOfType ConstIntGetSExtValue GetBufferSize GetArrayLength2 DITypeGetSizeInBits

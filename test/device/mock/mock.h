@@ -19,7 +19,7 @@
   X(mov) X(ld) X(st) X(atom) X(red) X(cvta) X(bra) X(call) X(ret) X(exit) X(trap) X(bar) X(barrier) X(shfl) X(fence)   \
   X(membar) X(cvt) X(setp) X(selp) X(testp) X(add) X(addc) X(sub) X(subc) X(mul) X(mad) X(madc) X(fma) X(div) X(rem)   \
   X(neg) X(abs) X(min) X(max) X(and) X(or) X(xor) X(not) X(shl) X(shr) X(shf) X(bfe) X(bfi) X(prmt) X(clz) X(popc)     \
-  X(copysign) X(sqrt) X(rsqrt) X(rcp) X(ex2) X(lg2) X(sin) X(cos) X(tanh)
+  X(copysign) X(sqrt) X(rsqrt) X(rcp) X(ex2) X(lg2) X(sin) X(cos) X(tanh) X(isspacep)
 #define MODIFIERS(X)                                                                                                   \
   X(global) X(shared) X(local) X(param) X(const) X(volatile) X(rz) X(rm) X(rp) X(rni) X(rzi) X(rmi) X(rpi) X(ftz)      \
   X(sat) X(lo) X(hi) X(wide) X(cc) X(eq) X(ne) X(lt) X(le) X(gt) X(ge) X(equ) X(neu) X(ltu) X(leu) X(gtu) X(geu)       \

@@ -205,6 +205,10 @@ static void definition(void) {
 static void resolve_calls(Function *caller) {
   for (Instruction *each = caller->code; each < caller->code + caller->length; each++) {
     if (each->opcode != op_call || !strcmp(each->label, "malloc") || !strcmp(each->label, "free")) continue;
+    if (!strcmp(each->label, "vprintf")) { // CUDA sources print only before they trap.
+      each->opcode = op_trap;
+      continue;
+    }
     for (each->callee = module->functions; each->callee && strcmp(each->callee->name, each->label);)
       each->callee = each->callee->next;
     if (!each->callee) fault("the PTX calls '%s', which it does not define", each->label);

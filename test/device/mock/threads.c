@@ -115,6 +115,12 @@ static void run(Thread *thread) {
     case op_ret: if (thread->frame > thread->frames) leave(thread); else thread->state = HAS_ENDED; break;
     case op_exit: thread->state = HAS_ENDED; break;
     case op_trap: fault("line %d of the PTX traps", op->line);
+    case op_isspacep: {
+      uint64_t address = get(thread, op->operands + 1);
+      if (!HAS(op, local)) fault("line %d of the PTX asks for a state space that the mock cannot tell", op->line);
+      set(thread, op->operands[0].parts[0], address >= LOCAL && address < GLOBAL);
+      break;
+    }
     case op_fence: case op_membar: break;
     case op_bar: case op_barrier:
       if (HAS(op, warp)) fault("line %d of the PTX has a barrier of a warp, which the mock cannot run", op->line);

@@ -10,6 +10,7 @@ from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.memrefs import VIEW
 from enzyme_mlir.ir.sizes import WORD
+from enzyme_mlir.ir.symbols import drop_argument_attribute
 from enzyme_mlir.ir.traversal import find, users_of
 from enzyme_mlir.native.demangling import demangled
 from enzyme_mlir.raising.memory import arrays
@@ -35,7 +36,7 @@ def forget_alignment(module: ir.Operation) -> None:
     for op in find(module, "llvm.intr.assume"):
         op.erase()
     for op in find(module, "func.func", "llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset"):
-        _unmark_arguments(op, "llvm.align")
+        drop_argument_attribute(op, "llvm.align")
 
 
 def forget_that_buffers_differ(module: ir.Operation) -> None:
@@ -43,7 +44,7 @@ def forget_that_buffers_differ(module: ir.Operation) -> None:
     for op in find(module, "memref.distinct_objects"):
         replace(op, list(op.operands))
     for op in find(module, "func.func"):
-        _unmark_arguments(op, "llvm.noalias")
+        drop_argument_attribute(op, "llvm.noalias")
 
 
 def require_allocations(module: ir.Operation) -> None:
@@ -65,11 +66,3 @@ def fail_instead_of_stopping(module: ir.Operation) -> None:
         message = "this assertion fails" if name == "__assert_fail" else f"the program calls {demangled(name) or name}"
         with ir.InsertionPoint(op), op.location:
             require(build.constant(llvm.integer(1), 0), "assertion", message)
-
-
-def _unmark_arguments(op: ir.Operation, name: str) -> None:
-    """An argument that is passed by value keeps its marks, which are part of how it is passed."""
-    if "arg_attrs" in op.attributes:
-        marks = [{each[n].name: each[n].attr for n in range(len(each))} for each in op.attributes["arg_attrs"]]
-        kept = [{key: each[key] for key in each if key != name or "llvm.byval" in each} for each in marks]
-        op.attributes["arg_attrs"] = ir.ArrayAttr.get([*map(ir.DictAttr.get, kept)])

@@ -10,6 +10,7 @@ program itself never leaves LLVM, so whatever is not differentiated is compiled 
     program         takes one LLVM module along the route above; start reading here
     extraction/     the steps on LLVM IR: finding the sites, and copying out what they reach
     openmp/         the steps of extraction that turn OpenMP's parallel regions into plain functions
+    cuda/           the same route for the device code of a CUDA source
     markers/        the steps on MLIR: giving each thunk a body of `enzyme` ops
     sampling/       the same for the calls of probabilistic programs
     truncation      copies functions to run in reduced precision

@@ -193,6 +193,18 @@ class Program:
         expander.containers = {name: containers_given_to(self.module.get(name)) for name in given}
         expander.hoists_pointers = True
         expander.watches_files = not any(site.entry_point in split_requests.ENTRY_POINTS for site in self.sites)
+        self._expand_sites(imported, expander)
+        lasting.keep_lasting_shadows(expander.symbols)
+        recorder = Recorder(expander.graphs, expander.recorded, remarks="-w" not in line.options)
+        to_stock(imported.operation, Options(fallback=recorder))
+        logs.erase_ghosts(imported.operation)
+        pairing.open_scopes(self.sites, Symbols(imported.operation))
+        start_watches([site.thunk for site in self.sites], imported.operation)
+        split_requests.share_shadows_between_threads(self.sites, Symbols(imported.operation))
+        return imported
+
+    def _expand_sites(self, imported: ir.Module, expander: Expander) -> None:
+        """Give each thunk a body of `enzyme` ops, and leave the program's own functions as declarations."""
         thunks = [expander.define_thunk(site) for site in self.sites]
         expander.finish()
         logs.split_twins(expander.logged, expander.symbols)
@@ -204,14 +216,6 @@ class Program:
             expander.symbols.erase(expander.symbols.find(site.thunk))
             thunk.attributes["sym_name"] = ir.StringAttr.get(site.thunk)
             del thunk.attributes["sym_visibility"]
-        lasting.keep_lasting_shadows(expander.symbols)
-        recorder = Recorder(expander.graphs, expander.recorded, remarks="-w" not in line.options)
-        to_stock(imported.operation, Options(fallback=recorder))
-        logs.erase_ghosts(imported.operation)
-        pairing.open_scopes(self.sites, Symbols(imported.operation))
-        start_watches([site.thunk for site in self.sites], imported.operation)
-        split_requests.share_shadows_between_threads(self.sites, Symbols(imported.operation))
-        return imported
 
     @contextmanager
     def _from_users_line(self) -> Iterator[None]:
@@ -266,14 +270,19 @@ def _make_declaration(function: ir.Operation) -> None:
         del function.attributes["personality"]
 
 
-def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str], origins: Origins | None) -> list[bytes]:
-    processor, features = machine.get("target-cpu", ""), machine.get("target-features", "")
-    target = Target(codegen.Machine(codegen.host().triple, processor, features))
-    arrays.refuse_extents(module)
+def restate_assertions(module: ir.Operation) -> None:
+    """Put the messages of run-time tests in the words of the source's language."""
     for test in find(module, "cf.assert"):
         test.attributes["msg"] = ir.StringAttr.get(
             in_words_at(position_of(test.location), test.attributes["msg"].value_bytes.decode(errors="replace"))
         )
+
+
+def _lower(module: ir.Operation, settings: Settings, machine: dict[str, str], origins: Origins | None) -> list[bytes]:
+    processor, features = machine.get("target-cpu", ""), machine.get("target-features", "")
+    target = Target(codegen.Machine(codegen.host().triple, processor, features))
+    arrays.refuse_extents(module)
+    restate_assertions(module)
     grow_stacks_in_place(Symbols(module))
     keep_large_parts_apart(module)
     settings = replace(settings, openmp=Symbols(module).find(openmp.TEAM_SIZE) is not None)

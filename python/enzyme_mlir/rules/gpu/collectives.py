@@ -18,6 +18,7 @@ from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import covered, describes, forward, register, reverse
 from enzyme_mlir.interfaces.values import filled, zero
 from enzyme_mlir.ir import build, gpu
+from enzyme_mlir.ir.cloning import clone
 from enzyme_mlir.ir.gpu import WARP, Launch
 from enzyme_mlir.ir.traversal import constant_of
 from enzyme_mlir.rules.gpu.sharing import divergence_in
@@ -25,9 +26,11 @@ from enzyme_mlir.support.errors import DifferentiationError
 
 register(
     "gpu.barrier",
+    "libc:sync_warp",
     describe=lambda op, facts: facts.waits(),
     forward=lambda op, sweep: sweep.copy(op),
-    reverse=lambda op, sweep: gpu.barrier(),
+    augment=lambda op, sweep: sweep.copy(op),
+    reverse=lambda op, sweep: clone(op, {}),
 )
 covered("as a gpu.shuffle", "gpu.rotate", "gpu.subgroup_broadcast")
 

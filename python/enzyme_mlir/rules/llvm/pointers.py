@@ -27,7 +27,7 @@ from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.memrefs import VIEW
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import name_of
-from enzyme_mlir.ir.traversal import body_of, has_uses
+from enzyme_mlir.ir.traversal import body_of, find, has_uses
 from enzyme_mlir.raising.functions import holds_floats, pointed_floats
 from enzyme_mlir.raising.memory.arrays import terms_of
 from enzyme_mlir.raising.memory.copies import INTRINSICS
@@ -35,6 +35,8 @@ from enzyme_mlir.rules.families import copy_and_mirror, linear, views
 from enzyme_mlir.rules.families.cells import may_be_length
 from enzyme_mlir.support.errors import DifferentiationError
 
+_SHARED = 3
+"""The address space of CUDA's `__shared__`."""
 _TYPE_HINT = (
     "say what it holds with __enzyme_double(pointer, bytes), __enzyme_float, __enzyme_integer or __enzyme_pointer"
 )
@@ -139,7 +141,7 @@ def shadow_global(primal: ir.Operation, task: Task) -> ir.Value:
             "llvm.mlir.global", [], [], 1, global_type=ir.TypeAttr.get(type_), linkage=linkage, thread_local_=per_thread
         )
     marks.SCRATCH.put(shadow)
-    for kept in (each for each in ("alignment", marks.OWNS) if each in primal.attributes):
+    for kept in (each for each in ("alignment", marks.OWNS, marks.ADDRESS_SPACE) if each in primal.attributes):
         shadow.attributes[kept] = primal.attributes[kept]
     with ir.InsertionPoint(build.add_block(shadow)):
         build.op("llvm.return", [build.value("llvm.mlir.zero", [], type_)])
@@ -161,12 +163,18 @@ def _may_hold_derivatives(variable: ir.Operation, task: Task) -> bool:
 
 def _check_shadowable(variable: ir.Operation, task: Task) -> None:
     name, graph = name_of(variable), task.graph
-    memory = graph.globals[name]
+    memory, prepared = graph.globals[name], task.derivatives.prepared
+    space = marks.ADDRESS_SPACE.of(variable).value if marks.ADDRESS_SPACE.is_on(variable) else 0
     obstacles = {
         "is marked inactive": marks.INACTIVE.is_on(variable),
         "points to memory of unknown size": not can_shadow_blocks(variable, task)
         and any(inner.find() in task.active.nodes for inner in memory.pointees.values()),
         "has no known size": not size_of(variable.attributes["global_type"].value),
+        "is in memory that all the blocks share": space not in (0, _SHARED),
+        "is __shared__, and no __syncthreads shows that the whole block is here to clear the shadow": space == _SHARED
+        and not any(
+            find(prepared.definition(each), "gpu.barrier") for each in prepared.callees_first(task.request.function)
+        ),
     }
     if obstacle := next((obstacle for obstacle, holds in obstacles.items() if holds), None):
         user = next((access.op for access in graph.accesses_in(graph.function) if access.memory is memory), variable)

@@ -96,6 +96,7 @@ class _Build:
 
     def output_for(self, source: Source) -> str:
         suffixes = {"-S": ".ll", "-c": ".bc"} if "-emit-llvm" in self.line.options else {"-S": ".s"}
+        suffixes = {"-S": ".ptx", "-c": ".cubin"} if source.is_cuda else suffixes
         return self.line.output or Path(source.path).stem + suffixes.get(self.line.stops_at or "", ".o")
 
     def _dependency_options(self, source: Source) -> list[str]:
@@ -116,6 +117,12 @@ class _Build:
             toolchain.run(
                 [*toolchain.clang(), *options, line.stops_at or "-c", "-o", output, "-x", source.language, source.path]
             )
+            return output
+
+        if source.is_cuda:
+            from enzyme_mlir.frontend.clang.cuda.command import compile_for_device
+
+            compile_for_device(source, line, options, output)
             return output
 
         options = [option for option in options if option != "-emit-llvm"]

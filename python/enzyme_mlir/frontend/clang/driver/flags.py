@@ -16,7 +16,7 @@ from enzyme_mlir.support.errors import InputError
 
 _LANGUAGES = {".c": "c", ".i": "cpp-output", ".ll": "ir", ".bc": "ir", ".s": "assembler", ".S": "assembler-with-cpp"}
 _LANGUAGES |= dict.fromkeys([".cc", ".cpp", ".cxx", ".c++", ".C"], "c++") | {".ii": "c++-cpp-output"}
-_LANGUAGES |= dict.fromkeys([".hh", ".hpp", ".hxx", ".H"], "c++-header") | {".h": "c-header"}
+_LANGUAGES |= dict.fromkeys([".hh", ".hpp", ".hxx", ".H"], "c++-header") | {".h": "c-header", ".cu": "cuda"}
 _AS_CXX = {"c": "c++", "c-header": "c++-header"}
 
 _TAKES_VALUE = {
@@ -56,7 +56,11 @@ class Source:
 
     @property
     def is_cxx(self) -> bool:
-        return self.language.startswith("c++")
+        return self.language.startswith("c++") or self.is_cuda
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.language == "cuda"
 
     @property
     def is_fortran(self) -> bool:

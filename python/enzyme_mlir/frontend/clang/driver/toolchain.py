@@ -91,7 +91,8 @@ def front_end(source: Source, options: Sequence[str]) -> bytes:
     is_ours = RUNTIME_DIRECTORY in Path(source.path).parents
     if not is_ours and (text := attributes.respelled(run([*command, "-E", *given], piped, quiet=True))) is not None:
         command = [*clang(), *analysable(_without_includes(options)), "-o", "-"]
-        given, piped = ["-x", "c++-cpp-output" if source.is_cxx else "cpp-output", "-"], text
+        dialect = "cuda-" if source.is_cuda else "c++-" if source.is_cxx else ""
+        given, piped = ["-x", f"{dialect}cpp-output", "-"], text
     return run([*command, "-c", "-emit-llvm", *given], piped)
 
 

@@ -119,6 +119,8 @@ def _marker_in(value: Reference) -> str | None:
     while llvm.IsACastInst(value) or (llvm.IsAConstantExpr(value) and llvm.GetNumOperands(value) == 1):
         value = llvm.GetOperand(value, 0)
     variable = llvm.GetOperand(value, 0) if llvm.IsALoadInst(value) else value
+    if llvm.IsAConstantExpr(variable) and llvm.GetNumOperands(variable) == 1:  # A `__device__` one, from its space.
+        variable = llvm.GetOperand(variable, 0)
     if llvm.IsAGlobalVariable(variable) or llvm.IsAAllocaInst(variable):
         return (found := _MARKER.search(llvm_ir.name_of(variable))) and found[1]
     return None

@@ -5,27 +5,34 @@
 
 #include <stddef.h>
 
+#ifdef __CUDA_ARCH__
+#define ENZYME_MARKERS extern __attribute__((device)) int
+#pragma clang force_cuda_host_device begin
+#else
+#define ENZYME_MARKERS extern int
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* The activity of the next argument. */
-extern int enzyme_const, enzyme_out, enzyme_dup, enzyme_dupnoneed, enzyme_dupv, enzyme_dupnoneedv;
-extern int enzyme_byref, enzyme_not_overwritten;
+ENZYME_MARKERS enzyme_const, enzyme_out, enzyme_dup, enzyme_dupnoneed, enzyme_dupv, enzyme_dupnoneedv;
+ENZYME_MARKERS enzyme_byref, enzyme_not_overwritten;
 
 /* The result. */
-extern int enzyme_primal_return, enzyme_const_return, enzyme_active_return, enzyme_dup_return, enzyme_noret;
+ENZYME_MARKERS enzyme_primal_return, enzyme_const_return, enzyme_active_return, enzyme_dup_return, enzyme_noret;
 
 /* The whole call. */
-extern int enzyme_width, enzyme_interleave, enzyme_strong_zero, enzyme_runtime_activity, enzyme_recorded;
-extern int enzyme_nofree, enzyme_allocated, enzyme_tape, enzyme_max_tape;
+ENZYME_MARKERS enzyme_width, enzyme_interleave, enzyme_strong_zero, enzyme_runtime_activity, enzyme_recorded;
+ENZYME_MARKERS enzyme_nofree, enzyme_allocated, enzyme_tape, enzyme_max_tape;
 
 /* The arguments of __enzyme_batch. */
-extern int enzyme_vector, enzyme_scalar, enzyme_buffer;
+ENZYME_MARKERS enzyme_vector, enzyme_scalar, enzyme_buffer;
 
 /* The runs of a probabilistic model. Traces are in enzyme_trace.h. */
-extern int enzyme_trace, enzyme_duptrace, enzyme_likelihood, enzyme_duplikelihood, enzyme_observations;
-extern int enzyme_active_rand_var, enzyme_interface;
+ENZYME_MARKERS enzyme_trace, enzyme_duptrace, enzyme_likelihood, enzyme_duplikelihood, enzyme_observations;
+ENZYME_MARKERS enzyme_active_rand_var, enzyme_interface;
 
 long __enzyme_iter(long count, long growth);
 void __enzyme_set_checkpointing(long mode, long count);
@@ -80,6 +87,11 @@ template <class Function, class... Widths> Function *__enzyme_truncate_mem_func(
 template <class Value, class... Widths> Value __enzyme_truncate_mem_value(Value, Widths...) ENZYME_BODY
 template <class Value, class... Widths> Value __enzyme_expand_mem_value(Value, Widths...) ENZYME_BODY
 #undef ENZYME_BODY
+#endif
+
+#undef ENZYME_MARKERS
+#ifdef __CUDA_ARCH__
+#pragma clang force_cuda_host_device end
 #endif
 
 #endif

@@ -1,0 +1,69 @@
+// Each function takes x and writes y, with a cell for each thread. `KERNELS` makes its three kernels.
+
+#include <enzyme.h>
+#include <vector>
+
+#define KERNELS(f)                                                                                                     \
+    extern "C" __global__ void f##_value(double *x, double *, double *y, double *) { f(x, y); }                        \
+    extern "C" __global__ void f##_forward(double *x, double *dx, double *y, double *dy) {                             \
+        __enzyme_fwddiff<void>(f, enzyme_dup, x, dx, enzyme_dup, y, dy);                                               \
+    }                                                                                                                  \
+    extern "C" __global__ void f##_reverse(double *x, double *dx, double *y, double *dy) {                             \
+        __enzyme_autodiff<void>(f, enzyme_dup, x, dx, enzyme_dup, y, dy);                                              \
+    }
+
+__device__ int id() { return blockIdx.x * blockDim.x + threadIdx.x; }
+
+__constant__ double weights[2] = {0.5, 1.5};
+
+__device__ void math(const double *x, double *y) {
+    double v = x[id()], shared = x[0];
+    float narrow = v;
+    y[id()] = sin(v) * std::cos(shared) + pow(v, shared) + rsqrt(v) * tanh(v) + atan2(v, shared);
+    y[id()] += erf(v) * weights[id() % 2];
+    y[id()] += max(v, 0.9) + 1e-3 * (__expf(narrow) + sqrtf(narrow) + std::log(narrow));
+}
+KERNELS(math)
+
+// Blocks of 40 have a warp of 8.
+__device__ void shuffles(const double *x, double *y) {
+    double v = x[id()];
+    for (int offset = 4; offset > 0; offset >>= 1) v += 0.1 * v * __shfl_xor_sync(~0u, v, offset);
+    v *= __shfl_up_sync(~0u, v, 3);
+    y[id()] = v * __shfl_sync(~0u, v, 2) + __shfl_down_sync(~0u, v, 1, 4);
+}
+KERNELS(shuffles)
+
+__device__ __noinline__ double neighbour(double *cells, double v) {
+    cells[threadIdx.x] = v;
+    __syncthreads();
+    v = cells[(threadIdx.x + 1) % blockDim.x];
+    __syncthreads();
+    return v;
+}
+
+__device__ void steps(const double *x, double *y) {
+    __shared__ double cells[40];
+    double v = x[id()];
+    for (int step = 0; step < 3; step++) v = v * neighbour(cells, v) / 2;
+    atomicAdd(y + id() % 5, v);
+    atomicSub(y + 7, v * v);
+}
+KERNELS(steps)
+
+// The shadows are on the thread's stack, and the request is in a `__device__` function.
+__device__ double cube(const double *v) { return *v * *v * *v; }
+__device__ double square(double v) { return v * v; }
+__device__ void locals(const double *x, double *y) {
+    double v = x[id()], dv = 0;
+    __enzyme_autodiff<void>(cube, enzyme_dup, &v, &dv);
+    y[id()] = dv + __enzyme_autodiff(square, v);
+}
+KERNELS(locals)
+
+// Host code is read, but not compiled.
+void launch(std::vector<double> &numbers) {
+    double *x;
+    cudaMalloc(&x, numbers.size() * sizeof *x);
+    math_value<<<dim3(2), 40>>>(x, x, x, x);
+}
