@@ -120,6 +120,22 @@ def test_linalg_in_single_precision_with_a_global():
     Twins(NETWORK).check("value_and_grad", "f", *arguments, wrt=(0, 1), tolerance=1e-5)
 
 
+LARGEST = """
+func.func @f(%x: tensor<?x?xf64>) -> f64 {
+  %lowest = arith.constant dense<0xFFF0000000000000> : tensor<f64>
+  %top = linalg.reduce { arith.maximumf } ins(%x : tensor<?x?xf64>) outs(%lowest : tensor<f64>) dimensions = [0, 1]
+  %r = tensor.extract %top[] : tensor<f64>
+  return %r : f64
+}"""
+
+
+def test_a_linalg_maximum_runs_in_parallel():
+    twins = Twins(LARGEST)
+    for shape in ((0, 3), (3, 0), (7, 90)):
+        twins.check("function", "f", RNG.normal(size=shape))
+    assert "shfl" in twins.device.function("f").assembly()
+
+
 REDUCING = """
 func.func @f(%x: memref<96xf64>, %y: memref<96xf64>, %threads: index) {
   %c1 = arith.constant 1 : index
@@ -130,7 +146,12 @@ func.func @f(%x: memref<96xf64>, %y: memref<96xf64>, %threads: index) {
     %share = arith.divf %a, %sum : f64
     %top = gpu.all_reduce maximumf %share uniform {} : (f64) -> f64
     %near = gpu.subgroup_reduce add %a uniform cluster(size = 4, stride = 2) : (f64) -> f64
-    %b = arith.addf %top, %near : f64
+    %one = arith.constant 1 : i32
+    %lanes = arith.index_cast %threads : index to i32
+    %warp = arith.constant 32 : i32
+    %width = arith.minui %lanes, %warp : i32
+    %left, %has_left = gpu.shuffle up %near, %one, %width : f64
+    %b = arith.addf %top, %left : f64
     memref.store %b, %y[%t] : memref<96xf64>
     gpu.terminator
   }
@@ -140,7 +161,7 @@ func.func @f(%x: memref<96xf64>, %y: memref<96xf64>, %threads: index) {
 
 def test_reductions_in_blocks_of_any_size():
     twins = Twins(REDUCING)
-    for threads in (0, 1, 37, 96):
+    for threads in (0, 1, 20, 37, 96):
         twins.check("function", "f", RNG.uniform(1, 2, 96), np.zeros(96), threads)
     with pytest.raises(em.ExecutionError, match=r"cannot launch the kernel at <text>:4:3"):
         em.parse(REDUCING.replace("96", "2048"), device="cuda").function("f")(np.ones(2048), np.ones(2048), 2000)

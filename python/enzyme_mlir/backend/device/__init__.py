@@ -8,7 +8,7 @@ Both halves go through `lowering/pipeline.py`, each with its own `Target`. All a
     mapping/        loops become kernels, after differentiation
     separation      kernels move to a module of their own, and each launch becomes a call
     transfers       what is left of memory in host code: globals, and the scalars that it fetches
-    reductions      `gpu.all_reduce` and its like, as shuffles
+    collectives     reductions and shuffles among threads
     targets         the steps of lowering that differ from a processor's
     ptx             the kernels' side of the run-time system, libdevice, and PTX
     entries         the ways in, from Python and from C; `runtime/cuda.c` is behind them

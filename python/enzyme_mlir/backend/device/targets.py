@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from mlir import ir
 
 from enzyme_mlir.backend.device import ptx, transfers
+from enzyme_mlir.backend.device.collectives import expand_collectives
 from enzyme_mlir.backend.device.mapping.pipeline import map_loops
-from enzyme_mlir.backend.device.reductions import expand_reductions
 from enzyme_mlir.backend.device.separation import KNOWN_BLOCK
 from enzyme_mlir.backend.device.transfers import ON_THE_HOST, host_functions
 from enzyme_mlir.backend.kernels.memory import use_plain_memory
@@ -98,7 +98,7 @@ class Gpu(Target):
         return []
 
     def convert(self, module: ir.Operation) -> None:
-        expand_reductions(module)
+        expand_collectives(module)
         run_passes(module, f"{POWERS_TO_FUNCTIONS},lower-affine,convert-scf-to-cf")
         _convert_to_nvvm(module)
         _drop_c_wrappers(module)

@@ -7,6 +7,7 @@
 Nothing here knows that the code is a derivative. Tapes and shadows are buffers like any other, so they stay on the
 device. `pipeline` runs these steps:
 
+totals          let loops carry a maximum or a product that is kept in memory
 arranging       reorder a nest, so that each thread adds to cells of its own
 winners         cut a search for the place of an extreme into independent chunks
 nests           find the loops whose iterations can be threads

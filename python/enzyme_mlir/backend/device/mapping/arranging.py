@@ -10,12 +10,14 @@ fill a device, the outermost of the others is also cut into slices, each of whic
                 c[i, j] += a[k, i] * b[k, j]            for k in the slice:
                                                             c[i, j] += a[k, i] * b[k, j]
 
-The iterations of a nest may run in any order, so any order of its loops is legal.
+A nest with no owner becomes one loop, whose sum is then a total of all its threads. The iterations of a nest may run in
+any order, so all of this is legal.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from mlir import ir
 
@@ -40,7 +42,10 @@ def arrange_nests(root: ir.Operation) -> None:
         others = [loop for loop in nest.loops if loop not in owners]
         if not nest.totals and len(nest.loops) > 1 and others and _adds_to_one_cell(others[-1], nest):
             with ir.InsertionPoint(op), op.location:
-                _rebuild(nest, owners, others)
+                if owners:
+                    _rebuild(nest, owners, others)
+                else:
+                    _collapse(nest)
             op.erase()
 
 
@@ -52,6 +57,11 @@ def _adds_to_one_cell(loop: Loop, nest: Nest) -> bool:
         for access in accesses_in(loop.op)
         if access.kind is Kind.ACCUMULATE
     )
+
+
+def _collapse(nest: Nest) -> None:
+    trips = [loop.trips() for loop in nest.loops]
+    marks.PARALLEL.put(count(build.index(0), build.product(trips), build.index(1), [], partial(nest.iteration, trips)))
 
 
 def _rebuild(nest: Nest, owners: list[Loop], others: list[Loop]) -> None:

@@ -14,6 +14,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from mlir import ir
 
@@ -22,7 +23,7 @@ from enzyme_mlir.backend.device.mapping.nests import Nest
 from enzyme_mlir.backend.device.mapping.scratch import Scratch
 from enzyme_mlir.backend.loops.costs import known_trips
 from enzyme_mlir.ir import build, gpu, llvm, marks
-from enzyme_mlir.ir.cloning import ValueMap, clone, clone_body, replace
+from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.loops import Loop, count, loop_ops, outermost_loops
 from enzyme_mlir.ir.traversal import find
 
@@ -91,23 +92,10 @@ def _launch(nest: Nest) -> list[ir.Value]:
         thread = gpu.coordinate("global_id")
         first = build.select(build.compare("ult", thread, threads), thread, iterations)
         nothing = [total.identity(value) for total, value in zip(nest.totals, initial, strict=True)]
-        mine = count(first, iterations, threads, nothing, lambda at, so_far: _iteration(nest, trips, at, so_far))
+        mine = count(first, iterations, threads, nothing, partial(nest.iteration, trips))
         _store_block_totals(nest.totals, mine.results, partials)
     scratch.release()
     return _add_up(nest.totals, initial, partials, blocks) if nest.totals else []
-
-
-def _iteration(nest: Nest, trips: Sequence[ir.Value], number: ir.Value, carried: list[ir.Value]) -> list[ir.Value]:
-    """Adjacent threads get adjacent iterations of the innermost loop, whose accesses the device then combines."""
-    mapping: ValueMap = {}
-    for loop, extent in zip(nest.loops[:0:-1], trips[:0:-1], strict=True):
-        mapping[loop.counter] = build.integer("addi", loop.lower, build.integer("remui", number, extent))
-        number = build.integer("divui", number, extent)
-    mapping[nest.loops[0].counter] = build.integer("addi", nest.loops[0].lower, number)
-    *outer, innermost = nest.loops
-    for op in (op for loop in outer for op in loop.ops[:-1]):
-        clone(op, mapping)
-    return clone_body(innermost.body, [mapping[innermost.counter], *carried], mapping)
 
 
 def _store_block_totals(totals: Sequence[Total], terms: Sequence[ir.Value], partials: Sequence[ir.Value]) -> None:
@@ -115,8 +103,8 @@ def _store_block_totals(totals: Sequence[Total], terms: Sequence[ir.Value], part
         return
     results = [_over_block(total, term) for total, term in zip(totals, terms, strict=True)]
     with build.when(build.compare("eq", gpu.coordinate("thread_id"), 0)):
-        for result, partial in zip(results, partials, strict=True):
-            build.store(result, partial, [gpu.coordinate("block_id")])
+        for result, cells in zip(results, partials, strict=True):
+            build.store(result, cells, [gpu.coordinate("block_id")])
 
 
 def _over_block(total: Total, term: ir.Value) -> ir.Value:
@@ -130,7 +118,7 @@ def _add_up(
 ) -> list[ir.Value]:
     def add(at: ir.Value, so_far: list[ir.Value]) -> list[ir.Value]:
         steps = zip(totals, so_far, partials, strict=True)
-        return [total.combine(value, build.load(partial, [at])) for total, value, partial in steps]
+        return [total.combine(value, build.load(cells, [at])) for total, value, cells in steps]
 
     sums = [build.alloc(ir.MemRefType.get([1], each.type)) for each in initial]
     with launch(build.index(1), build.index(BLOCK)):

@@ -13,6 +13,7 @@ It has a thread for each `(i, j)`. Any loop further in runs inside the thread.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
 
@@ -24,6 +25,8 @@ from enzyme_mlir.analysis.dependence import are_apart, is_reorderable, shared_ac
 from enzyme_mlir.analysis.reductions import Total, total_at
 from enzyme_mlir.backend.device.mapping.scratch import has_only_private_buffers
 from enzyme_mlir.backend.loops.costs import known_trips
+from enzyme_mlir.ir import build, gpu
+from enzyme_mlir.ir.cloning import clone, clone_body
 from enzyme_mlir.ir.loops import Loop, is_loop
 from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.traversal import walk
@@ -75,6 +78,15 @@ class Nest:
     def known_threads(self) -> int | None:
         trips = [known_trips(loop) for loop in self.loops]
         return None if None in trips else math.prod(each or 0 for each in trips)
+
+    def iteration(self, trips: Sequence[ir.Value], number: ir.Value, carried: list[ir.Value]) -> list[ir.Value]:
+        """Build one of the whole nest. The innermost loop runs fastest, so adjacent threads touch adjacent cells."""
+        *outer, innermost = self.loops
+        steps = zip(self.loops[::-1], gpu.unflattened(number, trips[::-1]), strict=True)
+        mapping = {loop.counter: build.integer("addi", loop.lower, step) for loop, step in steps}
+        for op in (op for loop in outer for op in loop.ops[:-1]):
+            clone(op, mapping)
+        return clone_body(innermost.body, [mapping[innermost.counter], *carried], mapping)
 
     def contended(self) -> list[Access]:
         """The accumulations that may meet an access of another thread."""

@@ -7,6 +7,7 @@ from mlir import ir
 from enzyme_mlir.backend.device.mapping.arranging import arrange_nests
 from enzyme_mlir.backend.device.mapping.launches import launch_nests
 from enzyme_mlir.backend.device.mapping.placement import place_the_rest
+from enzyme_mlir.backend.device.mapping.totals import carry_totals
 from enzyme_mlir.backend.device.separation import outline_launches
 from enzyme_mlir.backend.device.transfers import hoist_globals, host_functions, refuse_host_accesses
 from enzyme_mlir.backend.loops.accumulations import expand_accumulations
@@ -31,6 +32,7 @@ def map_loops(module: ir.Operation, *, strict: bool, tuned: bool = True) -> None
         if tuned:
             run_steps(module, _SIMPLIFYING, strict=strict)
             for function in host_functions(module):
+                carry_totals(function)
                 arrange_nests(function)
             tidy(module)
             run_steps(module, _SAVING_MEMORY, strict=strict)

@@ -1,11 +1,12 @@
-"""`gpu.all_reduce` and `gpu.subgroup_reduce`, in terms of shuffles, workgroup memory and barriers.
+"""The ops that several threads run together, in forms that MLIR lowers correctly. A reduction becomes:
 
     for distance in 1, 2, 4, 8, 16:  x += shuffle down x, distance      lane 0 now has the total of its warp
     if lane == 0: cells[warp] = x
     barrier;  total = cells[0] + cells[1] + ...;  barrier
 
 MLIR's own lowering will not do. Its lanes all store their totals to one cell, and those differ unless the number of
-warps is a power of two. In a loop, it also overwrites that cell while threads still read it.
+warps is a power of two. In a loop, it also overwrites that cell while threads still read it. And it gives a
+shuffle upwards the wrong limit, unless the width is a whole warp.
 """
 
 from __future__ import annotations
@@ -23,9 +24,12 @@ from enzyme_mlir.support.errors import CompilationError
 _MOST_WARPS = 32
 
 
-def expand_reductions(kernels: ir.Operation) -> None:
+def expand_collectives(kernels: ir.Operation) -> None:
     """Those of a module that holds only kernels and what they call."""
     symbols = Symbols(kernels)
+    for op in find(kernels, "gpu.shuffle"):
+        with ir.InsertionPoint(op), op.location:
+            replace(op, _shuffle(op, _Place()))
     for op in find(kernels, *gpu.REDUCTIONS):
         if not isinstance(op.result.type, ir.IntegerType | ir.FloatType):
             raise CompilationError(op.location, f"cannot reduce a {op.result.type} on a GPU", hint="reduce each lane")
@@ -54,6 +58,18 @@ class _Place:
         bits = build.value("arith.bitcast", [value], llvm.integer(type_.width))
         moved, is_valid = gpu.shuffle(mode, build.value("arith.extui", [bits], word), offset, width)
         return [build.value("arith.bitcast", [build.value("arith.trunci", [moved], bits.type)], type_), is_valid]
+
+
+def _shuffle(op: ir.Operation, place: _Place) -> list[ir.Value]:
+    """As on the host, a lane beyond the end of the block is no valid source."""
+    (value, offset, width), mode = op.operands, gpu.word_of(op, "mode")
+    width = build.integer("minui", width, build.cast_index(place.lanes, width.type))
+    if mode != "up":
+        return gpu.shuffle(mode, value, offset, width)
+    lane = build.cast_index(place.lane, offset.type)
+    is_valid = build.compare("uge", lane, offset)
+    source = build.select(is_valid, gpu.source_lane(mode, lane, offset), lane)
+    return [gpu.shuffle("idx", value, source, width)[0], is_valid]
 
 
 def _towards_first_lane(op: ir.Operation, place: _Place, members: int = WARP, stride: int = 1) -> ir.Value:
