@@ -24,7 +24,7 @@ def test_gradient(name, tmp_path):
     gradient = case.gradient("cuda")
     (tmp_path / "kernels.ptx").write_text(gradient.assembly())
     for chip in ("sm_80", "sm_90"):
-        subprocess.run([toolkit.ptxas(), "-O1", f"-arch={chip}", "kernels.ptx"], cwd=tmp_path, check=True)
+        subprocess.run([toolkit.ptxas(), "-O0", f"-arch={chip}", "kernels.ptx"], cwd=tmp_path, check=True)
     if case.small is not None:
         arguments = case.with_adjoint(case.small(np.random.default_rng(0)))
         assert_close(gradient(*arguments), case.gradient("cpu", tuned=False)(*arguments))

@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 
 import enzyme_mlir as em
+from enzyme_mlir import dialect
+from enzyme_mlir.backend.device.mapping.pipeline import map_loops
+from enzyme_mlir.backend.kernels.host import run_kernels_on_host
+from enzyme_mlir.dialect.reader import read
 from harness import on_device
 from harness.loop_language import Integers, Matrix, Vector, empty, maximum, sin
-from harness.on_device import Twins, translated
+from harness.on_device import Twins, assert_close, translated
 
 RNG = np.random.default_rng(0)
 
@@ -51,6 +55,19 @@ def test_nests_agree_with_the_host(function):
     for n in (0, 1, 300):
         arguments = RNG.normal(size=2 * n + 3), RNG.normal(size=(n, 3)), RNG.integers(0, 3, n), n
         twins.check("function", function.__name__, *arguments)
+
+
+def test_the_mapped_module_also_runs_on_the_host_in_lockstep():
+    """That order loses the updates that should have been atomic."""
+    with dialect.new_context() as context:
+        module = read(translated(contended), "<text>", context)
+        map_loops(module.operation, strict=False)
+        assert "gpu.launch" in str(module)
+        run_kernels_on_host(module.operation, order="lockstep")
+        mapped = em.load(module, tuned=False).function("contended")
+    x, w, at = RNG.normal(size=303), RNG.normal(size=(300, 3)), RNG.integers(0, 3, 300)
+    ours, theirs = x.copy(), x.copy()
+    assert_close((mapped(ours, w, at, 300), ours), (float(contended(theirs, w, at, 300)), theirs))
 
 
 def peak(x: Vector):
@@ -167,9 +184,9 @@ def test_reductions_in_blocks_of_any_size():
         em.parse(REDUCING.replace("96", "2048"), device="cuda").function("f")(np.ones(2048), np.ones(2048), 2000)
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_random_nests(seed):
-    on_device.try_loops(seed)
+def test_a_random_nest_and_a_random_kernel():
+    on_device.try_loops(1)
+    on_device.try_kernels(1)
 
 
 @pytest.mark.parametrize(

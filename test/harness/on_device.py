@@ -1,11 +1,13 @@
 """Comparing a GPU with the host. As a script, it tries random programs on the mock driver:
 
-python -m harness.on_device loops|indices|programs FIRST COUNT
+python -m harness.on_device loops|indices|programs|kernels FIRST COUNT
 """
 
 from __future__ import annotations
 
+import contextlib
 import inspect
+import io
 import random
 import sys
 import textwrap
@@ -14,7 +16,7 @@ import numpy as np
 
 import enzyme_mlir as em
 from enzyme_mlir.api.entries.values import leaves
-from harness import generator, loop_language, random_indices, random_loops
+from harness import generator, loop_language, random_indices, random_kernels, random_loops
 from harness.mock_driver import mock_driver
 
 
@@ -84,10 +86,14 @@ def try_programs(seed: int) -> None:
     twins.check("value_and_grad", "f", *arguments, tolerance=1e-8, wrt=(0, 1, 2))
 
 
-if __name__ == "__main__":
-    import contextlib
-    import io
+def try_kernels(seed: int) -> None:
+    print(source := random_kernels.program(seed))
+    twins, arguments = Twins(source), random_kernels.arguments(seed)
+    got, wanted = (each.vjp("f", (0, 1, 2, 3), out=(0, 1, 2)).pullback for each in (twins.device, twins.host))
+    assert_close(got(*arguments, 1.0, *arguments[:3]), wanted(*arguments, 1.0, *arguments[:3]))
 
+
+if __name__ == "__main__":
     kind, first, count = sys.argv[1], *map(int, sys.argv[2:])
     mock_driver()
     for seed in range(first, first + count):

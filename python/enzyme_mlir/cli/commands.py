@@ -35,7 +35,7 @@ def execute(flags: argparse.Namespace, announce: Announce) -> None:
     if getattr(flags, "o", None) is not None:
         arrays = [each for each in getattr(flags, "arguments", ()) if each.endswith(".npy")]
         refuse_inputs([Path(flags.o)], [flags.file, *flags.load, *flags.library, *arrays])
-    program = load(flags.file, strict=flags.strict, libraries=flags.library)
+    program = load(flags.file, device=flags.device, strict=flags.strict, libraries=flags.library)
     names = program._source.outline(flags.function).argument_names
     options: Options = {"strong_zero": flags.strong_zero, "max_tape": flags.max_tape}
     if flags.out is not None:

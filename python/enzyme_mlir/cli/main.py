@@ -67,6 +67,7 @@ def _add_flags(command: str, parser: argparse.ArgumentParser) -> None:
     add("--out", metavar="A,B", help="buffer arguments whose final contents are outputs")
     add("--strong-zero", action="store_true", help="a zero derivative stays zero against an infinite factor")
     add("--max-tape", metavar="SIZE", help="checkpoint loops to fit in this, such as 200MB")
+    add("--device", choices=("cpu", "cuda"), default="cpu", help="where the function runs")
     add("--strict", action="store_true", help="round as the program is written")
     add("--load", action="append", default=[], metavar="RULES.py", help="first run a file that registers rules")
     add("--library", action="append", default=[], metavar="LIB.so", help="defines functions that are only declared")
