@@ -17,18 +17,21 @@ from enzyme_mlir.ir.edges import pass_along
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.traversal import blocks_in, defining_op, terminator_of, users_of
 from enzyme_mlir.raising.memory.distances import distance
+from enzyme_mlir.raising.memory.merges import fold_ends, index_iterators
 
 _EQUAL, _UNEQUAL, _BELOW = 0, 1, 6
 _OF_COUNTERS = {_EQUAL: "eq", _UNEQUAL: "ne", _BELOW: "slt"}
 
 
 def index_cursors(function: ir.Operation) -> None:
-    """Replace the cursors of a function that is still a control-flow graph."""
+    """Replace the cursors of a function that is still a control-flow graph, and then its other iterators."""
+    fold_ends(function)
     for block in blocks_in(function):
         if len(block.predecessors) == 2 and block.predecessors[0] != block.predecessors[1]:
             for argument in list(block.arguments):
                 if llvm.is_pointer(argument.type):
                     _index(block, argument)
+    index_iterators(function)
 
 
 def _edge(source: ir.Block, target: ir.Block) -> tuple[ir.Operation, int]:
@@ -81,12 +84,10 @@ def _compare_counters(
         return
     with ir.InsertionPoint(comparison):
         end = right if left == pointer else left
-        if (count := distance(end, start, stride)) is not None:
-            is_met = build.compare("sge", count, 0)
-        else:
+        if (count := distance(end, start, stride)) is None:
             bytes_ = build.integer("subi", *(build.value("llvm.ptrtoint", [at], position.type) for at in (end, start)))
             count = build.integer("divsi", build.integer("addi", bytes_, stride - 1), stride)
-            is_met = build.compare("eq", build.integer("muli", count, stride), bytes_)
-        if predicate != _BELOW:  # The cursor never meets an address that is behind it, or between two elements.
-            count = build.select(is_met, count, build.constant(position.type, 2**62))
+            if predicate != _BELOW:  # The cursor never meets an address between two elements.
+                is_met = build.compare("eq", build.integer("muli", count, stride), bytes_)
+                count = build.select(is_met, count, build.constant(position.type, 2**62))
         replace(comparison, [build.compare(_OF_COUNTERS[predicate], position, count)])

@@ -3,6 +3,7 @@
 #include <enzyme.h>
 #include <stdlib.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "check.h"
@@ -154,6 +155,34 @@ static double members(const double *x, int n, int d) {
   return walk(mesh, d > 1 ? &mesh : nullptr);
 }
 
+// Iterators: the end of a vector that may be empty, one that is chosen, and one that moves only sometimes.
+static double iterators(const double *x, int n, int d) {
+  std::vector<double> t(d), kept(d + 1);
+  double sum = 0;
+  for (int i = 0; i < n; i++) {
+    std::fill(t.begin(), t.end(), x[i]);
+    for (size_t j = 0; j < t.size(); j++) t[j] *= sin(x[j] + i);
+    auto top = std::max_element(t.begin(), t.end());
+    if (top != t.end()) sum += *top * *top * (top - t.begin() + 1);
+    double *out = kept.data();
+    for (double each : t)
+      if (each > 0) *out++ = each;
+    sum += sin(out == kept.data() ? *out : out[-1]);
+  }
+  return sum;
+}
+
+// The loop never runs if the size of its vector is negative.
+static double inside(const double *x, int n, int d) {
+  double sum = 0;
+  for (int i = 0; i < d; i++) {
+    std::vector<double> t(d - 1);
+    for (int j = 0; j < d - 1; j++) t[j] = x[i] * x[j];
+    for (double each : t) sum += sin(each);
+  }
+  return sum;
+}
+
 template <double f(const double *, int, int)> static void test() {
   for (int d : {0, 1, 4}) {
     double x[N], dx[N] = {};
@@ -171,6 +200,6 @@ template <double f(const double *, int, int)> static void test() {
 
 int main() {
   test<packed>(), test<partly>(), test<rows>(), test<sometimes>(), test<shrinking>(), test<kept>(), test<small>();
-  test<chain>(), test<calls>(), test<members>();
+  test<chain>(), test<calls>(), test<members>(), test<iterators>(), test<inside>();
   return report();
 }

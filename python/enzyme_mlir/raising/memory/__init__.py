@@ -12,6 +12,7 @@ A float has a derivative, a pointer has a shadow and an integer has neither. So 
     copies             turns `memcpy`, `memset` and `realloc` into typed loads and stores
     reinterpretation   marks the integers that may really be floats or addresses
     distances          turns the difference of two pointers into one block into arithmetic on indices
+    merges             turns a choice of pointers into one array into a choice of indices
     blocks             drops the tests for null around a block that is only used as an array
     arrays             turns accesses to arrays of numbers into accesses to memrefs
     hoisting           loads a pointer before a loop that does not change it

@@ -53,7 +53,7 @@ def raise_views(function: ir.Operation, symbols: Symbols) -> None:
                 _raise_access(op, hints)
             elif _is_hint(op):
                 hints[op.operands[0]] = op
-            elif op.name == "arith.index_cast" and isinstance(op.result.type, ir.IndexType):  # A bound of a loop.
+            elif _makes_index(op):  # A bound of a loop.
                 with ir.InsertionPoint(op):
                     op.result.replace_all_uses_with(_as_index(op.operands[0]))
     for hint in filter(_is_hint, walk(function)):
@@ -73,6 +73,13 @@ def _after(value: ir.Value) -> Iterator[None]:
     op = defining_op(value)
     with ir.InsertionPoint.at_block_begin(value.owner) if op is None else ir.InsertionPoint.after(op):
         yield
+
+
+def _makes_index(op: ir.Operation) -> bool:
+    keeps_sign = op.name == "arith.index_cast" or (
+        op.name == "arith.index_castui" and op.operands[0].type == llvm.integer()
+    )
+    return keeps_sign and isinstance(op.result.type, ir.IndexType)
 
 
 def _is_hint(op: ir.Operation) -> bool:

@@ -18,7 +18,7 @@ from enzyme_mlir.raising.memory.arrays import terms_of
 
 
 def fold_distances(function: ir.Operation) -> None:
-    """Rewrite each difference of two such pointers, and the division that makes a count of it."""
+    """Rewrite each difference of two such pointers, its division by their unit, and each test of equality."""
     for cast in find(function, "llvm.ptrtoint"):
         differences = [user for user in users_of(cast.result) if user.name == "arith.subi"]
         for difference in dict.fromkeys(differences) if cast.result.type == llvm.integer() else ():
@@ -27,11 +27,16 @@ def fold_distances(function: ir.Operation) -> None:
                 for user in [*dict.fromkeys(users_of(difference.result))]:
                     _fold(user, end, begin, _divisor_of(user))
                 _fold(difference, end, begin, 1)
+    for test in find(function, "llvm.icmp"):
+        if (predicate := test.attributes["predicate"].value) < 2 and llvm.is_pointer(test.operands[0].type):
+            with ir.InsertionPoint(test), test.location:
+                if (bytes_ := distance(test.operands[0], test.operands[1], 1)) is not None:
+                    replace(test, [build.compare(("eq", "ne")[predicate], bytes_, 0)])
 
 
 def distance(end: ir.Value, begin: ir.Value, unit: int) -> ir.Value | None:
     """Build `end - begin`, in units of so many bytes. None unless their offsets show it to be a whole number."""
-    (one, ahead), (other, behind) = _split(end), _split(begin)
+    (one, ahead), (other, behind) = base_and_offset(end), base_and_offset(begin)
     count = (ahead - behind).divided_by(unit) if one == other else None
     return None if count is None else build.cast_index(count.build(), llvm.integer())
 
@@ -56,7 +61,7 @@ def _pointer_in(integer: ir.Value) -> ir.Value | None:
     return cast.operands[0] if cast is not None and cast.name == "llvm.ptrtoint" else None
 
 
-def _split(pointer: ir.Value) -> tuple[ir.Value, Polynomial]:
+def base_and_offset(pointer: ir.Value) -> tuple[ir.Value, Polynomial]:
     """The pointer that this one is an offset from, and that offset in bytes."""
     offset = Polynomial()
     while (terms := terms_of(defining_op(pointer), 1)) is not None:
