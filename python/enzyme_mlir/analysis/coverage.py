@@ -95,9 +95,9 @@ class Coverage:
         """Those at any depth in some of the `ops_in` a block."""
         return [access for op in ops for access in self._inside[op]]
 
-    def is_whole(self, box: Box) -> bool:
-        """Whether it is all of the array."""
-        return all(self._spans(axis, interval) for axis, interval in enumerate(box.axes))
+    def reaches_end(self, box: Box) -> bool:
+        """Whether it goes on to the last cell of the array."""
+        return all(last == extent - 1 for (_, last), extent in zip(box.axes, self._extents, strict=True))
 
     def is_self_contained(self, ops: Sequence[ir.Operation], written: Sequence[Box] = ()) -> bool:
         """Whether these ops of one block load only what they have stored themselves, or what is `written`."""

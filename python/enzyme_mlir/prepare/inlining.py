@@ -14,7 +14,7 @@ from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.callgraph import named_by
 from enzyme_mlir.ir.cloning import ValueMap, attributes_of, clone, replace
-from enzyme_mlir.ir.symbols import name_of
+from enzyme_mlir.ir.symbols import name_of, users_name_of
 from enzyme_mlir.ir.traversal import body_of, constant_of, find, ops_in, walk
 
 _SMALL = 400
@@ -69,7 +69,10 @@ def should_inline(call: ir.Operation, callee: ir.Operation, *, into_wrapper: boo
         return False
     if any(isinstance(value.type, ir.FunctionType) for value in (*call.operands, *call.results)):
         return True  # Only the caller knows which functions these are.
-    is_forbidden = any("no_inline" in op.attributes for op in (call, callee))
+    is_adapter = into_wrapper and users_name_of(call.parent) == users_name_of(
+        callee
+    )  # Ours, and no caller of the user's.
+    is_forbidden = any("no_inline" in op.attributes for op in (call, callee)) and not is_adapter
     return (into_wrapper or len(walk(callee)) <= _SMALL) and not is_forbidden
 
 

@@ -6,6 +6,9 @@
 
 LLVM would do this for the function itself. It cannot for the derivative, where each run adds to a shadow, and so a
 gradient would be quadratic where its primal is linear.
+
+A check that ends the program moves too, such as that of the size of a `std::vector` which each iteration makes. A loop
+with such a call could be neither replayed nor vectorised.
 """
 
 from __future__ import annotations
@@ -15,13 +18,14 @@ from collections.abc import Callable
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.analysis.aliases import ALLOCATIONS, allocation_of, escapes, is_exclusive, may_alias
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.loops import Loop, branch_or
 from enzyme_mlir.ir.passes.invariants import hoist_invariants
 from enzyme_mlir.ir.queries import has_no_effects
-from enzyme_mlir.ir.traversal import captured_by, find, is_defined_in, walk
+from enzyme_mlir.ir.traversal import blocks_in, captured_by, find, is_defined_in, ops_in, walk
 from enzyme_mlir.ir.views import root_of
 
 _CONTROL = ("scf.for", "scf.if", "scf.while", "scf.index_switch", "scf.yield", "scf.condition", "func.return")
@@ -34,12 +38,34 @@ def hoist_invariant_work(function: ir.Operation, prepared: Prepared) -> None:
     """Inner loops come first, so that work leaves as many loops as it can."""
     writes_of = _Writes(prepared)
     for loop in map(Loop, reversed(find(function, "scf.for"))):
+        _hoist_checks(loop, writes_of)
         while (work := _next_invariant(loop, writes_of)) is not None:
             with ir.InsertionPoint(loop.op), work.location:
                 unused = [build.constant(result.type, 0) for result in work.results]
                 results = branch_or(loop.runs(), functools.partial(_results_of_copy, work), unused)
             replace(work, results)
             hoist_invariants(loop.op)
+
+
+def _hoist_checks(loop: Loop, writes_of: _Writes) -> None:
+    """Those that come before anything that the program could notice."""
+    for op in loop.ops if any(map(_is_check, loop.ops)) else ():
+        if _is_check(op) and not any(map(loop.defines, (*op.operands, *captured_by(op)))):
+            op.move_before(loop.op)
+            with ir.InsertionPoint(op), op.location:
+                op.operands[0] = build.select(loop.runs(), op.operands[0], loop.runs())
+        elif (written := writes_of(op)) is None or not all(_is_made_in(buffer, loop.op) for buffer in written):
+            return
+
+
+def _is_check(op: ir.Operation) -> bool:
+    arms = blocks_in(op) if op.name == "scf.if" else []
+    return len(arms) == 1 and libc.called_by(ops_in(arms[0])[0]).stops_program
+
+
+def _is_made_in(buffer: ir.Value, op: ir.Operation) -> bool:
+    allocation = allocation_of(buffer)
+    return allocation is not None and is_defined_in(allocation.result, op)
 
 
 def _results_of_copy(op: ir.Operation) -> list[ir.Value]:
@@ -83,7 +109,7 @@ class _Writes:
         for each in walk(op)[op.name == "func.func" :]:
             if each.name in ("memref.store", "memref.dealloc"):
                 buffer = each.operands[each.name == "memref.store"]
-                if (made := allocation_of(buffer)) is None or not is_defined_in(made.result, op):
+                if not _is_made_in(buffer, op):
                     written.append(buffer)
             elif not self._writes_nothing(each):
                 return None

@@ -12,8 +12,8 @@ The back end takes the allocation out of the loop again, once it has reordered t
 A loop body is a *home* of the array if it writes each cell before it reads it (`analysis/coverage.py`). We look for the
 innermost homes that hold all the loads of a loop nest. The code after the nest must not need what the nest wrote.
 
-The shadow of a private array is cleared in every iteration. So the array must be small, or be all in use, or be cut
-down to the part that is.
+The shadow of a private array is cleared in every iteration. So the array must be small, or be in use to its end, or
+be cut down to the part that is.
 """
 
 from __future__ import annotations
@@ -89,7 +89,7 @@ class _HomeFinder:
         if not coverage.is_self_contained(ops):
             return None
         accesses, written = coverage.accesses_in(ops), coverage.written_by(ops)
-        if (type_.has_static_shape and math.prod(type_.shape) <= _SMALL) or any(map(coverage.is_whole, written)):
+        if (type_.has_static_shape and math.prod(type_.shape) <= _SMALL) or any(map(coverage.reaches_end, written)):
             return _Home(loop, accesses)
         stores = [access for access in accesses if access.kind is Kind.STORE]
         for first, last in (box.axes[0] for box in written if box.axes):
