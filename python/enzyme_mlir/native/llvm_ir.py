@@ -40,7 +40,8 @@ _RESULTS: dict[Any, str] = {
         DITypeGetAlignInBits DITypeGetFlags
         HasPersonalityFn LookupIntrinsicID GetInstructionOpcode GetInlineAsmDialect
         GetFunctionCallConv
-        IsThreadLocal GetVolatile GetOrdering GetAtomicRMWBinOp GetICmpPredicate GetFCmpPredicate GetNSW GetExact""",
+        IsThreadLocal GetVolatile GetOrdering GetAtomicRMWBinOp GetICmpPredicate
+        GetFCmpPredicate GetNSW GetExact GetNumIndices""",
     ctypes.c_uint16: "GetDINodeTag",
     ctypes.c_int64: """ABISizeOfType ConstIntGetSExtValue GetBufferSize GetArrayLength2 DITypeGetSizeInBits
         DITypeGetOffsetInBits
@@ -220,6 +221,16 @@ def operands_of(user: Reference) -> list[Reference]:
 def operands_if(value: Reference, opcode: Opcode) -> list[Reference]:
     """The operands of a value that is such an instruction. Any other value has none."""
     return operands_of(value) if llvm.IsAInstruction(value) and llvm.GetInstructionOpcode(value) == opcode else []
+
+
+def indices_of(instruction: Reference) -> tuple[int, ...]:
+    """The path of an `insertvalue` or an `extractvalue`."""
+    return tuple((ctypes.c_uint * llvm.GetNumIndices(instruction)).from_address(llvm.GetIndices(instruction)))
+
+
+def part_of(constant: Reference, *path: int) -> Reference:
+    """A member or an element of a constant, at any depth."""
+    return functools.reduce(llvm.GetAggregateElement, path, constant)
 
 
 def users_of(value: Reference) -> list[Reference]:

@@ -12,12 +12,13 @@
     requests        turns `call enzyme_autodiff` into the call that C would make
     flat            gives a procedure the form that is differentiated, without descriptors
     notes           carries the types of descriptors from FIR to LLVM IR
-    lowering        the steps on the copy, which are the next seven
+    lowering        the steps on the copy, which are the next eight
     models          instantiates the templates in `runtime/` for the calls of flang's run-time library
     tables          writes derived types as C++ structs for those
     dispatch        finds the procedures that a type-bound call may go to
     closures        replaces the trampolines of internal procedures
-    descriptors     tells LLVM what is known of descriptors
+    descriptors     takes descriptors apart into scalars
+    inlining        chooses the procedures that are always inlined
     strides         turns strides in bytes into strides in elements
     loops           gives loops the forms that they have in C
     names           turns symbols into the names that the source has

@@ -220,7 +220,7 @@ class Builder:
 
     def apply(self, name: str, operands: Sequence[Value], type_: str) -> Value:
         names, types = listed(operands)
-        return self.value(f"{name} {names} : ({types}) -> {type_}", type_)
+        return self.value(f"{name} {names} : ({types}) -> ({type_})", type_)
 
     def converted(self, value: Value, type_: str) -> Value:
         return value if value.type.text == type_ else self.apply("fir.convert", [value], type_)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from enzyme_mlir.frontend.clang.driver.flags import Source
 from enzyme_mlir.frontend.flang import closures, fir, flat, notes, toolchain
-from enzyme_mlir.frontend.flang.lowering import FORTRAN
+from enzyme_mlir.frontend.flang.names import FORTRAN
 from enzyme_mlir.frontend.flang.requests import translate_requests
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Context, Linkage, Module, Reference, llvm

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 
-from enzyme_mlir.frontend.flang import closures, descriptors, dispatch, flat, loops, models, strides
+from enzyme_mlir import libc
+from enzyme_mlir.frontend.flang import closures, descriptors, dispatch, inlining, loops, models, strides
+from enzyme_mlir.frontend.flang.names import FORTRAN
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
-
-FORTRAN = "enzyme-fortran"
-"""The attribute of a function that flang has compiled."""
 
 
 def lower_fortran(
@@ -22,16 +21,15 @@ def lower_fortran(
     done: set[Reference] = set()
     while fresh := [each for each in reached() if each not in done and llvm_ir.string_attribute(each, FORTRAN)]:
         done.update(fresh)
+        inlining.choose_inlined(fresh)
         for function in fresh:
             dispatch.choose_bindings(module, function)
-            descriptors.type_copies(function)
-            descriptors.trust_sizes(function)
+            descriptors.simplify_descriptors(function)
             loops.unclamp_strides(function)
             strides.divide_strides(function)
-            if flat.SUFFIX.search(llvm_ir.name_of(function)):
-                _inline_callee(function)
         targets += closures.close_procedures(module, fresh)
         models.add_models(module, fresh)
+    _redirect_blas(module, done)
     if watches_files and any(llvm_ir.name_of(each).startswith("_FortranAioInput") for each in module.functions()):
         _report_closing(module, done)
 
@@ -45,10 +43,14 @@ def tidy_fortran(module: Module, function: Reference) -> None:
         loops.name_extrema(module, function)
 
 
-def _inline_callee(flat_form: Reference) -> None:
-    for callee in map(llvm_ir.callee_of, filter(llvm_ir.is_call, llvm_ir.instructions_of(flat_form))):
-        if llvm.IsAFunction(callee) and not llvm.IsDeclaration(callee):
-            llvm_ir.set_attribute(callee, "alwaysinline", replacing=["noinline"])
+def _redirect_blas(module: Module, functions: Collection[Reference]) -> None:
+    """Send the calls of a BLAS that has no source here to our definitions."""
+    for routine in filter(llvm.IsDeclaration, module.functions()):
+        ours = f"enzyme_fortran_{llvm_ir.name_of(routine)[:-1]}"
+        if llvm_ir.name_of(routine).endswith("_") and libc.lookup(ours).defined_in:
+            for call in (each for each in llvm_ir.calls_of(routine) if llvm_ir.function_of(each) in functions):
+                parameters = [*map(llvm.TypeOf, llvm_ir.arguments_of(call))]
+                llvm.SetOperand(call, len(parameters), module.declare(ours, llvm.TypeOf(call), parameters))
 
 
 def _report_closing(module: Module, functions: Collection[Reference]) -> None:

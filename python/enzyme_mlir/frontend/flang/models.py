@@ -25,7 +25,7 @@ from enzyme_mlir.frontend.flang.toolchain import RUNTIME_DIRECTORY
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm
 
-_HEADERS = ("allocation.h", "intrinsics.h", "transfers.h")
+_HEADERS = ("allocation.h", "lists.h", "intrinsics.h", "transfers.h")
 _OPTIONS = ("-std=c++20", "-O1", "-Xclang", "-disable-llvm-passes", "-fno-exceptions", "-fno-rtti", "-fPIC", "-w")
 _KINDS = re.compile(r"^(io)?(Cpp)?|((Integer|Unsigned|Real|Complex|Logical|_)\d+)+$")
 _IN_CPP = {"void": "void", "i1": "bool", "ptr": "void *", "float": "float", "double": "double"}
@@ -45,7 +45,7 @@ _ELEMENTS = {
 def _models() -> set[str]:
     text = "".join((RUNTIME_DIRECTORY / header).read_text() for header in _HEADERS)
     reductions = [name + form for name in re.findall(r"(?m)^REDUCTION\((\w+)", text) for form in ("", "Dim")]
-    return {*re.findall(r"\bMODEL \w+ (\w+)\(", text), *reductions}
+    return {*re.findall(r"\bMODEL \w+ \*?(\w+)\(", text), *reductions}
 
 
 def add_models(module: Module, functions: Iterable[Reference]) -> bool:

@@ -11,6 +11,9 @@ import re
 SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f77", ".f90", ".f95", ".f03", ".f08", ".f18")
 """Those of Fortran sources, in either case."""
 
+FORTRAN = "enzyme-fortran"
+"""The attribute of an LLVM function that flang has compiled."""
+
 OF_LIBRARY = ("_FortranA", "AllocateValidatedPointerPayload")
 
 

@@ -10,6 +10,8 @@ As attributes of the call they travel with the bitcode, to wherever `models.py` 
 
 from __future__ import annotations
 
+import re
+
 from enzyme_mlir.frontend.clang.extraction.notes import note, noted
 from enzyme_mlir.frontend.flang import fir
 from enzyme_mlir.native import llvm_ir
@@ -29,7 +31,7 @@ def name_calls_by_types(module: fir.Module) -> dict[str, list[str]]:
     """Give each call that passes a descriptor a callee of its own types. Return those types by the callees' names."""
     symbols: dict[tuple[str, ...], str] = {}
     for call in module.ops(rf"fir\.call @{LIBRARY}"):
-        if "!fir.box<none>" in call.type or "ArrayConstructor" in (call.symbol or ""):
+        if "!fir.box<none>" in call.type or re.search("ArrayConstructor|Stack", call.symbol or ""):
             key = (call.symbol or "", *(_described(module, each) for each in call.inputs))
             symbol = symbols.setdefault(key, f"{call.symbol}.typed.{len(symbols)}")
             module.lines[call.number] = call.text.replace(f"@{call.symbol}(", f"@{symbol}(")

@@ -4,6 +4,7 @@
 
 Before inlining it still shows which factor is the stride. Flang aligns numbers, so the size of one divides every
 stride. After inlining many strides are seen to be products, such as `8 * %n`, and the divisions cancel.
+An array of a derived type is indexed by elements only where its stride is then seen to allow that.
 """
 
 from __future__ import annotations
@@ -16,14 +17,14 @@ _COMPLEX = ("{ float, float }", "{ double, double }")
 
 def divide_strides(function: Reference) -> None:
     """Before inlining: index by elements wherever flang finds an element through a descriptor."""
-    for address, offset, scalar, size in _steps_by_bytes(function):
-        if terms := _terms(offset):
+    for address, offset, element, size in _steps_by_bytes(function):
+        if llvm.GetTypeKind(element) != Kind.STRUCT and (terms := _terms(offset)):
             with llvm_ir.builder_before(address) as builder:
                 index = llvm.ConstNull(llvm.TypeOf(offset))
                 for position, stride in terms:
                     step = llvm.BuildExactSDiv(builder, stride, llvm.ConstInt(llvm.TypeOf(stride), size, 0), b"")
                     index = llvm.BuildNSWAdd(builder, index, llvm.BuildNSWMul(builder, position, step, b""), b"")
-                _index_by(builder, address, scalar, index)
+                _index_by(builder, address, element, index)
 
 
 def cancel_divisions(function: Reference) -> None:
@@ -33,29 +34,31 @@ def cancel_divisions(function: Reference) -> None:
             case [stride, size] if llvm.GetExact(division) and _divides(unit := llvm_ir.integer_in(size) or 0, stride):
                 with llvm_ir.builder_before(division) as builder:
                     llvm_ir.replace(division, _quotient(builder, stride, unit))
-    for address, offset, scalar, size in _steps_by_bytes(function):
+    for address, offset, element, size in _steps_by_bytes(function):
         if llvm.IsAInstruction(offset) and _divides(size, offset):
             with llvm_ir.builder_before(address) as builder:
-                _index_by(builder, address, scalar, _quotient(builder, offset, size))
+                _index_by(builder, address, element, _quotient(builder, offset, size))
 
 
-def _index_by(builder: Reference, address: Reference, scalar: Reference, index: Reference) -> None:
-    llvm_ir.replace(address, llvm.BuildGEP2(builder, scalar, llvm.GetOperand(address, 0), *llvm_ir.array([index]), b""))
+def _index_by(builder: Reference, address: Reference, element: Reference, index: Reference) -> None:
+    llvm_ir.replace(
+        address, llvm.BuildGEP2(builder, element, llvm.GetOperand(address, 0), *llvm_ir.array([index]), b"")
+    )
 
 
 def _steps_by_bytes(function: Reference) -> list[tuple[Reference, Reference, Reference, int]]:
-    """Each address that leads to numbers, with its offset, and the type and size of those."""
+    """Each address that leads to elements, with its offset, and the type and size of those."""
     layout, steps = llvm.GetModuleDataLayout(llvm.GetGlobalParent(function)), []
     byte = llvm.Int8TypeInContext(llvm.GetValueContext(function))
     for address in filter(llvm.IsAGetElementPtrInst, llvm_ir.instructions_of(function)):
-        scalar = llvm.GetGEPSourceElementType(address) == byte and _scalar_at(address)
-        if scalar and (size := llvm.ABISizeOfType(layout, scalar)) > 1:
-            steps.append((address, llvm.GetOperand(address, 1), scalar, size))
+        element = llvm.GetGEPSourceElementType(address) == byte and _element_at(address)
+        if element and (size := llvm.ABISizeOfType(layout, element)) > 1:
+            steps.append((address, llvm.GetOperand(address, 1), element, size))
     return steps
 
 
-def _scalar_at(address: Reference) -> Reference | None:
-    """The type of the numbers, or of the halves of the complex numbers, that are loaded or stored from there on."""
+def _element_at(address: Reference) -> Reference | None:
+    """The type of the elements that are used from there on. A complex number counts as two."""
     for user in llvm_ir.users_of(address):
         if llvm.IsALoadInst(user):
             type_ = llvm.TypeOf(user)
@@ -66,10 +69,10 @@ def _scalar_at(address: Reference) -> Reference | None:
         else:
             continue
         if llvm_ir.spelling(type_) == "i8":
-            return _scalar_at(user) if llvm.IsAGetElementPtrInst(user) else None
+            return _element_at(user) if llvm.IsAGetElementPtrInst(user) else None
         if llvm_ir.spelling(type_) in _COMPLEX:
             return llvm.StructGetTypeAtIndex(type_, 0)
-        return type_ if llvm.GetTypeKind(type_) in (Kind.FLOAT, Kind.DOUBLE, Kind.INTEGER) else None
+        return type_ if llvm.GetTypeKind(type_) in (Kind.FLOAT, Kind.DOUBLE, Kind.INTEGER, Kind.STRUCT) else None
     return None
 
 

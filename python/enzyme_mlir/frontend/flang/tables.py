@@ -14,12 +14,13 @@ pointer. The layout of the tables is that of flang's module `__fortran_type_info
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass
 from enum import IntEnum
 
 from enzyme_mlir.native import llvm_ir
-from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
+from enzyme_mlir.native.llvm_ir import Module, Reference, llvm, part_of
 
 _TABLE = "_QM__fortran_type_infoTderivedtype"
 _FLOATS = {4: "float", 8: "double", 10: "long double"}
@@ -62,19 +63,13 @@ def intrinsic_type(category: Category, kind: int) -> str:
     return f"Logical<int{8 * kind}_t>" if category is Category.LOGICAL else f"int{8 * kind}_t"
 
 
-def _at(constant: Reference, *path: int) -> Reference:
-    for index in path:
-        constant = llvm.GetAggregateElement(constant, index)
-    return constant
-
-
 def _number(constant: Reference, *path: int) -> int:
-    return llvm_ir.integer_in(_at(constant, *path)) or 0
+    return llvm_ir.integer_in(part_of(constant, *path)) or 0
 
 
 def _symbol(constant: Reference, *path: int) -> Reference | None:
     """The global that a pointer or a `c_ptr` points to."""
-    address = _at(constant, *path, 0)
+    address = part_of(constant, *path, 0)
     address = llvm.GetOperand(address, 0) if llvm.IsAConstantExpr(address) else address
     return address if llvm.IsAGlobalValue(address) else None
 
@@ -88,7 +83,7 @@ def _contents(variable: Reference) -> Reference:
 def _rows(constant: Reference, index: int) -> list[Reference]:
     """The elements of the array that a member points to."""
     array = (variable := _symbol(constant, index)) and _contents(variable)
-    return [_at(array, row) for row in range(llvm.GetArrayLength2(llvm.TypeOf(array)))] if array else []
+    return [part_of(array, row) for row in range(llvm.GetArrayLength2(llvm.TypeOf(array)))] if array else []
 
 
 @dataclass(frozen=True)
@@ -220,9 +215,7 @@ class Structs:
             return f"Component<{element}, {rank}, {_Genre(genre).name.lower()}, {length}>"
         if derived is not None:
             self._write(derived)
-        count, bounds = 1, [_number(each, 2) for pair in _rows(row, 10) for each in (_at(pair, 0), _at(pair, 1))]
-        for lower, upper in zip(bounds[::2], bounds[1::2], strict=True):
-            count *= max(0, upper - lower + 1)
+        count = math.prod(max(0, _number(bounds, 1, 2) - _number(bounds, 0, 2) + 1) for bounds in _rows(row, 10))
         if category == Category.CHARACTER:
             return f"Fixed<int{8 * kind}_t, {count * _number(row, 7, 2)}>"
         return f"Fixed<{element}, {count}>" if rank else element

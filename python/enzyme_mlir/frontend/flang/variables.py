@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from enzyme_mlir.frontend.flang.closures import HOLDER
-from enzyme_mlir.frontend.flang.descriptors import is_descriptor
+from enzyme_mlir.frontend.flang.descriptors import holds_descriptor, is_descriptor
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Kind, Reference, llvm
 
@@ -42,12 +42,7 @@ def _descriptors(constant: Reference, start: int, layout: Reference) -> Iterator
         for index in range(llvm.GetNumContainedTypes(type_)):
             offset = llvm.OffsetOfElement(layout, type_, index)
             yield from _descriptors(llvm.GetAggregateElement(constant, index), start + offset, layout)
-    elif llvm.GetTypeKind(type_) == Kind.ARRAY and _has_descriptor(element := llvm.GetElementType(type_)):
+    elif llvm.GetTypeKind(type_) == Kind.ARRAY and holds_descriptor(element := llvm.GetElementType(type_)):
         for index in range(llvm.GetArrayLength2(type_)):
             offset = index * llvm.ABISizeOfType(layout, element)
             yield from _descriptors(llvm.GetAggregateElement(constant, index), start + offset, layout)
-
-
-def _has_descriptor(type_: Reference) -> bool:
-    parts = llvm_ir.listed(llvm.GetNumContainedTypes, llvm.GetSubtypes, type_)
-    return is_descriptor(type_) or any(map(_has_descriptor, parts))

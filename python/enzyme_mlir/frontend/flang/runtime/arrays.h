@@ -61,9 +61,9 @@ template <class T> constexpr bool has_static_size = !is_text<T> && !is_class<T>;
 // The numbers of ISO_Fortran_binding.h.
 constexpr int version = 20240719;
 template <class T> constexpr int type_code = has_table<T> ? 42 : 7 + __builtin_ctz(sizeof(T) | 16);
-template <> constexpr int type_code<float> = 27;
-template <> constexpr int type_code<double> = 28;
-template <> constexpr int type_code<long double> = 29;
+template <> inline constexpr int type_code<float> = 27;
+template <> inline constexpr int type_code<double> = 28;
+template <> inline constexpr int type_code<long double> = 29;
 template <class Part> constexpr int type_code<Complex<Part>> = type_code<Part> + 7;
 template <class Bits> constexpr int type_code<Logical<Bits>> = sizeof(Bits) == 1 ? 39 : 12 + __builtin_ctz(sizeof(Bits));
 template <class Letter> constexpr int type_code<Text<Letter>> = sizeof(Letter) == 1 ? 40 : 42 + sizeof(Letter) / 2;

@@ -7,9 +7,11 @@
 
 void *calloc(__SIZE_TYPE__, __SIZE_TYPE__), free(void *);
 
-enum { ROW_MAJOR = 101, NO_TRANSPOSE = 111, CONJUGATE = 114 };
+enum { ROW_MAJOR = 101, COLUMN_MAJOR = 102, NO_TRANSPOSE = 111, TRANSPOSE = 112, CONJUGATE = 114 };
 
 static int is_upright(int transpose) { return transpose == NO_TRANSPOSE || transpose == CONJUGATE; }
+
+static int spelt(const char *letter) { return *letter == 'N' || *letter == 'n' ? NO_TRANSPOSE : TRANSPOSE; }
 
 /* A vector with a negative stride is stored backwards. */
 static long first(int n, int stride) { return stride < 0 ? (long)(1 - n) * stride : 0; }
@@ -21,13 +23,16 @@ static int is_valid(int rows, int columns, int by_rows, int stride) {
 #define REAL double
 #define SPELLING "double"
 #define NAME(routine) cblas_d##routine
+#define FORTRAN(routine) enzyme_fortran_d##routine
 #include __FILE_NAME__
 #undef REAL
 #undef SPELLING
 #undef NAME
+#undef FORTRAN
 #define REAL float
 #define SPELLING "float"
 #define NAME(routine) cblas_s##routine
+#define FORTRAN(routine) enzyme_fortran_s##routine
 #include __FILE_NAME__
 
 #else
@@ -133,6 +138,34 @@ void NAME(gemm)(int order, int transpose_a, int transpose_b, int m, int n, int k
     for (long j = 0; j < length; j++)
       c[i * c_stride + j] = alpha * product[i * length + j] + NAME(scaled)(beta, c[i * c_stride + j]);
   free(product);
+}
+
+/* As Fortran calls them: every argument by its address, and then the length of each text. */
+
+REAL FORTRAN(dot)(int *n, REAL *x, int *x_stride, REAL *y, int *y_stride) {
+  return NAME(dot)(*n, x, *x_stride, y, *y_stride);
+}
+
+void FORTRAN(axpy)(int *n, REAL *alpha, REAL *x, int *x_stride, REAL *y, int *y_stride) {
+  NAME(axpy)(*n, *alpha, x, *x_stride, y, *y_stride);
+}
+
+void FORTRAN(scal)(int *n, REAL *alpha, REAL *x, int *stride) { NAME(scal)(*n, *alpha, x, *stride); }
+
+void FORTRAN(copy)(int *n, REAL *x, int *x_stride, REAL *y, int *y_stride) {
+  x += first(*n, *x_stride), y += first(*n, *y_stride);
+  for (long i = 0; i < *n; i++) y[i * *y_stride] = x[i * *x_stride];
+}
+
+void FORTRAN(gemv)(char *transpose, int *m, int *n, REAL *alpha, REAL *a, int *a_stride, REAL *x, int *x_stride,
+                   REAL *beta, REAL *y, int *y_stride, long length) {
+  NAME(gemv)(COLUMN_MAJOR, spelt(transpose), *m, *n, *alpha, a, *a_stride, x, *x_stride, *beta, y, *y_stride);
+}
+
+void FORTRAN(gemm)(char *transpose_a, char *transpose_b, int *m, int *n, int *k, REAL *alpha, REAL *a, int *a_stride,
+                   REAL *b, int *b_stride, REAL *beta, REAL *c, int *c_stride, long length_a, long length_b) {
+  NAME(gemm)(COLUMN_MAJOR, spelt(transpose_a), spelt(transpose_b), *m, *n, *k, *alpha, a, *a_stride, b, *b_stride, *beta,
+             c, *c_stride);
 }
 
 #endif
