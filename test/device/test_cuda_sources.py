@@ -42,13 +42,14 @@ def launch(source, name, grid, block, *arguments):
     driver.cuCtxPushCurrent(memory.require_gpu())
     _, module = driver.cuModuleLoadDataEx(ptx_of(source) + b"\0", 0, [], [])
     _, kernel = driver.cuModuleGetFunction(module, name.encode())
-    assert not driver.cuLaunchKernel(kernel, *grid, 1, *block, 1, 0, 0, (tuple(values), tuple(types)), 0)[0]
-    assert not driver.cuCtxSynchronize()[0]
+    (status,) = driver.cuLaunchKernel(kernel, *grid, 1, *block, 1, 0, 0, (tuple(values), tuple(types)), 0)
+    status = status or driver.cuCtxSynchronize()[0]
     driver.cuModuleUnload(module)
     driver.cuCtxPopCurrent()
     for n, array in arrays.items():
         memory.copy(array.ctypes.data, values[n], array.nbytes)
         memory.free(values[n])
+    assert not status
     return list(arrays.values())
 
 
@@ -116,3 +117,15 @@ def test_refusal(body, tmp_path):
 def test_host_code_is_refused(tmp_path):
     with pytest.raises(EnzymeError, match="only the device code"):
         drive(["-c", str(RULES), "-o", str(tmp_path / "out.o")], cxx=True)
+
+
+def test_threads_that_skip_a_barrier_stop_the_kernel(mock, tmp_path, capfd):
+    """Only on the mock, since a trap ruins a real context."""
+    (source := tmp_path / "k.cu").write_text("""#include <enzyme.h>
+        __device__ void f(double *x) { if (threadIdx.x > 4) return; __syncthreads(); x[threadIdx.x] *= 2; }
+        extern "C" __global__ void k(double *x, double *dx) { __enzyme_autodiff<void>(f, x, dx); }""")
+    ones = np.ones(8)
+    np.testing.assert_array_equal(launch(source, "k", (1, 1), (5, 1), ones, ones)[1], [2] * 5 + [1] * 3)
+    with pytest.raises(AssertionError):
+        launch(source, "k", (1, 1), (8, 1), ones, ones)
+    assert "traps" in capfd.readouterr().err

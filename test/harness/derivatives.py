@@ -187,9 +187,13 @@ class Derivatives:
         lowerable=True,
         context=None,
         order="plain",
+        edit=None,
         **settings,
     ):
-        """`more` writes further functions, given the arguments. `order` is that of a kernel's threads."""
+        """`more` writes further functions, given the arguments. `edit` changes the text of the derivatives.
+
+        `order` is that of a kernel's threads.
+        """
         self.context = context or dialect.new_context()
         primal = read(source, "test.mlir", self.context)
         types = Symbols(primal.operation).find("f").attributes["function_type"].value.inputs
@@ -211,6 +215,7 @@ class Derivatives:
             to_stock(self.module.operation, Options(**settings))
             run_passes(self.module.operation, "symbol-dce")
             self.text = str(self.module)
+            self.module = ir.Module.parse(edit(self.text)) if edit else self.module
             run_kernels_on_host(self.module.operation, order=order)
             if frees_tensors:
                 run_passes(self.module.operation, "convert-elementwise-to-linalg,convert-tensor-to-linalg")

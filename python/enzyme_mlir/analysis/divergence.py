@@ -17,8 +17,9 @@ from mlir import ir
 
 from enzyme_mlir.ir import llvm
 from enzyme_mlir.ir.control import FOR_LOOPS, control_of
+from enzyme_mlir.ir.gpu import Launch
 from enzyme_mlir.ir.queries import has_no_effects
-from enzyme_mlir.ir.traversal import blocks_in, body_of, ops_in
+from enzyme_mlir.ir.traversal import blocks_in, body_of, constant_of, find, ops_in
 
 
 class Divergence:
@@ -62,6 +63,13 @@ class Divergence:
             if parts or any(map(self.varies, channel.values)):
                 self._varying.update(channel.targets)
         return parts
+
+
+def divergence_in(launch: Launch) -> Divergence:
+    """Between the threads of one block."""
+    ids = [each for each, size in zip(launch.thread_ids, launch.block, strict=True) if constant_of(size) != 1]
+    shuffled = [result for op in find(launch.op, "gpu.shuffle") for result in op.results]
+    return Divergence(launch.body, [*ids, *shuffled], uniform=[op.result for op in find(launch.op, "gpu.alloc")])
 
 
 def is_plain_load(op: ir.Operation) -> bool:

@@ -64,6 +64,9 @@ def _as_own_shadow(pointer: ir.Value) -> ir.Value:
 def clear_shadow_global(shadow: ir.Operation) -> ir.Value:
     """Build a fill with zeros, unless the global holds references. Returns its buffer."""
     buffer = build.get_global(name_of(shadow), shadow.attributes["type"].value)
+    if gpu.is_workgroup(buffer.type):
+        message = f"'{name_of(shadow).removesuffix('_shadow')}' needs a shadow, which all the threads of a block share"
+        raise DifferentiationError(shadow.location, message, hint="pass the memory as an enzyme_dup argument")
     if not is_reference(buffer.type.element_type):
         ops.fill_zero(buffer)
     return buffer

@@ -72,7 +72,7 @@ class Batcher:
         if key not in self._made:
             try:
                 variant = self._variation.of(name_of(derivative), boundary.arguments)
-                _refuse_exchanges(variant.graph)
+                _refuse_exchanges(variant.graph, self._program)
                 self._made[key] = self._in_lockstep(derivative, variant, boundary, request)
             except Entangled as error:
                 error.notes.append(Note(f"a width of {request.width} is asked for here", position_of(location)))
@@ -214,11 +214,18 @@ def boundary_of(request: Request, primal: ir.FunctionType) -> Boundary:
     return Boundary(narrow, request.width, *positions)
 
 
-def _refuse_exchanges(graph: Graph) -> None:
+def _refuse_exchanges(graph: Graph, program: Program) -> None:
     """One call carries the primal and its derivative, and cannot be run again for another lane."""
     for access in graph.accesses_in(graph.function):
-        if access.memory is graph.peers and not is_journal_call(access.op):
+        if access.memory is graph.peers and not is_journal_call(access.op) and not _only_waits(access.op, program):
             raise Entangled(access.op.location, "communication carries the derivative of only one lane")
+
+
+def _only_waits(op: ir.Operation, program: Program) -> bool:
+    """Whether it is a barrier, or a call in which nothing else meets other threads or processes."""
+    if op.name == "func.call":
+        return not program.summary(op.attributes["callee"].value).unrepeatable
+    return op.name == "gpu.barrier"
 
 
 def _around(inner: Boundary, width: int) -> Boundary:

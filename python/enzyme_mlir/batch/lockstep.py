@@ -26,12 +26,13 @@ from enzyme_mlir.analysis.graph import Effect
 from enzyme_mlir.analysis.nodes import Node
 from enzyme_mlir.batch.lanes import Lanes, Stacked, Table, is_tensor, spaced_alloca, stacked_allocation
 from enzyme_mlir.batch.segments import Segments
-from enzyme_mlir.batch.variation import MOVES, Entangled, Variant
+from enzyme_mlir.batch.variation import MOVES, Entangled, Variant, control_to_follow
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone, create_like
-from enzyme_mlir.ir.control import SEQUENTIAL_LOOPS, Control, Use, control_of
+from enzyme_mlir.ir.control import SEQUENTIAL_LOOPS, Control, Use
+from enzyme_mlir.ir.gpu import LAUNCH, is_in_kernel
 from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.traversal import ops_in, terminator_of, users_of
 
@@ -119,7 +120,7 @@ class Lockstep:
                 elif self._is_better_whole(op):
                     segments.add(op)
                 else:
-                    self._follow(op, control_of(op))
+                    self._follow(op, control_to_follow(op))
 
     def hand_on(self, op: ir.Operation) -> list[ir.Value]:
         """Send each operand on its route, and return those that the op still takes."""
@@ -137,7 +138,11 @@ class Lockstep:
         segments = self.segments
         if op.name in GLOBALS:
             segments.varying[op.result] = self._around.lanes_of_global(op.attributes[GLOBALS[op.name]].value)
-        elif op.name in ("memref.alloca", "llvm.alloca") or (op.name == "memref.alloc" and self._stays_here(op)):
+        elif (
+            op.name in ("memref.alloca", "llvm.alloca")
+            or (op.name == "memref.alloc" and self._stays_here(op))
+            or (op.name == "gpu.alloc" and is_in_kernel(op.block))
+        ):
             self._allocate(op)
         elif op in self._joint:
             segments.flush()
@@ -250,10 +255,11 @@ class Lockstep:
     def _follow_block(self, block: ir.Block, mirror: ir.Operation, region: int) -> None:
         arguments, last = self._kept(block.arguments), terminator_of(block)
         target = build.add_block(mirror, self._types_of(arguments), region)
+        is_parallel = marks.PARALLEL.is_on(mirror) or mirror.name == LAUNCH
         for argument, new in zip(arguments, target.arguments, strict=True):
             self.bind(argument, new)
         with ir.InsertionPoint(target):
-            with self.segments.own_tables(target) if marks.PARALLEL.is_on(mirror) else nullcontext():
+            with self.segments.own_tables(target) if is_parallel else nullcontext():
                 self.run(block)
                 operands = self.hand_on(last)
             create_like(last, operands, [])

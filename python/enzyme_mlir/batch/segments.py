@@ -58,6 +58,7 @@ class Segments:
         graph = self._variant.graph
         changes_memory = any(access.effect is not Effect.READ for access in graph.accesses_in(op))
         is_visible = not self._unrepeatable.isdisjoint((op, *graph.inside(op)))
+        is_visible |= any(access.memory is graph.peers for access in graph.accesses_in(op))  # Such as a barrier.
         if is_visible or (changes_memory and self._reads_shared_memory):
             self.flush()
 

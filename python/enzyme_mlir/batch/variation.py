@@ -34,7 +34,8 @@ from enzyme_mlir.dialect.types import is_tape
 from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import marks
-from enzyme_mlir.ir.control import Channel, control_of
+from enzyme_mlir.ir.control import Channel, Control, control_of
+from enzyme_mlir.ir.gpu import LAUNCH
 from enzyme_mlir.ir.traversal import blocks_in, body_of, captured_by, ops_in
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -100,7 +101,7 @@ class Variant:
                 self._visit_move(op)
             elif op.name == "func.call" and self._is_transparent(op):
                 self._visit_call(op)
-            elif (control := control_of(op)) is not None and not any(map(self.varies, control.deciders)):
+            elif (control := control_to_follow(op)) is not None and not any(map(self.varies, control.deciders)):
                 self._visit_channels(op, control.channels)
             elif op.name == generics.GENERIC and self._differs(op) and generics.is_divisible(op, self.varies):
                 self.per_lane.add(op)
@@ -148,6 +149,11 @@ class Variant:
             self.tags[ours] |= callee.tags.get(theirs, set())
         returned = zip(call.results, callee.graph.returned, strict=True)
         self._varying.update(result for result, value in returned if callee.varies(value))
+
+
+def control_to_follow(op: ir.Operation) -> Control | None:
+    """The lanes also go through a kernel together, in each of its threads."""
+    return Control(list(op.operands), []) if op.name == LAUNCH else control_of(op)
 
 
 def _defined_by(op: ir.Operation) -> list[ir.Value]:

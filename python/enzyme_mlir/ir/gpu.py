@@ -124,6 +124,11 @@ def _along_each_axis(name: str) -> list[ir.Value]:
     return [build.value(name, [], ir.IndexType.get(), dimension=axis) for axis in axes]
 
 
+def is_workgroup(type_: ir.MemRefType) -> bool:
+    """Whether the type says that a block shares the memory. 3 is NVIDIA's and AMD's number for that."""
+    return str(type_.memory_space) in ("#gpu.address_space<workgroup>", "3 : i64", "3 : i32")
+
+
 def is_in_kernel(block: ir.Block) -> bool:
     """Whether a launch is around the block."""
     owner = block.owner.operation

@@ -27,6 +27,7 @@ from enzyme_mlir.passes.binding import bind_operands
 from enzyme_mlir.passes.custom_ops import routed_through_rules
 from enzyme_mlir.passes.fallback import call_or_fall_back
 from enzyme_mlir.passes.regions import outline_regions
+from enzyme_mlir.passes.requests_in_kernels import share_shadows_in_kernels
 from enzyme_mlir.prepare.kernels.settling import settle_kernels
 from enzyme_mlir.prepare.single_lanes import legalise_single_lanes
 from enzyme_mlir.raising.requests import raised_requests
@@ -34,6 +35,8 @@ from enzyme_mlir.rules.parallel import restore_parallel_loops
 from enzyme_mlir.tape.planner import Decision
 
 __all__ = ["Options", "differentiate"]
+
+_MODULES = ("builtin.module", "gpu.module")
 
 Lowering = Callable[[ir.Operation, Batcher], list[ir.Value]]
 Finish = Callable[[ir.Operation], None]
@@ -70,8 +73,9 @@ def differentiate(module: ir.Operation, options: Options, finish: Finish) -> lis
     legalise_single_lanes(module)
     outline_regions(module)
     for inner in ops_in(body_of(module)):
-        if inner.name == "builtin.module":
+        if inner.name in _MODULES:
             decisions += differentiate(inner, options, finish)
+    share_shadows_in_kernels(module)
     with routed_through_rules(module, LOWERINGS), raised_requests(module):
         return decisions + _lower_requests(module, options, LOWERINGS, finish)
 
@@ -116,7 +120,7 @@ def _lower_requests(
 
 
 def _callees_first(module: ir.Operation) -> list[ir.Operation]:
-    holders = [op for op in ops_in(body_of(module)) if op.name != "builtin.module"]
+    holders = [op for op in ops_in(body_of(module)) if op.name not in _MODULES]
     named = {name_of(op): op for op in holders if "sym_name" in op.attributes}
     order = callees_first(named, lambda name: [callee for callee in needed_by(named[name]) if callee in named])
     return [named[name] for name in order] + [op for op in holders if "sym_name" not in op.attributes]

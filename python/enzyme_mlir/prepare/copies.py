@@ -10,6 +10,7 @@ from mlir import ir
 from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.callgraph import callees_first, named_by
+from enzyme_mlir.ir.gpu import LAUNCH, Launch
 from enzyme_mlir.ir.nesting import check_depth
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
@@ -22,6 +23,7 @@ from enzyme_mlir.prepare.invariants import hoist_invariant_work
 from enzyme_mlir.prepare.kernels.bodies import simplify_bodies
 from enzyme_mlir.prepare.kernels.halving import count_halving_loops
 from enzyme_mlir.prepare.kernels.launches import inline_kernels
+from enzyme_mlir.prepare.kernels.sharing import number_swapped_buffers, store_once
 from enzyme_mlir.prepare.kernels.staging import sink_staging_buffers
 from enzyme_mlir.prepare.local_arrays.fusing import fuse_chains
 from enzyme_mlir.prepare.local_arrays.invariant_loads import hoist_scratch_loads
@@ -118,9 +120,7 @@ class PreparedCopies:
             check_depth(function)
             uplift_loops(function)
             if find(function, "gpu."):  # The other steps take it that one thread has the memory to itself.
-                count_halving_loops(function)
-                run_passes(function, "canonicalize,cse", DifferentiationError)
-                sink_staging_buffers(function)
+                _shape_kernels(function)
             elif self._saves_tape:
                 hoist_invariant_work(function, self._finished.get)
                 _save_tape(function)
@@ -136,6 +136,15 @@ class PreparedCopies:
                 if mark.is_on(callee) and not mark.is_on(call):
                     mark.put(call, mark.of(callee))
         inline_calls(function, self._finished.get)
+
+
+def _shape_kernels(function: ir.Operation) -> None:
+    count_halving_loops(function)
+    run_passes(function, "canonicalize,cse", DifferentiationError)
+    for launch in map(Launch, find(function, LAUNCH)):
+        number_swapped_buffers(launch)
+        store_once(launch)
+    sink_staging_buffers(function)
 
 
 def _save_tape(function: ir.Operation) -> None:

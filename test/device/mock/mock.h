@@ -24,7 +24,7 @@
   X(global) X(shared) X(local) X(param) X(const) X(volatile) X(rz) X(rm) X(rp) X(rni) X(rzi) X(rmi) X(rpi) X(ftz)      \
   X(sat) X(lo) X(hi) X(wide) X(cc) X(eq) X(ne) X(lt) X(le) X(gt) X(ge) X(equ) X(neu) X(ltu) X(leu) X(gtu) X(geu)       \
   X(num) X(nan) X(add) X(min) X(max) X(and) X(or) X(xor) X(exch) X(cas) X(up) X(down) X(bfly) X(idx) X(l) X(r)         \
-  X(wrap) X(clamp) X(finite) X(infinite) X(warp)
+  X(wrap) X(clamp) X(finite) X(infinite) X(warp) X(red) X(popc)
 
 #define AS_OPCODE(name) op_##name,
 #define AS_MODIFIER(name) dot_##name,

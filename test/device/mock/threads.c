@@ -124,7 +124,7 @@ static void run(Thread *thread) {
     case op_fence: case op_membar: break;
     case op_bar: case op_barrier:
       if (HAS(op, warp)) fault("line %d of the PTX has a barrier of a warp, which the mock cannot run", op->line);
-      thread->state = AT_BARRIER;
+      thread->state = AT_BARRIER, thread->offered = HAS(op, popc) && get(thread, op->operands + 2) & 1;
       break;
     case op_shfl: thread->state = AT_SHUFFLE, thread->offered = get(thread, &op->operands[1]); break;
     default: {
@@ -169,11 +169,14 @@ static bool wake(Thread *threads, int count) {
   }
   if (has_shuffled) return true;
   const Instruction *barrier = nullptr;
+  int votes = 0;
+  for (int each = 0; each < count; each++) votes += threads[each].state == AT_BARRIER && threads[each].offered;
   for (Thread *thread = threads; thread < threads + count; thread++) {
     if (thread->state == HAS_ENDED) continue;
     if (thread->state == AT_SHUFFLE || (barrier && barrier != thread->frame->next))
       fault("threads of one block wait at different places, one of them at line %d", thread->frame->next[-1].line);
     barrier = thread->frame->next, is_waiting = true;
+    if (HAS(barrier - 1, popc)) set(thread, barrier[-1].operands->parts[0], votes);
     thread->state = RUNS, thread->actor.phase++;
   }
   return is_waiting;

@@ -21,11 +21,11 @@ from enzyme_mlir.interfaces.values import scalar_of
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.callgraph import closing_cycles
 from enzyme_mlir.ir.cloning import create_like
+from enzyme_mlir.ir.gpu import is_workgroup
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, find, has_uses, ops_in, walk
 from enzyme_mlir.native import codegen
-from enzyme_mlir.prepare.kernels.bodies import is_workgroup
 from enzyme_mlir.prepare.kernels.launches import inline_all_kernels
 from enzyme_mlir.support.errors import CompilationError
 

@@ -49,7 +49,7 @@ class Exchange:
         lane = build.integer("remui", self._in_block, WARP)
         source = gpu.source_lane(gpu.word_of(op, "mode"), lane, offset)
         lanes = build.integer("minui", build.integer("minui", width, WARP), self._rest_of_block(lane))
-        is_valid = build.compare("ult", source, lanes)
+        is_valid = build.compare("ult", build.integer("maxui", source, lane), lanes)
         at = build.integer("addi", build.integer("subi", self._thread, lane), build.select(is_valid, source, lane))
         return [encoding.narrowed(build.load(cells, [at]), op.results[0].type), is_valid]
 

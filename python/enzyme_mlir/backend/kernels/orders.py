@@ -20,9 +20,9 @@ from enzyme_mlir.ir import build, gpu
 from enzyme_mlir.ir.cloning import clone_body
 from enzyme_mlir.ir.control import control_of
 from enzyme_mlir.ir.loops import between
-from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.traversal import body_of, find, is_defined_in
 from enzyme_mlir.ir.views import root_of
+from enzyme_mlir.prepare.kernels.settling import bytes_of
 
 ORDERS = ("plain", "shuffled", "lockstep")
 
@@ -64,8 +64,7 @@ def part_for_each_block(
 ) -> tuple[ir.Value, ir.Value]:
     """Build the bytes of all the blocks' workgroup memory. Returns them, and the part that stands for `allocation`."""
     type_, sizes = allocation.result.type, list(allocation.operands)
-    fixed = math.prod(extent for extent in type_.shape if extent != build.DYNAMIC) * size_of(type_.element_type)
-    length = build.integer("andi", build.integer("addi", gpu.product([build.index(fixed), *sizes]), 63), -64)
+    length = build.integer("andi", build.integer("addi", bytes_of(allocation), 63), -64)
     bytes_ = ir.MemRefType.get([build.DYNAMIC], ir.IntegerType.get_signless(8), memory_space=type_.memory_space)
     whole = build.alloc(bytes_, [gpu.product([length, *grid])])
     with ir.InsertionPoint(allocation):

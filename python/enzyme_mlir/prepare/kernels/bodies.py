@@ -81,7 +81,7 @@ def _memory_as_ops(launch: Launch) -> None:
     made: dict[str, ir.Value] = {}
     for op in find(launch.op, "gpu.dynamic_shared_memory", "memref.get_global"):
         name, sizes = op.attributes["name"].value if op.name == "memref.get_global" else "", []
-        if name and not is_workgroup(op.result.type):
+        if name and not gpu.is_workgroup(op.result.type):
             continue
         if name not in made:
             if not name:
@@ -92,11 +92,6 @@ def _memory_as_ops(launch: Launch) -> None:
                 made[name] = gpu.alloc(op.result.type, sizes)
         replace(op, [made[name]])
     launch.set_dynamic_bytes(None)
-
-
-def is_workgroup(type_: ir.MemRefType) -> bool:
-    """Whether the type says that a block shares the memory. 3 is NVIDIA's and AMD's number for that."""
-    return str(type_.memory_space) in ("#gpu.address_space<workgroup>", "3 : i64", "3 : i32")
 
 
 def _name_reduction(op: ir.Operation) -> None:

@@ -23,7 +23,7 @@ from enzyme_mlir.support.errors import InputError
 
 _TOKEN = "!gpu.async.token"
 _EXITS = ("gpu.return", "gpu.terminator", "func.return")
-_NAMING = {"func.call": "callee", "memref.get_global": "name"}
+_NAMING = {"func.call": "callee", "memref.get_global": "name", "enzyme.autodiff": "fn", "enzyme.fwddiff": "fn"}
 
 
 def inline_kernels(function: ir.Operation, symbols: Symbols) -> None:

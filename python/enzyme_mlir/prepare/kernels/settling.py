@@ -11,7 +11,7 @@ import math
 
 from mlir import ir
 
-from enzyme_mlir.ir import build, gpu
+from enzyme_mlir.ir import build, gpu, llvm
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.gpu import Launch
 from enzyme_mlir.ir.loops import count, loop_ops
@@ -146,14 +146,22 @@ def _attribute_memory(launch: Launch) -> None:
 
 
 def _share_dynamic_memory(allocations: list[ir.Operation], launch: Launch) -> None:
-    """Each is a buffer of bytes, whose length the host knows."""
+    """The host knows the size of each."""
     with ir.InsertionPoint(launch.op):
         starts = [build.index(0)]
         for op in allocations:
-            length = build.integer("andi", build.integer("addi", op.operands[0], _ALIGNMENT - 1), -_ALIGNMENT)
-            starts.append(build.integer("addi", starts[-1], length))
+            length = build.integer("addi", bytes_of(op), _ALIGNMENT - 1)
+            starts.append(build.integer("addi", starts[-1], build.integer("andi", length, -_ALIGNMENT)))
         launch.set_dynamic_bytes(build.cast_index(starts[-1], ir.IntegerType.get_signless(32)))
     for op, start in zip(allocations, starts, strict=False):
         with ir.InsertionPoint(op):
-            whole = build.value("gpu.dynamic_shared_memory", [], op.result.type)
-            replace(op, [build.value("memref.view", [whole, start, op.operands[0]], op.result.type)])
+            bytes_ = ir.MemRefType.get([build.DYNAMIC], llvm.integer(8), memory_space=op.result.type.memory_space)
+            whole = build.value("gpu.dynamic_shared_memory", [], bytes_)
+            replace(op, [build.value("memref.view", [whole, start, *op.operands], op.result.type)])
+
+
+def bytes_of(allocation: ir.Operation) -> ir.Value:
+    """Build the size of what an op allocates."""
+    type_ = allocation.result.type
+    fixed = math.prod(extent for extent in type_.shape if extent != build.DYNAMIC) * size_of(type_.element_type)
+    return gpu.product([build.index(fixed), *allocation.operands])

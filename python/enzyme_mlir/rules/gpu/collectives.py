@@ -12,6 +12,7 @@ from collections.abc import Callable
 from mlir import ir
 from mlir.dialects import arith
 
+from enzyme_mlir.analysis.divergence import divergence_in
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
@@ -21,7 +22,6 @@ from enzyme_mlir.ir import build, gpu
 from enzyme_mlir.ir.cloning import clone
 from enzyme_mlir.ir.gpu import WARP, Launch
 from enzyme_mlir.ir.traversal import constant_of
-from enzyme_mlir.rules.gpu.sharing import divergence_in
 from enzyme_mlir.support.errors import DifferentiationError
 
 register(

@@ -118,7 +118,7 @@ def augment_launch(op: ir.Operation, sweep: FirstSweep) -> None:
         if sweep.is_dual(buffer.result):
             raise DifferentiationError(
                 op.location,
-                "cannot follow workgroup memory through a branch, a loop or a call, in a kernel whose input changes",
+                "cannot follow a view of workgroup memory through control flow, in a kernel whose input changes",
                 hint="use one buffer, and choose its part by an index",
             )
     run.threads = gpu.product([sweep.primal(size) for size in launch.sizes])

@@ -18,7 +18,7 @@ from functools import partial
 from mlir import ir
 from mlir.dialects import arith
 
-from enzyme_mlir.analysis.divergence import Divergence
+from enzyme_mlir.analysis.divergence import divergence_in
 from enzyme_mlir.analysis.graph import Effect
 from enzyme_mlir.analysis.nodes import Node
 from enzyme_mlir.autodiff.reverse import ReverseSweep
@@ -41,13 +41,6 @@ from enzyme_mlir.rules.families.cells import LOADS
 from enzyme_mlir.rules.gpu.threads import Threads, are_apart
 from enzyme_mlir.rules.parallel.reads import Read, add_to_shadow, has_known_adds, is_added_to, reads_of, summed_in_slots
 from enzyme_mlir.support.errors import DifferentiationError
-
-
-def divergence_in(launch: Launch) -> Divergence:
-    """Between the threads of one block."""
-    ids = [each for each, size in zip(launch.thread_ids, launch.block, strict=True) if constant_of(size) != 1]
-    shuffled = [result for op in find(launch.op, "gpu.shuffle") for result in op.results]
-    return Divergence(launch.body, [*ids, *shuffled], uniform=[op.result for op in find(launch.op, "gpu.alloc")])
 
 
 class KernelSharing:

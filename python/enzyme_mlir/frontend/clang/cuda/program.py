@@ -100,7 +100,7 @@ class DeviceProgram(Program):
             if "no_inline" in function.attributes:
                 del function.attributes["no_inline"]
         for site in self.sites:
-            threads.wait_at_the_end(Symbols(module)[site.thunk], Symbols(module))
+            threads.keep_threads_together(Symbols(module)[site.thunk], Symbols(module))
         return imported
 
 

@@ -9,7 +9,7 @@ from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.gpu import WARP
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.ir.traversal import blocks_in, defining_op, find, has_uses, terminator_of
+from enzyme_mlir.ir.traversal import blocks_in, body_of, defining_op, find, has_uses, terminator_of
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Module
 from enzyme_mlir.support.errors import DifferentiationError
@@ -55,16 +55,41 @@ def _number_in(value: ir.Value) -> int | None:
     return op.attributes["value"].value if op is not None and op.name == "llvm.mlir.constant" else None
 
 
-def wait_at_the_end(thunk: ir.Operation, symbols: Symbols) -> None:
-    """An adjoint reads again what its primal read before a barrier. The caller must not overwrite that too early."""
+def keep_threads_together(thunk: ir.Operation, symbols: Symbols) -> None:
+    """A primal may get away with a barrier that some threads skip. Its adjoint would not, so that stops the kernel.
+
+    An adjoint also reads again what its primal read before a barrier, which the caller must not overwrite too early.
+    """
     names = callees_first(named_by(thunk), lambda name: named_by(symbols[name]))
-    waits = any(find(each, "gpu.barrier") for each in (thunk, *map(symbols.find, names)))
+    functions = [thunk, *map(symbols.__getitem__, names)]
+    waits = any(find(function, "gpu.barrier") for function in functions)
+    for branch in [op for function in functions for op in find(function, "scf.if") if find(op, "gpu.barrier")]:
+        with ir.InsertionPoint(branch), branch.location:
+            _require_agreement(
+                branch.operands[0], "only some threads of a block reach a __syncthreads in this branch", symbols
+            )
+    with ir.InsertionPoint.at_block_begin(body_of(thunk)), thunk.location:
+        if waits:
+            _require_agreement(
+                build.constant(llvm.integer(1), 1), "only some threads of a block ask for this derivative", symbols
+            )
     for end in [end for end in map(terminator_of, blocks_in(thunk)) if end.name == "func.return"]:
         with ir.InsertionPoint(end), end.location:
             if waits:
                 gpu.barrier()
             elif _SYNC_WARP in names:
                 llvm.call(_SYNC_WARP, [])
+
+
+def _require_agreement(condition: ir.Value, complaint: str, symbols: Symbols) -> None:
+    word = llvm.integer(32)
+    count = llvm.call_library(
+        symbols, "enzyme_cuda_count", [build.value("arith.extui", [condition], word)], [word]
+    ).result
+    wanted = build.select(condition, build.cast_index(gpu.size_of_block(), word), build.constant(word, 0))
+    build.require(
+        build.compare("eq", count, wanted), f"{complaint}; let all come, and guard only their loads and stores"
+    )
 
 
 def lower_cooperation(module: ir.Operation) -> None:

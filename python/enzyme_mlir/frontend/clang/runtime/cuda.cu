@@ -24,6 +24,7 @@ DEVICE void *_mlir_memref_to_llvm_alloc(unsigned long size) {
 DEVICE void _mlir_memref_to_llvm_free(void *block) { free(block); }
 
 DEVICE void enzyme_cuda_barrier() { __syncthreads(); }
+DEVICE int enzyme_cuda_count(int vote) { return __nvvm_bar0_popc(vote); }
 DEVICE void enzyme_cuda_sync_warp() { __nvvm_bar_warp_sync(~0u); }
 
 // The thread's ids along x, y and z, and then the block's sizes.
