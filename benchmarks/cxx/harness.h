@@ -26,6 +26,11 @@ struct Array {
     x = (double *)malloc(sizeof(double) * rows * columns), dx = (double *)malloc(sizeof(double) * rows * columns);
     all[count++] = this;
   }
+
+  template <typename Vector, typename = typename Vector::value_type>
+  Array(Vector &x, Vector &dx) : rows(x.size()), columns(1), diagonal(0), x(x.data()), dx(dx.data()) {
+    all[count++] = this;
+  }
 };
 
 static inline double noise(unsigned long seed) {

@@ -1,5 +1,7 @@
 // Products of matrices and vectors, as people write them.
 
+#include <vector>
+
 #include "harness.h"
 
 namespace product_by_rows {
@@ -147,6 +149,38 @@ static void run() {
   double *rows[3][N], *shadows[3][N];
   for (int i = 0; i < 3 * N; i++) rows[i % 3][i / 3] = cells.x + i * N, shadows[i % 3][i / 3] = cells.dx + i * N;
   GRADIENT(unknown(N), rows[0], shadows[0], rows[1], shadows[1], rows[2], shadows[2]);
+}
+}
+
+namespace matrices_in_structs {
+struct Matrix {
+  double *cells;
+  int rows, columns;
+  double &operator()(int i, int j) const { return cells[i * columns + j]; }
+};
+static void kernel(Matrix *c, const Matrix *a, const Matrix *b) {
+  for (int i = 0; i < a->rows; i++)
+    for (int j = 0; j < b->columns; j++)
+      for (int k = 0; k < a->columns; k++) (*c)(i, j) += (*a)(i, k) * (*b)(k, j);
+}
+static void run() {
+  Array c(150, 170), a(150, 160), b(160, 170);
+  auto primal = [](Array &array) { return Matrix{array.x, array.rows, array.columns}; };
+  auto shadow = [](Array &array) { return Matrix{array.dx, array.rows, array.columns}; };
+  Matrix all[] = {primal(c), shadow(c), primal(a), shadow(a), primal(b), shadow(b)};
+  GRADIENT(all, all + 1, all + 2, all + 3, all + 4, all + 5);
+}
+}
+
+namespace filter_of_vectors {
+static void kernel(std::vector<double> &out, const std::vector<double> &in, const std::vector<double> &taps) {
+  for (size_t i = 0; i < out.size(); i++)
+    for (size_t k = 0; k < taps.size(); k++) out[i] += taps[k] * in[i + k];
+}
+static void run() {
+  std::vector<double> out(20000), in(20100), taps(100), dout(20000), din(20100), dtaps(100);
+  Array arrays[] = {{out, dout}, {in, din}, {taps, dtaps}};
+  GRADIENT(&out, &dout, &in, &din, &taps, &dtaps);
 }
 }
 

@@ -34,7 +34,8 @@ LOOP = "for i in range(n):"
         (["x[i] = x[i + 1]"], False),
         (["x[i * k] = s"], False),
         (["x[at[i]] = s"], False),
-        (["a[i, k] = a[k, i]"], False),
+        (["a[i, k] = a[k, i]"], True),
+        (["a[i, k] = a[k, i + 1]"], False),
         (["for j in range(m + 1):", "x[i * m + j] = s"], False),
     ],
 )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import random_c, random_cxx, random_markers
+from harness import random_c, random_cxx, random_markers, random_nests
 
 
 @pytest.mark.parametrize(("seed", "count"), [(0, 2), (1, 3)])
@@ -12,6 +12,10 @@ def test_random_functions(seed, count):
 
 def test_random_cxx_functions():
     random_cxx.trial(1, 5)
+
+
+def test_random_nests_in_place(tmp_path):
+    assert random_nests.failures_of(0, tmp_path, 3) == ""
 
 
 def test_damaged_calls():

@@ -4,11 +4,12 @@ import itertools
 import random
 import re
 
+import numpy as np
 import pytest
 
 from enzyme_mlir.tape.mincut import SINK, SOURCE, source_side
 from harness.cases import cases_in
-from harness.derivatives import Derivatives
+from harness.derivatives import Derivatives, check
 from harness.loop_language import translate
 
 CASES = {case.name: case for name in ("core", "memory", "corners") for case in cases_in(name)}
@@ -67,6 +68,40 @@ def test_a_maximum_reverses_only_its_winner():
 @pytest.mark.parametrize("name", ["triangular_nest", "sparse_rows_with_a_recurrence"])
 def test_a_ragged_nest_allocates_outside_its_loops(name):
     assert set(re.findall(r"^( *)%\w+ = memref.alloc", gradient_of_case(name), re.M)) == {"    "}
+
+
+FACTORS = """
+def f(a: Matrix, n: int):
+    for i in range(n):
+        for j in range(i):
+            for k in range(j + LAG):
+                a[i, j] = a[i, j] - 0.1 * a[i, k] * a[k, j]
+    return 0.0
+"""
+SHRINKING = """
+def f(a: Matrix, n: int):
+    for i in range(n):
+        for j in range(n):
+            for k in range(i + LAG, n):
+                a[i, j] = a[i, j] + 0.1 * sin(a[k, j])
+    return 0.0
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "lag", "tapes"),
+    [
+        (FACTORS, 0, []),
+        (FACTORS, 1, ["?xf64"]),
+        (SHRINKING, 1, ["?x?xf64"]),
+        (SHRINKING.replace("i + LAG", "LAG"), 0, ["?x?x?xf64"]),
+    ],
+    ids=["final", "not final", "each cell once", "a cell changes between reads"],
+)
+def test_only_what_is_overwritten_is_taped(source, lag, tapes):
+    text, matrix = translate(source.replace("LAG", str(lag))), np.arange(16).reshape(4, 4) / 16
+    assert re.findall(r"memref.alloc.* : memref<([?x]+f64)>", gradient_of(text, matrix, 4)) == tapes
+    check(text, matrix, 4)
 
 
 def test_without_a_plan_everything_is_pushed():

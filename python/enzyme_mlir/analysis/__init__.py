@@ -9,6 +9,7 @@ Differentiation works on a prepared copy that does not change, so it can afford 
     activity      which values and ops carry a derivative
     mixed         which references with a shadow may lead to constant memory all the same
     memory        which classes may alias, and whether memory changes before the reverse sweep needs it
+    overwrites    the same for the very cell that a load reads
 
 The rest reads the IR directly, so it also serves rewrites and the back end, which change the IR as they go:
 
@@ -17,6 +18,9 @@ The rest reads the IR directly, so it also serves rewrites and the back end, whi
     accesses      loads, stores and accumulations of single cells
     indices       integers as polynomials, and their bounds
     dependence    whether two iterations of a loop may touch the same cell
+    instances     the same for single runs of two accesses, in triangles and under conditions
+    inequalities  the solver behind that
+    corners       the extremes of an index in a nest of loops
     coverage      whether some code writes each cell of an array before it reads it
     reductions    carried values that only collect terms
 """

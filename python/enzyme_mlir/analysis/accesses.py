@@ -9,6 +9,7 @@ from mlir import ir
 
 from enzyme_mlir.analysis.aliases import ALLOCATIONS, has_distinct_cells, may_alias
 from enzyme_mlir.analysis.indices import Polynomial
+from enzyme_mlir.analysis.instances import Touch, differ_by_counters, may_coincide
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.traversal import walk
@@ -48,6 +49,11 @@ class Access:
         """The indices, as polynomials."""
         return [Polynomial.of(index) for index in self.indices]
 
+    @property
+    def touch(self) -> Touch:
+        """The access, as `instances.py` takes it."""
+        return Touch(self.op, self.subscripts)
+
     def is_same_cell(self, other: Access) -> bool:
         """Whether they surely touch one cell in one iteration."""
         return self.buffer == other.buffer and self.subscripts == other.subscripts
@@ -55,7 +61,9 @@ class Access:
     def may_meet(self, other: Access) -> bool:
         """Whether they may touch one cell in one iteration."""
         if self.buffer == other.buffer and has_distinct_cells(self.buffer):
-            return not any((one - two).constant for one, two in zip(self.subscripts, other.subscripts, strict=True))
+            if any((one - two).constant for one, two in zip(self.subscripts, other.subscripts, strict=True)):
+                return False
+            return not differ_by_counters(self.touch, other.touch) or may_coincide(self.touch, other.touch)
         return may_alias(self.buffer, other.buffer)
 
     def commutes_with(self, other: Access) -> bool:

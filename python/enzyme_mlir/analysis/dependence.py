@@ -27,13 +27,14 @@ from enzyme_mlir.analysis import graph
 from enzyme_mlir.analysis.accesses import Access, Kind, accesses_in, is_transparent
 from enzyme_mlir.analysis.aliases import allocation_of, has_distinct_cells, may_alias
 from enzyme_mlir.analysis.indices import Polynomial, natural_in, natural_in_launch, width_of
+from enzyme_mlir.analysis.instances import differ_by_counters, may_coincide
 from enzyme_mlir.analysis.memory import Memory
 from enzyme_mlir.ir.loops import CountedLoop, Loop, between, is_loop
 from enzyme_mlir.ir.memrefs import is_buffer
 from enzyme_mlir.ir.traversal import ancestors, defining_block
 
 # Pairs are compared one by one, so a body with more writes and partners than this is left alone.
-_MOST_PAIRS = 4096
+_MOST_PAIRS, _MOST_RIVALS = 4096, 16
 
 Interval = tuple[Polynomial, Polynomial]
 """The first and the last index."""
@@ -263,7 +264,12 @@ def is_only(kind: Kind, buffer: ir.Value, shared: dict[ir.Value, list[Access]]) 
 def are_apart(first: Access, second: Access, loop: Loop) -> bool:
     """Whether `first` in one iteration and `second` in another always touch different cells."""
     one, two = (Footprint.at(each.op, each.buffer, each.subscripts) for each in (first, second))
-    return separation([one], [two], loop) == 1
+    if separation([one], [two], loop) == 1:
+        return True
+    if first.buffer != second.buffer or loop.defines(first.buffer) or not has_distinct_cells(first.buffer):
+        return False
+    orders = ((first.touch, second.touch), (second.touch, first.touch))
+    return differ_by_counters(*orders[0]) and not any(may_coincide(*order, loop.op) for order in orders)
 
 
 def loops_around(access: Access, loop: Loop) -> list[Loop]:
@@ -278,3 +284,17 @@ def nest_indexing(access: Access) -> list[Loop] | None:
         return None
     nest = [Loop(op) for op in reversed(around)]
     return nest if all(loop.is_normal for loop in nest) and [loop.counter for loop in nest] == access.indices else None
+
+
+def only_commutes(access: Access, loop: Loop, shared: dict[ir.Value, list[Access]]) -> bool:
+    """Whether all that the loop does to the cells of an access commutes with it. It may do more to other cells."""
+    rivals = [
+        each
+        for buffer in shared
+        if may_alias(access.buffer, buffer)
+        for each in shared[buffer]
+        if each.kind is not access.kind
+    ]
+    return len(rivals) <= _MOST_RIVALS and all(
+        not access.may_meet(each) and are_apart(access, each, loop) for each in rivals
+    )

@@ -103,6 +103,17 @@ class Memory:
         off until its reverse has run. Split mode cannot, because the function returns first. If `reader` is a load,
         only the part that it reads counts.
         """
+        stop = self._graph.spans[horizon.owner.operation].stop
+        return self._is_written(self.alias_group(memory), start, stop, reader) or self.is_lost(memory, start, horizon)
+
+    def writers(self, memory: Node, positions: range) -> list[ir.Operation]:
+        """The ops at these positions that may write this memory."""
+        writes = self._writes[self.alias_group(memory)]
+        between = writes[bisect_left(writes, positions.start) : bisect_left(writes, positions.stop)]
+        return [self._graph.ops[position] for position in between]
+
+    def is_lost(self, memory: Node, start: int, horizon: ir.Block) -> bool:
+        """As `changes`, but for all that is not a write of this function."""
         graph, group = self._graph, self.alias_group(memory)
         owner = horizon.owner.operation
         returns_first = self.is_split and owner == graph.function
@@ -113,7 +124,6 @@ class Memory:
 
         return (
             (returns_first and group in self._overwritten)
-            or self._is_written(group, start, stop, reader)
             or any(start <= graph.spans[free].start < stop and ends_early(free) for free in self._frees[group])
             or any(
                 root.origin is Origin.STACK and self.is_made_in(root.op, owner) and ends_early(root.op)

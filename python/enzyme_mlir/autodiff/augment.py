@@ -14,6 +14,7 @@ from mlir import ir
 
 from enzyme_mlir.analysis.graph import Effect
 from enzyme_mlir.analysis.nodes import Node
+from enzyme_mlir.analysis.overwrites import Overwrites
 from enzyme_mlir.autodiff.constant_members import guard_writes
 from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.task import Task
@@ -22,9 +23,14 @@ from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import marks
 from enzyme_mlir.tape.scopes import Scope, Scopes
 
+_LOADS = ("memref.load", "affine.load")
+
 
 class FirstSweep(ForwardSweep):
     """Sweeps `horizon`, the function's body or one replayed iteration, into the block of `root`."""
+
+    follows_cells = True
+    """Its loops are those of the function, so `Overwrites` can tell what happens to single cells."""
 
     def __init__(self, task: Task, scopes: Scopes, horizon: ir.Block, root: Scope) -> None:
         super().__init__(task)
@@ -75,6 +81,10 @@ class FirstSweep(ForwardSweep):
             for access in accesses
         ):
             self.scopes.rereadable.update(emitted.results)
+        elif accesses and self.follows_cells and op.name in _LOADS and not is_reference(op.result.type):
+            self.scopes.doubtful[emitted.result] = Overwrites(
+                accesses[0], self.task.graph, self.task.memory, self.horizon
+            )
         return emitted
 
     def run(self, block: ir.Block, *, repeats: bool = False) -> None:

@@ -51,7 +51,7 @@ from enzyme_mlir.raising.regions import inline_regions
 from enzyme_mlir.raising.text import guard_parsed_floats, mark_text_paths
 from enzyme_mlir.support.errors import DifferentiationError, position_of
 
-_KEPT_ON_PARAMETERS = ("llvm.noalias", marks.POINTEE, marks.PARAMETER)
+_KEPT_ON_PARAMETERS = ("llvm.noalias", "llvm.dereferenceable", marks.POINTEE, marks.PARAMETER)
 _UNSTRUCTURED = {
     "llvm.invoke": "a call that may throw an exception",
     "llvm.indirectbr": "a computed goto",

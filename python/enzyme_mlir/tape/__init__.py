@@ -8,6 +8,7 @@ Planning, while a derivative is built:
     storage       where a stored value waits: in a slot, in an array or on the stack
     layouts       which element of an array belongs to which iteration
     keeping       when a working array waits itself, in place of what was loaded from it
+    cell_tapes    one element for each cell of an array that is read many times, and overwritten later
     decisions     the plan as plain data, for reports
 
 Checkpointing (`rules/checkpointing/` emits the loops):

@@ -12,6 +12,8 @@ minimum cut, with two vertices per value:
 
 Cutting the first edge recomputes the value, and cutting the second stores it. An op that cannot be run again, and all
 the other edges, cannot be cut.
+
+A load can be run again if its array stays the same, or at least its cell, or else if a `CellTape` has the cell.
 """
 
 from __future__ import annotations
@@ -25,7 +27,9 @@ from mlir import ir
 from enzyme_mlir.interfaces.registry import MODELS, Model, model_of
 from enzyme_mlir.interfaces.values import dynamic_axes
 from enzyme_mlir.ir import gpu, queries
-from enzyme_mlir.ir.traversal import has_uses, ops_in
+from enzyme_mlir.ir.cloning import clone_with
+from enzyme_mlir.ir.traversal import blocks_in, captured_by, has_uses, ops_in
+from enzyme_mlir.tape.cell_tapes import CellTape
 from enzyme_mlir.tape.decisions import Decision, Route
 from enzyme_mlir.tape.keeping import hand_over, is_plain_array
 from enzyme_mlir.tape.mincut import SINK, SOURCE, UNCUTTABLE, source_side
@@ -36,6 +40,8 @@ _DEVICE_WEIGHT = 16
 """A device has arithmetic to spare, and lacks memory."""
 _TENSOR_WEIGHT = 1000
 """Storing a tensor and recomputing one both take time in proportion to a size that we may not know."""
+_COST_OF_CELL_TAPE = 6
+_LARGEST_BRANCH = 12
 
 
 def fill_placeholders(scopes: Scopes, *, plan: bool, reports: bool) -> list[Decision]:
@@ -57,6 +63,10 @@ def fill_placeholders(scopes: Scopes, *, plan: bool, reports: bool) -> list[Deci
     return decisions
 
 
+def _is_number(value: ir.Value) -> bool:
+    return isinstance(value.type, ir.FloatType | ir.IntegerType | ir.IndexType)
+
+
 def _price_of(type_: ir.Type) -> tuple[int, int]:
     """The bytes that we reckon a value has, and the weight of both storing and recomputing it."""
     size = bytes_of(type_) * _TENSOR_WEIGHT ** min(len(dynamic_axes(type_)), 2)
@@ -72,7 +82,8 @@ class _Candidate:
     made: int = 0
     """Its first vertex, once it is asked for. `had` is the next."""
     inputs: Sequence[tuple[ir.Value, _Candidate | None]] = ()
-    """The operands of `op`, each with its candidate if it is of this scope."""
+    """The values that `op` uses, each with its candidate if it is of this scope."""
+    cells: CellTape | None = None
     is_used: bool = False
     again: ir.Value | None = None
     """What stands for it in the reverse block."""
@@ -115,10 +126,13 @@ class _ScopePlanner:
 
     def _recompute(self, candidate: _Candidate) -> None:
         assert candidate.op is not None
-        copy = candidate.op.clone()
-        operands, results = copy.operands, copy.results
-        for position, (value, source) in enumerate(candidate.inputs):
-            operands[position] = self._scopes.recall(value) if source is None else source.again
+        inputs = candidate.inputs[candidate.cells is not None :]
+        again = {value: self._scopes.recall(value) if source is None else source.again for value, source in inputs}
+        if candidate.cells is not None:
+            with candidate.op.location:
+                candidate.again = candidate.cells.emit(self._scopes, [again[index] for index, _ in inputs])
+            return
+        results = clone_with(candidate.op, again.get).results
         if len(results) == 1:
             candidate.again = results[0]
             return
@@ -153,7 +167,8 @@ class _ScopePlanner:
         for candidate in asked:
             (size, weight), made = price_of(candidate.value.type), candidate.made
             if candidate.op is not None:
-                candidate.inputs = [(value, self._candidates.get(value)) for value in candidate.op.operands]
+                used = [*candidate.op.operands, *(captured_by(candidate.op) if candidate.op.name == "scf.if" else ())]
+                candidate.inputs = [(value, self._candidates.get(value)) for value in used]
             cost = self._cost_of_recomputing(candidate)
             keeping = byte_cost * size * weight if cost else UNCUTTABLE
             edges += [(SOURCE, made, cost * weight), (made, made + 1, keeping)]
@@ -168,15 +183,35 @@ class _ScopePlanner:
     def _cost_of_recomputing(self, candidate: _Candidate) -> int:
         """Nothing, for a view or a constant: these are never stored."""
         op = candidate.op
-        if op is None or len(op.regions) or not self._plan:
+        if op is None or not self._plan:
             return UNCUTTABLE
-        if not queries.has_no_effects(op) and candidate.value not in self._scopes.rereadable:
-            return UNCUTTABLE
+        if len(op.regions):
+            return self._cost_of_branch(op)
+        if not self._can_repeat(op):
+            read = self._scopes.doubtful.get(candidate.value) if self._scope.may_recompute else None
+            candidate.cells = None if read is None else CellTape.of(op, self._scope, read)
+            return _COST_OF_CELL_TAPE if candidate.cells else UNCUTTABLE
         for value, source in candidate.inputs:
             if source is None and isinstance(value.type, ir.RankedTensorType) and self._is_part_of_taped(op, value):
                 return UNCUTTABLE
         cost = model_of(op).cost
         return cost if self._scope.may_recompute or cost == 0 else UNCUTTABLE
+
+    def _can_repeat(self, op: ir.Operation) -> bool:
+        if queries.has_no_effects(op) or (len(op.results) and op.results[0] in self._scopes.rereadable):
+            return True
+        read = self._scopes.doubtful.get(op.result) if len(op.results) == 1 else None
+        return read is not None and read.is_final
+
+    def _cost_of_branch(self, op: ir.Operation) -> int:
+        """A small one may run again, such as that in `i > 0 ? u[i - 1] : 0`."""
+        if op.name != "scf.if" or not self._scope.may_recompute or not all(map(_is_number, op.results)):
+            return UNCUTTABLE
+        inside = [inner for block in blocks_in(op) for inner in ops_in(block)[:-1]]
+        if len(inside) > _LARGEST_BRANCH or not all(map(_is_number, (r for inner in inside for r in inner.results))):
+            return UNCUTTABLE
+        can_repeat = all(not len(inner.regions) and self._can_repeat(inner) for inner in inside)
+        return 2 + sum(model_of(inner).cost for inner in inside) if can_repeat else UNCUTTABLE
 
     def _is_part_of_taped(self, op: ir.Operation, tensor: ir.Value) -> bool:
         """A tensor of an outer scope is not free: that scope would store all of it, for the sake of this part."""
@@ -186,7 +221,10 @@ class _ScopePlanner:
     def decisions(self, stored: list[ir.Value], recomputed: list[ir.Value]) -> list[Decision]:
         depth, _ = self._scope.loops_around()
         costly = [value for value in recomputed if model_of(value.owner.operation).cost]
+        stored = [*stored, *(value for value in costly if self._candidates[value].cells)]
+        reads = {*self._scopes.rereadable, *self._scopes.doubtful}
         return [Decision.on(value, Route.STORED, bytes_of(value.type), depth) for value in stored] + [
-            Decision.on(value, Route.RELOADED if value in self._scopes.rereadable else Route.RECOMPUTED)
+            Decision.on(value, Route.RELOADED if value in reads else Route.RECOMPUTED)
             for value in costly
+            if not self._candidates[value].cells
         ]

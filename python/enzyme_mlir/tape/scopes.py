@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from mlir import ir
 
+from enzyme_mlir.analysis.overwrites import Overwrites
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.ir.traversal import defining_block
 from enzyme_mlir.tape.decisions import Decision, Route
@@ -79,6 +80,8 @@ class Scopes:
         """Parents come before their children."""
         self.rereadable: set[ir.Value] = set()
         """Results of reads from memory that is still the same when their reverse block runs."""
+        self.doubtful: dict[ir.Value, Overwrites] = {}
+        """Results of loads from arrays that do change. Their own cells may not."""
         self.markers: list[ir.Operation] = []
         self._recalled: dict[ir.Value, ir.Value] = {}
         # For reports: tensors that the reverse sweep uses as they are, and the loops that it runs again.

@@ -137,6 +137,7 @@ static void check_one_shadow(void) {
 
 int main(void) {
   check_untaped(run_product, 0, N * N), check_untaped(run_product, N * N, 0);
+  check_untaped(run_backwards, 2 * N, 0), check_untaped(run_gather, 0, 6), check_untaped(run_gather, 6, 0);
   Run *runs[] = {run_product, run_backwards, run_gather, run_by_rows, run_swapping, run_looking_up, run_spilling};
   for (int each = 0; each < 7; each++)
     for (int out = 0; out < 80; out++) check_gradient(runs[each], N, 40, out);

@@ -13,7 +13,7 @@ from mlir import ir
 
 from enzyme_mlir.analysis.accesses import Access, Kind, accesses_in, is_transparent
 from enzyme_mlir.analysis.aliases import is_exclusive
-from enzyme_mlir.analysis.dependence import is_only, shared_accesses
+from enzyme_mlir.analysis.dependence import is_only, only_commutes, shared_accesses
 from enzyme_mlir.analysis.reductions import running_total
 from enzyme_mlir.backend.loops.forwarding import REMEMBERED
 from enzyme_mlir.ir import build, marks
@@ -97,7 +97,7 @@ def promote_accumulations(function: ir.Operation) -> None:
         if fixed and is_transparent(op, may_fail=True):
             shared = shared_accesses(loop)
             with op.location:
-                _promote(loop, [access for access in fixed if is_only(Kind.ACCUMULATE, access.buffer, shared)])
+                _promote(loop, [access for access in fixed if only_commutes(access, loop, shared)])
 
 
 def _is_fixed(access: Access, loop: Loop) -> bool:

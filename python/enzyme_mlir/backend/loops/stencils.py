@@ -16,7 +16,7 @@ from functools import reduce
 from mlir import ir
 
 from enzyme_mlir.analysis.accesses import Access, Kind, is_transparent
-from enzyme_mlir.analysis.dependence import is_only, shared_accesses
+from enzyme_mlir.analysis.dependence import only_commutes, shared_accesses
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.accumulations import accumulate, accumulate_if_any
 from enzyme_mlir.ir.fastmath import add
@@ -55,8 +55,10 @@ def _find(loop: Loop) -> Stencil | None:
                 if distance is not None and abs(distance) <= _WIDEST:
                     stencil.setdefault(distance * direction, []).append(access)
         is_useful = min(stencil) == 0 and sum(map(len, stencil.values())) > 1
-        if is_useful and is_transparent(loop.op) and is_only(Kind.ACCUMULATE, anchor.buffer, shared_accesses(loop)):
-            return stencil
+        if is_useful and is_transparent(loop.op):
+            shared = shared_accesses(loop)
+            if all(only_commutes(accesses[0], loop, shared) for accesses in stencil.values()):
+                return stencil
     return None
 
 

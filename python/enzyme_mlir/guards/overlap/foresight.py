@@ -25,8 +25,7 @@ from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op
 
 Subject: TypeAlias = ir.Value | ir.Operation
 """An op with regions stands for its bounds or its condition."""
-_LOADS = ("memref.load", "llvm.load")
-_ANY_SIZE = 0
+ANY_SIZE = 0
 
 
 class Foresight:
@@ -37,7 +36,7 @@ class Foresight:
         self._first_store: dict[int, int] = {}
         """By the size of the integer or pointer that is stored: the position of the outermost loop around it."""
         for access in accesses:
-            if access.effect is not Effect.READ and (size := _size_stored(access.op)) is not None:
+            if access.effect is not Effect.READ and (size := size_stored(access.op)) is not None:
                 time = graph.spans[(loops_around(access.op) or [access.op])[-1]].start
                 self._first_store[size] = min(time, self._first_store.get(size, time))
         self._needs = functools.cache(self._direct_needs)
@@ -77,17 +76,23 @@ class Foresight:
             op = outer
 
     def _loads_what_was_given(self, op: ir.Operation) -> bool:
-        if op.name not in _LOADS or marks.HIDES_FLOATS.is_on(op) or (op.name == "llvm.load" and not llvm.is_plain(op)):
+        if not is_plain_load(op):
             return False
         now, size = self.graph.spans[op].start, size_of(op.result.type)
-        return all(self._first_store.get(each, now) >= now for each in (size, _ANY_SIZE))
+        return all(self._first_store.get(each, now) >= now for each in (size, ANY_SIZE))
 
 
-def _size_stored(op: ir.Operation) -> int | None:
-    """None for a float. What is not a plain store may write any type."""
+def is_plain_load(op: ir.Operation) -> bool:
+    """Whether it is a load that may be repeated or merged, of a value that is what its type says."""
+    is_load = op.name == "memref.load" or (op.name == "llvm.load" and llvm.is_plain(op))
+    return is_load and not marks.HIDES_FLOATS.is_on(op) and not marks.HIDES_ADDRESS.is_on(op)
+
+
+def size_stored(op: ir.Operation) -> int | None:
+    """The size of the integer or pointer that it stores. None for a float, and any size if it is no plain store."""
     if op.name not in ("memref.store", "llvm.store") or marks.HIDES_FLOATS.is_on(op):
-        return _ANY_SIZE
+        return ANY_SIZE
     type_ = op.operands[0].type
     if is_continuous(type_):
         return None
-    return size_of(type_) if llvm.is_pointer(type_) or isinstance(type_, ir.IntegerType) else _ANY_SIZE
+    return size_of(type_) if llvm.is_pointer(type_) or isinstance(type_, ir.IntegerType) else ANY_SIZE

@@ -15,6 +15,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from mlir import ir
 
@@ -37,14 +38,21 @@ _WORDS_OF_LIST = 256
 _STRUCTURAL = ("cases", "unsignedCmp")
 
 
+class Check(NamedTuple):
+    """A condition that holds wherever the probe gets to. Without one, it gets nowhere: its block ends in an error."""
+
+    probe: Probe
+    condition: ir.Value | None
+
+
 @dataclass
 class Assumptions:
     """What a trusting copy takes for granted."""
 
     naturals: Sequence[ir.Value] = ()
     """These arguments are not negative."""
-    stops: list[Probe] = field(default_factory=list)
-    """These blocks, which end the program or throw, are not reached."""
+    checks: list[Check] = field(default_factory=list)
+    """In program order."""
     ranges: list[tuple[ir.Value, Probe]] = field(default_factory=list)
     """The bytes behind each root."""
     groups: dict[Node, int] = field(default_factory=dict)
@@ -90,9 +98,9 @@ class _Builder:
             for argument in assumptions.naturals:
                 self._lower(margin, [Polynomial.opaque(argument)])
         self._give_up_unless(margin)
-        for stop in assumptions.stops:
+        for each, condition in assumptions.checks:
             with ir.InsertionPoint(self._block):
-                self._emit(stop.block, stop.slice, [lambda: self._lower(margin, [Polynomial.of(-1)])])
+                self._emit(each.block, each.slice, [functools.partial(self._require, margin, condition)])
             self._give_up_unless(margin)
         with ir.InsertionPoint(self._block):
             llvm.call_library(self._symbols, BEGIN, [self._list, build.constant(llvm.integer(), 8 * _WORDS_OF_LIST)])
@@ -188,6 +196,10 @@ class _Builder:
 
     def _lower(self, cell: ir.Value, bounds: Iterable[Polynomial]) -> None:
         self._fold("minsi", cell, bounds)
+
+    def _require(self, margin: ir.Value, condition: ir.Value | None) -> None:
+        holds = build.constant(llvm.integer(1), 0) if condition is None else self.values[condition]
+        llvm.store(build.select(holds, llvm.load(margin, llvm.integer()), build.constant(llvm.integer(), -1)), margin)
 
     def _widen(self, root: ir.Value, offsets: Probe) -> None:
         if root not in self._extremes:

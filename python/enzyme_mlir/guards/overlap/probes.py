@@ -19,13 +19,12 @@ from dataclasses import dataclass
 
 from mlir import ir
 
+from enzyme_mlir.analysis.corners import corners_of
 from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.guards.overlap.foresight import Foresight, Subject
 from enzyme_mlir.ir.control import CONDITIONALS
 from enzyme_mlir.ir.loops import Loop, is_loop
 from enzyme_mlir.ir.traversal import ancestors, body_of
-
-_MOST_CORNERS = 32
 
 
 @dataclass(frozen=True)
@@ -81,32 +80,3 @@ def probe(
                 lows, highs = corners[0], corners[1]
     is_foreseen = need(unknowns())
     return Probe(op.block, frozenset(needed), lows, highs) if is_foreseen else None
-
-
-def corners_of(bounds: Sequence[Polynomial], nest: Sequence[Loop], *, upper: bool) -> list[Polynomial] | None:
-    """The upper or lower bounds that come of putting in the ends of the last loop, which holds the others.
-
-    None if the extremes may lie between its ends.
-    """
-    loop, corners = nest[-1], dict[Polynomial, None]()
-    for bound in bounds:
-        slope, rest = bound.split(loop.counter)
-        if loop.counter in slope.unknowns or (slope.terms and not loop.is_normal):
-            return None
-        ends = _ends_of(loop, nest[:-1]) if slope.terms else [slope, slope]
-        if slope.constant is not None:
-            ends = [ends[(slope.constant > 0) == upper]]
-        corners.update(dict.fromkeys(rest + slope * end for end in ends))
-    return list(corners) if len(corners) <= _MOST_CORNERS else None
-
-
-def _ends_of(loop: Loop, inside: Sequence[Loop]) -> list[Polynomial]:
-    """The first and the last iteration in which the loops inside may run. Those of a triangle skip one at its tip."""
-    first, last = Polynomial.of(loop.lower), Polynomial.of(loop.upper) - 1
-    for inner in (each for each in inside if not each.is_unsigned):
-        slope, rest = (Polynomial.of(inner.upper) - Polynomial.of(inner.lower) - 1).split(loop.counter)
-        if slope.constant == 1:
-            first += max((-rest - first).constant or 0, 0)
-        elif slope.constant == -1:
-            last -= max((last - rest).constant or 0, 0)
-    return [first, last]

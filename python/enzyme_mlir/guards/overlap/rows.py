@@ -16,9 +16,10 @@ from itertools import pairwise
 
 from mlir import ir
 
+from enzyme_mlir.analysis.corners import corners_in
 from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.guards.overlap.foresight import Foresight
-from enzyme_mlir.guards.overlap.probes import Probe, corners_of, probe
+from enzyme_mlir.guards.overlap.probes import Probe, probe
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.control import CONDITIONALS
 from enzyme_mlir.ir.loops import Loop, is_loop
@@ -143,10 +144,7 @@ def _split(index: Polynomial, lengths: Sequence[Polynomial], op: ir.Operation) -
 
 
 def _ends(subscript: Polynomial, op: ir.Operation, *, upper: bool = True) -> list[Polynomial]:
-    bounds, nest = [subscript], [*map(Loop, filter(is_loop, ancestors(op)))]
-    for depth in range(len(nest)):
-        bounds = corners_of(bounds, nest[: depth + 1], upper=upper) or bounds
-    return bounds
+    return corners_in(subscript, [*map(Loop, filter(is_loop, ancestors(op)))], upper=upper)
 
 
 def _is_like_any(end: Polynomial, others: set[Polynomial]) -> bool:

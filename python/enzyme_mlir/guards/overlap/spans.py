@@ -12,7 +12,6 @@ from typing import NamedTuple
 from mlir import ir
 
 from enzyme_mlir import libc
-from enzyme_mlir.analysis.graph import Access
 from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.ir import llvm, marks
 from enzyme_mlir.ir.control import sources_of
@@ -37,11 +36,8 @@ class Span(NamedTuple):
     stop: Polynomial
 
 
-def spans_of(access: Access) -> list[Span] | None:
-    """The access stays within these, or within memory that the function allocates. None if we cannot tell."""
-    op, reference = access.op, access.reference
-    if reference is None:
-        return None
+def spans_through(op: ir.Operation, reference: ir.Value) -> list[Span] | None:
+    """An op's access stays within these, or within memory that the function allocates. None if we cannot tell."""
     start = Polynomial()
     if op.name in ("memref.load", "memref.store"):
         if (view := defining_op(reference)) is None or not is_view(view) or reference.type.rank != 1:

@@ -1,6 +1,6 @@
 """The *trusting copy* of a function, whose marks say that its arrays are apart, and the inspector that must agree.
 
-1. Callees are inlined, so that every access is in one function.
+1. Callees are inlined, so that every access is in one function. The members of structs are loaded once.
 2. Each access to the caller's memory gets a probe. A class of memory is *bounded* if all its accesses have one.
 3. Each class that is written becomes a group of its own. Those that are only read form one group, since they may
    overlap each other. Shadows are grouped in the same way.
@@ -22,16 +22,17 @@ from mlir import ir
 from enzyme_mlir.analysis.activity import ActiveSet
 from enzyme_mlir.analysis.graph import Access, Effect, Graph
 from enzyme_mlir.analysis.indices import Polynomial
-from enzyme_mlir.analysis.memory import Memory
+from enzyme_mlir.analysis.memory import Memory, marked_groups
 from enzyme_mlir.analysis.nodes import Node
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.guards.hazards import loops_around
 from enzyme_mlir.guards.overlap.foresight import Foresight
-from enzyme_mlir.guards.overlap.inspector import BEGIN, Assumptions, build_inspector
+from enzyme_mlir.guards.overlap.inspector import BEGIN, Assumptions, Check, build_inspector
+from enzyme_mlir.guards.overlap.members import ASSUMPTION, hoist_members
 from enzyme_mlir.guards.overlap.probes import Probe, is_run, probe
 from enzyme_mlir.guards.overlap.rows import Rows
-from enzyme_mlir.guards.overlap.spans import Span, spans_of
+from enzyme_mlir.guards.overlap.spans import Span, spans_through
 from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import replace as replace_op
@@ -44,6 +45,7 @@ from enzyme_mlir.ir.traversal import ancestors, body_of, defining_op, find, user
 from enzyme_mlir.prepare.copies import PreparedCopies
 from enzyme_mlir.prepare.inlining import inline_everything
 from enzyme_mlir.prepare.ties import keeping_ties
+from enzyme_mlir.prepare.uplift import uplift_loops
 
 _FEWEST_TRIPS = 64
 """Of a whole nest. Below this, a tape costs less than the test."""
@@ -65,8 +67,8 @@ def trusting_version(request: Request, program: Program, prepared: PreparedCopie
     inline_everything(copy, prepared.definition)
     naturals = _extend_by_sign(copy)
     _tidy(copy)
-    graph = program.graph_of(copy)
-    assumptions = Assumptions(naturals)
+    _load_members_once(copy, program, symbols)
+    graph, assumptions = program.graph_of(copy), Assumptions(naturals)
     active = ActiveSet.for_request(graph, request.arguments, request.results).nodes
     survey = _Survey(graph, symbols, assumptions)
     if not survey.complete(active):
@@ -115,6 +117,19 @@ def _extend_by_sign(function: ir.Operation) -> list[ir.Value]:
     return naturals
 
 
+def _load_members_once(function: ir.Operation, program: Program, symbols: Symbols) -> None:
+    """A loop whose bound has been hoisted becomes a counted one, and then lets the loads in it follow."""
+    while True:
+        graph, uncounted = program.graph_of(function), len(find(function, "scf.while"))
+        reach = _Reach(graph, symbols)
+        hoist_members(function, reach.accesses, reach.stops)
+        with keeping_ties(function):
+            uplift_loops(function)
+        _tidy(function)
+        if len(find(function, "scf.while")) == uncounted:
+            return
+
+
 def _tidy(function: ir.Operation) -> None:
     with keeping_ties(function):
         hoist_invariants(function)
@@ -130,43 +145,51 @@ def _never_returns(op: ir.Operation, symbols: Symbols) -> bool:
     )
 
 
+class _Reach:
+    """The accesses to the caller's memory. Those on the way to an error do not count: no reverse sweep follows."""
+
+    def __init__(self, graph: Graph, symbols: Symbols) -> None:
+        self.stops = [op for op in find(graph.function, "llvm.call") if _never_returns(op, symbols)]
+        self._last_blocks = {op.block for op in self.stops}
+        memory = Memory(graph, symbols, (), None)
+        shared = (each for each in graph.seen_from_outside() if memory.is_shared(each.memory))
+        self.accesses = [each for each in shared if self._is_reversed(each.op)]
+        self.is_known = not any(map(self._is_reversed, graph.opaque))
+
+    def _is_reversed(self, op: ir.Operation) -> bool:
+        return not self._last_blocks or all(each.block not in self._last_blocks for each in (op, *ancestors(op))[:-1])
+
+
 class _Survey:
     """Finds what may be assumed of a function."""
 
     def __init__(self, graph: Graph, symbols: Symbols, assumptions: Assumptions) -> None:
-        self._graph, self._assumptions = graph, assumptions
-        self._stops = [op for op in find(graph.function, "llvm.call") if _never_returns(op, symbols)]
-        self._last_blocks = {op.block for op in self._stops}
-        memory = Memory(graph, symbols, (), None)
-        shared = (each for each in graph.seen_from_outside() if memory.is_shared(each.memory))
-        self._accesses = [each for each in shared if self._is_reversed(each.op)]
-        self._foresight = Foresight(graph, self._accesses)
+        self._graph, self._assumptions, self._reach = graph, assumptions, _Reach(graph, symbols)
+        self._foresight = Foresight(graph, self._reach.accesses)
         self._depth = max(map(_depth_of, find(graph.function, "scf.for")), default=0)
+        self._assumed = [op for op in find(graph.function, "cf.assert") if op.attributes["msg"].value == ASSUMPTION]
         self._marks: dict[Node, int] = {}
         self._rows: list[Rows] = []
-
-    def _is_reversed(self, op: ir.Operation) -> bool:
-        """What happens on the way to an error does not matter: no reverse sweep follows."""
-        return not self._last_blocks or all(each.block not in self._last_blocks for each in (op, *ancestors(op))[:-1])
 
     def complete(self, active: Collection[Node]) -> bool:
         """Returns whether there is to be a trusting copy."""
         graph, assumptions = self._graph, self._assumptions
         by_class = defaultdict(list)
-        for access in self._accesses:
+        for access in self._reach.accesses:
             by_class[access.memory].append(access)
         written = [each for each, accesses in by_class.items() if any(a.effect is not Effect.READ for a in accesses)]
         is_behind_pointers = any(each.pointees for each in by_class if each in active)
-        if any(map(self._is_reversed, graph.opaque)) or not (written or (is_behind_pointers and self._depth > 1)):
+        if not self._reach.is_known or not (written or (is_behind_pointers and self._depth > 1)):
             return False
         ranges = {each: self._ranges(accesses) for each, accesses in by_class.items()}
         bounded = [each for each in by_class if ranges[each] is not None]
         marked = bounded if len(bounded) == len(by_class) else [each for each in bounded if each not in written]
-        if not marked or not {*written} <= {*bounded}:
+        moved, checks = marked_groups(graph), self._checks()
+        if not marked or not {*written} <= {*bounded} or not {*moved} <= {*marked} or checks is None:
             return False
         assumptions.groups = dict.fromkeys(bounded, _ONLY_READ) | {each: 2 * n for n, each in enumerate(written, 1)}
         assumptions.ranges = [pair for each in bounded for pair in ranges[each] or ()]
-        assumptions.stops = self._checks()
+        assumptions.checks = checks
         self._marks = {each: assumptions.groups[each] for each in marked}
         views = [op.result for op in find(graph.function, VIEW) if is_view(op) and graph.node(op.result) in written]
         self._rows = [
@@ -179,7 +202,7 @@ class _Survey:
         """Spans of one block that differ only by constants share a probe."""
         alike: dict[tuple[ir.Block, Span], list[tuple[ir.Operation, int, int]]] = defaultdict(list)
         for access in accesses:
-            if (spans := spans_of(access)) is None:
+            if access.reference is None or (spans := spans_through(access.op, access.reference)) is None:
                 return None
             for root, start, stop in spans:
                 key = access.op.block, Span(root, start - start.offset, stop - stop.offset)
@@ -199,14 +222,25 @@ class _Survey:
         run = [loop for loop in loops_around(load) if is_run(loop, found.slice)] if load else []
         return sum(_trips_of(loop) >= _FEWEST_TRIPS for loop in run) >= max(self._depth, 1)
 
-    def _checks(self) -> list[Probe]:
-        """A check of integers and pointers may be what keeps a later load valid, so the inspector makes it too."""
-        nothing = Polynomial()
-        found = (probe(op, nothing, nothing, self._foresight, self._foresight.deciding(op)) for op in self._stops)
-        return [*filter(None, found)]
+    def _checks(self) -> list[Check] | None:
+        """A check of integers and pointers may be what keeps a later load valid, so the inspector makes it too.
+
+        None if an assumption cannot be tested.
+        """
+        checks, nothing = [], Polynomial()
+        for op in sorted([*self._reach.stops, *self._assumed], key=lambda op: self._graph.spans[op].start):
+            condition = op.operands[0] if op.name == "cf.assert" else None
+            wanted = self._foresight.deciding(op) if condition is None else [condition]
+            if found := probe(op, nothing, nothing, self._foresight, wanted):
+                checks.append(Check(found, condition))
+            elif condition is not None:
+                return None
+        return checks
 
     def rewrite(self) -> None:
         """Make the function say what is assumed. Its graph is then out of date."""
+        for assumption in self._assumed:
+            assumption.erase()
         for rows in self._rows:
             rows.apply()
         for op in find(self._graph.function, VIEW, *llvm.ACCESSES):

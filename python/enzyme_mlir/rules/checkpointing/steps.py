@@ -126,6 +126,8 @@ class Surroundings:
 class _TapedSweep(FirstSweep):
     """The first sweep of one segment. Its reverse follows at once, so only the loop's own writes matter to it."""
 
+    follows_cells = False
+
     def __init__(self, steps: Steps, sweep: ReverseSweep) -> None:
         root = Scope(ir.InsertionPoint.current.block, sweep.first.scope, (sweep.stack(), sweep.stack()), is_shared=True)
         root.may_recompute = sweep.first.scope_of[steps.op.block].may_recompute
