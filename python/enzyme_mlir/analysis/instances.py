@@ -50,7 +50,7 @@ def may_coincide(first: Touch, second: Touch, across: ir.Operation | None = None
             system.rows += [system.row((one * sign, 0), (other * -sign, 1)) for sign in (1, -1)]
     for run, touch in enumerate((first, second)):
         system.rows += [system.row((fact, run)) for fact in _facts_at(touch.op)]
-    if across is not None and is_loop(across) and not (loop := Loop(across)).is_unsigned:
+    if across is not None and is_loop(across) and not ((loop := Loop(across)).is_unsigned or loop.is_parallel):
         counter = Polynomial.opaque(loop.counter)
         system.rows.append(system.row((counter - 1, 1), (-counter, 0)))
     return not all(is_unsolvable([*system.rows, *case]) for case in system.cases())

@@ -65,9 +65,9 @@ class Overwrites:
         accesses = [[self._load], *(graph.accesses.get(op, ()) for op in ops)]
         if not all(len(each) == 1 and each[0].reference == buffer for each in accesses):
             return []
-        footprints = [*filter(None, (Footprint.of(each[0]) for each in accesses))]
-        return (
-            [Touch(each.op, [None if axis is None else axis[0] for axis in each.axes]) for each in footprints]
-            if len(footprints) == len(accesses)
-            else []
-        )
+        cells = [*filter(None, (Footprint.of(each[0]) for each in accesses))]
+        return [*map(_touch_of, cells)] if len(cells) == len(accesses) else []
+
+
+def _touch_of(cell: Footprint) -> Touch:
+    return Touch(cell.op, [next(iter(interval or ()), None) for interval in cell.axes])

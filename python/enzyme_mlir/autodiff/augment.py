@@ -20,10 +20,14 @@ from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.ir import marks
+from enzyme_mlir.ir import gpu, marks
 from enzyme_mlir.tape.scopes import Scope, Scopes
 
-_LOADS = ("memref.load", "affine.load")
+
+def _loads_number(op: ir.Operation) -> bool:
+    """Not in a kernel, where other threads run meanwhile."""
+    is_load = op.name in ("memref.load", "affine.load")
+    return is_load and not is_reference(op.result.type) and not gpu.is_in_kernel(op.block)
 
 
 class FirstSweep(ForwardSweep):
@@ -75,16 +79,15 @@ class FirstSweep(ForwardSweep):
         return self._note_read(op, super().mirror(op, linear))
 
     def _note_read(self, op: ir.Operation, emitted: ir.Operation) -> ir.Operation:
-        accesses = None if self.scope.is_shared else self.task.graph.accesses.get(op)
+        task = self.task
+        accesses = None if self.scope.is_shared else task.graph.accesses.get(op)
         if accesses and all(
             access.effect is Effect.READ and access.reference is not None and not self.changes_after(op, access.memory)
             for access in accesses
         ):
             self.scopes.rereadable.update(emitted.results)
-        elif accesses and self.follows_cells and op.name in _LOADS and not is_reference(op.result.type):
-            self.scopes.doubtful[emitted.result] = Overwrites(
-                accesses[0], self.task.graph, self.task.memory, self.horizon
-            )
+        elif accesses and self.follows_cells and _loads_number(op):
+            self.scopes.doubtful[emitted.result] = Overwrites(accesses[0], task.graph, task.memory, self.horizon)
         return emitted
 
     def run(self, block: ir.Block, *, repeats: bool = False) -> None:
