@@ -135,7 +135,24 @@ static void check_one_shadow(void) {
   for (int i = 0; i < 64; i++) EQUAL(both[i], expected[i]);
 }
 
+/* LLVM moves `[column]` out of the loop, and the load then seems to stay in the first row. */
+static double down_a_column(double m[][2], int rows, int column) {
+  double sum = 1;
+  m[0][column] += 1;
+  for (int i = 0; i < rows; i++) sum += m[i][column] * m[i][column] * sum + 1;
+  m[2][1] = 0;
+  return sum;
+}
+
+static void check_column(void) {
+  double m[3][2] = {{0, 1}, {0, 2}, {0, 3}}, dm[3][2] = {0};
+  volatile int rows = 3, column = 1;
+  __enzyme_autodiff((void *)down_a_column, m, dm, rows, column);
+  EQUAL(dm[2][1], 2 * 3 * 31);
+}
+
 int main(void) {
+  check_column();
   check_untaped(run_product, 0, N * N), check_untaped(run_product, N * N, 0);
   check_untaped(run_backwards, 2 * N, 0), check_untaped(run_gather, 0, 6), check_untaped(run_gather, 6, 0);
   Run *runs[] = {run_product, run_backwards, run_gather, run_by_rows, run_swapping, run_looking_up, run_spilling};

@@ -130,6 +130,8 @@ def _array_indexed(path: Sequence[ir.Operation]) -> range | None:
     for gep in path:
         type_ = gep.attributes["elem_type"].value
         for depth, index in enumerate(llvm.indices_of(gep)):
+            if not depth and entered and not (isinstance(index, int) and index == 0) and size_of(type_) >= len(entered):
+                return None  # LLVM has put the step from row to row after that within a row.
             if depth and isinstance(index, int) and llvm.is_struct(type_):
                 start, type_ = members_of(type_)[index]
                 offset += start
