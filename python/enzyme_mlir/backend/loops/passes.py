@@ -36,7 +36,7 @@ STEPS = {
     "loop-promote-accumulations": _step("loops.accumulations:promote_accumulations", "Sum a fixed cell in a register"),
     "loop-fuse-fills": _step("loops.fills:fuse_fills", "Fuse a buffer's fill with the first accumulation into it"),
     "loop-reuse-buffers": _step("loops.fills:reuse_buffers", "Keep a tape in the buffer that replaces it"),
-    "loop-threads": _module_step("use_threads", "Divide loops among threads"),
+    "loop-threads": _module_step("use_threads", "Divide loops among threads", _STRICT, _REGISTER),
     "loop-extract-products": _module_step("take_out_products", "Compute matrix products in tiles", _REGISTER),
     "loop-gather-stencils": _step("loops.stencils:gather_stencils", "Turn a stencil's accumulations into one per cell"),
     "loop-fuse": _step("loops.fusion:fuse_inner_loops", "Fuse two light inner loops over the same cells"),

@@ -68,10 +68,10 @@ def take_out_assertions(module: ir.Operation) -> None:
         tidy(module)
 
 
-def use_threads(module: ir.Operation) -> None:
+def use_threads(module: ir.Operation, *, strict: bool, register_bytes: int) -> None:
     symbols = Symbols(module)
-    for function in _functions(module):
-        divide_among_threads(function, symbols)
+    if sum(divide_among_threads(each, symbols, None if strict else register_bytes) for each in _functions(module)):
+        tidy(module)
 
 
 def take_out_products(module: ir.Operation, *, register_bytes: int) -> None:

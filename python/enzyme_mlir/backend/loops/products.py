@@ -37,6 +37,7 @@ from enzyme_mlir.ir.traversal import defining_op
 _STRIP = 66  # Whole tiles, and few enough for the working buffers to stay in the cache.
 # Below these, the copies cost more than the tiles save.
 _FEWEST_TRIPS, _SHORTEST_SIDE, _SMALLEST_MATRIX = 24, 8, 1024
+_WORTH_A_THREAD = 1 << 18  # In cells of the matrices that one iteration reads.
 
 
 @dataclass(frozen=True)
@@ -129,18 +130,40 @@ def extract_products(function: ir.Operation, register_bytes: int) -> bool:
     """Returns whether there were any. This reorders sums, so it is not for `strict` code."""
     has_changed = False
     for op in loop_ops(function):
-        loop = Loop(op)
-        needs = _needs(loop, _products_in(loop))
-        if any(_is_below(size, least) for size, least in needs):
-            continue
-        has_changed = True
-        with op.location:
-            if doubts := [(size, least) for size, least in needs if size.constant is None]:
-                loop = _copy_for_large(loop, doubts)
-            products, strip = _products_in(loop), _run_in_strips(loop, register_bytes)
-            for product in products:
-                product.extract(strip)
+        if (needs := _needs(Loop(op))) is not None:
+            _extract(Loop(op), needs, register_bytes)
+            has_changed = True
     return has_changed
+
+
+def has_products(loop: Loop) -> bool:
+    """Whether `extract_products` would take any out of this loop."""
+    return _needs(loop) is not None
+
+
+def extract_unless_threads_gain(loop: Loop, threads: ir.Value, register_bytes: int) -> Loop:
+    """For a loop that has products, and whose inner loops could be divided among threads instead.
+
+    Returns the copy of the loop that keeps its products. That runs if they are tiny, or large enough for the threads.
+    """
+    needs = _needs(loop)
+    assert needs is not None
+    cells, helpers = needs[0][0], Polynomial.opaque(threads) - 1
+    kept = _extract(loop, [*needs, (-(cells * helpers), -_WORTH_A_THREAD)], register_bytes)
+    assert kept is not None
+    return kept
+
+
+def _extract(loop: Loop, needs: Sequence[_Need], register_bytes: int) -> Loop | None:
+    """Returns the copy that runs if the needs are not met, unless they surely are."""
+    kept = None
+    with loop.op.location:
+        if doubts := [(size, least) for size, least in needs if size.constant is None]:
+            loop, kept = _copies_for(loop, doubts)
+        products, strip = _products_in(loop), _run_in_strips(loop, register_bytes)
+        for product in products:
+            product.extract(strip)
+    return kept
 
 
 def _products_in(outer: Loop) -> list[_Product]:
@@ -156,8 +179,8 @@ def _products_in(outer: Loop) -> list[_Product]:
                 found.append(early or _late(outer, middle, inner, access))
         for position, carried in enumerate(inner.carried):
             total = total_at(inner, position)
-            if total and total.is_reorderable and total.updates == [defining_op(inner.yielded[position])]:
-                (update,) = total.updates
+            update = defining_op(inner.yielded[position])
+            if total and total.is_reorderable and update is not None and total.updates == [update]:
                 if update.name == "arith.addf" and carried in list(update.operands):
                     found.append(_early(outer, middle, inner, update.operands[update.operands[0] == carried], position))
     return list(filter(None, found))
@@ -215,16 +238,20 @@ def _is_below(size: Polynomial, least: int) -> bool:
     return size.constant is not None and size.constant < least
 
 
-def _needs(outer: Loop, products: Sequence[_Product]) -> list[_Need]:
-    """The least sizes that repay the work. They also ensure that every loop runs, so cells loaded ahead do exist."""
-    sides = [[span_of(side) for side in product.sides] for product in products]
+def _needs(outer: Loop) -> list[_Need] | None:
+    """The least sizes that repay the work, or None if they cannot be met. The first is the cells of all the matrices.
+
+    They also ensure that every loop runs, so cells loaded ahead do exist.
+    """
+    sides = [[span_of(side) for side in product.sides] for product in _products_in(outer)]
     cells = sum((one * other for one, other in sides), Polynomial())
     lengths = [(side, _SHORTEST_SIDE) for pair in sides for side in pair]
-    return [(cells, _SMALLEST_MATRIX), (span_of(outer), _FEWEST_TRIPS), *lengths]
+    needs = [(cells, _SMALLEST_MATRIX), (span_of(outer), _FEWEST_TRIPS), *lengths]
+    return None if any(_is_below(size, least) for size, least in needs) else needs
 
 
-def _copy_for_large(loop: Loop, needs: Sequence[_Need]) -> Loop:
-    """Replace the loop by a choice between two copies, and return the one that runs if the needs are met."""
+def _copies_for(loop: Loop, needs: Sequence[_Need]) -> tuple[Loop, Loop]:
+    """Replace the loop by a choice between two copies. The first runs if the needs are met."""
     copies = []
 
     def copy() -> list[ir.Value]:
@@ -235,7 +262,7 @@ def _copy_for_large(loop: Loop, needs: Sequence[_Need]) -> Loop:
         are_met = reduce(partial(build.integer, "andi"), [build.compare("sge", s.build(), n) for s, n in needs])
         results = build.branch(are_met, build.types_of(loop.results), copy, copy)
     replace(loop.op, results)
-    return Loop(copies[0])
+    return Loop(copies[0]), Loop(copies[1])
 
 
 def _run_in_strips(loop: Loop, register_bytes: int) -> _Strip:

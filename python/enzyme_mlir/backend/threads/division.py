@@ -13,6 +13,7 @@ The loop exists once, in a function of its own. A small one is a single share, w
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
@@ -24,6 +25,7 @@ from enzyme_mlir.analysis.dependence import are_apart, is_only, is_reorderable, 
 from enzyme_mlir.analysis.reductions import Total, total_at
 from enzyme_mlir.backend.loops.costs import is_triangular, known_trips, only_moves_data, price
 from enzyme_mlir.backend.loops.outlining import outline
+from enzyme_mlir.backend.loops.products import extract_unless_threads_gain, has_products
 from enzyme_mlir.backend.threads.closures import can_capture, run_shares
 from enzyme_mlir.backend.threads.copies import Copies, cells_of
 from enzyme_mlir.backend.threads.workload import estimate_work
@@ -47,21 +49,38 @@ class _Division:
     contended: list[ir.Value]  # The buffers that need a copy per share.
 
 
-def divide_among_threads(function: ir.Operation, symbols: Symbols) -> None:
-    """Divide the outermost loops that allow it. New functions are added to `symbols`."""
-    for op in [division.loop.op for division in _divisions(function, nested=False)]:
+def divide_among_threads(function: ir.Operation, symbols: Symbols, tile_bytes: int | None) -> bool:
+    """Divide the outermost loops that allow it. New functions are added to `symbols`.
+
+    Dividing an inner loop hides the matrix products of the loop around. Given the size of a register for their tiles,
+    that loop gets a second, undivided copy from which they are taken out. Returns whether any did.
+    """
+    copied = []
+
+    def keep_products(loop: Loop) -> Loop:
+        if tile_bytes is None or not has_products(loop) or not _divisions(loop.op, nested=True):
+            return loop
+        with ir.InsertionPoint(loop.op), loop.op.location:
+            (threads,) = symbols.call("enzyme.threads", [], [ir.IndexType.get()])
+        copied.append(extract_unless_threads_gain(loop, threads, tile_bytes))
+        return copied[-1]
+
+    for op in _divisions(function, nested=False, enter=keep_products):
         # Dividing an earlier loop may have replaced this one's operands.
         if (division := _analyse(Loop(op))) is not None:
             with op.location:
                 _divide(division, symbols)
+    return bool(copied)
 
 
-def _divisions(op: ir.Operation, *, nested: bool) -> list[_Division]:
-    """The outermost loops that can be divided, and that may be worth it."""
+def _divisions(
+    op: ir.Operation, *, nested: bool, enter: Callable[[Loop], Loop] = lambda loop: loop
+) -> list[ir.Operation]:
+    """The outermost loops that can be divided, and that may be worth it. Of any other, `enter` says where to look."""
     found = []
-    for loop in outermost_loops(op):
-        division = _analyse(loop) if _may_repay(loop, nested) else None
-        found += [division] if division else _divisions(loop.op, nested=True)
+    for loop in (Loop(each.op) for each in outermost_loops(op)):
+        is_divisible = _may_repay(loop, nested) and _analyse(loop) is not None
+        found += [loop.op] if is_divisible else _divisions(enter(loop).op, nested=True, enter=enter)
     return found
 
 

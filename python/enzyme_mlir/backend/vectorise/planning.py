@@ -75,7 +75,7 @@ class Planner:
         return self._choose(op)[1]
 
     def scalar_rows(self, op: ir.Operation) -> list[Loop]:
-        """The sparse rows in `op` that are best left scalar. LLVM would take them to be long, and vectorise them."""
+        """The sparse rows in `op` that are best left scalar. LLVM would take them to be long, and unroll them."""
         return [loop for loop in map(Loop, loop_ops(op)) if _is_sparse_row(loop) and not self.plans(loop.op)]
 
     def _choose(self, op: ir.Operation) -> tuple[float, list[Plan]]:
@@ -157,11 +157,11 @@ def _surcharge(access: Access, lanes: Lanes, register: int) -> float:
 
 
 def _is_sparse_row(loop: Loop) -> bool:
-    """A ragged innermost loop that would have to gather."""
+    """A ragged innermost loop that would have to gather or scatter."""
     if not is_ragged(loop) or len(loop_ops(loop.op)) > 1:
         return False
     lanes = Lanes(loop)
-    return any(each.kind is Kind.LOAD and lanes.pattern(each) is Pattern.SCATTERED for each in accesses_in(loop.op))
+    return any(lanes.pattern(each) is Pattern.SCATTERED for each in accesses_in(loop.op))
 
 
 def _is_tail_negligible(loop: Loop, kinds: list[Carried]) -> bool:
