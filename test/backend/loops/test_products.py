@@ -10,7 +10,7 @@ import pytest
 from enzyme_mlir.backend.loops import products
 from enzyme_mlir.cli.cc import run as enzyme_cc
 from harness.loop_language import Matrix, empty, exp
-from harness.optimised import Optimised
+from harness.optimised import Optimised, thread_count
 
 
 def by_dot_products(a: Matrix, b: Matrix, c: Matrix, rows: int, depth: int, columns: int):
@@ -110,6 +110,24 @@ def test_not_when_strict_or_when_the_arrays_may_overlap(tiled):
     Optimised.of([by_rows], strict=True)
     Optimised.of([by_rows], distinct=False)
     assert not tiled
+
+
+def recurrent(a: Matrix, b: Matrix, c: Matrix, rows: int, depth: int, columns: int):
+    for i in range(1, rows):
+        for j in range(columns):
+            s = c[i - 1, 0]
+            for k in range(depth):
+                s += a[i, k] * b[k, j]
+            c[i, j] = exp(-s * s)
+
+
+def test_a_serial_loop_has_one_copy_with_tiles_and_one_with_threads(tiled):
+    module, rng = Optimised.of([recurrent], threads=True), np.random.default_rng(0)
+    assert tiled == ["recurrent"] and "run_shares" in module.text["recurrent"]
+    for threads, (rows, depth, columns) in [(1, (30, 33, 37)), (2, (30, 33, 37)), (250, (30, 33, 37)), (2, (3, 4, 5))]:
+        matrices = (0.2 * rng.normal(size=shape) for shape in [(rows, depth), (depth, columns), (rows, columns)])
+        with thread_count(threads):
+            module.check(recurrent, *matrices, rows, depth, columns)
 
 
 LAYER = """

@@ -180,9 +180,10 @@ def _products_in(outer: Loop) -> list[_Product]:
         for position, carried in enumerate(inner.carried):
             total = total_at(inner, position)
             update = defining_op(inner.yielded[position])
-            if total and total.is_reorderable and update is not None and total.updates == [update]:
-                if update.name == "arith.addf" and carried in list(update.operands):
-                    found.append(_early(outer, middle, inner, update.operands[update.operands[0] == carried], position))
+            if not total or not total.is_reorderable or update is None or total.updates != [update]:
+                continue
+            if update.name == "arith.addf" and carried in list(update.operands):
+                found.append(_early(outer, middle, inner, update.operands[update.operands[0] == carried], position))
     return list(filter(None, found))
 
 

@@ -20,7 +20,10 @@ from enzyme_mlir.backend.vectorise.packing import copy_in, redirect
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.accumulations import accumulate_if_any
 from enzyme_mlir.ir.loops import Loop, after, count, is_loop, keep_as_written
+from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.traversal import ancestors
+
+_CACHE_LINE = 64
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,9 @@ def _column_of(access: Access, lanes: Lanes) -> Column | None:
         needed += [unknown for bounds in ranges for bound in bounds for unknown in bound.unknowns]
         if len(ranges) < len(counters) or any(map(outer.defines, needed)):
             break
-        if not is_transparent(outer.op) or not is_only(access.kind, access.buffer, shared_accesses(outer)):
+        if not is_transparent(outer.op):
+            break
+        if not is_only(access.kind, access.buffer, shared_accesses(outer)):
             break
         axes = [
             _Axis(counter, first, last - first + 1) for counter, (first, last) in zip(counters, ranges, strict=True)
@@ -108,7 +113,10 @@ def pack_column(column: Column) -> None:
     with ir.InsertionPoint(column.around):
         runs, zero = Loop(column.around).runs(), build.index(0)
         lengths = [build.select(runs, build.integer("maxsi", axis.length.build(), zero), zero) for axis in column.axes]
-        copy = build.alloc(ir.MemRefType.get([build.DYNAMIC] * len(lengths), element), lengths)
+        # An odd number of lines to a row spreads a column over all the sets of the cache.
+        line = _CACHE_LINE // size_of(element)
+        pitch = build.integer("muli", build.integer("ori", build.integer("ceildivui", lengths[-1], line), 1), line)
+        copy = build.alloc(ir.MemRefType.get([build.DYNAMIC] * len(lengths), element), [*lengths[:-1], pitch])
         each_cell(
             move if kind is Kind.LOAD else lambda cell: build.store(build.constant(element, -0.0), copy, cell), []
         )

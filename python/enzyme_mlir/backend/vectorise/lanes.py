@@ -15,9 +15,10 @@ from enzyme_mlir.analysis.accesses import Access, Kind
 from enzyme_mlir.analysis.aliases import ALLOCATIONS, escapes
 from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.ir import marks
+from enzyme_mlir.ir.fastmath import has_flag
 from enzyme_mlir.ir.loops import Loop, between, is_loop
 from enzyme_mlir.ir.memrefs import has_unit_stride, is_contiguous
-from enzyme_mlir.ir.traversal import blocks_in, captured_by, find, ops_in, terminator_of, users_of, walk
+from enzyme_mlir.ir.traversal import blocks_in, captured_by, defining_op, find, ops_in, terminator_of, users_of, walk
 
 
 class Pattern(Enum):
@@ -135,10 +136,24 @@ class Lanes:
         slope, rest = subscript.split(self.loop.counter)
         return None if self.varies(*rest.unknowns) else slope.constant
 
+    def has_rows(self, buffer: ir.Value) -> bool:
+        """Whether all lanes have the same buffer, and its adjacent cells can be loaded as a vector."""
+        return not self.varies(buffer) and has_unit_stride(buffer.type) and _packs(buffer.type.element_type)
+
     def can_gather(self, access: Access) -> bool:
-        type_ = access.buffer.type
-        is_direct = access.kind is Kind.LOAD and not self.varies(access.buffer)
-        return is_direct and has_unit_stride(type_) and _packs(type_.element_type)
+        return access.kind is Kind.LOAD and self.has_rows(access.buffer)
+
+    def varying_factor(self, term: ir.Value) -> ir.Value | None:
+        """If the term is a product that may be reordered and has just one factor that varies, that factor."""
+        op = defining_op(term)
+        is_free = op is not None and op.name in ("arith.mulf", "arith.negf") and has_flag(op, "reassoc")
+        varying = [factor for factor in op.operands if self.varies(factor)] if op is not None and is_free else []
+        return varying[0] if len(varying) == 1 else None
+
+    def core_of(self, term: ir.Value) -> ir.Value:
+        """The term without its uniform factors."""
+        factor = self.varying_factor(term)
+        return term if factor is None else self.core_of(factor)
 
     def element_bytes(self) -> int:
         """The size of the widest float that varies."""

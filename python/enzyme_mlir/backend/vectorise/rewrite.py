@@ -16,6 +16,7 @@ from enzyme_mlir.backend.vectorise.columns import columns_to_pack, pack_column
 from enzyme_mlir.backend.vectorise.idle import spare_idle_lanes
 from enzyme_mlir.backend.vectorise.lanes import Lanes
 from enzyme_mlir.backend.vectorise.packing import pack_row, rows_to_pack
+from enzyme_mlir.backend.vectorise.partial_sums import PartialSums, partial_sums
 from enzyme_mlir.backend.vectorise.planning import Plan, Planner, classify
 from enzyme_mlir.backend.vectorise.search import Search
 from enzyme_mlir.backend.vectorise.widening import Widener
@@ -54,12 +55,15 @@ def _apply(plan: Plan, register_bytes: int) -> None:
     with ir.InsertionPoint(loop.op):
         split = build.integer("addi", loop.lower, build.integer("andi", loop.trips(), -plan.width))
         states = [kind.start(plan.width) for kind in kinds]
-        main, states = _vector_loop(lanes, kinds, states, loop.lower, split, plan.width, masked=False)
+        partials = partial_sums(lanes, plan.width)
+        main, states = _vector_loop(lanes, kinds, states, loop.lower, split, plan.width, partials)
+        for each in partials.values():
+            each.finish()
         if plan.has_scalar_tail:
             results = _run_as_written(loop, split, _finish(loop, kinds, states))
         else:
             states = [kind.narrow(state, plan.register) for kind, state in zip(kinds, states, strict=True)]
-            tail, states = _vector_loop(lanes, kinds, states, split, loop.upper, plan.register, masked=True)
+            tail, states = _vector_loop(lanes, kinds, states, split, loop.upper, plan.register, None)
             marks.TAIL.put(tail)
             results = _finish(loop, kinds, states)
     replace(loop.op, results)
@@ -69,9 +73,19 @@ def _apply(plan: Plan, register_bytes: int) -> None:
 
 
 def _vector_loop(
-    lanes: Lanes, kinds: list[Carried], states: list[State], lower: ir.Value, upper: ir.Value, width: int, masked: bool
+    lanes: Lanes,
+    kinds: list[Carried],
+    states: list[State],
+    lower: ir.Value,
+    upper: ir.Value,
+    width: int,
+    partials: dict[ir.Operation, PartialSums] | None,
 ) -> tuple[ir.Operation, list[State]]:
-    """Build one vector loop. Returns it, and the states of the carried values after it."""
+    """Build one vector loop. Returns it, and the states of the carried values after it.
+
+    The main loop comes with its `partials`, and the tail with None.
+    """
+    masked = partials is None
 
     def regroup(values: list[ir.Value]) -> list[State]:
         remaining = iter(values)
@@ -80,6 +94,7 @@ def _vector_loop(
     def step(first: ir.Value, carried: list[ir.Value]) -> list[ir.Value]:
         active = build.integer("minsi", build.integer("subi", upper, first), width) if masked else None
         widener, current = Widener(lanes, width, first, active), regroup(carried)
+        widener.partial_sums = partials or {}
         for kind, state in zip(kinds, current, strict=True):
             kind.enter(state, widener)
         if not masked:

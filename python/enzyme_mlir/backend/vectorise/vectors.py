@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from mlir import ir
 
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.fastmath import add
 
 
 def type_of(element: ir.Type, lanes: int) -> ir.Type:
@@ -56,6 +57,19 @@ def fold(vector: ir.Value, lanes: int, combine: Callable[[ir.Value, ir.Value], i
     while lanes_of(vector) > lanes:
         vector = combine(*halves(vector))
     return vector
+
+
+def total(vector: ir.Value) -> ir.Value:
+    """The sum of the lanes, in any order."""
+    return extract(fold(vector, 1, add), 0)
+
+
+def join(parts: Sequence[ir.Value]) -> ir.Value:
+    """One vector of several equally long ones. Their number is a power of two."""
+    if len(parts) == 1:
+        return parts[0]
+    first, second = join(parts[: len(parts) // 2]), join(parts[len(parts) // 2 :])
+    return shuffle(first, second, range(2 * lanes_of(first)))
 
 
 def extract(vector: ir.Value, lane: ir.Value | int) -> ir.Value:

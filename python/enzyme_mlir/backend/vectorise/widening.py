@@ -17,18 +17,19 @@ from mlir import ir
 
 from enzyme_mlir.analysis.accesses import Access, Kind, accesses_in
 from enzyme_mlir.analysis.aliases import ALLOCATIONS
+from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.backend.vectorise import vectors
 from enzyme_mlir.backend.vectorise.lanes import Lanes, Pattern, is_elementwise
+from enzyme_mlir.backend.vectorise.partial_sums import PartialSums
+from enzyme_mlir.backend.vectorise.records import Record, records_of
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.accumulations import accumulate
 from enzyme_mlir.ir.cloning import ValueMap, clone_with, create_like
-from enzyme_mlir.ir.fastmath import add, has_flag
+from enzyme_mlir.ir.fastmath import add
 from enzyme_mlir.ir.loops import Loop, branch_or, count, is_loop, keep_as_written
 from enzyme_mlir.ir.memrefs import is_buffer
 from enzyme_mlir.ir.queries import is_pure, set_operands
-from enzyme_mlir.ir.traversal import blocks_in, captured_by, defining_op, ops_in, terminator_of
-
-# On the loop around a serial op.
+from enzyme_mlir.ir.traversal import blocks_in, captured_by, ops_in, terminator_of
 
 _DIVISIONS = tuple(
     f"arith.{name}" for name in ("divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi")
@@ -44,6 +45,8 @@ class Widener:
         self.mask = None if active is None else build.compare("slt", numbers, vectors.splat(active, width))
         self.tail_mask, self.diverged = self.mask, False
         self.values: ValueMap = {lanes.loop.counter: build.integer("addi", vectors.splat(first, width), numbers)}
+        self.partial_sums: dict[ir.Operation, PartialSums] = {}
+        self._records = records_of(lanes) if active is None else {}
         self.deferred: dict[ir.Value, Callable[[], ir.Value]] = {}
 
     def value(self, original: ir.Value) -> ir.Value:
@@ -147,6 +150,8 @@ class Widener:
         if pattern is Pattern.SAME:
             return self._same_cell(access)
         if pattern is Pattern.SCATTERED:
+            if self.mask is None and access.op in self._records:
+                return self._field(access, self._records[access.op])
             if self.lanes.can_gather(access):
                 return [vectors.gather(buffer, [self.vector(index) for index in access.indices], self.mask)]
             return self._serially(access.op)
@@ -185,21 +190,42 @@ class Widener:
             return list(clone_with(access.op, self.value).results)
         if access.kind is Kind.STORE:
             return self._serially(access.op)
-        accumulate(self._sum_of_lanes(access.value), access.buffer, [self.value(index) for index in access.indices])
+        indices = [self.value(index) for index in access.indices]
+        if (partial := self.partial_sums.get(access.op)) is None:
+            accumulate(self._sum_of_lanes(access.value), access.buffer, indices)
+        else:
+            partial.add(self._terms(access.value), indices, lambda total: accumulate(total, access.buffer, indices))
         return []
 
     def _sum_of_lanes(self, term: ir.Value) -> ir.Value:
         """Add up the lanes of a term. Uniform factors are applied last, so the sum can often leave an inner loop."""
-        op = defining_op(term)
-        if op is not None and op.name in ("arith.mulf", "arith.negf") and has_flag(op, "reassoc"):
-            varying = [factor for factor in op.operands if self.lanes.varies(factor)]
-            if len(varying) == 1:
-                total = self._sum_of_lanes(varying[0])
-                return clone_with(op, lambda factor: total if factor == varying[0] else self.value(factor)).result
+        if (varying := self.lanes.varying_factor(term)) is None:
+            return vectors.total(self._terms(term))
+        total = self._sum_of_lanes(varying)
+        return clone_with(term.owner.operation, lambda each: total if each == varying else self.value(each)).result
+
+    def _terms(self, term: ir.Value) -> ir.Value:
+        """A lane that is off adds nothing."""
         terms = self.vector(term)
-        return vectors.extract(
-            vectors.fold(vectors.blend(self.mask, terms, build.constant(terms.type, -0.0)), 1, add), 0
-        )
+        return vectors.blend(self.mask, terms, build.constant(terms.type, -0.0))
+
+    def _field(self, access: Access, record: Record) -> list[ir.Value]:
+        """The record's leader does the work of all its fields."""
+
+        def place(subscripts: list[Polynomial], lane: int) -> list[ir.Value]:
+            known = {each: self._in_lane(each, lane) for subscript in subscripts for each in subscript.unknowns}
+            return [subscript.build(known) for subscript in subscripts]
+
+        if access.op == record.leader.op and access.kind is Kind.LOAD:
+            self.values.update(record.load(self.width, place))
+        elif access.op == record.leader.op:
+            record.accumulate(self.width, place, self.vector)
+        return []
+
+    def _in_lane(self, original: ir.Value, lane: int) -> ir.Value:
+        if original == self.lanes.loop.counter:
+            return build.integer("addi", self.first, lane)
+        return vectors.extract(self.value(original), lane) if self.lanes.varies(original) else self.value(original)
 
     def _serially(self, op: ir.Operation) -> list[ir.Value]:
         """Run a copy of `op` for each lane that is on."""
