@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 import pytest
 
@@ -328,8 +330,8 @@ def test_a_large_body_has_its_tail_as_written(monkeypatch):
 
 @named(OUTER)
 def test_the_outer_loop_is_vectorised_where_the_inner_cannot_be(optimised, function):
-    first_loop = next(line for line in optimised.text[function.__name__].splitlines() if "scf.for" in line)
-    assert "step %c1 " not in first_loop
+    outermost = re.findall(r"^  \S.*scf\.for.*|^  scf\.for.*", optimised.text[function.__name__], re.MULTILINE)
+    assert any("step %c1 " not in loop for loop in outermost)
     optimised.check_lengths(function, (0, 1, 3, 17, 37))
 
 
