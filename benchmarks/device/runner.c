@@ -37,7 +37,8 @@ static void require(bool holds, const char *complaint) {
 }
 
 #define SPELLING(name) #name
-#define DRIVER(name, ...) require(((__typeof__(name) *)dlsym(driver, SPELLING(name)))(__VA_ARGS__) == CUDA_SUCCESS, #name " failed")
+#define DRIVER(name, ...)                                                                                              \
+  require(((__typeof__(name) *)dlsym(driver, SPELLING(name)))(__VA_ARGS__) == CUDA_SUCCESS, #name " failed")
 static void *driver;
 
 static CUdevice open_gpu(void) {
@@ -95,7 +96,8 @@ static double best_seconds(const Function *function, void *symbol, void **arrays
 }
 
 /* Check a function with its arrays on the host, and then on the GPU. Returns its time, if it is to be timed. */
-static double try(const Case *each, const Function *function, const char *kind, void **arguments, FILE *file, bool timed) {
+static double try(const Case *each, const Function *function, const char *kind, void **arguments, FILE *file,
+                  bool timed) {
   char name[300];
   snprintf(name, sizeof name, "./%s_%s.so", each->library, kind);
   void *library = dlopen(name, RTLD_NOW), *host[2 * MOST_ARRAYS], *device[2 * MOST_ARRAYS];
@@ -184,7 +186,8 @@ int main(int count, char **words) {
       printf("%-20s ok\n", each->name);
     }
   }
-  if (timed && ran > failed) printf("gradient / primal, in the geometric mean: %.2f\n", exp(logarithms / (ran - failed)));
+  if (timed && ran > failed)
+    printf("gradient / primal, in the geometric mean: %.2f\n", exp(logarithms / (ran - failed)));
   printf("%d of %d cases agree with the host\n", ran - failed, ran);
   return failed || !ran;
 }

@@ -184,6 +184,13 @@ def test_reductions_in_blocks_of_any_size():
         em.parse(REDUCING.replace("96", "2048"), device="cuda").function("f")(np.ones(2048), np.ones(2048), 2000)
 
 
+def test_the_mock_notices_a_race(mock, capfd):
+    racy = em.parse(REDUCING.replace("%y[%t]", "%y[%c1]"), device="cuda").function("f")
+    with pytest.raises(em.ExecutionError, match="cannot finish the kernels"):
+        racy(np.ones(96), np.ones(96), 2)
+    assert "a race at" in capfd.readouterr().err
+
+
 def test_a_random_nest_and_a_random_kernel():
     on_device.try_loops(1)
     on_device.try_kernels(1)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
 
 from mlir import ir
 
@@ -87,11 +86,6 @@ def _segments(dynamic_bytes: int) -> ir.Attribute:
     return build.segments(0, *[1] * 6, 0, 0, 0, dynamic_bytes)
 
 
-def product(numbers: Sequence[ir.Value]) -> ir.Value:
-    """Build the product of some indices."""
-    return reduce(lambda a, b: build.integer("muli", a, b), numbers, build.index(1))
-
-
 def flattened(ids: Sequence[ir.Value], sizes: Sequence[ir.Value]) -> ir.Value:
     """Build the number of a point in a box. The first axis runs fastest."""
     number = ids[-1]
@@ -116,7 +110,7 @@ def number_in_block() -> ir.Value:
 
 def size_of_block() -> ir.Value:
     """Build the number of those threads."""
-    return product(_along_each_axis("gpu.block_dim"))
+    return build.product(_along_each_axis("gpu.block_dim"))
 
 
 def _along_each_axis(name: str) -> list[ir.Value]:
@@ -201,7 +195,7 @@ def source_lane(mode: str, lane: ir.Value, offset: ir.Value) -> ir.Value:
 def each_cell(buffer: ir.Value) -> Iterator[list[ir.Value]]:
     """Build inside a kernel that has a thread for each cell of a buffer; gives the indices."""
     extents = [build.size(buffer, axis) for axis in reversed(range(buffer.type.rank))]
-    cells, one = product(extents), build.index(1)
+    cells, one = build.product(extents), build.index(1)
     blocks = build.integer("maxui", build.integer("ceildivui", cells, _BLOCK), 1)
     launch = Launch.build([blocks, one, one, build.index(_BLOCK), one, one])
     with ir.InsertionPoint(launch.body):

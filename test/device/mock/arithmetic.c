@@ -128,7 +128,8 @@ static bool holds(const Instruction *op, long double a, long double b) {
 }
 
 static uint64_t converted(const Instruction *op, uint64_t bits) {
-  if (op->type.kind != 'f' && op->source.kind != 'f' && !HAS(op, sat)) return extended(extended(bits, op->source), op->type);
+  if (op->type.kind != 'f' && op->source.kind != 'f' && !HAS(op, sat))
+    return extended(extended(bits, op->source), op->type);
   long double x = exactly(op, bits, op->source);
   x = HAS(op, rni) ? rintl(x) : HAS(op, rzi) ? truncl(x) : HAS(op, rmi) ? floorl(x) : HAS(op, rpi) ? ceill(x) : x;
   if (op->type.kind == 'f') return bits_of(op, x);
@@ -140,7 +141,8 @@ uint64_t compute(const Instruction *op, const uint64_t *x, bool *carry) {
   Type type = op->type;
   if (op->opcode == op_selp) return x[2] & 1 ? x[0] : x[1];
   if (op->opcode == op_setp) return holds(op, exactly(op, x[0], type), exactly(op, x[1], type));
-  if (op->opcode == op_testp) return HAS(op, finite) ? !!isfinite(real_of(op, x[0], type)) : !!isinf(real_of(op, x[0], type));
+  if (op->opcode == op_testp)
+    return HAS(op, finite) ? !!isfinite(real_of(op, x[0], type)) : !!isinf(real_of(op, x[0], type));
   if (op->opcode != op_cvt && type.kind != 'f') return on_integers(op, x, carry);
   int rounding = HAS(op, rz) ? FE_TOWARDZERO : HAS(op, rm) ? FE_DOWNWARD : HAS(op, rp) ? FE_UPWARD : FE_TONEAREST;
   if (rounding != FE_TONEAREST) fesetround(rounding);

@@ -1,4 +1,4 @@
-/* The driver's functions. A kernel runs when it is launched, but its fault is reported only when the host next waits. */
+/* The driver's functions. A kernel runs when it is launched, but its fault shows only when the host next waits. */
 
 #define _GNU_SOURCE
 #include <cuda.h>
@@ -61,7 +61,9 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
   return *device = 0, CUDA_SUCCESS;
 }
 
-CUresult cuDeviceGetName(char *name, int length, CUdevice) { return snprintf(name, length, "the mock driver"), CUDA_SUCCESS; }
+CUresult cuDeviceGetName(char *name, int length, CUdevice) {
+  return snprintf(name, length, "the mock driver"), CUDA_SUCCESS;
+}
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice) {
   bool is_major = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
@@ -165,7 +167,8 @@ CUresult cuModuleGetFunction(CUfunction *kernel, CUmodule module, const char *na
 CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module, const char *name) {
   IN_CONTEXT;
   for (Symbol *symbol = ((Module *)module)->globals; symbol; symbol = symbol->outer)
-    if (!strcmp(symbol->name, name)) return *address = symbol->meaning.value, *size = symbol->meaning.size, CUDA_SUCCESS;
+    if (!strcmp(symbol->name, name))
+      return *address = symbol->meaning.value, *size = symbol->meaning.size, CUDA_SUCCESS;
   return CUDA_ERROR_NOT_FOUND;
 }
 

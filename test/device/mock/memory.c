@@ -51,7 +51,8 @@ static Region *region_of(uint64_t address, size_t size) {
     for (size_t count = region_count; count > 1; count -= count / 2)
       if (region[count / 2].address <= address) region += count / 2;
   }
-  return region->cells && address >= region->address && address + size <= region->address + region->size ? region : nullptr;
+  return region->cells && address >= region->address && address + size <= region->address + region->size ? region
+                                                                                                         : nullptr;
 }
 
 bool release(uint64_t address) {
@@ -73,7 +74,8 @@ void begin_block(size_t fixed_bytes, size_t dynamic_bytes) {
 }
 
 static bool are_unordered(Actor one, Actor other) {
-  return one.launch == other.launch && (one.block != other.block || (one.phase == other.phase && one.thread != other.thread));
+  return one.launch == other.launch &&
+         (one.block != other.block || (one.phase == other.phase && one.thread != other.thread));
 }
 
 /* A compare-and-swap may follow a plain load, since it finds out if that was stale. */
@@ -89,8 +91,8 @@ uint8_t *touch(uint64_t address, size_t size, Access access, Actor actor) {
   Actor *last = region->histories[offset / WORD].last;
   for (Access earlier = READS; earlier <= SWAPS; earlier++)
     if (conflict(earlier, access) && are_unordered(last[earlier], actor))
-      fault("a race at %#lx, between thread %d of block %u and thread %d of block %u", address, actor.thread, actor.block,
-            last[earlier].thread, last[earlier].block);
+      fault("a race at %#lx, between thread %d of block %u and thread %d of block %u", address, actor.thread,
+            actor.block, last[earlier].thread, last[earlier].block);
   if (!are_unordered(last[access], actor)) last[access] = actor;
   else if (last[access].block == actor.block) last[access].thread = SEVERAL;
   return region->cells + offset;

@@ -6,7 +6,7 @@
        arithmetic.c the other instructions
        memory.c     device memory, which the host cannot touch; it checks bounds, alignment and races
 
-   It shows that the kernels and the host code are right as PTX and the driver are documented. It says nothing of speed. */
+   It checks the kernels and the host code against the manuals of PTX and the driver. It says nothing of speed. */
 
 #pragma once
 

@@ -52,7 +52,8 @@ static uint64_t number(void) {
   if (accept("-")) return -number();
   if (!isdigit(*token)) fault("line %d of the PTX has '%s' for a number", line, token);
   char *text = advance();
-  return text[0] == '0' && (text[1] == 'd' || text[1] == 'f') ? strtoull(text + 2, nullptr, 16) : strtoull(text, nullptr, 0);
+  return text[0] == '0' && (text[1] == 'd' || text[1] == 'f') ? strtoull(text + 2, nullptr, 16)
+                                                              : strtoull(text, nullptr, 0);
 }
 
 static bool as_type(const char *word, Type *type) {
@@ -78,7 +79,8 @@ static Scalar scalar(void) {
     size_t length = strlen(symbol->name);
     if (strncmp(symbol->name, name, length)) continue;
     if (!symbol->count && !name[length]) return symbol->meaning;
-    if (symbol->count && isdigit(name[length])) return (Scalar){REGISTER, symbol->meaning.value + atoi(name + length), 0};
+    if (symbol->count && isdigit(name[length]))
+      return (Scalar){REGISTER, symbol->meaning.value + atoi(name + length), 0};
   }
   fault("line %d of the PTX names '%s', which is not declared", line, name);
 }

@@ -1,5 +1,5 @@
-/* Blocks run one after another, in a shuffled order. In a block, each thread runs until it ends or must wait for others,
-   and their order is shuffled anew each time. As from sm_70 on, nobody waits for a thread that has ended. */
+/* Blocks run one after another, in a shuffled order. In a block, each thread runs until it ends or must wait for
+   others, and their order is shuffled anew each time. As from sm_70 on, nobody waits for a thread that has ended. */
 
 #include "mock.h"
 
@@ -30,7 +30,9 @@ static void set(Thread *thread, Scalar scalar, uint64_t value) {
   if (scalar.kind == REGISTER) thread->frame->registers[scalar.value] = value;
 }
 
-static uint8_t *in_frame(const Thread *thread, Scalar scalar) { return thread->locals + value_of(thread, scalar) - LOCAL; }
+static uint8_t *in_frame(const Thread *thread, Scalar scalar) {
+  return thread->locals + value_of(thread, scalar) - LOCAL;
+}
 
 static uint8_t *locate(Thread *thread, const Instruction *op, uint64_t address, Access access) {
   size_t size = op->type.bits / 8;
@@ -140,8 +142,10 @@ static void run(Thread *thread) {
 static bool exchange(Thread *warp, int lanes, int lane) {
   Thread *thread = warp + lane;
   const Operand *operands = thread->frame->next[-1].operands;
-  uint32_t distance = get(thread, operands + 2) & 31, limits = get(thread, operands + 3), mask = get(thread, operands + 4);
-  if (!(mask >> lane & 1)) fault("line %d of the PTX shuffles in a lane outside its mask", thread->frame->next[-1].line);
+  uint32_t distance = get(thread, operands + 2) & 31, limits = get(thread, operands + 3),
+           mask = get(thread, operands + 4);
+  if (!(mask >> lane & 1))
+    fault("line %d of the PTX shuffles in a lane outside its mask", thread->frame->next[-1].line);
   for (int other = 0; other < lanes; other++)
     if (mask >> other & 1 && warp[other].state != AT_SHUFFLE && warp[other].state != HAS_ENDED) return false;
   const Instruction *op = thread->frame->next - 1;
@@ -193,12 +197,15 @@ static unsigned *shuffled(unsigned count) {
 }
 
 static void set_position(uint64_t *specials, unsigned number, const unsigned sizes[3]) {
-  for (int axis = 0; axis < 3; number /= sizes[axis++]) specials[axis] = number % sizes[axis], specials[3 + axis] = sizes[axis];
+  for (int axis = 0; axis < 3; number /= sizes[axis++])
+    specials[axis] = number % sizes[axis], specials[3 + axis] = sizes[axis];
 }
 
-void run_kernel(const Function *kernel, const unsigned grid[3], const unsigned block[3], unsigned dynamic, void **parameters) {
+void run_kernel(const Function *kernel, const unsigned grid[3], const unsigned block[3], unsigned dynamic,
+                void **parameters) {
   static uint32_t launch;
-  unsigned blocks = grid[0] * grid[1] * grid[2], count = block[0] * block[1] * block[2], *block_order = shuffled(blocks);
+  unsigned blocks = grid[0] * grid[1] * grid[2], count = block[0] * block[1] * block[2],
+           *block_order = shuffled(blocks);
   launch++;
   for (unsigned *number = block_order; number < block_order + blocks; number++) {
     begin_block(kernel->shared_bytes, dynamic);

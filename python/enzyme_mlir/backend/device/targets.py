@@ -43,9 +43,7 @@ class Launcher(Target):
     def flatten(self, module: ir.Operation) -> None:
         if find(module, "gpu."):
             inline_all_kernels(module)
-            use_plain_memory(
-                module, keeps_space=lambda type_: is_workgroup(type_) or "private" in str(type_.memory_space)
-            )
+            use_plain_memory(module, keeps_space=_is_kernels_own)
         for function in host_functions(module):
             if "no_inline" in function.attributes:
                 del function.attributes["no_inline"]
@@ -109,6 +107,10 @@ class Gpu(Target):
                 kernel.attributes["nvvm.maxntid"] = kernel.attributes[KNOWN_BLOCK]
         _relax_atomics(module)
         _resolve_calls(module)
+
+
+def _is_kernels_own(type_: ir.MemRefType) -> bool:
+    return is_workgroup(type_) or "private" in str(type_.memory_space)
 
 
 def _kernels_in(module: ir.Operation, kind: str) -> list[ir.Operation]:

@@ -29,7 +29,7 @@ class Exchange:
             gpu.flattened(self._ids, self._sizes),
             gpu.flattened(self._ids[:3], self._sizes[:3]),
         )
-        self._block = gpu.product(self._sizes[:3])
+        self._block = build.product(self._sizes[:3])
         value = op.operands[0]
         cells = self._cells(encoding.cell_type(value.type))
         build.store(encoding.widened(value), cells, [self._thread])
@@ -39,7 +39,7 @@ class Exchange:
 
     def _cells(self, type_: ir.Type) -> ir.Value:
         with ir.InsertionPoint(self._team):
-            self.buffers.append(build.alloc(ir.MemRefType.get([build.DYNAMIC], type_), [gpu.product(self._sizes)]))
+            self.buffers.append(build.alloc(ir.MemRefType.get([build.DYNAMIC], type_), [build.product(self._sizes)]))
         return self.buffers[-1]
 
     def _shuffle(self, op: ir.Operation, cells: ir.Value) -> list[ir.Value]:

@@ -40,7 +40,7 @@ def shuffle_iterations(loop: ir.Operation, chance: random.Random) -> None:
             build.integer("ceildivui", build.integer("subi", build.integer("maxsi", upper, lower), lower), step)
             for lower, upper, step in zip(lowers, uppers, steps, strict=True)
         ]
-        count = gpu.product(extents)
+        count = build.product(extents)
         with build.loop_nest([count]) as (turn,):
             spread = build.integer("addi", build.integer("muli", turn, chance.choice(_PRIMES)), chance.randrange(2**20))
             positions = gpu.unflattened(build.integer("remui", spread, count), extents)
@@ -66,7 +66,7 @@ def part_for_each_block(
     type_, sizes = allocation.result.type, list(allocation.operands)
     length = build.integer("andi", build.integer("addi", bytes_of(allocation), 63), -64)
     bytes_ = ir.MemRefType.get([build.DYNAMIC], ir.IntegerType.get_signless(8), memory_space=type_.memory_space)
-    whole = build.alloc(bytes_, [gpu.product([length, *grid])])
+    whole = build.alloc(bytes_, [build.product([length, *grid])])
     with ir.InsertionPoint(allocation):
         start = build.integer("muli", gpu.flattened(block_ids, grid), length)
         return whole, build.value("memref.view", [whole, start, *sizes], type_)

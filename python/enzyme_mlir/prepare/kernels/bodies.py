@@ -28,7 +28,7 @@ _OF_SUBGROUPS: dict[str, Callable[[Launch], ir.Value]] = {
     "gpu.lane_id": lambda launch: build.integer("remui", launch.number_in_block(), WARP),
     "gpu.subgroup_id": lambda launch: build.integer("divui", launch.number_in_block(), WARP),
     "gpu.subgroup_size": lambda launch: build.index(WARP),
-    "gpu.num_subgroups": lambda launch: build.integer("ceildivui", gpu.product(launch.block), WARP),
+    "gpu.num_subgroups": lambda launch: build.integer("ceildivui", build.product(launch.block), WARP),
 }
 IDS = (*_BY_AXIS, *_OF_SUBGROUPS)
 """The ops that tell a thread where it is."""

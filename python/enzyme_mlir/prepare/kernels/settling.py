@@ -103,7 +103,7 @@ def _fill_together(op: ir.Operation, launch: Launch) -> None:
             build.store(value, buffer, gpu.unflattened(number, extents)[::-1])
             return []
 
-        count(launch.number_in_block(), gpu.product(extents), gpu.product(launch.block), [], fill)
+        count(launch.number_in_block(), build.product(extents), build.product(launch.block), [], fill)
         gpu.barrier()
     op.erase()
 
@@ -120,7 +120,7 @@ def _take_off_the_heap(op: ir.Operation, launch: Launch) -> None:
     elif is_only_indexed(buffer) and is_predictable(list(op.operands), launch.op):
         frees[0].erase()
         with ir.InsertionPoint(launch.op), op.location:
-            sizes = [*(predict(size, launch.op, {}) for size in op.operands), gpu.product(launch.sizes)]
+            sizes = [*(predict(size, launch.op, {}) for size in op.operands), build.product(launch.sizes)]
             whole = gpu.alloc(ir.MemRefType.get([*type_.shape, build.DYNAMIC], type_.element_type), sizes)
         with ir.InsertionPoint.after(launch.op), op.location:
             gpu.dealloc(whole)
@@ -164,4 +164,4 @@ def bytes_of(allocation: ir.Operation) -> ir.Value:
     """Build the size of what an op allocates."""
     type_ = allocation.result.type
     fixed = math.prod(extent for extent in type_.shape if extent != build.DYNAMIC) * size_of(type_.element_type)
-    return gpu.product([build.index(fixed), *allocation.operands])
+    return build.product([build.index(fixed), *allocation.operands])

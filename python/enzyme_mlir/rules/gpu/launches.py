@@ -121,7 +121,7 @@ def augment_launch(op: ir.Operation, sweep: FirstSweep) -> None:
                 "cannot follow a view of workgroup memory through control flow, in a kernel whose input changes",
                 hint="use one buffer, and choose its part by an index",
             )
-    run.threads = gpu.product([sweep.primal(size) for size in launch.sizes])
+    run.threads = build.product([sweep.primal(size) for size in launch.sizes])
     was_budgeted, sweep.is_budgeted = sweep.is_budgeted, True
     mirror = _sweep_kernel(launch, sweep)
     sweep.is_budgeted = was_budgeted

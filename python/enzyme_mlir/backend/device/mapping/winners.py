@@ -56,6 +56,8 @@ def _is_search(loop: Loop) -> bool:
         and (choice.name == "arith.select" and choice.operands[2] == winner and users_of(winner) == [choice])
         and (users_of(choice.result) == [loop.terminator] and isinstance(winner.type, ir.IndexType | ir.IntegerType))
         and all(len(op.regions) == 0 and (op.name == "memref.load" or has_no_effects(op)) for op in walk(loop.op)[1:])
+        # The first pass sees extremes that the loop would not, so no index or divisor may depend on them.
+        and all(each == choice.result or _is_float_or_flag(each.type) for each in _derived_from(so_far))
         and (known_trips(loop) or _FEWEST_TRIPS) >= _FEWEST_TRIPS
     )
 
@@ -65,6 +67,10 @@ def _derived_from(value: ir.Value) -> list[ir.Value]:
     for each in derived:
         derived += [result for user in users_of(each) for result in user.results if result not in derived]
     return derived
+
+
+def _is_float_or_flag(type_: ir.Type) -> bool:
+    return isinstance(type_, ir.FloatType) or type_ == llvm.integer(1)
 
 
 def _in_chunks(loop: Loop, top: int) -> tuple[ir.Value, ir.Value]:
