@@ -52,6 +52,8 @@ class Scope:
     """The reverse follows in the same block, and sees every value."""
     is_branch: bool = False
     """It runs at most once for each run of its parent."""
+    branches: int = 0
+    """How many branches have it as their `home`."""
     counter: Counter | None = None
     may_recompute: bool = True
     uses_stack: bool = False
@@ -63,6 +65,13 @@ class Scope:
     """Forward values that the reverse block has anyway, such as a loop's induction variable."""
     placeholders: dict[ir.Value, ir.Value] = field(default_factory=dict)
     """For each forward value that the reverse block needs, what stands in for it until the planner runs."""
+
+    def home(self) -> tuple[int, Scope]:
+        """How many branches lie between this and the nearest scope that is none, and that scope."""
+        depth, scope = 0, self
+        while scope.is_branch and scope.parent is not None:
+            depth, scope = depth + 1, scope.parent
+        return depth, scope
 
     def loops_around(self) -> tuple[int, Scope]:
         """How many loops lie between this and the function or a replayed iteration, and the scope of that."""
@@ -91,6 +100,7 @@ class Scopes:
     def add(self, scope: Scope) -> Scope:
         """Record a new scope, and return it."""
         self.by_block[scope.forward] = scope
+        scope.home()[1].branches += scope.is_branch
         return scope
 
     def marker(self) -> ir.Operation:

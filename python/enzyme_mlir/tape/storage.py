@@ -27,7 +27,7 @@ from enzyme_mlir.tape.scopes import Scope, Scopes
 
 PAIRED = "paired"
 """On pushes and pops that we have matched, whose types need no check at run time."""
-_DEEPEST_SLOT = 16
+_DEEPEST_SLOT, _MANY_BRANCHES, _DEEPEST_SLOT_AMONG_MANY = 16, 128, 2
 """A promoted slot becomes a result of every branch around it, so a chain of early exits would grow quadratically."""
 _FEW_TRIPS = 8
 _CAST = "builtin.unrealized_conversion_cast"
@@ -51,10 +51,9 @@ class Storage:
     def __init__(self, scopes: Scopes, scope: Scope, *, only_stack: bool) -> None:
         self._scopes = scopes
         self._scope = scope
-        self._home, depth = scope, 0
-        while self._home.is_branch and self._home.parent is not None:
-            self._home, depth = self._home.parent, depth + 1
-        self._only_stack = only_stack or (self._home.is_shared and depth > _DEEPEST_SLOT)
+        depth, self._home = scope.home()
+        deepest = _DEEPEST_SLOT if self._home.branches <= _MANY_BRANCHES else _DEEPEST_SLOT_AMONG_MANY
+        self._only_stack = only_stack or (self._home.is_shared and depth > deepest)
 
     def carry(self, values: Sequence[ir.Value]) -> list[ir.Value]:
         scope = self._scope
