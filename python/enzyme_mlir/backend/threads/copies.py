@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import reduce
 
 from mlir import ir
-from mlir.dialects import memref
+from mlir.dialects import arith, memref
 
-from enzyme_mlir.ir import build
+from enzyme_mlir.analysis.aliases import has_extent
+from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.accumulations import accumulate
 from enzyme_mlir.ir.loops import branch_or, count, keep_as_written
 from enzyme_mlir.ir.sizes import size_of
@@ -25,6 +27,12 @@ def _padded_bytes(buffer: ir.Value) -> ir.Value:
     cell = size_of(buffer.type.element_type)
     size = build.integer("muli", cells_of(buffer), cell)
     return build.integer("andi", build.integer("addi", size, _CACHE_LINE - 1), -_CACHE_LINE)
+
+
+def _is_nonzero(term: ir.Value) -> ir.Value:
+    """Among the cells of one of C's arrays may be other data, which even an addition of zero must not touch."""
+    differs = ir.IntegerAttr.get(llvm.integer(), arith.CmpFPredicate.UNE)
+    return build.value("arith.cmpf", [term, build.constant(term.type, 0)], llvm.integer(1), predicate=differs)
 
 
 @dataclass(frozen=True)
@@ -58,7 +66,9 @@ class Copies:
             )
 
             def add_cell(cell: ir.Value, _: list[ir.Value]) -> list[ir.Value]:
-                accumulate(build.load(copy, [cell]), target, [cell])
+                term = build.load(copy, [cell])
+                with nullcontext() if has_extent(self.buffer) else build.when(_is_nonzero(term)):
+                    accumulate(term, target, [cell])
                 return []
 
             # It waits for another core's cache, so vectors would only cost time to compile.

@@ -26,6 +26,7 @@ from enzyme_mlir.analysis.reductions import Total, total_at
 from enzyme_mlir.backend.loops.costs import is_triangular, known_trips, only_moves_data, price
 from enzyme_mlir.backend.loops.outlining import outline
 from enzyme_mlir.backend.loops.products import extract_unless_threads_gain, has_products
+from enzyme_mlir.backend.threads import windows
 from enzyme_mlir.backend.threads.closures import can_capture, run_shares
 from enzyme_mlir.backend.threads.copies import Copies, cells_of
 from enzyme_mlir.backend.threads.workload import estimate_work
@@ -47,6 +48,7 @@ class _Division:
     loop: Loop
     totals: list[Total]
     contended: list[ir.Value]  # The buffers that need a copy per share.
+    arrays: list[windows.Array]  # Those of C that do, or that may overlap.
 
 
 def divide_among_threads(function: ir.Operation, symbols: Symbols, tile_bytes: int | None) -> bool:
@@ -110,44 +112,48 @@ def _analyse(loop: Loop) -> _Division | None:
         return None
     if find(loop.op, "llvm.intr.threadlocal.address"):  # Each thread would see a variable of its own.
         return None
-    shared, contended = shared_accesses(loop), []
+    shared, contended, arrays = shared_accesses(loop), [], []
     for buffer, accesses in shared.items():
         adding = [access for access in accesses if access.kind is Kind.ACCUMULATE]
-        has_alias = bool(adding) and any(other != buffer and may_alias(buffer, other) for other in shared)
-        if not has_alias and all(are_apart(one, two, loop) for one, two in combinations_with_replacement(adding, 2)):
+        aliases = [other for other in shared if adding and other != buffer and may_alias(buffer, other)]
+        keep_apart = all(are_apart(one, two, loop) for one, two in combinations_with_replacement(adding, 2))
+        if keep_apart and not aliases:
             continue
-        is_copyable = (
-            is_contiguous(buffer.type)
-            and has_extent(buffer)
-            and not loop.defines(buffer)
-            and is_only(Kind.ACCUMULATE, buffer, shared)
-        )
-        if is_copyable and is_transparent(loop.op, may_fail=True):
+        only_adds = not loop.defines(buffer) and is_only(Kind.ACCUMULATE, buffer, shared)
+        is_copyable = only_adds and is_transparent(loop.op, may_fail=True)
+        if is_copyable and has_extent(buffer) and is_contiguous(buffer.type):
             contended.append(buffer)
+        elif is_copyable and (array := windows.Array.of(adding, loop, not keep_apart or any(map(has_extent, aliases)))):
+            arrays.append(array)
         elif not loop.is_parallel:
             return None
     if not all(map(can_capture, [*captured_by(loop.op), *loop.initial])):
         return None
-    return _Division(loop, reorderable, contended)
+    return _Division(loop, reorderable, contended, arrays)
 
 
 def _divide(division: _Division, symbols: Symbols) -> None:
     loop = division.loop
     rounds = 2 if any(is_triangular(Loop(op), loop) for op in loop_ops(loop.op)) else 1
     with ir.InsertionPoint(loop.op):
-        shares = _count_shares(division, symbols)
+        opened, may_divide = windows.open_windows(division.arrays, loop)
+        contended = [*division.contended, *(window.cells for window in opened)]
+        shares = build.select(may_divide, _count_shares(loop, contended, symbols), build.index(1))
         chunk = build.integer("ceildivui", loop.trips(), build.integer("muli", shares, rounds))
-        copies = [Copies.allocate(buffer, shares) for buffer in division.contended]
+        copies = [Copies.allocate(buffer, shares) for buffer in contended]
         partials = [build.alloc(ir.MemRefType.get([build.DYNAMIC], each.type), [shares]) for each in loop.initial]
         portion, inputs = outline(loop, symbols)
         captured = [shares, chunk, loop.lower, loop.upper, *inputs, *loop.initial, *partials]
-        captured = list(dict.fromkeys([*captured, *(each.arena for each in copies)]))
+        captured += [*contended, *(each.arena for each in copies), *(window.offset for window in opened)]
+        captured = list(dict.fromkeys(captured))
 
         def share(number: ir.Value, unpacked: list[ir.Value]) -> None:
             here = dict(zip(captured, unpacked, strict=True))
             is_first = build.compare("eq", number, 0)
             for each in copies:
                 here[each.buffer] = Copies(here[each.buffer], here[each.arena]).for_share(number)
+            for window in opened:
+                here[window.pointer] = windows.pointer_into(here[window.cells], here[window.offset])
             initial = [
                 build.select(is_first, here[value], total.identity(here[value]))
                 for value, total in zip(loop.initial, division.totals, strict=True)
@@ -174,10 +180,9 @@ def _divide(division: _Division, symbols: Symbols) -> None:
     replace(loop.op, results)
 
 
-def _count_shares(division: _Division, symbols: Symbols) -> ir.Value:
-    loop, one = division.loop, build.index(1)
-    overhead = build.index(SHARE_WORK)
-    for buffer in division.contended:
+def _count_shares(loop: Loop, contended: list[ir.Value], symbols: Symbols) -> ir.Value:
+    one, overhead = build.index(1), build.index(SHARE_WORK)
+    for buffer in contended:
         overhead = build.integer("addi", overhead, build.integer("muli", cells_of(buffer), COPY_WORK))
     affordable = build.integer("minui", build.integer("divui", estimate_work(loop), overhead), _MOST_SHARES)
     affordable = build.integer("minui", affordable, loop.trips())
