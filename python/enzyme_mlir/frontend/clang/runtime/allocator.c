@@ -3,49 +3,24 @@
    Small blocks come and go by the thousand, so each thread has a list of spare ones for each size. A block belongs to no
    thread: it joins the lists of the one that releases it, as when the two halves of split mode run on two threads.
 
-   Fresh pages cost more than filling them. A long program has hundreds of middling tapes, so these have lists too, for
-   eight sizes in each doubling. They are cut from chunks that grow, until those are worth huge pages.
-
-   The C library gives large blocks back to the system at once. So a few of those are kept too, and any thread may use
-   them. A stack that grows large takes the largest, which is most often the one that it ended with last time. */
+   Fresh pages cost more than filling them, and the C library gives larger blocks back to the system. A long program has
+   hundreds of middling tapes, so these have lists too, for eight sizes in each doubling. A few large blocks are kept as
+   well, and any thread may use them. A stack that grows large takes the largest, which is most often the one that it
+   ended with last time. */
 
 #include "blocks.h"
 
 enum { STEP = 32, LARGEST_SMALL = 4 << 10, SPARE_BYTES = 256 << 20 };
-enum { LARGEST_MIDDLING = 4 << 20, LISTS = LARGEST_SMALL / STEP + 1 + 8 * 10 };
-enum { LARGEST_CHUNK = 32 << 20, WORTH_HUGE_PAGES = 8 << 20, PAGE = 4 << 10, MADV_HUGEPAGE = 14 };
+enum { DOUBLINGS = 10, LARGEST_MIDDLING = LARGEST_SMALL << DOUBLINGS, LISTS = LARGEST_SMALL / STEP + 1 + 8 * DOUBLINGS };
 enum { SLOTS = 8, SMALLEST_KEPT = 64 << 10, LARGEST_KEPT = 128 << 20 };
 enum { OVERHEAD = sizeof(Header) + ALIGNMENT - _Alignof(Header) };
 
 void *malloc(size_t), free(void *);
-int madvise(void *, size_t, int);
 int atexit(void (*)(void)), pthread_once(int *, void (*)(void));
 int pthread_key_create(unsigned *, void (*)(void *)), pthread_key_delete(unsigned);
 int pthread_setspecific(unsigned, const void *);
 ALLOCATOR void *allocate_lasting(size_t) __asm__("enzyme.allocate_lasting");
 __attribute__((noinline)) void *enlarge(void *, size_t used, size_t size) __asm__("enzyme.enlarge");
-
-/* Chunks. What `malloc` gives starts with the number of its users: its blocks, and a thread that may cut more. */
-
-typedef _Atomic size_t Chunk;
-
-static Chunk *new_chunk(size_t size) {
-  Chunk *chunk = malloc(sizeof *chunk + size); /* `aligned_alloc` takes several times as long. */
-  if (!chunk) fail("error: cannot allocate the memory for a tape or a working array");
-  if (size >= WORTH_HUGE_PAGES) madvise(__builtin_align_up((char *)chunk, PAGE), size - PAGE, MADV_HUGEPAGE);
-  __c11_atomic_init(chunk, 1);
-  return chunk;
-}
-
-static void leave(Chunk *chunk) {
-  if (chunk && (*chunk == 1 || --*chunk == 0)) free((void *)chunk);
-}
-
-static Header *place(Chunk *chunk, size_t offset, size_t size) {
-  Header *block = (Header *)__builtin_align_up((char *)(chunk + 1) + offset + sizeof *block, ALIGNMENT) - 1;
-  *block = (Header){.start = (void *)chunk, .capacity = size};
-  return block;
-}
 
 /* Small and middling blocks. */
 
@@ -53,8 +28,6 @@ static _Thread_local struct {
   Link *lists[LISTS];
   size_t room; /* How many more bytes may wait. None may before `open_spares`, or once the thread ends. */
   _Bool was_opened;
-  Chunk *chunk; /* The one that middling blocks are cut from. */
-  size_t chunk_size, chunk_used, all_used;
 } spares;
 
 static int log_of_step(size_t middling) { return 60 - __builtin_clzl(middling - 1); }
@@ -77,8 +50,7 @@ static _Bool has_thread_end;
 static void close_spares(void *unused) {
   spares.room = 0;
   for (Link **list = spares.lists, *first; list != spares.lists + LISTS; list++)
-    while ((first = *list)) *list = first->next, leave(((Header *)first)->start);
-  leave(spares.chunk), spares.chunk = 0;
+    while ((first = *list)) *list = first->next, free(((Header *)first)->start);
 }
 
 /* A thread may outlive the library that holds this code, and must not call into it then. */
@@ -103,7 +75,7 @@ static void keep(Header *block) {
     if (__c11_atomic_compare_exchange_strong(&idle[slot], &(Header *){0}, block, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
       return;
   Header *evicted = __c11_atomic_exchange(&idle[evictions++ % SLOTS], block, __ATOMIC_ACQ_REL);
-  if (evicted) leave(evicted->start);
+  if (evicted) free(evicted->start);
 }
 
 static Header *take_largest(size_t least) {
@@ -118,33 +90,23 @@ static Header *take_largest(size_t least) {
 
 /* The slow ways. */
 
-static Header *cut(size_t size) {
-  size_t needed = OVERHEAD + size;
-  if (!spares.chunk || spares.chunk_used + needed > spares.chunk_size) {
-    leave(spares.chunk);
-    spares.chunk_size = needed + (spares.all_used < LARGEST_CHUNK ? spares.all_used : LARGEST_CHUNK);
-    spares.chunk = new_chunk(spares.chunk_size), spares.chunk_used = 0;
-  }
-  Header *block = place(spares.chunk, spares.chunk_used, size);
-  ++*spares.chunk, spares.chunk_used += needed, spares.all_used += needed;
-  return block;
-}
-
 static __attribute__((noinline)) Header *obtain(size_t size) {
-  if (!spares.was_opened) open_spares();
-  /* A block that no list may take back would leave a hole in its chunk. */
-  if (size > LARGEST_SMALL && list_for(size) && spares.all_used + size < SPARE_BYTES && spares.room) return cut(size);
-  for (int slot = 0; slot < SLOTS && size >= SMALLEST_KEPT; slot++) {
+  for (int slot = 0; slot < SLOTS && size >= SMALLEST_KEPT && !list_for(size); slot++) {
     Header *block = __c11_atomic_exchange(&idle[slot], 0, __ATOMIC_ACQUIRE);
     if (block && size <= block->capacity && block->capacity / 2 <= size) return block;
     if (block) keep(block);
   }
-  return place(new_chunk(OVERHEAD + size), 0, size);
+  if (!spares.was_opened) open_spares();
+  char *start = malloc(OVERHEAD + size); /* `aligned_alloc` takes several times as long. */
+  if (!start) fail("error: cannot allocate the memory for a tape or a working array");
+  Header *block = (Header *)__builtin_align_up(start + sizeof *block, ALIGNMENT) - 1;
+  *block = (Header){.start = start, .capacity = size};
+  return block;
 }
 
 static __attribute__((noinline)) void give_back(Header *block) {
   if (SMALLEST_KEPT <= block->capacity && block->capacity <= LARGEST_KEPT) keep(block);
-  else leave(block->start);
+  else free(block->start);
 }
 
 void *allocate(size_t size) {
@@ -172,11 +134,12 @@ void *enlarge(void *data, size_t used, size_t size) {
   Header *old = (Header *)data - 1;
   if (size <= old->capacity) return data;
   Header *block = size >= SMALLEST_KEPT ? take_largest(size) : 0;
-  if (!block) block = size >= SMALLEST_KEPT ? obtain(size | 1) : (Header *)allocate(size) - 1; /* Odd has no list. */
+  /* An odd size has no list, so a large stack ends where `take_largest` looks. */
+  if (!block) block = size >= SMALLEST_KEPT ? obtain(size | 1) : (Header *)allocate(size) - 1;
   __builtin_memcpy(block + 1, data, used);
   Link *link = &block->link;
   if (old->link.previous) *link = old->link, link->previous->next = link->next->previous = link, old->link.previous = 0;
-  if (!list_for(old->capacity)) leave(old->start); /* The next call will not want it either. */
+  if (old->capacity >= SMALLEST_KEPT) free(old->start); /* The next call will not want it either. */
   else release(data);
   return block + 1;
 }

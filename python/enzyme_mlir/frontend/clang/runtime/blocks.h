@@ -8,7 +8,7 @@ typedef struct Link { struct Link *next, *previous; } Link;
 
 typedef struct {
   Link link; /* Its place in the ring of a scope of `unwinding.c`. `previous` is null if it is in none. */
-  void *start; /* The chunk that `malloc` gave. */
+  void *start; /* What `malloc` gave. */
   size_t capacity;
 } Header;
 
