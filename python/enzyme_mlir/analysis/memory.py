@@ -80,6 +80,10 @@ class Memory:
         ]
         return set(with_pointees([*arguments, *variables, *unknown]))
 
+    def forget_write(self, op: ir.Operation, memory: Node) -> None:
+        """For a store that the derivative leaves out."""
+        self._writes[self.alias_group(memory)].remove(self._graph.spans[op].start)
+
     def alias_group(self, memory: Node) -> Node:
         """Two classes may overlap only if they are in one group. The world stands for all memory that is not ours."""
         return self._groups.get(memory, self._graph.world) if memory in self._shared else memory

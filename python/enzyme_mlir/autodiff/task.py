@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from mlir import ir
 
 from enzyme_mlir.analysis.activity import ActiveSet
-from enzyme_mlir.analysis.graph import Effect
+from enzyme_mlir.analysis.graph import Access, Effect
 from enzyme_mlir.analysis.memory import Memory
 from enzyme_mlir.analysis.mixed import Mixed
 from enzyme_mlir.dialect.activity import Activity
@@ -84,6 +84,8 @@ class Task:
         overwritten = context.overwritten if context else range(len(graph.ports))
         self.memory = Memory(graph, self.symbols, exclusive, overwritten if signature.split else None)
         self._unneeded = self._unneeded_memory()
+        for store in self._stores_left_out():
+            self.memory.forget_write(store.op, store.memory)
         self.keepable = keepable_arrays(graph) if request.reverse and self.options.max_tape is None else {}
 
     def _promised_exclusive(self) -> list[int]:
@@ -114,6 +116,18 @@ class Task:
             return set()
         read = {access.memory for access in graph.accesses_in(graph.function) if access.effect is not Effect.WRITE}
         return {node for node in marked - read if not node.travels}
+
+    def _stores_left_out(self) -> list[Access]:
+        """Such as the final `*loss = sum`, which would seem to overwrite every input. A loop may be copied whole."""
+        graph = self.graph
+        return [
+            access
+            for access in (graph.accesses_in(graph.function) if self._unneeded else ())
+            if access.op.name == "memref.store"
+            and all(op.name in CHOICES for op in between(access.op, graph.function))
+            and self.active.has_op(access.op)
+            and self.is_unneeded_store(access.op, access.op.operands[1])
+        ]
 
     def is_unneeded_store(self, op: ir.Operation, buffer: ir.Value) -> bool:
         """Whether the user has no use for what `op` writes, and nothing may read it under another name."""
