@@ -17,11 +17,12 @@ from pathlib import Path
 import pytest
 
 from enzyme_mlir.cli import main, opt
+from harness.fortran import HAS_FLANG
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-FILE_NAME = re.compile(r"(?://|#) ([\w-]+\.\w+)\n")
+FILE_NAME = re.compile(r"(?://|#|!) ([\w-]+\.\w+)\n")
 COMMAND = re.compile(r"(?:\$ )?(?:tools/run |tools/)?((?:enzyme-[\w+]+ |python examples/).*?)(?: +# (.*))?")
 SOURCE_PATH = re.compile(r"`([\w.-]+/(?:[\w-]+/)*(?:[\w-]+\.\w+)?|(?:tools|\.ci)/[\w-]+|\w+\.py)`")
 IN_PROCESS = {"enzyme-mlir": main.run, "enzyme-opt": opt.run}
@@ -51,6 +52,8 @@ def has_snippets(page):
 
 @pytest.mark.parametrize("page", [*filter(has_snippets, PAGES)], ids=lambda page: page.name)
 def test_snippets(page, own_rules, tmp_path, monkeypatch):
+    if not HAS_FLANG and any(kind == "fortran" for kind, *_ in blocks_of(page)):
+        pytest.skip("needs flang")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for folder in ("benchmarks", "test"):
         (tmp_path / folder).symlink_to(ROOT / folder)

@@ -17,12 +17,12 @@ program recover
   ! Gradient descent from a flat sea, with Barzilai and Borwein's steps.
   surface = 0
   step = 0.1d0
-  do iteration = 0, 40
+  do iteration = 0, 20
     gradient = 0
     seed = 1
     call enzyme_autodiff(misfit, enzyme_max_tape, 2000000, enzyme_dup, surface, gradient, enzyme_const, observed, &
                          enzyme_dup, cost, seed)
-    if (mod(iteration, 10) == 0) then
+    if (mod(iteration, 5) == 0) then
       print '(a, i3, a, es9.2, a, f6.1, a)', 'iteration', iteration, ': misfit', cost, &
         ', error of the surface', 100*norm2(surface - truth)/norm2(truth), '%'
     end if

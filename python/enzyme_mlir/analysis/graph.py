@@ -344,13 +344,16 @@ class Graph:
     def exposes(self, reference: ir.Value) -> None:
         self._escape(self.node(reference), Escape.EXPOSED)
 
-    def leaks(self, values: Iterable[ir.Value]) -> None:
+    def leaks(self, values: Iterable[ir.Value], *, described: bool = False) -> None:
         self._access(Effect.WRITE, self.world, None)
-        self._edges += [(self.node(value), self.world) for value in values]
+        self._edges += [(self._data(value, described), self.world) for value in values]
 
-    def brings_in(self, values: Iterable[ir.Value]) -> None:
+    def brings_in(self, values: Iterable[ir.Value], *, described: bool = False) -> None:
         self._access(Effect.WRITE, self.world, None)
-        self._edges += [(self.world, self.node(value)) for value in values]
+        self._edges += [(self.world, self._data(value, described)) for value in values]
+
+    def _data(self, value: ir.Value, described: bool) -> Node:
+        return self._place(value).pointee(0) if described and llvm.is_pointer(value.type) else self.node(value)
 
     def frees(self, reference: ir.Value) -> None:
         self._access(Effect.FREE, self.node(reference), reference)

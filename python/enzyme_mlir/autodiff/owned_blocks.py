@@ -18,18 +18,22 @@ from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.symbols import name_of
 
 
-def _active_blocks(variable: ir.Operation, task: Task) -> dict[int, Node]:
-    """What the marked pointers lead to, by their offsets, if it is active."""
-    memory = task.graph.globals[name_of(variable)]
-    offsets = list(marks.OWNS.of(variable)) if marks.OWNS.is_on(variable) and memory.pointees else []
-    return {at: block for at in offsets if (block := memory.known_pointee(at)) in task.active.nodes}
+def _active_blocks(variable: ir.Operation, task: Task) -> dict[int, list[Node]]:
+    """The active memory that each marked pointer may lead to, if any, by the pointer's offset."""
+    memory, found = task.graph.globals[name_of(variable)], {}
+    for offset in marks.OWNS.of(variable) if marks.OWNS.is_on(variable) else ():
+        # In a class with other memory, the global's own offsets are no longer known.
+        blocks = [memory.known_pointee(offset)] if len(memory.roots) == 1 else map(Node.find, memory.pointees.values())
+        if active := [block for block in blocks if block and block in task.active.nodes]:
+            found[offset] = active
+    return found
 
 
 def can_shadow_blocks(variable: ir.Operation, task: Task) -> bool:
     """Whether all active memory that a global leads to on entry is blocks of numbers, which never go to the caller."""
     if not marks.OWNS.is_on(variable):
         return False
-    graph, blocks = task.graph, _active_blocks(variable, task).values()
+    graph, blocks = task.graph, [block for each in _active_blocks(variable, task).values() for block in each]
     held = (inner for each in task.body.arguments for inner in graph.node(each).pointees.values())
     deeper = with_pointees(inner for block in blocks for inner in block.pointees.values())
     return task.active.nodes.isdisjoint(deeper) and set(blocks).isdisjoint(with_pointees([*held, *graph.results]))

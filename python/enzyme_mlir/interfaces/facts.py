@@ -45,10 +45,13 @@ class Facts(Protocol):
     def exposes(self, reference: ir.Value) -> None:
         """Code that we cannot see may do anything with this memory and with all that it leads to, at any time."""
 
-    def leaks(self, values: Iterable[ir.Value]) -> None:
-        """These values, or the contents of these references, go out of our sight, from where they may come back."""
+    def leaks(self, values: Iterable[ir.Value], *, described: bool = False) -> None:
+        """These values, or the contents of these references, go out of our sight, from where they may come back.
 
-    def brings_in(self, values: Iterable[ir.Value]) -> None:
+        The contents of a `described` reference are behind the pointer that its memory starts with.
+        """
+
+    def brings_in(self, values: Iterable[ir.Value], *, described: bool = False) -> None:
         """These values, or the contents of these references, may come from what has leaked."""
 
     def frees(self, reference: ir.Value) -> None:

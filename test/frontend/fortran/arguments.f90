@@ -1,5 +1,6 @@
 ! The forms in which a request may be given its arguments. The slopes are exact.
 module arguments
+  use enzyme
   implicit none
   type cell
     real(8), allocatable :: mass(:)
@@ -36,6 +37,25 @@ contains
     end do
     stepped = u(1)
   end function
+
+  subroutine cube(x, y)
+    real(8), pointer :: x(:)
+    real(8), intent(out) :: y
+    x(1) = x(1)**3
+    y = x(1)
+  end subroutine
+
+  real(8) function slope(f, x)
+    procedure(cube) :: f
+    real(8), pointer :: x(:)
+    real(8), pointer :: dx(:)
+    real(8) :: y, dy
+    allocate(dx(size(x)), source=1d0)
+    call enzyme_fwddiff(f, x, dx, y, dy)
+    call f(x, y)
+    slope = dy
+    deallocate(dx)
+  end function
 end module
 
 program main
@@ -45,6 +65,7 @@ program main
   real(8) :: a(4, 2) = 3, da(2, 2) = 0, by = 2, dby = 0, y, dy = 1, x(2) = [1, 3], out(2), first(2), second(2), dx = 0
   real(8), allocatable :: grown(:), dgrown(:)
   class(cell), allocatable :: c, dc
+  real(8), pointer :: whole(:), part(:)
   c = cell([1d0, 2d0]); dc = cell([0d0, 0d0])
   allocate(grown(3:4), dgrown(3:4), source=0d0)
   call enzyme_autodiff(all_kinds, a(::2, :), da, by, dby, c, dc, grown, dgrown, 'four', y, dy)
@@ -56,15 +77,15 @@ program main
   call enzyme_autodiff(stepped, enzyme_max_tape, 100000, 1d0, dx, 1000)
   if (dx /= 1) error stop 'stepped'
 
-  call hosted(3d0)
-contains
-  subroutine hosted(factor)
-    real(8), intent(in) :: factor
-    dx = 0
-    call enzyme_autodiff(scaled, by, dx)
-    if (dx /= factor + 1) error stop 'scaled'
-  end subroutine
+  allocate(whole(4), source=2d0)
+  part => whole(2:3)
+  if (slope(cube, part) /= 12 .or. whole(2) /= 512) error stop 'slope'
 
+  dx = 0
+  call enzyme_autodiff(scaled, by, dx)
+  if (dx /= 4) error stop 'scaled'
+contains
+  ! It keeps active data in a variable of its host.
   real(8) function scaled(t)
     real(8), intent(in) :: t
     dby = t*a(1, 1)

@@ -62,6 +62,16 @@ contains
     end do
   end subroutine
 
+  subroutine saved_sides(x, y)
+    real(8), intent(in) :: x(:)
+    real(8), intent(out) :: y
+    real(8) :: m(3, 4)
+    integer :: j
+    m = reshape(x, [3, 4])
+    forall (j = 2:4) m(:j - 1, j) = m(:j - 1, j - 1)**2
+    y = weigh(m)
+  end subroutine
+
   subroutine square(n, a)
     integer, intent(in) :: n
     real(8), intent(inout) :: a(n)
@@ -76,4 +86,5 @@ program main
   CHECK(reduced)
   CHECK(scalars)
   CHECK(sections)
+  CHECK(saved_sides)
 end program

@@ -11,6 +11,7 @@ import functools
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -155,6 +156,8 @@ class Module:
         self._defined: dict[str, Op] = {}
         self._added: list[str] = []
         self._count = 0
+        self.parameter_names: dict[str, list[str]] = {}
+        """Those of the functions that have been added. Flang does not hand them to LLVM."""
 
     def ops(self, pattern: str) -> Iterator[Op]:
         """The ops in whose lines this is found. While one is looked at, `definition` knows the values in its scope."""
@@ -180,6 +183,12 @@ class Module:
         """The first line of a function."""
         start = re.compile(rf"  func\.func (private )?@{re.escape(symbol)}\(")
         return next((Op(number, line) for number, line in enumerate(self.lines) if start.match(line)), None)
+
+    def function_around(self, op: Op) -> list[Op]:
+        """All the lines of the function that holds an op."""
+        start = next(n for n in range(op.number, -1, -1) if self.lines[n].startswith("  func.func "))
+        end = next(n for n in range(op.number, len(self.lines)) if self.lines[n].startswith("  }"))
+        return [Op(number, self.lines[number]) for number in range(start, end)]
 
     def position(self, op: Op) -> SourcePosition | None:
         start = f"{op.location[5:-1]} = "
@@ -227,6 +236,13 @@ class Builder:
 
     def constant(self, number: int, type_: str = "index") -> Value:
         return self.value(f"arith.constant {number} : {type_}", type_)
+
+    @contextmanager
+    def if_unequal(self, left: Value, right: Value) -> Iterator[None]:
+        differ = self.value(f"arith.cmpi ne, {left.name}, {right.name} : {left.type.text}", "i1")
+        self.lines.append(f"    fir.if {differ.name} {{")
+        yield
+        self.emit("}")
 
     def call_declared(self, symbol: str, arguments: Sequence[Value]) -> None:
         """Call a subroutine, and declare it if the module does not."""

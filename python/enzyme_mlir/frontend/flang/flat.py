@@ -19,7 +19,7 @@ from enzyme_mlir.frontend.flang.fir import Builder, Type, Value
 from enzyme_mlir.frontend.flang.names import source_name
 
 SUFFIX = re.compile(r"\.flat\.\d+$")
-_INDEX = Type("index")
+_INDEX, _PROCEDURE = Type("index"), Type("!fir.boxproc<() -> ()>")
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Dummy:
 @dataclass(frozen=True)
 class Procedure:
     symbol: str
+    """Empty for a dummy procedure. The flat form then takes that first."""
     dummies: list[Dummy]
     result: Type | None
     is_defined: bool
@@ -44,7 +45,7 @@ class Procedure:
 
     @property
     def name(self) -> str:
-        return source_name(self.symbol)
+        return source_name(self.symbol) or "dummy"
 
     @staticmethod
     def of(function: fir.Op) -> Procedure:
@@ -89,20 +90,23 @@ def define(module: fir.Module, procedure: Procedure, actuals: Sequence[Type | No
         parameters.extend((value, replace(dummy, name=None) if n else dummy) for n, value in enumerate(values))
         return values
 
-    for dummy, actual in zip(procedure.dummies, actuals, strict=False):
+    passed = None if procedure.symbol else take(Dummy(_PROCEDURE, None), _PROCEDURE)[0]
+    for number, (dummy, actual) in enumerate(zip(procedure.dummies, actuals, strict=False), start=1):
+        dummy = replace(dummy, name=dummy.name or f"argument_{number}")
         arguments.append(_absent(build, dummy) if actual is None else _whole(build, dummy, take(dummy, actual)))
     if len(actuals) > len(arguments) and (target := actuals[-1]) and procedure.result:
         address, *extents = take(Dummy(Type(f"!fir.box<{target.data}>"), "result", may_alias=False), target)
         address, shape = build.converted(address, f"!fir.ref<{procedure.result.text}>"), _shape(build, extents)
-        _store(build, _call(build, procedure, arguments), address, shape)
+        _store(build, _call(build, procedure, passed, arguments), address, shape)
         returned = None
     else:
-        returned = _call(build, procedure, arguments)
+        returned = _call(build, procedure, passed, arguments)
     build.emit(f"return {returned.name} : {returned.type.text}" if returned else "return")
 
     symbol, result = f"{procedure.name}.flat.{module.fresh()}", returned.type.text if returned else "()"
     declared = ", ".join(f"{each.name}: {each.type.text} {{{_attributes(dummy)}}}" for each, dummy in parameters)
     module.add(f"  func.func @{symbol}({declared}) -> {result} {{", *build.lines, f"  }}{location}")
+    module.parameter_names[symbol] = [dummy.name or "" for _, dummy in parameters]
     return symbol, f"({fir.listed([each for each, _ in parameters])[1]}) -> {result}"
 
 
@@ -137,11 +141,13 @@ def _whole(build: Builder, dummy: Dummy, given: Sequence[Value]) -> Value:
     return build.converted(described, wanted)
 
 
-def _call(build: Builder, procedure: Procedure, arguments: Sequence[Value]) -> Value | None:
+def _call(build: Builder, procedure: Procedure, passed: Value | None, arguments: Sequence[Value]) -> Value | None:
     names, types = fir.listed(arguments)
     result = procedure.result.text if procedure.result else "()"
     callee, type_ = f"@{procedure.symbol}", f"({types}) -> {result}"
-    if not procedure.has_interface:
+    if passed:
+        callee = build.apply("fir.box_addr", [passed], type_).name
+    elif not procedure.has_interface:
         callee = build.converted(
             build.value(f"fir.address_of({callee}) : () -> {result}", f"() -> {result}"), type_
         ).name

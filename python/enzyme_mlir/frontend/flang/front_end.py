@@ -35,6 +35,9 @@ def front_end(source: Source, options: Sequence[str], edit: Callable[[fir.Module
         notes.note_types(module, typed)
         for function in module.functions():
             _tidy(module, function)
+        for symbol, names in high.parameter_names.items():
+            for parameter, name in zip(llvm_ir.parameters_of(module.get(symbol)), names, strict=False):
+                llvm_ir.rename(parameter, name)
         closures.add_closed_forms(module)
         return module.bitcode()
 

@@ -13,6 +13,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from enzyme_mlir.frontend.flang import fir, flat
@@ -25,6 +26,8 @@ _ACTIVITIES = ("enzyme_const", "enzyme_dup", "enzyme_dupnoneed")
 _FLAGS = ("enzyme_strong_zero", "enzyme_runtime_activity", "enzyme_recorded")
 _OPTIONS = ("enzyme_width", "enzyme_max_tape")
 _MARKERS = (*_ACTIVITIES, *_FLAGS, *_OPTIONS, "enzyme_out")
+_EXTENT, _STRIDE = 1, 2
+"""Results of `fir.box_dims`."""
 
 
 def translate_requests(module: fir.Module) -> None:
@@ -124,11 +127,24 @@ class _Request:
         if first is None or not first.type.text.startswith("!fir.boxproc"):
             raise self._error("the first argument must be a subroutine, or a function that returns numbers")
         if not (symbol := _address_in(self._module, first).symbol) or not (line := self._module.function(symbol)):
-            raise self._error("the procedure is not known at compile time", "name the procedure itself in this call")
+            return self._passed_procedure(self._module.unconverted(first)), []
         procedure, boxed = Procedure.of(line), self._module.definition(self._module.unconverted(first).name)
         if not procedure.is_defined and not procedure.dummies:
             procedure = replace(procedure, dummies=self._implied_dummies(), has_interface=False)
         return procedure, boxed.inputs[1:]
+
+    def _passed_procedure(self, passed: Value) -> Procedure:
+        """A dummy procedure goes to the flat form as a constant. HLFIR shows its interface only where it is called."""
+        start = f" = fir.box_addr {passed.name} : "
+        for op in self._module.function_around(self._call):
+            if start in op.text and passed.name.startswith("%arg"):
+                dummies, result = fir.signature(fir.signature(op.type)[1][0].text)
+                self._operands += [self._marker("enzyme_const"), passed]
+                return Procedure(
+                    "", [Dummy(each, None) for each in dummies], next(iter(result), None), is_defined=False
+                )
+        hint = "name the procedure itself in this call, or call the dummy procedure here too, which shows its interface"
+        raise self._error("the procedure is not known at compile time", hint)
 
     def _implied_dummies(self) -> list[Dummy]:
         """Those of a procedure with no interface. It is called with the arguments as they are, but for their
@@ -191,8 +207,8 @@ class _Request:
             if shadow.type.in_fortran != primal.type.in_fortran:
                 raise self._error(f"{whose} must be {primal.type.in_fortran}, not {shadow.type.in_fortran}")
             self._operands.append(self._pieces(dummy, shadow, primal.type, whose)[0])
-            if dummy.box and dummy.shape and not dummy.is_reference:
-                self._require_same_shape(primal, shadow, f"{whose} must have the shape of its primal")
+            if dummy.box and dummy.shape:
+                self._require_same_shape(primal, shadow, whose, is_whole=bool(address.type.box))
         for size in sizes:
             self._operands += [self._marker("enzyme_const"), size]
         return primal.type
@@ -244,19 +260,32 @@ class _Request:
             elif actual.box is None:
                 raise self._error(f"the shape of {what} is not known", "pass a section, such as a(1:n)")
             else:
-                names, types = fir.listed([actual.box, build.constant(dimension)])
-                bounds = build.value(f"fir.box_dims {names} : ({types}) -> (index, index, index)", "index", of=3)
-                extents.append(bounds._replace(name=f"{bounds.name}#1"))
+                extents.append(self._of_dimension(actual.box, dimension, _EXTENT))
         return extents
 
-    def _require_same_shape(self, primal: _Actual, shadow: _Actual, message: str) -> None:
+    def _of_dimension(self, box: Value, dimension: int, member: int) -> Value:
+        names, types = fir.listed([box, self._build.constant(dimension)])
+        bounds = self._build.value(f"fir.box_dims {names} : ({types}) -> (index, index, index)", "index", of=3)
+        return bounds._replace(name=f"{bounds.name}#{member}")
+
+    def _require_same_shape(self, primal: _Actual, shadow: _Actual, whose: str, *, is_whole: bool) -> None:
+        """A derivative steps through a shadow as through its primal. Only a descriptor that goes whole has strides."""
+        build, message = self._build, f"{whose} must have the shape{' and the strides' * is_whole} of its primal"
         if any(a != b and None not in (a, b) for a, b in zip(primal.type.shape, shadow.type.shape, strict=True)):
             raise self._error(message)
-        for pair in zip(self._extents(primal, ""), self._extents(shadow, ""), strict=True):
-            differ = self._build.value(f"arith.cmpi ne, {fir.listed(pair)[0]} : index", "i1")
-            self._build.lines.append(f"    fir.if {differ.name} {{")
-            self._stop(f"{self._entry_point}: {message}")
-            self._build.emit("}")
+        with ExitStack() as conditions:
+            pairs = [*zip(self._extents(primal, whose), self._extents(shadow, whose), strict=True)]
+            if is_whole and primal.box and shadow.box:
+                for box in (primal.box, shadow.box):
+                    data = build.apply("fir.box_addr", [box], f"!fir.{box.type.storage or 'ref'}<{box.type.data}>")
+                    conditions.enter_context(build.if_unequal(build.converted(data, "index"), build.constant(0)))
+                pairs += [
+                    (self._of_dimension(primal.box, each, _STRIDE), self._of_dimension(shadow.box, each, _STRIDE))
+                    for each in range(len(primal.type.shape))
+                ]
+            for pair in pairs:
+                with build.if_unequal(*pair):
+                    self._stop(f"{self._entry_point}: {message}")
 
     def _stop(self, message: str) -> None:
         position = self._module.position(self._call)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from mlir import ir
 
+from enzyme_mlir.analysis.nodes import with_pointees
 from enzyme_mlir.autodiff.augment import FirstSweep
 from enzyme_mlir.autodiff.checks import why_active
 from enzyme_mlir.autodiff.forward import ForwardSweep
@@ -17,7 +18,7 @@ from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import register
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import build, llvm, marks
-from enzyme_mlir.libc import Direction, Handle, Text, text_of
+from enzyme_mlir.libc import Direction, Handle, Text, called_by, text_of
 from enzyme_mlir.raising.text import payload
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -45,19 +46,22 @@ def _describe(op: ir.Operation, facts: Facts) -> None:
             facts.keeps(pointer)
     if (filled := filled_by(op)) is not None:
         facts.writes(filled)
+    described = called_by(op).takes_descriptors
     if marks.WATCHES_FILE.is_on(op):
         facts.leaks([])
     if marks.ON_TEXT_PATH.is_on(op) and call.direction is not Direction.IN:
-        facts.leaks(payload(op, call))
+        facts.leaks(payload(op, call), described=described)
     if marks.ON_TEXT_PATH.is_on(op) and call.direction is not Direction.OUT:
         targets = [pointer for pointer in pointers if call.medium is None or pointer != op.operands[call.medium]]
-        facts.brings_in([*op.results, *targets])
+        facts.brings_in([*op.results, *targets], described=described)
 
 
 def _refuse_losses(op: ir.Operation, sweep: ForwardSweep) -> None:
     task = sweep.task
     may_come_back = marks.READ_BACK.is_on(op) and task.graph.world in task.active.nodes
-    if may_come_back and any(map(task.active.has, payload(op, _call(op)))):
+    written = payload(op, _call(op))
+    behind = with_pointees(map(task.graph.node, written)) if called_by(op).takes_descriptors else []
+    if may_come_back and (any(map(task.active.has, written)) or not task.active.nodes.isdisjoint(behind)):
         raise DifferentiationError(
             op.location,
             "this writes out active data that may be read back, and no derivative follows a number that way",
