@@ -5,8 +5,8 @@
 extern int enzyme_const;
 void __enzyme_autodiff(void *, ...);
 
-static double gmm(const double *restrict alpha, const double *restrict mu, const double *restrict q,
-                  const double *restrict x, int parts, int points, int d) {
+static double gmm(const double *alpha, const double *mu, const double *q,
+                  const double *x, int parts, int points, int d) {
   double total = 0;
   for (int n = 0; n < points; n++) {
     double score[parts], top = -1e300, sum = 0;

@@ -4,7 +4,7 @@ enum { CELLS = 2048 };
 
 void __enzyme_autodiff(void *, ...);
 
-static double heat(const double *restrict start, const double *restrict k, int n) {
+static double heat(const double *start, const double *k, int n) {
   double u[CELLS], next[CELLS], energy = 0;
   for (int i = 0; i < CELLS; i++) u[i] = start[i];
   for (int t = 0; t < n; t++) {

@@ -4,7 +4,7 @@
 
 void __enzyme_autodiff(void *, ...);
 
-static double llsq(const double *restrict c, int n, int m) {
+static double llsq(const double *c, int n, int m) {
   double h = 2.0 / (n - 1), sum = 0;
   for (int i = 0; i < n; i++) {
     double t = i * h - 1, fit = 0, power = 1;

@@ -7,8 +7,8 @@ enum { BATCH = 256, INPUTS = 128, HIDDEN = 256, OUTPUTS = 16 };
 extern int enzyme_const;
 void __enzyme_autodiff(void *, ...);
 
-static double mlp(const double x[restrict][INPUTS], const double w1[restrict][HIDDEN],
-                  const double w2[restrict][OUTPUTS]) {
+static double mlp(const double x[][INPUTS], const double w1[][HIDDEN],
+                  const double w2[][OUTPUTS]) {
   double sum = 0;
   for (int n = 0; n < BATCH; n++) {
     double hidden[HIDDEN] = {0}, out[OUTPUTS] = {0};

@@ -4,7 +4,7 @@
 
 void __enzyme_autodiff(void *, ...);
 
-static double nbody(const double *restrict x, const double *restrict y, const double *restrict z, int n) {
+static double nbody(const double *x, const double *y, const double *z, int n) {
   double total = 0;
   for (int i = 0; i < n; i++)
     for (int j = 0; j < i; j++) {

@@ -4,7 +4,7 @@
 
 void __enzyme_autodiff(void *, ...);
 
-static double ode(const double *restrict p, int n) {
+static double ode(const double *p, int n) {
   double stiffness = p[0], damping = p[1], x = p[2], v = 0, loss = 0;
   for (int t = 0; t < n; t++) {
     v -= (stiffness * sin(x) + damping * v) * 1e-3;

@@ -81,7 +81,8 @@ class Function:
         inside = [*counters, own]
         parts = [self._statement(inside) for _ in range(chance.choice([0, 1]) if len(inside) < 3 else 1)]
         if len(inside) < 3 and (not parts or chance.random() < 0.8):
-            parts.insert(chance.randrange(len(parts) + 1), self._loop(inside))
+            start = f"{self._cell.format('a', inside[0], own)} = 0.5; " if chance.random() < 0.3 else ""
+            parts.insert(chance.randrange(len(parts) + 1), start + self._loop(inside))
         return f"{header} {{\n{chr(10).join(parts)}\n}}"
 
     def _statement(self, counters: list[str]) -> str:
@@ -89,13 +90,15 @@ class Function:
 
         def cell(array: str) -> str:
             pair = chance.sample(counters, 2) if len(counters) > 1 and chance.random() < 0.8 else counters[-1:] * 2
+            pair = counters[:2] if len(counters) == 3 and chance.random() < 0.3 else pair
             return self._cell.format(array, *(chance.choice([each] * 9 + [f"n - 1 - {each}", "0"]) for each in pair))
 
         target, left, right = (cell(chance.choice(arrays)) for arrays in ("aaab", "aab", "ab"))
         one, other = chance.choice(counters), chance.choice([*counters, "n - 1", "2"])
         condition = f"{one} {chance.choice(['<', '<=', '>', '>=', '==', '!='])} {other}"
         product = f"{left} * {chance.choice([right, right, f'({condition} ? {right} : 0.5)'])}"
-        update = chance.choice([f"-= 0.01 * {product}"] * 2 + [f"= 0.3 + 0.4 * {product}", f"/= 1 + 0.01 * {product}"])
+        updates = [f"= 0.3 + 0.4 * {product}", f"/= 1 + 0.01 * {product}", f"= fmax({target}, 0.9 * {product})"]
+        update = chance.choice([*[f"-= 0.01 * {product}"] * 3, *updates])
         return f"{f'if ({condition}) ' if chance.random() < 0.25 else ''}{target} {update};"
 
 

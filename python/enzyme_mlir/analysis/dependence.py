@@ -27,7 +27,7 @@ from enzyme_mlir.analysis import graph
 from enzyme_mlir.analysis.accesses import Access, Kind, accesses_in, is_transparent
 from enzyme_mlir.analysis.aliases import allocation_of, has_distinct_cells, may_alias
 from enzyme_mlir.analysis.indices import Polynomial, natural_in, natural_in_launch, width_of
-from enzyme_mlir.analysis.instances import differ_by_counters, may_coincide
+from enzyme_mlir.analysis.instances import differ_by_counters, may_coincide, may_follow
 from enzyme_mlir.analysis.memory import Memory
 from enzyme_mlir.ir.loops import CountedLoop, Loop, between, is_loop
 from enzyme_mlir.ir.memrefs import is_buffer
@@ -298,3 +298,12 @@ def only_commutes(access: Access, loop: Loop, shared: dict[ir.Value, list[Access
     return len(rivals) <= _MOST_RIVALS and all(
         not access.may_meet(each) and are_apart(access, each, loop) for each in rivals
     )
+
+
+def precedes_writes(load: Access, loop: Loop, shared: dict[ir.Value, list[Access]]) -> bool:
+    """Whether the access is a load that always finds what its cell held before the loop."""
+    buffers = [buffer for buffer in shared if may_alias(load.buffer, buffer)]
+    writes = [each for buffer in buffers for each in shared[buffer] if each.kind is not Kind.LOAD]
+    if load.kind is not Kind.LOAD or len(writes) > _MOST_RIVALS or not has_distinct_cells(load.buffer):
+        return False
+    return all(each.buffer == load.buffer and not may_follow(each.touch, load.touch, loop.op.block) for each in writes)

@@ -39,10 +39,13 @@ class Touch(NamedTuple):
     subscripts: Sequence[Polynomial | None]
 
 
-def may_coincide(first: Touch, second: Touch, across: ir.Operation | None = None) -> bool:
+def may_coincide(
+    first: Touch, second: Touch, across: ir.Operation | None = None, *, falling: Polynomial | None = None
+) -> bool:
     """Whether their subscripts may be equal, in the same iteration of every loop around both.
 
     With `across`, that holds only for the loops around that one. In it, `second` is in a later iteration.
+    With `falling`, only runs count in which that number is less for `second` than for `first`.
     """
     system = _System(across)
     for one, other in zip(first.subscripts, second.subscripts, strict=True):
@@ -53,6 +56,8 @@ def may_coincide(first: Touch, second: Touch, across: ir.Operation | None = None
     if across is not None and is_loop(across) and not ((loop := Loop(across)).is_unsigned or loop.is_parallel):
         counter = Polynomial.opaque(loop.counter)
         system.rows.append(system.row((counter - 1, 1), (-counter, 0)))
+    if falling is not None:
+        system.rows.append(system.row((falling - 1, 0), (-falling, 1)))
     return not all(is_unsolvable([*system.rows, *case]) for case in system.cases())
 
 

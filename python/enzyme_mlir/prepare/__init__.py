@@ -12,6 +12,7 @@
     inductions        carried integers that count are computed from the loop's counter
     invariants        calls and inner loops leave the loops that do not change them
     local_arrays/     small arrays become values, and scratch arrays become private to an iteration
+    fixed_cells       a cell that a loop updates becomes a carried value, once arrays are known to be apart
     marked_loops      loops keep their marks, and take the shape that checkpointing needs
     renewed_buffers   a checkpointed loop keeps one buffer, instead of allocating one at each step
     nulls             each use of a null reference gets its own

@@ -67,6 +67,23 @@ def factor_changes(a: Matrix, b: Matrix, c: Matrix, rows: int, depth: int, colum
             c[i, 0] = a[i, k]
 
 
+def scaled_and_then_cleared(a: Matrix, b: Matrix, c: Matrix, rows: int, depth: int, columns: int):
+    for i in range(rows):
+        for k in range(depth):
+            for j in range(columns):
+                c[i, j] += -(1.5 * a[i, k]) * b[k, j] * 0.5
+        for k in range(depth):
+            a[i, k] = 0.0
+
+
+def next_row_is_cleared(a: Matrix, b: Matrix, c: Matrix, rows: int, depth: int, columns: int):
+    for i in range(rows - 1):
+        for k in range(depth):
+            for j in range(columns):
+                c[i, j] += a[i, k] * b[k, j]
+        a[i + 1, 0] = 0.0
+
+
 def triangular(a: Matrix, b: Matrix, c: Matrix, rows: int, depth: int, columns: int):
     for i in range(rows):
         for k in range(depth):
@@ -75,8 +92,8 @@ def triangular(a: Matrix, b: Matrix, c: Matrix, rows: int, depth: int, columns: 
 
 
 PRODUCTS, OTHERS = (
-    [by_dot_products, by_rows, by_outer_products],
-    [matrix_changes, sum_is_read, factor_changes, triangular],
+    [by_dot_products, by_rows, by_outer_products, scaled_and_then_cleared],
+    [matrix_changes, sum_is_read, factor_changes, next_row_is_cleared, triangular],
 )
 
 

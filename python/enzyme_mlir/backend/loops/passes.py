@@ -33,6 +33,7 @@ STEPS = {
     "loop-find-accumulations": _step("loops.accumulations:find_accumulations", "Make b[i] += x one op", _STRICT),
     "loop-drop-repeats": _step("loops.repeats:drop_repeating_axes", "Drop an axis along which a buffer repeats itself"),
     "loop-remove-dead": _step("loops.dead:remove_dead_work", "Remove stores and carried values that nothing needs"),
+    "loop-split": _step("vectorise.splitting:split_at_crossings", "Split a loop where it writes a cell that it reads"),
     "loop-promote-accumulations": _step("loops.accumulations:promote_accumulations", "Sum a fixed cell in a register"),
     "loop-fuse-fills": _step("loops.fills:fuse_fills", "Fuse a buffer's fill with the first accumulation into it"),
     "loop-reuse-buffers": _step("loops.fills:reuse_buffers", "Keep a tape in the buffer that replaces it"),
@@ -43,6 +44,7 @@ STEPS = {
     "loop-forward-constants": _step("loops.forwarding:forward_constant_buffers", "Replace a buffer of one constant"),
     "loop-vectorise": _step("vectorise.rewrite:vectorise", "Run many iterations side by side", _REGISTER),
     "loop-precompute": _module_step("precompute_in_vectors", "Compute a recurrence's slow functions ahead", _REGISTER),
+    "loop-wavefronts": _step("vectorise.wavefronts:run_in_wavefronts", "Run several rows of a sweep at once"),
     "loop-expand-accumulations": _step(
         "loops.accumulations:expand_accumulations", "Spell b[i] += x out again", scope=Scope.ANY
     ),
@@ -69,6 +71,7 @@ ORDER = (
     "loop-remove-dead",
     "loop-tidy",
     # Reorder the iterations, the outermost loops first.
+    "loop-split",
     "loop-promote-accumulations",
     "loop-fuse-fills",
     "loop-reuse-buffers",
@@ -79,6 +82,7 @@ ORDER = (
     "loop-forward-constants",
     "loop-vectorise",
     "loop-precompute",
+    "loop-wavefronts",
     # Finish with the steps that would hide from those above that iterations are independent.
     "loop-expand-accumulations",
     "loop-shorten-recurrences",

@@ -8,6 +8,8 @@ The loop around stays, whatever else it does. It runs in strips, and each strip 
         for i, j: G[i, j] += u[i] * v[j]          ...
                                                   U[n] = u;  V[n] = v
                                               G += transpose(U) * V              the loop only adds to G
+
+A product may have further factors that the loop does not change, as BLAS's `alpha`. They are applied to the result.
 """
 
 from __future__ import annotations
@@ -16,12 +18,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial, reduce
-from itertools import permutations
 
 from mlir import ir
 
 from enzyme_mlir.analysis.accesses import Access, Kind, is_transparent
-from enzyme_mlir.analysis.dependence import is_only, shared_accesses
+from enzyme_mlir.analysis.dependence import is_only, precedes_writes, shared_accesses
 from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.analysis.reductions import total_at
 from enzyme_mlir.backend.loops.costs import span_of
@@ -38,6 +39,8 @@ _STRIP = 66  # Whole tiles, and few enough for the working buffers to stay in th
 # Below these, the copies cost more than the tiles save.
 _FEWEST_TRIPS, _SHORTEST_SIDE, _SMALLEST_MATRIX = 24, 8, 1024
 _WORTH_A_THREAD = 1 << 18  # In cells of the matrices that one iteration reads.
+
+_Scale = list[ir.Value | None]  # Factors. None is a change of sign.
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class _Early:
     left: Access
     right: Access
     target: Access | int
+    scale: _Scale
 
     @property
     def sides(self) -> tuple[Loop, Loop]:
@@ -80,11 +84,13 @@ class _Early:
 
         if isinstance(self.target, Access):
             with after(self.depth.op), _over(self.columns) as (cell, counters):
-                _accumulate(build.load(tiles.result, [strip.position(), *cell]), self.target, counters)
+                _accumulate(
+                    _scaled(build.load(tiles.result, [strip.position(), *cell]), self.scale), self.target, counters
+                )
             self.target.op.erase()
             return
         with after(self.depth.op):
-            total = build.load(tiles.result, [strip.position(), _position(self.columns)])
+            total = _scaled(build.load(tiles.result, [strip.position(), _position(self.columns)]), self.scale)
             self.depth.results[self.target].replace_all_uses_with(add(self.depth.op.operands[3 + self.target], total))
         self.depth.yield_at(self.target, self.depth.carried[self.target])
 
@@ -98,6 +104,7 @@ class _Late:
     left: ir.Value
     right: Access
     target: Access
+    scale: _Scale
 
     @property
     def sides(self) -> tuple[Loop, Loop]:
@@ -116,7 +123,7 @@ class _Late:
         with after(strip.loop.op):
             tiles.multiply(lambda row, step: build.load(lefts, [step, row]), rows, strip.trips)
             with _over(self.rows, self.columns) as (cell, counters):
-                _accumulate(build.load(tiles.result, cell), self.target, counters)
+                _accumulate(_scaled(build.load(tiles.result, cell), self.scale), self.target, counters)
         with after(strip.around):
             tiles.release()
         self.target.op.erase()
@@ -173,7 +180,7 @@ def _products_in(outer: Loop) -> list[_Product]:
     found: list[_Product | None] = []
     for middle, inner in nests:
         for access in filter(None, map(Access.of, inner.ops)):
-            if access.kind is Kind.ACCUMULATE and _factors(access.value):
+            if access.kind is Kind.ACCUMULATE and _factors(access.value, outer):
                 is_sum = _is_steady(access, middle, inner)
                 early = _early(outer, inner, middle, access.value, access) if is_sum else None
                 found.append(early or _late(outer, middle, inner, access))
@@ -198,34 +205,57 @@ def _sides_in(loop: Loop, outer: Loop) -> list[Loop]:
 
 
 def _early(outer: Loop, columns: Loop, depth: Loop, term: ir.Value, target: Access | int) -> _Early | None:
-    for one, other in _factors(term):
+    for one, other, scale in _factors(term, outer):
         left, right = _steady_load(one, outer, outer, depth), _steady_load(other, outer, depth, columns)
         if left and right:
-            return _Early(columns, depth, left, right, target)
+            return _Early(columns, depth, left, right, target, scale)
     return None
 
 
 def _late(outer: Loop, rows: Loop, columns: Loop, target: Access) -> _Late | None:
-    for left, other in _factors(target.value) if _is_steady(target, outer, rows, columns) else ():
+    for left, other, scale in _factors(target.value, outer) if _is_steady(target, outer, rows, columns) else ():
         right = _steady_load(other, rows, columns)
         if right and (not columns.defines(left) or _steady_load(left, columns)):
-            return _Late(rows, columns, left, right, target)
+            return _Late(rows, columns, left, right, target, scale)
     return None
 
 
-def _factors(term: ir.Value) -> list[tuple[ir.Value, ...]]:
-    """The two factors of a product, in both orders."""
-    op = defining_op(term)
-    is_product = op is not None and op.name == "arith.mulf" and isinstance(term.type, ir.F32Type | ir.F64Type)
-    return list(permutations(op.operands)) if op is not None and is_product else []
+def _factors(term: ir.Value, outer: Loop) -> list[tuple[ir.Value, ir.Value, _Scale]]:
+    """The two factors of a product that change in `outer`, in both orders, and its other factors."""
+    product, scale = _unscaled(term, outer)
+    op = defining_op(product)
+    if op is None or op.name != "arith.mulf" or not isinstance(term.type, ir.F32Type | ir.F64Type):
+        return []
+    (one, some), (other, more) = (_unscaled(each, outer) for each in op.operands)
+    return [(*pair, [*scale, *some, *more]) for pair in ((one, other), (other, one))]
+
+
+def _unscaled(value: ir.Value, outer: Loop) -> tuple[ir.Value, _Scale]:
+    scale: _Scale = []
+    while (op := defining_op(value)) is not None and op.name in ("arith.mulf", "arith.negf"):
+        changing = [each for each in op.operands if outer.defines(each)]
+        if len(changing) != 1:
+            break
+        value, scale = changing[0], [*scale, next((each for each in op.operands if each != changing[0]), None)]
+    return value, scale
+
+
+def _scaled(value: ir.Value, scale: _Scale) -> ir.Value:
+    for factor in scale:
+        value = build.value("arith.mulf", [value, factor or build.constant(value.type, -1)], value.type)
+    return value
 
 
 def _is_steady(access: Access, scope: Loop, *moving: Loop) -> bool:
-    """Whether only the counters of `moving` choose its cell, and all that `scope` does there commutes with it."""
+    """Whether only the counters of `moving` choose its cell, and all that `scope` does there commutes with it.
+
+    A load may also be of cells that `scope` writes afterwards.
+    """
     counters = [loop.counter for loop in moving]
     unknowns = [each for subscript in access.subscripts for each in subscript.unknowns if each not in counters]
     is_fixed = not any(map(scope.defines, [access.buffer, *unknowns]))
-    return is_fixed and is_only(access.kind, access.buffer, shared_accesses(scope))
+    shared = shared_accesses(scope) if is_fixed else {}
+    return is_fixed and (is_only(access.kind, access.buffer, shared) or precedes_writes(access, scope, shared))
 
 
 def _steady_load(value: ir.Value, scope: Loop, *moving: Loop) -> Access | None:

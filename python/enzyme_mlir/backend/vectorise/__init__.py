@@ -3,6 +3,8 @@
 lanes       which values differ from lane to lane, and which cells an access touches
 carried     carried values that allow it: running totals, and values of the previous iteration
 search      one more kind of those: a maximum or minimum, with its position
+splitting   a loop that is independent but for one iteration becomes three
+wavefronts  where no loop is independent, several rows run side by side as scalars
 planning    which loop of each nest to vectorise, and how wide
 packing     copies of strided rows, made first so that the lanes need not gather
 columns     the same for columns

@@ -43,6 +43,7 @@ from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, name_of, users_name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of, defining_op, find, users_of
 from enzyme_mlir.prepare.copies import PreparedCopies
+from enzyme_mlir.prepare.fixed_cells import promote_fixed_cells
 from enzyme_mlir.prepare.inlining import inline_everything
 from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.prepare.uplift import uplift_loops
@@ -76,6 +77,8 @@ def trusting_version(request: Request, program: Program, prepared: PreparedCopie
         return None
     inspector = build_inspector(graph, request, active, assumptions, symbols)
     survey.rewrite()
+    _tidy(copy)
+    promote_fixed_cells(copy)
     _tidy(copy)
     prepared.adopt(copy)
     return Versions(inspector, replace(request, function=name_of(copy)))
