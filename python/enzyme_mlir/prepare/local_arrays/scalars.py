@@ -25,6 +25,7 @@ from enzyme_mlir.ir.cloning import clone, replace
 from enzyme_mlir.ir.control import SEQUENTIAL
 from enzyme_mlir.ir.loops import Loop, between, is_loop, outermost_loops
 from enzyme_mlir.ir.passes.pipelines import run_passes
+from enzyme_mlir.ir.queries import is_pure
 from enzyme_mlir.ir.traversal import ancestors, blocks_in, constant_of, defining_block, defining_op, ops_in
 from enzyme_mlir.prepare.local_arrays.uses import LocalArray, local_arrays, through_slot
 from enzyme_mlir.tape.slots import promote_slots
@@ -106,10 +107,18 @@ def _unrolled_size(nest: ir.Operation) -> int:
             return 1 + sum(size(inner, counters) for block in blocks_in(op) for inner in ops_in(block))
         if not is_loop(op) or (trips := _most_trips(loop := Loop(op), counters)) is None:
             return math.inf
+        if trips > _FEW_TRIPS and _is_all_of_an_inner_loop(op):
+            return math.inf  # It may be a row of a matrix product, which the loop optimiser must still see.
         total = max(trips, 1) * (1 + sum(size(inner, [*counters, loop.counter]) for inner in loop.ops))
         return total if total <= (_LARGEST_LOOP if trips <= _FEW_TRIPS else _SMALL_LOOP) else math.inf
 
     return 0 if math.isinf(total := size(nest, [])) else int(total)
+
+
+def _is_all_of_an_inner_loop(op: ir.Operation) -> bool:
+    others = (each for each in ops_in(op.block)[:-1] if each != op)
+    is_inner = is_loop(op.parent) and is_loop(op.parent.parent)
+    return is_inner and all(each.name == "memref.load" or is_pure(each) for each in others)
 
 
 def _most_trips(loop: Loop, counters: list[ir.Value]) -> int | None:
