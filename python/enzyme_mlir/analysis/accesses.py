@@ -14,6 +14,9 @@ from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.traversal import walk
 
+_OF_VECTORS = {"vector.load": 0, "vector.store": 1}
+"""Where each of these ops has its buffer."""
+
 
 class Kind(Enum):
     """What an access does to its cell. `ir/accumulations.py` describes the third kind."""
@@ -76,8 +79,8 @@ def accesses_in(op: ir.Operation) -> list[Access]:
     return [access for nested in walk(op) if (access := Access.of(nested))]
 
 
-def is_transparent(op: ir.Operation, *, may_fail: bool = False) -> bool:
-    """Whether `accesses_in` lists all that `op` does to memory that outlives it.
+def is_transparent(op: ir.Operation, *, may_fail: bool = False, to: ir.Value | None = None) -> bool:
+    """Whether `accesses_in` lists all that `op` does to memory that outlives it, or just `to` one buffer.
 
     `may_fail` allows assertions. An assertion may guard an access, so the caller must then move no access above one.
     """
@@ -87,6 +90,11 @@ def is_transparent(op: ir.Operation, *, may_fail: bool = False) -> bool:
         nested.name in ("scf.for", "scf.if", "scf.while", "scf.index_switch", *ALLOCATIONS)
         or (nested.name == "memref.dealloc" and nested.operands[0] in allocated)
         or (may_fail and nested.name == "cf.assert")
+        or (
+            to is not None
+            and nested.name in _OF_VECTORS
+            and not may_alias(to, nested.operands[_OF_VECTORS[nested.name]])
+        )
         or Access.of(nested)
         or has_no_effects(nested)
         for nested in inside

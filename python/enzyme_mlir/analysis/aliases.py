@@ -101,7 +101,14 @@ def _excludes(root: ir.Value, other: ir.Value) -> bool:
     is_original = _function_taking(other) is not None or (
         source is not None and source.name in (*ALLOCATIONS, "memref.get_global")
     )
-    return is_original or not escapes(root)
+    return is_original or _is_older(source, allocation_of(root)) or not escapes(root)
+
+
+def _is_older(source: ir.Operation | None, allocation: ir.Operation | None) -> bool:
+    """Whether an op runs just once in a call of its function, and before the allocation."""
+    if source is None or allocation is None or source.block != allocation.block or source.parent.name != "func.func":
+        return False
+    return source.block == body_of(source.parent) and source.is_before_in_block(allocation)
 
 
 def _function_taking(value: ir.Value) -> ir.Operation | None:

@@ -79,6 +79,23 @@ def handed_over(x: Vector, y: Vector, z: Vector):
             x[i] += 0.5 * y[i]
 
 
+def copied_back(x: Vector, y: Vector):
+    t = empty(len(x))
+    for _ in range(2):
+        for i in range(3, len(x) - 1):
+            t[i] = x[i - 3] - x[i - 1] * y[i] + x[i + 1]
+        for i in range(3, len(x) - 1):
+            x[i] = 0.5 * t[i]
+
+
+def copied_back_downwards(x: Vector, y: Vector, n: int):
+    for _ in range(2):
+        for i in range(2, n):
+            y[i] = x[n - i + 1] + x[n - i]
+        for i in range(2, n):
+            x[n - i] = y[i]
+
+
 def zero_between_steps(x: Vector, y: Vector):
     t = empty(len(x))
     for i in range(len(x)):
@@ -220,6 +237,7 @@ def unused(x: Vector):
 ALL = [
     buffers_that_cannot_be_one,
     *(handed_over, needs_a_later_iteration, overwrites_what_is_still_needed, shifts),
+    *(copied_back, copied_back_downwards),
     stores_that_may_be_read,
     *(three_points, backwards_with_a_gap, five_points),
     *(stencil_that_is_read, fixed_cell_that_is_read, fixed_cell_of_an_empty_loop),
@@ -280,6 +298,10 @@ def test_a_masked_load_stays_before_the_store_that_clears_it_when_llvm_vectorise
 def test_light_loops_in_a_time_step_are_fused(optimised):
     assert optimised.text["handed_over"].count("step %c16") == 1
     optimised.check_lengths(handed_over, (257, 300))
+
+
+def test_a_stencil_and_its_copy_back_become_one_loop_in_place(optimised):
+    assert "alloc" not in optimised.text["copied_back"] and "vector.shuffle" in optimised.text["copied_back"]
 
 
 def test_a_buffer_that_is_zero_between_steps_is_removed(optimised):

@@ -75,7 +75,7 @@ def _column_of(access: Access, lanes: Lanes) -> Column | None:
         needed += [unknown for bounds in ranges for bound in bounds for unknown in bound.unknowns]
         if len(ranges) < len(counters) or any(map(outer.defines, needed)):
             break
-        if not is_transparent(outer.op):
+        if not is_transparent(outer.op, to=access.buffer):
             break
         if not is_only(access.kind, access.buffer, shared_accesses(outer)):
             break
