@@ -1,6 +1,7 @@
-"""OpenMP from C and C++. The programs in `Inputs/openmp/` check their own derivatives, and ThreadSanitizer watches."""
+"""OpenMP in C, C++ and Fortran. The programs in `Inputs/openmp/` check their derivatives; ThreadSanitizer watches."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -33,13 +34,25 @@ def assert_right(done):
     assert int(done.stdout.split()[-2]) > 0
 
 
-@pytest.mark.parametrize(("name", "level"), [("loops.c", "-O2"), ("regions.c", "-O0"), ("objects.cpp", "-O1")])
+@pytest.mark.parametrize(
+    ("name", "level"), [("loops.c", "-O2"), ("regions.c", "-O0"), ("objects.cpp", "-O1"), ("requests.c", "-O1")]
+)
 def test_derivatives_are_right_and_free_of_races(name, level, tmp_path, capsys):
     program = build(PROGRAMS / name, level, "-fsanitize=thread", beside=tmp_path)
     assert capsys.readouterr().err == ""
     for threads in (1, 2, 5):
         assert_right(run(program, threads, **UNWATCHED))
     assert_right(run(program, 5, **WATCHED))
+
+
+@pytest.mark.skipif(not shutil.which("flang-22"), reason="needs flang")
+def test_fortran(tmp_path, capsys):
+    driver, program = str(tmp_path / "model.o"), tmp_path / "program"
+    assert enzyme_cc([str(PROGRAMS / "model.c"), "-fopenmp", "-c", "-o", driver]) == 0
+    assert enzyme_cc([str(PROGRAMS / "model.f90"), driver, "-fopenmp", "-O1", "-o", str(program)], fortran=True) == 0
+    assert capsys.readouterr().err == ""
+    for threads in (1, 2, 5):
+        assert_right(run(program, threads))
 
 
 def test_a_team_keeps_its_callers_checkpoints_and_checks(tmp_path):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from enzyme_mlir.cli.cc import run as enzyme_cc
+from enzyme_mlir.frontend.clang.driver import openmp
 from enzyme_mlir.rules.llvm import mpi_abi
 
 MPICH = Path(sys.prefix)  # The wheel installs there.
@@ -56,6 +57,14 @@ def test_the_heat_equation_has_the_serial_gradient(prefix, tmp_path):
         assert error < 1e-13
         slopes.append(slope)
     assert slopes[0] != 0 and slopes == pytest.approx(slopes[:1] * 3, rel=1e-10)
+
+
+@pytest.mark.skipif(not openmp.for_compiling(), reason="needs LLVM's OpenMP")
+def test_openmp_inside_ranks(prefix, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    monkeypatch.setenv("OMP_WAIT_POLICY", "passive")
+    done = launch(prefix, 2, build(prefix, PROGRAMS / "threads.c", tmp_path, "-fopenmp"))
+    assert (done.returncode, done.stdout.count("6 checks")) == (0, 2), done.stdout + done.stderr
 
 
 def test_what_shows_only_at_run_time_ends_the_program(prefix, tmp_path):

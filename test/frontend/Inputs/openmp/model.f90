@@ -9,7 +9,7 @@ subroutine waves(x, y, n) bind(c)
 
   m = min(n / 4, 200)
   allocate (u(4, m), v(4, m))
-  energy = 0; peak = 0; bins(1) = 0; bins(2) = 0; scale = x(1); t = 0
+  energy = 0; peak = 0; bins = 0; scale = x(1); t = 0
   !$omp parallel private(step) firstprivate(scale) if (n > 3)
   !$omp do collapse(2)
   do j = 1, m
