@@ -11,36 +11,36 @@ void __enzyme_autodiff(void *, ...);
 enum { CELLS = 1 << 19, SIDE = 256, STEPS = 20, POINTS = 20000, TERMS = 32, BODIES = 800 };
 
 /* Each iteration has its own cells. */
-static void map(const double *x, double *y) {
+static void map(const double *x, double *y, int n) {
 #pragma omp parallel for
-  for (int i = 0; i < CELLS; i++) y[i] = sin(x[i]) * exp(-x[i] * x[i]);
+  for (int i = 0; i < n; i++) y[i] = sin(x[i]) * exp(-x[i] * x[i]);
 }
 
 /* A stencil, in one region around a time loop. */
-static void heat(const double *x, double *y) {
-  double *now = malloc(sizeof(double[SIDE][SIDE])), *next = calloc(SIDE * SIDE, sizeof *next);
-  memcpy(now, x, sizeof(double[SIDE][SIDE]));
+static void heat(const double *x, double *y, int n) {
+  double *now = malloc(sizeof(double[n][n])), *next = calloc(n * n, sizeof *next);
+  memcpy(now, x, sizeof(double[n][n]));
 #pragma omp parallel
   for (int step = 0; step < STEPS; step++) {
     double *u = step % 2 ? next : now, *v = step % 2 ? now : next;
 #pragma omp for
-    for (int i = 1; i < SIDE - 1; i++)
-      for (int j = 1; j < SIDE - 1; j++) {
-        double here = u[i * SIDE + j];
-        double around = u[(i - 1) * SIDE + j] + u[(i + 1) * SIDE + j] + u[i * SIDE + j - 1] + u[i * SIDE + j + 1];
-        v[i * SIDE + j] = here + 0.1 * (around - 4 * here) / (1 + here * here);
+    for (int i = 1; i < n - 1; i++)
+      for (int j = 1; j < n - 1; j++) {
+        double here = u[i * n + j];
+        double around = u[(i - 1) * n + j] + u[(i + 1) * n + j] + u[i * n + j - 1] + u[i * n + j + 1];
+        v[i * n + j] = here + 0.1 * (around - 4 * here) / (1 + here * here);
       }
   }
-  memcpy(y, now, sizeof(double[SIDE][SIDE]));
+  memcpy(y, now, sizeof(double[n][n]));
   free(now), free(next);
 }
 
 /* Every iteration reads all the parameters. */
-static void fit(const double *x, double *y) {
+static void fit(const double *x, double *y, int n) {
   double loss = 0;
 #pragma omp parallel for reduction(+ : loss)
-  for (int i = 0; i < POINTS; i++) {
-    double t = (double)i / POINTS, error = -t;
+  for (int i = 0; i < n; i++) {
+    double t = (double)i / n, error = -t;
     for (int j = 0; j < TERMS; j++) error += x[j] * sin(x[TERMS + j] * t);
     loss += error * error;
   }
@@ -48,10 +48,10 @@ static void fit(const double *x, double *y) {
 }
 
 /* A triangle of pairs. */
-static void pairs(const double *x, double *y) {
+static void pairs(const double *x, double *y, int n) {
   double energy = 0;
 #pragma omp parallel for schedule(dynamic) reduction(+ : energy)
-  for (int i = 0; i < BODIES; i++)
+  for (int i = 0; i < n; i++)
     for (int j = 0; j < i; j++) {
       double a = x[3 * i] - x[3 * j], b = x[3 * i + 1] - x[3 * j + 1], c = x[3 * i + 2] - x[3 * j + 2];
       energy += 1 / sqrt(a * a + b * b + c * c + 0.1);
@@ -62,9 +62,9 @@ static void pairs(const double *x, double *y) {
 /* The cells of a mesh read their corners through a table. */
 static int corners[CELLS / 2][4];
 
-static void mesh(const double *x, double *y) {
+static void mesh(const double *x, double *y, int n) {
 #pragma omp parallel for
-  for (int i = 0; i < CELLS / 2; i++) {
+  for (int i = 0; i < n; i++) {
     double a = x[corners[i][0]] - x[corners[i][3]], b = x[corners[i][1]] - x[corners[i][2]];
     y[i] = sqrt(1 + a * a + b * b);
   }
@@ -83,11 +83,11 @@ static double now(void) {
     least;                                                                                                             \
   })
 
-#define TIME(f)                                                                                                        \
+#define TIME(f, n)                                                                                                     \
   {                                                                                                                    \
-    void (*volatile opaque)(const double *, double *) = f;                                                             \
-    printf(#f " %g", LEAST_TIME(opaque(x, y)));                                                                        \
-    printf(" %g\n", LEAST_TIME(__enzyme_autodiff(f, x, dx, y, (dy[0] = 1, dy))));                                      \
+    void (*volatile opaque)(const double *, double *, int) = f;                                                        \
+    printf(#f " %g", LEAST_TIME(opaque(x, y, n)));                                                                     \
+    printf(" %g\n", LEAST_TIME(__enzyme_autodiff(f, x, dx, y, (dy[0] = 1, dy), n)));                                   \
   }
 
 int main(int count, char **arguments) {
@@ -96,5 +96,5 @@ int main(int count, char **arguments) {
   for (int i = 0; i < CELLS; i++) x[i] = sin(i);
   for (int i = 0; i < CELLS / 2; i++)
     for (int k = 0; k < 4; k++) corners[i][k] = i + k % 2 + k / 2 * 512;
-  TIME(map) TIME(heat) TIME(fit) TIME(pairs) TIME(mesh)
+  TIME(map, CELLS) TIME(heat, SIDE) TIME(fit, POINTS) TIME(pairs, BODIES) TIME(mesh, CELLS / 2)
 }

@@ -32,6 +32,7 @@ from enzyme_mlir.rules.parallel.slices import Slice
 _SUMS = ("arith.addi", "arith.subi", "arith.muli")
 _EXTREMES = ("arith.minsi", "arith.maxsi", "arith.minui", "arith.maxui")
 _DIVISIONS = ("arith.divsi", "arith.divui", "arith.remsi", "arith.remui")
+_WITH_CONSTANT = ("arith.shli", "arith.shrsi", "arith.shrui", "arith.andi", "arith.ori")
 _CASTS = ("arith.index_cast", "arith.index_castui", "arith.extsi", "arith.extui", "arith.trunci")
 _OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
 
@@ -112,6 +113,9 @@ def _sources(value: ir.Value, op: ir.Operation) -> list[ir.Value] | None:
         return list(maker.operands)[1:]
     if maker.name in _DIVISIONS and is_defined_in(maker.operands[1], op):
         return None
+    if maker.name in _WITH_CONSTANT:
+        number, limit = constant_of(maker.operands[1]), 32 if "sh" in maker.name else 2**31
+        return list(maker.operands) if number is not None and 0 <= number < limit and width_of(value) > 1 else None
     is_known = maker.name in (*_SUMS, *_EXTREMES, *_DIVISIONS, *_CASTS, "arith.constant")
     return list(maker.operands) if is_known else None
 
@@ -212,7 +216,10 @@ class Ranges:
     def _computed(self, name: str, left: Interval, right: Interval) -> Interval:
         if name in ("addi", "subi", "muli"):
             return left + right if name == "addi" else left - right if name == "subi" else left * right
-        if name.startswith(("min", "max")):
+        if name in ("andi", "ori"):
+            bits = Interval(build.index(0), right.high)
+            return bits if name == "andi" else left + bits
+        if name.startswith(("min", "max", "sh")):
             return Interval(build.integer(name, left.low, right.low), build.integer(name, left.high, right.high))
         divisor = build.integer("maxsi", right.low, 1)  # The op may not run, or not get as far as dividing.
         low, high = (build.integer("divsi", each, divisor) for each in (left.low, left.high))

@@ -17,14 +17,17 @@ from collections.abc import Callable, Iterator, Sequence
 from mlir import ir
 
 from enzyme_mlir import libc
+from enzyme_mlir.analysis.divergence import is_plain_load
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.cloning import clone_body
 from enzyme_mlir.ir.passes.invariants import hoist_invariants
+from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.ir.traversal import body_of, find, has_uses, is_defined_in, ops_in, walk
+from enzyme_mlir.ir.traversal import blocks_in, body_of, find, has_uses, is_defined_in, ops_in, walk
 from enzyme_mlir.libc import openmp
 from enzyme_mlir.prepare.barriers import split_at_barriers
+from enzyme_mlir.prepare.openmp.reductions import defer_reductions
 from enzyme_mlir.prepare.openmp.stack import move_stack_to_heap
 from enzyme_mlir.support.errors import DifferentiationError
 
@@ -45,17 +48,47 @@ def team(size: ir.Value, body: Callable[[ir.Value], object]) -> ir.Operation:
 
 def split_into_phases(loop: ir.Operation, symbols: Symbols, *, all_in_turn: bool = False) -> None:
     """Replace a `team` with its phases. It must be alone in an op, such as a branch that is always taken."""
+    holder, size = loop.parent, loop.operands[1]
     _refuse_waiting(loop)
+    _drop_last_barriers(body_of(loop))
+    _take_out_shared_start(loop)
     move_stack_to_heap(loop, symbols)
     hoist_invariants(loop)
+    defer_reductions(loop)
     _cut_around_locks(loop, symbols)
-    _drop_last_barriers(body_of(loop))
-    block = loop.block
     split_at_barriers(loop, _is_barrier, varying=list(_read_in_turn(loop)), may_be_empty=False)
-    move_stack_to_heap(block.owner.operation, symbols)
-    for phase in reversed([each for op in ops_in(block) for each in find(op, "scf.parallel")]):
+    move_stack_to_heap(holder, symbols)
+    for phase in reversed(find(holder, "scf.parallel")):
         if all_in_turn or not _may_run_at_once(phase, symbols):
             _run_in_turn(phase)
+        elif phase.operands[1] == size:
+            _take_out_shared_start(phase)
+
+
+def _take_out_shared_start(loop: ir.Operation) -> None:
+    """Do once what every thread would begin with. That includes the test that a shared loop has any iterations.
+
+    The tapes of that loop are then arrays for the whole team, and not one for each thread.
+    """
+    for op in ops_in(body_of(loop))[:-1]:
+        is_shared = not any(is_defined_in(each, loop) for each in op.operands)
+        if is_shared and op.name == "scf.if" and _is_all_that_is_left(op):
+            with ir.InsertionPoint(loop), op.location, build.when(op.operands[0]):
+                ir.InsertionPoint.current.insert(loop.detach_from_parent())
+            for inner in ops_in(body_of(op))[:-1]:
+                inner.move_before(op)
+            op.erase()
+            return _take_out_shared_start(loop)
+        if not has_no_effects(op) and not is_plain_load(op):
+            break
+        if is_shared and not len(op.regions):
+            op.move_before(loop)
+    return None
+
+
+def _is_all_that_is_left(choice: ir.Operation) -> bool:
+    has_one_arm = not len(choice.results) and all(len(ops_in(arm)) == 1 for arm in blocks_in(choice)[1:])
+    return has_one_arm and choice == ops_in(choice.block)[-2]
 
 
 def erase_hints(function: ir.Operation) -> None:
@@ -80,7 +113,7 @@ def _has_barrier(op: ir.Operation) -> bool:
 def _drop_last_barriers(block: ir.Block) -> None:
     """The end of a region is one anyway."""
     for op in reversed(ops_in(block)[:-1]):
-        if not _is_barrier(op):
+        if _name_called(op) != openmp.BARRIER:
             return
         op.erase()
 
