@@ -13,14 +13,13 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.ir import build, marks
-from enzyme_mlir.ir.accumulations import is_accumulation
-from enzyme_mlir.ir.memrefs import is_view, keeps_cells_apart
+from enzyme_mlir.ir.memrefs import VIEW, is_view, keeps_cells_apart
 from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op, users_of
 from enzyme_mlir.ir.views import MEMREF_VIEWS, PLAIN_VIEWS, SELECTIONS, root_of
 
 ALLOCATIONS = ("memref.alloc", "memref.alloca")
 """The ops whose result is a new buffer."""
-_KEEP_NO_REFERENCE = ("memref.load", "memref.dim", "memref.dealloc", "func.return")
+_KEEP_NO_REFERENCE = ("memref.load", "memref.atomic_rmw", "memref.dim", "memref.dealloc", "func.return")
 
 
 def allocation_of(buffer: ir.Value) -> ir.Operation | None:
@@ -45,7 +44,9 @@ def is_exclusive(buffer: ir.Value) -> bool:
     root = root_of(buffer)
     pointer = _pointer_behind(root)
     if pointer is not None:
-        return len(users_of(pointer)) == 1 and "llvm.noalias" in promises_of(pointer)
+        return sum(not _only_borrows(user) for user in users_of(pointer)) == 1 and "llvm.noalias" in promises_of(
+            pointer
+        )
     return allocation_of(root) is not None or "llvm.noalias" in promises_of(root)
 
 
@@ -129,6 +130,12 @@ def escapes(buffer: ir.Value) -> bool:
         elif user.name == "memref.store":
             if user.operands[0] == buffer:
                 return True
-        elif user.name not in _KEEP_NO_REFERENCE and not user.name.startswith("vector.") and not is_accumulation(user):
+        elif user.name not in _KEEP_NO_REFERENCE and not user.name.startswith("vector.") and not _only_borrows(user):
             return True
     return False
+
+
+def _only_borrows(user: ir.Operation) -> bool:
+    """It is a call that says so, or it makes a pointer of a buffer for such calls."""
+    calls = users_of(user.results[0]) if user.name == VIEW and not is_view(user) else [user]
+    return all(map(marks.BORROWS.is_on, calls))

@@ -205,6 +205,8 @@ ALWAYS_VALID = _mark("enzyme.always_valid", Form.INTERNAL)
 """On an access that may also run in iterations that would have skipped it."""
 APART = _mark("enzyme.apart", Form.INTERNAL)
 """On views of pointers. Those with the same value are never used on the same cell."""
+BORROWS = _mark("enzyme.borrows", Form.INTERNAL)
+"""On a call: nothing that the function can reach afterwards is derived from a pointer that it is given."""
 SERIAL = _mark("enzyme.serial", Form.INTERNAL)
 """On a loop that, inside a vectorised one, is to run for one lane after another."""
 LANE_BY_LANE = _mark("enzyme.lane_by_lane", Form.INTERNAL)

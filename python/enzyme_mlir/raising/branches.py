@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from mlir import ir
 
@@ -21,6 +22,8 @@ def raise_terminators(function: ir.Operation, results: Sequence[ir.Type]) -> Non
     `results` are the function's result types, already split.
     """
     blocks = list(function.regions[0].blocks)
+    for block in blocks:
+        _join_failures(terminator_of(block))
     for block in blocks:
         _fall_through_failure(terminator_of(block))
     for block in list(function.regions[0].blocks):
@@ -80,6 +83,21 @@ def _numbered(selector: ir.Value, cases: ir.Attribute) -> tuple[ir.Value, ir.Att
     return number, ir.DenseElementsAttr.get(numbers, ir.VectorType.get([len(cases)], number.type))
 
 
+def _fails(block: ir.Block) -> bool:
+    return terminator_of(block).name == "llvm.unreachable"
+
+
+def _join_failures(branch: ir.Operation) -> None:
+    """Make one block of a choice between two ways to fail, such as the allocator of C++ has."""
+    if branch.name != "llvm.cond_br" or not all(map(_fails, branch.successors)):
+        return
+    first, second = (partial(clone_body, *edge) for edge in zip(branch.successors, passed_by(branch), strict=True))
+    with ir.InsertionPoint(branch), branch.location:
+        build.branch(branch.operands[0], [], first, second)
+        build.op("llvm.unreachable")
+    branch.erase()
+
+
 def _fall_through_failure(branch: ir.Operation) -> None:
     """Let a path that never returns rejoin the other one. A failed `assert` is then no exit from a loop.
 
@@ -89,7 +107,7 @@ def _fall_through_failure(branch: ir.Operation) -> None:
     if branch.name != "llvm.cond_br":
         return
     edges = list(zip(branch.successors, passed_by(branch), strict=True))
-    fails = [terminator_of(block).name == "llvm.unreachable" for block, _ in edges]
+    fails = [_fails(block) for block, _ in edges]
     if fails.count(True) != 1:
         return
     side = fails.index(True)

@@ -29,7 +29,7 @@ from enzyme_mlir import libc
 from enzyme_mlir.analysis.aliases import allocation_of, may_alias
 from enzyme_mlir.backend.threads.ranges import Interval, Place, Ranges, is_bounded, moves_with, place_of
 from enzyme_mlir.backend.threads.workload import estimate_work
-from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.accumulations import ADDF
 from enzyme_mlir.ir.callgraph import named_by
 from enzyme_mlir.ir.cloning import replace
@@ -202,7 +202,9 @@ def _claim(plan: _Plan, symbols: Symbols) -> None:
 
     def note(root: ir.Value, accesses: Sequence[tuple[ir.Operation, Place]], use: int) -> None:
         span = reduce(Interval.hull, (ranges.bytes_at(place) for _, place in accesses))
-        symbols.call(f"{PREFIX}note", [_address(root), span.low, span.high, build.index(use)])
+        address = root if llvm.is_pointer(root.type) else build.value(VIEW, [root], llvm.pointer())
+        numbers = [build.cast_index(each, llvm.integer()) for each in (span.low, span.high, build.index(use))]
+        marks.BORROWS.put(llvm.call_library(symbols, f"{PREFIX}note", [address, *numbers]))
 
     for root, adds in plan.adds.items():
         note(root, adds, size_of(adds[0][1].type) if root in plan.copyable else _Use.IN_PLACE)
@@ -224,7 +226,3 @@ def _claim(plan: _Plan, symbols: Symbols) -> None:
                     atomic.operands[last] = build.integer("addi", atomic.operands[last], shift)
     for atomic in [atomic for adds in plan.adds.values() for atomic, _ in adds]:
         make_plain(atomic)
-
-
-def _address(root: ir.Value) -> ir.Value:
-    return root if llvm.is_pointer(root.type) else build.value(VIEW, [root], llvm.pointer())

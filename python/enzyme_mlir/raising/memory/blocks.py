@@ -66,6 +66,14 @@ def _has_only_effect(arm: ir.Block, call: ir.Operation) -> bool:
     return call.block == arm and all(op == call or queries.is_pure(op) for op in ops_in(arm))
 
 
+def _refuses_many(op: ir.Operation, count: ir.Value) -> bool:
+    """Whether it is a branch that does nothing unless the count exceeds something, and so nothing for none."""
+    test = defining_op(op.operands[0]) if op.name == "scf.if" and not len(op.results) else None
+    if test is None or test.name != "arith.cmpi" or test.attributes["predicate"].value != CmpIPredicate.ugt:
+        return False
+    return test.operands[0] == count and all(len(ops_in(arm)) == 1 for arm in blocks_in(op)[1:])
+
+
 def _choice_of_block_or_null(call: ir.Operation, allocator: libc.Allocator) -> ir.Operation | None:
     """The branch around the call, if all it does is to give null in place of a block of no bytes."""
     choice = call.parent
@@ -73,7 +81,8 @@ def _choice_of_block_or_null(call: ir.Operation, allocator: libc.Allocator) -> i
     if test is None or test.name != "arith.cmpi" or test.attributes["predicate"].value > CmpIPredicate.ne:
         return None
     full, empty = _arms(choice, test)
-    if not _has_only_effect(full, call) or users_of(call.result) != [terminator_of(full)] or len(ops_in(empty)) > 1:
+    is_plain = all(op == call or queries.is_pure(op) or _refuses_many(op, test.operands[0]) for op in ops_in(full))
+    if call.block != full or not is_plain or users_of(call.result) != [terminator_of(full)] or len(ops_in(empty)) > 1:
         return None
     count, size = Polynomial.of(test.operands[0]), Polynomial.of(call.operands[allocator.size[0]])
     is_sized_by_count = constant_of(test.operands[1]) == 0 and any(size == count * unit for unit in (1, 2, 4, 8, 16))

@@ -17,9 +17,20 @@ from mlir import ir
 from enzyme_mlir import libc
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.control import passed_by
 from enzyme_mlir.ir.sizes import access_size_of, members_of, size_of
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.ir.traversal import constant_of, defining_op, find, users_of, walk
+from enzyme_mlir.ir.traversal import (
+    body_of,
+    constant_of,
+    defining_block,
+    defining_op,
+    find,
+    terminator_of,
+    users_of,
+    walk,
+)
+from enzyme_mlir.raising.memory.blocks import from_library
 from enzyme_mlir.raising.memory.byte_types import STATIC_TYPE, Contents, Layout, access_type, is_untyped_access
 
 INTRINSICS = ("llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset")
@@ -164,8 +175,31 @@ def _expand_intrinsic(op: ir.Operation, layout: Layout) -> None:
     count = build.cast_index(build.integer("divui", size, stride), ir.IndexType.get(), unsigned=True)
     if not marks.WHOLE_ELEMENTS.is_on(op):
         _require(build.compare("eq", build.integer("remui", size, stride), 0), "ends in the middle of an element")
-    ascends = llvm.compare_pointers("ule", *pointers) if op.name == "llvm.intr.memmove" else None
+    may_overlap = op.name == "llvm.intr.memmove" and not (_is_new(pointers[0]) and _is_parameter(pointers[1]))
+    ascends = llvm.compare_pointers("ule", *pointers) if may_overlap else None
     _transfer_array(layout.element, count, pointers, transfer, ascends)
+
+
+def _is_parameter(pointer: ir.Value) -> bool:
+    holder = defining_block(pointer).owner.operation
+    return holder.name == "func.func" and pointer in list(body_of(holder).arguments)
+
+
+def _is_new(pointer: ir.Value) -> bool:
+    """Whether the function has allocated it, or it is null. So it is in the copy constructor of a `std::vector`."""
+    candidates = [pointer]
+    if defining_op(pointer) is None:
+        block, position = pointer.owner, ir.BlockArgument(pointer).arg_number
+        edges = [
+            pair
+            for end in map(terminator_of, block.predecessors)
+            for pair in zip(end.successors, passed_by(end), strict=True)
+        ]
+        candidates = [values[position] for target, values in edges if target == block]
+    makers = [*map(defining_op, candidates)]
+    return bool(makers) and all(
+        op is not None and (op.name == "llvm.mlir.zero" or from_library(op).allocator) for op in makers
+    )
 
 
 def _require(condition: ir.Value, otherwise: str) -> None:
