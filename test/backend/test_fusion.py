@@ -88,6 +88,20 @@ def test_transposes_become_part_of_products():
     assert passes_in(program.returning(program.op(None, [twice], "ji"))) == 2
 
 
+def test_a_broadcast_weight_and_its_gradient_are_never_stored_for_each_batch():
+    program = Program(SIZES | {"b": "?"}, "bik", "kj")
+    x, w = program.arguments
+    copies = program.op(None, [w], "bkj")
+    y = program.op("arith.mulf", [x, copies], "bij")
+    dx, dw = (
+        program.op("arith.mulf", [y, copies], "bik"),
+        program.op(None, [program.op("arith.mulf", [x, y], "bkj")], "jk"),
+    )
+    assert passes_in(text := program.returning(dx, dw)) == 3
+    arguments = [np.random.default_rng(0).integers(-3, 4, shape) * 1.0 for shape in [(2, 3, 5), (5, 4)]]
+    assert all(map(np.array_equal, *(em.parse(text, tuned=on).function("f")(*arguments) for on in (True, False))))
+
+
 def test_maps_and_sums_share_loops_until_one_needs_a_whole_sum():
     program = Program(SIZES, "ij", "j")
     x, bias = program.arguments

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.backend.fusion.copies import fold_transposes, forward_inputs
+from enzyme_mlir.backend.fusion.copies import fold_into_products, forward_inputs
 from enzyme_mlir.backend.fusion.joining import join_nests
 from enzyme_mlir.backend.fusion.nests import RESHAPES
 from enzyme_mlir.backend.fusion.recomputing import recompute_cheap_results
@@ -24,9 +24,9 @@ def fuse(module: ir.Operation, settings: Settings) -> None:
     for op in structured.generics(module):
         name_unit_axes(op)
     forward_inputs(module)
-    fold_transposes(module)
+    fold_into_products(module, strict=settings.strict)
     _fuse_single_uses(module)
-    fold_transposes(module)  # MLIR has moved reshapes out of the way.
+    fold_into_products(module, strict=settings.strict)  # MLIR has moved reshapes out of the way.
     recompute_cheap_results(module)
     # A sum in a fixed order would keep the maps that it joins out of vectors, and any sum off a GPU's threads.
     if not settings.strict and not settings.on_gpu:

@@ -56,13 +56,18 @@ def generic(
         with ir.InsertionPoint(op):
             inputs = _needed(inputs, outputs, block, extent)
     _set_operands(op, inputs, outputs)
-    # Only a loop whose iterations write different cells of every output is parallel.
-    written = [plain_loops(indexing) for _, indexing in outputs]
-    kinds = ["parallel" if all(n in loops for loops in written) else "reduction" for n in range(outputs[0][1].n_dims)]
+    _set_iterators(op)
+    return op
+
+
+def _set_iterators(op: ir.Operation) -> None:
+    """Only a loop whose iterations write different cells of every output is parallel."""
+    outputs = [each.value for each in op.attributes["indexing_maps"]][op.attributes["operandSegmentSizes"][0] :]
+    written = [*map(plain_loops, outputs)]
+    kinds = ["parallel" if all(n in loops for loops in written) else "reduction" for n in range(outputs[0].n_dims)]
     op.attributes["iterator_types"] = ir.ArrayAttr.get(
         [ir.Attribute.parse(f"#linalg.iterator_type<{k}>") for k in kinds]
     )
-    return op
 
 
 def _element_type(value: ir.Value) -> ir.Type:
@@ -80,6 +85,7 @@ def set_indexing(op: ir.Operation, position: int, indexing: ir.AffineMap) -> Non
     maps = list(op.attributes["indexing_maps"])
     maps[position] = ir.AffineMapAttr.get(indexing)
     op.attributes["indexing_maps"] = ir.ArrayAttr.get(maps)
+    _set_iterators(op)
 
 
 def name_unit_axes(op: ir.Operation) -> None:
