@@ -61,6 +61,10 @@ def test_a_team_keeps_its_callers_checkpoints_and_checks(tmp_path):
     assert "state.c:17" in run(program, 3, OVERLAP="1", **WATCHED).stderr
 
 
+def test_an_exception_after_a_region_frees_what_its_threads_allocated(tmp_path):
+    assert_right(run(build(PROGRAMS / "throwing.cpp", "-fsanitize=address", beside=tmp_path), 3))
+
+
 def source_with(body, tmp_path, before="", main="CHECK(f) return report();"):
     """The body starts on line 4."""
     source = tmp_path / "user.c"

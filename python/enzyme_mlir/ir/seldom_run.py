@@ -50,9 +50,8 @@ def set_aside_untuned(module: ir.Operation) -> AbstractContextManager[None]:
 
     untuned = reached(starts) & functions.keys()
     others = [op for name, op in functions.items() if name not in untuned] if untuned else []
-    untuned -= reached(
-        llvm.callee_of(c) or "" for op in others for c in find(op, "func.call") if not marks.UNTUNED.is_on(c)
-    )
+    tuned_calls = [call for op in others for call in find(op, "func.call") if not marks.UNTUNED.is_on(call)]
+    untuned -= reached(untuned.intersection(llvm.callee_of(call) or "" for call in tuned_calls))
     private = [op for name, op in functions.items() if name in untuned and "sym_visibility" in op.attributes]
     for loop in (Loop(op) for function in private for op in find(function, "scf.for")):
         if not loop.is_final:

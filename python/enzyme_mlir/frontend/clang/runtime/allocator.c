@@ -119,11 +119,21 @@ void *allocate(size_t size) {
 
 void *allocate_lasting(size_t size) { return allocate(size); }
 
+/* Several threads of a team may be taking blocks out of their caller's ring. */
+static void leave_ring(Header *block) {
+  static _Atomic _Bool is_busy;
+  _Bool is_shared = block->owner == teams_scope;
+  Link *link = &block->link;
+  while (is_shared && __c11_atomic_exchange(&is_busy, 1, __ATOMIC_ACQUIRE)) continue;
+  link->previous->next = link->next, link->next->previous = link->previous, link->previous = 0;
+  if (is_shared) __c11_atomic_store(&is_busy, 0, __ATOMIC_RELEASE);
+}
+
 void release(void *data) {
   if (!data) return;
   Header *block = (Header *)data - 1;
   Link *link = &block->link;
-  if (link->previous) link->previous->next = link->next, link->next->previous = link->previous, link->previous = 0;
+  if (link->previous) leave_ring(block);
   size_t size = block->capacity;
   Link **list = list_for(size);
   if (!list || OVERHEAD + size > spares.room) return give_back(block);
@@ -138,6 +148,8 @@ void *enlarge(void *data, size_t used, size_t size) {
   if (!block) block = size >= SMALLEST_KEPT ? obtain(size | 1) : (Header *)allocate(size) - 1;
   __builtin_memcpy(block + 1, data, used);
   Link *link = &block->link;
+  if (old->link.previous && old->owner == teams_scope) leave_ring(old);
+  block->owner = old->owner;
   if (old->link.previous) *link = old->link, link->previous->next = link->next->previous = link, old->link.previous = 0;
   if (old->capacity >= SMALLEST_KEPT) free(old->start); /* The next call will not want it either. */
   else release(data);

@@ -1,8 +1,9 @@
 /* What a derivative asks of OpenMP's run-time library. `libc/openmp.py` lists the calls. */
 
+#include "blocks.h"
 #include "team.h"
 
-void *malloc(__SIZE_TYPE__), free(void *);
+void free(void *);
 int omp_get_max_threads(void), omp_get_thread_limit(void), omp_get_num_threads(void), omp_get_thread_num(void);
 int omp_get_active_level(void), omp_get_max_active_levels(void);
 int __kmpc_global_thread_num(const void *);
@@ -44,9 +45,12 @@ __attribute__((weak)) void __tsan_acquire(void *), __tsan_release(void *);
 static void announce(void *event) { if (__tsan_release) __tsan_release(event); }
 static void observe(void *event) { if (__tsan_acquire) __tsan_acquire(event); }
 
-__attribute__((weak, visibility("hidden"))) _Thread_local void *unwinding_scope __asm__("enzyme.scope");
+/* Other parts of the run-time system keep state for the calling thread. A share gets a branch of it, or visits it. */
 
-/* These parts of the run-time system keep state for the calling thread. A derivative may be linked without them. */
+__attribute__((weak, visibility("hidden"))) _Thread_local struct Scope *scope __asm__("enzyme.scope");
+struct Scope *branch_scope(void) __asm__("enzyme.scope_branch");
+void merge_scope(struct Scope *) __asm__("enzyme.scope_merge");
+
 #define OPTIONAL(name) __asm__("enzyme." #name) __attribute__((weak))
 void *own_journal(void) OPTIONAL(journal_own);
 void *visit_journal(void *) OPTIONAL(journal_visit);
@@ -55,42 +59,53 @@ void *branch_watches(void) OPTIONAL(watch_branch);
 void *use_watches(void *) OPTIONAL(watch_use);
 void merge_watches(void *) OPTIONAL(watch_merge);
 
-/* No exception leaves a region, so `unwinding.c` has no duties meanwhile. */
-static void run_every(long stride, long first, Team *team, Claim *claim) {
-  void *outer_scope = unwinding_scope;
-  Claim *outer_claim = own_claim;
-  unwinding_scope = 0, own_claim = claim;
-  for (long number = first; number < team->size; number += stride) {
-    void *outer_watches = team->watches ? use_watches(team->watches[number]) : 0;
-    team->share(team->context, number);
-    if (team->watches) use_watches(outer_watches);
-  }
-  unwinding_scope = outer_scope, own_claim = outer_claim;
+struct Branch {
+  struct Scope *scope;
+  void *watches;
+};
+
+static void run_share(Team *team, long number) {
+  Branch *branch = &team->branches[number];
+  struct Scope *own_scope = scope, *outer_scope = teams_scope;
+  void *own_watches = branch->watches ? use_watches(branch->watches) : 0;
+  void *journal = team->journal ? visit_journal(team->journal) : 0;
+  scope = branch->scope, teams_scope = team->scope;
+  team->share(team->context, number);
+  scope = own_scope, teams_scope = outer_scope;
+  if (team->journal) leave_journal(journal);
+  if (branch->watches) use_watches(own_watches);
 }
 
 /* The library may give fewer threads than we ask for. */
-static void work(int *name, int *number, Team *team) {
+static void work(int *name, int *unused, Team *team) {
   observe(&team->start);
-  Claim claim = {team};
-  void *own = team->journal ? visit_journal(team->journal) : 0;
-  run_every(omp_get_num_threads(), omp_get_thread_num(), team, &claim);
-  if (team->journal) leave_journal(own);
+  Claim claim = {team}, *outer = own_claim;
+  own_claim = &claim;
+  for (long number = omp_get_thread_num(); number < team->size; number += omp_get_num_threads()) run_share(team, number);
+  own_claim = outer;
   free(claim.ranges);
   announce(&team->end);
 }
 
 /* Call `share(context, number)` for each number below `size`. */
 void run_team(Share *share, void *context, long size) {
-  Team team = {share, context, size};
-  if (size <= 1) return run_every(1, 0, &team, 0);
-  team.journal = own_journal ? own_journal() : 0;
-  if (branch_watches && !(team.watches = malloc(size * sizeof(void *))))
-    fail("error: cannot allocate the memory for a derivative");
-  for (long number = 0; team.watches && number < size; number++) team.watches[number] = branch_watches();
+  if (size <= 1) {
+    Claim *outer = own_claim;
+    own_claim = 0;
+    if (size == 1) share(context, 0);
+    own_claim = outer;
+    return;
+  }
+  Branch branches[size];
+  for (Branch *each = branches; each < branches + size; each++)
+    *each = (Branch){scope ? branch_scope() : 0, branch_watches ? branch_watches() : 0};
+  Team team = {share, context, size, branches, scope, own_journal ? own_journal() : 0};
   announce(&team.start);
   __kmpc_push_num_threads(&nowhere, __kmpc_global_thread_num(&nowhere), size);
   __kmpc_fork_call(&nowhere, 1, work, &team);
   observe(&team.end);
-  for (long number = 0; team.watches && number < size; number++) merge_watches(team.watches[number]);
-  free(team.watches);
+  for (Branch *each = branches; each < branches + size; each++) {
+    if (each->scope) merge_scope(each->scope);
+    if (each->watches) merge_watches(each->watches);
+  }
 }

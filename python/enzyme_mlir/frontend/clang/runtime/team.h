@@ -1,6 +1,7 @@
 /* What `team.c` and `claims.c` share. */
 
 typedef void Share(void *context, long number);
+typedef struct Branch Branch;
 typedef struct Range Range;
 typedef struct Claim Claim;
 
@@ -8,8 +9,9 @@ typedef struct {
   Share *share;
   void *context;
   long size;
-  void *journal;   /* That of the calling thread. */
-  void **watches;  /* For each share. */
+  Branch *branches; /* One for each share. */
+  void *scope;     /* These two are the calling thread's. */
+  void *journal;
   Claim *oldest;   /* The claims that its threads hold or wait for. */
   long mutex[8];   /* A `pthread_mutex_t`, for those. */
   char start, end; /* Their addresses stand for these events. */

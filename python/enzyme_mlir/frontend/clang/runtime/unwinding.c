@@ -32,6 +32,8 @@ void own(KEPT_UNSEEN void *, Action *, size_t) __asm__("enzyme.own");
 void disown(KEPT_UNSEEN void *) __asm__("enzyme.disown");
 void defer(void *, Action *) __asm__("enzyme.defer");
 void undefer(size_t) __asm__("enzyme.undefer");
+Scope *branch(void) __asm__("enzyme.scope_branch");
+void merge(Scope *) __asm__("enzyme.scope_merge");
 int personality(int, int) __asm__("enzyme.personality");
 
 /* One for all objects, since the linker keeps only one of their personality routines. */
@@ -42,13 +44,14 @@ static void *checked(void *block) {
   return block;
 }
 
+static void join_ring(Header *block, Scope *scope) {
+  block->link = (Link){scope->tapes.next, &scope->tapes}, block->owner = scope;
+  scope->tapes.next = scope->tapes.next->previous = &block->link;
+}
+
 void *allocate_owned(size_t size) {
   Header *block = (Header *)allocate(size) - 1;
-  Scope *scope = current;
-  if (scope) {
-    block->link = (Link){scope->tapes.next, &scope->tapes};
-    scope->tapes.next = scope->tapes.next->previous = &block->link;
-  }
+  if (current) join_ring(block, current);
   return block + 1;
 }
 
@@ -79,7 +82,12 @@ __attribute__((noinline)) void own(KEPT_UNSEEN void *block, Action *release, siz
   scope->blocks[find(scope, block)] = (Duty){block, release, detail};
 }
 
+static void do_nothing(void *subject, size_t detail) {}
+
+/* The threads of a team may all be looking at their caller's table, so none of them moves its entries. */
 __attribute__((noinline)) void disown(KEPT_UNSEEN void *block) {
+  Duty *teams = teams_scope && teams_scope->count ? &teams_scope->blocks[find(teams_scope, block)] : 0;
+  if (teams && teams->subject) teams->action = do_nothing;
   Scope *scope = current;
   if (!scope || !scope->count) return;
   size_t gap = find(scope, block), mask = scope->capacity - 1;
@@ -126,6 +134,21 @@ void leave(Scope *scope) {
       if (inner->outer == scope) inner->outer = scope->outer, inner->handler.previous = scope->handler.previous;
   for (Link *link = scope->tapes.next; link != &scope->tapes; link = link->next) link->previous = 0;
   free(scope->blocks), free(scope->deferred);
+}
+
+/* A scope for one thread of a team. No exception leaves a region, so the caller of the team takes its duties over. */
+Scope *branch(void) {
+  Scope *scope = checked(calloc(1, sizeof *scope));
+  scope->tapes = (Link){&scope->tapes, &scope->tapes};
+  return scope;
+}
+
+void merge(Scope *scope) {
+  for (Link *link = scope->tapes.next, *next; link != &scope->tapes; link = next)
+    next = link->next, join_ring((Header *)link, current);
+  for (Duty *duty = scope->blocks; duty != scope->blocks + scope->capacity; duty++)
+    if (duty->subject) own(duty->subject, duty->action, duty->detail);
+  free(scope->blocks), free(scope->deferred), free(scope);
 }
 
 /* As the Itanium C++ ABI has it. When a thread is ended by force, the C library runs the handler itself. */
