@@ -1,7 +1,6 @@
 """OpenMP in C, C++ and Fortran. The programs in `Inputs/openmp/` check their derivatives; ThreadSanitizer watches."""
 
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pytest
 from enzyme_mlir.cli.cc import run as enzyme_cc
 from enzyme_mlir.frontend.clang.driver import openmp
 from enzyme_mlir.rules.parallel import sharing
+from harness.fortran import needs_flang
 
 pytestmark = pytest.mark.skipif(not openmp.for_compiling(), reason="needs LLVM's OpenMP")
 
@@ -45,7 +45,7 @@ def test_derivatives_are_right_and_free_of_races(name, level, tmp_path, capsys):
     assert_right(run(program, 5, **WATCHED))
 
 
-@pytest.mark.skipif(not shutil.which("flang-22"), reason="needs flang")
+@needs_flang
 def test_fortran(tmp_path, capsys):
     driver, program = str(tmp_path / "model.o"), tmp_path / "program"
     assert enzyme_cc([str(PROGRAMS / "model.c"), "-fopenmp", "-c", "-o", driver]) == 0
@@ -83,6 +83,12 @@ def test_a_planted_race_in_the_reverse_sweep_is_caught(tmp_path, monkeypatch):
     ("before", "body", "line", "words"),
     [
         ("", "# task\ny[0] = x[0];", 4, "OpenMP's tasks"),
+        (
+            '__attribute__((enzyme_inactive)) void once(int *n) { _Pragma("omp single") ++*n; }',
+            "# parallel\nonce(&n);",
+            4,
+            "an inactive function",
+        ),
         ("", "# teams\ny[0] = x[0];", 4, "'teams'"),
         ("", "# parallel\n{\n# cancel parallel\ny[0] = x[0]; }", 6, "cancellation"),
         ("_Thread_local double t;", "# parallel\n{ t += x[0]; y[omp_get_thread_num()] = t; }", 5, "thread-local"),

@@ -43,6 +43,8 @@ from enzyme_mlir.ir.traversal import blocks_in, body_of, defining_op, find, has_
 
 PREFIX = "enzyme.claim_"
 _ACCESSES = ("memref.load", "memref.store", "memref.atomic_rmw", "llvm.load", "llvm.store", "llvm.atomicrmw")
+_LONG = 1 << 20
+"""A guess at the work of a `while` loop."""
 _TOUCH_NO_CELL = ("scf.", "cf.assert", "memref.alloc", "memref.dealloc", "llvm.alloca")
 
 
@@ -212,7 +214,7 @@ def _claim(plan: _Plan, symbols: Symbols) -> None:
     for root, accesses in plan.others.items():
         if any(_may_meet(each, accesses[0][0]) for each in copied):
             note(root, accesses, _Use.OTHER)
-    work = estimate_work(Loop(op)) if is_loop(op) else build.index(0)
+    work = estimate_work(Loop(op)) if is_loop(op) else build.index(_LONG if len(op.regions) else 0)
     flags = [build.cast_index(ranges.is_sound, work.type, unsigned=True), build.index(plan.stays_atomic)]
     symbols.call(f"{PREFIX}take", [work, *flags])
     with ir.InsertionPoint.after(op):

@@ -169,7 +169,9 @@ def _may_run_at_once(phase: ir.Operation, symbols: Symbols) -> bool:
         return False
     if any(_takes_turns(op) or _name_called(op).startswith("MPI_") for op in _reached(phase, symbols)):
         return False
-    stores = [op for op in ops_in(body_of(phase)) if op.name in _STORES]
+    stores = [
+        op for op in ops_in(body_of(phase)) if op.name in _STORES and isinstance(op.operands[0].type, ir.FloatType)
+    ]
     return all(_varies_in(list(store.operands)[1:], phase) for store in stores)
 
 

@@ -24,6 +24,14 @@ _USERS_THREAD, _USERS_THREADS, _IN_PARALLEL = (
     (f"omp_{name}", f"omp_{name}_") for name in ("get_thread_num", "get_num_threads", "in_parallel")
 )
 _OF_THE_TEAM = (_THREAD, _THREADS, _MAILBOX, calls.BARRIER, calls.CUT, *_USERS_THREAD, *_USERS_THREADS, *_IN_PARALLEL)
+_SHARE_WORK = (
+    "__kmpc_for_static_init",
+    "__kmpc_dispatch_init",
+    "__kmpc_single",
+    "__kmpc_master",
+    "__kmpc_masked",
+    "__kmpc_barrier",
+)
 _DEAL_WORDS = 5
 _DEEPEST_INLINING = 32
 
@@ -64,7 +72,20 @@ def lower(module: Module, functions: Sequence[Reference], spared: Collection[str
             refusals.refuse_construct(call, name)
     inlining.inline(module, [call for call, _ in of_library])
     _inline_into_regions(module, spared)
+    _refuse_unseen_directives(module, functions, spared)
     return True
+
+
+def _refuse_unseen_directives(module: Module, seen: Collection[Reference], spared: Collection[str]) -> None:
+    """An inactive function is called as it is, so its directives would bind to whatever threads run the region."""
+    directives = [name for name in map(llvm_ir.name_of, module.functions()) if name.startswith(_SHARE_WORK)]
+    unseen = [each for each in _callers_of(module, directives, ()) if llvm_ir.name_of(each) in spared]
+    for function in sorted({*unseen} - {*seen}, key=llvm_ir.name_of):
+        leading = _callers_of(module, [llvm_ir.name_of(function)], ())
+        for call in (call for region in _regions(module) for call, _ in _calls_in(region)):
+            if llvm_ir.callee_of(call) in leading:
+                message = "this call leads to an inactive function that shares its work among the region's threads"
+                raise DifferentiationError(llvm_ir.position_of(call), message, hint="do not declare it inactive")
 
 
 def _definitions(module: Module) -> bytes:

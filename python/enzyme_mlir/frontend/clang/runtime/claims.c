@@ -22,7 +22,7 @@ void release(void) EXPORT(release);
 enum { OTHER, IN_PLACE };
 
 /* Work is in the units of `backend/loops/costs.py`. */
-enum { PIECE_WORK = 50000, MOST_PIECES = 8, COPY_WORK = 16, NEGLIGIBLE = 16 };
+enum { PIECE_WORK = 50000, MOST_PIECES = 8, COPY_WORK = 16, NEGLIGIBLE = 16, CELLS_PER_YIELD = 256 };
 
 struct Range {
   uintptr_t start, stop;
@@ -72,24 +72,31 @@ static _Bool must_wait(Claim *claim) {
   return 0;
 }
 
+static _Bool may_copy(Claim *claim, Range *range) {
+  EACH(other, claim) if (other->use == OTHER && overlap(other, range)) return 0;
+  return range->use > IN_PLACE && range->start % range->use == 0;
+}
+
+static size_t cells_in(Range *range) { return (range->stop - range->start) / range->use; }
+
 /* These two are called with the team's mutex. */
 
-static void join_queue(Claim *claim) {
+/* The work of a loop is only a guess. So a thread that has waited for as long as a copy would take makes one. */
+static void join_queue(Claim *claim, _Bool may_give_up) {
   Claim **end = &claim->team->oldest;
   while (*end) end = &(*end)->next;
   *end = claim, claim->next = 0;
-  while (must_wait(claim)) pthread_mutex_unlock(claim->team->mutex), sched_yield(), pthread_mutex_lock(claim->team->mutex);
+  for (size_t waited = CELLS_PER_YIELD; must_wait(claim); waited += CELLS_PER_YIELD) {
+    pthread_mutex_unlock(claim->team->mutex), sched_yield(), pthread_mutex_lock(claim->team->mutex);
+    EACH(range, claim)
+      if (may_give_up && range->is_held && cells_in(range) <= waited && may_copy(claim, range)) range->is_held = 0;
+  }
 }
 
 static void leave_queue(Claim *claim) {
   Claim **link = &claim->team->oldest;
   while (*link != claim) link = &(*link)->next;
   *link = claim->next;
-}
-
-static _Bool may_copy(Claim *claim, Range *range) {
-  EACH(other, claim) if (other->use == OTHER && overlap(other, range)) return 0;
-  return range->use > IN_PLACE && range->start % range->use == 0;
 }
 
 void take(long work, long is_sound, long stays_atomic) {
@@ -100,11 +107,11 @@ void take(long work, long is_sound, long stays_atomic) {
   EACH(range, claim) {
     if (range->use == OTHER) continue;
     if (!is_sound) range->start = 0, range->stop = -1, range->use = IN_PLACE;
-    size_t cells = (range->stop - range->start) / range->use, affordable = work / COPY_WORK;
+    size_t cells = cells_in(range), affordable = work / COPY_WORK;
     _Bool pays = cells <= affordable / NEGLIGIBLE || (cells <= affordable && (stays_atomic || is_barred(claim, range)));
     range->is_held = cells && !(pays && may_copy(claim, range));
   }
-  join_queue(claim);
+  join_queue(claim, 1);
   pthread_mutex_unlock(claim->team->mutex);
   EACH(range, claim)
     if (range->use != OTHER && !range->is_held && range->start != range->stop)
@@ -133,7 +140,7 @@ void release(void) {
     pthread_mutex_lock(claim->team->mutex);
     leave_queue(claim);
     EACH(range, claim) range->is_held = range->copy != 0;
-    join_queue(claim);
+    join_queue(claim, 0);
     pthread_mutex_unlock(claim->team->mutex);
   }
   EACH(range, claim) {
