@@ -165,3 +165,16 @@ def test_random_programs(seed):
         outcomes.append([*results, *pullback(*map(np.cos, results))])
     for found, expected in zip(*outcomes, strict=True):
         assert np.allclose(found, expected, rtol=1e-7, atol=1e-7)
+
+
+@pytest.mark.parametrize("rows", ["6", "?"])
+def test_a_collapsed_buffer_keeps_its_cells_in_order(rows):
+    function = em.parse(f"""
+      func.func @f(%x: memref<{rows}x7x9xf64>, %y: memref<{rows}x63xf64>) {{
+        %flat = memref.collapse_shape %x [[0], [1, 2]] : memref<{rows}x7x9xf64> into memref<{rows}x63xf64>
+        linalg.add ins(%flat, %flat : memref<{rows}x63xf64>, memref<{rows}x63xf64>) outs(%y : memref<{rows}x63xf64>)
+        return
+      }}""").function("f")
+    x, y = np.arange(6 * 63.0).reshape(6, 7, 9), np.zeros((6, 63))
+    function(x, y)
+    assert np.array_equal(y.ravel(), 2 * x.ravel())

@@ -11,6 +11,7 @@ from enzyme_mlir.backend.abi import is_plain_buffer
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import replace
+from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.symbols import Symbols, has_body
 from enzyme_mlir.ir.traversal import find
 from enzyme_mlir.libc import openmp
@@ -20,6 +21,7 @@ LOOP_NESTS = (
     *(f"linalg.winograd_{part}_transform" for part in ("filter", "input", "output")),
 )
 """Ops that stand for one or more nests of loops."""
+_READ_BY_LOOPS = ("linalg.generic", "memref.copy", "memref.subview")
 _COMPOSITES = (*LOOP_NESTS, "vector.scan", "vector.contract", "bufferization.dealloc")
 
 
@@ -89,3 +91,20 @@ def answer_openmp(module: ir.Operation, *, threads: bool) -> None:
                 number = build.index(answer)
                 number = symbols.call("enzyme.threads", [], [number.type])[0] if is_asked else number
                 replace(call, [build.cast_index(number, each.type) for each in call.results])
+
+
+def keep_collapsed_views(module: ir.Operation) -> None:
+    """Give `linalg` ops a view that MLIR does not fold away. It would divide each index, and vectors would gather."""
+    for op in find(module, "memref.collapse_shape"):
+        source, view = op.operands[0], op.result
+        uses = [(use.owner.operation, use.operand_number) for use in view.uses]
+        uses = [(user, position) for user, position in uses if user.name in _READ_BY_LOOPS]
+        merges = sum(size != 1 for size in source.type.shape) > sum(size != 1 for size in view.type.shape)
+        if uses and merges and is_contiguous(source.type) and is_contiguous(view.type):
+            with ir.InsertionPoint.after(op), op.location:
+                sizes, strides = [build.size(view, axis) for axis in range(view.type.rank)], [build.index(1)]
+                for size in reversed(sizes[1:]):
+                    strides.insert(0, build.integer("muli", strides[0], size))
+                flat = build.reinterpret(source, view.type, build.index(0), sizes, strides)
+            for user, position in uses:
+                user.operands[position] = flat

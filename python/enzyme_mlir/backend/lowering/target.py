@@ -13,6 +13,7 @@ from enzyme_mlir.backend.lowering import memory, structured, traps
 from enzyme_mlir.backend.lowering.blas import call_blas
 from enzyme_mlir.backend.lowering.cblas import adapters
 from enzyme_mlir.backend.lowering.contractions import call_contractions, may_be_large_product
+from enzyme_mlir.backend.lowering.expansions import keep_collapsed_views
 from enzyme_mlir.backend.lowering.inlining import inline
 from enzyme_mlir.backend.lowering.sharing import share_kernels
 from enzyme_mlir.backend.settings import Settings
@@ -51,6 +52,7 @@ class Target:
         """Lower the `linalg` ops on buffers for which there is something better than plain loops."""
         may_reorder = settings.tuned and not settings.strict
         if settings.tuned:
+            keep_collapsed_views(module)
             others = [op for op in structured.generics(module) if not (may_reorder and may_be_large_product(op))]
             slide_windows(others, self.machine.register_bytes)
         if may_reorder:
