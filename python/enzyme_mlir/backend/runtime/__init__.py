@@ -2,6 +2,7 @@
 
 It is written in C. A plain install has no C compiler, so `tools/generate-runtime` compiles each file to LLVM IR in
 `generated/`, and that is what we load and link. `threads.py` holds the limit on the number of threads.
+`contraction/` multiplies matrices and runs convolutions.
 """
 
 from __future__ import annotations

@@ -9,7 +9,7 @@ planning    which loop of each nest to vectorise, and how wide
 packing     copies of strided rows, made first so that the lanes need not gather
 columns     the same for columns
 records     adjacent fields of a gathered record move together
-partial_sums  a cell that every lane adds to is summed across the lanes only after the loop
+partials    a cell that every lane adds to is summed across the lanes only after the loop
 caches      alignment and prefetching
 idle        a short loop with large private buffers runs as written
 rewrite     the main loop and the tail that replace a loop

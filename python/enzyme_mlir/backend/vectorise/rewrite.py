@@ -16,7 +16,7 @@ from enzyme_mlir.backend.vectorise.columns import columns_to_pack, pack_column
 from enzyme_mlir.backend.vectorise.idle import spare_idle_lanes
 from enzyme_mlir.backend.vectorise.lanes import Lanes
 from enzyme_mlir.backend.vectorise.packing import pack_row, rows_to_pack
-from enzyme_mlir.backend.vectorise.partial_sums import PartialSums, partial_sums
+from enzyme_mlir.backend.vectorise.partials import PartialSums, partial_sums
 from enzyme_mlir.backend.vectorise.planning import Plan, Planner, classify
 from enzyme_mlir.backend.vectorise.search import Search
 from enzyme_mlir.backend.vectorise.widening import Widener

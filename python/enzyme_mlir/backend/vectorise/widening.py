@@ -20,7 +20,7 @@ from enzyme_mlir.analysis.aliases import ALLOCATIONS
 from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.backend.vectorise import vectors
 from enzyme_mlir.backend.vectorise.lanes import Lanes, Pattern, is_elementwise
-from enzyme_mlir.backend.vectorise.partial_sums import PartialSums
+from enzyme_mlir.backend.vectorise.partials import PartialSums
 from enzyme_mlir.backend.vectorise.records import Record, records_of
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.accumulations import accumulate

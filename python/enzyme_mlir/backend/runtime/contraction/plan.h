@@ -102,7 +102,8 @@ static void classify(Plan *plan, const Loop *loops, int count) {
 static bool clears_the_rest(const Loop *loop, const Loop *loops, int count) {
   int64_t step = magnitude(loop->stride[C]), reach = 0;
   for (const Loop *other = loops; other < loops + count; other++)
-    if (other != loop && magnitude(other->stride[C]) <= step) reach += (other->extent - 1) * magnitude(other->stride[C]);
+    if (other != loop && magnitude(other->stride[C]) <= step)
+      reach += (other->extent - 1) * magnitude(other->stride[C]);
   return step > reach;
 }
 

@@ -5,9 +5,9 @@
            for each strip of six rows:                                 it stays in the first
                for each line:  multiply a tile, and add it to the result
 
-   The left factor is read where it lies, unless its depth is strided. If the result's cells are not whole lines, a strip
-   is computed aside and then added piece by piece. So cells may coincide, as they do in the adjoint of a convolution.
-   The result must not overlap a factor. */
+   The left factor is read where it lies, unless its depth is strided. If the result's cells are not whole lines, a
+   strip is computed aside and then added piece by piece. So cells may coincide, as they do in the adjoint of a
+   convolution. The result must not overlap a factor. */
 
 #include "plan.h"
 
@@ -212,9 +212,9 @@ typedef struct {
   int64_t lines, steps;
   bool is_direct; // Tiles can go straight to the result.
   bool overwrites;
-} Portion;
+} PackedBlock;
 
-static void multiply_rows(const Portion *block, Workspace *work, int64_t rows, bool is_packed) {
+static void multiply_rows(const PackedBlock *block, Workspace *work, int64_t rows, bool is_packed) {
   Strip strip = {.right = work->right, .lines = block->lines, .steps = block->steps};
   strip.depth = is_packed ? work->packed_depth : work->left_depth.at;
   for (int64_t first = 0; first < rows; first += strip.rows) {
@@ -234,7 +234,7 @@ static void multiply_rows(const Portion *block, Workspace *work, int64_t rows, b
   }
 }
 
-static void multiply_block(const Portion *block, Workspace *work, const Plan *plan) {
+static void multiply_block(const PackedBlock *block, Workspace *work, const Plan *plan) {
   bool is_packed = run_length(&plan->depth, plan->left) == 1;
   for (int64_t top = 0; top < plan->rows.size; top += BLOCK_ROWS) {
     int64_t rows = min(plan->rows.size - top, (int64_t)BLOCK_ROWS);
@@ -245,7 +245,7 @@ static void multiply_block(const Portion *block, Workspace *work, const Plan *pl
   }
 }
 
-/* The size of the fewest equal parts of `size` that are at most `most`. Both `most` and the answer are whole `unit`s. */
+/* The size of the fewest equal parts of `size` that are at most `most`. `most` and the answer are whole `unit`s. */
 static int64_t part_of(int64_t size, int64_t most, int64_t unit) {
   return divide_up(size, divide_up(size, most) * unit) * unit;
 }
@@ -254,12 +254,13 @@ static void multiply_matrices(const Plan *plan, Workspace *work, const Real *lef
                               bool overwrites) {
   int64_t depth = part_of(plan->depth.size, BLOCK_DEPTH, 4);
   int64_t unit = (register_bytes == sizeof(Line) ? MOST_TILE_LINES : 1) * LANES;
-  int64_t width = part_of(plan->columns.size, min(BLOCK_LINES / depth * LANES / unit * unit, (int64_t)BLOCK_COLUMNS), unit);
+  int64_t widest = min(BLOCK_LINES / depth * LANES / unit * unit, (int64_t)BLOCK_COLUMNS);
+  int64_t width = part_of(plan->columns.size, widest, unit);
   // A load stalls if it covers only a part of a recent store.
   bool rows_overlap = run_length(&plan->rows, C) > 1;
   for (int64_t column = 0; column < plan->columns.size; column += width) {
     int64_t columns = min(width, plan->columns.size - column);
-    Portion block = {left, result, .lines = divide_up(columns, LANES), .is_direct = !rows_overlap};
+    PackedBlock block = {left, result, .lines = divide_up(columns, LANES), .is_direct = !rows_overlap};
     list(&work->right_columns, &plan->columns, plan->right, column, columns, LANES);
     list(&work->result_columns, &plan->columns, C, column, columns, LANES);
     find_pieces(work, columns);

@@ -3,7 +3,7 @@
 %struct.Loop = type { i64, [3 x i64] }
 %struct.Plan = type { %struct.Index, %struct.Index, %struct.Index, %struct.Index, i32, i32 }
 %struct.Index = type { [16 x %struct.Loop], i32, i64 }
-%struct.Portion = type { ptr, ptr, i64, i64, i8, i8 }
+%struct.PackedBlock = type { ptr, ptr, i64, i64, i8, i8 }
 %struct.Strip = type { [6 x ptr], ptr, ptr, [6 x ptr], ptr, i64, i64, i64, i8 }
 @enzyme.has_threads = external constant i8, align 1
 @enzyme.register_bytes = external constant i64, align 8
@@ -584,7 +584,7 @@ define internal void @list_offsets(ptr noalias %0, ptr %1, i32 %2, i64 %3, i64 %
   ret void
 }
 define internal void @multiply_matrices(ptr %0, ptr %1, ptr %2, ptr %3, ptr %4, i1 %5) {
-  %7 = alloca %struct.Portion, align 8
+  %7 = alloca %struct.PackedBlock, align 8
   %8 = getelementptr inbounds nuw i8, ptr %0, i64 1584
   %9 = getelementptr inbounds nuw i8, ptr %0, i64 2104
   %10 = load i64, ptr %9, align 8
@@ -593,26 +593,26 @@ define internal void @multiply_matrices(ptr %0, ptr %1, ptr %2, ptr %3, ptr %4, 
   %12 = load i64, ptr @enzyme.register_bytes, align 8
   %13 = icmp eq i64 %12, 64
   %14 = select i1 %13, i64 32, i64 8
-  %15 = getelementptr inbounds nuw i8, ptr %0, i64 1056
-  %16 = getelementptr inbounds nuw i8, ptr %0, i64 1576
-  %17 = load i64, ptr %16, align 8
-  %18 = sdiv i64 4096, %.fr
-  %19 = shl i64 %18, 3
-  %20 = srem i64 %19, %14
-  %21 = sub nsw i64 %19, %20
-  %22 = call i64 @llvm.smin.i64(i64 %21, i64 256)
-  %23 = call i64 @part_of(i64 %17, i64 %22, i64 %14)
+  %15 = sdiv i64 4096, %.fr
+  %16 = shl i64 %15, 3
+  %17 = srem i64 %16, %14
+  %18 = sub nsw i64 %16, %17
+  %19 = call i64 @llvm.smin.i64(i64 %18, i64 256)
+  %20 = getelementptr inbounds nuw i8, ptr %0, i64 1056
+  %21 = getelementptr inbounds nuw i8, ptr %0, i64 1576
+  %22 = load i64, ptr %21, align 8
+  %23 = call i64 @part_of(i64 %22, i64 %19, i64 %14)
   %24 = getelementptr inbounds nuw i8, ptr %0, i64 528
   %25 = call i64 @run_length(ptr nonnull %24, i32 2)
   %26 = icmp slt i64 %25, 2
   br label %27
 27:
-  %.061 = phi i64 [ 0, %6 ], [ %78, %77 ]
-  %28 = load i64, ptr %16, align 8
-  %29 = icmp slt i64 %.061, %28
+  %.062 = phi i64 [ 0, %6 ], [ %78, %77 ]
+  %28 = load i64, ptr %21, align 8
+  %29 = icmp slt i64 %.062, %28
   br i1 %29, label %30, label %79
 30:
-  %31 = sub nsw i64 %28, %.061
+  %31 = sub nsw i64 %28, %.062
   %32 = call i64 @llvm.smin.i64(i64 %23, i64 %31)
   call void @llvm.lifetime.start.p0(ptr nonnull %7) #12
   store ptr %2, ptr %7, align 8
@@ -633,22 +633,22 @@ define internal void @multiply_matrices(ptr %0, ptr %1, ptr %2, ptr %3, ptr %4, 
   %41 = getelementptr inbounds nuw i8, ptr %1, i64 396672
   %42 = getelementptr inbounds nuw i8, ptr %0, i64 2116
   %43 = load i32, ptr %42, align 4
-  call void @list(ptr nonnull %41, ptr nonnull %15, i32 %43, i64 %.061, i64 %32, i64 8)
+  call void @list(ptr nonnull %41, ptr nonnull %20, i32 %43, i64 %.062, i64 %32, i64 8)
   %44 = getelementptr inbounds nuw i8, ptr %1, i64 409344
-  call void @list(ptr nonnull %44, ptr nonnull %15, i32 2, i64 %.061, i64 %32, i64 8)
+  call void @list(ptr nonnull %44, ptr nonnull %20, i32 2, i64 %.062, i64 %32, i64 8)
   call void @find_pieces(ptr %1, i64 %32)
   br label %45
 45:
-  %.060 = phi i64 [ 0, %30 ], [ %59, %48 ]
+  %.061 = phi i64 [ 0, %30 ], [ %59, %48 ]
   %46 = load i64, ptr %34, align 8
-  %47 = icmp slt i64 %.060, %46
+  %47 = icmp slt i64 %.061, %46
   br i1 %47, label %48, label %60
 48:
-  %49 = shl nsw i64 %.060, 3
+  %49 = shl nsw i64 %.061, 3
   %50 = getelementptr inbounds nuw i64, ptr %44, i64 %49
   %51 = load i64, ptr %50, align 8
   %52 = getelementptr inbounds nuw i8, ptr %1, i64 387968
-  %53 = getelementptr inbounds nuw i64, ptr %52, i64 %.060
+  %53 = getelementptr inbounds nuw i64, ptr %52, i64 %.061
   store i64 %51, ptr %53, align 8
   %54 = call i1 @are_adjacent(ptr nonnull %44, i64 %49, i64 8)
   %55 = load i8, ptr %37, align 8
@@ -656,7 +656,7 @@ define internal void @multiply_matrices(ptr %0, ptr %1, ptr %2, ptr %3, ptr %4, 
   %57 = and i1 %54, %56
   %58 = zext i1 %57 to i8
   store i8 %58, ptr %37, align 8
-  %59 = add nuw nsw i64 %.060, 1
+  %59 = add nuw nsw i64 %.061, 1
   br label %45
 60:
   %.0 = phi i64 [ %76, %63 ], [ 0, %45 ]
@@ -687,7 +687,7 @@ define internal void @multiply_matrices(ptr %0, ptr %1, ptr %2, ptr %3, ptr %4, 
   br label %60
 77:
   call void @llvm.lifetime.end.p0(ptr nonnull %7) #12
-  %78 = add nsw i64 %.061, %23
+  %78 = add nsw i64 %.062, %23
   br label %27
 79:
   ret void
