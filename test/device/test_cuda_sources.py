@@ -57,14 +57,14 @@ def numbers(*shape, seed):
     return np.random.default_rng(seed).uniform(0.5, 1.5, shape)
 
 
-@pytest.mark.parametrize("source", [*sorted(EXAMPLES.glob("*.cu")), RULES], ids=lambda source: source.stem)
+@pytest.mark.parametrize("source", sorted(EXAMPLES.glob("*.cu")), ids=lambda source: source.stem)
 @pytest.mark.parametrize("chip", ["sm_80", "sm_90"])
 def test_ptxas_accepts(source, chip, tmp_path):
     (given := tmp_path / "in.ptx").write_bytes(ptx_of(source))
     subprocess.run([toolkit.ptxas(), "-O0", f"-arch={chip}", given, "-o", tmp_path / "out.cubin"], check=True)
 
 
-@pytest.mark.parametrize("name", ["math", "shuffles", "steps", "locals"])
+@pytest.mark.parametrize("name", ["math", "shuffles", "steps", "locals", "tiles"])
 def test_rule(name):
     x, direction, weights, zeros = *(numbers(80, seed=seed) for seed in range(3)), np.zeros(80)
 
@@ -94,13 +94,13 @@ def test_matmul():
     a, b, dc, zeros = *(numbers(11, 11, seed=seed) for seed in range(3)), np.zeros((11, 11))
     _, da, _, db, c, _ = launch(EXAMPLES / "matmul.cu", "gradient", (2, 2), (8, 8), a, zeros, b, zeros, zeros, dc, 11)
     np.testing.assert_allclose([c, da, db], [a @ b, dc @ b.T, a.T @ dc], rtol=1e-12)
+    assert b"malloc" not in ptx_of(EXAMPLES / "matmul.cu")
 
 
 REFUSED = {
     "y[t] = __shfl_down_sync(0xffff, x[t], 1);": "cannot differentiate a shuffle that may leave out some lanes",
     "__shared__ double s[64]; s[t] = x[t]; y[t] = s[t + 1];": "no __syncthreads shows that the whole block is here",
     "kept = x[t]; __syncthreads(); y[t] = kept;": "is in memory that all the blocks share",
-    "y[t] = atomicAdd(y + 99, x[t]);": "no derivative rule for",
 }
 
 

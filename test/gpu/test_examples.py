@@ -81,3 +81,39 @@ def test_from_python(name):
     weights, direction = numbers(*np.shape(value)), numbers(*first.shape) - 0.7
     ahead, behind = (np.sum(weights * reference(first + h * direction, *others)) for h in (1e-6, -1e-6))
     assert np.vdot(pullback(weights[()]), direction) == pytest.approx((ahead - behind) / 2e-6, rel=1e-6)
+
+
+STEPS = """
+func.func @f(%start: !bodies, %steps: index) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %softening = arith.constant 0.5 : f64
+  %dt = arith.constant 0.001 : f64
+  %n = memref.dim %start, %c0 : !bodies
+  %bodies = gpu.alloc (%n) : !bodies
+  gpu.memcpy %bodies, %start : !bodies, !bodies
+  scf.for %step = %c0 to %steps step %c1 {
+    %pulls = gpu.alloc (%n) : !vectors
+    func.call @nbody(%bodies, %softening, %pulls) : (!bodies, f64, !vectors) -> ()
+    gpu.launch blocks(%i, %by, %bz) in (%gx = %n, %gy = %c1, %gz = %c1)
+               threads(%k, %ty, %tz) in (%sx = %c3, %sy = %c1, %sz = %c1) {
+      %x = memref.load %bodies[%i, %k] : !bodies
+      %pull = memref.load %pulls[%i, %k] : !vectors
+      %moved = math.fma %dt, %pull, %x : f64
+      memref.store %moved, %bodies[%i, %k] : !bodies
+      gpu.terminator
+    }
+    gpu.dealloc %pulls : !vectors
+  }
+  gpu.memcpy %start, %bodies : !bodies, !bodies
+  gpu.dealloc %bodies : !bodies
+  return %dt : f64
+}"""
+
+
+@pytest.mark.parametrize("max_tape", [None, 20_000])
+def test_a_time_loop_keeps_the_bodies_and_not_their_pairs(max_tape):
+    count, steps, source = 40, 20, (EXAMPLES / "nbody.mlir").read_text() + STEPS
+    f = check(source, numbers(count, 4), steps, order="plain", max_tape=max_tape)
+    assert f.program.peak < (25_000 if max_tape else 2 * steps * count * 4 * 8)

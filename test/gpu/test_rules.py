@@ -138,6 +138,23 @@ CASES = {
               scf.yield %more : f64
             }}""",
     },
+    "a tile whose filled part changes with an outer loop": {
+        "options": f"workgroup(%s: {S})",
+        "body": f"""%r = scf.for %round = %c0 to %c2 step %c1 iter_args(%so_far = %a) -> f64 {{
+              %fills = arith.cmpi uge, %t, %round : index
+              %total = scf.for %k = %c0 to %c3 step %c1 iter_args(%sum = %so_far) -> f64 {{
+                %at = arith.addi %t, %k : index
+                %new = memref.load %x[%at] : {V}
+                scf.if %fills {{ memref.store %new, %s[%t] : {S} }}
+                gpu.barrier
+                %p = memref.load %s[%next] : {S}
+                %more = arith.addf %sum, %p : f64
+                gpu.barrier
+                scf.yield %more : f64
+              }}
+              scf.yield %total : f64
+            }}""",
+    },
     "a running maximum around a barrier": {
         "options": f"workgroup(%s: {S})",
         "body": f"""%r = scf.for %k = %c0 to %c3 step %c1 iter_args(%best = %a) -> f64 {{
@@ -149,6 +166,27 @@ CASES = {
               %better = arith.maximumf %best, %p : f64
               gpu.barrier
               scf.yield %better : f64
+            }}""",
+    },
+    "atomic maxima": {
+        "before": f"%m = gpu.alloc (%c3) : {V}\n gpu.memset %m, %a : {V}, f64",
+        "body": f"""%cell = arith.remui %i, %c2 : index
+            %r = math.sin %v : f64
+            %old = memref.atomic_rmw maximumf %r, %m[%cell] : (f64, {V}) -> f64
+            %half = arith.mulf %r, %a : f64
+            %kept = memref.atomic_rmw maximumf %half, %m[%c2] : (f64, {V}) -> f64""",
+        "after": f"""%first = memref.reinterpret_cast %y to offset: [0], sizes: [%c3], strides: [1] : {V} to {V}
+            gpu.memcpy %first, %m : {V}, {V}
+            gpu.dealloc %m : {V}""",
+    },
+    "a thread's own parallel loop": {
+        "body": f"""%r = scf.parallel (%k) = (%c0) to (%c3) step (%c1) init(%a) -> f64 {{
+              %p = memref.load %x[%k] : {V}
+              scf.reduce(%p : f64) {{
+              ^bb0(%l: f64, %m: f64):
+                %sum = arith.addf %l, %m : f64
+                scf.reduce.return %sum : f64
+              }}
             }}""",
     },
     "fill and copies": {

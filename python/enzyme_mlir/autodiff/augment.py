@@ -48,6 +48,8 @@ class FirstSweep(ForwardSweep):
         """Reads that the iterations of a parallel loop may share, so that their adjoints must be added atomically."""
         self.replays = 0
         """How many replays this sweep is inside."""
+        self.drops_stores = False
+        """It is a replay whose stores to outer memory will be erased, as in a kernel."""
         self.postponed: list[ir.Operation] = []
         self.is_budgeted = task.signature.context is not None and task.signature.context.is_budgeted
         """A loop around this sweep keeps to `max_tape`."""
@@ -67,6 +69,8 @@ class FirstSweep(ForwardSweep):
     def changes_after(self, op: ir.Operation, memory: Node) -> bool:
         """Whether this memory may be written or freed between `op` and its reverse."""
         spans = self.task.graph.spans
+        if self.drops_stores and not self.task.memory.is_local_to(memory, self.horizon.owner.operation):
+            return False
         start = spans[op].stop if self._outermost_loop is None else spans[self._outermost_loop].start
         if start >= self.task.keepable.get(memory, math.inf):
             return False

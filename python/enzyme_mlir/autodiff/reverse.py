@@ -254,7 +254,12 @@ class ReverseSweep:
 
     @contextmanager
     def replay(
-        self, block: ir.Block, arguments: Sequence[ir.Value], shadows: ValueMap | None = None
+        self,
+        block: ir.Block,
+        arguments: Sequence[ir.Value],
+        shadows: ValueMap | None = None,
+        *,
+        drops_stores: bool = False,
     ) -> Iterator[FirstSweep]:
         """Run a block again at the insertion point, so that `reverse_block` can undo it at once.
 
@@ -271,6 +276,7 @@ class ReverseSweep:
                 again.tangents[value] = self.shadow(value)
         again.primals.update(zip(block.arguments, arguments, strict=True))
         again.tangents.update(shadows or {})
+        again.drops_stores = drops_stores
         again.run(block)
         self.first = again
         yield again

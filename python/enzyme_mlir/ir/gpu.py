@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from mlir import ir
+from mlir.dialects import arith
 
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import attributes_of, clone_body
 from enzyme_mlir.ir.queries import set_operands
 from enzyme_mlir.ir.traversal import ancestors, blocks_in, body_of
@@ -19,6 +20,8 @@ COLLECTIVES = ("gpu.barrier", "gpu.shuffle", *REDUCTIONS)
 """The ops that several threads must run together."""
 WARP = 32
 """The threads of a subgroup, on the host as on NVIDIA's devices."""
+SHARED_SPACE = 3
+"""NVIDIA's and AMD's number for the address space of workgroup memory."""
 
 _IDS_AND_SIZES = 12
 _BLOCK = 256
@@ -119,14 +122,25 @@ def _along_each_axis(name: str) -> list[ir.Value]:
 
 
 def is_workgroup(type_: ir.MemRefType) -> bool:
-    """Whether the type says that a block shares the memory. 3 is NVIDIA's and AMD's number for that."""
-    return str(type_.memory_space) in ("#gpu.address_space<workgroup>", "3 : i64", "3 : i32")
+    """Whether the type says that a block shares the memory."""
+    return str(type_.memory_space) in (
+        "#gpu.address_space<workgroup>",
+        f"{SHARED_SPACE} : i64",
+        f"{SHARED_SPACE} : i32",
+    )
 
 
 def is_in_kernel(block: ir.Block) -> bool:
-    """Whether a launch is around the block."""
+    """Whether the threads of a GPU run the block."""
     owner = block.owner.operation
-    return owner.name == LAUNCH or Launch.around(owner) is not None
+    return any(op.name in (LAUNCH, "gpu.module") or marks.FOR_THREADS.is_on(op) for op in (owner, *ancestors(owner)))
+
+
+def start_of_kernel() -> ir.InsertionPoint:
+    """That of the kernel which is being built, or of the function if no launch is in sight."""
+    owner = ir.InsertionPoint.current.block.owner.operation
+    kernel = next(op for op in (owner, *ancestors(owner)) if op.name in (LAUNCH, "func.func"))
+    return ir.InsertionPoint.at_block_begin(body_of(kernel))
 
 
 def coordinate(name: str, axis: str = "x") -> ir.Value:
@@ -203,3 +217,9 @@ def each_cell(buffer: ir.Value) -> Iterator[list[ir.Value]]:
         with build.when(build.compare("ult", number, cells)):
             yield unflattened(number, extents)[::-1]
         build.op("gpu.terminator")
+
+
+def are_same(one: ir.Value, other: ir.Value) -> ir.Value:
+    """Build the test by which a thread knows its float in an extreme: they are equal, or both are NaN."""
+    both_nan = build.integer("andi", *(arith.cmpf(arith.CmpFPredicate.UNO, each, each) for each in (one, other)))
+    return build.integer("ori", arith.cmpf(arith.CmpFPredicate.OEQ, one, other), both_nan)

@@ -129,6 +129,10 @@ HIDDEN = _mark("enzyme.hidden")
 """On a global: no code outside the module can reach it. `prepare/visibility.py` reads it."""
 ADDRESS_SPACE = _mark("enzyme.address_space", Form.ANY)
 """On a global of CUDA: the number of the space that it is in, though its type hides that. 3 is `__shared__`."""
+FOR_THREADS = _mark("enzyme.for_threads")
+"""On the module: its functions are run by the threads of a GPU. `ir/gpu.py` reads it."""
+STANDS_FOR = _mark("enzyme.stands_for", Form.ANY)
+"""On a `gpu.alloc` in such a module: the `__shared__` global that it is."""
 NEVER_POINTED_TO = _mark("enzyme.never_pointed_to")
 """On a global: it is static, and only ever read and written by its name."""
 OWNS = _mark("enzyme.owns", Form.NUMBERS)

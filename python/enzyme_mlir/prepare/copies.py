@@ -21,6 +21,7 @@ from enzyme_mlir.prepare.inductions import solve_all_inductions
 from enzyme_mlir.prepare.inlining import inline_calls
 from enzyme_mlir.prepare.invariants import hoist_invariant_work
 from enzyme_mlir.prepare.kernels.bodies import simplify_bodies
+from enzyme_mlir.prepare.kernels.extremes import let_winners_store
 from enzyme_mlir.prepare.kernels.halving import count_halving_loops
 from enzyme_mlir.prepare.kernels.launches import inline_kernels
 from enzyme_mlir.prepare.kernels.sharing import number_swapped_buffers, store_once
@@ -144,6 +145,9 @@ def _shape_kernels(function: ir.Operation) -> None:
     for launch in map(Launch, find(function, LAUNCH)):
         number_swapped_buffers(launch)
         store_once(launch)
+        let_winners_store(launch)
+        for loop in find(launch.op, "scf.for"):
+            marks.PARALLEL.remove(loop)  # One thread runs it.
     sink_staging_buffers(function)
 
 

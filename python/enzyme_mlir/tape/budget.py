@@ -21,6 +21,7 @@ from enum import Enum
 from mlir import ir
 
 from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir.gpu import Launch
 from enzyme_mlir.ir.sizes import cell_size_of
 from enzyme_mlir.ir.symbols import Symbols, has_body
 from enzyme_mlir.ir.traversal import body_of, defining_op, find
@@ -38,6 +39,7 @@ _MARGIN = 4
 _ROUND_SIZES = [step * 10**power for power in range(1, 12) for step in (10, 13, 16, 20, 25, 32, 40, 50, 64, 80)]
 _LEAST_BUDGET = 1000
 """An empty Tape and its shadow take most of this."""
+_ALLOCATIONS, _FREES = ("memref.alloc", "gpu.alloc"), ("memref.dealloc", "memref.realloc", "gpu.dealloc")
 _GRACE = 16 << 20
 """How far a call may pass its budget while it learns what budget would do."""
 
@@ -85,12 +87,13 @@ def meter_allocations(
         if budget is not None and (limit := budget + _GRACE) < 2**63:
             _require(build.compare("sle", held, limit), f"more than {limit} bytes")
 
-    for op in find(function, "memref.alloc", "memref.realloc", "memref.dealloc", "enzyme.push", "func.call"):
+    counted = find(function, *_ALLOCATIONS, *_FREES, "enzyme.push", "func.call")
+    for op in [op for op in counted if not Launch.around(op)]:  # A kernel's threads could not share the meter.
         with op.location:
             with ir.InsertionPoint(op):
-                if op.name == "memref.alloc":
+                if op.name in _ALLOCATIONS:
                     charge(_bytes_of(op.result.type, list(op.operands)))
-                elif op.name.startswith("memref.") and isinstance(op.operands[0].type, ir.MemRefType):
+                elif op.name in _FREES and isinstance(op.operands[0].type, ir.MemRefType):
                     meter(tape, build.integer("subi", build.index(0), _bytes_in(op.operands[0])))
             with ir.InsertionPoint.after(op):
                 if op.name == "enzyme.push" and op.operands[0] == tape:
@@ -128,7 +131,7 @@ def _is_new_buffer(value: ir.Value, symbols: Symbols, callers: tuple[str, ...]) 
     if op.name == "memref.cast":
         return _is_new_buffer(op.operands[0], symbols, callers)
     if op.name != "func.call":
-        return op.name in ("memref.alloc", "memref.realloc")
+        return op.name in (*_ALLOCATIONS, "memref.realloc")
     name = op.attributes["callee"].value
     if name in callers or not has_body(callee := symbols[name]):
         return False

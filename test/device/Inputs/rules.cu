@@ -61,6 +61,22 @@ __device__ void locals(const double *x, double *y) {
 }
 KERNELS(locals)
 
+// Tiles of structs, and a struct that is passed by value.
+struct Options { double softening; int count; };
+__device__ void pulls(const double2 *__restrict__ bodies, double *__restrict__ y, Options options) {
+    __shared__ double2 tile[40];
+    double sum = 0;
+    for (int start = 0; start < options.count; start += 20) {
+        tile[threadIdx.x] = bodies[start + threadIdx.x % 20];
+        __syncthreads();
+        for (int j = 0; j < 3; j++) sum += tile[j].x * rsqrt(tile[j + threadIdx.x / 2].y + options.softening);
+        __syncthreads();
+    }
+    y[id()] = sum;
+}
+__device__ void tiles(const double *x, double *y) { pulls((const double2 *)x, y, {0.1, 40}); }
+KERNELS(tiles)
+
 // Host code is read, but not compiled.
 void launch(std::vector<double> &numbers) {
     double *x;

@@ -207,7 +207,7 @@ static void definition(void) {
 static void resolve_calls(Function *caller) {
   for (Instruction *each = caller->code; each < caller->code + caller->length; each++) {
     if (each->opcode != op_call || !strcmp(each->label, "malloc") || !strcmp(each->label, "free")) continue;
-    if (!strcmp(each->label, "vprintf")) { // CUDA sources print only before they trap.
+    if (!strcmp(each->label, "vprintf") || !strcmp(each->label, "__assertfail")) { // CUDA sources print only before they trap.
       each->opcode = op_trap;
       continue;
     }

@@ -4,6 +4,7 @@ launches    every kernel becomes a synchronous `gpu.launch` that calls nothing
 bodies      ids become the launch's arguments, and memory becomes ops
 halving     a loop that halves its counter becomes a counted one
 sharing     one thread stores for all, and swapped buffers become numbers
+extremes    the winner of an atomic maximum stores its value in a second kernel
 staging     workgroup memory that a loop fills anew in each iteration moves into that loop
 settling    the way back to stock kernels, for a derivative
 

@@ -40,7 +40,9 @@ def settle_kernels(function: ir.Operation) -> None:
     for launch in map(Launch, find(function, gpu.LAUNCH)):
         with launch.op.location:
             for op in find(launch.op, "gpu.memset"):
-                _fill_together(op, launch)
+                with ir.InsertionPoint.at_block_begin(launch.body):
+                    thread, threads = launch.number_in_block(), build.product(launch.block)
+                fill_together(op, thread, threads)
             for op in find(launch.op, "memref.alloc"):
                 _take_off_the_heap(op, launch)
             _attribute_memory(launch)
@@ -91,7 +93,8 @@ def _is_idle(loop: ir.Operation) -> bool:
     )
 
 
-def _fill_together(op: ir.Operation, launch: Launch) -> None:
+def fill_together(op: ir.Operation, thread: ir.Value, threads: ir.Value) -> None:
+    """Replace a `gpu.memset` of workgroup memory. `thread` is the number of one of the block's `threads`."""
     buffer, value = op.operands
     with ir.InsertionPoint(op), op.location:
         steps = ops_in(op.block)
@@ -103,7 +106,7 @@ def _fill_together(op: ir.Operation, launch: Launch) -> None:
             build.store(value, buffer, gpu.unflattened(number, extents)[::-1])
             return []
 
-        count(launch.number_in_block(), build.product(extents), build.product(launch.block), [], fill)
+        count(thread, build.product(extents), threads, [], fill)
         gpu.barrier()
     op.erase()
 

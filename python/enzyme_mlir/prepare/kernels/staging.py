@@ -18,18 +18,29 @@ from mlir import ir
 from enzyme_mlir.ir import gpu
 from enzyme_mlir.ir.loops import Loop, between, is_loop
 from enzyme_mlir.ir.queries import has_no_effects
-from enzyme_mlir.ir.traversal import ancestors, blocks_in, defining_block, defining_op, find, ops_in, users_of
+from enzyme_mlir.ir.traversal import (
+    ancestors,
+    blocks_in,
+    defining_block,
+    defining_op,
+    find,
+    is_defined_in,
+    ops_in,
+    users_of,
+)
 
 
 def sink_staging_buffers(function: ir.Operation) -> None:
     """Those of every kernel."""
-    for allocation in [op for launch in find(function, gpu.LAUNCH) for op in find(launch, "gpu.alloc")]:
+    for allocation in [op for op in find(function, "gpu.alloc") if gpu.is_in_kernel(op.block)]:
         users = users_of(allocation.result)
         if not users or any(_buffer_of(user) != [allocation.result] for user in users):
             continue
         around = (op for op in between(users[0], allocation.parent) if is_loop(op))
         loops = [Loop(op) for op in around if all(op in ancestors(user) for user in users)]
-        if loop := next((each for each in loops if find(each.op, "gpu.barrier") and _renews(each, users)), None):
+        if loop := next(
+            (each for each in loops if find(each.op, "gpu.barrier") and _renews(each, users, allocation.parent)), None
+        ):
             allocation.move_before(ops_in(loop.body)[0])
 
 
@@ -37,7 +48,7 @@ def _buffer_of(op: ir.Operation) -> list[ir.Value]:
     return [op.operands[op.name == "memref.store"]] if op.name in ("memref.load", "memref.store") else []
 
 
-def _renews(loop: Loop, accesses: list[ir.Operation]) -> bool:
+def _renews(loop: Loop, accesses: list[ir.Operation], home: ir.Operation) -> bool:
     steps = loop.ops
     places = {
         name: [steps.index([op, *between(op, loop.op)][-1]) for op in accesses if op.name == name]
@@ -45,11 +56,12 @@ def _renews(loop: Loop, accesses: list[ir.Operation]) -> bool:
     }
     if max(places["memref.store"], default=-1) >= min(places["memref.load"], default=len(steps)):
         return False
-    return all(_is_same_each_time(store, loop) for store in accesses if store.name == "memref.store")
+    outermost = [loop.op, *between(loop.op, home)][-1]
+    return all(_is_same_each_time(store, loop, outermost) for store in accesses if store.name == "memref.store")
 
 
-def _is_same_each_time(store: ir.Operation, loop: Loop) -> bool:
-    """Whether a thread writes the same cells here in every iteration."""
+def _is_same_each_time(store: ir.Operation, loop: Loop, outermost: ir.Operation) -> bool:
+    """Whether a thread writes the same cells here in every iteration, and each time that the loop is run."""
     place, around = list(store.operands)[1:], between(store, loop.op)
 
     def always_writes(op: ir.Operation) -> bool:
@@ -64,19 +76,19 @@ def _is_same_each_time(store: ir.Operation, loop: Loop) -> bool:
         if op.name not in ("scf.if", "scf.for"):
             return False
         deciders += list(op.operands)[:3]
-    return all(_is_invariant(value, loop) for value in deciders)
+    return all(_is_invariant(value, loop, outermost) for value in deciders)
 
 
-def _is_invariant(value: ir.Value, loop: Loop) -> bool:
+def _is_invariant(value: ir.Value, loop: Loop, outermost: ir.Operation) -> bool:
     """The counter of an inner loop is, if it takes the same values each time."""
     pending, seen = [value], {value}
     for each in pending:
-        if not loop.defines(each):
+        if not is_defined_in(each, outermost):
             continue
         op, owner = defining_op(each), defining_block(each).owner.operation
         if op is not None and has_no_effects(op) and not len(op.regions):
             inputs = list(op.operands)
-        elif op is None and owner != loop.op and is_loop(owner) and each == Loop(owner).counter:
+        elif op is None and loop.op in ancestors(owner) and is_loop(owner) and each == Loop(owner).counter:
             inputs = Loop(owner).bounds
         else:
             return False

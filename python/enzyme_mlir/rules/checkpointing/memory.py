@@ -99,7 +99,11 @@ class LoopMemory:
 
     def _frees_own_buffer(self, access: Access) -> bool:
         maker = None if access.reference is None else defining_op(access.reference)
-        return maker is not None and maker.name == "memref.alloc" and self._memory.is_made_in(maker, self._loop)
+        return (
+            maker is not None
+            and maker.name in ("memref.alloc", "gpu.alloc")
+            and self._memory.is_made_in(maker, self._loop)
+        )
 
     def _find_globals(self) -> dict[str, ir.Type]:
         found = {}

@@ -120,9 +120,6 @@ def _product_of_others(value: ir.Value, op: ir.Operation) -> ir.Value:
 
 def _is_first_winner(value: ir.Value, extreme: ir.Value, op: ir.Operation) -> ir.Value:
     """A tie goes to the thread with the lowest number."""
-    predicate = arith.CmpFPredicate
-    both_nan = build.integer("andi", *(arith.cmpf(predicate.UNO, each, each) for each in (value, extreme)))
-    wins = build.integer("ori", arith.cmpf(predicate.OEQ, value, extreme), both_nan)
     thread = build.cast_index(gpu.number_in_block(), ir.IntegerType.get_signless(32))
-    bid = build.select(wins, thread, build.constant(thread.type, -1))
+    bid = build.select(gpu.are_same(value, extreme), thread, build.constant(thread.type, -1))
     return build.compare("eq", gpu.reduction("minui", bid, like=op), thread)

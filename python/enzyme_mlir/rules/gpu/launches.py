@@ -13,8 +13,9 @@ then an array on the device, with a cell for each thread.
 
 from __future__ import annotations
 
-from contextlib import nullcontext
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from mlir import ir
 
@@ -34,11 +35,12 @@ from enzyme_mlir.interfaces.registry import (
 )
 from enzyme_mlir.interfaces.values import is_continuous, zero
 from enzyme_mlir.ir import build, gpu
+from enzyme_mlir.ir.cloning import ValueMap
 from enzyme_mlir.ir.gpu import Launch
 from enzyme_mlir.ir.traversal import captured_by, find
 from enzyme_mlir.prepare.kernels.bodies import IDS
 from enzyme_mlir.rules.families.cells import ATOMICS, add_atomically
-from enzyme_mlir.rules.gpu.replays import can_run_again, drop_stores
+from enzyme_mlir.rules.gpu.replays import drop_stores, inputs_to_copy
 from enzyme_mlir.rules.gpu.sharing import KernelSharing, sum_of_block
 from enzyme_mlir.rules.memref import is_atomic_sum
 from enzyme_mlir.support.errors import DifferentiationError
@@ -93,6 +95,8 @@ class _FirstRun:
     """What the first sweep leaves for the reverse. With no `threads`, the adjoint runs the kernel again."""
 
     sharing: KernelSharing
+    copies: ValueMap = field(default_factory=dict)
+    """Of the buffers that will have changed by then."""
     threads: ir.Value | None = None
     thread: ir.Value | None = None
 
@@ -111,7 +115,10 @@ def augment_launch(op: ir.Operation, sweep: FirstSweep) -> None:
         raise DifferentiationError(loop.location, message, hint="put them on a loop around the launch")
     run = sweep.notes[op] = _FirstRun(KernelSharing(launch, task))
     sweep.contended.update(run.sharing.atomic)
-    if can_run_again(op, sweep):
+    if (inputs := inputs_to_copy(op, sweep)) is not None:
+        for buffer in inputs:
+            run.copies[buffer] = gpu.alloc(buffer.type, build.dynamic_sizes(sweep.primal(buffer)))
+            gpu.memcpy(run.copies[buffer], sweep.primal(buffer))
         sweep.copy(op)
         return
     for buffer in find(op, "gpu.alloc"):
@@ -122,9 +129,8 @@ def augment_launch(op: ir.Operation, sweep: FirstSweep) -> None:
                 hint="use one buffer, and choose its part by an index",
             )
     run.threads = build.product([sweep.primal(size) for size in launch.sizes])
-    was_budgeted, sweep.is_budgeted = sweep.is_budgeted, True
-    mirror = _sweep_kernel(launch, sweep)
-    sweep.is_budgeted = was_budgeted
+    with _without_checkpoints(sweep):
+        mirror = _sweep_kernel(launch, sweep)
     with ir.InsertionPoint.at_block_begin(mirror.body):
         run.thread = mirror.number_in_grid()
 
@@ -136,14 +142,8 @@ def reverse_launch(op: ir.Operation, sweep: ReverseSweep) -> None:
     launch = Launch(op)
     totals = {value: _cleared_cell(value, op) for value in captured_by(op) if sweep.has_adjoint(value)}
     adjoint = Launch.build([sweep.primal(size) for size in launch.sizes])
-    was_budgeted, sweep.first.is_budgeted = sweep.first.is_budgeted, True
-    with ir.InsertionPoint(adjoint.body):
-        arguments = list(adjoint.body.arguments)
-        with sweep.replay(launch.body, arguments) if run.threads is None else nullcontext():
-            if run.threads is None:
-                drop_stores(adjoint.op)
-            counter = None if run.threads is None else Counter(run.threads, run.thread, adjoint.number_in_grid())
-            known = {} if counter is None else dict(zip(launch.body.arguments, arguments, strict=True))
+    with ir.InsertionPoint(adjoint.body), _without_checkpoints(sweep.first):
+        with _second_run(launch, adjoint, run, sweep) as (counter, known):
             sweep.first.scope_of[launch.body].has_own_stack = True
             with run.sharing.around_kernel(adjoint, sweep), sweep.collecting(totals) as terms:
                 sweep.reverse_block(launch.body, [], counter, known)
@@ -151,12 +151,41 @@ def reverse_launch(op: ir.Operation, sweep: ReverseSweep) -> None:
             with sum_of_block(term, adjoint) as total:
                 add_atomically(total, totals[value], [])
         build.op("gpu.terminator")
-    sweep.first.is_budgeted = was_budgeted
+    for copy in run.copies.values():
+        gpu.dealloc(sweep.recall(copy))
     for value, cell in totals.items():
         gpu.memcpy(on_host := build.alloc(cell.type), cell)
         sweep.accumulate(value, build.load(on_host))
         build.dealloc(on_host)
         gpu.dealloc(cell)
+
+
+@contextmanager
+def _second_run(
+    launch: Launch, adjoint: Launch, run: _FirstRun, sweep: ReverseSweep
+) -> Iterator[tuple[Counter | None, ValueMap]]:
+    """Run the kernel again, unless it has a tape. Gives what `reverse_block` needs in order to find that tape."""
+    arguments, primals = list(adjoint.body.arguments), sweep.first.primals
+    if run.threads is not None:
+        yield (
+            Counter(run.threads, run.thread, adjoint.number_in_grid()),
+            dict(zip(launch.body.arguments, arguments, strict=True)),
+        )
+        return
+    originals = {buffer: primals[buffer] for buffer in run.copies}
+    primals.update(run.copies)
+    with sweep.replay(launch.body, arguments, drops_stores=True):
+        primals.update(originals)
+        drop_stores(adjoint.op)
+        yield None, {}
+
+
+@contextmanager
+def _without_checkpoints(sweep: FirstSweep) -> Iterator[None]:
+    """A budget is for the loops around a kernel to keep."""
+    outer, sweep.is_budgeted = sweep.is_budgeted, True
+    yield
+    sweep.is_budgeted = outer
 
 
 def _cleared_cell(value: ir.Value, launch: ir.Operation) -> ir.Value:
@@ -177,5 +206,5 @@ def _refuse_ordered_atomics(launch: ir.Operation, task: Task) -> None:
             raise DifferentiationError(
                 op.location,
                 f"cannot differentiate this '{op.name}' in a kernel: {what} depends on the order of the threads",
-                hint="combine the values with gpu.all_reduce, and then the blocks' in a second kernel",
+                hint="use a sum, or a maximum that is in no loop, on a buffer that the kernel has no other use for",
             )

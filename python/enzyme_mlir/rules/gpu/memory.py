@@ -19,7 +19,7 @@ from enzyme_mlir.interfaces.registry import augment, covered, describes, forward
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
 from enzyme_mlir.ir import build, gpu
 from enzyme_mlir.ir.cloning import create_like
-from enzyme_mlir.ir.gpu import Launch
+from enzyme_mlir.ir.loops import is_loop
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import constant_of, defining_op
 from enzyme_mlir.ir.views import root_of
@@ -37,15 +37,17 @@ register("gpu.set_default_device", describe=lambda op, facts: None, inactive=Tru
 
 @describes("gpu.alloc")
 def describe_allocation(op: ir.Operation, facts: Facts) -> None:
-    facts.allocates(op.result, scoped=Launch.around(op) is not None)
+    facts.allocates(op.result, scoped=gpu.is_in_kernel(op.block))
 
 
 def _allocate_shadow(op: ir.Operation, sweep: ForwardSweep | ReverseSweep) -> ir.Value:
     """A block clears a shadow once. The reverse of each store leaves it clear for the next tile."""
     sizes = [sweep.primal(size) for size in op.operands]
-    with ir.InsertionPoint.at_block_begin(Launch.being_built().body) if Launch.around(op) else nullcontext():
-        shadow = create_like(op, sizes, [op.result.type]).result
-        _clear(shadow)
+    if gpu.is_in_kernel(op.block):
+        with gpu.start_of_kernel():
+            _clear(shadow := gpu.alloc(op.result.type, sizes))
+    else:
+        _clear(shadow := create_like(op, sizes, [op.result.type]).result)
     return shadow
 
 
@@ -63,9 +65,9 @@ def forward_allocation(op: ir.Operation, sweep: ForwardSweep) -> None:
 
 @reverse("gpu.alloc")
 def reverse_allocation(op: ir.Operation, sweep: ReverseSweep) -> None:
-    if (launch := Launch.around(op)) is None:
+    if not gpu.is_in_kernel(op.block):
         gpu.dealloc(sweep.shadow(op.result))
-    elif op.block != launch.body:
+    elif is_loop(op.parent):
         gpu.barrier()  # The next iteration may stage its tile in the same place.
 
 

@@ -24,6 +24,7 @@ from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import describes, forward, inactive, register, reverse, reverse_shadow, unsupported
 from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
 from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir.gpu import SHARED_SPACE
 from enzyme_mlir.ir.memrefs import VIEW
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import name_of
@@ -35,8 +36,6 @@ from enzyme_mlir.rules.families import copy_and_mirror, linear, views
 from enzyme_mlir.rules.families.cells import may_be_length
 from enzyme_mlir.support.errors import DifferentiationError
 
-_SHARED = 3
-"""The address space of CUDA's `__shared__`."""
 _TYPE_HINT = (
     "say what it holds with __enzyme_double(pointer, bytes), __enzyme_float, __enzyme_integer or __enzyme_pointer"
 )
@@ -170,8 +169,9 @@ def _check_shadowable(variable: ir.Operation, task: Task) -> None:
         "points to memory of unknown size": not can_shadow_blocks(variable, task)
         and any(inner.find() in task.active.nodes for inner in memory.pointees.values()),
         "has no known size": not size_of(variable.attributes["global_type"].value),
-        "is in memory that all the blocks share": space not in (0, _SHARED),
-        "is __shared__, and no __syncthreads shows that the whole block is here to clear the shadow": space == _SHARED
+        "is in memory that all the blocks share": space not in (0, SHARED_SPACE),
+        "is __shared__, and no __syncthreads shows that the whole block is here to clear the shadow": space
+        == SHARED_SPACE
         and not any(
             find(prepared.definition(each), "gpu.barrier") for each in prepared.callees_first(task.request.function)
         ),

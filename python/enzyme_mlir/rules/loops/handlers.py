@@ -176,8 +176,9 @@ class _Mirror:
             values = dict(zip(passive, carried, strict=True))
             arguments = [values[n] if n in values else sweep.zero(each) for n, each in enumerate(loop.initial)]
             induction = loop.induction_at(self.span, iteration)
-            with sweep.replay(loop.body, [induction, *arguments]) as again, self.run.sharing.around_iteration(sweep):
-                if gpu.is_in_kernel(loop.body):
+            replay = sweep.replay(loop.body, [induction, *arguments], drops_stores=gpu.is_in_kernel(loop.body))
+            with replay as again, self.run.sharing.around_iteration(sweep):
+                if again.drops_stores:
                     drop_stores(body.owner.operation)
                 sweep.reverse_block(loop.body, self._seeds(iteration))
             loop.end([again.primal(loop.yielded[n]) for n in passive])

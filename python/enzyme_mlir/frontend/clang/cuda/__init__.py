@@ -9,6 +9,7 @@ adjoint waits where the primal did.
     libdevice    sends the C library's math to NVIDIA's
     program      what differs from a program for the host
     threads      barriers, shuffles and atomics: to the ops that have rules, and back
+    tiles        lets the adjoint stage a `__shared__` array again, in place of a tape
     spaces       hides address spaces from the rules
 
 `include/enzyme_cuda.h` declares what nvcc would, and `runtime/cuda.cu` defines it.

@@ -13,8 +13,10 @@ from enzyme_mlir.backend.lowering.promotion import promote_small_blocks
 from enzyme_mlir.backend.lowering.target import Target
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.frontend.clang import grafting
-from enzyme_mlir.frontend.clang.cuda import libdevice, spaces, threads
+from enzyme_mlir.frontend.clang.cuda import libdevice, spaces, threads, tiles
 from enzyme_mlir.frontend.clang.driver.flags import CommandLine
+from enzyme_mlir.frontend.clang.extraction.visibility import is_only_accessed
+from enzyme_mlir.frontend.clang.markers.expansion import ENTRY_POINTS
 from enzyme_mlir.frontend.clang.program import Program, restate_assertions
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import Symbols, drop_argument_attribute
@@ -26,6 +28,7 @@ from enzyme_mlir.passes.pipeline import to_stock
 from enzyme_mlir.raising.memory import arrays
 from enzyme_mlir.support.errors import DifferentiationError
 
+_ON_A_DEVICE = ("__enzyme_autodiff", "__enzyme_fwddiff", "__enzyme_call_inactive")
 _FAIL = """declare void @enzyme_cuda_fail(ptr)
 define void @enzyme.fail(ptr %message) alwaysinline {
   call void @enzyme_cuda_fail(ptr %message)
@@ -53,6 +56,10 @@ class DeviceProgram(Program):
 
     def __init__(self, module: Module) -> None:
         super().__init__(module)
+        for site in self.sites:
+            if ENTRY_POINTS[site.entry_point].takes_function and site.entry_point not in _ON_A_DEVICE:
+                hint = "use __enzyme_autodiff or __enzyme_fwddiff"
+                raise DifferentiationError(site.position, f"{site.entry_point} is not available on a GPU", hint=hint)
         threads.inline_cooperation(module)
 
     def _define_thunks(self, line: CommandLine) -> None:
@@ -80,12 +87,15 @@ class DeviceProgram(Program):
     def _derivatives(self, line: CommandLine) -> ir.Module:
         program, self.module = self.module, self.module.clone()
         libdevice.use_c_names(self.module)
+        _unpack_structs_on_entry(self.module)
         imported, expander = self.expander()
         self.module, module = program, imported.operation
         marks.MAY_JOURNAL.remove(module)
         spaces.hide_spaces(module)
         threads.raise_cooperation(module)
         self._expand_sites(imported, expander)
+        marks.FOR_THREADS.put(module)
+        tiles.make_tiles_local(module, [*map(llvm_ir.name_of, filter(is_only_accessed, program.variables()))])
         for request in find(module, "enzyme.autodiff"):
             request.attributes["atomic_add"] = ir.BoolAttr.get(True)
         try:
@@ -95,6 +105,7 @@ class DeviceProgram(Program):
                 message = "cannot differentiate a shuffle that may leave out some lanes"
                 raise DifferentiationError(error.position, message, hint="give it the mask 0xffffffff") from None
             raise
+        tiles.give_tiles_globals(module)
         for function in find(module, "func.func"):  # Other threads reach the same memory, and a call is slow.
             drop_argument_attribute(function, "llvm.noalias")
             if "no_inline" in function.attributes:
@@ -102,6 +113,20 @@ class DeviceProgram(Program):
         for site in self.sites:
             threads.keep_threads_together(Symbols(module)[site.thunk], Symbols(module))
         return imported
+
+
+def _unpack_structs_on_entry(module: Module) -> None:
+    """A struct that is passed by value is copied to a local variable, whose members LLVM then makes scalars.
+
+    As memory it would be gone when the adjoint wants to run a loop again.
+    """
+    for function in (each for each in module.functions() if not llvm.IsDeclaration(each)):
+        for number, parameter in enumerate(llvm_ir.parameters_of(function), 1):
+            if by_value := llvm.GetEnumAttributeAtIndex(function, number, llvm_ir.attribute_kind("byval")):
+                type_ = llvm.GetTypeAttributeValue(by_value)
+                with llvm_ir.builder_before(next(llvm_ir.first_instructions_of(function))) as builder:
+                    llvm.ReplaceAllUsesWith(parameter, local := llvm.BuildAlloca(builder, type_, b""))
+                    llvm.BuildMemCpy(builder, local, 1, parameter, 1, llvm.SizeOf(type_))
 
 
 def _finish(module: ir.Operation) -> None:

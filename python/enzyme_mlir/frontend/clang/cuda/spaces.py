@@ -5,11 +5,14 @@ Every pointer becomes a generic one. A global keeps the number of its space in a
 
 from __future__ import annotations
 
+import math
+
 from mlir import ir
 
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import replace
-from enzyme_mlir.ir.symbols import name_of
+from enzyme_mlir.ir.gpu import SHARED_SPACE
+from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import blocks_in, body_of, find, walk
 
 
@@ -44,3 +47,13 @@ def restore_spaces(module: ir.Operation) -> None:
                 op.result.set_type(ir.Type.parse(f"!llvm.ptr<{space.value}>"))
                 generic = build.op("llvm.addrspacecast", [op.result], [llvm.pointer()])
             op.result.replace_all_uses_except(generic.result, generic)
+
+
+def add_shared_global(type_: ir.MemRefType, symbols: Symbols) -> str:
+    """A new `__shared__` array for a buffer of this type, with its space hidden. Returns its name."""
+    array = ir.Type.parse(f"!llvm.array<{math.prod(type_.shape)} x {type_.element_type}>")
+    with ir.InsertionPoint(body_of(symbols.module)):
+        linkage = ir.Attribute.parse("#llvm.linkage<internal>")
+        variable = build.op("llvm.mlir.global", [], [], 1, global_type=ir.TypeAttr.get(array), linkage=linkage)
+    marks.ADDRESS_SPACE.put(variable, ir.IntegerAttr.get(llvm.integer(32), SHARED_SPACE))
+    return name_of(symbols.add(variable, "tile_shadow"))

@@ -63,6 +63,12 @@ def _is_load_or_store(user: Reference, address: Reference) -> bool:
     return bool(llvm.IsALoadInst(user) or (llvm.IsAStoreInst(user) and llvm.GetOperand(user, 0) != address))
 
 
+def is_only_accessed(variable: Reference) -> bool:
+    """Whether it is static, and its address serves only to load, store, copy and fill."""
+    uses = [(address, user) for address, user in _uses(variable) if not _callee_name(user).startswith("llvm.mem")]
+    return _is_static(variable) and all(_is_load_or_store(user, address) for address, user in uses)
+
+
 def _is_only_named(variable: Reference) -> bool:
     return _is_static(variable) and all(_is_load_or_store(user, address) for address, user in _uses(variable))
 
