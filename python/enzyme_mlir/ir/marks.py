@@ -195,6 +195,8 @@ WATCHES_FILE = _mark("enzyme.watches_file")
 # `guards/overlap/` sets these, on the derivative that runs if a test has found its arrays apart, and on the other one.
 GROUP = _mark("enzyme.group", Form.INTERNAL)
 """On a view of a pointer, or an `llvm` access: a number. In one function, different groups share no cell."""
+ENTERED = _mark("enzyme.entered", Form.INTERNAL)
+"""On an `scf.while`, or an `scf.if` in its test: the first trip goes into its body."""
 UNTUNED = _mark("enzyme.untuned", Form.INTERNAL)
 """On a call: what only such calls reach is not worth the loop optimiser's time. `ir/seldom_run.py` reads it."""
 

@@ -38,6 +38,19 @@ static void gather(Job *job) {
   for (int t = 0; t < job->repeats; t++) gather_once(job);
 }
 
+static void converging(Job *job) {
+  for (int t = 0; t < job->repeats; t++) {
+    gather_once(job);
+    if (job->out[0] < 0) break;
+  }
+}
+
+/* The inspector must not follow `outer` where the function does not. */
+static void checked(Job *job, int *outer) {
+  if (!outer) exit(report());
+  for (int i = 0; i < job->n; i++) job->out[i] *= job->in[job->picks[outer[i]]];
+}
+
 static void by_rows(int n, int repeats, double **in, double **out) {
   for (int t = 0; t < repeats; t++)
     for (int i = 0; i < n; i++)
@@ -75,6 +88,11 @@ PLAIN(product) PLAIN(backwards) PLAIN(swapping) PLAIN(looking_up) PLAIN(spilling
 static void run_gather(int n, int repeats, int in, int out, int is_derivative) {
   Job job = {n, repeats, picks, cells + in, cells + out}, beside = {0, 0, 0, shadow + in, shadow + out};
   is_derivative ? (void)__enzyme_autodiff((void *)gather, &job, &beside) : gather(&job);
+}
+
+static void run_converging(int n, int repeats, int in, int out, int is_derivative) {
+  Job job = {n, repeats, repeats ? picks : 0, cells + in, cells + out}, beside = {0, 0, 0, shadow + in, shadow + out};
+  is_derivative ? (void)__enzyme_autodiff((void *)converging, &job, &beside) : converging(&job);
 }
 
 static void run_by_rows(int n, int repeats, int in, int out, int is_derivative) {
@@ -155,10 +173,14 @@ int main(void) {
   check_column();
   check_untaped(run_product, 0, N * N), check_untaped(run_product, N * N, 0);
   check_untaped(run_backwards, 2 * N, 0), check_untaped(run_gather, 0, 6), check_untaped(run_gather, 6, 0);
-  Run *runs[] = {run_product, run_backwards, run_gather, run_by_rows, run_swapping, run_looking_up, run_spilling};
-  for (int each = 0; each < 7; each++)
+  Run *runs[] = {run_product, run_backwards, run_gather, run_converging,
+                 run_by_rows, run_swapping, run_looking_up, run_spilling};
+  for (int each = 0; each < 8; each++)
     for (int out = 0; out < 80; out++) check_gradient(runs[each], N, 40, out);
   for (int n = 0; n < 2 * WIDTH; n++) check_gradient(run_spilling, n, 0, 1);
   check_one_shadow();
-  return report();
+  check_untaped(run_converging, 0, 6), run_converging(N, 0, 0, 6, 1);
+  Job job = {N, 1, 0, cells, cells + N}, beside = {0, 0, 0, shadow, shadow + N};
+  __enzyme_autodiff((void *)checked, &job, &beside, enzyme_const, (int *)0);
+  return 1;
 }

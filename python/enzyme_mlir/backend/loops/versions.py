@@ -22,21 +22,21 @@ from mlir import ir
 
 from enzyme_mlir.analysis.accesses import Access, Kind, is_transparent
 from enzyme_mlir.analysis.aliases import has_extent, may_alias
+from enzyme_mlir.analysis.corners import corners_in
 from enzyme_mlir.analysis.dependence import shared_accesses
 from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.backend.loops.accumulations import find_accumulations
 from enzyme_mlir.backend.loops.costs import known_trips, price
 from enzyme_mlir.backend.loops.forwarding import forward_stores
 from enzyme_mlir.ir import build, llvm, marks
-from enzyme_mlir.ir.cloning import clone_with, replace
-from enzyme_mlir.ir.loops import Loop, is_loop, keep_as_written, loop_ops
+from enzyme_mlir.ir.cloning import attributes_of, clone_with, replace
+from enzyme_mlir.ir.loops import Loop, between, is_loop, keep_as_written, loop_ops
 from enzyme_mlir.ir.memrefs import is_view
 from enzyme_mlir.ir.sizes import size_of
-from enzyme_mlir.ir.traversal import ancestors, blocks_in, ops_in, walk
+from enzyme_mlir.ir.traversal import blocks_in, ops_in, walk
 
 _FEW_PAIRS, _MOST_PAIRS = 16, 100
 """Between these, a loop may have a test for each two instructions of its body."""
-_MOST_CORNERS = 16
 _FEWEST_TRIPS = 8
 _LARGEST_NEST = 2000
 
@@ -86,17 +86,8 @@ def _corners(access: Access, nest: Loop) -> list[Polynomial]:
         return []
     if len(access.indices) != 1:
         return []
-    corners = [access.subscripts[0]]
-    for loop in (Loop(op) for op in ancestors(access.op) if is_loop(op)):
-        lines = [corner.split(loop.counter) for corner in corners]
-        if not loop.is_normal or any(loop.counter in slope.unknowns for slope, _ in lines):
-            return []
-        ends = Polynomial.of(loop.lower), Polynomial.of(loop.upper) - 1
-        corners = [rest + slope * end for slope, rest in lines for end in (ends if slope.terms else ends[:1])]
-        if len(corners) > _MOST_CORNERS:
-            return []
-        if loop.op == nest.op:
-            break
+    loops = [Loop(op) for op in (*between(access.op, nest.op), nest.op) if is_loop(op)]
+    corners = [each for upper in (False, True) for each in corners_in(access.subscripts[0], loops, upper=upper)]
     return [] if any(nest.defines(unknown) for corner in corners for unknown in corner.unknowns) else corners
 
 
@@ -125,7 +116,10 @@ def _both_versions(loop: Loop, pairs: list[tuple[ir.Value, ir.Value]]) -> list[i
 
     def fast() -> list[ir.Value]:
         mark = {marks.APART: ir.Attribute.parse("distinct[0]<>")}
-        views = {old: build.value(old.owner.name, old.owner.operands, old.type, **mark) for old in extents}
+        views = {
+            old: build.value(old.owner.name, old.owner.operands, old.type, **attributes_of(old.owner), **mark)
+            for old in extents
+        }
         return list(clone_with(loop.op, views.get).results)
 
     def slow() -> list[ir.Value]:

@@ -10,6 +10,7 @@ function gets two derivatives, and an *inspector* that chooses between them:
 
     trusting    decides whether that pays, and makes the copy
     members     loads the pointers and sizes in structs once, before the loops
+    first_trips lets the inspector into a loop that runs until it has converged
     spans       the bytes that an access touches, as polynomials in the counters
     foresight   which values can be computed ahead, and by which ops
     probes      which loops the inspector must run for an access, and which it can solve

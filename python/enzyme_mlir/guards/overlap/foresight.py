@@ -21,7 +21,7 @@ from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir import llvm, marks, queries
 from enzyme_mlir.ir.control import CONDITIONALS, control_of, sources_of
 from enzyme_mlir.ir.sizes import size_of
-from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op
+from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op, ops_in
 
 Subject: TypeAlias = ir.Value | ir.Operation
 """An op with regions stands for its bounds or its condition."""
@@ -59,7 +59,10 @@ class Foresight:
                 return None
             return [] if owner == self.graph.function else [owner, *sources_of(subject)]
         if len(subject.regions):
-            if (control := control_of(subject)) is None:
+            is_assumed = subject.name == "scf.while" and any(
+                map(marks.ENTERED.is_on, [subject, *ops_in(body_of(subject))])
+            )
+            if is_assumed or (control := control_of(subject)) is None:  # Only its first trip is known to be safe.
                 return None
             return [*control.deciders, *(() if subject.name in CONDITIONALS else self.deciding(subject))]
         if queries.is_pure(subject) or marks.STEADY.is_on(subject):
@@ -69,9 +72,9 @@ class Foresight:
         return None
 
     def deciding(self, op: ir.Operation) -> Iterator[ir.Operation]:
-        """The ops that decide whether this one ever runs. The test of a `while` loop always does."""
+        """The ops that decide whether this one ever runs."""
         while (outer := op.parent) != self.graph.function:
-            if outer.name != "scf.while" or op.block != body_of(outer):
+            if not is_surely_entered(outer, op.block):
                 yield outer
             op = outer
 
@@ -80,6 +83,12 @@ class Foresight:
             return False
         now, size = self.graph.spans[op].start, size_of(op.result.type)
         return all(self._first_store.get(each, now) >= now for each in (size, ANY_SIZE))
+
+
+def is_surely_entered(op: ir.Operation, block: ir.Block) -> bool:
+    """Whether a block of an op runs at least once if the op does, as the test of a `while` loop does."""
+    is_first = block == body_of(op)
+    return (is_first and op.name == "scf.while") or (marks.ENTERED.is_on(op) and (is_first or op.name == "scf.while"))
 
 
 def is_plain_load(op: ir.Operation) -> bool:

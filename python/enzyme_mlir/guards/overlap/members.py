@@ -11,12 +11,13 @@ tests that.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise, takewhile
 
 from mlir import ir
 
 from enzyme_mlir.analysis.graph import Access, Effect
 from enzyme_mlir.guards.hazards import loops_around
-from enzyme_mlir.guards.overlap.foresight import ANY_SIZE, is_plain_load, size_stored
+from enzyme_mlir.guards.overlap.foresight import ANY_SIZE, is_plain_load, is_surely_entered, size_stored
 from enzyme_mlir.guards.overlap.spans import spans_through
 from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir import build, llvm, marks, queries
@@ -98,7 +99,8 @@ class _Hoister:
 
     def _assume_reached(self, load: ir.Operation, skips: Sequence[ir.Value]) -> bool:
         """Build the assumptions under which the function would make this load. Returns False if there are none."""
-        around = [op for op in list(ancestors(load))[:-2] if op.name != "scf.while" or not _is_in_test_of(load, op)]
+        path = [load, *takewhile(lambda op: op != self._function, ancestors(load))]
+        around = [outer for inner, outer in pairwise(path) if not is_surely_entered(outer, inner.block)]
         if not all(is_loop(op) and self._are_invariant(Loop(op).bounds) for op in around):
             return False
         if not self._are_invariant(skips) or self._outermost(load) in self._checked:
@@ -115,10 +117,6 @@ class _Hoister:
         ops = ops_in(self._top)
         following = (op for op in ops[ops.index(self._outermost(load)) :] if op.name in LOOPS)
         return next(following, None) in self._deepest
-
-
-def _is_in_test_of(op: ir.Operation, loop: ir.Operation) -> bool:
-    return next(each for each in (op, *ancestors(op)) if each.parent == loop).block == body_of(loop)
 
 
 def _without_guards(load: ir.Operation) -> tuple[list[ir.Value], ir.Value]:
@@ -145,4 +143,4 @@ def _bytes_of_struct(root: ir.Value) -> tuple[int, ...]:
 
 
 def _is_conditional(op: ir.Operation) -> bool:
-    return any(outer.name in CONDITIONALS for outer in ancestors(op))
+    return any(outer.name in CONDITIONALS and not marks.ENTERED.is_on(outer) for outer in ancestors(op))

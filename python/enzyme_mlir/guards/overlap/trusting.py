@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 from mlir import ir
 
+from enzyme_mlir import libc
 from enzyme_mlir.analysis.activity import ActiveSet
 from enzyme_mlir.analysis.graph import Access, Effect, Graph
 from enzyme_mlir.analysis.indices import Polynomial
@@ -27,6 +28,7 @@ from enzyme_mlir.analysis.nodes import Node
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.guards.hazards import loops_around
+from enzyme_mlir.guards.overlap.first_trips import assume_first_trips
 from enzyme_mlir.guards.overlap.foresight import Foresight
 from enzyme_mlir.guards.overlap.inspector import BEGIN, Assumptions, Check, build_inspector
 from enzyme_mlir.guards.overlap.members import ASSUMPTION, hoist_members
@@ -50,6 +52,7 @@ from enzyme_mlir.prepare.uplift import uplift_loops
 
 _FEWEST_TRIPS = 64
 """Of a whole nest. Below this, a tape costs less than the test."""
+_MOST_ROUNDS = 8
 _ONLY_READ = 0
 _CHANGE_THE_RULES = (marks.CHECKPOINTING, marks.MAX_TAPE, marks.RUNTIME_ACTIVITY, marks.GHOST)
 
@@ -90,6 +93,8 @@ def _may_gain(request: Request, program: Program, prepared: PreparedCopies, symb
     ops = [op for name in prepared.callees_first(request.function) for op in program.graph(name).ops]
     if not any(_depth_of(op) for op in ops if is_loop(op)) or any(m.is_on(op) for op in ops for m in _CHANGE_THE_RULES):
         return False
+    if any(op.name == "llvm.call" and libc.lookup(llvm.callee_of(op) or "").model == "libc:container" for op in ops):
+        return False  # The links of such a shadow are valid only once the derivative has paired it.
     memory = Memory(graph, symbols, (), None)
     shared = [access for access in graph.seen_from_outside() if memory.is_shared(access.memory)]
     return any(access.effect is Effect.WRITE or access.memory.pointees for access in shared)
@@ -122,15 +127,20 @@ def _extend_by_sign(function: ir.Operation) -> list[ir.Value]:
 
 def _load_members_once(function: ir.Operation, program: Program, symbols: Symbols) -> None:
     """A loop whose bound has been hoisted becomes a counted one, and then lets the loads in it follow."""
-    while True:
+    for _ in range(_MOST_ROUNDS):
         graph, uncounted = program.graph_of(function), len(find(function, "scf.while"))
         reach = _Reach(graph, symbols)
         hoist_members(function, reach.accesses, reach.stops)
         with keeping_ties(function):
             uplift_loops(function)
         _tidy(function)
-        if len(find(function, "scf.while")) == uncounted:
+        left = len(find(function, "scf.while"))
+        if left == uncounted and not (left and _assume_first_trips(program.graph_of(function), symbols)):
             return
+
+
+def _assume_first_trips(graph: Graph, symbols: Symbols) -> bool:
+    return assume_first_trips(Foresight(graph, _Reach(graph, symbols).accesses))
 
 
 def _tidy(function: ir.Operation) -> None:
