@@ -16,8 +16,10 @@ from dataclasses import dataclass
 from mlir import ir
 from mlir.dialects import arith
 
+from enzyme_mlir.analysis.indices import Polynomial, width_of
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import clone_body, replace
+from enzyme_mlir.ir.loops import Loop
 from enzyme_mlir.ir.passes.invariants import hoist_invariants
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.queries import promises
@@ -35,6 +37,8 @@ _OUT_OF_REACH = 2**62
 
 def uplift_loops(function: ir.Operation) -> None:
     """Rewrite every counted while loop of `function`. Handles to anything inside it dangle afterwards."""
+    for op in find(function, "scf.for"):
+        _unclamp(op)
     if not _while_loops(function):
         return
     run_passes(function, _TIDY)
@@ -45,6 +49,22 @@ def uplift_loops(function: ir.Operation) -> None:
                 results = _emit_for(loop, counter)
             replace(loop, results)
     run_passes(function, "canonicalize,cse")
+
+
+def _unclamp(loop: ir.Operation) -> None:
+    """`for (size_t j = i + 1; j < n; j++)` has `i + 1 <= n ? n - i - 1 : 0` trips, compared as unsigned numbers.
+
+    Once the outer loops are counted too, we may see that it starts from a natural number. Its bound is then affine.
+    """
+    choice = defining_op(loop.operands[1])
+    test = defining_op(choice.operands[0]) if choice is not None and choice.name == "arith.select" else None
+    if test is None or test.name != "arith.cmpi" or test.attributes["predicate"].value != arith.CmpIPredicate.ule:
+        return
+    (_, trips, otherwise), (start, stop) = choice.operands, map(Polynomial.of, test.operands)
+    is_clamp = constant_of(otherwise) == constant_of(loop.operands[0]) == 0 and Polynomial.of(trips) == stop - start
+    is_natural = any(bound.offset <= 0 for bound in (-start).upper_bounds(lambda _: True))
+    if is_clamp and is_natural and width_of(test.operands[0]) == 64 and not Loop(loop).is_unsigned:
+        loop.operands[1] = trips
 
 
 def _while_loops(function: ir.Operation) -> list[ir.Operation]:

@@ -6,7 +6,8 @@
     for each root:  ranges_note(list, group, root, least, greatest), and the same for its shadow
     return ranges_are_apart(list) and no margin was negative
 
-A root that is loaded in a loop is noted in that loop. The list is in `frontend/clang/runtime/guards/ranges.c`.
+A root that is loaded in a loop is noted in that loop. The list is in `frontend/clang/runtime/guards/ranges.c`. A few
+roots need no list: their ranges are compared in place.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import NamedTuple
 
 from mlir import ir
@@ -35,6 +37,7 @@ from enzyme_mlir.ir.traversal import ancestors, body_of, defining_block, definin
 BEGIN, NOTE, ARE_APART = (f"enzyme.ranges_{name}" for name in ("begin", "note", "are_apart"))
 """A module that declares the first can be linked with `ranges.c`."""
 _WORDS_OF_LIST = 256
+_FEW_ROOTS = 6
 _STRUCTURAL = ("cases", "unsignedCmp")
 
 
@@ -77,6 +80,27 @@ def build_inspector(
     return function
 
 
+class _Range(NamedTuple):
+    """Two addresses. Both are 0 if nothing is touched."""
+
+    group: int
+    start: ir.Value
+    stop: ir.Value
+
+    @staticmethod
+    def of(group: int, pointer: ir.Value, start: ir.Value, stop: ir.Value) -> _Range:
+        base, nothing = build.value("llvm.ptrtoint", [pointer], llvm.integer()), llvm.zero(llvm.integer())
+        exists = build.integer("andi", build.compare("ne", base, 0), build.compare("slt", start, stop))
+        return _Range(
+            group, *(build.select(exists, build.integer("addi", base, end), nothing) for end in (start, stop))
+        )
+
+    def is_apart_from(self, other: _Range) -> ir.Value:
+        return build.integer(
+            "ori", build.compare("sle", self.stop, other.start), build.compare("sle", other.stop, self.start)
+        )
+
+
 class _Builder:
     def __init__(self, graph: Graph, function: ir.Operation, active: Collection[Node], symbols: Symbols) -> None:
         self._graph, self._function, self._active, self._symbols = graph, function, active, symbols
@@ -88,12 +112,17 @@ class _Builder:
         self._groups: Mapping[Node, int] = {}
         self._extremes: dict[ir.Value, tuple[ir.Value, ir.Value]] = {}
         """For each root that is yet to be noted, the cells of its least and its greatest offset."""
+        self._list: ir.Value | None = None
+        self._few: list[_Range] = []
+        """In place of the list."""
         self._block = body_of(function)
 
     def build(self, assumptions: Assumptions) -> None:
         self._groups = assumptions.groups
         with ir.InsertionPoint(self._block):
-            self._list = llvm.alloca(ir.Type.parse(f"!llvm.array<{_WORDS_OF_LIST} x i64>"))
+            roots = {root for root, _ in assumptions.ranges}
+            if len(roots) > _FEW_ROOTS or any(defining_block(root) != self._top for root in roots):
+                self._list = llvm.alloca(ir.Type.parse(f"!llvm.array<{_WORDS_OF_LIST} x i64>"))
             margin = self._cell(0)
             for argument in assumptions.naturals:
                 self._lower(margin, [Polynomial.opaque(argument)])
@@ -103,13 +132,27 @@ class _Builder:
                 self._emit(each.block, each.slice, [functools.partial(self._require, margin, condition)])
             self._give_up_unless(margin)
         with ir.InsertionPoint(self._block):
-            llvm.call_library(self._symbols, BEGIN, [self._list, build.constant(llvm.integer(), 8 * _WORDS_OF_LIST)])
+            if self._list is not None:
+                llvm.call_library(
+                    self._symbols, BEGIN, [self._list, build.constant(llvm.integer(), 8 * _WORDS_OF_LIST)]
+                )
             probes = [(each, functools.partial(self._widen, root, each)) for root, each in assumptions.ranges]
             probes += [(each, functools.partial(self._lower, margin, each.lows)) for each in assumptions.margins]
             self._emit_all(probes)
             self._note_roots_of(self._top)
-            are_apart = llvm.call_library(self._symbols, ARE_APART, [self._list], [llvm.integer()]).result
-            build.op("func.return", [build.integer("andi", build.compare("ne", are_apart, 0), _is_natural(margin))])
+            if self._list is None:
+                tests = [
+                    one.is_apart_from(other) for one, other in combinations(self._few, 2) if one.group != other.group
+                ]
+            else:
+                tests = [
+                    build.compare(
+                        "ne", llvm.call_library(self._symbols, ARE_APART, [self._list], [llvm.integer()]).result, 0
+                    )
+                ]
+            build.op(
+                "func.return", [functools.reduce(functools.partial(build.integer, "andi"), tests, _is_natural(margin))]
+            )
 
     def _give_up_unless(self, margin: ir.Value) -> None:
         """Return at once if the margin is negative: the loads that follow may then be invalid."""
@@ -215,8 +258,12 @@ class _Builder:
             memory = self._graph.node(root)
             pointers = [self.values[root], *([self._shadow_of(root)] if memory in self._active else [])]
             for group, pointer in enumerate(pointers, self._groups[memory]):
-                number = build.constant(llvm.integer(), group)
-                llvm.call_library(self._symbols, NOTE, [self._list, number, pointer, *ends])
+                if self._list is None:
+                    self._few.append(_Range.of(group, pointer, *ends))
+                else:
+                    llvm.call_library(
+                        self._symbols, NOTE, [self._list, build.constant(llvm.integer(), group), pointer, *ends]
+                    )
 
     def _shadow_of(self, root: ir.Value) -> ir.Value:
         """Null if it has none, or if it is a global, whose shadow is the derivative's own."""

@@ -245,7 +245,12 @@ def forward_load(op: ir.Operation, sweep: ForwardSweep) -> None:
     sweep.copy(op)
     (pointer,), value = op.operands, op.result
     if sweep.is_dual(value) and is_reference(value.type):
-        found = llvm.load(sweep.tangent(pointer), value.type, **_aligned_like(op))
+        if marks.GROUP.is_on(op):  # Such a shadow changes only with its primal, so the planner may load it again.
+            found = sweep.mirror(op).result
+            for name, alignment in _aligned_like(op).items():
+                found.owner.attributes[name] = alignment
+        else:
+            found = llvm.load(sweep.tangent(pointer), value.type, **_aligned_like(op))
         sweep.set_tangent(value, shadow_of_loaded(op, found, sweep))
     elif sweep.is_dual(value):
         sweep.set_tangent(value, _load_derivative(op, sweep.primal(pointer), sweep.tangent(pointer), sweep.task))
