@@ -169,7 +169,14 @@ static void check_column(void) {
   EQUAL(dm[2][1], 2 * 3 * 31);
 }
 
+static void root_if_any(int n, double *out, double x) {
+  for (int i = 0; i < n; i++)
+    if (x > 0) out[i] *= sqrt(x);
+}
+
 int main(void) {
+  reset(0);
+  EQUAL(__enzyme_autodiff((void *)root_if_any, CELLS, cells, shadow, 0.0), 0);
   check_column();
   check_untaped(run_product, 0, N * N), check_untaped(run_product, N * N, 0);
   check_untaped(run_backwards, 2 * N, 0), check_untaped(run_gather, 0, 6), check_untaped(run_gather, 6, 0);

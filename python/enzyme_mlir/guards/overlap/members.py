@@ -1,7 +1,7 @@
-"""Loading each member of a struct once, before the loops, so that they see the same array and the same size throughout.
+"""Loading the pointers and sizes in structs once, before the loops, so that these see the same arrays throughout.
 
     for (i = 0; i < a.size(); i++)            n = a.end - a.begin;  x = a.begin;  y = b->data
-        b->data[i] = a[i] * b->scale;    ->   for i in 0..n:  y[i] = x[i] * scale
+        b->data[i] = 2 * a[i];           ->   for i in 0..n:  y[i] = 2 * x[i]
 
 The member must not change, and it must exist even if the loops do not run. It does if its struct is passed by
 reference, or has been read already. Otherwise, for the deepest loops, we *assume* that they run, and the inspector
@@ -42,8 +42,8 @@ def hoist_members(function: ir.Operation, accesses: Sequence[Access], stops: Seq
     loads = {}
     for access in (each for each in accesses if is_plain_load(each.op) and ANY_SIZE not in sizes):
         type_ = access.op.result.type
-        is_safe = not is_continuous(type_) and size_of(type_) not in sizes
-        if is_safe or access.memory not in written:
+        is_safe = size_of(type_) not in sizes
+        if not is_continuous(type_) and (is_safe or access.memory not in written):
             loads[access.op.result] = is_safe
     hoister = _Hoister(function, stops)
     for op in walk(function)[1:]:
@@ -73,7 +73,8 @@ class _Hoister:
         return all(defining_block(value) == self._top for value in values)
 
     def lift_if_invariant(self, op: ir.Operation) -> None:
-        if self._are_invariant(op.operands):
+        """Floats stay. Where the function skips them they may be infinite, and zero times that is not zero."""
+        if self._are_invariant(op.operands) and not any(is_continuous(result.type) for result in op.results):
             op.move_before(self._outermost(op))
 
     def hoist(self, load: ir.Operation, *, is_safe: bool) -> None:
@@ -106,7 +107,7 @@ class _Hoister:
         if not self._are_invariant(skips) or self._outermost(load) in self._checked:
             return False
         is_worth_it = self._outermost(load) in self._deepest or (skips and self._feeds_deepest(load))
-        if (around or skips) and (is_continuous(load.result.type) or not is_worth_it):
+        if (around or skips) and not is_worth_it:
             return False
         for condition in (*(Loop(op).runs() for op in around), *(build.integer("xori", each, 1) for each in skips)):
             build.require(condition, ASSUMPTION)
