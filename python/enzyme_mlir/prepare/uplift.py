@@ -57,7 +57,9 @@ def _unclamp(loop: ir.Operation) -> None:
     Once the outer loops are counted too, we may see that it starts from a natural number. Its bound is then affine.
     """
     choice = defining_op(loop.operands[1])
-    test = defining_op(choice.operands[0]) if choice is not None and choice.name == "arith.select" else None
+    if choice is None or choice.name != "arith.select":
+        return
+    test = defining_op(choice.operands[0])
     if test is None or test.name != "arith.cmpi" or test.attributes["predicate"].value != arith.CmpIPredicate.ule:
         return
     (_, trips, otherwise), (start, stop) = choice.operands, map(Polynomial.of, test.operands)

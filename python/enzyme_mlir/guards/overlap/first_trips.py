@@ -40,7 +40,7 @@ def _way_in(loop: ir.Operation, foresight: Foresight) -> tuple[ir.Operation, ir.
     gate = branches[0] if branches else loop
     if marks.ENTERED.is_on(gate) or not loop_ops(gate):
         return None
-    condition, ops = (gate if branches else test[-1]).operands[0], []
+    condition, ops = (gate if branches else test[-1]).operands[0], list[ir.Operation]()
     needed = {condition}
     for op in reversed(test):
         if not needed.isdisjoint(op.results):
