@@ -22,5 +22,6 @@ The rest reads the IR directly, so it also serves rewrites and the back end, whi
     inequalities  the solver behind that
     corners       the extremes of an index in a nest of loops
     coverage      whether some code writes each cell of an array before it reads it
+    divergence    which values and branches differ between the threads of a team
     reductions    carried values that only collect terms
 """
