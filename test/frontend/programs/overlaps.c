@@ -174,7 +174,37 @@ static void root_if_any(int n, double *out, double x) {
     if (x > 0) out[i] *= sqrt(x);
 }
 
+double *gains;
+
+/* The derivative watches what is read through a global. */
+static void damp(int n, double *grid) {
+  for (int i = 1; i < n; i++)
+    for (int j = 0; j < n; j++) grid[i * n + j] *= gains[j];
+}
+
+typedef struct { int first, count; } Window;
+typedef struct { Window window, next; double *in, *out; } Slider;
+
+/* One store of eight bytes changes both integers. */
+static void slide(Slider *slider) {
+  slider->window = slider->next;
+  for (int i = 0; i < slider->window.count; i++) slider->out[i] = slider->in[slider->window.first] * slider->in[i];
+}
+
+static void check_other_ways_to_memory(void) {
+  volatile int n = N;
+  static double grid[2 * N * N], dgrid[N * N] = {[N] = 1};
+  gains = grid + N * N, gains[0] = 3;
+  __enzyme_autodiff((void *)damp, n, grid, dgrid);
+  EQUAL(dgrid[N], 3);
+  double x[2] = {2, 3}, dx[2] = {0, 1};
+  Slider slider = {{0, 0}, {1, 1}, x, x + 1}, beside = {{0, 0}, {0, 0}, dx, dx + 1};
+  __enzyme_autodiff((void *)slide, &slider, &beside);
+  EQUAL(dx[0], 3), EQUAL(dx[1], 2);
+}
+
 int main(void) {
+  check_other_ways_to_memory();
   reset(0);
   EQUAL(__enzyme_autodiff((void *)root_if_any, CELLS, cells, shadow, 0.0), 0);
   check_column();

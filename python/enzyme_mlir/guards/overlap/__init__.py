@@ -12,6 +12,7 @@ function gets two derivatives, and an *inspector* that chooses between them:
     members     loads the pointers and sizes in structs once, before the loops
     first_trips lets the inspector into a loop that runs until it has converged
     spans       the bytes that an access touches, as polynomials in the counters
+    stores      which stores may change a pointer or an integer that is loaded
     foresight   which values can be computed ahead, and by which ops
     probes      which loops the inspector must run for an access, and which it can solve
     rows        gives a flat array its axes back, if the inspector finds that each subscript stays in its row

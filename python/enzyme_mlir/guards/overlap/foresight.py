@@ -1,7 +1,6 @@
 """Which values of a function can be computed before it runs, and the *slice* of ops that computes them.
 
-Floats cannot, since a second computation may round otherwise. Nor can a load that follows a store of its type. By C's
-rules of aliasing, a store of another type does not change it.
+Floats cannot, since a second computation may round otherwise. Nor can a load that follows a store which may change it.
 
 A pure op needs only its operands. A load or a division also needs the conditions and bounds around it, so that it is
 repeated only where the function itself would run it.
@@ -15,17 +14,16 @@ from typing import TypeAlias
 
 from mlir import ir
 
-from enzyme_mlir.analysis.graph import Access, Effect, Graph
+from enzyme_mlir.analysis.graph import Access, Graph
 from enzyme_mlir.guards.hazards import loops_around
+from enzyme_mlir.guards.overlap.stores import Stores, is_plain_load
 from enzyme_mlir.interfaces.values import is_continuous
-from enzyme_mlir.ir import llvm, marks, queries
+from enzyme_mlir.ir import marks, queries
 from enzyme_mlir.ir.control import CONDITIONALS, control_of, sources_of
-from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.traversal import body_of, defining_block, defining_op, ops_in
 
 Subject: TypeAlias = ir.Value | ir.Operation
 """An op with regions stands for its bounds or its condition."""
-ANY_SIZE = 0
 
 
 class Foresight:
@@ -33,12 +31,7 @@ class Foresight:
 
     def __init__(self, graph: Graph, accesses: Iterable[Access]) -> None:
         self.graph = graph
-        self._first_store: dict[int, int] = {}
-        """By the size of the integer or pointer that is stored: the position of the outermost loop around it."""
-        for access in accesses:
-            if access.effect is not Effect.READ and (size := size_stored(access.op)) is not None:
-                time = graph.spans[(loops_around(access.op) or [access.op])[-1]].start
-                self._first_store[size] = min(time, self._first_store.get(size, time))
+        self._stores = Stores(accesses)
         self._needs = functools.cache(self._direct_needs)
         self.slice_of = functools.cache(self._slice_of)
 
@@ -81,27 +74,12 @@ class Foresight:
     def _loads_what_was_given(self, op: ir.Operation) -> bool:
         if not is_plain_load(op):
             return False
-        now, size = self.graph.spans[op].start, size_of(op.result.type)
-        return all(self._first_store.get(each, now) >= now for each in (size, ANY_SIZE))
+        spans, (load,) = self.graph.spans, self.graph.accesses[op]
+        stores = (each.op for each in (*self._stores.in_class_of(load), *self._stores.elsewhere(load)))
+        return all(spans[(loops_around(store) or [store])[-1]].start > spans[op].start for store in stores)
 
 
 def is_surely_entered(op: ir.Operation, block: ir.Block) -> bool:
     """Whether a block of an op runs at least once if the op does, as the test of a `while` loop does."""
     is_first = block == body_of(op)
     return (is_first and op.name == "scf.while") or (marks.ENTERED.is_on(op) and (is_first or op.name == "scf.while"))
-
-
-def is_plain_load(op: ir.Operation) -> bool:
-    """Whether it is a load that may be repeated or merged, of a value that is what its type says."""
-    is_load = op.name == "memref.load" or (op.name == "llvm.load" and llvm.is_plain(op))
-    return is_load and not marks.HIDES_FLOATS.is_on(op) and not marks.HIDES_ADDRESS.is_on(op)
-
-
-def size_stored(op: ir.Operation) -> int | None:
-    """The size of the integer or pointer that it stores. None for a float, and any size if it is no plain store."""
-    if op.name not in ("memref.store", "llvm.store") or marks.HIDES_FLOATS.is_on(op):
-        return ANY_SIZE
-    type_ = op.operands[0].type
-    if is_continuous(type_):
-        return None
-    return size_of(type_) if llvm.is_pointer(type_) or isinstance(type_, ir.IntegerType) else ANY_SIZE

@@ -15,10 +15,11 @@ from itertools import pairwise, takewhile
 
 from mlir import ir
 
-from enzyme_mlir.analysis.graph import Access, Effect
+from enzyme_mlir.analysis.graph import Access
 from enzyme_mlir.guards.hazards import loops_around
-from enzyme_mlir.guards.overlap.foresight import ANY_SIZE, is_plain_load, is_surely_entered, size_stored
+from enzyme_mlir.guards.overlap.foresight import is_surely_entered
 from enzyme_mlir.guards.overlap.spans import spans_through
+from enzyme_mlir.guards.overlap.stores import Stores, is_plain_load
 from enzyme_mlir.interfaces.values import is_continuous
 from enzyme_mlir.ir import build, llvm, marks, queries
 from enzyme_mlir.ir.cloning import attributes_of, replace
@@ -37,14 +38,9 @@ UNTESTED = -1
 
 def hoist_members(function: ir.Operation, accesses: Sequence[Access], stops: Sequence[ir.Operation]) -> None:
     """`accesses` are those to the caller's memory, and `stops` the calls that never return."""
-    writes = [each for each in accesses if each.effect is not Effect.READ]
-    sizes, written = {size_stored(each.op) for each in writes}, {each.memory for each in writes}
-    loads = {}
-    for access in (each for each in accesses if is_plain_load(each.op) and ANY_SIZE not in sizes):
-        type_ = access.op.result.type
-        is_safe = size_of(type_) not in sizes
-        if not is_continuous(type_) and (is_safe or access.memory not in written):
-            loads[access.op.result] = is_safe
+    stores = Stores(accesses)
+    steady = (each for each in accesses if is_plain_load(each.op) and not stores.in_class_of(each))
+    loads = {each.op.result: not stores.elsewhere(each) for each in steady}
     hoister = _Hoister(function, stops)
     for op in walk(function)[1:]:
         if len(op.results) == 1 and op.result in loads:

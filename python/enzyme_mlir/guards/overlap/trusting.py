@@ -27,7 +27,7 @@ from enzyme_mlir.analysis.memory import Memory, marked_groups
 from enzyme_mlir.analysis.nodes import Node
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.dialect.requests import Request
-from enzyme_mlir.guards.hazards import loops_around
+from enzyme_mlir.guards.hazards import Names, loops_around
 from enzyme_mlir.guards.overlap.first_trips import assume_first_trips
 from enzyme_mlir.guards.overlap.foresight import Foresight
 from enzyme_mlir.guards.overlap.inspector import BEGIN, Assumptions, Check, build_inspector
@@ -79,7 +79,10 @@ def trusting_version(request: Request, program: Program, prepared: PreparedCopie
         symbols.erase(copy)
         return None
     inspector = build_inspector(graph, request, active, assumptions, symbols)
-    survey.rewrite()
+    survey.mark()
+    if not Names(program.graph_of(copy), request).hazards():  # A watch can follow only flat arrays.
+        for rows in survey.rows:
+            rows.apply()
     _tidy(copy)
     promote_fixed_cells(copy)
     _tidy(copy)
@@ -182,7 +185,7 @@ class _Survey:
         self._depth = max(map(_depth_of, find(graph.function, "scf.for")), default=0)
         self._assumed = [op for op in find(graph.function, "cf.assert") if op.attributes["msg"].value == ASSUMPTION]
         self._marks: dict[Node, int] = {}
-        self._rows: list[Rows] = []
+        self.rows: list[Rows] = []
 
     def complete(self, active: Collection[Node]) -> bool:
         """Returns whether there is to be a trusting copy."""
@@ -205,10 +208,10 @@ class _Survey:
         assumptions.checks = checks
         self._marks = {each: assumptions.groups[each] for each in marked}
         views = [op.result for op in find(graph.function, VIEW) if is_view(op) and graph.node(op.result) in written]
-        self._rows = [
+        self.rows = [
             each for view in views if is_continuous(view.type.element_type) and (each := Rows.of(view, self._foresight))
         ]
-        assumptions.margins = [margin for each in self._rows for margin in each.margins]
+        assumptions.margins = [margin for each in self.rows for margin in each.margins]
         return True
 
     def _ranges(self, accesses: Sequence[Access]) -> list[tuple[ir.Value, Probe]] | None:
@@ -250,12 +253,10 @@ class _Survey:
                 return None
         return checks
 
-    def rewrite(self) -> None:
+    def mark(self) -> None:
         """Make the function say what is assumed. Its graph is then out of date."""
         for assumption in self._assumed:
             assumption.erase()
-        for rows in self._rows:
-            rows.apply()
         for op in find(self._graph.function, VIEW, *llvm.ACCESSES):
             if (group := self._marks.get(self._graph.node(op.operands[-1]))) is not None:
                 marks.GROUP.put(op, ir.IntegerAttr.get(llvm.integer(), group))
