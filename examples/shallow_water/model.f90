@@ -27,7 +27,8 @@ contains
   subroutine start(sea, surface)
     type(ocean), intent(out) :: sea
     real(8), intent(in) :: surface(:, :)
-    allocate(sea%h(0:cells + 1, 0:cells + 1), sea%u(0:cells + 1, 0:cells + 1), sea%v(0:cells + 1, 0:cells + 1), source=0d0)
+    allocate(sea%h(0:cells + 1, 0:cells + 1), source=0d0)
+    allocate(sea%u, sea%v, source=sea%h)
     sea%h(1:cells, 1:cells) = surface
     call wrap(sea%h)
   end subroutine

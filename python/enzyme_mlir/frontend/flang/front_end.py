@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from enzyme_mlir.frontend.clang.driver.flags import Source
-from enzyme_mlir.frontend.flang import closures, fir, flat, notes, toolchain
+from enzyme_mlir.frontend.flang import fir, flat, notes, toolchain
+from enzyme_mlir.frontend.flang.lowering import closures
 from enzyme_mlir.frontend.flang.names import FORTRAN
 from enzyme_mlir.frontend.flang.requests import translate_requests
 from enzyme_mlir.native import llvm_ir

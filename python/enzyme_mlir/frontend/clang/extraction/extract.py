@@ -27,7 +27,7 @@ from enzyme_mlir.frontend.clang.extraction.types.static_types import tag_copies,
 from enzyme_mlir.frontend.clang.extraction.unpacking import add_twins
 from enzyme_mlir.frontend.clang.extraction.vectors import assembly, intrinsics, masks
 from enzyme_mlir.frontend.clang.openmp import regions
-from enzyme_mlir.frontend.flang.steps import lower_fortran, tidy_fortran
+from enzyme_mlir.frontend.flang.lowering.steps import lower_fortran, tidy_fortran
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import llvm_ir

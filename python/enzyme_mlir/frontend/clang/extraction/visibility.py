@@ -8,7 +8,7 @@ from mlir import ir
 
 from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.extraction.extract import is_address_taken
-from enzyme_mlir.frontend.flang.variables import owned_offsets
+from enzyme_mlir.frontend.flang.lowering.variables import owned_offsets
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.callgraph import callees_first
 from enzyme_mlir.ir.symbols import Symbols

@@ -65,7 +65,8 @@ template <> inline constexpr int type_code<float> = 27;
 template <> inline constexpr int type_code<double> = 28;
 template <> inline constexpr int type_code<long double> = 29;
 template <class Part> constexpr int type_code<Complex<Part>> = type_code<Part> + 7;
-template <class Bits> constexpr int type_code<Logical<Bits>> = sizeof(Bits) == 1 ? 39 : 12 + __builtin_ctz(sizeof(Bits));
+template <class Bits>
+constexpr int type_code<Logical<Bits>> = sizeof(Bits) == 1 ? 39 : 12 + __builtin_ctz(sizeof(Bits));
 template <class Letter> constexpr int type_code<Text<Letter>> = sizeof(Letter) == 1 ? 40 : 42 + sizeof(Letter) / 2;
 
 // Loops over dimensions are unrolled by the templates, so that every index and extent ends up in a register.

@@ -147,7 +147,8 @@ template <class T> T dot(auto *left, auto *right) {
 MODEL auto DotProduct(auto *left, auto *right, void *, int) {
   return dot<decltype(*left->base * *right->base)>(left, right);
 }
-template <class T> MODEL void DotProduct(T *result, auto *left, auto *right, void *, int) { *result = dot<T>(left, right); }
+template <class T>
+MODEL void DotProduct(T *result, auto *left, auto *right, void *, int) { *result = dot<T>(left, right); }
 
 // Reductions. Each is a function that is given a loop over the values.
 
@@ -205,7 +206,9 @@ constexpr auto norm = []<class T>(T, auto values) {
 
 #define REDUCTION(Name, reduction)                                                                                     \
   inline auto Name(auto *array, void *, int, int, auto *mask) { return reduce(array, mask, reduction); }               \
-  inline void Name(auto *result, auto *array, void *, int, int, auto *mask) { *result = reduce(array, mask, reduction); } \
+  inline void Name(auto *result, auto *array, void *, int, int, auto *mask) {                                          \
+    *result = reduce(array, mask, reduction);                                                                          \
+  }                                                                                                                    \
   inline void Name##Dim(auto *result, auto *array, int dim, void *, int, auto *mask) {                                 \
     reduce_along(result, array, dim, mask, reduction);                                                                 \
   }

@@ -27,7 +27,9 @@ template <class T, int64_t count> void each_cell(auto f, Fixed<T, count> &first,
 }
 #define FIXED template <class T, int64_t count> void
 FIXED initialise(Fixed<T, count> &all) { each_cell([](T &one) { initialise(one); }, all); }
-FIXED duplicate(Fixed<T, count> &to, Fixed<T, count> &from) { each_cell([](T &a, T &b) { duplicate(a, b); }, to, from); }
+FIXED duplicate(Fixed<T, count> &to, Fixed<T, count> &from) {
+  each_cell([](T &a, T &b) { duplicate(a, b); }, to, from);
+}
 FIXED assign(Fixed<T, count> &to, Fixed<T, count> &from) { each_cell([](T &a, T &b) { assign(a, b); }, to, from); }
 FIXED finalise(Fixed<T, count> &all, bool = false) { each_cell([](T &one) { finalise(one, true); }, all); }
 FIXED destroy(Fixed<T, count> &all) { each_cell([](T &one) { destroy(one); }, all); }

@@ -164,8 +164,8 @@ void FORTRAN(gemv)(char *transpose, int *m, int *n, REAL *alpha, REAL *a, int *a
 
 void FORTRAN(gemm)(char *transpose_a, char *transpose_b, int *m, int *n, int *k, REAL *alpha, REAL *a, int *a_stride,
                    REAL *b, int *b_stride, REAL *beta, REAL *c, int *c_stride, long length_a, long length_b) {
-  NAME(gemm)(COLUMN_MAJOR, spelt(transpose_a), spelt(transpose_b), *m, *n, *k, *alpha, a, *a_stride, b, *b_stride, *beta,
-             c, *c_stride);
+  NAME(gemm)(COLUMN_MAJOR, spelt(transpose_a), spelt(transpose_b), *m, *n, *k, *alpha, a, *a_stride, b, *b_stride,
+             *beta, c, *c_stride);
 }
 
 #endif

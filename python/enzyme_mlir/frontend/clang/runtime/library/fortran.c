@@ -1,4 +1,4 @@
-/* The functions of flang's run-time library that take and give numbers. Those on arrays are in frontend/flang/runtime. */
+/* The functions of flang's run-time library that take and give numbers. Those on arrays are in flang/runtime. */
 
 #ifndef REAL
 

@@ -20,7 +20,7 @@ from collections.abc import Iterable
 
 from enzyme_mlir.frontend.clang.driver import toolchain as clang
 from enzyme_mlir.frontend.flang import fir, notes
-from enzyme_mlir.frontend.flang.tables import Category, Structs, Unsupported, intrinsic_type
+from enzyme_mlir.frontend.flang.lowering.tables import Category, Structs, Unsupported, intrinsic_type
 from enzyme_mlir.frontend.flang.toolchain import RUNTIME_DIRECTORY
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Linkage, Module, Reference, llvm

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from enzyme_mlir.frontend.flang.closures import HOLDER
-from enzyme_mlir.frontend.flang.descriptors import holds_descriptor, is_descriptor
+from enzyme_mlir.frontend.flang.lowering.closures import HOLDER
+from enzyme_mlir.frontend.flang.lowering.descriptors import holds_descriptor, is_descriptor
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Kind, Reference, llvm
 

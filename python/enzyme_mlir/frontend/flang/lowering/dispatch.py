@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from enzyme_mlir.frontend.flang.tables import tables_in
+from enzyme_mlir.frontend.flang.lowering.tables import tables_in
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Module, Reference, llvm
 

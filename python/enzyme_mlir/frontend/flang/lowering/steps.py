@@ -1,11 +1,11 @@
-"""The steps on the copy that is differentiated, which turn flang's code into what the C route understands."""
+"""The order of the steps. `extraction/extract.py` calls one function before it inlines, and one after."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 
 from enzyme_mlir import libc
-from enzyme_mlir.frontend.flang import closures, descriptors, dispatch, inlining, loops, models, strides
+from enzyme_mlir.frontend.flang.lowering import closures, descriptors, dispatch, inlining, loops, models, strides
 from enzyme_mlir.frontend.flang.names import FORTRAN
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Module, Reference, llvm

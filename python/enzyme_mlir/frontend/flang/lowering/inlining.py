@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from enzyme_mlir.frontend.flang import flat
-from enzyme_mlir.frontend.flang.descriptors import holds_descriptor
+from enzyme_mlir.frontend.flang.lowering.descriptors import holds_descriptor
 from enzyme_mlir.ir.callgraph import callees_first
 from enzyme_mlir.native import llvm_ir
 from enzyme_mlir.native.llvm_ir import Reference, llvm
