@@ -88,7 +88,9 @@ class Opcode(IntEnum):
     """The values of `LLVMOpcode` that we read."""
 
     ADD = 8
+    FADD = 9
     SUB = 10
+    FSUB = 11
     MUL = 12
     SDIV = 15
     SHL = 20

@@ -15,7 +15,7 @@ from collections.abc import Collection
 from mlir import ir
 
 from enzyme_mlir.analysis.aliases import is_exclusive, promises_of
-from enzyme_mlir.analysis.reductions import total_at
+from enzyme_mlir.analysis.reductions import Total, total_at
 from enzyme_mlir.backend.loops.outlining import inputs_of
 from enzyme_mlir.backend.loops.pipeline import lower_to_scf, normalise_loops, tidy
 from enzyme_mlir.backend.lowering.inlining import keep_from_llvm_inliner
@@ -28,7 +28,16 @@ from enzyme_mlir.ir.cloning import ValueMap, clone, clone_body, replace
 from enzyme_mlir.ir.loops import Loop, keep_as_written, loop_ops
 from enzyme_mlir.ir.memrefs import is_buffer, is_view
 from enzyme_mlir.ir.symbols import Symbols, name_of
-from enzyme_mlir.ir.traversal import ancestors, blocks_in, body_of, captured_by, defining_op, find, terminator_of
+from enzyme_mlir.ir.traversal import (
+    ancestors,
+    blocks_in,
+    body_of,
+    captured_by,
+    defining_op,
+    find,
+    terminator_of,
+    users_of,
+)
 from enzyme_mlir.ir.views import MEMREF_VIEWS, root_of
 from enzyme_mlir.libc import lookup
 
@@ -101,43 +110,59 @@ def _start_team(loop: Loop, symbols: Symbols, atomic_callees: Collection[str], a
     if not loop.is_normal or not all(totals) or not all(map(can_capture, [*inputs, *loop.initial])):
         return False
 
-    share = symbols.add_function(
-        "share", build.types_of([loop.counter, *loop.initial, *inputs]), build.types_of(loop.results)
-    )
+    share = _outline(loop, repeated, inputs, alone, symbols)
+    claim_ranges(share, symbols, atomic_callees)
+    with ir.InsertionPoint(loop.op):
+        results = _run(share, loop, inputs, [*filter(None, totals)], symbols)
+    replace(loop.op, results)
+    return True
+
+
+def _outline(
+    loop: Loop, repeated: list[ir.Operation], inputs: list[ir.Value], alone: Collection[ir.Value], symbols: Symbols
+) -> ir.Operation:
+    """A function of `(counter, *carried, *inputs)` that runs one iteration."""
+    own = [loop.counter, *loop.carried]
+    share = symbols.add_function("share", build.types_of([*own, *inputs]), build.types_of(loop.results))
     keep_from_llvm_inliner(share)
-    promised = [*[{}] * (1 + len(loop.initial)), *(_promises_for(each, alone) for each in inputs)]
+    promised = [*[{}] * len(own), *(_promises_for(each, alone) for each in inputs)]
     share.attributes["arg_attrs"] = ir.ArrayAttr.get([*map(ir.DictAttr.get, promised)])
     arguments = list(body_of(share).arguments)
-    mapping: ValueMap = dict(zip(inputs, arguments[1 + len(loop.initial) :], strict=True))
+    mapping: ValueMap = dict(zip(inputs, arguments[len(own) :], strict=True))
     with ir.InsertionPoint(body_of(share)):
         for op in repeated:
             clone(op, mapping)
-        build.op("func.return", clone_body(loop.body, arguments[: 1 + len(loop.initial)], mapping))
-    claim_ranges(share, symbols, atomic_callees)
+        build.op("func.return", clone_body(loop.body, arguments[: len(own)], mapping))
+    return share
 
-    with ir.InsertionPoint(loop.op):
-        size = loop.trips()
-        cells = build.integer("maxsi", size, 1)
-        partials = [build.alloc(ir.MemRefType.get([build.DYNAMIC], each.type), [cells]) for each in loop.initial]
-        for partial, initial in zip(partials, loop.initial, strict=True):
-            build.store(initial, partial, [build.index(0)])
-        captured = list(dict.fromkeys([loop.lower, *loop.initial, *inputs, *partials]))
 
-        def run(number: ir.Value, unpacked: list[ir.Value]) -> None:
-            here, is_first = dict(zip(captured, unpacked, strict=True)), build.compare("eq", number, 0)
-            starts = [
-                build.select(is_first, here[value], total.identity(here[value]))
-                for value, total in zip(loop.initial, filter(None, totals), strict=True)
-            ]
-            counter = build.integer("addi", here[loop.lower], number)
-            results = build.call(share, [counter, *starts, *(here[value] for value in inputs)])
-            for result, partial in zip(results, partials, strict=True):
-                build.store(result, here[partial], [number])
+def _run(
+    share: ir.Operation, loop: Loop, inputs: list[ir.Value], totals: list[Total], symbols: Symbols
+) -> list[ir.Value]:
+    """Build the call of the team, and add up what its threads have carried."""
+    size = loop.trips()
+    cells = build.integer("maxsi", size, 1)
+    partials = [build.alloc(ir.MemRefType.get([build.DYNAMIC], each.type), [cells]) for each in loop.initial]
+    for partial, initial in zip(partials, loop.initial, strict=True):
+        build.store(initial, partial, [build.index(0)])
+    # An adjoint may count from the end. Each thread should still get the tape that is in its own cache.
+    is_mirrored = any(op.name == "arith.subi" and op.operands[1] == loop.counter for op in users_of(loop.counter))
+    first = build.integer("subi", loop.upper, 1) if is_mirrored else loop.lower
+    captured = list(dict.fromkeys([first, *loop.initial, *inputs, *partials]))
 
-        run_shares(symbols, size, captured, run, runner=RUN_TEAM)
-        results = [add_up(total, partial, size) for total, partial in zip(filter(None, totals), partials, strict=True)]
-    replace(loop.op, results)
-    return True
+    def run(number: ir.Value, unpacked: list[ir.Value]) -> None:
+        here, is_first = dict(zip(captured, unpacked, strict=True)), build.compare("eq", number, 0)
+        starts = [
+            build.select(is_first, here[value], total.identity(here[value]))
+            for value, total in zip(loop.initial, totals, strict=True)
+        ]
+        counter = build.integer("subi" if is_mirrored else "addi", here[first], number)
+        results = build.call(share, [counter, *starts, *(here[value] for value in inputs)])
+        for result, partial in zip(results, partials, strict=True):
+            build.store(result, here[partial], [number])
+
+    run_shares(symbols, size, captured, run, runner=RUN_TEAM)
+    return [add_up(total, partial, size) for total, partial in zip(totals, partials, strict=True)]
 
 
 def _promises_for(value: ir.Value, alone: Collection[ir.Value]) -> dict[str, ir.Attribute]:

@@ -4,7 +4,7 @@
 
 static void stencil(const double *x, double *y, int n) {
 #pragma omp parallel for simd
-  for (int i = 1; i < n - 1; i++) y[i] = x[i - 1] * x[i] - x[i + 1];
+  for (int i = -n / 2; i < n / 2 - 2; i++) y[n / 2 + i] = x[n / 2 + i] * x[n / 2 + i + 1] - x[n / 2 + i + 2];
 }
 
 static void periodic_grid(const double *x, double *y, int n) {
@@ -17,7 +17,7 @@ static void periodic_grid(const double *x, double *y, int n) {
 static void shared_weights(const double *x, double *y, int n) {
   const double *weights = x + 10;
 #pragma omp parallel for schedule(dynamic, 2)
-  for (long i = n - 1; i >= 0; i -= 2) {
+  for (int i = n - 1; i >= n % 5; i -= 2) {
     double terms[24];
     for (int j = 0; j < 24; j++) terms[j] = sin(weights[j] * x[i]);
     for (int j = 0; j < 24; j++) y[i] += terms[j] * terms[23 - j];

@@ -14,5 +14,5 @@ thread's number, in parallel loops that end at its barriers. `runtime/library/op
     regions    makes the functions, and gives them the numbers that the library would
     captures   passes by value the variables that a region only reads
     atomics    turns the loops behind `omp atomic` into the updates that they make
-    counters   says that the counter of flang's loops does not wrap
+    counters   says that the variable of a shared loop does not wrap
 """

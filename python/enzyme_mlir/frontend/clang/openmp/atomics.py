@@ -13,11 +13,11 @@ from enum import IntEnum
 
 from enzyme_mlir.libc import openmp as calls
 from enzyme_mlir.native import llvm_ir
-from enzyme_mlir.native.llvm_ir import Kind, Module, Reference, llvm
+from enzyme_mlir.native.llvm_ir import Kind, Module, Opcode, Reference, llvm
 
 _FLOATS = (Kind.HALF, Kind.FLOAT, Kind.DOUBLE, Kind.X87, Kind.QUAD, Kind.BFLOAT)
-_FADD, _FSUB, _MONOTONIC = 9, 11, 2
-"""Values of `LLVMOpcode` and of `LLVMAtomicOrdering`."""
+_MONOTONIC = 2
+"""A value of `LLVMAtomicOrdering`."""
 
 
 class _Update(IntEnum):
@@ -87,7 +87,7 @@ def _lower_swapping_loop(module: Module, swap: Reference) -> bool:
     new, readers = _unpacked(bits), [each for each in llvm_ir.users_of(guess) if each != swap]
     with llvm_ir.builder_before(swap) as builder:
         if (term := _term_added(new, readers)) is not None:
-            _add(builder, address, term, negated=llvm.GetInstructionOpcode(new) == _FSUB)
+            _add(builder, address, term, negated=llvm.GetInstructionOpcode(new) == Opcode.FSUB)
             old = llvm.GetPoison(llvm.TypeOf(guess))
         else:
             llvm.BuildStore(builder, new, address)
@@ -106,13 +106,13 @@ def _lower_swapping_loop(module: Module, swap: Reference) -> bool:
 def _term_added(new: Reference, readers: list[Reference]) -> Reference | None:
     """The term, if the new value is the old one plus or minus it, and nothing else looks at either."""
     opcode = llvm.GetInstructionOpcode(new) if llvm.IsAInstruction(new) else None
-    if opcode not in (_FADD, _FSUB) or len(readers) != 1 or llvm_ir.users_of(readers[0]) != [new]:
+    if opcode not in (Opcode.FADD, Opcode.FSUB) or len(readers) != 1 or llvm_ir.users_of(readers[0]) != [new]:
         return None
     packed = llvm_ir.users_of(new)
     if len(packed) != 1 or len(llvm_ir.users_of(packed[0])) != 1:
         return None
     left, right = llvm_ir.operands_of(new)
-    return None if left == right else right if left == readers[0] else left if opcode == _FADD else None
+    return None if left == right else right if left == readers[0] else left if opcode == Opcode.FADD else None
 
 
 def _lower_update(module: Module, update: Reference) -> None:

@@ -64,7 +64,7 @@ def lower(module: Module, functions: Sequence[Reference], spared: Collection[str
         return False
     module.absorb_weakly(module.parse_part(_definitions(module), "openmp.c"))
     for function in users:
-        counters.promise_no_wrapping(function)
+        counters.widen_counters(function)
         _Forks(module, function).replace()
     of_library = [(call, name) for each in users for call, name in _calls_in(each) if name.startswith(_LIBRARY)]
     for call, name in of_library:

@@ -40,6 +40,13 @@ def declared_types(function: Reference) -> list[str]:
     return [*(_basic(types.get(llvm_ir.name_of(each))) for each in parameters), _basic(result)]
 
 
+def is_signed_variable(function: Reference, name: str) -> bool:
+    """Whether the local variable of this name is an `int`. Clang may have added a number to the name."""
+    variables = _variables_of(function).items()
+    types = [type_ for each, type_ in variables if name.startswith(each) and f"0{name[len(each) :]}".isdigit()]
+    return bool(types) and all(_basic(type_) == "int" for type_ in types)
+
+
 def _variables_of(function: Reference) -> dict[str, Reference]:
     """The type of each, by name. A parameter goes before a local variable of the same name."""
     if not (described := llvm.GetSubprogram(function)):
