@@ -63,7 +63,9 @@ class Overwrites:
         if len(ops) > _MOST_WRITES or not has_distinct_cells(buffer) or (loop and is_defined_in(buffer, loop)):
             return []
         accesses = [[self._load], *(graph.accesses.get(op, []) for op in ops)]
-        if not all(len(each) == 1 and each[0].reference == buffer for each in accesses):
+        if not all(
+            len(each) == 1 and each[0].reference is not None and each[0].reference == buffer for each in accesses
+        ):
             return []
         cells = [*filter(None, (Footprint.of(each[0]) for each in accesses))]
         return [*map(_touch_of, cells)] if len(cells) == len(accesses) else []

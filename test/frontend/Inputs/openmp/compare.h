@@ -1,6 +1,6 @@
 /* Each function maps `x` to `y`. Its two derivatives are compared with differences of the function as OpenMP runs it.
 
-   ThreadSanitizer cannot see the program's own regions begin and end, so a run that it watches sets ONLY_DERIVATIVES. */
+   ThreadSanitizer cannot see the program's own regions begin and end, so a watched run sets ONLY_DERIVATIVES. */
 
 #include <omp.h>
 #include <stdlib.h>
@@ -24,7 +24,8 @@ static double direction(int i) { return cos(3.0 * i); }
 static double weight(int i) { return 1.5 + sin(7.0 * i); }
 
 static void start(double step) {
-  for (int i = 0; i < MOST; i++) x[i] = 1 + 0.4 * sin(i + 0.3) * (1 + 0.5 / (1 + i % 101)) + step * direction(i), y[i] = 0.25;
+  for (int i = 0; i < MOST; i++)
+    x[i] = 1 + 0.4 * sin(i + 0.3) * (1 + 0.5 / (1 + i % 101)) + step * direction(i), y[i] = 0.25;
 }
 
 static double dot(const double *numbers, double (*factor)(int)) {

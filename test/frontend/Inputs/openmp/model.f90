@@ -1,4 +1,4 @@
-! Flang makes the same calls as clang, but passes variables, counts iterations and updates atomically in ways of its own.
+! Flang makes the same calls as clang, but has its own ways to pass variables, to count, and to update atomically.
 
 subroutine waves(x, y, n) bind(c)
   use omp_lib

@@ -1,4 +1,4 @@
-/* The threads of a team use what belongs to the thread that asked: its journal, and its watch for arrays that overlap. */
+/* The threads of a team use what belongs to the thread that asked: its journal, and its watch for overlaps. */
 
 #include "compare.h"
 

@@ -31,6 +31,11 @@ struct Range {
   _Bool is_held;
 };
 
+static void *checked(void *block) {
+  if (!block) fail("error: cannot allocate the memory for a derivative");
+  return block;
+}
+
 long pieces(long work) {
   long count = work / PIECE_WORK;
   return !own_claim ? 1 : count < 2 ? 2 : count < MOST_PIECES ? count : MOST_PIECES;
@@ -39,10 +44,8 @@ long pieces(long work) {
 void note(char *root, long first, long last, long use) {
   Claim *claim = own_claim;
   if (!claim) return;
-  if (claim->count == claim->capacity) {
-    claim->ranges = realloc(claim->ranges, (claim->capacity += 16) * sizeof(Range));
-    if (!claim->ranges) fail("error: cannot allocate the memory for a derivative");
-  }
+  if (claim->count == claim->capacity)
+    claim->ranges = checked(realloc(claim->ranges, (claim->capacity += 16) * sizeof(Range)));
   uintptr_t start = (uintptr_t)root + first, stop = (uintptr_t)root + last + 1;
   if (last < first) stop = start;
   else if (stop < start) start = 0, stop = -1, use = use == OTHER ? OTHER : IN_PLACE;
@@ -115,7 +118,7 @@ void take(long work, long is_sound, long stays_atomic) {
   pthread_mutex_unlock(claim->team->mutex);
   EACH(range, claim)
     if (range->use != OTHER && !range->is_held && range->start != range->stop)
-      if (!(range->copy = calloc(range->stop - range->start, 1))) fail("error: cannot allocate the memory for a derivative");
+      range->copy = checked(calloc(range->stop - range->start, 1));
 }
 
 /* How many cells it is from the range that was noted with this number to its copy. */

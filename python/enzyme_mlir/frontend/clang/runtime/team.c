@@ -19,6 +19,8 @@ void run_team(Share *, void *context, long size) __asm__("enzyme.run_team");
 /* Where the library is called from, in the form that it expects. */
 static const struct { int reserved[4]; const char *text; } nowhere = {{0, 2}, ";unknown;unknown;0;0;;"};
 
+static int self(void) { return __kmpc_global_thread_num(&nowhere); }
+
 int team_size(int wanted) {
   if (omp_get_active_level() >= omp_get_max_active_levels()) return 1;
   int size = wanted > 0 ? wanted : omp_get_max_threads(), limit = omp_get_thread_limit();
@@ -35,8 +37,8 @@ void alone(void) {
 
 static int for_atomics[8];
 
-void lock(void *name) { __kmpc_critical(&nowhere, __kmpc_global_thread_num(&nowhere), name ? name : for_atomics); }
-void unlock(void *name) { __kmpc_end_critical(&nowhere, __kmpc_global_thread_num(&nowhere), name ? name : for_atomics); }
+void lock(void *name) { __kmpc_critical(&nowhere, self(), name ? name : for_atomics); }
+void unlock(void *name) { __kmpc_end_critical(&nowhere, self(), name ? name : for_atomics); }
 
 /* Running a parallel loop. */
 
@@ -81,7 +83,8 @@ static void work(int *name, int *unused, Team *team) {
   observe(&team->start);
   Claim claim = {team}, *outer = own_claim;
   own_claim = &claim;
-  for (long number = omp_get_thread_num(); number < team->size; number += omp_get_num_threads()) run_share(team, number);
+  for (long number = omp_get_thread_num(); number < team->size; number += omp_get_num_threads())
+    run_share(team, number);
   own_claim = outer;
   free(claim.ranges);
   announce(&team->end);
@@ -101,7 +104,7 @@ void run_team(Share *share, void *context, long size) {
     *each = (Branch){scope ? branch_scope() : 0, branch_watches ? branch_watches() : 0};
   Team team = {share, context, size, branches, scope, own_journal ? own_journal() : 0};
   announce(&team.start);
-  __kmpc_push_num_threads(&nowhere, __kmpc_global_thread_num(&nowhere), size);
+  __kmpc_push_num_threads(&nowhere, self(), size);
   __kmpc_fork_call(&nowhere, 1, work, &team);
   observe(&team.end);
   for (Branch *each = branches; each < branches + size; each++) {

@@ -1,7 +1,7 @@
 /* The calls that clang and flang make of OpenMP's run-time library, in terms of the few that `libc/openmp.py` lists.
 
-   They are inlined, so that a schedule is plain arithmetic on the thread's number. Each takes the place of its directive
-   and the library's name for the thread first, and needs neither. */
+   They are inlined, so that a schedule is plain arithmetic on the thread's number. Each takes the place of its
+   directive and the library's name for the thread first, and needs neither. */
 
 typedef __INT32_TYPE__ int32_t;
 typedef __INT64_TYPE__ int64_t;
@@ -50,8 +50,8 @@ DEFINE(void, critical_with_hint, void *name, uint32_t hint) { lock(name); }
 DEFINE(void, end_critical, void *name) { unlock(name); }
 DEFINE(void, ordered) { in_turn(); }
 DEFINE(void, end_ordered) {}
-DEFINE(int, reduce, int count, uint64_t size, void *parts, void *fold, void *name) { return cut(), in_turn(), 1; }
-DEFINE(int, reduce_nowait, int count, uint64_t size, void *parts, void *fold, void *name) { return cut(), in_turn(), 1; }
+DEFINE(int, reduce, int n, uint64_t size, void *parts, void *fold, void *name) { return cut(), in_turn(), 1; }
+DEFINE(int, reduce_nowait, int n, uint64_t size, void *parts, void *fold, void *name) { return cut(), in_turn(), 1; }
 DEFINE(void, end_reduce, void *name) { barrier(); }
 DEFINE(void, end_reduce_nowait, void *name) { cut(); }
 
@@ -97,12 +97,12 @@ typedef struct { int64_t first, count, block, round, rounds; } Deal;
     deal->rounds = ORDERED < (kind & KIND) && (kind & KIND) < LAST_ORDERED ? 1 : ROUNDS;                               \
     deal->block = divided_up(count < 1 ? 1 : count, deal->rounds * threads() * unit) * unit;                           \
   }                                                                                                                    \
-  int __kmpc_dispatch_next_##suffix(Deal *deal, int self, int *is_last, Counter *lower, Counter *upper, Step *stride) { \
+  int __kmpc_dispatch_next_##suffix(Deal *deal, int self, int *is_last, Counter *lower, Counter *upper, Step *step) {  \
     int64_t start = least((deal->round * threads() + thread()) * deal->block, deal->count);                            \
     *lower = deal->first + start;                                                                                      \
     *upper = deal->first + least(start + deal->block, deal->count) - 1;                                                \
     *is_last = has_last(deal->count, deal->block);                                                                     \
-    *stride = 1;                                                                                                       \
+    *step = 1;                                                                                                         \
     return deal->round++ < deal->rounds;                                                                               \
   }                                                                                                                    \
   DEFINE(void, dispatch_fini_##suffix) {}
