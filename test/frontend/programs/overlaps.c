@@ -203,7 +203,28 @@ static void check_other_ways_to_memory(void) {
   EQUAL(dx[0], 3), EQUAL(dx[1], 2);
 }
 
+static void eliminate(size_t n, double *a) {
+  for (size_t k = 0; k < n; k++)
+    for (size_t i = k + 1; i < n; i++) {
+      a[i * n + k] /= a[k * n + k];
+      for (size_t j = k + 1; j < n; j++) a[i * n + j] -= a[i * n + k] * a[k * n + j];
+    }
+}
+
+/* Its factors are final when they are read. A tape of them would take 18 MB. */
+static void check_elimination(void) {
+  enum { ORDER = 150 };
+  static double a[ORDER][ORDER], da[ORDER][ORDER];
+  for (int i = 0; i < ORDER; i++) a[i][i] = 2;
+  a[0][1] = 3, da[1][1] = 1;
+  volatile size_t n = ORDER;
+  long before = peak_kib();
+  __enzyme_autodiff((void *)eliminate, n, a, da);
+  EQUAL(peak_kib() - before < 6000, 1), EQUAL(da[1][0], -1.5);
+}
+
 int main(void) {
+  check_elimination();
   check_other_ways_to_memory();
   reset(0);
   EQUAL(__enzyme_autodiff((void *)root_if_any, CELLS, cells, shadow, 0.0), 0);
