@@ -14,7 +14,7 @@ from mlir import ir
 from mlir.execution_engine import ExecutionEngine
 
 from enzyme_mlir import dialect
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.traversal import body_of, find, ops_in
 from enzyme_mlir.prepare.inductions import solve_all_inductions
@@ -116,3 +116,21 @@ def test_random_loops_keep_their_results(seed):
             spoil_new_arrays(function)
         assert all(counts.values()) and counts[privatise_scratch] < FUNCTIONS / 2
         assert results_of(changed) == results_of(original)
+
+
+@pytest.mark.parametrize("is_parallel", [False, True])
+def test_a_flag_that_a_parallel_loop_sets_stays_in_memory(is_parallel):
+    text = """func.func @f(%n: index, %value: i32) -> i32 {
+      %zero = arith.constant 0 : index
+      %one = arith.constant 1 : index
+      %flag = memref.alloca() : memref<i32>
+      scf.for %i = %zero to %n step %one { memref.store %value, %flag[] : memref<i32> }
+      %seen = memref.load %flag[] : memref<i32>
+      return %seen : i32
+    }"""
+    with dialect.new_context():
+        module = ir.Module.parse(text)
+        (function,) = find(module.operation, "func.func")
+        if is_parallel:
+            marks.PARALLEL.put(*find(function, "scf.for"))
+        assert replace_small_arrays(function) is not is_parallel

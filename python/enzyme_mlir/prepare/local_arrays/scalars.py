@@ -57,8 +57,13 @@ def _small_arrays(function: ir.Operation) -> list[LocalArray]:
         return type_.has_static_shape and math.prod(type_.shape) <= _MOST_CELLS
 
     def runs_in_order(array: LocalArray) -> bool:
+        """A loop that is marked parallel would no longer be so, if it carried what it stores."""
         home = array.allocation.parent
-        return all(op.name in SEQUENTIAL for access in array.accesses for op in between(access.op, home))
+        return all(
+            op.name in SEQUENTIAL and not (marks.PARALLEL.is_on(op) and access.op.name == "memref.store")
+            for access in array.accesses
+            for op in between(access.op, home)
+        )
 
     return [array for array in local_arrays(function) if is_small(array.buffer.type) and runs_in_order(array)]
 
