@@ -78,4 +78,30 @@ module {
     %2:3 = impulse.generate @f(%arg0) given %arg1 <selection = [[#impulse.symbol<1>]], constrained_addresses = []> : (f64, tensor<1x1xf64>) -> (tensor<1x1xf64>, tensor<f64>, f64)
     return
   }
+  func.func @algebra(%arg0: tensor<?x?xf64>, %arg1: tensor<?xi64>, %arg2: tensor<?xcomplex<f64>>) {
+    %0 = enzyme.solve(%arg0, %arg0) : (tensor<?x?xf64>, tensor<?x?xf64>) -> tensor<?x?xf64>
+    %1 = enzyme.triangular_solve(%arg0, %arg0) {upper = true} : (tensor<?x?xf64>, tensor<?x?xf64>) -> tensor<?x?xf64>
+    %2 = enzyme.inverse(%arg0) : (tensor<?x?xf64>) -> tensor<?x?xf64>
+    %3 = enzyme.det(%arg0) : (tensor<?x?xf64>) -> f64
+    %4:2 = enzyme.slogdet(%arg0) : (tensor<?x?xf64>) -> (f64, f64)
+    %5:2 = enzyme.lu(%arg0) : (tensor<?x?xf64>) -> (tensor<?x?xf64>, tensor<?xi64>)
+    %6 = enzyme.cholesky(%arg0) : (tensor<?x?xf64>) -> tensor<?x?xf64>
+    %7:2 = enzyme.qr(%arg0) : (tensor<?x?xf64>) -> (tensor<?x?xf64>, tensor<?x?xf64>)
+    %8:2 = enzyme.eigh(%arg0) : (tensor<?x?xf64>) -> (tensor<?xf64>, tensor<?x?xf64>)
+    %9:3 = enzyme.svd(%arg0) : (tensor<?x?xf64>) -> (tensor<?x?xf64>, tensor<?xf64>, tensor<?x?xf64>)
+    %10 = enzyme.fft(%arg2) {inverse = true} : (tensor<?xcomplex<f64>>) -> tensor<?xcomplex<f64>>
+    %11 = enzyme.routine.gemm(%arg0, %arg0) {first_transposed = true} : (tensor<?x?xf64>, tensor<?x?xf64>) -> tensor<?x?xf64>
+    %12 = enzyme.routine.trsm(%arg0, %arg0) {upper = true} : (tensor<?x?xf64>, tensor<?x?xf64>) -> tensor<?x?xf64>
+    %13 = enzyme.routine.trmm(%arg0, %arg0) {upper = true} : (tensor<?x?xf64>, tensor<?x?xf64>) -> tensor<?x?xf64>
+    %14 = enzyme.routine.laswp(%arg0, %arg1) {transposed = true} : (tensor<?x?xf64>, tensor<?xi64>) -> tensor<?x?xf64>
+    %15:2 = enzyme.routine.getrf(%arg0) : (tensor<?x?xf64>) -> (tensor<?x?xf64>, tensor<?xi64>)
+    %16 = enzyme.routine.getrs(%arg0, %arg0, %arg0, %arg1) {transposed = true} : (tensor<?x?xf64>, tensor<?x?xf64>, tensor<?x?xf64>, tensor<?xi64>) -> tensor<?x?xf64>
+    %17 = enzyme.routine.potrf(%arg0) : (tensor<?x?xf64>) -> tensor<?x?xf64>
+    %18 = enzyme.routine.potrs(%arg0, %arg0, %arg0) {transposed = true} : (tensor<?x?xf64>, tensor<?x?xf64>, tensor<?x?xf64>) -> tensor<?x?xf64>
+    %19:2 = enzyme.routine.geqrf(%arg0) : (tensor<?x?xf64>) -> (tensor<?x?xf64>, tensor<?x?xf64>)
+    %20:2 = enzyme.routine.syev(%arg0) {upper = true} : (tensor<?x?xf64>) -> (tensor<?xf64>, tensor<?x?xf64>)
+    %21:3 = enzyme.routine.gesvd(%arg0) {iterates = true} : (tensor<?x?xf64>) -> (tensor<?x?xf64>, tensor<?xf64>, tensor<?x?xf64>)
+    %22 = enzyme.routine.quotient(%arg0, %arg0) : (tensor<?x?xf64>, tensor<?x?xf64>) -> tensor<?x?xf64>
+    return
+  }
 }

@@ -26,6 +26,8 @@ class Settings:
     """Round as the program is written: no fused multiply-adds, no reordered sums, no BLAS."""
     threads: bool = True
     blas: Blas | None = None
+    lapack: str = "{}_"
+    """The symbol of a routine of LAPACK, such as `dgetrf`, for code that is linked with one."""
     on_gpu: bool = False
     """Keep all arrays on an NVIDIA GPU, and run the loops over them as kernels."""
     openmp: bool = False

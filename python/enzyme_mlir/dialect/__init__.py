@@ -3,6 +3,7 @@
 Definition:
 
     table          every op: its operands, results, attributes and syntax
+    algebra        the shapes that the ops of linear algebra take and give
     types          slots, stacks, and the types of derivatives
     activity       what a request says of each argument and result
     requests       a request as plain data, and its calling convention

@@ -10,6 +10,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
+from enzyme_mlir.dialect.algebra import ALGEBRA, ROUTINES
+
 MANY = None
 """Any number of operands or results, of any types."""
 
@@ -120,6 +122,12 @@ OPS = {
     ),
 }
 """The definition of each of our ops, by name."""
+
+for _name, _function in ALGEBRA.items():
+    _optional = dict.fromkeys(_function.flags.split(), Kind.BOOLEAN)
+    _optional |= {"failure": Kind.STRING} if _name in ROUTINES else {}
+    _takes, _gives = _function.forms[0]
+    OPS[_name] = Definition(len(_takes), len(_gives), "(operands) dictionary : signature", optional=_optional)
 
 ATOMIC_KINDS = (
     *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from mlir import ir
 
-from enzyme_mlir.dialect import ops, signatures, types
+from enzyme_mlir.dialect import algebra, ops, signatures, types
 from enzyme_mlir.dialect.activity import BY_SPELLING
 from enzyme_mlir.dialect.signatures import Lookup, expect_type, is_symbol, is_text, refuse
 from enzyme_mlir.dialect.table import ATOMIC_KINDS, OPS, ORDERINGS, Kind
@@ -28,13 +28,15 @@ def verify_dialect(module: ir.Operation) -> None:
     everything = [(op, op.name) for op in find(module, *OPS, "func.func", "llvm.func", "func.call")]
     ours = [(op, name) for op, name in everything if name in OPS]
     lookup = Lookup()
-    with module.context:
+    with module.context, module.location:
         for op, _ in ours:  # First, because the checks of one op read the attributes of others.
             _check_attributes(op)
         for op, name in ours:
             try:
                 if name in _CHECKS:
                     _CHECKS[name](op, lookup)
+                elif name in algebra.ALGEBRA and (complaint := algebra.complaint_about(op)):
+                    raise refuse(op, complaint)
             except ir.MLIRError as error:
                 raise refuse(op, f"implies a type that cannot exist: {from_mlir(error).message}") from None
         for op, name in everything:

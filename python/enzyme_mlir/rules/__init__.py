@@ -3,6 +3,7 @@
 # ruff: noqa: F401
 from enzyme_mlir.rules import (
     affine,
+    algebra,
     arith,
     bufferization,
     cf,

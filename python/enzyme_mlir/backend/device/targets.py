@@ -14,6 +14,7 @@ from enzyme_mlir.backend.device.transfers import ON_THE_HOST, host_functions
 from enzyme_mlir.backend.kernels.memory import use_plain_memory
 from enzyme_mlir.backend.lowering import memory, traps
 from enzyme_mlir.backend.lowering.inlining import inline
+from enzyme_mlir.backend.lowering.lapack import algebra_calls
 from enzyme_mlir.backend.lowering.target import POWERS_TO_FUNCTIONS, Target
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.backend.vecmath import replace_math
@@ -41,6 +42,9 @@ class Launcher(Target):
     """A processor that runs the control flow, and launches kernels for all that touches an array."""
 
     def flatten(self, module: ir.Operation) -> None:
+        for function in algebra_calls(module):
+            message = "solves, factorisations and Fourier transforms cannot run on a GPU"
+            raise CompilationError(function.location, message, hint="compile this function for the CPU")
         if find(module, "gpu."):
             inline_all_kernels(module)
             use_plain_memory(module, keeps_space=_is_kernels_own)

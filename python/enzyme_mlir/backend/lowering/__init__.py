@@ -5,6 +5,7 @@ inlining, tensors, structured       inline, bufferize, and check the shapes of `
 sharing                             one copy of each kernel that a long program repeats
 contractions                        convolutions and matrix products as calls of the run-time system
 blas, cblas                         matrix products as calls of a BLAS
+lapack                              the names of LAPACK's routines, and calls of an FFT library
 expansions, arithmetic, whole_cells rewrite the ops that MLIR or LLVM cannot lower correctly
 memory, traps                       keep allocations, divisions and recursion from killing the process
 promotion                           put small blocks on the machine stack

@@ -15,6 +15,7 @@ from enzyme_mlir.backend.lowering.cblas import adapters
 from enzyme_mlir.backend.lowering.contractions import call_contractions, may_be_large_product
 from enzyme_mlir.backend.lowering.expansions import keep_collapsed_views
 from enzyme_mlir.backend.lowering.inlining import inline
+from enzyme_mlir.backend.lowering.lapack import algebra_adapters
 from enzyme_mlir.backend.lowering.sharing import share_kernels
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.backend.vecmath import replace_math
@@ -81,6 +82,7 @@ class Target:
     def call_libraries(self, module: ir.Operation, settings: Settings) -> list[str]:
         """Turn math into calls. Returns the LLVM IR of what the module then calls."""
         sources = [replace_math(module, inline=settings.tuned and self.machine.has_fma)]
+        sources += algebra_adapters(module, settings, is_this_process=self.is_this_process)
         if settings.blas is not None:
             sources.append(adapters(module, settings.blas, threads=settings.threads))
         return sources
