@@ -20,6 +20,7 @@ def subscripts(f):
         ("2 * (k + m) - m", "m + k + k + 5", -5),
         ("n", "m", None),
         ("n // 2 * 2", "n", None),
+        ("(n + 1) * 6364136223846793005", "n * 6364136223846793005", None),
     ],
 )
 def test_difference(one, other, difference):

@@ -25,6 +25,8 @@ from enzyme_mlir.ir.traversal import ancestors, constant_of, defining_block, def
 _MOST_TERMS = 16
 _DEEPEST = 12
 """How many ops to follow back from a value."""
+_LARGEST_STRIDE = 2**32
+"""Arithmetic with larger constants is more likely a hash than an index, and is meant to wrap."""
 _MOST_BOUNDS = 64
 """Each minimum may double the number of bounds."""
 
@@ -237,7 +239,8 @@ def _expand(value: ir.Value, depth: int) -> Polynomial:
         return Polynomial.of(int(number))
     if depth and op is not None and op.name in _ARITHMETIC and _is_exact(op):
         expanded = _ARITHMETIC[op.name](*(_expand(operand, depth - 1) for operand in op.operands))
-        if len(expanded.terms) <= _MOST_TERMS:
+        is_small = all(abs(coefficient) <= _LARGEST_STRIDE for coefficient in expanded.terms.values())
+        if len(expanded.terms) <= _MOST_TERMS and (is_small or promises(op, "nsw")):
             return expanded
     elif depth and op is not None and op.name == "affine.apply":
         (applied,) = _apply_map(op.attributes["map"].value, [_expand(operand, depth - 1) for operand in op.operands])
