@@ -10,6 +10,7 @@
     exits             a long chain of early exits becomes shallow
     uplift            counted `scf.while` loops become `scf.for`
     inductions        carried integers that count are computed from the loop's counter
+    hoisting          pure ops leave a loop, and do no harm if it never runs
     invariants        calls and inner loops leave the loops that do not change them
     local_arrays/     small arrays become values, and scratch arrays become private to an iteration
     fixed_cells       a cell that a loop updates becomes a carried value, once arrays are known to be apart

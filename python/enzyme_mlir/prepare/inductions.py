@@ -16,8 +16,8 @@ from mlir import ir
 from enzyme_mlir.analysis.indices import Polynomial, width_of
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.loops import Loop, is_loop, loop_ops
-from enzyme_mlir.ir.passes.invariants import hoist_invariants
 from enzyme_mlir.ir.traversal import ancestors, defining_op
+from enzyme_mlir.prepare.hoisting import hoist_pure_ops
 from enzyme_mlir.prepare.trip_counts import narrow_losslessly
 
 
@@ -36,7 +36,7 @@ def solve_all_inductions(function: ir.Operation) -> bool:
     for op in loop_ops(function):
         if any(width_of(result) > 1 for result in op.results) and Loop(op).is_normal:
             with op.location:
-                hoist_invariants(op)
+                hoist_pure_ops(op)
                 has_solved |= solve_inductions(Loop(op))
     return has_solved
 

@@ -23,10 +23,10 @@ from enzyme_mlir.analysis.aliases import ALLOCATIONS, allocation_of, escapes, is
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.loops import Loop, branch_or
-from enzyme_mlir.ir.passes.invariants import hoist_invariants
 from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.traversal import blocks_in, captured_by, find, is_defined_in, ops_in, walk
 from enzyme_mlir.ir.views import root_of
+from enzyme_mlir.prepare.hoisting import hoist_pure_ops
 
 _CONTROL = ("scf.for", "scf.if", "scf.while", "scf.index_switch", "scf.yield", "scf.condition", "func.return")
 _NUMBERS = ir.FloatType | ir.IntegerType | ir.IndexType
@@ -44,7 +44,7 @@ def hoist_invariant_work(function: ir.Operation, prepared: Prepared) -> None:
                 unused = [build.constant(result.type, 0) for result in work.results]
                 results = branch_or(loop.runs(), functools.partial(_results_of_copy, work), unused)
             replace(work, results)
-            hoist_invariants(loop.op)
+            hoist_pure_ops(loop.op)
 
 
 def _hoist_checks(loop: Loop, writes_of: _Writes) -> None:

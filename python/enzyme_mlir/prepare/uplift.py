@@ -20,11 +20,11 @@ from enzyme_mlir.analysis.indices import Polynomial, width_of
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import clone_body, replace
 from enzyme_mlir.ir.loops import Loop
-from enzyme_mlir.ir.passes.invariants import hoist_invariants
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.queries import promises
 from enzyme_mlir.ir.sizes import bits_of
 from enzyme_mlir.ir.traversal import body_of, constant_of, defining_op, find, is_defined_in, terminator_of
+from enzyme_mlir.prepare.hoisting import hoist_pure_ops
 
 # Lifting a CFG leaves the body under an `scf.if` in `before`; canonicalising twice moves it to `after`.
 _TIDY = "canonicalize,cse,canonicalize"
@@ -42,7 +42,7 @@ def uplift_loops(function: ir.Operation) -> None:
     if not _while_loops(function):
         return
     run_passes(function, _TIDY)
-    hoist_invariants(function)
+    hoist_pure_ops(function)
     for loop in reversed(_while_loops(function)):  # Inner loops first: rewriting a loop copies its body.
         if counter := _find_counter(loop):
             with ir.InsertionPoint(loop), loop.location:

@@ -55,6 +55,26 @@ static double in_turn(double *x, int n) {
   return x[N - 1] * x[0];
 }
 
+// The slope of `weight / n` is infinite just where the inner loop does not run.
+static double empty_rows(double *x, int n) {
+  for (int i = 0; i < 3; i++) {
+    double weight = x[i];
+    for (int j = 0; j < n; j++) x[j] += x[(j + 1) % N] * (weight / n);
+  }
+  return x[0] * x[2];
+}
+
+// A hash wraps around, so its sign says nothing of the counter's.
+
+static double dropped_out(double *x, int n) {
+  double sum = 0;
+  for (long i = 1; i < n; i++) {
+    sum += x[i] * x[i];
+    if ((long)(i * 0x5851F42D4C957F2Dul) < 0) x[i] = sin(x[i]);
+  }
+  return sum;
+}
+
 // Sizes in structs.
 
 struct Grid { int stride, rows; double *cells; };
@@ -122,6 +142,6 @@ static void test_ties() {
 
 int main() {
   test<nearest>(), test<two_least>(), test<records>(), test<shares>(), test<in_turn>(), test<strided>();
-  test<product>(), test<branching>(), test_ties();
+  test<product>(), test<branching>(), test<empty_rows>(), test<dropped_out>(), test_ties();
   return report();
 }

@@ -40,12 +40,12 @@ from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import replace as replace_op
 from enzyme_mlir.ir.loops import Loop, is_loop
 from enzyme_mlir.ir.memrefs import VIEW, is_view
-from enzyme_mlir.ir.passes.invariants import hoist_invariants
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, name_of, users_name_of
 from enzyme_mlir.ir.traversal import ancestors, body_of, defining_op, find, users_of
 from enzyme_mlir.prepare.copies import PreparedCopies
 from enzyme_mlir.prepare.fixed_cells import promote_fixed_cells
+from enzyme_mlir.prepare.hoisting import hoist_pure_ops
 from enzyme_mlir.prepare.inlining import inline_everything
 from enzyme_mlir.prepare.ties import keeping_ties
 from enzyme_mlir.prepare.uplift import uplift_loops
@@ -148,7 +148,7 @@ def _assume_first_trips(graph: Graph, symbols: Symbols) -> bool:
 
 def _tidy(function: ir.Operation) -> None:
     with keeping_ties(function):
-        hoist_invariants(function)
+        hoist_pure_ops(function)
         run_passes(function, "canonicalize,cse")
 
 

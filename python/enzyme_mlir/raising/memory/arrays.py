@@ -22,12 +22,12 @@ from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.memrefs import VIEW, is_view
-from enzyme_mlir.ir.passes.invariants import hoist_invariants
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.queries import promises
 from enzyme_mlir.ir.sizes import members_of, size_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import ancestors, defining_op, find, users_of, walk
+from enzyme_mlir.prepare.hoisting import hoist_pure_ops
 from enzyme_mlir.raising import aggregates
 from enzyme_mlir.raising.memory.blocks import drop_null_tests, from_library, is_null_check
 from enzyme_mlir.support.errors import DifferentiationError
@@ -65,7 +65,7 @@ def raise_views(function: ir.Operation, symbols: Symbols) -> None:
         with ir.InsertionPoint(op), op.location:
             _raise_allocation(op, symbols)
     run_passes(function, "canonicalize,cse")
-    hoist_invariants(function)
+    hoist_pure_ops(function)
 
 
 @contextmanager

@@ -25,10 +25,10 @@ from enzyme_mlir.analysis.aliases import allocation_of
 from enzyme_mlir.ir import build, llvm, queries, stand_ins
 from enzyme_mlir.ir.control import SEQUENTIAL
 from enzyme_mlir.ir.loops import Loop
-from enzyme_mlir.ir.passes.invariants import hoist_invariants
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, defining_op, find, is_defined_in, ops_in, walk
+from enzyme_mlir.prepare.hoisting import hoist_pure_ops
 from enzyme_mlir.prepare.uplift import uplift_loops
 from enzyme_mlir.raising.memory.byte_types import access_type
 
@@ -53,7 +53,7 @@ def hoist_members(function: ir.Operation, symbols: Symbols) -> None:
     def is_understood(op: ir.Operation) -> bool:
         return bool(_type_of(op)) if op.name == "llvm.store" else _is_quiet(op)
 
-    hoist_invariants(function)
+    hoist_pure_ops(function)
     if [op for op in reversed(find(function, "scf.while")) if _hoist_bound(op, unchanged_by(op), is_understood)]:
         uplift_loops(function)
     _hoist(function, symbols, unchanged_by, is_understood)
@@ -73,7 +73,7 @@ def _hoist_bound(
     while loads := invariant():
         for load in loads:
             load.move_before(loop)
-        hoist_invariants(loop)
+        hoist_pure_ops(loop)
     return True
 
 
@@ -90,7 +90,7 @@ def _hoist(
         if _invariant(loop, is_unchanged) and all(map(is_understood, walk(op))):
             while loads := _invariant(loop, is_unchanged):
                 _move_out(loads, loop, null())
-                hoist_invariants(op)
+                hoist_pure_ops(op)
 
 
 def _type_of(access: ir.Operation) -> str | None:
