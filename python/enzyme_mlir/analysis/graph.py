@@ -435,6 +435,15 @@ class Graph:
                 if is_reference(argument.type):
                     self.clobbers(argument)
 
+    def solves(self, function: str, arguments: Sequence[ir.Value], unknowns: Iterable[int]) -> None:
+        self.calls(function, arguments, inactive=True)
+        if (summary := self._summary_of(function)) is None:
+            results = enumerate(self._op.results, start=len(arguments))
+            self.flows(arguments, [result for position, result in results if position not in unknowns])
+            return
+        ports, hidden = self.bindings[self._op], summary.hidden_by(unknowns)
+        self._edges += [(ports[source], ports[target]) for source, target in summary.flows if target not in hidden]
+
     def _apply(self, summary: Summary, arguments: Sequence[ir.Value], *, inactive: bool) -> None:
         """Give each port of the callee a node of ours, and repeat the callee's facts on those nodes."""
         call = self._op

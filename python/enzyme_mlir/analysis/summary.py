@@ -7,7 +7,7 @@ point over recursive functions can compare them.
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -48,3 +48,11 @@ class Summary:
     unrepeatable: bool = False
     opaque: bool = False
     foreign: bool = False
+
+    def hidden_by(self, unknowns: Iterable[int]) -> set[int]:
+        """The ports to which a solver passes no derivative: its unknowns, and what it hands to code that we cannot see.
+
+        `unknowns` are positions among the arguments and then the results.
+        """
+        given = dict(enumerate((*self.arguments, *self.results)))
+        return {self.world, *(port for port, _ in self.escapes), *(given[each] for each in unknowns if each in given)}

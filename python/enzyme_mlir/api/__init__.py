@@ -7,5 +7,6 @@ arguments                       convert the arguments of a call, or say what is 
 export, explanation, checking/  `export`, `explain` and `check`
 device/                         calls and arrays on a GPU
 integrations/                   SciPy, PyTorch and JAX
+implicit                        name a residual or a fixed-point loop
 customisation, files, keywords  users' rules, files and options
 """

@@ -11,6 +11,7 @@ from typing import Any, Literal, TypedDict, TypeVar, Unpack
 from mlir import ir
 
 from enzyme_mlir import dialect
+from enzyme_mlir.api import implicit
 from enzyme_mlir.api.checking.trials import Agreement, check
 from enzyme_mlir.api.compiled import Compiled
 from enzyme_mlir.api.customisation import snapshot
@@ -65,6 +66,19 @@ class Options(TypedDict, total=False):
     """A zero derivative stays zero against an infinite or NaN factor."""
     max_tape: int | str
     """Bytes that the tape may take, such as `"200MB"`. Loops are checkpointed to fit."""
+
+
+class SolverOptions(TypedDict, total=False):
+    """The keywords of `implicit` and `fixed_point`."""
+
+    method: Literal["gmres", "cg", "bicgstab", "direct"]
+    """How a derivative solves its linear system."""
+    tolerance: float
+    """The residual of that system, relative to its right-hand side."""
+    max_iterations: int
+    """The most products with the Jacobian that it may take."""
+    residual_tolerance: float
+    """How far from a root the program's own solution may be."""
 
 
 def load(source: str | os.PathLike[str] | ir.Module, **options: Unpack[LoadOptions]) -> Program:
@@ -195,6 +209,22 @@ class Program:
         positions = None if wrt is None else as_tuple(self._wrt(name, wrt))
         with self._source.in_own_words(name):
             return check(self._compile, self._recipe(name, transformations.Evaluate(), options), positions, arguments)
+
+    def implicit(
+        self, solver: str, residual: str, *, unknown: int | None = None, **options: Unpack[SolverOptions]
+    ) -> Program:
+        """A new program, in which the derivative of `solver` comes from the equation `residual` = 0.
+
+        `unknown` is the position of the buffer that the solver writes its solution to, if that is not 0.
+        """
+        refuse_unknown(options, SolverOptions)
+        source = implicit.with_residual(self._source, solver, residual, {"unknown": unknown, **options})
+        return Program(Instance(source, self._instance.files))
+
+    def fixed_point(self, name: str, **options: Unpack[SolverOptions]) -> Program:
+        """A new program, in which the main loop of a function is differentiated as a fixed-point iteration."""
+        refuse_unknown(options, SolverOptions)
+        return Program(Instance(implicit.with_fixed_point(self._source, name, options), self._instance.files))
 
     def log_density(self, model: str) -> LogDensity:
         """`f(choices, *args)` gives the log density of a model made of `impulse.sample` ops, at named choices."""

@@ -30,6 +30,7 @@ from enzyme_mlir.ir.symbols import has_body, name_of, parameter_name
 from enzyme_mlir.ir.traversal import body_of, find, ops_in
 from enzyme_mlir.native.loader import shared_library
 from enzyme_mlir.passes.extensions import load_installed
+from enzyme_mlir.passes.implicit import expand_implicit
 from enzyme_mlir.support.errors import InputError, SourcePosition, as_text, position_of
 
 # MLIR's passes must not run twice at once in one Context, and a child must not inherit a compilation half done.
@@ -130,6 +131,10 @@ class Source:
         text = _Printed(module.get_asm(binary=True, enable_debug_info=True, print_generic_op_form=True), "")
         return Source(text, _outlines(module, b"", ""), choices, module)
 
+    def edited(self, module: ir.Operation) -> Source:
+        """The program of a changed copy of the module, whose functions have the same parameters."""
+        return Source(Source.of_module(module, self.choices)._text, self.outlines, self.choices, module)
+
     def __reduce__(self) -> tuple[object, ...]:
         return _unpickled, (self._text, self.outlines, self.choices)
 
@@ -160,7 +165,7 @@ class Source:
     def working_copy(self) -> Iterator[ir.Operation]:
         """A copy of the module to change, with its Context entered and the compiler's lock held.
 
-        It has parallel loops for the directives of OpenMP.
+        It has parallel loops for the directives of OpenMP, and its implicit functions are expanded.
         """
         with compiling, self.module.context, self.module.location:
             copy = self.module.clone(False).operation
@@ -168,6 +173,7 @@ class Source:
                 from enzyme_mlir.prepare.openmp.directives import rewrite_module
 
                 rewrite_module(copy)
+            expand_implicit(copy)
             yield copy
 
 

@@ -7,7 +7,9 @@ chain of calls costs no depth of Python's stack.
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from mlir import ir
 
@@ -63,6 +65,8 @@ class Derivatives:
         self.functions: dict[Signature, tuple[ir.Operation, ...]] = {}
         self.rule_halves: dict[str, tuple[ir.Operation, ir.Operation]] = {}
         """The two functions of each custom rule that has been used."""
+        self.helpers: dict[Hashable, Any] = {}
+        """Other functions that rules have made, under keys of their own."""
         self.decisions: list[Decision] = []
         self.obstacle: Obstacle | None = None
         """What keeps a journal from some loop of the derivative that is being built."""

@@ -78,6 +78,9 @@ class Facts(Protocol):
     def calls(self, function: str, arguments: Sequence[ir.Value], *, inactive: bool = False) -> None:
         """The op calls a function of this module, and has its results."""
 
+    def solves(self, function: str, arguments: Sequence[ir.Value], unknowns: Iterable[int]) -> None:
+        """As `calls`, but no derivative flows to the `unknowns`: positions among the arguments and then the results."""
+
     def is_unrepeatable(self) -> None:
         """The op does something that the outside can see, such as printing, so it must run exactly once."""
 

@@ -66,8 +66,7 @@ def model_of(op: ir.Operation) -> Model:
         keys = [f"@{attributes['callee'].value}"]
         if marks.MATH in attributes:
             keys = [f"@{attributes[marks.MATH].value}", f"math:{attributes[marks.MATH].value}", *keys]
-        if marks.CUSTOM_RULE in attributes:
-            keys.insert(0, marks.CUSTOM_RULE)
+        keys[:0] = [mark for mark in (marks.SOLVER, marks.ROOT, marks.CUSTOM_RULE) if mark in attributes]
         name = next((key for key in keys if key in MODELS), name)
     elif name == "llvm.select" and marks.REPLACES.is_on(op):
         name = marks.REPLACES

@@ -67,7 +67,13 @@ MATH = _mark("enzyme_math", Form.TEXT)
 """The call is differentiated as the mathematical function of this name."""
 CUSTOM_RULE = _mark("enzyme.custom_rule", Form.ANY)
 """The symbol of a rule, or an array of them. The registry has the model of such calls under this name too."""
-OF_CALLS = (INACTIVE, CUSTOM_RULE, MATH)
+IMPLICIT = _mark("enzyme.implicit", Form.ANY)
+"""On a solver: its residual, or a dictionary of that and options. `rules/implicit/` expands it into the next two."""
+SOLVER = _mark("enzyme.solver", Form.NUMBERS)
+"""On a call that runs as it is: the operands and results, counted in one sequence, whose derivatives come later."""
+ROOT = _mark("enzyme.root", Form.ANY)
+"""On a call of a residual: its first operand is a root, and gets the derivative of one. It holds the options."""
+OF_CALLS = (INACTIVE, CUSTOM_RULE, MATH, SOLVER, ROOT)
 
 # Users and front ends set these on loops. `tape/checkpoints.py` checks that they agree, and `rules/` reads them.
 CHECKPOINTING = _mark("enzyme.enable_checkpointing", Form.ANY)
@@ -80,7 +86,9 @@ NO_MINCUT = _mark("enzyme.disable_mincut", Form.ANY)
 JOURNALED = _mark("enzyme.journaled", Form.INTERNAL)
 """Only `tape/journal/` sets this one: a journal sees what the loop does to memory behind pointers. If it is false, the
 journal is told before the loop, which must have no checkpoints."""
-OF_LOOPS = (CHECKPOINTING, CHECKPOINT_COUNT, BINOMIAL, ONLINE, NO_MINCUT, JOURNALED)
+FIXED_POINT = _mark("enzyme.fixed_point", Form.ANY)
+"""The loop iterates to a fixed point. It may hold a dictionary of options. `rules/implicit/` reads it."""
+OF_LOOPS = (CHECKPOINTING, CHECKPOINT_COUNT, BINOMIAL, ONLINE, NO_MINCUT, JOURNALED, FIXED_POINT)
 
 # `--print-activity-analysis` reads the first, and sets the others.
 TAG = _mark("enzyme.tag", Form.ANY)

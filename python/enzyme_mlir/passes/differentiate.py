@@ -26,6 +26,7 @@ from enzyme_mlir.passes import split_mode
 from enzyme_mlir.passes.binding import bind_operands
 from enzyme_mlir.passes.custom_ops import routed_through_rules
 from enzyme_mlir.passes.fallback import call_or_fall_back
+from enzyme_mlir.passes.implicit import expand_implicit
 from enzyme_mlir.passes.regions import outline_regions
 from enzyme_mlir.passes.requests_in_kernels import share_shadows_in_kernels
 from enzyme_mlir.prepare.kernels.settling import settle_kernels
@@ -70,6 +71,7 @@ def differentiate(module: ir.Operation, options: Options, finish: Finish) -> lis
     """Lower every request, and return what the tape planner decided. After an error the module must be dropped."""
     decisions = []
     admit_attributes(module)
+    expand_implicit(module)
     legalise_single_lanes(module)
     outline_regions(module)
     for inner in ops_in(body_of(module)):
@@ -83,6 +85,7 @@ def differentiate(module: ir.Operation, options: Options, finish: Finish) -> lis
 def lower_batches(module: ir.Operation) -> None:
     """`--enzyme-batch`, which leaves every other request."""
     admit_attributes(module)
+    expand_implicit(module)
     for table in find(module, "builtin.module"):
         with routed_through_rules(table, ["enzyme.batch"]):
             _lower_requests(table, Options(), {"enzyme.batch": LOWERINGS["enzyme.batch"]}, lambda function: None)

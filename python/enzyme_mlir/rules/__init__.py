@@ -24,6 +24,7 @@ from enzyme_mlir.rules import (
 )
 from enzyme_mlir.rules.checkpointing import journal_calls
 from enzyme_mlir.rules.gpu import collectives, launches, memory
+from enzyme_mlir.rules.implicit import handlers as roots
 from enzyme_mlir.rules.instrumentation import pause, probes, watches
 from enzyme_mlir.rules.llvm import bounds, calls, mpi, pointers, printing, registered, stand_ins
 from enzyme_mlir.rules.loops import handlers

@@ -61,8 +61,13 @@ def augment_call(op: ir.Operation, sweep: FirstSweep) -> None:
 
 @reverse("func.call")
 def reverse_call(op: ir.Operation, sweep: ReverseSweep) -> None:
+    call_second_half(op, sweep, sweep.first.notes[op])
+
+
+def call_second_half(op: ir.Operation, sweep: ReverseSweep, callee: ir.Operation) -> None:
+    """`callee` is what `augment_call` has noted."""
     adjoints = [sweep.or_zero(result, sweep.take_adjoint(result)) for result in op.results if sweep.has_adjoint(result)]
-    gradients = build.call(sweep.first.notes[op], [*adjoints, sweep.stack()])
+    gradients = build.call(callee, [*adjoints, sweep.stack()])
     for operand, gradient in zip(filter(sweep.has_adjoint, op.operands), gradients, strict=True):
         sweep.accumulate(operand, gradient)
 

@@ -1,0 +1,144 @@
+"""One trip of a fixed-point loop, as a map from what the loop carries to what it carries next.
+
+At the fixed point the loop's own tests say to stop, but the derivative needs the step that would follow. So in a copy
+of the body we take the loop's condition to be true, and work back to the tests that it is made of:
+
+    if |f(x) - x| < tolerance: break              if false: break
+    x = f(x)                                      x = f(x)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from mlir import ir
+
+from enzyme_mlir import libc
+from enzyme_mlir.ir import build, llvm
+from enzyme_mlir.ir.cloning import ValueMap, clone_body, create_like
+from enzyme_mlir.ir.control import CONDITIONALS
+from enzyme_mlir.ir.traversal import blocks_in, body_of, constant_of, defining_op, find, has_uses, terminator_of
+from enzyme_mlir.rules.implicit.numbers import Number
+
+_CASTS = ("arith.trunci", "arith.extui", "arith.index_cast", "arith.index_castui")
+_UNDEFINED = ("ub.poison", "llvm.mlir.poison", "llvm.mlir.undef")
+_EQUAL, _UNEQUAL = 0, 1
+"""Predicates of `arith.cmpi`."""
+
+
+class Trips:
+    """An `scf.for` or an `scf.while`. Its *header* is what a trip starts from, with the counter of a `for` first."""
+
+    def __init__(self, loop: ir.Operation) -> None:
+        self.loop, self._is_counted = loop, loop.name == "scf.for"
+        self.header = list(body_of(loop).arguments)
+        self.initial = [loop.operands[0], *list(loop.operands)[3:]] if self._is_counted else list(loop.operands)
+
+    def run(self, outside: ValueMap) -> tuple[list[ir.Value], list[ir.Value]]:
+        """Build the whole loop. Returns its results, and a header from its end."""
+        operands = [outside[each] for each in self.loop.operands]
+        results, count = build.types_of(self.loop.results), len(self.loop.results)
+        if self._is_counted:
+            copy = create_like(self.loop, operands, results)
+            with ir.InsertionPoint(body := build.add_block(copy, build.types_of(self.header))):
+                build.op("scf.yield", clone_body(body_of(self.loop), list(body.arguments), dict(outside)))
+            lower, upper, step = map(Number, operands[:3])
+            last_but_one = lower + ((upper - lower - 1) // step - 1).at_least(0) * step
+            return list(copy.results), [last_but_one.value, *copy.results]
+        before, after = blocks_in(self.loop)
+        copy = create_like(self.loop, operands, [*results, *build.types_of(operands)])
+        with ir.InsertionPoint(test := build.add_block(copy, build.types_of(operands), 0)):
+            build.op("scf.condition", [*clone_body(before, list(test.arguments), dict(outside)), *test.arguments])
+        with ir.InsertionPoint(body := build.add_block(copy, build.types_of(copy.results), 1)):
+            build.op("scf.yield", clone_body(after, list(body.arguments)[:count], dict(outside)))
+        return list(copy.results)[:count], list(copy.results)[count:]
+
+    def step(self, header: Sequence[ir.Value], outside: ValueMap) -> list[ir.Value]:
+        """Build one trip that does not leave the loop. Returns the next header."""
+        returned = clone_body(body_of(self.loop), header, dict(outside))
+        if self._is_counted:
+            return [build.integer("addi", header[0], outside[self.loop.operands[2]]), *returned]
+        assumed: dict[ir.Value, int] = {}
+        _assume(returned[0], bool, assumed)
+        following = clone_body(body_of(self.loop, 1), returned[1:], dict(outside))
+        for test, outcome in assumed.items():
+            with ir.InsertionPoint.at_block_begin(ir.InsertionPoint.current.block):
+                test.replace_all_uses_with(build.constant(test.type, outcome))
+        return following
+
+    def sources(self, value: ir.Value) -> set[ir.Value]:
+        """The values that one in the loop, or a result of it, may be a copy of."""
+        owner = value.owner
+        if isinstance(owner, ir.Block):
+            is_passed = not self._is_counted and owner == body_of(self.loop, 1)
+            return self.sources(self._passed[ir.BlockArgument(value).arg_number]) if is_passed else {value}
+        if owner.operation == self.loop:
+            return self.sources(self._passed[ir.OpResult(value).result_number])
+        arms = _arms(value)
+        return {each for arm in arms for each in self.sources(arm)} if arms else _defined(value)
+
+    def following(self, position: int) -> set[ir.Value]:
+        """The `sources` of the next value at this position of the header."""
+        if self._is_counted:
+            return self.sources(self._passed[position - 1]) if position else set()
+        return self.sources(terminator_of(body_of(self.loop, 1)).operands[position])
+
+    @property
+    def _passed(self) -> list[ir.Value]:
+        return list(terminator_of(body_of(self.loop)).operands)[not self._is_counted :]
+
+
+def _defined(value: ir.Value) -> set[ir.Value]:
+    return set() if getattr(defining_op(value), "name", None) in _UNDEFINED else {value}
+
+
+def _arms(value: ir.Value) -> list[ir.Value]:
+    """What a choice picks from. Of two arms the first is for true, and a switch starts with its default."""
+    op = defining_op(value)
+    if op is not None and op.name in CONDITIONALS:
+        return [terminator_of(block).operands[ir.OpResult(value).result_number] for block in blocks_in(op)]
+    is_select = op is not None and op.name in ("arith.select", "llvm.select")
+    return list(op.operands)[1:] if op is not None and is_select and op.operands[0].type == llvm.integer(1) else []
+
+
+def _may_be(value: ir.Value, allowed: Callable[[int], bool]) -> bool:
+    if (number := constant_of(value)) is not None:
+        return allowed(int(number))
+    arms = _arms(value)
+    return any(_may_be(arm, allowed) for arm in arms) if arms else bool(_defined(value))
+
+
+def _assume(value: ir.Value, allowed: Callable[[int], bool], assumed: dict[ir.Value, int]) -> None:
+    """Note the outcomes of the tests without which `value` could not be one of the `allowed` numbers."""
+    op = defining_op(value)
+    name, operands = (op.name, list(op.operands)) if op is not None else ("", [])
+    is_decided = value.type == llvm.integer(1) and allowed(0) != allowed(1)
+    if name == "arith.constant":
+        return
+    if is_decided:
+        assumed[value] = int(allowed(1))
+    other = constant_of(operands[1]) if len(operands) == 2 else None
+    arms = _arms(value)
+    possible = [number for number, arm in enumerate(arms) if _may_be(arm, allowed)]
+    if name in _CASTS:
+        _assume(operands[0], allowed, assumed)
+    elif is_decided and name == ("arith.andi" if allowed(1) else "arith.ori"):
+        for operand in operands:
+            _assume(operand, allowed, assumed)
+    elif is_decided and name == "arith.xori" and other:
+        _assume(operands[0], lambda number: allowed(int(not number)), assumed)
+    elif is_decided and name == "arith.cmpi" and other is not None:
+        if (predicate := value.owner.attributes["predicate"].value) in (_EQUAL, _UNEQUAL):
+            _assume(operands[0], lambda number: allowed(int((number == other) == (predicate == _EQUAL))), assumed)
+    elif len(possible) == 1 and name != "affine.if":
+        (taken,) = possible
+        cases = list(value.owner.attributes["cases"]) if name == "scf.index_switch" else [0]
+        _assume(operands[0], lambda number: number == cases[taken - 1] if taken else number not in cases, assumed)
+        _assume(arms[taken], allowed, assumed)
+
+
+def silence(function: ir.Operation) -> None:
+    """Erase the reports of progress from a function that the derivative will run many times."""
+    for op in reversed(find(function, "vector.print", "llvm.call")):
+        if (op.name == "vector.print" or libc.called_by(op).only_prints) and not any(map(has_uses, op.results)):
+            op.erase()
