@@ -40,7 +40,12 @@ def write(name, *lines):
 
 @pytest.mark.parametrize(
     ("source", "level", "printed"),
-    [("intrinsics.F90", "-O0", []), ("types.F90", "-O0", []), ("arguments.f90", "-O2", ["halfway", "1."])],
+    [
+        ("intrinsics.F90", "-O0", []),
+        ("types.F90", "-O0", []),
+        ("arguments.f90", "-O2", ["halfway", "1."]),
+        ("implicit.f90", "-O0", ["1"]),
+    ],
 )
 def test_program(source, level, printed, capfd):
     assert fc(level, PROGRAMS / "checks.f90", PROGRAMS / source) == 0

@@ -9,6 +9,11 @@ def _named(names: str) -> str:
     return " ".join(f"_FortranA{name}" for name in names.split())
 
 
+def starts_output(name: str) -> bool:
+    """Whether this function begins a `print`, or a `write` to a unit."""
+    return name.startswith("_FortranAioBeginExternal") and name.endswith("Output")
+
+
 _KIND = "(4|8|10)"
 
 declare(

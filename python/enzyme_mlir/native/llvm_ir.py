@@ -42,6 +42,7 @@ _RESULTS: dict[Any, str] = {
         GetFunctionCallConv
         IsThreadLocal GetVolatile GetOrdering GetAtomicRMWBinOp GetICmpPredicate
         GetFCmpPredicate GetNSW GetExact GetNumIndices""",
+    ctypes.c_double: "ConstRealGetDouble",
     ctypes.c_uint16: "GetDINodeTag",
     ctypes.c_int64: """ABISizeOfType ConstIntGetSExtValue GetBufferSize GetArrayLength2 DITypeGetSizeInBits
         DITypeGetOffsetInBits
@@ -335,6 +336,11 @@ def integer_in(value: Reference) -> int | None:
         value = llvm.GetOperand(value, 0)
     fits = llvm.IsAConstantInt(value) and llvm.GetIntTypeWidth(llvm.TypeOf(value)) <= 64
     return llvm.ConstIntGetSExtValue(value) if fits else None
+
+
+def real_in(value: Reference) -> float | None:
+    """A constant float, rounded to a `double`."""
+    return llvm.ConstRealGetDouble(value, ctypes.byref(ctypes.c_int())) if llvm.IsAConstantFP(value) else None
 
 
 def string_in(value: Reference) -> str | None:

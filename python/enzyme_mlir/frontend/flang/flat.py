@@ -78,10 +78,18 @@ def pieces(dummy: Type, actual: Type) -> list[Type]:
     return [dummy if dummy.is_reference or dummy.box or dummy.is_procedure else Type(f"!fir.ref<{dummy.text}>")]
 
 
-def define(module: fir.Module, procedure: Procedure, actuals: Sequence[Type | None], location: str) -> tuple[str, str]:
+def define(
+    module: fir.Module,
+    procedure: Procedure,
+    actuals: Sequence[Type | None],
+    location: str,
+    *,
+    last_like: int | None = None,
+) -> tuple[str, str]:
     """Add the flat form for arguments of these types, and return its symbol and its type.
 
     None is an absent argument. If there is one more than the function has dummies, the result is stored there.
+    With `last_like`, the last dummy takes no extents of its own, and has those of the dummy at that position.
     """
     build, parameters, arguments = Builder(module, location), list[tuple[Value, Dummy]](), list[Value]()
 
@@ -90,10 +98,15 @@ def define(module: fir.Module, procedure: Procedure, actuals: Sequence[Type | No
         parameters.extend((value, replace(dummy, name=None) if n else dummy) for n, value in enumerate(values))
         return values
 
+    taken: list[list[Value]] = []
     passed = None if procedure.symbol else take(Dummy(_PROCEDURE, None), _PROCEDURE)[0]
     for number, (dummy, actual) in enumerate(zip(procedure.dummies, actuals, strict=False), start=1):
         dummy = replace(dummy, name=dummy.name or f"argument_{number}")
-        arguments.append(_absent(build, dummy) if actual is None else _whole(build, dummy, take(dummy, actual)))
+        taken.append([] if actual is None else take(dummy, actual))
+        if last_like is not None and number == len(procedure.dummies):
+            del parameters[len(parameters) - len(taken[-1]) + 1 :]
+            taken[-1][1:] = taken[last_like][1:]
+        arguments.append(_absent(build, dummy) if actual is None else _whole(build, dummy, taken[-1]))
     if len(actuals) > len(arguments) and (target := actuals[-1]) and procedure.result:
         address, *extents = take(Dummy(Type(f"!fir.box<{target.data}>"), "result", may_alias=False), target)
         address, shape = build.converted(address, f"!fir.ref<{procedure.result.text}>"), _shape(build, extents)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from enzyme_mlir.frontend.clang.driver.flags import Source
 from enzyme_mlir.frontend.flang import fir, flat, notes, toolchain
+from enzyme_mlir.frontend.flang.implicit import translate_implicit
 from enzyme_mlir.frontend.flang.lowering import closures
 from enzyme_mlir.frontend.flang.names import FORTRAN
 from enzyme_mlir.frontend.flang.requests import translate_requests
@@ -26,6 +27,7 @@ def front_end(source: Source, options: Sequence[str], edit: Callable[[fir.Module
     with tempfile.TemporaryDirectory(prefix="enzyme-fc.") as scratch:
         stages = toolchain.Stages(source, [*options, *_ANALYSABLE], Path(scratch))
         translate_requests(high := fir.Module(stages.hlfir()))
+        translate_implicit(high)
         if edit:
             edit(high)
         typed = notes.name_calls_by_types(low := fir.Module(stages.fir(high.text())))

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
@@ -21,21 +21,26 @@ from enzyme_mlir.frontend.flang.fir import Builder, Type, Value
 from enzyme_mlir.frontend.flang.flat import Dummy, Procedure
 from enzyme_mlir.support.errors import InputError
 
-_ENTRY_POINT = re.compile(r"_QP(enzyme_(?:autodiff|fwddiff))")
 _ACTIVITIES = ("enzyme_const", "enzyme_dup", "enzyme_dupnoneed")
 _FLAGS = ("enzyme_strong_zero", "enzyme_runtime_activity", "enzyme_recorded")
 _OPTIONS = ("enzyme_width", "enzyme_max_tape")
-_MARKERS = (*_ACTIVITIES, *_FLAGS, *_OPTIONS, "enzyme_out")
+_MARKERS = re.compile(r"enzyme_\w+")
+"""The variables of the module `enzyme`."""
 _EXTENT, _STRIDE = 1, 2
 """Results of `fir.box_dims`."""
 
 
 def translate_requests(module: fir.Module) -> None:
-    """Rewrite every call of an entry point in a module of HLFIR."""
+    """Rewrite every request for a derivative in a module of HLFIR."""
+    translate_calls(module, dict.fromkeys(("enzyme_autodiff", "enzyme_fwddiff"), Request))
+
+
+def translate_calls(module: fir.Module, entry_points: Mapping[str, type[Request]]) -> None:
+    """Rewrite every call of these entry points, each by its class."""
     for call in module.ops(r"^\s*(%\w+ = )?fir\.call "):
         callee = call.symbol or _address_in(module, Value(call.operands[0], Type(call.type))).symbol
-        if entry_point := _ENTRY_POINT.fullmatch(callee or ""):
-            module.lines[call.number] = "\n".join(_Request(module, call, entry_point[1]).translated())
+        if callee and callee.startswith("_QP") and (name := callee.removeprefix("_QP")) in entry_points:
+            module.lines[call.number] = "\n".join(entry_points[name](module, call, name).translated())
 
 
 def _address_in(module: fir.Module, value: Value) -> fir.Op:
@@ -47,7 +52,7 @@ def _address_in(module: fir.Module, value: Value) -> fir.Op:
 
 
 @dataclass(frozen=True)
-class _Actual:
+class Actual:
     """An argument as it is written."""
 
     passed: Value
@@ -62,9 +67,9 @@ class _Actual:
     """The temporary that it may be copied to."""
 
     @staticmethod
-    def of(module: fir.Module, passed: Value) -> _Actual:
+    def of(module: fir.Module, passed: Value) -> Actual:
         symbol = _address_in(module, passed).symbol
-        actual, value = _Actual(passed, passed.type, symbol if symbol in _MARKERS else None), passed
+        actual, value = Actual(passed, passed.type, symbol if _MARKERS.fullmatch(symbol or "") else None), passed
         while True:
             op = module.definition(value.name)
             if value.type.box and not value.type.is_reference:
@@ -86,11 +91,13 @@ class _Actual:
             value = op.inputs[0]
 
 
-class _Request:
+class Request:
+    """One call of an entry point, whose arguments are read from left to right."""
+
     def __init__(self, module: fir.Module, call: fir.Op, entry_point: str) -> None:
         self._module, self._call, self._entry_point = module, call, entry_point
         self._build = Builder(module, call.location)
-        self._unread = [_Actual.of(module, each) for each in call.inputs[1:]]
+        self._unread = [Actual.of(module, each) for each in call.inputs[1:]]
         self._operands: list[Value] = []
         self._width = 1
         self._sees_declarations = False
@@ -126,12 +133,16 @@ class _Request:
             raise self._error("this is a subroutine", f"write: call {self._entry_point}(...)")
         if first is None or not first.type.text.startswith("!fir.boxproc"):
             raise self._error("the first argument must be a subroutine, or a function that returns numbers")
-        if not (symbol := _address_in(self._module, first).symbol) or not (line := self._module.function(symbol)):
+        if not (line := self._named_procedure(first)):
             return self._passed_procedure(self._module.unconverted(first)), []
         procedure, boxed = Procedure.of(line), self._module.definition(self._module.unconverted(first).name)
         if not procedure.is_defined and not procedure.dummies:
             procedure = replace(procedure, dummies=self._implied_dummies(), has_interface=False)
         return procedure, boxed.inputs[1:]
+
+    def _named_procedure(self, passed: Value) -> fir.Op | None:
+        symbol = _address_in(self._module, passed).symbol
+        return self._module.function(symbol) if symbol else None
 
     def _passed_procedure(self, passed: Value) -> Procedure:
         """A dummy procedure goes to the flat form as a constant. HLFIR shows its interface only where it is called."""
@@ -149,7 +160,7 @@ class _Request:
     def _implied_dummies(self) -> list[Dummy]:
         """Those of a procedure with no interface. It is called with the arguments as they are, but for their
         shadows."""
-        trial = _Request(self._module, self._call, self._entry_point)
+        trial = Request(self._module, self._call, self._entry_point)
         trial._read_options()
         dummies = []
         while given := next((each for each in trial._unread if not each.marker), None):
@@ -186,7 +197,7 @@ class _Request:
             raise self._error(f"{what} needs a variable and a shadow", "end the call with: enzyme_dup, result, shadow")
         return []
 
-    def _next(self, what: str) -> _Actual:
+    def _next(self, what: str) -> Actual:
         if not self._unread:
             raise self._error(f"too few arguments: {what} is missing")
         if (actual := self._unread.pop(0)).marker == "enzyme_out":
@@ -213,7 +224,7 @@ class _Request:
             self._operands += [self._marker("enzyme_const"), size]
         return primal.type
 
-    def _pieces(self, dummy: Type, actual: _Actual, like: Type, what: str) -> list[Value]:
+    def _pieces(self, dummy: Type, actual: Actual, like: Type, what: str) -> list[Value]:
         """The values that the flat form takes for an argument, or for a shadow that goes `like` its primal."""
         self._check(dummy, actual, what)
         build, (first, *_) = self._build, flat.pieces(dummy, like)
@@ -232,7 +243,7 @@ class _Request:
             sizes += [Value(f"{parts.name}#1", Type("index"))] * has_length
         return [build.converted(address, first.text), *sizes]
 
-    def _check(self, dummy: Type, actual: _Actual, what: str) -> None:
+    def _check(self, dummy: Type, actual: Actual, what: str) -> None:
         given = actual.type
         if dummy.in_fortran != given.in_fortran and not (dummy.box == "class" and given.derived):
             raise self._error(f"{what} must be {dummy.in_fortran}, not {given.in_fortran}")
@@ -244,7 +255,7 @@ class _Request:
         if self._sees_declarations and given.shape and 0 < present < needed:
             raise self._error(f"{what} must have {needed} elements, not {present}")
 
-    def _forgo_copy(self, actual: _Actual) -> None:
+    def _forgo_copy(self, actual: Actual) -> None:
         """The procedure gets the variable itself, which a copy of its old contents must not overwrite."""
         lines, start = self._module.lines, f"hlfir.copy_out {actual.copy}, "
         following = range(self._call.number, len(lines) if actual.copy else 0)
@@ -252,7 +263,7 @@ class _Request:
             names, types = fir.listed(op.inputs[:2])
             lines[op.number] = f"    hlfir.copy_out {names} : ({types}) -> (){op.location}"
 
-    def _extents(self, actual: _Actual, what: str) -> list[Value]:
+    def _extents(self, actual: Actual, what: str) -> list[Value]:
         build, extents = self._build, []
         for dimension, extent in enumerate(actual.type.shape):
             if extent is not None:
@@ -268,7 +279,7 @@ class _Request:
         bounds = self._build.value(f"fir.box_dims {names} : ({types}) -> (index, index, index)", "index", of=3)
         return bounds._replace(name=f"{bounds.name}#{member}")
 
-    def _require_same_shape(self, primal: _Actual, shadow: _Actual, whose: str, *, is_whole: bool) -> None:
+    def _require_same_shape(self, primal: Actual, shadow: Actual, whose: str, *, is_whole: bool) -> None:
         """A derivative steps through a shadow as through its primal. Only a descriptor that goes whole has strides."""
         build, message = self._build, f"{whose} must have the shape{' and the strides' * is_whole} of its primal"
         if any(a != b and None not in (a, b) for a, b in zip(primal.type.shape, shadow.type.shape, strict=True)):

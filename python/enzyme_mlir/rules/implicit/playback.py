@@ -57,7 +57,7 @@ def take_snapshot(call: ir.Operation, sweep: FirstSweep) -> Snapshot:
         playback: _Playback = task.derivatives.helpers[key]
         snapshot.residual, logs, kept = playback.player, playback.record(given), playback.kept
     else:
-        logs, kept = [], range(len(given))
+        logs, kept = [], [*range(len(given))]
     for position in (position for position in kept if position != 1):
         value = given[position]
         if summary.arguments[position] in changing and _can_copy(value.type):

@@ -18,6 +18,8 @@ from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import ValueMap, clone_body, create_like
 from enzyme_mlir.ir.control import CONDITIONALS
 from enzyme_mlir.ir.traversal import blocks_in, body_of, constant_of, defining_op, find, has_uses, terminator_of
+from enzyme_mlir.libc.callees import Direction, Handle
+from enzyme_mlir.libc.fortran import starts_output
 from enzyme_mlir.rules.implicit.numbers import Number
 
 _CASTS = ("arith.trunci", "arith.extui", "arith.index_cast", "arith.index_castui")
@@ -140,5 +142,22 @@ def _assume(value: ir.Value, allowed: Callable[[int], bool], assumed: dict[ir.Va
 def silence(function: ir.Operation) -> None:
     """Erase the reports of progress from a function that the derivative will run many times."""
     for op in reversed(find(function, "vector.print", "llvm.call")):
-        if (op.name == "vector.print" or libc.called_by(op).only_prints) and not any(map(has_uses, op.results)):
+        if _reports(op) and not any(map(has_uses, op.results)):
             op.erase()
+
+
+def _reports(op: ir.Operation) -> bool:
+    """Whether the op only writes to a terminal or a file, or belongs to a statement of Fortran that does."""
+    if op.name == "vector.print" or (callee := libc.called_by(op)).only_prints:
+        return True
+    names = [
+        llvm.callee_of(each) or ""
+        for each in (op, *map(defining_op, list(op.operands)[:1]))
+        if each is not None and each.name == "llvm.call"
+    ]
+    is_to_stream = (
+        callee.text is not None
+        and callee.text.direction is Direction.OUT
+        and callee.text.handle in (Handle.FILE, Handle.OUTPUT_STREAM)
+    )
+    return is_to_stream or any(map(starts_output, names))

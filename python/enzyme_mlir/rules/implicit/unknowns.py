@@ -54,7 +54,9 @@ class Part:
         dynamic = [size for size, extent in zip(self.sizes, shape, strict=True) if extent == build.DYNAMIC]
         if not self.is_memory:
             empty = build.value("tensor.empty", dynamic, self.type)
-            return build.fold_nest(self.sizes, [empty], lambda at, t: [build.insert(self._cell(cells, at), *t, at)])[0]
+            return build.fold_nest(self.sizes, [empty], lambda at, t: [build.insert(self._cell(cells, at), t[0], at)])[
+                0
+            ]
         owned.append(buffer := build.alloc(ir.MemRefType.get(shape, self.element), dynamic))
         self.write(cells, buffer)
         cast = VIEW if llvm.is_pointer(self.type) else "memref.cast"

@@ -25,6 +25,8 @@ _MARKER_PREFIX = "marker."
 _PLACEHOLDER = "enzyme_placeholder"
 """The templates of `enzyme.h` call this, and nothing defines it."""
 _DEEPEST_WRAPPER = 8
+_TOUCH_NOTHING = ("__enzyme_fixed_point",)
+"""LLVM must be free to see that a pointer which is loaded for one of these is the one that is loaded after it."""
 
 OF_ONE_ARGUMENT = ("enzyme_const", "enzyme_out", "enzyme_dup", "enzyme_dupnoneed", "enzyme_scalar", "enzyme_vector")
 """Markers that come right before their argument."""
@@ -46,6 +48,7 @@ class Argument:
     """The MLIR type of the variable or the elements that it points to."""
     object: int = 0
     """If it points into a known variable or allocation, a number that only arguments of that one share."""
+    real: float | None = None
 
 
 @dataclass(frozen=True)
@@ -196,7 +199,7 @@ def _argument(call: Reference, position: int) -> Argument:
     constants = _marker_in(value), integer, llvm_ir.string_in(value), _functions_in(value)
     objects = [*map(_object_of, llvm_ir.arguments_of(call))]
     number = objects.index(objects[position]) + 1 if objects[position] else 0
-    return Argument(*constants, not is_whole, is_signed, notes.pointee(call, position), number)
+    return Argument(*constants, not is_whole, is_signed, notes.pointee(call, position), number, llvm_ir.real_in(value))
 
 
 def _object_of(pointer: Reference) -> Reference | None:
@@ -222,6 +225,8 @@ def _cut_out(module: Module, entry_point: str, call: Reference) -> Site:
 
     signature = llvm.FunctionType(llvm.TypeOf(call), *llvm_ir.array([llvm.TypeOf(value) for value in values]), 0)
     thunk = llvm.AddFunction(module.reference, f"enzyme.{entry_point.removeprefix('__enzyme_')}".encode(), signature)
+    if entry_point in _TOUCH_NOTHING:
+        llvm_ir.set_attribute(thunk, "memory")  # Its value, 0, says "none".
     with llvm_ir.builder_before(call) as builder:
         if llvm.IsAInvokeInst(call):
             exits = llvm.GetNormalDest(call), llvm.GetUnwindDest(call)

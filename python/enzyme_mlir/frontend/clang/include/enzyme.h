@@ -30,12 +30,18 @@ ENZYME_MARKERS enzyme_nofree, enzyme_allocated, enzyme_tape, enzyme_max_tape;
 /* The arguments of __enzyme_batch. */
 ENZYME_MARKERS enzyme_vector, enzyme_scalar, enzyme_buffer;
 
+/* Implicit functions: their arrays, the method for their linear systems, and its limits. */
+ENZYME_MARKERS enzyme_unknowns, enzyme_doubles, enzyme_floats;
+ENZYME_MARKERS enzyme_gmres, enzyme_cg, enzyme_bicgstab, enzyme_direct;
+ENZYME_MARKERS enzyme_tolerance, enzyme_residual_tolerance, enzyme_max_iterations;
+
 /* The runs of a probabilistic model. Traces are in enzyme_trace.h. */
 ENZYME_MARKERS enzyme_trace, enzyme_duptrace, enzyme_likelihood, enzyme_duplikelihood, enzyme_observations;
 ENZYME_MARKERS enzyme_active_rand_var, enzyme_interface;
 
 long __enzyme_iter(long count, long growth);
 void __enzyme_set_checkpointing(long mode, long count);
+void __enzyme_fixed_point(long count, ...);
 void __enzyme_ptr_size_hint(const void *pointer, size_t bytes, long space);
 void __enzyme_double(const void *pointer, size_t bytes);
 void __enzyme_float(const void *pointer, size_t bytes);
@@ -48,6 +54,7 @@ double __enzyme_autodiff(void *function, ...);
 double __enzyme_fwddiff(void *function, ...);
 double __enzyme_reverse(void *function, ...);
 double __enzyme_call_inactive(void *function, ...);
+double __enzyme_implicit(void *solver, void *residual, ...);
 double __enzyme_ignore_derivatives(double value);
 double __enzyme_sample(void *draw, void *logpdf, const char *address, ...);
 double __enzyme_observe(double value, void *logpdf, const char *address, ...);
@@ -75,6 +82,7 @@ template <class Result = double, class... Arguments> Result __enzyme_reverse(Arg
 template <class Result = double, class... Arguments> Result __enzyme_fwdsplit(Arguments...) ENZYME_BODY
 template <class Result, class... Arguments> Result __enzyme_batch(Arguments...) ENZYME_BODY
 template <class Result = double, class... Arguments> Result __enzyme_call_inactive(Arguments...) ENZYME_BODY
+template <class Result = double, class... Arguments> Result __enzyme_implicit(Arguments...) ENZYME_BODY
 template <class Value> Value __enzyme_ignore_derivatives(Value) ENZYME_BODY
 template <class Result = double, class... Arguments> Result __enzyme_sample(Arguments...) ENZYME_BODY
 template <class Result = double, class... Arguments> Result __enzyme_observe(Arguments...) ENZYME_BODY

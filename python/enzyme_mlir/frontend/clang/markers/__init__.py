@@ -23,5 +23,7 @@ From there on, the derivative is made as it is for any MLIR program.
     logs             a tape for split mode that can be used more than once
     custom_rules     calls of the functions that the program has registered a rule for
     checkpoints      reads `enzyme_max_tape`, and moves the mark of `__enzyme_set_checkpointing` to its loop
+    implicit         `__enzyme_implicit` and `__enzyme_fixed_point`
+    fixed_points     finds the loop of the latter, and its arrays
     products         the products in our definitions of the BLAS that C cannot express
 """

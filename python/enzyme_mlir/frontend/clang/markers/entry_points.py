@@ -8,7 +8,7 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.frontend.clang.markers import checkpoints, requests, split_requests  # noqa: F401
+from enzyme_mlir.frontend.clang.markers import checkpoints, implicit, requests, split_requests  # noqa: F401
 from enzyme_mlir.frontend.clang.markers.calls import Call, call_inactive, spelling
 from enzyme_mlir.frontend.clang.markers.expansion import EITHER_MODE, Place, entry_point
 from enzyme_mlir.frontend.clang.markers.logs import SUCH_A_TAPE

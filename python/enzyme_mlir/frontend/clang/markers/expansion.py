@@ -22,11 +22,12 @@ from enzyme_mlir.frontend.clang.extraction.containers import Part
 from enzyme_mlir.frontend.clang.extraction.registrations import Registration
 from enzyme_mlir.frontend.clang.extraction.sites import Site
 from enzyme_mlir.frontend.clang.extraction.types.signatures import Signature, Signatures
-from enzyme_mlir.frontend.clang.markers import checkpoints, custom_rules, passing, products
+from enzyme_mlir.frontend.clang.markers import checkpoints, custom_rules, fixed_points, passing, products
 from enzyme_mlir.frontend.clang.markers.calls import Call, Prototype
 from enzyme_mlir.frontend.clang.sampling import samples
 from enzyme_mlir.frontend.clang.sampling.generative import GenerativeFunctions
 from enzyme_mlir.ir import build, llvm, marks
+from enzyme_mlir.ir.passes.hidden_operands import reveal_operands
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, defining_op, walk
 from enzyme_mlir.probabilistic.tracing import Tracer
@@ -242,6 +243,9 @@ class Expander(Raiser):
     def polish(self, function: ir.Operation, variant: Hashable) -> None:
         assert isinstance(variant, Nesting)
         checkpoints.mark_loops(function)
+        for part in fixed_points.expand_marked_loops(function, self.symbols):
+            self.polish(part, variant)
+            reveal_operands(part, marks.HIDDEN_TIE)
         if variant.max_tape is not None:
             marks.MAX_TAPE.put(function, ir.IntegerAttr.get(llvm.integer(), variant.max_tape))
         if variant.is_logged:

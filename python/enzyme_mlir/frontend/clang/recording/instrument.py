@@ -322,7 +322,11 @@ class Instrumenter:
         callee, model = libc.called_by(op), libc.called_by(op).model or ""
         is_indirect = llvm.callee_of(op) is None
         arguments = list(op.operands)[is_indirect:]
-        if marks.CHECKPOINTING.is_on(op) or (marks.ON_TEXT_PATH.is_on(op) and self._prints_numbers(op)):
+        if (
+            marks.CHECKPOINTING.is_on(op)
+            or marks.FIXED_POINT.is_on(op)
+            or (marks.ON_TEXT_PATH.is_on(op) and self._prints_numbers(op))
+        ):
             raise Unrecordable(op)
         if callee.allocator:
             self._labels[op.result] = self._recording.label("new_block", op.result, _size_of(op), *_repeatable(op))

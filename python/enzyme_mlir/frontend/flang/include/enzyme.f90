@@ -8,8 +8,12 @@ module enzyme
   ! The whole call. The first two are followed by a constant.
   integer, bind(c) :: enzyme_width, enzyme_max_tape, enzyme_strong_zero, enzyme_runtime_activity, enzyme_recorded
 
+  ! Implicit functions. The last three are followed by a constant.
+  integer, bind(c) :: enzyme_unknowns, enzyme_gmres, enzyme_cg, enzyme_bicgstab, enzyme_direct
+  integer, bind(c) :: enzyme_tolerance, enzyme_residual_tolerance, enzyme_max_iterations
+
   ! The compiler checks each call against the procedure that it names.
-  external :: enzyme_autodiff, enzyme_fwddiff
+  external :: enzyme_autodiff, enzyme_fwddiff, enzyme_implicit, enzyme_fixed_point
 
   interface enzyme_ignore_derivatives
     pure real(4) function enzyme_ignore_single(x) bind(c, name="__enzyme_ignore_derivatives_single")
