@@ -110,7 +110,7 @@ def _is_fixed(access: Access, loop: Loop) -> bool:
 def _promote(loop: Loop, accesses: list[Access]) -> None:
     if not accesses:
         return
-    cells = [(access.buffer, access.subscripts) for access in accesses]
+    cells = [(access.buffer, access.subscripts, _was_stored(access, loop)) for access in accesses]
     with ir.InsertionPoint(loop.op):
         initial = [build.constant(access.value.type, -0.0) for access in accesses]
     loop = loop.carrying(initial)
@@ -123,8 +123,15 @@ def _promote(loop: Loop, accesses: list[Access]) -> None:
             loop.yield_at(position, add(loop.carried[position], term))
         access.op.erase()
     with after(loop.op):
-        for total, (buffer, subscripts) in zip(loop.results[-len(cells) :], cells, strict=True):
-            accumulate_if_any(total, buffer, [subscript.build() for subscript in subscripts])
+        for total, (buffer, subscripts, exists) in zip(loop.results[-len(cells) :], cells, strict=True):
+            (accumulate if exists else accumulate_if_any)(total, buffer, [each.build() for each in subscripts])
+
+
+def _was_stored(access: Access, loop: Loop) -> bool:
+    """Whether the cell gets its first term just before the loop. Then it exists, even if the loop does not run."""
+    ops = ops_in(loop.op.block)
+    before = filter(None, map(Access.of, ops[: ops.index(loop.op)][-REMEMBERED:]))
+    return any(each.kind is Kind.STORE and each.is_same_cell(access) for each in before)
 
 
 def _yield_from_branch(arm: ir.Block, value: ir.Value, otherwise: ir.Value) -> ir.Operation:

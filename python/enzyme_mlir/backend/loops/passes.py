@@ -45,6 +45,7 @@ STEPS = {
     "loop-vectorise": _step("vectorise.rewrite:vectorise", "Run many iterations side by side", _REGISTER),
     "loop-precompute": _module_step("precompute_in_vectors", "Compute a recurrence's slow functions ahead", _REGISTER),
     "loop-wavefronts": _step("vectorise.wavefronts:run_in_wavefronts", "Run several rows of a sweep at once"),
+    "loop-unroll-short": _step("vectorise.short:unroll_short_loops", "Write out an inner loop of two to four trips"),
     "loop-expand-accumulations": _step(
         "loops.accumulations:expand_accumulations", "Spell b[i] += x out again", scope=Scope.ANY
     ),
@@ -83,6 +84,7 @@ ORDER = (
     "loop-vectorise",
     "loop-precompute",
     "loop-wavefronts",
+    "loop-unroll-short",
     # Finish with the steps that would hide from those above that iterations are independent.
     "loop-expand-accumulations",
     "loop-shorten-recurrences",

@@ -35,7 +35,7 @@ from enzyme_mlir.ir.memrefs import is_view
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.traversal import blocks_in, ops_in, walk
 
-_FEW_PAIRS, _MOST_PAIRS = 16, 100
+_FEW_PAIRS, _MOST_PAIRS = 16, 200
 """Between these, a loop may have a test for each two instructions of its body."""
 _FEWEST_TRIPS = 8
 _LARGEST_NEST = 2000

@@ -5,6 +5,7 @@ carried     carried values that allow it: running totals, and values of the prev
 search      one more kind of those: a maximum or minimum, with its position
 splitting   a loop that is independent but for one iteration becomes three
 wavefronts  where no loop is independent, several rows run side by side as scalars
+short       or else an inner loop of a few trips is written out
 planning    which loop of each nest to vectorise, and how wide
 packing     copies of strided rows, made first so that the lanes need not gather
 columns     the same for columns
