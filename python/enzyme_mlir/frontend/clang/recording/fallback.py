@@ -73,9 +73,10 @@ def _is_scalar(type_: ir.Type) -> bool:
 
 
 def _remark(name: str, refusal: DifferentiationError) -> None:
+    request = position_of(ir.Location.current)
     lines = [
-        (position_of(ir.Location.current), "remark", f"the derivative of '{name}' is recorded, which is slow"),
-        (refusal.position, "note", f"it cannot be compiled: {refusal.message}"),
+        (request, "remark", f"the derivative of '{name}' is recorded, which is slow"),
+        (refusal.position or request, "note", f"it cannot be compiled: {refusal.message}"),
     ]
     for position, severity, message in lines:
         print(f"{position}: {severity}: {in_words_at(position, message)}", file=sys.stderr)

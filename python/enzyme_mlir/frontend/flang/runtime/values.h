@@ -65,6 +65,11 @@ template <bool is_new> void put_all(auto *to, auto *from) {
   });
 }
 
+// Both have the same dynamic type. So neither needs steps in bytes, which would hide where the parts of an element lie.
+template <bool is_new, class Part> void put_all_alike(Part &to, Part &from) {
+  with_dynamic_type(&to, [&](auto *typed) { put_all<is_new>(typed, decltype(typed)(&from)); });
+}
+
 // Give it memory for its extents.
 ARRAY reserve(Array<T, rank, form> *array) {
   int64_t bytes = array->size() * array->element_size();
@@ -107,7 +112,7 @@ PART(pointer) duplicate(OF(pointer) to, OF(pointer) from) {
 }
 PART(allocatable) duplicate(OF(allocatable) to, OF(allocatable) from) {
   to.establish();
-  if (from.base) to.take_type(&from), to.take_bounds(&from), reserve(&to), put_all<true>(&to, &from);
+  if (from.base) to.take_type(&from), to.take_bounds(&from), reserve(&to), put_all_alike<true>(to, from);
 }
 PART(allocatable) finalise(OF(allocatable) part, bool = false) {
   if (part.base) each_element(&part, [](auto &one) { finalise(one, rank > 0); });
@@ -120,7 +125,7 @@ PART(allocatable) assign(OF(allocatable) to, OF(allocatable) from) {
   if (!from.base) return;
   to.take_type(&from), to.take_bounds(&from), reserve(&to);
   each_element(&to, [](auto &one) { initialise(one); });
-  put_all<false>(&to, &from);
+  put_all_alike<false>(to, from);
 }
 
 // Derived types.
