@@ -101,6 +101,7 @@ def with_request(request, *body):
             r"5:1: error: .* the shadow of argument 'p' of 'cost' must be real\(8\), not real\(4\)",
         ),
         ("x(1), dx(1), y, dy", [], "5:1: error: .* argument 'p' of 'cost' must have rank 1, not 0"),
+        ("x([1, n]), dx([1, n]), y, dy", [], "5:1: error: .* has a vector subscript, so its gradient would be lost"),
         ("x, dx, y", [], "5:1: error: .* too few arguments: the shadow of argument 'total' of 'cost' is missing"),
         ("x, dx, y, dy", ["call solve(p, total)"], "10:1: error: .* 'solve' has no body.*\n(.*\n)*hint: compile the"),
         (
@@ -130,6 +131,14 @@ def test_a_pointer_and_its_shadow_must_have_the_same_strides():
     cost = "real function cost(p)", "real, pointer :: p(:)", "cost = p(2)", "end"
     assert fc(write("strides.f90", *main, "call enzyme_autodiff(cost, p, dp)", "contains", *cost, "end")) == 0
     assert "must have the shape and the strides of its primal" in ran().stderr
+
+
+def test_copies_of_a_derived_type_must_not_overwrite_each_other():
+    main = "use enzyme", "type t; real :: x = 1; end type", "type(t) :: a(2, 2), da(2, 2)"
+    request = "call enzyme_autodiff(cost, a(1, :), da(1, :), a(:, 1), da(:, 1))"
+    cost = "real function cost(p, q)", "type(t) :: p(2), q(2)", "cost = p(1)%x*q(1)%x", "end"
+    assert fc(write("crossing.f90", *main, request, "contains", *cost, "end")) == 0
+    assert "argument 'p' of 'cost' must be contiguous, since another shadow may overlap it" in ran().stderr
 
 
 @pytest.mark.parametrize(

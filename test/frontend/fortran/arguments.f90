@@ -18,6 +18,33 @@ contains
     if (present(missing)) y = 0
   end subroutine
 
+  real(8) function weighed(a, z, weights)
+    real(8), intent(in) :: a(:)
+    complex(8), intent(in) :: z(:, :)
+    real(8), intent(in), optional :: weights(:)
+    weighed = sum(a) + aimag(z(2, 2))
+    if (present(weights)) weighed = weighed + sum(a*weights)
+  end function
+
+  subroutine handed_on(a, da, z, dz, weights, dweights)
+    real(8) :: a(:, :), da(:, :)
+    complex(8) :: z(3, 2), dz(3, 2)
+    real(8), optional :: weights(:), dweights(:)
+    call enzyme_autodiff(weighed, a(1, :2), da(1, :2), z(2:, :), dz(2:, :), weights, dweights)
+  end subroutine
+
+  subroutine sections
+    real(8) :: a(2, 3) = 2, da(2, 3) = 1
+    complex(8) :: z(3, 2) = 0, dz(3, 2) = 1
+    real(8), allocatable :: none(:)
+    call handed_on(a, da, z, dz)
+    if (any(da(1, :) /= [2, 2, 1]) .or. dz(3, 2) /= (1, 1) .or. sum(dz) /= (6, 1)) error stop 'absent'
+    call enzyme_autodiff(weighed, a(1, :2), da(1, :2), enzyme_const, z, a(1, 2:), da(1, 2:))
+    if (any(da(1, :) /= [5, 7, 3]) .or. any(da(2, :) /= 1)) error stop 'overlapping'
+    call enzyme_autodiff(weighed, a(:, 1), da(:, 1), enzyme_const, z, enzyme_const, none)
+    if (any(da(:, 1) /= [6, 2])) error stop 'not allocated'
+  end subroutine
+
   function squares(x)
     real(8), intent(in) :: x(:)
     real(8) :: squares(size(x))
@@ -70,6 +97,8 @@ program main
   allocate(grown(3:4), dgrown(3:4), source=0d0)
   call enzyme_autodiff(all_kinds, a(::2, :), da, by, dby, c, dc, grown, dgrown, 'four', y, dy)
   if (any([da, dby, dc%mass, dgrown] /= [0, 0, 0, 2, 3, 0, 4, 5, 0])) error stop 'all_kinds'
+
+  call sections
 
   call enzyme_fwddiff(squares, enzyme_width, 2, x, [1d0, 0d0], [1d0, 2d0], out, first, second)
   if (any([out, first, second] /= [1, 9, 2, 0, 2, 12])) error stop 'squares'

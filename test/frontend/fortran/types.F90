@@ -31,6 +31,13 @@ module types
   type state
     real(8), allocatable :: field(:), history(:)
   end type
+  type tracer
+    real(8), allocatable :: mass(:)
+    character(8) :: name = 'salt'
+  end type
+  type ocean
+    type(tracer), allocatable :: tracers(:)
+  end type
   type(state) :: now
   integer :: finalised
 contains
@@ -93,6 +100,16 @@ contains
     y = product(now%history)
   end subroutine
 
+  subroutine named_parts(x, y)
+    real(8), intent(in) :: x(:)
+    real(8), intent(out) :: y
+    type(ocean) :: old, new
+    allocate(old%tracers(2))
+    old%tracers(2)%mass = x
+    new = old
+    y = sum(new%tracers(2)%mass**2)
+  end subroutine
+
   subroutine closure(x, y)
     real(8), intent(in) :: x(:)
     real(8), intent(out) :: y
@@ -119,5 +136,6 @@ program main
   CHECK(classes)
   CHECK(list)
   CHECK_BOTH(module_variables)
+  CHECK(named_parts)
   CHECK(closure)
 end program

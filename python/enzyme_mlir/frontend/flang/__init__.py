@@ -9,6 +9,7 @@
     fir             reads and edits the text of HLFIR and FIR
     requests        turns `call enzyme_autodiff` into the call that C would make
     implicit        the same for `enzyme_implicit` and `enzyme_fixed_point`
+    actuals         reads its arguments as they are written, and mends how flang copies them
     flat            gives a procedure the form that is differentiated, without descriptors
     notes           carries the types of descriptors from FIR to LLVM IR
     lowering/       the steps on the copy that is differentiated

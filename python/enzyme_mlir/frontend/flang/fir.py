@@ -10,8 +10,8 @@ from __future__ import annotations
 import functools
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +22,8 @@ _TYPE = re.compile(
     r"(?P<data>(!fir\.array<(?P<shape>([?\d]+x)+|\*:))?(?P<element>(!fir\.)?\w*(<[\w.,?]+>?)?))"
 )
 _OP = re.compile(r"\s*(?:(?P<result>%\w+)(?::\d+)? = )?(?P<name>[\w.]+)(?P<rest>.*?)(?P<location> loc\(#\w+\))?( \{)?")
+EXTENT, STRIDE = 1, 2
+"""Results of `fir.box_dims`."""
 _VALUE = re.compile(r"%\w+(?:#\d+)?")
 _NUMBERS = {"f": "real", "i": "integer", "ui": "unsigned", "complex<f": "complex"}
 
@@ -67,6 +69,10 @@ class Type:
     @property
     def is_text(self) -> bool:
         return self.element.startswith(("!fir.char<", "!fir.boxchar<"))
+
+    @property
+    def has_any_length(self) -> bool:
+        return self.element.endswith(",?>")
 
     @property
     def is_procedure(self) -> bool:
@@ -122,6 +128,10 @@ class Op:
     @property
     def name(self) -> str:
         return self._parts["name"]
+
+    @property
+    def result(self) -> str:
+        return self._parts["result"]
 
     @property
     def location(self) -> str:
@@ -237,12 +247,58 @@ class Builder:
     def constant(self, number: int, type_: str = "index") -> Value:
         return self.value(f"arith.constant {number} : {type_}", type_)
 
+    def select(self, condition: Value, then: Value, otherwise: Value) -> Value:
+        type_ = then.type.text
+        return self.value(f"arith.select {condition.name}, {then.name}, {otherwise.name} : {type_}", type_)
+
+    def assign(self, value: Value, variable: Value) -> None:
+        self.emit(f"hlfir.assign {value.name} to {variable.name} : {listed([value, variable])[1]}")
+
+    def shape(self, extents: Sequence[Value]) -> tuple[str, str]:
+        """What an op adds to its operands, and to their types, for an array of these extents."""
+        shape = extents and self.apply("fir.shape", extents, f"!fir.shape<{len(extents)}>")
+        return (f"({shape.name})", f", {shape.type.text}") if shape else ("", "")
+
+    def described(self, address: Value, sizes: Sequence[Value], box: str) -> Value:
+        """A descriptor of contiguous data. The sizes are its extents, and then any length of text."""
+        rank = len(address.type.shape)
+        operands, types = self.shape(sizes[:rank])
+        for length in sizes[rank:]:
+            operands, types = f"{operands} typeparams {length.name}", f"{types}, index"
+        return self.value(f"fir.embox {address.name}{operands} : ({address.type.text}{types}) -> {box}", box)
+
+    def of_dimension(self, box: Value, dimension: int, member: int) -> Value:
+        names, types = listed([box, self.constant(dimension)])
+        bounds = self.value(f"fir.box_dims {names} : ({types}) -> (index, index, index)", "index", of=3)
+        return bounds._replace(name=f"{bounds.name}#{member}")
+
     @contextmanager
-    def if_unequal(self, left: Value, right: Value) -> Iterator[None]:
-        differ = self.value(f"arith.cmpi ne, {left.name}, {right.name} : {left.type.text}", "i1")
-        self.lines.append(f"    fir.if {differ.name} {{")
+    def _region(self, head: str) -> Iterator[None]:
+        self.lines.append(f"    {head} {{")
         yield
         self.emit("}")
+
+    def when(self, condition: Value) -> AbstractContextManager[None]:
+        return self._region(f"fir.if {condition.name}")
+
+    def are_unequal(self, left: Value, right: Value) -> Value:
+        return self.value(f"arith.cmpi ne, {left.name}, {right.name} : {left.type.text}", "i1")
+
+    def is_given(self, address: Value) -> Value:
+        """Whether it is not null."""
+        return self.are_unequal(self.converted(address, "index"), self.constant(0))
+
+    @contextmanager
+    def each_cell(self, box: Value) -> Iterator[Callable[[Value], Value]]:
+        """Loops over an array of numbers. They give what finds the current cell in any descriptor of that shape."""
+        zero, one, subscripts = self.constant(0), self.constant(1), list[Value]()
+        with ExitStack() as loops:
+            for dimension in reversed(range(len(box.type.shape))):
+                extent, at = self.of_dimension(box, dimension, EXTENT), f"%enzyme{self.module.fresh()}"
+                last = self.value(f"arith.subi {extent.name}, {one.name} : index", "index")
+                loops.enter_context(self._region(f"fir.do_loop {at} = {zero.name} to {last.name} step {one.name}"))
+                subscripts.insert(0, Value(at, Type("index")))
+            yield lambda array: self.apply("fir.coordinate_of", [array, *subscripts], f"!fir.ref<{box.type.element}>")
 
     def call_declared(self, symbol: str, arguments: Sequence[Value]) -> None:
         """Call a subroutine, and declare it if the module does not."""

@@ -31,6 +31,8 @@ class Dummy:
     """Unknown if the procedure is in another source."""
     is_optional: bool = False
     may_alias: bool = True
+    may_be_null: bool = False
+    """Whether its argument may be absent, or not allocated."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def pieces(dummy: Type, actual: Type) -> list[Type]:
     if dummy.element.startswith("!fir.boxchar<"):
         return [Type(f"!fir.ref<{dummy.text.replace('boxchar', 'char')[:-1]},?>>"), _INDEX]
     if is_described_here(dummy, actual):
-        return [Type(f"!fir.ref<{actual.data}>"), *[_INDEX] * (len(actual.shape) + actual.element.endswith(",?>"))]
+        return [Type(f"!fir.ref<{actual.data}>"), *[_INDEX] * (len(actual.shape) + actual.has_any_length)]
     return [dummy if dummy.is_reference or dummy.box or dummy.is_procedure else Type(f"!fir.ref<{dummy.text}>")]
 
 
@@ -109,7 +111,7 @@ def define(
         arguments.append(_absent(build, dummy) if actual is None else _whole(build, dummy, taken[-1]))
     if len(actuals) > len(arguments) and (target := actuals[-1]) and procedure.result:
         address, *extents = take(Dummy(Type(f"!fir.box<{target.data}>"), "result", may_alias=False), target)
-        address, shape = build.converted(address, f"!fir.ref<{procedure.result.text}>"), _shape(build, extents)
+        address, shape = build.converted(address, f"!fir.ref<{procedure.result.text}>"), build.shape(extents)
         _store(build, _call(build, procedure, passed, arguments), address, shape)
         returned = None
     else:
@@ -131,12 +133,6 @@ def _absent(build: Builder, dummy: Dummy) -> Value:
     return build.value(f"fir.absent {dummy.type.text}", dummy.type.text)
 
 
-def _shape(build: Builder, extents: Sequence[Value]) -> tuple[str, str]:
-    """What an op adds to its operands, and to their types, for an array of these extents."""
-    shape = extents and build.apply("fir.shape", extents, f"!fir.shape<{len(extents)}>")
-    return (f"({shape.name})", f", {shape.type.text}") if shape else ("", "")
-
-
 def _whole(build: Builder, dummy: Dummy, given: Sequence[Value]) -> Value:
     """The argument that these pieces stand for."""
     (address, *sizes), wanted = given, dummy.type.text
@@ -146,12 +142,9 @@ def _whole(build: Builder, dummy: Dummy, given: Sequence[Value]) -> Value:
         return build.apply("fir.emboxchar", given, wanted)
     if not dummy.type.box:
         return build.value(f"fir.load {address.name} : {address.type.text}", wanted)
-    rank, box = len(address.type.shape), f"!fir.box<{address.type.data}>"
-    operands, types = _shape(build, sizes[:rank])
-    for length in sizes[rank:]:
-        operands, types = f"{operands} typeparams {length.name}", f"{types}, index"
-    described = build.value(f"fir.embox {address.name}{operands} : ({address.type.text}{types}) -> {box}", box)
-    return build.converted(described, wanted)
+    box = build.converted(build.described(address, sizes, f"!fir.box<{address.type.data}>"), wanted)
+    may_be_absent = dummy.is_optional and dummy.may_be_null
+    return build.select(build.is_given(address), box, _absent(build, dummy)) if may_be_absent else box
 
 
 def _call(build: Builder, procedure: Procedure, passed: Value | None, arguments: Sequence[Value]) -> Value | None:

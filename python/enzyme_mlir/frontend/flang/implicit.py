@@ -6,9 +6,12 @@ __enzyme_implicit(newton.flat, residual.flat, enzyme_unknowns, size(u), enzyme_d
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from enzyme_mlir.frontend.flang import fir, flat
+from enzyme_mlir.frontend.flang.actuals import Actual
 from enzyme_mlir.frontend.flang.fir import Type, Value
-from enzyme_mlir.frontend.flang.requests import Actual, Request, translate_calls
+from enzyme_mlir.frontend.flang.requests import Request, translate_calls
 
 _METHODS = ("enzyme_gmres", "enzyme_cg", "enzyme_bicgstab", "enzyme_direct")
 _OPTIONS = ("enzyme_tolerance", "enzyme_residual_tolerance", "enzyme_max_iterations")
@@ -54,7 +57,7 @@ class _Implicit(Request):
 
 class _FixedPoint(_Implicit):
     def translated(self) -> list[str]:
-        self._unread = [Actual.of(self._module, each) for each in self._call.inputs]
+        self._unread = list(self._given)
         settings, operands = self._settings(), [self._build.constant(0)]
         for number in range(1, len(self._unread) + 1):
             array = self._next(what := f"array {number}")
@@ -79,6 +82,8 @@ class _Solve(_Implicit):
                 actuals.append(None)
                 continue
             actuals.append((actual := self._next(what)).type)
+            for each in (solver, residual):
+                each.dummies[position] = replace(each.dummies[position], may_be_null=actual.may_be_null)
             operands += [self._marker("enzyme_unknowns"), *self._measured(actual, what)] if position == unknown else []
             operands += self._pieces(dummy.type, actual, actual.type, what)
         if self._unread:

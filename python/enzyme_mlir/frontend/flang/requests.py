@@ -3,31 +3,29 @@
     call enzyme_autodiff(cost, enzyme_dup, p, dp, n)
     fir.call @__enzyme_autodiff.2(@cost.flat.1, enzyme_dup, %p, %dp, enzyme_const, size(p), enzyme_const, %n)
 
-The entry points have no interface, so they take any arguments, and flang passes each as the address of contiguous
-data. It copies a section in and out. We work on HLFIR, which still shows the variable that each address came from. So
-we can check the arguments against the procedure's dummies, and recover the extents and descriptors that those need.
+The entry points have no interface, so they take any arguments. We work on HLFIR, which still shows the variable that
+each came from. So we can check the arguments against the procedure's dummies, and recover the extents and descriptors
+that those need.
 """
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from enzyme_mlir.frontend.flang import fir, flat
-from enzyme_mlir.frontend.flang.fir import Builder, Type, Value
+from enzyme_mlir.frontend.flang import actuals, fir, flat
+from enzyme_mlir.frontend.flang.actuals import Actual, address_in
+from enzyme_mlir.frontend.flang.fir import EXTENT, STRIDE, Builder, Type, Value
 from enzyme_mlir.frontend.flang.flat import Dummy, Procedure
 from enzyme_mlir.support.errors import InputError
 
 _ACTIVITIES = ("enzyme_const", "enzyme_dup", "enzyme_dupnoneed")
 _FLAGS = ("enzyme_strong_zero", "enzyme_runtime_activity", "enzyme_recorded")
 _OPTIONS = ("enzyme_width", "enzyme_max_tape")
-_MARKERS = re.compile(r"enzyme_\w+")
-"""The variables of the module `enzyme`."""
-_EXTENT, _STRIDE = 1, 2
-"""Results of `fir.box_dims`."""
 
 
 def translate_requests(module: fir.Module) -> None:
@@ -38,66 +36,21 @@ def translate_requests(module: fir.Module) -> None:
 def translate_calls(module: fir.Module, entry_points: Mapping[str, type[Request]]) -> None:
     """Rewrite every call of these entry points, each by its class."""
     for call in module.ops(r"^\s*(%\w+ = )?fir\.call "):
-        callee = call.symbol or _address_in(module, Value(call.operands[0], Type(call.type))).symbol
+        callee = call.symbol or address_in(module, Value(call.operands[0], Type(call.type))).symbol
         if callee and callee.startswith("_QP") and (name := callee.removeprefix("_QP")) in entry_points:
-            module.lines[call.number] = "\n".join(entry_points[name](module, call, name).translated())
-
-
-def _address_in(module: fir.Module, value: Value) -> fir.Op:
-    """The op that takes the address of the global or function that this value stands for, if any."""
-    op = module.definition(module.unconverted(value).name)
-    if op.name in ("hlfir.declare", "fir.emboxproc"):
-        return _address_in(module, op.inputs[0])
-    return op if op.name == "fir.address_of" else fir.Op(-1, "")
-
-
-@dataclass(frozen=True)
-class Actual:
-    """An argument as it is written."""
-
-    passed: Value
-    type: Type
-    """With the shape and polymorphism that `passed` has lost."""
-    marker: str | None = None
-    integer: int | None = None
-    box: Value | None = None
-    variable: Value | None = None
-    """The address of the descriptor of an allocatable or a pointer."""
-    copy: str | None = None
-    """The temporary that it may be copied to."""
-
-    @staticmethod
-    def of(module: fir.Module, passed: Value) -> Actual:
-        symbol = _address_in(module, passed).symbol
-        actual, value = Actual(passed, passed.type, symbol if _MARKERS.fullmatch(symbol or "") else None), passed
-        while True:
-            op = module.definition(value.name)
-            if value.type.box and not value.type.is_reference:
-                actual = replace(actual, box=value, type=value.type)
-            match op.name:
-                case "hlfir.copy_in":
-                    actual = replace(actual, copy=op.operands[1])
-                case "fir.load":
-                    return replace(actual, variable=op.inputs[0]) if actual.box else actual
-                case "hlfir.declare" | "hlfir.associate":
-                    whole = Value(f"{value.name.partition('#')[0]}#0", fir.signature(op.type)[1][0])
-                    constant = re.search(r"arith\.constant (-?\d+) : i", module.definition(op.operands[0]).text)
-                    actual = replace(actual, type=whole.type, integer=constant and int(constant[1]))
-                    return replace(actual, box=whole) if whole.type.box else actual
-                case "fir.rebox" if len(op.operands) == 1 and op.inputs[0].type.box == "class":
-                    pass
-                case name if name not in ("fir.convert", "fir.box_addr", "fir.emboxchar"):
-                    return actual if actual.box else replace(actual, type=value.type)
-            value = op.inputs[0]
+            given = [actuals.guard(module, Actual.of(module, each)) for each in call.inputs]
+            module.lines[call.number] = "\n".join(entry_points[name](module, call, name, given).translated())
 
 
 class Request:
     """One call of an entry point, whose arguments are read from left to right."""
 
-    def __init__(self, module: fir.Module, call: fir.Op, entry_point: str) -> None:
-        self._module, self._call, self._entry_point = module, call, entry_point
+    def __init__(self, module: fir.Module, call: fir.Op, entry_point: str, given: Sequence[Actual]) -> None:
+        self._module, self._call, self._entry_point, self._given = module, call, entry_point, given
         self._build = Builder(module, call.location)
-        self._unread = [Actual.of(module, each) for each in call.inputs[1:]]
+        self._unread = list(given[1:])
+        self._shadows: list[tuple[Actual, Actual, str]] = []
+        """Those that go as contiguous data, each after its primal and before its description."""
         self._operands: list[Value] = []
         self._width = 1
         self._sees_declarations = False
@@ -111,17 +64,21 @@ class Request:
         procedure, host = self._procedure()
         self._sees_declarations = procedure.is_defined
         self._read_options()
-        actuals: list[Type | None] = []
-        for number, dummy in enumerate(procedure.dummies[: len(procedure.dummies) - len(host)], start=1):
-            what = f"argument {repr(dummy.name) if dummy.name else number} of '{procedure.name}'"
-            actuals.append(self._read(dummy.type, what) if self._unread or not dummy.is_optional else None)
+        types: list[Type | None] = []
+        for at, dummy in enumerate(procedure.dummies[: len(procedure.dummies) - len(host)]):
+            what = f"argument {repr(dummy.name) if dummy.name else at + 1} of '{procedure.name}'"
+            actual = self._read(dummy.type, what) if self._unread or not dummy.is_optional else None
+            types.append(actual and actual.type)
+            procedure.dummies[at] = replace(dummy, may_be_null=bool(actual and actual.may_be_null))
         for variables in host:
             self._operands += [self._marker("enzyme_const"), variables]
-            actuals.append(variables.type)
-        actuals += self._read_result(procedure)
+            types.append(variables.type)
+        types += self._read_result(procedure)
         if self._unread:
             raise self._error(f"too many arguments for '{procedure.name}': {len(self._unread)} left over")
-        symbol, type_ = flat.define(self._module, procedure, actuals, self._call.location)
+        if self._entry_point == "enzyme_autodiff":
+            self._keep_gradients()
+        symbol, type_ = flat.define(self._module, procedure, types, self._call.location)
         function = self._build.value(f"fir.address_of(@{symbol}) : {type_}", type_)
         self._build.call_declared(f"__{self._entry_point}.{self._module.fresh()}", [function, *self._operands])
         return self._build.lines
@@ -141,7 +98,7 @@ class Request:
         return procedure, boxed.inputs[1:]
 
     def _named_procedure(self, passed: Value) -> fir.Op | None:
-        symbol = _address_in(self._module, passed).symbol
+        symbol = address_in(self._module, passed).symbol
         return self._module.function(symbol) if symbol else None
 
     def _passed_procedure(self, passed: Value) -> Procedure:
@@ -160,7 +117,7 @@ class Request:
     def _implied_dummies(self) -> list[Dummy]:
         """Those of a procedure with no interface. It is called with the arguments as they are, but for their
         shadows."""
-        trial = Request(self._module, self._call, self._entry_point)
+        trial = Request(self._module, self._call, self._entry_point, self._given)
         trial._read_options()
         dummies = []
         while given := next((each for each in trial._unread if not each.marker), None):
@@ -191,7 +148,7 @@ class Request:
             message = f"{what} is text, allocatable or a pointer"
             raise self._error(message, "differentiate a subroutine that calls the function")
         if result is not None and self._unread:
-            return [self._read(Type(f"!fir.box<{result.text}>"), what)]
+            return [self._read(Type(f"!fir.box<{result.text}>"), what).type]
         is_number = result is not None and re.fullmatch(r"f\d+", result.text)
         if result is not None and not (is_number and self._entry_point == "enzyme_autodiff"):
             raise self._error(f"{what} needs a variable and a shadow", "end the call with: enzyme_dup, result, shadow")
@@ -206,8 +163,8 @@ class Request:
             raise self._error(f"{actual.marker} cannot stand where {what} should be")
         return actual
 
-    def _read(self, dummy: Type, what: str) -> Type:
-        """Read one argument with its marker and shadows, and return its type."""
+    def _read(self, dummy: Type, what: str) -> Actual:
+        """Read one argument with its marker and shadows."""
         marker = self._unread.pop(0).marker if self._unread and self._unread[0].marker in _ACTIVITIES else None
         marker = marker or ("enzyme_dup" if dummy.is_floating or dummy.derived else "enzyme_const")
         primal = self._next(what)
@@ -220,9 +177,11 @@ class Request:
             self._operands.append(self._pieces(dummy, shadow, primal.type, whose)[0])
             if dummy.box and dummy.shape:
                 self._require_same_shape(primal, shadow, whose, is_whole=bool(address.type.box))
+            if not address.type.box:
+                self._shadows.append((primal, shadow, whose))
         for size in sizes:
             self._operands += [self._marker("enzyme_const"), size]
-        return primal.type
+        return primal
 
     def _pieces(self, dummy: Type, actual: Actual, like: Type, what: str) -> list[Value]:
         """The values that the flat form takes for an argument, or for a shadow that goes `like` its primal."""
@@ -231,7 +190,7 @@ class Request:
         if first.box:
             if (whole := actual.variable if dummy.is_reference else actual.box) is None:
                 raise self._error(f"{what} must be polymorphic, as its primal is")
-            self._forgo_copy(actual)
+            actuals.forgo_copy(self._module, actual)
             return [build.converted(whole, first.text)]
         address, sizes = actual.passed, self._extents(actual, what) if dummy.box else []
         if address.type.element.startswith("!fir.boxchar"):
@@ -255,14 +214,6 @@ class Request:
         if self._sees_declarations and given.shape and 0 < present < needed:
             raise self._error(f"{what} must have {needed} elements, not {present}")
 
-    def _forgo_copy(self, actual: Actual) -> None:
-        """The procedure gets the variable itself, which a copy of its old contents must not overwrite."""
-        lines, start = self._module.lines, f"hlfir.copy_out {actual.copy}, "
-        following = range(self._call.number, len(lines) if actual.copy else 0)
-        for op in [fir.Op(number, lines[number]) for number in following if start in lines[number]][:1]:
-            names, types = fir.listed(op.inputs[:2])
-            lines[op.number] = f"    hlfir.copy_out {names} : ({types}) -> (){op.location}"
-
     def _extents(self, actual: Actual, what: str) -> list[Value]:
         build, extents = self._build, []
         for dimension, extent in enumerate(actual.type.shape):
@@ -271,13 +222,24 @@ class Request:
             elif actual.box is None:
                 raise self._error(f"the shape of {what} is not known", "pass a section, such as a(1:n)")
             else:
-                extents.append(self._of_dimension(actual.box, dimension, _EXTENT))
+                extents.append(build.of_dimension(actual.box, dimension, EXTENT))
         return extents
 
-    def _of_dimension(self, box: Value, dimension: int, member: int) -> Value:
-        names, types = fir.listed([box, self._build.constant(dimension)])
-        bounds = self._build.value(f"fir.box_dims {names} : ({types}) -> (index, index, index)", "index", of=3)
-        return bounds._replace(name=f"{bounds.name}#{member}")
+    def _keep_gradients(self) -> None:
+        """See that all that reverse mode adds to a shadow reaches the user's variable."""
+        overwriting = []
+        for primal, shadow, whose in self._shadows:
+            if primal.is_gathered and shadow.is_gathered:
+                message = f"{whose} is an expression or has a vector subscript, so its gradient would be lost"
+                raise self._error(message, "pass a variable, or give the argument enzyme_const")
+            if shadow.type.is_floating and not shadow.type.has_any_rank:
+                actuals.move_and_add(self._module, shadow)
+            else:
+                overwriting.append((shadow, whose, (shadow.whole_variable(self._module), shadow.type.element)))
+        for (shadow, whose, origin), (*_, other) in itertools.permutations(overwriting, 2):
+            if shadow.was_copied and origin == other:
+                with self._build.when(shadow.was_copied):
+                    self._stop(f"{self._entry_point}: {whose} must be contiguous, since another shadow may overlap it")
 
     def _require_same_shape(self, primal: Actual, shadow: Actual, whose: str, *, is_whole: bool) -> None:
         """A derivative steps through a shadow as through its primal. Only a descriptor that goes whole has strides."""
@@ -289,13 +251,13 @@ class Request:
             if is_whole and primal.box and shadow.box:
                 for box in (primal.box, shadow.box):
                     data = build.apply("fir.box_addr", [box], f"!fir.{box.type.storage or 'ref'}<{box.type.data}>")
-                    conditions.enter_context(build.if_unequal(build.converted(data, "index"), build.constant(0)))
+                    conditions.enter_context(build.when(build.is_given(data)))
                 pairs += [
-                    (self._of_dimension(primal.box, each, _STRIDE), self._of_dimension(shadow.box, each, _STRIDE))
+                    (build.of_dimension(primal.box, each, STRIDE), build.of_dimension(shadow.box, each, STRIDE))
                     for each in range(len(primal.type.shape))
                 ]
             for pair in pairs:
-                with build.if_unequal(*pair):
+                with build.when(build.are_unequal(*pair)):
                     self._stop(f"{self._entry_point}: {message}")
 
     def _stop(self, message: str) -> None:
