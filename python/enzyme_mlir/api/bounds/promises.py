@@ -17,6 +17,12 @@ from enzyme_mlir.raising.memory import arrays
 
 _MOVES = ("memref.load", "memref.store", "vector.", "enzyme.atomic_rmw", "enzyme.affine_atomic_rmw")
 _TRUSTING = (VIEW, "llvm.getelementptr", "llvm.call", "func.call", "llvm.intr.memcpy", "llvm.intr.memset")
+_REASONS_TO_STOP = {
+    "__assert_fail": "this assertion fails",
+    "_FortranAStopStatement": "the program reaches this STOP",
+    "_FortranAStopStatementText": "the program reaches this STOP",
+    "_FortranAReportFatalUserError": "this statement fails a check of Fortran's run-time library",
+}
 
 
 def forget_alignment(module: ir.Operation) -> None:
@@ -63,6 +69,6 @@ def fail_instead_of_stopping(module: ir.Operation) -> None:
     calls = (op for function in find(module, "func.func") for op in find(function, "llvm.call"))
     for op in (call for call in calls if libc.called_by(call).stops_program):
         name = llvm.callee_of(op) or ""
-        message = "this assertion fails" if name == "__assert_fail" else f"the program calls {demangled(name) or name}"
+        message = _REASONS_TO_STOP.get(name, f"the program calls {demangled(name) or name}")
         with ir.InsertionPoint(op), op.location:
             require(build.constant(llvm.integer(1), 0), "assertion", message)

@@ -85,7 +85,7 @@ class Actual:
     @property
     def was_copied(self) -> Value | None:
         """The flag that tells at run time, if it may be."""
-        return self.copying and Value(f"{self.copying.result}#1", Type("i1"))
+        return Value(f"{self.copying.result}#1", Type("i1")) if self.copying else None
 
     def whole_variable(self, module: fir.Module) -> str:
         """The value that declares the variable which it is a part of."""

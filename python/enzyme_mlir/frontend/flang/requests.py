@@ -68,7 +68,7 @@ class Request:
         for at, dummy in enumerate(procedure.dummies[: len(procedure.dummies) - len(host)]):
             what = f"argument {repr(dummy.name) if dummy.name else at + 1} of '{procedure.name}'"
             actual = self._read(dummy.type, what) if self._unread or not dummy.is_optional else None
-            types.append(actual and actual.type)
+            types.append(actual.type if actual else None)
             procedure.dummies[at] = replace(dummy, may_be_null=bool(actual and actual.may_be_null))
         for variables in host:
             self._operands += [self._marker("enzyme_const"), variables]

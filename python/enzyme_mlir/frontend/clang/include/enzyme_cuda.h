@@ -11,10 +11,10 @@
 /* The C library's math, which becomes libdevice's after differentiation. <cmath> must find it declared. */
 
 #define ENZYME_MATH(result, name, parameters)                                                                          \
-    namespace enzyme_doubles { using T = double; extern "C" ENZYME_DEVICE result name parameters; }                    \
-    namespace enzyme_floats { using T = float; extern "C" ENZYME_DEVICE result name##f parameters; }                   \
-    using enzyme_doubles::name;                                                                                        \
-    using enzyme_floats::name##f;
+    namespace enzyme_f64 { using T = double; extern "C" ENZYME_DEVICE result name parameters; }                        \
+    namespace enzyme_f32 { using T = float; extern "C" ENZYME_DEVICE result name##f parameters; }                      \
+    using enzyme_f64::name;                                                                                            \
+    using enzyme_f32::name##f;
 #define ENZYME_1(name) ENZYME_MATH(T, name, (T))
 #define ENZYME_2(name) ENZYME_MATH(T, name, (T, T))
 ENZYME_1(sin) ENZYME_1(cos) ENZYME_1(tan) ENZYME_1(asin) ENZYME_1(acos) ENZYME_1(atan) ENZYME_2(atan2)
