@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from enzyme_mlir.api.program import Program as Program
     from enzyme_mlir.api.program import load as load
     from enzyme_mlir.api.program import parse as parse
+    from enzyme_mlir.api.sparse import SparseDerivative as SparseDerivative
     from enzyme_mlir.backend.runtime.threads import get_threads as get_threads
     from enzyme_mlir.backend.runtime.threads import set_threads as set_threads
     from enzyme_mlir.support.errors import AllocationError as AllocationError
@@ -50,6 +51,7 @@ _EXPORTS = {
     "api.integrations.scipy": ["minimize"],
     "api.integrations.torch": ["to_torch"],
     "api.program": ["Program", "load", "parse"],
+    "api.sparse": ["SparseDerivative"],
     "backend.runtime.threads": ["get_threads", "set_threads"],
     "support.errors": [
         "AllocationError",

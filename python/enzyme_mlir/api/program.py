@@ -6,7 +6,7 @@ import operator
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Literal, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack
 
 from mlir import ir
 
@@ -33,6 +33,9 @@ from enzyme_mlir.frontend.flang.names import is_fortran
 from enzyme_mlir.interfaces.registry import MODELS, Model
 from enzyme_mlir.passes.extensions import load_installed
 from enzyme_mlir.support.errors import ArgumentError, InputError
+
+if TYPE_CHECKING:
+    from enzyme_mlir.api.sparse import SparseDerivative
 
 _T = TypeVar("_T")
 
@@ -169,16 +172,22 @@ class Program:
         wrt: Selection = 0,
         *,
         mode: Literal["forward", "reverse"] | None = None,
+        sparse: bool = False,
         **options: Unpack[Options],
-    ) -> Compiled:
-        """`f(*args)` gives an array with the axes of the output and then those of the input."""
+    ) -> Any:
+        """`f(*args)` gives an array with the axes of the output and then those of the input.
+
+        With `sparse`, it gives a `scipy.sparse.csr_array` with a row for each cell of the output.
+        """
         if mode not in (None, "forward", "reverse"):
             raise ArgumentError(None, f"mode must be 'forward', 'reverse' or None, not {mode!r}")
+        if sparse:
+            return self._sparse(name, wrt, mode or "either", options)
         return self._compile(self._recipe(name, Jacobian(self._wrt(name, wrt), mode), options))
 
-    def hessian(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Compiled:
+    def hessian(self, name: str, wrt: Selection = 0, *, sparse: bool = False, **options: Unpack[Options]) -> Any:
         """`f(*args)` gives the Jacobian of the gradient."""
-        return self._derivative(name, Hessian, wrt, options)
+        return self._sparse(name, wrt, "symmetric", options) if sparse else self._derivative(name, Hessian, wrt, options)
 
     def hvp(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Compiled:
         """`f(*args, v)`, with a vector for each of `wrt`, gives the Hessian times `v`."""
@@ -237,6 +246,12 @@ class Program:
         self, name: str, kind: type[transformations.Derivative], wrt: Selection, options: Options
     ) -> Compiled:
         return self._compile(self._recipe(name, kind(self._wrt(name, wrt)), options))
+
+    def _sparse(self, name: str, wrt: Selection, mode: str, options: Options) -> SparseDerivative:
+        from enzyme_mlir.api.sparse import Mode, SparseDerivative, SparseMatrix
+
+        matrix = SparseMatrix(self._wrt(name, wrt), Mode[mode.upper()])
+        return self._remembered(SparseDerivative, self._recipe(name, matrix, options))
 
     def _recipe(self, name: str, transformation: Transformation, options: Options) -> Recipe:
         refuse_unknown(options, Options)

@@ -26,7 +26,7 @@ from enzyme_mlir.support.errors import InputError
 _LANES = 8
 
 
-def _as_tensor(value: ir.Value) -> ir.Value:
+def as_tensor(value: ir.Value) -> ir.Value:
     """A copy of a buffer's contents. Any other value is returned as it is."""
     if not is_buffer(value.type):
         return value
@@ -43,13 +43,8 @@ def _block_type(output: ir.Type, input_: ir.Type) -> ir.Type:
     return ir.RankedTensorType.get(shape_of(output) + shape_of(input_), element)
 
 
-def _blocks(
-    primal: Primal, inner: Transformation, arguments: list[ir.Value], wrt: Sequence[int], mode: str | None
-) -> list[list[ir.Value]]:
-    """The blocks of a Jacobian: a row for each float output of `inner`, and a column for each of `wrt`.
-
-    Each block has the axes of its output, and then those of its input.
-    """
+def refuse_complex(primal: Primal, wrt: Sequence[int]) -> None:
+    """Raise an error unless the inputs and outputs are real."""
     types = [*primal.float_outputs, *(primal.inputs[position] for position in wrt)]
     if any(isinstance(element_of(type_), ir.ComplexType) for type_ in types):
         raise InputError(
@@ -58,16 +53,26 @@ def _blocks(
             hint="use jvp or vjp, or pass the real and imaginary parts apart",
         )
 
+
+def _blocks(
+    primal: Primal, inner: Transformation, arguments: list[ir.Value], wrt: Sequence[int], mode: str | None
+) -> list[list[ir.Value]]:
+    """The blocks of a Jacobian: a row for each float output of `inner`, and a column for each of `wrt`.
+
+    Each block has the axes of its output, and then those of its input.
+    """
+    refuse_complex(primal, wrt)
+
     def body(parameters: list[ir.Value]) -> Tree:
         copies = {
             position: values.duplicate(parameters[position]) for position in wrt if is_buffer(primal.inputs[position])
         }
         outputs = values.leaves(inner.emit(primal, [copies.get(i, each) for i, each in enumerate(parameters)]))
-        tensors = tuple(_as_tensor(output) for output in outputs if values.is_differentiable(output.type))
+        tensors = tuple(as_tensor(output) for output in outputs if values.is_differentiable(output.type))
         values.release([*copies.values(), *outputs])
         return tensors
 
-    operands = [_as_tensor(argument) if i in wrt else argument for i, argument in enumerate(arguments)]
+    operands = [as_tensor(argument) if i in wrt else argument for i, argument in enumerate(arguments)]
     function, outputs = define(primal.symbols, f"{primal.name}_on_tensors", build.types_of(operands), body)
     mark_distinct(function)
     marks.USERS_NAME.put(function, ir.StringAttr.get(primal.name))

@@ -142,6 +142,8 @@ def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interfac
     _annotate_arguments(entry, distinct=not recipe.overlaps)
 
     parameters, outputs, results = _boundary(primal, inputs, build.types_of(values.leaves(tree)), unsigned)
+    if not transformation.returns_indices:
+        results = _with_integers_of(outputs, results)
     arrays = [position for position, parameter in enumerate(parameters) if parameter.shape is not None]
     exposed = arrays if transformation.in_place else [i for i in arrays if i < len(primal.inputs)]
     together = {pair for group in recipe.overlaps for pair in itertools.combinations(group, 2)}
@@ -218,11 +220,14 @@ def _boundary(
     ]
     places = zip([*range(count, count + len(primal.type.results)), *primal.out], primal.outputs, strict=True)
     outputs = [_value(type_, where, "an output", is_unsigned=place in unsigned) for place, type_ in places]
-    # An integer has no derivative, so those among the results are the outputs themselves.
-    integers = (output.element for output in outputs if output.element.is_integer)
     results = [_value(type_, where, f"result {i}") for i, type_ in enumerate(returned)]
-    results = [replace(each, element=next(integers)) if each.element.is_integer else each for each in results]
     return tuple(parameters), tuple(outputs), tuple(results)
+
+
+def _with_integers_of(outputs: tuple[Value, ...], results: tuple[Value, ...]) -> tuple[Value, ...]:
+    """An integer has no derivative, so those among the results are the outputs themselves, and have their signs."""
+    integers = (output.element for output in outputs if output.element.is_integer)
+    return tuple(replace(each, element=next(integers)) if each.element.is_integer else each for each in results)
 
 
 def _annotate_arguments(entry: ir.Operation, *, distinct: bool) -> None:

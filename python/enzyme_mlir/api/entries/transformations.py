@@ -35,6 +35,8 @@ class Transformation:
     in_place: ClassVar[bool] = False
     allows_overlap: ClassVar[bool] = True
     pauses: ClassVar[bool] = False
+    returns_indices: ClassVar[bool] = False
+    """The integers among its results are its own, and not the function's outputs."""
 
     def inputs(self, primal: Primal) -> list[ir.Type]:
         return [*primal.inputs, *self.extras(primal)[1]]

@@ -30,6 +30,7 @@ from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, find, find_others, ops_in
 from enzyme_mlir.prepare.trip_counts import pin_trip_counts
 from enzyme_mlir.raising.memory.arrays import lower_views
+from enzyme_mlir.sparse import tagging
 from enzyme_mlir.support import progress
 from enzyme_mlir.support.errors import CompilationError
 
@@ -74,6 +75,7 @@ def to_loops(module: ir.Operation, settings: Settings, target: Target) -> None:
     structured.generalise(module)
     bufferize(module, settings)
     expansions.lower_dynamic_expansions(module)
+    tagging.set_apart(module)
     target.take_linalg(module, settings)
     run_passes(module, "canonicalize,convert-linalg-to-loops")
     memory.expand_copies(module)
@@ -91,6 +93,7 @@ def lower(
     """
     progress.begin("generating machine code")
     fetch_stand_ins(module)
+    tagging.carry_tags(module, _TO_SCALAR_MATH)
     lower_views(module)
     run_passes(module, _TO_SCALAR_MATH)
     access_whole_cells(module)
@@ -104,7 +107,7 @@ def lower(
     pitfalls.interleave_only_light_loops(module)
     failures, checks = lower_assertions(module)
     supplement = [checks, target.allocator(module), *target.call_libraries(module, settings)]
-    contractions = target.contractions(module)
+    extras = target.optional_runtime(module)
     if settings.tuned and not settings.strict:
         _allow_fused_multiply_adds(module)
     distinct = _take_distinct_pointers(module)
@@ -118,7 +121,7 @@ def lower(
     if finish:
         finish(module)
     return Lowered(
-        [pitfalls.allow_negative_offsets(_translate(module)), "\n".join(supplement), *contractions], failures
+        [pitfalls.allow_negative_offsets(_translate(module)), "\n".join(supplement), *extras], failures
     )
 
 

@@ -23,6 +23,7 @@ from enzyme_mlir.backend.vectorise.windows import slide_windows
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import codegen
+from enzyme_mlir.sparse.runtime import PREFIX as SPARSE_PREFIX
 
 POWERS_TO_FUNCTIONS = "convert-math-to-funcs{convert-ctlz=false min-width-of-fpowi-exponent=33}"
 """The pass that takes the powers with integer exponents which LLVM has no intrinsic for."""
@@ -87,11 +88,14 @@ class Target:
             sources.append(adapters(module, settings.blas, threads=settings.threads))
         return sources
 
-    def contractions(self, module: ir.Operation) -> list[str]:
-        """The LLVM IR of the contractions that the module calls, if it must bring its own."""
-        called = [element for element, name in runtime.CONTRACTIONS.items() if Symbols(module).find(name) is not None]
-        is_needed = called and not self.is_this_process
-        return runtime.contraction_sources(called, self.machine, threads=False) if is_needed else []
+    def optional_runtime(self, module: ir.Operation) -> list[str]:
+        """The LLVM IR of the large parts of the run-time system that the module calls, if it must bring its own."""
+        if self.is_this_process:
+            return []
+        symbols = Symbols(module)
+        called = [element for element, name in runtime.CONTRACTIONS.items() if symbols.find(name) is not None]
+        sources = runtime.contraction_sources(called, self.machine, threads=False) if called else []
+        return sources + runtime.sources(["sparse"] * (symbols.find(f"{SPARSE_PREFIX}begin") is not None))
 
     def convert(self, module: ir.Operation) -> None:
         """Leave only ops that translate to LLVM IR."""

@@ -17,6 +17,7 @@ from enzyme_mlir.backend.cache import cached
 from enzyme_mlir.backend.failures import Failure
 from enzyme_mlir.native import addresses, codegen, cpython
 from enzyme_mlir.native.loader import Library
+from enzyme_mlir.sparse.runtime import PREFIX as SPARSE_PREFIX
 
 FOR_C_PROGRAMS = ("failure", "stack", "bfloat")
 """Linked into what `enzyme-cc` compiles, which brings an allocator of its own."""
@@ -48,8 +49,16 @@ def contraction_sources(elements: Iterable[str], machine: codegen.Machine, *, th
 
 def find(name: str) -> int | None:
     """The run-time system of this process, as a `Resolver`."""
+    if name.startswith(SPARSE_PREFIX):
+        return _sparse().find(name)
     element = next((element for element, symbol in CONTRACTIONS.items() if symbol == name), None)
     return (library() if element is None else _contraction(element)).find(name)
+
+
+@functools.cache
+def _sparse() -> Library:
+    code = cached(("runtime", "sparse"), lambda: codegen.compile_ir(sources(["sparse"]), level=1))
+    return Library(code, [library().find])
 
 
 @functools.cache
