@@ -187,7 +187,9 @@ class Program:
 
     def hessian(self, name: str, wrt: Selection = 0, *, sparse: bool = False, **options: Unpack[Options]) -> Any:
         """`f(*args)` gives the Jacobian of the gradient."""
-        return self._sparse(name, wrt, "symmetric", options) if sparse else self._derivative(name, Hessian, wrt, options)
+        return (
+            self._sparse(name, wrt, "symmetric", options) if sparse else self._derivative(name, Hessian, wrt, options)
+        )
 
     def hvp(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Compiled:
         """`f(*args, v)`, with a vector for each of `wrt`, gives the Hessian times `v`."""

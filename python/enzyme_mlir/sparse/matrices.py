@@ -9,7 +9,6 @@ from mlir import ir
 
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.memrefs import VIEW
-from enzyme_mlir.ir.seldom_run import call_untuned
 from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.sparse import runtime
@@ -88,7 +87,7 @@ class Matrix:
             build.repeat(
                 [],
                 lambda: build.compare("ne", runtime.ask(symbols, "next_batch"), 0),
-                lambda: call_untuned(traced, [*self._arguments, extents]),
+                lambda: build.call(traced, [*self._arguments, extents]),
             )
             made = runtime.ask(symbols, "finish", [old.words, extents, key, *map(build.index, (self._mode, width))])
             message = "this matrix is not sparse enough: it has over 268 million entries that may not be zero"

@@ -100,7 +100,9 @@ class Function:
 
     def tangents(self, arguments: Sequence[ir.Value], seeds: Sequence[ir.Value]) -> list[ir.Value]:
         """Build forward mode of width 1, which uses the seeds up. Returns the new tangents of the outputs."""
-        request = self._request(self.op, self.wrt, (Activity.DUPNONEED,) * len(self.type.results), reverse=False, width=1)
+        request = self._request(
+            self.op, self.wrt, (Activity.DUPNONEED,) * len(self.type.results), reverse=False, width=1
+        )
         tangents = self._emit(request, arguments, dict(zip(self.wrt, seeds, strict=True)))
         for seed in seeds:
             build.dealloc(seed)

@@ -57,6 +57,10 @@ def _direct_calls(function: ir.Operation, symbols: Symbols) -> list[tuple[ir.Ope
 def set_apart(module: ir.Operation) -> None:
     """Give the traced functions callees of their own, and plain loops. Do this on buffers, before BLAS is called."""
     family, symbols, copies = [start.parent for start in _starts(module)], Symbols(module), dict[str, ir.Operation]()
+    roots = [*map(name_of, family)]
+    for call in find(module, "func.call") if roots else ():
+        if llvm.callee_of(call) in roots:  # This also keeps its loops on one thread.
+            marks.UNTUNED.put(call)
     for function in family:
         for call, name in _direct_calls(function, symbols):
             if name not in copies:
@@ -196,7 +200,9 @@ class _Tagger:
         op, known = self._op, libc.lookup(callee)
         is_inactive = known.is_inactive or known.math or not callee or marks.INACTIVE.is_on(self._symbols[callee])
         if any(llvm.is_pointer(each.type) for each in op.operands) and not is_inactive:
-            message = f"cannot find the pattern of a sparse matrix through '{callee}', which has no body and takes pointers"
+            message = (
+                f"cannot find the pattern of a sparse matrix through '{callee}', which has no body and takes pointers"
+            )
             raise DifferentiationError(op.location, message, hint=_DENSE_HINT)
         buffers = [each for each in op.operands if isinstance(each.type, ir.MemRefType)]
         buffers = [each for each in buffers if isinstance(_element(each), ir.FloatType)]
@@ -205,7 +211,9 @@ class _Tagger:
         tag = self._tag_of_all(self._reals)
         for buffer in buffers:
 
-            def join_cell(indices: list[ir.Value], carried: list[ir.Value], buffer: ir.Value = buffer) -> list[ir.Value]:
+            def join_cell(
+                indices: list[ir.Value], carried: list[ir.Value], buffer: ir.Value = buffer
+            ) -> list[ir.Value]:
                 return [self._joined([carried[0], build.load(buffer, indices)])]
 
             (tag,) = build.fold_nest([build.size(buffer, axis) for axis in range(buffer.type.rank)], [tag], join_cell)

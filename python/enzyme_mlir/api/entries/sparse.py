@@ -24,7 +24,13 @@ def _as_buffer(value: ir.Value) -> ir.Value:
 
 def _as_type(buffer: ir.Value, type_: ir.Type) -> ir.Value:
     """The reverse of `_as_buffer`."""
-    return buffer if is_buffer(type_) else as_tensor(buffer) if isinstance(type_, ir.ShapedType) else values.cell(buffer, [])
+    return (
+        buffer
+        if is_buffer(type_)
+        else as_tensor(buffer)
+        if isinstance(type_, ir.ShapedType)
+        else values.cell(buffer, [])
+    )
 
 
 @dataclass(frozen=True)

@@ -120,9 +120,7 @@ def lower(
     seldom_run.keep_from_llvm_optimiser(module)
     if finish:
         finish(module)
-    return Lowered(
-        [pitfalls.allow_negative_offsets(_translate(module)), "\n".join(supplement), *extras], failures
-    )
+    return Lowered([pitfalls.allow_negative_offsets(_translate(module)), "\n".join(supplement), *extras], failures)
 
 
 def _allow_fused_multiply_adds(module: ir.Operation) -> None:
