@@ -154,7 +154,7 @@ def test_fortran():
     program, u = em.load(INPUTS / "residual.f90"), np.random.default_rng(3).random(42)
     jacobian, arguments = (
         program.jacobian("residual", (0, 2), sparse=True),
-        (u.reshape(7, 6), np.zeros((7, 6)), 0.5, 6, 7),
+        (u.reshape(7, 6), np.zeros((7, 6)), 0.5, 7, 6),
     )
     by_u, by_k = jacobian(*arguments)
     assert (by_u.nnz, by_k.shape, by_k.nnz) == (42 + 4 * 20, (42, 1), 20)

@@ -139,7 +139,7 @@ class Function:
         return list(request.emit(operands, results).results)
 
     def _into_arguments(self) -> ir.Operation:
-        """A copy that takes room for each result. Reverse mode cannot seed a returned buffer, and lanes would copy it."""
+        """A copy that takes room for each result. Reverse mode cannot seed a returned buffer, and lanes copy one."""
         function = self.symbols.add_copy(self.op, f"{name_of(self.op)}_into")
         body = body_of(function)
         end = terminator_of(body)

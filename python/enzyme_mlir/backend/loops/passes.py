@@ -26,7 +26,7 @@ STEPS = {
     "loop-normalise": _module_step("normalise_loops", "Make every counted loop an scf.for over an index, by one"),
     "loop-hoist-assertions": _module_step("take_out_assertions", "Test before a loop that its assertions will hold"),
     "loop-version": _step("loops.versions:version_loops", "Test at run time that C arrays do not overlap", _STRICT),
-    "loop-interleave": _step("loops.interleaving:interleave_lanes", "Put the lanes of a gathered cell side by side"),
+    "loop-interleave": _step("vectorise.interleaving:interleave_lanes", "Put the lanes of a cell side by side"),
     "loop-forward-stores": _step("loops.forwarding:forward_stores", "Remove loads of known cells, and dead stores"),
     "loop-free-sums": _step("loops.algebra:free_plain_sums", "Let plain sums be reordered"),
     "loop-share-reciprocals": _step("loops.reciprocals:share_reciprocals", "Divide once by each divisor"),

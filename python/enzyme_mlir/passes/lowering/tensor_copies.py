@@ -1,7 +1,10 @@
-"""Copies that MLIR's bufferization needs and does not make. Without them it silently miscompiles two kinds of loop.
+"""Copies that MLIR's bufferization needs and does not make. Without them it silently miscompiles three kinds of loop.
 
 Given `scf.yield %t, %t`, it lets both carried values be one buffer, and still updates each in place. Derivatives yield
 such pairs all the time: a sum hands one adjoint to both its terms, and all zeros are alike.
+
+It takes the contents of a `tensor.empty` for undefined wherever they go. So if a loop carries one, and `cse` has given
+the same one to an op in its body, that op overwrites what the earlier iterations have made.
 
 And it does not know that the body of `scf.parallel` runs more than once. It takes a use in there for the last of a
 tensor from outside, and the next iteration then finds that tensor changed.
@@ -16,7 +19,16 @@ from mlir import ir
 from enzyme_mlir.interfaces.values import is_zero
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.control import CONDITIONALS, sources_of
-from enzyme_mlir.ir.traversal import ancestors, blocks_in, captured_by, defining_op, find, is_defined_in, terminator_of
+from enzyme_mlir.ir.traversal import (
+    ancestors,
+    blocks_in,
+    captured_by,
+    defining_op,
+    find,
+    is_defined_in,
+    terminator_of,
+    users_of,
+)
 from enzyme_mlir.ir.views import TENSOR_VIEWS
 
 _CARRYING, _PARALLEL = ("scf.for", "scf.while"), ("scf.parallel", "affine.parallel")
@@ -26,8 +38,21 @@ _READERS = ("tensor.extract", "tensor.dim", "vector.transfer_read", "bufferizati
 def insert_tensor_copies(root: ir.Operation) -> None:
     """Copy each tensor that a loop yields twice, or that the body of a parallel loop may update in place."""
     loops = find(root, *_CARRYING, *_PARALLEL)[::-1]
+    _own_blanks([loop for loop in loops if loop.name in _CARRYING])
     _separate_carried([loop for loop in loops if loop.name in _CARRYING])
     _protect_shared([loop for loop in loops if loop.name in _PARALLEL])
+
+
+def _own_blanks(loops: list[ir.Operation]) -> None:
+    for loop in loops:
+        for position, value in enumerate(list(loop.operands)):
+            if (blank := defining_op(value)) is None or blank.name != "tensor.empty":
+                continue
+            if any(user.name in TENSOR_VIEWS or loop in ancestors(user) for user in users_of(value)):
+                with ir.InsertionPoint(loop), loop.location:
+                    sizes, segments = list(blank.operands), build.segments(len(blank.operands), 0, 0)
+                    own = build.value("bufferization.alloc_tensor", sizes, value.type, operandSegmentSizes=segments)
+                loop.operands[position] = own
 
 
 def _separate_carried(loops: list[ir.Operation]) -> None:

@@ -402,24 +402,24 @@ define i64 @enzyme.sparse.is_current(ptr %0, ptr %1, i64 %2, i64 %3, i64 %4, ptr
 define internal i1 @has_key(ptr %0, ptr %1, i64 %2) {
   %4 = load i32, ptr %0, align 4
   %.not = icmp eq i32 %4, 0
-  br i1 %.not, label %15, label %5
+  br i1 %.not, label %14, label %5
 5:
   %6 = getelementptr inbounds nuw i8, ptr %0, i64 76
   %7 = load i32, ptr %6, align 4
   %8 = sub nsw i32 %4, %7
   %9 = sext i32 %8 to i64
   %10 = shl nsw i64 %2, 1
-  %11 = icmp eq i64 %10, %9
-  br i1 %11, label %12, label %15
-12:
-  %13 = call ptr @at(ptr nonnull %0, i32 %7)
-  %14 = shl nsw i64 %2, 3
-  %bcmp = call i32 @bcmp(ptr %13, ptr %1, i64 %14)
-  %.not7 = icmp eq i32 %bcmp, 0
-  br label %15
-15:
-  %16 = phi i1 [ false, %5 ], [ false, %3 ], [ %.not7, %12 ]
-  ret i1 %16
+  %.not8 = icmp eq i64 %10, %9
+  br i1 %.not8, label %11, label %14
+11:
+  %12 = call ptr @at(ptr nonnull %0, i32 %7)
+  %13 = shl nsw i64 %2, 3
+  %bcmp = call i32 @bcmp(ptr %12, ptr %1, i64 %13)
+  %.not9 = icmp eq i32 %bcmp, 0
+  br label %14
+14:
+  %.0 = phi i1 [ %.not9, %11 ], [ false, %5 ], [ false, %3 ]
+  ret i1 %.0
 }
 define ptr @enzyme.sparse.finish(ptr %0, ptr %1, i64 %2, i64 %3, i64 %4, ptr %5, ptr %6, i64 %7, i64 %8, i64 %9, ptr %10, ptr %11, i64 %12, i64 %13, i64 %14, i64 %15, i64 %16) {
   %18 = alloca %struct.Pattern, align 8
@@ -532,16 +532,16 @@ define ptr @enzyme.sparse.finish(ptr %0, ptr %1, i64 %2, i64 %3, i64 %4, ptr %5,
   call void @llvm.memcpy.p0.p0.i64(ptr noundef nonnull align 8 dereferenceable(24) %24, ptr noundef nonnull align 8 dereferenceable(24) %20, i64 24, i1 false)
   call void @llvm.lifetime.start.p0(ptr nonnull %25) #12
   store ptr %6, ptr %25, align 8
-  %.sroa.22.0..sroa_idx = getelementptr inbounds nuw i8, ptr %25, i64 8
-  store i64 %8, ptr %.sroa.22.0..sroa_idx, align 8
-  %.sroa.33.0..sroa_idx = getelementptr inbounds nuw i8, ptr %25, i64 16
-  store i64 0, ptr %.sroa.33.0..sroa_idx, align 8
+  %.sroa.42.0..sroa_idx = getelementptr inbounds nuw i8, ptr %25, i64 8
+  store i64 %8, ptr %.sroa.42.0..sroa_idx, align 8
+  %.sroa.53.0..sroa_idx = getelementptr inbounds nuw i8, ptr %25, i64 16
+  store i64 0, ptr %.sroa.53.0..sroa_idx, align 8
   call void @llvm.lifetime.start.p0(ptr nonnull %26) #12
   store ptr %11, ptr %26, align 8
-  %.sroa.2.0..sroa_idx = getelementptr inbounds nuw i8, ptr %26, i64 8
-  store i64 %88, ptr %.sroa.2.0..sroa_idx, align 8
-  %.sroa.3.0..sroa_idx = getelementptr inbounds nuw i8, ptr %26, i64 16
-  store i64 0, ptr %.sroa.3.0..sroa_idx, align 8
+  %.sroa.4.0..sroa_idx = getelementptr inbounds nuw i8, ptr %26, i64 8
+  store i64 %88, ptr %.sroa.4.0..sroa_idx, align 8
+  %.sroa.5.0..sroa_idx = getelementptr inbounds nuw i8, ptr %26, i64 16
+  store i64 0, ptr %.sroa.5.0..sroa_idx, align 8
   %90 = call ptr @new_plan(ptr dead_on_return nonnull %24, ptr %1, ptr dead_on_return nonnull %25, ptr dead_on_return nonnull %26, i64 %15, i32 %89)
   call void @llvm.lifetime.end.p0(ptr nonnull %24) #12
   call void @llvm.lifetime.end.p0(ptr nonnull %25) #12
@@ -771,155 +771,140 @@ define internal ptr @new_plan(ptr dead_on_return %0, ptr %1, ptr dead_on_return 
   %26 = sext i32 %25 to i64
   %27 = call ptr @filled(i64 %26, i32 -1)
   store ptr %27, ptr %24, align 8
-  %.ptr14 = getelementptr inbounds nuw i8, ptr %9, i64 16
-  br label %28
-28:
-  %.idx = phi i64 [ 16, %6 ], [ %.add, %28 ]
-  %.ptr = getelementptr inbounds nuw i8, ptr %9, i64 %.idx
-  store i32 0, ptr %.ptr, align 4
-  %.add = add nuw nsw i64 %.idx, 4
-  %29 = icmp eq i64 %.add, 24
-  br i1 %29, label %30, label %28
-30:
-  %31 = getelementptr inbounds nuw i8, ptr %9, i64 24
-  %32 = load i32, ptr %19, align 4
-  %33 = sext i32 %32 to i64
-  %34 = call ptr @filled(i64 %33, i32 0)
-  store ptr %34, ptr %31, align 8
-  %35 = icmp eq i64 %4, 3
-  br i1 %35, label %36, label %37
-36:
+  %28 = getelementptr inbounds nuw i8, ptr %9, i64 16
+  store i64 0, ptr %28, align 8
+  %29 = getelementptr inbounds nuw i8, ptr %9, i64 24
+  %30 = load i32, ptr %19, align 4
+  %31 = sext i32 %30 to i64
+  %32 = call ptr @filled(i64 %31, i32 0)
+  store ptr %32, ptr %29, align 8
+  %33 = icmp eq i64 %4, 3
+  br i1 %33, label %34, label %35
+34:
   call void @llvm.lifetime.start.p0(ptr nonnull %10) #12
   call void @llvm.memcpy.p0.p0.i64(ptr noundef nonnull align 8 dereferenceable(24) %10, ptr noundef nonnull align 8 dereferenceable(24) %0, i64 24, i1 false)
   call void @colour_hessian(ptr dead_on_return nonnull %10, ptr nonnull %9)
   call void @llvm.lifetime.end.p0(ptr nonnull %10) #12
-  br label %38
-37:
+  br label %36
+35:
   call void @llvm.lifetime.start.p0(ptr nonnull %11) #12
   call void @llvm.memcpy.p0.p0.i64(ptr noundef nonnull align 8 dereferenceable(24) %11, ptr noundef nonnull align 8 dereferenceable(24) %0, i64 24, i1 false)
   call void @colour_jacobian(ptr dead_on_return nonnull %11, i64 %4, ptr nonnull %9)
   call void @llvm.lifetime.end.p0(ptr nonnull %11) #12
-  br label %38
-38:
+  br label %36
+36:
   call void @llvm.lifetime.start.p0(ptr nonnull %12) #12
   call void @llvm.memset.p0.i64(ptr noundef nonnull align 8 dereferenceable(24) %12, i8 0, i64 24, i1 false)
-  %39 = getelementptr inbounds nuw i8, ptr %2, i64 8
-  %40 = load i64, ptr %39, align 8
-  %41 = add i64 %40, 80
-  %42 = load i32, ptr %14, align 4
-  %43 = sext i32 %42 to i64
-  %44 = mul nsw i64 %43, 3
-  %45 = add i64 %41, %44
-  %46 = load i32, ptr %16, align 4
-  %47 = sext i32 %46 to i64
-  %48 = shl nsw i64 %47, 1
-  %49 = add i64 %45, %48
-  %50 = load i32, ptr %19, align 4
-  %51 = sext i32 %50 to i64
-  %52 = mul nsw i64 %51, 3
-  %53 = add i64 %49, %52
-  %54 = getelementptr inbounds nuw i8, ptr %3, i64 8
-  %55 = load i64, ptr %54, align 8
-  %56 = add i64 %53, %55
-  call void @reserve(ptr nonnull %12, i64 %56)
-  %57 = call i32 @add_section(ptr nonnull %12, ptr null, i64 20)
-  %58 = load ptr, ptr %2, align 8
-  %59 = load i64, ptr %39, align 8
-  %60 = call i32 @add_section(ptr nonnull %12, ptr %58, i64 %59)
-  %61 = getelementptr inbounds nuw i8, ptr %7, i64 52
-  store i32 %60, ptr %61, align 4
-  %62 = getelementptr inbounds nuw i8, ptr %0, i64 8
-  %63 = load ptr, ptr %62, align 8
-  %64 = load i32, ptr %14, align 4
-  %65 = add nsw i32 %64, 1
+  %37 = getelementptr inbounds nuw i8, ptr %2, i64 8
+  %38 = load i64, ptr %37, align 8
+  %39 = add i64 %38, 80
+  %40 = load i32, ptr %14, align 4
+  %41 = load i32, ptr %16, align 4
+  %42 = add nsw i32 %40, %41
+  %43 = load i32, ptr %19, align 4
+  %44 = add nsw i32 %42, %43
+  %45 = sext i32 %44 to i64
+  %46 = mul nsw i64 %45, 3
+  %47 = add i64 %39, %46
+  %48 = getelementptr inbounds nuw i8, ptr %3, i64 8
+  %49 = load i64, ptr %48, align 8
+  %50 = add i64 %47, %49
+  call void @reserve(ptr nonnull %12, i64 %50)
+  %51 = call i32 @add_section(ptr nonnull %12, ptr null, i64 20)
+  %52 = load ptr, ptr %2, align 8
+  %53 = load i64, ptr %37, align 8
+  %54 = call i32 @add_section(ptr nonnull %12, ptr %52, i64 %53)
+  %55 = getelementptr inbounds nuw i8, ptr %7, i64 52
+  store i32 %54, ptr %55, align 4
+  %56 = getelementptr inbounds nuw i8, ptr %0, i64 8
+  %57 = load ptr, ptr %56, align 8
+  %58 = load i32, ptr %14, align 4
+  %59 = add nsw i32 %58, 1
+  %60 = sext i32 %59 to i64
+  %61 = call i32 @add_section(ptr nonnull %12, ptr %57, i64 %60)
+  %62 = getelementptr inbounds nuw i8, ptr %7, i64 56
+  store i32 %61, ptr %62, align 4
+  %63 = getelementptr inbounds nuw i8, ptr %0, i64 16
+  %64 = load ptr, ptr %63, align 8
+  %65 = load i32, ptr %19, align 4
   %66 = sext i32 %65 to i64
-  %67 = call i32 @add_section(ptr nonnull %12, ptr %63, i64 %66)
-  %68 = getelementptr inbounds nuw i8, ptr %7, i64 56
+  %67 = call i32 @add_section(ptr nonnull %12, ptr %64, i64 %66)
+  %68 = getelementptr inbounds nuw i8, ptr %7, i64 60
   store i32 %67, ptr %68, align 4
-  %69 = getelementptr inbounds nuw i8, ptr %0, i64 16
-  %70 = load ptr, ptr %69, align 8
-  %71 = load i32, ptr %19, align 4
-  %72 = sext i32 %71 to i64
-  %73 = call i32 @add_section(ptr nonnull %12, ptr %70, i64 %72)
-  %74 = getelementptr inbounds nuw i8, ptr %7, i64 60
-  store i32 %73, ptr %74, align 4
-  br label %75
-75:
-  %.0 = phi i32 [ 0, %38 ], [ %95, %77 ]
-  %76 = icmp samesign ult i32 %.0, 2
-  br i1 %76, label %77, label %96
-77:
-  %78 = getelementptr inbounds nuw i8, ptr %7, i64 20
-  %79 = zext nneg i32 %.0 to i64
-  %80 = getelementptr inbounds nuw %struct.Direction, ptr %78, i64 %79
-  %81 = getelementptr inbounds nuw i32, ptr %.ptr14, i64 %79
-  %82 = load i32, ptr %81, align 4
-  %83 = getelementptr inbounds nuw %struct.Direction, ptr %1, i64 %79
-  %84 = getelementptr inbounds nuw i8, ptr %83, i64 24
-  %85 = load i32, ptr %84, align 4
-  %86 = call [2 x i64] @spread_over_lanes(i32 %82, i32 %5, i32 %85)
-  %.fca.0.extract = extractvalue [2 x i64] %86, 0
-  %.fca.1.extract = extractvalue [2 x i64] %86, 1
-  store i64 %.fca.0.extract, ptr %80, align 4
-  %.sroa.4.0..sroa_idx = getelementptr inbounds nuw i8, ptr %80, i64 8
+  br label %69
+69:
+  %.0 = phi i32 [ 0, %36 ], [ %89, %71 ]
+  %70 = icmp samesign ult i32 %.0, 2
+  br i1 %70, label %71, label %90
+71:
+  %72 = getelementptr inbounds nuw i8, ptr %7, i64 20
+  %73 = zext nneg i32 %.0 to i64
+  %74 = getelementptr inbounds nuw %struct.Direction, ptr %72, i64 %73
+  %75 = getelementptr inbounds nuw i32, ptr %28, i64 %73
+  %76 = load i32, ptr %75, align 4
+  %77 = getelementptr inbounds nuw %struct.Direction, ptr %1, i64 %73
+  %78 = getelementptr inbounds nuw i8, ptr %77, i64 24
+  %79 = load i32, ptr %78, align 4
+  %80 = call [2 x i64] @spread_over_lanes(i32 %76, i32 %5, i32 %79)
+  %.fca.0.extract = extractvalue [2 x i64] %80, 0
+  %.fca.1.extract = extractvalue [2 x i64] %80, 1
+  store i64 %.fca.0.extract, ptr %74, align 4
+  %.sroa.4.0..sroa_idx = getelementptr inbounds nuw i8, ptr %74, i64 8
   store i64 %.fca.1.extract, ptr %.sroa.4.0..sroa_idx, align 4
-  %87 = getelementptr inbounds nuw ptr, ptr %9, i64 %79
-  %88 = load ptr, ptr %87, align 8
+  %81 = getelementptr inbounds nuw ptr, ptr %9, i64 %73
+  %82 = load ptr, ptr %81, align 8
   %.not = icmp eq i32 %.0, 0
-  %89 = load i32, ptr %14, align 4
-  %90 = load i32, ptr %16, align 4
-  %91 = select i1 %.not, i32 %90, i32 %89
-  %92 = sext i32 %91 to i64
-  %93 = call i32 @add_section(ptr nonnull %12, ptr %88, i64 %92)
-  %94 = getelementptr inbounds nuw i8, ptr %80, i64 12
-  store i32 %93, ptr %94, align 4
-  %95 = add nuw nsw i32 %.0, 1
-  br label %75
-96:
-  %97 = getelementptr inbounds nuw i8, ptr %7, i64 28
-  %98 = load i32, ptr %97, align 4
-  %99 = getelementptr inbounds nuw i8, ptr %7, i64 44
-  %100 = load i32, ptr %99, align 4
-  %101 = add nsw i32 %98, %100
-  %102 = add nsw i32 %101, 1
-  %103 = sext i32 %102 to i64
-  %104 = call i32 @add_section(ptr nonnull %12, ptr null, i64 %103)
-  %105 = getelementptr inbounds nuw i8, ptr %7, i64 64
-  store i32 %104, ptr %105, align 4
-  %106 = load i32, ptr %19, align 4
-  %107 = sext i32 %106 to i64
-  %108 = call i32 @add_section(ptr nonnull %12, ptr null, i64 %107)
-  %109 = getelementptr inbounds nuw i8, ptr %7, i64 68
-  store i32 %108, ptr %109, align 4
-  %110 = sext i32 %106 to i64
-  %111 = call i32 @add_section(ptr nonnull %12, ptr null, i64 %110)
-  %112 = getelementptr inbounds nuw i8, ptr %7, i64 72
-  store i32 %111, ptr %112, align 4
-  %113 = load ptr, ptr %3, align 8
-  %114 = load i64, ptr %54, align 8
-  %115 = call i32 @add_section(ptr nonnull %12, ptr %113, i64 %114)
-  %116 = getelementptr inbounds nuw i8, ptr %7, i64 76
-  store i32 %115, ptr %116, align 4
-  %117 = getelementptr inbounds nuw i8, ptr %12, i64 8
-  %118 = load i64, ptr %117, align 8
-  %119 = trunc i64 %118 to i32
-  store i32 %119, ptr %7, align 4
-  %120 = load ptr, ptr %12, align 8
-  call void @llvm.memcpy.p0.p0.i64(ptr noundef nonnull align 4 dereferenceable(80) %120, ptr noundef nonnull align 4 dereferenceable(80) %7, i64 80, i1 false)
+  %83 = load i32, ptr %14, align 4
+  %84 = load i32, ptr %16, align 4
+  %85 = select i1 %.not, i32 %84, i32 %83
+  %86 = sext i32 %85 to i64
+  %87 = call i32 @add_section(ptr nonnull %12, ptr %82, i64 %86)
+  %88 = getelementptr inbounds nuw i8, ptr %74, i64 12
+  store i32 %87, ptr %88, align 4
+  %89 = add nuw nsw i32 %.0, 1
+  br label %69
+90:
+  %91 = call i32 @passes_of(ptr nonnull %7)
+  %92 = add nsw i32 %91, 1
+  %93 = sext i32 %92 to i64
+  %94 = call i32 @add_section(ptr nonnull %12, ptr null, i64 %93)
+  %95 = getelementptr inbounds nuw i8, ptr %7, i64 64
+  store i32 %94, ptr %95, align 4
+  %96 = load i32, ptr %19, align 4
+  %97 = sext i32 %96 to i64
+  %98 = call i32 @add_section(ptr nonnull %12, ptr null, i64 %97)
+  %99 = getelementptr inbounds nuw i8, ptr %7, i64 68
+  store i32 %98, ptr %99, align 4
+  %100 = load i32, ptr %19, align 4
+  %101 = sext i32 %100 to i64
+  %102 = call i32 @add_section(ptr nonnull %12, ptr null, i64 %101)
+  %103 = getelementptr inbounds nuw i8, ptr %7, i64 72
+  store i32 %102, ptr %103, align 4
+  %104 = load ptr, ptr %3, align 8
+  %105 = load i64, ptr %48, align 8
+  %106 = call i32 @add_section(ptr nonnull %12, ptr %104, i64 %105)
+  %107 = getelementptr inbounds nuw i8, ptr %7, i64 76
+  store i32 %106, ptr %107, align 4
+  %108 = getelementptr inbounds nuw i8, ptr %12, i64 8
+  %109 = load i64, ptr %108, align 8
+  %110 = trunc i64 %109 to i32
+  store i32 %110, ptr %7, align 4
+  %111 = load ptr, ptr %12, align 8
+  call void @llvm.memcpy.p0.p0.i64(ptr noundef nonnull align 4 dereferenceable(80) %111, ptr noundef nonnull align 4 dereferenceable(80) %7, i64 80, i1 false)
   call void @llvm.lifetime.start.p0(ptr nonnull %13) #12
   call void @llvm.memcpy.p0.p0.i64(ptr noundef nonnull align 8 dereferenceable(24) %13, ptr noundef nonnull align 8 dereferenceable(24) %0, i64 24, i1 false)
-  call void @place_entries(ptr nonnull %120, ptr dead_on_return nonnull %13, ptr nonnull %9)
+  call void @place_entries(ptr nonnull %111, ptr dead_on_return nonnull %13, ptr nonnull %9)
   call void @llvm.lifetime.end.p0(ptr nonnull %13) #12
-  %121 = load ptr, ptr %9, align 8
-  call void @enzyme.free(ptr %121)
-  %122 = load ptr, ptr %24, align 8
-  call void @enzyme.free(ptr %122)
-  %123 = load ptr, ptr %31, align 8
-  call void @enzyme.free(ptr %123)
+  %112 = load ptr, ptr %9, align 8
+  call void @enzyme.free(ptr %112)
+  %113 = load ptr, ptr %24, align 8
+  call void @enzyme.free(ptr %113)
+  %114 = load ptr, ptr %29, align 8
+  call void @enzyme.free(ptr %114)
   call void @llvm.lifetime.end.p0(ptr nonnull %12) #12
   call void @llvm.lifetime.end.p0(ptr nonnull %9) #12
   call void @llvm.lifetime.end.p0(ptr nonnull %7) #12
-  ret ptr %120
+  ret ptr %111
 }
 define internal void @drop(ptr dead_on_return %0) #5 {
   %2 = getelementptr inbounds nuw i8, ptr %0, i64 8
@@ -1455,11 +1440,11 @@ define internal void @selected(ptr dead_on_unwind noalias writable sret(%struct.
   %13 = call ptr @enzyme.allocate(i64 %12)
   br label %14
 14:
-  %.025 = phi i32 [ 0, %4 ], [ %61, %60 ]
-  %.0 = phi i32 [ 0, %4 ], [ %.1, %60 ]
+  %.025 = phi i32 [ 0, %4 ], [ %56, %55 ]
+  %.0 = phi i32 [ 0, %4 ], [ %.1, %55 ]
   %15 = load i32, ptr %1, align 8
   %16 = icmp slt i32 %.025, %15
-  br i1 %16, label %17, label %64
+  br i1 %16, label %17, label %59
 17:
   %.not = icmp eq ptr %2, null
   br i1 %.not, label %23, label %18
@@ -1468,7 +1453,7 @@ define internal void @selected(ptr dead_on_unwind noalias writable sret(%struct.
   %20 = getelementptr inbounds nuw i32, ptr %2, i64 %19
   %21 = load i32, ptr %20, align 4
   %22 = icmp eq i32 %21, %3
-  br i1 %22, label %23, label %60
+  br i1 %22, label %23, label %55
 23:
   %24 = getelementptr inbounds nuw i8, ptr %1, i64 8
   %25 = load ptr, ptr %24, align 8
@@ -1481,59 +1466,54 @@ define internal void @selected(ptr dead_on_unwind noalias writable sret(%struct.
   %32 = load i32, ptr %31, align 4
   br label %33
 33:
-  %.024 = phi i32 [ %28, %23 ], [ %59, %58 ]
-  %.2 = phi i32 [ %.0, %23 ], [ %.3, %58 ]
-  %34 = icmp slt i32 %.024, %32
-  br i1 %34, label %35, label %60
+  %.026 = phi i32 [ %28, %23 ], [ %54, %53 ]
+  %.2 = phi i32 [ %.0, %23 ], [ %.3, %53 ]
+  %34 = icmp slt i32 %.026, %32
+  br i1 %34, label %35, label %55
 35:
-  %36 = getelementptr inbounds nuw i32, ptr %9, i64 %26
-  %37 = load i32, ptr %36, align 4
-  %38 = icmp eq i32 %.2, %37
-  br i1 %38, label %49, label %39
-39:
-  %40 = sext i32 %.2 to i64
-  %41 = getelementptr i32, ptr %13, i64 %40
-  %42 = getelementptr i8, ptr %41, i64 -4
-  %43 = load i32, ptr %42, align 4
-  %44 = getelementptr inbounds nuw i8, ptr %1, i64 16
-  %45 = load ptr, ptr %44, align 8
-  %46 = sext i32 %.024 to i64
-  %47 = getelementptr inbounds i32, ptr %45, i64 %46
+  %36 = getelementptr inbounds nuw i8, ptr %1, i64 16
+  %37 = load ptr, ptr %36, align 8
+  %38 = sext i32 %.026 to i64
+  %39 = getelementptr inbounds i32, ptr %37, i64 %38
+  %40 = load i32, ptr %39, align 4
+  %41 = getelementptr inbounds nuw i32, ptr %9, i64 %26
+  %42 = load i32, ptr %41, align 4
+  %43 = icmp eq i32 %.2, %42
+  br i1 %43, label %49, label %44
+44:
+  %45 = sext i32 %.2 to i64
+  %46 = getelementptr i32, ptr %13, i64 %45
+  %47 = getelementptr i8, ptr %46, i64 -4
   %48 = load i32, ptr %47, align 4
-  %.not26 = icmp eq i32 %43, %48
-  br i1 %.not26, label %58, label %49
+  %.not27 = icmp eq i32 %48, %40
+  br i1 %.not27, label %53, label %49
 49:
-  %50 = getelementptr inbounds nuw i8, ptr %1, i64 16
-  %51 = load ptr, ptr %50, align 8
-  %52 = sext i32 %.024 to i64
-  %53 = getelementptr inbounds i32, ptr %51, i64 %52
-  %54 = load i32, ptr %53, align 4
-  %55 = add nsw i32 %.2, 1
-  %56 = sext i32 %.2 to i64
-  %57 = getelementptr inbounds i32, ptr %13, i64 %56
-  store i32 %54, ptr %57, align 4
-  br label %58
-58:
-  %.3 = phi i32 [ %55, %49 ], [ %.2, %39 ]
-  %59 = add nsw i32 %.024, 1
+  %50 = add nsw i32 %.2, 1
+  %51 = sext i32 %.2 to i64
+  %52 = getelementptr inbounds i32, ptr %13, i64 %51
+  store i32 %40, ptr %52, align 4
+  br label %53
+53:
+  %.3 = phi i32 [ %50, %49 ], [ %.2, %44 ]
+  %54 = add nsw i32 %.026, 1
   br label %33
-60:
+55:
   %.1 = phi i32 [ %.0, %18 ], [ %.2, %33 ]
-  %61 = add nuw nsw i32 %.025, 1
-  %62 = zext nneg i32 %61 to i64
-  %63 = getelementptr inbounds nuw i32, ptr %9, i64 %62
-  store i32 %.1, ptr %63, align 4
+  %56 = add nuw nsw i32 %.025, 1
+  %57 = zext nneg i32 %56 to i64
+  %58 = getelementptr inbounds nuw i32, ptr %9, i64 %57
+  store i32 %.1, ptr %58, align 4
   br label %14
-64:
+59:
   store i32 %15, ptr %0, align 8
-  %65 = getelementptr inbounds nuw i8, ptr %0, i64 4
-  %66 = getelementptr inbounds nuw i8, ptr %1, i64 4
-  %67 = load i32, ptr %66, align 4
-  store i32 %67, ptr %65, align 4
-  %68 = getelementptr inbounds nuw i8, ptr %0, i64 8
-  store ptr %9, ptr %68, align 8
-  %69 = getelementptr inbounds nuw i8, ptr %0, i64 16
-  store ptr %13, ptr %69, align 8
+  %60 = getelementptr inbounds nuw i8, ptr %0, i64 4
+  %61 = getelementptr inbounds nuw i8, ptr %1, i64 4
+  %62 = load i32, ptr %61, align 4
+  store i32 %62, ptr %60, align 4
+  %63 = getelementptr inbounds nuw i8, ptr %0, i64 8
+  store ptr %9, ptr %63, align 8
+  %64 = getelementptr inbounds nuw i8, ptr %0, i64 16
+  store ptr %13, ptr %64, align 8
   ret void
 }
 define internal void @colour_hessian(ptr dead_on_return %0, ptr %1) {
@@ -1794,6 +1774,14 @@ define internal [2 x i64] @spread_over_lanes(i32 %0, i32 %1, i32 %2) #3 {
   %.fca.1.insert = insertvalue [2 x i64] %.fca.0.insert, i64 %.sroa.5.0, 1
   ret [2 x i64] %.fca.1.insert
 }
+define internal i32 @passes_of(ptr %0) #3 {
+  %2 = getelementptr inbounds nuw i8, ptr %0, i64 28
+  %3 = load i32, ptr %2, align 4
+  %4 = getelementptr inbounds nuw i8, ptr %0, i64 44
+  %5 = load i32, ptr %4, align 4
+  %6 = add nsw i32 %3, %5
+  ret i32 %6
+}
 define internal void @place_entries(ptr %0, ptr dead_on_return %1, ptr %2) {
   %4 = alloca %struct.Pattern, align 8
   %5 = alloca %struct.Pattern, align 8
@@ -1806,29 +1794,29 @@ define internal void @place_entries(ptr %0, ptr dead_on_return %1, ptr %2) {
   %12 = call ptr @filled(i64 %11, i32 0)
   br label %13
 13:
-  %.053 = phi i32 [ 0, %3 ], [ %22, %26 ]
+  %.050 = phi i32 [ 0, %3 ], [ %22, %26 ]
   %14 = load i32, ptr %1, align 8
-  %15 = icmp slt i32 %.053, %14
+  %15 = icmp slt i32 %.050, %14
   br i1 %15, label %16, label %63
 16:
   %17 = getelementptr inbounds nuw i8, ptr %1, i64 8
   %18 = load ptr, ptr %17, align 8
-  %19 = zext nneg i32 %.053 to i64
+  %19 = zext nneg i32 %.050 to i64
   %20 = getelementptr inbounds nuw i32, ptr %18, i64 %19
   %21 = load i32, ptr %20, align 4
-  %22 = add nuw nsw i32 %.053, 1
+  %22 = add nuw nsw i32 %.050, 1
   %23 = zext nneg i32 %22 to i64
   %24 = getelementptr inbounds nuw i32, ptr %18, i64 %23
   %25 = load i32, ptr %24, align 4
   br label %26
 26:
-  %.054 = phi i32 [ %21, %16 ], [ %62, %54 ]
-  %27 = icmp slt i32 %.054, %25
+  %.051 = phi i32 [ %21, %16 ], [ %62, %54 ]
+  %27 = icmp slt i32 %.051, %25
   br i1 %27, label %28, label %13
 28:
   %29 = getelementptr inbounds nuw i8, ptr %2, i64 24
   %30 = load ptr, ptr %29, align 8
-  %31 = sext i32 %.054 to i64
+  %31 = sext i32 %.051 to i64
   %32 = getelementptr inbounds i32, ptr %30, i64 %31
   %33 = load i32, ptr %32, align 4
   %34 = getelementptr inbounds nuw i8, ptr %1, i64 16
@@ -1844,8 +1832,8 @@ define internal void @place_entries(ptr %0, ptr dead_on_return %1, ptr %2) {
   %44 = getelementptr inbounds nuw ptr, ptr %2, i64 %40
   %45 = load ptr, ptr %44, align 8
   %46 = icmp eq i32 %33, 0
-  %..053 = select i1 %46, i32 %37, i32 %.053
-  %47 = sext i32 %..053 to i64
+  %..050 = select i1 %46, i32 %37, i32 %.050
+  %47 = sext i32 %..050 to i64
   %48 = getelementptr inbounds i32, ptr %45, i64 %47
   %49 = load i32, ptr %48, align 4
   %50 = sdiv i32 %49, %43
@@ -1859,63 +1847,60 @@ define internal void @place_entries(ptr %0, ptr dead_on_return %1, ptr %2) {
   %56 = add nsw i32 %50, %55
   %57 = getelementptr inbounds i32, ptr %9, i64 %31
   store i32 %56, ptr %57, align 4
-  %.053. = select i1 %46, i32 %.053, i32 %37
-  %58 = shl nsw i32 %.053., 3
+  %.050. = select i1 %46, i32 %.050, i32 %37
+  %58 = shl nsw i32 %.050., 3
   %59 = srem i32 %49, %43
   %60 = add nsw i32 %58, %59
   %61 = getelementptr inbounds i32, ptr %12, i64 %31
   store i32 %60, ptr %61, align 4
-  %62 = add nsw i32 %.054, 1
+  %62 = add nsw i32 %.051, 1
   br label %26
 63:
-  %64 = getelementptr inbounds nuw i8, ptr %0, i64 28
-  %65 = load i32, ptr %64, align 4
-  %66 = getelementptr inbounds nuw i8, ptr %0, i64 44
-  %67 = load i32, ptr %66, align 4
-  %68 = add nsw i32 %65, %67
   call void @llvm.lifetime.start.p0(ptr nonnull %4) #12
-  %69 = load i32, ptr %6, align 4
-  call void @grouped(ptr dead_on_unwind nonnull writable sret(%struct.Pattern) align 8 %4, i32 %68, i32 %69, ptr %9, ptr null, i32 %69)
-  %70 = getelementptr inbounds nuw i8, ptr %0, i64 64
-  %71 = load i32, ptr %70, align 4
-  %72 = call ptr @at(ptr %0, i32 %71)
-  %73 = getelementptr inbounds nuw i8, ptr %4, i64 8
-  %74 = load ptr, ptr %73, align 8
-  %75 = add nsw i32 %68, 1
-  %76 = sext i32 %75 to i64
-  %77 = shl nsw i64 %76, 2
-  call void @llvm.memcpy.p0.p0.i64(ptr align 4 %72, ptr align 4 %74, i64 %77, i1 false)
-  %78 = getelementptr inbounds nuw i8, ptr %0, i64 72
-  %79 = load i32, ptr %78, align 4
-  %80 = call ptr @at(ptr %0, i32 %79)
-  %81 = getelementptr inbounds nuw i8, ptr %4, i64 16
-  %82 = load ptr, ptr %81, align 8
-  %83 = load i32, ptr %6, align 4
-  %84 = sext i32 %83 to i64
-  %85 = shl nsw i64 %84, 2
-  call void @llvm.memcpy.p0.p0.i64(ptr align 4 %80, ptr align 4 %82, i64 %85, i1 false)
-  br label %86
+  %64 = call i32 @passes_of(ptr %0)
+  %65 = load i32, ptr %6, align 4
+  call void @grouped(ptr dead_on_unwind nonnull writable sret(%struct.Pattern) align 8 %4, i32 %64, i32 %65, ptr %9, ptr null, i32 %65)
+  %66 = getelementptr inbounds nuw i8, ptr %0, i64 64
+  %67 = load i32, ptr %66, align 4
+  %68 = call ptr @at(ptr %0, i32 %67)
+  %69 = getelementptr inbounds nuw i8, ptr %4, i64 8
+  %70 = load ptr, ptr %69, align 8
+  %71 = load i32, ptr %4, align 8
+  %72 = add nsw i32 %71, 1
+  %73 = sext i32 %72 to i64
+  %74 = shl nsw i64 %73, 2
+  call void @llvm.memcpy.p0.p0.i64(ptr align 4 %68, ptr align 4 %70, i64 %74, i1 false)
+  %75 = getelementptr inbounds nuw i8, ptr %0, i64 72
+  %76 = load i32, ptr %75, align 4
+  %77 = call ptr @at(ptr %0, i32 %76)
+  %78 = getelementptr inbounds nuw i8, ptr %4, i64 16
+  %79 = load ptr, ptr %78, align 8
+  %80 = load i32, ptr %6, align 4
+  %81 = sext i32 %80 to i64
+  %82 = shl nsw i64 %81, 2
+  call void @llvm.memcpy.p0.p0.i64(ptr align 4 %77, ptr align 4 %79, i64 %82, i1 false)
+  br label %83
+83:
+  %.0 = phi i32 [ 0, %63 ], [ %98, %86 ]
+  %84 = load i32, ptr %6, align 4
+  %85 = icmp slt i32 %.0, %84
+  br i1 %85, label %86, label %99
 86:
-  %.0 = phi i32 [ 0, %63 ], [ %101, %89 ]
-  %87 = load i32, ptr %6, align 4
-  %88 = icmp slt i32 %.0, %87
-  br i1 %88, label %89, label %102
-89:
-  %90 = load ptr, ptr %81, align 8
-  %91 = zext nneg i32 %.0 to i64
-  %92 = getelementptr inbounds nuw i32, ptr %90, i64 %91
+  %87 = load ptr, ptr %78, align 8
+  %88 = zext nneg i32 %.0 to i64
+  %89 = getelementptr inbounds nuw i32, ptr %87, i64 %88
+  %90 = load i32, ptr %89, align 4
+  %91 = sext i32 %90 to i64
+  %92 = getelementptr inbounds i32, ptr %12, i64 %91
   %93 = load i32, ptr %92, align 4
-  %94 = sext i32 %93 to i64
-  %95 = getelementptr inbounds i32, ptr %12, i64 %94
-  %96 = load i32, ptr %95, align 4
-  %97 = getelementptr inbounds nuw i8, ptr %0, i64 68
-  %98 = load i32, ptr %97, align 4
-  %99 = call ptr @at(ptr %0, i32 %98)
-  %100 = getelementptr inbounds nuw i32, ptr %99, i64 %91
-  store i32 %96, ptr %100, align 4
-  %101 = add nuw nsw i32 %.0, 1
-  br label %86
-102:
+  %94 = getelementptr inbounds nuw i8, ptr %0, i64 68
+  %95 = load i32, ptr %94, align 4
+  %96 = call ptr @at(ptr %0, i32 %95)
+  %97 = getelementptr inbounds nuw i32, ptr %96, i64 %88
+  store i32 %93, ptr %97, align 4
+  %98 = add nuw nsw i32 %.0, 1
+  br label %83
+99:
   call void @llvm.lifetime.start.p0(ptr nonnull %5) #12
   call void @llvm.memcpy.p0.p0.i64(ptr noundef nonnull align 8 dereferenceable(24) %5, ptr noundef nonnull align 8 dereferenceable(24) %4, i64 24, i1 false)
   call void @drop(ptr dead_on_return nonnull %5)
@@ -2341,35 +2326,35 @@ define internal i32 @longest_forward_row(ptr dead_on_return %0, ptr dead_on_retu
   br label %19
 19:
   %.023 = phi i64 [ %16, %10 ], [ %spec.select, %25 ]
-  %.022 = phi i64 [ 0, %10 ], [ %33, %25 ]
-  %.021 = phi i32 [ %., %10 ], [ %spec.select26, %25 ]
+  %.022 = phi i32 [ %., %10 ], [ %spec.select26, %25 ]
+  %.021 = phi i64 [ 0, %10 ], [ %33, %25 ]
   %20 = icmp sgt i32 %8, 16
   br i1 %20, label %21, label %.critedge
 21:
   %22 = load i32, ptr %0, align 8
   %23 = sext i32 %22 to i64
-  %24 = icmp slt i64 %.022, %23
+  %24 = icmp slt i64 %.021, %23
   br i1 %24, label %25, label %.critedge
 25:
-  %26 = getelementptr inbounds nuw i32, ptr %18, i64 %.022
+  %26 = getelementptr inbounds nuw i32, ptr %18, i64 %.021
   %27 = load i32, ptr %26, align 4
   call void @llvm.lifetime.start.p0(ptr nonnull %7) #12
   call void @llvm.memcpy.p0.p0.i64(ptr noundef nonnull align 8 dereferenceable(24) %7, ptr noundef nonnull align 8 dereferenceable(24) %0, i64 24, i1 false)
   %28 = call i32 @length_of(ptr dead_on_return nonnull %7, i32 %27)
   call void @llvm.lifetime.end.p0(ptr nonnull %7) #12
   %29 = sext i32 %28 to i64
-  %30 = shl nuw nsw i64 %.022, 1
+  %30 = shl nuw nsw i64 %.021, 1
   %31 = add nsw i64 %30, %29
   %32 = icmp slt i64 %31, %.023
   %spec.select = select i1 %32, i64 %31, i64 %.023
-  %spec.select26 = select i1 %32, i32 %28, i32 %.021
-  %33 = add nuw nsw i64 %.022, 1
+  %spec.select26 = select i1 %32, i32 %28, i32 %.022
+  %33 = add nuw nsw i64 %.021, 1
   br label %19
 .critedge:
   call void @enzyme.free(ptr %18)
   br label %34
 34:
-  %.0 = phi i32 [ %.021, %.critedge ], [ 0, %9 ], [ %8, %3 ]
+  %.0 = phi i32 [ %.022, %.critedge ], [ 0, %9 ], [ %8, %3 ]
   ret i32 %.0
 }
 define internal i32 @colour_rows(ptr dead_on_return %0, ptr %1) #5 {

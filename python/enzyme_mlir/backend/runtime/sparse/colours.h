@@ -51,7 +51,7 @@ typedef struct {
   int32_t *is_shared; // For the entry (v, w): another neighbour of v has the colour of w.
 } Stars;
 
-/* A vertex with so many neighbours gets a colour of its own, since to look at every pair of them would take too long. */
+/* A vertex with so many neighbours gets a colour of its own, since it would take too long to look at every pair. */
 static bool is_hub(Pattern edges, int32_t vertex) {
   int64_t degree = length_of(edges, vertex);
   return degree > 32 && 4 * degree * degree > entries_of(edges);
@@ -79,7 +79,8 @@ static void note_shared(Stars stars, int32_t v) {
     }
     FOR_ENTRIES(far, stars.edges, w) {
       int32_t x = stars.edges.indices[far];
-      if (x != v && stars.colours[x] == stars.colours[v]) stars.is_shared[far] = stars.is_shared[stars.mirrors[near]] = true;
+      if (x != v && stars.colours[x] == stars.colours[v])
+        stars.is_shared[far] = stars.is_shared[stars.mirrors[near]] = true;
     }
   }
 }

@@ -85,7 +85,8 @@ static int32_t entries_of(Pattern pattern) { return pattern.starts[pattern.rows]
   for (int32_t row = 0; row < pattern.rows; row++) {
     if (!flags || flags[row] == wanted)
       FOR_ENTRIES(entry, pattern, row) {
-        if (count == starts[row] || indices[count - 1] != pattern.indices[entry]) indices[count++] = pattern.indices[entry];
+        int32_t column = pattern.indices[entry];
+        if (count == starts[row] || indices[count - 1] != column) indices[count++] = column;
       }
     starts[row + 1] = count;
   }

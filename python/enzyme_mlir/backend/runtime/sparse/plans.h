@@ -1,4 +1,4 @@
-/* A plan: all that the evaluation of a sparse matrix needs, as one array of 32-bit words. `sparse/plans.py` describes it. */
+/* A plan: all that the evaluation of a sparse matrix needs, in one array. `sparse/plans.py` describes it. */
 
 enum { FORWARD, REVERSE, EITHER, SYMMETRIC };
 enum { MOST_LANES = 8, REVERSE_COST = 2 };
@@ -16,17 +16,24 @@ typedef struct {
 
 static int32_t *at(const Plan *plan, int32_t place) { return (int32_t *)plan + place; }
 
+static int32_t passes_of(const Plan *plan) {
+  return plan->directions[FORWARD].passes + plan->directions[REVERSE].passes;
+}
+
 static Pattern pattern_in(const Plan *plan) {
   return (Pattern){plan->rows, plan->columns, at(plan, plan->starts_at), at(plan, plan->indices_at)};
 }
 
 static bool has_key(const Plan *plan, const int64_t *key, int64_t size) {
-  return plan->size && plan->size - plan->key_at == 2 * size && !__builtin_memcmp(at(plan, plan->key_at), key, 8 * size);
+  if (!plan->size || plan->size - plan->key_at != 2 * size) return false;
+  return !__builtin_memcmp(at(plan, plan->key_at), key, 8 * size);
 }
 
 /* Whether the plan is known to be right without a new trace. */
 int64_t is_current(ARRAY(Plan, plan), ARRAY(int64_t, key)) SYMBOL(sparse.is_current);
-int64_t is_current(ARRAY(Plan, plan), ARRAY(int64_t, key)) { return !plan->follows_data && has_key(plan, key, key_size); }
+int64_t is_current(ARRAY(Plan, plan), ARRAY(int64_t, key)) {
+  return !plan->follows_data && has_key(plan, key, key_size);
+}
 
 /* How the entries are read from the products. Each array of colours starts as `NO_COLOUR`. */
 typedef struct {
@@ -40,9 +47,9 @@ typedef struct {
 static int32_t longest_forward_row(Pattern pattern, Pattern by_column, int64_t mode) {
   int32_t longest = longest_row(pattern);
   if (mode != EITHER) return mode == FORWARD ? longest : 0;
-  int64_t all_reverse = REVERSE_COST * longest_row(by_column), least = min((int64_t)longest, all_reverse) / 2, longer = 0;
+  int64_t all_reverse = REVERSE_COST * longest_row(by_column), least = min((int64_t)longest, all_reverse) / 2;
   int32_t best = longest <= max(all_reverse, (int64_t)MOST_LANES) ? longest : 0, *order = longest_first(pattern);
-  for (; longest > 2 * MOST_LANES && longer < pattern.rows; longer++) {
+  for (int64_t longer = 0; longest > 2 * MOST_LANES && longer < pattern.rows; longer++) {
     int32_t length = length_of(pattern, order[longer]);
     if (length + REVERSE_COST * longer < least) least = length + REVERSE_COST * longer, best = length;
   }
@@ -96,14 +103,14 @@ static Direction spread_over_lanes(int32_t colours, int32_t fixed_width, int32_t
 static void place_entries(Plan *plan, Pattern pattern, const Colouring *colouring) {
   int32_t *passes = filled(plan->entries, 0), *sources = filled(plan->entries, 0);
   for (int32_t row = 0; row < pattern.rows; row++) FOR_ENTRIES(entry, pattern, row) {
-    int32_t way = colouring->ways[entry], column = pattern.indices[entry], width = plan->directions[way == REVERSE].width;
+    int32_t way = colouring->ways[entry], column = pattern.indices[entry];
+    int32_t width = plan->directions[way == REVERSE].width;
     int32_t colour = colouring->colours[way == REVERSE][way == FORWARD ? column : row];
     passes[entry] = colour / width + (way == REVERSE ? plan->directions[FORWARD].passes : 0);
     sources[entry] = (way == FORWARD ? row : column) * MOST_LANES + colour % width;
   }
-  int32_t count = plan->directions[FORWARD].passes + plan->directions[REVERSE].passes;
-  Pattern order = grouped(count, plan->entries, passes, nullptr, plan->entries);
-  memcpy(at(plan, plan->pass_starts_at), order.starts, (count + 1) * sizeof(int32_t));
+  Pattern order = grouped(passes_of(plan), plan->entries, passes, nullptr, plan->entries);
+  memcpy(at(plan, plan->pass_starts_at), order.starts, (order.rows + 1) * sizeof(int32_t));
   memcpy(at(plan, plan->targets_at), order.indices, plan->entries * sizeof(int32_t));
   for (int32_t i = 0; i < plan->entries; i++) at(plan, plan->sources_at)[i] = sources[order.indices[i]];
   drop(order);
@@ -120,10 +127,11 @@ static void place_entries(Plan *plan, Pattern pattern, const Colouring *colourin
 
 static Plan *new_plan(Pattern pattern, const Plan *old, List extents, List key, int64_t mode, int32_t fixed_width) {
   Plan header = {.rows = pattern.rows, .columns = pattern.columns, .entries = entries_of(pattern)};
-  Colouring colouring = {{filled(header.columns, NO_COLOUR), filled(header.rows, NO_COLOUR)}, {}, filled(header.entries, 0)};
+  Colouring colouring = {.colours = {filled(header.columns, NO_COLOUR), filled(header.rows, NO_COLOUR)},
+                         .ways = filled(header.entries, FORWARD)};
   mode == SYMMETRIC ? colour_hessian(pattern, &colouring) : colour_jacobian(pattern, mode, &colouring);
   List words = {};
-  reserve(&words, sizeof(Plan) + extents.size + 3l * header.rows + 2l * header.columns + 3l * header.entries + key.size);
+  reserve(&words, sizeof(Plan) + extents.size + 3l * (header.rows + header.columns + header.entries) + key.size);
   add_section(&words, nullptr, sizeof(Plan) / sizeof(int32_t));
   header.extents_at = add_section(&words, extents.words, extents.size);
   header.starts_at = add_section(&words, pattern.starts, header.rows + 1);
@@ -132,7 +140,7 @@ static Plan *new_plan(Pattern pattern, const Plan *old, List extents, List key, 
     header.directions[way] = spread_over_lanes(colouring.counts[way], fixed_width, old->directions[way].width);
     header.directions[way].colours_at = add_section(&words, colouring.colours[way], way ? header.rows : header.columns);
   }
-  header.pass_starts_at = add_section(&words, nullptr, header.directions[FORWARD].passes + header.directions[REVERSE].passes + 1);
+  header.pass_starts_at = add_section(&words, nullptr, passes_of(&header) + 1);
   header.sources_at = add_section(&words, nullptr, header.entries);
   header.targets_at = add_section(&words, nullptr, header.entries);
   header.key_at = add_section(&words, key.words, key.size);
@@ -160,7 +168,8 @@ static bool covers(Pattern pattern, const Trace *trace) {
 
    Where only floats have changed, the old entries stay while they are not too many. So a program that goes back and
    forth between branches soon has a pattern that covers them all. */
-Plan *finish(ARRAY(Plan, old), ARRAY(int32_t, extents), ARRAY(int64_t, key), int64_t mode, int64_t width) SYMBOL(sparse.finish);
+Plan *finish(ARRAY(Plan, old), ARRAY(int32_t, extents), ARRAY(int64_t, key), int64_t mode, int64_t width)
+    SYMBOL(sparse.finish);
 Plan *finish(ARRAY(Plan, old), ARRAY(int32_t, extents), ARRAY(int64_t, key), int64_t mode, int64_t width) {
   Trace *trace = current_trace();
   int64_t count = trace->entry_rows.size;
@@ -182,7 +191,8 @@ Plan *finish(ARRAY(Plan, old), ARRAY(int32_t, extents), ARRAY(int64_t, key), int
     }
     Pattern pattern = pattern_of(trace->outputs.size, trace->columns, trace->entry_rows, trace->entry_columns);
     if (entries_of(pattern) < MOST) {
-      plan = new_plan(pattern, old, (List){extents, extents_size, 0}, (List){(int32_t *)key, 2 * key_size, 0}, mode, width);
+      List shapes = {extents, extents_size, 0}, key_words = {(int32_t *)key, 2 * key_size, 0};
+      plan = new_plan(pattern, old, shapes, key_words, mode, width);
       plan->follows_data = trace->follows_data;
     } else {
       plan = (Plan *)-1;

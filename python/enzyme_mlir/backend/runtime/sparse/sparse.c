@@ -9,7 +9,6 @@
   [[maybe_unused]] T *name##_base, T *name, [[maybe_unused]] int64_t name##_offset, \
       [[maybe_unused]] int64_t name##_size, [[maybe_unused]] int64_t name##_stride
 
-// clang-format off
 #include "patterns.h"
 #include "sets.h"
 #include "traces.h"

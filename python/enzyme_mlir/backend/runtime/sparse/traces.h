@@ -1,4 +1,4 @@
-/* Finding a pattern: a run of forward mode in which each tangent is a *tag*, a NaN whose payload names a set of columns.
+/* A trace is a run of forward mode in which each tangent is a *tag*: a NaN whose payload names a set of columns.
 
    The payload's first 22 bits, which an `f32` has too, are the low bits of the set's number. If the numbers run out,
    the columns are traced in several batches:
@@ -104,7 +104,8 @@ void collect(double output) {
 static void add_entries_of_batch(Trace *trace) {
   Sets *sets = &trace->sets;
   int64_t least = trace->entry_rows.size; // The heads alone show quickly that a matrix is dense.
-  for (int64_t row = 0; row < trace->outputs.size; row++) least += size_of(sets, head_of(sets, trace->outputs.words[row]));
+  for (int64_t row = 0; row < trace->outputs.size; row++)
+    least += size_of(sets, head_of(sets, trace->outputs.words[row]));
   if ((trace->is_too_large |= max(least, trace->outputs.size) >= MOST)) return;
   reserve(&trace->entry_rows, least);
   reserve(&trace->entry_columns, least);
