@@ -6,11 +6,8 @@ ENZYME_MLIR_CACHE= python benchmarks/sparse.py [UNKNOWNS...]        # by default
 peer's matrix is compared with ours. The peers run only at the first size, and only on the problems with fixed indices.
 """
 
-import os
-
-os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # Before any library counts the processors.
-
 import importlib.util
+import os
 import sys
 import time
 import timeit
@@ -115,7 +112,7 @@ def measure(problem, unknowns, with_peers):
     later, primal = milliseconds(lambda: derivative(*arguments)), milliseconds(lambda: function(*arguments))
     print(
         f"{problem:8}{unknowns:9} {'ours':10} first {first:6.2f} s, later {later:7.2f} ms; {derivative.colours} colours,"
-        f" {later / primal / derivative.colours:.2f} primal runs for each; {derivative.peak_bytes / 1e6:.0f} MB"
+        f" {later / primal / derivative.colours:.2f} primal runs each; {derivative.peak_bytes / 1e6:.0f} MB"
     )
     for name, (package, prepare) in PEERS.items() if with_peers else ():
         if importlib.util.find_spec(package):
@@ -129,6 +126,7 @@ def measure(problem, unknowns, with_peers):
 
 
 if __name__ == "__main__":
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     sizes = [*map(int, sys.argv[1:])] or [100_000, 1_000_000]
     for problem in ("stencil", "graph", "control"):
         for size in sizes:

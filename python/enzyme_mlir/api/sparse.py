@@ -47,8 +47,7 @@ class SparseDerivative:
         plan = self._plan
         if len(new := self._planning(*arguments, plan)):
             plan = self._plan = new
-        widths = int(plan[Field.FORWARD_WIDTH]), int(plan[Field.REVERSE_WIDTH])
-        if widths not in self._evaluations:
+        if (widths := _widths(plan)) not in self._evaluations:
             self._evaluations[widths] = self._compile(Evaluation(self._matrix.wrt, self._matrix.mode, *widths))
         compressed, rows, columns = self._evaluations[widths](*arguments, plan)
         matrix = csr_array(compressed, shape=(int(plan[Field.ROWS]), int(plan[Field.COLUMNS])))
@@ -68,6 +67,12 @@ class SparseDerivative:
         """Whether the latest call's branches or indices depended on more than shapes and integer arguments."""
         return bool(self._plan[Field.FOLLOWS_DATA])
 
+    @property
+    def peak_bytes(self) -> int:
+        """The most heap memory that the latest call held, beyond its result: the plan, and seeds and tapes."""
+        evaluation = self._evaluations.get(_widths(self._plan))
+        return self._plan.nbytes + max(self._planning.peak_bytes, evaluation.peak_bytes if evaluation else 0)
+
     def export(self, path: str | os.PathLike[str], *, name: str | None = None, portable: bool = False) -> None:
         """Write a shared library (`.so`) or an object file (`.o`), and a C header. Its function gives CSR arrays."""
         from enzyme_mlir.api.export import export
@@ -85,6 +90,10 @@ class SparseDerivative:
 
     def __repr__(self) -> str:
         return f"<compiled {self._interface.name}({', '.join(self._interface.parameter_names)})>"
+
+
+def _widths(plan: np.ndarray) -> tuple[int, int]:
+    return int(plan[Field.FORWARD_WIDTH]), int(plan[Field.REVERSE_WIDTH])
 
 
 def _slices(counts: Sequence[int]) -> list[slice]:

@@ -10,6 +10,7 @@ planning    which loop of each nest to vectorise, and how wide
 packing     copies of strided rows, made first so that the lanes need not gather
 columns     the same for columns
 records     adjacent fields of a gathered record move together
+interleaving  the lanes of a wide derivative go side by side in a buffer that is gathered
 partials    a cell that every lane adds to is summed across the lanes only after the loop
 caches      alignment and prefetching
 idle        a short loop with large private buffers runs as written
