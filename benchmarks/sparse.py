@@ -111,8 +111,9 @@ def measure(problem, unknowns, with_peers):
     first, function = time.process_time() - start, program.function(problem)
     later, primal = milliseconds(lambda: derivative(*arguments)), milliseconds(lambda: function(*arguments))
     print(
-        f"{problem:8}{unknowns:9} {'ours':10} first {first:6.2f} s, later {later:7.2f} ms; {derivative.colours} colours,"
-        f" {later / primal / derivative.colours:.2f} primal runs each; {derivative.peak_bytes / 1e6:.0f} MB"
+        f"{problem:8}{unknowns:9} {'ours':10} first {first:6.2f} s, later {later:7.2f} ms;",
+        f"{derivative.colours} colours, {later / primal / derivative.colours:.2f} primal runs each;",
+        f"{derivative.peak_bytes / 1e6:.0f} MB",
     )
     for name, (package, prepare) in PEERS.items() if with_peers else ():
         if importlib.util.find_spec(package):
