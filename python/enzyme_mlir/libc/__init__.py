@@ -2,6 +2,7 @@
 
     table      one line for each function, or for each family of them; a new function goes there
     fortran    the same for flang's run-time library
+    blas       the routines of the BLAS and of LAPACK, and their many names
     callees    `Callee`, the record of all that we know of a function, and the words that the table is written in
     calls      the record for one call in the IR, which the program's own registrations may change
     openmp     the calls that stand for OpenMP's constructs in a derivative
@@ -10,7 +11,7 @@ A record names the model, in the registry, that differentiates a call. `rules/ll
 """
 
 # ruff: noqa: F401
-from enzyme_mlir.libc import fortran
+from enzyme_mlir.libc import blas, fortran
 from enzyme_mlir.libc.callees import (
     MATH,
     MPI_PARAMETERS,

@@ -20,7 +20,6 @@ declare(
     _named(f"(Mod(ulo)?Real|Scale|Fraction|SetExponent|Nearest|ErfcScaled){_KIND} FPow{_KIND}[ik] [cz]pow[ik]"),
     defined_in="library/fortran.c",
 )
-declare(r"enzyme_fortran_[sd](dot|axpy|scal|copy|gemv|gemm)", defined_in="library/blas.c")
 declare(_named(r"(Ceiling|Floor|Nint|Exponent|Spacing|IsFinite|IsNaN)\d\w*"), model="libc:no_flow")
 inactive(_named(r"Mod(ulo)?Integer\d+ UPow\d+ Selected\w+ IsAssumedSize"), only_reads=True)
 inactive(_named(r"ClassIs SameTypeAs ExtendsTypeOf (All|Any|Parity|Count) I(All|Any|Parity)\d+"), only_reads=True)

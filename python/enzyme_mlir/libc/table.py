@@ -108,7 +108,6 @@ declare(r"_ZNSt8__detail\d+__(cyl_bessel_[ij]|sph_bessel|riemann_zeta)I[fde]E\w+
 declare(
     r"_ZNSt8__detail\d+__((assoc_)?laguerre|poly_legendre_p|sph_legendre)I[fde]E\w+", amended_in="library/special.c"
 )
-declare(r"cblas_[sd](dot|axpy|scal|gemv|gemm) enzyme\.add_product\.(float|double)", defined_in="library/blas.c")
 
 declare("__errno_location perror err warn", reads_errno=True)
 declare(r"fesetround fesetenv feupdateenv fesetmode llvm\.x86\.sse\.ldmxcsr llvm\.set\.rounding", sets_rounding=True)

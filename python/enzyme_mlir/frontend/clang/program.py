@@ -23,6 +23,7 @@ from enzyme_mlir.frontend.clang.debug_info import Origins
 from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.frontend.clang.driver.flags import CommandLine
 from enzyme_mlir.frontend.clang.extraction import dense, math_state, unwinding
+from enzyme_mlir.frontend.clang.extraction.blas import programs_blas, programs_lapack
 from enzyme_mlir.frontend.clang.extraction.containers import containers_given_to
 from enzyme_mlir.frontend.clang.extraction.extract import CallGraph, Reach, import_reached
 from enzyme_mlir.frontend.clang.extraction.lowering import catching
@@ -38,7 +39,6 @@ from enzyme_mlir.frontend.clang.markers import (
     entry_points,
     logs,
     pairing,
-    products,
     split_requests,
     unneeded,
 )
@@ -173,9 +173,8 @@ class Program:
             machine = self._machine()
             # A pointer without storage cannot be read a vector at a time.
             is_tuned = line.optimisation != "-O0" and not dense.is_used(self.module)
-            has_blas = any(self.module.function(f"cblas_{size}gemm") for size in "sd")
-            blas = products.PROGRAMS_BLAS if has_blas else None
-            settings = Settings(tuned=is_tuned, strict=line.rounds_as_written, threads=line.threads, blas=blas)
+            settings = Settings(tuned=is_tuned, strict=line.rounds_as_written, threads=line.threads)
+            settings = replace(settings, blas=programs_blas(self.module), lapack=programs_lapack(self.module))
             origins = Origins(self.module, self._reach.defined) if line.debugs else None
             with self._from_users_line(), dialect.new_context(), ir.Location.unknown():
                 imported = self._derivatives(line)
@@ -258,6 +257,9 @@ class Program:
 
 
 def _needs_no_source(name: str) -> bool:
+    """A program may well have its own source for a routine of the BLAS under its Fortran name."""
+    if routine := libc.blas.routine_named(name):
+        return routine.interface != "fortran"
     callee = libc.lookup(name)
     return name.startswith("llvm.") or callee.is_known or callee.defined_in is not None
 

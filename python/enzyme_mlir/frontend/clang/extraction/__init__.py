@@ -6,7 +6,7 @@ For `double g = __enzyme_autodiff(f, x)`, `program.py` runs them in this order:
    thunk, `enzyme.autodiff(null, x)`, and keeps what it has learnt in a `Site`.
 2. `registrations` reads the custom rules and inactive functions that the program declares.
 3. `extract` copies `f` and all that it reaches into a module of their own, simplifies it, and imports it into MLIR.
-   `definitions` adds our bodies of library functions to that copy. `lowering/` rids it of `catch` and `va_arg`.
+   `definitions` and `blas` add our bodies of library functions. `lowering/` rids the copy of `catch` and `va_arg`.
 4. `markers/` defines the thunk there. The module is then differentiated, lowered and linked into the program.
 
 Simplification loses much of what C says. These modules record it first:

@@ -21,6 +21,7 @@ from mlir import ir
 from enzyme_mlir import libc
 from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.frontend.clang.extraction import containers, definitions, hardening, math_state, unwinding, vtables
+from enzyme_mlir.frontend.clang.extraction.blas import define_routines
 from enzyme_mlir.frontend.clang.extraction.lowering import borrowers, catching, variadics
 from enzyme_mlir.frontend.clang.extraction.types.signatures import Signatures
 from enzyme_mlir.frontend.clang.extraction.types.static_types import tag_copies, tag_payload
@@ -150,6 +151,7 @@ def import_reached(
     hardening.remove_hardening(module)
     lower_fortran(module, lambda: graph.reach(module, targets).defined, targets, watches_files=not is_whole)
     definitions.add_amendments(module, graph.reach(module, targets).defined)
+    define_routines(module, graph.reach(module, targets).undefined)
     beside = definitions.add_definitions(module, graph.reach(module, targets).undefined)
     own = {name: [*graph.implied.get(name, ()), libc.OWN + name] for name in beside}
     graph = replace(graph, implied={**graph.implied, **own})

@@ -26,4 +26,5 @@ From there on, the derivative is made as it is for any MLIR program.
     implicit         `__enzyme_implicit` and `__enzyme_fixed_point`
     fixed_points     finds the loop of the latter, and its arrays
     products         the products in our definitions of the BLAS that C cannot express
+    routines         the solves and factorisations in those of the BLAS and LAPACK
 """

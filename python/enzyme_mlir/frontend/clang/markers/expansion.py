@@ -22,7 +22,7 @@ from enzyme_mlir.frontend.clang.extraction.containers import Part
 from enzyme_mlir.frontend.clang.extraction.registrations import Registration
 from enzyme_mlir.frontend.clang.extraction.sites import Site
 from enzyme_mlir.frontend.clang.extraction.types.signatures import Signature, Signatures
-from enzyme_mlir.frontend.clang.markers import checkpoints, custom_rules, fixed_points, passing, products
+from enzyme_mlir.frontend.clang.markers import checkpoints, custom_rules, fixed_points, passing, products, routines
 from enzyme_mlir.frontend.clang.markers.calls import Call, Prototype
 from enzyme_mlir.frontend.clang.sampling import samples
 from enzyme_mlir.frontend.clang.sampling.generative import GenerativeFunctions
@@ -208,6 +208,9 @@ class Expander(Raiser):
             return samples.call_model(self, name, operands, results, variant)
         if name in products.BY_ZERO:
             return [products.add_zero_times(self.raised(self.symbols[name], Nesting()), operands)]
+        if name.startswith(routines.PREFIX):
+            routines.call_routine(name, operands)
+            return []
         is_exempt = original is not None and marks.EXEMPT.is_on(original)
         returned = None if is_exempt else custom_rules.call_registered(self, name, operands, results, variant)
         if returned is not None:

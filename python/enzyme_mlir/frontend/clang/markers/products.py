@@ -10,7 +10,6 @@ from collections.abc import Sequence
 
 from mlir import ir
 
-from enzyme_mlir.backend.settings import Blas
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import find
@@ -20,8 +19,6 @@ _ELEMENTS = {"enzyme.add_product.double": "f64", "enzyme.add_product.float": "f3
 """By the name of the function."""
 
 BY_ZERO = ("enzyme.add_zero_times.double", "enzyme.add_zero_times.float")
-
-PROGRAMS_BLAS = Blas("cblas_{}", integer_bits=32)
 
 
 def add_zero_times(function: ir.Operation, operands: Sequence[ir.Value]) -> ir.Value:

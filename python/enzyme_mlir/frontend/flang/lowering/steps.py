@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 
-from enzyme_mlir import libc
 from enzyme_mlir.frontend.flang.lowering import closures, descriptors, dispatch, inlining, loops, models, strides
 from enzyme_mlir.frontend.flang.names import FORTRAN
 from enzyme_mlir.native import llvm_ir
@@ -29,7 +28,6 @@ def lower_fortran(
             strides.divide_strides(function)
         targets += closures.close_procedures(module, fresh)
         models.add_models(module, fresh)
-    _redirect_blas(module, done)
     if watches_files and any(llvm_ir.name_of(each).startswith("_FortranAioInput") for each in module.functions()):
         _report_closing(module, done)
 
@@ -41,16 +39,6 @@ def tidy_fortran(module: Module, function: Reference) -> None:
         module.run_passes("loop-simplify", function)
         loops.test_variables(function)
         loops.name_extrema(module, function)
-
-
-def _redirect_blas(module: Module, functions: Collection[Reference]) -> None:
-    """Send the calls of a BLAS that has no source here to our definitions."""
-    for routine in filter(llvm.IsDeclaration, module.functions()):
-        ours = f"enzyme_fortran_{llvm_ir.name_of(routine)[:-1]}"
-        if llvm_ir.name_of(routine).endswith("_") and libc.lookup(ours).defined_in:
-            for call in (each for each in llvm_ir.calls_of(routine) if llvm_ir.function_of(each) in functions):
-                parameters = [*map(llvm.TypeOf, llvm_ir.arguments_of(call))]
-                llvm.SetOperand(call, len(parameters), module.declare(ours, llvm.TypeOf(call), parameters))
 
 
 def _report_closing(module: Module, functions: Collection[Reference]) -> None:

@@ -5,81 +5,192 @@
 
 #ifndef REAL
 
-void *calloc(__SIZE_TYPE__, __SIZE_TYPE__), free(void *);
-
-enum { ROW_MAJOR = 101, COLUMN_MAJOR = 102, NO_TRANSPOSE = 111, TRANSPOSE = 112, CONJUGATE = 114 };
-
-static int is_upright(int transpose) { return transpose == NO_TRANSPOSE || transpose == CONJUGATE; }
-
-static int spelt(const char *letter) { return *letter == 'N' || *letter == 'n' ? NO_TRANSPOSE : TRANSPOSE; }
-
 /* A vector with a negative stride is stored backwards. */
-static long first(int n, int stride) { return stride < 0 ? (long)(1 - n) * stride : 0; }
+static long first(long n, long stride) { return stride < 0 ? (1 - n) * stride : 0; }
 
-static int is_valid(int rows, int columns, int by_rows, int stride) {
-  return rows >= 0 && columns >= 0 && stride >= 1 && stride >= (by_rows ? columns : rows);
-}
+#define scaled NAME(scaled)
+#define if_set NAME(if_set)
+#define add_zero_times NAME(add_zero_times)
 
-#define REAL double
-#define SPELLING "double"
-#define NAME(routine) cblas_d##routine
-#define FORTRAN(routine) enzyme_fortran_d##routine
-#include __FILE_NAME__
-#undef REAL
-#undef SPELLING
-#undef NAME
-#undef FORTRAN
-#define REAL float
-#define SPELLING "float"
-#define NAME(routine) cblas_s##routine
-#define FORTRAN(routine) enzyme_fortran_s##routine
-#include __FILE_NAME__
+#define GENERIC "blas.c"
+#include "matrices.h"
 
 #else
 
 /* Its value is `sum`, and its derivative that of `zero * x + sum`. So `x` is read only if that derivative needs it. */
-REAL NAME(add_zero_times)(REAL zero, REAL x, REAL sum) __asm__("enzyme.add_zero_times." SPELLING);
+REAL add_zero_times(REAL zero, REAL x, REAL sum) __asm__("enzyme.add_zero_times." SPELLING);
 
-__attribute__((noinline)) REAL NAME(add_zero_times)(REAL zero, REAL x, REAL sum) { return sum; }
+__attribute__((noinline)) REAL add_zero_times(REAL zero, REAL x, REAL sum) { return sum; }
+
+/* The argument, without its derivative. */
+REAL NAME(constant)(REAL) __asm__(CONSTANT);
 
 /* Where memory that may be unset does hold a number, a factor of zero still has its derivative. */
-static REAL NAME(if_set)(REAL x) { return __builtin_fabs(x) < __builtin_inf() ? x : 0; }
+static REAL if_set(REAL x) { return __builtin_fabs(x) < __builtin_inf() ? x : 0; }
 
-static REAL NAME(scaled)(REAL factor, REAL x) {
-  return factor == 0 ? NAME(add_zero_times)(factor, NAME(if_set)(x), 0) : factor * x;
+static REAL scaled(REAL factor, REAL x) { return factor == 0 ? add_zero_times(factor, if_set(x), 0) : factor * x; }
+
+INLINE REAL NAME(plus_scaled)(REAL sum, REAL factor, REAL x) {
+  return factor == 0 ? add_zero_times(factor, if_set(x), sum) : sum + factor * x;
 }
 
-REAL NAME(dot)(int n, const REAL *x, int x_stride, const REAL *y, int y_stride) {
+/* Level 1. */
+
+REAL NAME(dot)(long n, const REAL *x, long x_stride, const REAL *y, long y_stride) {
   x += first(n, x_stride), y += first(n, y_stride);
   REAL sum = 0;
   for (long i = 0; i < n; i++) sum += x[i * x_stride] * y[i * y_stride];
   return sum;
 }
 
-void NAME(axpy)(int n, REAL alpha, const REAL *x, int x_stride, REAL *y, int y_stride) {
+void NAME(axpy)(long n, REAL alpha, const REAL *x, long x_stride, REAL *y, long y_stride) {
   if (alpha == 0 && !(x && y)) return;
   x += first(n, x_stride), y += first(n, y_stride);
   if (alpha == 0)
-    for (long i = 0; i < n; i++)
-      y[i * y_stride] = NAME(add_zero_times)(alpha, NAME(if_set)(x[i * x_stride]), y[i * y_stride]);
+    for (long i = 0; i < n; i++) y[i * y_stride] = add_zero_times(alpha, if_set(x[i * x_stride]), y[i * y_stride]);
   else
     for (long i = 0; i < n; i++) y[i * y_stride] += alpha * x[i * x_stride];
 }
 
-void NAME(scal)(int n, REAL alpha, REAL *x, int stride) {
+void NAME(scal)(long n, REAL alpha, REAL *x, long stride) {
   if (stride > 0)
-    for (long i = 0; i < n; i++) x[i * stride] = NAME(scaled)(alpha, x[i * stride]);
+    for (long i = 0; i < n; i++) x[i * stride] = scaled(alpha, x[i * stride]);
 }
 
+void NAME(copy)(long n, const REAL *x, long x_stride, REAL *y, long y_stride) {
+  x += first(n, x_stride), y += first(n, y_stride);
+  for (long i = 0; i < n; i++) y[i * y_stride] = x[i * x_stride];
+}
+
+void NAME(swap)(long n, REAL *x, long x_stride, REAL *y, long y_stride) {
+  x += first(n, x_stride), y += first(n, y_stride);
+  for (long i = 0; i < n; i++) {
+    REAL old = x[i * x_stride];
+    x[i * x_stride] = y[i * y_stride], y[i * y_stride] = old;
+  }
+}
+
+void NAME(rot)(long n, REAL *x, long x_stride, REAL *y, long y_stride, REAL cosine, REAL sine) {
+  x += first(n, x_stride), y += first(n, y_stride);
+  for (long i = 0; i < n; i++) {
+    REAL u = x[i * x_stride], v = y[i * y_stride];
+    x[i * x_stride] = cosine * u + sine * v, y[i * y_stride] = cosine * v - sine * u;
+  }
+}
+
+REAL NAME(asum)(long n, const REAL *x, long stride) {
+  REAL sum = 0;
+  for (long i = 0; i < (stride > 0 ? n : 0); i++) sum += __builtin_elementwise_abs(x[i * stride]);
+  return sum;
+}
+
+/* Scaling keeps the squares from overflowing. The norm of zeros has a derivative of zero. */
+REAL NAME(nrm2)(long n, const REAL *x, long stride) {
+  x += first(n, stride);
+  REAL scale = 0, sum = 0;
+  for (long i = 0; i < n; i++) {
+    REAL size = __builtin_elementwise_abs(NAME(constant)(x[i * stride]));
+    scale = size > scale || size != size ? size : scale;
+  }
+  if (scale == 0 || if_set(scale) == 0) return scale;
+  for (long i = 0; i < n; i++) sum += (x[i * stride] / scale) * (x[i * stride] / scale);
+  return scale * __builtin_elementwise_sqrt(sum);
+}
+
+/* Level 2. */
+
 /* A cell of alpha A B + beta C that has no product to add: alpha is zero, or the product has no terms. */
-static REAL NAME(only_scaled)(long k, REAL alpha, const REAL *a, long a_from, long a_step, const REAL *b, long b_from,
-                              long b_step, REAL beta, REAL old) {
-  REAL cell = NAME(scaled)(beta, old);
-  for (long l = 0; l < (a && b ? k : 0); l++)
-    cell = NAME(add_zero_times)(alpha, NAME(if_set)(a[a_from + l * a_step]) * NAME(if_set)(b[b_from + l * b_step]),
-                                cell);
+INLINE REAL NAME(only_scaled)(REAL alpha, Matrix a, Matrix b, REAL beta, Matrix c, long i, long j) {
+  REAL cell = scaled(beta, AT(c, i, j));
+  for (long l = 0; l < (a.cells && b.cells ? a.columns : 0); l++)
+    cell = add_zero_times(alpha, if_set(AT(a, i, l)) * if_set(AT(b, l, j)), cell);
   return cell;
 }
+
+INLINE Matrix NAME(column)(long n, REAL *x, long stride) {
+  return (Matrix){x ? x + first(n, stride) : x, n, 1, stride, 0};
+}
+
+void NAME(gemv)(long layout, long transpose, long m, long n, REAL alpha, REAL *restrict cells, long a_stride,
+                REAL *restrict x, long x_stride, REAL beta, REAL *restrict y, long y_stride) {
+  if (m == 0 || n == 0 || !is_valid(layout, m, n, a_stride) || !x_stride || !y_stride) return;
+  Matrix a = flipped_if(!is_upright(transpose), matrix(layout, m, n, cells, a_stride));
+  y += first(a.rows, y_stride);
+  if (alpha == 0) {
+    Matrix b = NAME(column)(a.columns, x, x_stride), c = {y, a.rows, 1, y_stride, 0};
+    for (long i = 0; i < a.rows; i++) y[i * y_stride] = NAME(only_scaled)(alpha, a, b, beta, c, i, 0);
+    return;
+  }
+  x += first(a.columns, x_stride);
+  for (long i = 0; i < a.rows; i++) {
+    REAL sum = 0;
+    for (long j = 0; j < a.columns; j++) sum += AT(a, i, j) * x[j * x_stride];
+    y[i * y_stride] = alpha * sum + scaled(beta, y[i * y_stride]);
+  }
+}
+
+void NAME(symv)(long layout, long triangle, long n, REAL alpha, REAL *restrict cells, long a_stride, REAL *restrict x,
+                long x_stride, REAL beta, REAL *restrict y, long y_stride) {
+  if (!is_valid(layout, n, n, a_stride) || !x_stride || !y_stride) return;
+  Matrix a = as_lower(triangle, matrix(layout, n, n, cells, a_stride));
+  long terms = cells && x ? n : 0;
+  x += first(terms, x_stride), y += first(n, y_stride);
+  for (long i = 0; i < n; i++) {
+    REAL sum = 0;
+    for (long j = 0; j < terms; j++) sum += AT(a, max(i, j), min(i, j)) * x[j * x_stride];
+    y[i * y_stride] = NAME(plus_scaled)(scaled(beta, y[i * y_stride]), alpha, sum);
+  }
+}
+
+void NAME(ger)(long layout, long m, long n, REAL alpha, REAL *restrict x, long x_stride, REAL *restrict y,
+               long y_stride, REAL *restrict cells, long a_stride) {
+  if (!is_valid(layout, m, n, a_stride) || !x_stride || !y_stride || !x || !y) return;
+  x += first(m, x_stride), y += first(n, y_stride);
+  Matrix a = matrix(layout, m, n, cells, a_stride);
+  EACH_CELL(a, i, j) AT(a, i, j) = NAME(plus_scaled)(AT(a, i, j), alpha, x[i * x_stride] * y[j * y_stride]);
+}
+
+void NAME(syr2)(long layout, long triangle, long n, REAL alpha, REAL *restrict x, long x_stride, REAL *restrict y,
+                long y_stride, REAL *restrict cells, long a_stride) {
+  if (!is_valid(layout, n, n, a_stride) || !x_stride || !y_stride || !x || !y) return;
+  x += first(n, x_stride), y += first(n, y_stride);
+  Matrix a = as_lower(triangle, matrix(layout, n, n, cells, a_stride));
+  EACH_LOWER_CELL(a, i, j) {
+    REAL both = x[i * x_stride] * y[j * y_stride] + y[i * y_stride] * x[j * x_stride];
+    AT(a, i, j) = NAME(plus_scaled)(AT(a, i, j), alpha, both);
+  }
+}
+
+void NAME(syr)(long layout, long triangle, long n, REAL alpha, REAL *x, long x_stride, REAL *a, long a_stride) {
+  NAME(syr2)(layout, triangle, n, alpha / 2, x, x_stride, x, x_stride, a, a_stride);
+}
+
+/* A triangle times a vector. Solving takes the rows from the point of the triangle, and multiplying from its base. */
+INLINE void NAME(substitute)(int inverts, long layout, long triangle, long transpose, long diagonal, long n,
+                             REAL *cells, long a_stride, REAL *x, long stride) {
+  if (!is_valid(layout, n, n, a_stride) || !stride) return;
+  Matrix a = flipped_if(!is_upright(transpose), matrix(layout, n, n, cells, a_stride));
+  int upper = is_upper(triangle) == is_upright(transpose);
+  x += first(n, stride);
+  for (long step = 0; step < n; step++) {
+    long i = upper == inverts ? n - 1 - step : step, from = upper ? i + 1 : 0, to = upper ? n : i;
+    REAL sum = 0, pivot = is_unit(diagonal) ? 1 : AT(a, i, i);
+    for (long j = from; j < to; j++) sum += AT(a, i, j) * x[j * stride];
+    x[i * stride] = inverts ? (x[i * stride] - sum) / pivot : pivot * x[i * stride] + sum;
+  }
+}
+
+void NAME(trmv)(long layout, long triangle, long transpose, long diagonal, long n, REAL *restrict a, long a_stride,
+                REAL *restrict x, long stride) {
+  NAME(substitute)(0, layout, triangle, transpose, diagonal, n, a, a_stride, x, stride);
+}
+
+void NAME(trsv)(long layout, long triangle, long transpose, long diagonal, long n, REAL *restrict a, long a_stride,
+                REAL *restrict x, long stride) {
+  NAME(substitute)(1, layout, triangle, transpose, diagonal, n, a, a_stride, x, stride);
+}
+
+/* Level 3. */
 
 /* C += A B. Where it can, `products.py` takes the place of these loops. */
 void NAME(add_product)(long m, long n, long k, const REAL *a, long a_down, long a_across, const REAL *b, long b_down,
@@ -94,78 +205,84 @@ __attribute__((noinline)) void NAME(add_product)(long m, long n, long k, const R
         c[i * c_down + j * c_across] += a[i * a_down + l * a_across] * b[l * b_down + j * b_across];
 }
 
-void NAME(gemv)(int order, int transpose, int m, int n, REAL alpha, const REAL *restrict a, int a_stride,
-                const REAL *restrict x, int x_stride, REAL beta, REAL *restrict y, int y_stride) {
-  if (m == 0 || n == 0 || !is_valid(m, n, order == ROW_MAJOR, a_stride) || !x_stride || !y_stride) return;
-  int rows = is_upright(transpose) ? m : n, columns = is_upright(transpose) ? n : m;
-  int by_rows = (order == ROW_MAJOR) == is_upright(transpose);
-  long down = by_rows ? a_stride : 1, across = by_rows ? 1 : a_stride;
-  y += first(rows, y_stride);
-  if (alpha == 0) {
-    for (long i = 0; i < rows; i++)
-      y[i * y_stride] = NAME(only_scaled)(columns, alpha, a, i * down, across, x, first(columns, x_stride), x_stride,
-                                          beta, y[i * y_stride]);
+/* C = alpha A B + beta C, where C has this layout. */
+INLINE void NAME(multiply)(long layout, REAL alpha, Matrix a, Matrix b, REAL beta, Matrix c) {
+  if (c.rows == 0 || c.columns == 0) return;
+  if (alpha == 0 || a.columns == 0) {
+    EACH_CELL(c, i, j) AT(c, i, j) = NAME(only_scaled)(alpha, a, b, beta, c, i, j);
     return;
   }
-  x += first(columns, x_stride);
-  for (long i = 0; i < rows; i++) {
-    REAL sum = 0;
-    for (long j = 0; j < columns; j++) sum += a[i * down + j * across] * x[j * x_stride];
-    y[i * y_stride] = alpha * sum + NAME(scaled)(beta, y[i * y_stride]);
-  }
-}
-
-void NAME(gemm)(int order, int transpose_a, int transpose_b, int m, int n, int k, REAL alpha, const REAL *restrict a,
-                int a_stride, const REAL *restrict b, int b_stride, REAL beta, REAL *restrict c, int c_stride) {
-  int by_rows = order == ROW_MAJOR;
-  int a_by_rows = by_rows == is_upright(transpose_a), b_by_rows = by_rows == is_upright(transpose_b);
-  if (!is_valid(m, k, a_by_rows, a_stride) || !is_valid(k, n, b_by_rows, b_stride)) return;
-  if (m == 0 || n == 0 || !is_valid(m, n, by_rows, c_stride)) return;
-  long a_down = a_by_rows ? a_stride : 1, a_across = a_by_rows ? 1 : a_stride;
-  long b_down = b_by_rows ? b_stride : 1, b_across = b_by_rows ? 1 : b_stride;
-  if (alpha == 0 || k == 0) {
-    for (long i = 0; i < m; i++)
-      for (long j = 0; j < n; j++) {
-        REAL *cell = c + (by_rows ? i * c_stride + j : j * c_stride + i);
-        *cell = NAME(only_scaled)(k, alpha, a, i * a_down, a_across, b, j * b_across, b_down, beta, *cell);
-      }
-    return;
-  }
-  long lines = by_rows ? m : n, length = by_rows ? n : m;
-  REAL *product = calloc(lines * length, sizeof *product);
-  NAME(add_product)(m, n, k, a, a_down, a_across, b, b_down, b_across, product, by_rows ? n : 1, by_rows ? 1 : m);
+  Matrix product = new_matrix(layout, c.rows, c.columns);
+  NAME(add_product)(c.rows, c.columns, a.columns, a.cells, a.down, a.across, b.cells, b.down, b.across, product.cells,
+                    product.down, product.across);
+  long lines = layout == ROW_MAJOR ? c.rows : c.columns, length = layout == ROW_MAJOR ? c.columns : c.rows;
+  long stride = layout == ROW_MAJOR ? c.down : c.across;
   for (long i = 0; i < lines; i++)
     for (long j = 0; j < length; j++)
-      c[i * c_stride + j] = alpha * product[i * length + j] + NAME(scaled)(beta, c[i * c_stride + j]);
-  free(product);
+      c.cells[i * stride + j] = alpha * product.cells[i * length + j] + scaled(beta, c.cells[i * stride + j]);
+  free(product.cells);
 }
 
-/* As Fortran calls them: every argument by its address, and then the length of each text. */
-
-REAL FORTRAN(dot)(int *n, REAL *x, int *x_stride, REAL *y, int *y_stride) {
-  return NAME(dot)(*n, x, *x_stride, y, *y_stride);
+INLINE long NAME(layout_of)(long layout, long transpose) {
+  return (layout == ROW_MAJOR) == is_upright(transpose) ? ROW_MAJOR : COLUMN_MAJOR;
 }
 
-void FORTRAN(axpy)(int *n, REAL *alpha, REAL *x, int *x_stride, REAL *y, int *y_stride) {
-  NAME(axpy)(*n, *alpha, x, *x_stride, y, *y_stride);
+void NAME(gemm)(long layout, long transpose_a, long transpose_b, long m, long n, long k, REAL alpha, REAL *restrict a,
+                long a_stride, REAL *restrict b, long b_stride, REAL beta, REAL *restrict c, long c_stride) {
+  long of_a = NAME(layout_of)(layout, transpose_a), of_b = NAME(layout_of)(layout, transpose_b);
+  if (is_valid(of_a, m, k, a_stride) && is_valid(of_b, k, n, b_stride) && is_valid(layout, m, n, c_stride))
+    NAME(multiply)(layout, alpha, matrix(of_a, m, k, a, a_stride), matrix(of_b, k, n, b, b_stride), beta,
+                   matrix(layout, m, n, c, c_stride));
 }
 
-void FORTRAN(scal)(int *n, REAL *alpha, REAL *x, int *stride) { NAME(scal)(*n, *alpha, x, *stride); }
-
-void FORTRAN(copy)(int *n, REAL *x, int *x_stride, REAL *y, int *y_stride) {
-  x += first(*n, *x_stride), y += first(*n, *y_stride);
-  for (long i = 0; i < *n; i++) y[i * *y_stride] = x[i * *x_stride];
+void NAME(symm)(long layout, long side, long triangle, long m, long n, REAL alpha, REAL *restrict a, long a_stride,
+                REAL *restrict b, long b_stride, REAL beta, REAL *restrict c, long c_stride) {
+  long order = is_left(side) ? m : n, seen = NAME(layout_of)(layout, is_left(side) ? 'N' : 'T');
+  if (!is_valid(layout, order, order, a_stride) || !is_valid(layout, m, n, min(b_stride, c_stride))) return;
+  long depth = a ? order : 0, columns = is_left(side) ? n : m;
+  Matrix whole = symmetric(as_lower(triangle, matrix(layout, depth, depth, a, a_stride)));
+  NAME(multiply)(seen, alpha, whole, matrix(seen, order, columns, b, b_stride), beta,
+                 matrix(seen, order, columns, c, c_stride));
+  free(whole.cells);
 }
 
-void FORTRAN(gemv)(char *transpose, int *m, int *n, REAL *alpha, REAL *a, int *a_stride, REAL *x, int *x_stride,
-                   REAL *beta, REAL *y, int *y_stride, long length) {
-  NAME(gemv)(COLUMN_MAJOR, spelt(transpose), *m, *n, *alpha, a, *a_stride, x, *x_stride, *beta, y, *y_stride);
+/* One triangle of C = alpha (A B' + B A') + beta C. */
+void NAME(syr2k)(long layout, long triangle, long transpose, long n, long k, REAL alpha, REAL *restrict a,
+                 long a_stride, REAL *restrict b, long b_stride, REAL beta, REAL *restrict cells, long c_stride) {
+  long seen = NAME(layout_of)(layout, transpose);
+  if (!is_valid(seen, n, k, min(a_stride, b_stride)) || !is_valid(layout, n, n, c_stride)) return;
+  Matrix c = as_lower(triangle, matrix(layout, n, n, cells, c_stride)), half = new_matrix(ROW_MAJOR, n, n);
+  NAME(multiply)(ROW_MAJOR, alpha, matrix(seen, n, k, a, a_stride), flipped_if(1, matrix(seen, n, k, b, b_stride)), 0,
+                 half);
+  EACH_LOWER_CELL(c, i, j) AT(c, i, j) = AT(half, i, j) + AT(half, j, i) + scaled(beta, AT(c, i, j));
+  free(half.cells);
 }
 
-void FORTRAN(gemm)(char *transpose_a, char *transpose_b, int *m, int *n, int *k, REAL *alpha, REAL *a, int *a_stride,
-                   REAL *b, int *b_stride, REAL *beta, REAL *c, int *c_stride, long length_a, long length_b) {
-  NAME(gemm)(COLUMN_MAJOR, spelt(transpose_a), spelt(transpose_b), *m, *n, *k, *alpha, a, *a_stride, b, *b_stride,
-             *beta, c, *c_stride);
+void NAME(syrk)(long layout, long triangle, long transpose, long n, long k, REAL alpha, REAL *a, long a_stride,
+                REAL beta, REAL *c, long c_stride) {
+  NAME(syr2k)(layout, triangle, transpose, n, k, alpha / 2, a, a_stride, a, a_stride, beta, c, c_stride);
+}
+
+/* On the right, a triangle does to the transpose of B what its transpose does on the left. */
+INLINE void NAME(triangular)(int inverts, long layout, long side, long triangle, long transpose, long diagonal, long m,
+                             long n, REAL alpha, REAL *a, long a_stride, REAL *cells, long b_stride) {
+  long order = is_left(side) ? m : n;
+  if (!is_valid(layout, order, order, a_stride) || !is_valid(layout, m, n, b_stride)) return;
+  Matrix b = flipped_if(!is_left(side), matrix(layout, m, n, cells, b_stride));
+  EACH_CELL(b, i, j) AT(b, i, j) = scaled(alpha, AT(b, i, j));
+  int flips = is_upright(transpose) != is_left(side);
+  Matrix t = flipped_if(flips, matrix(layout, order, order, a, a_stride));
+  if (a) apply_triangle(inverts, is_upper(triangle) != flips, is_unit(diagonal), t, b);
+}
+
+void NAME(trmm)(long layout, long side, long triangle, long transpose, long diagonal, long m, long n, REAL alpha,
+                REAL *restrict a, long a_stride, REAL *restrict b, long b_stride) {
+  NAME(triangular)(0, layout, side, triangle, transpose, diagonal, m, n, alpha, a, a_stride, b, b_stride);
+}
+
+void NAME(trsm)(long layout, long side, long triangle, long transpose, long diagonal, long m, long n, REAL alpha,
+                REAL *restrict a, long a_stride, REAL *restrict b, long b_stride) {
+  NAME(triangular)(1, layout, side, triangle, transpose, diagonal, m, n, alpha, a, a_stride, b, b_stride);
 }
 
 #endif
