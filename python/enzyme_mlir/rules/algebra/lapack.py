@@ -211,7 +211,13 @@ def _triangular(name: str, body: Body, t: ir.Value, b: ir.Value) -> list[ir.Valu
 
     def call() -> ir.Value:
         choices = {"on_right": "LR", "upper": "LU", "transposed": "TN", "unit_diagonal": "UN"}
-        body.call(name, *(body.letter(*each) for each in choices.items()), columns, rows, 1.0, t, order, x, columns)
+        side, triangle, transpose, diagonal = (body.letter(*each) for each in choices.items())
+        others = rows if side == "L" else columns
+        with build.when(build.compare("ne", others, 1)):
+            body.call(name, side, triangle, transpose, diagonal, columns, rows, 1.0, t, order, x, columns)
+        with build.when(build.compare("eq", others, 1)):  # For one vector, that would spend its time packing `t`.
+            transpose = transpose if side == "L" else body.letter("transposed", "NT")
+            body.call(f"{name[:-1]}v", triangle, transpose, diagonal, order, t, order, x, build.index(1))
         if "unit_diagonal" in body.flags:
             return truth(True)
         return _unless(_any(order, lambda i: apply("OEQ", build.load(t, [i, i]), 0)), lambda: truth(True))

@@ -42,6 +42,8 @@ ENZYME_MARKERS enzyme_active_rand_var, enzyme_interface;
 long __enzyme_iter(long count, long growth);
 void __enzyme_set_checkpointing(long mode, long count);
 void __enzyme_fixed_point(long count, ...);
+void __enzyme_fft_double(long rows, long length, long sign, const void *input, void *output);
+void __enzyme_fft_float(long rows, long length, long sign, const void *input, void *output);
 void __enzyme_ptr_size_hint(const void *pointer, size_t bytes, long space);
 void __enzyme_double(const void *pointer, size_t bytes);
 void __enzyme_float(const void *pointer, size_t bytes);

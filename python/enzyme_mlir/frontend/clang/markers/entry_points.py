@@ -8,7 +8,7 @@ from mlir import ir
 
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.frontend.clang.markers import checkpoints, implicit, requests, split_requests  # noqa: F401
+from enzyme_mlir.frontend.clang.markers import checkpoints, implicit, requests, routines, split_requests  # noqa: F401
 from enzyme_mlir.frontend.clang.markers.calls import Call, call_inactive, spelling
 from enzyme_mlir.frontend.clang.markers.expansion import EITHER_MODE, Place, entry_point
 from enzyme_mlir.frontend.clang.markers.logs import SUCH_A_TAPE
@@ -19,6 +19,7 @@ from enzyme_mlir.raising import aggregates
 from enzyme_mlir.raising.memory import arrays
 
 ERROR_ESTIMATE = "__enzyme_error_estimate"
+_TRANSFORMED = {"__enzyme_fft_double": "f64", "__enzyme_fft_float": "f32"}
 _HELD = {"__enzyme_double": "f64", "__enzyme_float": "f32", "__enzyme_integer": "i16", "__enzyme_pointer": "!llvm.ptr"}
 
 
@@ -78,6 +79,15 @@ def ignore_derivatives(call: Call, place: Place) -> list[ir.Value]:
     if not scalars:
         raise call.error("too few arguments: the value is missing")
     return call.returns([ops.create("enzyme.ignore_derivatives", [each], [each.type]).result for each in scalars])
+
+
+@entry_point(*_TRANSFORMED)
+def fourier_transform(call: Call, place: Place) -> list[ir.Value]:
+    numbers = [call.integer(what) for what in ("the number of rows", "the length", "the sign")]
+    arrays = [call.value(llvm.pointer(), what) for what in ("the input", "the output")]
+    call.end()
+    routines.fourier_transform(ir.Type.parse(_TRANSFORMED[call.site.entry_point]), *numbers, *arrays)
+    return call.returns([])
 
 
 @entry_point("__enzyme_iter")

@@ -1,4 +1,4 @@
-"""The calls with which `blas.c` and `lapack.c` reach the routines of `rules/algebra/`.
+"""The calls with which `blas.c` and `lapack.c` reach the routines of `rules/algebra/`, and the FFT on memory.
 
 The name of such a callee spells the precision, the routine and its flags. It takes the operands and then the results. A
 matrix is its address, its two extents and its two strides, and a vector its address and its length.
@@ -17,7 +17,8 @@ from mlir import ir
 
 from enzyme_mlir.dialect import algebra
 from enzyme_mlir.ir import build, llvm
-from enzyme_mlir.rules.algebra.matrices import routine
+from enzyme_mlir.rules.algebra.fourier import transform
+from enzyme_mlir.rules.algebra.matrices import apply, routine
 
 PREFIX = "enzyme.on_memory."
 
@@ -71,3 +72,26 @@ def call_routine(name: str, operands: Sequence[ir.Value]) -> None:
     for word, result in zip(gives, results, strict=True):
         if "values" not in flags or len(word) == 1:
             _Array(word, real, arguments).write(result, only_lower="lower" in flags)
+
+
+def fourier_transform(real: ir.Type, rows: ir.Value, length: ir.Value, sign: ir.Value, *arrays: ir.Value) -> None:
+    """Transform each row of one array into another, with FFTW's signs. Conjugating both reverses the direction."""
+    type_, (source, target) = algebra.type_of("~mn", real), arrays
+    extents = [build.cast_index(build.integer("maxsi", each, 0), ir.IndexType.get()) for each in (rows, length)]
+    flip = build.select(build.compare("sgt", sign, 0), build.constant(real, -1), build.constant(real, 1))
+
+    def addresses(start: ir.Value, at: Sequence[ir.Value]) -> list[ir.Value]:
+        row, column = (build.cast_index(each, llvm.integer()) for each in at)
+        first = build.integer("muli", build.integer("addi", build.integer("muli", row, length), column), 2)
+        return [llvm.address(start, real, build.integer("addi", first, part)) for part in (0, 1)]
+
+    def read(at: list[ir.Value], tensors: list[ir.Value]) -> list[ir.Value]:
+        re, im = (llvm.load(each, real) for each in addresses(source, at))
+        cell = build.value("complex.create", [re, apply("arith.mulf", im, flip)], type_.element_type)
+        return [build.insert(cell, tensors[0], at)]
+
+    result = transform(*build.fold_nest(extents, [build.value("tensor.empty", extents, type_)], read), inverse=False)
+    with build.loop_nest(extents) as at:
+        re, im = (build.value(part, [build.extract(result, at)], real) for part in ("complex.re", "complex.im"))
+        for part, address in zip((re, apply("arith.mulf", im, flip)), addresses(target, at), strict=True):
+            llvm.store(part, address)

@@ -26,6 +26,16 @@ module enzyme
   private :: enzyme_ignore_single, enzyme_ignore_double
 
   interface
+    pure subroutine enzyme_fft_double(rows, length, sign, input, output) bind(c, name="__enzyme_fft_double")
+      integer(4), value :: rows, length, sign
+      complex(8), intent(in) :: input(*)
+      complex(8), intent(out) :: output(*)
+    end subroutine
+    pure subroutine enzyme_fft_float(rows, length, sign, input, output) bind(c, name="__enzyme_fft_float")
+      integer(4), value :: rows, length, sign
+      complex(4), intent(in) :: input(*)
+      complex(4), intent(out) :: output(*)
+    end subroutine
     pure subroutine enzyme_set_checkpointing(mode, count) bind(c, name="__enzyme_set_checkpointing")
       integer, value :: mode, count
     end subroutine
