@@ -20,6 +20,8 @@ class Options:
     """The most bytes that a reverse-mode derivative may hold. Its loops choose checkpoints to fit, at run time."""
     atomics: bool = True
     """Off, an adjoint whose adds would race is left a plain loop, for a back end that gives threads private copies."""
+    shares_primals: bool = False
+    """Merge requests that differ only in their seeds. This brings in tensors, which a user's pipeline may not lower."""
     reports: bool = False
     """Record what the planner decides for each value."""
     postpasses: str = ""

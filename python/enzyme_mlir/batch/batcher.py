@@ -60,11 +60,18 @@ class Batcher:
 
     def call_derivative(self, request: Request, operands: Sequence[ir.Value]) -> list[ir.Value]:
         """Of any width."""
+        derivative = self.derivative(request)
+        if request.width == 1:
+            return build.call(derivative, operands)
+        return boundary_of(request, function_type(self.symbols[request.function])).call(derivative, operands)
+
+    def derivative(self, request: Request) -> ir.Operation:
+        """The function that `call_derivative` calls."""
         location, narrow = ir.Location.current, replace(request, width=1)
         (derivative,) = self.derivatives.declare(Signature(narrow), location)
         self.derivatives.build()
         if request.width == 1:
-            return build.call(derivative, operands)
+            return derivative
         if request.width > _MOST_WIDTH:
             raise InputError(location, f"the 'width' can be at most {_MOST_WIDTH}", hint="make several requests")
         boundary = boundary_of(request, function_type(self.symbols[request.function]))
@@ -78,7 +85,7 @@ class Batcher:
                 error.notes.append(Note(f"a width of {request.width} is asked for here", position_of(location)))
                 error.hint = "make one request for each lane"
                 raise
-        return boundary.call(self._made[key], operands)
+        return self._made[key]
 
     def call_batch(self, op: ir.Operation) -> list[ir.Value]:
         """The last dimension is batched, and each of the others is a loop around that."""
@@ -161,7 +168,7 @@ class Batcher:
             with ir.InsertionPoint(body_of(function)):
                 build_in_lockstep(boundary, variant, body_of(function), family)
             family.build_callees()
-        except Entangled:
+        except DifferentiationError:
             family.erase()
             raise
         for each in family.functions:

@@ -28,6 +28,7 @@ from enzyme_mlir.passes.custom_ops import routed_through_rules
 from enzyme_mlir.passes.fallback import call_or_fall_back
 from enzyme_mlir.passes.implicit import expand_implicit
 from enzyme_mlir.passes.regions import outline_regions
+from enzyme_mlir.passes.repeats import Repeats
 from enzyme_mlir.passes.requests_in_kernels import share_shadows_in_kernels
 from enzyme_mlir.prepare.kernels.settling import settle_kernels
 from enzyme_mlir.prepare.single_lanes import legalise_single_lanes
@@ -107,7 +108,10 @@ def _lower_requests(
     derivatives = Derivatives(Symbols(module), options)
     batcher = Batcher(derivatives)
     try:
+        repeats = Repeats(batcher) if options.shares_primals else None
         for holder in _callees_first(module):
+            if repeats:
+                repeats.share_in(holder)
             _lower_in(holder, batcher, lowerings)
     finally:
         derivatives.prepared.discard()

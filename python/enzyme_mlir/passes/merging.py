@@ -9,11 +9,12 @@ Requests of one block are grouped in order, for as long as there is a place wher
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace as changed
 
 from mlir import ir
 
+from enzyme_mlir.analysis.graph import Graph
 from enzyme_mlir.autodiff.derivatives import Derivatives
 from enzyme_mlir.autodiff.options import Options
 from enzyme_mlir.batch.batcher import Batcher, boundary_of
@@ -22,7 +23,7 @@ from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.requests import REQUESTS, Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.ir import build, queries
+from enzyme_mlir.ir import build, llvm, queries
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import ancestors, blocks_in, body_of, defining_op, ops_in, users_of, walk
@@ -51,18 +52,31 @@ def _merge_in(block: ir.Block, batcher: Batcher) -> None:
             alike[Request.of(op), boundary, primals].append(op)
     for (request, boundary, _), candidates in list(alike.items()):
         graph = batcher.graph_of(batcher.symbols[request.function])
-        reads_memory = graph is None or any(
-            access.memory in graph.ports for access in graph.accesses_in(graph.function)
-        )
-        groups: list[list[ir.Operation]] = []
-        for op in candidates:
-            if groups and _place_for([*groups[-1], op], reads_memory) is not None:
-                groups[-1].append(op)
-            else:
-                groups.append([op])
-        for group in groups:
-            if len(group) > 1 and (place := _place_for(group, reads_memory)) is not None:
-                _merge(group, place, changed(request, width=len(group)), boundary, batcher.symbols)
+        is_reader = graph is None or reads_memory(graph)
+        for group, place in groups_of(candidates, is_reader, len(candidates)):
+            with ir.InsertionPoint(place), ir.Location.fused([op.location for op in group]):
+                values = emit_merged(group, changed(request, width=len(group)), boundary, batcher.symbols)
+            replace_group(group, values)
+
+
+def reads_memory(graph: Graph) -> bool:
+    """Whether the function touches any memory of its caller's."""
+    return any(access.memory in graph.ports for access in graph.accesses_in(graph.function))
+
+
+def groups_of(
+    alike: Sequence[ir.Operation], is_reader: bool, most: int
+) -> Iterator[tuple[list[ir.Operation], ir.Operation]]:
+    """The runs of two or more of these requests, each with its place. The caller may merge each as it comes."""
+    groups: list[list[ir.Operation]] = []
+    for op in alike:
+        if groups and len(groups[-1]) < most and _place_for([*groups[-1], op], is_reader) is not None:
+            groups[-1].append(op)
+        else:
+            groups.append([op])
+    for group in groups:
+        if len(group) > 1 and (place := _place_for(group, is_reader)) is not None:
+            yield group, place
 
 
 def _boundary_if_mergeable(op: ir.Operation, batcher: Batcher) -> Boundary | None:
@@ -78,7 +92,7 @@ def _boundary_if_mergeable(op: ir.Operation, batcher: Batcher) -> Boundary | Non
     return None if graph.unrepeatable or batcher.changes_shared_memory(graph) else boundary
 
 
-def _place_for(group: Sequence[ir.Operation], reads_memory: bool) -> ir.Operation | None:
+def _place_for(group: Sequence[ir.Operation], is_reader: bool) -> ir.Operation | None:
     """The op before which one request can stand for these: after all their operands, and before any of their users."""
     block = ops_in(group[0].block)
     position = {op: number for number, op in enumerate(block)}
@@ -88,30 +102,37 @@ def _place_for(group: Sequence[ir.Operation], reads_memory: bool) -> ir.Operatio
     if any(source in group for source in sources) or any(position.get(user, earliest) < earliest for user in users):
         return None
     between = block[position[group[0]] : position[group[-1]]]
-    if reads_memory and not all(op in group or queries.has_no_effects(op) for op in between):
+    if is_reader and not all(op in group or queries.has_no_effects(op) for op in between):
         return None
     return block[earliest]
 
 
-def _merge(
-    group: Sequence[ir.Operation], place: ir.Operation, request: Request, boundary: Boundary, symbols: Symbols
-) -> None:
-    wide = derivative_type(request, function_type(symbols[request.function]))
-    with ir.InsertionPoint(place), ir.Location.fused([op.location for op in group]):
-        operands = [
-            ops.create("enzyme.concat", lanes, [wide.inputs[n]]).result if n in boundary.arguments else lanes[0]
-            for n, lanes in enumerate(zip(*(op.operands for op in group), strict=True))
-        ]
-        results = list(request.emit(operands, wide.results).results)
-        parts = [
-            [
-                _extract(result, lane, boundary.type.results[n]) if n in boundary.results else result
-                for n, result in enumerate(results)
-            ]
-            for lane in range(len(group))
-        ]
-    for op, values in zip(group, parts, strict=True):
-        replace(op, values)
+def emit_merged(group: Sequence[ir.Operation], wide: Request, boundary: Boundary, symbols: Symbols) -> list[ir.Value]:
+    """Build the wide request. Returns the results of the group's first request, then of its second, and so on."""
+    type_ = derivative_type(wide, function_type(symbols[wide.function]))
+    operands = [
+        _stack(lanes, type_.inputs[n]) if n in boundary.arguments else lanes[0]
+        for n, lanes in enumerate(zip(*(op.operands for op in group), strict=True))
+    ]
+    results = list(wide.emit(operands, type_.results).results)
+    return [
+        _extract(result, lane, boundary.type.results[n]) if n in boundary.results else result
+        for lane in range(len(group))
+        for n, result in enumerate(results)
+    ]
+
+
+def replace_group(group: Sequence[ir.Operation], values: Sequence[ir.Value]) -> None:
+    """`values` are in the order of `emit_merged`."""
+    remaining = iter(values)
+    for op in group:
+        replace(op, [next(remaining) for _ in op.results])
+
+
+def _stack(lanes: Sequence[ir.Value], type_: ir.Type) -> ir.Value:
+    if llvm.is_pointer(lanes[0].type):
+        return build.value("tensor.from_elements", lanes, type_)
+    return ops.create("enzyme.concat", lanes, [type_]).result
 
 
 def _extract(whole: ir.Value, lane: int, type_: ir.Type) -> ir.Value:

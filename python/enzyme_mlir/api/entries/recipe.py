@@ -112,7 +112,10 @@ def options_for(source: Source, recipe: Recipe) -> Options:
     from enzyme_mlir.passes import differentiate
 
     plan, strict, on_gpu = source.choices.plan, source.choices.settings.strict, source.choices.settings.on_gpu
-    return differentiate.Options(atomics=on_gpu, plan=plan, fast_math=not strict, max_tape=recipe.max_tape)
+    shares = plan and source.choices.settings.tuned and not on_gpu and recipe.max_tape is None
+    return differentiate.Options(
+        atomics=on_gpu, plan=plan, fast_math=not strict, max_tape=recipe.max_tape, shares_primals=shares
+    )
 
 
 def _keep_only(module: ir.Operation, name: str) -> None:

@@ -13,6 +13,7 @@ program itself never leaves LLVM, so whatever is not differentiated is compiled 
     cuda/           the same route for the device code of a CUDA source
     markers/        the steps on MLIR: giving each thunk a body of `enzyme` ops
     sampling/       the same for the calls of probabilistic programs
+    joining         makes one call of several that differ only in their seeds
     truncation      copies functions to run in reduced precision
     debug_info      gives derivatives line tables, under `-g`
     lasting         keeps the shadows of blocks that outlive a call in reverse mode

@@ -18,7 +18,7 @@ from enzyme_mlir.backend.lowering.stand_ins import uses_stand_ins
 from enzyme_mlir.backend.lowering.target import Target
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.backend.threads import claims, teams
-from enzyme_mlir.frontend.clang import grafting, lasting, truncation
+from enzyme_mlir.frontend.clang import grafting, joining, lasting, truncation
 from enzyme_mlir.frontend.clang.debug_info import Origins
 from enzyme_mlir.frontend.clang.driver import toolchain
 from enzyme_mlir.frontend.clang.driver.flags import CommandLine
@@ -92,6 +92,8 @@ class Program:
             pad_overruns(function)
         truncation.truncate(module, self.signatures, subjects)
         self.sites = cut_out_sites(module, ENTRY_POINTS)
+        self._may_join = False
+        self._joints: list[str] = []
 
     def graph(self, roots: Sequence[str]) -> CallGraph:
         """The program's call graph from these roots, with the edges that sites and registrations imply."""
@@ -163,17 +165,20 @@ class Program:
 
     def differentiate(self, line: CommandLine, plain: Program | None = None) -> None:
         """Define every thunk. If the program has a `plain` copy, take the derivatives of that, and use it up."""
+        self._may_join = self._is_tuned(line)  # Not so in a plain copy, whose calls are matched with ours one by one.
         (plain or self)._define_thunks(line)
         if plain and self.sites:
             grafting.graft(self.module, self.sites, plain.module, plain.sites)
         dense.resolve(self.module)
 
+    def _is_tuned(self, line: CommandLine) -> bool:
+        """A pointer without storage cannot be read a vector at a time."""
+        return line.optimisation != "-O0" and not dense.is_used(self.module)
+
     def _define_thunks(self, line: CommandLine) -> None:
         if self.sites:
             machine = self._machine()
-            # A pointer without storage cannot be read a vector at a time.
-            is_tuned = line.optimisation != "-O0" and not dense.is_used(self.module)
-            settings = Settings(tuned=is_tuned, strict=line.rounds_as_written, threads=line.threads)
+            settings = Settings(tuned=self._is_tuned(line), strict=line.rounds_as_written, threads=line.threads)
             settings = replace(settings, blas=programs_blas(self.module), lapack=programs_lapack(self.module))
             origins = Origins(self.module, self._reach.defined) if line.debugs else None
             with self._from_users_line(), dialect.new_context(), ir.Location.unknown():
@@ -195,7 +200,10 @@ class Program:
         self._expand_sites(imported, expander)
         lasting.keep_lasting_shadows(expander.symbols)
         recorder = Recorder(expander.graphs, expander.recorded, remarks="-w" not in line.options)
-        to_stock(imported.operation, Options(fallback=recorder))
+        sites = self.sites if self._may_join else []
+        joints = joining.propose_joints(self.module, sites, expander.kernels, Symbols(imported.operation))
+        to_stock(imported.operation, Options(fallback=recorder, shares_primals=bool(joints)))
+        self._joints = joining.adopt_joints(self.module, joints, Symbols(imported.operation))
         logs.erase_ghosts(imported.operation)
         pairing.open_scopes(self.sites, Symbols(imported.operation))
         start_watches([site.thunk for site in self.sites], imported.operation)
@@ -239,7 +247,7 @@ class Program:
                 llvm_ir.set_attribute(function, name)
 
     def _link(self, sources: Sequence[bytes], machine: dict[str, str]) -> None:
-        module, thunks = self.module, [site.thunk for site in self.sites]
+        module, thunks = self.module, [*(site.thunk for site in self.sites), *self._joints]
         derivatives, *support = (module.parse_part(source, "derivatives") for source in sources)
         catching.stop_exceptions(derivatives)
         unwinding.guard(derivatives, thunks)

@@ -8,20 +8,28 @@ pages that are used. A pointer that has memory is left as it is, since another a
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial, reduce
 
 from mlir import ir
 
-from enzyme_mlir.ir import llvm
+from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.symbols import Symbols
 
 BORROW, GIVE_BACK = "enzyme.borrow", "enzyme.give_back"
+_FIRST_PAGE = 4096
 
 
 def offer(symbols: Symbols) -> None:
     """Say that this module can be linked with `loans.c`."""
     llvm.declare_library(symbols, BORROW, [llvm.pointer()], [llvm.pointer()])
+
+
+def have_storage(pointers: Sequence[ir.Value]) -> ir.Value:
+    """Build the test that `with_storage` would leave each of these as it is."""
+    addresses = [build.value("llvm.ptrtoint", [each], llvm.integer()) for each in pointers]
+    return build.compare("uge", reduce(partial(build.integer, "minui"), addresses), _FIRST_PAGE)
 
 
 @contextmanager
