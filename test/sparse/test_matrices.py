@@ -99,9 +99,28 @@ def test_indices_from_a_global_or_from_the_bits_of_a_float(program):
         program.function("set_shift")(shift)
         matrix = program.jacobian("shifted", sparse=True)(np.ones(5), np.zeros(5), 5)
         assert np.array_equal(matrix.toarray(), 2 * np.roll(np.eye(5), shift, 1))
+    assert not program.jacobian("shifted", sparse=True).traces_every_call
     for sign, row in [(1.0, [3, 0]), (-1.0, [0, 3])]:
         matrix = program.jacobian("by_sign_bit", sparse=True)(np.ones(2), np.zeros(1), np.array([sign]))
         assert matrix.toarray().tolist() == [row]
+
+
+def test_tags_go_through_allocations_and_copies(program):
+    matrix = program.jacobian("through_scratch", sparse=True)(np.arange(4.0), np.zeros(3), 4)
+    assert_is(matrix, [0, 1, 2], [1, 2, 3], [2, 4, 6])
+
+
+def test_a_solve_in_lapack_makes_a_block():
+    program = em.parse("""
+    func.func @f(%a: tensor<2x2xf64>, %x: tensor<4xf64>) -> tensor<4xf64> {
+      %half = tensor.extract_slice %x[0] [2] [1] : tensor<4xf64> to tensor<2xf64>
+      %solved = enzyme.solve(%a, %half) : (tensor<2x2xf64>, tensor<2xf64>) -> tensor<2xf64>
+      %y = tensor.insert_slice %solved into %x[0] [2] [1] : tensor<2xf64> into tensor<4xf64>
+      return %y : tensor<4xf64>
+    }""")
+    for a in (np.diag([2.0, 4.0]), np.array([[2.0, 1.0], [3.0, 4.0]])):
+        matrix = program.jacobian("f", 1, sparse=True)(a, np.ones(4))
+        assert_is(matrix, [0, 0, 1, 1, 2, 3], [0, 1, 0, 1, 2, 3], [*np.linalg.inv(a).ravel(), 1, 1])
 
 
 def test_errors(program):

@@ -13,9 +13,10 @@ A plan serves later calls whose *key* is the same: the shapes of all arguments a
 trace met a branch or an index that depends on anything else, every call traces again.
 
     matrices     `Matrix`, which builds the three steps for one function
-    plans        the layout of a plan, and its key
+    plans        the layout of a plan
+    keys         what a plan is valid for
     products     seeds and wide derivatives
     tagging      makes the traced function join tags. The back end runs this
-    steering     finds where that function chooses its way by floats or by global variables
+    steering     finds where that function chooses its way by floats or by memory outside the key
     runtime      the calls of the run-time system
 """

@@ -12,7 +12,8 @@ from enzyme_mlir.ir.memrefs import VIEW
 from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.ir.traversal import body_of
 from enzyme_mlir.sparse import runtime
-from enzyme_mlir.sparse.plans import MOST_LANES, Field, Mode, Plan, key_of, total, words_type
+from enzyme_mlir.sparse.keys import key_of
+from enzyme_mlir.sparse.plans import MOST_LANES, Field, Mode, Plan, total, words_type
 from enzyme_mlir.sparse.products import Function, Side, convert
 
 _FIXED_WIDTH = 4
@@ -77,7 +78,7 @@ class Matrix:
 
         With no `width`, the plan chooses its own.
         """
-        symbols, key = self._symbols, key_of(self._arguments)
+        symbols, key = self._symbols, key_of(self._arguments, self._symbols.module)
 
         def trace() -> list[ir.Value]:
             self._before_trace()

@@ -89,36 +89,3 @@ def number_of(indices: Sequence[ir.Value], sizes: Sequence[ir.Value], start: ir.
     for index, size in zip(indices, sizes, strict=True):
         number = build.integer("addi", build.integer("muli", number, size), index)
     return build.integer("addi", start, number)
-
-
-def key_of(arguments: Sequence[ir.Value]) -> ir.Value:
-    """A new buffer with the extents of all arguments, and then the cells of those that are integers."""
-    word = llvm.integer()
-    extents = [size for argument in arguments for size in sizes_of(argument)]
-    integers = [each for each in arguments if isinstance(_element_of(each), ir.IntegerType | ir.IndexType)]
-    counts = [build.index(len(extents)), *(build.product(sizes_of(each)) for each in integers)]
-    key = build.alloc(ir.MemRefType.get([build.DYNAMIC], word), [total(counts)])
-    for position, extent in enumerate(extents):
-        build.store(build.cast_index(extent, word), key, [build.index(position)])
-    for number, argument in enumerate(integers):
-        start, sizes = total(counts[: number + 1]), sizes_of(argument)
-        with build.loop_nest(sizes) as indices:
-            build.store(_as_word(_cell(argument, indices)), key, [number_of(indices, sizes, start)])
-    return key
-
-
-def _element_of(value: ir.Value) -> ir.Type:
-    return value.type.element_type if isinstance(value.type, ir.ShapedType) else value.type
-
-
-def _cell(value: ir.Value, indices: Sequence[ir.Value]) -> ir.Value:
-    if isinstance(value.type, ir.MemRefType):
-        return build.load(value, indices)
-    return build.extract(value, indices) if isinstance(value.type, ir.RankedTensorType) else value
-
-
-def _as_word(integer: ir.Value) -> ir.Value:
-    word = llvm.integer()
-    if isinstance(integer.type, ir.IndexType) or integer.type == word:
-        return build.cast_index(integer, word)
-    return build.value("arith.extsi", [integer], word)

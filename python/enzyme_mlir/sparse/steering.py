@@ -1,6 +1,6 @@
 """Where a function may choose its way, or its cells, by something that is not in a plan's key.
 
-The key has the integer arguments and the shapes. Any other integer must come from a float, a global variable or a
+An integer that does not follow from the key must come from a float, from memory behind a global pointer, or from a
 function that we cannot see. Most comparisons of floats only choose between two floats, and a trace joins both.
 """
 
@@ -11,18 +11,20 @@ from collections.abc import Sequence
 from mlir import ir
 
 from enzyme_mlir import libc
+from enzyme_mlir.dialect import algebra
 from enzyme_mlir.ir import llvm
 from enzyme_mlir.ir.memrefs import VIEW, is_buffer
 from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.symbols import Symbols, has_body
 from enzyme_mlir.ir.traversal import defining_op, users_of, walk
 from enzyme_mlir.ir.views import MEMREF_VIEWS, root_of
+from enzyme_mlir.sparse.keys import is_in_key
 
 _SAME_MEMORY = (*MEMREF_VIEWS, VIEW, "llvm.getelementptr")
 _GLOBALS = {"memref.get_global": "name", "llvm.mlir.addressof": "global_name"}
 _COPIES = ("llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memcpy.inline")
-_HARMLESS = ("enzyme.sparse.", "enzyme.arrays_", "enzyme.stand_in", "enzyme.poll", "enzyme.enlarge")
-"""The run-time system's functions that neither compute with floats nor tell anything about them."""
+_PACKING = ("complex.create", "llvm.insertvalue")
+_LOADS = ("llvm.load", "llvm.atomicrmw", "llvm.cmpxchg", "llvm.intr.masked.")
 
 
 def is_real(value: ir.Value) -> bool:
@@ -41,7 +43,8 @@ def unseen_callee(op: ir.Operation, symbols: Symbols) -> str | None:
     if op.name not in ("func.call", "func.call_indirect", "llvm.call", "llvm.invoke"):
         return None
     name = llvm.callee_of(op) or ""
-    if name and (has_body(symbols[name]) or name.startswith(_HARMLESS)):
+    is_housekeeping = name.startswith("enzyme.") and not name.startswith((algebra.LAPACK, algebra.FFT))
+    if name and (has_body(symbols[name]) or is_housekeeping):
         return None
     known = libc.lookup(name)
     return None if known.manages_memory or known.reallocates or known.only_prints or known.stops_program else name
@@ -75,7 +78,8 @@ def steering_ops(functions: Sequence[ir.Operation], symbols: Symbols) -> list[ir
         root = root_of(reference, _SAME_MEMORY)
         source = defining_op(root)
         if source is not None and source.name in _GLOBALS:
-            return "constant" in symbols[source.attributes[_GLOBALS[source.name]].value].attributes
+            symbol = symbols[source.attributes[_GLOBALS[source.name]].value]
+            return "constant" in symbol.attributes or is_in_key(symbol)
         if root in may_hold_floats:
             return False
         if not llvm.is_pointer(root.type):
@@ -85,8 +89,8 @@ def steering_ops(functions: Sequence[ir.Operation], symbols: Symbols) -> list[ir
     def is_source(op: ir.Operation) -> bool:
         if unseen_callee(op, symbols) is not None:
             return any(map(_is_reference, op.operands)) or steers(op)
-        if is_computation(op) and any(map(is_real, op.operands)):
-            return steers(op)
+        if is_computation(op) and any(_is_of_floats(each.type) for each in op.operands):
+            return op.name not in _PACKING and steers(op)
         return not all(map(is_trusted, _read_as_integers(op)))
 
     return [op for op in ops if is_source(op)]
@@ -94,7 +98,7 @@ def steering_ops(functions: Sequence[ir.Operation], symbols: Symbols) -> list[ir
 
 def _read_as_integers(op: ir.Operation) -> list[ir.Value]:
     """Whoever is handed a buffer of integers trusts it, so to pass one on counts as reading it."""
-    if op.name in ("llvm.load", "llvm.atomicrmw", "llvm.cmpxchg"):
+    if op.name.startswith(_LOADS):
         return [op.operands[0]] if steers(op) else []
     if op.name in _SAME_MEMORY or op.name == "memref.dealloc":
         return []
@@ -112,7 +116,9 @@ def _is_reference(value: ir.Value) -> bool:
 
 
 def _allocates(op: ir.Operation) -> bool:
-    return op.name == "llvm.alloca" or (op.name == "llvm.call" and libc.allocator_of(op) is not None)
+    if op.name != "llvm.call":
+        return op.name == "llvm.alloca"
+    return libc.allocator_of(op) is not None or llvm.callee_of(op) == "enzyme.allocate"
 
 
 def _stays_here(root: ir.Value) -> bool:
@@ -131,5 +137,5 @@ def _stays_here(root: ir.Value) -> bool:
 def _only_accesses(user: ir.Operation, position: int) -> bool:
     if user.name.endswith(".store"):
         return position > 0
-    is_free = user.name == "llvm.call" and libc.freed_by(user) is not None
+    is_free = user.name == "llvm.call" and (libc.freed_by(user) is not None or llvm.callee_of(user) == "enzyme.free")
     return is_free or user.name.endswith((".load", ".icmp")) or user.name.startswith("llvm.intr.")

@@ -23,8 +23,10 @@ from enzyme_mlir.ir.fastmath import fast_math
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.queries import is_pure
 from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
-from enzyme_mlir.ir.traversal import body_of, constant_of, find, ops_in, walk
+from enzyme_mlir.ir.traversal import body_of, constant_of, defining_op, find, ops_in, users_of, walk
+from enzyme_mlir.ir.views import root_of
 from enzyme_mlir.sparse import runtime
+from enzyme_mlir.sparse.plans import sizes_of
 from enzyme_mlir.sparse.products import convert
 from enzyme_mlir.sparse.steering import is_computation, is_real, steering_ops, steers, unseen_callee
 from enzyme_mlir.support.errors import DifferentiationError
@@ -37,6 +39,7 @@ _MOVES = (
 )
 """These keep a NaN's payload, or its first bits."""
 _LANE_BY_LANE = ("arith.", "math.", "vector.fma", "llvm.f", "llvm.select", "llvm.intr.fm")
+_ADDRESSES = ("llvm.inttoptr", "arith.index_cast", "memref.extract_aligned_pointer_as_index")
 _ATOMICS = ("memref.atomic_rmw", "llvm.atomicrmw")
 _DENSE_HINT = "use the dense matrix, or its products: jvp, vjp or hvp"
 
@@ -199,29 +202,52 @@ class _Tagger:
         """Each float that it returns, and each NaN in its buffers afterwards, may depend on all that it is given."""
         op, known = self._op, libc.lookup(callee)
         is_inactive = known.is_inactive or known.math or not callee or marks.INACTIVE.is_on(self._symbols[callee])
-        if any(llvm.is_pointer(each.type) for each in op.operands) and not is_inactive:
-            message = (
-                f"cannot find the pattern of a sparse matrix through '{callee}', which has no body and takes pointers"
-            )
+        given = [*map(_buffer_behind, op.operands)]
+        if not is_inactive and any(llvm.is_pointer(each.type) and not _is_one_number(each) for each in given):
+            message = f"cannot find the pattern of a sparse matrix through '{callee}', whose body is unknown"
             raise DifferentiationError(op.location, message, hint=_DENSE_HINT)
-        buffers = [each for each in op.operands if isinstance(each.type, ir.MemRefType)]
-        buffers = [each for each in buffers if isinstance(_element(each), ir.FloatType)]
+        buffers = [each for each in given if isinstance(each.type, ir.MemRefType)]
+        buffers = [each for each in buffers if isinstance(_element(each), ir.FloatType | ir.ComplexType)]
         if not buffers and not self._reals:
             return
-        tag = self._tag_of_all(self._reals)
-        for buffer in buffers:
-
-            def join_cell(
-                indices: list[ir.Value], carried: list[ir.Value], buffer: ir.Value = buffer
-            ) -> list[ir.Value]:
-                return [self._joined([carried[0], build.load(buffer, indices)])]
-
-            (tag,) = build.fold_nest([build.size(buffer, axis) for axis in range(buffer.type.rank)], [tag], join_cell)
+        tag = functools.reduce(self._joined_with_cells, buffers, self._tag_of_all(self._reals))
         self._replace_results(tag)
         for buffer in buffers:
-            with ir.InsertionPoint.after(op), build.when(_is_nan(tag)), build.each_cell(buffer) as indices:  # noqa: SIM117
-                with build.when(_is_nan(build.load(buffer, indices))):
-                    build.store(convert(tag, _element(buffer)), buffer, indices)
+            with ir.InsertionPoint.after(op), build.when(_is_nan(tag)), build.each_cell(buffer) as indices:
+                parts = _parts(build.load(buffer, indices))
+                parts = [build.select(_is_nan(part), convert(tag, part.type), part) for part in parts]
+                cell = build.value("complex.create", parts, _element(buffer)) if len(parts) > 1 else parts[0]
+                with build.when(_is_nan(functools.reduce(arith.addf, parts))):
+                    build.store(cell, buffer, indices)
+
+    def _joined_with_cells(self, tag: ir.Value, buffer: ir.Value) -> ir.Value:
+        def step(indices: list[ir.Value], carried: list[ir.Value]) -> list[ir.Value]:
+            return [self._joined([*carried, *_parts(build.load(buffer, indices))])]
+
+        return build.fold_nest(sizes_of(buffer), [tag], step)[0]
+
+
+def _buffer_behind(operand: ir.Value) -> ir.Value:
+    """The buffer whose address was taken, as for LAPACK. Any other operand is returned as it is."""
+    root = root_of(operand, _ADDRESSES)
+    return root if llvm.is_pointer(operand.type) and isinstance(root.type, ir.MemRefType) else operand
+
+
+def _is_one_number(pointer: ir.Value) -> bool:
+    """Whether it points to an integer or a constant that is passed as Fortran does, and so never to a tag."""
+    source = defining_op(pointer)
+    if source is None or source.name != "llvm.alloca":
+        return False
+    users = [user for user in users_of(pointer) if user.name not in ("llvm.load", "llvm.call", "func.call")]
+    stored = [user.operands[0] for user in users if user.name == "llvm.store"]
+    is_plain = all(isinstance(each.type, ir.IntegerType) or constant_of(each) is not None for each in stored)
+    return is_plain and 0 < len(stored) == len(users)
+
+
+def _parts(number: ir.Value) -> list[ir.Value]:
+    if not isinstance(number.type, ir.ComplexType):
+        return [number]
+    return [build.value(f"complex.{part}", [number], number.type.element_type) for part in ("re", "im")]
 
 
 def _tagged(real: ir.Value, tag: ir.Value) -> ir.Value:

@@ -47,6 +47,13 @@ void by_sign_bit(const double *x, double *y, const double *signs) {
   y[0] = 3 * x[bits < 0];
 }
 
+void through_scratch(const double *x, double *y, int n) {
+  double *squares = malloc(n * sizeof(double));
+  for (int i = 0; i < n; i++) squares[i] = x[i] * x[i];
+  memcpy(y, squares + 1, (n - 1) * sizeof(double));
+  free(squares);
+}
+
 void counted(const double *x, double *y) { y[0] = x[0] * shift++; }
 
 void diffusion(double t, const double *u, double *rate, int n) {
