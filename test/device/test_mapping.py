@@ -1,5 +1,7 @@
 """Loops that may become threads, and near misses that may not. The mock driver fails a kernel that has a race."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -182,6 +184,13 @@ def test_reductions_in_blocks_of_any_size():
         twins.check("function", "f", RNG.uniform(1, 2, 96), np.zeros(96), threads)
     with pytest.raises(em.ExecutionError, match=r"cannot launch the kernel at <text>:4:3"):
         em.parse(REDUCING.replace("96", "2048"), device="cuda").function("f")(np.ones(2048), np.ones(2048), 2000)
+
+
+def test_shadows_beyond_the_limit_of_fixed_workgroup_memory():
+    stencil = (Path(__file__).parents[2] / "examples" / "gpu" / "stencil.mlir").read_text()
+    twins, (u, weights) = Twins(stencil.replace("66xf64", "4096xf64")), RNG.uniform(1, 2, (2, 70))
+    got, wanted = (each.vjp("stencil")(u, 0.1, np.zeros(70))[1](weights) for each in (twins.device, twins.host))
+    assert_close(got, wanted)
 
 
 def test_the_mock_notices_a_race(mock, capfd):

@@ -133,6 +133,18 @@ def test_a_pointer_and_its_shadow_must_have_the_same_strides():
     assert "must have the shape and the strides of its primal" in ran().stderr
 
 
+def test_an_array_whose_size_the_dummy_does_not_tell(capfd):
+    main = "use enzyme", "real :: x(3) = 1", "real, allocatable :: dx(:)", "call enzyme_autodiff(cost, x, dx)"
+    cost = "real function cost(p)", "real :: p(*)", "cost = p(3)", "end"
+    assert fc(write("sizes.f90", *main, "contains", *cost, "end")) == 0
+    assert "the shadow of argument 'p' of 'cost' must be as large as its primal" in ran().stderr
+    cost = cost[0], "real :: p(:)", *cost[2:]
+    assert (
+        fc("-c", write("sizes.f90", "subroutine s(x, dx)", "real x(*), dx(*)", main[3], "contains", *cost, "end")) == 1
+    )
+    assert "sizes.f90:3:1: error: enzyme_autodiff: the shape of argument 'p'" in capfd.readouterr().err
+
+
 def test_copies_of_a_derived_type_must_not_overwrite_each_other():
     main = "use enzyme", "type t; real :: x = 1; end type", "type(t) :: a(2, 2), da(2, 2)"
     request = "call enzyme_autodiff(cost, a(1, :), da(1, :), a(:, 1), da(:, 1))"

@@ -1,6 +1,8 @@
 // Each function takes x and writes y, with a cell for each thread. `KERNELS` makes its three kernels.
 
+#include <device_launch_parameters.h>
 #include <enzyme.h>
+#include <math_constants.h>
 #include <vector>
 
 #define KERNELS(f)                                                                                                     \
@@ -22,6 +24,7 @@ __device__ void math(const double *x, double *y) {
     y[id()] = sin(v) * std::cos(shared) + pow(v, shared) + rsqrt(v) * tanh(v) + atan2(v, shared);
     y[id()] += erf(v) * weights[id() % 2];
     y[id()] += max(v, 0.9) + 1e-3 * (__expf(narrow) + sqrtf(narrow) + std::log(narrow));
+    y[id()] += 1e-3 * (min(narrow, 2.0) + fminf(__frcp_rn(narrow), CUDART_INF_F));
 }
 KERNELS(math)
 
@@ -29,7 +32,7 @@ KERNELS(math)
 __device__ void shuffles(const double *x, double *y) {
     double v = x[id()];
     for (int offset = 4; offset > 0; offset >>= 1) v += 0.1 * v * __shfl_xor_sync(~0u, v, offset);
-    v *= __shfl_up_sync(~0u, v, 3);
+    v *= __shfl_up_sync(~0u, v, 3) + __shfl_xor_sync(~0u, threadIdx.x, 1) + __shfl_sync(~0u, size_t(id()), 1);
     y[id()] = v * __shfl_sync(~0u, v, 2) + __shfl_down_sync(~0u, v, 1, 4);
 }
 KERNELS(shuffles)

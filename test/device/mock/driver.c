@@ -172,6 +172,15 @@ CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module, 
   return CUDA_ERROR_NOT_FOUND;
 }
 
+/* The limit is that of compute capability 8.0. */
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  IN_CONTEXT;
+  Function *kernel = (Function *)function;
+  REQUIRE(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, INVALID_VALUE);
+  REQUIRE(value >= 0 && value <= (163 << 10) - kernel->shared_bytes, INVALID_VALUE);
+  return kernel->most_dynamic_bytes = value, CUDA_SUCCESS;
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x, unsigned y,
                         unsigned z, unsigned dynamic, CUstream stream, void **parameters, void **extra) {
   IN_CONTEXT;
@@ -179,7 +188,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
   REQUIRE(!stream && !extra && (parameters || !kernel->parameter_count), INVALID_VALUE);
   REQUIRE(grid_x && grid_y && grid_z && grid_x <= INT32_MAX && grid_y <= 65535 && grid_z <= 65535, INVALID_VALUE);
   REQUIRE(x && y && z && z <= 64 && (__int128)x * y * z <= kernel->most_threads, INVALID_VALUE);
-  REQUIRE(kernel->shared_bytes + dynamic <= 48 << 10, INVALID_VALUE);
+  REQUIRE(kernel->shared_bytes <= 48 << 10, INVALID_VALUE);
+  REQUIRE(dynamic <= (kernel->most_dynamic_bytes ?: (48 << 10) - kernel->shared_bytes), INVALID_VALUE);
   mock_launches++, mock_unfinished++;
   if (has_faulted) return CUDA_SUCCESS;
   if (setjmp(on_fault)) has_faulted = true;

@@ -63,7 +63,7 @@ typedef struct {
 struct Function {
   const char *name;
   Scalar parameters[1024], result;
-  int parameter_count, registers, frame_bytes, shared_bytes, most_threads, length;
+  int parameter_count, registers, frame_bytes, shared_bytes, most_dynamic_bytes, most_threads, length;
   Instruction *code;
   Function *next;
 };

@@ -103,6 +103,7 @@ class Gpu(Target):
         expand_collectives(module)
         run_passes(module, f"{POWERS_TO_FUNCTIONS},lower-affine,convert-scf-to-cf")
         _convert_to_nvvm(module)
+        _declare_dynamic_memory(module)
         _drop_c_wrappers(module)
         super().convert(module)
         for kernel in _kernels_in(module, "llvm.func"):
@@ -133,6 +134,13 @@ def _convert_to_nvvm(module: ir.Operation) -> None:
     for op in ops_in(body_of(holder)):
         op.move_before(holder)
     holder.erase()
+
+
+def _declare_dynamic_memory(module: ir.Operation) -> None:
+    """That pass defines it as an empty array, which would lie over the fixed ones. PTX wants it `.extern`."""
+    for variable in find(module, "llvm.mlir.global"):
+        if name_of(variable).startswith("__dynamic_shmem_"):
+            variable.attributes["linkage"] = ir.Attribute.parse("#llvm.linkage<external>")
 
 
 def _refuse_wide_floats(module: ir.Operation) -> None:

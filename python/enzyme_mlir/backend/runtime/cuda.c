@@ -19,7 +19,8 @@
 #define DRIVER(X)                                                                                                      \
   X(cuInit) X(cuGetErrorString) X(cuDeviceGet) X(cuDevicePrimaryCtxRetain) X(cuCtxPushCurrent) X(cuCtxPopCurrent)      \
   X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuLaunchKernel)                \
-  X(cuMemAlloc) X(cuMemFree) X(cuMemcpy) X(cuMemsetD32) X(cuPointerGetAttributes) X(cuStreamSynchronize)
+  X(cuMemAlloc) X(cuMemFree) X(cuMemcpy) X(cuMemsetD32) X(cuPointerGetAttributes) X(cuStreamSynchronize)               \
+  X(cuFuncSetAttribute)
 
 /* The header renames most functions, as in `cuMemAlloc_v2`. These macros see the new names. */
 #define SPELLING(name) #name
@@ -261,6 +262,8 @@ void cuda_deliver(void *to, const void *from, size_t size) {
   require(driver.cuStreamSynchronize(nullptr), "copy a result"); // Within the device, `cuMemcpy` does not wait.
 }
 
+static const char too_much_shared[] = "note: with any shadows, it needs more workgroup memory than this GPU has";
+
 /* `sizes` are the three of the grid, the three of a block, and the bytes of dynamic workgroup memory. */
 void cuda_launch(const char *name, const char *doing, const uint64_t *sizes, void **parameters) {
   for (int axis = 0; axis < 6; axis++)
@@ -269,6 +272,9 @@ void cuda_launch(const char *name, const char *doing, const uint64_t *sizes, voi
     if (sizes[each] > INT32_MAX) require(CUDA_ERROR_INVALID_VALUE, doing);
   CUfunction kernel;
   require(driver.cuModuleGetFunction(&kernel, program->module, name), doing);
+  // A block gets over 48 KiB only if it asks.
+  if (sizes[6] && driver.cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, sizes[6]))
+    fail(complaint(CUDA_ERROR_INVALID_VALUE, doing, too_much_shared));
   const uint64_t *grid = sizes, *block = sizes + 3;
   require(driver.cuLaunchKernel(kernel, grid[0], grid[1], grid[2], block[0], block[1], block[2], sizes[6], nullptr,
                                 parameters, nullptr),

@@ -73,7 +73,7 @@ class Actual:
                     constant = re.search(r"arith\.constant (-?\d+) : i", source.text)
                     actual = replace(actual, type=whole.type, integer=constant and int(constant[1]))
                     actual = replace(actual, is_gathered=source.name == "hlfir.elemental", may_be_null=_is_optional(op))
-                    if not whole.type.box:
+                    if not whole.type.box or (whole.type.box == "box" and _has_assumed_size(module, op)):
                         return actual
                     return replace(actual, box=whole, unguarded=user if _is_optional(op) and value.type.box else None)
                 case "fir.rebox" if len(op.operands) == 1 and op.inputs[0].type.box == "class":
@@ -97,6 +97,11 @@ class Actual:
 
 def _is_optional(declaration: fir.Op) -> bool:
     return bool(re.search(r"var_attrs<[^>]*\boptional\b", declaration.text))
+
+
+def _has_assumed_size(module: fir.Module, declaration: fir.Op) -> bool:
+    shapes = [op for op in map(module.definition, declaration.operands) if op.name.startswith("fir.shape")]
+    return any(module.definition(shape.operands[-1]).name == "fir.assumed_size_extent" for shape in shapes)
 
 
 def guard(module: fir.Module, actual: Actual) -> Actual:

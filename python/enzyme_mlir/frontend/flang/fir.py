@@ -281,12 +281,12 @@ class Builder:
     def when(self, condition: Value) -> AbstractContextManager[None]:
         return self._region(f"fir.if {condition.name}")
 
-    def are_unequal(self, left: Value, right: Value) -> Value:
-        return self.value(f"arith.cmpi ne, {left.name}, {right.name} : {left.type.text}", "i1")
+    def compare(self, relation: str, left: Value, right: Value) -> Value:
+        return self.value(f"arith.cmpi {relation}, {left.name}, {right.name} : {left.type.text}", "i1")
 
     def is_given(self, address: Value) -> Value:
         """Whether it is not null."""
-        return self.are_unequal(self.converted(address, "index"), self.constant(0))
+        return self.compare("ne", self.converted(address, "index"), self.constant(0))
 
     @contextmanager
     def each_cell(self, box: Value) -> Iterator[Callable[[Value], Value]]:

@@ -45,10 +45,7 @@ class _Implicit(Request):
         """The number of its cells, and the marker of their type."""
         if array.type.element not in _ELEMENTS:
             raise self._error(f"{what} must be real(4) or real(8), not {array.type.in_fortran}")
-        count = self._build.constant(1)
-        for extent in self._extents(array, what):
-            count = self._build.value(f"arith.muli {count.name}, {extent.name} : index", "index")
-        return [count, self._marker(_ELEMENTS[array.type.element])]
+        return [self._size(array, what), self._marker(_ELEMENTS[array.type.element])]
 
     def _finish(self, operands: list[Value]) -> list[str]:
         self._build.call_declared(f"__{self._entry_point}.{self._module.fresh()}", operands)

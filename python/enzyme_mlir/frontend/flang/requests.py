@@ -177,6 +177,8 @@ class Request:
             self._operands.append(self._pieces(dummy, shadow, primal.type, whose)[0])
             if dummy.box and dummy.shape:
                 self._require_same_shape(primal, shadow, whose, is_whole=bool(address.type.box))
+            elif not dummy.box and dummy.shape and not all(dummy.shape):
+                self._require_room(primal, shadow, whose)
             if not address.type.box:
                 self._shadows.append((primal, shadow, whose))
         for size in sizes:
@@ -257,8 +259,23 @@ class Request:
                     for each in range(len(primal.type.shape))
                 ]
             for pair in pairs:
-                with build.when(build.are_unequal(*pair)):
+                with build.when(build.compare("ne", *pair)):
                     self._stop(f"{self._entry_point}: {message}")
+
+    def _require_room(self, primal: Actual, shadow: Actual, whose: str) -> None:
+        """An array of explicit shape or assumed size may use all of its argument."""
+        if all(each.type.shape and (each.box or all(each.type.shape)) for each in (primal, shadow)):
+            sizes = [self._size(each, whose) for each in (shadow, primal)]
+            with self._build.when(self._build.compare("slt", *sizes)):
+                self._stop(f"{self._entry_point}: {whose} must be as large as its primal")
+
+    def _size(self, array: Actual, what: str) -> Value:
+        """Build the number of its cells. It has none if it is not allocated, whatever its descriptor says."""
+        build = self._build
+        count = build.select(build.is_given(array.passed), build.constant(1), build.constant(0))
+        for extent in self._extents(array, what):
+            count = build.value(f"arith.muli {count.name}, {extent.name} : index", "index")
+        return count
 
     def _stop(self, message: str) -> None:
         position = self._module.position(self._call)

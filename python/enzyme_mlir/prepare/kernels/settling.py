@@ -27,6 +27,8 @@ from enzyme_mlir.tape.slots import promote_slots
 
 _LARGEST_ON_STACK = 1024
 _ALIGNMENT = 16
+_MOST_FIXED_BYTES = 40 << 10
+"""PTX allows 48 KiB of fixed workgroup memory, and reductions take some. A GPU has more, but only as dynamic memory."""
 
 
 def settle_kernels(function: ir.Operation) -> None:
@@ -116,7 +118,7 @@ def _take_off_the_heap(op: ir.Operation, launch: Launch) -> None:
     frees = [user for user in users_of(buffer) if user.name == "memref.dealloc"]
     if [free.block for free in frees] != [op.block]:
         return
-    if type_.has_static_shape and math.prod(type_.shape) * size_of(type_.element_type) <= _LARGEST_ON_STACK:
+    if type_.has_static_shape and _fixed_bytes(type_) <= _LARGEST_ON_STACK:
         frees[0].erase()
         with ir.InsertionPoint.at_block_begin(launch.body), op.location:
             replace(op, [build.alloc(type_, on_stack=True)])
@@ -139,6 +141,8 @@ def _attribute_memory(launch: Launch) -> None:
         op.erase()
     shared = find(launch.op, "gpu.alloc")
     fixed = [op for op in shared if op.result.type.has_static_shape]
+    if sum(_fixed_bytes(op.result.type) for op in fixed) > _MOST_FIXED_BYTES:
+        fixed = []
     private = [op for op in ops_in(launch.body) if op.name == "memref.alloca" and "private" in str(op.result.type)]
     if dynamic := [op for op in shared if op not in fixed]:
         _share_dynamic_memory(dynamic, launch)
@@ -165,6 +169,8 @@ def _share_dynamic_memory(allocations: list[ir.Operation], launch: Launch) -> No
 
 def bytes_of(allocation: ir.Operation) -> ir.Value:
     """Build the size of what an op allocates."""
-    type_ = allocation.result.type
-    fixed = math.prod(extent for extent in type_.shape if extent != build.DYNAMIC) * size_of(type_.element_type)
-    return build.product([build.index(fixed), *allocation.operands])
+    return build.product([build.index(_fixed_bytes(allocation.result.type)), *allocation.operands])
+
+
+def _fixed_bytes(type_: ir.MemRefType) -> int:
+    return math.prod(extent for extent in type_.shape if extent != build.DYNAMIC) * size_of(type_.element_type)

@@ -1,5 +1,5 @@
 ; Generated from cuda.c by tools/generate-runtime. Do not edit.
-%struct.anon = type { ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr }
+%struct.anon = type { ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr, ptr }
 %struct.pthread_mutex_t = type { [8 x i64] }
 %struct.Allocation = type { i64, i64, i64, ptr }
 @out_of_device_memory = internal constant [64 x i8] c"error: the GPU has no memory left for a tape or a working array\00", align 1
@@ -11,6 +11,7 @@
 @context = internal global ptr null, align 8
 @mirrors = internal global ptr null, align 8
 @.str = private unnamed_addr constant [14 x i8] c"copy a result\00", align 1
+@too_much_shared = internal constant [73 x i8] c"note: with any shadows, it needs more workgroup memory than this GPU has\00", align 1
 @caller = internal global i64 0, align 8
 @.str.1 = private unnamed_addr constant [69 x i8] c"error: a signal handler cannot call a device function during another\00", align 1
 @turn = internal global %struct.pthread_mutex_t zeroinitializer, align 64
@@ -25,32 +26,33 @@
 @.str.6 = private unnamed_addr constant [24 x i8] c"copy to or from the GPU\00", align 1
 @.str.7 = private unnamed_addr constant [32 x i8] c"finish the kernels of this call\00", align 1
 @lasting.messages = internal global ptr null, align 8
-@.str.8 = private unnamed_addr constant [13 x i8] c"libcuda.so.1\00", align 1
-@.str.9 = private unnamed_addr constant [90 x i8] c"error: this function runs on an NVIDIA GPU, and this machine has no driver (libcuda.so.1)\00", align 1
-@.str.10 = private unnamed_addr constant [7 x i8] c"cuInit\00", align 1
-@.str.11 = private unnamed_addr constant [17 x i8] c"cuGetErrorString\00", align 1
-@.str.12 = private unnamed_addr constant [12 x i8] c"cuDeviceGet\00", align 1
-@.str.13 = private unnamed_addr constant [25 x i8] c"cuDevicePrimaryCtxRetain\00", align 1
-@.str.14 = private unnamed_addr constant [20 x i8] c"cuCtxPushCurrent_v2\00", align 1
-@.str.15 = private unnamed_addr constant [19 x i8] c"cuCtxPopCurrent_v2\00", align 1
-@.str.16 = private unnamed_addr constant [19 x i8] c"cuModuleLoadDataEx\00", align 1
-@.str.17 = private unnamed_addr constant [15 x i8] c"cuModuleUnload\00", align 1
-@.str.18 = private unnamed_addr constant [20 x i8] c"cuModuleGetFunction\00", align 1
-@.str.19 = private unnamed_addr constant [21 x i8] c"cuModuleGetGlobal_v2\00", align 1
-@.str.20 = private unnamed_addr constant [15 x i8] c"cuLaunchKernel\00", align 1
-@.str.21 = private unnamed_addr constant [14 x i8] c"cuMemAlloc_v2\00", align 1
-@.str.22 = private unnamed_addr constant [13 x i8] c"cuMemFree_v2\00", align 1
-@.str.23 = private unnamed_addr constant [9 x i8] c"cuMemcpy\00", align 1
-@.str.24 = private unnamed_addr constant [15 x i8] c"cuMemsetD32_v2\00", align 1
-@.str.25 = private unnamed_addr constant [23 x i8] c"cuPointerGetAttributes\00", align 1
-@.str.26 = private unnamed_addr constant [20 x i8] c"cuStreamSynchronize\00", align 1
-@.str.27 = private unnamed_addr constant [49 x i8] c"error: this function needs a newer NVIDIA driver\00", align 1
+@.str.8 = private unnamed_addr constant [41 x i8] c"error: cannot %s: %s (CUDA error %d)%s%s\00", align 1
+@.str.9 = private unnamed_addr constant [2 x i8] c"?\00", align 1
+@.str.10 = private unnamed_addr constant [2 x i8] c"\0A\00", align 1
+@.str.11 = private unnamed_addr constant [13 x i8] c"libcuda.so.1\00", align 1
+@.str.12 = private unnamed_addr constant [90 x i8] c"error: this function runs on an NVIDIA GPU, and this machine has no driver (libcuda.so.1)\00", align 1
+@.str.13 = private unnamed_addr constant [7 x i8] c"cuInit\00", align 1
+@.str.14 = private unnamed_addr constant [17 x i8] c"cuGetErrorString\00", align 1
+@.str.15 = private unnamed_addr constant [12 x i8] c"cuDeviceGet\00", align 1
+@.str.16 = private unnamed_addr constant [25 x i8] c"cuDevicePrimaryCtxRetain\00", align 1
+@.str.17 = private unnamed_addr constant [20 x i8] c"cuCtxPushCurrent_v2\00", align 1
+@.str.18 = private unnamed_addr constant [19 x i8] c"cuCtxPopCurrent_v2\00", align 1
+@.str.19 = private unnamed_addr constant [19 x i8] c"cuModuleLoadDataEx\00", align 1
+@.str.20 = private unnamed_addr constant [15 x i8] c"cuModuleUnload\00", align 1
+@.str.21 = private unnamed_addr constant [20 x i8] c"cuModuleGetFunction\00", align 1
+@.str.22 = private unnamed_addr constant [21 x i8] c"cuModuleGetGlobal_v2\00", align 1
+@.str.23 = private unnamed_addr constant [15 x i8] c"cuLaunchKernel\00", align 1
+@.str.24 = private unnamed_addr constant [14 x i8] c"cuMemAlloc_v2\00", align 1
+@.str.25 = private unnamed_addr constant [13 x i8] c"cuMemFree_v2\00", align 1
+@.str.26 = private unnamed_addr constant [9 x i8] c"cuMemcpy\00", align 1
+@.str.27 = private unnamed_addr constant [15 x i8] c"cuMemsetD32_v2\00", align 1
+@.str.28 = private unnamed_addr constant [23 x i8] c"cuPointerGetAttributes\00", align 1
+@.str.29 = private unnamed_addr constant [20 x i8] c"cuStreamSynchronize\00", align 1
+@.str.30 = private unnamed_addr constant [19 x i8] c"cuFuncSetAttribute\00", align 1
+@.str.31 = private unnamed_addr constant [49 x i8] c"error: this function needs a newer NVIDIA driver\00", align 1
 @__const.load_program.options = private unnamed_addr constant [2 x i32] [i32 5, i32 6], align 4
-@.str.28 = private unnamed_addr constant [14 x i8] c"enzyme_report\00", align 1
-@.str.29 = private unnamed_addr constant [29 x i8] c"load this function's kernels\00", align 1
-@.str.30 = private unnamed_addr constant [41 x i8] c"error: cannot %s: %s (CUDA error %d)%s%s\00", align 1
-@.str.31 = private unnamed_addr constant [2 x i8] c"?\00", align 1
-@.str.32 = private unnamed_addr constant [2 x i8] c"\0A\00", align 1
+@.str.32 = private unnamed_addr constant [14 x i8] c"enzyme_report\00", align 1
+@.str.33 = private unnamed_addr constant [29 x i8] c"load this function's kernels\00", align 1
 define ptr @enzyme.cuda_allocate(i64 %0) {
   %2 = alloca i64, align 8
   %3 = icmp ugt i64 %0, 72057594037927936
@@ -473,17 +475,17 @@ define void @enzyme.cuda_launch(ptr %0, ptr %1, ptr %2, ptr %3) {
   %14 = add nuw nsw i32 %.0, 1
   br label %6
 15:
-  %.022 = phi i32 [ 2, %6 ], [ 1, %8 ]
-  switch i32 %.022, label %56 [
+  %.025 = phi i32 [ 2, %6 ], [ 1, %8 ]
+  switch i32 %.025, label %65 [
     i32 2, label %16
-    i32 1, label %55
+    i32 1, label %64
   ]
 16:
-  %.023 = phi i32 [ %25, %24 ], [ 0, %15 ]
-  %17 = icmp samesign ult i32 %.023, 7
+  %.026 = phi i32 [ %25, %24 ], [ 0, %15 ]
+  %17 = icmp samesign ult i32 %.026, 7
   br i1 %17, label %18, label %26
 18:
-  %19 = zext nneg i32 %.023 to i64
+  %19 = zext nneg i32 %.026 to i64
   %20 = getelementptr inbounds nuw i64, ptr %2, i64 %19
   %21 = load i64, ptr %20, align 8
   %22 = icmp ugt i64 %21, 2147483647
@@ -492,7 +494,7 @@ define void @enzyme.cuda_launch(ptr %0, ptr %1, ptr %2, ptr %3) {
   call void @require(i32 1, ptr %1)
   br label %24
 24:
-  %25 = add nuw nsw i32 %.023, 1
+  %25 = add nuw nsw i32 %.026, 1
   br label %16
 26:
   call void @llvm.lifetime.start.p0(ptr nonnull %5) #12
@@ -502,36 +504,71 @@ define void @enzyme.cuda_launch(ptr %0, ptr %1, ptr %2, ptr %3) {
   %30 = load ptr, ptr %29, align 8
   %31 = call i32 %27(ptr nonnull %5, ptr %30, ptr %0)
   call void @require(i32 %31, ptr %1)
-  %32 = getelementptr inbounds nuw i8, ptr %2, i64 24
-  %33 = load ptr, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 80), align 8
-  %34 = load ptr, ptr %5, align 8
-  %35 = load i64, ptr %2, align 8
-  %36 = trunc i64 %35 to i32
-  %37 = getelementptr inbounds nuw i8, ptr %2, i64 8
-  %38 = load i64, ptr %37, align 8
-  %39 = trunc i64 %38 to i32
-  %40 = getelementptr inbounds nuw i8, ptr %2, i64 16
-  %41 = load i64, ptr %40, align 8
-  %42 = trunc i64 %41 to i32
-  %43 = load i64, ptr %32, align 8
-  %44 = trunc i64 %43 to i32
-  %45 = getelementptr inbounds nuw i8, ptr %2, i64 32
-  %46 = load i64, ptr %45, align 8
-  %47 = trunc i64 %46 to i32
-  %48 = getelementptr inbounds nuw i8, ptr %2, i64 40
-  %49 = load i64, ptr %48, align 8
-  %50 = trunc i64 %49 to i32
-  %51 = getelementptr inbounds nuw i8, ptr %2, i64 48
-  %52 = load i64, ptr %51, align 8
-  %53 = trunc i64 %52 to i32
-  %54 = call i32 %33(ptr %34, i32 %36, i32 %39, i32 %42, i32 %44, i32 %47, i32 %50, i32 %53, ptr null, ptr %3, ptr null)
-  call void @require(i32 %54, ptr %1)
-  call void @llvm.lifetime.end.p0(ptr nonnull %5) #12
-  br label %55
-55:
-  ret void
-56:
+  %32 = getelementptr inbounds nuw i8, ptr %2, i64 48
+  %33 = load i64, ptr %32, align 8
+  %.not = icmp eq i64 %33, 0
+  br i1 %.not, label %41, label %34
+34:
+  %35 = load ptr, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 136), align 8
+  %36 = load ptr, ptr %5, align 8
+  %37 = trunc i64 %33 to i32
+  %38 = call i32 %35(ptr %36, i32 8, i32 %37)
+  %.not27 = icmp eq i32 %38, 0
+  br i1 %.not27, label %41, label %39
+39:
+  %40 = call ptr @complaint(i32 1, ptr %1, ptr nonnull @too_much_shared)
+  call void @enzyme.fail(ptr %40) #11
   unreachable
+41:
+  %42 = getelementptr inbounds nuw i8, ptr %2, i64 24
+  %43 = load ptr, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 80), align 8
+  %44 = load ptr, ptr %5, align 8
+  %45 = load i64, ptr %2, align 8
+  %46 = trunc i64 %45 to i32
+  %47 = getelementptr inbounds nuw i8, ptr %2, i64 8
+  %48 = load i64, ptr %47, align 8
+  %49 = trunc i64 %48 to i32
+  %50 = getelementptr inbounds nuw i8, ptr %2, i64 16
+  %51 = load i64, ptr %50, align 8
+  %52 = trunc i64 %51 to i32
+  %53 = load i64, ptr %42, align 8
+  %54 = trunc i64 %53 to i32
+  %55 = getelementptr inbounds nuw i8, ptr %2, i64 32
+  %56 = load i64, ptr %55, align 8
+  %57 = trunc i64 %56 to i32
+  %58 = getelementptr inbounds nuw i8, ptr %2, i64 40
+  %59 = load i64, ptr %58, align 8
+  %60 = trunc i64 %59 to i32
+  %61 = load i64, ptr %32, align 8
+  %62 = trunc i64 %61 to i32
+  %63 = call i32 %43(ptr %44, i32 %46, i32 %49, i32 %52, i32 %54, i32 %57, i32 %60, i32 %62, ptr null, ptr %3, ptr null)
+  call void @require(i32 %63, ptr %1)
+  call void @llvm.lifetime.end.p0(ptr nonnull %5) #12
+  br label %64
+64:
+  ret void
+65:
+  unreachable
+}
+define internal ptr @complaint(i32 %0, ptr %1, ptr %2) {
+  %4 = alloca ptr, align 8
+  %5 = alloca [2048 x i8], align 1
+  call void @llvm.lifetime.start.p0(ptr nonnull %4) #12
+  store ptr null, ptr %4, align 8
+  call void @llvm.lifetime.start.p0(ptr nonnull %5) #12
+  %6 = load ptr, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 8), align 8
+  %7 = call i32 %6(i32 %0, ptr nonnull %4)
+  %8 = load ptr, ptr %4, align 8
+  %.not = icmp eq ptr %8, null
+  %.str.9. = select i1 %.not, ptr @.str.9, ptr %8
+  %9 = load i8, ptr %2, align 1
+  %.not4 = icmp eq i8 %9, 0
+  %10 = select i1 %.not4, ptr @.str.3, ptr @.str.10
+  %11 = call i32 (ptr, i64, ptr, ...) @snprintf(ptr noundef nonnull dereferenceable(1) %5, i64 2048, ptr nonnull @.str.8, ptr %1, ptr nonnull %.str.9., i32 %0, ptr nonnull %10, ptr nonnull %2) #12
+  %12 = call ptr @lasting(ptr nonnull %5)
+  call void @llvm.lifetime.end.p0(ptr nonnull %5) #12
+  call void @llvm.lifetime.end.p0(ptr nonnull %4) #12
+  ret ptr %12
 }
 define void @enzyme.cuda_unload(ptr %0) {
   %2 = getelementptr inbounds nuw i8, ptr %0, i64 8
@@ -610,111 +647,115 @@ declare i64 @pthread_self() #5
 declare i32 @pthread_mutex_lock(ptr)
 define internal ptr @open_driver() {
   %1 = alloca i32, align 4
-  %2 = call ptr @dlopen(ptr nonnull @.str.8, i32 2)
+  %2 = call ptr @dlopen(ptr nonnull @.str.11, i32 2)
   %.not = icmp eq ptr %2, null
-  br i1 %.not, label %73, label %3
+  br i1 %.not, label %76, label %3
 3:
-  %4 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.10)
+  %4 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.13)
   store ptr %4, ptr @driver, align 8
   %5 = icmp ne ptr %4, null
-  %6 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.11)
+  %6 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.14)
   store ptr %6, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 8), align 8
   %7 = icmp ne ptr %6, null
   %8 = and i1 %5, %7
-  %9 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.12)
+  %9 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.15)
   store ptr %9, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 16), align 8
   %10 = icmp ne ptr %9, null
   %11 = and i1 %8, %10
-  %12 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.13)
+  %12 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.16)
   store ptr %12, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 24), align 8
   %13 = icmp ne ptr %12, null
   %14 = and i1 %11, %13
-  %15 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.14)
+  %15 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.17)
   store ptr %15, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 32), align 8
   %16 = icmp ne ptr %15, null
   %17 = and i1 %14, %16
-  %18 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.15)
+  %18 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.18)
   store ptr %18, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 40), align 8
   %19 = icmp ne ptr %18, null
   %20 = and i1 %17, %19
-  %21 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.16)
+  %21 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.19)
   store ptr %21, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 48), align 8
   %22 = icmp ne ptr %21, null
   %23 = and i1 %20, %22
-  %24 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.17)
+  %24 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.20)
   store ptr %24, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 56), align 8
   %25 = icmp ne ptr %24, null
   %26 = and i1 %23, %25
-  %27 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.18)
+  %27 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.21)
   store ptr %27, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 64), align 8
   %28 = icmp ne ptr %27, null
   %29 = and i1 %26, %28
-  %30 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.19)
+  %30 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.22)
   store ptr %30, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 72), align 8
   %31 = icmp ne ptr %30, null
   %32 = and i1 %29, %31
-  %33 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.20)
+  %33 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.23)
   store ptr %33, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 80), align 8
   %34 = icmp ne ptr %33, null
   %35 = and i1 %32, %34
-  %36 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.21)
+  %36 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.24)
   store ptr %36, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 88), align 8
   %37 = icmp ne ptr %36, null
   %38 = and i1 %35, %37
-  %39 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.22)
+  %39 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.25)
   store ptr %39, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 96), align 8
   %40 = icmp ne ptr %39, null
   %41 = and i1 %38, %40
-  %42 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.23)
+  %42 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.26)
   store ptr %42, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 104), align 8
   %43 = icmp ne ptr %42, null
   %44 = and i1 %41, %43
-  %45 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.24)
+  %45 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.27)
   store ptr %45, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 112), align 8
   %46 = icmp ne ptr %45, null
   %47 = and i1 %44, %46
-  %48 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.25)
+  %48 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.28)
   store ptr %48, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 120), align 8
   %49 = icmp ne ptr %48, null
   %50 = and i1 %47, %49
-  %51 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.26)
+  %51 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.29)
   store ptr %51, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 128), align 8
   %52 = icmp ne ptr %51, null
   %53 = and i1 %50, %52
-  br i1 %53, label %54, label %73
-54:
+  %54 = call ptr @dlsym(ptr nonnull %2, ptr nonnull @.str.30)
+  store ptr %54, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 136), align 8
+  %55 = icmp ne ptr %54, null
+  %56 = and i1 %53, %55
+  br i1 %56, label %57, label %76
+57:
   call void @llvm.lifetime.start.p0(ptr nonnull %1) #12
-  %55 = load ptr, ptr @driver, align 8
-  %56 = call i32 %55(i32 0)
-  %57 = icmp eq i32 %56, 0
-  br i1 %57, label %58, label %61
-58:
-  %59 = load ptr, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 16), align 8
-  %60 = call i32 %59(ptr nonnull %1, i32 0)
-  br label %61
+  %58 = load ptr, ptr @driver, align 8
+  %59 = call i32 %58(i32 0)
+  %60 = icmp eq i32 %59, 0
+  br i1 %60, label %61, label %64
 61:
-  %.0 = phi i32 [ %60, %58 ], [ %56, %54 ]
-  %62 = icmp eq i32 %.0, 0
-  br i1 %62, label %63, label %67
-63:
-  %64 = load ptr, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 24), align 8
-  %65 = load i32, ptr %1, align 4
-  %66 = call i32 %64(ptr nonnull @context, i32 %65)
-  br label %67
-67:
-  %.1 = phi i32 [ %66, %63 ], [ %.0, %61 ]
-  %68 = icmp eq i32 %.1, 0
-  br i1 %68, label %71, label %69
-69:
-  %70 = call ptr @complaint(i32 %.1, ptr nonnull @.str.2, ptr nonnull @.str.3)
-  br label %71
-71:
-  %72 = phi ptr [ %70, %69 ], [ null, %67 ]
+  %62 = load ptr, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 16), align 8
+  %63 = call i32 %62(ptr nonnull %1, i32 0)
+  br label %64
+64:
+  %.0 = phi i32 [ %63, %61 ], [ %59, %57 ]
+  %65 = icmp eq i32 %.0, 0
+  br i1 %65, label %66, label %70
+66:
+  %67 = load ptr, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 24), align 8
+  %68 = load i32, ptr %1, align 4
+  %69 = call i32 %67(ptr nonnull @context, i32 %68)
+  br label %70
+70:
+  %.1 = phi i32 [ %69, %66 ], [ %.0, %64 ]
+  %71 = icmp eq i32 %.1, 0
+  br i1 %71, label %74, label %72
+72:
+  %73 = call ptr @complaint(i32 %.1, ptr nonnull @.str.2, ptr nonnull @.str.3)
+  br label %74
+74:
+  %75 = phi ptr [ %73, %72 ], [ null, %70 ]
   call void @llvm.lifetime.end.p0(ptr nonnull %1) #12
-  br label %73
-73:
-  %.040 = phi ptr [ @.str.9, %0 ], [ %72, %71 ], [ @.str.27, %3 ]
-  ret ptr %.040
+  br label %76
+76:
+  %.042 = phi ptr [ @.str.12, %0 ], [ %75, %74 ], [ @.str.31, %3 ]
+  ret ptr %.042
 }
 define internal ptr @run_in_context(ptr %0, ptr %1) {
   %3 = load ptr, ptr @program, align 8
@@ -753,26 +794,6 @@ define internal ptr @run_in_context(ptr %0, ptr %1) {
 20:
   %.0 = phi ptr [ %., %17 ], [ %9, %8 ]
   ret ptr %.0
-}
-define internal ptr @complaint(i32 %0, ptr %1, ptr %2) {
-  %4 = alloca ptr, align 8
-  %5 = alloca [2048 x i8], align 1
-  call void @llvm.lifetime.start.p0(ptr nonnull %4) #12
-  store ptr null, ptr %4, align 8
-  call void @llvm.lifetime.start.p0(ptr nonnull %5) #12
-  %6 = load ptr, ptr getelementptr inbounds nuw (i8, ptr @driver, i64 8), align 8
-  %7 = call i32 %6(i32 %0, ptr nonnull %4)
-  %8 = load ptr, ptr %4, align 8
-  %.not = icmp eq ptr %8, null
-  %.str.31. = select i1 %.not, ptr @.str.31, ptr %8
-  %9 = load i8, ptr %2, align 1
-  %.not4 = icmp eq i8 %9, 0
-  %10 = select i1 %.not4, ptr @.str.3, ptr @.str.32
-  %11 = call i32 (ptr, i64, ptr, ...) @snprintf(ptr noundef nonnull dereferenceable(1) %5, i64 2048, ptr nonnull @.str.30, ptr %1, ptr nonnull %.str.31., i32 %0, ptr nonnull %10, ptr nonnull %2) #12
-  %12 = call ptr @lasting(ptr nonnull %5)
-  call void @llvm.lifetime.end.p0(ptr nonnull %5) #12
-  call void @llvm.lifetime.end.p0(ptr nonnull %4) #12
-  ret ptr %12
 }
 declare i32 @pthread_mutex_unlock(ptr)
 declare i64 @llvm.ctlz.i64(i64, i1 immarg) #8
@@ -876,6 +897,7 @@ define internal i32 @by_text(ptr %0, ptr %1) #5 {
 }
 declare ptr @strdup(ptr)
 declare i32 @strcmp(ptr, ptr) #5
+declare i32 @snprintf(ptr, i64, ptr, ...) #5
 declare ptr @dlopen(ptr, i32)
 declare ptr @dlsym(ptr, ptr)
 define internal ptr @load_program() {
@@ -903,14 +925,14 @@ define internal ptr @load_program() {
   %14 = getelementptr inbounds nuw i8, ptr %13, i64 16
   %15 = getelementptr inbounds nuw i8, ptr %13, i64 24
   %16 = load ptr, ptr %3, align 8
-  %17 = call i32 %12(ptr nonnull %14, ptr nonnull %15, ptr %16, ptr nonnull @.str.28)
+  %17 = call i32 %12(ptr nonnull %14, ptr nonnull %15, ptr %16, ptr nonnull @.str.32)
   br label %18
 18:
   %.0 = phi i32 [ %17, %11 ], [ %9, %0 ]
   %.not = icmp eq i32 %.0, 0
   br i1 %.not, label %21, label %19
 19:
-  %20 = call ptr @complaint(i32 %.0, ptr nonnull @.str.29, ptr nonnull %1)
+  %20 = call ptr @complaint(i32 %.0, ptr nonnull @.str.33, ptr nonnull %1)
   br label %25
 21:
   %22 = load ptr, ptr %3, align 8
@@ -928,7 +950,6 @@ define internal ptr @load_program() {
 declare ptr @enzyme.guarded_on(ptr, ptr, ptr)
 declare ptr @enzyme.current_heap()
 declare void @tdestroy(ptr, ptr)
-declare i32 @snprintf(ptr, i64, ptr, ...) #5
 declare range(i32 -1, 2) i32 @llvm.ucmp.i32.i64(i64, i64) #4
 attributes #1 = { noreturn }
 attributes #2 = { nocallback nofree nosync nounwind willreturn memory(argmem: readwrite) }

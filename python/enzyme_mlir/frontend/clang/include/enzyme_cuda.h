@@ -31,6 +31,10 @@ ENZYME_MATH(T, modf, (T, T *)) ENZYME_MATH(void, sincos, (T, T *, T *))
     ENZYME_INLINE float __##name(float x) { return __nv_fast_##name(x); }
 ENZYME_FAST(sinf) ENZYME_FAST(cosf) ENZYME_FAST(tanf) ENZYME_FAST(expf) ENZYME_FAST(logf) ENZYME_FAST(log2f)
 ENZYME_INLINE float __powf(float x, float y) { return powf(x, y); }
+ENZYME_INLINE void __sincosf(float x, float *sine, float *cosine) { *sine = __sinf(x), *cosine = __cosf(x); }
+ENZYME_INLINE float __fmaf_rn(float x, float y, float z) { return fmaf(x, y, z); }
+ENZYME_INLINE float __fsqrt_rn(float x) { return sqrtf(x); }
+ENZYME_INLINE float __frcp_rn(float x) { return 1 / x; }
 ENZYME_INLINE float __fdividef(float x, float y) { return x / y; }
 ENZYME_INLINE float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
 ENZYME_INLINE float rsqrt(float x) { return rsqrtf(x); }
@@ -39,8 +43,21 @@ ENZYME_INLINE float min(float x, float y) { return fminf(x, y); }
 ENZYME_INLINE float max(float x, float y) { return fmaxf(x, y); }
 ENZYME_INLINE double min(double x, double y) { return fmin(x, y); }
 ENZYME_INLINE double max(double x, double y) { return fmax(x, y); }
+ENZYME_INLINE double min(float x, double y) { return fmin(x, y); }
+ENZYME_INLINE double max(float x, double y) { return fmax(x, y); }
+ENZYME_INLINE double min(double x, float y) { return fmin(x, y); }
+ENZYME_INLINE double max(double x, float y) { return fmax(x, y); }
 template <class A, class B, class R = decltype(A() % B())> ENZYME_INLINE R min(A x, B y) { return R(x) < R(y) ? x : y; }
 template <class A, class B, class R = decltype(A() % B())> ENZYME_INLINE R max(A x, B y) { return R(x) > R(y) ? x : y; }
+
+#define ENZYME_BITS(To, name, From) ENZYME_INLINE To name(From x) { return __builtin_bit_cast(To, x); }
+ENZYME_BITS(int, __float_as_int, float) ENZYME_BITS(float, __int_as_float, int)
+ENZYME_BITS(unsigned, __float_as_uint, float) ENZYME_BITS(float, __uint_as_float, unsigned)
+ENZYME_BITS(long long, __double_as_longlong, double) ENZYME_BITS(double, __longlong_as_double, long long)
+ENZYME_INLINE int __float2int_rd(float x) { return floorf(x); }
+ENZYME_INLINE int __float2int_rn(float x) { return rintf(x); }
+ENZYME_INLINE int __ffs(int x) { return __builtin_ffs(x); }
+ENZYME_INLINE int __clz(int x) { return x ? __builtin_clz(x) : 32; }
 
 extern "C" {
 ENZYME_DEVICE int printf(const char *, ...);
@@ -70,8 +87,9 @@ ENZYME_INLINE void *memset(void *to, int byte, size_t n) { return __builtin_mems
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
 extern "C" unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t bytes = 0, void *stream = 0);
 
-/* Where a thread is. */
+/* Where a thread is. <device_launch_parameters.h> would declare these again. */
 
+#define __DEVICE_LAUNCH_PARAMETERS_H__
 #define ENZYME_IDS(name, reg)                                                                                          \
     struct enzyme_##name##_type {                                                                                      \
         ENZYME_INLINE unsigned get_x() { return __nvvm_read_ptx_sreg_##reg##_x(); }                                    \
@@ -95,6 +113,7 @@ ENZYME_INLINE void __threadfence_block() { __nvvm_membar_cta(); }
 ENZYME_INLINE unsigned __ballot_sync(unsigned mask, int vote) { return __nvvm_vote_ballot_sync(mask, vote); }
 ENZYME_INLINE int __any_sync(unsigned mask, int vote) { return __nvvm_vote_any_sync(mask, vote); }
 ENZYME_INLINE int __all_sync(unsigned mask, int vote) { return __nvvm_vote_all_sync(mask, vote); }
+ENZYME_INLINE unsigned __activemask() { return __nvvm_activemask(); }
 ENZYME_INLINE int __popc(unsigned x) { return __builtin_popcount(x); }
 template <class T> ENZYME_INLINE T __ldg(const T *cell) { return *cell; }
 
@@ -124,18 +143,33 @@ template <class T, class U, class V> ENZYME_INLINE T atomicCAS(T *cell, U expect
         return enzyme_cuda_shuffle_##suffix(x, 3, is_valid ? from : lane, mask);                                       \
     }                                                                                                                  \
     ENZYME_INLINE T __shfl_xor_sync(unsigned m, T x, int n, int w = 32) { return enzyme_shuffle(m, x, 0, n, w); }      \
-    ENZYME_INLINE T __shfl_up_sync(unsigned m, T x, unsigned n, int w = 32) { return enzyme_shuffle(m, x, 1, n, w); }  \
-    ENZYME_INLINE T __shfl_down_sync(unsigned m, T x, unsigned n, int w = 32) { return enzyme_shuffle(m, x, 2, n, w); }\
+    ENZYME_INLINE T __shfl_up_sync(unsigned m, T x, int n, int w = 32) { return enzyme_shuffle(m, x, 1, n, w); }       \
+    ENZYME_INLINE T __shfl_down_sync(unsigned m, T x, int n, int w = 32) { return enzyme_shuffle(m, x, 2, n, w); }     \
     ENZYME_INLINE T __shfl_sync(unsigned m, T x, int n, int w = 32) { return enzyme_shuffle(m, x, 3, n, w); }
 ENZYME_SHUFFLES(float, f32) ENZYME_SHUFFLES(double, f64) ENZYME_SHUFFLES(int, i32)
+
+/* Other integers go as the bits of one of those. */
+#define ENZYME_SHUFFLE_AS(name, T, Bits)                                                                               \
+    ENZYME_INLINE T name(unsigned m, T x, int n, int w = 32) {                                                         \
+        return __builtin_bit_cast(T, name(m, __builtin_bit_cast(Bits, x), n, w));                                      \
+    }
+#define ENZYME_INTEGERS(name)                                                                                          \
+    ENZYME_SHUFFLE_AS(name, unsigned, int) ENZYME_SHUFFLE_AS(name, long, double)                                       \
+    ENZYME_SHUFFLE_AS(name, unsigned long, double) ENZYME_SHUFFLE_AS(name, long long, double)                          \
+    ENZYME_SHUFFLE_AS(name, unsigned long long, double)
+ENZYME_INTEGERS(__shfl_xor_sync) ENZYME_INTEGERS(__shfl_up_sync) ENZYME_INTEGERS(__shfl_down_sync)
+ENZYME_INTEGERS(__shfl_sync)
 
 #undef ENZYME_MATH
 #undef ENZYME_1
 #undef ENZYME_2
 #undef ENZYME_FAST
+#undef ENZYME_BITS
 #undef ENZYME_IDS
 #undef ENZYME_ATOMIC
 #undef ENZYME_SHUFFLES
+#undef ENZYME_SHUFFLE_AS
+#undef ENZYME_INTEGERS
 #undef ENZYME_INLINE
 #undef ENZYME_DEVICE
 
