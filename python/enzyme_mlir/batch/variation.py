@@ -26,7 +26,7 @@ from dataclasses import dataclass
 
 from mlir import ir
 
-from enzyme_mlir.analysis.graph import Effect, Graph, content_key
+from enzyme_mlir.analysis.graph import Access, Effect, Graph, content_key
 from enzyme_mlir.analysis.nodes import Node, with_pointees
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.batch import generics
@@ -110,8 +110,13 @@ class Variant:
                 self.per_lane.add(op)
                 self._varying.update(op.results)
                 for access in self.graph.accesses_in(op):
-                    if access.effect is not Effect.READ:
+                    if access.effect is not Effect.READ and not self._only_reports(access):
                         self.tags[access.memory].add(_OWN)
+
+    def _only_reports(self, access: Access) -> bool:
+        """A residual is run many times anyway, so the lanes may share the globals that it hands to `assert`."""
+        is_implicit = marks.ROOT.is_on(access.op) or marks.SOLVER.is_on(access.op)
+        return is_implicit and access.effect is Effect.CLOBBER and access.memory in self.graph.globals.values()
 
     def _differs(self, op: ir.Operation) -> bool:
         values = (*op.operands, *op.results, *(captured_by(op) if len(op.regions) else ()))

@@ -20,10 +20,11 @@ static double heron(double p, double x) {
   for (int k = 0; k < 100; k++) {
     __enzyme_fixed_point(0);
     double next = (x + p / x) / 2;
-    if (fabs(next - x) < 1e-13) break;
+    if (fabs(next - x) < 1e-13) return next;
+    if (next > 1e9) return -1;
     x = next;
   }
-  return x;
+  return 0;
 }
 
 enum { N = 6 };
@@ -53,6 +54,7 @@ static double euler(double dt) {
   Step s = {N, dt, malloc(sizeof u)};
   for (int i = 0; i < N; i++) u[i] = dt * i;
   for (int t = 0; t < 3; t++) {
+    __enzyme_set_checkpointing(1, 2);
     memcpy(s.old, u, sizeof u);
     __enzyme_implicit(relax, residual, enzyme_direct, &s, enzyme_unknowns, N, u);
   }

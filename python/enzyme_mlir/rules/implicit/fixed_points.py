@@ -21,7 +21,7 @@ from dataclasses import replace as changed
 from mlir import ir
 
 from enzyme_mlir.analysis.program import Program
-from enzyme_mlir.interfaces.values import is_continuous, is_reference
+from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero_like
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.cloning import ValueMap, clone, replace
 from enzyme_mlir.ir.memrefs import VIEW
@@ -35,7 +35,9 @@ from enzyme_mlir.rules.implicit.steps import Trips, silence
 from enzyme_mlir.rules.implicit.unknowns import Extent, Layout, add_residual, call_residual, call_solver, filling
 from enzyme_mlir.support.errors import InputError
 
-_SUBJECT = "the fixed-point loop"
+SUBJECT = "the fixed-point loop"
+PREFIX = "fixed_point."
+"""Starts the names of the functions that are made of a loop."""
 _DISTURBANCE = 1e-3
 _REPEATED = (*MEMREF_VIEWS, VIEW, "llvm.getelementptr", "arith.constant", "llvm.mlir.addressof")
 
@@ -51,7 +53,7 @@ def expand_loop(
     marks.FIXED_POINT.remove(loop)
     with ir.InsertionPoint(loop), loop.location:
         expansion = _Expansion(loop, symbols, extents or {})
-        results = expansion.build(changed(settings, subject=_SUBJECT))
+        results = expansion.build(changed(settings, subject=SUBJECT))
     replace(loop, results)
     return expansion.functions
 
@@ -63,8 +65,13 @@ class _Expansion:
         self._trips = trips = Trips(loop)
         self._loop, self._symbols, self._extents = loop, symbols, extents
         self._pool = [value for value in dict.fromkeys(trips.initial) if is_reference(value.type)]
-        self._floats = [position for position, value in enumerate(trips.header) if is_continuous(value.type)]
+        floats = [position for position, value in enumerate(trips.header) if is_continuous(value.type)]
+        self._floats = [position for position in floats if trips.sources(trips.following(position))]
+        """Those that are undefined while the loop goes on only take a value out of it."""
         self._check_references()
+        self._tagged: list[int] = []
+        """The results that are a constant after some exits."""
+        self._places = [*map(self._state_of, range(len(loop.results)))]
         self._inputs: list[ir.Value] = []
         self._repeated: list[ir.Operation] = []
         """What the functions do again, so that a view of the state becomes one of their copy of it."""
@@ -75,7 +82,9 @@ class _Expansion:
 
     def _check_references(self) -> None:
         trips = self._trips
-        carried = [trips.following(n) for n, value in enumerate(trips.header) if is_reference(value.type)]
+        carried = [
+            trips.sources(trips.following(n)) for n, value in enumerate(trips.header) if is_reference(value.type)
+        ]
         returned = [trips.sources(value) for value in self._loop.results if is_reference(value.type)]
         if not all(sources <= {*trips.header, *self._pool} for sources in (*carried, *returned)):
             message = "a fixed-point loop may swap its arrays, but this one moves on to others"
@@ -130,11 +139,11 @@ class _Expansion:
         return value
 
     def _define_solver(self) -> ir.Operation:
-        """It returns the loop's results, and then a header."""
+        """It returns the loop's results, a header, and a flag for each result that is `_tagged`."""
         values = (*self._loop.results, *self._trips.header)
         codes = [ir.IndexType.get() if is_reference(each.type) else each.type for each in values]
-        function = self._symbols.add_function("fixed_point.loop", build.types_of(self._inputs), codes)
-        marks.USERS_NAME.put(function, ir.StringAttr.get("the loop"))
+        codes += [llvm.integer(1)] * len(self._tagged)
+        function = self._symbols.add_function(f"{PREFIX}loop", build.types_of(self._inputs), codes)
         with ir.InsertionPoint(body_of(function)):
             results, header = self._trips.run(outside := self._inside(list(body_of(function).arguments)))
             build.op("func.return", [self._encode(each, outside) for each in (*results, *header)])
@@ -153,28 +162,34 @@ class _Expansion:
             prepared.discard()
         return [self._inputs[n] for n in buffers if summary.arguments[n] in summary.writes]
 
-    def _state_of(self, result: ir.Value) -> int | None:
+    def _state_of(self, number: int) -> int | None:
         """Which of the carried floats a result is, at the fixed point."""
-        trips = self._trips
-        for number, position in enumerate(self._floats if is_continuous(result.type) else ()):
-            if trips.sources(result) <= {trips.header[position], trips.initial[position], *trips.following(position)}:
-                return number
+        trips, result = self._trips, self._loop.results[number]
+        for place, position in enumerate(self._floats if is_continuous(result.type) else ()):
+            sources = trips.sources(result, alike := trips.alike(position))
+            if sources & alike and all(map(trips.is_constant, sources - alike)):
+                if sources - alike:
+                    trips.tag(result, position)
+                    self._tagged.append(number)
+                return place
         return None
 
     def build(self, settings: Settings) -> list[ir.Value]:
         """Build what replaces the loop, and return its results."""
         trips, count = self._trips, len(self._loop.results)
-        state = [*(trips.initial[position] for position in self._floats), *self._arrays]
-        layout, places = Layout.of(state, self._extents), [*map(self._state_of, self._loop.results)]
+        initial = [trips.initial[position] for position in self._floats]
+        state = [*(each if trips.sources(each) else zero_like(each) for each in initial), *self._arrays]
+        layout, places = Layout.of(state, self._extents), self._places
         unknowns = [self._inputs.index(each) for each in self._arrays]
         unknowns += [len(self._inputs) + n for n, place in enumerate(places) if place is not None]
-        unknowns += [len(self._inputs) + count + position for position in self._floats]
+        unknowns += [len(self._inputs) + count + position for position in range(len(trips.header))]
         with vectors(6, layout.size) as (start, final, root, point, value, moves):
             layout.gather(state, start)
             returned = call_solver(self.functions[0], self._inputs, unknowns)
-            results, header = returned[:count], returned[count:]
+            results, header = returned[:count], returned[count : count + len(trips.header)]
+            is_state = dict(zip(self._tagged, returned[count + len(header) :], strict=True))
             state[: len(self._floats)] = [header[position] for position in self._floats]
-            layout.require_shapes(state, f"{_SUBJECT} must keep the shapes of its tensors")
+            layout.require_shapes(state, f"{SUBJECT} must keep the shapes of its tensors")
             layout.gather(state, final)
             layout.hide(state)
 
@@ -195,12 +210,14 @@ class _Expansion:
                 if place is not None:
                     layout.parts[place].read(results[number], value.__setitem__)
                     results[number] = layout.parts[place].make(settled, [])
+                if number in is_state:
+                    results[number] = build.select(is_state[number], results[number], returned[number])
                 results[number] = self._decode(results[number], old.type, {each: each for each in self._pool})
         return results
 
     def _define_step(self, layout: Layout, parameters: Sequence[ir.Value]) -> ir.Operation:
         """G(x, out, parameters)."""
-        function = add_residual(self._symbols, "fixed_point.step", build.types_of(parameters))
+        function = add_residual(self._symbols, f"{PREFIX}step", build.types_of(parameters))
         self.functions.append(function)
         with filling(function) as (x, out, *rest):
             given = iter(rest)
@@ -228,7 +245,7 @@ def _is_same(one: ir.Value, other: ir.Value) -> ir.Value:
 
 def _define_probe(step: ir.Operation, types: Sequence[ir.Type], bits: int, symbols: Symbols) -> ir.Operation:
     """It writes its first four vectors. `point` and `value` are copies of `root` and `final` with no derivatives."""
-    function = add_residual(symbols, "fixed_point.probe", [*[vector_type()] * 4, *types])
+    function = add_residual(symbols, f"{PREFIX}probe", [*[vector_type()] * 4, *types])
     with filling(function) as arguments:
         (root, moves, point, value, final, start), parameters = map(Array, arguments[:6]), arguments[6:]
 
@@ -254,14 +271,14 @@ def _define_probe(step: ir.Operation, types: Sequence[ir.Type], bits: int, symbo
         moving, strays = fold(0, root.size, [0.0, 0], count)
         build.require(
             (strays.equals(0) & ((moving > 0) | root.size.equals(0))).value,
-            f"the result of {_SUBJECT} depends on the path that it took: "
+            f"the result of {SUBJECT} depends on the path that it took: "
             "its last steps leave alone what it was to compute, so no equation determines that",
         )
     return function
 
 
 def _define_residual(step: ir.Operation, types: Sequence[ir.Type], symbols: Symbols) -> ir.Operation:
-    function = add_residual(symbols, "fixed_point.residual", [*[vector_type()] * 2, *types])
+    function = add_residual(symbols, f"{PREFIX}residual", [*[vector_type()] * 2, *types])
     with filling(function) as arguments, vectors(1, Array(arguments[0]).size) as (state,):
         (x, r, moves, start), parameters = map(Array, arguments[:4]), arguments[4:]
         state.assign(lambda i: (moves[i] > 0).choose(x[i], start[i]))

@@ -23,11 +23,14 @@ from enzyme_mlir.interfaces.registry import augment, describes, forward, reverse
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.symbols import argument_label, name_of, users_name_of
 from enzyme_mlir.rules import func
+from enzyme_mlir.rules.implicit.fixed_points import PREFIX, SUBJECT
 from enzyme_mlir.rules.implicit.numbers import Array
 from enzyme_mlir.rules.implicit.playback import Snapshot, take_snapshot
 from enzyme_mlir.rules.implicit.settings import Settings
 from enzyme_mlir.rules.implicit.systems import System
 from enzyme_mlir.support.errors import DifferentiationError
+
+_FOR_LOOPS = "it may write only its own variables and arrays, and in C or Fortran only the arrays that it names"
 
 
 @describes(marks.SOLVER)
@@ -39,12 +42,13 @@ def describe_solver(call: ir.Operation, facts: Facts) -> None:
 def run_solver(call: ir.Operation, sweep: ForwardSweep) -> None:
     """No equation gives a derivative to anything else that it leaves behind, so none of that may be active."""
     task, name = sweep.task, call.attributes["callee"].value
-    subject = users_name_of(task.symbols[name])
+    is_loop = name.startswith(PREFIX)
+    subject = SUBJECT if is_loop else f"'{users_name_of(task.symbols[name])}'"
     if any(map(task.active.has, call.results)):
         raise DifferentiationError(
             call.location,
-            f"a result of '{subject}' is not one of its unknowns, and the derivative depends on it",
-            hint="compute it from the unknowns afterwards",
+            f"a result of {subject} is not one of its unknowns, and the derivative depends on it",
+            hint="leave the loop first, and then compute it" if is_loop else "compute it from the unknowns afterwards",
         )
     if call in task.graph.bindings:
         summary, ports = task.derivatives.program.summary(name), task.graph.bindings[call]
@@ -53,8 +57,10 @@ def run_solver(call: ir.Operation, sweep: ForwardSweep) -> None:
                 what = _memory_at(port, name, task)
                 raise DifferentiationError(
                     call.location,
-                    f"'{subject}' writes {what}, which holds derivatives and is not its unknown",
-                    hint="let it allocate its own scratch space, and compute other outputs after it",
+                    f"{subject} writes {what}, which holds derivatives and is not its unknown",
+                    hint=_FOR_LOOPS
+                    if is_loop
+                    else "let it allocate its own scratch space, and compute other outputs after it",
                 )
     sweep.copy(call)
 
@@ -120,7 +126,7 @@ def _refuse_writes(call: ir.Operation, task: Task) -> None:
         raise DifferentiationError(
             call.location,
             f"the residual of {subject} writes {what}, but the derivative must run it many times",
-            hint="let it allocate its scratch space itself; for a loop, name every array that the loop writes",
+            hint=_FOR_LOOPS if subject == SUBJECT else "let it allocate its own scratch space",
         )
 
 

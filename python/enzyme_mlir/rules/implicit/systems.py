@@ -31,6 +31,7 @@ _TOLERANCE = {64: 1e-10, 32: 1e-5}
 _RESIDUAL_TOLERANCE = {64: 1e-4, 32: 1e-3}
 _LOOSEST = {64: 1e-5, 32: 1e-2}
 """Rounding may keep an ill-conditioned system from its tolerance. Beyond this, we take the matrix to be singular."""
+_MOST_BLUR = 0.01
 _LEAST_PROGRESS = 0.999
 """A run of the method that leaves more of the residual than this has stalled."""
 
@@ -108,7 +109,7 @@ class System:
         with build.when(((scale > 0) & scale.is_finite()).value), ExitStack() as kept:
             (residual,) = kept.enter_context(vectors(1, size))
             residual.assign(lambda i: -b[i] / scale)
-            start, slack = residual.norm(), 16 * settings.rounding * image.norm() / probe.norm()
+            start = residual.norm()
             goal = start * (settings.tolerance or _TOLERANCE[settings.bits])
             budget = Number(settings.max_iterations or 10 * size + 100)
             method: Callable[[krylov.Round], Number] = (
@@ -116,20 +117,24 @@ class System:
                 or kept.enter_context(band.factorised(multiply, probe, image, settings.rounding)).solve
             )
 
-            def is_solved(norm: Number) -> Number:
-                return norm <= (slack * y.norm()).at_most(start * _LOOSEST[settings.bits]).at_least(goal)
+            def is_solved(norm: Number, blur: Number) -> Number:
+                """`blur` is the rounding error of J y. If that is as large as b, a small residual is only luck."""
+                limit = (16 * blur).at_most(start * _LOOSEST[settings.bits]).at_least(goal)
+                return (norm <= limit) & (blur <= start * _MOST_BLUR)
 
-            def goes_on(spent: Number, norm: Number, before: Number) -> Number:
-                return ~is_solved(norm) & (spent < budget) & (norm < before * _LEAST_PROGRESS)
+            def goes_on(spent: Number, norm: Number, blur: Number, before: Number) -> Number:
+                return ~is_solved(norm, blur) & (spent < budget) & (norm < before * _LEAST_PROGRESS)
 
-            def run(spent: Number, norm: Number, _: Number) -> list[Number]:
+            def run(spent: Number, norm: Number, *_: Number) -> list[Number]:
                 spent += method(krylov.Round(multiply, y, residual, goal, budget - spent))
+                probe.assign(lambda i: noise(i) * y[i])
+                multiply(probe, image)
                 multiply(y, residual)
                 residual.assign(lambda i: -b[i] / scale - residual[i])
-                return [spent, residual.norm(), norm]
+                return [spent, residual.norm(), settings.rounding * image.norm(), norm]
 
-            _, norm, _ = repeat([0, start, float("inf")], goes_on, run)
-            build.require(is_solved(norm).value, _failure(settings))
+            _, norm, blur, _ = repeat([0, start, 0.0, float("inf")], goes_on, run)
+            build.require(is_solved(norm, blur).value, _failure(settings))
         y.assign(lambda i: y[i] * scale)
 
 

@@ -72,8 +72,16 @@ def own_arrays(graph: Graph) -> set[Node]:
 
 def callee_with_body(op: ir.Operation, graph: Graph) -> str | None:
     """The function that a call leads to, if its body is what runs and what is differentiated."""
-    is_plain = op in graph.bindings and model_of(op) is MODELS["func.call"] and not marks.MATH.is_on(op)
-    return op.attributes["callee"].value if is_plain else None
+    if op not in graph.bindings or works_on_copies(op):
+        return None
+    is_plain = model_of(op) is MODELS["func.call"] and not marks.MATH.is_on(op)
+    return op.attributes["callee"].value if is_plain or marks.SOLVER.is_on(op) else None
+
+
+def works_on_copies(op: ir.Operation) -> bool:
+    """Whether this is a call from `rules/implicit/` that writes only vectors of its caller's own. C has no buffers."""
+    is_marked = marks.ROOT.is_on(op) or marks.SOLVER.is_on(op)
+    return is_marked and any(isinstance(each.type, ir.MemRefType) and has_length(each) for each in op.operands)
 
 
 class Plan:
@@ -175,7 +183,7 @@ class Plan:
         return [access.reference for access in changes if access.memory not in self.own_arrays(graph)]
 
     def _obstacle(self, op: ir.Operation, graph: Graph) -> Obstacle | None:
-        if callee_with_body(op, graph) or op.name in POINTER_WRITES or op.name in _HARMLESS:
+        if callee_with_body(op, graph) or works_on_copies(op) or op.name in POINTER_WRITES or op.name in _HARMLESS:
             return None
         is_in_step = self.is_in_step(op, graph)
         hint = "move it to before the loop" if is_in_step else "move it out of the function that is differentiated"

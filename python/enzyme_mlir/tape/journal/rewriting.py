@@ -24,7 +24,7 @@ from enzyme_mlir.ir.sizes import cell_size_of, size_of
 from enzyme_mlir.ir.symbols import Symbols, name_of, users_name_of
 from enzyme_mlir.ir.traversal import defining_op, terminator_of, walk
 from enzyme_mlir.tape.journal import calls, library
-from enzyme_mlir.tape.journal.planning import POINTER_WRITES, Plan, callee_with_body
+from enzyme_mlir.tape.journal.planning import POINTER_WRITES, Plan, callee_with_body, works_on_copies
 from enzyme_mlir.tape.relocation import Extent
 
 
@@ -88,7 +88,7 @@ class _Rewriter:
             self._note_pointer_write(op)
         elif op.name == "memref.store" and plan.changed_by(original, graph):
             self._note_store(op, may_hoist=plan.can_forgo_checkpoints(original.parent, graph))
-        elif op.name not in ("llvm.load", "memref.dealloc"):
+        elif op.name not in ("llvm.load", "memref.dealloc") and not works_on_copies(op):
             for buffer in plan.changed_by(original, graph):
                 extent = Extent(op.operands[list(original.operands).index(buffer)])
                 calls.emit(symbols, "note", _pointer(extent.start), build.integer("subi", extent.stop, extent.start))

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 
 from mlir import ir
 
 from enzyme_mlir.ir import build, llvm, marks, queries
 from enzyme_mlir.ir.callgraph import callees_first, named_by
 from enzyme_mlir.ir.cloning import clone_with
-from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.ir.traversal import ancestors, defining_op, find, is_defined_in
+from enzyme_mlir.ir.symbols import Symbols, has_body
+from enzyme_mlir.ir.traversal import ancestors, body_of, defining_op, find, is_defined_in
 from enzyme_mlir.rules.implicit.fixed_points import expand_loop
 from enzyme_mlir.rules.implicit.settings import OPTIONS, Settings, dictionary
 from enzyme_mlir.rules.implicit.steps import Trips
@@ -21,13 +22,15 @@ ENTRY_POINT = "__enzyme_fixed_point"
 _ELEMENTS = "elements"
 
 
-def leave_mark(arrays: Sequence[tuple[ir.Value, Extent]], settings: Settings, symbols: Symbols) -> None:
-    """Build the call. It takes each pointer and then its count."""
-    operands = [value for pointer, extent in arrays for value in (pointer, extent.count)]
+def leave_mark(
+    arrays: Sequence[tuple[ir.Value, ir.Value, ir.Type | None]], settings: Settings, symbols: Symbols
+) -> None:
+    """Build the call. An array is a pointer, a count, and the type of its cells if that is known."""
+    operands = [value for pointer, count, _ in arrays for value in (pointer, count)]
     call = llvm.call_library(symbols, f"{marks.FIXED_POINT}.of_{len(arrays)}", operands)
     marks.INACTIVE.put(call)
     marks.FIXED_POINT.put(call, dictionary({name: getattr(settings, name) for name in OPTIONS}))
-    call.attributes[_ELEMENTS] = ir.ArrayAttr.get([ir.TypeAttr.get(extent.element) for _, extent in arrays])
+    call.attributes[_ELEMENTS] = ir.ArrayAttr.get([ir.TypeAttr.get(each or ir.NoneType.get()) for *_, each in arrays])
 
 
 def expand_marked_loops(function: ir.Operation, symbols: Symbols) -> list[ir.Operation]:
@@ -43,8 +46,16 @@ def expand_marked_loops(function: ir.Operation, symbols: Symbols) -> list[ir.Ope
         extents, operands = dict[ir.Value, Extent](), list(call.operands)
         for pointer, count, element in zip(operands[::2], operands[1::2], call.attributes[_ELEMENTS], strict=True):
             with ir.InsertionPoint(loop), call.location:
-                extent = Extent(element.value, build.cast_index(_count_before(loop, count), ir.IndexType.get()))
+                cell = (
+                    stored_floats(loop, "an array", symbols)
+                    if isinstance(element.value, ir.NoneType)
+                    else element.value
+                )
+                extent = Extent(cell, build.cast_index(_count_before(loop, count), ir.IndexType.get()))
                 extents |= dict.fromkeys(_arrays_behind(pointer, loop, symbols), extent)
+        _refuse_ends(
+            loop, {*extents, *(each for each, first in _carried(loop) if first in extents)}, Trips(loop), symbols
+        )
         marks.FIXED_POINT.put(loop, marks.FIXED_POINT.of(call))
         loop.location = call.location
         call.erase()
@@ -75,20 +86,55 @@ def _count_before(loop: ir.Operation, value: ir.Value) -> ir.Value:
     return clone_with(op, before.get).results[ir.OpResult(value).result_number]
 
 
-def _arrays_behind(pointer: ir.Value, loop: ir.Operation, symbols: Symbols) -> list[ir.Value]:
-    """The pointers from before the loop that this one may be. One that is swapped may be any that the loop carries."""
+def _carried(loop: ir.Operation) -> list[tuple[ir.Value, ir.Value]]:
     trips = Trips(loop)
-    if trips.sources(pointer) <= {*trips.header}:
-        return [each for each in trips.initial if llvm.is_pointer(each.type)]
-    _hoist(pointer, loop, symbols)
-    return [pointer]
+    return list(zip(trips.header, trips.initial, strict=True))
+
+
+def _arrays_behind(pointer: ir.Value, loop: ir.Operation, symbols: Symbols) -> list[ir.Value]:
+    """The pointers from before the loop that this one may be: itself, or all that it is swapped with."""
+    trips = Trips(loop)
+    if not (swapped := trips.sources(pointer)) <= {*trips.header}:
+        _hoist(pointer, loop, symbols)
+        return [pointer]
+    for _ in trips.header:
+        swapped |= {
+            each
+            for n, value in enumerate(trips.header)
+            if value in swapped
+            for each in trips.sources(trips.following(n))
+        }
+    return [first for value, first in _carried(loop) if value in swapped]
+
+
+def _refuse_ends(
+    holder: ir.Operation, arrays: set[ir.Value], trips: Trips, symbols: Symbols, callers: tuple[str, ...] = ()
+) -> None:
+    """The derivative works on copies of the arrays. A container would still have the original's end."""
+
+    def is_in_array(value: ir.Value) -> bool:
+        op = defining_op(value)
+        if value not in arrays and op is not None and op.name in ("llvm.getelementptr", "llvm.ptrtoint"):
+            return is_in_array(op.operands[0])
+        return not arrays.isdisjoint({value, *trips.sources(value)})
+
+    for op in find(holder, "llvm.icmp", "arith.subi", "arith.cmpi"):
+        makers = [getattr(defining_op(each), "name", None) for each in op.operands]
+        are_addresses = llvm.is_pointer(op.operands[0].type) or makers == ["llvm.ptrtoint"] * 2
+        if are_addresses and "llvm.mlir.zero" not in makers and sum(map(is_in_array, op.operands)) == 1:
+            message = "a fixed-point loop cannot measure one of its arrays against another pointer, such as its end"
+            raise InputError(op.location, message, hint="take its size before the loop, and index it")
+    for call in find(holder, "func.call"):
+        callee = symbols[name := call.attributes["callee"].value]
+        if has_body(callee) and name not in callers and any(given := [*map(is_in_array, call.operands)]):
+            _refuse_ends(callee, {*compress(body_of(callee).arguments, given)}, trips, symbols, (*callers, name))
 
 
 def _hoist(value: ir.Value, loop: ir.Operation, symbols: Symbols) -> None:
     if not is_defined_in(value, loop):
         return
     op = defining_op(value)
-    is_steady = op is not None and op.name == "llvm.load" and not _stores_pointers(loop, symbols)
+    is_steady = op is not None and op.name == "llvm.load" and llvm.pointer() not in _stored_types(loop, symbols)
     if op is None or len(op.regions) or not (queries.has_no_effects(op) or (is_steady and llvm.is_pointer(value.type))):
         raise _changes("the address of an array")
     for operand in op.operands:
@@ -96,7 +142,17 @@ def _hoist(value: ir.Value, loop: ir.Operation, symbols: Symbols) -> None:
     op.move_before(loop)
 
 
-def _stores_pointers(loop: ir.Operation, symbols: Symbols) -> bool:
-    callees = [symbols[name] for name in callees_first(named_by(loop), lambda name: named_by(symbols[name]))]
-    stores = (store for holder in (loop, *callees) for store in find(holder, "llvm.store"))
-    return any(llvm.is_pointer(store.operands[0].type) for store in stores)
+def _stored_types(holder: ir.Operation, symbols: Symbols) -> set[ir.Type]:
+    """Those that it stores, or any function that it calls."""
+    callees = [symbols[name] for name in callees_first(named_by(holder), lambda name: named_by(symbols[name]))]
+    stores = (store for each in (holder, *callees) for store in find(each, "llvm.store", "memref.store"))
+    return {store.operands[0].type for store in stores}
+
+
+def stored_floats(holder: ir.Operation, what: str, symbols: Symbols) -> ir.Type:
+    """The type of the cells of an array that it writes, if it stores floats of only one type."""
+    floats = [each for each in _stored_types(holder, symbols) if isinstance(each, ir.FloatType)]
+    if len(floats) != 1:
+        hint = "put enzyme_doubles or enzyme_floats before it"
+        raise InputError(ir.Location.current, f"cannot tell the type of the numbers in {what}", hint=hint)
+    return floats[0]

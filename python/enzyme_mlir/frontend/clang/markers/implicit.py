@@ -43,7 +43,9 @@ def implicit(call: Call, place: Place) -> list[ir.Value]:
             if parameter.types != [llvm.pointer()]:
                 raise call.error(f"{what} comes after enzyme_unknowns, so it must be a pointer")
             declared = parameter_attribute(place.function, len(arguments), marks.POINTEE)
-            extent = Extent(_element(call, what, declared), build.cast_index(count, ir.IndexType.get()))
+            element = _element(call) or (declared and declared.value)
+            element = element or fixed_points.stored_floats(residual, what, expander.symbols)
+            extent = Extent(element, build.cast_index(count, ir.IndexType.get()))
         arguments += call.values(parameter, what)
     call.end()
     if not place.nesting.modes:
@@ -101,25 +103,23 @@ def _call(equation: Equation, arguments: list[ir.Value], extent: Extent | None, 
 def fixed_point(call: Call, place: Place) -> list[ir.Value]:
     """Each count holds for the arrays after it."""
     settings, count = _settings(call, place), call.integer("the number of cells")
-    arrays: list[tuple[ir.Value, Extent]] = []
+    arrays: list[tuple[ir.Value, ir.Value, ir.Type | None]] = []
     while call.items:
         if isinstance(getattr(call.items[0].value, "type", None), ir.IntegerType):
             count = call.integer("the number of cells")
             continue
-        element = _element(call, what := f"array {len(arrays) + 1}", None)
-        arrays.append((call.value(llvm.pointer(), what), Extent(element, count)))
+        element = _element(call)
+        arrays.append((call.value(llvm.pointer(), f"array {len(arrays) + 1}"), count, element))
     if place.nesting.modes:
         fixed_points.leave_mark(arrays, settings, place.expander.symbols)
     return call.returns([])
 
 
-def _element(call: Call, what: str, declared: ir.Attribute | None) -> ir.Type:
-    """The type of the numbers that the next item points to."""
+def _element(call: Call) -> ir.Type | None:
+    """The type of the numbers that the next item points to, if the call shows it."""
     marker, noted = call.marker(_ELEMENTS), next((item.known.pointee for item in call.items), None)
-    name = _ELEMENTS[marker] if marker else noted if noted in _ELEMENTS.values() else declared and str(declared.value)
-    if not name:
-        raise call.error(f"cannot tell what {what} points to", "put enzyme_doubles or enzyme_floats before it")
-    return ir.Type.parse(name)
+    name = _ELEMENTS[marker] if marker else noted
+    return ir.Type.parse(name) if name in _ELEMENTS.values() else None
 
 
 def _settings(call: Call, place: Place) -> Settings:
