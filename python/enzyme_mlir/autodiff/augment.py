@@ -116,6 +116,8 @@ class FirstSweep(ForwardSweep):
                 handler(op, self)
         else:
             self.copy(op)
+        if op.name == "memref.alloc" and self.task.graph.node(op.result) in self.task.keepable:
+            self.scopes.lasting.add(self.primal(op.result))
 
     def _only_frees(self, op: ir.Operation) -> bool:
         accesses = self.task.graph.accesses.get(op, ())

@@ -43,7 +43,7 @@ def keepable_arrays(graph: Graph) -> dict[Node, int]:
 
 
 def is_plain_array(value: ir.Value) -> bool:
-    """Whether it is an allocation that is only loaded from, stored to and freed: a tape, or a kept array."""
+    """Whether it is an allocation that is only loaded from, stored to and freed, as a tape is."""
     op = defining_op(value)
     if op is None or op.name != "memref.alloc":
         return False
@@ -56,7 +56,7 @@ def _is_access_to(buffer: ir.Value, op: ir.Operation) -> bool:
 
 
 def hand_over(array: ir.Value, again: ir.Value, entry: ir.Operation) -> ir.Value:
-    """A plain array is `again` in the reverse of its block, which starts at `entry`. Returns what to use there.
+    """A tape or a kept array is `again` in its reverse block, which starts at `entry`. Returns what to use there.
 
     A stack or a slot hides from the back end what it is. Marks say that it is none of C's, so that loops vectorise.
     """

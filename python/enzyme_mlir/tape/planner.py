@@ -109,7 +109,7 @@ class _ScopePlanner:
         wanted = [(candidate, placeholder) for candidate, placeholder in needs if has_uses(placeholder)]
         stored, recomputed = self._choose([candidate for candidate, _ in wanted]) if wanted else ([], [])
         storage = Storage(self._scopes, scope, only_stack=not self._plan)
-        arrays = [each for each in stored if is_plain_array(each.value)]
+        arrays = [each for each in stored if each.value in self._scopes.lasting or is_plain_array(each.value)]
         for candidate, restored in zip(stored, storage.carry([each.value for each in stored]), strict=True):
             candidate.again = restored
         for candidate in arrays:

@@ -91,6 +91,8 @@ class Scopes:
         """Results of reads from memory that is still the same when their reverse block runs."""
         self.doubtful: dict[ir.Value, Overwrites] = {}
         """Results of loads from arrays that do change. Their own cells may not."""
+        self.lasting: set[ir.Value] = set()
+        """Arrays that the first sweep has taken to last until the reverse sweep. See `keeping.py`."""
         self.markers: list[ir.Operation] = []
         self._recalled: dict[ir.Value, ir.Value] = {}
         # For reports: tensors that the reverse sweep uses as they are, and the loops that it runs again.

@@ -109,6 +109,23 @@ static inline __attribute__((always_inline)) double forced(double *u, int mode) 
   return u[0] * u[1];
 }
 
+/* An array that is freed under a branch, and that the reverse sweep reads again once the checkpoints have copied it. */
+static inline __attribute__((always_inline)) double read_afterwards(double *u, int mode) {
+  double sum = 0;
+  int n = N - (u[0] > 1);
+  if (u[0] > 0) {
+    double *state = malloc(n * sizeof *state);
+    for (int i = 0; i < n; i++) state[i] = u[i] * u[i];
+    for (int t = 0; t < STEPS; t++) {
+      if (mode) __enzyme_set_checkpointing(1, 4);
+      for (int i = 0; i < n; i++) state[i] = sin(state[i]);
+    }
+    for (int i = 0; i < n; i++) sum = (sum + 1) * state[i];
+    free(state);
+  }
+  return sum;
+}
+
 typedef struct {
   double u[N], du[N], next_draw;
   long printed;
@@ -147,12 +164,13 @@ CASE(called_twice)
 CASE(growing)
 CASE(noisy)
 CASE(forced)
+CASE(read_afterwards)
 
 int main(void) {
   progress = tmpfile(), records = tmpfile(), lines = tmpfile();
   for (int t = 0; t < STEPS + 8; t++) fwrite(&(double){0.1 * t}, sizeof(double), 1, records);
   for (int t = 0; t < STEPS - 3; t++) fprintf(lines, "%d %g\n", t % 2, 0.05 * t);
-  check_swapped(), check_called_twice(), check_growing(), check_noisy(), check_forced();
+  check_swapped(), check_called_twice(), check_growing(), check_noisy(), check_forced(), check_read_afterwards();
   RUN(whole, struct_whole);
   RUN(budgeted, struct_whole, enzyme_max_tape, 30000);
   compare(budgeted, whole);
