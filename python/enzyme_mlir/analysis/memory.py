@@ -88,6 +88,11 @@ class Memory:
         """Two classes may overlap only if they are in one group. The world stands for all memory that is not ours."""
         return self._groups.get(memory, self._graph.world) if memory in self._shared else memory
 
+    def readers_group(self, memory: Node) -> Node:
+        """The group within which reads may meet. Marks set memory that is only read apart from the writes alone."""
+        group = self.alias_group(memory)
+        return group if self._writes[group] or memory not in self._shared else self._graph.world
+
     def is_shared(self, memory: Node) -> bool:
         """Whether code outside the function may have a name for this memory."""
         return memory in self._shared

@@ -14,6 +14,8 @@ from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.callgraph import named_by
 from enzyme_mlir.ir.cloning import ValueMap, attributes_of, clone, replace
+from enzyme_mlir.ir.control import SEQUENTIAL
+from enzyme_mlir.ir.loops import between
 from enzyme_mlir.ir.symbols import name_of, users_name_of
 from enzyme_mlir.ir.traversal import body_of, constant_of, find, ops_in, walk
 
@@ -37,14 +39,16 @@ def inline_calls(function: ir.Operation, prepared: Callable[[str], ir.Operation 
 def inline_everything(function: ir.Operation, prepared: Callable[[str], ir.Operation | None]) -> None:
     """Inline callees of any size at every level, until that has added a few times what they have in all.
 
-    The variables of a C function move to the start of `function`, as they do when LLVM inlines it.
+    The variables of a C function move to the start of `function`, as they do when LLVM inlines it. In a parallel loop
+    each thread needs its own, so there such a function is still called.
     """
     sizes: dict[str, int] = {}
     added, calls = 0, deque(find(function, "func.call"))
     while calls:
         call = calls.popleft()
         callee = prepared(name := call.attributes["callee"].value)
-        if callee is None or not _can_inline(call, callee, with_variables=True) or name in named_by(callee):
+        in_turn = all(op.name in SEQUENTIAL and not marks.PARALLEL.is_on(op) for op in between(call, function))
+        if callee is None or not _can_inline(call, callee, with_variables=in_turn) or name in named_by(callee):
             continue
         if any(constant_of(op.operands[0]) is None for op in find(callee, "llvm.alloca")):
             continue

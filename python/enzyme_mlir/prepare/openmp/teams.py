@@ -27,6 +27,7 @@ from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import blocks_in, body_of, find, has_uses, is_defined_in, ops_in, walk
 from enzyme_mlir.libc import openmp
 from enzyme_mlir.prepare.barriers import split_at_barriers
+from enzyme_mlir.prepare.hoisting import hoist_pure_ops
 from enzyme_mlir.prepare.openmp.reductions import defer_reductions
 from enzyme_mlir.prepare.openmp.stack import move_stack_to_heap
 from enzyme_mlir.support.errors import DifferentiationError
@@ -53,7 +54,8 @@ def split_into_phases(loop: ir.Operation, symbols: Symbols, *, all_in_turn: bool
     _drop_last_barriers(body_of(loop))
     _take_out_shared_start(loop)
     move_stack_to_heap(loop, symbols)
-    hoist_invariants(loop)
+    hoist_pure_ops(loop)
+    hoist_invariants(loop, lambda _, around: around == loop)  # A team always runs.
     defer_reductions(loop)
     _cut_around_locks(loop, symbols)
     split_at_barriers(loop, _is_barrier, varying=list(_read_in_turn(loop)), may_be_empty=False)

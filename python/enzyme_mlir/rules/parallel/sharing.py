@@ -79,7 +79,7 @@ class Sharing:
             if access.op.name in LOADS and group not in written and self._is_invariant(access.op):
                 self._reduced.append(access.op)
             else:
-                groups[group] += reads_of(access, loop, task)
+                groups[task.memory.readers_group(access.memory)] += reads_of(access, loop, task)
         self._tensors = [value for value in captured_by(loop.op) if _is_float_tensor(value) and task.active.has(value)]
         for tensor in self._tensors:
             for user in self._users_of(tensor):

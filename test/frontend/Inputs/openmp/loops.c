@@ -65,9 +65,31 @@ static void globals(const double *x, double *y, int n) {
   y[0] = outputs[3] * outputs[38];
 }
 
+typedef struct { double terms[4]; int order[4]; } Table;
+
+__attribute__((noinline)) static void tabulate(Table *table, double at) {
+  for (int j = 0; j < 4; j++) table->terms[j] = sin(at + j), table->order[j] = 3 - j;
+}
+
+__attribute__((noinline)) static double from_table(double at) {
+  Table table;
+  tabulate(&table, at);
+  return table.terms[table.order[0]] * table.terms[1];
+}
+
+/* Each call has variables of its own. The slope of `p / (n % 3)` is infinite just where its loop does not run. */
+static void calls_and_empty_loops(const double *x, double *y, int n) {
+  double p = x[0];
+#pragma omp parallel for
+  for (int i = 0; i < n; i++) {
+    y[i] = from_table(x[i]);
+    for (int j = 0; j < n % 3; j++) y[i] += x[j] * (p / (n % 3));
+  }
+}
+
 int main(void) {
   for (int i = 0; i < MOST; i++) scattered[i] = i * 7 % 11;
   CHECK(stencil) CHECK(periodic_grid) CHECK(shared_weights) CHECK(gather)
-  CHECK(reductions) CHECK(private_copies) CHECK(globals)
+  CHECK(reductions) CHECK(private_copies) CHECK(globals) CHECK(calls_and_empty_loops)
   return report();
 }

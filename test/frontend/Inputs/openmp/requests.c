@@ -1,4 +1,4 @@
-/* A parallel function under a width, in split mode, and at second order. */
+/* A parallel function under a width, in split mode, at second order, and on one array twice. */
 
 #include "compare.h"
 
@@ -14,6 +14,21 @@ static void f(double *x, double *y) {
 
 static void gradient(double *x, double *dx) { __enzyme_autodiff(f, x, dx, y, &(double){1}); }
 
+/* No test can tell beforehand which cells of the table it reads, so these may be among the points. */
+static void look_up(int n, const double *points, const double *table, double *found) {
+#pragma omp parallel num_threads(4)
+  for (int i = 0, own = omp_get_thread_num(); i < n; i++) found[own] += points[own] + table[(int)(i * points[own]) % 4];
+}
+
+static void check_one_array_read_twice(void) {
+  double sum = 0;
+  start(0);
+  for (int i = 0; i < MOST; i++) dx[i] = 0, dy[i] = 1;
+  __enzyme_autodiff(look_up, lengths[3], x, dx, x, dx, y, dy);
+  for (int i = 0; i < MOST; i++) sum += dx[i];
+  EQUAL(sum, 4 * 2 * MOST);
+}
+
 int main(void) {
   static double one[MOST], two[MOST], halves[MOST], curvature[MOST], along[MOST] = {[5] = 1};
   start(0);
@@ -28,5 +43,6 @@ int main(void) {
   omp_set_num_threads(4), dy[0] = 1;
   __enzyme_reverse(f, x, halves, y, dy, tape);
   EQUAL(halves[5], one[5]), EQUAL(halves[0], one[0]);
+  check_one_array_read_twice();
   return report();
 }
