@@ -116,5 +116,7 @@ def _link(code: bytes, libraries: tuple[str, ...]) -> bytes:
             hint = "name a C compiler in CC, or export an object file (.o) and link it elsewhere"
             raise CompilationError(None, f"cannot run '{compiler[0]}' to link: {error.strerror}", hint=hint) from None
         except subprocess.CalledProcessError as error:
-            raise CompilationError(None, "cannot link the library", notes=error.stderr.splitlines()) from None
+            hint = "name the libraries that it calls, such as LAPACK: load(..., libraries=[path])"
+            notes = error.stderr.splitlines()
+            raise CompilationError(None, "cannot link the library", notes=notes, hint=hint) from None
         return Path(folder, "code.so").read_bytes()

@@ -28,7 +28,7 @@ from enzyme_mlir.interfaces.values import is_continuous, is_reference, zero
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import attributes_of, replace
 from enzyme_mlir.ir.symbols import Symbols, name_of
-from enzyme_mlir.ir.traversal import defining_op
+from enzyme_mlir.ir.traversal import defining_op, users_of
 from enzyme_mlir.ir.views import CONVERSIONS, REINTERPRETATIONS, SELECTIONS
 from enzyme_mlir.rules.families import ELEMENTWISE, copy_and_mirror, views
 from enzyme_mlir.rules.families.branches import branches
@@ -43,6 +43,21 @@ covered("through its shadow", "memref.global")
 unsupported("a derivative cannot follow a pointer through an integer", "memref.extract_aligned_pointer_as_index")
 unsupported("its body may compute anything; use memref.atomic_rmw", "memref.generic_atomic_rmw")
 unsupported("the transfer ends at a time that we cannot know; use memref.copy", "memref.dma_start", "memref.dma_wait")
+
+
+@describes("memref.extract_aligned_pointer_as_index")
+def describe_address(op: ir.Operation, facts: Facts) -> None:
+    """Once the address is a pointer again, a call may write active data through it."""
+    facts.flows(op.operands, op.results)
+    if _becomes_pointer(op.result):
+        facts.exposes(op.operands[0])
+
+
+def _becomes_pointer(address: ir.Value) -> bool:
+    users = users_of(address)
+    sums = (user.result for user in users if user.name in ("arith.index_cast", "arith.index_castui", "arith.addi"))
+    return any(user.name == "llvm.inttoptr" for user in users) or any(map(_becomes_pointer, sums))
+
 
 # Views.
 
