@@ -197,3 +197,11 @@ def test_wrong_types_are_refused():
     text = "func.func @f(%a: tensor<2x3xf64>) { %d = enzyme.det(%a) : (tensor<2x3xf64>) -> f64 \n return }"
     with pytest.raises(em.EnzymeError, match=r"1:42: .* must have the type \(tensor<n x n x T>\) -> \(T\)"):
         em.parse(text)
+
+
+def test_the_lowered_form_runs_but_has_no_derivative(tmp_path):
+    program("det").function("f").export(tmp_path / "f.mlir")
+    lowered = em.load(tmp_path / "f.mlir", tuned=False)
+    assert lowered.function("f")(np.eye(2)) == np.sin(1)
+    with pytest.raises(em.EnzymeError, match="cannot follow a pointer through an integer"):
+        lowered.grad("f")
