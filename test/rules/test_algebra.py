@@ -205,3 +205,57 @@ def test_the_lowered_form_runs_but_has_no_derivative(tmp_path):
     assert lowered.function("f")(np.eye(2)) == np.sin(1)
     with pytest.raises(em.EnzymeError, match="cannot follow a pointer through an integer"):
         lowered.grad("f")
+
+
+def applying(op, operands, results, flags=""):
+    """A program whose `f` is one op."""
+    names = [f"%x{n}" for n in range(len(operands))]
+    parameters, types = ", ".join(map("{}: {}".format, names, operands)), ", ".join(results)
+    text = f"""func.func @f({parameters}) -> ({types}) {{
+      %r:{len(results)} = enzyme.{op}({", ".join(names)}) {flags} : ({", ".join(operands)}) -> ({types})
+      return {", ".join(f"%r#{n}" for n in range(len(results)))} : {types}
+    }}"""
+    return em.parse(text, tuned=False)
+
+
+def check_both_modes(loaded, reference, points, directions):
+    """Of the first result."""
+    everything, first = range(len(points)), lambda results: results[0] if isinstance(results, tuple) else results
+    value, tangent = map(first, loaded.jvp("f", tuple(everything))(*points, *directions))
+    expected = slope(lambda t: first(reference(*(x + t * v for x, v in zip(points, directions, strict=True)))), 0, 1)
+    np.testing.assert_allclose(value, first(reference(*points)), atol=1e-12)
+    np.testing.assert_allclose(tangent, expected, atol=1e-6)
+    results = loaded.function("f")(*points)
+    others = map(np.zeros_like, results[1:] if isinstance(results, tuple) else ())
+    adjoints = loaded.vjp("f", tuple(everything)).pullback(*points, value, *others)
+    assert sum(map(np.vdot, adjoints, directions)).real == pytest.approx(np.vdot(value, tangent).real)
+
+
+Z = "complex<f64>"
+
+
+@pytest.mark.parametrize(
+    ("op", "flags", "reference", "shapes", "element", "results"),
+    [
+        ("solve", "", lambda a, b: np.linalg.solve(a, b[..., None])[..., 0], [(2, 3, 3), (2, 3)], Z, ["?x?"]),
+        ("inverse", "", np.linalg.inv, [(3, 3)], Z, ["3x?"]),
+        ("cholesky", "", np.linalg.cholesky, [(3, 3)], Z, ["?x?"]),
+        (
+            "triangular_solve",
+            "{upper = true, transposed = true}",
+            *(functools.partial(scipy.linalg.solve_triangular, trans=1), [(3, 3), (3, 2)], Z, ["?x?"]),
+        ),
+        ("det", "", np.linalg.det, [(2, 3, 2, 2)], "f64", ["?x3"]),
+        ("qr", "", np.linalg.qr, [(2, 4, 3)], "f64", ["?x?x?", "2x3x3"]),
+        ("fft", "", np.fft.fft, [(2, 3, 4)], Z, ["?x?x?"]),
+    ],
+)
+def test_stacks_and_complex_matrices(op, flags, reference, shapes, element, results):
+    operands = [f"tensor<{'?x' * len(shape)}{element}>" for shape in shapes]
+    loaded, random = (
+        applying(op, operands, [f"tensor<{x}x{element}>" for x in results], flags),
+        np.random.default_rng(4),
+    )
+    points, directions = ([random.normal(size=(*x, 2)) @ [1, 1j if element == Z else 0] for x in shapes] for _ in "xv")
+    points[0] += 5 * np.eye(*shapes[0][-2:])
+    check_both_modes(loaded, reference, points, directions)

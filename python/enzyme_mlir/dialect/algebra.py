@@ -2,12 +2,14 @@
 
 A form such as `nn,nk->nk` has one word for each operand and result, and one letter for each axis. `r` is the smaller of
 `m` and `n`. A word without letters is a scalar, `#` marks integers, and `~` complex numbers.
+The ops that programs use also take *stacks*: every operand and result then has the same further axes in front.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from string import digits
 
 from mlir import ir
 
@@ -20,6 +22,8 @@ class Function:
 
     spelling: str
     flags: str = ""
+    may_be_complex: bool = False
+    """Whether each form holds with complex numbers throughout, too."""
 
     @property
     def forms(self) -> list[tuple[list[str], list[str]]]:
@@ -31,13 +35,13 @@ class Function:
 _SYSTEM = "nn,nk->nk nn,n->n"
 
 FUNCTIONS = {
-    "enzyme.solve": Function(_SYSTEM),
-    "enzyme.triangular_solve": Function(_SYSTEM, "upper transposed unit_diagonal"),
-    "enzyme.inverse": Function("nn->nn"),
+    "enzyme.solve": Function(_SYSTEM, may_be_complex=True),
+    "enzyme.triangular_solve": Function(_SYSTEM, "upper transposed unit_diagonal", may_be_complex=True),
+    "enzyme.inverse": Function("nn->nn", may_be_complex=True),
     "enzyme.det": Function("nn->"),
     "enzyme.slogdet": Function("nn->,"),
     "enzyme.lu": Function("mn->mn,#m"),
-    "enzyme.cholesky": Function("nn->nn"),
+    "enzyme.cholesky": Function("nn->nn", may_be_complex=True),
     "enzyme.qr": Function("mn->mr,rn"),
     "enzyme.eigh": Function("nn->n,nn"),
     "enzyme.svd": Function("mn->mr,r,rn"),
@@ -82,10 +86,24 @@ def type_of(word: str, real: ir.Type) -> ir.Type:
     return ir.RankedTensorType.get([DYNAMIC] * len(axes_of(word)), element) if word else real
 
 
+def stack_depth(name: str, first: ir.Type) -> int:
+    """How many axes an op's first operand has in front of those of its matrix."""
+    return max(first.rank - 2, 0) if name in FUNCTIONS and isinstance(first, ir.RankedTensorType) else 0
+
+
 def form_for(name: str, operands: Sequence[ir.Type]) -> tuple[list[str], list[str]] | None:
-    """The form of an op whose operands have the ranks of these."""
-    ranks = [each.rank if isinstance(each, ir.RankedTensorType) else None for each in operands]
-    return next((form for form in ALGEBRA[name].forms if [len(axes_of(word)) for word in form[0]] == ranks), None)
+    """The form of an op whose operands are like these. The axes of a stack get digits for letters."""
+    if not all(isinstance(each, ir.RankedTensorType) for each in operands):
+        return None
+    stack = digits[: stack_depth(name, operands[0])]
+    mark = "~" * (ALGEBRA[name].may_be_complex and isinstance(operands[0].element_type, ir.ComplexType))
+
+    def widened(words: list[str]) -> list[str]:
+        return [mark + word.removesuffix(axes_of(word)) + stack + axes_of(word) for word in words]
+
+    forms = ((widened(takes), widened(gives)) for takes, gives in ALGEBRA[name].forms)
+    ranks = [each.rank for each in operands]
+    return next((form for form in forms if [len(axes_of(word)) for word in form[0]] == ranks), None)
 
 
 def real_of(tensor: ir.Type) -> ir.Type:
@@ -106,7 +124,9 @@ def complaint_about(op: ir.Operation) -> str | None:
     forms = " or ".join(f"({_spelt(takes)}) -> ({_spelt(gives)})" for takes, gives in ALGEBRA[op.name].forms)
     legend = ", and r is the smaller of m and n" * ("r" in ALGEBRA[op.name].spelling)
     legend += "; every extent must be written as ?" * (op.name in ROUTINES)
-    return f"must have the type {forms}, where T is f32 or f64{legend}"
+    legend += "; for a stack, put the same axes in front of all" * (op.name in FUNCTIONS)
+    elements = "f32, f64 or a complex of those" if ALGEBRA[op.name].may_be_complex else "f32 or f64"
+    return f"must have the type {forms}, where T is {elements}{legend}"
 
 
 def relaxed(type_: ir.Type) -> ir.Type:

@@ -10,6 +10,8 @@ both modes. A rule emits routines again, so derivatives of every order follow. L
     linear        the terms that rules are written in, and their transposition
     routines      the rules
     functions     the ops that programs use, as routines
+    stacks        those ops on many matrices, as loops
+    embedding     those ops on complex matrices, as ops on real ones
     lapack        the routines as calls of LAPACK
     fourier       the Fourier transform
 """

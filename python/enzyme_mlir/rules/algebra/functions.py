@@ -10,6 +10,7 @@ from enzyme_mlir.dialect import algebra
 from enzyme_mlir.interfaces.registry import register
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.symbols import Symbols
+from enzyme_mlir.rules.algebra.embedding import in_real_numbers
 from enzyme_mlir.rules.algebra.matrices import (
     ACROSS,
     DOWN,
@@ -22,6 +23,7 @@ from enzyme_mlir.rules.algebra.matrices import (
     zeros,
 )
 from enzyme_mlir.rules.algebra.operators import Inverse, Operator, Triangle
+from enzyme_mlir.rules.algebra.stacks import one_by_one
 
 Definition = Callable[..., Sequence[ir.Value]]
 
@@ -45,7 +47,13 @@ def defines(name: str) -> Callable[[Definition], Definition]:
     def register_definition(definition: Definition) -> Definition:
         def lower(op: ir.Operation, symbols: Symbols) -> list[ir.Value]:
             require_shapes(op)
-            results = definition(op, *(cast(each, algebra.relaxed(each.type)) for each in op.operands))
+            operands = [cast(each, algebra.relaxed(each.type)) for each in op.operands]
+            if algebra.stack_depth(op.name, operands[0].type):
+                results: Sequence[ir.Value] = one_by_one(op, operands)
+            elif isinstance(operands[0].type.element_type, ir.ComplexType):
+                results = [in_real_numbers(op, *operands)]
+            else:
+                results = definition(op, *operands)
             return [cast(value, result.type) for value, result in zip(results, op.results, strict=True)]
 
         register(name, lower=lower, covered="as the routines that it is made of")

@@ -18,6 +18,7 @@ from enzyme_mlir.ir import build
 from enzyme_mlir.rules.linalg.builders import along, counter, generic
 
 DOWN, ACROSS = 0, 1
+_AS_MANY_ROWS = "a right-hand side with as many rows as the matrix"
 
 
 class Matrix:
@@ -175,7 +176,6 @@ def require_shapes(op: ir.Operation) -> None:
             extent = build.size(operand, axis)
             owner, expected = firsts.setdefault(letter, (position, extent))
             if expected != extent:
-                problem = (
-                    "a square matrix" if owner == position else "a right-hand side with as many rows as the matrix"
-                )
+                unlike = "one right-hand side for each matrix" if letter.isdigit() else _AS_MANY_ROWS
+                problem = "a square matrix" if owner == position else unlike
                 build.require(build.compare("eq", extent, expected), f"'{op.name}' needs {problem}")
