@@ -3,6 +3,7 @@
 program, source, instance       a loaded program: its methods, its text, and its global variables
 entries/, bounds/               build the function that a method asks for, and check its accesses
 compiled, pullbacks, densities  what the methods return
+structures/                     arguments and results that are trees, and `has_aux`
 sparse                          what `sparse=True` returns
 arguments                       convert the arguments of a call, or say what is wrong with them
 export, explanation, checking/  `export`, `explain` and `check`

@@ -13,6 +13,8 @@ from enzyme_mlir.api.entries.storage import Overlaps
 from enzyme_mlir.backend.calling.executable import dtype_of
 from enzyme_mlir.support.errors import ArgumentError
 
+_NUMBERS = (bool, int, float, complex)
+
 
 def is_float(dtype: np.dtype) -> bool:
     """Whether a dtype has derivatives. Complex numbers and `bfloat16` do too."""
@@ -64,7 +66,7 @@ class Arguments:
         Any other must have the right dtype.
         """
         dtype = dtype_of(self._signature.parameters[position])
-        if type(value) not in (bool, int, float, complex):
+        if type(value) not in _NUMBERS:
             array = self._typed(position, value, f"a {dtype} scalar")
             if array.ndim:
                 raise self._error(position, f"must be a scalar, not an array of shape {array.shape}")
@@ -106,6 +108,8 @@ class Arguments:
 
     def _array(self, position: int, value: Any) -> np.ndarray:
         parameter = self._signature.parameters[position]
+        if parameter.shape == () and position in self._interface.tensors and type(value) in _NUMBERS:
+            value = self._scalar(position, value)
         array = self._typed(position, value, f"an array of {parameter.element.dtype}")
         self._check_shape(position, array.shape)
         if position in self._signature.in_place and (isinstance(value, np.generic) or not array.flags.writeable):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack
+from typing import Any, Literal, TypedDict, TypeVar, Unpack
 
 from mlir import ir
 
@@ -26,6 +27,10 @@ from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.api.keywords import as_bytes, refuse_unknown
 from enzyme_mlir.api.pullbacks import Vjp
 from enzyme_mlir.api.source import Choices, Source, compiling, in_own_words
+from enzyme_mlir.api.sparse import Mode, SparseDerivative, SparseMatrix
+from enzyme_mlir.api.structures.calls import Structured, StructuredSparse, StructuredVjp, call_flat
+from enzyme_mlir.api.structures.conventions import Parameters, View
+from enzyme_mlir.api.structures.layout import Layout
 from enzyme_mlir.backend.numpy_symbols import numpy_blas
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.dialect.verifier import verify
@@ -33,9 +38,6 @@ from enzyme_mlir.frontend.flang.names import is_fortran
 from enzyme_mlir.interfaces.registry import MODELS, Model
 from enzyme_mlir.passes.extensions import load_installed
 from enzyme_mlir.support.errors import ArgumentError, InputError
-
-if TYPE_CHECKING:
-    from enzyme_mlir.api.sparse import SparseDerivative
 
 _T = TypeVar("_T")
 
@@ -136,35 +138,42 @@ class Program:
     Only `function` ever changes the caller's arrays.
     """
 
-    def __init__(self, instance: Instance) -> None:
-        self._instance, self._source = instance, instance.source
-        self._compiled: dict[Recipe, Any] = {}
+    def __init__(self, instance: Instance, layouts: Mapping[str, Layout] | None = None) -> None:
+        self._instance, self._source, self._layouts = instance, instance.source, dict(layouts or {})
+        self._compiled: dict[tuple[Recipe, View | None], Any] = {}
         self._rules: dict[str, Model] = {}
 
     def function(self, name: str) -> Compiled:
         """`f(*args)` gives the results, and writes to buffer arguments in place."""
-        return self._compile(self._recipe(name, transformations.Call(), {}))
+        return self._compile(self._recipe(name, transformations.Call(), {}), View(self._layout(name)))
 
-    def grad(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Compiled:
-        """`f(*args)` gives the gradient of a function whose output is one real number."""
-        return self._derivative(name, transformations.Gradient, wrt, options)
+    def grad(self, name: str, wrt: Selection = 0, *, has_aux: bool = False, **options: Unpack[Options]) -> Compiled:
+        """`f(*args)` gives the gradient of a function whose output is one real number.
 
-    def value_and_grad(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Compiled:
-        """`f(*args)` gives `(value, gradient)`."""
-        return self._derivative(name, transformations.ValueAndGradient, wrt, options)
+        With `has_aux`, the function returns `(output, aux)`, and `f` gives `(gradient, aux)`.
+        """
+        kind = transformations.GradientAndAux if has_aux else transformations.Gradient
+        return self._compile(*self._derivative(name, kind, wrt, has_aux, options))
 
-    def jvp(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Compiled:
-        """`f(*args, *tangents)`, with a tangent for each of `wrt`, gives `(outputs, their tangents)`."""
-        return self._derivative(name, transformations.Pushforward, wrt, options)
+    def value_and_grad(
+        self, name: str, wrt: Selection = 0, *, has_aux: bool = False, **options: Unpack[Options]
+    ) -> Compiled:
+        """`f(*args)` gives `(value, gradient)`; with `has_aux`, `((value, aux), gradient)`."""
+        return self._compile(*self._derivative(name, transformations.ValueAndGradient, wrt, has_aux, options))
 
-    def vjp(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Vjp:
-        """`f(*args)` gives `(outputs, pullback)`, and `pullback(*adjoints)` the adjoints of `wrt`."""
-        recipe = self._recipe(name, transformations.Taped(self._wrt(name, wrt)), options)
-        if not self._source.choices.settings.on_gpu:
-            return self._remembered(Vjp, recipe)
-        from enzyme_mlir.api.device.pullbacks import DeviceVjp
+    def jvp(self, name: str, wrt: Selection = 0, *, has_aux: bool = False, **options: Unpack[Options]) -> Compiled:
+        """`f(*args, *tangents)`, with a tangent for each of `wrt`, gives `(outputs, their tangents)`, then any aux."""
+        return self._compile(*self._derivative(name, transformations.Pushforward, wrt, has_aux, options))
 
-        return self._remembered(DeviceVjp, recipe)
+    def vjp(self, name: str, wrt: Selection = 0, *, has_aux: bool = False, **options: Unpack[Options]) -> Any:
+        """`f(*args)` gives `(outputs, pullback)`, then any aux. `pullback(*adjoints)` gives the adjoints of `wrt`."""
+        kind = Vjp
+        if self._source.choices.settings.on_gpu:
+            from enzyme_mlir.api.device.pullbacks import DeviceVjp
+
+            kind = DeviceVjp
+        recipe, view = self._derivative(name, transformations.Taped, wrt, has_aux, options)
+        return self._remembered(kind, lambda *_: StructuredVjp(kind(self._instance, recipe), view), recipe, view)
 
     def jacobian(
         self,
@@ -173,6 +182,7 @@ class Program:
         *,
         mode: Literal["forward", "reverse"] | None = None,
         sparse: bool = False,
+        has_aux: bool = False,
         **options: Unpack[Options],
     ) -> Any:
         """`f(*args)` gives an array with the axes of the output and then those of the input.
@@ -182,18 +192,20 @@ class Program:
         if mode not in (None, "forward", "reverse"):
             raise ArgumentError(None, f"mode must be 'forward', 'reverse' or None, not {mode!r}")
         if sparse:
-            return self._sparse(name, wrt, mode or "either", options)
-        return self._compile(self._recipe(name, Jacobian(self._wrt(name, wrt), mode), options))
+            return self._sparse(name, wrt, Mode[(mode or "either").upper()], has_aux, options)
+        return self._with_any_aux(*self._derivative(name, lambda flat: Jacobian(flat, mode), wrt, has_aux, options))
 
-    def hessian(self, name: str, wrt: Selection = 0, *, sparse: bool = False, **options: Unpack[Options]) -> Any:
+    def hessian(
+        self, name: str, wrt: Selection = 0, *, sparse: bool = False, has_aux: bool = False, **options: Unpack[Options]
+    ) -> Any:
         """`f(*args)` gives the Jacobian of the gradient."""
-        return (
-            self._sparse(name, wrt, "symmetric", options) if sparse else self._derivative(name, Hessian, wrt, options)
-        )
+        if sparse:
+            return self._sparse(name, wrt, Mode.SYMMETRIC, has_aux, options)
+        return self._with_any_aux(*self._derivative(name, Hessian, wrt, has_aux, options))
 
-    def hvp(self, name: str, wrt: Selection = 0, **options: Unpack[Options]) -> Compiled:
+    def hvp(self, name: str, wrt: Selection = 0, *, has_aux: bool = False, **options: Unpack[Options]) -> Compiled:
         """`f(*args, v)`, with a vector for each of `wrt`, gives the Hessian times `v`."""
-        return self._derivative(name, transformations.HessianProduct, wrt, options)
+        return self._with_any_aux(*self._derivative(name, transformations.HessianProduct, wrt, has_aux, options))
 
     def batch(self, function: str | Compiled, wrt: Selection | None = None, **options: Unpack[Options]) -> Compiled:
         """`f(*args)` maps a function, or a derivative from this program, over a new leading axis of `wrt`.
@@ -201,25 +213,47 @@ class Program:
         By default every argument has that axis.
         """
         if not isinstance(function, Compiled):
-            recipe = self._recipe(function, transformations.Evaluate(), options)
-        elif function._instance is self._instance and not options:
-            recipe = function._recipe
-        else:
+            recipe, view = self._recipe(function, transformations.Evaluate(), options), View(self._layout(function))
+            parameters = None if view.is_plain else self._parameters(function)
+        elif function._instance is not self._instance or options:
             raise ArgumentError(
                 None, "a compiled function to batch must be of this program, and brings its own options"
             )
+        elif isinstance(function, Structured):
+            recipe, view, parameters = function._recipe, function._view, function._parameters
+        else:
+            recipe, view, parameters = function._recipe, None, None
         inner = transformations.Evaluate() if recipe.transformation.in_place else recipe.transformation
         over = None if wrt is None else as_tuple(_indices("wrt", wrt))
-        return self._compile(replace(recipe, transformation=Batch(inner, over)))
+        batch = Batch(inner, parameters.positions(over) if parameters else over)
+        return self._compile(replace(recipe, transformation=batch), view)
 
-    def check(self, name: str, *arguments: Any, wrt: Selection | None = None, **options: Unpack[Options]) -> Agreement:
+    def check(
+        self,
+        name: str,
+        *arguments: Any,
+        wrt: Selection | None = None,
+        has_aux: bool = False,
+        **options: Unpack[Options],
+    ) -> Agreement:
         """Compare reverse mode, forward mode and finite differences here, by default for every float argument.
 
         If they part, or one is not finite, raises a `CheckError` that names the op responsible and a cure.
         """
-        positions = None if wrt is None else as_tuple(self._wrt(name, wrt))
-        with self._source.in_own_words(name):
-            return check(self._compile, self._recipe(name, transformations.Evaluate(), options), positions, arguments)
+        outline, layout = self._source.outline(name), self._layout(name)
+        view = View(layout, () if wrt is None else self._wrt(name, wrt), bool(has_aux))
+        if wrt is not None:
+            positions = as_tuple(view.flat_wrt(outline))
+        else:
+            positions = tuple(i for i in outline.floats if i < len(outline.argument_names) - len(layout.bound)) or None
+        evaluation = transformations.VariedOutputs() if has_aux else transformations.Evaluate()
+        recipe = replace(self._recipe(name, evaluation, options), aux=view.flat_aux(outline.position))
+
+        def on_leaves(*leaves: Any) -> Agreement:
+            with self._source.in_own_words(name):
+                return check(self._compile, recipe, positions, leaves)
+
+        return on_leaves(*arguments) if layout.is_plain else call_flat(on_leaves, self._parameters(name), arguments)
 
     def implicit(
         self, solver: str, residual: str, *, unknown: int | None = None, **options: Unpack[SolverOptions]
@@ -230,60 +264,102 @@ class Program:
         """
         refuse_unknown(options, SolverOptions)
         source = implicit.with_residual(self._source, solver, residual, {"unknown": unknown, **options})
-        return Program(Instance(source, self._instance.files))
+        return Program(Instance(source, self._instance.files), self._layouts)
 
     def fixed_point(self, name: str, **options: Unpack[SolverOptions]) -> Program:
         """A new program, in which the main loop of a function is differentiated as a fixed-point iteration."""
         refuse_unknown(options, SolverOptions)
-        return Program(Instance(implicit.with_fixed_point(self._source, name, options), self._instance.files))
+        source = implicit.with_fixed_point(self._source, name, options)
+        return Program(Instance(source, self._instance.files), self._layouts)
 
     def log_density(self, model: str) -> LogDensity:
         """`f(choices, *args)` gives the log density of a model made of `impulse.sample` ops, at named choices."""
         return LogDensity(self._instance, model, Program)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Program, (self._instance,)
+        return Program, (self._instance, self._layouts)
+
+    @functools.cached_property
+    def _flat(self) -> Program:
+        """The same functions and globals, called on leaves."""
+        return Program(self._instance) if not all(each.is_plain for each in self._layouts.values()) else self
+
+    def _layout(self, name: str) -> Layout:
+        outline = self._source.outline(name)
+        if name not in self._layouts:
+            self._layouts[name] = Layout.plain(outline)
+        return self._layouts[name]
+
+    def _parameters(self, name: str) -> Parameters:
+        """What turns the user's arguments into those of the flat function."""
+        layout, position = self._layout(name), self._source.outline(name).position
+        return Parameters(name, position, layout, list(layout.arguments.items()), len(layout.arguments))
 
     def _derivative(
-        self, name: str, kind: type[transformations.Derivative], wrt: Selection, options: Options
-    ) -> Compiled:
-        return self._compile(self._recipe(name, kind(self._wrt(name, wrt)), options))
+        self, name: str, kind: Callable[[Positions], Transformation], wrt: Selection, has_aux: bool, options: Options
+    ) -> tuple[Recipe, View]:
+        outline, view = self._source.outline(name), View(self._layout(name), self._wrt(name, wrt), bool(has_aux))
+        recipe = self._recipe(name, kind(view.flat_wrt(outline)), options)
+        return replace(recipe, aux=view.flat_aux(outline.position)), view
 
-    def _sparse(self, name: str, wrt: Selection, mode: str, options: Options) -> SparseDerivative:
-        from enzyme_mlir.api.sparse import Mode, SparseDerivative, SparseMatrix
+    def _with_any_aux(self, recipe: Recipe, view: View) -> Compiled:
+        if view.has_aux:
+            recipe = replace(recipe, transformation=transformations.WithOutputs(recipe.transformation))
+        return self._compile(recipe, view)
 
-        matrix = SparseMatrix(self._wrt(name, wrt), Mode[mode.upper()])
-        return self._remembered(SparseDerivative, self._recipe(name, matrix, options))
+    def _sparse(self, name: str, wrt: Selection, mode: Mode, has_aux: bool, options: Options) -> SparseDerivative:
+        request = self._derivative(name, lambda flat: SparseMatrix(flat, mode), wrt, has_aux, options)
+        return self._remembered(SparseDerivative, StructuredSparse, *request)
 
     def _recipe(self, name: str, transformation: Transformation, options: Options) -> Recipe:
         refuse_unknown(options, Options)
-        outline, out = self._source.outline(name), options.get("out")
-        buffers = None if out is None else as_tuple(_indices("out", out))
-        for position in buffers or ():
-            if position not in outline.buffers:
-                with self._source.in_own_words(name):
-                    raise ArgumentError(outline.position, f"out names argument {position}, which is not a memref")
+        out = options.get("out")
+        buffers = None if out is None else self._buffers(name, as_tuple(_indices("out", out)))
         strong_zero, max_tape = bool(options.get("strong_zero")), as_bytes(options.get("max_tape"))
         return Recipe(name, transformation, buffers, strong_zero, max_tape)
 
+    def _buffers(self, name: str, out: tuple[int, ...]) -> tuple[int, ...]:
+        """The flat positions of the buffers in these arguments."""
+        outline, spans = self._source.outline(name), self._layout(name).spans
+        for position in out:
+            if position >= len(spans) or not {*spans[position]} & {*outline.buffers}:
+                with self._source.in_own_words(name):
+                    raise ArgumentError(outline.position, f"out names argument {position}, which is not a memref")
+        return tuple(leaf for position in out for leaf in spans[position] if leaf in outline.buffers)
+
     def _wrt(self, name: str, wrt: Selection) -> Positions:
         outline, positions = self._source.outline(name), _indices("wrt", wrt)
-        count = len(outline.argument_names)
+        count = len(self._layout(name).arguments)
         if not as_tuple(positions) or max(as_tuple(positions)) >= count:
             raise ArgumentError(outline.position, f"wrt={wrt!r} must name some of the {count} arguments of '{name}'")
         return positions
 
-    def _compile(self, recipe: Recipe) -> Compiled:
-        return self._remembered(Compiled, recipe)
+    def _compile(self, recipe: Recipe, view: View | None = None) -> Compiled:
+        return self._remembered(Compiled, Structured, recipe, view)
 
-    def _remembered(self, make: Callable[[Instance, Recipe], _T], recipe: Recipe) -> _T:
+    def _remembered(
+        self,
+        plain: Callable[[Instance, Recipe], _T],
+        structured: Callable[[Instance, Recipe, View], Any],
+        recipe: Recipe,
+        view: View | None,
+    ) -> _T:
+        key = recipe, None if view is None or view.is_plain else view
         with compiling, self._source.in_own_words(recipe.function):
             if self._rules != MODELS:
                 self._compiled.clear()
-            if recipe not in self._compiled:
-                self._compiled[recipe] = make(self._instance, recipe)
-                self._rules = snapshot()
-            return self._compiled[recipe]
+            if key not in self._compiled:
+                made = structured(self._instance, recipe, key[1]) if key[1] else plain(self._instance, recipe)
+                self._compiled[key], self._rules = made, snapshot()
+            return self._compiled[key]
+
+
+def with_layout(program: Program, name: str, layout: Layout) -> Program:
+    """A new program, in which the flat function `name` takes and gives trees."""
+    outline, names = program._source.outline(name), layout.leaf_names
+    assert (len(names), layout.result.count) == (len(outline.argument_names), outline.result_count)
+    instance = Instance(program._source.with_names(name, names), program._instance.files)
+    return Program(instance, {**program._layouts, name: layout})
 
 
 def _indices(keyword: str, selection: Any) -> Positions:

@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from enzyme_mlir.api.arguments import Arguments
+from enzyme_mlir.api.arguments import Arguments, is_float
 from enzyme_mlir.api.compiled import Compiled, Entry, load_entry
 from enzyme_mlir.api.entries import transformations
 from enzyme_mlir.api.entries.recipe import Recipe
 from enzyme_mlir.api.entries.storage import Overlaps
 from enzyme_mlir.api.entries.values import one_or_all
 from enzyme_mlir.api.instance import Instance
+from enzyme_mlir.backend.calling.executable import dtype_of
 from enzyme_mlir.support.errors import ArgumentError
 
 
@@ -42,7 +43,9 @@ class Vjp:
         given = Arguments(self._forward._interface, arguments)
         variant, saved = self._variant(given.overlaps) if given.overlaps else self, given.snapshot()
         *outputs, tape = variant._record(saved)
-        return one_or_all(outputs), Pullback(variant, saved, tape)
+        kinds = self._interface.outputs
+        unused = [np.zeros_like(outputs[i]) for i in self._recipe.aux if is_float(dtype_of(kinds[i]))]
+        return one_or_all(outputs), Pullback(variant, saved, tape, unused)
 
     def _variant(self, overlaps: Overlaps) -> Vjp:
         if overlaps not in self._variants:
@@ -57,12 +60,16 @@ class Vjp:
         with self._turn:
             return self._forward._results(self._forward._builtin(*arguments))
 
+    @property
+    def both_sweeps(self) -> Recipe:
+        taped = self._recipe.transformation
+        assert isinstance(taped, transformations.Taped)
+        return replace(self._recipe, transformation=transformations.Pullback(taped.wrt))
+
     @functools.cached_property
     def pullback(self) -> Compiled:
         """Both sweeps in one call, which takes the arguments and then the adjoints. It is compiled on first use."""
-        taped = self._recipe.transformation
-        assert isinstance(taped, transformations.Taped)
-        return Compiled(self._instance, replace(self._recipe, transformation=transformations.Pullback(taped.wrt)))
+        return Compiled(self._instance, self.both_sweeps)
 
     @property
     def mlir(self) -> str:
@@ -83,7 +90,9 @@ class Vjp:
 class Pullback:
     """The derivative of one run. Call it any number of times, from any thread. Dropping it frees the tape."""
 
-    def __init__(self, vjp: Vjp, arguments: list[Any], tape: np.ndarray) -> None:
+    def __init__(self, vjp: Vjp, arguments: list[Any], tape: np.ndarray, unused: list[np.ndarray]) -> None:
+        """The second half takes an adjoint for an auxiliary float too, and never reads it. Those are `unused`."""
+        self._unused = unused
         self._vjp, self._arguments, self._lock = vjp, arguments, threading.Lock()
         self._tape: np.ndarray | None = tape
 
@@ -94,10 +103,13 @@ class Pullback:
 
     def _run(self, adjoints: Sequence[Any], *, is_last: bool) -> Any:
         """Run the second half. The last run uses the tape up; only a pure function can be run again for a new one."""
-        vjp, count = self._vjp, len(self._vjp._adjoints)
+        vjp, count = self._vjp, len(self._vjp._adjoints) - len(self._unused)
         if len(adjoints) != count:
             message = f"the pullback takes one adjoint for each float output: {count}, not {len(adjoints)}"
             raise ArgumentError(vjp._interface.position, message)
+        if self._unused:
+            place = sum(is_float(dtype_of(output)) for output in vjp._interface.outputs[: vjp._recipe.aux[0]])
+            adjoints = [*adjoints[:place], *self._unused, *adjoints[place:]]
         with self._lock:
             assert self._tape is not None or vjp._interface.footprint.is_pure
             tape = vjp._record(self._arguments)[-1] if self._tape is None else self._tape

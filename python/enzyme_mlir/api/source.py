@@ -20,6 +20,7 @@ from dataclasses import dataclass, replace
 from mlir import ir
 
 from enzyme_mlir import dialect
+from enzyme_mlir.api.entries.values import is_differentiable
 from enzyme_mlir.backend.cache import cached
 from enzyme_mlir.backend.numpy_symbols import numpy_blas
 from enzyme_mlir.backend.settings import Settings
@@ -54,6 +55,8 @@ class Outline:
     position: SourcePosition | None
     argument_names: list[str]
     buffers: list[int]
+    floats: list[int]
+    result_count: int
     is_c: bool
 
 
@@ -109,7 +112,7 @@ class Source:
         paths = tuple(os.path.abspath(path) if os.path.exists(path) else path for path in choices.libraries)
         self._text, self._module, self.outlines = text, module, outlines
         self.choices = replace(choices, libraries=paths)
-        self.key = (text.digest, choices.settings, choices.plan)
+        self.key = (text.digest, choices.settings, choices.plan, [each.argument_names for each in outlines.values()])
         self.libraries = [*map(shared_library, paths), _fortran_symbol]
 
     @staticmethod
@@ -134,6 +137,11 @@ class Source:
     def edited(self, module: ir.Operation) -> Source:
         """The program of a changed copy of the module, whose functions have the same parameters."""
         return Source(Source.of_module(module, self.choices)._text, self.outlines, self.choices, module)
+
+    def with_names(self, function: str, names: list[str]) -> Source:
+        """The same program, with other names for the arguments of one function."""
+        outlines = self.outlines | {function: replace(self.outline(function), argument_names=names)}
+        return Source(self._text, outlines, self.choices, self._module)
 
     def __reduce__(self) -> tuple[object, ...]:
         return _unpickled, (self._text, self.outlines, self.choices)
@@ -198,5 +206,7 @@ def _outlines(module: ir.Operation, text: bytes, filename: str) -> dict[str, Out
             arguments = list(body_of(op).arguments)
             buffers = [argument.arg_number for argument in arguments if isinstance(argument.type, ir.MemRefType)]
             names = [parameter_name(op, each.arg_number) or spelling(each) for each in arguments]
-            outlines[name_of(op)] = Outline(position_of(op.location), names, buffers, marks.FROM_C.is_on(op))
+            floats = [argument.arg_number for argument in arguments if is_differentiable(argument.type)]
+            count, position = len(op.attributes["function_type"].value.results), position_of(op.location)
+            outlines[name_of(op)] = Outline(position, names, buffers, floats, count, marks.FROM_C.is_on(op))
     return outlines

@@ -5,4 +5,5 @@ files           writing a file atomically
 garbage         pausing Python's collector of cycles
 pipeline_text   parsing MLIR's textual pass pipelines
 progress        telling a user at a terminal how a long compile is going
+trees           taking nested tuples, dicts and dataclasses apart, and building them again
 """

@@ -13,7 +13,7 @@ from mlir import ir
 
 from enzyme_mlir.api.entries import values
 from enzyme_mlir.api.entries.primal import Primal, define, mark_distinct
-from enzyme_mlir.api.entries.transformations import Derivative, Evaluate, Gradient, Transformation
+from enzyme_mlir.api.entries.transformations import Derivative, Gradient, Transformation, VariedOutputs
 from enzyme_mlir.api.entries.values import Tree, element_of, is_buffer, one_or_all, shape_of
 from enzyme_mlir.backend.failures import require
 from enzyme_mlir.dialect import ops
@@ -57,7 +57,7 @@ def refuse_complex(primal: Primal, wrt: Sequence[int]) -> None:
 def _blocks(
     primal: Primal, inner: Transformation, arguments: list[ir.Value], wrt: Sequence[int], mode: str | None
 ) -> list[list[ir.Value]]:
-    """The blocks of a Jacobian: a row for each float output of `inner`, and a column for each of `wrt`.
+    """The blocks of a Jacobian: a row for each result of `inner`, and a column for each of `wrt`.
 
     Each block has the axes of its output, and then those of its input.
     """
@@ -68,7 +68,7 @@ def _blocks(
             position: values.duplicate(parameters[position]) for position in wrt if is_buffer(primal.inputs[position])
         }
         outputs = values.leaves(inner.emit(primal, [copies.get(i, each) for i, each in enumerate(parameters)]))
-        tensors = tuple(as_tensor(output) for output in outputs if values.is_differentiable(output.type))
+        tensors = tuple(map(as_tensor, outputs))
         values.release([*copies.values(), *outputs])
         return tensors
 
@@ -119,7 +119,7 @@ class Jacobian(Derivative):
     mode: str | None = None
 
     def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
-        rows = _blocks(primal, Evaluate(), arguments, self.positions(primal), self.mode)
+        rows = _blocks(primal, VariedOutputs(), arguments, self.positions(primal), self.mode)
         return one_or_all([self.like_wrt(row) for row in rows])
 
 

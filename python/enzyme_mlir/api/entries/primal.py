@@ -1,7 +1,8 @@
 """Running the user's function and its two derivatives from an entry function, without touching the caller's arrays.
 
 A function's *outputs* are its results, then the final contents of the buffer arguments in `out`. Tangents and
-adjoints go with those outputs that are floats. Every buffer that these methods return is the receiver's to free.
+adjoints go with those outputs that are floats, unless they are auxiliary. Every buffer that these methods return is
+the receiver's to free.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from enzyme_mlir.api.entries.footprint import Footprint
 from enzyme_mlir.api.entries.storage import Overlaps, Storage
 from enzyme_mlir.api.entries.values import Tree, is_buffer, is_differentiable
 from enzyme_mlir.backend.failures import require
+from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.ir import build
@@ -50,6 +52,29 @@ def _argument_attributes(function: ir.Operation) -> list[ir.DictAttr]:
     return present + [ir.DictAttr.get({})] * (len(body_of(function).arguments) - len(present))
 
 
+def detach_results(function: ir.Operation, positions: Sequence[int]) -> None:
+    """Make the function return copies of these results, through which no derivative passes."""
+    for end in _returns(function):
+        with ir.InsertionPoint(end):
+            for position in positions:
+                if is_differentiable(end.operands[position].type):
+                    end.operands[position] = _detached(end.operands[position])
+    retype(function, build.types_of(end.operands))
+
+
+def _detached(value: ir.Value) -> ir.Value:
+    if not is_buffer(value.type):
+        return ops.create("enzyme.ignore_derivatives", [value], [value.type]).result
+    copy = values.new_buffer(value.type.shape, value.type.element_type, values.sizes(value))
+    with build.each_cell(copy) as at:
+        build.store(_detached(build.load(value, at)), copy, at)
+    return copy
+
+
+def _returns(function: ir.Operation) -> list[ir.Operation]:
+    return [end for end in map(terminator_of, blocks_in(function)) if end.name == "func.return"]
+
+
 def require_sizes(value: ir.Value, expected: Sequence[ir.Value], message: str) -> None:
     """Assert that an array has these extents."""
     for size, wanted in zip(values.sizes(value), expected, strict=True):
@@ -67,6 +92,7 @@ class Primal:
     out: tuple[int, ...] = ()
     overlaps: Overlaps = ()
     strong_zero: bool = False
+    aux: tuple[int, ...] = ()
     argument_names: Sequence[str] = ()
     dry_run: ir.Operation | None = None
     """It fails if the function would go out of bounds."""
@@ -89,8 +115,23 @@ class Primal:
         return [*map(values.contiguous, self.type.results), *(self.inputs[position] for position in self.out)]
 
     @property
+    def varied(self) -> list[int]:
+        """The numbers of the outputs that have derivatives."""
+        return [i for i, type_ in enumerate(self.outputs) if is_differentiable(type_) and i not in self.aux]
+
+    @property
     def float_outputs(self) -> list[ir.Type]:
-        return list(filter(is_differentiable, self.outputs))
+        return list(map(self.outputs.__getitem__, self.varied))
+
+    def _result_activities(self, varied: Activity, fixed: Activity) -> tuple[Activity, ...]:
+        numbers = set(self.varied)
+        return tuple(varied if number in numbers else fixed for number in range(len(self.type.results)))
+
+    @property
+    def _varied_buffers(self) -> list[int]:
+        """The numbers of the results that are buffers and have derivatives."""
+        results = list(self.type.results)
+        return [number for number in self.varied if number < len(results) and is_buffer(results[number])]
 
     def expecting_shapes(self, messages: dict[int, str]) -> Primal:
         """A copy that also takes the sizes which some results, given by position, must have.
@@ -105,7 +146,7 @@ class Primal:
         }
         retype(function)
         function.attributes["arg_attrs"] = ir.ArrayAttr.get(_argument_attributes(function))
-        for end in (end for end in map(terminator_of, blocks_in(function)) if end.name == "func.return"):
+        for end in _returns(function):
             with ir.InsertionPoint(end):
                 for position, message in messages.items():
                     require_sizes(end.operands[position], sizes[position], message)
@@ -136,7 +177,7 @@ class Primal:
         function.attributes["arg_attrs"] = ir.ArrayAttr.get(_argument_attributes(function))
         if "res_attrs" in function.attributes:
             del function.attributes["res_attrs"]
-        return replace(self, function=function, out=())
+        return replace(self, function=function, out=(), aux=())
 
     def _storage(self, arguments: Sequence[ir.Value]) -> Storage:
         return Storage(arguments, self.type.inputs, self.overlaps)
@@ -174,7 +215,7 @@ class Primal:
             self.name,
             reverse=False,
             arguments=tuple(Activity.DUP if i in duals else Activity.CONST for i in range(len(operands))),
-            results=tuple(varied if is_differentiable(type_) else fixed for type_ in self.type.results),
+            results=self._result_activities(varied, fixed),
             strong_zero=self.strong_zero,
         )
         results = iter(request.emit(_paired(operands, duals), derivative_type(request, self.type).results).results)
@@ -192,11 +233,11 @@ class Primal:
 
         Returns the outputs, if they are asked for, and the adjoints of the arguments in `wrt`.
         """
-        if any(map(_is_float_buffer, self.type.results)):
+        if self._varied_buffers:
             return self._reverse_through_arguments(arguments, adjoints, wrt, with_outputs=with_outputs)
         storage = self._storage(arguments)
         operands = storage.operands(self.written)
-        count = sum(map(is_differentiable, self.type.results))
+        count = sum(number < len(self.type.results) for number in self.varied)
         out = [position for position in self.out if is_differentiable(self.inputs[position])]
         seeds = dict(zip(out, adjoints[count:], strict=True))
         shadows = storage.shadows([*(i for i in wrt if is_buffer(self.inputs[i])), *out], seeds)
@@ -208,7 +249,7 @@ class Primal:
             self.name,
             reverse=True,
             arguments=tuple(kinds.get(position, Activity.CONST) for position in range(len(operands))),
-            results=tuple(varied if is_differentiable(type_) else fixed for type_ in self.type.results),
+            results=self._result_activities(varied, fixed),
             strong_zero=self.strong_zero,
         )
         given = [*_paired(operands, shadows), *adjoints[:count]]
@@ -222,33 +263,29 @@ class Primal:
         self, arguments: Sequence[ir.Value], adjoints: Sequence[ir.Value], wrt: Sequence[int], *, with_outputs: bool
     ) -> list[list[ir.Value]]:
         """`enzyme.autodiff` cannot seed a returned buffer. Differentiate a caller that copies it into an argument."""
-        float_results = list(filter(is_differentiable, self.type.results))
+        carried, types = self._varied_buffers, list(self.type.results)
+        kept = [number for number in range(len(types)) if number not in carried]
+        float_results = [types[number] for number in self.varied if number < len(types)]
         seeds = list(zip(float_results, adjoints, strict=False))
         carriers = [adjoint for type_, adjoint in seeds if is_buffer(type_)]
         count, added = len(arguments), tuple(range(len(arguments), len(arguments) + len(carriers)))
 
         def body(parameters: list[ir.Value]) -> Tree:
             results = build.call(self.function, parameters[:count])
-            buffers = [result for result in results if _is_float_buffer(result.type)]
-            for result, target in zip(buffers, parameters[count:], strict=True):
-                values.copy(result, target)
-            return tuple(result for result in results if not _is_float_buffer(result.type))
+            for number, target in zip(carried, parameters[count:], strict=True):
+                values.copy(results[number], target)
+            return tuple(results[number] for number in kept)
 
         function, _ = define(self.symbols, f"{self.name}_into", [*self.type.inputs, *build.types_of(carriers)], body)
         if not self.overlaps:
             mark_distinct(function)
-        caller = replace(self, function=function, written=self.written + added, out=added + self.out)
+        aux = tuple(map(kept.index, self.aux))
+        caller = replace(self, function=function, written=self.written + added, out=added + self.out, aux=aux)
         reordered = [*(adjoint for type_, adjoint in seeds if not is_buffer(type_)), *carriers, *adjoints[len(seeds) :]]
         outputs, gradients = caller.reverse([*arguments, *carriers], reordered, wrt, with_outputs=with_outputs)
-        for position, type_ in enumerate(self.type.results if with_outputs else ()):
-            if _is_float_buffer(type_):  # It has come after the other results.
-                later = sum(not _is_float_buffer(each) for each in list(self.type.results)[position:])
-                outputs.insert(position, outputs.pop(position + later))
+        for earlier, number in enumerate(carried if with_outputs else ()):  # They have come after the other results.
+            outputs.insert(number, outputs.pop(len(kept) + earlier))
         return [outputs, gradients]
-
-
-def _is_float_buffer(type_: ir.Type) -> bool:
-    return is_buffer(type_) and is_differentiable(type_)
 
 
 def _paired(operands: Sequence[ir.Value], duals: dict[int, ir.Value]) -> list[ir.Value]:

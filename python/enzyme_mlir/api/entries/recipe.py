@@ -14,7 +14,7 @@ from enzyme_mlir.api.customisation import load_rules
 from enzyme_mlir.api.entries import values
 from enzyme_mlir.api.entries.effects import effects_of
 from enzyme_mlir.api.entries.footprint import Footprint, footprint_of
-from enzyme_mlir.api.entries.primal import Primal, define, mark_distinct
+from enzyme_mlir.api.entries.primal import Primal, define, detach_results, mark_distinct
 from enzyme_mlir.api.entries.storage import Overlaps, can_view
 from enzyme_mlir.api.entries.transformations import Transformation
 from enzyme_mlir.api.entries.values import Tree
@@ -48,6 +48,8 @@ class Recipe:
     strong_zero: bool = False
     max_tape: int | None = None
     overlaps: Overlaps = ()
+    aux: tuple[int, ...] = ()
+    """The results that are returned like integers, with no tangent, adjoint or row."""
 
 
 @dataclass(frozen=True)
@@ -195,9 +197,12 @@ def _primal(module: ir.Operation, recipe: Recipe, names: list[str], world: World
     from enzyme_mlir.api.bounds import check_accesses
 
     dry_run = check_accesses(function, names, effects.written, recipe.overlaps, world)
-    return Primal(
-        Symbols(module), function, footprint, effects.written, out, recipe.overlaps, recipe.strong_zero, names, dry_run
-    )
+    if recipe.aux:
+        if name_of(function) in named_by(module):
+            function = Symbols(module).add_copy(function, f"{recipe.function}_with_aux")
+        detach_results(function, recipe.aux)
+    choices = out, recipe.overlaps, recipe.strong_zero, recipe.aux
+    return Primal(Symbols(module), function, footprint, effects.written, *choices, names, dry_run)
 
 
 def _take_unsigned(function: ir.Operation) -> list[int]:

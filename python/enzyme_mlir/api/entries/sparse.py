@@ -9,7 +9,7 @@ from mlir import ir
 from enzyme_mlir.api.entries import values
 from enzyme_mlir.api.entries.jacobians import as_tensor, refuse_complex
 from enzyme_mlir.api.entries.primal import Primal, define, mark_distinct
-from enzyme_mlir.api.entries.transformations import Derivative, Evaluate, Gradient
+from enzyme_mlir.api.entries.transformations import Derivative, Gradient, VariedOutputs
 from enzyme_mlir.api.entries.values import Tree, is_buffer
 from enzyme_mlir.ir import marks
 from enzyme_mlir.sparse.matrices import Matrix
@@ -66,14 +66,12 @@ class SparseMatrix(Derivative):
         return tuple(matrix.evaluated_with_kept_plan())
 
     def _wrapper(self, primal: Primal, operands: list[ir.Value]) -> ir.Operation:
-        inner = Gradient(self.wrt) if self.mode is Mode.SYMMETRIC else Evaluate()
+        inner = Gradient(self.wrt) if self.mode is Mode.SYMMETRIC else VariedOutputs()
 
         def body(parameters: list[ir.Value]) -> Tree:
             pairs = enumerate(zip(parameters, primal.inputs, strict=True))
             own = [_as_type(each, type_) if i in self.positions(primal) else each for i, (each, type_) in pairs]
-            outputs = values.leaves(inner.emit(primal, own))
-            values.release([each for each in outputs if not values.is_differentiable(each.type)])
-            return tuple(_as_buffer(each) for each in outputs if values.is_differentiable(each.type))
+            return tuple(map(_as_buffer, values.leaves(inner.emit(primal, own))))
 
         function, _ = define(primal.symbols, f"{primal.name}_on_buffers", [each.type for each in operands], body)
         mark_distinct(function)

@@ -84,6 +84,37 @@ class Evaluate(Transformation):
 
 
 @dataclass(frozen=True)
+class VariedOutputs(Evaluate):
+    """Only the outputs that have derivatives."""
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        outputs, varied = primal.evaluate(arguments), primal.varied
+        values.release([output for number, output in enumerate(outputs) if number not in varied])
+        return tuple(outputs[number] for number in varied)
+
+
+@dataclass(frozen=True)
+class WithOutputs(Transformation):
+    """The results of a derivative that does not return the outputs, and then those, from a run of their own."""
+
+    allows_overlap = False
+    inner: Transformation
+
+    @property
+    def label(self) -> str:  # type: ignore[override]
+        return self.inner.label
+
+    def extras(self, primal: Primal) -> tuple[list[str], list[ir.Type]]:
+        return self.inner.extras(primal)
+
+    def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
+        if primal.footprint.varies:
+            message = f"has_aux runs '{primal.name}' once more here, and it may give other results each time"
+            raise InputError(primal.function.location, message, hint="use grad, jvp or vjp, which run it once")
+        return self.inner.emit(primal, arguments), tuple(primal.evaluate(arguments[: len(primal.inputs)]))
+
+
+@dataclass(frozen=True)
 class Derivative(Transformation):
     """A transformation that differentiates with respect to the arguments in `wrt`."""
 
@@ -142,6 +173,13 @@ class ValueAndGradient(Gradient):
 
 
 @dataclass(frozen=True)
+class GradientAndAux(ValueAndGradient):
+    """`Program.grad` with `has_aux`."""
+
+    label = "grad"
+
+
+@dataclass(frozen=True)
 class Pullback(Derivative):
     """Both sweeps in one call, which takes the adjoints of the outputs after the arguments."""
 
@@ -153,9 +191,8 @@ class Pullback(Derivative):
     def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
         wrt, count, results = self.positions(primal), len(primal.inputs), len(primal.type.results)
         arguments, adjoints = arguments[:count], arguments[count:]
-        floats = [output for output, type_ in enumerate(primal.outputs) if values.is_differentiable(type_)]
         unknown_yet = {}
-        for number, (output, adjoint) in enumerate(zip(floats, adjoints, strict=True)):
+        for number, (output, adjoint) in enumerate(zip(primal.varied, adjoints, strict=True)):
             message = f"adjoint {number} must have its output's shape"
             if output >= results:
                 require_sizes(adjoint, values.sizes(arguments[primal.out[output - results]]), message)
@@ -225,4 +262,4 @@ def _gradient_function(primal: Primal, wrt: Positions) -> Primal:
         primal.symbols, f"{primal.name}_gradient", primal.inputs, lambda given: Gradient(wrt).emit(primal, given)
     )
     mark_distinct(function)
-    return replace(primal, function=function, written=(), out=(), overlaps=())
+    return replace(primal, function=function, written=(), out=(), overlaps=(), aux=())

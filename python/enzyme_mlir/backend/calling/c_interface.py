@@ -103,7 +103,7 @@ class CFunction:
     def __init__(self, name: str, signature: Signature, names: Sequence[str], shapes: list[list[Extent]]) -> None:
         self._name, self._signature, self._shapes = name, signature, shapes
         # The prefixes keep the user's names apart from C's keywords and macros.
-        words = [re.sub(r"[^A-Za-z0-9]+", "_", each) for each in names]
+        words = [re.sub(r"[^A-Za-z0-9]+", "_", each.rstrip("']")) for each in names]
         is_clear = len({*words}) == len(words) and not any(re.search(r"_size\d+$", word) for word in words)
         self._inputs = [f"in_{word if is_clear else number}" for number, word in enumerate(words)]
         self._parameters = [*self._input_parameters(), *self._output_parameters()]
