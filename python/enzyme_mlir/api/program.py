@@ -242,6 +242,7 @@ class Program:
         """
         outline, layout = self._source.outline(name), self._layout(name)
         view = View(layout, () if wrt is None else self._wrt(name, wrt), bool(has_aux))
+        positions: tuple[int, ...] | None
         if wrt is not None:
             positions = as_tuple(view.flat_wrt(outline))
         else:

@@ -63,7 +63,7 @@ def execute(flags: argparse.Namespace, announce: Announce) -> None:
 
 def _derivative(program: Program, flags: argparse.Namespace, wrt: tuple[int, ...], options: Options) -> Compiled:
     if flags.of == "vjp":
-        return program._derivative(flags.function, Pullback, wrt, options)
+        return program._compile(*program._derivative(flags.function, Pullback, wrt, False, options))
     return getattr(program, flags.of)(flags.function, wrt, **options)
 
 
