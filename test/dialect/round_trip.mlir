@@ -38,7 +38,9 @@ module {
       %1 = enzyme.fwddiff_region(%arg1, %arg0) {
       ^bb0(%arg2: f64):
         %2 = enzyme.ignore_derivatives %arg2 : f64 -> f64
-        enzyme.yield %2 : f64
+        %3 = enzyme.refuse_derivatives %2 {reason = "it is noise"} : f64 -> f64
+        %4 = enzyme.with_slope(%3, %arg2, %2) : (f64, f64, f64) -> f64
+        enzyme.yield %4 : f64
       } <activity = [#enzyme.activity<enzyme_dup>], ret_activity = [#enzyme.activity<enzyme_dupnoneed>]> : (f64, f64) -> f64
       enzyme.yield %1 : f64
     } <activity = [#enzyme.activity<enzyme_active>], ret_activity = [#enzyme.activity<enzyme_activenoneed>], fn = "f"> attributes {note} : (f64, f64) -> f64

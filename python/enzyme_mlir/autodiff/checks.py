@@ -28,7 +28,7 @@ def check_rules(task: Task) -> None:
 
 def _beyond_estimates(op: ir.Operation) -> str | None:
     """What the op is, if its rule adds terms with their signs. Errors would cancel there."""
-    if marks.FORWARD_RULE.is_on(op) or marks.CUSTOM_RULE.is_on(op):
+    if any(mark.is_on(op) for mark in (marks.FORWARD_RULE, marks.CUSTOM_RULE, marks.DERIVATIVES)):
         return "a function that has a registered rule"
     is_composite = any(is_continuous(each.type) and not isinstance(each.type, ir.FloatType) for each in op.results)
     is_whole = is_composite or op.name.startswith(("complex.", "linalg.", "vector."))

@@ -239,3 +239,35 @@ def check_rules_of(op: ir.Operation, lookup: Lookup) -> None:
             raise refuse(op, f"has the custom rule {symbol}, but this module has no '{RULE}' of that name")
         if function_type(rule) != type_:
             raise refuse(op, f"of type {type_} cannot have this custom rule", _declared(rule))
+
+
+def check_derivatives_of(op: ir.Operation, lookup: Lookup) -> None:
+    """The attribute `enzyme.derivatives` of a function or a call. `rules/given.py` has the signatures."""
+    given, roles = marks.DERIVATIVES.of(op), ("forward", "augment", "reverse")
+    if not isinstance(given, ir.DictAttr) or len(given) != len(roles) or not all(role in given for role in roles):
+        raise refuse(op, f"needs '{marks.DERIVATIVES}' to be {{forward = @f, augment = @g, reverse = @h}}")
+    type_ = function_type(lookup.find(op, op.attributes["callee"]) if op.name == "func.call" else op)
+    inputs, results = list(type_.inputs), list(type_.results)
+    if any(map(types.is_memory, inputs + results)):
+        raise refuse(op, f"cannot have '{marks.DERIVATIVES}', since it takes or gives memory", hint="pass tensors")
+    found = {}
+    for role in roles:
+        function = lookup.find(op, given[role]) if is_symbol(given[role]) else None
+        if function is not None and function.name == "func.func":
+            found[role] = function
+        elif not (isinstance(given[role], ir.StringAttr) and is_text(given[role])):
+            raise refuse(op, f"needs its '{role}' to be a function of this module, or the reason why it has none")
+    varying, varied = ([*filter(_has_floats, each)] for each in (inputs, results))
+    residuals = list(function_type(found["augment"]).results)[len(results) :] if "augment" in found else []
+    expected = {
+        "forward": (inputs + varying, results + varied),
+        "augment": (inputs, results + residuals),
+        "reverse": (residuals + varied, varying),
+    }
+    for role, function in found.items():
+        if function_type(function) != (wanted := ir.FunctionType.get(*expected[role])):
+            raise refuse(op, f"needs its '{role}' to have the type {wanted}", _declared(function))
+
+
+def _has_floats(type_: ir.Type) -> bool:
+    return isinstance(type_.element_type if isinstance(type_, ir.ShapedType) else type_, ir.FloatType | ir.ComplexType)

@@ -78,6 +78,8 @@ OPS = {
     "enzyme.autodiff_region": Definition(MANY, MANY, _BODY, _ACTIVITIES, _REVERSE | _OUTLINED_AS, regions=1),
     "enzyme.yield": Definition(MANY, 0, " dictionary typed-operands"),
     "enzyme.ignore_derivatives": Definition(1, 1, " operand dictionary : conversion"),
+    "enzyme.refuse_derivatives": Definition(1, 1, " operand dictionary : conversion", {"reason": Kind.STRING}),
+    "enzyme.with_slope": Definition(3, 1, "(operands) dictionary : signature"),
     # The two sweeps apart.
     "enzyme.autodiff_split_mode.primal": Definition(MANY, MANY, _CALL, _FN | _ACTIVITIES, _REVERSE),
     "enzyme.autodiff_split_mode.reverse": Definition(MANY, MANY, _CALL, _FN | _ACTIVITIES, _REVERSE),

@@ -60,6 +60,8 @@ def _check_marks(op: ir.Operation, lookup: Lookup) -> None:
         raise refuse(op, f"needs '{marks.MATH}' to be {Kind.STRING.value}")
     if marks.CUSTOM_RULE.is_on(op):
         signatures.check_rules_of(op, lookup)
+    if marks.DERIVATIVES.is_on(op):
+        signatures.check_derivatives_of(op, lookup)
 
 
 def _check_attributes(op: ir.Operation) -> None:
@@ -135,6 +137,12 @@ def _check_meter(op: ir.Operation, lookup: Lookup) -> None:
 
 def _check_identity(op: ir.Operation, lookup: Lookup) -> None:
     _expect(op, types_of(op.operands), types_of(op.operands))
+
+
+def _check_slope(op: ir.Operation, lookup: Lookup) -> None:
+    if not isinstance(op.result.type, ir.FloatType | ir.ComplexType):
+        raise refuse(op, f"needs floats or complex numbers, not {op.result.type}")
+    _expect(op, [op.result.type] * 3, [op.result.type])
 
 
 def _check_yield(op: ir.Operation, lookup: Lookup) -> None:
@@ -220,6 +228,8 @@ _CHECKS: dict[str, Callable[[ir.Operation, Lookup], None]] = {
     "enzyme.autodiff_region": signatures.check_region,
     "enzyme.yield": _check_yield,
     "enzyme.ignore_derivatives": _check_identity,
+    "enzyme.refuse_derivatives": _check_identity,
+    "enzyme.with_slope": _check_slope,
     "enzyme.autodiff_split_mode.primal": signatures.check_split_mode,
     "enzyme.autodiff_split_mode.reverse": signatures.check_split_mode,
     signatures.RULE: signatures.check_rule,

@@ -66,7 +66,8 @@ def model_of(op: ir.Operation) -> Model:
         keys = [f"@{attributes['callee'].value}"]
         if marks.MATH in attributes:
             keys = [f"@{attributes[marks.MATH].value}", f"math:{attributes[marks.MATH].value}", *keys]
-        keys[:0] = [mark for mark in (marks.SOLVER, marks.ROOT, marks.CUSTOM_RULE) if mark in attributes]
+        ruling = (marks.SOLVER, marks.ROOT, marks.CUSTOM_RULE, marks.DERIVATIVES)
+        keys[:0] = [mark for mark in ruling if mark in attributes]
         name = next((key for key in keys if key in MODELS), name)
     elif name == "llvm.select" and marks.REPLACES.is_on(op):
         name = marks.REPLACES

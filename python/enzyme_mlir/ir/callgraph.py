@@ -31,7 +31,10 @@ def named_by(op: ir.Operation) -> list[str]:
 
 def needed_by(op: ir.Operation) -> list[str]:
     """The symbols of `named_by`, and the custom rules of `op` and of its calls."""
-    named = [marks.CUSTOM_RULE.of(each) for each in find(op, "func.func", "func.call") if marks.CUSTOM_RULE.is_on(each)]
+    bearers = find(op, "func.func", "func.call")
+    named = [marks.CUSTOM_RULE.of(each) for each in bearers if marks.CUSTOM_RULE.is_on(each)]
+    given = [marks.DERIVATIVES.of(each) for each in bearers if marks.DERIVATIVES.is_on(each)]
+    named += [each[n].attr for each in given for n in range(len(each)) if not isinstance(each[n].attr, ir.StringAttr)]
     rules = [rule.value for mark in named for rule in (mark if isinstance(mark, ir.ArrayAttr) else [mark])]
     return [*named_by(op), *rules]
 

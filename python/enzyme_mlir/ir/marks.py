@@ -67,13 +67,15 @@ MATH = _mark("enzyme_math", Form.TEXT)
 """The call is differentiated as the mathematical function of this name."""
 CUSTOM_RULE = _mark("enzyme.custom_rule", Form.ANY)
 """The symbol of a rule, or an array of them. The registry has the model of such calls under this name too."""
+DERIVATIVES = _mark("enzyme.derivatives", Form.ANY)
+"""A dictionary of the functions that stand for the derivatives. Its model has this name too: see `rules/given.py`."""
 IMPLICIT = _mark("enzyme.implicit", Form.ANY)
 """On a solver: its residual, or a dictionary of that and options. `rules/implicit/` expands it into the next two."""
 SOLVER = _mark("enzyme.solver", Form.NUMBERS)
 """On a call that runs as it is: the operands and results, counted in one sequence, whose derivatives come later."""
 ROOT = _mark("enzyme.root", Form.ANY)
 """On a call of a residual: its first operand is a root, and gets the derivative of one. It holds the options."""
-OF_CALLS = (INACTIVE, CUSTOM_RULE, MATH, SOLVER, ROOT)
+OF_CALLS = (INACTIVE, CUSTOM_RULE, DERIVATIVES, MATH, SOLVER, ROOT)
 
 # Users and front ends set these on loops. `tape/checkpoints.py` checks that they agree, and `rules/` reads them.
 CHECKPOINTING = _mark("enzyme.enable_checkpointing", Form.ANY)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.ir.traversal import constant_of
+from enzyme_mlir.ir.traversal import constant_of, has_uses
 from enzyme_mlir.native import mlir_library
 from enzyme_mlir.native.mlir_library import pointer_of
 from enzyme_mlir.native.mlir_library import set_operands as set_operands
+
+MARKERS = ("enzyme.ignore_derivatives", "enzyme.refuse_derivatives", "enzyme.with_slope")
+"""Ops that give their first operand, with another derivative. IRDL cannot tell MLIR that they have no effects."""
 
 # MLIR calls these pure, but they trap on a divisor of zero.
 _MISLABELLED_DIVISIONS = (
@@ -23,7 +26,7 @@ _MISLABELLED_DIVISIONS = (
 
 def has_no_effects(op: ir.Operation) -> bool:
     """Neither the op nor anything in it touches memory. It may still trap, as a division does."""
-    return mlir_library.is_memory_effect_free(pointer_of(op))
+    return mlir_library.is_memory_effect_free(pointer_of(op)) or op.name in MARKERS
 
 
 def is_pure(op: ir.Operation) -> bool:
@@ -32,12 +35,12 @@ def is_pure(op: ir.Operation) -> bool:
         return constant_of(op.operands[1]) not in (None, 0, -1)
     if op.name == "gpu.shuffle":  # Its result depends on which other threads run it.
         return False
-    return mlir_library.is_pure(pointer_of(op))
+    return mlir_library.is_pure(pointer_of(op)) or op.name in MARKERS
 
 
 def is_dead(op: ir.Operation) -> bool:
     """The op has no uses, and nothing would notice its absence."""
-    return mlir_library.is_trivially_dead(pointer_of(op))
+    return mlir_library.is_trivially_dead(pointer_of(op)) or (op.name in MARKERS and not has_uses(op.result))
 
 
 def promises(op: ir.Operation, flag: str) -> bool:

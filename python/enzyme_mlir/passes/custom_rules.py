@@ -27,9 +27,11 @@ def lower_rules(module: ir.Operation) -> None:
 def drop_rules(module: ir.Operation) -> None:
     """Erase the custom rules, unless a request remains that may need them."""
     rules = find(module, RULE)
-    if not rules or requests_remain(module):
+    bearers = find(module, "func.func", "func.call")
+    if not (rules or any(map(marks.DERIVATIVES.is_on, bearers))) or requests_remain(module):
         return
-    for op in find(module, "func.func", "func.call"):
+    for op in bearers:
         marks.CUSTOM_RULE.remove(op)
+        marks.DERIVATIVES.remove(op)
     for rule in rules:
         rule.erase()

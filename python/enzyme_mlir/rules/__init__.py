@@ -11,6 +11,7 @@ from enzyme_mlir.rules import (
     custom,
     enzyme,
     func,
+    given,
     libm,
     linalg,
     math,

@@ -24,19 +24,30 @@ from enzyme_mlir.interfaces.registry import (
 from enzyme_mlir.interfaces.values import is_continuous, is_reference
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.rules.families import copy_and_mirror
+from enzyme_mlir.rules.families import copy_and_mirror, elementwise
 from enzyme_mlir.support.errors import DifferentiationError
 
 inactive("enzyme.ignore_derivatives", "enzyme.placeholder", "enzyme.binomial_progress")
 unsupported("the slot escapes, or is written where it cannot be promoted; use a memref", "enzyme.get", "enzyme.set")
 
 
-@rewrites("enzyme.ignore_derivatives")
+elementwise("enzyme.with_slope", lambda d, value, x, slope, out: (None, d * slope, None))
+
+
+@rewrites("enzyme.ignore_derivatives", "enzyme.refuse_derivatives")
 def refuse_references(op: ir.Operation, symbols: Symbols) -> None:
     if is_reference(op.result.type):
-        raise DifferentiationError(
-            op.location, "'enzyme.ignore_derivatives' takes a value, not memory", hint="apply it to what you load"
-        )
+        message = f"'{op.name}' takes a value, not memory"
+        raise DifferentiationError(op.location, message, hint="apply it to what you load")
+
+
+@forward("enzyme.refuse_derivatives")
+@reverse("enzyme.refuse_derivatives")
+def refuse_derivative(op: ir.Operation, sweep: ForwardSweep | ReverseSweep) -> None:
+    raise DifferentiationError(op.location, op.attributes["reason"].value)
+
+
+register("enzyme.refuse_derivatives", describe=lambda op, facts: facts.flows(op.operands, op.results))
 
 
 @describes("enzyme.dump")

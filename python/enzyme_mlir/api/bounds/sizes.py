@@ -27,7 +27,7 @@ ALLOCATIONS = (
 _LIKE_OPERAND = {
     **dict.fromkeys(("memref.cast", "memref.assume_alignment", "memref.memory_space_cast", "tensor.cast"), 0),
     **dict.fromkeys(("bufferization.to_tensor", "bufferization.to_buffer", "bufferization.clone"), 0),
-    **dict.fromkeys(("tensor.bitcast", "enzyme.ignore_derivatives"), 0),
+    **dict.fromkeys(("tensor.bitcast", "enzyme.ignore_derivatives", "enzyme.refuse_derivatives"), 0),
     **dict.fromkeys(("tensor.insert", "tensor.insert_slice", "vector.transfer_write"), 1),
     "bufferization.materialize_in_destination": 1,
 }

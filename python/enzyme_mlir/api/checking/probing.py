@@ -185,7 +185,7 @@ class Probes:
         if rules:
             first = rules[0][0] if isinstance(rules[0], ir.ArrayAttr) else rules[0]
             origin = position_of(self._symbols[first.value].location)
-        is_likened = any(marks.MATH.is_on(each) for each in (op, *callees))
+        is_likened = any(mark.is_on(each) for mark in (marks.MATH, marks.DERIVATIVES) for each in (op, *callees))
         unseen = [*op.results, *(value for value in inputs if _cell_type(value.type) is None)]
         return Watched(
             f"the call of '{name_of(callees[0])}'" if callees else f"'{op.name}'",

@@ -12,6 +12,7 @@ from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.memrefs import is_contiguous
+from enzyme_mlir.ir.queries import MARKERS
 from enzyme_mlir.ir.symbols import Symbols, has_body
 from enzyme_mlir.ir.traversal import find
 from enzyme_mlir.libc import openmp
@@ -34,8 +35,8 @@ def decompose_composites(module: ir.Operation) -> None:
         if rewrite := model_of(op).rewrite:
             with ir.InsertionPoint(op), op.location:
                 rewrite(op, Symbols(module))
-    for op in find(module, "enzyme.ignore_derivatives"):
-        replace(op, list(op.operands))
+    for op in find(module, *MARKERS):
+        replace(op, [op.operands[0]])
 
 
 def _is_plain_contraction(op: ir.Operation) -> bool:

@@ -12,6 +12,7 @@ from enzyme_mlir.dialect.requests import requests_remain
 from enzyme_mlir.interfaces.values import is_zero
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import attributes_of, replace
+from enzyme_mlir.ir.queries import MARKERS
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import find, has_uses, walk
 from enzyme_mlir.passes.custom_rules import drop_rules
@@ -102,10 +103,10 @@ def _rewrite(root: ir.Operation, rewrites: Mapping[str, _Rewrite]) -> None:
 
 
 def _drop_markers(module: ir.Operation) -> None:
-    """`ignore_derivatives` holds at every order, so it stays for as long as another derivative may be taken."""
-    barriers = find(module, "enzyme.ignore_derivatives")
-    for op in barriers if barriers and not requests_remain(module) else ():
-        replace(op, list(op.operands))
+    """A marker holds at every order, so it stays for as long as another derivative may be taken."""
+    markers = find(module, *MARKERS)
+    for op in markers if markers and not requests_remain(module) else ():
+        replace(op, [op.operands[0]])
     for op in find(module, "enzyme.placeholder"):
         if not has_uses(op.result):
             op.erase()
