@@ -172,6 +172,17 @@ def test_a_plain_function_has_aux_too(program):
         program.grad("residuals", has_aux=True)
 
 
+def test_hidden_results_are_handed_over_after_each_call():
+    roots = []
+    program = with_layout(em.parse(PROGRAM), "on_tensors", Layout({"x": LEAF}, LEAF, updates=[roots.append]))
+    assert program.function("on_tensors")(4.0) == 16 and program.grad("on_tensors")(0.0) == 0
+    assert program.value_and_grad("on_tensors")(9.0) == program.jvp("on_tensors")(9.0, 1.0) == (81, 18)
+    assert program.vjp("on_tensors")(1.0)[1](1.0) == program.hessian("on_tensors")(16.0) == 2
+    assert roots == [2, 0, 3, 3, 1, 4]
+    with pytest.raises(em.ArgumentError, match="updates its own state"):
+        program.batch("on_tensors")
+
+
 def test_containers_registered_with_jax():
     trees = pytest.importorskip("jax.tree_util")
     leaves, found = flatten({"f": trees.Partial(max, 1.0, 2.0)}, open_node=open_pytree)

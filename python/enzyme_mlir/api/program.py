@@ -152,7 +152,7 @@ class Program:
 
         With `has_aux`, the function returns `(output, aux)`, and `f` gives `(gradient, aux)`.
         """
-        kind = transformations.GradientAndAux if has_aux else transformations.Gradient
+        kind = transformations.GradientAndAux if has_aux or self._layout(name).updates else transformations.Gradient
         return self._compile(*self._derivative(name, kind, wrt, has_aux, options))
 
     def value_and_grad(
@@ -223,6 +223,8 @@ class Program:
             recipe, view, parameters = function._recipe, function._view, function._parameters
         else:
             recipe, view, parameters = function._recipe, None, None
+        if parameters:
+            parameters.layout.refuse_updates("batch", parameters.position)
         inner = transformations.Evaluate() if recipe.transformation.in_place else recipe.transformation
         over = None if wrt is None else as_tuple(_indices("wrt", wrt))
         batch = Batch(inner, parameters.positions(over) if parameters else over)
@@ -247,7 +249,7 @@ class Program:
             positions = as_tuple(view.flat_wrt(outline))
         else:
             positions = tuple(i for i in outline.floats if i < len(outline.argument_names) - len(layout.bound)) or None
-        evaluation = transformations.VariedOutputs() if has_aux else transformations.Evaluate()
+        evaluation = transformations.VariedOutputs() if view.needs_outputs else transformations.Evaluate()
         recipe = replace(self._recipe(name, evaluation, options), aux=view.flat_aux(outline.position))
 
         def on_leaves(*leaves: Any) -> Agreement:
@@ -304,11 +306,12 @@ class Program:
         return replace(recipe, aux=view.flat_aux(outline.position)), view
 
     def _with_any_aux(self, recipe: Recipe, view: View) -> Compiled:
-        if view.has_aux:
+        if view.needs_outputs:
             recipe = replace(recipe, transformation=transformations.WithOutputs(recipe.transformation))
         return self._compile(recipe, view)
 
     def _sparse(self, name: str, wrt: Selection, mode: Mode, has_aux: bool, options: Options) -> SparseDerivative:
+        self._layout(name).refuse_updates("a sparse matrix", self._source.outline(name).position)
         request = self._derivative(name, lambda flat: SparseMatrix(flat, mode), wrt, has_aux, options)
         return self._remembered(SparseDerivative, StructuredSparse, *request)
 
@@ -358,7 +361,8 @@ class Program:
 def with_layout(program: Program, name: str, layout: Layout) -> Program:
     """A new program, in which the flat function `name` takes and gives trees."""
     outline, names = program._source.outline(name), layout.leaf_names
-    assert (len(names), layout.result.count) == (len(outline.argument_names), outline.result_count)
+    assert len(names) == len(outline.argument_names)
+    assert layout.result.count + len(layout.updates) == outline.result_count
     instance = Instance(program._source.with_names(name, names), program._instance.files)
     return Program(instance, {**program._layouts, name: layout})
 

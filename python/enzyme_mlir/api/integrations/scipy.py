@@ -29,6 +29,7 @@ class _Problem:
 
     def __init__(self, program: Program, name: str, arguments: Sequence[Any], wrt: int, ours: Options) -> None:
         self._program, self._name, self._layout, self._argument = program._flat, name, program._layout(name), wrt
+        self._layout.refuse_updates("SciPy", program._source.outline(name).position)
         recipe, view = program._derivative(name, lambda _: Evaluate(), wrt, False, ours)
         self._recipe, self._wrt = recipe, as_tuple(view.flat_wrt(program._source.outline(name)))
         self._options: Options = ours if recipe.out is None else {**ours, "out": recipe.out}

@@ -56,23 +56,24 @@ class StructuredVjp:
     def __init__(self, flat: Vjp, view: View) -> None:
         self._flat, self._view = flat, view
         convention = Convention(view, flat._recipe.transformation, flat._interface)
-        self._parameters, self._outputs, self._aux = convention.parameters, convention.outputs(), convention.aux()
+        self._parameters, self._outputs = convention.parameters, convention.result
         self._adjoints, self._gradient = convention.adjoints, convention.gradient
 
     def __call__(self, *arguments: Any) -> tuple[Any, ...]:
         found, pullback = call_flat(self._flat, self._parameters, arguments)
-        outputs = leaves(found)
-        pair = self._outputs.arrange(outputs), functools.partial(_pull_back, pullback, self._adjoints, self._gradient)
-        return (*pair, self._aux.arrange(outputs)) if self._view.has_aux else pair
+        outputs = self._outputs.arrange(leaves(found))
+        on_trees = functools.partial(_pull_back, pullback, self._adjoints, self._gradient)
+        return (outputs[0], on_trees, outputs[1]) if self._view.has_aux else (outputs, on_trees)
 
     @functools.cached_property
     def pullback(self) -> Compiled:
         """Both sweeps in one call, which takes the arguments and then the adjoints. It is compiled on first use."""
+        self._view.layout.refuse_updates("a pullback that runs both sweeps", self._parameters.position)
         return Structured(self._flat._instance, self._flat.both_sweeps, self._view)
 
     @property
     def mlir(self) -> str:
-        return self.pullback.mlir
+        return self._flat.mlir
 
     @property
     def peak_bytes(self) -> int:

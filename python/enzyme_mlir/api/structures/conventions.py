@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -91,6 +91,8 @@ class Result:
 
     structure: Structure
     numbers: Sequence[int]
+    updates: Sequence[tuple[Callable[[Any], None], int]] = ()
+    """Those of the layout, each with the number of its flat result."""
 
     @staticmethod
     def at(start: int, structure: Structure) -> Result:
@@ -98,9 +100,12 @@ class Result:
 
     @staticmethod
     def of(*parts: Result) -> Result:
-        return Result(tuple_of(part.structure for part in parts), [i for part in parts for i in part.numbers])
+        numbers, updates = [i for part in parts for i in part.numbers], [it for part in parts for it in part.updates]
+        return Result(tuple_of(part.structure for part in parts), numbers, updates)
 
     def arrange(self, results: Sequence[Any]) -> Any:
+        for update, number in self.updates:
+            update(results[number])
         return self.structure.rebuild(map(results.__getitem__, self.numbers))
 
 
@@ -115,6 +120,11 @@ class View:
     @property
     def is_plain(self) -> bool:
         return not self.has_aux and self.layout.is_plain
+
+    @property
+    def needs_outputs(self) -> bool:
+        """Whether some results must come back even from a derivative that does not return the outputs."""
+        return self.has_aux or bool(self.layout.updates)
 
     def flat_wrt(self, outline: Outline) -> Positions:
         """The floats among the leaves of `wrt`."""
@@ -138,7 +148,8 @@ class View:
         return result.children[0], joined(result.children[1:])
 
     def flat_aux(self, position: SourcePosition | None) -> tuple[int, ...]:
-        return tuple(range(self.split(position)[0].count, self.layout.result.count))
+        """The flat results without a derivative: the auxiliary ones, and then the updates."""
+        return tuple(range(self.split(position)[0].count, self.layout.result.count + len(self.layout.updates)))
 
 
 class Convention:
@@ -150,7 +161,7 @@ class Convention:
         self._outputs = [*outputs_in(self._output), *self._buffers()]
         aux = view.flat_aux(interface.position)
         self._numbers = [number for number in range(len(interface.outputs)) if number not in aux]
-        self._aux_numbers = aux
+        self._aux_numbers = aux[: self._aux.count]
         floats = iter([is_float(dtype_of(interface.outputs[number])) for number in self._numbers])
         self._rows = [row for each in self._outputs if (row := _where(each, floats)).count]
         self._tangents = [(f"{self._arguments[i][0]}_tangent", self._derivative_of(i)) for i in as_tuple(view.wrt)]
@@ -174,6 +185,13 @@ class Convention:
 
     def aux(self, start: int = 0) -> Result:
         return Result(self._aux, [start + number for number in self._aux_numbers])
+
+    def _updating(self, result: Result, start: int = 0) -> Result:
+        layout = self._view.layout
+        return replace(result, updates=list(zip(layout.updates, itertools.count(start + layout.result.count))))
+
+    def _with_aux(self, result: Result, start: int = 0) -> Result:
+        return self._updating(Result.of(result, self.aux(start)) if self._view.has_aux else result, start)
 
     def _parameters(self, trees: list[tuple[str, Structure]], own: int | None) -> Parameters:
         return Parameters(self._interface.name, self._interface.position, self._view.layout, trees, own)
@@ -210,28 +228,28 @@ class Convention:
 
     def _result(self, transformation: Transformation) -> Result:
         count, has_aux = len(self._interface.outputs), self._view.has_aux
-        values = Result.of(self.outputs(), self.aux()) if has_aux else self.outputs()
         match transformation:
             case Batch(inner=inner):
                 return self._result(inner)
             case flat.WithOutputs(inner=inner):
                 derivative = self._result(inner)
-                return Result.of(derivative, self.aux(derivative.structure.count))
+                return self._with_aux(derivative, derivative.structure.count)
             case flat.Call():
-                return Result.at(0, self._view.layout.result)
+                return self._updating(Result.at(0, self._view.layout.result))
             case flat.GradientAndAux():
-                return Result.of(Result.at(count, self._columns), self.aux())
+                return self._with_aux(Result.at(count, self._columns))
             case flat.ValueAndGradient():
-                return Result.of(values, Result.at(count, self._columns))
+                return Result.of(self._with_aux(self.outputs()), Result.at(count, self._columns))
             case flat.Gradient() | flat.Pullback() | flat.HessianProduct():
                 return self.gradient
             case flat.Pushforward():
-                return Result.of(self.outputs(), Result.at(count, joined(self._rows)), *[self.aux()] * has_aux)
+                tangents = Result.at(count, joined(self._rows))
+                return self._updating(Result.of(self.outputs(), tangents, *[self.aux()] * has_aux))
             case Hessian() | SparseMatrix(mode=Mode.SYMMETRIC):
                 return Result.at(0, self._columns.grafted(itertools.repeat(self._columns)))
             case Jacobian() | SparseMatrix():
                 return Result.at(0, joined(self._rows).grafted(itertools.repeat(self._columns)))
-        return values
+        return self._with_aux(self.outputs())
 
 
 def _where(structure: Structure, is_present: Iterable[bool]) -> Structure:

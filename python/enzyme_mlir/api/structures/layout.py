@@ -4,7 +4,7 @@
         return scale * ..., {"e": e}
 
 The flat function takes the leaves of each argument in turn, and then the leaves that are bound, as `scale` is here. It
-returns the leaves of the result.
+returns the leaves of the result, and then any new values of state that the function keeps.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from enzyme_mlir.api.source import Outline
+from enzyme_mlir.support.errors import ArgumentError, SourcePosition
 from enzyme_mlir.support.trees import LEAF, NONE, Items, Structure, tuple_of
 
 
@@ -30,6 +31,8 @@ class Layout:
     """For each leaf that the user does not pass, its name and what fetches it at each call."""
     convert: Callable[[Any], Any] | None = None
     """Makes an array or a number of each leaf that is passed, tangents and adjoints included."""
+    updates: Sequence[Callable[[Any], None]] = ()
+    """One for each flat result that the user does not see. It has no derivative, and is handed over after each call."""
 
     @staticmethod
     def plain(outline: Outline) -> Layout:
@@ -42,7 +45,12 @@ class Layout:
     def is_plain(self) -> bool:
         """Whether the flat function can be called in place of the user's."""
         takes_leaves = all(each.is_leaf for each in self.arguments.values()) and not self.bound and not self.convert
-        return takes_leaves and self.result == joined([LEAF] * self.result.count)
+        return takes_leaves and not self.updates and self.result == joined([LEAF] * self.result.count)
+
+    def refuse_updates(self, what: str, position: SourcePosition | None) -> None:
+        if self.updates:
+            message = f"{what} cannot take a function that updates its own state, such as running statistics"
+            raise ArgumentError(position, message, hint="pass the state in and return it; in PyTorch, call .eval()")
 
     @property
     def leaf_names(self) -> list[str]:
