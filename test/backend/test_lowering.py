@@ -262,10 +262,10 @@ def test_a_missing_definition_is_located():
 
 def test_an_op_with_no_lowering_is_located():
     text = """func.func @f(%x: f64) -> index {
-      %id = gpu.thread_id x
+      %id = async.runtime.num_worker_threads : index
       return %id : index
     }"""
-    with pytest.raises(em.CompilationError, match=r":2:13: error: cannot compile 'gpu\.thread_id'"):
+    with pytest.raises(em.CompilationError, match=r":2:13: error: cannot compile 'async\.runtime"):
         em.parse(text).function("f")
 
 

@@ -115,7 +115,7 @@ def test_conventions_at_the_edges():
 
 def test_calls_of_the_c_library():
     functions = [each for each in libc.MATH.values() if (each.op or each.rule) and not each.has_order]
-    arities = {each.name: each.arity for each in functions if each.name != "lgamma"}
+    arities = {each.name: each.arity for each in functions if each.name not in ("lgamma", "rsqrt")}
     declarations, lines = [], ["%sum0 = arith.constant 0.0 : f64"]
     for n, (name, arity) in enumerate(arities.items()):
         operands = ["%z"] if name == "acosh" else ["%x", "%y", "%z"][:arity]

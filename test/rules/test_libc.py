@@ -33,7 +33,7 @@ def test_every_math_function_exists_in_three_precisions():
     library = ctypes.CDLL("libm.so.6")
     for name, function in libc.MATH.items():
         for symbol in (name, f"{name}f", f"{name}l"):
-            assert hasattr(library, symbol)
+            assert hasattr(library, symbol) or name == "rsqrt"  # CUDA has it, and so has C23, but glibc only lately.
             assert libc.lookup(symbol).math is function
 
 
