@@ -76,7 +76,7 @@ class Options(TypedDict, total=False):
 class SolverOptions(TypedDict, total=False):
     """The keywords of `implicit` and `fixed_point`."""
 
-    method: Literal["gmres", "cg", "bicgstab", "direct"]
+    method: Literal["gmres", "cg", "bicgstab", "direct", "sparse"]
     """How a derivative solves its linear system."""
     tolerance: float
     """The residual of that system, relative to its right-hand side."""

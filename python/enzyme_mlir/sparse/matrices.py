@@ -48,19 +48,8 @@ class Matrix:
         is_wide = any(element.width > 32 for element in elements)
         self._element = ir.F64Type.get() if is_wide else ir.F32Type.get()
 
-    def evaluated_once(self) -> Compressed:
-        """Plan and evaluate, and keep nothing."""
-        nothing = build.alloc(words_type(), [build.index(len(Field))])
-        with build.each_cell(nothing) as indices:
-            build.store(build.constant(llvm.integer(32), 0), nothing, indices)
-        words = self.replanned(Plan(nothing), _FIXED_WIDTH)
-        matrix = self._at_fixed_width(Plan(words))
-        build.dealloc(nothing)
-        build.dealloc(words)
-        return matrix
-
     def evaluated_with_kept_plan(self) -> Compressed:
-        """The same, with a plan that the run-time system keeps for the next call. It has room for one."""
+        """Plan and evaluate, with a plan that the run-time system keeps for the next call. It has room for one."""
 
         def plan_at(pointer: ir.Value) -> Plan:
             return Plan(build.value(VIEW, [pointer], words_type()))

@@ -10,8 +10,13 @@ from enzyme_mlir.ir.symbols import Symbols
 
 PREFIX = "enzyme.sparse."
 """Starts the symbol of each function."""
+LU_PREFIX = "enzyme.sparse_lu."
+"""The same for `lu.c`, which solves for implicit functions."""
 START_BATCH = "start_batch"
 """The first call of a traced function, by which the back end knows one. It takes the width of its narrowest floats."""
+
+UNITS = {PREFIX: "sparse", LU_PREFIX: "lu"}
+"""The C file for each prefix. Both have a function `begin`."""
 
 
 def call(symbols: Symbols, name: str, operands: Sequence[ir.Value] = ()) -> None:

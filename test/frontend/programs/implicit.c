@@ -56,7 +56,7 @@ static double euler(double dt) {
   for (int t = 0; t < 3; t++) {
     __enzyme_set_checkpointing(1, 2);
     memcpy(s.old, u, sizeof u);
-    __enzyme_implicit(relax, residual, enzyme_direct, &s, enzyme_unknowns, N, u);
+    __enzyme_implicit(relax, residual, enzyme_sparse, &s, enzyme_unknowns, N, u);
   }
   free(s.old);
   for (int i = 0; i < N; i++) sum += u[i] * u[i];
@@ -79,6 +79,17 @@ static double jacobi(double k, double *u, double *v) {
 static double u[N], v[N];
 static double middle(double k) { return jacobi(k, u, v); }
 
+/* The scalings are not determined, but their product is. */
+static double sinkhorn(double k) {
+  double a = 1, b = 1, c = 1, d = 1;
+  for (int sweep = 0; sweep < 200; sweep++) {
+    __enzyme_fixed_point(0);
+    a = 1 / (c + k * d), b = 1 / (k * k * c + d);
+    c = 1 / (a + k * k * b), d = 1 / (k * a + b);
+  }
+  return a * d;
+}
+
 int main(void) {
   EQUAL(cube_root(8), 2);
   EQUAL(slope(8), 1. / 12);
@@ -89,5 +100,6 @@ int main(void) {
   double expected = SLOPE(middle, 0.5), du[N] = {0}, dv[N] = {0};
   middle(0.5);
   NEAR(__enzyme_autodiff(jacobi, 0.5, u, du, v, dv), expected);
+  NEAR(__enzyme_autodiff(sinkhorn, 0.5), SLOPE(sinkhorn, 0.5));
   return report();
 }

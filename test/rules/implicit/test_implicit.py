@@ -1,10 +1,12 @@
 """Implicit functions from Python and MLIR. The oracle is a formula, or the derivative of many iterations."""
 
+import functools
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 import enzyme_mlir as em
 
@@ -13,7 +15,7 @@ LOAD, SWEEPS = np.linspace(0, 0.5, 7), 200
 
 LINEAR = """
 func.func @given(%x: memref<?xf64>, %a: memref<?x?xf64>, %b: memref<?xf64>)
-    attributes {{enzyme.implicit = {{residual = @residual, method = "{method}"}}}} {{
+    attributes {{enzyme.implicit = {{residual = @residual{options}}}}} {{
   return
 }}
 func.func private @residual(%x: memref<?xf64>, %a: memref<?x?xf64>, %b: memref<?xf64>, %r: memref<?xf64>) {{
@@ -34,6 +36,20 @@ func.func private @excess(%x: tensor<?x2xf32>, %p: tensor<?x2xf32>) -> tensor<?x
   %r = arith.subf %square, %p : tensor<?x2xf32>
   return %r : tensor<?x2xf32>
 }"""
+
+
+def linear(method):
+    return LINEAR.format(options=f', method = "{method}"' if method else "")
+
+
+@functools.cache
+def tangent_with(method):
+    return em.parse(linear(method), filename="f.mlir").jvp("given", 2)
+
+
+def solve_with(method, a, b):
+    """By the tangent of a x + b = 0 at zero."""
+    return -tangent_with(method)(np.zeros(len(b)), a, np.zeros(len(b)), b)[1]
 
 
 @pytest.fixture(scope="module")
@@ -80,30 +96,60 @@ def test_tensors_of_single_precision():
     assert np.allclose(em.parse(TENSORS).jvp("roots")(p, p)[1], 0.5 * np.sqrt(p))
 
 
-@pytest.mark.parametrize("method", ["gmres", "cg", "bicgstab", "direct"])
+@pytest.mark.parametrize("method", [None, "cg", "bicgstab", "direct", "sparse"])
 def test_each_method_is_right_or_says_so(method):
-    tangent, random = (
-        em.parse(LINEAR.format(method=method), filename="f.mlir").jvp("given", 2),
-        np.random.default_rng(0),
-    )
-
-    def solve(a, b):
-        return -tangent(np.zeros(len(b)), a, np.zeros(len(b)), b)[1]
+    solve, random = functools.partial(solve_with, method), np.random.default_rng(0)
 
     def band(n, width):
         return np.triu(np.tril(random.normal(size=(n, n)), width), -width)
 
     definite = [each @ each.T + np.eye(len(each)) for each in (band(0, 0), band(1, 0), band(40, 3), band(9, 9))]
-    general = [band(30, 5) + 9 * np.eye(30)] * (method != "cg")
-    needing_pivots = [band(30, 3), np.eye(12)[::-1].copy()] * (method in ("gmres", "direct"))
+    general = [band(130, 5) + 9 * np.eye(130)] * (method != "cg")
+    needing_pivots = [band(30, 3), np.eye(120)[::-1].copy()] * (method not in ("cg", "bicgstab"))
     for a in (*definite, *general, *needing_pivots):
         for scale in (1, 0, 1e-200, 1e200):
             x = random.normal(size=len(a))
             assert np.allclose(solve(a, scale * a @ x), scale * x, rtol=0, atol=1e-6 * scale)
     assert np.isnan(solve(np.eye(2), np.array([1, np.nan]))).all()
     for singular in (np.zeros((2, 2)), np.array([[0.1, 0.3], [0.3, 0.9]])):
-        with pytest.raises(em.ExecutionError, match=r"f.mlir:2:1: error: the linear system .*singular"):
-            solve(singular, np.array([1.0, 0.0]))
+        for b in (np.array([1.0, 0.0]), singular[0], np.zeros(2)):  # It has no solution, or many.
+            with pytest.raises(em.ExecutionError, match=r"f.mlir:2:1: error: the linear system .*singular"):
+                solve(singular, b)
+
+
+@pytest.mark.parametrize(("method", "size"), [(None, 5), (None, 150), ("cg", 150), ("sparse", 150)])
+def test_the_units_of_the_equations_do_not_matter(method, size):
+    """Nor do those of a few unknowns."""
+    random = np.random.default_rng(1)
+    a, x = 4 * np.eye(size) + np.eye(size, k=2) + np.eye(size, k=-2), random.normal(size=size)
+    units = np.resize([1e9, 1e-9], size)  # The odd cells and the even ones are two systems.
+    np.testing.assert_allclose(solve_with(method, units[:, None] * a, units * (a @ x)), x, atol=1e-5)
+    if size < 100:
+        a += np.eye(size, k=1)
+        np.testing.assert_allclose(solve_with(method, units[:, None] * a * units, units * (a @ x)) * units, x)
+
+
+def test_the_sparse_method_on_random_patterns():
+    random = np.random.default_rng(2)
+    for size in (*range(1, 70, 3), 256, 257):
+        for per_row in (0, 1, 3):
+            a = scipy.sparse.random_array((size, size), density=min(per_row / size, 1), rng=random).toarray()
+            a[np.arange(size), random.permutation(size) if size % 2 else np.arange(size)] += 2
+            a[0] += size % 5 == 0
+            x = random.normal(size=size)
+            np.testing.assert_allclose(solve_with("sparse", a, a @ x), x, atol=1e-9)
+
+
+def test_a_small_residual_does_not_hide_a_large_error():
+    """The matrix is that of a long chain, and the error is smooth. Nor does it help that the unknowns are small."""
+    loaded, size = em.parse(linear("cg")), 400
+    a, x = 2 * np.eye(size) - np.eye(size, k=1) - np.eye(size, k=-1), np.sin(np.linspace(0, np.pi, size + 2))[1:-1]
+    pullback = loaded.vjp("given", 2).pullback
+    assert np.allclose(a @ pullback(x.copy(), a, -a @ x, np.ones(size)), -1)
+    for scale in (1, 1e-7):
+        for derivative in (tangent_with("cg"), pullback):
+            with pytest.raises(em.ExecutionError, match="'given' has not converged"):
+                derivative(0.7 * scale * x, a, -scale * a @ x, np.ones(size))
 
 
 @pytest.mark.parametrize(
@@ -124,14 +170,12 @@ def test_mistakes(program, ask, message):
 
 
 def test_a_residual_that_reads_the_unknowns_under_another_name_stops():
-    slope, x = em.parse(LINEAR.format(method="cg")).jvp("given", 1), np.ones(1)
+    slope, x = em.parse(linear("cg")).jvp("given", 1), np.ones(1)
     with pytest.raises(em.ExecutionError, match="reads the unknowns under another name"):
         slope(x, -np.eye(1), x, np.eye(1))
 
 
 def test_what_else_a_solver_writes_has_no_derivative():
-    text = LINEAR.format(method="cg").replace(
-        "  return", "memref.copy %x, %b : memref<?xf64> to memref<?xf64>\nreturn", 1
-    )
+    text = linear("cg").replace("  return", "memref.copy %x, %b : memref<?xf64> to memref<?xf64>\nreturn", 1)
     with pytest.raises(em.DifferentiationError, match="which holds derivatives and is not its unknown"):
         em.parse(text).jvp("given", 2, out=0)

@@ -23,7 +23,7 @@ from enzyme_mlir.backend.vectorise.windows import slide_windows
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native import codegen
-from enzyme_mlir.sparse.runtime import PREFIX as SPARSE_PREFIX
+from enzyme_mlir.sparse.runtime import UNITS as SPARSE_UNITS
 
 POWERS_TO_FUNCTIONS = "convert-math-to-funcs{convert-ctlz=false min-width-of-fpowi-exponent=33}"
 """The pass that takes the powers with integer exponents which LLVM has no intrinsic for."""
@@ -95,7 +95,8 @@ class Target:
         symbols = Symbols(module)
         called = [element for element, name in runtime.CONTRACTIONS.items() if symbols.find(name) is not None]
         sources = runtime.contraction_sources(called, self.machine, threads=False) if called else []
-        return sources + runtime.sources(["sparse"] * (symbols.find(f"{SPARSE_PREFIX}begin") is not None))
+        units = [unit for prefix, unit in SPARSE_UNITS.items() if symbols.find(f"{prefix}begin") is not None]
+        return sources + runtime.sources(units)
 
     def convert(self, module: ir.Operation) -> None:
         """Leave only ops that translate to LLVM IR."""

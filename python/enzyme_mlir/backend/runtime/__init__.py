@@ -17,7 +17,7 @@ from enzyme_mlir.backend.cache import cached
 from enzyme_mlir.backend.failures import Failure
 from enzyme_mlir.native import addresses, codegen, cpython
 from enzyme_mlir.native.loader import Library
-from enzyme_mlir.sparse.runtime import PREFIX as SPARSE_PREFIX
+from enzyme_mlir.sparse.runtime import UNITS as SPARSE_UNITS
 
 FOR_C_PROGRAMS = ("failure", "stack", "bfloat")
 """Linked into what `enzyme-cc` compiles, which brings an allocator of its own."""
@@ -49,15 +49,15 @@ def contraction_sources(elements: Iterable[str], machine: codegen.Machine, *, th
 
 def find(name: str) -> int | None:
     """The run-time system of this process, as a `Resolver`."""
-    if name.startswith(SPARSE_PREFIX):
-        return _sparse().find(name)
+    for unit in (unit for prefix, unit in SPARSE_UNITS.items() if name.startswith(prefix)):
+        return _sparse(unit).find(name)
     element = next((element for element, symbol in CONTRACTIONS.items() if symbol == name), None)
     return (library() if element is None else _contraction(element)).find(name)
 
 
 @functools.cache
-def _sparse() -> Library:
-    code = cached(("runtime", "sparse"), lambda: codegen.compile_ir(sources(["sparse"]), level=1))
+def _sparse(unit: str) -> Library:
+    code = cached(("runtime", unit), lambda: codegen.compile_ir(sources([unit]), level=1))
     return Library(code, [library().find])
 
 

@@ -13,7 +13,7 @@ from enzyme_mlir.frontend.flang.actuals import Actual
 from enzyme_mlir.frontend.flang.fir import Type, Value
 from enzyme_mlir.frontend.flang.requests import Request, translate_calls
 
-_METHODS = ("enzyme_gmres", "enzyme_cg", "enzyme_bicgstab", "enzyme_direct")
+_METHODS = ("enzyme_gmres", "enzyme_cg", "enzyme_bicgstab", "enzyme_direct", "enzyme_sparse")
 _OPTIONS = ("enzyme_tolerance", "enzyme_residual_tolerance", "enzyme_max_iterations")
 _ELEMENTS = {"f64": "enzyme_doubles", "f32": "enzyme_floats"}
 

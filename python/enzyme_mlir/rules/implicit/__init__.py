@@ -18,6 +18,10 @@ The linear system in a derivative is written as the same two calls. That is all 
     handlers       the models of the two calls
     playback       keeps what the residual reads, if that changes before the reverse sweep
     systems        the functions that multiply by J or its transpose, and solve with it
-    krylov, band   the methods that solve
+    roots          that solver's tests: x is a root, and the equations determine it
+    refinement     chooses a method, and runs it until the system is solved
+    krylov         the methods that only multiply
+    band           the direct method
+    sparse_lu      the sparse method
     numbers        the arithmetic in which those are written
 """

@@ -81,9 +81,12 @@ class Band:
 
 
 @contextmanager
-def factorised(multiply: Product, probe: Array, image: Array, rounding: float) -> Iterator[Band]:
-    """`image` is the matrix times the random `probe`, in arithmetic that has this relative `rounding` error."""
-    band = Band(multiply, probe.size, _half_width(multiply, probe, image, rounding))
+def factorised(multiply: Product, size: Number, probe: Array, image: Array, rounding: float) -> Iterator[Band]:
+    """`image` is the matrix times the random `probe`, in arithmetic that has this relative `rounding` error.
+
+    With a `size` of zero, nothing is done.
+    """
+    band = Band(multiply, size, _half_width(multiply, size, probe, image, rounding))
     band.factorise()
     yield band
     band.free()
@@ -105,9 +108,8 @@ def _each_entry(multiply: Product, size: Number, width: Number) -> Iterator[tupl
                 yield i, j, sums[i]
 
 
-def _half_width(multiply: Product, probe: Array, image: Array, rounding: float) -> Number:
-    size, widest = probe.size, (probe.size - 1).at_least(0)
-    reached = new_array(1, element=ir.IndexType.get())
+def _half_width(multiply: Product, size: Number, probe: Array, image: Array, rounding: float) -> Number:
+    widest, reached = (size - 1).at_least(0), new_array(1, element=ir.IndexType.get())
     with vectors(2, size) as (missing, scale):
 
         def attempt(width: Number, _: Number) -> list[Number]:

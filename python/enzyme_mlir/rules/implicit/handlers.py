@@ -24,7 +24,7 @@ from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.symbols import argument_label, name_of, users_name_of
 from enzyme_mlir.rules import func
 from enzyme_mlir.rules.implicit.fixed_points import PREFIX, SUBJECT
-from enzyme_mlir.rules.implicit.numbers import Array
+from enzyme_mlir.rules.implicit.numbers import Array, new_array
 from enzyme_mlir.rules.implicit.playback import Snapshot, take_snapshot
 from enzyme_mlir.rules.implicit.settings import Settings
 from enzyme_mlir.rules.implicit.systems import System
@@ -75,25 +75,26 @@ def describe_root(call: ir.Operation, facts: Facts) -> None:
 
 @forward(marks.ROOT)
 def forward_root(call: ir.Operation, sweep: ForwardSweep) -> None:
-    x, _, *parameters = map(sweep.primal, call.operands)
+    x, r, *parameters = map(sweep.primal, call.operands)
     dx, dr = (Array(sweep.tangents[each]) for each in call.operands[:2])
-    error = _run_primal(call, sweep)
+    _run_primal(call, sweep)
     ops.fill_zero(dx.value)
     func.forward_call(call, sweep)
-    _system(call, sweep.task.symbols[call.attributes["callee"].value], sweep.task).solve(
-        dx, dr, error, [x, *parameters]
-    )
+    _system(call, sweep.task.symbols[call.attributes["callee"].value], sweep.task).solve(dx, dr, r, [x, *parameters])
 
 
 @dataclass
 class _Kept:
-    error: ir.Value
+    r: ir.Value
     snapshot: Snapshot
 
 
 @augment(marks.ROOT)
 def augment_root(call: ir.Operation, sweep: FirstSweep) -> None:
-    kept = _Kept(_run_primal(call, sweep), take_snapshot(call, sweep))
+    _run_primal(call, sweep)
+    r = Array(sweep.primal(call.operands[1]))
+    (copy := new_array(r.size)).assign(lambda i: r[i])
+    kept = _Kept(copy.value, take_snapshot(call, sweep))
     func.augment_call(call, sweep)
     sweep.notes[call] = kept, sweep.notes[call]
 
@@ -103,18 +104,17 @@ def reverse_root(call: ir.Operation, sweep: ReverseSweep) -> None:
     kept, second_half = sweep.first.notes[call]
     dx, dr = (Array(sweep.shadow(each)) for each in call.operands[:2])
     point = [*map(sweep.recall, kept.snapshot.point)]
-    _system(call, kept.snapshot.residual, sweep.task).solve(dr, dx, sweep.recall(kept.error), point)
-    for allocation in kept.snapshot.allocations:
+    _system(call, kept.snapshot.residual, sweep.task).solve(dr, dx, sweep.recall(kept.r), point)
+    for allocation in (kept.r, *kept.snapshot.allocations):
         build.dealloc(sweep.recall(allocation))
     func.call_second_half(call, sweep, second_half)
     ops.fill_zero(dx.value)
 
 
-def _run_primal(call: ir.Operation, sweep: ForwardSweep) -> ir.Value:
-    """The copy keeps its mark, for the sake of a later derivative. Returns the norm of the residual."""
+def _run_primal(call: ir.Operation, sweep: ForwardSweep) -> None:
+    """The copy keeps its mark, for the sake of a later derivative."""
     _refuse_writes(call, sweep.task)
     sweep.copy(call)
-    return Array(sweep.primal(call.operands[1])).norm().value
 
 
 def _refuse_writes(call: ir.Operation, task: Task) -> None:

@@ -1,7 +1,7 @@
 """Krylov methods, which need only products with the matrix.
 
 Each adds to `solution` a correction that brings `residual` down to the `goal`, and returns how many products it took.
-It stops early if it breaks down. `systems.py` then computes the true residual, and starts it again if that pays.
+It stops early if it breaks down. `refinement.py` then computes the true residual, and starts it again if that pays.
 """
 
 from __future__ import annotations
@@ -27,25 +27,35 @@ class Round:
     residual: Array
     goal: Number
     most_products: Number
+    weights: Array | None
+    """What the rows of the matrix have been multiplied by."""
+
+
+Method = Callable[[Round], Number]
 
 
 def conjugate_gradients(run: Round) -> Number:
     """Hestenes and Stiefel's method, for a matrix that is symmetric and definite."""
-    x, r = run.solution, run.residual
+    x, r, weights = run.solution, run.residual, run.weights
+
+    def inner(a: Array, b: Array) -> Number:
+        """The product in which the matrix is still symmetric."""
+        return a.dot(b) if weights is None else total(a.size, lambda i: a[i] * b[i] / weights[i])
+
     with vectors(2, x.size) as (p, q):
 
-        def step(count: Number, square: Number) -> list[Number]:
+        def step(count: Number, square: Number, _: Number) -> list[Number]:
             run.multiply(p, q)
-            alpha = square / p.dot(q)
+            alpha = square / inner(p, q)
             x.assign(lambda i: x[i] + alpha * p[i])
             r.assign(lambda i: r[i] - alpha * q[i])
-            following = r.dot(r)
+            following = inner(r, r)
             beta = following / square
             p.assign(lambda i: r[i] + beta * p[i])
-            return [count + 1, following]
+            return [count + 1, following, following.sqrt() if weights is None else r.norm()]
 
         p.assign(lambda i: r[i])
-        count, _ = repeat([0, r.dot(r)], lambda count, square: _goes_on(run, count, square.sqrt()), step)
+        count, *_ = repeat([0, inner(r, r), r.norm()], lambda count, _, norm: _goes_on(run, count, norm), step)
     return count
 
 

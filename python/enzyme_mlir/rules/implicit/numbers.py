@@ -59,6 +59,10 @@ class Number:
     def sqrt(self) -> Number:
         return self._unary("math.sqrt")
 
+    def as_real(self) -> Number:
+        whole = build.cast_index(self.value, ir.IntegerType.get_signless(64))
+        return Number(build.value("arith.sitofp", [whole], ir.F64Type.get()))
+
     def is_finite(self) -> Number:
         return abs(self) < float("inf")
 
@@ -108,6 +112,10 @@ class Array:
 
     def norm(self) -> Number:
         return self.dot(self).sqrt()
+
+    def largest(self) -> Number:
+        """The greatest size of a cell. It is NaN if one is."""
+        return fold(0, self.size, [0.0], lambda i, most: [most.at_least(abs(self[i]))])[0]
 
 
 def _indices(cell: Cell) -> list[ir.Value]:
@@ -175,6 +183,5 @@ def noise(position: Number) -> Number:
     for _ in range(3):
         bits = bits * 0x2545F4914F6CDD1D
         bits = bits ^ (bits >> 31)
-    whole = build.cast_index((bits >> 11).value, ir.IntegerType.get_signless(64))
-    size = Number(build.value("arith.sitofp", [whole], ir.F64Type.get())) * 2.0**-54 + 0.5
+    size = (bits >> 11).as_real() * 2.0**-54 + 0.5
     return (bits & 1).equals(0).choose(size, -size)

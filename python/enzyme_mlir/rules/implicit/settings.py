@@ -10,7 +10,7 @@ from mlir import ir
 
 from enzyme_mlir.support.errors import InputError, SourcePosition
 
-METHODS = ("gmres", "cg", "bicgstab", "direct")
+METHODS = ("gmres", "cg", "bicgstab", "direct", "sparse")
 OPTIONS = ("method", "tolerance", "max_iterations", "residual_tolerance")
 """Those that a user may give."""
 
@@ -19,13 +19,13 @@ OPTIONS = ("method", "tolerance", "max_iterations", "residual_tolerance")
 class Settings:
     """None is the default, which depends on the precision or on the number of unknowns."""
 
-    method: str = "gmres"
+    method: str | None = None
     tolerance: float | None = None
     """For the linear system: the size of its residual, relative to its right-hand side."""
     max_iterations: int | None = None
     """The most products with the Jacobian that the linear system may take."""
     residual_tolerance: float | None = None
-    """For the user's solution: its residual, relative to how much that changes when each x moves by 1 + |x|."""
+    """For the user's solution: its residual, relative to how much that changes when each x moves by the largest."""
     subject: str = "the solver"
     """For messages."""
     bits: int = 64

@@ -1,5 +1,10 @@
 /* Lists of integers, and the patterns of sparse matrices. All memory is the call's, so a failure leaks nothing. */
 
+/* A `memref<?xT>` as MLIR passes it. Ours are contiguous. */
+#define ARRAY(T, name) \
+  [[maybe_unused]] T *name##_base, T *name, [[maybe_unused]] int64_t name##_offset, \
+      [[maybe_unused]] int64_t name##_size, [[maybe_unused]] int64_t name##_stride
+
 /* Of rows, of columns and of entries. It leaves room to count a plan's words in 32 bits. */
 static constexpr int64_t MOST = 1 << 28;
 

@@ -4,11 +4,6 @@
 
 #include "../runtime.h"
 
-/* A `memref<?xT>` as MLIR passes it. Ours are contiguous. */
-#define ARRAY(T, name) \
-  [[maybe_unused]] T *name##_base, T *name, [[maybe_unused]] int64_t name##_offset, \
-      [[maybe_unused]] int64_t name##_size, [[maybe_unused]] int64_t name##_stride
-
 #include "patterns.h"
 #include "sets.h"
 #include "traces.h"

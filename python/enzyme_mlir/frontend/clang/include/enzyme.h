@@ -32,7 +32,7 @@ ENZYME_MARKERS enzyme_vector, enzyme_scalar, enzyme_buffer;
 
 /* Implicit functions: their arrays, the method for their linear systems, and its limits. */
 ENZYME_MARKERS enzyme_unknowns, enzyme_doubles, enzyme_floats;
-ENZYME_MARKERS enzyme_gmres, enzyme_cg, enzyme_bicgstab, enzyme_direct;
+ENZYME_MARKERS enzyme_gmres, enzyme_cg, enzyme_bicgstab, enzyme_direct, enzyme_sparse;
 ENZYME_MARKERS enzyme_tolerance, enzyme_residual_tolerance, enzyme_max_iterations;
 
 /* The runs of a probabilistic model. Traces are in enzyme_trace.h. */

@@ -9,7 +9,7 @@ module enzyme
   integer, bind(c) :: enzyme_width, enzyme_max_tape, enzyme_strong_zero, enzyme_runtime_activity, enzyme_recorded
 
   ! Implicit functions. The last three are followed by a constant.
-  integer, bind(c) :: enzyme_unknowns, enzyme_gmres, enzyme_cg, enzyme_bicgstab, enzyme_direct
+  integer, bind(c) :: enzyme_unknowns, enzyme_gmres, enzyme_cg, enzyme_bicgstab, enzyme_direct, enzyme_sparse
   integer, bind(c) :: enzyme_tolerance, enzyme_residual_tolerance, enzyme_max_iterations
 
   ! The compiler checks each call against the procedure that it names.
