@@ -32,8 +32,16 @@ CASE(triangular,
      cblas_dtrsm(LAYOUT, WHERE, TRIANGLE, TRANSPOSE, DIAGONAL, 3, 4, D[0], A, SIDE, B, SIDE);
      cblas_dtrmm(LAYOUT, WHERE, TRIANGLE, TRANSPOSE, DIAGONAL, 4, 2, D[1], A, SIDE, C, SIDE))
 
+/* With an alpha of zero, the factors are not read. */
+CASE(unread,
+     double unset[4] = {NAN, NAN, NAN, NAN}, alpha = options / 32;
+     cblas_dsymv(LAYOUT, TRIANGLE, 2, alpha, unset, 2, B, 1, D[0], C, 1);
+     cblas_dger(LAYOUT, 2, 2, alpha, unset, 1, B, 1, A, SIDE);
+     cblas_dsyr2(LAYOUT, TRIANGLE, 2, alpha, B, 1, unset, 1, A, SIDE);
+     cblas_dtrsm(LAYOUT, WHERE, TRIANGLE, TRANSPOSE, DIAGONAL, 2, 2, alpha, unset, 2, D, SIDE))
+
 int main(void) {
   for (options = 0; options < 32; options++)
-    COMPARE(vectors), COMPARE(matrices_and_vectors), COMPARE(symmetric), COMPARE(triangular);
+    COMPARE(vectors), COMPARE(matrices_and_vectors), COMPARE(symmetric), COMPARE(triangular), COMPARE(unread);
   return report();
 }

@@ -34,6 +34,11 @@ INLINE REAL NAME(plus_scaled)(REAL sum, REAL factor, REAL x) {
   return factor == 0 ? add_zero_times(factor, if_set(x), sum) : sum + factor * x;
 }
 
+/* A factor of a product that is multiplied by `alpha`. A NaN there would spoil the adjoint of the other factor. */
+INLINE REAL NAME(under)(REAL alpha, REAL x) { return alpha == 0 ? if_set(x) : x; }
+
+INLINE REAL NAME(product_under)(REAL alpha, REAL x, REAL y) { return NAME(under)(alpha, x) * NAME(under)(alpha, y); }
+
 /* Level 1. */
 
 REAL NAME(dot)(long n, const REAL *x, long x_stride, const REAL *y, long y_stride) {
@@ -137,7 +142,7 @@ void NAME(symv)(long layout, long triangle, long n, REAL alpha, REAL *restrict c
   x += first(terms, x_stride), y += first(n, y_stride);
   for (long i = 0; i < n; i++) {
     REAL sum = 0;
-    for (long j = 0; j < terms; j++) sum += AT(a, max(i, j), min(i, j)) * x[j * x_stride];
+    for (long j = 0; j < terms; j++) sum += NAME(product_under)(alpha, AT(a, max(i, j), min(i, j)), x[j * x_stride]);
     y[i * y_stride] = NAME(plus_scaled)(scaled(beta, y[i * y_stride]), alpha, sum);
   }
 }
@@ -147,7 +152,8 @@ void NAME(ger)(long layout, long m, long n, REAL alpha, REAL *restrict x, long x
   if (!is_valid(layout, m, n, a_stride) || !x_stride || !y_stride || !x || !y) return;
   x += first(m, x_stride), y += first(n, y_stride);
   Matrix a = matrix(layout, m, n, cells, a_stride);
-  EACH_CELL(a, i, j) AT(a, i, j) = NAME(plus_scaled)(AT(a, i, j), alpha, x[i * x_stride] * y[j * y_stride]);
+  EACH_CELL(a, i, j)
+    AT(a, i, j) = NAME(plus_scaled)(AT(a, i, j), alpha, NAME(product_under)(alpha, x[i * x_stride], y[j * y_stride]));
 }
 
 void NAME(syr2)(long layout, long triangle, long n, REAL alpha, REAL *restrict x, long x_stride, REAL *restrict y,
@@ -156,7 +162,8 @@ void NAME(syr2)(long layout, long triangle, long n, REAL alpha, REAL *restrict x
   x += first(n, x_stride), y += first(n, y_stride);
   Matrix a = as_lower(triangle, matrix(layout, n, n, cells, a_stride));
   EACH_LOWER_CELL(a, i, j) {
-    REAL both = x[i * x_stride] * y[j * y_stride] + y[i * y_stride] * x[j * x_stride];
+    REAL both = NAME(product_under)(alpha, x[i * x_stride], y[j * y_stride]) +
+                NAME(product_under)(alpha, y[i * y_stride], x[j * x_stride]);
     AT(a, i, j) = NAME(plus_scaled)(AT(a, i, j), alpha, both);
   }
 }
@@ -263,6 +270,16 @@ void NAME(syrk)(long layout, long triangle, long transpose, long n, long k, REAL
   NAME(syr2k)(layout, triangle, transpose, n, k, alpha / 2, a, a_stride, a, a_stride, beta, c, c_stride);
 }
 
+/* Whether a lower triangle holds only numbers where it is read, and has an inverse if it needs one. */
+INLINE int NAME(is_usable)(int inverts, int unit, Matrix t) {
+  int is_usable = 1;
+  EACH_LOWER_CELL(t, i, j) {
+    REAL cell = unit && i == j ? 1 : NAME(constant)(AT(t, i, j));
+    is_usable &= if_set(cell) == cell && !(inverts && i == j && cell == 0);
+  }
+  return is_usable;
+}
+
 /* On the right, a triangle does to the transpose of B what its transpose does on the left. */
 INLINE void NAME(triangular)(int inverts, long layout, long side, long triangle, long transpose, long diagonal, long m,
                              long n, REAL alpha, REAL *a, long a_stride, REAL *cells, long b_stride) {
@@ -272,7 +289,9 @@ INLINE void NAME(triangular)(int inverts, long layout, long side, long triangle,
   EACH_CELL(b, i, j) AT(b, i, j) = scaled(alpha, AT(b, i, j));
   int flips = is_upright(transpose) != is_left(side);
   Matrix t = flipped_if(flips, matrix(layout, order, order, a, a_stride));
-  if (a) apply_triangle(inverts, is_upper(triangle) != flips, is_unit(diagonal), t, b);
+  int upper = is_upper(triangle) != flips, unit = is_unit(diagonal);
+  if (a && (alpha != 0 || NAME(is_usable)(inverts, unit, flipped_if(upper, t))))
+    apply_triangle(inverts, upper, unit, t, b);
 }
 
 void NAME(trmm)(long layout, long side, long triangle, long transpose, long diagonal, long m, long n, REAL alpha,
