@@ -123,6 +123,11 @@ def test_a_solve_in_lapack_makes_a_block():
         assert_is(matrix, [0, 0, 1, 1, 2, 3], [0, 1, 0, 1, 2, 3], [*np.linalg.inv(a).ravel(), 1, 1])
 
 
+def test_an_implicit_function_makes_a_block(program):
+    matrix = program.hessian("roots", sparse=True)(np.array([3.0, 5, 0, 1]), 4)
+    assert_is(matrix, [0, 0, 1, 1, 2, 2, 3, 3], [0, 1, 0, 1, 2, 3, 2, 3], np.repeat([-1 / 144, -2 / 9], 4))
+
+
 def test_errors(program):
     with pytest.raises(em.InputError, match=r"models\.c:\d+.*several runs of 'counted'"):
         program.jacobian("counted", sparse=True)

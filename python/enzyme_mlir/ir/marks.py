@@ -103,6 +103,8 @@ STACK_ENTRY = _mark("enzyme.entry", Form.ANY)
 """On a push of a buffer or pointer and on the pop that gets it back: the same distinct value. `analysis/` reads it."""
 USERS_NAME = _mark("enzyme.name", Form.TEXT)
 """On a copy of a function: the name of the original."""
+LINEAR_SOLVER = _mark("enzyme.linear_solver")
+"""On a function: it fills its first buffer with a linear function of its second. `sparse/` reads it."""
 SCRATCH = _mark("enzyme.scratch")
 """On a global that one derivative has to itself, and clears before it reads it."""
 NO_POINTERS = _mark("enzyme.no_pointers")

@@ -18,7 +18,7 @@ from mlir.dialects import arith
 from enzyme_mlir import libc
 from enzyme_mlir.ir import build, llvm, marks
 from enzyme_mlir.ir.callgraph import callees_first
-from enzyme_mlir.ir.cloning import clone_body, replace
+from enzyme_mlir.ir.cloning import clone, clone_body, replace
 from enzyme_mlir.ir.fastmath import fast_math
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.queries import is_pure
@@ -52,9 +52,14 @@ def _starts(module: ir.Operation) -> list[ir.Operation]:
 
 
 def _direct_calls(function: ir.Operation, symbols: Symbols) -> list[tuple[ir.Operation, str]]:
-    """The calls of functions that have bodies, and their names."""
+    """The calls that a trace follows into their callees, and the names of those."""
     calls = ((call, llvm.callee_of(call)) for call in find(function, "func.call", "llvm.call"))
-    return [(call, name) for call, name in calls if name and has_body(symbols[name])]
+    return [(call, name) for call, name in calls if name and has_body(symbols[name]) and not _solves(call, symbols)]
+
+
+def _solves(op: ir.Operation, symbols: Symbols) -> bool:
+    """Whether it calls the linear solver of an implicit function, which would branch on its tags."""
+    return op.name == "func.call" and marks.LINEAR_SOLVER.is_on(symbols[op.attributes["callee"].value])
 
 
 def set_apart(module: ir.Operation) -> None:
@@ -142,6 +147,8 @@ class _Tagger:
             op.attributes["fastmathFlags"] = ir.Attribute.parse("#llvm.fastmath<none>")
         if (callee := unseen_callee(op, self._symbols)) is not None:
             self._unseen_call(callee)
+        elif _solves(op, self._symbols):
+            self._linear_solver()
         elif not self._reals:
             return
         elif op.name in _ATOMICS:
@@ -186,6 +193,16 @@ class _Tagger:
             store = functools.partial(build.store, buffer=op.operands[1], indices=list(op.operands)[2:])
         with ir.InsertionPoint.after(op):
             store(_tagged(load(), self._joined([op.result, term])))
+
+    def _linear_solver(self) -> None:
+        """Each unknown may depend on all of the right-hand side. If that has no tags, the solver runs."""
+        solution, right_side, *_ = self._op.operands
+        tag = self._joined_with_cells(build.constant(ir.F64Type.get(), 0), right_side)
+        with build.when(_is_nan(tag)), build.each_cell(solution) as indices:
+            build.store(tag, solution, indices)
+        with build.when(arith.cmpf(arith.CmpFPredicate.ORD, tag, tag)):
+            clone(self._op, {})
+        self._op.erase()
 
     def _comparison(self) -> None:
         """A tag stands for a number that is not zero. Nothing more is known of it."""

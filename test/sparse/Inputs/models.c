@@ -1,3 +1,4 @@
+#include <enzyme.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,5 +64,14 @@ void diffusion(double t, const double *u, double *rate, int n) {
 double chain(const double *x, int n) {
   double sum = 0;
   for (int i = 0; i + 1 < n; i++) sum += pow(x[i + 1] - x[i] * x[i], 2) + pow(1 - x[i], 2);
+  return sum;
+}
+
+static double cube_root(double p) { return cbrt(p); }
+static double excess(double x, double p) { return x * x * x - p; }
+
+double roots(const double *x, int n) {
+  double sum = 0;
+  for (int i = 0; i + 1 < n; i += 2) sum += __enzyme_implicit(cube_root, excess, x[i] + x[i + 1]);
   return sum;
 }

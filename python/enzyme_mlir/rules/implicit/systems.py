@@ -18,7 +18,7 @@ from enzyme_mlir.autodiff.task import Signature, Task
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.dialect.signatures import function_type
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.symbols import name_of, users_name_of
 from enzyme_mlir.rules.implicit.numbers import Array, vector_type, vectors
 from enzyme_mlir.rules.implicit.roots import LINEAR_SOLVER, Root
@@ -66,6 +66,7 @@ class System:
     def _define_solver(self) -> ir.Operation:
         function = add_residual(self._symbols, f"{self._name}.linear_solver", [vector_type(), *self._point])
         function.attributes["no_inline"] = ir.UnitAttr.get()
+        marks.LINEAR_SOLVER.put(function)
         with filling(function) as (y, b, r, *point):
 
             def multiply(v: Array, out: Array) -> None:

@@ -1,7 +1,7 @@
 /* An order of elimination that keeps the factors sparse: George and Liu's automatic nested dissection.
 
    A breadth-first search from a far end of the graph divides it into levels. The middle level separates those before
-   it from those after it. It goes last, so that the two sides fill in nothing between them, and each is ordered alike. */
+   it from those after it. It goes last, so nothing fills in between the two sides. Each is then ordered alike. */
 
 enum { SMALL_PIECE = 8, PLACED = INT32_MAX };
 
