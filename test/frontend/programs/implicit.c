@@ -30,11 +30,12 @@ static double heron(double p, double x) {
 enum { N = 6 };
 typedef struct {
   int n;
-  double dt, *old;
+  double dt, *old, *end;
 } Step;
 
 static void residual(const Step *s, const double *u, double *r) {
-  for (int i = 0; i < s->n; i++) r[i] = u[i] - s->old[i] + s->dt * (u[i] * u[i] * u[i] - (i ? u[i - 1] : 0));
+  for (int i = 0; i < s->end - s->old; i++)
+    r[i] = u[i] - s->old[i] + s->dt * (u[i] * u[i] * u[i] - (i ? u[i - 1] : 0));
 }
 
 static int relax(const Step *s, double *u) {
@@ -52,6 +53,7 @@ static int relax(const Step *s, double *u) {
 static double euler(double dt) {
   double u[N], sum = 0;
   Step s = {N, dt, malloc(sizeof u)};
+  s.end = s.old + N;
   for (int i = 0; i < N; i++) u[i] = dt * i;
   for (int t = 0; t < 3; t++) {
     __enzyme_set_checkpointing(1, 2);

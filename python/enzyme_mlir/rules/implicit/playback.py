@@ -24,7 +24,7 @@ from enzyme_mlir.autodiff.shadows import zeros_with_layout_of
 from enzyme_mlir.autodiff.task import Task
 from enzyme_mlir.dialect import ops, types
 from enzyme_mlir.interfaces.values import is_reference
-from enzyme_mlir.ir import build, marks, queries
+from enzyme_mlir.ir import build, llvm, marks, queries
 from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.memrefs import is_strided
 from enzyme_mlir.ir.symbols import retype
@@ -32,6 +32,8 @@ from enzyme_mlir.ir.traversal import body_of, find, has_uses, terminator_of, use
 from enzyme_mlir.prepare.inlining import inline_everything
 from enzyme_mlir.rules.implicit.numbers import Array, Number, free, new_array
 from enzyme_mlir.support.errors import DifferentiationError
+
+_CELLS = ir.IntegerType | ir.IndexType | ir.FloatType | ir.ComplexType | ir.VectorType | ir.MemRefType
 
 
 @dataclass
@@ -88,7 +90,7 @@ class _Playback:
         idle = _only_for_addresses(self.player, loads)
         twins = dict(zip(walk(self.player), walk(self._recorder), strict=True))
         logged = [load for load in loads if load not in idle]
-        self._types = [load.result.type for load in logged]
+        self._types = [*map(_logged_type, logged)]
         cursors = _add_logs(self._recorder, [twins[load] for load in logged], _record)
         with ir.InsertionPoint(last := terminator_of(body_of(self._recorder))):
             build.op("func.return", [*map(ops.get, cursors)])
@@ -96,7 +98,7 @@ class _Playback:
         retype(self._recorder, [ir.IndexType.get()] * len(cursors))
 
         count = len(body_of(self.player).arguments)
-        _add_logs(self.player, logged, lambda load, log, at: replace(load, [log[at].value]))
+        _add_logs(self.player, logged, _play)
         for op in idle:
             op.erase()
         body = body_of(self.player)
@@ -132,7 +134,8 @@ def _outer_loads(graph: Graph, task: Task) -> list[ir.Operation]:
     unknowns = graph.node(body_of(graph.function).arguments[0])
     for read in reads:
         op = read.op
-        if read.reference is None or read.memory is unknowns or len(op.results) != 1 or len(graph.accesses[op]) != 1:
+        is_plain = len(op.results) == len(graph.accesses[op]) == 1 and isinstance(_logged_type(op), _CELLS)
+        if read.reference is None or read.memory is unknowns or not is_plain:
             raise DifferentiationError(
                 op.location,
                 "the residual reads memory here that may change before the reverse sweep, and that cannot be kept",
@@ -158,7 +161,7 @@ def _add_logs(
     """Give each load a log, as a new argument, and a cursor. `use` builds after the load. Returns the cursors."""
     body, cursors = body_of(function), []
     for load in loads:
-        log = body.add_argument(ir.MemRefType.get([build.DYNAMIC], load.result.type), load.location)
+        log = body.add_argument(ir.MemRefType.get([build.DYNAMIC], _logged_type(load)), load.location)
         with ir.InsertionPoint.at_block_begin(body):
             cursors.append(cursor := ops.init(types.gradient(ir.IndexType.get())))
             ops.set_(cursor, build.index(0))
@@ -169,6 +172,19 @@ def _add_logs(
     return cursors
 
 
+def _logged_type(load: ir.Operation) -> ir.Type:
+    """A pointer is logged where it is more than an address, as in the size of a `std::vector`."""
+    return llvm.integer() if llvm.is_pointer(load.result.type) else load.result.type
+
+
 def _record(load: ir.Operation, log: Array, at: Number) -> None:
     with build.when((at < log.size).value):
-        log[at] = Number(load.result)
+        value = load.result
+        log[at] = Number(
+            build.value("llvm.ptrtoint", [value], llvm.integer()) if llvm.is_pointer(value.type) else value
+        )
+
+
+def _play(load: ir.Operation, log: Array, at: Number) -> None:
+    value, type_ = log[at].value, load.result.type
+    replace(load, [build.value("llvm.inttoptr", [value], type_) if llvm.is_pointer(type_) else value])
