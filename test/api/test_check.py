@@ -133,7 +133,7 @@ def test_single_precision_buffers_and_complex_numbers_pass(program):
 
 
 def test_bisection_is_told_to_use_an_implicit_function_rule():
-    with pytest.raises(em.CheckError, match=r"(?s)kepler.mlir:19:.*implicit-function rule"):
+    with pytest.raises(em.CheckError, match=r"(?s)kepler.mlir:19:.*name the residual"):
         em.load(EXAMPLES / "kepler.mlir", tuned=False).check("distance", 0.8, 0.3)
 
 

@@ -227,7 +227,7 @@ def _close_decision(trial: Trial, window: Window) -> CheckError | None:
 def _decision(trial: Trial, window: Window, event: int) -> CheckError:
     note = "the program goes another way after a tiny step, and the derivative is that of one way only"
     is_edge = trial.differences.is_kinked[0] or trial.differences.is_unbounded[0]
-    hint = "give a special case the slope of the general one, and a search such as bisection an implicit-function rule"
+    hint = "give a special case the slope of the general one, or name the residual of a search such as bisection"
     return _error(window, event, "the outcome of {} changes at this very point", _AWAY if is_edge else hint, note)
 
 

@@ -29,9 +29,10 @@ from enzyme_mlir.rules.linalg.builders import counter
 
 _SINGULAR = "cannot differentiate the LU factors or the determinant here, because the matrix is singular"
 _DEPENDENT = "the QR factors have no derivative here, because the columns of the matrix are not independent"
-_EQUAL_EIGENVALUES = "the eigenvectors have no derivative here, because two eigenvalues are equal: use only the values"
+_ONLY_VALUES = "use only the values, and only their first derivatives"
+_EQUAL_EIGENVALUES = f"the eigenvectors have no derivative here, because two eigenvalues are equal: {_ONLY_VALUES}"
 _EQUAL_SINGULAR_VALUES = (
-    "the singular vectors have no derivative here, because singular values are equal or zero: use only the values"
+    f"the singular vectors have no derivative here, because singular values are equal or zero: {_ONLY_VALUES}"
 )
 _NOISE = {"f32": 16 * 2.0**-23, "f64": 64 * 2.0**-52}
 """How far apart, relative to the matrix, rounding may leave two numbers that are equal."""
