@@ -22,11 +22,11 @@ if TYPE_CHECKING:
     from enzyme_mlir.api.device.arrays import DeviceArray as DeviceArray
     from enzyme_mlir.api.device.arrays import to_device as to_device
     from enzyme_mlir.api.explanation import Explanation as Explanation
-    from enzyme_mlir.api.integrations.jax import to_jax as to_jax
+    from enzyme_mlir.api.integrations.adapters import to_jax as to_jax
+    from enzyme_mlir.api.integrations.adapters import to_torch as to_torch
     from enzyme_mlir.api.integrations.scipy import least_squares as least_squares
     from enzyme_mlir.api.integrations.scipy import minimize as minimize
     from enzyme_mlir.api.integrations.scipy import solve_ivp as solve_ivp
-    from enzyme_mlir.api.integrations.torch import to_torch as to_torch
     from enzyme_mlir.api.program import Program as Program
     from enzyme_mlir.api.program import load as load
     from enzyme_mlir.api.program import parse as parse
@@ -49,9 +49,8 @@ _EXPORTS = {
     "api.densities": ["LogDensity"],
     "api.device.arrays": ["DeviceArray", "to_device"],
     "api.explanation": ["Explanation"],
-    "api.integrations.jax": ["to_jax"],
+    "api.integrations.adapters": ["to_jax", "to_torch"],
     "api.integrations.scipy": ["least_squares", "minimize", "solve_ivp"],
-    "api.integrations.torch": ["to_torch"],
     "api.program": ["Program", "load", "parse"],
     "api.sparse": ["SparseDerivative"],
     "backend.runtime.threads": ["get_threads", "set_threads"],

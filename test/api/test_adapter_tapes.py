@@ -12,8 +12,9 @@ from torch.autograd import forward_ad
 from torch.utils.checkpoint import checkpoint
 
 import enzyme_mlir as em
-from enzyme_mlir.api.integrations import tickets
-from enzyme_mlir.api.integrations.function import Run
+from enzyme_mlir.api.integrations.runs import Run
+from enzyme_mlir.backend.calling import xla
+from enzyme_mlir.native import addresses
 
 TEXT = """
 func.func private @drand48() -> f64 attributes {enzyme.inactive}
@@ -152,14 +153,32 @@ def test_jax_runs_a_function_once_for_a_whole_jacobian(program):
     assert count() == before + 1
 
 
-def test_jax_frees_tapes(program, monkeypatch):
-    monkeypatch.setattr(tickets, "_WAITING_BYTES", {True: 0, False: 0})
-    both, noisy, before = em.to_jax(program, "both"), em.to_jax(program, "noisy"), live_runs()
+def live_tickets():
+    gc.collect()
+    return addresses.read_word(xla._library().address("enzyme.xla.ticket_count"))
+
+
+@pytest.fixture
+def no_room():
+    """Set the limit of the impure tapes that wait to zero. It is the first of the four words of the second queue."""
+    limit = xla._library().address("enzyme.xla.queues") + 32
+    usual = addresses.read_word(limit)
+    assert usual == 1 << 30
+    addresses.write_words(limit, [0])
+    yield
+    addresses.write_words(limit, [usual])
+
+
+def test_jax_frees_tapes(program, no_room):
+    both, noisy, before = em.to_jax(program, "both"), em.to_jax(program, "noisy"), live_tickets()
     runs = [jax.vjp(noisy, 1.0) for _ in range(3)]
     assert all(pullback(1.0) == (value,) for value, pullback in runs)
+    assert live_tickets() == before + 3
     del runs
+    assert jax.jit(jax.jacrev(lambda x: jax.numpy.stack(both(x))))(2.0).tolist() == [2, 0.5]
+    assert jax.jit(lambda x: jax.vjp(both, x)[0])(1.0) == (2, 0)
     assert jax.jit(jax.vmap(jax.grad(lambda x: both(x)[1])))(np.array([1.0, 2.0])).tolist() == [1, 0.5]
-    assert live_runs() == before
+    assert live_tickets() == before
     with pytest.raises(Exception, match="this one is gone"):
         jax.jit(jax.vmap(jax.grad(noisy)))(np.ones(2)).block_until_ready()
 
@@ -169,6 +188,30 @@ def test_jax_checkpoint(program):
     assert jax.grad(jax.checkpoint(lambda x: both(x)[0] ** 2))(3.0) == 24
     with pytest.raises(NotImplementedError, match="Effects not supported"):
         jax.grad(jax.checkpoint(lambda x: noisy(x) ** 2))(3.0)
+
+
+def test_jax_forward_mode_runs_once(program):
+    noisy = em.to_jax(program, "noisy")
+    value, tangent = jax.jit(lambda x: jax.jvp(noisy, (x,), (1.0,)))(1.0)
+    assert value == tangent
+
+
+def test_a_derivative_that_needs_another_run_is_refused(program):
+    in_jax, in_torch, x = em.to_jax(program, "noisy"), em.to_torch(program, "noisy"), leaf(1.0)
+    (slope,) = torch.autograd.grad(in_torch(x), x, create_graph=True)
+    for again in (slope.backward, lambda: jax.hessian(in_jax)(1.0), lambda: jax.linearize(in_jax, 1.0)[1](1.0)):
+        with pytest.raises(em.DifferentiationError, match="would run 'noisy' again"):
+            again()
+
+
+def test_torch_transforms_see_one_run(program):
+    noisy, ones = em.to_torch(program, "noisy"), torch.ones(3, dtype=torch.float64)
+    slopes, values = torch.vmap(torch.func.grad_and_value(noisy))(ones)
+    assert slopes.tolist() == values.tolist() and len({*values.tolist()}) == 3
+    assert torch.equal(*torch.func.jvp(torch.vmap(noisy), (ones,), (ones,)))
+    pair = torch.compile(lambda x: torch.stack([noisy(x), noisy(x)]), fullgraph=True, backend="aot_eager")
+    values = pair(x := leaf(1.0))
+    assert values[0] != values[1] and torch.autograd.grad(values.sum(), x) == (values.sum(),)
 
 
 def test_jax_narrow_integers(program):

@@ -86,8 +86,6 @@ def test_torch_is_refused_what_would_be_wrong(program):
     import torch
 
     x, rosenbrock = torch.tensor(X, requires_grad=True), em.to_torch(program, "rosenbrock")
-    with pytest.raises(em.DifferentiationError, match="only once"):
-        torch.autograd.functional.hessian(lambda x: rosenbrock(100.0, x) + (x**3).sum(), x)
     with pytest.raises(em.ArgumentError, match="must have dtype float64"):
         rosenbrock(100.0, x.float())
     with pytest.raises(em.ArgumentError, match="dense CPU tensors"):
@@ -132,8 +130,8 @@ def test_jax_buffers_integers_and_complex_numbers(program, jax):
 
 def test_jax_is_told_of_mistakes_as_it_traces(program, jax):
     rosenbrock = em.to_jax(program, "rosenbrock")
-    with pytest.raises(em.ArgumentError, match="result_shapes"):
-        em.to_jax(program, "mixed")
+    with pytest.raises(em.ArgumentError, match="must give 3 shapes"):
+        em.to_jax(program, "mixed", result_shapes=lambda x, z, i: [x])(X, 1j, 4)
     with pytest.raises(em.ArgumentError, match="must have dtype float64"):
         jax.jit(rosenbrock)(100.0, X.astype(np.float32))
     jax.config.update("jax_enable_x64", False)

@@ -25,6 +25,8 @@ _HIDE_BUFFERS = ("memref.extract_aligned_pointer_as_index", "enzyme.autodiff_spl
 class Footprint:
     is_pure: bool
     """Nothing could tell a second run, at any time, from the first."""
+    is_repeatable: bool
+    """A second run, at any time, gives the same outputs. It may print."""
     varies: bool
     """Two runs in a row may give different outputs."""
     keeps_buffers: bool
@@ -60,6 +62,7 @@ def footprint_of(module: ir.Operation, name: str) -> Footprint:
     owns_mallocs = bool(mallocs) and summary is not None and _owns_mallocs(module, summary, unknown)
     return Footprint(
         is_pure=not (variables or is_open or called - mallocs or find(module, "vector.print")),
+        is_repeatable=not (variables or is_open),
         varies=is_open or (bool(variables) and (summary is None or _changes_globals(summary))),
         keeps_buffers=keeps_buffers,
         owns_mallocs=owns_mallocs,

@@ -252,14 +252,13 @@ class HessianProduct(Pushforward):
     allows_overlap = False
 
     def emit(self, primal: Primal, arguments: list[ir.Value]) -> Tree:
-        tangents, gradient = self.tangents(primal, arguments), _gradient_function(primal, self.wrt)
+        tangents, gradient = self.tangents(primal, arguments), as_function(primal, Gradient(self.wrt))
         return self.like_wrt(gradient.forward(arguments[: len(primal.inputs)], tangents, with_outputs=False)[1])
 
 
-def _gradient_function(primal: Primal, wrt: Positions) -> Primal:
-    """The gradient, as a function to transform again."""
-    function, _ = define(
-        primal.symbols, f"{primal.name}_gradient", primal.inputs, lambda given: Gradient(wrt).emit(primal, given)
-    )
+def as_function(primal: Primal, transformation: Transformation) -> Primal:
+    """A transformed function, to transform again."""
+    name, inputs = f"{primal.name}_{transformation.label}", transformation.inputs(primal)
+    function, _ = define(primal.symbols, name, inputs, lambda given: transformation.emit(primal, given))
     mark_distinct(function)
     return replace(primal, function=function, written=(), out=(), overlaps=(), aux=())

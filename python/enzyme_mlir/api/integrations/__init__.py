@@ -1,4 +1,12 @@
-"""A program's functions, in the forms that SciPy, PyTorch and JAX take. Each is imported only when asked for."""
+"""A program's functions, in the forms that SciPy, PyTorch and JAX take. Each is imported only when asked for.
+
+scipy           `minimize` and the other solvers
+adapters        `to_torch` and `to_jax`
+function        the flat function behind an adapter: its trees, types and shapes
+operations      that function and its derivatives of every order, and how each differentiates
+runs            an operation on NumPy arrays
+torch, jax      an operation as a custom op, and as a primitive
+"""
 
 from __future__ import annotations
 

@@ -2,114 +2,115 @@
 
 from __future__ import annotations
 
+import hashlib
+import itertools
+import weakref
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from enzyme_mlir.api.arguments import is_float
-from enzyme_mlir.api.entries.transformations import Evaluate
-from enzyme_mlir.api.entries.values import leaves
+from enzyme_mlir.api.arguments import Arguments, is_float
+from enzyme_mlir.api.compiled import Compiled
+from enzyme_mlir.api.entries.transformations import Evaluate, Transformation
 from enzyme_mlir.api.program import Options, Program
-from enzyme_mlir.api.pullbacks import Pullback
+from enzyme_mlir.api.pullbacks import Vjp
+from enzyme_mlir.api.structures.conventions import Convention, View
 from enzyme_mlir.backend.calling.executable import dtype_of
+from enzyme_mlir.support.errors import ArgumentError
+
+Shapes = Callable[..., Sequence[Sequence[int]]]
+
+_serials = itertools.count()
+by_label: weakref.WeakValueDictionary[str, Function] = weakref.WeakValueDictionary()
 
 
 class Function:
-    """A derivative is compiled when it is first asked for, for just the arguments that need it."""
+    """`parameters` and `result` lead from the user's trees to the flat lists, and back."""
 
-    def __init__(self, program: Program, name: str, options: Options) -> None:
-        self.program, self.name, self.options = program, name, options
-        self._evaluate = program._compile(program._recipe(name, Evaluate(), options))
-        self.interface = self._evaluate._interface
-        self.footprint = self.interface.footprint
-        self.are_floats = [is_float(dtype_of(output)) for output in self.interface.outputs]
+    def __init__(self, program: Program, name: str, result_shapes: Shapes | None, options: Options) -> None:
+        self.name, self._program, self._result_shapes = name, program._flat, result_shapes
+        self._recipe, self._layout = program._recipe(name, Evaluate(), options), program._layout(name)
+        evaluate = self._program._compile(self._recipe)
+        self.interface = interface = evaluate._interface
+        self.position, self.footprint = interface.position, interface.footprint
+        self.on_gpu = program._source.choices.settings.on_gpu
+        self._extents = evaluate._executable.result_shapes or [[*(each.shape or ())] for each in interface.outputs]
 
-    def evaluate(self, arguments: Sequence[Any]) -> list[np.ndarray]:
-        return self._typed(self._evaluate(*self._apart(arguments)))
+        convention = Convention(View(replace(self._layout, convert=None)), Evaluate(), interface)
+        self.parameters, self.result = convention.parameters, convention.result
+        self.argument_types = [dtype_of(each) for each in interface.signature.parameters]
+        self.output_types = [dtype_of(each) for each in interface.outputs]
+        self.floats = tuple(number for number, dtype in enumerate(self.output_types) if is_float(dtype))
 
-    def pushforward(self, arguments: Sequence[Any], tangents: dict[int, Any]) -> tuple[list[np.ndarray], ...]:
-        """The outputs, and the tangent of each that is a float."""
-        jvp = self.program.jvp(self.name, tuple(tangents), **self.options)
-        outputs, derivatives = jvp(*self._apart(arguments), *tangents.values())
-        return self._typed(outputs), _arrays(derivatives)
+        digest = hashlib.sha256(repr((program._source.key, self._recipe)).encode()).hexdigest()
+        self.label = f"{name}.{next(_serials)}.{digest[:12]}"
+        """Names it in the frameworks' graphs, which they may cache from one process to the next."""
+        by_label[self.label] = self
 
-    def record(self, arguments: Sequence[Any], wrt: Sequence[int]) -> tuple[list[np.ndarray], Run]:
-        """Run the function and keep its tape. Returns the outputs, and the `Run` that can pull adjoints back."""
-        # Which outputs will have no adjoint, only the reverse sweep learns. Then it is too late to run this again.
-        return self._record(arguments, wrt, strong_zero=sum(self.are_floats) > 1 and not self.footprint.is_pure)
+    def compile(self, transformation: Transformation, *, strong_zero: bool = False) -> Compiled:
+        strong_zero |= self._recipe.strong_zero
+        return self._program._compile(replace(self._recipe, transformation=transformation, strong_zero=strong_zero))
 
-    def _record(
-        self, arguments: Sequence[Any], wrt: Sequence[int], *, strong_zero: bool
-    ) -> tuple[list[np.ndarray], Run]:
-        options: Options = {**self.options, "strong_zero": True} if strong_zero else self.options
-        vjp = self.program.vjp(self.name, tuple(wrt), **options)
-        found, pullback = vjp(*self._apart(arguments))
-        outputs = self._typed(found)
-        blanks = [(each.shape, each.dtype) for each in outputs if is_float(each.dtype)]
-        return outputs, Run(self, pullback, wrt, blanks, vjp.peak_bytes)
+    def vjp(self, wrt: Sequence[int]) -> Vjp:
+        """Only the reverse sweep learns which outputs have no adjoint. Then only a pure function can run again."""
+        recipe, must_be_careful = self._recipe, len(self.floats) > 1 and not self.footprint.is_pure
+        options: Any = {"out": recipe.out, "max_tape": recipe.max_tape}
+        return self._program.vjp(self.name, wrt, strong_zero=recipe.strong_zero or must_be_careful, **options)
 
-    def _typed(self, outputs: Any) -> list[np.ndarray]:
-        """The outputs as arrays of their own dtypes. A Python `int` has lost its width."""
-        flat = [] if outputs is None else leaves(outputs)
-        return [np.asarray(each, dtype_of(output)) for each, output in zip(flat, self.interface.outputs, strict=True)]
+    def checked(self, leaves: Sequence[Any], stand_in: Callable[[Any], Any]) -> list[Any]:
+        """Refuse wrong arguments now, and not when a graph runs. Returns each as the framework's array or as NumPy's.
 
-    def _apart(self, arguments: Sequence[Any]) -> list[Any]:
-        """Copy the arrays that the function writes, so that none of them overlaps another argument."""
-        written = self.interface.written
-        return [
-            each.copy() if i in written and isinstance(each, np.ndarray) else each for i, each in enumerate(arguments)
-        ]
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    """One call, with its tape."""
-
-    function: Function
-    pullback: Pullback
-    wrt: Sequence[int]
-    blanks: list[tuple[tuple[int, ...], np.dtype]]
-    """The shape and type of each float output."""
-    tape_bytes: int
+        `stand_in` gives a blank of the same type and shape for an array of the framework, and None for anything else.
+        """
+        blanks, convert = [*map(stand_in, leaves)], self._layout.convert or (lambda leaf: leaf)
+        given = [leaf if blank is None else blank for leaf, blank in zip(leaves, blanks, strict=True)]
+        passed = len(leaves) - len(self._layout.bound)
+        interface = replace(self.interface, signature=replace(self.interface.signature, apart=()))
+        try:
+            ready = Arguments(interface, [*map(convert, given[:passed]), *given[passed:]]).ready
+        except ArgumentError as error:
+            if not self._layout.is_plain:
+                self.parameters.restate(error)
+            raise
+        return [np.array(ready[i]) if blank is None else leaves[i] for i, blank in enumerate(blanks)]
 
     @property
-    def arguments(self) -> list[Any]:
-        """Copies, which nobody may change."""
-        return self.pullback._arguments
+    def knows_shapes(self) -> bool:
+        return self._result_shapes is not None or not any(None in each for each in self._extents[: self._result_count])
 
-    def pull_back(self, adjoints: Sequence[np.ndarray | None]) -> list[np.ndarray]:
-        """Takes an adjoint, or None, for each float output.
+    @property
+    def _result_count(self) -> int:
+        return len(self.output_types) - len(self.interface.out)
 
-        An absent one is a zero that no infinite factor may turn into a NaN. That takes `strong_zero`, which is slower.
-        """
-        seeds = [np.zeros(*blank) if each is None else each for each, blank in zip(adjoints, self.blanks, strict=True)]
-        gradients = _arrays(self.pullback(*seeds))
-        may_be_spoilt = self.function.footprint.is_pure and any(each is None for each in adjoints)
-        if may_be_spoilt and any(np.isnan(each).any() for each in gradients):
-            return _arrays(self.function._record(self.arguments, self.wrt, strong_zero=True)[1].pullback(*seeds))
-        return gradients
+    def require_shapes(self) -> None:
+        if not self.knows_shapes:
+            message = f"'{self.name}' has a result whose size is known only once it has run"
+            hint = "pass result_shapes=lambda *argument_shapes: [the shape of each result]"
+            raise ArgumentError(self.position, message, hint=hint)
 
+    def output_shapes(self, given: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+        """The shapes of the outputs, for arguments of these shapes. A size that is not known is None."""
+        extents, buffers = self._extents[: self._result_count], [given[number] for number in self.interface.out]
+        if self._result_shapes is None:
+            return [*(tuple(given[n[0]][n[1]] if isinstance(n, tuple) else n for n in it) for it in extents), *buffers]
+        rest = iter(given)
+        shapes = [*map(tuple, self._result_shapes(*(each.rebuild(rest) for each in self._layout.arguments.values())))]
+        if len(shapes) != len(extents):
+            raise ArgumentError(self.position, f"result_shapes must give {len(extents)} shapes, not {len(shapes)}")
+        for number, (shape, output) in enumerate(zip(shapes, self.interface.outputs, strict=False)):
+            declared = output.shape or ()
+            if len(shape) != len(declared) or any(n not in (None, m) for n, m in zip(declared, shape, strict=True)):
+                expected = str(declared).replace("None", "?")
+                raise ArgumentError(self.position, f"result_shapes gives {shape} for result {number}, of {expected}")
+        return [*shapes, *buffers]
 
-def _arrays(tree: Any) -> list[np.ndarray]:
-    return [np.asarray(leaf) for leaf in leaves(tree)]
+    @property
+    def wrong_shape(self) -> ArgumentError:
+        return ArgumentError(
+            self.position, f"a result of '{self.name}' does not have the shape that result_shapes gave"
+        )
 
-
-class Adapter:
-    """What `to_torch` and `to_jax` return.
-
-    Like a Python function, it is never copied. Its pickle is the call that made it.
-    """
-
-    def __init__(self, name: str, call: Callable[..., Any], make: Callable[[], Adapter]) -> None:
-        self.__name__, self._call, self._make = name, call, make
-
-    def __call__(self, *arguments: Any) -> Any:
-        return self._call(*arguments)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return self._make, ()
-
-    def __deepcopy__(self, memo: object) -> Adapter:
-        return self
+    def __repr__(self) -> str:
+        return self.name

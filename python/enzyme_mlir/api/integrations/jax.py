@@ -1,128 +1,244 @@
-"""A JAX function whose values and adjoints come from compiled code, through callbacks."""
+"""An operation as a primitive of JAX. On the CPU it lowers to a call through XLA's FFI, and elsewhere to a callback.
+
+Reverse mode starts with the rule for linearization, which records the function. What it leaves is a tangent that
+holds the ticket, and the transpose of that runs on the tape. `jax.checkpoint` goes through forward mode instead, so its
+backward pass does both sweeps in one call. `runtime/xla/tickets.h` says how long a tape is kept.
+"""
 
 from __future__ import annotations
 
 import functools
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, Unpack
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from enzyme_mlir.api.arguments import Arguments, is_float
-from enzyme_mlir.api.entries.values import one_or_all
-from enzyme_mlir.api.integrations import require
-from enzyme_mlir.api.integrations.function import Adapter, Function
-from enzyme_mlir.api.integrations.tickets import Tickets
-from enzyme_mlir.api.program import Options, Program
-from enzyme_mlir.backend.calling.executable import dtype_of
+from enzyme_mlir.api.arguments import is_float
+from enzyme_mlir.api.integrations import require, runs
+from enzyme_mlir.api.integrations.function import Function
+from enzyme_mlir.api.integrations.operations import Operation
+from enzyme_mlir.backend.calling import xla
 from enzyme_mlir.support.errors import ArgumentError, DifferentiationError
 
-Shapes = Callable[..., Sequence[Sequence[int]]]
+jax, jnp, core = require("jax"), require("jax.numpy"), require("jax.extend.core")
+ad, batching, mlir, partial_eval = (
+    require(f"jax.interpreters.{name}") for name in ("ad", "batching", "mlir", "partial_eval")
+)
+
+_TARGET = "enzyme_mlir"
+_primitive = core.Primitive("enzyme_mlir")
+_primitive.multiple_results = True
 
 
-def to_jax(program: Program, name: str, *, result_shapes: Shapes | None = None, **options: Unpack[Options]) -> Adapter:
-    """The function, for use under `jax.jit`, `jax.vmap` and reverse mode. Buffers that are outputs are returned.
-
-    JAX must know shapes before it runs anything. If a result has a dynamic size, give `result_shapes`: it takes the
-    shapes of the arguments, and returns a list with that of each result.
-    """
-    jax, function = require("jax"), Function(program, name, options)
-    signature, position = function.interface.signature, function.interface.position
-    results = signature.results[: len(signature.results) - len(function.interface.out)]
-    if result_shapes is None and any(None in (result.shape or ()) for result in results):
-        hint = "pass result_shapes=lambda *argument_shapes: [the shape of each result]"
-        raise ArgumentError(position, f"'{name}' has a result of dynamic size, and JAX must know it", hint=hint)
-
-    tickets = Tickets(is_pure=function.footprint.is_pure)
-
-    def call_back(run: Callable[..., Sequence[np.ndarray]], outputs: Sequence[Any], *inputs: Any, once: bool) -> Any:
-        """JAX feels free to repeat a pure callback, or to merge two."""
-
-        def on_numpy(*arrays: Any) -> list[np.ndarray]:
-            return list(run(*map(np.asarray, arrays)))
-
-        specs = [jax.ShapeDtypeStruct(output.shape, output.dtype) for output in outputs]
-        if once:
-            return require("jax.experimental").io_callback(on_numpy, specs, *inputs)
-        return jax.pure_callback(on_numpy, specs, *inputs, vmap_method="sequential")
-
-    def specs_for(arguments: Sequence[Any]) -> list[Any]:
-        given = [argument.shape for argument in arguments]
-        shapes = [result.shape or () for result in results] if result_shapes is None else list(result_shapes(*given))
-        if len(shapes) != len(results):
-            raise ArgumentError(position, f"result_shapes must give {len(results)} shapes, not {len(shapes)}")
-        outputs = zip([*shapes, *(given[number] for number in function.interface.out)], signature.results, strict=True)
-        return [jax.ShapeDtypeStruct(tuple(shape), dtype_of(output)) for shape, output in outputs]
-
-    @jax.custom_vjp
-    def evaluate(*arguments: Any) -> list[Any]:
-        specs = specs_for(arguments)
-        return call_back(lambda *arrays: function.evaluate(arrays), specs, *arguments, once=function.footprint.varies)
-
-    def forward(*arguments: Any) -> tuple[list[Any], Any]:
-        values = [argument.value for argument in arguments]
-        wrt = [i for i, each in enumerate(arguments) if each.perturbed and is_float(each.value.dtype)]
-        if not wrt or not any(function.are_floats):
-            return evaluate(*values), (values, {}, None)
-
-        def record(*arrays: np.ndarray) -> list[np.ndarray]:
-            outputs, run = function.record(arrays, wrt)
-            return [*outputs, tickets.issue(run)]
-
-        specs = [*specs_for(values), jax.ShapeDtypeStruct((), np.uint32)]
-        *outputs, ticket = call_back(record, specs, *values, once=function.footprint.varies)
-        if not isinstance(ticket, jax.core.Tracer):
-            tickets.hold(int(ticket), ticket)
-        return outputs, (values, dict.fromkeys(wrt), ticket)  # The keys of a dictionary stay Python's under tracing.
-
-    def backward(saved: Any, cotangents: Sequence[Any]) -> tuple[Any, ...]:
-        arguments, wrt, ticket = saved[0], list(saved[1]), saved[2]
-        of_floats = list(itertools.compress(cotangents, function.are_floats))
-        seeds = {
-            i: each for i, each in enumerate(of_floats) if not isinstance(each, jax.custom_derivatives.SymbolicZero)
-        }
-        if not wrt or not seeds:
-            return (None,) * len(arguments)
-
-        def pull_back(ticket: np.ndarray, *arrays: np.ndarray) -> list[np.ndarray]:
-            """JAX's cotangent of a complex number is the conjugate of our adjoint."""
-            run = tickets.redeem(int(ticket))
-            if run is None and not function.footprint.is_pure:
-                message = f"too many tapes of '{name}' have waited for their backward pass, and this one is gone"
-                raise DifferentiationError(
-                    position, message, hint="give it a max_tape, or call it outside jit and scan"
-                )
-            run = run or function.record(arrays[: len(arguments)], wrt)[1]
-            adjoints = dict(zip(seeds, map(_conjugate, arrays[len(arguments) :]), strict=True))
-            return [*map(_conjugate, run.pull_back([*map(adjoints.get, range(len(of_floats)))]))]
-
-        like = [arguments[number] for number in wrt]
-        found = call_back(pull_back, like, ticket, *arguments, *seeds.values(), once=False)
-        gradients = dict(zip(wrt, found, strict=True))
-        return tuple(map(gradients.get, range(len(arguments))))
-
-    evaluate.defvjp(forward, backward, symbolic_zeros=True)
-
-    def call(*arguments: Any) -> Any:
-        for value in (*signature.parameters, *signature.results):
-            if jax.dtypes.canonicalize_dtype(dtype := dtype_of(value)) != dtype:
-                hint = 'first call jax.config.update("jax_enable_x64", True)'
-                raise ArgumentError(position, f"'{name}' works in {dtype}, which JAX has turned off", hint=hint)
-        Arguments(function.interface, [_stand_in(jax, argument) for argument in arguments])
-        pairs = zip(arguments, signature.parameters, strict=True)
-        return one_or_all(evaluate(*(jax.numpy.asarray(each, dtype_of(parameter)) for each, parameter in pairs)))
-
-    return Adapter(name, call, functools.partial(to_jax, program, name, result_shapes=result_shapes, **options))
+def call(function: Function, leaves: list[Any]) -> Sequence[Any]:
+    for dtype in (*function.argument_types, *function.output_types):
+        if jax.dtypes.canonicalize_dtype(dtype) != dtype:
+            hint = 'first call jax.config.update("jax_enable_x64", True)'
+            message = f"'{function.name}' works in {dtype}, which JAX has turned off"
+            raise ArgumentError(function.position, message, hint=hint)
+    arguments = map(jnp.asarray, function.checked(leaves, _stand_in), function.argument_types)
+    return _apply(Operation.of(function), [*(arguments if function.floats else map(jax.lax.stop_gradient, arguments))])
 
 
-def _conjugate(array: np.ndarray) -> np.ndarray:
-    return np.asarray(array.conj()) if np.iscomplexobj(array) else array
+def _stand_in(leaf: Any) -> Any:
+    if not isinstance(leaf, jax.Array):
+        return None
+    blank = np.zeros(leaf.shape, leaf.dtype)
+    return blank.item() if leaf.weak_type and not blank.ndim else blank
 
 
-def _stand_in(jax: Any, argument: Any) -> Any:
-    """Something with the same type and shape, so that a wrong argument is refused now, and not inside a callback."""
-    if not isinstance(argument, jax.Array | np.ndarray):
-        return argument
-    blank = np.zeros(argument.shape, argument.dtype)
-    return blank.item() if getattr(argument, "weak_type", False) and not blank.ndim else blank
+def _apply(operation: Operation, operands: Sequence[Any]) -> Sequence[Any]:
+    return _primitive.bind(*operands, operation=operation)
+
+
+# Types and evaluation
+
+
+def _result_types(operation: Operation, operands: Sequence[Any]) -> list[Any]:
+    shapes = operation.result_shapes([each.shape for each in operands])
+    ticket = [jax.core.ShapedArray((), np.dtype(np.uint32))] * operation.records
+    return [*map(jax.core.ShapedArray, shapes, operation.result_types), *ticket]
+
+
+@functools.cache
+def _effects() -> Any:
+    """Those of any FFI call that has side effects."""
+    return jax.make_jaxpr(jax.ffi.ffi_call(_TARGET, [], has_side_effect=True))().effects
+
+
+@_primitive.def_effectful_abstract_eval
+def _abstract_eval(*operands: Any, operation: Operation) -> tuple[list[Any], Any]:
+    """The handler trusts its buffers, and a user's custom rule may have made a tangent of any type."""
+    function = operation.function
+    vectors = operation.vectors_like(operands, _result_types(Operation.of(function), operands))
+    for given, wanted in zip(operands[len(operands) - len(vectors) :], vectors, strict=True):
+        if (given.shape, given.dtype) != (wanted.shape, wanted.dtype):
+            message = f"a derivative of '{function.name}' is given a {given.str_short()} for a {wanted.str_short()}"
+            raise ArgumentError(function.position, message)
+    return _result_types(operation, operands), _effects() if operation.has_effects else core.no_effects
+
+
+_jitted = jax.jit(_apply, static_argnums=0)
+
+
+@_primitive.def_impl
+def _eagerly(*operands: Any, operation: Operation) -> Sequence[Any]:
+    """A function that is not pure must be done before Python can change a global or drop a ticket."""
+    with jax.disable_jit(False):
+        results = _jitted(operation, operands)
+    if operation.records and results[-1].device.platform == "cpu":
+        xla.hold(int(results[-1]), results[-1])
+    return results if operation.function.footprint.is_pure else jax.block_until_ready(results)
+
+
+# Lowering
+
+
+@functools.cache
+def _key_of(operation: Operation) -> np.int64:
+    """Compile the operation, and describe it to the handler."""
+    function = operation.function
+    step = xla.Step.RECORD if operation.records else xla.Step.PULL_BACK if operation.pulls_back else xla.Step.PLAIN
+    compiled = operation.compile() if step is xla.Step.PLAIN else function.vjp(operation.taped)
+    gone = DifferentiationError(
+        function.position,
+        f"too many tapes have waited for their backward pass, and this one is gone: '{function.name}' cannot run again",
+        hint="give it a max_tape, or call it outside jit and scan",
+    )
+    label, messages = f"{function.label} {operation}", (str(function.wrong_shape), str(gone))
+    is_pure = function.footprint.is_pure
+    return np.int64(xla.describe(compiled._executable, step, label=label, is_pure=is_pure, messages=messages))
+
+
+def _call_handler(operation: Operation, operands: Sequence[Any]) -> list[Any]:
+    types = _result_types(operation, operands)
+    handler = jax.ffi.ffi_call(_TARGET, types, has_side_effect=operation.has_effects)
+    if operation.order and operation.taped and not operation.pulls_back:
+        operands = _without_ticket(operation, operands)
+    return handler(*operands, key=_key_of(operation))
+
+
+def _without_ticket(operation: Operation, operands: Sequence[Any]) -> list[Any]:
+    count = len(operation.function.argument_types)
+    return [*operands[:count], *operands[count + 1 :]]
+
+
+def _natively(*operands: Any, operation: Operation) -> list[Any]:
+    if operation.function.on_gpu:
+        return _by_callback(*operands, operation=operation)
+    return _pull_back(operation, operands) if operation.pulls_back else _call_handler(operation, operands)
+
+
+def _pull_back(operation: Operation, operands: Sequence[Any]) -> list[Any]:
+    """A tape needs a zero for each absent adjoint. If that may have made a NaN, do without the tape."""
+    function, count = operation.function, len(operation.function.argument_types)
+    given = dict(zip(operation.slots[0], operands[count + 1 :], strict=True))
+    outputs = _result_types(Operation.of(function), operands)
+    seeds = [given[i] if i in given else jnp.zeros(outputs[i].shape, outputs[i].dtype) for i in function.floats]
+    whole = replace(operation, slots=(function.floats, operation.taped))
+    found = dict(zip(operation.taped, _call_handler(whole, [*operands[: count + 1], *seeds]), strict=True))
+    gradients = [found[i] for i in operation.slots[1]]
+    if not (operation.omits_outputs and function.footprint.is_pure):
+        return gradients
+    careful = functools.partial(_call_handler, replace(operation, taped=()), _without_ticket(operation, operands))
+    return jax.lax.cond(jnp.stack([jnp.isnan(each).any() for each in gradients]).any(), careful, lambda: gradients)
+
+
+def _by_callback(*operands: Any, operation: Operation) -> list[Any]:
+    """For arrays or a program on a GPU. No tape outlives a callback, so the backward pass runs the function again."""
+    types = [jax.ShapeDtypeStruct(each.shape, each.dtype) for each in _result_types(operation, operands)]
+
+    def on_numpy(*arrays: Any) -> list[np.ndarray]:
+        results = runs.run(operation, [*map(np.asarray, arrays)])
+        return [each.astype(type_.dtype, copy=False) for each, type_ in zip(results, types, strict=True)]
+
+    callback = require("jax.experimental").io_callback if operation.has_effects else jax.pure_callback
+    return callback(on_numpy, types, *operands)
+
+
+# Transformations
+
+
+def _or_none(derivatives: Sequence[Any]) -> list[Any]:
+    return [
+        None if isinstance(each, ad.Zero) or jax.typeof(each).dtype == jax.dtypes.float0 else each
+        for each in derivatives
+    ]
+
+
+def _or_zero(tangents: Sequence[Any], results: Sequence[Any]) -> list[Any]:
+    pairs = zip(tangents, results, strict=True)
+    return [ad.Zero(jax.typeof(result).to_tangent_aval()) if each is None else each for each, result in pairs]
+
+
+def _jvp(operands: Sequence[Any], tangents: Sequence[Any], *, operation: Operation) -> tuple[Sequence[Any], list[Any]]:
+    """JAX may want to part the results from their tangents, so they come from one run only if they must."""
+    if operation.has_effects:
+        results, found = operation.forward(_apply, [*operands], _or_none(tangents))
+    else:
+        results = _apply(operation, operands)
+        found = operation.tangents(_apply, operation.saved(operands, results), _or_none(tangents))
+    return results, _or_zero(found, results)
+
+
+def _linearize(_: bool, is_active: Sequence[bool], *operands: Any, operation: Operation) -> tuple[Any, ...]:
+    recording = operation.recording(is_active)
+    recorded = _apply(recording, operands)
+    results = recorded[: len(recorded) - (recording != operation)]
+    types = [jax.typeof(each) for each in results]
+
+    def linear(saved: Sequence[Any], *tangents: Any) -> list[Any]:
+        found = recording.tangents(_apply, saved, _or_none(tangents))
+        return [ad.Zero(type_.to_tangent_aval()) if it is None else it for it, type_ in zip(found, types, strict=False)]
+
+    moves = any(is_float(jax.typeof(each).dtype) for each in itertools.compress(operands, is_active))
+    has_tangent = [moves and is_float(each.dtype) for each in types]
+    return results, has_tangent, recording.saved(operands, recorded), linear
+
+
+def _transpose(cotangents: Sequence[Any], *operands: Any, operation: Operation) -> list[Any]:
+    """JAX's cotangent of a complex number is the conjugate of our adjoint."""
+    wanted = [*map(ad.is_undefined_primal, operands)]
+    if any(wanted[: len(operation.function.argument_types)]):
+        message = f"JAX cannot transpose '{operation.function.name}', which it does not know to be linear"
+        raise DifferentiationError(operation.function.position, message, hint="use jax.vjp")
+    return _conjugates(operation.adjoints(_apply, operands, _conjugates(_or_none(cotangents)), wanted))
+
+
+def _conjugates(arrays: Sequence[Any]) -> list[Any]:
+    return [jnp.conj(each) if each is not None and jnp.iscomplexobj(each) else each for each in arrays]
+
+
+def _batch(operands: Sequence[Any], axes: Sequence[int | None], *, operation: Operation) -> tuple[Any, list[int]]:
+    """A loop. If its iterations share a tape, all but the last ask for it to be kept."""
+    mapped = {i: jnp.moveaxis(operands[i], axis, 0) for i, axis in enumerate(axes) if axis is not None}
+    size, place = len(next(iter(mapped.values()))), len(operation.function.argument_types)
+    if operation.pulls_back and place not in mapped:
+        mapped[place] = jnp.where(jnp.arange(size) < size - 1, operands[place] | np.uint32(xla.AGAIN), operands[place])
+    results = jax.lax.map(lambda own: _apply(operation, [own.get(i, it) for i, it in enumerate(operands)]), mapped)
+    return results, [0] * len(results)
+
+
+def _prune(is_used: list[bool], equation: Any) -> tuple[list[bool], Any]:
+    """Record nothing for a backward pass that has been dropped."""
+    operation = equation.params["operation"]
+    if not any(is_used) and not operation.has_effects:
+        return [False] * len(equation.invars), None
+    if operation.records and not is_used[-1]:
+        equation = equation.replace(outvars=equation.outvars[:-1], params={"operation": replace(operation, taped=())})
+    return [True] * len(equation.invars), equation
+
+
+def _lowering(rule: Callable[..., list[Any]]) -> Any:
+    return mlir.lower_fun(rule, multiple_results=True)
+
+
+jax.ffi.register_ffi_target(_TARGET, xla.handler(), platform="cpu")
+mlir.register_lowering(_primitive, _lowering(_natively), platform="cpu")
+mlir.register_lowering(_primitive, _lowering(_by_callback))
+ad.primitive_jvps[_primitive], ad.primitive_transposes[_primitive] = _jvp, _transpose
+require("jax._src.interpreters.ad").primitive_linearizations[_primitive] = _linearize
+batching.primitive_batchers[_primitive] = _batch
+partial_eval.dce_rules[_primitive] = _prune

@@ -1,167 +1,231 @@
-"""A `torch.autograd.Function` whose derivatives are ours.
+"""An operation as a custom op of PyTorch, `enzyme_mlir::call`.
 
-A tape lives as long as a *ticket*, a small tensor that the node saves. So PyTorch frees it after the backward pass,
+The op has a kernel for autograd, as PyTorch's own do. `torch.func` enters that once for each of its levels, and
+`torch.compile` traces through it. Under `vmap` the op stays one op, whose operands have more leading axes.
+
+A tape lives as long as its ticket, a small tensor that the node saves. So PyTorch frees it after the backward pass,
 and `checkpoint` drops it and has it made again. If a hook has copied the ticket and let the original go, the function
 is run again on the saved arguments. A function that is not pure cannot be, so no hook gets to see its ticket.
 """
 
 from __future__ import annotations
 
+import ast
 import functools
-import itertools
 import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
-from enzyme_mlir.api.arguments import is_float
-from enzyme_mlir.api.entries.values import one_or_all
-from enzyme_mlir.api.integrations import require
-from enzyme_mlir.api.integrations.function import Adapter, Function, Run
-from enzyme_mlir.api.program import Options, Program
+from enzyme_mlir.api.integrations import require, runs
+from enzyme_mlir.api.integrations.function import Function, by_label
+from enzyme_mlir.api.integrations.operations import Operation
 from enzyme_mlir.support.errors import ArgumentError, DifferentiationError
 
-_runs: dict[int, Run] = {}
-_numbers = itertools.count()
+torch = require("torch")
+forward_ad, functorch = require("torch.autograd.forward_ad"), require("torch._functorch.utils")
+
+_library = torch.library.Library("enzyme_mlir", "DEF")
+_OPS = ("call", "call_with_effects")
 
 
-def _ticket_for(run: Run) -> np.ndarray:
-    number = next(_numbers)
-    ticket, _runs[number] = np.array(number), run
-    weakref.finalize(ticket, _runs.pop, number)
-    return ticket
+def call(function: Function, leaves: list[Any]) -> Sequence[Any]:
+    """`torch.compile` reads this as bytecode, so it leaves the checks to the kernels."""
+    if not torch.compiler.is_compiling():
+        leaves = function.checked(leaves, functools.partial(_stand_in, function))
+    dtypes, has_effects = _facts(function.label)
+    operands = [each if torch.is_tensor(each) else _tensor(each, dtypes[i]) for i, each in enumerate(leaves)]
+    return _op(has_effects)(operands, function.label, "", 0)
 
 
-@dataclass(frozen=True)
-class _Wanted:
-    """What a node cannot see for itself while it runs the function, which it must do only once."""
-
-    wrt: list[int]
-    tangents: dict[int, Any]
-    anchor: Any
-    """An empty tensor that depends on the arguments."""
+def _facts(label: str) -> tuple[tuple[Any, ...], bool]:
+    return tuple(map(_dtype, by_label[label].argument_types)), by_label[label].footprint.varies
 
 
-class _History:
-    """Digests of the latest calls of a function whose outputs vary, to tell whether `checkpoint` has repeated one."""
-
-    def __init__(self) -> None:
-        self._calls: deque[tuple[int, int]] = deque(maxlen=1 << 16)
-
-    def note(self, arguments: Sequence[Any], outputs: Sequence[Any]) -> None:
-        self._calls.append((_digest(arguments), _digest(outputs)))
-
-    def contradicts(self, arguments: Sequence[Any], outputs: Sequence[Any]) -> bool:
-        given = _digest(arguments)
-        earlier = [made for taken, made in self._calls.copy() if taken == given]
-        return bool(earlier) and _digest(outputs) not in earlier
+# This is all that `torch.compiler.assume_constant_result` does, after a second of imports.
+vars(_facts)["_dynamo_marked_constant"] = True
 
 
-def _digest(arrays: Sequence[Any]) -> int:
-    return hash(tuple(np.asarray(each).tobytes() for each in arrays))
+def _dtype(dtype: np.dtype) -> Any:
+    return getattr(torch, dtype.name)
 
 
-def to_torch(program: Program, name: str, **options: Unpack[Options]) -> Adapter:
-    """The function, on CPU tensors and Python numbers, for PyTorch to differentiate once in either mode.
+def _tensor(value: Any, dtype: Any) -> Any:
+    """A Python number takes the parameter's type, unless that would cut its fraction off."""
+    if isinstance(value, float) and not (dtype.is_floating_point or dtype.is_complex):
+        dtype = torch.float64
+    is_number = isinstance(value, int | float | complex)
+    return torch.tensor(value, dtype=dtype, device="cpu") if is_number else torch.as_tensor(value, device="cpu")
 
-    It changes none of its arguments: buffers that are outputs come back as new tensors.
-    """
-    torch, function, history = require("torch"), Function(program, name, options), _History()
-    position, footprint = function.interface.position, function.footprint
 
-    def to_numpy(items: Sequence[Any]) -> list[Any]:
-        try:
-            return [x.detach().resolve_conj().resolve_neg().numpy() if torch.is_tensor(x) else x for x in items]
-        except (TypeError, RuntimeError) as error:
-            raise ArgumentError(position, f"'{name}' needs dense CPU tensors of NumPy's types: {error}") from None
+def _stand_in(function: Function, leaf: Any) -> np.ndarray | None:
+    if not torch.is_tensor(leaf):
+        return None
+    name = str(leaf.dtype).removeprefix("torch.")
+    if not leaf.is_cpu or leaf.layout != torch.strided or not hasattr(np, name):
+        message = f"'{function.name}' needs dense CPU tensors of NumPy's types"
+        raise ArgumentError(function.position, f"{message}, not {leaf.layout} of {leaf.dtype} on {leaf.device}")
+    return np.zeros(tuple(leaf.shape), name)
 
-    def refuse_another_run(arguments: Sequence[Any], outputs: Sequence[Any]) -> None:
-        if torch._C._current_graph_task_id() < 0:
-            history.note(arguments, outputs)
-        elif history.contradicts(arguments, outputs):
-            message = f"the backward pass has run '{name}' again, and it gave other outputs"
-            raise DifferentiationError(position, message, hint="call it outside torch.utils.checkpoint")
 
-    class Anchor(torch.autograd.Function):  # type: ignore[name-defined]
-        @staticmethod
-        def forward(ctx: Any, *arguments: Any) -> Any:
-            return torch.empty(0)
+# The op's arguments are the operands, the function's label, the rest of the operation, and the number of batch axes.
 
-        @staticmethod
-        def jvp(ctx: Any, *tangents: Any) -> Any:
-            return torch.empty(0)
 
-    class Pullback(torch.autograd.Function):  # type: ignore[name-defined]
-        """A node of its own, so that asking for a second derivative is an error and never a zero."""
+def _op(has_effects: bool) -> Any:
+    return (torch.ops.enzyme_mlir.call_with_effects if has_effects else torch.ops.enzyme_mlir.call).default
 
-        @staticmethod
-        def forward(ctx: Any, run: Callable[[], list[np.ndarray]], *depends_on: Any) -> tuple[Any, ...]:
-            return tuple(map(torch.from_numpy, run()))
 
-        @staticmethod
-        def backward(ctx: Any, *adjoints: Any) -> Any:
-            hint = "take second derivatives with Program.hvp or Program.hessian"
-            raise DifferentiationError(position, f"PyTorch can differentiate '{name}' only once", hint=hint)
+def _apply(operation: Operation, operands: Sequence[Any], rank: int) -> Sequence[Any]:
+    rest = repr((operation.slots, operation.open, operation.taped, operation.with_outputs))
+    return _op(operation.has_effects)([*operands], operation.function.label, rest, rank)
 
-        jvp = backward
 
-    class Node(torch.autograd.Function):  # type: ignore[name-defined]
-        @staticmethod
-        def forward(ctx: Any, wanted: _Wanted, *given: Any) -> tuple[Any, ...]:
-            arguments, ctx.wrt, ctx.anchor = to_numpy(given), wanted.wrt, wanted.anchor
-            if wanted.tangents:
-                outputs, ctx.tangents = function.pushforward(arguments, wanted.tangents)
-            if wanted.wrt:
-                outputs, run = function.record(arguments, wanted.wrt)
-                saved = [_ticket_for(run), *map(np.asarray, run.arguments if footprint.is_pure else ())]
-                ctx.save_for_backward(*map(torch.from_numpy, saved))
-            elif not wanted.tangents:
-                outputs = function.evaluate(arguments)
-            if footprint.varies:
-                refuse_another_run(arguments, outputs)
-            tensors = tuple(map(torch.from_numpy, outputs))
-            ctx.set_materialize_grads(False)
-            ctx.mark_non_differentiable(*(x for x in tensors if not (x.is_floating_point() or x.is_complex())))
-            return tensors
+_parsed = functools.cache(ast.literal_eval)
 
-        @staticmethod
-        def backward(ctx: Any, *adjoints: Any) -> tuple[Any, ...]:
-            seeds = list(itertools.compress(adjoints, function.are_floats))
-            if all(seed is None for seed in seeds):
-                return (None,) * len(ctx.needs_input_grad)
-            ticket, *arguments = ctx.saved_tensors
-            run = _runs.get(int(ticket)) or function.record(to_numpy(arguments), ctx.wrt)[1]
-            found = Pullback.apply(lambda: run.pull_back(to_numpy(seeds)), ctx.anchor, *seeds)
-            gradients = dict(zip(ctx.wrt, found, strict=True))
-            return None, *map(gradients.get, range(len(ctx.needs_input_grad) - 1))  # The first input is `wanted`.
 
-        @staticmethod
-        def jvp(ctx: Any, *tangents: Any) -> tuple[Any, ...]:
-            found = map(torch.from_numpy, vars(ctx).pop("tangents"))
-            return tuple(next(found) if is_continuous else None for is_continuous in function.are_floats)
+def _kernel(body: Callable[..., Any]) -> Callable[..., Any]:
+    def kernel(operands: list[Any], label: str, rest: str, rank: int) -> Any:
+        return body(_operation(label, rest), operands, rank)
 
-    def call(*arguments: Any) -> Any:
-        tensors = {i: each for i, each in enumerate(arguments) if torch.is_tensor(each)}
-        wrt = [i for i, each in tensors.items() if each.requires_grad and torch.is_grad_enabled()]
-        duals = to_numpy([torch.autograd.forward_ad.unpack_dual(each).tangent for each in tensors.values()])
-        tangents = {
-            i: each for i, each in zip(tensors, duals, strict=True) if each is not None and is_float(each.dtype)
-        }
-        if not any(function.are_floats):
-            return one_or_all(tuple(map(torch.from_numpy, function.evaluate(to_numpy(arguments)))))
-        if wrt and tangents and footprint.varies:
-            message = f"both modes at once would run '{name}' twice, and its outputs may vary from run to run"
-            raise DifferentiationError(position, message, hint="use forward mode under torch.no_grad()")
-        wanted = _Wanted(wrt, tangents, Anchor.apply(*tensors.values()) if wrt else None)
-        with nullcontext() if footprint.is_pure else torch.autograd.graph.saved_tensors_hooks(_same, _same):
-            return one_or_all(Node.apply(wanted, *arguments))
+    return kernel
 
-    return Adapter(name, call, functools.partial(to_torch, program, name, **options))
+
+def _operation(label: str, rest: str) -> Operation:
+    if (function := by_label.get(label)) is None:
+        hint = "keep what to_torch returned for as long as the graph is in use"
+        raise ArgumentError(None, f"this graph calls '{label.rsplit('.', 2)[0]}', which is gone", hint=hint)
+    return Operation(function, *_parsed(rest)) if rest else Operation.of(function)
+
+
+@_kernel
+def _run(operation: Operation, operands: list[Any], rank: int) -> list[Any]:
+    if rank and 0 in operands[0].shape[:rank]:
+        operation.function.require_shapes()
+        return _blanks(operation, operands, rank)
+    arrays = [each.numpy(force=True) for each in operands]
+    results = runs.run_batch(operation, arrays, rank)
+    if operation.has_effects:
+        function = operation.function
+        _refuse_another_run(function, arrays[: len(function.argument_types)], results[: len(function.output_types)])
+    return [*map(torch.from_numpy, results)]
+
+
+def _blanks(operation: Operation, operands: list[Any], rank: int) -> list[Any]:
+    batch = tuple(operands[0].shape[:rank]) if rank else ()
+    shapes = operation.result_shapes([tuple(each.shape[rank:]) for each in operands])
+    shapes = [tuple(torch.library.get_ctx().new_dynamic_size() if n is None else n for n in each) for each in shapes]
+    types = [*zip(shapes, map(_dtype, operation.result_types), strict=True), *[((), torch.int64)] * operation.records]
+    return [torch.empty(batch + shape, dtype=dtype, device="cpu") for shape, dtype in types]
+
+
+def _batch(info: Any, axes: Sequence[Any], operands: list[Any], label: str, rest: str, rank: int) -> tuple[Any, Any]:
+    pairs = zip(operands, axes[0], strict=True)
+    leading = [each.expand(info.batch_size, *each.shape) if at is None else each.movedim(at, 0) for each, at in pairs]
+    results = _apply(_operation(label, rest), leading, rank + 1)
+    return results, [0] * len(results)
+
+
+# Autograd
+
+
+@_kernel
+def _differentiate(operation: Operation, operands: list[Any], rank: int) -> Sequence[Any]:
+    apply = functools.partial(_apply, rank=rank)
+    duals = [_unpack(each) for each in operands]
+    primals, tangents = [primal for primal, _ in duals], [tangent for _, tangent in duals]
+    is_active = [torch.is_grad_enabled() and each.requires_grad for each in operands]
+    if (not any(is_active) and all(each is None for each in tangents)) or not operation.function.floats:
+        with torch._C._AutoDispatchBelowAutograd():
+            return apply(operation, operands)
+    if all(each is None for each in tangents):
+        return _with_node(operation, primals, operands, is_active, rank)
+
+    function = operation.function
+    if function.footprint.varies and any(is_active):
+        message = f"both modes at once would run '{function.name}' twice, and its outputs may vary from run to run"
+        raise DifferentiationError(function.position, message, hint="use forward mode under torch.no_grad()")
+    is_last_level = not any(map(torch._C._functorch.is_functorch_wrapped_tensor, operands))
+    if function.footprint.varies or (is_last_level and not any(is_active)):
+        results, found = operation.forward(apply, primals, tangents)
+    else:
+        results = (
+            _with_node(operation, primals, operands, is_active, rank) if any(is_active) else apply(operation, primals)
+        )
+        found = operation.tangents(apply, operation.saved(primals, results), tangents)
+    return [x if dx is None else torch._make_dual(x, dx, level=0) for x, dx in zip(results, found, strict=True)]
+
+
+def _unpack(operand: Any) -> tuple[Any, Any]:
+    """A tensor without its tangent, and that tangent or None."""
+    if operand.is_inference() or not (operand.is_floating_point() or operand.is_complex()):
+        return operand, None
+    primal, tangent = torch._unpack_dual(operand, level=0)
+    return (operand, None) if tangent is None else (primal, tangent)
+
+
+def _with_node(
+    operation: Operation, primals: list[Any], operands: list[Any], is_active: list[bool], rank: int
+) -> Sequence[Any]:
+    """The node saves copies, so the caller may change its tensors. They keep their tangents and their history."""
+    recording = operation.recording(is_active)
+    saved = [each if i == _ticket_place(operation) else each.clone() for i, each in enumerate(operands)]
+    hides = not operation.function.footprint.is_pure and torch._C._autograd._top_saved_tensors_default_hooks(False)
+    with (
+        torch.autograd.graph.saved_tensors_hooks(_same, _same) if hides else nullcontext(),
+        functorch.enable_single_level_autograd_function(),
+    ):
+        results = _Node.apply(recording, rank, saved, *primals)
+    return [*results[: len(results) - (recording != operation)]]
+
+
+def _ticket_place(operation: Operation) -> int | None:
+    return len(operation.function.argument_types) if operation.taped else None
 
 
 def _same(tensor: Any) -> Any:
     return tensor
+
+
+class _Node(torch.autograd.function._SingleLevelFunction):  # type: ignore[name-defined]
+    @staticmethod
+    def forward(ctx: Any, operation: Operation, rank: int, saved: list[Any], *operands: Any) -> tuple[Any, ...]:
+        # PyTorch has turned both modes off, but the outer levels of `torch.func` still need them.
+        with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True), torch._C._AutoDispatchBelowAutograd():
+            results = _apply(operation, operands, rank)
+        ctx.operation, ctx.rank = operation, rank
+        ctx.save_for_backward(*operation.saved(saved, results))
+        ctx.set_materialize_grads(False)
+        ctx.mark_non_differentiable(*(x for x in results if not (x.is_floating_point() or x.is_complex())))
+        return tuple(results)
+
+    @staticmethod
+    def backward(ctx: Any, *adjoints: Any) -> tuple[Any, ...]:
+        apply = functools.partial(_apply, rank=ctx.rank)
+        return None, None, None, *ctx.operation.adjoints(apply, ctx.saved_tensors, adjoints, ctx.needs_input_grad[3:])
+
+
+_histories: weakref.WeakKeyDictionary[Function, deque[tuple[int, int]]] = weakref.WeakKeyDictionary()
+"""Digests of the arguments and outputs of the latest calls of each function whose outputs vary."""
+
+
+def _refuse_another_run(function: Function, arguments: Sequence[Any], outputs: Sequence[Any]) -> None:
+    """`checkpoint` runs a function again during the backward pass, and takes for granted that nothing changes."""
+    history = _histories.setdefault(function, deque(maxlen=1 << 16))
+    given, made = (hash(tuple(each.tobytes() for each in arrays)) for arrays in (arguments, outputs))
+    if torch._C._current_graph_task_id() < 0:
+        history.append((given, made))
+    elif (earlier := [output for taken, output in history.copy() if taken == given]) and made not in earlier:
+        message = f"the backward pass has run '{function.name}' again, and it gave other outputs"
+        raise DifferentiationError(function.position, message, hint="call it outside torch.utils.checkpoint")
+
+
+for _name in _OPS:
+    _library.define(f"{_name}(Tensor[] operands, str function, str operation, int batch_rank) -> Tensor[]")
+    _library.impl(_name, _run, "CompositeExplicitAutograd")
+    _library.impl(_name, _differentiate, "Autograd")
+    torch.library.register_fake(f"enzyme_mlir::{_name}", _kernel(_blanks), lib=_library)
+    torch.library.register_vmap(f"enzyme_mlir::{_name}", _batch, lib=_library)
+_library._register_effectful_op("enzyme_mlir::call_with_effects", torch._library.effects.EffectType.ORDERED)

@@ -6,6 +6,9 @@ needs no conversion, and leaves all else, errors included, to Python. It returns
     a tuple     the results
     None        declined: some argument is not exactly what the code wants
     bytes       the message of a failure
+
+Its *task* runs the entry on a frame: the arguments as the entry takes them, the results, and one word more. Each of
+these takes whole words. The task needs no interpreter, and `runtime/xla/` calls it too.
 """
 
 from __future__ import annotations
@@ -160,7 +163,7 @@ class _Wrapper:
             code.do(f"call void @enzyme.keep(ptr {base})")
         code.do(f"store i64 {kept}, ptr {_field(code, len(types) + len(results))}")
         code.do("ret void")
-        return code.define("internal void @task(ptr %frame)")
+        return code.define(f"void @{task_of(self.signature)}(ptr %frame)")
 
     def source(self) -> str:
         code, results = self.code, self.signature.results
@@ -169,7 +172,7 @@ class _Wrapper:
         arguments = self._arguments()
         for number, (type_, operand) in enumerate(arguments):
             code.do(f"store {type_} {operand}, ptr {_field(code, number)}")
-        code.do("%failure = call ptr @enzyme.run(ptr @task, ptr %frame, ptr @enzyme.peak_bytes)")
+        code.do(f"%failure = call ptr @enzyme.run(ptr @{task_of(self.signature)}, ptr %frame, ptr @enzyme.peak_bytes)")
         code.require(code.let("icmp eq ptr %failure, null"), "failed")
 
         kept = code.let(f"load i64, ptr {_field(code, len(arguments) + len(results))}")
@@ -190,9 +193,10 @@ class _Wrapper:
         code.do("ret ptr @_Py_NoneStruct")
 
         types = [type_ for type_, _ in arguments]
+        fields = [f"{{{type_}, [0 x i64]}}" for type_ in (*types, *(result.llvm for result in results), "i64")]
         return "\n".join(
             [
-                f"%Frame = type {{{', '.join([*types, *(result.llvm for result in results), 'i64'])}}}",
+                f"%Frame = type {{{', '.join(fields)}}}",
                 _PRELUDE,
                 declare_entry(self.signature, arguments),
                 self._task(types),
@@ -215,6 +219,11 @@ def _field(code: Writer, number: int) -> str:
 def symbol_of(signature: Signature) -> str:
     """The name of the builtin's code in the object file."""
     return f"{signature.entry}.builtin"
+
+
+def task_of(signature: Signature) -> str:
+    """The name of its task."""
+    return f"{signature.entry}.task"
 
 
 def wrapper_source(signature: Signature) -> str:

@@ -73,15 +73,15 @@ def result_shapes(entry: ir.Operation) -> list[list[Extent]]:
         axis = constant_of(source.operands[1])
         return None if axis is None else (arguments.index(source.operands[0]), int(axis))
 
-    def shape(result: ir.Value) -> list[Extent]:
-        if not isinstance(result.type, ir.MemRefType):
+    def shape(type_: ir.Type, source: ir.Operation | None) -> list[Extent]:
+        if not isinstance(type_, ir.MemRefType):
             return []
-        source = defining_op(result)
         sizes = map(extent, source.operands if source is not None and source.name == "memref.alloc" else ())
-        return [next(sizes, None) if result.type.is_dynamic_size(size) else size for size in result.type.shape]
+        return [next(sizes, None) if type_.is_dynamic_size(size) else size for size in type_.shape]
 
-    (end,) = (end for end in map(terminator_of, blocks_in(entry)) if end.name == "func.return")
-    return [shape(result) for result in end.operands]
+    ends = [end for end in map(terminator_of, blocks_in(entry)) if end.name == "func.return"]
+    types = enumerate(entry.attributes["function_type"].value.results)
+    return [shape(type_, defining_op(ends[0].operands[i]) if len(ends) == 1 else None) for i, type_ in types]
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from mlir import ir
 from enzyme_mlir.backend import runtime
 from enzyme_mlir.backend.abi import ENTRY, Signature, Value
 from enzyme_mlir.backend.calling import builtin
+from enzyme_mlir.backend.calling.c_interface import Extent, result_shapes
 from enzyme_mlir.backend.calling.globals import Globals, Shared, share
 from enzyme_mlir.backend.calling.thread_locals import emulate_thread_locals
 from enzyme_mlir.backend.failures import Failure
@@ -46,6 +47,8 @@ class Binary:
     signatures: tuple[Signature, ...]
     failures: list[Failure]
     shared: list[Shared]
+    result_shapes: list[list[Extent]] | None = None
+    """What is known of those of the first entry."""
 
 
 def compile_entry(module: ir.Operation, contract: Contract, settings: Settings, *, assembly: bool = False) -> Binary:
@@ -69,18 +72,19 @@ def compile_entry(module: ir.Operation, contract: Contract, settings: Settings, 
         for entry in (Symbols(module)[signature.entry] for signature in signatures):
             keep_from_llvm_inliner(entry)
         memory.own_results(Symbols(module)[ENTRY])
+        shapes = result_shapes(Symbols(module)[ENTRY])
         target.schedule_loops(module, settings)
         emulate_thread_locals(module)
         interrupts.add_polls(module)
         lowered = pipeline.lower(module, settings, target)
     code = codegen.compile_ir(
         [*lowered.sources, interrupts.SOURCE, *map(builtin.wrapper_source, signatures)],
-        exports=[builtin.PEAK_BYTES, *map(builtin.symbol_of, signatures)],
+        exports=[builtin.PEAK_BYTES, *map(builtin.symbol_of, signatures), *map(builtin.task_of, signatures)],
         weak=[each.symbol for each in shared],
         level=settings.level,
         assembly=assembly,
     )
-    return Binary(code, signatures, [*lowered.failures, runtime.OUT_OF_MEMORY], shared)
+    return Binary(code, signatures, [*lowered.failures, runtime.OUT_OF_MEMORY], shared, shapes)
 
 
 def dtype_of(value: Value) -> np.dtype:
@@ -96,7 +100,7 @@ class Executable:
     """A loaded `Binary`. `calls` has a builtin for each entry; `builtin.py` says what they return."""
 
     def __init__(self, binary: Binary, globals_: Globals, libraries: Sequence[Resolver]) -> None:
-        self._globals = globals_
+        self._globals, self.signatures, self.result_shapes = globals_, binary.signatures, binary.result_shapes
         self._library = globals_.load(binary.code, binary.shared, [*libraries, runtime.find, numpy_function])
         self.calls = [*map(self._builtin, binary.signatures)]
         self.failures = globals_.failures
@@ -105,6 +109,10 @@ class Executable:
     def _builtin(self, signature: Signature) -> Callable[..., Any]:
         kinds = [dtype_of(each).type if each.shape is None else dtype_of(each) for each in signature.parameters]
         return builtin.make_builtin(self._library, signature, (np.ndarray, *kinds, *map(dtype_of, signature.results)))
+
+    def task_of(self, signature: Signature) -> int:
+        """The address of the function that runs an entry on a frame."""
+        return self._library.address(builtin.task_of(signature))
 
     @property
     def peak_bytes(self) -> int:
