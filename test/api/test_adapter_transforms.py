@@ -108,6 +108,14 @@ def test_jax(in_jax, name):
     np.testing.assert_allclose(ours, theirs, atol=1e-12)
 
 
+def test_jax_shard_map(program):
+    mesh = jax.make_mesh((1,), ("i",), axis_types=(jax.sharding.AxisType.Auto,))
+    waves, specs = em.to_jax(program, "waves"), {"in_specs": (jax.P("i"), jax.P()), "out_specs": jax.P("i")}
+    sharded = jax.shard_map(lambda x, k: waves(x[0], k, 1)[2][None], mesh=mesh, **specs)
+    by_x, by_k = jax.jit(jax.grad(lambda x, k: sharded(x, k).sum(), (0, 1)))(X[None], 2.0)
+    assert np.allclose(by_x, 2 * X.prod() / X) and np.allclose(by_k, X.prod())
+
+
 def test_jax_makes_no_callback(in_jax):
     text = jax.jit(jax.hessian(total(in_jax))).lower(X).as_text()
     assert "custom_call @enzyme_mlir" in text and "callback" not in text
@@ -191,7 +199,7 @@ IN_TORCH = {
     "reverse twice": lambda f: func.jacrev(func.grad(total(f))),
     "forward twice": lambda f: func.jacfwd(func.jacfwd(f)),
     "reverse of forward": lambda f: func.jacrev(func.jacfwd(f)),
-    "functional": lambda f: lambda x: torch.autograd.functional.hessian(total(f), x),
+    "functional": lambda f: lambda x: torch.autograd.functional.hessian(total(f), x, vectorize=True),
 }
 
 

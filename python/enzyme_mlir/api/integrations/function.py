@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import itertools
 import weakref
@@ -33,7 +34,8 @@ class Function:
         self.name, self._program, self._result_shapes = name, program._flat, result_shapes
         self._recipe, self._layout = program._recipe(name, Evaluate(), options), program._layout(name)
         evaluate = self._program._compile(self._recipe)
-        self.interface = interface = evaluate._interface
+        interface = evaluate._interface
+        self.interface = replace(interface, signature=replace(interface.signature, apart=()))
         self.position, self.footprint = interface.position, interface.footprint
         self.on_gpu = program._source.choices.settings.on_gpu
         self._extents = evaluate._executable.result_shapes or [[*(each.shape or ())] for each in interface.outputs]
@@ -48,12 +50,13 @@ class Function:
         self.label = f"{name}.{next(_serials)}.{digest[:12]}"
         """Names it in the frameworks' graphs, which they may cache from one process to the next."""
         by_label[self.label] = self
+        self.compile, self.vjp = functools.cache(self._compile), functools.cache(self._vjp)
 
-    def compile(self, transformation: Transformation, *, strong_zero: bool = False) -> Compiled:
+    def _compile(self, transformation: Transformation, *, strong_zero: bool = False) -> Compiled:
         strong_zero |= self._recipe.strong_zero
         return self._program._compile(replace(self._recipe, transformation=transformation, strong_zero=strong_zero))
 
-    def vjp(self, wrt: Sequence[int]) -> Vjp:
+    def _vjp(self, wrt: tuple[int, ...]) -> Vjp:
         """Only the reverse sweep learns which outputs have no adjoint. Then only a pure function can run again."""
         recipe, must_be_careful = self._recipe, len(self.floats) > 1 and not self.footprint.is_pure
         options: Any = {"out": recipe.out, "max_tape": recipe.max_tape}
@@ -67,9 +70,8 @@ class Function:
         blanks, convert = [*map(stand_in, leaves)], self._layout.convert or (lambda leaf: leaf)
         given = [leaf if blank is None else blank for leaf, blank in zip(leaves, blanks, strict=True)]
         passed = len(leaves) - len(self._layout.bound)
-        interface = replace(self.interface, signature=replace(self.interface.signature, apart=()))
         try:
-            ready = Arguments(interface, [*map(convert, given[:passed]), *given[passed:]]).ready
+            ready = Arguments(self.interface, [*map(convert, given[:passed]), *given[passed:]]).ready
         except ArgumentError as error:
             if not self._layout.is_plain:
                 self.parameters.restate(error)

@@ -39,7 +39,15 @@ def call(function: Function, leaves: list[Any]) -> Sequence[Any]:
             message = f"'{function.name}' works in {dtype}, which JAX has turned off"
             raise ArgumentError(function.position, message, hint=hint)
     arguments = map(jnp.asarray, function.checked(leaves, _stand_in), function.argument_types)
-    return _apply(Operation.of(function), [*(arguments if function.floats else map(jax.lax.stop_gradient, arguments))])
+    operands = [*(arguments if function.floats else map(jax.lax.stop_gradient, arguments))]
+    return _apply(Operation.of(function), _vary_alike(operands))
+
+
+def _vary_alike(operands: list[Any]) -> list[Any]:
+    """Under `shard_map`, make each operand vary over the axes that any does."""
+    axes = [jax.typeof(each).mat.varying for each in operands]
+    pairs = zip(operands, (frozenset().union(*axes) - own for own in axes), strict=True)
+    return [jax.lax.pcast(each, tuple(more), to="varying") if more else each for each, more in pairs]
 
 
 def _stand_in(leaf: Any) -> Any:
@@ -57,9 +65,13 @@ def _apply(operation: Operation, operands: Sequence[Any]) -> Sequence[Any]:
 
 
 def _result_types(operation: Operation, operands: Sequence[Any]) -> list[Any]:
+    """The operands are tracers, or already their types."""
     shapes = operation.result_shapes([each.shape for each in operands])
-    ticket = [jax.core.ShapedArray((), np.dtype(np.uint32))] * operation.records
-    return [*map(jax.core.ShapedArray, shapes, operation.result_types), *ticket]
+    types = [*zip(shapes, operation.result_types, strict=True), *[((), np.dtype(np.uint32))] * operation.records]
+    if not operands or not (first := getattr(operands[0], "aval", operands[0])).mat.varying:
+        return [jax.core.ShapedArray(*each) for each in types]
+    sharding = first.sharding.update(spec=jax.P())
+    return [first.update(shape=shape, dtype=dtype, weak_type=False, sharding=sharding) for shape, dtype in types]
 
 
 @functools.cache

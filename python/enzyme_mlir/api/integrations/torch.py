@@ -128,6 +128,15 @@ def _batch(info: Any, axes: Sequence[Any], operands: list[Any], label: str, rest
     return results, [0] * len(results)
 
 
+def _batch_of_autograd(operands: list[Any], label: str, rest: str, rank: int) -> list[Any]:
+    """`is_grads_batched` and `vectorize=True` still use an older kind of `vmap`."""
+    torch._C._vmapmode_increment_nesting()
+    level = torch._C._vmapmode_decrement_nesting()
+    leading = torch.broadcast_shapes(*(torch._remove_batch_dim(each, level, 1, 0).shape[:1] for each in operands))
+    unwrapped = [torch._remove_batch_dim(each, level, *leading, 0) for each in operands]
+    return [torch._add_batch_dim(each, 0, level) for each in _apply(_operation(label, rest), unwrapped, rank + 1)]
+
+
 # Autograd
 
 
@@ -226,6 +235,7 @@ for _name in _OPS:
     _library.define(f"{_name}(Tensor[] operands, str function, str operation, int batch_rank) -> Tensor[]")
     _library.impl(_name, _run, "CompositeExplicitAutograd")
     _library.impl(_name, _differentiate, "Autograd")
+    _library.impl(_name, _batch_of_autograd, "Batched")
     torch.library.register_fake(f"enzyme_mlir::{_name}", _kernel(_blanks), lib=_library)
     torch.library.register_vmap(f"enzyme_mlir::{_name}", _batch, lib=_library)
 _library._register_effectful_op("enzyme_mlir::call_with_effects", torch._library.effects.EffectType.ORDERED)
