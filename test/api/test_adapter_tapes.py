@@ -155,13 +155,13 @@ def test_jax_runs_a_function_once_for_a_whole_jacobian(program):
 
 def live_tickets():
     gc.collect()
-    return addresses.read_word(xla._library().address("enzyme.xla.ticket_count"))
+    return addresses.read_word(xla.address_of("ticket_count"))
 
 
 @pytest.fixture
 def no_room():
     """Set the limit of the impure tapes that wait to zero. It is the first of the four words of the second queue."""
-    limit = xla._library().address("enzyme.xla.queues") + 32
+    limit = xla.address_of("queues") + 32
     usual = addresses.read_word(limit)
     assert usual == 1 << 30
     addresses.write_words(limit, [0])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-import functools
 import hashlib
 import itertools
 import weakref
@@ -12,10 +11,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from enzyme_mlir.backend import runtime
-from enzyme_mlir.backend.cache import cached
 from enzyme_mlir.backend.calling.executable import Executable
-from enzyme_mlir.native import addresses, codegen, cpython
-from enzyme_mlir.native.loader import Library
+from enzyme_mlir.native import addresses, cpython
 
 AGAIN = 1 << 31
 """Set this in the number of a ticket whose tape will be needed once more."""
@@ -29,16 +26,14 @@ class Step(enum.IntEnum):
     PULL_BACK = 2
 
 
-@functools.cache
-def _library() -> Library:
-    code = cached(("runtime", "xla"), lambda: codegen.compile_ir(runtime.sources(["xla"]), level=1))
-    cpython.keep_for_ever(loaded := Library(code, [runtime.library().find]))
-    return loaded
+def address_of(name: str) -> int:
+    """Where a symbol of `runtime/xla/` is."""
+    return runtime.unit_library("xla").address(f"enzyme.xla.{name}")
 
 
 def handler() -> object:
     """The capsule to register with XLA."""
-    return cpython.wrap(_library().address("enzyme.xla.handle"), None, None)
+    return cpython.wrap(address_of("handle"), None, None)
 
 
 def describe(executable: Executable, step: Step, *, label: str, is_pure: bool, messages: tuple[str, str]) -> int:
@@ -58,13 +53,13 @@ def describe(executable: Executable, step: Step, *, label: str, is_pure: bool, m
         )
         words += [executable.task_of(signature), len(signature.parameters), len(signature.results), layout]
     cpython.keep_for_ever(executable)
-    addresses.call(_library().address("enzyme.xla.add_call"), _words(words))
+    addresses.call(address_of("add_call"), _words(words))
     return key
 
 
 def hold(ticket: int, holder: object) -> None:
     """Keep a tape just as long as `holder` lives."""
-    set_held = _library().address("enzyme.xla.set_held")
+    set_held = address_of("set_held")
     addresses.call(set_held, ticket, True)
     weakref.finalize(holder, addresses.call, set_held, ticket, False).atexit = False
 

@@ -2,7 +2,7 @@
 
 It is written in C. A plain install has no C compiler, so `tools/generate-runtime` compiles each file to LLVM IR in
 `generated/`, and that is what we load and link. `threads.py` holds the limit on the number of threads.
-`contraction/` multiplies matrices and runs convolutions.
+`contraction/` multiplies matrices and runs convolutions. `xla/` is how XLA calls a compiled function.
 """
 
 from __future__ import annotations
@@ -50,15 +50,17 @@ def contraction_sources(elements: Iterable[str], machine: codegen.Machine, *, th
 def find(name: str) -> int | None:
     """The run-time system of this process, as a `Resolver`."""
     for unit in (unit for prefix, unit in SPARSE_UNITS.items() if name.startswith(prefix)):
-        return _sparse(unit).find(name)
+        return unit_library(unit).find(name)
     element = next((element for element, symbol in CONTRACTIONS.items() if symbol == name), None)
     return (library() if element is None else _contraction(element)).find(name)
 
 
 @functools.cache
-def _sparse(unit: str) -> Library:
+def unit_library(unit: str) -> Library:
+    """A C file that few programs need, and that is therefore loaded apart from `library`."""
     code = cached(("runtime", unit), lambda: codegen.compile_ir(sources([unit]), level=1))
-    return Library(code, [library().find])
+    cpython.keep_for_ever(loaded := Library(code, [library().find]))
+    return loaded
 
 
 @functools.cache
