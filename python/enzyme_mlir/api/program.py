@@ -87,12 +87,17 @@ class SolverOptions(TypedDict, total=False):
 
 
 def load(source: str | os.PathLike[str] | ir.Module, **options: Unpack[LoadOptions]) -> Program:
-    """A program from a file of MLIR text, MLIR bytecode, C or Fortran, or from a copy of a module."""
+    """A program from a file of MLIR text, MLIR bytecode, C or Fortran, or from a copy of a module.
+
+    The MLIR may be StableHLO, and the module may be of other bindings, such as jaxlib's.
+    """
     if isinstance(source, ir.Module):
         choices = _choices(options)
         dialect.register(source.context)
         verify(source.operation)
         return Program(Instance(Source.of_module(source.operation.clone(False).operation, choices)))
+    if print_ := getattr(getattr(source, "operation", None), "get_asm", None):  # Other bindings have their own MLIR.
+        return parse(print_(enable_debug_info=True), filename="<module>", **options)
     if not isinstance(source, str | os.PathLike):
         raise ArgumentError(None, f"load takes a path or an ir.Module, not a {type(source).__name__}")
     path = os.fsdecode(source)

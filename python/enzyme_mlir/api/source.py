@@ -24,8 +24,9 @@ from enzyme_mlir.api.entries.values import is_differentiable
 from enzyme_mlir.backend.cache import cached
 from enzyme_mlir.backend.numpy_symbols import numpy_blas
 from enzyme_mlir.backend.settings import Settings
-from enzyme_mlir.dialect.reader import parse_stock, read
+from enzyme_mlir.dialect.reader import parse_stock
 from enzyme_mlir.frontend.flang.names import is_of_library
+from enzyme_mlir.frontend.stablehlo.reading import read
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import has_body, name_of, parameter_name
 from enzyme_mlir.ir.traversal import body_of, find, ops_in

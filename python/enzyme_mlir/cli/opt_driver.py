@@ -18,6 +18,7 @@ from enzyme_mlir.cli.supervisor import Announce
 from enzyme_mlir.dialect import reader
 from enzyme_mlir.dialect.limits import MAX_BYTES
 from enzyme_mlir.dialect.printer import print_module
+from enzyme_mlir.frontend.stablehlo import reading
 from enzyme_mlir.native.mlir_library import print_registered_passes
 from enzyme_mlir.passes import extensions
 from enzyme_mlir.passes.pipeline import MODULE, Stage, schedule_all, steps_for
@@ -106,7 +107,7 @@ def _process(chunk: Chunk, stages: Sequence[Stage], flags: Flags, announce: Anno
 def _transform(chunk: Chunk, context: ir.Context, stages: Sequence[Stage], flags: Flags, announce: Announce) -> bytes:
     crashed = f"{chunk.filename}:{chunk.first_line}:1: error: MLIR crashed"
     announce(f"{crashed} while reading this input")
-    module = reader.read(chunk.data, chunk.filename, context, first_line=chunk.first_line)
+    module = reading.read(chunk.data, chunk.filename, context, first_line=chunk.first_line)
     for stage in stages:
         announce(f"{crashed} in the pass '{stage.step.name}'")
         progress.begin(f"the pass '{stage.step.name}'")

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import codecs
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -41,8 +42,16 @@ _ACTIVITIES = {activity.value: activity for activity in Activity} | {"enzyme_out
 _TYPES_AND_ATTRIBUTES = ("!enzyme.Cache", "!enzyme.Gradient", "!enzyme.Tape", "#enzyme.activity", "#impulse.symbol")
 
 
-def read(text: str | bytes, filename: str, context: ir.Context, *, first_line: int = 1) -> ir.Module:
-    """Parse and verify. `first_line` is for a text that is part of a file."""
+Parser = Callable[[bytes, ir.Context], ir.Module]
+
+
+def read(
+    text: str | bytes, filename: str, context: ir.Context, *, first_line: int = 1, parse: Parser | None = None
+) -> ir.Module:
+    """Parse and verify. `first_line` is for a text that is part of a file.
+
+    `parse` takes the place of our MLIR's parser, for a text in dialects that it lacks.
+    """
     data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
     filename = as_text(filename)
     start = SourcePosition(filename, first_line, 1)
@@ -53,7 +62,8 @@ def read(text: str | bytes, filename: str, context: ir.Context, *, first_line: i
         if data.startswith(BYTECODE_MAGIC):
             module = _read_bytecode(data, context)
         else:
-            module = _read_text(Source(data.removeprefix(codecs.BOM_UTF8), filename, first_line, MAX_NESTING), context)
+            source = Source(data.removeprefix(codecs.BOM_UTF8), filename, first_line, MAX_NESTING)
+            module = _read_text(source, context, parse)
         verify_dialect(module.operation)
     except InputError as error:
         if error.position is None or error.position.line == 0:
@@ -120,7 +130,7 @@ def _unescaped(string: str) -> str:
     return _ESCAPE.sub(lambda escape: chr(int(escape[1] or "20", 16)), string)
 
 
-def _read_text(source: Source, context: ir.Context) -> ir.Module:
+def _read_text(source: Source, context: ir.Context, parse: Parser | None) -> ir.Module:
     _check_encoding(source)
     _check_op_names(source, context)
     check_limits(source)
@@ -143,8 +153,9 @@ def _read_text(source: Source, context: ir.Context) -> ir.Module:
         return ir.Location.file(position.file, position.line, position.column, context)
 
     try:
-        check_survives(text.encode("latin-1"), context, lambda offset: source.position(generic.origin_of(offset)))
-        module = parse_stock(text.encode("latin-1"), context)
+        if parse is None:
+            check_survives(text.encode("latin-1"), context, lambda offset: source.position(generic.origin_of(offset)))
+        module = (parse or parse_stock)(text.encode("latin-1"), context)
     except InputError as error:
         error.position = in_users_text(error.position)
         error.notes = [replace(note, position=in_users_text(note.position)) for note in error.notes]

@@ -5,10 +5,10 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.dialect.printer import print_module
-from enzyme_mlir.dialect.reader import read
 from enzyme_mlir.dialect.verifier import verify
 from enzyme_mlir.embed.builders import register
 from enzyme_mlir.embed.derivatives import Module, as_module
+from enzyme_mlir.frontend.stablehlo.reading import read
 from enzyme_mlir.support.errors import ArgumentError
 
 
