@@ -123,6 +123,16 @@ def test_an_absent_cotangent_takes_no_part(program, name):
     assert x.grad.item() == jax.grad(lambda x: in_jax(x)[0])(0.0) == jax.jit(jax.grad(lambda x: in_jax(x)[0]))(0.0) == 2
 
 
+def test_an_absent_cotangent_takes_no_part_in_a_loop(program):
+    both = em.to_jax(program, "both")
+
+    def scanned(x):
+        return jax.lax.scan(lambda total, each: (total + both(each)[0], None), 0.0, x)[0]
+
+    for function in (scanned, lambda x: jax.vmap(both)(x)[0].sum(), lambda x: jax.checkpoint(both)(x.sum())[0]):
+        assert jax.grad(function)(np.zeros(2)).tolist() == [2, 2]
+
+
 def test_an_absent_tangent_takes_no_part(program):
     with forward_ad.dual_level():
         x = forward_ad.make_dual(torch.tensor([np.inf, 1.0]).double(), torch.ones(2).double())
@@ -181,6 +191,17 @@ def test_jax_frees_tapes(program, no_room):
     assert live_tickets() == before
     with pytest.raises(Exception, match="this one is gone"):
         jax.jit(jax.vmap(jax.grad(noisy)))(np.ones(2)).block_until_ready()
+
+
+def test_a_tape_outlives_python_s_hold_while_jax_needs_it(program):
+    @jax.jit
+    def late(pullback, square):
+        return pullback((square @ square @ square).mean())[0]
+
+    value, pullback = jax.vjp(em.to_jax(program, "noisy"), 1.0)
+    slope = late(pullback, jax.numpy.ones((256, 256)) / 256)
+    del pullback
+    assert slope == pytest.approx(value / 256)
 
 
 def test_jax_checkpoint(program):

@@ -97,11 +97,31 @@ _jitted = jax.jit(_apply, static_argnums=0)
 
 @_primitive.def_impl
 def _eagerly(*operands: Any, operation: Operation) -> Sequence[Any]:
-    """A function that is not pure must be done before Python can change a global or drop a ticket."""
     with jax.disable_jit(False):
         results = _jitted(operation, operands)
     if operation.records and results[-1].device.platform == "cpu":
-        xla.hold(int(results[-1]), results[-1])
+        results[-1] = _holding(results[-1], is_pure=operation.function.footprint.is_pure)
+    return _finished(operation, results)
+
+
+def _holding(ticket: Any, *, is_pure: bool) -> Any:
+    """The ticket, as an array that keeps its tape alive.
+
+    A jitted backward pass may still be waiting to run when Python drops that array. XLA holds its memory until then,
+    so a tape that cannot be made again is tied to the memory. XLA borrows only what is aligned to 64 bytes.
+    """
+    number, holder = int(ticket), ticket
+    if not is_pure:
+        room = np.full(16, number, np.uint32)
+        cell = room[-room.ctypes.data % 64 // room.itemsize, ...]
+        ticket = jax.device_put(cell, ticket.device if ticket.committed else None)
+        holder = room if ticket.unsafe_buffer_pointer() == cell.ctypes.data else ticket
+    xla.hold(number, holder)
+    return ticket
+
+
+def _finished(operation: Operation, results: Sequence[Any]) -> Sequence[Any]:
+    """Outside `jit`, a function that is not pure is done before Python can change a global."""
     return results if operation.function.footprint.is_pure else jax.block_until_ready(results)
 
 
@@ -224,13 +244,18 @@ def _conjugates(arrays: Sequence[Any]) -> list[Any]:
 
 
 def _batch(operands: Sequence[Any], axes: Sequence[int | None], *, operation: Operation) -> tuple[Any, list[int]]:
-    """A loop. If its iterations share a tape, all but the last ask for it to be kept."""
     mapped = {i: jnp.moveaxis(operands[i], axis, 0) for i, axis in enumerate(axes) if axis is not None}
+    results = _loop(operation, mapped, {i: each for i, each in enumerate(operands) if i not in mapped})
+    return _finished(operation, results), [0] * len(results)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _loop(operation: Operation, mapped: dict[int, Any], shared: dict[int, Any]) -> Sequence[Any]:
+    """If the iterations share a tape, all but the last ask for it to be kept."""
     size, place = len(next(iter(mapped.values()))), len(operation.function.argument_types)
-    if operation.pulls_back and place not in mapped:
-        mapped[place] = jnp.where(jnp.arange(size) < size - 1, operands[place] | np.uint32(xla.AGAIN), operands[place])
-    results = jax.lax.map(lambda own: _apply(operation, [own.get(i, it) for i, it in enumerate(operands)]), mapped)
-    return results, [0] * len(results)
+    if operation.pulls_back and place in shared:
+        mapped = {**mapped, place: shared[place] | (jnp.arange(size) < size - 1) * np.uint32(xla.AGAIN)}
+    return jax.lax.map(lambda own: _apply(operation, [each for _, each in sorted((shared | own).items())]), mapped)
 
 
 def _prune(is_used: list[bool], equation: Any) -> tuple[list[bool], Any]:
