@@ -159,6 +159,12 @@ def test_jax_trees(trees):
         loss(jnp.ones((2, 2)))
 
 
+def test_a_function_that_updates_its_own_state_is_refused(program):
+    layout = Layout(dict.fromkeys("xkn", LEAF), flatten((0, 0))[1], updates=[print])
+    with pytest.raises(em.ArgumentError, match="updates its own state"):
+        em.to_jax(with_layout(program, "waves", layout), "waves")
+
+
 def test_we_read_xlas_structures_as_its_header_declares_them(tmp_path):
     structures = {
         "Extension Extension_Base": "type next",

@@ -33,6 +33,7 @@ class Function:
     def __init__(self, program: Program, name: str, result_shapes: Shapes | None, options: Options) -> None:
         self.name, self._program, self._result_shapes = name, program._flat, result_shapes
         self._recipe, self._layout = program._recipe(name, Evaluate(), options), program._layout(name)
+        self._layout.refuse_updates("PyTorch or JAX", program._source.outline(name).position)
         evaluate = self._program._compile(self._recipe)
         interface = evaluate._interface
         self.interface = replace(interface, signature=replace(interface.signature, apart=()))

@@ -99,7 +99,7 @@ _jitted = jax.jit(_apply, static_argnums=0)
 def _eagerly(*operands: Any, operation: Operation) -> Sequence[Any]:
     with jax.disable_jit(False):
         results = _jitted(operation, operands)
-    if operation.records and results[-1].device.platform == "cpu":
+    if operation.records and all(each.platform == "cpu" for each in results[-1].devices()):
         results[-1] = _holding(results[-1], is_pure=operation.function.footprint.is_pure)
     return _finished(operation, results)
 
