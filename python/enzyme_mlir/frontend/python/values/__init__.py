@@ -1,0 +1,11 @@
+"""Numbers and arrays that only the run can know. Nothing here knows Python's syntax.
+
+linear, facts           sums of integer symbols, and what can be proved or assumed of them
+lessons, ledger         what one attempt at a translation teaches the next; the record of reads and writes
+emitter                 the function being built, and its open blocks
+dispatch                the operators of a `Value`, which lead to the library
+scalars, integers       numbers
+loops                   nests over the cells of a shape
+arrays, broadcasting    storage, views and formulas
+indexing, assignment    subscripts, and writing through them
+"""

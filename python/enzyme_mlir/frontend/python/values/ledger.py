@@ -1,0 +1,150 @@
+"""The record of every read and write of an array, from which an attempt learns which short cuts were wrong.
+
+A formula is computed where it is used, and not where Python would compute it. That is wrong if an array behind it is
+written in between:
+
+    t = a + b;  a[0] = 1;  return t             `t` must be stored
+    a[1:] = 2 * a[:-1]                          so must `2 * a[:-1]`
+
+Where paths meet, an array is copied into a buffer of its own. That is wrong if one name is written and the other is
+then read:
+
+    c = a if flag else b;  c[0] = 1;  return a      `c` must refer to `a` or `b`
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from mlir import ir
+
+from enzyme_mlir.frontend.python.values.lessons import Site
+
+if TYPE_CHECKING:
+    from enzyme_mlir.frontend.python.values.arrays import Storage
+    from enzyme_mlir.frontend.python.values.emitter import Scope
+
+
+@dataclass(eq=False)
+class Merge:
+    """For Python, the storage that has this is another one: which, depends on the path that was taken."""
+
+    site: Site | None
+    """Of the lesson that would do without the copies."""
+    location: ir.Location
+    meeting: object
+    """The merges of one branch or loop share this, and list their paths in the same order."""
+    sources: list[Storage | None] = field(default_factory=list)
+    is_copy: list[bool] = field(default_factory=list)
+
+
+class _Access(NamedTuple):
+    time: int
+    loops: tuple[Scope, ...]
+    formulas: tuple[Storage, ...] = ()
+    """Those being computed, outermost first. That is also youngest first."""
+
+
+class Ledger:
+    """It knows storages by their roots."""
+
+    def __init__(self) -> None:
+        self.time = 0
+        self._reads: defaultdict[Storage, list[_Access]] = defaultdict(list)
+        self._writes: defaultdict[Storage, list[_Access]] = defaultdict(list)
+        self._copies: defaultdict[Storage, list[_Access]] = defaultdict(list)
+        self._rivals: list[tuple[Storage, Storage, tuple[Storage, ...]]] = []
+
+    def tick(self) -> int:
+        self.time += 1
+        return self.time
+
+    def note_read(self, storage: Storage, loops: tuple[Scope, ...], formulas: tuple[Storage, ...]) -> None:
+        access, reads = _Access(self.time, loops, formulas), self._reads[storage.root]
+        if not reads or reads[-1] != access:
+            reads.append(access)
+
+    def note_write(self, storage: Storage, loops: tuple[Scope, ...], *, is_merging: bool = False) -> None:
+        (self._copies if is_merging else self._writes)[storage.root].append(_Access(self.tick(), loops))
+        self.tick()
+
+    def note_rivals(self, written: Storage, read: Storage, formulas: tuple[Storage, ...]) -> None:
+        """One nest writes the first and reads the second. If they are one, it may read a cell that it has written."""
+        self._rivals.append((written.root, read.root, formulas))
+
+    def last_write(self, storage: Storage) -> int:
+        """The time of the latest write that may have changed it."""
+        return max((write.time for write in self._writes_to(storage.root)), default=0)
+
+    def stale_formulas(self) -> Iterator[Storage]:
+        """Those that would have read other values than Python did."""
+        for written, loaded, formulas in self._rivals:
+            if _are_all_formulas(formulas) and _may_share_memory(written, loaded):
+                yield min(formulas, key=lambda formula: len(formula.shape))
+        for storage, reads in self._reads.items():
+            writes = sorted(write.time for write in self._writes_to(storage))
+            for read in reads if writes else ():
+                if read.formulas and _are_all_formulas(read.formulas) and (stale := _made_stale(read, writes)):
+                    yield stale
+
+    def wrong_copies(self, arguments: Sequence[Storage]) -> Iterator[Merge]:
+        """`arguments` are read by the caller afterwards."""
+        observed = [*self._reads, *(each.root for each in arguments if each.root not in self._reads)]
+        merged = [each for each in observed if each.merge]
+        for written, writes in self._writes.items():
+            for other in observed if written.merge else merged:
+                copies = [merge for merge in _identities(written, other) if merge]
+                later = (write for write in writes if write.time > max(written.born, other.born))
+                if copies and any(other in arguments or self._is_read_after(other, write) for write in later):
+                    yield copies[0]
+
+    def _writes_to(self, storage: Storage) -> list[_Access]:
+        groups = (*self._writes.items(), *self._copies.items())
+        return [write for other, writes in groups if _may_share_memory(other, storage) for write in writes]
+
+    def _is_read_after(self, storage: Storage, write: _Access) -> bool:
+        repeats = next((loop for loop in write.loops if loop.start > storage.born), None)
+        return any(read.time > write.time or repeats in read.loops for read in self._reads[storage])
+
+
+def _are_all_formulas(storages: Sequence[Storage]) -> bool:
+    """If one has been found to need memory, the next attempt will read at other times."""
+    return all(storage.formula for storage in storages)
+
+
+def _made_stale(read: _Access, writes: list[int]) -> Storage | None:
+    """The youngest formula that is older than a write which comes before this read, in some iteration."""
+    born = read.formulas[-1].born
+    loop = next((loop for loop in read.loops if loop.start > born), None)
+    first = next((time for time in writes if born < time <= (loop.end if loop else read.time)), None)
+    if first is None:
+        return None
+    return next(formula for formula in read.formulas if formula.born < min(first, loop.start if loop else first))
+
+
+def _may_share_memory(one: Storage, other: Storage) -> bool:
+    return one is other or (bool(one.merge or other.merge) and None in _identities(one, other))
+
+
+def _identities(one: Storage, other: Storage) -> Iterator[Merge | None]:
+    """For each way in which Python could have one array for both: a merge on the way that copies, if there is any."""
+    pending: list[tuple[Storage, Storage, Merge | None]] = [(one, other, None)]
+    seen: set[tuple[Storage, Storage, bool]] = set()
+    while pending:
+        first, second, copied = pending.pop()
+        older, younger = sorted((first.root, second.root), key=lambda storage: storage.born)
+        if (state := (older, younger, copied is None)) in seen:
+            continue
+        seen.add(state)
+        if older is younger:
+            yield copied
+        elif merge := younger.merge:
+            twin = older.merge if older.merge and older.merge.meeting is merge.meeting else None
+            for path, source in enumerate(merge.sources):
+                counterpart = twin.sources[path] if twin else older
+                copying = next((each for each in (merge, twin) if each and each.is_copy[path]), None)
+                if source and counterpart:
+                    pending.append((source, counterpart, copied or copying))
