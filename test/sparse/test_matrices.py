@@ -128,6 +128,11 @@ def test_an_implicit_function_makes_a_block(program):
     assert_is(matrix, [0, 0, 1, 1, 2, 2, 3, 3], [0, 1, 0, 1, 2, 3, 2, 3], np.repeat([-1 / 144, -2 / 9], 4))
 
 
+def test_sorting(program):
+    for x in np.random.default_rng(4).random((2, 9)):
+        assert np.array_equal(program.jacobian("sorted", sparse=True)(x, np.zeros(9), 9) @ x, np.sort(x))
+
+
 def test_errors(program):
     with pytest.raises(em.InputError, match=r"models\.c:\d+.*several runs of 'counted'"):
         program.jacobian("counted", sparse=True)

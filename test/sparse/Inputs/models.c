@@ -75,3 +75,7 @@ double roots(const double *x, int n) {
   for (int i = 0; i + 1 < n; i += 2) sum += __enzyme_implicit(cube_root, excess, x[i] + x[i + 1]);
   return sum;
 }
+
+static int compare(const void *a, const void *b) { return *(double *)a > *(double *)b ? 1 : -1; }
+
+void sorted(const double *x, double *y, int n) { qsort(memcpy(y, x, n * sizeof *x), n, sizeof *x, compare); }

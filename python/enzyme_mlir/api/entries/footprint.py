@@ -49,6 +49,7 @@ def footprint_of(module: ir.Operation, name: str) -> Footprint:
     callees = {each: libc.lookup(each) for each in declared}
     called = {each for each, callee in callees.items() if not callee.math and not callee.stops_program}
     mallocs = {each for each in called if callees[each].manages_memory or callees[each].reallocates}
+    mallocs |= called & {"malloc_usable_size"}
     unknown = {each for each in called - mallocs if not callees[each].only_prints}
     unknown -= {openmp.THREAD, openmp.THREADS, openmp.MAX_THREADS}
     is_open = bool(unknown) or _has_users_lowerings(module)
