@@ -6,7 +6,6 @@ import operator
 from typing import Any
 
 import numpy as np
-from mlir import ir
 from mlir.dialects import linalg
 
 from enzyme_mlir.frontend.python.library.creation import zeros
@@ -44,7 +43,7 @@ def _of_matrices(a: Array, b: Array) -> Array:
     factors, result = [a.stored().storage, b.stored().storage], zeros((a.shape[0], b.shape[1]), a.dtype).stored()
     for factor in factors:
         factor.note_read()
-    linalg.matmul(*(each.buffer() for each in factors), outs=[result.storage.buffer()], loc=ir.Location.current)
+    linalg.matmul(*(each.buffer() for each in factors), outs=[result.storage.buffer()])
     return result
 
 
