@@ -202,3 +202,9 @@ def test_a_jacobian_is_of_one_run_or_refused(in_c, mode):
 def test_a_hessian_refuses_a_changing_global(in_c):
     with pytest.raises(em.EnzymeError, match="runs 'scaled' several times"):
         in_c.hessian("scaled")
+
+
+def test_a_pullback_that_keeps_nothing_takes_a_strided_adjoint():
+    same = em.parse("func.func @f(%x: tensor<2x2xf64>) -> tensor<2x2xf64> { return %x : tensor<2x2xf64> }")
+    adjoint = np.arange(4.0).reshape(2, 2).T
+    assert_allclose(same.vjp("f")(np.ones((2, 2)))[1](adjoint), adjoint)

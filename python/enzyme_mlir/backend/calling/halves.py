@@ -236,7 +236,8 @@ def _tape_type() -> ir.Type:
 def _write_tape(values: list[ir.Value]) -> ir.Value:
     end = build.index(0)
     size = functools.reduce(functools.partial(build.integer, "addi"), map(encoding.record_size, values), end)
-    tape = build.alloc(_tape_type(), [size])
+    # Never empty: a call may copy an empty array, and the run-time system finds the tape's block by its address.
+    tape = build.alloc(_tape_type(), [size if values else build.index(1)])
     for value in values:
         end = encoding.write(value, tape, end)
     return tape
