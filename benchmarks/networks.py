@@ -1,11 +1,13 @@
 """Times the gradients of neural networks against eager PyTorch's, on one core: `python networks.py [NAME...]`.
 
-It needs `torch` and `torch-mlir`. Each network is exported with its loss, and with its weights as arguments.
+It needs `torch`. The two pretrained networks also need `timm` and `transformers`, which download them.
 """
 
+import copy
+import inspect
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
@@ -85,44 +87,48 @@ class Transformer(nn.Module):
         return self.classify((x + self.feed(x)).mean(1))
 
 
-# Each network, and the shape of its input. In training, batch norm uses the batch's own statistics.
-NETWORKS = {
-    "mlp": (mlp, (128, 784)),
-    "cnn": (cnn, (32, 1, 28, 28)),
-    "transformer": (Transformer, (4, 128, 256)),
-    "separable": (lambda: separable().eval(), (4, 3, 112, 112)),
-    "resnet18": (lambda: resnet18().eval(), (2, 3, 224, 224)),
-    "resnet18-training": (lambda: torch.func.replace_all_batch_norm_modules_(resnet18()), (2, 3, 224, 224)),
-}
-
-
-class Loss(nn.Module):
-    """Cross entropy, as a function of the inputs, the labels, the weights and the stored statistics."""
-
+class Classifier(nn.Module):
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        names = [name for name, _ in (*network.named_parameters(), *network.named_buffers())]
-        self.logits = lambda x, state: torch.func.functional_call(network, dict(zip(names, state, strict=True)), x)
+        self.network = network
 
-    def forward(self, x, labels, *state):
-        return -(labels * torch.log_softmax(self.logits(x, state), dim=1)).sum(dim=1).mean()
-
-
-def problem(name: str) -> tuple[Loss, list[torch.Tensor], tuple[int, ...]]:
-    """The loss, its arguments, and the positions of the weights among them."""
-    torch.manual_seed(0)
-    make, shape = NETWORKS[name]
-    network, labels = make(), nn.functional.one_hot(torch.arange(shape[0]) % CLASSES, CLASSES).float()
-    weights = list(network.parameters())
-    arguments = [torch.randn(shape), labels, *weights, *network.buffers()]
-    return Loss(network), arguments, tuple(range(2, 2 + len(weights)))
+    def forward(self, x, labels):
+        return nn.functional.cross_entropy(self.network(x), labels)
 
 
-def exported(loss: Loss, arguments: list[torch.Tensor]) -> str:
-    from torch_mlir import fx
+class LanguageModel(Classifier):
+    def forward(self, tokens):
+        return nn.functional.cross_entropy(self.network(tokens, use_cache=False).logits[0, :-1], tokens[0, 1:])
 
-    examples = [each.detach() for each in arguments]
-    return str(fx.export_and_import(loss, *examples, output_type="linalg-on-tensors", func_name="loss"))
+
+def classifying(network: nn.Module, *shape: int) -> tuple:
+    return Classifier(network), torch.randn(shape), torch.arange(shape[0]) % CLASSES
+
+
+def pretrained_resnet18() -> tuple:
+    import timm
+
+    return classifying(timm.create_model("resnet18.a1_in1k", pretrained=True).eval(), 2, 3, 224, 224)
+
+
+def pretrained_distilgpt2() -> tuple:
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    name = "distilbert/distilgpt2"
+    tokens = AutoTokenizer.from_pretrained(name)(inspect.getdoc(nn.Module), return_tensors="pt").input_ids
+    return LanguageModel(AutoModelForCausalLM.from_pretrained(name).eval()), tokens[:, :128]
+
+
+# A module that gives a loss, and its arguments. In training, batch norm uses the batch's own statistics.
+NETWORKS = {
+    "mlp": lambda: classifying(mlp(), 128, 784),
+    "cnn": lambda: classifying(cnn(), 32, 1, 28, 28),
+    "transformer": lambda: classifying(Transformer(), 4, 128, 256),
+    "separable": lambda: classifying(separable().eval(), 4, 3, 112, 112),
+    "resnet18-training": lambda: classifying(resnet18(), 2, 3, 224, 224),
+    "resnet18": pretrained_resnet18,
+    "distilgpt2": pretrained_distilgpt2,
+}
 
 
 def best_milliseconds(*calls: Callable[[], object], seconds: float = 3) -> list[float]:
@@ -136,30 +142,44 @@ def best_milliseconds(*calls: Callable[[], object], seconds: float = 3) -> list[
     return best
 
 
-def compare(name: str) -> list[float]:
-    """Our time and PyTorch's, once the gradients are seen to agree."""
-    loss, arguments, wrt = problem(name)
-    gradient, arrays = (
-        em.parse(exported(loss, arguments)).grad("loss", wrt=wrt),
-        [x.detach().numpy() for x in arguments],
-    )
+def distance(found: Iterable, expected: Iterable[torch.Tensor]) -> float:
+    """That of the worst parameter's gradient, relative to its norm."""
+    return max((torch.as_tensor(x) - y).norm() / y.norm() for x, y in zip(found, expected, strict=True)).item()
 
-    def theirs() -> tuple[torch.Tensor, ...]:
-        return torch.autograd.grad(loss(*arguments), [arguments[position] for position in wrt])
 
-    # Rounding may put a value on the other side of a ReLU, so single cells can differ by much more than the norm.
-    for found, expected in zip(gradient(*arrays), theirs(), strict=True):
-        assert np.linalg.norm(found - expected.numpy()) <= 1e-2 * expected.norm()
-    return best_milliseconds(lambda: gradient(*arrays), theirs)
+def compare(name: str) -> str:
+    """A row of the table. The exact gradient is autograd's in double precision."""
+    torch.manual_seed(0)
+    loss, *arguments = NETWORKS[name]()
+    parameters, start = dict(loss.named_parameters()), time.process_time()
+    gradient = em.from_torch(loss, *arguments).grad("main")
+    compiling = time.process_time() - start
+
+    def ours() -> Iterable[np.ndarray]:
+        return gradient(parameters, *arguments).values()
+
+    def theirs() -> Iterable[torch.Tensor]:
+        return torch.autograd.grad(loss(*arguments), list(parameters.values()))
+
+    double = copy.deepcopy(loss).double()
+    exact = double(*(each.double() if each.is_floating_point() else each for each in arguments))
+    exact = torch.autograd.grad(exact, list(double.parameters()))
+    errors = [distance(ours(), theirs()), distance(ours(), exact), distance(theirs(), exact)]
+    # Rounding may put a value on the other side of a ReLU, which changes the gradient by much more than itself.
+    assert errors[0] < 1e-2, errors
+    times = best_milliseconds(ours, theirs)
+    cells = [f"{compiling:.0f}", *(f"{each:.0e}" for each in errors), *(f"{each:.1f}" for each in times)]
+    return f"| `{name}` | {' | '.join(cells)} | {times[0] / times[1]:.2f} |"
 
 
 def main() -> None:
+    del sys.path[0]  # Our folder `kernels` would hide the package that `transformers` needs.
     torch.set_num_threads(1)
     em.set_threads(1)
-    print("| Network | Ours, ms | PyTorch, ms | Ours / PyTorch |\n|---|--:|--:|--:|")
+    errors = "Ours - PyTorch | Ours - exact | PyTorch - exact"
+    print(f"| Network | Compiling, s | {errors} | Ours, ms | PyTorch, ms | Ours / PyTorch |\n|---|{'--:|' * 7}")
     for name in sys.argv[1:] or NETWORKS:
-        ours, theirs = compare(name)
-        print(f"| `{name}` | {ours:.1f} | {theirs:.1f} | {ours / theirs:.2f} |", flush=True)
+        print(compare(name), flush=True)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from enzyme_mlir.api.device.arrays import DeviceArray as DeviceArray
     from enzyme_mlir.api.device.arrays import to_device as to_device
     from enzyme_mlir.api.explanation import Explanation as Explanation
+    from enzyme_mlir.api.from_jax import from_jax as from_jax
+    from enzyme_mlir.api.from_torch import from_torch as from_torch
     from enzyme_mlir.api.integrations.adapters import to_jax as to_jax
     from enzyme_mlir.api.integrations.adapters import to_torch as to_torch
     from enzyme_mlir.api.integrations.scipy import least_squares as least_squares
@@ -49,6 +51,8 @@ _EXPORTS = {
     "api.densities": ["LogDensity"],
     "api.device.arrays": ["DeviceArray", "to_device"],
     "api.explanation": ["Explanation"],
+    "api.from_jax": ["from_jax"],
+    "api.from_torch": ["from_torch"],
     "api.integrations.adapters": ["to_jax", "to_torch"],
     "api.integrations.scipy": ["least_squares", "minimize", "solve_ivp"],
     "api.program": ["Program", "load", "parse"],

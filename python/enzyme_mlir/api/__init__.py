@@ -9,7 +9,7 @@ arguments                       convert the arguments of a call, or say what is 
 export, explanation, checking/  `export`, `explain` and `check`
 device/                         calls and arrays on a GPU
 integrations/                   SciPy, PyTorch and JAX
-from_jax                        a program from a function of JAX
+from_jax, from_torch            a program from a function of JAX, or from a module or a function of PyTorch
 implicit                        name a residual or a fixed-point loop
 customisation, files, keywords  users' rules, files and options
 """

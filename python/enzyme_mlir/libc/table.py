@@ -40,7 +40,7 @@ from enzyme_mlir.libc.callees import (
 nearest_integer = function("math.round")
 
 
-def _digamma(x: Term) -> Term:
+def digamma(x: Term) -> Term:
     """By reflection to x >= 1/2, ten steps of the recurrence, and then the asymptotic series."""
     is_left = x < 0.5
     near = where(is_left, 1 - x, x)
@@ -81,8 +81,8 @@ math_op("fmod", "arith.remf", arity=2)
 math_rule("exp10", lambda d, x, out: d * (out * ln(10)))
 math_rule("fdim", lambda d, x, y, out: (where(x > y, d, 0), where(x > y, -d, 0)))
 math_rule("hypot", lambda d, x, y, out: tuple(where(equal(out, 0), 0, d * (side / out)) for side in (x, y)))
-math_rule("lgamma", lambda d, x, out: d * _digamma(x), sets_signgam=True)
-math_rule("tgamma", lambda d, x, out: d * (out * _digamma(x)))
+math_rule("lgamma", lambda d, x, out: d * digamma(x), sets_signgam=True)
+math_rule("tgamma", lambda d, x, out: d * (out * digamma(x)))
 math_rule("remainder", lambda d, x, y, out: (d, -d * nearest_integer((x - out) / y)))
 math_rule("j0", lambda d, x, out: -d * libm("jn")(1, x))
 math_rule("y0", lambda d, x, out: -d * libm("yn")(1, x))

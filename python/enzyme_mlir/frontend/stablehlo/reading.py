@@ -12,6 +12,7 @@ from mlir import ir
 from enzyme_mlir.dialect import reader
 from enzyme_mlir.dialect.scanner import COMMENT, STRING
 from enzyme_mlir.dialect.verifier import verify
+from enzyme_mlir.frontend.torch import tm_tensor
 from enzyme_mlir.support.errors import InputError, MissingPackageError, SourcePosition
 
 _DIALECTS = r"(?:stablehlo|chlo|vhlo)"
@@ -23,7 +24,8 @@ def read(text: str | bytes, filename: str, context: ir.Context, *, first_line: i
     """As `dialect.reader.read`. StableHLO is lowered on the way, and the ops of other dialects among it are kept."""
     data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
     if not _is_stablehlo(data):
-        return reader.read(data, filename, context, first_line=first_line)
+        parse = tm_tensor.parse if tm_tensor.has_tm_tensor_ops(data) else None
+        return reader.read(data, filename, context, first_line=first_line, parse=parse)
     start = SourcePosition(filename, first_line, 1)
     if importlib.util.find_spec("jaxlib") is None:
         hint = "install it with: pip install 'enzyme-mlir[jax]'"
