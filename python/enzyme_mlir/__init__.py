@@ -24,6 +24,15 @@ if TYPE_CHECKING:
     from enzyme_mlir.api.explanation import Explanation as Explanation
     from enzyme_mlir.api.from_jax import from_jax as from_jax
     from enzyme_mlir.api.from_torch import from_torch as from_torch
+    from enzyme_mlir.api.functions.decorators import batch as batch
+    from enzyme_mlir.api.functions.decorators import grad as grad
+    from enzyme_mlir.api.functions.decorators import hessian as hessian
+    from enzyme_mlir.api.functions.decorators import hvp as hvp
+    from enzyme_mlir.api.functions.decorators import jacobian as jacobian
+    from enzyme_mlir.api.functions.decorators import jit as jit
+    from enzyme_mlir.api.functions.decorators import jvp as jvp
+    from enzyme_mlir.api.functions.decorators import value_and_grad as value_and_grad
+    from enzyme_mlir.api.functions.decorators import vjp as vjp
     from enzyme_mlir.api.integrations.adapters import to_jax as to_jax
     from enzyme_mlir.api.integrations.adapters import to_torch as to_torch
     from enzyme_mlir.api.integrations.scipy import least_squares as least_squares
@@ -53,6 +62,7 @@ _EXPORTS = {
     "api.explanation": ["Explanation"],
     "api.from_jax": ["from_jax"],
     "api.from_torch": ["from_torch"],
+    "api.functions.decorators": ["batch", "grad", "hessian", "hvp", "jacobian", "jit", "jvp", "value_and_grad", "vjp"],
     "api.integrations.adapters": ["to_jax", "to_torch"],
     "api.integrations.scipy": ["least_squares", "minimize", "solve_ivp"],
     "api.program": ["Program", "load", "parse"],

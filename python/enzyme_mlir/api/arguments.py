@@ -129,7 +129,7 @@ class Arguments:
 
     def _find_overlaps(self) -> Overlaps:
         """The groups of arguments that share memory with one that is written."""
-        groups: list[set[int]] = []
+        pairs = []
         for pair in self._signature.apart:
             if not np.shares_memory(*(self._given[position] for position in pair)):
                 continue
@@ -137,9 +137,8 @@ class Arguments:
                 self.ready[values[0]] = self._given[values[0]].copy()  # A tensor is its value at the time of the call.
                 continue
             self._check_overlap(*pair)
-            touched = [group for group in groups if group & {*pair}]
-            groups = [*(group for group in groups if group not in touched), {*pair}.union(*touched)]
-        return tuple(sorted(tuple(sorted(group)) for group in groups))
+            pairs.append(pair)
+        return overlapping(pairs)
 
     def _check_overlap(self, first: int, second: int) -> None:
         one, other = self._given[first], self._given[second]
@@ -151,6 +150,15 @@ class Arguments:
                 f"shares memory with argument {first}, and the function may write to one of them",
                 "pass a copy; overlap works for contiguous arrays of one dtype, in function, grad, jvp and vjp",
             )
+
+
+def overlapping(parts: Sequence[Sequence[int]]) -> Overlaps:
+    """Join those that have a position in common."""
+    groups: list[set[int]] = []
+    for part in parts:
+        touched = [group for group in groups if group & {*part}]
+        groups = [*(group for group in groups if group not in touched), {*part}.union(*touched)]
+    return tuple(sorted(tuple(sorted(group)) for group in groups))
 
 
 def _contiguous(array: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from enzyme_mlir.api.entries import values
 from enzyme_mlir.api.entries.recipe import Interface, Recipe, differentiated
 from enzyme_mlir.api.entries.storage import Overlaps
 from enzyme_mlir.api.entries.values import Tree
+from enzyme_mlir.api.failures import Exceptions, exception_for
 from enzyme_mlir.api.instance import Instance
 from enzyme_mlir.api.source import Source, in_own_words
 from enzyme_mlir.backend.abi import ENTRY
@@ -24,12 +25,10 @@ from enzyme_mlir.backend.calling.executable import Binary, Executable, compile_e
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.native.loader import UnresolvedSymbol
-from enzyme_mlir.support.errors import AllocationError, ArgumentError, ExecutionError, position_of
+from enzyme_mlir.support.errors import position_of
 
 if TYPE_CHECKING:
     from enzyme_mlir.api.explanation import Explanation
-
-_EXCEPTIONS = {"assertion": ExecutionError, "argument": ArgumentError, "memory": AllocationError}
 
 
 @dataclass(frozen=True)
@@ -106,8 +105,8 @@ def load_entry(instance: Instance, recipe: Recipe) -> tuple[_Artifact, Executabl
 class Entry:
     """One function of an executable. The builtin is tried first, and what it declines is converted or refused."""
 
-    def __init__(self, interface: Interface, executable: Executable, number: int = 0) -> None:
-        self._interface, self._executable = interface, executable
+    def __init__(self, interface: Interface, executable: Executable, exceptions: Exceptions, number: int = 0) -> None:
+        self._interface, self._executable, self._exceptions = interface, executable, exceptions
         self._builtin, self._arrange = executable.calls[number], _arranger(interface.tree)
 
     def __call__(self, *arguments: Any) -> Any:
@@ -130,7 +129,8 @@ class Entry:
     def _results(self, outcome: tuple[Any, ...] | bytes) -> tuple[Any, ...]:
         if isinstance(outcome, bytes):
             failure = self._executable.failures[outcome]
-            raise _EXCEPTIONS[failure.kind](failure.position or self._interface.position, failure.message)
+            position = failure.position or self._interface.position
+            raise exception_for(failure.kind, position, failure.message, self._exceptions)
         return outcome
 
 
@@ -140,7 +140,7 @@ class Compiled(Entry):
     def __init__(self, instance: Instance, recipe: Recipe) -> None:
         self._instance, self._source, self._recipe = instance, instance.source, recipe
         artifact, executable = load_entry(instance, recipe)
-        super().__init__(artifact.interface, executable)
+        super().__init__(artifact.interface, executable, instance.exceptions)
         self.mlir: str = artifact.mlir
         """The transformed function, in stock MLIR."""
         self._variants: dict[Overlaps, Compiled] = {}

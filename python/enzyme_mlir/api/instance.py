@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from enzyme_mlir.api.customisation import require_rules, users_rules_for
+from enzyme_mlir.api.failures import Exceptions
 from enzyme_mlir.api.source import Source
 from enzyme_mlir.backend.calling.globals import Globals
 
@@ -17,6 +18,7 @@ class Instance:
     files: tuple[str, ...] = ()
     """Those that it was made from, which no output may replace."""
     globals: Globals = field(default_factory=Globals)
+    exceptions: Exceptions = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[object, ...]:
         return _unpickled, (self.source, self.files, self.globals, users_rules_for(self.source))

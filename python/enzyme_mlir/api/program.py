@@ -31,6 +31,7 @@ from enzyme_mlir.api.sparse import Mode, SparseDerivative, SparseMatrix
 from enzyme_mlir.api.structures.calls import Structured, StructuredSparse, StructuredVjp, call_flat
 from enzyme_mlir.api.structures.conventions import Parameters, View
 from enzyme_mlir.api.structures.layout import Layout
+from enzyme_mlir.backend.calling.globals import Globals
 from enzyme_mlir.backend.numpy_symbols import numpy_blas
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.dialect.verifier import verify
@@ -92,7 +93,7 @@ def load(source: str | os.PathLike[str] | ir.Module, **options: Unpack[LoadOptio
     The MLIR may be StableHLO, and the module may be of other bindings, such as jaxlib's.
     """
     if isinstance(source, ir.Module):
-        choices = _choices(options)
+        choices = choices_of(options)
         dialect.register(source.context)
         verify(source.operation)
         return Program(Instance(Source.of_module(source.operation.clone(False).operation, choices)))
@@ -103,7 +104,7 @@ def load(source: str | os.PathLike[str] | ir.Module, **options: Unpack[LoadOptio
     path = os.fsdecode(source)
     if ("\n" in path or "func.func" in path) and not os.path.exists(path):
         raise InputError(None, "load takes a path, and this is MLIR text", hint="use parse")
-    text, choices = read_program(path), _choices(options)
+    text, choices = read_program(path), choices_of(options)
     if path.endswith((".c", ".cc", ".cpp", ".cxx")) or is_fortran(path):
         from enzyme_mlir.frontend.clang import python_module as c
         from enzyme_mlir.frontend.flang import python_module as fortran
@@ -121,10 +122,11 @@ def parse(text: str | bytes, *, filename: str = "<text>", **options: Unpack[Load
     if not isinstance(text, str | bytes):
         raise ArgumentError(None, f"parse takes text, not a {type(text).__name__}", hint="use load for a path")
     data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-    return Program(Instance(Source.of_text(data, os.fsdecode(filename), _choices(options))))
+    return Program(Instance(Source.of_text(data, os.fsdecode(filename), choices_of(options))))
 
 
-def _choices(options: LoadOptions) -> Choices:
+def choices_of(options: LoadOptions) -> Choices:
+    """Check the options, and fill in their defaults."""
     refuse_unknown(options, LoadOptions)
     load_installed()
     tuned, strict, threads = options.get("tuned", True), options.get("strict", False), options.get("threads", True)
@@ -368,7 +370,7 @@ def with_layout(program: Program, name: str, layout: Layout) -> Program:
     outline, names = program._source.outline(name), layout.leaf_names
     assert len(names) == len(outline.argument_names)
     assert layout.result.count + len(layout.updates) == outline.result_count
-    instance = Instance(program._source.with_names(name, names), program._instance.files)
+    instance = replace(program._instance, source=program._source.with_names(name, names), globals=Globals())
     return Program(instance, {**program._layouts, name: layout})
 
 

@@ -33,7 +33,8 @@ class Vjp:
         self._adjoints = [f"adjoint{number}" for number in range(len(second.parameters) - 2)]
         forward = replace(whole, signature=first, tree=tuple(range(len(first.results))))
         backward = replace(whole, signature=second, parameter_names=[*self._adjoints, "tape", "is_last"], written=())
-        self._forward, self._backward = Entry(forward, self._executable, 0), Entry(backward, self._executable, 1)
+        self._forward = Entry(forward, self._executable, instance.exceptions, 0)
+        self._backward = Entry(backward, self._executable, instance.exceptions, 1)
         # A global that is written may have a shadow, and a checkpoint puts back for a while what a buffer held.
         takes_turns = any(whole.footprint.varies or each.is_buffer for each in whole.shared)
         self._turn = instance.globals.turn if takes_turns else nullcontext()

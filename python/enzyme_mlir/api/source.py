@@ -47,6 +47,8 @@ class Choices:
     settings: Settings
     plan: bool
     libraries: tuple[str, ...]
+    checks_bounds: bool = True
+    """False for a front end that has checked every access itself."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,8 @@ class Source:
         paths = tuple(os.path.abspath(path) if os.path.exists(path) else path for path in choices.libraries)
         self._text, self._module, self.outlines = text, module, outlines
         self.choices = replace(choices, libraries=paths)
-        self.key = (text.digest, choices.settings, choices.plan, [each.argument_names for each in outlines.values()])
+        names = [each.argument_names for each in outlines.values()]
+        self.key = (text.digest, choices.settings, choices.plan, choices.checks_bounds, names)
         self.libraries = [*map(shared_library, paths), _fortran_symbol]
 
     @staticmethod

@@ -12,6 +12,8 @@ from enzyme_mlir.ir.traversal import body_of, find
 from enzyme_mlir.support.errors import EnzymeError, SourcePosition, position_of
 
 _KIND = "failure"
+ASSUMPTION = "assumption"
+"""The kind of the failure with which a function declines arguments that it was not translated for."""
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Failure:
     """One way in which a compiled function can fail."""
 
     kind: str
-    """`assertion`, `argument` or `memory`: it decides which exception Python raises."""
+    """`assertion`, `argument`, `memory`, or one of a front end's: it decides which exception Python raises."""
     position: SourcePosition | None
     message: str
 

@@ -132,9 +132,11 @@ def _keep_only(module: ir.Operation, name: str) -> None:
 
 def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interface:
     load_rules()
-    from enzyme_mlir.api.bounds.lookups import World
+    world = None
+    if source.choices.checks_bounds:
+        from enzyme_mlir.api.bounds.lookups import World
 
-    world = World.of(module)
+        world = World.of(module)
     _keep_only(module, recipe.function)
     inline_all_kernels(module)
     names = source.outline(recipe.function).argument_names
@@ -175,7 +177,8 @@ def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interfac
     )
 
 
-def _primal(module: ir.Operation, recipe: Recipe, names: list[str], world: World) -> Primal:
+def _primal(module: ir.Operation, recipe: Recipe, names: list[str], world: World | None) -> Primal:
+    """Without a `world`, no access is checked."""
     symbols = Symbols(module)
     function = caller_with_rule(symbols, recipe.function) or symbols[recipe.function]
     type_ = function.attributes["function_type"].value
@@ -194,9 +197,11 @@ def _primal(module: ir.Operation, recipe: Recipe, names: list[str], world: World
         mark_distinct(function)
     default_out = () if len(type_.results) else effects.written
     out = default_out if recipe.out is None else recipe.out
-    from enzyme_mlir.api.bounds import check_accesses
+    dry_run = None
+    if world is not None:
+        from enzyme_mlir.api.bounds import check_accesses
 
-    dry_run = check_accesses(function, names, effects.written, recipe.overlaps, world)
+        dry_run = check_accesses(function, names, effects.written, recipe.overlaps, world)
     if recipe.aux:
         if name_of(function) in named_by(module):
             function = Symbols(module).add_copy(function, f"{recipe.function}_with_aux")

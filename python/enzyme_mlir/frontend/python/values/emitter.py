@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 from mlir import ir
 
 from enzyme_mlir.backend import failures
+from enzyme_mlir.backend.failures import ASSUMPTION
 from enzyme_mlir.frontend.python.values.facts import Facts
 from enzyme_mlir.frontend.python.values.ledger import Ledger
 from enzyme_mlir.frontend.python.values.lessons import Lessons, Site
@@ -29,8 +30,6 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 
-ASSUMPTION = "assumption"
-"""The kind of the failure with which a function declines arguments that it was not translated for."""
 _OTHER_SIZES = "this function was compiled for other sizes"
 
 

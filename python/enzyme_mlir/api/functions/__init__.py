@@ -1,0 +1,9 @@
+"""`em.jit`, `em.grad` and the others, on Python functions. Start at `function`.
+
+decorators      the public names
+function        what they return
+calls           one call: which parameter each argument is, and what the front end is shown of it
+variants        the translations of one function, and the choice among them
+shortcuts       the generated code that serves a call like the last one
+wording         errors, in Python's words
+"""
