@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from enzyme_mlir.api.functions.decorators import jvp as jvp
     from enzyme_mlir.api.functions.decorators import value_and_grad as value_and_grad
     from enzyme_mlir.api.functions.decorators import vjp as vjp
+    from enzyme_mlir.api.functions.programs import check as check
     from enzyme_mlir.api.integrations.adapters import to_jax as to_jax
     from enzyme_mlir.api.integrations.adapters import to_torch as to_torch
     from enzyme_mlir.api.integrations.scipy import least_squares as least_squares
@@ -63,6 +64,7 @@ _EXPORTS = {
     "api.from_jax": ["from_jax"],
     "api.from_torch": ["from_torch"],
     "api.functions.decorators": ["batch", "grad", "hessian", "hvp", "jacobian", "jit", "jvp", "value_and_grad", "vjp"],
+    "api.functions.programs": ["check"],
     "api.integrations.adapters": ["to_jax", "to_torch"],
     "api.integrations.scipy": ["least_squares", "minimize", "solve_ivp"],
     "api.program": ["Program", "load", "parse"],

@@ -112,7 +112,7 @@ class Entry:
     def __call__(self, *arguments: Any) -> Any:
         results = self._builtin(*arguments)
         if type(results) is not tuple:
-            with in_own_words(self._interface.parameter_names, is_c=self._interface.is_c):
+            with in_own_words(self._interface.parameter_names, self._interface.language):
                 results = self._results(results) if results is not None else self._convert_and_call(arguments)
         return self._arrange(results)
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import itertools
+import linecache
 import os
 from dataclasses import dataclass, field, replace
 
 from enzyme_mlir.api.entries.recipe import Recipe, options_for, requested
 from enzyme_mlir.api.source import Source
+from enzyme_mlir.frontend.python.wording import in_python_words
 from enzyme_mlir.passes.pipeline import lower_requests
 from enzyme_mlir.tape.decisions import Decision, Route
 
@@ -29,15 +31,17 @@ class Explanation:
 def explain(source: Source, recipe: Recipe) -> Explanation:
     with requested(source, recipe) as (module, _):
         decisions = sorted(lower_requests(module, replace(options_for(source, recipe), reports=True)), key=_place)
-    rows = []
+    rows, is_python = [], source.outline(recipe.function).language == "python"
     for _, group in itertools.groupby(decisions, lambda decision: _place(decision)[:2]):
         first, *others = group
         at = first.position
         heading = f"{os.path.basename(at.file)}:{at.line}" if at else "?"
-        text = " ".join(source.line(at).split()) if at else ""
+        line = "" if at is None else linecache.getline(at.file, at.line) if is_python else source.line(at)
+        text = " ".join(line.split())
         rows.append(f"{heading}  {text if len(text) <= _WIDEST_TEXT else text[: _WIDEST_TEXT - 3] + '...'}".rstrip())
         for row, same in itertools.groupby(sorted(map(_row, (first, *others)))):
-            rows.append(f"    {row}" + (f" ({count} times)" if (count := len(list(same))) > 1 else ""))
+            words = in_python_words(row).replace(" index ", " int ") if is_python else row
+            rows.append(f"    {words}" + (f" ({count} times)" if (count := len(list(same))) > 1 else ""))
     return Explanation(tuple(decisions), "\n".join([*rows, *_totals(decisions)]))
 
 

@@ -13,6 +13,10 @@ Exceptions = Mapping[str, type[BaseException]]
 """The classes that a Python function raises, by the kind of failure."""
 
 
+class Raised(EnzymeError):
+    """A Python function has raised an exception, whose own class comes next among the bases."""
+
+
 class Declined(ArgumentError):
     """The code was translated for other sizes, and has done nothing."""
 
@@ -46,6 +50,6 @@ def _also_ours(original: type[BaseException]) -> type[BaseException]:
         "__reduce__": lambda self: (_raised, (original, self.args, vars(self))),
     }
     try:
-        return type(original.__name__, (EnzymeError, original), members)
+        return type(original.__name__, (Raised, original), members)
     except TypeError:
         return original

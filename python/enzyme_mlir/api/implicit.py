@@ -47,7 +47,7 @@ def with_fixed_point(source: Source, name: str, options: Mapping[str, object]) -
 
 def _refuse_c(source: Source, name: str, entry_point: str) -> None:
     """By now the compiler has inlined its calls, and a pointer has no length."""
-    if (outline := source.outline(name)).is_c:
+    if (outline := source.outline(name)).language == "c":
         hint = f"call {entry_point} there, or {entry_point.removeprefix('__')} in Fortran"
         raise InputError(outline.position, f"'{name}' is not MLIR, so its own source must say this", hint=hint)
 

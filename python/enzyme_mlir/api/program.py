@@ -110,7 +110,7 @@ def load(source: str | os.PathLike[str] | ir.Module, **options: Unpack[LoadOptio
         from enzyme_mlir.frontend.flang import python_module as fortran
 
         import_source = fortran.import_source if is_fortran(path) else c.import_source
-        with compiling, in_own_words((), is_c=True), dialect.new_context(), ir.Location.unknown():
+        with compiling, in_own_words((), "c"), dialect.new_context(), ir.Location.unknown():
             loaded = Source.of_module(import_source(path).operation.clone(False).operation, choices)
     else:
         loaded = Source.of_text(text, path, choices)

@@ -16,6 +16,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from mlir import ir
 
@@ -26,6 +27,7 @@ from enzyme_mlir.backend.numpy_symbols import numpy_blas
 from enzyme_mlir.backend.settings import Settings
 from enzyme_mlir.dialect.reader import parse_stock
 from enzyme_mlir.frontend.flang.names import is_of_library
+from enzyme_mlir.frontend.python.wording import errors_in_python_words, is_python
 from enzyme_mlir.frontend.stablehlo.reading import read
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import has_body, name_of, parameter_name
@@ -34,6 +36,9 @@ from enzyme_mlir.native.loader import shared_library
 from enzyme_mlir.passes.extensions import load_installed
 from enzyme_mlir.passes.implicit import expand_implicit
 from enzyme_mlir.support.errors import InputError, SourcePosition, as_text, position_of
+
+Language = Literal["mlir", "c", "python"]
+"""Whose words the messages about a function are in. Those of C become Fortran's where the file is Fortran."""
 
 # MLIR's passes must not run twice at once in one Context, and a child must not inherit a compilation half done.
 compiling = threading.RLock()
@@ -60,12 +65,14 @@ class Outline:
     buffers: list[int]
     floats: list[int]
     result_count: int
-    is_c: bool
+    language: Language
 
 
-def in_own_words(argument_names: Sequence[str], *, is_c: bool) -> AbstractContextManager[None]:
+def in_own_words(argument_names: Sequence[str], language: Language) -> AbstractContextManager[None]:
     """Restate the errors about one function in the words of its language."""
-    if not is_c:
+    if language == "python":
+        return errors_in_python_words(argument_names)
+    if language == "mlir":
         return nullcontext()
     from enzyme_mlir.frontend.clang.wording.phrases import errors_in_c_words
 
@@ -166,7 +173,7 @@ class Source:
 
     def in_own_words(self, name: str) -> AbstractContextManager[None]:
         outline = self.outline(name)
-        return in_own_words(outline.argument_names, is_c=outline.is_c)
+        return in_own_words(outline.argument_names, outline.language)
 
     def line(self, position: SourcePosition) -> str:
         """The line of the text that was read; "" for a position anywhere else."""
@@ -212,5 +219,6 @@ def _outlines(module: ir.Operation, text: bytes, filename: str) -> dict[str, Out
             names = [parameter_name(op, each.arg_number) or spelling(each) for each in arguments]
             floats = [argument.arg_number for argument in arguments if is_differentiable(argument.type)]
             count, position = len(op.attributes["function_type"].value.results), position_of(op.location)
-            outlines[name_of(op)] = Outline(position, names, buffers, floats, count, marks.FROM_C.is_on(op))
+            language: Language = "c" if marks.FROM_C.is_on(op) else "python" if is_python(name_of(op)) else "mlir"
+            outlines[name_of(op)] = Outline(position, names, buffers, floats, count, language)
     return outlines

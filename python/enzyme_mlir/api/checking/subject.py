@@ -14,6 +14,7 @@ from enzyme_mlir.api.compiled import Compiled
 from enzyme_mlir.api.entries.recipe import Recipe
 from enzyme_mlir.api.entries.transformations import Pullback, Pushforward
 from enzyme_mlir.api.entries.values import Tree, leaves
+from enzyme_mlir.api.failures import Raised
 from enzyme_mlir.support.errors import ExecutionError
 
 
@@ -81,7 +82,7 @@ def slopes_of(
     def row(step: float) -> np.ndarray:
         try:
             return observe(step)
-        except ExecutionError:  # The step has left the function's domain.
+        except (ExecutionError, Raised):  # The step has left the function's domain.
             return np.full_like(base, np.nan)
 
     sides = (-precision.steps, precision.steps)

@@ -120,7 +120,7 @@ class _Trials:
 
         rounded = np.array([np.abs(weights * self._base).sum()])
         return Trial(
-            f"%{subject.interface.parameter_names[direction.position]}",
+            "%" * (subject.interface.language != "python") + subject.interface.parameter_names[direction.position],
             direction,
             self._weights,
             self._precision,

@@ -114,7 +114,7 @@ class _Call:
 
     def __call__(self, *given: Any) -> tuple[Any, ...] | bytes:
         driver.require_gpu()
-        with in_own_words(self._interface.parameter_names, is_c=self._interface.is_c):
+        with in_own_words(self._interface.parameter_names, self._interface.language):
             arguments = DeviceArguments(self._interface, given)
         words = np.zeros(self._frame.length, np.int64)
         for at, argument in zip(self._frame.parameters, arguments.ready, strict=True):

@@ -18,7 +18,7 @@ from enzyme_mlir.api.entries.primal import Primal, define, detach_results, mark_
 from enzyme_mlir.api.entries.storage import Overlaps, can_view
 from enzyme_mlir.api.entries.transformations import Transformation
 from enzyme_mlir.api.entries.values import Tree
-from enzyme_mlir.api.source import Source
+from enzyme_mlir.api.source import Language, Source
 from enzyme_mlir.backend.abi import Signature, Value
 from enzyme_mlir.backend.calling.executable import Contract
 from enzyme_mlir.backend.calling.globals import Shared, shared_in
@@ -74,7 +74,7 @@ class Interface:
     outputs: tuple[Value, ...]
     pauses: bool
     """It stops between its two sweeps, and is compiled as two halves."""
-    is_c: bool
+    language: Language
 
     @property
     def contract(self) -> Contract:
@@ -173,7 +173,7 @@ def _add_entry(module: ir.Operation, source: Source, recipe: Recipe) -> Interfac
         footprint=primal.footprint,
         outputs=outputs,
         pauses=transformation.pauses,
-        is_c=source.outline(recipe.function).is_c,
+        language=source.outline(recipe.function).language,
     )
 
 

@@ -5,5 +5,6 @@ function        what they return
 calls           one call: which parameter each argument is, and what the front end is shown of it
 variants        the translations of one function, and the choice among them
 shortcuts       the generated code that serves a call like the last one
-wording         errors, in Python's words
+options         reading their keywords
+programs        `check` and SciPy's solvers, which work on the `Program` of a variant
 """

@@ -7,6 +7,7 @@ import inspect
 import numbers
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import BuiltinFunctionType, MethodType
 from typing import Any
 
 import numpy as np
@@ -28,9 +29,9 @@ _ON_GPU = 2
 
 def innermost(function: Any) -> Any:
     """The user's own function, without transformations and `functools.partial`."""
-    while isinstance(function, Transformed | functools.partial):
-        function = function.function if isinstance(function, Transformed) else function.func
-    return getattr(function, "py_func", function)
+    if isinstance(function, Transformed | functools.partial):
+        return innermost(function.function if isinstance(function, Transformed) else function.func)
+    return innermost(function.__func__) if isinstance(function, MethodType) else getattr(function, "py_func", function)
 
 
 def name_of(function: Any) -> str:
@@ -44,6 +45,35 @@ def position_of(function: Any) -> SourcePosition | None:
     return SourcePosition(code.co_filename, code.co_firstlineno, 1) if code else None
 
 
+class _Same:
+    """A key that is equal only for the very same object, and keeps it alive."""
+
+    def __init__(self, held: object) -> None:
+        self._held = held
+
+    def __hash__(self) -> int:
+        return id(self._held)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other._held is self._held
+
+
+def identity_of(function: Any) -> Hashable:
+    """It is the same for the closures of one `def`, and for one method of many objects. Guards tell those apart."""
+    if isinstance(function, Transformed):
+        return identity_of(function.function), function.transformation, tuple(function.options.items())
+    if isinstance(function, functools.partial):
+        return identity_of(function.func), len(function.args), *function.keywords
+    if isinstance(function, MethodType):
+        return (identity_of(function.__func__),)
+    own = _Same(getattr(function, "__code__", None) or (function if _has_no_state(function) else type(function)))
+    return (own, identity_of(function.__wrapped__)) if hasattr(function, "__wrapped__") else own
+
+
+def _has_no_state(function: Any) -> bool:
+    return isinstance(function, type | BuiltinFunctionType | np.ufunc)
+
+
 def parameters_of(function: Any) -> Mapping[str, _Parameter]:
     try:
         return inspect.signature(function).parameters
@@ -53,7 +83,7 @@ def parameters_of(function: Any) -> Mapping[str, _Parameter]:
 
 @dataclass(frozen=True)
 class Call:
-    """The *arguments* are those by position, and then those by keyword."""
+    """The *arguments* are those by position, and then those by keyword. Defaults in `parameters` may be stale."""
 
     function: Any
     parameters: Mapping[str, _Parameter]
@@ -93,7 +123,7 @@ class Call:
         return call, tuple(positions) if isinstance(selection, tuple) else positions[0]
 
     def _with_default(self, name: int | str, option: str) -> Call:
-        parameter = self.parameters.get(str(name))
+        parameter = parameters_of(self.function).get(str(name))
         if parameter is None:
             listed = ", ".join(self.parameters or self.names)
             raise self.error(f"{option} must name a parameter of '{name_of(self.function)}' ({listed})")
@@ -134,16 +164,12 @@ class Leaves:
                 self.given.append(leaf)
                 example = self._example(leaf)
                 self.examples.append(self._row(example) if number in call.mapped and is_passed(example) else example)
+        self.passed = [leaf for leaf, example in zip(self.given, self.examples, strict=True) if is_passed(example)]
         self.others = [leaf for leaf in self.examples if not is_passed(leaf)]
         self.kinds: Hashable = (call.keywords, *self.structures, *map(_kind, self.examples))
         if len(self.examples) > _MOST_NUMBERS and sum(np.isscalar(each) for each in self.examples) > _MOST_NUMBERS:
             message = f"the arguments hold more than {_MOST_NUMBERS} single numbers, and each would be a variable"
             raise call.error(message, "pass np.array(...) in place of a long list")
-
-    @property
-    def paths(self) -> list[str]:
-        """How the function would name each leaf."""
-        return [path for name, each in zip(self.call.names, self.structures, strict=True) for path in each.paths(name)]
 
     def _error(self, complaint: str, hint: str) -> ArgumentError:
         """About the latest leaf."""

@@ -2,6 +2,7 @@
 
 scipy           `minimize` and the other solvers
 adapters        `to_torch` and `to_jax`
+python          the same for a Python function
 function        the flat function behind an adapter: its trees, types and shapes
 operations      that function and its derivatives of every order, and how each differentiates
 runs            an operation on NumPy arrays

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, Unpack
+from types import ModuleType
+from typing import Any
 
 from enzyme_mlir.api.integrations import require
 from enzyme_mlir.api.integrations.function import Function, Shapes
-from enzyme_mlir.api.program import Options, Program
+from enzyme_mlir.api.program import Program
 
 
 def to_torch(
-    program: Program, name: str, *, result_shapes: Shapes | None = None, **options: Unpack[Options]
-) -> Adapter:
-    """The function, on CPU tensors and Python numbers, for autograd, `torch.func` and `torch.compile`.
+    program: Program | Callable[..., Any], name: str = "", *, result_shapes: Shapes | None = None, **options: Any
+) -> Callable[..., Any]:
+    """A program's function or a Python function, on CPU tensors, for autograd, `torch.func` and `torch.compile`.
 
     It changes none of its arguments: buffers that are outputs come back as new tensors. Only `torch.compile` has a use
     for `result_shapes`, which is as for `to_jax`.
@@ -22,22 +23,36 @@ def to_torch(
     require("torch")
     from enzyme_mlir.api.integrations import torch
 
-    make = functools.partial(to_torch, program, name, result_shapes=result_shapes, **options)
-    return Adapter(Function(program, name, result_shapes, options), torch.call, make)
+    return _adapter(to_torch, torch, program, name, result_shapes, options)
 
 
-def to_jax(program: Program, name: str, *, result_shapes: Shapes | None = None, **options: Unpack[Options]) -> Adapter:
-    """The function, for use under all of JAX's transformations. Buffers that are outputs are returned.
+def to_jax(
+    program: Program | Callable[..., Any], name: str = "", *, result_shapes: Shapes | None = None, **options: Any
+) -> Callable[..., Any]:
+    """A program's function or a Python function, for use under all of JAX's transformations.
 
-    JAX must know shapes before it runs anything. If a result has a size that is neither fixed nor an argument's, give
-    `result_shapes`: it takes the shapes of the arguments, and returns a list with that of each result.
+    Buffers that are outputs are returned. JAX must know shapes before it runs anything. If a result has a size that is
+    neither fixed nor an argument's, give `result_shapes`: it takes the shapes of the arguments, and returns a list with
+    that of each result.
     """
     require("jax")
     from enzyme_mlir.api.integrations import jax
 
-    function = Function(program, name, result_shapes, options)
-    function.require_shapes()
-    return Adapter(function, jax.call, functools.partial(to_jax, program, name, result_shapes=result_shapes, **options))
+    return _adapter(to_jax, jax, program, name, result_shapes, options)
+
+
+def _adapter(
+    user: Callable[..., Any], framework: ModuleType, program: Any, name: str, shapes: Shapes | None, options: Any
+) -> Callable[..., Any]:
+    make = functools.partial(user, program, name, result_shapes=shapes, **options)
+    if not isinstance(program, Program):
+        from enzyme_mlir.api.integrations.python import PythonAdapter
+
+        return PythonAdapter(program, user.__name__, {**options, "result_shapes": shapes}, framework, make)
+    function = Function(program, name, shapes, options)
+    if user is to_jax:
+        function.require_shapes()
+    return Adapter(function, framework.call, make)
 
 
 class Adapter:
@@ -47,17 +62,13 @@ class Adapter:
     """
 
     def __init__(
-        self, function: Function, call: Callable[[Function, list[Any]], Sequence[Any]], make: Callable[[], Adapter]
+        self, function: Function, call: Callable[[Function, list[Any]], Sequence[Any]], make: Callable[[], Any]
     ) -> None:
         """`call` takes the leaves of the arguments, and gives those of the outputs."""
         self.__name__, self._function, self._call, self._make = function.name, function, call, make
 
-    def _function_for(self, arguments: Sequence[Any]) -> Function:
-        """The function that serves arguments of these types. Their arrays may be tracers."""
-        return self._function
-
     def __call__(self, *arguments: Any) -> Any:
-        function = self._function_for(arguments)
+        function = self._function
         return function.result.arrange(self._call(function, function.parameters.flatten(arguments)))
 
     def __reduce__(self) -> tuple[object, ...]:

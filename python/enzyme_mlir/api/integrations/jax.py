@@ -43,6 +43,21 @@ def call(function: Function, leaves: list[Any]) -> Sequence[Any]:
     return _apply(Operation.of(function), _vary_alike(operands))
 
 
+def untraced(function: Callable[..., Any]) -> Callable[..., Any]:
+    """JAX traces by running Python, so nothing has to be kept from it."""
+    return function
+
+
+def example_for(leaf: Any) -> Any:
+    """What the Python front end is shown of an array; None for anything else. One without axes is a number."""
+    if type(leaf) in (int, float, complex) and not jax.config.jax_enable_x64:
+        return jax.dtypes.canonicalize_dtype(type(leaf)).type(leaf)
+    if not isinstance(leaf, jax.Array):
+        return None
+    blank = np.broadcast_to(np.zeros((), leaf.dtype), leaf.shape)[()]
+    return blank.item() if leaf.weak_type and not leaf.ndim and jax.config.jax_enable_x64 else blank
+
+
 def _vary_alike(operands: list[Any]) -> list[Any]:
     """Under `shard_map`, make each operand vary over the axes that any does."""
     axes = [jax.typeof(each).mat.varying for each in operands]

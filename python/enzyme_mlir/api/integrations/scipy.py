@@ -1,8 +1,12 @@
-"""SciPy's `minimize`, `least_squares` and `solve_ivp`, with compiled derivatives."""
+"""SciPy's `minimize`, `least_squares` and `solve_ivp`, with compiled derivatives.
+
+Each takes a program and the name of a function, or else a Python function.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -90,6 +94,32 @@ def _take_ours(solver: str, wrt: Any, options: dict[str, Any]) -> Any:
     return {key: options.pop(key) for key in Options.__annotations__ if key in options}
 
 
+def _or_python(solver: Callable[..., Any]) -> Callable[..., Any]:
+    """Let a Python function stand in the place of a program and a name."""
+
+    @functools.wraps(solver)
+    def either(subject: Program | Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+        if isinstance(subject, Program):
+            return solver(subject, *arguments, **options)
+        from enzyme_mlir.api.functions.programs import solve
+
+        if solver.__name__ != "solve_ivp":
+            return solve(solver.__name__, solver, subject, arguments, options)
+        if len(arguments) < 2 or "wrt" in options:
+            raise ArgumentError(
+                None, "solve_ivp takes the function, the span of time, the first y, and its other arguments"
+            )
+        span, *rest = arguments
+
+        def integrate(program: Program, name: str, t: float, *others: Any, wrt: int, **keywords: Any) -> Any:
+            return solver(program, name, (t, span[1]), *others, **keywords)
+
+        return solve("solve_ivp", integrate, subject, [float(span[0]), *rest], {**options, "wrt": 1})
+
+    return either
+
+
+@_or_python
 def minimize(program: Program, name: str, *arguments: Any, wrt: int = 0, sparse: bool = False, **options: Any) -> Any:
     """Minimise over argument `wrt`, starting from its value in `arguments`. Returns SciPy's result.
 
@@ -123,6 +153,7 @@ def minimize(program: Program, name: str, *arguments: Any, wrt: int = 0, sparse:
     return result
 
 
+@_or_python
 def least_squares(
     program: Program, name: str, *arguments: Any, wrt: int = 0, sparse: bool | None = None, **options: Any
 ) -> Any:
@@ -145,6 +176,7 @@ def least_squares(
     return result
 
 
+@_or_python
 def solve_ivp(program: Program, name: str, t_span: Sequence[float], *arguments: Any, **options: Any) -> Any:
     """Integrate `y' = f(t, y, ...)`. `arguments` are those after `t`, and so start with the first `y`.
 

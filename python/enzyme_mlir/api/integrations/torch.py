@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import sys
 import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -39,6 +40,20 @@ def call(function: Function, leaves: list[Any]) -> Sequence[Any]:
     dtypes, has_effects = _facts(function.label)
     operands = [each if torch.is_tensor(each) else _tensor(each, dtypes[i]) for i, each in enumerate(leaves)]
     return _op(has_effects)(operands, function.label, "", 0)
+
+
+def untraced(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`torch.compile` would not see what a Python function reads from outside, so it breaks its graph at the call."""
+    return torch._disable_dynamo(function) if "torch._dynamo" in sys.modules else function
+
+
+def example_for(leaf: Any) -> Any:
+    """What the Python front end is shown of a tensor; None for anything else. One without axes is a number."""
+    if not torch.is_tensor(leaf):
+        return None
+    if not hasattr(np, name := str(leaf.dtype).removeprefix("torch.")):
+        raise ArgumentError(None, f"a Python function takes tensors of NumPy's types, not of {leaf.dtype}")
+    return np.broadcast_to(np.zeros((), name), tuple(leaf.shape))[()]
 
 
 def _facts(label: str) -> tuple[tuple[Any, ...], bool]:

@@ -13,6 +13,8 @@ It is hopeful in two ways, so that everyday code comes out as plain loops:
 translation     the way in: a function and example arguments give a module
 captures        globals and closures, and the test of whether they have changed
 lifetimes       where each buffer is freed
+transformed     the record that `em.grad` and the others return
+wording         the core's messages, in Python's words
 values/         numbers and arrays, and the IR behind them
 language/       statements, expressions, calls and control flow
 library/        NumPy, `math` and the builtins, as tables

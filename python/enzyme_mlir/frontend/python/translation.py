@@ -20,7 +20,7 @@ from enzyme_mlir.frontend.python.lifetimes import free_after_last_use
 from enzyme_mlir.frontend.python.values.arrays import Array, Formula, Storage, allocate, buffer_type, describe
 from enzyme_mlir.frontend.python.values.assignment import copy_cells
 from enzyme_mlir.frontend.python.values.emitter import Emitter, Unreachable, emitting, refusal
-from enzyme_mlir.frontend.python.values.integers import SIZE_LIMIT, WORD_LIMIT, Integer
+from enzyme_mlir.frontend.python.values.integers import SIZE_LIMIT, WORD_LIMIT, Integer, linear
 from enzyme_mlir.frontend.python.values.lessons import Lessons, Topic
 from enzyme_mlir.frontend.python.values.linear import Linear, Symbol
 from enzyme_mlir.frontend.python.values.scalars import (
@@ -57,6 +57,8 @@ class Request:
     """Captured numbers that are to be passed, and not compiled in: keys of `Translation.numbers`."""
     overlaps: Sequence[Sequence[int]] = ()
     """Groups of the flat parameters that may share memory."""
+    unknown: Collection[int] = ()
+    """The flat parameters that are integers whose examples say nothing, as under `jax.jit`."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,12 @@ class Translation:
     """The captured numbers that are compiled in, by Python expressions in the guard's `root` and `others`."""
     exceptions: dict[str, type[BaseException]]
     """What to raise for each kind of failure."""
+    results: list[type | tuple[int | None, ...]]
+    """The class of each flat result that is a number, and the shape that each array has for the examples, if known."""
+    written: frozenset[int]
+    """The flat parameters that it may write."""
+    reshaped: frozenset[int | None]
+    """Those that it needs to be in C order, as `reshape` would otherwise copy. None stands for its own arrays."""
 
 
 def is_passed(leaf: Any) -> bool:
@@ -142,6 +150,7 @@ class _Attempt:
                     result = 0.0
                 leaves, self._result = flatten(result, is_static=_is_static, open_node=open_container)
                 self._results = [*map(self._returned, leaves)]
+                self._kinds = [*map(_kind_of, leaves)]
             emitter.absorb(body)
             self._review()
 
@@ -190,8 +199,9 @@ class _Attempt:
     def _integer(self, value: ir.Value, example: Any) -> Integer:
         if abs(int(example)) > WORD_LIMIT:
             raise refusal(f"the argument {self._names[-1]} needs more than 64 bits", "pass a float")
-        symbol = Symbol(value, self._emitter.prologue, WORD_LIMIT, int(example))
-        if self._request.may_assume and abs(int(example)) <= SIZE_LIMIT:
+        is_known = len(self._names) - 1 not in self._request.unknown
+        symbol = Symbol(value, self._emitter.prologue, WORD_LIMIT, int(example) if is_known else None)
+        if self._request.may_assume and is_known and abs(int(example)) <= SIZE_LIMIT:
             self._emitter.assume_within(value, SIZE_LIMIT)
             symbol.limit = SIZE_LIMIT
         return Integer(Linear.of(symbol), is_weak=is_weak(example))
@@ -234,10 +244,26 @@ class _Attempt:
         function.attributes["arg_attrs"] = ir.ArrayAttr.get(names)
         if unsigned := [number for number, dtype in enumerate(self._dtypes) if dtype.kind == "u"]:
             marks.UNSIGNED.put(function, ir.DenseI64ArrayAttr.get(unsigned))
-        captures = self._captures
+        captures, ledger = self._captures, emitter.ledger
+        numbers = {storage.root: number for number, storage in self._storages.items()}
         return Translation(
-            self._module, self._names, self._result, captures.guard(), captures.numbers, emitter.exceptions
+            module=self._module,
+            parameter_names=self._names,
+            result=self._result,
+            guard=captures.guard(),
+            numbers=captures.numbers,
+            exceptions=emitter.exceptions,
+            results=self._kinds,
+            written=frozenset(number for number, storage in self._storages.items() if ledger.last_write(storage)),
+            reshaped=frozenset(map(numbers.get, ledger.reshaped_and_written())),
         )
+
+
+def _kind_of(result: Any) -> type | tuple[int | None, ...]:
+    if isinstance(result, Array):
+        return tuple(linear(size).example for size in result.shape)
+    number = dtype_of(result).type()
+    return type(number.item() if is_weak(result) else number)
 
 
 def _is_static(leaf: Any) -> bool:

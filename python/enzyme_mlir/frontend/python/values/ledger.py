@@ -57,19 +57,30 @@ class Ledger:
         self._writes: defaultdict[Storage, list[_Access]] = defaultdict(list)
         self._copies: defaultdict[Storage, list[_Access]] = defaultdict(list)
         self._rivals: list[tuple[Storage, Storage, tuple[Storage, ...]]] = []
+        self._reshaped: dict[Storage, None] = {}
 
     def tick(self) -> int:
         self.time += 1
         return self.time
 
     def note_read(self, storage: Storage, loops: tuple[Scope, ...], formulas: tuple[Storage, ...]) -> None:
+        self._note_shape(storage)
         access, reads = _Access(self.time, loops, formulas), self._reads[storage.root]
         if not reads or reads[-1] != access:
             reads.append(access)
 
     def note_write(self, storage: Storage, loops: tuple[Scope, ...], *, is_merging: bool = False) -> None:
+        self._note_shape(storage)
         (self._copies if is_merging else self._writes)[storage.root].append(_Access(self.tick(), loops))
         self.tick()
+
+    def _note_shape(self, storage: Storage) -> None:
+        if storage.born and storage.root is not storage:
+            self._reshaped[storage] = None
+
+    def reshaped_and_written(self) -> set[Storage]:
+        """The roots that are written while they have two shapes, so that it matters if the second is a view."""
+        return {each.root for each in self._reshaped if self.last_write(each) > each.born}
 
     def note_rivals(self, written: Storage, read: Storage, formulas: tuple[Storage, ...]) -> None:
         """One nest writes the first and reads the second. If they are one, it may read a cell that it has written."""
