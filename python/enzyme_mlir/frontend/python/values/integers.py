@@ -331,9 +331,10 @@ def _extreme(one: Size, other: Size, sign: int) -> Size:
         if facts.proves(winner.plus(loser, -1).times(sign)):
             return integer(winner)
     op, meaning = (_greatest, max) if sign > 0 else (_least, min)
-    extreme = _derive(op, meaning, [one, other], max(each.limit for each in sums))
+    are_natural, limits = all(map(facts.proves, sums)), [each.limit for each in sums]
+    extreme = _derive(op, meaning, [one, other], min(limits) if are_natural and sign < 0 else max(limits))
     emitter().know(*(extreme.sum.plus(each, -1).times(sign) for each in sums))
-    if all(map(facts.proves, sums)):
+    if are_natural:
         emitter().know(extreme.sum)
     return extreme
 
@@ -352,7 +353,7 @@ def choose(condition: Any, if_true: Size, if_false: Size) -> Size:
     """A select of two integers."""
     if not isinstance(condition, Scalar):
         return if_true if condition else if_false
-    limit = max(linear(if_true).limit, linear(if_false).limit)
+    limit = min(max(linear(if_true).limit, linear(if_false).limit), WORD_LIMIT)
     test = condition.implies[True][0] if isinstance(condition, Comparison) and condition.predicate[0] == "s" else None
     if test is not None and test.limit <= WORD_LIMIT:
         chosen = _derive(_at_least_zero, lambda t, a, b: a if t >= 0 else b, [integer(test), if_true, if_false], limit)
