@@ -218,8 +218,9 @@ def test_check_and_explain_name_pythons_lines():
 def test_an_export_takes_every_size_and_the_arrays_from_outside(tmp_path):
     em.jit(lambda x, n: SCALE * np.sum(x[:n]) + WEIGHTS[1]).export(tmp_path / "head.so", X, 2, name="head")
     head = ctypes.CDLL(str(tmp_path / "head.so")).head
-    head.restype, three = ctypes.c_double, ctypes.c_int64(3)
-    assert head(X.ctypes, three, ctypes.c_int64(9), WEIGHTS.ctypes, three) == 22
+    three, result = ctypes.c_int64(3), np.zeros(1)
+    head(X.ctypes, three, ctypes.c_int64(9), WEIGHTS.ctypes, three, result.ctypes)
+    assert result == 22
 
 
 def test_scipy_takes_python_functions():

@@ -22,9 +22,15 @@ from enzyme_mlir.analysis.nodes import Origin, with_pointees
 from enzyme_mlir.analysis.program import Program
 from enzyme_mlir.autodiff.derivatives import Derivatives
 from enzyme_mlir.autodiff.task import Signature
-from enzyme_mlir.batch.boundary import Boundary, build_in_lockstep, build_in_turn, call_plainly, check_returned_buffer
-from enzyme_mlir.batch.functions import Family, SeparatedCopies
-from enzyme_mlir.batch.variation import Entangled, Variant, Variation
+from enzyme_mlir.batching.boundary import (
+    Boundary,
+    build_in_lockstep,
+    build_in_turn,
+    call_plainly,
+    check_returned_buffer,
+)
+from enzyme_mlir.batching.functions import Family, SeparatedCopies
+from enzyme_mlir.batching.variation import Entangled, Variant, Variation
 from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.dialect.types import with_lanes

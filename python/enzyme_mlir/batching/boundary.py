@@ -13,10 +13,10 @@ from mlir import ir
 
 from enzyme_mlir.analysis.graph import Graph
 from enzyme_mlir.analysis.nodes import Origin
-from enzyme_mlir.batch import slices
-from enzyme_mlir.batch.lanes import Stacked, Table
-from enzyme_mlir.batch.lockstep import Lockstep, Surroundings
-from enzyme_mlir.batch.variation import Variant
+from enzyme_mlir.batching import slices
+from enzyme_mlir.batching.lanes import Stacked, Table
+from enzyme_mlir.batching.lockstep import Lockstep, Surroundings
+from enzyme_mlir.batching.variation import Variant
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.values import is_reference

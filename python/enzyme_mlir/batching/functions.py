@@ -9,10 +9,10 @@ from mlir import ir
 
 from enzyme_mlir.analysis.graph import Effect
 from enzyme_mlir.analysis.nodes import Node, with_pointees
-from enzyme_mlir.batch.lanes import Lanes, Spaced, Stacked
-from enzyme_mlir.batch.lockstep import GLOBALS, build_callee, inner_type
-from enzyme_mlir.batch.unrolling import MOST_LANES
-from enzyme_mlir.batch.variation import Entangled, Variant
+from enzyme_mlir.batching.lanes import Lanes, Spaced, Stacked
+from enzyme_mlir.batching.lockstep import GLOBALS, build_callee, inner_type
+from enzyme_mlir.batching.unrolling import MOST_LANES
+from enzyme_mlir.batching.variation import Entangled, Variant
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.values import is_reference

@@ -21,8 +21,8 @@ from itertools import product
 
 from mlir import ir
 
-from enzyme_mlir.batch.batcher import Batcher
-from enzyme_mlir.batch.boundary import call_plainly
+from enzyme_mlir.batching.batcher import Batcher
+from enzyme_mlir.batching.boundary import call_plainly
 from enzyme_mlir.dialect.activity import Activity
 from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.dialect.signatures import expect_type, function_type, refuse

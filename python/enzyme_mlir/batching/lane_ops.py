@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.batch import slices
+from enzyme_mlir.batching import slices
 from enzyme_mlir.dialect.signatures import refuse
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.registry import rewrites

@@ -14,8 +14,8 @@ from typing import Protocol
 
 from mlir import ir
 
-from enzyme_mlir.batch import slices
-from enzyme_mlir.batch.variation import Entangled
+from enzyme_mlir.batching import slices
+from enzyme_mlir.batching.variation import Entangled
 from enzyme_mlir.ir import build, llvm
 from enzyme_mlir.ir.cloning import ValueMap, attributes_of, clone_with
 from enzyme_mlir.ir.llvm import is_llvm

@@ -24,9 +24,9 @@ from mlir import ir
 
 from enzyme_mlir.analysis.graph import Effect
 from enzyme_mlir.analysis.nodes import Node
-from enzyme_mlir.batch.lanes import Lanes, Stacked, Table, is_tensor, spaced_alloca, stacked_allocation
-from enzyme_mlir.batch.segments import Segments
-from enzyme_mlir.batch.variation import MOVES, Entangled, Variant, control_to_follow
+from enzyme_mlir.batching.lanes import Lanes, Stacked, Table, is_tensor, spaced_alloca, stacked_allocation
+from enzyme_mlir.batching.segments import Segments
+from enzyme_mlir.batching.variation import MOVES, Entangled, Variant, control_to_follow
 from enzyme_mlir.dialect.types import with_lanes
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.ir import build, marks

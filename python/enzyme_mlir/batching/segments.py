@@ -17,10 +17,10 @@ from contextlib import contextmanager
 from mlir import ir
 
 from enzyme_mlir.analysis.graph import Effect
-from enzyme_mlir.batch import generics, slices
-from enzyme_mlir.batch.lanes import Lane, Lanes, Recipe, Stacked, Table, is_tensor
-from enzyme_mlir.batch.unrolling import unroll_lanes
-from enzyme_mlir.batch.variation import Entangled, Variant
+from enzyme_mlir.batching import generics, slices
+from enzyme_mlir.batching.lanes import Lane, Lanes, Recipe, Stacked, Table, is_tensor
+from enzyme_mlir.batching.unrolling import unroll_lanes
+from enzyme_mlir.batching.variation import Entangled, Variant
 from enzyme_mlir.interfaces.registry import model_of
 from enzyme_mlir.interfaces.values import is_reference
 from enzyme_mlir.ir import build, queries

@@ -29,7 +29,7 @@ from mlir import ir
 from enzyme_mlir.analysis.graph import Access, Effect, Graph, content_key
 from enzyme_mlir.analysis.nodes import Node, with_pointees
 from enzyme_mlir.analysis.program import Program
-from enzyme_mlir.batch import generics
+from enzyme_mlir.batching import generics
 from enzyme_mlir.dialect.types import is_tape
 from enzyme_mlir.interfaces.registry import MODELS, model_of
 from enzyme_mlir.interfaces.values import is_reference

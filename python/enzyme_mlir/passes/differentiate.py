@@ -12,9 +12,9 @@ from mlir import ir
 
 from enzyme_mlir.autodiff.derivatives import Derivatives
 from enzyme_mlir.autodiff.options import Options
-from enzyme_mlir.batch import lane_ops  # noqa: F401 (registers their rules)
-from enzyme_mlir.batch.batcher import Batcher
-from enzyme_mlir.batch.jacobian import build_jacobian
+from enzyme_mlir.batching import lane_ops  # noqa: F401 (registers their rules)
+from enzyme_mlir.batching.batcher import Batcher
+from enzyme_mlir.batching.jacobian import build_jacobian
 from enzyme_mlir.dialect.attributes import admit_attributes
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.ir import build

@@ -13,8 +13,8 @@ from mlir import ir
 from enzyme_mlir.autodiff.derivatives import Derivatives
 from enzyme_mlir.autodiff.fallback import Substitute
 from enzyme_mlir.autodiff.task import Signature
-from enzyme_mlir.batch.batcher import Batcher
-from enzyme_mlir.batch.variation import Entangled
+from enzyme_mlir.batching.batcher import Batcher
+from enzyme_mlir.batching.variation import Entangled
 from enzyme_mlir.dialect.requests import Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.guards.meetings import names_meet

@@ -17,8 +17,8 @@ from mlir import ir
 from enzyme_mlir.analysis.graph import Graph
 from enzyme_mlir.autodiff.derivatives import Derivatives
 from enzyme_mlir.autodiff.options import Options
-from enzyme_mlir.batch.batcher import Batcher, boundary_of
-from enzyme_mlir.batch.boundary import Boundary
+from enzyme_mlir.batching.batcher import Batcher, boundary_of
+from enzyme_mlir.batching.boundary import Boundary
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.requests import REQUESTS, Request, derivative_type
 from enzyme_mlir.dialect.signatures import function_type

@@ -22,8 +22,8 @@ from mlir import ir
 
 from enzyme_mlir.analysis.graph import Effect, Graph
 from enzyme_mlir.autodiff.task import Signature
-from enzyme_mlir.batch.batcher import Batcher, boundary_of
-from enzyme_mlir.batch.boundary import Boundary
+from enzyme_mlir.batching.batcher import Batcher, boundary_of
+from enzyme_mlir.batching.boundary import Boundary
 from enzyme_mlir.dialect.requests import REQUESTS, Request
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.guards.overlap.trusting import Versions, trusting_version

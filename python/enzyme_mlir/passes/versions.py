@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from mlir import ir
 
 from enzyme_mlir.autodiff.task import Signature
-from enzyme_mlir.batch.batcher import Batcher
+from enzyme_mlir.batching.batcher import Batcher
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.guards.overlap.trusting import trusting_version

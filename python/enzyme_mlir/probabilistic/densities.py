@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from mlir import ir
 
-from enzyme_mlir.batch import slices
+from enzyme_mlir.batching import slices
 from enzyme_mlir.dialect import ops
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.interfaces.values import is_reference

@@ -49,6 +49,6 @@ def _value(option: str, value: Any) -> Any:
 def _parameter(option: str, given: Any) -> int | str:
     if isinstance(given, str):
         return given
-    if not hasattr(given, "__index__") or getattr(given, "ndim", 0) or given < 0:
+    if not hasattr(given, "__index__") or getattr(given, "shape", None) or given < 0:
         raise ArgumentError(None, f"{option} takes the names of parameters, or their positions from 0, not {given!r}")
     return operator.index(given)

@@ -63,7 +63,7 @@ class PythonAdapter:
         variant = variants.translate(leaves, unknown=unknown)
         captured = variant.captured(leaves, must_fit=True)
         variant.served["sizes"] = [*map(_size_of, captured or ())]
-        shapes = [() if isinstance(each, type) else each for each in variant.translation.results]
+        shapes: list[Any] = [() if isinstance(each, type) else each for each in variant.translation.results]
         given: Shapes | None = None if any(None in each for each in shapes) else lambda *_: shapes
         if users := options.pop("result_shapes", None):
             given = lambda *every: users(*every[: len(leaves.structures)])  # noqa: E731

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 
 from mlir import ir
 
-from enzyme_mlir.batch.batcher import boundary_of
+from enzyme_mlir.batching.batcher import boundary_of
 from enzyme_mlir.dialect.requests import Request
 from enzyme_mlir.dialect.signatures import function_type
 from enzyme_mlir.frontend.clang.extraction.sites import Site

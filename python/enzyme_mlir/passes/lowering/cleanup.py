@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from mlir import ir
 
-from enzyme_mlir.batch.lane_ops import LANE_OPS
+from enzyme_mlir.batching.lane_ops import LANE_OPS
 from enzyme_mlir.dialect import plain
 from enzyme_mlir.dialect.requests import requests_remain
 from enzyme_mlir.interfaces.values import is_zero
