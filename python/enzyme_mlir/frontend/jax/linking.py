@@ -20,7 +20,6 @@ from enzyme_mlir.frontend.stablehlo.indices import Number, equal, less
 from enzyme_mlir.frontend.stablehlo.lowering import Packing, run
 from enzyme_mlir.frontend.stablehlo.ops.shapes import as_scalar
 from enzyme_mlir.ir import build, marks
-from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, find
 from enzyme_mlir.support.errors import ArgumentError, EnzymeError
@@ -39,7 +38,7 @@ def link(jaxpr: Any) -> ir.Module:
         return marker.across_boundary(marker.marked(jaxpr, 0)(*marker.across_boundary(arguments)))
 
     linker.define("main", main, jaxpr.in_avals, is_entry=True)
-    run_passes(module.operation, "cse")
+    functions.finish(module)
     return module
 
 

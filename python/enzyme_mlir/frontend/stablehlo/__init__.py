@@ -12,5 +12,6 @@ arrays        the three forms of an array, and the loop nests that read them
 layout        slices, updates and reshapes of those
 indices       sizes and positions that may be known only at run time
 scalars       the elementwise ops, on one cell
+buffers       loops over whole arrays, moved from tensors to buffers
 ops/          the entries of the table
 """

@@ -22,6 +22,7 @@ from mlir import ir
 from enzyme_mlir.frontend.stablehlo.indices import Index, Number, dynamic, static, value_of
 from enzyme_mlir.frontend.stablehlo.scalars import type_of
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.traversal import defining_op
 from enzyme_mlir.rules.linalg.builders import counter, generic
 
 Shape = tuple[Number, ...]
@@ -129,7 +130,8 @@ class Formula(Array):
 
     def _build(self) -> ir.Value:
         with self.location:
-            start = Stored(blank(self.shape, self.dtype), self.dtype, self.shape)
+            cells = with_unit_axes(blank(squeezed(self.shape), self.dtype), self.shape)
+            start = Stored(cells, self.dtype, self.shape)
             return _generic([start], (), lambda cell, _: [(self, cell)], lambda values, _: values)[0]
 
 
@@ -183,6 +185,10 @@ def viewed(array: Array, shape: Sequence[Number], axes: Sequence[int | None]) ->
         pairs = zip(axes, array.shape, strict=True)
         return [(array, tuple(0 if axis is None or extent == 1 else cell[axis] for axis, extent in pairs))]
 
+    long = [axis for axis, extent in zip(axes, array.shape, strict=True) if extent != 1]
+    keeps_order = long == [axis for axis, extent in enumerate(shape) if extent != 1]
+    if isinstance(array, Stored) and keeps_order and static(squeezed(shape)) == static(squeezed(array.shape)):
+        return stored(with_unit_axes(without_unit_axes(array), shape), array.dtype, shape)
     return formula(shape, array.dtype, reads, lambda _, values: values[0])
 
 
@@ -259,7 +265,7 @@ def _generic(
 ) -> list[ir.Value]:
     """Axes of extent 1 get no loop, and are dropped from the operands, so that the maps stay plain."""
     shape = starts[0].shape
-    loops = [extent for extent in (*shape, *extents) if extent != 1]
+    loops = squeezed([*shape, *extents])
     numbers = iter(range(len(loops)))
     cell, place = (
         tuple(0 if extent == 1 else ir.AffineDimExpr.get(next(numbers)) for extent in box) for box in (shape, extents)
@@ -268,7 +274,7 @@ def _generic(
     def operand(array: Array, subscripts: Cell) -> tuple[ir.Value, ir.AffineMap]:
         kept = [each for each, extent in zip(subscripts, array.shape, strict=True) if extent != 1]
         kept = [ir.AffineConstantExpr.get(each) if isinstance(each, int) else each for each in kept]
-        return _without_unit_axes(array), ir.AffineMap.get(len(loops), 0, kept)
+        return without_unit_axes(array), ir.AffineMap.get(len(loops), 0, kept)
 
     wanted = reads(cell, place)
     sources = _tensor_reads(wanted)
@@ -278,18 +284,26 @@ def _generic(
 
     inputs, outputs = [operand(*read) for read in sources], [operand(start, cell) for start in starts]
     op = generic(inputs, outputs, body, lambda loop: value_of(loops[loop]))
-    return [expand(result, shape, _unit_groups(shape)) for result in op.results]
+    return [with_unit_axes(result, shape) for result in op.results]
 
 
-def _unit_groups(shape: Shape) -> list[list[int]]:
+def squeezed(shape: Iterable[Number]) -> list[Number]:
+    return [extent for extent in shape if extent != 1]
+
+
+def _unit_groups(shape: Sequence[Number]) -> list[list[int]]:
     """Each axis whose extent is not 1, together with the others that lie next to it."""
     others = [axis for axis, extent in enumerate(shape) if extent != 1]
     ends = [*others[1:], len(shape)] if others else []
     return [[*range(start, end)] for start, end in zip([0, *ends], ends, strict=False)]
 
 
-def _without_unit_axes(array: Array) -> ir.Value:
-    return collapse(array.tensor(), [extent for extent in array.shape if extent != 1], _unit_groups(array.shape))
+def without_unit_axes(array: Array) -> ir.Value:
+    return collapse(array.tensor(), squeezed(array.shape), _unit_groups(array.shape))
+
+
+def with_unit_axes(tensor: ir.Value, shape: Sequence[Number]) -> ir.Value:
+    return expand(tensor, shape, _unit_groups(shape))
 
 
 def _reassociation(groups: Sequence[Sequence[int]]) -> ir.Attribute:
@@ -301,6 +315,9 @@ def collapse(tensor: ir.Value, shape: Sequence[Number], groups: Sequence[Sequenc
     if len(shape) == tensor.type.rank:
         return tensor
     type_ = ir.RankedTensorType.get(static(shape), tensor.type.element_type)
+    maker, is_fixed = defining_op(tensor), len(dynamic(shape)) <= 1
+    if is_fixed and maker is not None and maker.name == "tensor.expand_shape" and maker.operands[0].type == type_:
+        return maker.operands[0]
     return build.value("tensor.collapse_shape", [tensor], type_, reassociation=_reassociation(groups))
 
 

@@ -9,12 +9,17 @@ from typing import Any
 from mlir import ir
 
 import enzyme_mlir.frontend.stablehlo.ops  # noqa: F401 (it fills the table)
+from enzyme_mlir.dialect.verifier import verify
+from enzyme_mlir.frontend.stablehlo.buffers import put_loops_on_buffers
 from enzyme_mlir.frontend.stablehlo.graph import Graphs, Op
 from enzyme_mlir.frontend.stablehlo.lowering import located
 from enzyme_mlir.frontend.stablehlo.ops.control import copy_op
 from enzyme_mlir.frontend.stablehlo.scalars import kind_of
 from enzyme_mlir.ir import marks
+from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.traversal import body_of, ops_in
+from enzyme_mlir.prepare.marked_loops import keeping_marks
+from enzyme_mlir.prepare.ties import keeping_ties
 
 _SYMBOL = re.compile(r'@(?:"((?:[^"\\]|\\.)*)"|([\w$.]+))')
 
@@ -38,7 +43,16 @@ def translate(source: Any) -> ir.Module:
             copy_op(op)
             if op.name == "func.func" and op.blocks:
                 mark_unsigned(ops_in(body_of(module.operation))[-1], op)
+    finish(module)
     return module
+
+
+def finish(module: ir.Module) -> None:
+    """The last steps, once every function is there."""
+    verify(module.operation)
+    put_loops_on_buffers(module.operation)
+    with keeping_marks(module.operation), keeping_ties(module.operation):
+        run_passes(module.operation, "cse,int-range-optimizations")  # A loop's range settles the clamps of its indices.
 
 
 def mark_unsigned(function: ir.Operation, source: Op, skipped: int = 0) -> None:

@@ -172,7 +172,8 @@ class Graphs:
         elif name == "stablehlo.composite" and attributes["name"].value.startswith("chlo."):
             name, attributes = attributes["name"].value, _entries(attributes.get("composite_attributes", ()))
         callee = {"func.call": "callee", "stablehlo.composite": "decomposition"}.get(name)
-        if name in _FORWARDING or name[1:] in _FORWARDING_CALLS:
+        keeps_type = name == "stablehlo.convert" and source.operands[0].type == source.results[0].type
+        if name in _FORWARDING or name[1:] in _FORWARDING_CALLS or keeps_type:
             results = operands
         elif name == "stablehlo.tuple":
             results = [tuple(operands)]

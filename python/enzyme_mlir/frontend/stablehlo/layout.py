@@ -16,10 +16,13 @@ from enzyme_mlir.frontend.stablehlo.arrays import (
     expand,
     filled,
     is_small,
+    squeezed,
     stored,
     tabulated,
     tensor_type,
     viewed,
+    with_unit_axes,
+    without_unit_axes,
 )
 from enzyme_mlir.frontend.stablehlo.indices import Number, dynamic, static, value_of
 from enzyme_mlir.ir import build
@@ -46,7 +49,7 @@ def reshaped(array: Array, shape: Sequence[Number]) -> Array:
         return array
     if isinstance(array, Cells) and not dynamic(shape):
         return Cells(shape, array.dtype, array.values)
-    old, new = ([extent for extent in static(each) if extent != 1] for each in (array.shape, shape))
+    old, new = (static(squeezed(each)) for each in (array.shape, shape))
     if old == new and len(dynamic(shape)) <= 1:
         axes = iter(axis for axis, extent in enumerate(shape) if extent != 1)
         return viewed(array, shape, [None if extent == 1 else next(axes) for extent in array.shape])
@@ -67,18 +70,24 @@ def _cell(starts: Sequence[Number], strides: Sequence[Number], offsets: Sequence
     return [start + stride * offset for start, stride, offset in zip(starts, strides, offsets, strict=True)]
 
 
-def sliced(array: Array, starts: Sequence[Number], shape: Sequence[Number], strides: Sequence[Number] = ()) -> Array:
-    """A part that lies within the array."""
+def sliced(
+    array: Array,
+    starts: Sequence[Number],
+    shape: Sequence[Number],
+    strides: Sequence[Number] = (),
+    *,
+    copied: bool = False,
+) -> Array:
+    """A part that lies within the array. Unless it is `copied`, it may become a view."""
     strides = strides or [1] * array.rank
     if tuple(shape) == array.shape:
         return array
     if is_small(shape):
         return tabulated(shape, array.dtype, lambda *offsets: array.at(*_cell(starts, strides, offsets)))
     operands, attributes = _place(1, starts, shape, strides)
-    type_ = tensor_type(shape, array.dtype)
-    return Stored(
-        build.value("tensor.extract_slice", [array.tensor(), *operands], type_, **attributes), array.dtype, shape
-    )
+    type_ = tensor_type(squeezed(shape), array.dtype)
+    part = build.value("tensor.extract_slice", [array.tensor(), *operands], type_, **attributes)
+    return Stored(with_unit_axes(build.copy_tensor(part) if copied else part, shape), array.dtype, shape)
 
 
 def updated(array: Array, part: Array, starts: Sequence[Number], strides: Sequence[Number] = ()) -> Array:
@@ -96,7 +105,9 @@ def updated(array: Array, part: Array, starts: Sequence[Number], strides: Sequen
             tensor = build.insert(part.at(*offsets), tensor, [*map(value_of, _cell(starts, strides, offsets))])
     else:
         operands, attributes = _place(2, starts, part.shape, strides)
-        tensor = build.value("tensor.insert_slice", [part.tensor(), tensor, *operands], tensor.type, **attributes)
+        tensor = build.value(
+            "tensor.insert_slice", [without_unit_axes(part), tensor, *operands], tensor.type, **attributes
+        )
     return (Stored if isinstance(array, Stored) else stored)(tensor, array.dtype, array.shape)
 
 

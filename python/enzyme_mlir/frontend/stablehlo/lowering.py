@@ -49,7 +49,8 @@ def run(block: Block, arguments: Sequence[Any]) -> list[Any]:
         with located(op):
             results = lowering_of(op)(op, *(value.lowered for value in op.operands))
             for value, result in zip(op.results, [results] if isinstance(results, Array) else results, strict=True):
-                value.lowered = result.settled() if op.name in ELEMENTWISE and op not in fused else result
+                computes = op.name in ELEMENTWISE or (_is_cell_by_cell(op) and op.operands[0].op in fused)
+                value.lowered = result.settled() if computes and op not in fused else result
     return [value.lowered for value in block.end.operands]
 
 
@@ -74,15 +75,31 @@ def lowering_of(op: Op) -> Lowering:
     return LOWERINGS[op.name]
 
 
+def _is_cell_by_cell(op: Op) -> bool:
+    """Whether it is elementwise, or only adds or drops axes of extent 1."""
+    if op.name not in ("stablehlo.reshape", "stablehlo.broadcast_in_dim"):
+        return op.name in ELEMENTWISE
+    before, after = ([extent for extent in value.shape if extent != 1] for value in (op.operands[0], op.results[0]))
+    return before == after
+
+
+def _reads_once(op: Op, value: Value) -> bool:
+    """Whether the loops of an op compute each cell of this operand where they need it, and about once."""
+    if op.name in ("stablehlo.gather", "stablehlo.scatter"):
+        return value not in op.operands[: len(op.results)]
+    if op.name in ("stablehlo.slice", "stablehlo.dynamic_slice"):
+        return is_small(extent or 0 for extent in op.results[0].shape)
+    return op.name == "stablehlo.reduce" or _is_cell_by_cell(op)
+
+
 def _fused(block: Block) -> set[Op]:
-    """The elementwise ops that stay formulas, since all their uses end in one loop nest."""
+    """The ops that stay formulas, since all their uses end in one loop nest."""
     nests: dict[Op, Op] = {}
-    for op in reversed(block.ops):
-        if op.name in ELEMENTWISE:
-            users = op.results[0].users
-            readers = {nests.get(user, user) for user in users}
-            if len(readers) == 1 and all(user.name in ELEMENTWISE or user.name == "stablehlo.reduce" for user in users):
-                nests[op] = readers.pop()
+    for op in filter(_is_cell_by_cell, reversed(block.ops)):
+        (result,) = op.results
+        readers = {nests.get(user, user) for user in result.users}
+        if len(readers) == 1 and all(_reads_once(user, result) for user in result.users):
+            nests[op] = readers.pop()
     return set(nests)
 
 

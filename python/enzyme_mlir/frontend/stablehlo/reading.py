@@ -11,7 +11,6 @@ from mlir import ir
 
 from enzyme_mlir.dialect import reader
 from enzyme_mlir.dialect.scanner import COMMENT, STRING
-from enzyme_mlir.dialect.verifier import verify
 from enzyme_mlir.frontend.torch import tm_tensor
 from enzyme_mlir.support.errors import InputError, MissingPackageError, SourcePosition
 
@@ -48,9 +47,7 @@ def _parse(text: bytes, context: ir.Context) -> ir.Module:
     from enzyme_mlir.frontend.stablehlo.jaxlib import parse
 
     with context, ir.Location.unknown():
-        module = translate(parse(text))
-    verify(module.operation)
-    return module
+        return translate(parse(text))
 
 
 def _bytecode_as_text(data: bytes, start: SourcePosition) -> bytes:

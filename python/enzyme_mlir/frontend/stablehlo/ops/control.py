@@ -9,11 +9,13 @@ from typing import Any
 from mlir import ir
 
 from enzyme_mlir.dialect.registration import is_known
-from enzyme_mlir.frontend.stablehlo.arrays import Array, stored
+from enzyme_mlir.frontend.stablehlo.arrays import Array, scalar, stored
 from enzyme_mlir.frontend.stablehlo.graph import Block, Op, Value
+from enzyme_mlir.frontend.stablehlo.indices import Index, Number, choose, less, value_of
 from enzyme_mlir.frontend.stablehlo.layout import cast
-from enzyme_mlir.frontend.stablehlo.lowering import FOREIGN, Packing, located, lowers, mlir_type, run
-from enzyme_mlir.frontend.stablehlo.scalars import compare
+from enzyme_mlir.frontend.stablehlo.lowering import FOREIGN, Packing, located, lowers, mlir_type, numbers_in, run
+from enzyme_mlir.frontend.stablehlo.ops.shapes import as_scalar
+from enzyme_mlir.frontend.stablehlo.scalars import apply, compare, kind_of
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.traversal import constant_of
 
@@ -23,27 +25,70 @@ _OF_FRAMEWORKS = ("arg_attrs", "res_attrs", "mhlo.", "jax.", "sdy.", "tf.")
 
 @lowers("while")
 def lower_while(op: Op, *initial: Array) -> list[Array]:
-    """What the body hands on unchanged is not carried. JAX passes all that a loop reads in that way."""
+    """What the body hands on unchanged is not carried, since JAX passes all that a loop reads in that way.
+
+    If the loop is `while i < n: ...; i += 1`, as a `scan` is, no counter is carried either.
+    """
     test, body = op.blocks
     changing = [n for n, value in enumerate(body.end.operands) if value is not body.arguments[n]]
+    steps = {n: step for n in changing if (step := _step_of(body, n)) is not None}
+    trips = _trips_of(test, steps, changing, initial)
+    steps = {} if trips is None else steps
+    changing = [n for n in changing if n not in steps]
     carried = Packing([op.results[n] for n in changing])
 
-    def state(packed: Sequence[ir.Value]) -> list[Array]:
+    def state(packed: Sequence[ir.Value], done: Number = 0) -> list[Array]:
         arrays = dict(enumerate(initial)) | dict(zip(changing, carried.unpack(packed), strict=True))
+        for n, step in steps.items():
+            dtype, travelled = initial[n].dtype, as_scalar(done * step, initial[n].dtype)
+            arrays[n] = scalar(apply("add", dtype, initial[n].at(), travelled.at()), dtype)
         return list(arrays.values())
 
     def changes(arrays: Sequence[Array]) -> list[ir.Value]:
         return carried.pack([arrays[n] for n in changing])
 
-    results = build.repeat(
-        changes(initial),
-        lambda *packed: run(test, state(packed))[0].at(),
-        lambda *packed: changes(run(body, state(packed))),
-    )
+    def advance(packed: Sequence[ir.Value], done: Number = 0) -> list[ir.Value]:
+        return changes(run(body, state(packed, done)))
+
+    if trips is None:
+        results = build.repeat(changes(initial), lambda *x: run(test, state(x))[0].at(), lambda *x: advance(x))
+    else:
+        results = build.fold(build.index(0), value_of(trips), changes(initial), lambda i, x: advance(x, Index(i)))
     for mark in marks.OF_LOOPS:
         if mark in op.attributes and results:
             mark.put(results[0].owner.operation, _attribute(op, mark))
-    return state(results)
+    return state(results, trips or 0)
+
+
+def _step_of(body: Block, number: int) -> int | None:
+    """The constant that each iteration adds to a carried integer, if that is all it does to it."""
+    argument, op = body.arguments[number], body.end.operands[number].op
+    is_counter = not argument.shape and kind_of(str(argument.dtype)) == "i"
+    if not is_counter or op is None or op.name != "stablehlo.add" or op.operands[0] is not argument:
+        return None
+    return _constant(op.operands[1])
+
+
+def _trips_of(test: Block, steps: dict[int, int], changing: Sequence[int], initial: Sequence[Array]) -> Number | None:
+    """How often a counted loop runs."""
+    comparison = test.end.operands[0].op
+    if comparison is None or (comparison.name, comparison.word("comparison_direction")) != ("stablehlo.compare", "LT"):
+        return None
+    counter, limit = comparison.operands
+    positions = {argument: number for number, argument in enumerate(test.arguments)}
+    if steps.get(positions.get(counter, -1)) != 1 or positions.get(limit) in changing:
+        return None
+    if any(op.has_effects for op in test.ops) or (limit.op in test.ops and _constant(limit) is None):
+        return None
+    (start,) = numbers_in(initial[positions[counter]])
+    stop: Number | None = _constant(limit)
+    if stop is None:
+        (stop,) = numbers_in(initial[positions[limit]] if limit in positions else limit.lowered)
+    return choose(less(start, stop), stop - start, 0)
+
+
+def _constant(integer: Value) -> int | None:
+    return integer.op.numbers("value")[0] if integer.op and integer.op.name == "stablehlo.constant" else None
 
 
 def _choose(op: Op, tests: Sequence[ir.Value], blocks: Sequence[Block]) -> list[ir.Value]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.frontend.stablehlo import layout
-from enzyme_mlir.frontend.stablehlo.arrays import Array, Stored, scalar, viewed
+from enzyme_mlir.frontend.stablehlo.arrays import Array, scalar, viewed
 from enzyme_mlir.frontend.stablehlo.graph import Op
 from enzyme_mlir.frontend.stablehlo.indices import Index, Number, clamp, static, value_of
 from enzyme_mlir.frontend.stablehlo.lowering import lowers, numbers_in, shape_for
@@ -95,11 +95,9 @@ def _starts(given: tuple[Array, ...], array: Array, shape: tuple[Number, ...]) -
 @lowers("dynamic_slice")
 def lower_dynamic_slice(op: Op, array: Array, *starts: Array) -> Array:
     shape = tuple(op.numbers("slice_sizes"))
-    part = layout.sliced(array, _starts(starts, array, shape), shape)
-    if isinstance(part, Stored) and any(user.name in _UPDATES for user in op.operands[0].users):
-        # If a view outlived the update, bufferization would copy the whole array.
-        return Stored(build.copy_tensor(part.tensor()), part.dtype, shape)
-    return part
+    # If a view outlived an update, bufferization would copy the whole array.
+    is_updated = any(user.name in _UPDATES for user in op.operands[0].users)
+    return layout.sliced(array, _starts(starts, array, shape), shape, copied=is_updated)
 
 
 @lowers("dynamic_update_slice")
