@@ -176,6 +176,10 @@ MAX_TAPE = _mark("enzyme.max_tape", Form.ANY)
 UNSIGNED = _mark("enzyme.unsigned", Form.NUMBERS)
 """On a function: which of its arguments and results, counted in one sequence, are unsigned. `api/` reads it."""
 
+# The StableHLO front end sets this, and `api/bounds/` reads it.
+IN_BOUNDS = _mark("enzyme.in_bounds")
+"""On the module: its shapes are static and its indices are clamped, so no access needs a check."""
+
 # `raising/` sets these. It reads them, as do `guards/` and `rules/llvm/`.
 SELF_CONTAINED = _mark("enzyme.self_contained")
 """On a call of a function that we cannot raise, but which is seen to leave the program's globals alone."""

@@ -41,6 +41,7 @@ from enzyme_mlir.api.bounds.shadows import expect_shapes_of_adjoints
 from enzyme_mlir.api.entries.storage import Overlaps
 from enzyme_mlir.backend.lowering.expansions import LOOP_NESTS
 from enzyme_mlir.interfaces.registry import model_of
+from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import body_of, find, ops_in, walk
 from enzyme_mlir.passes.regions import outline_regions
@@ -61,6 +62,8 @@ def check_accesses(
     fail_instead_of_stopping(module)
     if overlaps:
         forget_that_buffers_differ(module)
+    if marks.IN_BOUNDS.is_on(module):
+        return None
 
     names = [f"argument {position} ({name})" for position, name in enumerate(argument_names)]
     changing = {*written, *(position for group in overlaps for position in group)}

@@ -10,6 +10,7 @@ functions     a module of ours, from the functions of that graph
 lowering      the table of ops, and the walk over a block
 arrays        the three forms of an array, and the loop nests that read them
 layout        slices, updates and reshapes of those
+rolls         the periodic shifts of an array, as slices of one copy
 indices       sizes and positions that may be known only at run time
 scalars       the elementwise ops, on one cell
 buffers       loops over whole arrays, moved from tensors to buffers

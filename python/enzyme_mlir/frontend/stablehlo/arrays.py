@@ -87,6 +87,8 @@ class Array:
 class Stored(Array):
     def __init__(self, tensor: ir.Value, dtype: str, shape: Iterable[Number] | None = None) -> None:
         super().__init__(shape_of(tensor) if shape is None else shape, dtype, tensor)
+        self.with_halo: dict[object, Array] = {}
+        """The copies that `rolls` has made, by the value whose rolls each serves."""
 
 
 class Cells(Array):

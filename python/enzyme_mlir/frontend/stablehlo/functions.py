@@ -17,10 +17,11 @@ from enzyme_mlir.frontend.stablehlo.ops.control import copy_op
 from enzyme_mlir.frontend.stablehlo.scalars import kind_of
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.passes.pipelines import run_passes
-from enzyme_mlir.ir.traversal import body_of, ops_in
+from enzyme_mlir.ir.traversal import body_of, ops_in, walk
 from enzyme_mlir.prepare.marked_loops import keeping_marks
 from enzyme_mlir.prepare.ties import keeping_ties
 
+_AROUND_STABLEHLO = {"func.func", "func.call", "func.return", "enzyme.autodiff", "enzyme.fwddiff"}
 _SYMBOL = re.compile(r'@(?:"((?:[^"\\]|\\.)*)"|([\w$.]+))')
 
 
@@ -43,13 +44,17 @@ def translate(source: Any) -> ir.Module:
             copy_op(op)
             if op.name == "func.func" and op.blocks:
                 mark_unsigned(ops_in(body_of(module.operation))[-1], op)
-    finish(module)
+    others = {inner.name for op in read.values() for inner in op.walk() if inner.is_foreign}
+    finish(module, is_all_stablehlo=others <= _AROUND_STABLEHLO)
     return module
 
 
-def finish(module: ir.Module) -> None:
+def finish(module: ir.Module, *, is_all_stablehlo: bool = True) -> None:
     """The last steps, once every function is there."""
     verify(module.operation)
+    types = (value.type for op in walk(module.operation) for value in (*op.operands, *op.results))
+    if is_all_stablehlo and all(each.has_static_shape for each in types if isinstance(each, ir.RankedTensorType)):
+        marks.IN_BOUNDS.put(module.operation)
     put_loops_on_buffers(module.operation)
     with keeping_marks(module.operation), keeping_ties(module.operation):
         run_passes(module.operation, "cse,int-range-optimizations")  # A loop's range settles the clamps of its indices.
@@ -68,7 +73,5 @@ def _is_private(op: Any) -> bool:
 
 
 def _symbols_in(op: Op) -> Iterator[str]:
-    for attribute in op.attributes.values() if op.is_foreign else ():
+    for attribute in (each for inner in op.walk() if inner.is_foreign for each in inner.attributes.values()):
         yield from (quoted or bare for quoted, bare in _SYMBOL.findall(str(attribute)))
-    for inner in (inner for block in op.blocks for inner in block.ops):
-        yield from _symbols_in(inner)

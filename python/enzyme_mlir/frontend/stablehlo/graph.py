@@ -1,4 +1,5 @@
-"""A function that jaxlib has read, as plain Python: calls are inlined, tuples are gone, and so are dead ops.
+"""A function that jaxlib has read, as plain Python: calls are inlined, tuples and dead ops are gone, and
+what a loop does not change is computed before it.
 
 jaxlib has an MLIR of its own, whose objects cannot meet ours. Only this module and `jaxlib` touch them.
 """
@@ -7,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,7 @@ _TENSOR = re.compile(r"tensor<((?:(?:\d+|\?)x)*)(u?i(?:8|16|32|64)|i1|b?f16|f32|
 _POSITION = re.compile(r'"((?:[^"\\]|\\.)*)":(\d+):(\d+)')
 _FORWARDING = ("stablehlo.optimization_barrier", "sdy.sharding_constraint", "sdy.reshard")
 _FORWARDING_CALLS = ("Sharding", "LayoutConstraint", "annotate_device_placement")
+_MAY_FAIL = ("@lapack", "@enzyme.call", "stablehlo.while", "stablehlo.cholesky", "stablehlo.triangular_solve")
 _CHLO_CALLS = {"mhlo.erf": "chlo.erf", "mhlo.tan": "chlo.tan", "mhlo.topk": "chlo.top_k"}
 """A portable artifact holds these ops as custom calls."""
 
@@ -69,7 +71,14 @@ class Op:
         assert self.results[0].dtype is not None
         return self.results[0].dtype
 
-    @functools.cached_property
+    def walk(self) -> Iterator[Op]:
+        """The op, and all those in its regions."""
+        yield self
+        for block in self.blocks:
+            for op in (*block.ops, block.end):
+                yield from op.walk()
+
+    @property
     def uses(self) -> list[Value]:
         """Its operands, and what its regions take from outside."""
         found = list(self.operands)
@@ -129,6 +138,38 @@ def _attributes_of(op: Any) -> dict[str, Any]:
     return _entries(op.attributes)
 
 
+def _take_invariants(loop: Op) -> list[Op]:
+    """Take out of a loop's body the ops that give the same in each iteration, and cannot fail."""
+    _, body = loop.blocks
+    passed = zip(body.arguments, body.end.operands, loop.operands, strict=True)
+    outside = {argument: initial for argument, handed_on, initial in passed if argument is handed_on}
+    changing, taken = set(body.arguments) - outside.keys(), []
+    for op in body.ops:
+        may_fail = any(each.name.startswith(_MAY_FAIL) or each.is_foreign for each in op.walk())
+        if may_fail or op.has_effects or not changing.isdisjoint(op.uses):
+            changing.update(op.results)
+            continue
+        taken.append(op)
+        for each in op.walk():
+            each.operands = [outside.get(value, value) for value in each.operands]
+    body.ops = [op for op in body.ops if not op.results or op.results[0] in changing]
+    return taken
+
+
+def _tidy(block: Block) -> None:
+    """Drop the dead ops, and note the users of each value."""
+    own = {*block.arguments, *(result for op in block.ops for result in op.results)}
+    live = []
+    for op in (block.end, *reversed(block.ops)):
+        if op is block.end or op.has_effects or any(result.users for result in op.results):
+            live.append(op)
+            for inner in op.blocks:
+                _tidy(inner)
+            for value in own.intersection(op.uses):
+                value.users.append(op)
+    block.ops = live[:0:-1]
+
+
 class Graphs:
     """Reads the top-level ops of one of jaxlib's modules."""
 
@@ -143,6 +184,8 @@ class Graphs:
         """One of `ops`."""
         ops: list[Op] = []
         self._add(source, {}, ops, None)
+        for block in ops[0].blocks:
+            _tidy(block)
         return ops[0]
 
     def _block(self, source: Any, values: dict[Any, Any], caller: SourcePosition | None) -> Block:
@@ -151,15 +194,7 @@ class Graphs:
         ops: list[Op] = []
         for op in source.operations:
             self._add(op.operation, values, ops, caller)
-        *ops, end = ops
-        own = {*arguments, *(result for op in ops for result in op.results)}
-        live = []
-        for op in (end, *reversed(ops)):
-            if op is end or op.has_effects or any(result.users for result in op.results):
-                live.append(op)
-                for value in own.intersection(op.uses):
-                    value.users.append(op)
-        return Block(arguments, live[:0:-1], end)
+        return Block(arguments, ops[:-1], ops[-1])
 
     def _add(self, source: Any, values: dict[Any, Any], ops: list[Op], caller: SourcePosition | None) -> None:
         """Append what stands for an op, and note what stands for its results."""
@@ -191,6 +226,8 @@ class Graphs:
             op.regions = [self._block(r.blocks[0], values, position) if len(r.blocks) else None for r in source.regions]
             for result in results:
                 result.op = op
+            if name == "stablehlo.while":
+                ops[-1:-1] = _take_invariants(op)
         values.update(zip(source.results, results, strict=True))
 
     def _can_inline(self, name: str, attributes: dict[str, Any]) -> bool:

@@ -26,6 +26,7 @@ FOREIGN = "*"
 """The name under which the ops of MLIR's own dialects, and of ours, are lowered."""
 ELEMENTWISE: set[str] = set()
 """The ops that give a formula of their operands' cells."""
+_GATHER = "stablehlo.gather"
 
 
 def lowers(*names: str, elementwise: bool = False) -> Callable[[Lowering], Lowering]:
@@ -49,7 +50,7 @@ def run(block: Block, arguments: Sequence[Any]) -> list[Any]:
         with located(op):
             results = lowering_of(op)(op, *(value.lowered for value in op.operands))
             for value, result in zip(op.results, [results] if isinstance(results, Array) else results, strict=True):
-                computes = op.name in ELEMENTWISE or (_is_cell_by_cell(op) and op.operands[0].op in fused)
+                computes = _computes(op) or (_is_cell_by_cell(op) and op.operands[0].op in fused)
                 value.lowered = result.settled() if computes and op not in fused else result
     return [value.lowered for value in block.end.operands]
 
@@ -75,6 +76,11 @@ def lowering_of(op: Op) -> Lowering:
     return LOWERINGS[op.name]
 
 
+def _computes(op: Op) -> bool:
+    """Whether it gives a formula that costs something to read."""
+    return op.name in ELEMENTWISE or op.name == _GATHER
+
+
 def _is_cell_by_cell(op: Op) -> bool:
     """Whether it is elementwise, or only adds or drops axes of extent 1."""
     if op.name not in ("stablehlo.reshape", "stablehlo.broadcast_in_dim"):
@@ -85,7 +91,7 @@ def _is_cell_by_cell(op: Op) -> bool:
 
 def _reads_once(op: Op, value: Value) -> bool:
     """Whether the loops of an op compute each cell of this operand where they need it, and about once."""
-    if op.name in ("stablehlo.gather", "stablehlo.scatter"):
+    if op.name in (_GATHER, "stablehlo.scatter"):
         return value not in op.operands[: len(op.results)]
     if op.name in ("stablehlo.slice", "stablehlo.dynamic_slice"):
         return is_small(extent or 0 for extent in op.results[0].shape)
@@ -95,7 +101,7 @@ def _reads_once(op: Op, value: Value) -> bool:
 def _fused(block: Block) -> set[Op]:
     """The ops that stay formulas, since all their uses end in one loop nest."""
     nests: dict[Op, Op] = {}
-    for op in filter(_is_cell_by_cell, reversed(block.ops)):
+    for op in (op for op in reversed(block.ops) if _computes(op) or _is_cell_by_cell(op)):
         (result,) = op.results
         readers = {nests.get(user, user) for user in result.users}
         if len(readers) == 1 and all(_reads_once(user, result) for user in result.users):

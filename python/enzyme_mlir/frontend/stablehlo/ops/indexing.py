@@ -73,7 +73,8 @@ def lower_gather(op: Op, array: Array, indices: Array, given_sizes: Array | None
 
     if all(extent == 1 for extent in table.rows):
         return layout.reshaped(layout.sliced(array, starts_of([0] * len(table.rows)), sizes), shape)
-    return tabulated(shape, op.dtype, value_at).settled()
+    gathered = tabulated(shape, op.dtype, value_at)
+    return gathered if given_sizes is None else gathered.settled()
 
 
 @lowers("scatter")

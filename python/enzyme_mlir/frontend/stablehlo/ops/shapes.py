@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.frontend.stablehlo import layout
+from enzyme_mlir.frontend.stablehlo import layout, rolls
 from enzyme_mlir.frontend.stablehlo.arrays import Array, scalar, viewed
 from enzyme_mlir.frontend.stablehlo.graph import Op
 from enzyme_mlir.frontend.stablehlo.indices import Index, Number, clamp, static, value_of
@@ -44,7 +44,7 @@ def lower_reverse(op: Op, array: Array) -> Array:
 
 @lowers("concatenate")
 def lower_concatenate(op: Op, *parts: Array) -> Array:
-    return layout.joined(parts, op.get("dimension"))
+    return rolls.lower(op) or layout.joined(parts, op.get("dimension"))
 
 
 @lowers("pad")
