@@ -141,18 +141,15 @@ def _stand_in(buffer: ir.Value, others: Sequence[ir.Value], before: ir.Operation
 def _carry_in_place(loop: ir.Operation) -> None:
     """The loop goes on handing each buffer to the next iteration, which the canonicalizer then drops."""
     blocks = blocks_in(loop)
-    end, moves = terminator_of(blocks[-1]), []
+    end, first = terminator_of(blocks[-1]), -len(loop.results)
     _undo_last_copies(end)
-    for number, result in enumerate(loop.results):
-        if _is_buffer(result):
-            position = number - len(loop.results)
-            home = loop.operands[len(loop.operands) + position]
-            _stand_in(home, [result, *(block.arguments[len(block.arguments) + position] for block in blocks)], loop)
-            if _uncast(end.operands[number]) != _uncast(home):
-                moves.append((end.operands[number], home))
-            end.operands[number] = home
+    homes = {n: list(loop.operands)[first + n] for n, result in enumerate(loop.results) if _is_buffer(result)}
+    for n, home in homes.items():
+        _stand_in(home, [loop.results[n], *(list(block.arguments)[first + n] for block in blocks)], loop)
     with ir.InsertionPoint(end):
-        _move_at_once(moves)
+        _move_at_once([(end.operands[n], home) for n, home in homes.items() if _uncast(end.operands[n]) != _uncast(home)])
+    for n, home in homes.items():
+        end.operands[n] = home
 
 
 def _undo_last_copies(end: ir.Operation) -> None:

@@ -1,4 +1,7 @@
-"""Compare `from_jax` with JAX on the corpus. `python test/frontend/jax/compare.py [NAME...]` runs it all, or those."""
+"""Comparing our derivatives with JAX's. As a program, this runs the whole corpus, or the functions that are named.
+
+python test/harness/against_jax.py [NAME...]
+"""
 
 import sys
 import time
@@ -29,8 +32,8 @@ def compare(function, *arguments):
 
 
 def main(names):
-    with jax.enable_x64():
-        from corpus import FUNCTIONS
+    from jax_corpus import FUNCTIONS
+
     counts = dict.fromkeys(("agrees", "REFUSED", "DIFFERS"), 0)
     for name in names or FUNCTIONS:
         (function, arguments), start = FUNCTIONS[name], time.process_time()
