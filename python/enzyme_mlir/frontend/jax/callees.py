@@ -15,6 +15,7 @@ import jax
 import jax.numpy as jnp
 
 from enzyme_mlir.frontend.jax.primitives import is_complex, is_float
+from enzyme_mlir.support.errors import InputError
 
 Function = Callable[..., Sequence[Any]]
 """From arrays to a list of arrays."""
@@ -22,7 +23,10 @@ Function = Callable[..., Sequence[Any]]
 
 def trace(function: Function, avals: Sequence[Any]) -> Any:
     """The closed jaxpr of a function."""
-    return jax.make_jaxpr(function)(*map(example, avals))
+    jaxpr = jax.make_jaxpr(function)(*map(example, avals))
+    if any(isinstance(constant, jax.core.Tracer) for constant in jaxpr.consts):
+        raise InputError(None, "it closes over a traced value, which should be one of its arguments")
+    return jaxpr
 
 
 def example(aval: Any) -> jax.ShapeDtypeStruct:

@@ -14,6 +14,7 @@ A rule may use the function that it belongs to. So the coefficients are marked i
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
@@ -30,6 +31,7 @@ from enzyme_mlir.frontend.jax.primitives import CONTROL, INLINED, LINEAR, is_com
 from enzyme_mlir.support.errors import InputError, SourcePosition
 
 ORDERS = 2
+_PLACE = re.compile(r"(.*):(\d+):(\d+) \(")
 _CALLBACKS = ("pure_callback", "io_callback", "debug_callback", "debug_print", "buffer_callback")
 
 
@@ -57,16 +59,16 @@ def _bind(equation: Any, operands: Sequence[Any], **changes: Any) -> list[Any]:
 
 
 @contextmanager
-def _in_place_of(equation: Any) -> Iterator[None]:
-    """What is bound meanwhile has the equation's line of source."""
-    with source_info_util.user_context(equation.source_info.traceback), equation.ctx.manager:
+def _in_place_of(equation: Any, caller: Any) -> Iterator[None]:
+    """What is bound meanwhile has the equation's line of source. One of JAX's own library has its caller's."""
+    source = equation.source_info if source_info_util.summarize(equation.source_info) else caller
+    with source_info_util.user_context(source.traceback), equation.ctx.manager:
         yield
 
 
-def _position_of(equation: Any) -> SourcePosition | None:
-    file, _, place = source_info_util.summarize(equation.source_info).partition(" (")[0].rpartition(":")
-    file, _, line = file.rpartition(":")
-    return SourcePosition(file, int(line), int(place)) if line.isdigit() and place.isdigit() else None
+def _position() -> SourcePosition | None:
+    match = _PLACE.match(source_info_util.summarize(source_info_util.current()))
+    return SourcePosition(match[1], int(match[2]), int(match[3])) if match else None
 
 
 def _label_of(equation: Any) -> str:
@@ -109,8 +111,9 @@ class Marker:
         def read(atom: Any) -> _Array:
             return _Array(atom.val, _Role.CONSTANT) if isinstance(atom, core.Literal) else arrays[atom]
 
+        caller = source_info_util.current()
         for equation in jaxpr.eqns:
-            with _in_place_of(equation):
+            with _in_place_of(equation, caller):
                 results = self._apply(equation, [*map(read, equation.invars)], order)
             arrays.update(zip(equation.outvars, results, strict=True))
         return [*map(read, jaxpr.outvars)]
@@ -127,7 +130,7 @@ class Marker:
             return _results(_bind(equation, values, **changes), role)
         if name in _CALLBACKS or equation.effects:
             message = f"{_label_of(equation)} calls Python or has an effect, which compiled code cannot keep"
-            raise InputError(_position_of(equation), message, hint="take it out of the function")
+            raise InputError(_position(), message, hint="take it out of the function")
         if role is _Role.CONSTANT or not any(is_float(each.aval) for each in equation.outvars):
             return _results(_bind(equation, values), _Role.CONSTANT)
         if name == "stop_gradient":
@@ -160,9 +163,10 @@ class Marker:
     def _callee(self, equation: Any, varied: tuple[bool, ...]) -> Callee:
         """A function under `jit` brings the very same equations to each of its calls."""
         if (key := (id(equation), varied)) not in self._known:
+            caller = source_info_util.current()
 
             def function(*operands: Any) -> list[Any]:
-                with _in_place_of(equation):
+                with _in_place_of(equation, caller):
                     return _bind(equation, operands)
 
             operands, results = ([each.aval for each in atoms] for atoms in (equation.invars, equation.outvars))

@@ -147,7 +147,9 @@ def _carry_in_place(loop: ir.Operation) -> None:
     for n, home in homes.items():
         _stand_in(home, [loop.results[n], *(list(block.arguments)[first + n] for block in blocks)], loop)
     with ir.InsertionPoint(end):
-        _move_at_once([(end.operands[n], home) for n, home in homes.items() if _uncast(end.operands[n]) != _uncast(home)])
+        _move_at_once(
+            [(end.operands[n], home) for n, home in homes.items() if _uncast(end.operands[n]) != _uncast(home)]
+        )
     for n, home in homes.items():
         end.operands[n] = home
 

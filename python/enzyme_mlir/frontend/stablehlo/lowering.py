@@ -27,6 +27,10 @@ FOREIGN = "*"
 ELEMENTWISE: set[str] = set()
 """The ops that give a formula of their operands' cells."""
 _GATHER = "stablehlo.gather"
+_HINTS = {
+    "lapack": "of LAPACK there are LU, Cholesky and solves, and for real matrices QR, SVD and eigh",
+    "callback": "compiled code cannot call Python; take the callback out of the function",
+}
 
 
 def lowers(*names: str, elementwise: bool = False) -> Callable[[Lowering], Lowering]:
@@ -69,7 +73,7 @@ def lowering_of(op: Op) -> Lowering:
     if op.is_foreign:
         return LOWERINGS[FOREIGN]
     if op.name not in LOWERINGS:
-        raise op.refuse("is not supported")
+        raise op.refuse("is not supported", next((hint for word, hint in _HINTS.items() if word in op.name), None))
     for value in (*op.operands, *op.results):
         if value.dtype is None:
             raise op.refuse(f"is not supported on {value.type}")

@@ -5,6 +5,7 @@ On a CPU JAX calls LAPACK. Our ops stop where a routine would fail, so its `info
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 from mlir import ir
@@ -107,6 +108,52 @@ def lower_getrf(op: Op, a: Array) -> list[Array]:
     return [factors, stored(over(shape, [blank(shape, "i32")], find_pivot)[0], "i32", shape), _success(a)]
 
 
+@_lapack("getrf", "cz")
+def lower_complex_getrf(op: Op, a: Array) -> list[Array]:
+    """Our op is for real matrices, so this is Gauss's elimination as loops."""
+    (*stack, rows, columns), dtype, real = a.shape, a.dtype, part_of(a.dtype)
+    shape = [*stack, smaller(rows, columns)]
+
+    def eliminate(cell: list[Number], tensors: list[ir.Value]) -> list[ir.Value]:
+        *at, k = map(value_of, cell)
+        matrix, pivots = tensors
+
+        def larger(i: ir.Value, best: list[ir.Value]) -> list[ir.Value]:
+            z = build.extract(matrix, [*at, i, k])
+            size = apply("add", real, *(apply("abs", real, apply(part, dtype, z)) for part in ("real", "imag")))
+            return [
+                build.select(compare("GT", real, size, best[1]), new, old)
+                for new, old in zip((i, size), best, strict=True)
+            ]
+
+        def exchange(j: ir.Value, done: list[ir.Value]) -> list[ir.Value]:
+            first, second = (build.extract(done[0], [*at, i, j]) for i in (k, row))
+            return [build.insert(first, build.insert(second, done[0], [*at, k, j]), [*at, row, j])]
+
+        def reduce_row(i: ir.Value, done: list[ir.Value]) -> list[ir.Value]:
+            pivot = build.extract(done[0], [*at, k, k])
+            pivot = build.select(compare("EQ", dtype, pivot, 0), number(dtype, 1), pivot)
+            factor = apply("divide", dtype, build.extract(done[0], [*at, i, k]), pivot)
+
+            def subtract(j: ir.Value, done: list[ir.Value]) -> list[ir.Value]:
+                entry, above = (build.extract(done[0], [*at, each, j]) for each in (i, k))
+                return [build.insert(_minus(dtype, entry, factor, above), done[0], [*at, i, j])]
+
+            return build.fold(after, value_of(columns), [build.insert(factor, done[0], [*at, i, k])], subtract)
+
+        after, (row, _) = build.integer("addi", k, 1), build.fold(k, value_of(rows), [k, number(real, -1)], larger)
+        exchanged = build.fold(build.index(0), value_of(columns), [matrix], exchange)
+        pivot = build.cast_index(build.integer("addi", row, 1), type_of("i32"))
+        return [*build.fold(after, value_of(rows), exchanged, reduce_row), build.insert(pivot, pivots, [*at, k])]
+
+    factors, pivots = over(shape, [a.tensor(), blank(shape, "i32")], eliminate)
+    return [stored(factors, dtype, a.shape), stored(pivots, "i32", shape), _success(a)]
+
+
+def _minus(dtype: str, x: ir.Value, factor: ir.Value, y: ir.Value) -> ir.Value:
+    return apply("subtract", dtype, x, apply("multiply", dtype, factor, y))
+
+
 @_lapack("syevd")
 def lower_syevd(op: Op, a: Array) -> list[Array]:
     lower = a if _letter(op, "uplo") == "L" else _transposed(a)
@@ -152,8 +199,7 @@ def lower_gtsv(op: Op, below: Array, diagonal: Array, above: Array, b: Array) ->
     *stack, count, columns = b.shape
     dtype, zero = b.dtype, number(b.dtype, 0)
 
-    def minus(x: ir.Value, factor: ir.Value, y: ir.Value) -> ir.Value:
-        return apply("subtract", dtype, x, apply("multiply", dtype, factor, y))
+    minus = functools.partial(_minus, dtype)
 
     def solve(system: list[Number], solution: list[ir.Value]) -> list[ir.Value]:
         *at, column = system

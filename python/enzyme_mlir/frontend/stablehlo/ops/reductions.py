@@ -27,6 +27,7 @@ from enzyme_mlir.frontend.stablehlo.scalars import apply, compare, convert, kind
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.traversal import constant_of
 
+_WINDOW_STEPS = "window_strides", "base_dilations", "window_dilations"
 _EXTREMES: dict[str, Step] = {
     # The order of the operands gives a tie to the first cell.
     "stablehlo.maximum": lambda cells, best: [stock("arith.maximumf", *best, *cells)],
@@ -117,6 +118,8 @@ def lower_reduce_window(op: Op, *operands: Array) -> Sequence[Array]:
         (axis,) = long
         if sizes[axis] == arrays[0].shape[axis] and sorted([low[axis], high[axis]]) == [0, sizes[axis] - 1]:
             return running(arrays, starts, step, axis, backwards=low[axis] == 0)
+    if extreme := _extreme_in(op.blocks[0]):
+        step = functools.partial(_with_one_zero, extreme)
     between = [each - 1 for each in spread]
     arrays = [
         layout.padded(each, start, low, high, between).settled() for each, start in zip(arrays, starts, strict=True)
@@ -132,7 +135,9 @@ def lower_reduce_window(op: Op, *operands: Array) -> Sequence[Array]:
     )
 
 
-_WINDOW_STEPS = "window_strides", "base_dilations", "window_dilations"
+def _with_one_zero(step: Step, cells: list[ir.Value], best: list[ir.Value]) -> Sequence[ir.Value]:
+    """To JAX's pooling -0 ties with 0, and adding 0 makes it so."""
+    return step([stock("arith.addf", cell, build.constant(cell.type, 0)) for cell in cells], best)
 
 
 def running(
