@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from enzyme_mlir.ir.traversal import constant_of, has_uses
+from enzyme_mlir.ir.traversal import body_of, constant_of, has_uses, ops_in
 from enzyme_mlir.native import mlir_library
 from enzyme_mlir.native.mlir_library import pointer_of
 from enzyme_mlir.native.mlir_library import set_operands as set_operands
@@ -26,7 +26,11 @@ _MISLABELLED_DIVISIONS = (
 
 def has_no_effects(op: ir.Operation) -> bool:
     """Neither the op nor anything in it touches memory. It may still trap, as a division does."""
-    return mlir_library.is_memory_effect_free(pointer_of(op)) or op.name in MARKERS
+    if mlir_library.is_memory_effect_free(pointer_of(op)) or op.name in MARKERS:
+        return True
+    if op.name != "linalg.generic" or any(isinstance(each.type, ir.MemRefType) for each in op.operands):
+        return False
+    return all(map(has_no_effects, ops_in(body_of(op))))  # Its body may hold markers.
 
 
 def is_pure(op: ir.Operation) -> bool:

@@ -2,6 +2,7 @@
 
 import importlib.util
 import io
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -27,6 +28,12 @@ def test_a_module_of_jaxlib_its_bytecode_and_a_portable_artifact_agree(tmp_path)
         em.parse(bytecode.getvalue()[:-40] + b"stablehlo\0")
 
 
+def test_a_request_among_stablehlo_is_served():
+    x = np.linspace(0, 1, 100)
+    gradient = em.load(Path(__file__).with_name("autodiff.mlir")).function("gradient")
+    assert np.allclose(gradient(x), np.sin(x) + x * np.cos(x))
+
+
 def test_an_exported_function_keeps_its_symbolic_sizes():
     rows = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 3"), np.float32)
     exported = jax.export.export(jax.jit(lambda x: jnp.sin(x.reshape(-1)[1:]).mean()))(rows)
@@ -40,6 +47,7 @@ def test_an_exported_function_keeps_its_symbolic_sizes():
         ("stablehlo.plus %x, %x : tensor<2xf32>", "2:8: error: custom op 'stablehlo.plus' is unknown"),
         ("stablehlo.reshape %x : (tensor<2xf32>) -> tensor<3xf32>", "2:8: error: number of output elements"),
         ("stablehlo.custom_call @mine(%x) : (tensor<2xf32>) -> tensor<2xf32>", "2:8: error: the custom call 'mine' is"),
+        ("stablehlo.custom_call @lapack_spotrf_ffi(%x) : (tensor<2xf32>) -> tensor<2xf32>", "2:8: .* does not have"),
         ("stablehlo.constant dense_resource<__elided__> : tensor<2xf32>", "2:8: .* does not hold its numbers"),
     ],
 )

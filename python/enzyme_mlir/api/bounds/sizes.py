@@ -79,6 +79,7 @@ class Sizes:
 
     def __init__(self) -> None:
         self._known: dict[Axis, Number] = {}
+        self._asked: set[Axis] = set()  # A loop may make its next array as large as its last, so a search may return.
 
     def shape(self, array: ir.Value) -> list[Number]:
         return [self.of(array, axis) for axis in range(array.type.rank)]
@@ -94,7 +95,8 @@ class Sizes:
 
     def of(self, array: ir.Value, axis: int) -> Number:
         """The extent of an axis. If all the arrays that may flow into this one have the same extent, it is that one."""
-        if (array, axis) not in self._known:
+        if (array, axis) not in self._known and (array, axis) not in self._asked:
+            self._asked.add((array, axis))
             found, pending, seen = list[Number](), [array], {array}
             while pending:
                 value = pending.pop()

@@ -34,6 +34,7 @@ _ENTRY = 30  # Setting up a vector loop, and leaving it through its tail.
 _EXACT_ENTRY = 10  # The same, for a loop that is known to have no tail.
 _TAIL = 3  # What the masked steps at the end add, on average, in whole steps.
 _MISPREDICTION = 40
+_SHORT_ROW = 3
 _LARGE_BODY, _MANY_TRIPS = 100, 256
 _LARGEST_BODY = 2000  # In ops. Each is built twice, and LLVM's time grows faster than that.
 
@@ -94,7 +95,7 @@ class Planner:
         if trips < 4 or loop.is_final or len(walk(loop.op)) > _LARGEST_BODY or (kinds := classify(loop)) is None:
             return scalar, plans
         lanes = Lanes(loop)
-        if not loop.is_normal or not lanes.is_supported():
+        if not loop.is_normal or not lanes.is_supported() or _only_shuffles_short_rows(lanes):
             return scalar, plans
         register = self._register_bytes // lanes.element_bytes()
         pricing = _VectorPricing(lanes, register, lambda op: self._choose(op)[0])
@@ -154,6 +155,19 @@ def _surcharge(access: Access, lanes: Lanes, register: int) -> float:
         case Pattern.SAME if access.kind is not Kind.LOAD:
             return 1
     return 0
+
+
+def _only_shuffles_short_rows(lanes: Lanes) -> bool:
+    """Whether it gathers or scatters rows of a few cells, and computes little but their places.
+
+    In vectors that arithmetic looks cheaper, but a scalar loop does it while it waits for memory.
+    """
+    inner = [Loop(op) for op in loop_ops(lanes.loop.op)[:-1]]
+    if not inner or any((known_trips(loop) or _SHORT_ROW + 1) > _SHORT_ROW for loop in inner):
+        return False
+    scattered = sum(lanes.pattern(each) is Pattern.SCATTERED for loop in inner for each in accesses_in(loop.op))
+    of_floats = (op for op in walk(lanes.loop.op) if any(isinstance(each.type, ir.FloatType) for each in op.results))
+    return sum(price(op) for op in of_floats if not len(op.regions) and not Access.of(op)) < 2 * scattered
 
 
 def _is_sparse_row(loop: Loop) -> bool:

@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -64,7 +65,10 @@ class Array:
 
     def at(self, *cell: Number) -> ir.Value:
         """One cell, wherever that is read."""
-        return build.extract(self.tensor(), [*map(value_of, cell)])
+        tensor, kept = self.tensor(), [extent != 1 for extent in self.shape]
+        if (source := _before_expansion(tensor, squeezed(self.shape))) is not None:
+            tensor, cell = source, tuple(compress(cell, kept))
+        return build.extract(tensor, [*map(value_of, cell)])
 
     def tensor(self) -> ir.Value:
         """It is built once, outside any loop that the array is outside of."""
@@ -312,14 +316,21 @@ def _reassociation(groups: Sequence[Sequence[int]]) -> ir.Attribute:
     return ir.Attribute.parse(str([list(group) for group in groups]))
 
 
+def _before_expansion(tensor: ir.Value, shape: Sequence[Number]) -> ir.Value | None:
+    """The tensor of this shape that has just been expanded to give this one, if any."""
+    maker = defining_op(tensor)
+    if maker is None or maker.name != "tensor.expand_shape" or len(dynamic(shape)) > 1:
+        return None
+    return maker.operands[0] if maker.operands[0].type.shape == static(shape) else None
+
+
 def collapse(tensor: ir.Value, shape: Sequence[Number], groups: Sequence[Sequence[int]]) -> ir.Value:
     """Join each group of axes into one."""
     if len(shape) == tensor.type.rank:
         return tensor
+    if (source := _before_expansion(tensor, shape)) is not None:
+        return source
     type_ = ir.RankedTensorType.get(static(shape), tensor.type.element_type)
-    maker, is_fixed = defining_op(tensor), len(dynamic(shape)) <= 1
-    if is_fixed and maker is not None and maker.name == "tensor.expand_shape" and maker.operands[0].type == type_:
-        return maker.operands[0]
     return build.value("tensor.collapse_shape", [tensor], type_, reassociation=_reassociation(groups))
 
 

@@ -21,7 +21,8 @@ from enzyme_mlir.ir.traversal import body_of, ops_in, walk
 from enzyme_mlir.prepare.marked_loops import keeping_marks
 from enzyme_mlir.prepare.ties import keeping_ties
 
-_AROUND_STABLEHLO = {"func.func", "func.call", "func.return", "enzyme.autodiff", "enzyme.fwddiff"}
+_SAFE = {"func.func", "func.call", "func.return", "enzyme.autodiff", "enzyme.fwddiff"}
+_UNCLAMPED = ("real_dynamic_slice", "dynamic_gather", "dynamic_pad", "dynamic_reduce_window")
 _SYMBOL = re.compile(r'@(?:"((?:[^"\\]|\\.)*)"|([\w$.]+))')
 
 
@@ -44,16 +45,18 @@ def translate(source: Any) -> ir.Module:
             copy_op(op)
             if op.name == "func.func" and op.blocks:
                 mark_unsigned(ops_in(body_of(module.operation))[-1], op)
-    others = {inner.name for op in read.values() for inner in op.walk() if inner.is_foreign}
-    finish(module, is_all_stablehlo=others <= _AROUND_STABLEHLO)
+    ops = (inner for op in read.values() for inner in op.walk())
+    finish(
+        module, is_clamped=all(op.name in _SAFE if op.is_foreign else not op.name.endswith(_UNCLAMPED) for op in ops)
+    )
     return module
 
 
-def finish(module: ir.Module, *, is_all_stablehlo: bool = True) -> None:
-    """The last steps, once every function is there."""
+def finish(module: ir.Module, *, is_clamped: bool = True) -> None:
+    """The last steps, once every function is there. If its indices are clamped, static shapes need no bounds checks."""
     verify(module.operation)
     types = (value.type for op in walk(module.operation) for value in (*op.operands, *op.results))
-    if is_all_stablehlo and all(each.has_static_shape for each in types if isinstance(each, ir.RankedTensorType)):
+    if is_clamped and all(each.has_static_shape for each in types if isinstance(each, ir.RankedTensorType)):
         marks.IN_BOUNDS.put(module.operation)
     put_loops_on_buffers(module.operation)
     with keeping_marks(module.operation), keeping_ties(module.operation):

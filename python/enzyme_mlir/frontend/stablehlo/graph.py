@@ -200,9 +200,13 @@ class Graphs:
         """Append what stands for an op, and note what stands for its results."""
         name, attributes = source.name, _attributes_of(source)
         operands, position = [values[each] for each in source.operands], self._position_in(source.location) or caller
+        regions = list(source.regions)
         if name == "stablehlo.custom_call":
             for key in {"backend_config", "mhlo.backend_config", "mhlo.attributes"} & attributes.keys():
                 attributes |= _entries(attributes[key]) if str(attributes[key]).startswith("{") else {}
+            sizes = [*map(int, attributes.get("indices_of_shape_operands", ()))]  # We work out the results' own.
+            operands = [each for number, each in enumerate(operands) if number not in sizes]
+            regions = [self.symbols[each.value].regions[0] for each in attributes.get("called_computations", ())]
             name = _CHLO_CALLS.get(target := attributes["call_target_name"].value, f"@{target}")
         elif name == "stablehlo.composite" and attributes["name"].value.startswith("chlo."):
             name, attributes = attributes["name"].value, _entries(attributes.get("composite_attributes", ()))
@@ -221,9 +225,9 @@ class Graphs:
             ops.append(op := Op(name, operands, results, attributes, position))
             if any(isinstance(each, tuple) for each in operands):
                 raise op.refuse("takes a tuple, which is not supported", "pass its elements one by one")
-            if any(len(region.blocks) > 1 for region in source.regions):
+            if any(len(region.blocks) > 1 for region in regions):
                 raise op.refuse("has several blocks, which cannot go with StableHLO", "use stablehlo.while or scf")
-            op.regions = [self._block(r.blocks[0], values, position) if len(r.blocks) else None for r in source.regions]
+            op.regions = [self._block(r.blocks[0], values, position) if len(r.blocks) else None for r in regions]
             for result in results:
                 result.op = op
             if name == "stablehlo.while":

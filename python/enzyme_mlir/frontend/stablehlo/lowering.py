@@ -52,11 +52,22 @@ def run(block: Block, arguments: Sequence[Any]) -> list[Any]:
     fused = _fused(block)
     for op in block.ops:
         with located(op):
-            results = lowering_of(op)(op, *(value.lowered for value in op.operands))
-            for value, result in zip(op.results, [results] if isinstance(results, Array) else results, strict=True):
+            for value, result in _lower(op):
                 computes = _computes(op) or (_is_cell_by_cell(op) and op.operands[0].op in fused)
                 value.lowered = result.settled() if computes and op not in fused else result
     return [value.lowered for value in block.end.operands]
+
+
+def _lower(op: Op) -> list[tuple[Value, Any]]:
+    """Each result of an op, with what stands for it."""
+    lowering = _lowering_of(op)
+    try:
+        results = lowering(op, *(value.lowered for value in op.operands))
+        return list(zip(op.results, [results] if isinstance(results, Array) else results, strict=True))
+    except (TypeError, ValueError, LookupError) as error:
+        if not op.name.startswith("@"):  # jaxlib has verified every other op.
+            raise
+        raise op.refuse("does not have the operands, results and attributes that JAX gives it") from error
 
 
 def run_on_cells(block: Block, cells: Iterable[ir.Value]) -> list[ir.Value]:
@@ -69,7 +80,7 @@ def located(op: Op) -> AbstractContextManager[Any]:
     return ir.Location.file(op.position.file, op.position.line, op.position.column) if op.position else nullcontext()
 
 
-def lowering_of(op: Op) -> Lowering:
+def _lowering_of(op: Op) -> Lowering:
     if op.is_foreign:
         return LOWERINGS[FOREIGN]
     if op.name not in LOWERINGS:

@@ -46,8 +46,9 @@ def _scrambled(counter: list[ir.Value], key: list[ir.Value]) -> list[ir.Value]:
 @lowers("rng_bit_generator")
 def lower_random_bits(op: Op, state: Array) -> list[Array]:
     dtype, shape = str(op.results[1].dtype), static(result_shape(op.results[1], None))
-    if op.word("rng_algorithm") == "THREE_FRY" or kind_of(dtype) not in "iu" or state.dtype != _WIDE:
-        raise op.refuse("is supported only for integers, with Philox and a state of ui64")
+    has_state = state.dtype == _WIDE and state.shape in ((2,), (3,))
+    if op.word("rng_algorithm") == "THREE_FRY" or kind_of(dtype) not in "iu" or not has_state:
+        raise op.refuse("is supported only for integers, with Philox and a state of two or three ui64")
     key, low = state.at(0), state.at(1)
     high, per_block = state.at(2) if state.shape == (3,) else key, 2 if bits_of(dtype) == 64 else 4
     blocks = -(-math.prod(shape) // per_block)

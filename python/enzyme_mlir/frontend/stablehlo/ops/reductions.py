@@ -21,8 +21,8 @@ from enzyme_mlir.frontend.stablehlo.arrays import (
     stored,
 )
 from enzyme_mlir.frontend.stablehlo.graph import Block, Op
-from enzyme_mlir.frontend.stablehlo.indices import Index, Number, every, less, value_of
-from enzyme_mlir.frontend.stablehlo.lowering import lowers, over, run_on_cells
+from enzyme_mlir.frontend.stablehlo.indices import Index, Number, dynamic, equal, every, less, static, value_of
+from enzyme_mlir.frontend.stablehlo.lowering import lowers, numbers_in, over, run_on_cells, shape_for
 from enzyme_mlir.frontend.stablehlo.scalars import apply, compare, convert, kind_of, number, stock, with_slope
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.traversal import constant_of
@@ -109,30 +109,49 @@ def window_count(extent: Number, size: Number, stride: int, dilation: int) -> Nu
 
 @lowers("reduce_window")
 def lower_reduce_window(op: Op, *operands: Array) -> Sequence[Array]:
-    (arrays, initial), step = _promoted(op, operands), _step_of(op.blocks[0])
-    rank, sizes, starts = arrays[0].rank, op.numbers("window_dimensions"), [each.at() for each in initial]
-    strides, spread, dilations = (op.numbers(name, [1] * rank) for name in _WINDOW_STEPS)
-    low, high = margins_of(op, rank)
-    long = [axis for axis in range(rank) if (sizes[axis], low[axis], high[axis]) != (1, 0, 0)]
-    if len(long) == 1 and {*strides, *spread, *dilations} == {1}:
-        (axis,) = long
-        if sizes[axis] == arrays[0].shape[axis] and sorted([low[axis], high[axis]]) == [0, sizes[axis] - 1]:
-            return running(arrays, starts, step, axis, backwards=low[axis] == 0)
+    rank = operands[0].rank
+    steps = [op.numbers(name, [1] * rank) for name in _WINDOW_STEPS]
+    return _over_windows(op, operands, op.numbers("window_dimensions"), steps, *margins_of(op, rank))
+
+
+@lowers("@stablehlo.dynamic_reduce_window")
+def lower_dynamic_reduce_window(op: Op, *operands: Array) -> Sequence[Array]:
+    sizes, *steps, padding = map(numbers_in, operands[2 * len(op.results) :])
+    if any(map(dynamic, steps)):
+        raise op.refuse("is supported only with constant strides and dilations")
+    return _over_windows(op, operands[: 2 * len(op.results)], sizes, [*map(static, steps)], padding[::2], padding[1::2])
+
+
+def _over_windows(
+    op: Op,
+    operands: Sequence[Array],
+    sizes: Sequence[Number],
+    steps: Sequence[list[int]],
+    low: Sequence[Number],
+    high: Sequence[Number],
+) -> Sequence[Array]:
+    (arrays, initial), step, (strides, spread, dilations) = _promoted(op, operands), _step_of(op.blocks[0]), steps
+    axes, starts = range(arrays[0].rank), [each.at() for each in initial]
+    long = [axis for axis in axes if (sizes[axis], low[axis], high[axis]) != (1, 0, 0)]
+    if len(long) == 1 and {*strides, *spread, *dilations} == {1} and 0 in (low[long[0]], high[long[0]]):
+        (axis,), extent = long, arrays[0].shape[long[0]]
+        is_running = every([equal(sizes[axis], extent), equal(low[axis] + high[axis] + 1, extent)])
+        if isinstance(sizes[axis], Index):
+            build.require(is_running, "a window of dynamic size must be that of a running total")
+        if is_running is True or isinstance(sizes[axis], Index):
+            return _running(arrays, starts, step, axis, backwards=low[axis] == 0)
     if extreme := _extreme_in(op.blocks[0]):
         step = functools.partial(_with_one_zero, extreme)
-    between = [each - 1 for each in spread]
-    arrays = [
-        layout.padded(each, start, low, high, between).settled() for each, start in zip(arrays, starts, strict=True)
-    ]
-    shape = [*map(window_count, arrays[0].shape, sizes, strides, dilations)]
+    margins = low, high, [each - 1 for each in spread]
+    arrays = [layout.padded(each, start, *margins).settled() for each, start in zip(arrays, starts, strict=True)]
+    shape = shape_for(op.results[0], map(window_count, arrays[0].shape, sizes, strides, dilations))
 
     def reads(cell: Cell, place: Cell) -> list[Read]:
-        source = tuple(cell[axis] * strides[axis] + place[axis] * dilations[axis] for axis in range(rank))
+        source = tuple(cell[axis] * strides[axis] + place[axis] * dilations[axis] for axis in axes)
         return [(each, source) for each in arrays]
 
-    return nest(
-        [filled(shape, each.dtype, start) for each, start in zip(arrays, starts, strict=True)], sizes, reads, step
-    )
+    totals = [filled(shape, each.dtype, start) for each, start in zip(arrays, starts, strict=True)]
+    return nest(totals, sizes, reads, step)
 
 
 def _with_one_zero(step: Step, cells: list[ir.Value], best: list[ir.Value]) -> Sequence[ir.Value]:
@@ -140,7 +159,7 @@ def _with_one_zero(step: Step, cells: list[ir.Value], best: list[ir.Value]) -> S
     return step([stock("arith.addf", cell, build.constant(cell.type, 0)) for cell in cells], best)
 
 
-def running(
+def _running(
     arrays: Sequence[Array], starts: Sequence[ir.Value], step: Step, axis: int, *, backwards: bool
 ) -> list[Array]:
     """A running total. JAX writes it as a window of the whole axis, which would take quadratic time."""
