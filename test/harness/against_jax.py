@@ -1,6 +1,6 @@
 """Comparing our derivatives with JAX's. As a program, this runs the whole corpus, or the functions that are named.
 
-python test/harness/against_jax.py [NAME...]
+python -m harness.against_jax [NAME...]
 """
 
 import sys
@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 import enzyme_mlir as em
+from harness.jax_corpus import FUNCTIONS
 
 
 def assert_same(found, expected):
@@ -32,8 +33,6 @@ def compare(function, *arguments):
 
 
 def main(names):
-    from jax_corpus import FUNCTIONS
-
     counts = dict.fromkeys(("agrees", "REFUSED", "DIFFERS"), 0)
     for name in names or FUNCTIONS:
         (function, arguments), start = FUNCTIONS[name], time.process_time()

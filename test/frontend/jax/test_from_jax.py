@@ -1,4 +1,4 @@
-"""`from_jax`. `python test/harness/against_jax.py` runs the whole corpus, of which this has a sample."""
+"""`from_jax`. `python -m harness.against_jax` runs the whole corpus, of which this has a sample."""
 
 import pickle
 
@@ -65,6 +65,22 @@ def test_trees_auxiliary_results_keys_and_a_dynamic_batch():
         assert_same(ours(*arguments), jax.jit(jax.value_and_grad(loss, has_aux=True))(*arguments))
     with pytest.raises(em.ArgumentError, match="must be equally long"):
         ours(params, batch(3) | {"y": X}, key)
+
+
+def test_a_loop_may_carry_an_array_of_dynamic_size():
+    def recurrence(w, x):
+        return jnp.cumsum(lax.fori_loop(0, 3, lambda _, h: jnp.tanh(h * w + x), x)).sum()
+
+    gradient = em.from_jax(recurrence, 0.5, X, dynamic={1: 0}).grad("main")
+    assert_same(gradient(0.5, X[:3]), jax.jit(jax.grad(recurrence))(0.5, X[:3]))
+
+
+def test_a_sparse_jacobian_has_the_slopes_of_the_rules():
+    def function(x):
+        return jax.nn.relu(x[1:]) * x[:-1]
+
+    x = np.arange(-10, 10, dtype=np.float32)
+    assert_same(em.from_jax(function, x).jacobian("main", sparse=True)(x).toarray(), jax.jit(jax.jacfwd(function))(x))
 
 
 def test_a_complex_argument_has_the_gradient_that_jax_gives_it():

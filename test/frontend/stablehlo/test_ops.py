@@ -47,7 +47,16 @@ def windows(x, i):
     by_feature = lax.conv_general_dilated(image, kernel[:, :1], (2,), "SAME", feature_group_count=2)
     unpooled = jax.grad(lambda x: (pool(x) ** 2).sum())(x)
     running = [lax.cumsum(x, 1, reverse=True), jnp.cumprod(x, 0)]
-    return [pool(x), spread, by_batch, by_feature, unpooled, *running, jnp.einsum("bij,bkj->bki", image, image)]
+    return [
+        pool(x),
+        pool(jnp.where(x > 0, x - jnp.ceil(x), -(jnp.floor(x) - x))),
+        spread,
+        by_batch,
+        by_feature,
+        unpooled,
+        *running,
+        jnp.einsum("bij,bkj->bki", image, image),
+    ]
 
 
 def integers(x, i):
