@@ -5,6 +5,7 @@ python benchmarks/jax_loops.py [NAME...]
 It fails unless ours is twice as fast in the geometric mean, and slower on none.
 """
 
+# ruff: noqa: E402
 import os
 import sys
 import time

@@ -17,7 +17,7 @@ from mlir import ir
 
 from enzyme_mlir.backend.lowering.structured import filler_of
 from enzyme_mlir.ir import build
-from enzyme_mlir.ir.cloning import ValueMap, clone, clone_body, replace
+from enzyme_mlir.ir.cloning import ValueMap, attributes_of, clone, clone_body, replace
 from enzyme_mlir.ir.passes.pipelines import run_passes
 from enzyme_mlir.ir.symbols import Symbols, name_of
 from enzyme_mlir.ir.traversal import (
@@ -90,6 +90,9 @@ def _on_buffers(loop: ir.Operation, symbols: Symbols) -> list[ir.Value]:
 
     (function,) = find(scratch.operation, "func.func")
     _adopt_constants(scratch.operation, symbols)
+    for old, new in zip(find(loop, "scf.while"), find(function, "scf.while"), strict=True):
+        for name, attribute in attributes_of(old).items():  # Bufferization drops their marks.
+            new.attributes[name] = attribute
     for op in reversed(find(function, *_CONTROL)):
         (_carry_in_place if op.name in _LOOPS else _join_branches)(op)
     for allocation in find(function, "memref.alloc"):
