@@ -59,6 +59,15 @@ def test_writes_through_views_and_detached_tensors():
     assert_agrees(f, randn(2, 3), randn(3))
 
 
+def test_conjugated_views():
+    def f(z, w):
+        changed = z * 2
+        changed.conj().mul_(w)
+        return z.conj() * w, z.conj().imag.sin(), z.detach().conj() * w, changed, torch.fft.hfft(z.real)
+
+    assert_agrees(f, randn(3, dtype=torch.complex64), randn(3, dtype=torch.complex64))
+
+
 def test_padding_and_indices_that_repeat():
     def f(table, words, new):
         written = table.clone()

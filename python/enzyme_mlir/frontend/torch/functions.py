@@ -22,7 +22,7 @@ from torch.utils.checkpoint import CheckpointFunction
 from enzyme_mlir.frontend.torch.arrays import Array, filled, tensor_type
 from enzyme_mlir.frontend.torch.scalars import SCOPE, Scalar, Scope
 from enzyme_mlir.frontend.torch.source import refusal, users_location
-from enzyme_mlir.frontend.torch.tracer import Tracer, carries_derivative
+from enzyme_mlir.frontend.torch.tracer import Tracer
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.symbols import name_of, retype
 from enzyme_mlir.ir.traversal import body_of
@@ -54,7 +54,7 @@ def following_functions(tracer: Tracer) -> Iterator[None]:
 
 
 def _apply(tracer: Tracer, name: str, run: Callable[[], Any], arguments: list[Any]) -> Any:
-    active = {n: each for n, each in enumerate(arguments) if torch.is_tensor(each) and carries_derivative(each)}
+    active = {n: each for n, each in enumerate(arguments) if torch.is_tensor(each) and tracer.carries_derivative(each)}
     inputs = [tracer.read(each).value for each in active.values()]
     returned = run()
     results = list(returned) if isinstance(returned, tuple) else [returned]

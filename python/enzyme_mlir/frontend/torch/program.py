@@ -58,6 +58,8 @@ class Imported:
 
 def import_call(callee: Callable[..., Any], examples: Sequence[Any], dynamic: Mapping[int, Sequence[int]]) -> Imported:
     """Trace a module or a function, in the current Context. `dynamic` has the axes to leave open, by example."""
+    if isinstance(callee, torch.jit.ScriptModule):
+        raise refusal("a module of TorchScript is not supported", "pass the module that it was made from")
     is_module = isinstance(callee, torch.nn.Module)
     names = _argument_names(callee.forward if is_module else callee, len(examples))  # type: ignore[attr-defined]
     trees = {name: (tree, dynamic.get(n, ())) for n, (name, tree) in enumerate(zip(names, examples, strict=True))}
@@ -207,6 +209,7 @@ class _Main:
                 change(False)
             if self._sizes.facts is not None:
                 stack.enter_context(enable_python_dispatcher())
+                stack.enter_context(backends.opt_einsum.flags(enabled=False))  # It would fix the sizes.
             with sdpa_kernel(SDPBackend.MATH), following_functions(self._tracer), self._tracer.fakes, self._tracer:
                 yield
 

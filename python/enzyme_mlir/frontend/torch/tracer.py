@@ -75,6 +75,8 @@ class _Traced:
 class Tracer(TorchDispatchMode):
     """Builds at the insertion point. It calls `check` before each op of the user's."""
 
+    supports_higher_order_operators = True
+
     def __init__(self, fakes: fake_tensor.FakeTensorMode, bind: Bind, check: Callable[[], None]) -> None:
         super().__init__()
         self.fakes, self._bind, self._check = fakes, bind, check
@@ -82,6 +84,8 @@ class Tracer(TorchDispatchMode):
         self._entries = 0
         """How often this mode has been entered: more than once while an op is being rewritten."""
         self._traced: dict[int, _Traced] = {}
+        self._resolved: dict[int, torch.Tensor] = {}
+        """The copies of conjugated and negated views. PyTorch makes them on the way here, where autograd cannot see."""
         self._stopped: set[int] | None = None
         """While an op of the user's is being built: those of its operands that carry no derivative."""
         self._is_constant = True
@@ -108,10 +112,15 @@ class Tracer(TorchDispatchMode):
     def tensors(self) -> list[torch.Tensor]:
         return [each.tensor for each in self._traced.values()]
 
+    def carries_derivative(self, tensor: torch.Tensor) -> bool:
+        """Whether autograd would pass a gradient through a use of this tensor, now. Our arguments are no leaves."""
+        is_in_graph = (tensor.requires_grad and not tensor.is_leaf) or id(tensor) in self._resolved
+        return torch.is_grad_enabled() and is_in_graph
+
     def read(self, tensor: torch.Tensor) -> Array:
         """The tensor as an operand: with a derivative only if autograd would pass one to it."""
         contents = self.contents(tensor)
-        is_stopped = not carries_derivative(tensor) if self._stopped is None else id(tensor) in self._stopped
+        is_stopped = not self.carries_derivative(tensor) if self._stopped is None else id(tensor) in self._stopped
         return contents.read().detached() if is_stopped and not contents.storage.is_constant else contents.read()
 
     @contextmanager
@@ -133,6 +142,8 @@ class Tracer(TorchDispatchMode):
 
     def __torch_dispatch__(self, op: Op, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
         keywords = keywords or {}
+        if isinstance(op, torch._ops.HigherOrderOperator):
+            raise refusal(f"torch.{op.name()} is not supported", "compute both sides, and choose with torch.where")
         if op.namespace == "prim" or op.__name__.startswith(("sym_", "is_", "_has_", "_nested_", "result_type")):
             return op(*arguments, **keywords)
         if op is torch.ops.aten.lift_fresh.default:
@@ -142,7 +153,7 @@ class Tracer(TorchDispatchMode):
         self._check()
         with users_location():
             operands = [self._find(each) for each in tree_leaves((arguments, keywords)) if torch.is_tensor(each)]
-            self._stopped = {id(each.tensor) for each in operands if not carries_derivative(each.tensor)}
+            self._stopped = {id(each.tensor) for each in operands if not self.carries_derivative(each.tensor)}
             self._is_constant = len(self._stopped) == len({id(each.tensor) for each in operands})
             try:
                 out = self._dispatch(op, self._with_places_for_masks(op, arguments), keywords)
@@ -152,6 +163,8 @@ class Tracer(TorchDispatchMode):
                 return tree_map_only(torch.Tensor, self._literal, self.constants.compute(op, arguments, keywords))
             finally:
                 self._stopped = None
+            if op is torch.ops.aten.clone.default and (arguments[0].is_conj() or arguments[0].is_neg()):
+                self._resolved[id(out)] = out
             self.constants.follow(op, arguments, keywords, out)
             return out
 
@@ -327,11 +340,6 @@ class Tracer(TorchDispatchMode):
     def __exit__(self, *exception: Any) -> None:
         self._entries -= 1
         super().__exit__(*exception)
-
-
-def carries_derivative(tensor: torch.Tensor) -> bool:
-    """Whether autograd would pass a gradient through a use of this tensor, now. The program's inputs are no leaves."""
-    return torch.is_grad_enabled() and tensor.requires_grad and not tensor.is_leaf
 
 
 _signature = functools.cache(inspect.signature)

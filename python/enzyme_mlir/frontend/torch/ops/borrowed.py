@@ -77,7 +77,7 @@ def masked_scatter(x: torch.Tensor, mask: torch.Tensor, source: torch.Tensor) ->
 @rewrites("_pdist_forward")
 def pairwise_distances(x: torch.Tensor, order: float = 2) -> torch.Tensor:
     one, other = torch.triu_indices(x.shape[0], x.shape[0], 1)
-    return torch.linalg.vector_norm(x[one] - x[other], order, 1)
+    return torch.cdist(x, x, order)[one, other]
 
 
 @rewrites("triangular_solve")

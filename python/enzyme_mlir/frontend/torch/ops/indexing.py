@@ -23,6 +23,7 @@ from enzyme_mlir.frontend.torch.arrays import (
     tabulated,
     updated,
 )
+from enzyme_mlir.frontend.torch.ops.pointwise import masked_fill
 from enzyme_mlir.frontend.torch.ops.reductions import attains, bound_of, taken_along, with_axis
 from enzyme_mlir.frontend.torch.scalars import Scalar, detached, index, where, with_slope
 from enzyme_mlir.frontend.torch.table import lowers
@@ -184,6 +185,13 @@ def index_add(out: Shaped, x: Array, dim: int, places: Array, source: Array, alp
     return _scattered_slices(x, dim, places, source, lambda old, new: old + new * alpha)
 
 
-@lowers("index_copy index_fill")
+@lowers("index_fill")
+def index_fill(out: Shaped, x: Array, dim: int, places: Array, value: Any) -> Array:
+    x, axis = with_axis(x, dim)
+    chosen = Form([size if n == axis else 1 for n, size in enumerate(x.shape)], torch.bool)
+    return masked_fill(x, x, _scattered_slices(filled(chosen, False), axis, places, True, _replace), value)
+
+
+@lowers("index_copy")
 def index_copy(out: Shaped, x: Array, dim: int, places: Array, source: Any) -> Array:
     return _scattered_slices(x, dim, places, source, _replace)

@@ -61,6 +61,8 @@ def multiply_and_add(out: Shaped, addend: Array, x: Array, y: Array, beta: Any =
 
 @lowers("_cdist_forward _euclidean_dist")
 def distances(out: Shaped, x: Array, y: Array, order: float = 2, mode: int | None = None) -> Array:
+    if order == math.inf:
+        raise NotImplementedError("with p=inf; use amax")
     rows, columns = reshaped(x, [*x.shape[:-1], 1, x.shape[-1]]), reshaped(y, [*y.shape[:-2], 1, *y.shape[-2:]])
     return norm(out, elementwise(Form([*out.shape, x.shape[-1]], x.dtype), Scalar.__sub__, rows, columns), order, -1)
 
