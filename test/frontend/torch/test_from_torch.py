@@ -96,6 +96,12 @@ def test_a_function_has_no_forward_mode():
         program.jvp("main")
 
 
+def written_through_a_dynamic_view(x):
+    cells = torch.zeros(8)
+    cells[: x.shape[0]] = x
+    return x * cells.sum().item()
+
+
 def hooked(x):
     x.register_hook(torch.neg)
     return x * 2
@@ -118,6 +124,7 @@ def replaced(x):
         (lambda x: torch.tensor(np.sin(x.detach().numpy())), "numpy"),
         (lambda x: x.sum().backward(), r"calls backward\(\)"),
         (lambda x: object(), "result is a object"),
+        (written_through_a_dynamic_view, "asks for the value of a tensor"),
         (hooked, "hook"),
         (replaced, "`data` has been assigned to"),
     ],

@@ -55,6 +55,9 @@ class Constants:
             twins = filter(torch.is_tensor, tree_leaves(self.compute(op, arguments, keywords)))
             for tensor, twin in zip(tensors, twins, strict=True):
                 self.add(tensor, twin)
-        elif op._schema.is_mutable or "batch_norm" in op.__name__:  # That one does not say that it writes.
-            for each in tensors if op._schema.is_mutable else filter(torch.is_tensor, arguments):
+        elif op.is_view or "batch_norm" in op.__name__:  # We would miss a write through the view, or by the norm.
+            for each in filter(torch.is_tensor, arguments):
+                self.forget(each)
+        elif op._schema.is_mutable:
+            for each in tensors:
                 self.forget(each)

@@ -44,6 +44,8 @@ _PLACEMENT = ("dtype", "layout", "device", "pin_memory", "memory_format", "non_b
 """Keywords that matter only for the shape and dtype of the result."""
 _DRAWS = ("rand", "normal", "randn", "randint", "randperm", "rand_like", "randn_like", "randint_like")
 _DRAWS_IN_PLACE = ("bernoulli_", "normal_", "uniform_", "exponential_", "random_", "cauchy_", "log_normal_")
+_QUESTIONS = ("sym_", "is_", "_has_", "result_type")
+"""How the names of the ops start that only ask about a tensor's layout or dtype."""
 _LARGEST_LITERAL = 1024
 
 
@@ -144,7 +146,7 @@ class Tracer(TorchDispatchMode):
         keywords = keywords or {}
         if isinstance(op, torch._ops.HigherOrderOperator):
             raise refusal(f"torch.{op.name()} is not supported", "compute both sides, and choose with torch.where")
-        if op.namespace == "prim" or op.__name__.startswith(("sym_", "is_", "_has_", "_nested_", "result_type")):
+        if op.namespace == "prim" or op.__name__.startswith(_QUESTIONS):
             return op(*arguments, **keywords)
         if op is torch.ops.aten.lift_fresh.default:
             return self._literal(arguments[0])
@@ -182,7 +184,8 @@ class Tracer(TorchDispatchMode):
 
     def _dispatch(self, op: Op, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         name = op.overloadpacket.__name__
-        if name in (*_DRAWS, *_DRAWS_IN_PLACE) and not any(map(torch.is_tensor, arguments[name != "normal" :])):
+        distribution = arguments if name == "normal" else arguments[1:]
+        if name in (*_DRAWS, *_DRAWS_IN_PLACE) and not any(map(torch.is_tensor, distribution)):
             return self._draw(op, arguments, keywords)
         if rewrite := rewrites.find(op):
             return self._rewrite(op, rewrite, arguments, keywords)
@@ -282,14 +285,13 @@ class Tracer(TorchDispatchMode):
     def _mutate(self, op: Op, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         """`x.add_(y)` and `add(x, y, out=x)` write what `add` gives."""
         keywords, name = dict(keywords), op.overloadpacket.__name__
-        target = keywords.pop("out", None) if name[-1] != "_" or name[-2] == "_" else arguments[0]
+        written = [each.name for each in op._schema.arguments if each.alias_info and each.alias_info.is_write]
         name = name.replace("__i", "__") if name.endswith("__") else name.removesuffix("_")
-        if not torch.is_tensor(target := arguments[0] if target is None else target) or not hasattr(
-            torch.ops.aten, name
-        ):
-            raise _unsupported(op)
-        if sum(bool(each.alias_info and each.alias_info.is_write) for each in op._schema.arguments) > 1:
-            raise _unsupported(op, "with out=")
+        if written not in (["self"], ["out"]) or not hasattr(torch.ops.aten, name):
+            raise _unsupported(op, "in place")
+        target = keywords.pop("out") if "out" in keywords else arguments[0]
+        if not torch.is_tensor(target):
+            raise _unsupported(op, "in place")
         with self:
             result = getattr(torch.ops.aten, name)(*arguments, **keywords)
         if result.shape != target.shape:
