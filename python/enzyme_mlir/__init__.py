@@ -1,6 +1,7 @@
-"""Automatic differentiation for MLIR.
+"""Automatic differentiation for MLIR, and for Python functions by way of it.
 
     import enzyme_mlir as em
+    gradient = em.grad(lambda x: (x**2).sum())
     gradient = em.load("nbody.mlir").grad("nbody", wrt=(0, 1, 2))
 
 Names are imported on first use, so that the compiler's layers can be used without the back end or NumPy.

@@ -8,7 +8,7 @@
         if not (type(v1) is k2): return MISS
         if (captured := guard(root, ())) is None: return MISS
         if type(results := builtin(v2, v1, *captured)) is not tuple: return missed(results)
-        ...
+        return {k3: results[0]}
 
 The builtin looks at the arrays itself, and declines any that is not just as it wants.
 """
@@ -28,7 +28,7 @@ from enzyme_mlir.api.functions.variants import Variant
 from enzyme_mlir.api.structures.calls import Structured
 from enzyme_mlir.frontend.python.translation import is_passed
 from enzyme_mlir.frontend.python.wording import errors_in_python_words
-from enzyme_mlir.support.trees import Fields, Items, Keys, Structure
+from enzyme_mlir.support.trees import NONE, Fields, Items, Keys, Structure, flatten
 
 MISS = object()
 Shortcut = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
@@ -73,6 +73,18 @@ class _Writer:
         for child in zip(variables, structure.children, node.children_of(example) or (), strict=True):
             yield from self.leaves_of(*child)
 
+    def tree(self, structure: Structure, leaves: Iterator[str]) -> str:
+        """An expression that builds one."""
+        if (node := structure.node) is None:
+            return next(leaves)
+        children = [self.tree(child, leaves) for child in structure.children]
+        if isinstance(node, Items) and node.kind is tuple:
+            return f"({_listed(children)})"
+        if isinstance(node, Keys) and node.kind is dict:
+            pairs = zip(map(self.constant, node.keys), children, strict=True)
+            return "{" + _listed([f"{key}: {child}" for key, child in pairs]) + "}"
+        return f"{self.constant(node.build)}([{_listed(children)}])"
+
 
 def _listed(names: Sequence[str]) -> str:
     return "".join(f"{name}, " for name in names)
@@ -112,8 +124,13 @@ def shortcut_for(
     code.require(f"(captured := guard(root, ({_listed(others)}))) is not None")
     run = f"builtin({_listed(passed)}*captured, {_listed(by_position[count:])})"
     code.lines.append(f"if type(results := {run}) is not tuple: return missed(results)")
-    converted = [f"{code.constant(each) if each else ''}(results[{number}])" for number, each in enumerate(classes)]
-    results = f"({_listed(converted)})" if any(classes) else "results"
-    code.lines.append(f"return {code.constant(compiled._arrange)}({results})")
+    results = [f"results[{number}]" for number in range(len(compiled._interface.signature.results))]
+    for number, class_ in enumerate(classes):
+        results[number] = f"{code.constant(class_)}({results[number]})" if class_ else results[number]
+    if isinstance(compiled, Structured):
+        structure, results = compiled._result.structure, [results[number] for number in compiled._result.numbers]
+    else:
+        structure = NONE if compiled._interface.tree == () else flatten(compiled._interface.tree)[1]
+    code.lines.append(f"return {code.tree(structure, iter(results))}")
     exec("def shortcut(root, arguments, keywords):\n " + "\n ".join(code.lines), code.names)
     return code.names["shortcut"]

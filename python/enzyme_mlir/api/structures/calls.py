@@ -38,7 +38,8 @@ class Structured(Compiled):
     def __init__(self, instance: Instance, recipe: Recipe, view: View) -> None:
         super().__init__(instance, recipe)
         convention = Convention(view, recipe.transformation, self._interface)
-        self._view, self._parameters, self._arrange = view, convention.parameters, convention.result.arrange
+        self._view, self._parameters, self._result = view, convention.parameters, convention.result
+        self._arrange = self._result.arrange
 
     def __call__(self, *arguments: Any) -> Any:
         return call_flat(super().__call__, self._parameters, arguments)
