@@ -6,6 +6,7 @@
 - A block whose first line is a comment with just a file's name, such as `// model.mlir`, is written to that file.
 """
 
+import linecache
 import os
 import re
 import shlex
@@ -50,6 +51,14 @@ def has_snippets(page):
     return any(kind == "python" or (kind == "sh" and any(commands_in(code))) for kind, code, _ in blocks_of(page))
 
 
+def python_lines_of(page):
+    """The page with all but its Python blanked out, which is the source of the functions that it defines."""
+    lines = ["\n"] * (page.read_text().count("\n") + 1)
+    for code, start in ((code, start) for kind, code, start in blocks_of(page) if kind == "python"):
+        lines[start : start + code.count("\n")] = code.splitlines(keepends=True)
+    return lines
+
+
 @pytest.mark.parametrize("page", [*filter(has_snippets, PAGES)], ids=lambda page: page.name)
 def test_snippets(page, own_rules, tmp_path, monkeypatch):
     if not HAS_FLANG and any(kind == "fortran" for kind, *_ in blocks_of(page)):
@@ -58,6 +67,7 @@ def test_snippets(page, own_rules, tmp_path, monkeypatch):
     for folder in ("benchmarks", "test"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(linecache.cache, str(page), (0, None, python_lines_of(page), str(page)))
     namespace = {"__name__": "__main__"}
     for kind, code, lines_before in blocks_of(page):
         if name := FILE_NAME.match(code):
