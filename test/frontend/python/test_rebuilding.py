@@ -31,7 +31,7 @@ def code_of(body):
         "return -a @ b ** 2 // ~c[0].T",
         "a[b, c] += 1\na.x *= 2\nb -= 1\nreturn a",
         "a, b = (b, a + b)\na[0], a[1], c = (c, b, a)\nreturn a",
-        "a = b[0] = c\n(a, b), *c, d = c\nreturn (y := a) + y",
+        "a = b[0] = c\n(a, b), *c, d = c\n_, _, _, c = d\nreturn (y := a) + y",
         "return a(1, *b, k=2, **c)(*b).g(k=[1, 2, 3], m={'x': a, **b})",
         "return (a and b or c, (a or b) and c, a if b else c, 0 < a <= b < c)",
         "return [x * y for x in a if x > b for y in x] + sum((x for x, _ in c))",

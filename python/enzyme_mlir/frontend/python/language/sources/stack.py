@@ -23,7 +23,7 @@ _FAILURE = "<AssertionError>"
 _UNARY = {"UNARY_NEGATIVE": ast.USub, "UNARY_POSITIVE": ast.UAdd, "UNARY_INVERT": ast.Invert, "UNARY_NOT": ast.Not}
 _CONVERSIONS = (-1, *b"sra")
 _FUNCTION_PARTS = _CELLS, _ANNOTATIONS, _NAMED_DEFAULTS, _DEFAULTS = 8, 4, 2, 1
-_CONSTRUCTS = {"LOAD_BUILD_CLASS": "a class", "LOAD_SUPER_ATTR": "`super`", "SEND": "`yield from`"}
+_CONSTRUCTS = {"LOAD_BUILD_CLASS": "a class", "LOAD_SUPER_ATTR": "`super`", "GET_YIELD_FROM_ITER": "`yield from`"}
 
 
 @dataclass(eq=False)
@@ -275,7 +275,11 @@ class Machine:
             case "GET_ITER" | "NOP":
                 pass
             case "POP_TOP":
-                stack.pop()
+                dropped, following = stack.pop(), step
+                while following.name == "POP_TOP":
+                    following = following.after[0]
+                if isinstance(dropped, Hole) and following.name == "STORE_FAST":  # `_, _ = x` may store only once.
+                    dropped.fill(located(ast.Name(following.argument, _STORE), following))
             case "COPY":
                 stack.append(stack[-step.argument])
                 self._copied.add(stack[-1])
