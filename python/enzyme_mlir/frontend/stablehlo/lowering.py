@@ -113,13 +113,19 @@ def _reads_once(op: Op, value: Value) -> bool:
     return op.name == "stablehlo.reduce" or _is_cell_by_cell(op)
 
 
+def is_updated(array: Value) -> bool:
+    """If so, its parts must be read at once. A read after the update would cost a copy of the whole."""
+    return any(user.name in ("stablehlo.dynamic_update_slice", "stablehlo.scatter") for user in array.users)
+
+
 def _fused(block: Block) -> set[Op]:
     """The ops that stay formulas, since all their uses end in one loop nest."""
     nests: dict[Op, Op] = {}
     for op in (op for op in reversed(block.ops) if _computes(op) or _is_cell_by_cell(op)):
         (result,) = op.results
         readers = {nests.get(user, user) for user in result.users}
-        if len(readers) == 1 and all(_reads_once(user, result) for user in result.users):
+        is_urgent = op.name == _GATHER and is_updated(op.operands[0])
+        if len(readers) == 1 and not is_urgent and all(_reads_once(user, result) for user in result.users):
             nests[op] = readers.pop()
     return set(nests)
 

@@ -7,16 +7,17 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mlir import ir
 
 from enzyme_mlir.frontend.stablehlo import layout
-from enzyme_mlir.frontend.stablehlo.arrays import Array, Stored, mapped, stored, tabulated
+from enzyme_mlir.frontend.stablehlo.arrays import Array, Stored, cells_of, is_small, mapped, stored, tabulated
 from enzyme_mlir.frontend.stablehlo.graph import Op
 from enzyme_mlir.frontend.stablehlo.indices import Number, clamp, every, from_integer, less
-from enzyme_mlir.frontend.stablehlo.lowering import lowers, numbers_in, over, run_on_cells, shape_for
+from enzyme_mlir.frontend.stablehlo.lowering import is_updated, lowers, numbers_in, over, run_on_cells, shape_for
 from enzyme_mlir.ir import build
 
 
@@ -72,7 +73,8 @@ def lower_gather(op: Op, array: Array, indices: Array, given_sizes: Array | None
         return array.at(*source)
 
     if all(extent == 1 for extent in table.rows):
-        return layout.reshaped(layout.sliced(array, starts_of([0] * len(table.rows)), sizes), shape)
+        starts = starts_of([0] * len(table.rows))
+        return layout.reshaped(layout.sliced(array, starts, sizes, copied=is_updated(op.operands[0])), shape)
     gathered = tabulated(shape, op.dtype, value_at)
     return gathered if given_sizes is None else gathered.settled()
 
@@ -80,7 +82,8 @@ def lower_gather(op: Op, array: Array, indices: Array, given_sizes: Array | None
 @lowers("scatter")
 def lower_scatter(op: Op, *operands: Array) -> Sequence[Array]:
     count, (block,) = len(op.results), op.blocks
-    arrays, indices, updates = operands[:count], operands[count], operands[count + 1 :]
+    arrays: Sequence[Array] = operands[:count]
+    indices, updates = operands[count], operands[count + 1 :]
     axes = op.axes("scatter_dimension_numbers", "ScatterDimensionNumbers")
     batching = axes.input_batching_dims, axes.scatter_indices_batching_dims
     table = _Table(indices, axes.index_vector_dim, axes.scattered_dims_to_operand_dims, *batching)
@@ -110,8 +113,8 @@ def lower_scatter(op: Op, *operands: Array) -> Sequence[Array]:
         targets = [Stored(tensor, each.dtype, shape) for tensor, each in zip(tensors, arrays, strict=True)]
         return [each.tensor() for each in scatter_row(row, targets)]
 
-    if all(extent == 1 for extent in table.rows):
-        return scatter_row([0] * len(table.rows), arrays)
+    if all(extent == 1 for extent in table.rows) or is_small(updates[0].shape):
+        return functools.reduce(lambda targets, row: scatter_row(row, targets), cells_of(table.rows), arrays)
     tensors = over(table.rows, [each.tensor() for each in arrays], step)
     return [stored(tensor, each.dtype, shape) for tensor, each in zip(tensors, arrays, strict=True)]
 

@@ -8,12 +8,10 @@ from enzyme_mlir.frontend.stablehlo import layout, rolls
 from enzyme_mlir.frontend.stablehlo.arrays import Array, scalar, viewed
 from enzyme_mlir.frontend.stablehlo.graph import Op
 from enzyme_mlir.frontend.stablehlo.indices import Index, Number, clamp, static, value_of
-from enzyme_mlir.frontend.stablehlo.lowering import lowers, numbers_in, shape_for
+from enzyme_mlir.frontend.stablehlo.lowering import is_updated, lowers, numbers_in, shape_for
 from enzyme_mlir.frontend.stablehlo.ops.elementwise import result_shape
 from enzyme_mlir.frontend.stablehlo.scalars import type_of
 from enzyme_mlir.ir import build
-
-_UPDATES = ("stablehlo.dynamic_update_slice", "stablehlo.scatter")
 
 
 @lowers("broadcast_in_dim", "dynamic_broadcast_in_dim")
@@ -95,9 +93,7 @@ def _starts(given: tuple[Array, ...], array: Array, shape: tuple[Number, ...]) -
 @lowers("dynamic_slice")
 def lower_dynamic_slice(op: Op, array: Array, *starts: Array) -> Array:
     shape = tuple(op.numbers("slice_sizes"))
-    # If a view outlived an update, bufferization would copy the whole array.
-    is_updated = any(user.name in _UPDATES for user in op.operands[0].users)
-    return layout.sliced(array, _starts(starts, array, shape), shape, copied=is_updated)
+    return layout.sliced(array, _starts(starts, array, shape), shape, copied=is_updated(op.operands[0]))
 
 
 @lowers("dynamic_update_slice")
