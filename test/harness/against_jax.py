@@ -13,6 +13,11 @@ import enzyme_mlir as em
 from harness.jax_corpus import FUNCTIONS
 
 
+def reference(function):
+    """`jax.jit`, for code that runs once."""
+    return jax.jit(function, compiler_options={"xla_backend_optimization_level": 0})
+
+
 def assert_same(found, expected):
     """Two trees agree to the precision of their narrowest float, in their infinities and NaNs too."""
     assert jax.tree.structure(found) == jax.tree.structure(expected)
@@ -28,7 +33,7 @@ def assert_same(found, expected):
 def compare(function, *arguments):
     """The value and the gradient."""
     with jax.enable_x64():
-        expected = jax.jit(jax.value_and_grad(function))(*arguments)
+        expected = reference(jax.value_and_grad(function))(*arguments)
         assert_same(em.from_jax(function, *arguments).value_and_grad("main")(*arguments), expected)
 
 

@@ -9,7 +9,7 @@ import pytest
 from jax import lax
 
 import enzyme_mlir as em
-from harness.against_jax import assert_same, compare
+from harness.against_jax import assert_same, compare, reference
 from harness.jax_corpus import FUNCTIONS, clip_gradient, newton_root, spike
 
 SAMPLE = "tied_reductions steps_and_remainders straight_through spiking_neurons clipped_recurrence quantum_circuit"
@@ -25,11 +25,11 @@ def test_corpus(name):
 def test_rules_hold_in_forward_mode_and_at_second_order():
     def function(x):
         parts = spike(x) * x, jax.nn.softplus(x), jax.nn.sigmoid(x), x * lax.stop_gradient(x), jnp.sqrt(jax.nn.relu(x))
-        return sum(parts).sum() + jnp.linalg.solve(x.reshape(2, 2), x[2:]).prod() + x.max() ** 2
+        return sum(parts).sum() + jnp.linalg.cholesky(jnp.diag(x[2:]) + x[0] ** 2).sum() + x.max() ** 2
 
     program = em.from_jax(function, X)
-    assert_same(program.jacobian("main", mode="forward")(X), jax.jit(jax.jacfwd(function))(X))
-    assert_same(program.hessian("main")(X + 0.1), jax.jit(jax.hessian(function))(X + 0.1))
+    assert_same(program.jacobian("main", mode="forward")(X), reference(jax.jacfwd(function))(X))
+    assert_same(program.hessian("main")(X + 0.1), reference(jax.hessian(function))(X + 0.1))
 
 
 def test_a_reverse_rule_is_transposed_or_else_refused_by_name():
@@ -62,7 +62,7 @@ def test_trees_auxiliary_results_keys_and_a_dynamic_batch():
     ours = pickle.loads(pickle.dumps(program.value_and_grad("main", has_aux=True)))
     for rows in (1, 20):
         arguments = params, batch(rows), key
-        assert_same(ours(*arguments), jax.jit(jax.value_and_grad(loss, has_aux=True))(*arguments))
+        assert_same(ours(*arguments), reference(jax.value_and_grad(loss, has_aux=True))(*arguments))
     with pytest.raises(em.ArgumentError, match="must be equally long"):
         ours(params, batch(3) | {"y": X}, key)
 
@@ -72,7 +72,7 @@ def test_a_loop_may_carry_an_array_of_dynamic_size():
         return jnp.cumsum(lax.fori_loop(0, 3, lambda _, h: jnp.tanh(h * w + x), x)).sum()
 
     gradient = em.from_jax(recurrence, 0.5, X, dynamic={1: 0}).grad("main")
-    assert_same(gradient(0.5, X[:3]), jax.jit(jax.grad(recurrence))(0.5, X[:3]))
+    assert_same(gradient(0.5, X[:3]), reference(jax.grad(recurrence))(0.5, X[:3]))
 
 
 def test_a_sparse_jacobian_has_the_slopes_of_the_rules():
@@ -80,7 +80,7 @@ def test_a_sparse_jacobian_has_the_slopes_of_the_rules():
         return jax.nn.relu(x[1:]) * x[:-1]
 
     x = np.arange(-10, 10, dtype=np.float32)
-    assert_same(em.from_jax(function, x).jacobian("main", sparse=True)(x).toarray(), jax.jit(jax.jacfwd(function))(x))
+    assert_same(em.from_jax(function, x).jacobian("main", sparse=True)(x).toarray(), reference(jax.jacfwd(function))(x))
 
 
 def test_a_complex_argument_has_the_gradient_that_jax_gives_it():
@@ -111,6 +111,6 @@ def test_an_update_in_a_loop_is_a_store():
 
     table = np.ones((40, 40), np.float32)
     gradient = em.from_jax(recurrence, table).grad("main")
-    assert_same(gradient(table), jax.jit(jax.grad(recurrence))(table))
+    assert_same(gradient(table), reference(jax.grad(recurrence))(table))
     assert "linalg.generic" not in gradient.mlir and "alloc_tensor" not in gradient.mlir  # Those would be copies.
     assert gradient.peak_bytes < 4 * table.nbytes

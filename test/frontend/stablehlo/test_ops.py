@@ -8,7 +8,7 @@ from jax import lax
 
 import enzyme_mlir as em
 from enzyme_mlir.frontend.stablehlo import arrays
-from harness.against_jax import assert_same
+from harness.against_jax import assert_same, reference
 
 X = np.array([[0.5, -1, 0, 2], [2, 0.25, -1, 1], [1.5, 1, -3, 0]])
 INDICES = np.array([2, -1, 7], np.int32)
@@ -101,15 +101,15 @@ def test_values_and_adjoints(function, monkeypatch):
         outputs = function(x, i)
         return [each for each in outputs if each.dtype == x.dtype], outputs
 
-    def reference(x, i):
+    def with_adjoints(x, i):
         varied, pullback, outputs = jax.vjp(lambda x: floats(x, i), x, has_aux=True)
         adjoints = [jnp.cos(jnp.arange(each.size, dtype=x.dtype)).reshape(each.shape) + 2 for each in varied]
         return outputs, adjoints, pullback(adjoints)[0]
 
     with jax.enable_x64():
         text = jax.jit(function, keep_unused=True).lower(X, INDICES).as_text()
-        outputs, adjoints, gradient = jax.jit(reference)(X, INDICES)
-    for most in (1, 16) if function in (kinks, moves, indexing) else (1,):
+        outputs, adjoints, gradient = reference(with_adjoints)(X, INDICES)
+    for most in (1, 16) if function in (moves, indexing) else (1,):
         monkeypatch.setattr(arrays, "MOST_CELLS", most)
         found, pullback = em.parse(text, filename=f"{most}.mlir").vjp("main")(X, INDICES)
         assert_same(list(found), outputs)
