@@ -79,6 +79,18 @@ def test_a_method_takes_and_gives_trees():
         assert_allclose(gradient["pair"].weight, 2 * sign)
 
 
+def test_a_dataclass_keeps_the_attributes_that_it_has_added():
+    @dataclasses.dataclass
+    class Grid:
+        length: float
+        spacing = 1.0
+
+        def __post_init__(self):
+            self.spacing = self.length / 4
+
+    assert em.jit(lambda grid: grid.spacing)(Grid(2.0)) == 0.5
+
+
 def test_jit_gives_numbers_the_classes_that_python_would():
     def numbers(x):
         return x[0], float(x[0]), len(x), x[0] > 0, x.astype(np.int32)[0]
@@ -185,6 +197,8 @@ def test_the_function_raises_its_own_exceptions(transform):
         (lambda: em.jit(cubes)(np.ma.array(X)), "argument 'x' of 'cubes' is a MaskedArray"),
         (lambda: em.jit(cubes)({"a": np.array(["b"])}), r"argument 'x\['a'\]' of 'cubes' has the dtype <U1"),
         (lambda: em.batch(cubes)(X, 2.0), "argument 'scale' of 'cubes' has no axis to batch over"),
+        (lambda: em.jit(cubes)(X, 1.0, 2.0), "wrong call of 'cubes': too many"),
+        (lambda: em.jit(cubes)((loop := [1.0], loop.append(loop))), "holds itself"),
         (lambda: em.jit(cubes)([0.0] * 5000), r"pass np\.array"),
         (lambda: em.grad(cubes, strict=True).mlir, "not compiled yet"),
     ],

@@ -20,6 +20,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from enzyme_mlir.support.errors import ArgumentError
+
+_DEEPEST = 200
+
 
 class Node:
     """One container, without its children. A subclass must be hashable and picklable."""
@@ -245,6 +249,7 @@ def open_builtin(value: Any) -> Opened:
         return Fields(kind, kind._fields) if hasattr(kind, "_fields") else Items(tuple, len(value)), value
     if dataclasses.is_dataclass(kind):
         names = tuple(field.name for field in dataclasses.fields(value) if hasattr(value, field.name))
+        names += tuple(name for name in getattr(value, "__dict__", ()) if name not in names)  # From `__post_init__`.
         return Fields(kind, names), [getattr(value, name) for name in names]
     if value is None or isinstance(value, str | bytes | enum.Enum) or callable(value):
         return Static(value), ()
@@ -264,10 +269,14 @@ def flatten(
     """
     leaves = []
 
-    def visit(value: Any) -> Structure:
+    def visit(value: Any, depth: int = 0) -> Structure:
+        if depth > _DEEPEST:
+            raise ArgumentError(
+                None, f"a list, dict or other container holds itself, or is nested more than {_DEEPEST} deep"
+            )
         if not (is_leaf and is_leaf(value)):
             if opened := open_node(value):
-                return Structure(opened[0], tuple(map(visit, opened[1])))
+                return Structure(opened[0], tuple([visit(child, depth + 1) for child in opened[1]]))
             if is_static and is_static(value):
                 return Structure(Static(value))
         leaves.append(value)

@@ -7,7 +7,7 @@ import inspect
 import numbers
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from types import BuiltinFunctionType, MethodType
+from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
 import numpy as np
@@ -105,6 +105,15 @@ class Call:
         count, known = len(self.arguments) - len(self.keywords), self._by_position
         rest = next((name for name, each in self.parameters.items() if each.kind is each.VAR_POSITIONAL), "args")
         return [*known[:count], *(f"{rest}[{number}]" for number in range(count - len(known))), *self.keywords]
+
+    def require_fit(self) -> None:
+        """Refuse too many arguments, too few, or a wrong keyword. A wrapper may take others than it shows."""
+        if isinstance(self.function, FunctionType | MethodType) and not hasattr(self.function, "__wrapped__"):
+            count = len(self.arguments) - len(self.keywords)
+            try:
+                inspect.signature(self.function).bind(*range(count), **dict.fromkeys(self.keywords))
+            except TypeError as error:
+                raise self.error(f"wrong call of '{name_of(self.function)}': {error}") from None
 
     def selecting(self, option: str, selection: Selection) -> tuple[Call, Positions]:
         """Where some parameters are among the arguments. One that has been left to its default is added to them."""

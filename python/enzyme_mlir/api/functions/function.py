@@ -145,6 +145,7 @@ class _Known:
     """For each flat result, the class that Python would give it, where compiled code gives another."""
     shortcut: Any
     """A `Shortcut`, or None."""
+    is_general: bool
 
 
 class Server:
@@ -153,7 +154,7 @@ class Server:
     def __init__(self, identity: Hashable, transformation: str, options: tuple[tuple[str, Any], ...]) -> None:
         self.transformation, self.options = transformation, {name: it for name, it in options if name not in OF_LOAD}
         self.variants = variants_of(identity, tuple(sorted(each for each in options if each[0] in OF_LOAD)))
-        self.recent: tuple[_Known, ...] = ()
+        self.recent: list[_Known] = []
         self.latest: _Known | None = None
         self._parameters: Any = None
 
@@ -187,7 +188,8 @@ class Server:
             known = self.latest = self._known(variant, leaves, len(tangents), options)
             result = known.compiled(*call.arguments, *captured, *tangents)
             if known.shortcut:
-                self.recent = (known, *(each for each in self.recent if each is not known))[:_MOST_SHORTCUTS]
+                recent = [known, *(each for each in self.recent if each is not known)][:_MOST_SHORTCUTS]
+                self.recent = sorted(recent, key=lambda each: each.is_general)
             if not any(known.classes):
                 return result
             structure = variant.translation.result
@@ -218,7 +220,7 @@ class Server:
             kinds = variant.translation.results if is_jit else []
             classes = [each if isinstance(each, type) and each not in (float, int, bool) else None for each in kinds]
             shortcut = shortcut_for(leaves, tangents, variant, compiled, classes)
-            variant.served[key] = _Known(compiled, classes, shortcut)
+            variant.served[key] = _Known(compiled, classes, shortcut, variant.is_general)
         return variant.served[key]
 
 

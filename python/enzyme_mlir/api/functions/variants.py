@@ -48,6 +48,8 @@ class Variant:
     program: Program
     name: str
     translation: Translation
+    is_general: bool
+    """It assumes nothing for the sake of speed, so it is tried last."""
     served: dict[Hashable, Any] = field(default_factory=dict)
     """What its users have made of it, under keys of their own."""
 
@@ -113,7 +115,7 @@ class Variants:
                         self.learn_from(variant, leaves)
                     is_hopeful = may_assume and declined < _MOST_HOPEFUL
                     fresh = self.translate(leaves, overlaps=overlaps, may_assume=is_hopeful)
-                    known[:] = [fresh, *known[: _MOST_KEPT - 1]]
+                    known[:] = sorted([fresh, *known[: _MOST_KEPT - 1]], key=lambda each: each.is_general)
             tried.add(variant := fresh or next(each for each in known if each not in tried))
             if (captured := variant.captured(leaves, must_fit=variant is fresh)) is None:
                 continue
@@ -136,6 +138,7 @@ class Variants:
 
     def translate(self, leaves: Leaves, **choices: Any) -> Variant:
         """A new variant, which is not remembered. `choices` are fields of `Request`."""
+        leaves.call.require_fit()
         function, name = leaves.call.function, symbol_for(name_of(leaves.call.function))
         with compiling, collector_paused(), dialect.new_context(), ir.Location.unknown():
             request = Request(function, *leaves.example_arguments(), name, **{"changing": {*self._changing}, **choices})
@@ -148,7 +151,9 @@ class Variants:
             verify(translation.module.operation)
             source = Source.of_module(translation.module.operation.clone(False).operation, self._choices)
         program = Program(Instance(source, exceptions=translation.exceptions))
-        return Variant(with_layout(program, name, _layout(leaves, translation)), name, translation)
+        return Variant(
+            with_layout(program, name, _layout(leaves, translation)), name, translation, not request.may_assume
+        )
 
     def learn_from(self, variant: Variant, leaves: Leaves) -> None:
         """Note the numbers that have changed since a variant was translated."""

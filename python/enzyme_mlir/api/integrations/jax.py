@@ -43,9 +43,9 @@ def call(function: Function, leaves: list[Any]) -> Sequence[Any]:
     return _apply(Operation.of(function), _vary_alike(operands))
 
 
-def untraced(function: Callable[..., Any]) -> Callable[..., Any]:
+def untraced(function: Callable[..., Any], *arguments: Any) -> Any:
     """JAX traces by running Python, so nothing has to be kept from it."""
-    return function
+    return function(*arguments)
 
 
 def example_for(leaf: Any) -> Any:

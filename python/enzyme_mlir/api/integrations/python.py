@@ -41,7 +41,7 @@ class PythonAdapter:
         """For each text of a module. The others with that text share its program, and drop their own."""
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        return self._framework.untraced(self._call)(arguments, keywords)
+        return self._framework.untraced(self._call, arguments, keywords)
 
     def _call(self, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
         call, _, options = self._server.bind(self._root, arguments, keywords)
@@ -60,7 +60,9 @@ class PythonAdapter:
             if captured is not None and variant.served["sizes"] == [*map(_size_of, captured)]:
                 return function, captured
             variants.learn_from(variant, leaves)
-        variant = variants.translate(leaves, unknown=unknown)
+        # A framework that narrows Python's numbers could not pass a captured one, so those stay compiled in.
+        fixed: dict[str, Any] = {} if self._framework.example_for(0.0) is None else {"changing": ()}
+        variant = variants.translate(leaves, unknown=unknown, **fixed)
         captured = variant.captured(leaves, must_fit=True)
         variant.served["sizes"] = [*map(_size_of, captured or ())]
         shapes: list[Any] = [() if isinstance(each, type) else each for each in variant.translation.results]

@@ -42,9 +42,14 @@ def call(function: Function, leaves: list[Any]) -> Sequence[Any]:
     return _op(has_effects)(operands, function.label, "", 0)
 
 
-def untraced(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`torch.compile` would not see what a Python function reads from outside, so it breaks its graph at the call."""
-    return torch._disable_dynamo(function) if "torch._dynamo" in sys.modules else function
+@torch._disable_dynamo
+def _hidden(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*arguments)
+
+
+def untraced(function: Callable[..., Any], *arguments: Any) -> Any:
+    """`torch.compile` would not see what a Python function reads from outside, so it breaks its graph at this call."""
+    return _hidden(function, *arguments) if "torch._dynamo" in sys.modules else function(*arguments)
 
 
 def example_for(leaf: Any) -> Any:
