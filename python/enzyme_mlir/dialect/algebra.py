@@ -69,6 +69,8 @@ ROUTINES = {
 
 ALGEBRA = FUNCTIONS | ROUTINES
 
+FAILURE = "algebra"
+"""The kind of failure with which an op stops, if its matrix has no such result."""
 LAPACK = "enzyme.lapack."
 """Lowered routines call symbols that start like this. The back end defines them."""
 FFT = "enzyme.transform."

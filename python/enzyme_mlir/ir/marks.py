@@ -173,6 +173,8 @@ SELDOM_RUN = _mark("enzyme.seldom_run")
 """On a private function: the time to compile it matters more than its speed. `ir/seldom_run.py` reads it."""
 MAX_TAPE = _mark("enzyme.max_tape", Form.ANY)
 """On a function: the budget of its reverse derivatives, in bytes. `tape/budget.py` reads it."""
+STRONG_ZERO = _mark("enzyme.strong_zero")
+"""On an elementwise op: a zero derivative stays zero, whatever its slope. `rules/families/` reads it."""
 UNSIGNED = _mark("enzyme.unsigned", Form.NUMBERS)
 """On a function: which of its arguments and results, counted in one sequence, are unsigned. `api/` reads it."""
 

@@ -135,7 +135,7 @@ def _lowers(*names: str, failure: str | None = None, vectors: Sequence[int] = ()
             flags = ["vectors"] * any(has_uses(op.results[position]) for position in vectors)
             *results, is_fine = call_body(op, symbols, define, list(op.operands), *flags)
             if message := failure or failure_of(op):
-                build.require(is_fine, message)
+                build.require(is_fine, message, failure=ir.StringAttr.get(algebra.FAILURE))
             return results
 
         lowers(*(f"enzyme.routine.{name}" for name in names))(lower)

@@ -18,8 +18,9 @@ from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import MODELS, model_of, register
 from enzyme_mlir.interfaces.terms import Evaluator, Term, zero_wins
 from enzyme_mlir.interfaces.values import Arithmetic, is_complex, is_continuous, is_reference
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone_with
+from enzyme_mlir.ir.traversal import defining_op
 from enzyme_mlir.rules.families.rounding import bound_error
 from enzyme_mlir.support.errors import DifferentiationError, Note
 
@@ -51,7 +52,10 @@ class Partials:
         if self._only_passes:
             return [d] * len(positions)
         request = sweep.task.request
-        terms = self._guarded if request.strong_zero or (self._strong_tangents and not request.reverse) else self.terms
+        is_strong = (
+            request.strong_zero or (self._strong_tangents and not request.reverse) or _has_strong_zero(primals[-1])
+        )
+        terms = self._guarded if is_strong else self.terms
         evaluator = Evaluator(
             Arithmetic(fast_math=False) if self._as_written else sweep.arithmetic,
             lambda symbol: sweep.primal(primals[self._primals.index(symbol)]),
@@ -101,6 +105,10 @@ class Partials:
             ]
         for position, term in zip(positions, terms, strict=True):
             sweep.add_to_adjoint(primals[position], term)
+
+
+def _has_strong_zero(result: ir.Value) -> bool:
+    return (op := defining_op(result)) is not None and marks.STRONG_ZERO.is_on(op)
 
 
 def elementwise(name: str, rule: Rule, *, as_written: bool = False, strong_tangents: bool = False) -> None:

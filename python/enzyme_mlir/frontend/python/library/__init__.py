@@ -9,15 +9,46 @@ NumPy's own spelling emits the code:
 
 It makes a new array with `tabulate`, from a formula for one cell, and a view with `Array.view`. One that needs loops
 and branches of its own is `translated` instead, as the user's functions are.
+
+helpers                         shapes, axes and dtypes as users give them
+builtins, operators             Python's own
+ufuncs, elementary, parts       what all ufuncs share; their table; `real`, `imag`, `angle` and `round`
+creation, grids                 arrays of one value, and copies; ranges, coordinates and patterns
+shapes, joining, selection      views; `concatenate`, `roll` and `pad`; `where` and `take`
+reductions, statistics          `sum`, `argmax` and `cumsum`; `mean`, `median` and `histogram`
+sorting, calculus               `sort` and `searchsorted`; `diff`, `interp` and `convolve`
+products, contractions          `matmul`; `einsum`
+modules/                        `math`, `np.linalg`, `np.fft` and SciPy
 """
 
 from enzyme_mlir.frontend.python.library import (  # noqa: F401
     builtins,
+    calculus,
+    contractions,
     creation,
-    math,
+    elementary,
+    grids,
+    joining,
+    modules,
     operators,
+    parts,
     products,
     reductions,
+    selection,
     shapes,
-    ufuncs,
+    sorting,
+    statistics,
 )
+from enzyme_mlir.frontend.python.values.dispatch import WAYS_OUT
+
+WAYS_OUT |= {
+    "np.random": "draw the numbers outside, and pass them in as an array",
+    "np.linalg.eig": "for a symmetric matrix, use np.linalg.eigh or np.linalg.eigvalsh",
+    "scipy.linalg.eig": "for a symmetric matrix, use np.linalg.eigh or np.linalg.eigvalsh",
+    "scipy.linalg.lu": "use np.linalg.solve",
+    "scipy.linalg.lstsq": "use np.linalg.lstsq",
+    "np.vectorize": "call the function in a loop",
+    "np.apply_along_axis": "call the function in a loop",
+    "np.piecewise": "use np.select or np.where",
+    "np.ma.": "use np.where, or a mask as an index",
+}

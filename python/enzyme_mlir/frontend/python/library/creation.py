@@ -1,4 +1,4 @@
-"""New arrays, copies and conversions."""
+"""Arrays of one value, copies and conversions."""
 
 from __future__ import annotations
 
@@ -6,32 +6,39 @@ from typing import Any
 
 import numpy as np
 
-from enzyme_mlir.frontend.python.library.helpers import as_dtype, as_shape
-from enzyme_mlir.frontend.python.values.arrays import Array, allocate, as_array, tabulate
-from enzyme_mlir.frontend.python.values.broadcasting import broadcast_to, elementwise
-from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS, defines
-from enzyme_mlir.frontend.python.values.integers import maximum
-from enzyme_mlir.frontend.python.values.scalars import FLOAT, cast, is_number, result_type, select
+from enzyme_mlir.frontend.python.library.helpers import as_dtype, as_shape, as_value, check_option, specimen
+from enzyme_mlir.frontend.python.values.arrays import Array, allocate, as_array
+from enzyme_mlir.frontend.python.values.assignment import assign
+from enzyme_mlir.frontend.python.values.broadcasting import broadcast_to
+from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS, Value, defines
+from enzyme_mlir.frontend.python.values.scalars import cast, dtype_of, is_number
+
+
+def _check_order(order: str | None) -> None:
+    """Another order would change which reshapes are views."""
+    check_option("order", order, "C", "K", None)
 
 
 @defines(np.empty, np.ndarray)
-def empty(shape: Any, dtype: Any = None) -> Array:
+def empty(shape: Any, dtype: Any = None, *, order: str = "C") -> Array:
+    _check_order(order)
     return allocate(as_shape(shape), as_dtype(dtype))
 
 
 @defines(np.full)
-def full(shape: Any, fill_value: Any, dtype: Any = None) -> Array:
-    return broadcast_to(as_array(fill_value, None if dtype is None else as_dtype(dtype)), as_shape(shape)).snapshot()
+def full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C") -> Array:
+    _check_order(order)
+    return broadcast_to(asarray(fill_value, dtype), as_shape(shape)).snapshot()
 
 
 @defines(np.zeros)
-def zeros(shape: Any, dtype: Any = None) -> Array:
-    return full(shape, 0, as_dtype(dtype))
+def zeros(shape: Any, dtype: Any = None, order: str = "C") -> Array:
+    return full(shape, 0, as_dtype(dtype), order)
 
 
 @defines(np.ones)
-def ones(shape: Any, dtype: Any = None) -> Array:
-    return full(shape, 1, as_dtype(dtype))
+def ones(shape: Any, dtype: Any = None, order: str = "C") -> Array:
+    return full(shape, 1, as_dtype(dtype), order)
 
 
 def _like(make: Any) -> Any:
@@ -47,45 +54,50 @@ defines(np.zeros_like)(_like(zeros))
 defines(np.ones_like)(_like(ones))
 
 
+@defines(np.full_like)
+def full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Array:
+    return _like(lambda shape, dtype: full(shape, fill_value, dtype))(a, dtype, shape=shape)
+
+
 @defines(np.asarray, np.asanyarray)
 def asarray(a: Any, dtype: Any = None) -> Array:
     return as_array(a, None if dtype is None else as_dtype(dtype))
 
 
 @defines(np.array)
-def array(object: Any, dtype: Any = None) -> Array:
+def array(object: Any, dtype: Any = None, *, copy: bool | None = True, order: str = "K", ndmin: int = 0) -> Array:
+    _check_order(order)
     made = asarray(object, dtype)
-    return made.snapshot() if made is object else made
+    made = made.snapshot() if made is object and copy else made
+    return made[(None,) * (ndmin - made.ndim)] if ndmin > made.ndim else made
 
 
 @defines(np.copy, method="copy")
-def copy(a: Any) -> Any:
-    return a if is_number(a) else array(a)
+def copy(a: Any, order: str = "K") -> Any:
+    return a if is_number(a) else array(a, order=order)
 
 
 @defines(np.astype, method="astype")
-def astype(x: Any, dtype: Any) -> Any:
-    return cast(cast(x, x.dtype), as_dtype(dtype)) if is_number(x) else array(x, dtype)
+def astype(x: Any, dtype: Any, *, copy: bool = True) -> Any:
+    return cast(cast(x, x.dtype), as_dtype(dtype)) if is_number(x) else array(x, dtype, copy=copy)
 
 
-@defines(np.eye, np.identity)
-def eye(N: Any, M: Any = None, k: Any = 0, dtype: Any = None) -> Array:
-    return tabulate(as_shape((N, N if M is None else M)), as_dtype(dtype), lambda i, j: i + k == j, is_free=True)
+@defines(method="fill")
+def fill(a: Array, value: Any) -> None:
+    assign(a, value)
 
 
-@defines(np.linspace)
-def linspace(start: Any, stop: Any, num: Any = 50, endpoint: bool = True, *, dtype: Any = None) -> Array:
-    (count,), start, stop = as_shape(num), cast(start, FLOAT), cast(stop, FLOAT)
-    last = maximum(count - 1 if endpoint else count, 1)
-    step = (stop - start) / last
-    return tabulate([count], as_dtype(dtype), lambda i: select(i == last, stop, i * step + start), is_free=True)
+@defines(np.result_type)
+def result_type(*arrays_and_dtypes: Any) -> np.dtype:
+    return np.result_type(*(specimen(each) if isinstance(each, Value) else each for each in arrays_and_dtypes))
 
 
-@defines(np.where)
-def where(condition: Any, x: Any, y: Any) -> Any:
-    x, y = (each if is_number(each) else as_array(each) for each in (x, y))
-    return elementwise(select, result_type(x, y), condition, x, y)
-
+DEFINITIONS[np.isscalar] = lambda element: is_number(element) or isinstance(element, str)
+DEFINITIONS[np.iscomplexobj] = lambda x: dtype_of(as_value(x)).kind == "c"
+DEFINITIONS[np.isrealobj] = lambda x: dtype_of(as_value(x)).kind != "c"
+DEFINITIONS.update(
+    {each: lambda *types, each=each: each(*types) for each in (np.finfo, np.iinfo, np.issubdtype, np.promote_types)}
+)
 
 for _kind in {*np.sctypeDict.values()} - {np.object_, np.bytes_, np.str_, np.void, np.datetime64, np.timedelta64}:
     DEFINITIONS[_kind] = lambda x=0, kind=_kind: cast(x, np.dtype(kind)) if is_number(x) else asarray(x, kind)

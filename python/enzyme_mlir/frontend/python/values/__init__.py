@@ -8,4 +8,5 @@ scalars, integers       numbers
 loops                   nests over the cells of a shape
 arrays, broadcasting    storage, views and formulas
 indexing, assignment    subscripts, and writing through them
+guarding                finite derivatives where a NaN is computed and thrown away
 """

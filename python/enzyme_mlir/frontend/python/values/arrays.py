@@ -6,8 +6,8 @@ one loop with no temporaries:
     y[1:] = a[1:] * (b[1:] - b[:-1])            for i in range(n - 1):
                                                     y[i + 1] = a[i + 1] * (b[i + 1] - b[i])
 
-A formula is *stored* instead, where Python computes it, if it is written to, if a cell would be computed twice, or if
-the ledger finds that its inputs change before it is used.
+A formula is *stored* instead, where Python computes it, if it is written to, if a cell would be computed twice, if
+a cell that may raise would not be computed at all, or if the ledger finds that its inputs change before it is used.
 """
 
 from __future__ import annotations
@@ -22,9 +22,10 @@ from mlir import ir
 
 from enzyme_mlir.frontend.python.values.dispatch import Value, forward
 from enzyme_mlir.frontend.python.values.emitter import emitter, refusal
-from enzyme_mlir.frontend.python.values.integers import Size, ensure, index_value, is_same, linear
+from enzyme_mlir.frontend.python.values.integers import Size, ensure, index_value, integer, is_same, linear, proves
 from enzyme_mlir.frontend.python.values.ledger import Merge
 from enzyme_mlir.frontend.python.values.lessons import Topic
+from enzyme_mlir.frontend.python.values.linear import Linear
 from enzyme_mlir.frontend.python.values.loops import nest
 from enzyme_mlir.frontend.python.values.scalars import Scalar, cast, dtype_of, is_number, type_of
 from enzyme_mlir.ir import build
@@ -112,6 +113,8 @@ class Formula(Storage):
             return super().load(index)
         self._is_used = True
         self.note_read()
+        if self in emitter().unchecked and self._is_swept(index):
+            del emitter().unchecked[self]
         with _computing((*emitter().formulas, self)), self._location:
             emitter().scope.made[key] = cell = cast(self.formula(*index), self.dtype)
         return cell
@@ -121,6 +124,17 @@ class Formula(Storage):
         loops = {loop for loop in emitter().scope.loops if loop.start > self.born} - emitter().passed_over
         counted = {symbol.scope for each in index for symbol, _ in linear(each).terms if symbol is symbol.scope.counter}
         return len(loops) > len(index) or not loops <= counted
+
+    def _is_swept(self, index: Index) -> bool:
+        """Whether the blocks that have begun since are just one full loop for each axis."""
+        axes = [(linear(each), size) for each, size in zip(index, self.shape, strict=True) if not is_same(size, 1)]
+        scope = emitter().scope
+        while scope.parent and scope.start > self.born:
+            counted = [axis for axis in axes if scope.counter and axis[0] == Linear.of(scope.counter)]
+            if scope.count is None or not counted or not proves(integer(scope.count) == counted[0][1]):
+                return False
+            axes, scope = [axis for axis in axes if axis is not counted[0]], scope.parent
+        return not axes
 
     def _compute_all(self) -> None:
         formula, self.formula, attempt = self.formula, None, emitter()
@@ -133,7 +147,8 @@ class Formula(Storage):
         attempt.watcher = None
         try:
             with _computing(()), self._location, nest(self.shape) as index:
-                self.store(index, formula(*index))
+                self.store(index, cell := cast(formula(*index), self.dtype))
+                attempt.computed[self._buffer] = cell.value
         finally:
             attempt.passed_over, attempt.watcher = outer
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from enzyme_mlir.frontend.python.values.arrays import Array, Index, Storage, as_array
@@ -21,6 +22,18 @@ def assign(target: Array, value: Any, *, where: Array | None = None, may_repeat:
     target.storage.note_write()
 
 
+def update(target: Array, combine: Callable[[Any, Any], Any], value: Any) -> None:
+    """Combine each cell with the value's, one after another. A cell that is named twice is updated twice."""
+    require(target.is_writable, ValueError, "assignment destination is read-only")
+    target.storage.buffer()
+    source = value if is_number(value) else _fitted(value.snapshot(), target.shape)
+    target.storage.note_write()  # So that what is read from the target's own array is stored first.
+    with nest(target.shape) as index:
+        operand, place = source if is_number(source) else source.at(*index), target.place(*index)
+        target.storage.store(place, combine(target.storage.load(place), operand))
+    target.storage.note_write()
+
+
 def copy_cells(target: Array, value: Any, *, where: Array | None = None, may_repeat: bool = False) -> None:
     """As `assign`, but the caller tells the ledger."""
     target.storage.buffer()
@@ -37,7 +50,9 @@ def copy_cells(target: Array, value: Any, *, where: Array | None = None, may_rep
 
     def store() -> None:
         assert written is not None
-        target.storage.store(written, source if isinstance(source, Scalar) else source.at(*index))
+        target.storage.store(written, cell := source if isinstance(source, Scalar) else source.at(*index))
+        if target.is_whole and mask is None:
+            attempt.computed[target.storage.buffer()] = cell.value
 
     attempt.watcher = watch
     try:

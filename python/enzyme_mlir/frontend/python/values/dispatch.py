@@ -8,6 +8,8 @@ from __future__ import annotations
 import functools
 import inspect
 import operator
+import sys
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeVar
 
@@ -17,8 +19,26 @@ from enzyme_mlir.frontend.python.values.emitter import refusal
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
-DEFINITIONS: dict[Any, Callable[..., Any]] = {}
+
+class _Definitions(dict[Any, Callable[..., Any]]):
+    """A key may be a dotted name. Its function is looked up only if the user has imported that module."""
+
+    def __contains__(self, function: object) -> bool:
+        if not super().__contains__(function) and callable(function) and getattr(function, "__name__", "") in _OWNERS:
+            for module in _OWNERS[name := function.__name__]:
+                if getattr(sys.modules.get(module), name, None) is function:
+                    self[function] = self[f"{module}.{name}"]
+        return super().__contains__(function)
+
+
+_OWNERS: defaultdict[str, list[str]] = defaultdict(list)
+
+DEFINITIONS = _Definitions()
 """What stands for each function of Python's and NumPy's."""
+SUBSCRIPTS: dict[type, Callable[[Any], Any]] = {}
+"""What a subscript gives, for objects such as `np.mgrid`."""
+WAYS_OUT: dict[str, str] = {}
+"""What to write instead of the functions whose names start so."""
 METHODS: dict[str, Callable[..., Any]] = {}
 ATTRIBUTES: dict[str, Callable[[Any], Any]] = {}
 """These two are for arrays and numbers alike."""
@@ -29,6 +49,8 @@ def defines(*functions: Any, method: str = "", attribute: str = "") -> Callable[
 
     def register(definition: _F) -> _F:
         DEFINITIONS.update(dict.fromkeys(functions, definition))
+        for module, _, name in (each.rpartition(".") for each in functions if isinstance(each, str)):
+            _OWNERS[name].append(module)
         METHODS.update(dict.fromkeys(method.split(), definition))
         ATTRIBUTES.update(dict.fromkeys(attribute.split(), definition))
         return definition
@@ -38,13 +60,32 @@ def defines(*functions: Any, method: str = "", attribute: str = "") -> Callable[
 
 def name_of(function: Any) -> str:
     """As a user would write it."""
-    module = "numpy" if isinstance(function, np.ufunc) else getattr(function, "__module__", None) or "builtins"
-    prefix = "" if module == "builtins" else f"{module.replace('numpy', 'np').lstrip('_')}."
-    return prefix + getattr(function, "__name__", type(function).__name__)
+    name = getattr(function, "__name__", type(function).__name__)
+    if isinstance(owner := getattr(function, "__self__", None), np.ufunc):
+        return f"{name_of(owner)}.{name}"
+    module = getattr(function, "__module__", None) or (
+        "scipy.special" if isinstance(function, np.ufunc) else "builtins"
+    )
+    if module.startswith(("numpy", "scipy")):
+        module = module.partition("._")[0].removesuffix(".mtrand").replace("numpy", "np")
+    return name if module == "builtins" else f"{module.lstrip('_')}.{name}"
+
+
+def way_out(function: Any) -> str:
+    """The hint for a function that has no definition."""
+    name = name_of(function)
+    known = (hint for start, hint in WAYS_OUT.items() if name.startswith(start))
+    return next(known, "write it in plain Python and NumPy, or call it outside and pass in its result")
 
 
 def apply(definition: Callable[..., Any], name: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
     """Call a definition for the user. It may take fewer arguments than the real function does."""
+    if "out" in keywords and "out" not in _signature(definition).parameters:
+        result = apply(definition, name, arguments, {key: each for key, each in keywords.items() if key != "out"})
+        if (out := keywords["out"]) is None:
+            return result
+        out[...] = result
+        return out
     try:
         _signature(definition).bind(*arguments, **keywords)
     except TypeError as error:

@@ -57,6 +57,8 @@ class Scope:
     facts: list[Linear] = field(default_factory=list)
     made: dict[Hashable, Any] = field(default_factory=dict)
     counter: Symbol | None = None
+    count: Linear | None = None
+    """For the body of a loop that nothing leaves early: how often it runs."""
     unroll: Callable[[], None] | None = None
     """For the body of a user's loop that could be unrolled: learn that it must be, and start over."""
 
@@ -81,6 +83,12 @@ class Emitter:
         """The loops that the next attempt will not be in, when it computes the same array."""
         self.watcher: Callable[[Storage, Sequence[Any]], None] | None = None
         """It is told of each load."""
+        self.unchecked: dict[Storage, None] = {}
+        """The formulas that may raise, until something is sure to compute all their cells."""
+        self.computed: dict[ir.Value, ir.Value] = {}
+        """For a buffer that a nest has filled, the cell that it stored."""
+        self.doubted: dict[tuple[ir.Value, bool], bool] = {}
+        """What `guarding` has found out."""
         self._sites = Counter[Hashable]()
         with ir.InsertionPoint(body_of(symbols.module)):
             self._scratch = build.op("scf.execute_region", [], [], 1)

@@ -12,6 +12,7 @@ from enzyme_mlir.frontend.python.values.arrays import Array, Index, allocate, as
 from enzyme_mlir.frontend.python.values.assignment import assign
 from enzyme_mlir.frontend.python.values.broadcasting import broadcast_to, common_shape
 from enzyme_mlir.frontend.python.values.emitter import emitter, refusal
+from enzyme_mlir.frontend.python.values.guarding import guard_overwritten, guarded
 from enzyme_mlir.frontend.python.values.integers import (
     SIZE_LIMIT,
     Integer,
@@ -108,6 +109,8 @@ class _Selection:
     view: Array
     is_cell: bool = False
     is_gathered: bool = False
+    is_masked: bool = False
+    may_fail: bool = False
 
 
 def get(array: Array, key: Any) -> Any:
@@ -116,18 +119,32 @@ def get(array: Array, key: Any) -> Any:
     if selection.is_cell:
         return selection.view.at()
     view = selection.view
-    return tabulate(view.shape, view.dtype, view.at, is_free=True) if selection.is_gathered else view
+    if not selection.is_gathered:
+        return view
+    cell = (lambda *index: guarded(view.at(*index))) if selection.is_masked else view.at
+    gathered = tabulate(view.shape, view.dtype, cell, is_free=True)
+    if selection.may_fail:
+        emitter().unchecked[gathered.storage] = None
+    return gathered
+
+
+def cells(array: Array, key: Any) -> Array:
+    """`array[key]` as a view, even if the key has arrays."""
+    return _select(array, key).view
 
 
 def put(array: Array, key: Any, value: Any) -> None:
     """`array[key] = value`."""
     if isinstance(key, Array) and key.dtype == BOOL and key.ndim == array.ndim and is_number(value):
         _require_fit(key, array.shape)
+        guard_overwritten(array.storage.buffer())
         assign(array, value, where=key)
         return
     selection = _select(array, key)
     if selection.is_cell and not is_number(value) and as_array(value).ndim:
         emitter().fail(ValueError, "setting an array element with a sequence")
+    if not selection.view.is_whole:
+        guard_overwritten(array.storage.buffer())
     assign(selection.view, value, may_repeat=selection.is_gathered)
 
 
@@ -199,7 +216,8 @@ def _select(array: Array, key: Any) -> _Selection:
         is_cell = not given and not array.ndim
         return _Selection(Array(array.storage, array.shape, array.locate, is_writable=array.is_writable), is_cell)
     view = array.view([*shape[:first], *gathered, *shape[first:]], locate)
-    return _Selection(view, not (view.ndim or ellipses), is_gathered)
+    are_masks = [item.dtype == BOOL for item in given if isinstance(item, Array)]
+    return _Selection(view, not (view.ndim or ellipses), is_gathered, any(are_masks), not all(are_masks))
 
 
 def _slice_reader(start: Size, step: Size, axis: int) -> Callable[[Index, Index], Size]:

@@ -39,7 +39,7 @@ def nest(shape: Sequence[Size]) -> Iterator[tuple[Size, ...]]:
             yield (0, *inner)
     else:
         with emitter().inside(emitter().new_scope([ir.IndexType.get()], is_loop=True)) as body:
-            counter = counter_below(shape[0], body.block.arguments[0])
+            counter, body.count = counter_below(shape[0], body.block.arguments[0]), linear(shape[0])
             with nest(shape[1:]) as inner:
                 yield (counter, *inner)
             build.op("scf.yield")
@@ -60,7 +60,7 @@ def fold(shape: Sequence[Size], initial: Any, step: Callable[..., Any]) -> Any:
         return fold(shape[1:], initial, lambda carried, *index: step(carried, 0, *index))
     starts = [each.value for each in map(cast, initial, dtypes)]
     with emitter().inside(emitter().new_scope([ir.IndexType.get(), *build.types_of(starts)], is_loop=True)) as body:
-        first, *others = body.block.arguments
+        (first, *others), body.count = body.block.arguments, linear(shape[0])
         counter, carried = counter_below(shape[0], first), tuple(map(Scalar, others, dtypes))
         following = fold(shape[1:], carried, lambda carried, *index: step(carried, counter, *index))
         build.op("scf.yield", [each.value for each in following])
