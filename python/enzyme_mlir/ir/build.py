@@ -240,6 +240,20 @@ def insert(element: ir.Value, tensor: ir.Value, indices: Sequence[ir.Value]) -> 
     return value("tensor.insert", [element, tensor, *indices], tensor.type)
 
 
+def read_tensor(buffer: ir.Value) -> ir.Value:
+    """What a buffer holds now."""
+    type_ = ir.RankedTensorType.get(buffer.type.shape, buffer.type.element_type)
+    extents = [size(buffer, axis) for axis in range(type_.rank)]
+    blank = value("tensor.empty", dynamic_sizes(buffer), type_)
+    return fold_nest(extents, [blank], lambda at, done: [insert(load(buffer, at), done[0], at)])[0]
+
+
+def write_tensor(tensor: ir.Value, buffer: ir.Value) -> None:
+    """Copy each cell."""
+    with each_cell(buffer) as indices:
+        store(extract(tensor, indices), buffer, indices)
+
+
 def affine_index(formulas: ir.AffineMap, axis: int, operands: Sequence[ir.Value]) -> ir.Value:
     """One result of an affine map."""
     return value("affine.apply", operands, ir.IndexType.get(), map=ir.AffineMapAttr.get(formulas.get_submap([axis])))

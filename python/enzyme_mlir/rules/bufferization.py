@@ -47,19 +47,6 @@ def expand_crossings(module: ir.Operation) -> None:
                         rewrite(op, symbols)
 
 
-def read_tensor(buffer: ir.Value) -> ir.Value:
-    """What a buffer holds now."""
-    type_ = ir.RankedTensorType.get(buffer.type.shape, buffer.type.element_type)
-    extents = [build.size(buffer, axis) for axis in range(type_.rank)]
-    blank = build.value("tensor.empty", build.dynamic_sizes(buffer), type_)
-    return build.fold_nest(extents, [blank], lambda at, done: [build.insert(build.load(buffer, at), done[0], at)])[0]
-
-
-def write_tensor(tensor: ir.Value, buffer: ir.Value) -> None:
-    with build.each_cell(buffer) as indices:
-        build.store(build.extract(tensor, indices), buffer, indices)
-
-
 def _has_ranks(op: ir.Operation) -> bool:
     values = *op.operands, *op.results
     return not any(isinstance(value.type, ir.UnrankedTensorType | ir.UnrankedMemRefType) for value in values)
@@ -105,7 +92,7 @@ def expand_to_tensor(op: ir.Operation, symbols: Symbols) -> None:
     sharers = Sharers(buffer)
 
     def read() -> ir.Value:
-        return build.value("tensor.cast", [read_tensor(buffer)], type_)
+        return build.value("tensor.cast", [build.read_tensor(buffer)], type_)
 
     for user in [use.owner.operation for use in op.result.uses]:
         if user.name == "tensor.extract" and (not sharers.is_freed or sharers.last_change(op, user) is not None):
@@ -142,7 +129,7 @@ def expand_to_buffer(op: ir.Operation, symbols: Symbols) -> None:
     source = _buffer_behind(op.operands[0])
     if source is None or (result := _cast(source.operands[0], op.result.type)) is None:
         buffer, result = _allocate(op)
-        write_tensor(op.operands[0], buffer)
+        build.write_tensor(op.operands[0], buffer)
         _free_when_out_of_reach(buffer, op, Sharers(op.result))
     replace(op, [result])
 
@@ -181,9 +168,9 @@ def expand_materialization(op: ir.Operation, symbols: Symbols) -> None:
             hint="give that buffer as the destination",
         )
     if not op.results:
-        write_tensor(source, target)
+        build.write_tensor(source, target)
     elif (crossing := _buffer_behind(target)) is not None and "writable" in crossing.attributes:
-        write_tensor(source, crossing.operands[0])
+        build.write_tensor(source, crossing.operands[0])
     replace(op, [build.value("tensor.cast", [source], result.type) for result in op.results])
 
 

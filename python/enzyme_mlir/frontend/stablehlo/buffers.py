@@ -34,7 +34,6 @@ from enzyme_mlir.ir.traversal import (
 )
 from enzyme_mlir.ir.views import root_of
 from enzyme_mlir.passes.lowering.tensor_copies import insert_tensor_copies
-from enzyme_mlir.rules.bufferization import read_tensor, write_tensor
 
 _LOOPS = ("scf.while", "scf.for")
 _CONTROL = (*_LOOPS, "scf.if")
@@ -101,7 +100,7 @@ def _on_buffers(loop: ir.Operation, symbols: Symbols) -> list[ir.Value]:
                 build.dealloc(allocation.result)
     given = [_as_buffer(each) if _is_tensor(each) else each for each in inputs]
     copies: ValueMap = {}
-    results = [read_tensor(each) if _is_buffer(each) else each for each in clone_body(body_of(function), given, copies)]
+    results = [build.read_tensor(each) if _is_buffer(each) else each for each in clone_body(body_of(function), given, copies)]
     own = [copies[op.result] for op in ops_in(body_of(function)) if op.name == "memref.alloc"]
     for buffer in filter(_is_buffer, [*given, *own]):
         build.dealloc(buffer)
@@ -122,7 +121,7 @@ def _like(array: ir.Value) -> ir.Value:
 def _as_buffer(tensor: ir.Value) -> ir.Value:
     buffer, filler = _like(tensor), filler_of(defining_op(tensor))
     if filler is None or is_defined_in(filler, tensor.owner.operation):
-        write_tensor(tensor, buffer)
+        build.write_tensor(tensor, buffer)
     else:
         with build.each_cell(buffer) as cell:
             build.store(filler, buffer, cell)

@@ -12,7 +12,6 @@ from enzyme_mlir.interfaces.values import dynamic_axes, filled
 from enzyme_mlir.ir import build
 from enzyme_mlir.ir.cloning import attributes_of, replace
 from enzyme_mlir.ir.symbols import Symbols
-from enzyme_mlir.rules.bufferization import read_tensor, write_tensor
 from enzyme_mlir.rules.linalg.builders import along, empty_like, generic
 from enzyme_mlir.rules.linalg.loops import tabulate
 
@@ -20,10 +19,10 @@ from enzyme_mlir.rules.linalg.loops import tabulate
 @rewrites("linalg.softmax")
 def expand_softmax(op: ir.Operation, symbols: Symbols) -> None:
     source, target = op.operands
-    scores = read_tensor(source) if isinstance(source.type, ir.MemRefType) else source
+    scores = build.read_tensor(source) if isinstance(source.type, ir.MemRefType) else source
     weights = _softmax(scores, op.attributes["dimension"].value)
     if not op.results:
-        write_tensor(weights, target)
+        build.write_tensor(weights, target)
     replace(op, [build.value("tensor.cast", [weights], result.type) for result in op.results])
 
 

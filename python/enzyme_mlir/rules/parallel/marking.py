@@ -19,7 +19,6 @@ from enzyme_mlir.ir.loops import parallel_mark
 from enzyme_mlir.ir.sizes import cell_size_of
 from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import blocks_in, body_of, find, has_uses, ops_in, terminator_of
-from enzyme_mlir.rules.bufferization import read_tensor, write_tensor
 from enzyme_mlir.rules.families.cells import ATOMICS
 from enzyme_mlir.rules.memref import is_atomic_sum
 from enzyme_mlir.rules.parallel.slices import Slice
@@ -129,7 +128,7 @@ def serialise_forall(op: ir.Operation, symbols: Symbols) -> None:
         return []
 
     nest(list(zip(lowers, uppers, steps, strict=True)), [], iterate, _attributes_for(op, symbols))
-    results = [*map(read_tensor, buffers.values())]
+    results = [*map(build.read_tensor, buffers.values())]
     for buffer in buffers.values():
         build.dealloc(buffer)
     replace(op, results)
@@ -141,5 +140,5 @@ def _buffer_with(tensor: ir.Value) -> ir.Value:
         message = f"cannot keep the '{type_}' that this 'scf.forall' shares in a buffer"
         raise DifferentiationError(ir.Location.current, message, hint="use an scf.for")
     buffer = build.alloc(ir.MemRefType.get(type_.shape, type_.element_type), build.dynamic_sizes(tensor))
-    write_tensor(tensor, buffer)
+    build.write_tensor(tensor, buffer)
     return buffer

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from enzyme_mlir.frontend.python.library.creation import array
 from enzyme_mlir.frontend.python.library.helpers import as_axes, flat, is_single, reshaped, unboxed
 from enzyme_mlir.frontend.python.values.arrays import Array, as_array
 from enzyme_mlir.frontend.python.values.broadcasting import broadcast_to, common_shape
@@ -41,9 +42,9 @@ class _Named(NamedTuple):
 
 def _contract(operands: list[_Named], result: Names) -> Any:
     sizes: dict[Hashable, Size] = {}
-    for array, names in operands:
-        require(len(names) == array.ndim, ValueError, "the subscripts do not fit the rank of an operand")
-        for name, size in zip(names, array.shape, strict=True):
+    for a, names in operands:
+        require(len(names) == a.ndim, ValueError, "the subscripts do not fit the rank of an operand")
+        for name, size in zip(names, a.shape, strict=True):
             sizes[name] = common_shape([size], [sizes.get(name, 1)])[0]
     dtype = result_type(*(each.array for each in operands))
     operands = [_Named(_fitted(as_array(a, dtype), [sizes[each] for each in names]), names) for a, names in operands]
@@ -156,7 +157,7 @@ def trace(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: Any = 
 @defines(np.kron)
 def kron(a: Any, b: Any) -> Any:
     rank = max(as_array(a).ndim, as_array(b).ndim)
-    a, b = (DEFINITIONS[np.array](each, ndmin=rank, copy=None) for each in (a, b))
+    a, b = (array(each, ndmin=rank, copy=None) for each in (a, b))
     blocks = as_array(a[(slice(None), None) * rank] * b[(None, slice(None)) * rank])
     return unboxed(blocks.reshape([*map(operator.mul, a.shape, b.shape)]))
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from enzyme_mlir.frontend.python.language.iteration import listed
-from enzyme_mlir.frontend.python.library.creation import full
+from enzyme_mlir.frontend.python.library.creation import array, full
 from enzyme_mlir.frontend.python.library.grids import arange, range_of
 from enzyme_mlir.frontend.python.library.helpers import (
     along,
@@ -135,7 +135,7 @@ def insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Array:
         raise refusal("cannot compile np.insert at several places", "insert at one at a time, or use np.concatenate")
     (arr, axis), obj = along(arr, axis), as_index(obj)
     require((-arr.shape[axis] <= obj) & (obj <= arr.shape[axis]), IndexError, "index out of bounds")
-    new = np.moveaxis(np.array(as_array(values, arr.dtype), ndmin=arr.ndim), 0, axis)
+    new = np.moveaxis(array(values, arr.dtype, ndmin=arr.ndim), 0, axis)
     new = broadcast_to(new, replaced(arr.shape, axis, new.shape[axis]))
     return concatenate([part(arr, axis, slice(obj)), new, part(arr, axis, slice(obj, None))], axis)
 

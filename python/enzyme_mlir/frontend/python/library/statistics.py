@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from enzyme_mlir.frontend.python.language.iteration import listed
+from enzyme_mlir.frontend.python.library.creation import zeros
 from enzyme_mlir.frontend.python.library.helpers import (
     as_axes,
     as_count,
@@ -167,7 +168,7 @@ def bincount(x: Any, weights: Any = None, minlength: Any = 0) -> Array:
 def _tally(bins: Array, weights: Array | None, length: Any) -> Array:
     if weights is not None:
         require_shape(weights.shape, bins.shape, "the weights do not have the shape of the data")
-    totals = DEFINITIONS[np.zeros](length, INT if weights is None else weights.dtype)
+    totals = zeros(length, INT if weights is None else weights.dtype)
     np.add.at(totals, bins, 1 if weights is None else weights)
     return totals
 

@@ -1,16 +1,16 @@
-"""Loops that count from zero."""
+"""Loops that count from zero. A body that always raises is closed like any other, since the loop may be empty."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from mlir import ir
 
-from enzyme_mlir.frontend.python.values.emitter import Scope, emitter
+from enzyme_mlir.frontend.python.values.emitter import Scope, Unreachable, emitter
 from enzyme_mlir.frontend.python.values.integers import Integer, Size, from_index, index_value, is_same, linear
-from enzyme_mlir.frontend.python.values.scalars import Scalar, cast, dtype_of
+from enzyme_mlir.frontend.python.values.scalars import Scalar, cast, dtype_of, type_of
 from enzyme_mlir.ir import build
 
 
@@ -40,7 +40,7 @@ def nest(shape: Sequence[Size]) -> Iterator[tuple[Size, ...]]:
     else:
         with emitter().inside(emitter().new_scope([ir.IndexType.get()], is_loop=True)) as body:
             counter, body.count = counter_below(shape[0], body.block.arguments[0]), linear(shape[0])
-            with nest(shape[1:]) as inner:
+            with suppress(Unreachable), nest(shape[1:]) as inner:
                 yield (counter, *inner)
             build.op("scf.yield")
         close_loop(body, shape[0])
@@ -62,7 +62,9 @@ def fold(shape: Sequence[Size], initial: Any, step: Callable[..., Any]) -> Any:
     with emitter().inside(emitter().new_scope([ir.IndexType.get(), *build.types_of(starts)], is_loop=True)) as body:
         (first, *others), body.count = body.block.arguments, linear(shape[0])
         counter, carried = counter_below(shape[0], first), tuple(map(Scalar, others, dtypes))
-        following = fold(shape[1:], carried, lambda carried, *index: step(carried, counter, *index))
+        following = carried
+        with suppress(Unreachable):
+            following = fold(shape[1:], carried, lambda carried, *index: step(carried, counter, *index))
         build.op("scf.yield", [each.value for each in following])
     return tuple(map(Scalar, close_loop(body, shape[0], starts).results, dtypes))
 
@@ -71,14 +73,18 @@ def either(condition: Any, if_true: Callable[[], Any], if_false: Callable[[], An
     """Emit a branch whose arms give numbers of one dtype, or nothing."""
     if not isinstance(condition, Scalar):
         return if_true() if condition else if_false()
-    scopes, results = [emitter().new_scope(), emitter().new_scope()], list[Scalar]()
+    scopes, given = [emitter().new_scope(), emitter().new_scope()], dict[Scope, Any]()
     for scope, outcome, arm in zip(scopes, (True, False), (if_true, if_false), strict=True):
-        with emitter().inside(scope):
+        with emitter().inside(scope), suppress(Unreachable):
             emitter().know(*condition.implies[outcome])
-            result = arm()
-            results = [] if result is None else [cast(result, dtype_of(results[0] if results else result))]
-            build.op("scf.yield", yielded := [each.value for each in results])
-    choice = build.op("scf.if", [condition.value], build.types_of(yielded), 2)
+            given[scope] = arm()
+    dtypes = [dtype_of(each) for each in given.values() if each is not None][:1]
+    for scope in scopes:
+        with emitter().inside(scope):
+            build.op("scf.yield", [cast(given.get(scope, 0), dtype).value for dtype in dtypes])
+    choice = build.op("scf.if", [condition.value], [*map(type_of, dtypes)], 2)
     for scope, region in zip(scopes, choice.regions, strict=True):
         scope.block.append_to(region)
-    return Scalar(choice.result, results[0].dtype) if results else None
+    if not given:
+        raise Unreachable
+    return Scalar(choice.result, *dtypes) if dtypes else None

@@ -36,7 +36,6 @@ from enzyme_mlir.frontend.python.values.scalars import (
     type_of,
 )
 from enzyme_mlir.ir import build
-from enzyme_mlir.rules.bufferization import read_tensor, write_tensor
 
 
 def run(name: str, operands: Sequence[Array], *shapes: Sequence[Size] | None, **flags: bool) -> list[Any]:
@@ -47,7 +46,7 @@ def run(name: str, operands: Sequence[Array], *shapes: Sequence[Size] | None, **
         raise refusal(f"cannot compile {name} of a complex matrix", hint)
     for storage in storages:
         storage.note_read()
-    tensors = [read_tensor(each.buffer()) for each in storages]
+    tensors = [build.read_tensor(each.buffer()) for each in storages]
     form = algebra.form_for(f"enzyme.{name}", build.types_of(tensors))
     assert form is not None
     types = [algebra.type_of(word, type_of(real_part_of(dtype))) for word in form[1]]
@@ -59,7 +58,7 @@ def run(name: str, operands: Sequence[Array], *shapes: Sequence[Size] | None, **
 def _as_array(result: ir.Value, shape: Sequence[Size], dtype: np.dtype) -> Any:
     if not shape:
         return Scalar(result, dtype)
-    write_tensor(result, (made := allocate(shape, dtype)).storage.buffer())
+    build.write_tensor(result, (made := allocate(shape, dtype)).storage.buffer())
     return made
 
 
