@@ -222,7 +222,7 @@ class _Attempt:
 
     def _review(self) -> None:
         ledger, lessons = self._emitter.ledger, self._emitter.lessons
-        for formula in [*ledger.stale_formulas(), *(each for each in self._emitter.unchecked if each.formula)]:
+        for formula in list(ledger.stale_formulas()):
             assert isinstance(formula, Formula)
             formula.must_be_stored()
         wrong = list(ledger.wrong_copies([each.root for each in self._storages.values()]))

@@ -100,7 +100,9 @@ def _on_buffers(loop: ir.Operation, symbols: Symbols) -> list[ir.Value]:
                 build.dealloc(allocation.result)
     given = [_as_buffer(each) if _is_tensor(each) else each for each in inputs]
     copies: ValueMap = {}
-    results = [build.read_tensor(each) if _is_buffer(each) else each for each in clone_body(body_of(function), given, copies)]
+    results = [
+        build.read_tensor(each) if _is_buffer(each) else each for each in clone_body(body_of(function), given, copies)
+    ]
     own = [copies[op.result] for op in ops_in(body_of(function)) if op.name == "memref.alloc"]
     for buffer in filter(_is_buffer, [*given, *own]):
         build.dealloc(buffer)

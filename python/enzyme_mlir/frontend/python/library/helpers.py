@@ -73,7 +73,8 @@ def as_count(number: Any) -> Size:
 
 
 def is_one(size: Size) -> bool:
-    """For a choice that changes the rank of a result. The function is compiled for the answer that its example gives."""
+    """For a choice that changes the rank of a result. The function is compiled for the answer that its example
+    gives."""
     if holds(size == 1) or holds(size > 1):
         return proves(size == 1)
     if linear(size).example is not None:

@@ -113,8 +113,8 @@ class Formula(Storage):
             return super().load(index)
         self._is_used = True
         self.note_read()
-        if self in emitter().unchecked and self._is_swept(index):
-            del emitter().unchecked[self]
+        if self in emitter().ledger.unchecked and self._is_swept(index):
+            del emitter().ledger.unchecked[self]
         with _computing((*emitter().formulas, self)), self._location:
             emitter().scope.made[key] = cell = cast(self.formula(*index), self.dtype)
         return cell

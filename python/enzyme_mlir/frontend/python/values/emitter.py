@@ -83,8 +83,6 @@ class Emitter:
         """The loops that the next attempt will not be in, when it computes the same array."""
         self.watcher: Callable[[Storage, Sequence[Any]], None] | None = None
         """It is told of each load."""
-        self.unchecked: dict[Storage, None] = {}
-        """The formulas that may raise, until something is sure to compute all their cells."""
         self.computed: dict[ir.Value, ir.Value] = {}
         """For a buffer that a nest has filled, the cell that it stored."""
         self.doubted: dict[tuple[ir.Value, bool], bool] = {}

@@ -3,8 +3,8 @@
     y = np.where(x > 0, np.log(x), 0)
     y = a / k;  y[0] = 0
 
-The adjoint of a cell that was thrown away is zero, and reverse mode would multiply that by an infinite slope. So the ops
-behind such a number are marked as having *strong zeros*, from the first that could leave the finite numbers.
+The adjoint of a cell that was thrown away is zero, and reverse mode would multiply that by an infinite slope. So the
+ops behind such a number are marked as having *strong zeros*, from the first that could leave the finite numbers.
 """
 
 from __future__ import annotations
@@ -23,7 +23,8 @@ _SINGULAR = ("func.call", "complex.div", "complex.exp", "complex.log", "complex.
 
 
 def guarded(number: Any) -> Any:
-    """A number that a condition may throw away. That is also how missing data is left out, so any array may hold NaNs."""
+    """A number that a condition may throw away. Missing data is left out that way too, so any array may hold
+    NaNs."""
     if isinstance(number, Scalar) and number.dtype.kind in "fc":
         _mark(number.value, doubts_data=True)
     return number

@@ -124,7 +124,7 @@ def get(array: Array, key: Any) -> Any:
     cell = (lambda *index: guarded(view.at(*index))) if selection.is_masked else view.at
     gathered = tabulate(view.shape, view.dtype, cell, is_free=True)
     if selection.may_fail:
-        emitter().unchecked[gathered.storage] = None
+        emitter().ledger.unchecked[gathered.storage] = None
     return gathered
 
 

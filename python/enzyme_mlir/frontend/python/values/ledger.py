@@ -53,6 +53,8 @@ class Ledger:
 
     def __init__(self) -> None:
         self.time = 0
+        self.unchecked: dict[Storage, None] = {}
+        """The formulas that may raise, until something is sure to compute all their cells."""
         self._reads: defaultdict[Storage, list[_Access]] = defaultdict(list)
         self._writes: defaultdict[Storage, list[_Access]] = defaultdict(list)
         self._copies: defaultdict[Storage, list[_Access]] = defaultdict(list)
@@ -91,7 +93,8 @@ class Ledger:
         return max((write.time for write in self._writes_to(storage.root)), default=0)
 
     def stale_formulas(self) -> Iterator[Storage]:
-        """Those that would have read other values than Python did."""
+        """Those that would have read other values than Python did, or would not have raised."""
+        yield from (each for each in self.unchecked if each.formula)
         for written, loaded, formulas in self._rivals:
             if _are_all_formulas(formulas) and _may_share_memory(written, loaded):
                 yield min(formulas, key=lambda formula: len(formula.shape))

@@ -99,7 +99,8 @@ def cholesky(a: Any, *, upper: bool = False) -> Array:
 def _pivots(a: Array) -> Array:
     """Numbers whose product is the determinant, by elimination. The ops have this only for real matrices.
 
-    Each is the largest cell left. So one is zero only if all that follow are, and a singular matrix gets its derivative.
+    Each is the largest cell left. So one is zero only if all that follow are, and a singular matrix gets its
+    derivative.
     """
     a, pivots = a.snapshot().stored(), empty(a.shape[:-1], a.dtype)
     with nest(a.shape[:-1]) as (*stack, k):

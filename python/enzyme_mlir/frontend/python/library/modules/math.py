@@ -1,4 +1,5 @@
-"""The modules `math` and `cmath`. They compute in Python's numbers, and raise where NumPy gives a NaN or an infinity."""
+"""The modules `math` and `cmath`. They give Python's numbers, and raise where NumPy gives a NaN or an
+infinity."""
 
 from __future__ import annotations
 

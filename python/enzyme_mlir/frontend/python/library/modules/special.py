@@ -85,7 +85,8 @@ def _log_ndtr(x: Scalar) -> Scalar:
 
 
 def _erfinv(y: Scalar, rest: Scalar) -> Scalar:
-    """`rest` is 1 - |y|. Newton's steps on log(erfc) settle, and so do their derivatives; one on erf serves a tiny y."""
+    """`rest` is 1 - |y|. Newton's steps on log(erfc) settle, and so do their derivatives; one on erf serves a tiny
+    y."""
 
     def step(x: Scalar, _: Any) -> Scalar:
         return x + (np.log(scaled := _erfcx(x)) - x * x - np.log(rest)) * scaled * (_ROOT_PI / 2)
