@@ -59,7 +59,9 @@ def _contract(operands: list[_Named], result: Names) -> Any:
         i, j = min(itertools.combinations(range(len(operands)), 2), key=lambda pair: len(kept(*pair)))
         operands[i] = _Named(_of_pair(operands[i], operands[j], names := kept(i, j), sizes), names)
         del operands[j]
-    return unboxed(_of_pair(*operands, result, sizes) if operands[1:] else _of_one(operands[0], result, sizes))
+    return unboxed(
+        _of_pair(operands[0], operands[1], result, sizes) if operands[1:] else _of_one(operands[0], result, sizes)
+    )
 
 
 def _fitted(a: Array, shape: list[Size]) -> Array:

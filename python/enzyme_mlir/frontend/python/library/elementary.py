@@ -108,7 +108,7 @@ def _complex_power(z: Scalar, w: Scalar) -> Scalar:
     made = defining_op(w.value)
     if made is not None and made.name == "complex.create":
         exponent, turn = map(constant_of, made.operands)
-        if turn == 0 and exponent in range(-_MOST_MULTIPLIED, _MOST_MULTIPLIED + 1):
+        if turn == 0 and exponent is not None and exponent in range(-_MOST_MULTIPLIED, _MOST_MULTIPLIED + 1):
             return _multiplied(z, int(exponent)) if exponent >= 0 else 1 / _multiplied(z, -int(exponent))
     return emit("complex.pow", z, w)
 

@@ -121,7 +121,7 @@ def fromfunction(function: Any, shape: Any, *, dtype: Any = float) -> Any:
 
 @defines(np.ix_)
 def ix_(*args: Any) -> tuple[Array, ...]:
-    return _spread([np.flatnonzero(a) if a.dtype == BOOL else a for a in map(as_array, args)], sparse=True)
+    return _spread([as_array(np.flatnonzero(a)) if a.dtype == BOOL else a for a in map(as_array, args)], sparse=True)
 
 
 def range_of(key: slice) -> Array:
@@ -161,14 +161,18 @@ def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = None) -> Array:
     return tabulate(as_shape((N, N if M is None else M)), as_dtype(dtype), lambda i, j: i + k >= j, is_free=True)
 
 
+def _below(m: Array, k: Any) -> Array:
+    return tri(m.shape[-2:][0], m.shape[-1], k, bool)
+
+
 @defines(np.tril)
 def tril(m: Any, k: Any = 0) -> Array:
-    return np.where(tri(*(m := as_array(m)).shape[-2:], k=k, dtype=bool), m, m.dtype.type(0))
+    return np.where(_below(m := as_array(m), k), m, m.dtype.type(0))
 
 
 @defines(np.triu)
 def triu(m: Any, k: Any = 0) -> Array:
-    return np.where(tri(*(m := as_array(m)).shape[-2:], k=k - 1, dtype=bool), m.dtype.type(0), m)
+    return np.where(_below(m := as_array(m), k - 1), m.dtype.type(0), m)
 
 
 DEFINITIONS[np.tril_indices] = lambda n, k=0, m=None: np.nonzero(tri(n, m, k, bool))

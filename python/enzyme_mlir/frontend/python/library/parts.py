@@ -30,7 +30,7 @@ class _Part(Storage):
     def store(self, index: Index, number: Any) -> None:
         old = self._whole.load(index)
         halves = (number, imaginary(old)) if self._is_real else (real(old), number)
-        self._whole.store(index, make_complex(*halves, old.dtype))
+        self._whole.store(index, make_complex(halves[0], halves[1], old.dtype))
 
 
 def _part(val: Any, *, is_real: bool) -> Any:

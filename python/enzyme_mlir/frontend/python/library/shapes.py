@@ -42,7 +42,7 @@ from enzyme_mlir.ir import build
 ATTRIBUTES.update({name: operator.attrgetter(name) for name in ("shape", "ndim", "dtype")})
 
 
-ATTRIBUTES.update(itemsize=lambda a: a.dtype.itemsize, nbytes=lambda a: a.dtype.itemsize * size(a))
+ATTRIBUTES.update(itemsize=lambda a: a.dtype.itemsize, nbytes=lambda a: a.dtype.itemsize * a.size)
 DEFINITIONS.update({np.shape: lambda a: as_array(a).shape, np.ndim: lambda a: as_array(a).ndim})
 
 

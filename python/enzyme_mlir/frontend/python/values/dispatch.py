@@ -24,8 +24,8 @@ class _Definitions(dict[Any, Callable[..., Any]]):
     """A key may be a dotted name. Its function is looked up only if the user has imported that module."""
 
     def __contains__(self, function: object) -> bool:
-        if not super().__contains__(function) and callable(function) and getattr(function, "__name__", "") in _OWNERS:
-            for module in _OWNERS[name := function.__name__]:
+        if not super().__contains__(function) and callable(function):
+            for module in _OWNERS.get(name := getattr(function, "__name__", ""), ()):
                 if getattr(sys.modules.get(module), name, None) is function:
                     self[function] = self[f"{module}.{name}"]
         return super().__contains__(function)
