@@ -47,7 +47,7 @@ def translated(function: FunctionType) -> Callable[..., Any]:
     def definition(*arguments: Any, **keywords: Any) -> Any:
         return state().translated(function)(*arguments, **keywords)
 
-    definition.__wrapped__ = function  # type: ignore[attr-defined]
+    definition.__wrapped__ = function
     return definition
 
 

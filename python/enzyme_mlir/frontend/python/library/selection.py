@@ -86,7 +86,7 @@ def nonzero(a: Any) -> tuple[Array, ...]:
 
 DEFINITIONS[np.flatnonzero] = lambda a: nonzero(flat(a))[0]
 DEFINITIONS[np.argwhere] = lambda a: np.stack(nonzero(a), 1)
-DEFINITIONS[np.extract] = lambda condition, arr: take(arr, np.flatnonzero(as_array(condition)))
+DEFINITIONS[np.extract] = lambda condition, arr: flat(arr)[np.flatnonzero(as_array(condition))]
 
 
 @defines(np.compress)

@@ -42,7 +42,7 @@ def _scipy(definition: Callable[..., Any], name: str = "") -> Callable[..., Any]
     options = [
         inspect.Parameter(each, inspect.Parameter.KEYWORD_ONLY, default=each == "check_finite") for each in _OPTIONS
     ]
-    checked.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *options])  # type: ignore[attr-defined]
+    checked.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *options])
     defines(f"scipy.linalg.{name or definition.__name__}")(checked)
     return definition
 
