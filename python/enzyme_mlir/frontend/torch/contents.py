@@ -26,6 +26,11 @@ def with_derivative(values: Array, carrier: Array) -> Array:
 DETACHED = View(lambda base: base, lambda base, new: with_derivative(new, base))
 
 
+def cut(view: View) -> View:
+    """The same cells, without their derivatives."""
+    return View(lambda base: view.read(base.detached()), lambda base, new: with_derivative(view.write(base, new), base))
+
+
 @dataclass
 class Storage:
     """The memory that a tensor shares with its views."""

@@ -24,10 +24,6 @@ class View:
     write: Callable[[Array, Array], Array]
     """From the base and the view's new contents to the base's."""
 
-    def cut(self) -> View:
-        """The same cells, without their derivatives."""
-        return View(lambda base: self.read(base.detached()), self.write)
-
 
 class Table(dict[str, Callable[..., Any]]):
     """Also the decorator that adds a function under some names, which are separated by spaces."""

@@ -30,7 +30,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from enzyme_mlir.frontend.torch import ops  # noqa: F401
 from enzyme_mlir.frontend.torch.arrays import Array, Form, converted, filled, is_static, reshaped, tensor_type
 from enzyme_mlir.frontend.torch.constants import Constants
-from enzyme_mlir.frontend.torch.contents import DETACHED, Contents, Storage, with_derivative
+from enzyme_mlir.frontend.torch.contents import DETACHED, Contents, Storage, cut, with_derivative
 from enzyme_mlir.frontend.torch.source import refusal, users_location
 from enzyme_mlir.frontend.torch.table import lowers, rewrites, views
 from enzyme_mlir.ir import build
@@ -116,8 +116,9 @@ class Tracer(TorchDispatchMode):
 
     def carries_derivative(self, tensor: torch.Tensor) -> bool:
         """Whether autograd would pass a gradient through a use of this tensor, now. Our arguments are no leaves."""
-        is_in_graph = (tensor.requires_grad and not tensor.is_leaf) or id(tensor) in self._resolved
-        return torch.is_grad_enabled() and is_in_graph
+        if not torch.is_grad_enabled():  # Then a view that has been written cannot even be asked if it is a leaf.
+            return False
+        return (tensor.requires_grad and not tensor.is_leaf) or id(tensor) in self._resolved
 
     def read(self, tensor: torch.Tensor) -> Array:
         """The tensor as an operand: with a derivative only if autograd would pass one to it."""
@@ -275,8 +276,8 @@ class Tracer(TorchDispatchMode):
         if torch.Tag.inplace_view in op.tags:
             out = base
         for tensor, view in zip(out, found, strict=True) if isinstance(found, list) else [(out, found)]:
-            if base.requires_grad and base.is_leaf and view is not DETACHED and not is_own:
-                view = view.cut()
+            if base.requires_grad and not is_own and view is not DETACHED and not self.carries_derivative(base):
+                view = cut(view)
             shown = array.detached() if is_own and view is DETACHED else reshaped(view.read(array), tensor.shape)
             fake = self._find(base).fake if tensor is base else tensor
             self._traced[id(tensor)] = _Traced(tensor, fake, Contents(shown, contents.storage, contents, view))
