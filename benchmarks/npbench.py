@@ -3,6 +3,8 @@
     python benchmarks/npbench.py PATH_TO_A_CHECKOUT [NAME...]
 
 It only reads the checkout. JAX and Numba must be importable. `docs/performance.md` has the method.
+# ruff: noqa: E402
+
 """
 
 import os
@@ -307,7 +309,9 @@ def main() -> None:
         row = [*columns(numba, primal, primals), *columns(jax, gradient, gradients), gradient.get("oracle", "-")]
         print(f"| `{program.name}` | {' | '.join(row)} |", flush=True)
         right += bool(primal.get("is_right") and gradient.get("is_right", not has_gradient))
-        failures += [f"- `{program.name}`, {who}: {each['failure']}" for who, each in found.items() if "failure" in each]
+        failures += [
+            f"- `{program.name}`, {who}: {each['failure']}" for who, each in found.items() if "failure" in each
+        ]
     print(f"\n{right} of {len(names)} match NumPy, and have the right gradient if they have one.")
     for title, ratios in (("Numba / our primal", primals), ("JAX / our gradient", gradients)):
         if ratios:
