@@ -90,11 +90,12 @@ def _facts_at(op: ir.Operation) -> Iterator[Polynomial]:
             counter = Polynomial.opaque(loop.counter)
             yield from (counter - Polynomial.of(loop.lower), Polynomial.of(loop.upper) - counter - 1)
         elif outer.name == "scf.if":
-            yield from _implied_by(outer.operands[0], holds=inner.block == body_of(outer))
+            yield from implied_by(outer.operands[0], holds=inner.block == body_of(outer))
         inner = outer
 
 
-def _implied_by(condition: ir.Value, *, holds: bool) -> Iterator[Polynomial]:
+def implied_by(condition: ir.Value, *, holds: bool) -> Iterator[Polynomial]:
+    """Polynomials that are not negative if a condition holds, or if it does not."""
     op = defining_op(condition)
     if op is not None and op.name == "arith.cmpi" and 1 < width_of(op.operands[0]) <= 64:
         predicate = CmpIPredicate(op.attributes["predicate"].value).name

@@ -11,6 +11,7 @@ from __future__ import annotations
 from mlir import ir
 
 from enzyme_mlir.analysis.indices import Polynomial
+from enzyme_mlir.backend.loops.sizes import equate_sizes
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import ValueMap, clone, clone_body, replace
 from enzyme_mlir.ir.fastmath import allow
@@ -22,6 +23,7 @@ from enzyme_mlir.prepare.trip_counts import narrow_losslessly
 
 def normalise(function: ir.Operation) -> None:
     """Give every counted loop of a function that one form."""
+    equate_sizes(function)
     for op in reversed(find(function, "scf.parallel")):
         with op.location, ir.InsertionPoint(op):
             results = _nest(op, [], list(op.operands)[3 * len(body_of(op).arguments) :])

@@ -15,6 +15,7 @@ from mlir import ir
 from mlir._mlir_libs._mlirDialectsLLVM import translate_module_to_llvmir  # `mlir.dialects.llvm` takes 0.2 s to import.
 
 from enzyme_mlir.backend.failures import Failure, lower_assertions
+from enzyme_mlir.backend.loops.dead import remove_dead_work
 from enzyme_mlir.backend.lowering import expansions, memory, pitfalls, structured, traps
 from enzyme_mlir.backend.lowering.arithmetic import legalise_arithmetic
 from enzyme_mlir.backend.lowering.printing import printers
@@ -76,9 +77,18 @@ def to_loops(module: ir.Operation, settings: Settings, target: Target) -> None:
     bufferize(module, settings)
     expansions.lower_dynamic_expansions(module)
     tagging.set_apart(module)
+    if settings.tuned:
+        _remove_dead_linalg(module)
     target.take_linalg(module, settings)
     run_passes(module, "canonicalize,convert-linalg-to-loops")
     memory.expand_copies(module)
+
+
+def _remove_dead_linalg(module: ir.Operation) -> None:
+    """Once a product is a call, nothing shows that it only writes its result."""
+    for function in find(module, "func.func"):
+        if any(map(structured.is_product, structured.generics(function))):
+            remove_dead_work(function)
 
 
 def lower(

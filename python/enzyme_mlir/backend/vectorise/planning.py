@@ -104,6 +104,8 @@ class Planner:
         vector += (_EXACT_ENTRY if is_exact else _ENTRY) + _MISPREDICTION * is_ragged(loop) + 6 * len(loop.carried)
         # On a near tie, prefer scalar code to vectors, and an outer loop to inner ones, which pay more for short tails.
         margin = 1.15 if plans and not lanes.serial and not pricing.serial else 0.9
+        if any(plan.loop.op in pricing.gathering for plan in plans):  # Its rows may well be longer than we guess.
+            margin = 0.6
         if vector > margin * scalar or not is_reorderable(loop, in_lockstep=True, may_fail=True):
             return scalar, plans
         if only_moves_data(loop) and not any(map(is_loop, loop.ops)):
@@ -120,6 +122,8 @@ class _VectorPricing:
         self._packed = {access.op for row in rows_to_pack(lanes) for access in row.accesses}
         self._packed |= {access.op for column in columns_to_pack(lanes) for access in column.accesses}
         self.serial: list[ir.Operation] = []
+        self.gathering: list[ir.Operation] = []
+        """The ops that directly hold a gather or a scatter."""
 
     def block(self, block: ir.Block) -> float:
         return sum(map(self._op, ops_in(block)))
@@ -127,7 +131,10 @@ class _VectorPricing:
     def _op(self, op: ir.Operation) -> float:
         lanes = self._lanes
         if access := Access.of(op):
-            return price(op) + (op not in self._packed) * _surcharge(access, lanes, self._register)
+            if op in self._packed:
+                return price(op)
+            self.gathering += [op.parent] * (lanes.pattern(access) is Pattern.SCATTERED)
+            return price(op) + _surcharge(access, lanes, self._register)
         if not len(op.regions):
             return price(op) * (3 * self._register if lanes.varies(*op.results) and not is_elementwise(op) else 1)
         # Back to back, the ragged loops of one iteration would have taught the branch predictor their length.
