@@ -20,6 +20,7 @@ import builtins
 import enum
 import functools
 import inspect
+import operator
 from collections.abc import Callable, Collection, Hashable, Sequence
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -27,7 +28,8 @@ from typing import Any
 import numpy as np
 
 from enzyme_mlir.frontend.python.language.closures import Closure
-from enzyme_mlir.frontend.python.language.objects import Bound, Foreign, call
+from enzyme_mlir.frontend.python.language.foreign import Bound, Foreign
+from enzyme_mlir.frontend.python.language.objects import call
 from enzyme_mlir.frontend.python.language.sources import syntax_of
 from enzyme_mlir.frontend.python.language.state import open_container, state
 from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS
@@ -35,7 +37,18 @@ from enzyme_mlir.frontend.python.values.emitter import emitter, refusal
 from enzyme_mlir.frontend.python.values.scalars import is_constant
 from enzyme_mlir.support.trees import Keys
 
-_LIBRARIES = ("builtins", "cmath", "enzyme_mlir", "functools", "math", "numba", "numpy", "operator", "scipy")
+_LIBRARIES = (
+    "builtins",
+    "cmath",
+    "dataclasses",
+    "enzyme_mlir",
+    "functools",
+    "math",
+    "numba",
+    "numpy",
+    "operator",
+    "scipy",
+)
 """Their contents never change, and their functions are never translated: `library/` has those that we know."""
 _UNCHANGING = (str, bytes, slice, range, np.dtype, np.finfo, np.iinfo)
 
@@ -68,6 +81,23 @@ class Captures:
     def adopt_constant(self, value: Any) -> Any:
         """For an object that no expression leads to. What can be reached from it is still guarded."""
         return self.adopt(value, self._constant(value), getattr(value, "__name__", "a constant"))
+
+    def adopt_part(self, owner: Any, path: str) -> Any:
+        """For the attributes of a class, which may be rebound."""
+        value, name = operator.attrgetter(path)(owner), f"{getattr(owner, '__name__', owner)}.{path}"
+        return self.adopt(value, f"{self._constant(owner)}.{path}", name)
+
+    def are_same(self, one: Foreign, other: Foreign) -> bool:
+        """Two expressions may lead to one object."""
+        if not (one.origin and other.origin):
+            return one is other
+        is_same = one.origin[0] is other.origin[0]
+        if one.origin[1] and other.origin[1]:
+            self.require_outcome(f"{one.origin[1]} is {other.origin[1]}", is_same)
+        return is_same
+
+    def require_outcome(self, condition: str, outcome: bool) -> None:
+        self._lines.append(f"if ({condition}) is not {outcome}: return None")
 
     def adopt(self, value: Any, source: str, name: str) -> Any:
         """The interpreter's form of a value, which the expression `source` gives, and which the user calls `name`."""
@@ -166,13 +196,16 @@ class Captures:
             place = function.__code__.co_varnames.index(name) - function.__code__.co_argcount
             return found(function.__defaults__[place], f".__defaults__[{place}]", name)  # type: ignore[index]
 
-        return Closure(syntax_of(function), default, None, outside, is_hidden=source is None)
+        closure = Closure(syntax_of(function), default, None, outside, is_hidden=source is None)
+        closure.origin = function, source or ""
+        return closure
 
 
 def _is_settled(value: Any) -> bool:
     """Whether it is held as it is, and known by its identity."""
     kinds = (type, ModuleType, BuiltinFunctionType, np.ufunc, enum.Enum, type(None), type(...))
-    return isinstance(value, kinds) or _is_of_library(value) or (isinstance(value, Hashable) and value in DEFINITIONS)
+    is_known = callable(value) and isinstance(value, Hashable) and value in DEFINITIONS
+    return isinstance(value, kinds) or _is_of_library(value) or is_known or value is NotImplemented
 
 
 def _from_library(value: Any) -> Any:
@@ -186,7 +219,12 @@ class _Outside(Foreign):
 
     def __init__(self, captures: Captures, value: Any, source: str, name: str) -> None:
         self._captures, self._value, self._source, self._name = captures, value, source, name
-        self.kind = type(value).__name__
+        self.kind, self.python_type, self.origin = type(value).__name__, type(value), (value, source)
+
+    def has_attribute(self, name: str) -> bool:
+        if self._source:
+            self._captures.require_outcome(f"hasattr({self._source}, {name!r})", hasattr(self._value, name))
+        return hasattr(self._value, name)
 
     def attribute(self, name: str) -> Any:
         owner, captures = self._value, self._captures

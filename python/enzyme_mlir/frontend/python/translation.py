@@ -14,8 +14,9 @@ from mlir import ir
 import enzyme_mlir.frontend.python.library  # noqa: F401 (it fills the tables)
 from enzyme_mlir.frontend.python.captures import Captures, Guard
 from enzyme_mlir.frontend.python.language.channels import two_names
+from enzyme_mlir.frontend.python.language.lists import DynamicList
 from enzyme_mlir.frontend.python.language.objects import call, perform
-from enzyme_mlir.frontend.python.language.state import open_container, state
+from enzyme_mlir.frontend.python.language.state import narrowed, open_container, open_value, state
 from enzyme_mlir.frontend.python.lifetimes import free_after_last_use
 from enzyme_mlir.frontend.python.values.arrays import Array, Formula, Storage, allocate, buffer_type, describe
 from enzyme_mlir.frontend.python.values.assignment import copy_cells
@@ -36,7 +37,7 @@ from enzyme_mlir.frontend.python.values.scalars import (
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.symbols import Symbols, retype
 from enzyme_mlir.support.errors import as_text
-from enzyme_mlir.support.trees import Structure, flatten
+from enzyme_mlir.support.trees import Opened, Structure, flatten
 
 _MOST_ATTEMPTS = 200
 _STACK_FRAMES = 20_000
@@ -139,16 +140,16 @@ class _Attempt:
     def run(self) -> None:
         with emitting(self._emitter) as emitter:
             state().adopt = self._captures.adopt_constant
+            state().adopt_part, state().are_same = self._captures.adopt_part, self._captures.are_same
             state().translated = lambda function: self._captures.closure(function, None)
             body = emitter.new_scope()
             arguments, keywords = self._arguments()
             with emitter.inside(body):
                 try:
                     function = self._captures.adopt(self._request.function, "root", self._request.name)
-                    result = perform(call, function, arguments, keywords)
+                    leaves, self._result = _flattened(perform(call, function, arguments, keywords))
                 except Unreachable:  # A number, so that a derivative too compiles, and raises the same.
-                    result = 0.0
-                leaves, self._result = flatten(result, is_static=_is_static, open_node=open_container)
+                    leaves, self._result = _flattened(0.0)
                 self._results = [*map(self._returned, leaves)]
                 self._kinds = [*map(_kind_of, leaves)]
             emitter.absorb(body)
@@ -228,9 +229,9 @@ class _Attempt:
         wrong = list(ledger.wrong_copies([each.root for each in self._storages.values()]))
         for merge in wrong:
             if merge.site is not None:
-                lessons.learn(Topic.BY_REFERENCE, merge.site)
-        if wrong:
-            raise two_names(wrong[0].location)
+                lessons.learn_at_least(Topic.BY_REFERENCE, merge.site, merge.level)
+        for error in (*ledger.complaints(), *(two_names(merge.location) for merge in wrong)):
+            raise error
 
     def finish(self) -> Translation:
         emitter, function = self._emitter, self._function
@@ -264,6 +265,14 @@ def _kind_of(result: Any) -> type | tuple[int | None, ...]:
         return tuple(linear(size).example for size in result.shape)
     number = dtype_of(result).type()
     return type(number.item() if is_weak(result) else number)
+
+
+def _flattened(result: Any) -> tuple[list[Any], Structure]:
+    def opened(value: Any) -> Opened:
+        found = value.as_result() if isinstance(value, DynamicList) else open_value(value)
+        return (found[0], [*map(narrowed, found[1])]) if found else None
+
+    return flatten(narrowed(result), is_static=_is_static, open_node=opened)
 
 
 def _is_static(leaf: Any) -> bool:

@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import ast
+import functools
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
 
 from mlir import ir
 
 from enzyme_mlir.frontend.python.language.expressions import evaluate, value_of
+from enzyme_mlir.frontend.python.language.foreign import Foreign
 from enzyme_mlir.frontend.python.language.frames import RESULT, Frame
-from enzyme_mlir.frontend.python.language.objects import Foreign, call, perform
+from enzyme_mlir.frontend.python.language.objects import call, perform
 from enzyme_mlir.frontend.python.language.state import state
 from enzyme_mlir.frontend.python.language.statements import run, run_block
 from enzyme_mlir.frontend.python.language.syntax import Definition, Syntax, nested_syntax
-from enzyme_mlir.frontend.python.values.emitter import emitter, refusal
+from enzyme_mlir.frontend.python.values.emitter import Scope, emitter, refusal
+from enzyme_mlir.frontend.python.values.lessons import StartOver, Topic
 
-_DEEPEST_CALL = 40
+_DEEPEST_CALL = 100
 
 
 @dataclass(eq=False)
@@ -30,33 +34,44 @@ class Closure(Foreign):
     parent: Frame | None
     outside: Callable[[str], Any]
     is_hidden: bool = False
-    kind = "function"
+    depth: int = 0
+    """That of the deepest block whose values its frame and its defaults may hold."""
+    kind, python_type = "function", FunctionType
+
+    def is_known_in(self, scope: Scope) -> bool:
+        return self.depth <= scope.depth
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         try:
             given = signature_of(self.syntax.node).bind(*arguments, **keywords)
         except TypeError as error:
             raise refusal(f"wrong call of '{self.syntax.name}': {error}") from None
-        attempt = emitter()
-        if attempt.call_depth >= _DEEPEST_CALL:
-            message = (
-                f"cannot compile calls that nest more than {_DEEPEST_CALL} deep, or as deep as only the run can tell"
-            )
-            raise refusal(message, f"write the recursion of '{self.syntax.name}' as a loop")
-        caller = ir.Location.current if attempt.call_depth else None
-        attempt.call_depth += 1
-        try:
-            with attempt.through(attempt.site()):
-                syntax = self.syntax
-                frame = Frame(syntax, syntax.locals, self.parent, self.outside, caller, is_hidden=self.is_hidden)
+        attempt, syntax, calls = emitter(), self.syntax, state().calls
+        self._check_recursion()
+        caller = ir.Location.current if calls else None
+        with attempt.through(attempt.site()):
+            frame = Frame(syntax, syntax.locals, self.parent, self.outside, caller, is_hidden=self.is_hidden)
+            calls.append(syntax.node)
+            state().frames.append(frame.variables)
+            try:
                 for name, parameter in given.signature.parameters.items():
-                    frame[name] = state().new(
-                        given.arguments[name] if name in given.arguments else self._default(parameter)
-                    )
+                    is_given = name in given.arguments
+                    frame[name] = state().new(given.arguments[name] if is_given else self._default(parameter))
                 run_block(syntax.body, frame)
                 return frame[RESULT]
-        finally:
-            attempt.call_depth -= 1
+            finally:
+                calls.pop()
+                state().end_call(frame.variables, syntax.captured)
+
+    def _check_recursion(self) -> None:
+        """A recursion ends if its depth follows from sizes and integer arguments, as they are in the example."""
+        node, lessons = self.syntax.node, emitter().lessons
+        if node in state().calls and not self.is_hidden and not lessons.get(Topic.DECIDED, node):
+            lessons.learn(Topic.DECIDED, node)
+            raise StartOver
+        if len(state().calls) >= _DEEPEST_CALL:
+            message = f"cannot compile calls that nest over {_DEEPEST_CALL} deep, or as deep as only the run can tell"
+            raise refusal(message, f"write the recursion of '{self.syntax.name}' as a loop")
 
     def _default(self, parameter: inspect.Parameter) -> Any:
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
@@ -64,6 +79,7 @@ class Closure(Foreign):
         return self.defaults(parameter.name)
 
 
+@functools.lru_cache(1024)
 def signature_of(node: Definition) -> inspect.Signature:
     """Its defaults are syntax."""
     kinds, given, none = inspect.Parameter, node.args, inspect.Parameter.empty
@@ -86,7 +102,8 @@ def _closure(node: Definition, frame: Frame) -> Closure:
     parameters = signature_of(node).parameters.values()
     defaults = {each.name: evaluate(each.default, frame) for each in parameters if each.default is not each.empty}
     syntax = nested_syntax(node, frame.syntax.filename)
-    return Closure(syntax, defaults.__getitem__, frame, frame.outside, frame.is_hidden)
+    depth = emitter().scope.depth if defaults else frame.variables.depth
+    return Closure(syntax, defaults.__getitem__, frame, frame.outside, frame.is_hidden, depth)
 
 
 value_of.register(ast.Lambda, _closure)

@@ -15,24 +15,40 @@ something that does not fit, it learns a wider form.
 
 from __future__ import annotations
 
+import contextlib
+import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from mlir import ir
 
-from enzyme_mlir.frontend.python.language import forms
-from enzyme_mlir.frontend.python.language.channels import Channel, Meeting, channel_for, refer_if_swapped
+from enzyme_mlir.frontend.python.language import forms, lists
+from enzyme_mlir.frontend.python.language.channels import Channel, Meeting, channel_for, review_loop
 from enzyme_mlir.frontend.python.language.forms import Arrival, Form, Mismatch, common_form
 from enzyme_mlir.frontend.python.language.frames import BROKE, RESULT, RETURNED, STOPPED, Frame
-from enzyme_mlir.frontend.python.language.state import Absent, Cell, Changes, state
+from enzyme_mlir.frontend.python.language.state import Absent, Cell, Changes, OneOf, state
 from enzyme_mlir.frontend.python.language.syntax import Names
+from enzyme_mlir.frontend.python.values.columns import Room
 from enzyme_mlir.frontend.python.values.emitter import Scope, Unreachable, emitter, refusal
-from enzyme_mlir.frontend.python.values.integers import Size, from_index, index_value, linear
-from enzyme_mlir.frontend.python.values.lessons import Site, Topic
+from enzyme_mlir.frontend.python.values.integers import (
+    Integer,
+    Size,
+    as_index,
+    at_least,
+    can_decide,
+    decided,
+    from_index,
+    index_value,
+    integer,
+    is_known_in,
+    linear,
+)
+from enzyme_mlir.frontend.python.values.lessons import Site, StartOver, Topic
 from enzyme_mlir.frontend.python.values.loops import close_loop, counter_below
 from enzyme_mlir.frontend.python.values.scalars import BOOL, Scalar, cast, is_number
 from enzyme_mlir.ir import build
+from enzyme_mlir.ir.traversal import terminator_of
 from enzyme_mlir.support.errors import InputError
 
 
@@ -47,21 +63,69 @@ class Liveness:
         return self.frame is not None and cell.container is self.frame.variables
 
     def covers(self, cell: Cell) -> bool:
-        return not self.is_own(cell) or cell.name in self.names or cell.name in (STOPPED, BROKE, RETURNED, RESULT)
+        if not self.is_own(cell) or cell.name in self.names or cell.name in (STOPPED, BROKE, RETURNED, RESULT):
+            return True
+        return bool(emitter().lessons.get(Topic.NEEDED, cell.key))
+
+    def names_now(self, unnamed: Any = None) -> Callable[[Any], int]:
+        """Tells how many live variables and items hold a container, at the end of the current path."""
+
+        def is_live(cell: Cell) -> bool:
+            if self.frame is None or not self.is_own(cell) or cell.name in self.frame.syntax.captured:
+                return True
+            return cell.name == RESULT if self.frame[RETURNED] is True else self.covers(cell)
+
+        counts = functools.cache(lambda: state().count_names(is_live, unnamed))
+        return lambda container: counts()[id(container)]
 
 
 class Unstable(Exception):
-    """A variable holds another kind of thing after an iteration than before it. `error` says so."""
+    """A variable holds another kind of thing after an iteration than before it.
 
-    def __init__(self, error: InputError) -> None:
-        self.error = error
+    If there is no `mismatch`, the loop could go on, but its arrays would be better off with one iteration peeled.
+    """
+
+    def __init__(self, cell: Cell, mismatch: Mismatch | None = None) -> None:
+        self.cell, self.mismatch = cell, mismatch
 
 
-def _clash(cell: Cell | None, mismatch: Mismatch, when: str) -> InputError:
+def clash(cell: Cell | None, mismatch: Mismatch, when: str) -> InputError:
     subject = "this" if cell is None else "the result" if cell.name == RESULT else f"'{cell.name}'"
     subject = "a list, dict or object" if cell and cell.name is None else subject
-    hint = "give it the same type, rank and length on every path, as in total = np.zeros_like(x)"
+    if mismatch.lists:
+        hint = "the items of a list whose length varies must be alike: numbers, arrays of one rank, or tuples of those"
+    else:
+        hint = "give it the same type, keys and length on every path"
     return refusal(f"{subject} is {mismatch.description}, depending on {when}", hint)
+
+
+def _form_of(cell: Cell | None, arrivals: Sequence[Arrival], meeting: Meeting, known: Form | None = None) -> Form:
+    form = common_form(arrivals, meeting.outer, known, is_loop=meeting.is_loop)
+    if cell and cell.name is None and isinstance(form, forms.Choice):
+        raise Mismatch(*(each.value for each in arrivals))
+    return form
+
+
+def by_cases(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Apply it once for each kind of thing that its arguments may be."""
+    number = next((number for number, each in enumerate(arguments) if isinstance(each, OneOf)), None)
+    if number is None:
+        return function(*arguments)
+
+    def starting_at(cases: Sequence[tuple[Any, Any]]) -> Any:
+        (flag, value), *others = cases
+
+        def run() -> Any:
+            try:
+                return by_cases(function, *arguments[:number], value, *arguments[number + 1 :])
+            except InputError:
+                if value is not None:
+                    raise
+                emitter().fail(TypeError, "a value that is used here is None")
+
+        return branch(flag, run, lambda: starting_at(others)) if others else run()
+
+    return starting_at(arguments[number].cases)
 
 
 @dataclass
@@ -71,6 +135,7 @@ class _Arm:
     """The new values."""
     arrivals: dict[Cell | None, Arrival] = field(default_factory=dict)
     """None stands for the value of the arm itself."""
+    names: Callable[[Any], int] = bool
     fails: bool = False
     has_returned: bool = False
 
@@ -79,9 +144,12 @@ def branch(
     condition: Any, if_true: Callable[[], Any], if_false: Callable[[], Any], live: Liveness | None = None
 ) -> Any:
     """Gives the value of the arm that runs."""
+    if isinstance(condition, Scalar):
+        site, lessons = emitter().site(), emitter().lessons
+        condition = decided(condition) if lessons.get(Topic.DECIDED, site) else condition
     if not isinstance(condition, Scalar):
         return if_true() if condition else if_false()
-    site, live, meeting = emitter().site(), live or Liveness(), Meeting(is_loop=False)
+    live, meeting = live or Liveness(), Meeting(is_loop=False)
     arms = [_run_arm(condition, outcome, arm, live, site) for outcome, arm in ((True, if_true), (False, if_false))]
     survivors = [arm for arm in arms if not arm.fails]
     if len(survivors) < 2:
@@ -95,15 +163,21 @@ def branch(
             if cell and arm.has_returned and _ends_with_call(cell, live, goes_on=not other.has_returned):
                 arm.arrivals[cell] = Arrival(Absent.IRRELEVANT, place)
             elif cell and cell not in arm.arrivals:
-                arm.arrivals[cell] = Arrival(cell.get(), place)
+                arm.arrivals[cell] = Arrival(cell.get(), place, arm.names)
         arrivals = [arm.arrivals[cell] for arm in arms]
         if cell and not any(cell in arm.changes and arm.arrivals[cell].value is not Absent.IRRELEVANT for arm in arms):
             cells.remove(cell)
             continue
         try:
-            channels[cell] = channel_for(common_form(arrivals, meeting.outer), arrivals, meeting, place)
+            form = _form_of(cell, arrivals, meeting)
         except Mismatch as mismatch:
-            raise _clash(cell, mismatch, "a condition that only the run can decide") from None
+            if lists.learn_from(mismatch, cell):
+                raise StartOver from None
+            _decide_next_time(condition, site)
+            raise clash(cell, mismatch, "a condition that only the run can decide") from None
+        if forms.count_cases(form):
+            _decide_next_time(condition, site)
+        channels[cell] = channel_for(form, arrivals, meeting, place)
     for arm in arms:
         with emitter().inside(arm.scope):
             build.op("scf.yield", [value for cell, each in channels.items() for value in each.send(arm.arrivals[cell])])
@@ -114,17 +188,27 @@ def branch(
     return received[None]
 
 
+def _decide_next_time(condition: Scalar, site: Site) -> None:
+    """Where the arms differ in kind and the arguments say which runs, each gets a translation of its own."""
+    if can_decide(condition):
+        emitter().lessons.learn(Topic.DECIDED, site)
+        raise StartOver
+
+
 def _run_arm(condition: Scalar, outcome: bool, run: Callable[[], Any], live: Liveness, site: Site) -> _Arm:
-    arm = _Arm(emitter().new_scope())
+    arm, owned = _Arm(emitter().new_scope()), dict(emitter().owned)
     with emitter().inside(arm.scope), state().tentatively() as journal:
         emitter().know(*condition.implies[outcome])
         try:
-            arm.arrivals[None] = Arrival(run(), (site, None))
+            value = run()
         except Unreachable:
             arm.fails = True
+            emitter().owned |= owned  # What it has given away, the other arm still has.
             return arm
         arm.changes = {cell: cell.get() for cell in journal}
-        arm.arrivals |= {cell: Arrival(cell.get(), (site, cell.key)) for cell in journal if live.covers(cell)}
+        arm.names = names = live.names_now(value)
+        arm.arrivals[None] = Arrival(value, (site, None), names)
+        arm.arrivals |= {cell: Arrival(cell.get(), (site, cell.key), names) for cell in journal if live.covers(cell)}
         arm.has_returned = live.frame is not None and live.frame[RETURNED] is True
     return arm
 
@@ -136,7 +220,9 @@ def _ends_with_call(cell: Cell, live: Liveness, *, goes_on: bool) -> bool:
     """
     assert live.frame is not None
     if live.is_own(cell):
-        return cell.name is not None and cell.name[0] != "." and not live.frame.syntax.is_captured(cell.name)
+        return cell.name is not None and cell.name[0] != "." and cell.name not in live.frame.syntax.captured
+    if isinstance(cell.get(), Room):  # It must still be freed.
+        return False
     started = live.frame.variables.born
     return goes_on and cell.container.born > started and not state().has_changed_any_before(started)
 
@@ -168,37 +254,64 @@ def _types_of(channels: Iterable[Channel]) -> list[ir.Type]:
 
 
 class Loop:
-    """`assigned` are the variables that the text of the loop sets. `can_peel` tells if its first iteration could be."""
+    """`assigned` are the variables that the text of the loop sets.
 
-    def __init__(self, site: Site, live: Liveness, assigned: Names, can_peel: Callable[[], bool] = bool) -> None:
+    `should_peel` tells, from the value that a variable has on entry, whether to peel so as to give its arrays a shape.
+    """
+
+    def __init__(self, site: Site, live: Liveness, assigned: Names, should_peel: Callable[[Any], bool]) -> None:
         assert live.frame is not None
-        self._site, self._live, self._can_peel, self._meeting = site, live, can_peel, Meeting(is_loop=True)
-        self._location, self._changed = ir.Location.current, list[Cell]()
-        self._known: dict[Any, Form] = emitter().lessons.get(Topic.CARRIED, site, {})
-        self._forms: dict[Cell, Form] = {}
-        numbers = [cell for cell in map(live.frame.cell, sorted(assigned)) if cell and is_number(cell.get())]
-        cells = [*filter(None, map(state().cell, self._known)), *filter(live.covers, numbers)]
-        self._entries = {cell: self._arrival(cell) for cell in cells}
-        for cell, entry in self._entries.items():
-            guess = forms.number_form(entry.value, is_natural=entry.is_natural) if is_number(entry.value) else None
-            try:
-                self._forms[cell] = self._form([entry], self._known.get(cell.key, guess))
-            except Mismatch:  # That was learned from a variable whose own form has been corrected since.
-                self._forms[cell] = self._form([entry], guess)
+        self._site, self._live, self._should_peel, self._meeting = site, live, should_peel, Meeting(is_loop=True)
+        self._changed = list[Cell]()
+        self._assigned = [*filter(None, map(live.frame.cell, sorted(assigned)))]
+        known: dict[Any, Form] = emitter().lessons.get(Topic.CARRIED, site, {})
+        numbers = [cell for cell in self._assigned if is_number(cell.get()) and live.covers(cell)]
+        self._entries = self._arrivals([*filter(None, map(state().cell, known)), *numbers])
+        self._forms = {cell: self._first_form(cell, known.get(cell.key)) for cell in self._entries}
         self._channels = self._new_channels()
         self._types = _types_of(self._channels.values())
         self._initial = [value for cell, each in self._channels.items() for value in each.send(self._entries[cell])]
         self._has_widened = False
+        self._steps: dict[Cell, tuple[Integer, Size]] = {}
+        """The integers that each iteration adds the same amount to, as the body receives them, with that amount."""
+
+    def _first_form(self, cell: Cell, known: Form | None) -> Form:
+        entry = self._entries[cell]
+        with contextlib.suppress(Mismatch):
+            if known and forms.count_cases(form := _form_of(cell, [entry], self._meeting, known)) == forms.count_cases(
+                known
+            ):
+                return form
+        # If the lesson does not fit, it was learned from a variable whose own form has been corrected since.
+        guess = forms.number_form(entry.value, is_natural=entry.is_natural) if is_number(entry.value) else None
+        return _form_of(cell, [entry], self._meeting, guess)
 
     def counted(self, count: Size, body: Callable[[Size], None], unroll: Callable[[], None] | None) -> None:
         """An `scf.for`. The body must not break."""
         scope = emitter().new_scope([ir.IndexType.get(), *self._types], is_loop=True)
-        scope.unroll = unroll
+        scope.unroll, scope.count = unroll, linear(count)
         with emitter().inside(scope):
             first, *carried = scope.block.arguments
             counter = counter_below(count, first)
-            build.op("scf.yield", self._iterate(carried, lambda: body(counter)))
+            build.op("scf.yield", self._iterate(carried, lambda: body(counter), is_counted=True))
+        finals = {cell: self._in_closed_form(cell, scope, count) for cell in self._steps if not self._has_widened}
         self._leave(close_loop(scope, count, self._initial).results)
+        for cell, final in finals.items():
+            state().set(cell, final)
+
+    def _in_closed_form(self, cell: Cell, body: Scope, count: Size) -> Size:
+        """Have the body compute such an integer from its counter. Gives its value after the loop."""
+        (received, step), start = self._steps[cell], as_index(self._entries[cell].value)
+        first, stride = index_value(start), index_value(step)
+        with ir.InsertionPoint.at_block_begin(body.block):
+            now = build.integer("addi", first, build.integer("muli", body.block.arguments[0], stride))
+        (carried := ir.BlockArgument(received.sum.terms[0][0].value)).replace_all_uses_with(now)
+        with ir.InsertionPoint(end := terminator_of(body.block)):  # It stays a plain sum, which nothing reads.
+            end.operands[carried.arg_number - 1] = build.integer("addi", carried, stride)
+        final = start + at_least(count, 0) * step
+        if self._forms[cell].is_natural:  # type: ignore[union-attr]
+            emitter().know(linear(final))
+        return final
 
     def conditional(
         self,
@@ -211,6 +324,7 @@ class Loop:
         counters = [] if count is None else [ir.IndexType.get()]
         types = [*counters, *self._types]
         whole = emitter().new_scope(types, is_loop=True)
+        whole.unroll = unroll
         with emitter().inside(whole), state().tentatively():
             arguments = list(whole.block.arguments)
             self._enter(arguments[len(counters) :])
@@ -222,9 +336,8 @@ class Loop:
                 except Unreachable:
                     goes_on = False
             if changes:
-                raise refusal(
-                    "cannot compile a loop whose condition changes a variable", "use `while True` and `break`"
-                )
+                hint = "use `while True` and `break`"
+                raise refusal("cannot compile a loop whose condition changes a variable", hint)
             if count is not None:
                 goes_on = (from_index(arguments[0], linear(count).limit) < count) & goes_on
             build.op("scf.condition", [cast(goes_on, BOOL).value, *arguments])
@@ -241,11 +354,9 @@ class Loop:
         scope.block.append_to(op.regions[1])
         self._leave(list(op.results)[len(counters) :])
 
-    def _arrival(self, cell: Cell) -> Arrival:
-        return Arrival(cell.get(), (self._site, cell.key))
-
-    def _form(self, arrivals: Sequence[Arrival], known: Form | None) -> Form:
-        return common_form(arrivals, self._meeting.outer, known, is_loop=True)
+    def _arrivals(self, cells: Iterable[Cell]) -> dict[Cell, Arrival]:
+        names = self._live.names_now()
+        return {cell: Arrival(cell.get(), (self._site, cell.key), names) for cell in dict.fromkeys(cells)}
 
     def _new_channels(self) -> dict[Cell, Channel]:
         return {
@@ -255,39 +366,55 @@ class Loop:
 
     def _enter(self, values: Iterable[ir.Value]) -> None:
         source = iter(values)
+        for cell in self._assigned:
+            if not self._live.covers(cell):
+                state().set(cell, Absent.UNBOUND)
         for cell, channel in self._channels.items():
             state().set(cell, channel.receive(source))
 
-    def _iterate(self, carried: Sequence[ir.Value], body: Callable[[], None]) -> list[ir.Value]:
+    def _iterate(
+        self, carried: Sequence[ir.Value], body: Callable[[], None], *, is_counted: bool = False
+    ) -> list[ir.Value]:
         """Translate the body, and give what it passes on."""
-        nothing = Arrival(Absent.IRRELEVANT, None)
+        nothing = Arrival(Absent.IRRELEVANT)
         with state().tentatively() as journal:
             self._enter(carried)
+            received = {cell: cell.get() for cell in self._channels}
             try:
                 body()
-                exits = {cell: self._arrival(cell) for cell in journal if self._live.covers(cell)}
+                exits = self._arrivals(filter(self._live.covers, journal))
             except Unreachable:
                 exits = {}
         self._changed = list(journal)
         if self._widen(exits):
             exits = {}
+        for cell, before in received.items() if is_counted and exits else ():
+            if cell in exits and (step := self._step_between(before, exits[cell].value)) is not None:
+                self._steps[cell] = before, step
+                del exits[cell]
         sent = [value for cell, each in self._channels.items() for value in each.send(exits.get(cell, nothing))]
-        refer_if_swapped(self._meeting)
+        review_loop(self._meeting)
         return sent
+
+    def _step_between(self, before: Any, after: Any) -> Size | None:
+        if not (isinstance(before, Integer) and isinstance(after, Integer) and before.is_weak):
+            return None
+        step = integer(linear(after).plus(linear(before), -1))
+        is_carried = not is_known_in(self._meeting.outer, before)
+        return step if is_carried and is_known_in(self._meeting.outer, step) else None
 
     def _widen(self, exits: dict[Cell, Arrival]) -> bool:
         """Whether the loop must carry more than it does."""
+        self._entries |= self._arrivals(cell for cell in exits if cell not in self._entries)
         for cell, arrival in exits.items():
-            if cell not in self._entries:
-                self._entries[cell] = self._arrival(cell)
             entry, old = self._entries[cell], self._forms.get(cell, forms.Same())
             try:
-                new = self._form([entry, arrival], old)
+                new = _form_of(cell, [entry, arrival], self._meeting, old)
             except Mismatch as mismatch:
-                raise Unstable(_clash(cell, mismatch, "how many times this loop has run")) from None
-            if entry.value is Absent.UNBOUND and forms.has_cells(new) and self._can_peel():
-                raise Unstable(refusal("this loop must run once to give its arrays a shape"))
+                raise Unstable(cell, mismatch) from None
             if new != old:
+                if _gains_arrays(entry, new) and self._should_peel(entry.value):
+                    raise Unstable(cell)
                 self._forms[cell], self._has_widened = new, True
         if self._has_widened:
             emitter().lessons.learn(Topic.CARRIED, self._site, {cell.key: form for cell, form in self._forms.items()})
@@ -301,3 +428,15 @@ class Loop:
         for cell in self._changed:
             if not self._live.covers(cell):
                 state().set(cell, Absent.UNBOUND)
+
+
+def _gains_arrays(entry: Arrival, form: Form) -> bool:
+    """Whether the form has arrays where the value on entry has none, or one of another dtype or rank."""
+    match form:
+        case forms.Cells(dtype):
+            return not entry.is_present or entry.value.dtype != dtype
+        case forms.Tree(_, children) if entry.is_present:
+            return any(map(_gains_arrays, entry.children, children))
+        case forms.Optional(inner):
+            return _gains_arrays(entry, inner)
+    return any(isinstance(part, forms.Cells) for part in forms.parts_of(form))

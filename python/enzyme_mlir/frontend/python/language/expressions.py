@@ -5,17 +5,22 @@ from __future__ import annotations
 import ast
 import functools
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from enzyme_mlir.frontend.python.language import objects
-from enzyme_mlir.frontend.python.language.control import branch
+from enzyme_mlir.frontend.python.language.control import branch, by_cases
+from enzyme_mlir.frontend.python.language.foreign import Foreign, Text, as_key, outline_of, spelt
 from enzyme_mlir.frontend.python.language.frames import Frame
-from enzyme_mlir.frontend.python.language.iteration import listed
-from enzyme_mlir.frontend.python.language.objects import perform, truth
-from enzyme_mlir.frontend.python.language.syntax import assigned_in
-from enzyme_mlir.frontend.python.values.dispatch import Value
+from enzyme_mlir.frontend.python.language.instances import Super, special
+from enzyme_mlir.frontend.python.language.iteration import Counted, Stream, listed
+from enzyme_mlir.frontend.python.language.lists import DynamicList
+from enzyme_mlir.frontend.python.language.objects import operate, perform, truth
+from enzyme_mlir.frontend.python.language.state import OneOf, narrowed, state
+from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS, Value
 from enzyme_mlir.frontend.python.values.emitter import emitter, refusal
+from enzyme_mlir.frontend.python.values.integers import Comparison, decided
+from enzyme_mlir.frontend.python.values.lessons import Topic
 from enzyme_mlir.frontend.python.values.linear import Linear
 from enzyme_mlir.frontend.python.values.scalars import Scalar, is_number, require
 
@@ -83,17 +88,17 @@ def _(node: ast.NamedExpr, frame: Frame) -> Any:
 
 @value_of.register
 def _(node: ast.Attribute, frame: Frame) -> Any:
-    return perform(objects.get_attribute, evaluate(node.value, frame), node.attr)
+    return objects.get_attribute(evaluate(node.value, frame), node.attr)
 
 
 @value_of.register
 def _(node: ast.Subscript, frame: Frame) -> Any:
-    return perform(objects.get_item, evaluate(node.value, frame), evaluate(node.slice, frame))
+    return objects.get_item(evaluate(node.value, frame), evaluate(node.slice, frame))
 
 
 @value_of.register
 def _(node: ast.Slice, frame: Frame) -> Any:
-    return slice(*(part and evaluate(part, frame) for part in (node.lower, node.upper, node.step)))
+    return slice(*(part and narrowed(evaluate(part, frame)) for part in (node.lower, node.upper, node.step)))
 
 
 @value_of.register
@@ -110,11 +115,21 @@ def _(node: ast.Dict, frame: Frame) -> Any:
 
 @value_of.register
 def _(node: ast.Call, frame: Frame) -> Any:
-    function, arguments = evaluate(node.func, frame), _spread(node.args, frame)
+    method = node.func if isinstance(node.func, ast.Attribute) else None
+    callee = evaluate(method.value if method else node.func, frame)
+    if callee is super and not method and not node.args:
+        first = (*frame.syntax.node.args.posonlyargs, *frame.syntax.node.args.args)[0]
+        return Super(frame["__class__"], frame[first.arg], functools.partial(perform, objects.call))
+    if method and not isinstance(callee, OneOf):
+        callee, method = objects.get_attribute(callee, method.attr), None
+    arguments = _spread(node.args, frame)
     keys = [each.arg and functools.partial(str, each.arg) for each in node.keywords]
-    return perform(
-        objects.call, function, arguments, dict(_entries(keys, [each.value for each in node.keywords], frame))
-    )
+    keywords = dict(_entries(keys, [each.value for each in node.keywords], frame))
+
+    def call(case: Any) -> Any:
+        return perform(objects.call, objects.get_attribute(case, method.attr) if method else case, arguments, keywords)
+
+    return by_cases(call, callee)
 
 
 def _spread(nodes: Sequence[ast.expr], frame: Frame) -> list[Any]:
@@ -128,7 +143,7 @@ def _entries(keys: Sequence[Any], values: Sequence[ast.expr], frame: Frame) -> l
     """Each key is a function that gives it, or None after `**`."""
     entries: list[tuple[Any, Any]] = []
     for key, value in zip(keys, values, strict=True):
-        entries += [(key(), evaluate(value, frame))] if key else perform(dict, evaluate(value, frame)).items()
+        entries += [(as_key(key()), evaluate(value, frame))] if key else perform(dict, evaluate(value, frame)).items()
     return entries
 
 
@@ -142,10 +157,6 @@ def _(node: ast.UnaryOp, frame: Frame) -> Any:
     if isinstance(node.op, ast.Not):
         return negation(test(node.operand, frame))
     return operate(OPERATORS[type(node.op)], evaluate(node.operand, frame))
-
-
-def operate(name: str, *operands: Any) -> Any:
-    return perform(getattr(operator, f"__{name}__"), *operands)
 
 
 @value_of.register
@@ -168,8 +179,10 @@ def _(node: ast.BoolOp, frame: Frame) -> Any:
 @value_of.register
 def _(node: ast.Compare, frame: Frame) -> Any:
     def chain(left: Any, number: int) -> Any:
-        right = evaluate(node.comparators[number], frame)
-        outcome = _compare(node.ops[number], left, right)
+        op, other = node.ops[number], node.comparators[number]
+        is_set = isinstance(op, ast.In | ast.NotIn) and isinstance(other, ast.Set)
+        right = tuple(_spread(other.elts, frame)) if is_set else evaluate(other, frame)  # type: ignore[attr-defined]
+        outcome = by_cases(functools.partial(_compare, op), left, right)
         if number + 1 == len(node.ops):
             return outcome
         return both(truth(outcome), lambda: truth(chain(right, number + 1)))
@@ -179,30 +192,56 @@ def _(node: ast.Compare, frame: Frame) -> Any:
 
 def _compare(op: ast.cmpop, left: Any, right: Any) -> Any:
     if isinstance(op, ast.Is | ast.IsNot):
-        if isinstance(left, Value) != isinstance(right, Value) and all(map(is_number, (left, right))):
-            raise refusal("cannot compile `is` on numbers", "use ==")
-        if isinstance(left, Value) and isinstance(right, Value) and left is not right:
-            raise refusal("cannot compile `is` on arrays or numbers", "use a flag")
-        return (left is right) == isinstance(op, ast.Is)
+        return _is(left, right) == isinstance(op, ast.Is)
     if isinstance(op, ast.In | ast.NotIn):
         found = _contains(right, left)
         return found if isinstance(op, ast.In) else negation(found)
-    return operate(OPERATORS[type(op)], left, right)
+    return compare(OPERATORS[type(op)], left, right)
+
+
+def compare(name: str, left: Any, right: Any) -> Any:
+    """Tuples and lists are compared at the first items that differ."""
+    if type(left) is not type(right) or type(left) not in (tuple, list):
+        return operate(name, left, right)
+    if not left or not right or (len(left) != len(right) and name in ("eq", "ne")):
+        return operate(name, len(left), len(right))
+
+    def at_first() -> Any:
+        return name == "ne" if name in ("eq", "ne") else truth(compare(name, left[0], right[0]))
+
+    return branch(truth(compare("eq", left[0], right[0])), lambda: compare(name, left[1:], right[1:]), at_first)
+
+
+def _is(left: Any, right: Any) -> bool:
+    if isinstance(left, Value) != isinstance(right, Value) and all(map(is_number, (left, right))):
+        raise refusal("cannot compile `is` on numbers", "use ==")
+    if left is right:
+        return True
+    if isinstance(left, Value) and isinstance(right, Value):
+        raise refusal("cannot compile `is` on arrays or numbers", "use a flag")
+    if all((container := state().known(each)) and container.frozen for each in (left, right)):
+        raise refusal("cannot compile `is` on these lists, dicts or objects", "use a flag")
+    return isinstance(left, Foreign) and isinstance(right, Foreign) and state().are_same(left, right)
 
 
 def _contains(container: Any, item: Any) -> Any:
+    if method := special(container, "__contains__"):
+        return truth(method(item))
     if isinstance(container, Value):
         return truth((container == item).any())
-    if isinstance(container, dict | str):
-        return perform(operator.contains, container, item)
-    return functools.reduce(operator.or_, (truth(operate("eq", item, each)) for each in listed(container)), False)
+    if isinstance(container, dict | str | Text):
+        return perform(operator.contains, as_key(container), as_key(item))
+    if isinstance(container, Counted | Stream | DynamicList):
+        return DEFINITIONS[operator.contains](container, item)
+    return functools.reduce(operator.or_, (truth(compare("eq", item, each)) for each in listed(container)), False)
 
 
 def test(node: ast.expr, frame: Frame) -> Any:
     """The truth of an expression, with the facts that follow from it."""
     if not isinstance(node, ast.BoolOp):
         with frame.at(node):
-            return perform(truth, evaluate(node, frame))
+            outcome = truth(evaluate(node, frame))
+            return decided(outcome) if emitter().lessons.get(Topic.DECIDED, frame.syntax.node) else outcome
     flip = negation if isinstance(node.op, ast.Or) else lambda outcome: outcome
 
     def chain(nodes: Sequence[ast.expr]) -> Any:
@@ -216,6 +255,8 @@ def test(node: ast.expr, frame: Frame) -> Any:
 def negation(condition: Any) -> Any:
     if not isinstance(condition, Scalar):
         return not condition
+    if isinstance(condition, Comparison):
+        return condition.opposite()
     opposite = (condition ^ True).with_weakness(True)
     opposite.implies = condition.implies[True], condition.implies[False]
     return opposite
@@ -238,36 +279,15 @@ def both(first: Any, second: Callable[[], Any]) -> Any:
 
 @value_of.register
 def _(node: ast.JoinedStr, frame: Frame) -> Any:
-    """A number that only the run knows is spelt as its expression. That will do for a message."""
-    pieces = []
-    for part in node.values:
-        if not isinstance(part, ast.FormattedValue):
-            pieces.append(evaluate(part, frame))
-        elif isinstance(value := evaluate(part.value, frame), str | int | float) and part.conversion < 0:
-            pieces.append(perform(format, value, evaluate(part.format_spec, frame) if part.format_spec else ""))
-        else:
-            pieces.append(f"{{{ast.unparse(part.value)}}}")
-    return "".join(pieces)
+    return functools.reduce(operator.add, (evaluate(part, frame) for part in node.values), "")
 
 
 @value_of.register
-def _(node: ast.ListComp | ast.GeneratorExp | ast.DictComp, frame: Frame) -> Any:
-    inner = frame.inner(assigned_in([each.target for each in node.generators]))
-
-    def turns(generators: Sequence[ast.comprehension], scope: Frame) -> Iterator[None]:
-        if not generators:
-            yield
-            return
-        for number, item in enumerate(listed(evaluate(generators[0].iter, scope))):
-            with emitter().through((generators[0], number)):
-                bind(generators[0].target, item, inner)
-                if all(test(each, inner) for each in generators[0].ifs):
-                    yield from turns(generators[1:], inner)
-
-    if isinstance(node, ast.DictComp):
-        entries = [(evaluate(node.key, inner), evaluate(node.value, inner)) for _ in turns(node.generators, frame)]
-        return perform(dict, entries)
-    return perform(list, [evaluate(node.elt, inner) for _ in turns(node.generators, frame)])
+def _(node: ast.FormattedValue, frame: Frame) -> Any:
+    value, form = evaluate(node.value, frame), evaluate(node.format_spec, frame) if node.format_spec else ""
+    convert = {"r": repr, "s": str, "a": ascii}.get(chr(max(node.conversion, 0)), lambda same: same)
+    outline = outline_of(value) if isinstance(value, Text) else f"{{{ast.unparse(node.value)}}}"
+    return perform(spelt, outline, lambda known, spec: format(convert(known), spec), value, form)
 
 
 def bind(target: ast.expr, value: Any, frame: Frame) -> None:
@@ -277,9 +297,9 @@ def bind(target: ast.expr, value: Any, frame: Frame) -> None:
             case ast.Name(name):
                 frame[name] = value
             case ast.Attribute(owner, name):
-                perform(objects.set_attribute, evaluate(owner, frame), name, value)
+                objects.set_attribute(evaluate(owner, frame), name, value)
             case ast.Subscript(owner, key):
-                perform(objects.set_item, evaluate(owner, frame), evaluate(key, frame), value)
+                objects.set_item(evaluate(owner, frame), evaluate(key, frame), value)
             case ast.Tuple(targets) | ast.List(targets):
                 for part, item in zip(targets, _unpacked(value, targets), strict=True):
                     bind(part.value if isinstance(part, ast.Starred) else part, item, frame)

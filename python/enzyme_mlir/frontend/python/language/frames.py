@@ -12,6 +12,7 @@ from mlir import ir
 from enzyme_mlir.frontend.python.language.state import Absent, Cell, Maybe, state
 from enzyme_mlir.frontend.python.language.syntax import Names, Syntax
 from enzyme_mlir.frontend.python.values.emitter import emitter, refusal
+from enzyme_mlir.frontend.python.values.lessons import StartOver, Topic
 from enzyme_mlir.frontend.python.values.scalars import require
 from enzyme_mlir.support.errors import as_text
 
@@ -46,16 +47,23 @@ class Frame:
     def cell(self, name: str) -> Cell | None:
         if name in self._names or name[0] == ".":
             return Cell(self.variables, name)
-        return self._parent.cell(name) if self._parent else None
+        return self._parent.cell(name) if self._parent and name not in self.syntax.globals else None
 
     def __getitem__(self, name: str) -> Any:
         if (cell := self.cell(name)) is None:
             return self.outside(name)
         value = cell.get()
         if isinstance(value, Maybe) or value is Absent.UNBOUND:
+            lessons = emitter().lessons
+            if cell.container is not self.variables and not lessons.get(Topic.NEEDED, cell.key):
+                lessons.learn(Topic.NEEDED, cell.key)  # It may have been dropped where paths met.
+                raise StartOver
             complaint = f"the variable '{name}' is used before it has a value"
             require(isinstance(value, Maybe) and value.is_bound, UnboundLocalError, complaint)
-            return value.value
+            value = value.value
+        if (container := state().known(value)) and container.is_outdated:
+            message = f"'{name}' is also an item of a list, which is written in place"
+            raise refusal(message, f"put a copy in that list: list({name})")
         return value
 
     def __setitem__(self, name: str, value: Any) -> None:

@@ -1,160 +1,290 @@
-"""Attributes, items and calls of whatever the interpreter holds."""
+"""Attributes, items, operators and calls of whatever the interpreter holds."""
 
 from __future__ import annotations
 
-import dataclasses
+import enum
 import functools
 import inspect
+import operator
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from enzyme_mlir.frontend.python.language.iteration import Counted
-from enzyme_mlir.frontend.python.language.state import Cell, state
-from enzyme_mlir.frontend.python.values.arrays import as_array, describe
-from enzyme_mlir.frontend.python.values.dispatch import ATTRIBUTES, DEFINITIONS, METHODS, Value, apply, name_of
+from enzyme_mlir.frontend.python.language import instances, lists
+from enzyme_mlir.frontend.python.language.control import by_cases
+from enzyme_mlir.frontend.python.language.foreign import Bound, Foreign, Raised, as_key, spelt
+from enzyme_mlir.frontend.python.language.instances import is_instance, special
+from enzyme_mlir.frontend.python.language.iteration import Counted, listed
+from enzyme_mlir.frontend.python.language.lists import DynamicList
+from enzyme_mlir.frontend.python.language.state import Cell, narrowed, state
+from enzyme_mlir.frontend.python.values.arrays import Array, as_array, describe
+from enzyme_mlir.frontend.python.values.dispatch import (
+    ATTRIBUTES,
+    DEFINITIONS,
+    METHODS,
+    SUBSCRIPTS,
+    Value,
+    apply,
+    name_of,
+    way_out,
+)
 from enzyme_mlir.frontend.python.values.emitter import emitter, refusal
-from enzyme_mlir.frontend.python.values.indexing import position
-from enzyme_mlir.frontend.python.values.integers import Integer, is_known_in, maximum
+from enzyme_mlir.frontend.python.values.indexing import position, span
+from enzyme_mlir.frontend.python.values.integers import Integer, as_index, linear, maximum
+from enzyme_mlir.frontend.python.values.lessons import StartOver
+from enzyme_mlir.frontend.python.values.linear import Symbol
 from enzyme_mlir.frontend.python.values.scalars import BOOL, cast, dtype_of, is_constant, is_number, is_weak
+from enzyme_mlir.ir.traversal import defining_op
 from enzyme_mlir.support.errors import EnzymeError
 
-_CHANGERS = ("append", "extend", "insert", "pop", "remove", "reverse", "clear", "update", "setdefault", "popitem")
+_CHANGERS = ("append", "insert", "pop", "remove", "reverse", "clear", "update", "setdefault", "popitem")
 _INERT = (str, tuple, list, dict, slice, range, np.dtype, np.finfo, np.iinfo)
 """Their attributes and methods work as they are."""
-
-
-class Foreign:
-    """An object that the interpreter holds in its own form."""
-
-    kind = "object"
-
-    def attribute(self, name: str) -> Any:
-        raise refusal(f"cannot compile the attribute '{name}' of {describe(self)}")
-
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        raise refusal(f"cannot compile a call of {describe(self)}")
-
-
-class Bound(Foreign):
-    """A method, with its object."""
-
-    kind = "method"
-
-    def __init__(self, function: Callable[..., Any], *given: Any) -> None:
-        self._call = functools.partial(function, *given)
-
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self._call(*arguments, **keywords)
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
+_NOT_IN_PLACE = ("invert",)
 
 
 def perform(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
     """Run Python's own code, or the library's. What that raises, the compiled function must raise in this place."""
     try:
-        return state().new(function(*arguments, **keywords))
+        return state().new(lists.as_learned(function(*arguments, **keywords)))
     except EnzymeError:
         raise
     except (ArithmeticError, LookupError, ValueError) as error:
         emitter().fail(type(error), str(error))
     except (TypeError, AttributeError) as error:
+        if "NoneType" in str(error):  # A later attempt may find that it is None only on paths that do not come here.
+            emitter().fail(type(error), str(error))
         raise refusal(str(error)) from error
 
 
+def _for_each_case(function: Callable[..., Any]) -> Callable[..., Any]:
+    return functools.wraps(function)(lambda *arguments: by_cases(functools.partial(perform, function), *arguments))
+
+
+@_for_each_case
 def get_attribute(owner: Any, name: str) -> Any:
     if isinstance(owner, Foreign):
         return owner.attribute(name)
+    if isinstance(owner, enum.Enum) and name in ("name", "value"):
+        return state().adopt_part(owner, name)
     if isinstance(owner, Value) or (is_constant(owner) and (name in ATTRIBUTES or name in METHODS)):
         owner = owner if isinstance(owner, Value) else cast(owner, dtype_of(owner)).with_weakness(is_weak(owner))
         if name in ATTRIBUTES:
             return ATTRIBUTES[name](owner)
         if name in METHODS:
             return Bound(Value.__getattr__(owner, name))
-    elif type(owner) in _INERT or isinstance(owner, np.dtype | np.ufunc):
+    elif owner is None or type(owner) in _INERT or isinstance(owner, dict | np.dtype | np.ufunc):
         found = getattr(owner, name)
-        if isinstance(owner, np.ufunc) or not inspect.isbuiltin(found):
-            return found
-        return Bound(_changing(owner, found) if name in _CHANGERS and isinstance(owner, list | dict) else found)
+        return _method(owner, found) if inspect.isbuiltin(found) and not isinstance(owner, np.ufunc) else found
     elif isinstance(owner, type):
-        return state().adopt(getattr(owner, name))
-    elif dataclasses.is_dataclass(owner) or isinstance(owner, tuple) or state().known(owner):
-        return _of_instance(owner, name)
+        return state().adopt_part(owner, name)
+    elif is_instance(owner):
+        return instances.get_attribute(owner, name)
     raise refusal(f"cannot compile the attribute '{name}' of {describe(owner)}")
 
 
-def _changing(container: Any, method: Callable[..., Any]) -> Callable[..., Any]:
-    def change(*arguments: Any, **keywords: Any) -> Any:
-        state().will_change(Cell(state().container(container)))
+def _method(owner: Any, method: Any) -> Bound:
+    """Of one of Python's own objects."""
+    name = method.__name__
+    if isinstance(owner, list) and name in lists.METHODS:
+        return Bound(lists.METHODS[name], owner)
+    if isinstance(owner, str) and name == "format":
+        return Bound(lambda *given, **named: spelt(owner, lambda a, k: owner.format(*a, **k), given, named))
+
+    def run(_: Any, *arguments: Any, **keywords: Any) -> Any:
+        if isinstance(owner, list | dict) and name in _CHANGERS:
+            state().will_change(Cell(state().container(owner)))
+        if name in ("update", "join"):
+            arguments = tuple(each if isinstance(each, dict) else [*map(as_key, listed(each))] for each in arguments)
+        elif arguments and not isinstance(owner, list | tuple):
+            arguments = (as_key(arguments[0]), *arguments[1:])
         return method(*arguments, **keywords)
 
-    return change
-
-
-def _of_instance(owner: Any, name: str) -> Any:
-    found = inspect.getattr_static(type(owner), name, None)
-    if isinstance(found, property):
-        return state().adopt(found.fget)(owner)
-    if name in getattr(owner, "__dict__", ()) or found is None or inspect.isdatadescriptor(found):
-        return getattr(owner, name)
-    if name == "_replace":
-        return Bound(owner._replace)
-    adopted = state().adopt(getattr(type(owner), name))
-    return Bound(adopted, owner) if inspect.isfunction(found) else adopted
+    return Bound(run, owner)
 
 
 def set_attribute(owner: Any, name: str, value: Any) -> None:
-    if isinstance(owner, Value | Foreign) or not hasattr(owner, "__dict__") or not state().known(owner):
-        if get_attribute(owner, name) is not value:  # After `+=` on an array, it is.
-            raise refusal(f"cannot compile an assignment to the attribute '{name}' of {describe(owner)}")
-    elif vars(owner).get(name, vars) is not value:
-        state().will_change(Cell(state().container(owner)))
-        setattr(owner, name, value)
+    if is_instance(owner := narrowed(owner)):
+        perform(instances.set_attribute, owner, name, value)
+    elif isinstance(owner, Array) and name == "shape":
+        perform(_reshape_in_place, owner, value)
+    elif isinstance(owner, Array) and name in ("real", "imag"):
+        set_item(get_attribute(owner, name), ..., value)
+    elif get_attribute(owner, name) is not value:  # After `+=` on an array, it is.
+        hint = "write into an array, or make the object inside the compiled function"
+        raise refusal(f"cannot compile an assignment to the attribute '{name}' of {describe(owner)}", hint)
 
 
+def _reshape_in_place(array: Array, shape: Any) -> None:
+    """All the variables that hold the array get the new one."""
+    is_ours = array.storage.born and not array.storage.merge
+    state().replace(array, DEFINITIONS[np.reshape](array, shape))
+    if not is_ours or state().count_names()[id(array)]:
+        message = "cannot compile an assignment to the shape of an array that may have a name elsewhere"
+        raise refusal(message, "use x = x.reshape(...)")
+
+
+@_for_each_case
 def get_item(owner: Any, key: Any) -> Any:
-    if isinstance(owner, Counted) and owner.is_spent is None and not isinstance(key, slice):
-        return owner.item(position(key, maximum(owner.count, 0)))
-    if isinstance(owner, tuple | list) and isinstance(key, Value) and owner and all(map(is_number, owner)):
-        is_chosen_once = isinstance(key, Integer) and is_known_in(emitter().prologue, key)
-        if not is_chosen_once and len({(dtype_of(each), is_weak(each)) for each in owner}) == 1:
-            item = as_array(owner)[key]
-            return DEFINITIONS[type(dtype_of(item).type(0).item())](item) if is_weak(owner[0]) else item
-    return owner[key]
+    if method := special(owner, "__getitem__"):
+        return method(key)
+    if isinstance(owner, Counted) and owner.is_spent is None:
+        if not isinstance(key, slice):
+            return owner.item(position(key, maximum(owner.count, 0)))
+        start, count, step = span(key, maximum(owner.count, 0))
+        return Counted(owner.kind, count, lambda number: owner.item(start + step * number))
+    if type(owner) in SUBSCRIPTS:
+        return SUBSCRIPTS[type(owner)](key)
+    if isinstance(owner, tuple | list) and isinstance(key, Value) and owner:
+        return _item_at(owner, as_index(key))
+    return owner[as_key(key) if isinstance(owner, dict) else _narrowed_key(key)]
+
+
+def _narrowed_key(key: Any) -> Any:
+    return tuple(map(narrowed, key)) if type(key) is tuple else key
+
+
+def _item_at(items: Sequence[Any], index: Any) -> Any:
+    """Numbers are looked up in an array. Other items are copied to one only if no unrolling would fix the index."""
+    symbols = [symbol for symbol, _ in linear(index).terms]
+    if all(symbol.example is not None for symbol in symbols):
+        return items[index]
+    if all(map(is_number, items)) and len({(dtype_of(each), is_weak(each)) for each in items}) == 1:
+        is_fixed, make = all(map(is_constant, items)), functools.partial(as_array, items)
+        table = emitter().once(emitter().prologue, (*map(repr, items),), make) if is_fixed else make()
+        item = table.at(position(index, len(items), "index out of range"))
+        return item.item() if is_weak(items[0]) else item
+    if all(symbol.example is not None or _counts_iterations(symbol) for symbol in symbols):
+        return items[index]
+    return (lists.as_dynamic(items) or items)[index]
+
+
+def _counts_iterations(symbol: Symbol) -> bool:
+    """Whether it may follow from the counter of a loop that can be unrolled, since nothing that is loaded goes in."""
+    pending = [symbol.value]
+    for value in pending:
+        if (op := defining_op(value)) is not None:
+            if not op.name.startswith("arith.") and op.name != "memref.dim":
+                return False
+            pending += op.operands if op.name != "memref.dim" else ()
+    return any(loop.unroll for loop in emitter().scope.loops)
 
 
 def set_item(owner: Any, key: Any, value: Any) -> None:
+    if isinstance(owner, list | dict | DynamicList):
+        perform(_set_item, owner, narrowed(key), value)
+    else:
+        by_cases(functools.partial(perform, _set_item), owner, key, value)
+
+
+def _set_item(owner: Any, key: Any, value: Any) -> None:
+    if method := special(owner, "__setitem__"):
+        method(key, value)
+        return
+    key = as_key(key) if isinstance(owner, dict) else _narrowed_key(key)
+    is_moving = isinstance(owner, list) and isinstance(key, Value) and linear(as_index(key)).example is None
+    is_of_numbers = is_moving and all(map(is_number, (value, *owner)))
+    if is_of_numbers and lists.learn_to_keep([(owner, state().container(owner))], value):
+        raise StartOver
     if isinstance(owner, list | dict):
         if not isinstance(key, slice) and (isinstance(owner, list) or key in owner) and owner[key] is value:
             return
         state().will_change(Cell(state().container(owner)))
-    owner[key] = value
+    owner[key] = listed(value) if isinstance(owner, list) and isinstance(key, slice) else value
 
 
+@_for_each_case
+def delete_item(owner: Any, key: Any) -> None:
+    if not isinstance(owner, list | dict):
+        raise refusal(f"cannot compile `del` of an item of {describe(owner)}", "make a new one without it")
+    state().will_change(Cell(state().container(owner)))
+    del owner[as_key(key)]
+
+
+@_for_each_case
 def truth(value: Any) -> Any:
     """A `bool`, or a `Scalar` that stands for one."""
+    if isinstance(value, Value):
+        return DEFINITIONS[bool](value) if value.dtype != BOOL or value.ndim else value[()].with_weakness(True)
+    if isinstance(value, DynamicList):
+        return value.length > 0
     if isinstance(value, Counted):
-        return truth(value.count > 0) if value.is_spent is None else True
-    if not isinstance(value, Value):
-        return bool(value)
-    return DEFINITIONS[bool](value) if value.dtype != BOOL or value.ndim else value[()].with_weakness(True)
+        return value.count > 0 if value.is_spent is None else True
+    method = special(value, "__bool__") or special(value, "__len__")
+    return truth(method()) if method else bool(value)
+
+
+@_for_each_case
+def operate(name: str, *operands: Any) -> Any:
+    """`name` is that of a function in the module `operator`."""
+    left, right = operands[0], operands[-1]
+    if not all(isinstance(each, Value) or is_constant(each) for each in operands):
+        if (result := _by_methods(name, operands)) is not NotImplemented:
+            return result
+        if isinstance(left, str) and name in ("mod", "imod"):
+            return spelt(left, operator.mod, left, right)
+        if isinstance(left, list | DynamicList) and name == "iadd":
+            lists.METHODS["extend"](left, right)
+            return left
+        if isinstance(left, list | dict | DynamicList) and name in ("imul", "ior"):
+            return _in_place(name, left, right)
+        for items, times in ((left, right), (right, left)) if name == "mul" else ():
+            if isinstance(items, list | DynamicList) and isinstance(times, int | Integer) and is_weak(times):
+                return lists.repeated(items, times)
+        if isinstance(left, DynamicList) != isinstance(right, DynamicList) and _has_numpy_operand(operands):
+            operands = tuple(as_array(each) if isinstance(each, DynamicList) else each for each in operands)
+        if name in ("eq", "ne") and all(isinstance(each, Foreign) and each.origin for each in operands):
+            return state().are_same(left, right) == (name == "eq")
+    return getattr(operator, f"__{name}__")(*operands)
+
+
+def _has_numpy_operand(operands: Sequence[Any]) -> bool:
+    return any(isinstance(each, Value | np.generic) and not is_weak(each) for each in operands)
+
+
+def _in_place(name: str, container: Any, operand: Any) -> Any:
+    if isinstance(container, DynamicList):
+        raise refusal("cannot compile this operator on a list whose length varies", "write xs = xs * n")
+    state().will_change(Cell(state().container(container)))
+    return getattr(operator, name)(container, operand)
+
+
+def _by_methods(name: str, operands: Sequence[Any]) -> Any:
+    """An operator of the user's classes. NotImplemented if they have none."""
+    plain = name[1:] if name[0] == "i" and name not in _NOT_IN_PLACE else name
+    tries = [(each, operands) for each in dict.fromkeys((name, plain))]
+    if len(operands) == 2 and not isinstance(operands[0], Array):
+        tries.append((_MIRRORED.get(plain, f"r{plain}"), operands[::-1]))
+    for spelling, (owner, *others) in tries:
+        if (method := special(owner, f"__{spelling}__")) and (result := method(*others)) is not NotImplemented:
+            return result
+    if name == "ne" and (equal := _by_methods("eq", operands)) is not NotImplemented:
+        return truth(equal) ^ True
+    return NotImplemented
 
 
 def call(function: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
     if isinstance(function, Foreign):
         return function(*arguments, **keywords)
-    if isinstance(function, Hashable) and not isinstance(function, Value) and function in DEFINITIONS:
-        return apply(DEFINITIONS[function], name_of(function), arguments, keywords)
+    if method := special(function, "__call__"):
+        return method(*arguments, **keywords)
+    if isinstance(function, type) and issubclass(function, BaseException):
+        return Raised(function, *arguments)
+    if isinstance(function, Hashable) and callable(function) and function in DEFINITIONS:
+        return _call_library(function, arguments, keywords)
     if isinstance(function, type):
-        return _construct(function, arguments, keywords)
+        return instances.construct(function, arguments, keywords, functools.partial(perform, call))
     if not callable(function):
-        raise refusal(f"cannot call {describe(function)}")
-    hint = "write it in plain Python and NumPy, or call it outside and pass in its result"
-    raise refusal(f"cannot compile a call of {name_of(function)}", hint)
+        raise TypeError(f"cannot call {describe(function)}, which is a '{type(function).__name__}'")
+    raise refusal(f"cannot compile a call of {name_of(function)}", way_out(function))
 
 
-def _construct(kind: type, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
-    if issubclass(kind, BaseException) or (issubclass(kind, tuple) and hasattr(kind, "_fields")):
-        return kind(*arguments, **keywords)
-    if not dataclasses.is_dataclass(kind) or hasattr(kind, "__post_init__"):
-        raise refusal(f"cannot compile the making of a {name_of(kind)}", "use a named tuple, a dataclass or a dict")
-    return kind(*arguments, **keywords)
+def _call_library(function: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    def run(*values: Any) -> Any:
+        named = dict(zip(keywords, values[len(arguments) :], strict=True))
+        return apply(DEFINITIONS[function], name_of(function), values[: len(arguments)], named)
+
+    given = (*arguments, *keywords.values())
+    return run(*given) if function in (dict, print) else by_cases(functools.partial(perform, run), *given)

@@ -26,20 +26,21 @@ class Syntax:
         declared = {name for each in own if isinstance(each, ast.Global | ast.Nonlocal) for name in each.names}
         parameters = {each.arg for each in ast.iter_child_nodes(node.args) if isinstance(each, ast.arg)}
         self.locals = frozenset((parameters | assigned_in(self.body)) - declared)
-        self._captured = _read_in(each for each in own if isinstance(each, _FUNCTIONS))
+        self.globals = frozenset(name for each in own if isinstance(each, ast.Global) for name in each.names)
+        self.captured = _read_in(each for each in own if isinstance(each, (*_FUNCTIONS, ast.GeneratorExp)))
+        """The names that nested functions and generators may read."""
+        inner = (each for each in nodes_in(self.body, ()) if isinstance(each, ast.Nonlocal))
+        self._set_by_calls = frozenset(name for each in inner for name in each.names)
         self._live: dict[ast.stmt, Names] = {}
         self._live_before(self.body, frozenset(), frozenset(), record=True)
 
     def live_after(self, statement: ast.stmt) -> Names:
         """The variables that may be read before they are set again, however the statement is left.
 
-        For a loop, this includes what its next iteration may read.
+        For a loop, this includes what its next iteration may read. What a nested function reads counts only where
+        that is defined: if it is called later, its frame learns a lesson.
         """
-        return self._live[statement] | self._captured
-
-    def is_captured(self, name: str) -> bool:
-        """Whether a nested function may read the variable."""
-        return name in self._captured
+        return self._live[statement] | self._set_by_calls
 
     def _live_before(self, block: Sequence[ast.stmt], after: Names, at_jump: Names, *, record: bool) -> Names:
         for statement in reversed(block):
@@ -57,7 +58,8 @@ class Syntax:
             case ast.For() | ast.While():
                 header = [statement.test] if isinstance(statement, ast.While) else [statement.iter, statement.target]
                 in_body = self._live_before(statement.body, frozenset(), frozenset(), record=False)
-                at_head = after | live_before(statement.orelse, after, at_jump) | (in_body - _set_by(header))
+                set_first = _set_by(header[1:])
+                at_head = after | live_before(statement.orelse, after, at_jump) | (in_body - set_first)
                 at_head |= _read_in(header[-1:])
                 if record:
                     live_before(statement.body, at_head, at_head)
@@ -65,6 +67,8 @@ class Syntax:
                 return at_head | _read_in(header)
             case ast.With(items, body):
                 return _read_in(items) | live_before(body, after, at_jump)
+            case ast.FunctionDef(name):
+                return (after | _read_in([statement])) - {name}
             case ast.Break() | ast.Continue():
                 return at_jump
             case ast.Return() | ast.Raise():

@@ -11,7 +11,7 @@ It makes a new array with `tabulate`, from a formula for one cell, and a view wi
 and branches of its own is `translated` instead, as the user's functions are.
 
 helpers                         shapes, axes and dtypes as users give them
-builtins, operators             Python's own
+builtins, sequences, operators  Python's own
 ufuncs, elementary, parts       what all ufuncs share; their table; `real`, `imag`, `angle` and `round`
 creation, grids                 arrays of one value, and copies; ranges, coordinates and patterns
 shapes, joining, selection      views; `concatenate`, `roll` and `pad`; `where` and `take`
@@ -35,6 +35,7 @@ from enzyme_mlir.frontend.python.library import (  # noqa: F401
     products,
     reductions,
     selection,
+    sequences,
     shapes,
     sorting,
     statistics,

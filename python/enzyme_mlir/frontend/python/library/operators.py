@@ -73,6 +73,12 @@ def _check_power(base: Any, exponent: Any) -> None:
         require(np.logical_not(base < 0) | is_whole, ValueError, "a negative number to this power would be complex")
 
 
+def _check_range(power: Any, base: Any, exponent: Any) -> None:
+    if not (is_constant(exponent) and 0 <= exponent <= 1):
+        is_expected = np.isinf(base) | np.isinf(exponent)
+        require(is_expected | ~np.isinf(power), OverflowError, "the result of ** is too large for a float")
+
+
 def _operator(function: Any, ufunc: Any, check: Callable[..., None] | None = None, in_place: Any = None) -> None:
     is_logical = ufunc in (np.bitwise_and, np.bitwise_or, np.bitwise_xor)
 
@@ -92,7 +98,10 @@ def _operator(function: Any, ufunc: Any, check: Callable[..., None] | None = Non
             return _constant_power(*operands)
         if check:
             check(*operands)
-        return as_python(DEFINITIONS[ufunc](*map(_as_numpy, operands)))
+        result = DEFINITIONS[ufunc](*map(_as_numpy, operands))
+        if function is operator.pow and result.dtype == FLOAT:
+            _check_range(result, *operands)
+        return as_python(result)
 
     DEFINITIONS[function] = definition
     if in_place:
@@ -128,11 +137,6 @@ _operator(operator.lt, np.less)
 _operator(operator.le, np.less_equal)
 _operator(operator.gt, np.greater)
 _operator(operator.ge, np.greater_equal)
-
-
-@defines(abs)
-def _absolute(x: Any) -> Any:
-    return abs(x) if is_constant(x) else DEFINITIONS[operator.abs](x)
 
 
 @defines(operator.imatmul)

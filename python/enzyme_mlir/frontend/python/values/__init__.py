@@ -8,5 +8,6 @@ scalars, integers       numbers
 loops                   nests over the cells of a shape
 arrays, broadcasting    storage, views and formulas
 indexing, assignment    subscripts, and writing through them
+strides, columns        a view as a memref; buffers that grow
 guarding                finite derivatives where a NaN is computed and thrown away
 """

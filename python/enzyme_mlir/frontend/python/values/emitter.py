@@ -61,6 +61,8 @@ class Scope:
     """For the body of a loop that nothing leaves early: how often it runs."""
     unroll: Callable[[], None] | None = None
     """For the body of a user's loop that could be unrolled: learn that it must be, and start over."""
+    absorbed: list[Scope] = field(default_factory=list)
+    """Those whose ops it has taken over."""
 
 
 class Emitter:
@@ -77,7 +79,6 @@ class Emitter:
         self.path: tuple[Hashable, ...] = ()
         """The calls and unrolled iterations that lead here."""
         self.node: Hashable = None
-        self.call_depth = 0
         self.formulas: tuple[Storage, ...] = ()
         self.passed_over: frozenset[Scope] = frozenset()
         """The loops that the next attempt will not be in, when it computes the same array."""
@@ -139,7 +140,9 @@ class Emitter:
         """Make a block's ops the next ones of the current block."""
         for op in ops_in(scope.block):
             self.scope.block.append(op)
-        scope.block, scope.depth = self.scope.block, self.scope.depth
+        for each in (scope, *scope.absorbed):
+            each.block, each.depth = self.scope.block, self.scope.depth
+            self.scope.absorbed.append(each)
         self.know(*scope.facts)
 
     def finish(self) -> None:

@@ -49,9 +49,10 @@ class Facts:
             self._assume(assumption)
         return True
 
-    def expects(self, goal: Linear) -> bool:
-        """Whether it could be assumed, whatever is known here."""
-        return (self._may_assume or not goal.terms) and (example := goal.example) is not None and example >= 0
+    def insist(self, fact: Linear) -> None:
+        """Assume what the example satisfies, not for speed but because the translation depends on it."""
+        if not self.proves(fact):
+            self._assume(fact.resolved())
 
     def equates(self, difference: Linear) -> bool:
         """Whether it is zero, by proof or assumption."""

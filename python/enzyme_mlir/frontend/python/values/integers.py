@@ -153,6 +153,10 @@ class Comparison(Scalar):
             return truth(margin)
         return truth(not margin) if facts.proves(difference) and facts.proves(difference.times(-1)) else test
 
+    def opposite(self) -> Comparison:
+        predicate = {"sge": "sgt", "sgt": "sge", "eq": "ne", "ne": "eq"}[self.predicate]
+        return Comparison(predicate, self.right, self.left, True)
+
     @property
     def value(self) -> ir.Value:
         sides = self.left.resolved(), self.right.resolved()
@@ -215,6 +219,27 @@ def holds(condition: Any) -> bool:
         return proves(condition)
     first, *others = condition.implies[True]
     return emitter().facts.equates(first) if others else emitter().facts.holds(first)
+
+
+def can_decide(condition: Any) -> bool:
+    """Whether it compares integers that follow from the arguments alone."""
+    if not isinstance(condition, Comparison):
+        return False
+    difference = condition.left.plus(condition.right, -1).resolved()
+    return difference.example is not None and difference.limit < WORD_LIMIT
+
+
+def decided(condition: Any) -> Any:
+    """Its outcome for the examples, if that can be told. The function is then compiled for that outcome alone."""
+    if not can_decide(condition):
+        return condition
+    difference = condition.left.plus(condition.right, -1).resolved()
+    outcome = getattr(operator, condition.predicate.removeprefix("s"))(difference.example, 0)
+    is_unequal = condition.predicate in ("eq", "ne") and difference.example
+    apart = difference.times(1 if difference.example > 0 else -1).shifted(-1)
+    for fact in [apart] if is_unequal else condition.implies[outcome]:
+        emitter().facts.insist(fact)
+    return outcome
 
 
 def ensure(condition: Any, error: type[BaseException], message: str) -> None:

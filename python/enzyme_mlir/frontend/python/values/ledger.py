@@ -10,12 +10,14 @@ Where paths meet, an array is copied into a buffer of its own. That is wrong if 
 then read:
 
     c = a if flag else b;  c[0] = 1;  return a      `c` must refer to `a` or `b`
+
+A list whose length varies *keeps* a copy of each array too. That is wrong if the array is written afterwards.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -26,6 +28,7 @@ from enzyme_mlir.frontend.python.values.lessons import Site
 if TYPE_CHECKING:
     from enzyme_mlir.frontend.python.values.arrays import Storage
     from enzyme_mlir.frontend.python.values.emitter import Scope
+    from enzyme_mlir.support.errors import InputError
 
 
 @dataclass(eq=False)
@@ -39,6 +42,10 @@ class Merge:
     """The merges of one branch or loop share this, and list their paths in the same order."""
     sources: list[Storage | None] = field(default_factory=list)
     is_copy: list[bool] = field(default_factory=list)
+    times: list[int] = field(default_factory=list)
+    """When each path sent its source."""
+    level: int = 1
+    """Of that lesson."""
 
 
 class _Access(NamedTuple):
@@ -46,6 +53,13 @@ class _Access(NamedTuple):
     loops: tuple[Scope, ...]
     formulas: tuple[Storage, ...] = ()
     """Those being computed, outermost first. That is also youngest first."""
+
+
+class _Kept(NamedTuple):
+    storage: Storage
+    access: _Access
+    complain: Callable[[], InputError | None]
+    is_exclusive: bool
 
 
 class Ledger:
@@ -59,6 +73,7 @@ class Ledger:
         self._writes: defaultdict[Storage, list[_Access]] = defaultdict(list)
         self._copies: defaultdict[Storage, list[_Access]] = defaultdict(list)
         self._rivals: list[tuple[Storage, Storage, tuple[Storage, ...]]] = []
+        self._kept: list[_Kept] = []
         self._reshaped: dict[Storage, None] = {}
 
     def tick(self) -> int:
@@ -87,6 +102,42 @@ class Ledger:
     def note_rivals(self, written: Storage, read: Storage, formulas: tuple[Storage, ...]) -> None:
         """One nest writes the first and reads the second. If they are one, it may read a cell that it has written."""
         self._rivals.append((written.root, read.root, formulas))
+
+    def note_kept(
+        self,
+        storage: Storage,
+        loops: tuple[Scope, ...],
+        complain: Callable[[], InputError | None],
+        *,
+        is_exclusive: bool = False,
+    ) -> None:
+        """It must not be written from now on; nor read, if the copy `is_exclusive`. `complain` may learn a lesson."""
+        self._kept.append(_Kept(storage.root, _Access(self.tick(), loops), complain, is_exclusive))
+
+    def complaints(self) -> list[InputError]:
+        """About the arrays that were kept."""
+        wrong = [kept for kept in self._kept if self._is_written_later(kept) or self._is_seen_later(kept)]
+        return [*filter(None, (kept.complain() for kept in wrong))]
+
+    def _is_written_later(self, kept: _Kept) -> bool:
+        for written, writes in self._writes.items():
+            born = max(written.born, kept.storage.born)
+            repeats = next((loop for loop in kept.access.loops if loop.start > born), None)
+            is_later = any(write.time > kept.access.time or repeats in write.loops for write in writes)
+            names = [*_sent_after(written, kept.access.time), *[written] * is_later]
+            if any(True for name in names for _ in _identities(name, kept.storage)):
+                return True
+        return False
+
+    def _is_seen_later(self, kept: _Kept) -> bool:
+        storage, (time, loops, _) = kept.storage, kept.access
+        if not kept.is_exclusive:
+            return False
+        if not storage.born or storage.merge or any(loop.start > storage.born for loop in loops):
+            return True
+        is_twice = sum(other.storage is storage for other in self._kept) > 1
+        has_twin = any(other.merge and any(True for _ in _identities(other, storage)) for other in self._reads)
+        return is_twice or has_twin or any(read.time > time for read in self._reads.get(storage, ()))
 
     def last_write(self, storage: Storage) -> int:
         """The time of the latest write that may have changed it."""
@@ -127,6 +178,19 @@ class Ledger:
 def _are_all_formulas(storages: Sequence[Storage]) -> bool:
     """If one has been found to need memory, the next attempt will read at other times."""
     return all(storage.formula for storage in storages)
+
+
+def _sent_after(storage: Storage, time: int) -> Iterator[Storage]:
+    """Those that become this one, on a way that passes a merge after this time."""
+    pending = [(storage, False)]
+    for each, is_late in pending:
+        if is_late:
+            yield each
+        for source, sent in (
+            zip(each.merge.sources, each.merge.times or [each.born], strict=False) if each.merge else ()
+        ):
+            if source and (step := (source.root, is_late or sent > time)) not in pending:
+                pending.append(step)
 
 
 def _made_stale(read: _Access, writes: list[int]) -> Storage | None:

@@ -20,11 +20,21 @@ class Topic(Enum):
     CARRIED = auto()
     """The variables that this loop changes, with their forms."""
     BY_REFERENCE = auto()
-    """Where paths meet here, the array must not be copied."""
+    """Where paths meet here, the array must not be copied: 1 if it is a whole buffer that lasts, 2 if it may be any."""
     PEELED = auto()
     """The first iteration of this loop changes what kind of thing a variable holds."""
     UNROLLED = auto()
     """Each iteration of this loop needs its own code."""
+    DECIDED = auto()
+    """What this branch or recursive function tests of sizes and integer arguments is settled by their examples."""
+    NEEDED = auto()
+    """A nested function reads this variable after paths have met."""
+    LIST = auto()
+    """The list that is made here must be kept in arrays, and how."""
+
+
+_RESHAPING = (Topic.PEELED, Topic.UNROLLED, Topic.DECIDED, Topic.LIST)
+"""After one of these, a loop may carry other kinds of things."""
 
 
 class StartOver(Exception):
@@ -34,7 +44,7 @@ class StartOver(Exception):
 class Lessons:
     def __init__(self) -> None:
         self._known: dict[tuple[Topic, Site], Any] = {}
-        self._has_spared_copies = False
+        self._outdated: set[Topic] = set()
         self.count = 0
         """How many times something has been learned."""
 
@@ -45,10 +55,15 @@ class Lessons:
         if self._known.get((topic, site)) != lesson:
             self._known[topic, site] = lesson
             self.count += 1
-            self._has_spared_copies |= topic is Topic.BY_REFERENCE
+            if topic in _RESHAPING:
+                self._outdated.add(Topic.CARRIED)
+            elif topic is Topic.BY_REFERENCE:  # An array may have been stored only for the sake of a copy.
+                self._outdated.add(Topic.STORED)
+
+    def learn_at_least(self, topic: Topic, site: Site, level: int) -> None:
+        self.learn(topic, site, max(level, self.get(topic, site, 0)))
 
     def end_attempt(self) -> None:
-        """An array that was stored only for the sake of a copy need not be, once that copy is gone."""
-        if self._has_spared_copies:
-            self._known = {key: lesson for key, lesson in self._known.items() if key[0] is not Topic.STORED}
-        self._has_spared_copies = False
+        """Forget what may no longer be needed."""
+        self._known = {key: lesson for key, lesson in self._known.items() if key[0] not in self._outdated}
+        self._outdated.clear()
