@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from enzyme_mlir.api.explanation import Explanation as Explanation
     from enzyme_mlir.api.from_jax import from_jax as from_jax
     from enzyme_mlir.api.from_torch import from_torch as from_torch
+    from enzyme_mlir.api.functions.custom_rules import custom_rule as custom_rule
+    from enzyme_mlir.api.functions.custom_rules import stop_gradient as stop_gradient
     from enzyme_mlir.api.functions.decorators import batch as batch
     from enzyme_mlir.api.functions.decorators import grad as grad
     from enzyme_mlir.api.functions.decorators import hessian as hessian
@@ -34,6 +36,8 @@ if TYPE_CHECKING:
     from enzyme_mlir.api.functions.decorators import jvp as jvp
     from enzyme_mlir.api.functions.decorators import value_and_grad as value_and_grad
     from enzyme_mlir.api.functions.decorators import vjp as vjp
+    from enzyme_mlir.api.functions.implicit import fixed_point as fixed_point
+    from enzyme_mlir.api.functions.implicit import implicit as implicit
     from enzyme_mlir.api.functions.programs import check as check
     from enzyme_mlir.api.integrations.adapters import to_jax as to_jax
     from enzyme_mlir.api.integrations.adapters import to_torch as to_torch
@@ -46,6 +50,7 @@ if TYPE_CHECKING:
     from enzyme_mlir.api.sparse import SparseDerivative as SparseDerivative
     from enzyme_mlir.backend.runtime.threads import get_threads as get_threads
     from enzyme_mlir.backend.runtime.threads import set_threads as set_threads
+    from enzyme_mlir.frontend.python.parallel import prange as prange
     from enzyme_mlir.support.errors import AllocationError as AllocationError
     from enzyme_mlir.support.errors import ArgumentError as ArgumentError
     from enzyme_mlir.support.errors import CheckError as CheckError
@@ -64,13 +69,16 @@ _EXPORTS = {
     "api.explanation": ["Explanation"],
     "api.from_jax": ["from_jax"],
     "api.from_torch": ["from_torch"],
+    "api.functions.custom_rules": ["custom_rule", "stop_gradient"],
     "api.functions.decorators": ["batch", "grad", "hessian", "hvp", "jacobian", "jit", "jvp", "value_and_grad", "vjp"],
     "api.functions.programs": ["check"],
+    "api.functions.implicit": ["fixed_point", "implicit"],
     "api.integrations.adapters": ["to_jax", "to_torch"],
     "api.integrations.scipy": ["least_squares", "minimize", "solve_ivp"],
     "api.program": ["Program", "load", "parse"],
     "api.sparse": ["SparseDerivative"],
     "backend.runtime.threads": ["get_threads", "set_threads"],
+    "frontend.python.parallel": ["prange"],
     "support.errors": [
         "AllocationError",
         "ArgumentError",

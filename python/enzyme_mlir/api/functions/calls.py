@@ -61,7 +61,8 @@ class _Same:
 def identity_of(function: Any) -> Hashable:
     """It is the same for the closures of one `def`, and for one method of many objects. Guards tell those apart."""
     if isinstance(function, Transformed):
-        return identity_of(function.function), function.transformation, tuple(function.options.items())
+        options = [(name, identity_of(it) if callable(it) else it) for name, it in function.options.items()]
+        return identity_of(function.function), function.transformation, *options
     if isinstance(function, functools.partial):
         return identity_of(function.func), len(function.args), *function.keywords
     if isinstance(function, MethodType):

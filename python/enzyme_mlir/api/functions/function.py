@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 import os
 import re
-import sys
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 from enzyme_mlir.api.entries.transformations import as_tuple
+from enzyme_mlir.api.functions import nested
 from enzyme_mlir.api.functions.calls import Call, Leaves, identity_of, name_of, parameters_of
 from enzyme_mlir.api.functions.options import OF_LOAD, checked
 from enzyme_mlir.api.functions.shortcuts import MISS, shortcut_for
@@ -29,6 +29,8 @@ _MOST_SHORTCUTS = 4
 
 class Function(Transformed):
     """What `jit`, `grad` and the others return. Call it like the function, from any number of threads."""
+
+    expand = staticmethod(nested.expand)
 
     def __init__(self, function: Any, transformation: str, options: Mapping[str, Any]) -> None:
         if not callable(function):
@@ -104,9 +106,7 @@ class Function(Transformed):
         return self._latest.peak_bytes
 
     def __reduce__(self) -> str | tuple[object, ...]:
-        """What a decorator has made goes by name, as a function does."""
-        module, name = sys.modules.get(self.__module__), getattr(self, "__qualname__", "")
-        if functools.reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module) is self:
+        if name := self.global_name:
             return name
         owner = self.function.__self__ if isinstance(self.function, MethodType) else None
         if owner is not None and isinstance(getattr(type(owner), self.function.__name__, None), Function):

@@ -12,6 +12,9 @@ It is hopeful in two ways, so that everyday code comes out as plain loops:
 
 translation     the way in: a function and example arguments give a module
 captures        globals and closures, and the test of whether they have changed
+transformed     `em.grad(f)` and the like, as values
+outlining       a call as a function of its own, for a derivative or a rule to name
+parallel        `prange`
 lifetimes       where each buffer is freed
 transformed     the record that `em.grad` and the others return
 wording         the core's messages, in Python's words

@@ -32,6 +32,7 @@ from enzyme_mlir.frontend.python.language.foreign import Bound, Foreign
 from enzyme_mlir.frontend.python.language.objects import call
 from enzyme_mlir.frontend.python.language.sources import syntax_of
 from enzyme_mlir.frontend.python.language.state import open_container, state
+from enzyme_mlir.frontend.python.transformed import Applied, Transformed
 from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS
 from enzyme_mlir.frontend.python.values.emitter import emitter, refusal
 from enzyme_mlir.frontend.python.values.scalars import is_constant
@@ -134,7 +135,9 @@ class Captures:
         if isinstance(value, FunctionType) and not _is_of_library(value):
             self._require(f"{here}.__code__ is {{}}", value.__code__)
             return self.closure(value, source)
-        if isinstance(value, MethodType | functools.partial) or hasattr(type(value), "py_func"):
+        if isinstance(value, Transformed):
+            return self._transformed(value, source, here, name)
+        if isinstance(value, MethodType | functools.partial) or inspect.getattr_static(value, "py_func", None):
             self._require(f"type({here}) is {{}}", type(value))
             return self._wrapped(value, source, name)
         if opened := open_container(value):
@@ -158,6 +161,17 @@ class Captures:
             [self.adopt(child, source + step, name + step) for child, step in zip(children, steps, strict=True)]
         )
         return state().new(made, f"'{name}', which is outside the compiled function")
+
+    def _transformed(self, value: Transformed, source: str, here: str, name: str) -> Applied:
+        options = dict(value.options)
+        self._require(f"type({here}) is {{}} and {here}.transformation == {{}}", type(value), value.transformation)
+        self._require(f"len({here}.options) == {len(options)}")
+        for key, option in value.options.items():
+            if callable(option):
+                options[key] = self.adopt(option, f"{source}.options[{key!r}]", name)
+            else:
+                self._require(f"{here}.options[{key!r}] == {{}}", option)
+        return Applied(value, self.adopt(value.function, f"{source}.function", name), options)
 
     def _wrapped(self, value: Any, source: str, name: str) -> Any:
         def part(attribute: str) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from enzyme_mlir.frontend.python.language.lists import DynamicList
 from enzyme_mlir.frontend.python.language.objects import call, perform
 from enzyme_mlir.frontend.python.language.state import narrowed, open_container, open_value, state
 from enzyme_mlir.frontend.python.lifetimes import free_after_last_use
+from enzyme_mlir.frontend.python.parallel import make_loops_parallel
 from enzyme_mlir.frontend.python.values.arrays import Array, Formula, Storage, allocate, buffer_type, describe
 from enzyme_mlir.frontend.python.values.assignment import copy_cells
 from enzyme_mlir.frontend.python.values.emitter import Emitter, Unreachable, emitting, refusal
@@ -122,7 +124,7 @@ def _room_to_recurse() -> Iterator[None]:
 
 
 def _location_of(function: Any) -> ir.Location:
-    code = getattr(function, "__code__", None)
+    code = getattr(inspect.unwrap(function), "__code__", None)
     return ir.Location.file(as_text(code.co_filename), code.co_firstlineno, 1) if code else ir.Location.unknown()
 
 
@@ -147,9 +149,9 @@ class _Attempt:
             with emitter.inside(body):
                 try:
                     function = self._captures.adopt(self._request.function, "root", self._request.name)
-                    leaves, self._result = _flattened(perform(call, function, arguments, keywords))
+                    leaves, self._result = flattened_result(perform(call, function, arguments, keywords))
                 except Unreachable:  # A number, so that a derivative too compiles, and raises the same.
-                    leaves, self._result = _flattened(0.0)
+                    leaves, self._result = flattened_result(0.0)
                 self._results = [*map(self._returned, leaves)]
                 self._kinds = [*map(_kind_of, leaves)]
             emitter.absorb(body)
@@ -238,6 +240,10 @@ class _Attempt:
         with ir.InsertionPoint(emitter.prologue.block):
             build.op("func.return", self._results)
         free_after_last_use(emitter.owned)
+        with emitting(emitter):
+            for step in emitter.last_steps:
+                step()
+            make_loops_parallel()
         emitter.finish()
         retype(function, build.types_of(self._results))
         del function.attributes["sym_visibility"]
@@ -267,7 +273,9 @@ def _kind_of(result: Any) -> type | tuple[int | None, ...]:
     return type(number.item() if is_weak(result) else number)
 
 
-def _flattened(result: Any) -> tuple[list[Any], Structure]:
+def flattened_result(result: Any) -> tuple[list[Any], Structure]:
+    """The leaves of what a function returns. None and text are part of the structure."""
+
     def opened(value: Any) -> Opened:
         found = value.as_result() if isinstance(value, DynamicList) else open_value(value)
         return (found[0], [*map(narrowed, found[1])]) if found else None

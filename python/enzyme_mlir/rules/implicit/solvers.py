@@ -79,7 +79,7 @@ def equation_of(solver: ir.Operation, symbols: Symbols) -> Equation:
             raise InputError(
                 where, f"the unknown of '{name}' must be a memref, and argument {unknown} is not", hint=hint
             )
-    settings = replace(Settings.checked(options, where), subject=f"'{name}'")
+    settings = replace(Settings.checked(options, where), subject=f"'{users_name_of(solver)}'")
     equation = Equation(solver, residual, unknown, settings)
     if function_type(residual) != equation.residual_type:
         rule = (

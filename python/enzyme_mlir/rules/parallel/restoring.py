@@ -45,16 +45,17 @@ def _is_number(type_: ir.Type) -> bool:
 def _in_phases(loop: Loop, phases: int) -> list[ir.Value]:
     lower, upper, step = loop.bounds
     if phases == 1:
-        return _parallel(loop, (lower, upper, step), loop.initial)
+        return as_parallel(loop, (lower, upper, step), loop.initial)
 
     def run_phase(phase: ir.Value, sums: list[ir.Value]) -> list[ir.Value]:
         start = build.integer("addi", lower, build.integer("muli", phase, step))
-        return _parallel(loop, (start, upper, build.integer("muli", step, phases)), sums)
+        return as_parallel(loop, (start, upper, build.integer("muli", step, phases)), sums)
 
     return build.fold(build.index(0), build.index(phases), loop.initial, run_phase)
 
 
-def _parallel(loop: Loop, bounds: Sequence[ir.Value], initial: Sequence[ir.Value]) -> list[ir.Value]:
+def as_parallel(loop: Loop, bounds: Sequence[ir.Value], initial: Sequence[ir.Value]) -> list[ir.Value]:
+    """Build an `scf.parallel` with the body of a loop that carries only sums."""
     sums = build.types_of(initial)
     op = build.op("scf.parallel", [*bounds, *initial], sums, 1, operandSegmentSizes=build.segments(1, 1, 1, len(sums)))
     with ir.InsertionPoint(body := build.add_block(op, [loop.counter.type])):
@@ -66,8 +67,15 @@ def _parallel(loop: Loop, bounds: Sequence[ir.Value], initial: Sequence[ir.Value
 
 
 def no_terms(loop: Loop) -> list[ir.Value]:
-    return [filled(each.type, -0.0) for each in loop.initial]  # Adding +0.0 would change a -0.0.
+    return [no_term(each.type) for each in loop.initial]
+
+
+def no_term(type_: ir.Type) -> ir.Value:
+    """What changes no sum. Adding +0.0 would change a -0.0."""
+    return filled(type_, -0.0) if is_continuous(type_) else build.constant(type_, 0)
 
 
 def add(left: ir.Value, right: ir.Value) -> ir.Value:
+    if not is_continuous(left.type):
+        return build.integer("addi", left, right)
     return Arithmetic(fast_math=False).apply("arith.addf", [left, right])

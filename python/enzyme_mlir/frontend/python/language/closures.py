@@ -41,6 +41,18 @@ class Closure(Foreign):
     def is_known_in(self, scope: Scope) -> bool:
         return self.depth <= scope.depth
 
+    @property
+    def __name__(self) -> str:
+        return self.syntax.name
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        """With the values of its defaults."""
+        given = signature_of(self.syntax.node).parameters.items()
+        return inspect.Signature(
+            [it if it.default is it.empty else it.replace(default=self.defaults(name)) for name, it in given]
+        )
+
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         try:
             given = signature_of(self.syntax.node).bind(*arguments, **keywords)

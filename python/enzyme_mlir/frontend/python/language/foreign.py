@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -25,6 +27,10 @@ class Foreign:
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         raise refusal(f"cannot compile a call of {describe(self)}")
 
+    def bound_to(self, owner: Any) -> Foreign:
+        """As a method of this object."""
+        return Bound(self, owner)
+
     def is_known_in(self, scope: Scope) -> bool:
         """Whether it holds nothing that is defined deeper."""
         return self.origin is not None
@@ -37,6 +43,11 @@ class Bound(Foreign):
 
     def __init__(self, function: Callable[..., Any], *given: Any) -> None:
         self._function, self.given = function, given
+        self.__name__ = getattr(function, "__name__", "method")
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return inspect.signature(functools.partial(self._function, *self.given))
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self._function(*self.given, *arguments, **keywords)

@@ -65,7 +65,9 @@ def _member(owner: Any, kind: type, name: str) -> Any:
         return value
     adopted = state().adopt_part(kind, name)
     is_method = hasattr(type(found), "__get__") and not isinstance(found, staticmethod | classmethod)
-    return Bound(adopted, owner) if is_method else adopted
+    if not is_method:
+        return adopted
+    return adopted.bound_to(owner) if isinstance(adopted, Foreign) else Bound(adopted, owner)
 
 
 def set_attribute(owner: Any, name: str, value: Any) -> None:

@@ -57,6 +57,8 @@ class Storage:
         self.born, self.scope, self.root = emitter().ledger.tick(), emitter().scope, self
         self.merge: Merge | None = None
         self.formula: Callable[..., Any] | None = None
+        if buffer is not None:
+            emitter().storages.setdefault(buffer, self)
 
     def buffer(self) -> ir.Value:
         """The memref. Whoever reads or writes that must tell the ledger."""
@@ -140,6 +142,7 @@ class Formula(Storage):
         formula, self.formula, attempt = self.formula, None, emitter()
         assert formula is not None
         self._buffer = new_buffer(self.shape, self.dtype)
+        attempt.storages[self._buffer] = self
         if self._is_used:
             return
         outer = attempt.passed_over, attempt.watcher

@@ -56,11 +56,19 @@ class Scope:
     """These two are times in the ledger."""
     facts: list[Linear] = field(default_factory=list)
     made: dict[Hashable, Any] = field(default_factory=dict)
+    path: Hashable = ()
+    """That of the emitter, where the block was begun."""
     counter: Symbol | None = None
     count: Linear | None = None
     """For the body of a loop that nothing leaves early: how often it runs."""
     unroll: Callable[[], None] | None = None
     """For the body of a user's loop that could be unrolled: learn that it must be, and start over."""
+
+    @property
+    def op(self) -> ir.Operation | None:
+        """The loop or branch, once that is made. `Block.owner` would still give the scratch op."""
+        return next((op.parent for op in ops_in(self.block)[:1] if op.parent.name != "scf.execute_region"), None)
+
     absorbed: list[Scope] = field(default_factory=list)
     """Those whose ops it has taken over."""
 
@@ -74,6 +82,10 @@ class Emitter:
         self.prologue = self.scope = Scope(body_of(function), None)
         self.owned: dict[ir.Value, None] = {}
         """The buffers that the block which defines them must free."""
+        self.storages: dict[ir.Value, Storage] = {}
+        """By their buffers."""
+        self.last_steps: list[Callable[[], None]] = []
+        """What must wait until all the blocks are in their ops, in the attempt that succeeds."""
         self.exceptions: dict[str, type[BaseException]] = {}
         """What to raise for each kind of failure."""
         self.path: tuple[Hashable, ...] = ()
@@ -115,10 +127,12 @@ class Emitter:
         finally:
             self.path = outer
 
-    def new_scope(self, types: Sequence[ir.Type] = (), *, is_loop: bool = False) -> Scope:
-        """A block inside the current one. Give it to its op with `Block.append_to`."""
-        block, outer = build.add_block(self._scratch, types), self.scope
-        scope = Scope(block, outer, outer.loops, outer.depth + 1, self.ledger.tick())
+    def new_scope(
+        self, types: Sequence[ir.Type] = (), *, is_loop: bool = False, block: ir.Block | None = None
+    ) -> Scope:
+        """A block inside the current one. Give a new one to its op with `Block.append_to`."""
+        block, outer = build.add_block(self._scratch, types) if block is None else block, self.scope
+        scope = Scope(block, outer, outer.loops, outer.depth + 1, self.ledger.tick(), path=self.path)
         scope.loops += (scope,) * is_loop
         return scope
 

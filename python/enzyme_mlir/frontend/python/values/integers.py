@@ -383,7 +383,8 @@ def choose(condition: Any, if_true: Size, if_false: Size) -> Size:
     if test is not None and test.limit <= WORD_LIMIT:
         chosen = _derive(_at_least_zero, lambda t, a, b: a if t >= 0 else b, [integer(test), if_true, if_false], limit)
     else:
-        chosen = from_index(build.select(condition.value, index_value(if_true), index_value(if_false)), limit)
+        operands = condition.value, index_value(if_true), index_value(if_false)
+        chosen = emitter().once(emitter().scope, operands, lambda: from_index(build.select(*operands), limit))
     if proves(if_true >= 0) and proves(if_false >= 0):
         emitter().know(chosen.sum)
     return chosen

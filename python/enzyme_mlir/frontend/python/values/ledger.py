@@ -143,6 +143,10 @@ class Ledger:
         """The time of the latest write that may have changed it."""
         return max((write.time for write in self._writes_to(storage.root)), default=0)
 
+    def is_written(self, storage: Storage, start: int, end: int) -> bool:
+        """Whether a write between these times may have changed it."""
+        return any(start < write.time < end for write in self._writes_to(storage.root))
+
     def stale_formulas(self) -> Iterator[Storage]:
         """Those that would have read other values than Python did, or would not have raised."""
         yield from (each for each in self.unchecked if each.formula)
@@ -201,6 +205,11 @@ def _made_stale(read: _Access, writes: list[int]) -> Storage | None:
     if first is None:
         return None
     return next(formula for formula in read.formulas if formula.born < min(first, loop.start if loop else first))
+
+
+def may_be_one(one: Storage, other: Storage) -> bool:
+    """Whether Python may have one array for both, as far as the paths that have been translated show."""
+    return any(True for _ in _identities(one, other))
 
 
 def _may_share_memory(one: Storage, other: Storage) -> bool:
