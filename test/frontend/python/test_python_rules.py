@@ -156,6 +156,8 @@ def _unrolled(x):
         (lambda x: em.implicit(_relax, _excess)(x, 1.0, 1.0), "writes to an array that it is given"),
         (lambda x: em.implicit(np.sin, lambda y, x: (y, x))(x), "residual of 'sin' must be an array of rank 1"),
         (lambda x: em.implicit(np.sin, np.add, method="lu")(x), "the option 'method' must be one of"),
+        (lambda x: em.custom_rule(np.sin, forward=lambda d, x: d)(x), r"a rule takes \(d, out\)"),
+        (lambda x: em.implicit(np.sin, lambda y: y)(x), "must take the solution, and then"),
         (_unrolled, "not in a loop"),
     ],
 )

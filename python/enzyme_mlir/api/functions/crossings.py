@@ -12,6 +12,7 @@ import numpy as np
 from enzyme_mlir.api.entries.transformations import Positions, as_tuple
 from enzyme_mlir.api.functions.calls import Call, name_of, parameters_of
 from enzyme_mlir.api.structures.layout import outputs_in, spans_of
+from enzyme_mlir.frontend.python.language.closures import Closure, signature_of
 from enzyme_mlir.frontend.python.language.lists import DynamicList
 from enzyme_mlir.frontend.python.language.objects import call, perform
 from enzyme_mlir.frontend.python.language.state import narrowed, open_container, state
@@ -88,6 +89,16 @@ class Arguments:
         others = dict(zip(self._places, passed, strict=True))
         trees = tuple_of(self.structures).rebuild(others.get(place, leaf) for place, leaf in enumerate(self.leaves))
         return list(state().new(trees, f"a list, dict or object that is an argument of '{self.name}'"))
+
+    def require_fit(self, function: Any, first: int, hint: str) -> None:
+        """Refuse a function that cannot take these arguments after some `first` others."""
+        count, keywords = first + len(self.call.arguments) - len(self.call.keywords), self.call.keywords
+        if not isinstance(function, Closure):
+            return
+        try:
+            signature_of(function.syntax.node).bind(*range(count), **dict.fromkeys(keywords))
+        except TypeError as error:
+            raise refusal(f"wrong call of '{name_of(function)}': {error}", hint) from None
 
     def apply(self, function: Any, trees: Sequence[Any]) -> Any:
         """Translate a call on such arguments, before which there may be more."""

@@ -98,6 +98,8 @@ class _WithRules(Annotated):
     def expand(_: str, function: Any, options: Options, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         given = Arguments(function, arguments, keywords)
         given.take_apart(given.select("wrt", options["wrt"]))
+        for mode in sorted(options.keys() - {"wrt"}):
+            given.require_fit(options[mode], 2, f"a rule takes (d, out), and then the arguments of '{given.name}'")
         return _Call(given, options).emit()
 
 

@@ -135,6 +135,8 @@ class _Solve:
         else:
             structure = joined(rows_of(self._structure, results))
             trees = [structure.rebuild(solution), *given.trees(passed)]
+        takes = "the" if given.varied else "the solution, and then the"
+        given.require_fit(self._residual, int(not given.varied), f"it must take {takes} arguments of '{given.name}'")
         try:
             found = given.apply(self._residual, trees)
             if found is None:
