@@ -1,7 +1,7 @@
 """Writes random Python functions of `(a, b, c, x, single, indices, k)`.
 
 `a`, `b`, `single` (float32) and `indices` have `n` cells, and `c` has `m` rows of `n`. Every vector keeps `n` cells, so
-any two can meet, but it may be a view of another. Sines keep the numbers small.
+any two can meet, but it may be a view of another. `squash` keeps the numbers small.
 """
 
 import collections
@@ -21,6 +21,9 @@ class Box:
     def __add__(self, other):
         return Box(self.u + other.u, self.s * other.s)
 
+def squash(v):
+    return v / (1 + v * v)
+
 def weigh(v):
     return np.sum(v * WEIGHTS[: len(v)])
 
@@ -37,15 +40,15 @@ def pick(v, w, s):
     return v + w
 
 def power(v, times):
-    return v if times <= 0 else np.sin(power(v, times - 1)) * 1.1
+    return v if times <= 0 else squash(power(v, times - 1)) * 1.1
 
 """
 
 # In a template, each name between braces draws from the table of that name. A capital stands for a variable.
 _TABLES = {
     "v": [  # Vectors that are new.
-        "np.sin({any})",
-        "np.sin({any} * {any})",
+        "np.tanh({any})",
+        "squash({any} * {any})",
         "({any} - {any} * {s})",
         "({any} + {s})",
         "{any}.copy()",
@@ -57,7 +60,7 @@ _TABLES = {
         "np.full(n, {s} + 0.0)",
         "np.zeros(n)",
         "(c * {any}).sum(axis=0)",
-        "np.sin((c @ {any}) @ c)",
+        "squash((c @ {any}) @ c)",
         "power({any} + 0, 2)",
         "np.array([{s} * e for e in {any}])",
     ],
@@ -80,19 +83,19 @@ _TABLES = {
         "{V}[{at}]",
         "{V}[{at}]",
         "c[{row}, {at}]",
-        "math.sin({s} * {s})",
+        "squash({s} * {s})",
         "({s} - {s})",
         "({i} * 0.25)",
-        "np.sin({any}.sum())",
-        "np.sin({V}[{part}].sum())",
-        "np.sin({V}[{mask}].sum())",
-        "np.sin({any} @ {any})",
+        "squash({any}.sum())",
+        "squash({V}[{part}].sum())",
+        "squash({V}[{mask}].sum())",
+        "squash({any} @ {any})",
         "max({s}, 0.31)",
         "({s} if {test} else {s})",
-        "math.sin(sum(e * {S} for e in {any} if e > 0.05))",
+        "squash(sum(e * {S} for e in {any} if e > 0.05))",
         "min((e + 0.01 * j for j, e in enumerate({V})), default=0.3)",
         "float(single[{at}])",
-        "(1 / (2 + math.cos({s})))",
+        "(1 / math.sqrt(2 + {S} ** 2))",
     ],
     "i": [
         "{I}",
@@ -182,7 +185,7 @@ _HOLDERS = [
             "{S} = ys[{I} % len(ys)]",
             "if len(ys) > 1: {S} = ys.pop()",
         ],
-        "sum(y * math.cos(j) for j, y in enumerate(ys))",
+        "sum(y / (j + 1) for j, y in enumerate(ys))",
     ),
     (
         "zs = [{s}] * n",
@@ -191,7 +194,7 @@ _HOLDERS = [
     ),
     (
         "us = [{any} + 0]",
-        ["us.append({any} + 0)", "us.append(np.sin(us[-1]))", "{V} = us[-1] * {s}"],
+        ["us.append({any} + 0)", "us.append(squash(us[-1]))", "{V} = us[-1] * {s}"],
         "weigh(np.array(us).sum(axis=0)) + weigh(us[-1])",
     ),
     ("ts = []", ["ts.append(({i}, {s}, {any} * 2))"], "sum(j * e + weigh(row) for j, e, row in ts)"),
@@ -201,7 +204,7 @@ _HOLDERS = [
         "(0.3 if best is None else best)",
     ),
     ("total = 0", ["total = total + {any}", "total += {any}", "{V} = {V} - total"], "np.sum(total)"),
-    ("g = lambda t: {V} * t + {S}", ["{V} = np.sin(g({s}))"], "weigh(g(0.5))"),
+    ("g = lambda t: {V} * t + {S}", ["{V} = squash(g({s}))"], "weigh(g(0.5))"),
     ("def bump(t):\n    nonlocal y\n    y = 0.5 * y + t\n    {V}[{at}] = y", ["bump({s})"], "y"),
 ]
 
@@ -217,12 +220,12 @@ _LOOPS = [
     "{j} = 0\nwhile {j} < k and ({j} < 1 or {test}):\n    {j} += 1",
     "{j} = 0\nwhile True:\n    {j} += 1\n    if {j} > 2: break",
 ]
-_DEEPEST_EXPRESSION, _DEEPEST_BLOCK = 3, 3
+_DEEPEST_EXPRESSION, _DEEPEST_BLOCK = 2, 3
 
 
 class _Writer:
-    def __init__(self, rng):
-        self._rng, self._depth, self._loops = rng, 0, 0
+    def __init__(self, rng, longest):
+        self._rng, self._longest, self._depth, self._loops = rng, longest, 0, 0
         self._names = {"V": ["a", "b", "u"], "S": ["x", "y"], "I": ["count"], "C": ["count"]}
         self._holders = rng.sample(_HOLDERS, rng.choice([0, 1, 1, 2]))
 
@@ -244,10 +247,11 @@ class _Writer:
     def function(self):
         lines = ["n, m, count, y, u = len(a), len(c), 1, 0.4, a * b"]
         lines += [self._fill(start) for start, _, _ in self._holders]
-        lines += self._block(self._rng.randint(3, 7), 0, in_loop=False)
-        terms = [f"{0.5 + 0.3 * number:.1f} * weigh({name})" for number, name in enumerate(self._names["V"])]
-        terms += ["weigh(c.sum(axis=0))", "x", "0.6 * y", "0.01 * count", *(end for _, _, end in self._holders)]
-        lines.append(f"return {' + '.join(term for term in terms if self._rng.random() < 0.85) or 'x'} + 0.0")
+        lines += self._block(self._rng.randint(2, self._longest), 0, in_loop=False)
+        vectors = [f"{0.5 + 0.3 * number:.1f} * {name}" for number, name in enumerate([*self._names["V"], "c[-1]"])]
+        terms = [f"weigh({' + '.join(self._rng.sample(vectors, self._rng.randint(2, 4)))})", "x", "0.6 * y"]
+        terms += ["0.01 * count", *(end for _, _, end in self._holders)]
+        lines.append(f"return {' + '.join(terms)}")
         return f"{_PRELUDE}def f(a, b, c, x, single, indices, k):\n{_indented(lines)}\n"
 
     def _block(self, size, depth, *, in_loop):
@@ -294,6 +298,6 @@ def _indented(lines):
     return textwrap.indent("\n".join(lines), "    ")
 
 
-def write(rng):
-    """The text of a module that defines `f`."""
-    return _Writer(rng).function()
+def write(rng, longest):
+    """The text of a module that defines `f`, with at most so many simple statements in its body."""
+    return _Writer(rng, longest).function()

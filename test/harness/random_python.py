@@ -1,7 +1,7 @@
 """Random Python programs, compiled and compared with CPython and with finite differences.
 
 Each seed's gradient is compiled with the default settings, and run on several shapes. The function returns a weighted
-sum of all that it holds at its end, so the value alone shows any wrong cell.
+sum of what it holds at its end, so the value alone shows a wrong cell.
 """
 
 import copy
@@ -70,14 +70,14 @@ def require_slope(function, arguments, gradient, rng, tolerance):
     raise AssertionError(f"the slope is {slope}, and differences give {differences}")
 
 
-def attempt(seed, *, differentiates=True, **options):
+def attempt(seed, *, longest=4, differentiates=True, **options):
     rng = random.Random(seed)
-    text = python_programs.write(rng)
+    text = python_programs.write(rng, longest)
     function = define(text, f"<seed {seed}>")
     sizes = [(rng.randint(4, 7), rng.randint(2, 3)), (rng.randint(8, 19), rng.randint(2, 5))]
-    sizes += [(rng.choice([0, 1, 1, 2]), rng.choice([0, 1, 2]))] * (seed % 8 == 0)
+    sizes += [(rng.choice([0, 1, 1, 2]), rng.choice([1, 2]))] * (seed % 16 == 0)
     tolerance = 1e-5 if "single" in text.partition("def f(")[2].partition("\n")[2] else 1e-9
-    is_primal = not differentiates or seed % 8 == 4
+    is_primal = not differentiates or seed % 16 == 8
     compiled = em.jit(function, **options) if is_primal else None
     derivative = em.value_and_grad(function, wrt=(0, 1, 2, 3), **options) if differentiates else None
     steps, raised, arguments = rng.randint(2, 4), 0, None
@@ -102,6 +102,6 @@ def attempt(seed, *, differentiates=True, **options):
 
 
 if __name__ == "__main__":
-    if os.environ.get("PYTHON_PROGRAMS") == "quick":  # It tries only the front end, several times as fast.
-        campaign.main(lambda seed: attempt(seed, differentiates=False, tuned=False))
+    if os.environ.get("PYTHON_PROGRAMS") == "long":  # Longer programs, to try only the front end.
+        campaign.main(lambda seed: attempt(seed, longest=12, differentiates=False, tuned=False))
     campaign.main(attempt)

@@ -34,8 +34,9 @@ def effects_of(module: ir.Operation, function: ir.Operation) -> Effects:
     ]
     if not doubtful:
         return Effects()
-    # An address that has become an integer can be written through, unseen.
-    leaks = bool(find(module, "memref.extract_aligned_pointer_as_index"))
+    # An address that has become an integer can be written through, unseen, unless it is only compared.
+    addresses = [op.result for op in find(module, "memref.extract_aligned_pointer_as_index")]
+    leaks = any(user.name != "arith.cmpi" for address in addresses for user in users_of(address))
     summary = summary_of(module, name_of(function))
     changed = {*summary.writes, *summary.clobbers}
     return Effects(
