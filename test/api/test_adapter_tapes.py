@@ -156,6 +156,18 @@ def test_jax_sees_one_run(program):
         assert np.allclose([pullback(1.0), pullback(1.0), jax.jit(pullback)(1.0)], value)
 
 
+@pytest.mark.parametrize("wrap", [lambda f: f, jax.jit])
+def test_a_differentiated_scan_draws_anew_in_each_step(program, wrap):
+    noisy = wrap(em.to_jax(program, "noisy"))
+
+    def scanned(x):
+        _, (active, constant) = jax.lax.scan(lambda _, __: (None, (noisy(x), noisy(1.0))), None, length=3)
+        return active.sum() + x * constant.sum(), [*active, *constant]
+
+    (value, draws), slope = jax.value_and_grad(scanned, has_aux=True)(1.0)
+    assert len({*map(float, draws)}) == 6 and value == pytest.approx(slope)
+
+
 def test_jax_runs_a_function_once_for_a_whole_jacobian(program):
     counted, count = em.to_jax(program, "counted"), program.function("count")
     before = count()

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -28,6 +29,7 @@ ad, batching, mlir, partial_eval = (
 )
 
 _TARGET = "enzyme_mlir"
+_HOISTING = "_scan_known_hoisting"
 _primitive = core.Primitive("enzyme_mlir")
 _primitive.multiple_results = True
 
@@ -273,6 +275,27 @@ def _loop(operation: Operation, mapped: dict[int, Any], shared: dict[int, Any]) 
     return jax.lax.map(lambda own: _apply(operation, [each for _, each in sorted((shared | own).items())]), mapped)
 
 
+def _evaluate_partially(trace: Any, *tracers: Any, operation: Operation) -> Sequence[Any]:
+    """Keep a call with effects in its `scan`.
+
+    JAX differentiates a `scan` by first running all that has the same operands in each step, once and whatever its
+    effects. Only the stack tells that from the other uses of partial evaluation, in which the results must be known.
+    """
+    if not (
+        operation.has_effects and any(frame.f_code.co_name == _HOISTING for frame, _ in traceback.walk_stack(None))
+    ):
+        return trace.default_process_primitive(_primitive, tracers, {"operation": operation})
+    staging, operands = require("jax._src.interpreters.partial_eval"), [*map(trace.instantiate_const, tracers)]
+    types, effects = _abstract_eval(*(each.aval for each in operands), operation=operation)
+    results = [staging.JaxprTracer(trace, staging.PartialVal.unknown(each), None) for each in types]
+    source = require("jax.extend.source_info_util").current()
+    recipe = staging.new_eqn_recipe(trace, operands, results, _primitive, {"operation": operation}, effects, source)
+    trace.effect_handles.append(staging.EffectHandle(operands, recipe))
+    for result in results:
+        result.recipe = recipe
+    return results
+
+
 def _prune(is_used: list[bool], equation: Any) -> tuple[list[bool], Any]:
     """Record nothing for a backward pass that has been dropped."""
     operation = equation.params["operation"]
@@ -293,4 +316,5 @@ mlir.register_lowering(_primitive, _lowering(_by_callback))
 ad.primitive_jvps[_primitive], ad.primitive_transposes[_primitive] = _jvp, _transpose
 require("jax._src.interpreters.ad").primitive_linearizations[_primitive] = _linearize
 batching.primitive_batchers[_primitive] = _batch
+partial_eval.custom_partial_eval_rules[_primitive] = _evaluate_partially
 partial_eval.dce_rules[_primitive] = _prune
