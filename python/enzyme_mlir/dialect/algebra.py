@@ -35,19 +35,19 @@ class Function:
 _SYSTEM = "nn,nk->nk nn,n->n"
 
 FUNCTIONS = {
-    "enzyme.solve": Function(_SYSTEM, may_be_complex=True),
-    "enzyme.triangular_solve": Function(_SYSTEM, "upper transposed unit_diagonal", may_be_complex=True),
+    "enzyme.solve": Function(_SYSTEM, "quiet", may_be_complex=True),
+    "enzyme.triangular_solve": Function(_SYSTEM, "upper transposed unit_diagonal quiet", may_be_complex=True),
     "enzyme.inverse": Function("nn->nn", may_be_complex=True),
     "enzyme.det": Function("nn->"),
     "enzyme.slogdet": Function("nn->,"),
     "enzyme.lu": Function("mn->mn,#m"),
-    "enzyme.cholesky": Function("nn->nn", may_be_complex=True),
+    "enzyme.cholesky": Function("nn->nn", "quiet", may_be_complex=True),
     "enzyme.qr": Function("mn->mr,rn"),
-    "enzyme.eigh": Function("nn->n,nn"),
-    "enzyme.svd": Function("mn->mr,r,rn"),
+    "enzyme.eigh": Function("nn->n,nn", "quiet"),
+    "enzyme.svd": Function("mn->mr,r,rn", "quiet"),
     "enzyme.fft": Function("~n->~n ~mn->~mn", "inverse"),
 }
-"""What programs are written with."""
+"""What programs are written with. A `quiet` op gives NaNs or infinities where it would otherwise stop."""
 
 _TRIANGULAR = Function("nn,mk->mk", "upper transposed unit_diagonal on_right")
 
@@ -58,11 +58,11 @@ ROUTINES = {
     "enzyme.routine.laswp": Function("mk,#n->mk", "transposed"),
     "enzyme.routine.getrf": Function("mn->mn,#r"),
     "enzyme.routine.getrs": Function("nn,nk,nn,#n->nk", "transposed"),
-    "enzyme.routine.potrf": Function("nn->nn"),
+    "enzyme.routine.potrf": Function("nn->nn", "quiet"),
     "enzyme.routine.potrs": Function("nn,nk,nn->nk", "transposed"),
     "enzyme.routine.geqrf": Function("mn->mr,rn"),
-    "enzyme.routine.syev": Function("nn->n,nn", "upper iterates"),
-    "enzyme.routine.gesvd": Function("mn->mr,r,rn", "iterates"),
+    "enzyme.routine.syev": Function("nn->n,nn", "upper iterates quiet"),
+    "enzyme.routine.gesvd": Function("mn->mr,r,rn", "iterates quiet"),
     "enzyme.routine.quotient": Function("mn,mn->mn n,n->n"),
 }
 """What those are made of, and what has rules. No extent is static. With a `failure`, one may stop with that message."""

@@ -42,8 +42,9 @@ def in_real_numbers(op: ir.Operation, a: ir.Value, b: ir.Value | None = None) ->
     like, operands = a if b is None else b, [_tabulated(real, [doubled, doubled], block_cell)]
     if b is not None:
         operands.append(_tabulated(real, [doubled, *build.dynamic_sizes(b)[1:]], column_cell))
+    flags = {"quiet": op.attributes["quiet"]} if has_flag(op, "quiet") else {}
     # The blocks on the diagonal of a triangle stick out of it.
-    result = ops.create(op.name if b is None else "enzyme.solve", operands, [operands[-1].type], {}).result
+    result = ops.create(op.name if b is None else "enzyme.solve", operands, [operands[-1].type], flags).result
     return _tabulated(a.type.element_type, build.dynamic_sizes(like), result_cell)
 
 

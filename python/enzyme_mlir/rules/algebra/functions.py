@@ -17,6 +17,7 @@ from enzyme_mlir.rules.algebra.matrices import (
     Matrix,
     apply,
     cellwise,
+    has_flag,
     is_on_diagonal,
     require_shapes,
     routine,
@@ -62,8 +63,12 @@ def defines(name: str) -> Callable[[Definition], Definition]:
     return register_definition
 
 
-def _inverse(a: ir.Value) -> Inverse:
-    return Inverse(Matrix(a), tuple(map(Matrix.of, routine("getrf", a))), _SINGULAR)
+def _if_singular(op: ir.Operation) -> str | None:
+    return None if has_flag(op, "quiet") else _SINGULAR
+
+
+def _inverse(op: ir.Operation, a: ir.Value) -> Inverse:
+    return Inverse(Matrix(a), tuple(map(Matrix.of, routine("getrf", a))), _if_singular(op))
 
 
 def _times(operator: Operator, b: ir.Value) -> ir.Value:
@@ -82,18 +87,18 @@ def _smaller(a: ir.Value) -> ir.Value:
 
 @defines("enzyme.solve")
 def solve(op: ir.Operation, a: ir.Value, b: ir.Value) -> list[ir.Value]:
-    return [_times(_inverse(a), b)]
+    return [_times(_inverse(op, a), b)]
 
 
 @defines("enzyme.triangular_solve")
 def triangular_solve(op: ir.Operation, a: ir.Value, b: ir.Value) -> list[ir.Value]:
-    return [_times(Triangle.of(op, Matrix(a)).inverse(_SINGULAR), b)]
+    return [_times(Triangle.of(op, Matrix(a)).inverse(_if_singular(op)), b)]
 
 
 @defines("enzyme.inverse")
 def inverse(op: ir.Operation, a: ir.Value) -> list[ir.Value]:
     one, zero = (build.constant(a.type.element_type, number) for number in (1, 0))
-    return [(_inverse(a) @ cellwise(lambda _: build.select(is_on_diagonal(), one, zero), Matrix(a))).tensor]
+    return [(_inverse(op, a) @ cellwise(lambda _: build.select(is_on_diagonal(), one, zero), Matrix(a))).tensor]
 
 
 def _over_pivots(a: ir.Value, starts: Sequence[float], step: Definition) -> list[ir.Value]:
@@ -145,9 +150,9 @@ def lu(op: ir.Operation, a: ir.Value) -> list[ir.Value]:
 
 @defines("enzyme.cholesky")
 def cholesky(op: ir.Operation, a: ir.Value) -> list[ir.Value]:
-    return routine("potrf", a, failure="the matrix is not positive definite")
+    return routine("potrf", a, failure="the matrix is not positive definite", quiet=has_flag(op, "quiet"))
 
 
 defines("enzyme.qr")(lambda op, a: routine("geqrf", a))
-defines("enzyme.eigh")(lambda op, a: routine("syev", a))
-defines("enzyme.svd")(lambda op, a: routine("gesvd", a))
+defines("enzyme.eigh")(lambda op, a: routine("syev", a, quiet=has_flag(op, "quiet")))
+defines("enzyme.svd")(lambda op, a: routine("gesvd", a, quiet=has_flag(op, "quiet")))

@@ -121,9 +121,18 @@ def call_body(
             *buffers, is_fine = define(
                 Body(symbols, real, flags), *(_buffer(x, read_only=unit) for x in body.arguments)
             )
+            if "quiet" in flags:
+                _fill_with_nans(buffers, unless=is_fine)
             crossing = partial(build.value, "bufferization.to_tensor", restrict=unit, writable=unit)
             build.op("func.return", [*(crossing([x], t) for x, t in zip(buffers, results, strict=True)), is_fine])
     return build.call(function, operands)
+
+
+def _fill_with_nans(buffers: Sequence[ir.Value], *, unless: ir.Value) -> None:
+    with build.when(build.integer("xori", unless, truth(True))):
+        for buffer in buffers:
+            with build.each_cell(buffer) as at:
+                build.store(build.constant(buffer.type.element_type, math.nan), buffer, at)
 
 
 def _lowers(*names: str, failure: str | None = None, vectors: Sequence[int] = ()) -> Callable[[Define], Define]:
@@ -134,7 +143,7 @@ def _lowers(*names: str, failure: str | None = None, vectors: Sequence[int] = ()
             require_shapes(op)
             flags = ["vectors"] * any(has_uses(op.results[position]) for position in vectors)
             *results, is_fine = call_body(op, symbols, define, list(op.operands), *flags)
-            if message := failure or failure_of(op):
+            if (message := failure or failure_of(op)) and not has_flag(op, "quiet"):
                 build.require(is_fine, message, failure=ir.StringAttr.get(algebra.FAILURE))
             return results
 

@@ -1,6 +1,7 @@
 """Solves, factorisations and Fourier transforms, as our own ops (`docs/algebra.md`).
 
-On a CPU JAX calls LAPACK. Our ops stop where a routine would fail, so its `info` is always 0.
+On a CPU JAX calls LAPACK. It puts NaNs in place of a result whose `info` is not 0. Our ops are `quiet` and do that
+themselves, so `info` is always 0.
 """
 
 from __future__ import annotations
@@ -50,7 +51,7 @@ def _conjugated(array: Array) -> Array:
 
 
 def _cholesky(a: Array, *, lower: bool) -> Array:
-    (factor,) = _call("cholesky", [a if lower else _transposed(a)], (a.shape, a.dtype))
+    (factor,) = _call("cholesky", [a if lower else _transposed(a)], (a.shape, a.dtype), quiet=True)
     return factor if lower else _transposed(factor)
 
 
@@ -67,7 +68,7 @@ def lower_potrf(op: Op, a: Array) -> list[Array]:
 def _solve_triangle(a: Array, b: Array, *, on_left: bool, lower: bool, unit: bool, transpose: str) -> Array:
     """`transpose` is N, T, or C for the conjugate transpose."""
     b = b if on_left else _transposed(b)
-    flags = {"upper": not lower, "unit_diagonal": unit, "transposed": (transpose != "N") == on_left}
+    flags = {"upper": not lower, "unit_diagonal": unit, "transposed": (transpose != "N") == on_left, "quiet": True}
     (x,) = _call("triangular_solve", [_conjugated(a) if transpose == "C" else a, b], (b.shape, b.dtype), **flags)
     return x if on_left else _transposed(x)
 
@@ -157,7 +158,7 @@ def _minus(dtype: str, x: ir.Value, factor: ir.Value, y: ir.Value) -> ir.Value:
 @_lapack("syevd")
 def lower_syevd(op: Op, a: Array) -> list[Array]:
     lower = a if _letter(op, "uplo") == "L" else _transposed(a)
-    values, vectors = _call("eigh", [lower], (a.shape[:-1], a.dtype), (a.shape, a.dtype))
+    values, vectors = _call("eigh", [lower], (a.shape[:-1], a.dtype), (a.shape, a.dtype), quiet=True)
     return [vectors, values, _success(a)]
 
 
@@ -167,7 +168,7 @@ def lower_gesdd(op: Op, a: Array) -> list[Array]:
     *stack, rows, columns = a.shape
     rank = smaller(rows, columns)
     shapes = [*stack, rows, rank], [*stack, rank], [*stack, rank, columns]
-    left, values, right = _call("svd", [a], *((shape, a.dtype) for shape in shapes))
+    left, values, right = _call("svd", [a], *((shape, a.dtype) for shape in shapes), quiet=True)
     for result, shape in zip(op.results[2:4], shapes[::2], strict=True):
         if result.users and result.shape[-2:] != shape[-2:]:
             raise op.refuse("asks for further singular vectors, which are arbitrary", "pass full_matrices=False")
