@@ -43,12 +43,15 @@ def from_jax(
 
     def on_leaves(*leaves: Any) -> list[Any]:
         remaining = iter(leaves)
-        arguments = (structure.rebuild([next(remaining) for _ in own]) for own, structure in trees)
-        returned, structure = _flatten(function(*arguments))
+        arguments = [structure.rebuild([next(remaining) for _ in own]) for own, structure in trees]
+        returned, structure = _flatten(function(*jax.tree.map(lambda leaf: leaf, arguments)))  # JAX sorts a dict.
         results.append(structure)
         return returned
 
     jaxpr = jax.make_jaxpr(on_leaves)(*_with_symbolic_sizes([leaves for leaves, _ in trees], dynamic or {}))
+    if any(isinstance(constant, jax.core.Tracer) for constant in jaxpr.consts):
+        hint = "pass that value as an argument, and call from_jax outside jit and grad"
+        raise ArgumentError(None, "the function closes over a value that JAX is tracing", hint=hint)
     with compiling, dialect.new_context(), _location_of(function):
         program = load(link(jaxpr), **options)
     arguments = dict(zip(_names(function, len(trees)), (structure for _, structure in trees), strict=True))

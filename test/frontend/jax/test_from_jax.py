@@ -48,6 +48,44 @@ def test_what_cannot_be_kept_is_refused_by_name():
         program.grad("main")
 
 
+def test_a_value_of_an_outer_trace_is_refused():
+    with pytest.raises(em.ArgumentError, match="closes over a value that JAX is tracing"):
+        jax.jit(lambda scale: em.from_jax(lambda x: x * scale, X))(2.0)
+
+
+def test_a_dict_is_sorted_as_under_jit():
+    compare(lambda parts: jnp.cumsum(jnp.stack([*parts.values()])).sum(), {"z": 1.0, "a": 2.0})
+
+
+def test_a_print_is_left_out_with_a_warning():
+    def function(x):
+        jax.debug.print("{}", x)
+        return x @ x
+
+    with pytest.warns(UserWarning, match="jax.debug.print is left out") as caught:
+        assert_same(em.from_jax(function, X).grad("main")(X), 2 * X)
+    assert caught[0].filename == __file__
+
+
+def test_vectors_that_need_no_derivative_may_be_those_of_equal_values():
+    def function(a):
+        values, vectors = jnp.linalg.eigh(a)
+        return (values**2).sum() + jnp.linalg.eigvalsh(a).sum() * jnp.abs(lax.stop_gradient(vectors)).sum()
+
+    compare(function, np.eye(2))
+
+
+def test_a_factorisation_that_fails_gives_nans():
+    def function(stack, wild):
+        factors = jnp.linalg.cholesky(stack), jnp.linalg.cholesky(stack[1].astype(complex)).real
+        others = jnp.linalg.solve(stack[1], stack[0, 0]), jnp.linalg.eigvalsh(wild), jnp.linalg.svdvals(wild)
+        return [jnp.isfinite(each) for each in (*factors, *others)]
+
+    arguments = np.array([[[2.0, 1], [1, 2]], [[-1, -1], [-1, -1]]]), np.full((2, 2), np.nan)
+    with jax.enable_x64():
+        assert_same(em.from_jax(function, *arguments).function("main")(*arguments), reference(function)(*arguments))
+
+
 def test_trees_auxiliary_results_keys_and_a_dynamic_batch():
     def loss(params, batch, key):
         hidden = jax.nn.relu(batch["x"] @ params["w"] + jax.random.randint(key, (), 0, 2))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -24,7 +24,7 @@ from enzyme_mlir.ir.symbols import Symbols
 from enzyme_mlir.ir.traversal import body_of, find
 from enzyme_mlir.support.errors import ArgumentError, EnzymeError
 
-source_info_util.register_exclusion(os.path.dirname(__file__))
+source_info_util.register_exclusion(str(Path(__file__).parents[2]))  # No line of ours is the user's.
 
 _HINT = 'pass mode="reverse" to jacobian'
 

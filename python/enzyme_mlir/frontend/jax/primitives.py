@@ -29,8 +29,8 @@ _PLAIN_IF_REAL = _names("""
 
 INLINED = {"jit": "jaxpr", "remat2": "jaxpr", "closed_call": "call_jaxpr", "call": "call_jaxpr"}
 """The calls that mean nothing to a derivative, with the parameter that holds the callee."""
-CONTROL = {"scan": ["jaxpr"], "while": ["body_jaxpr"], "cond": ["branches"]}
-"""Loops and branches, with the parameters that hold what they differentiate."""
+CONTROL = {"scan": ["jaxpr"], "while": ["cond_jaxpr", "body_jaxpr"], "cond": ["branches"]}
+"""Loops and branches, with the parameters that hold their code."""
 
 
 def is_float(aval: Any) -> bool:

@@ -15,9 +15,11 @@ A rule may use the function that it belongs to. So the coefficients are marked i
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
+from itertools import compress
 from typing import Any, NamedTuple
 
 import jax
@@ -32,7 +34,8 @@ from enzyme_mlir.support.errors import InputError, SourcePosition
 
 ORDERS = 2
 _PLACE = re.compile(r"(.*):(\d+):(\d+) \(")
-_CALLBACKS = ("pure_callback", "io_callback", "debug_callback", "debug_print", "buffer_callback")
+_CALLBACKS = ("pure_callback", "io_callback", "debug_callback", "buffer_callback")
+_Flags = tuple[bool, ...]
 
 
 class _Role(IntEnum):
@@ -71,6 +74,11 @@ def _position() -> SourcePosition | None:
     return SourcePosition(match[1], int(match[2]), int(match[3])) if match else None
 
 
+def _warn(message: str) -> None:
+    position = _position() or SourcePosition("<unknown>", 1, 1)
+    warnings.warn_explicit(message, UserWarning, position.file, position.line)
+
+
 def _label_of(equation: Any) -> str:
     name = equation.primitive.name
     if "call_jaxpr" not in equation.params or not name.startswith("custom_"):
@@ -82,12 +90,39 @@ def _results(values: Sequence[Any], role: _Role) -> list[_Array]:
     return [_Array(value, role if is_float(jax.typeof(value)) else _Role.CONSTANT) for value in values]
 
 
+def _useful(jaxpr: Any, wanted: Sequence[bool]) -> set[Any]:
+    """The variables whose derivatives may reach the `wanted` results.
+
+    JAX leaves out the part of a rule that is for any other. We would give that part zeros, and get NaNs where it is
+    infinite, as it is for the unused eigenvectors of equal eigenvalues.
+    """
+
+    def floats(atoms: Iterable[Any]) -> list[Any]:
+        return [atom for atom in atoms if isinstance(atom, core.Var) and is_float(atom.aval)]
+
+    useful = {*floats(compress(jaxpr.outvars, wanted))}
+    for equation in reversed(jaxpr.eqns):
+        name, results = equation.primitive.name, [each in useful for each in equation.outvars]
+        if name in INLINED:
+            inner, _ = _opened(equation.params[INLINED[name]])
+            reaches = _useful(inner, results).__contains__
+            useful.update(floats(compress(equation.invars, map(reaches, inner.invars))))
+        elif any(results) and name != "stop_gradient":
+            useful.update(floats(equation.invars))
+    return useful
+
+
+def _opened(jaxpr: Any) -> tuple[Any, Sequence[Any]]:
+    """A jaxpr that may be closed, and its constants."""
+    return (jaxpr.jaxpr, jaxpr.consts) if isinstance(jaxpr, core.ClosedJaxpr) else (jaxpr, [])
+
+
 class Marker:
     """Marks jaxprs. `callees` has those that they call, by name, each with the order that its own rules serve."""
 
     def __init__(self) -> None:
         self.callees: dict[str, tuple[Callee, int]] = {}
-        self._known: dict[tuple[int, tuple[bool, ...]], Callee] = {}
+        self._known: dict[tuple[int, _Flags, _Flags], Callee] = {}
         self._names: dict[tuple[Callee, int], str] = {}
 
     def marked(self, jaxpr: Any, order: int) -> Callable[..., list[Any]]:
@@ -102,8 +137,10 @@ class Marker:
             for x, aval in zip(arrays, avals, strict=True)
         ]
 
-    def _run(self, given: Any, arguments: Sequence[_Array], order: int) -> list[_Array]:
-        jaxpr, constants = (given.jaxpr, given.consts) if isinstance(given, core.ClosedJaxpr) else (given, [])
+    def _run(self, given: Any, arguments: Sequence[_Array], order: int, wanted: _Flags | None = None) -> list[_Array]:
+        """`wanted` says which results need their derivatives, if not all do."""
+        jaxpr, constants = _opened(given)
+        useful = _useful(jaxpr, wanted or [True] * len(jaxpr.outvars))
         arrays = dict(
             zip([*jaxpr.constvars, *jaxpr.invars], [*_results(constants, _Role.CONSTANT), *arguments], strict=True)
         )
@@ -114,15 +151,19 @@ class Marker:
         caller = source_info_util.current()
         for equation in jaxpr.eqns:
             with _in_place_of(equation, caller):
-                results = self._apply(equation, [*map(read, equation.invars)], order)
+                wanted = tuple(each in useful for each in equation.outvars)
+                results = self._apply(equation, [*map(read, equation.invars)], order, wanted)
             arrays.update(zip(equation.outvars, results, strict=True))
         return [*map(read, jaxpr.outvars)]
 
-    def _apply(self, equation: Any, operands: list[_Array], order: int) -> list[_Array]:
+    def _apply(self, equation: Any, operands: list[_Array], order: int, wanted: _Flags) -> list[_Array]:
         name, values = equation.primitive.name, [each.value for each in operands]
         role = max((each.role for each in operands), default=_Role.CONSTANT)
         if name in INLINED:
-            return self._run(equation.params[INLINED[name]], operands, order)
+            return self._run(equation.params[INLINED[name]], operands, order, wanted)
+        if name == "debug_print":
+            _warn("jax.debug.print is left out of the compiled code")
+            return []
         if role is _Role.TANGENT:
             return _results(_linear(equation, operands), role)
         if name in CONTROL:
@@ -137,22 +178,22 @@ class Marker:
             return _results([markers.held(*values)], _Role.CONSTANT)
         if name == "gather":
             return _results([_gather(equation, *values)], role)
-        return _results(
-            _bind(equation, values) if is_plain(equation) else self._by_rule(equation, operands, order), role
-        )
+        if is_plain(equation):
+            return _results(_bind(equation, values), role)
+        return _results(self._by_rule(equation, operands, order, wanted), role)
 
     def _marked_jaxprs(self, jaxprs: Any, order: int) -> Any:
         if isinstance(jaxprs, tuple):
             return tuple(self._marked_jaxprs(each, order) for each in jaxprs)
         return trace(self.marked(jaxprs, order), jaxprs.in_avals)
 
-    def _by_rule(self, equation: Any, operands: list[_Array], order: int) -> list[Any]:
+    def _by_rule(self, equation: Any, operands: list[_Array], order: int, wanted: _Flags) -> list[Any]:
         values = [each.value for each in operands]
         if order == ORDERS:
             reason = f"only {ORDERS} orders of JAX's derivative of {_label_of(equation)} are kept"
             results = _bind(equation, values)
             return [markers.refusing(each, reason) if is_float(jax.typeof(each)) else each for each in results]
-        callee = self._callee(equation, tuple(each.role is _Role.VARIED for each in operands))
+        callee = self._callee(equation, tuple(each.role is _Role.VARIED for each in operands), wanted)
         try:
             surrogates = iter(self._surrogates(callee, operands, order))
         except _NotInLine:
@@ -160,14 +201,15 @@ class Marker:
         results = _bind(equation, values)
         return [_deriving_from(each, next(surrogates)) if is_float(jax.typeof(each)) else each for each in results]
 
-    def _callee(self, equation: Any, varied: tuple[bool, ...]) -> Callee:
+    def _callee(self, equation: Any, varied: _Flags, wanted: _Flags) -> Callee:
         """A function under `jit` brings the very same equations to each of its calls."""
-        if (key := (id(equation), varied)) not in self._known:
+        if (key := (id(equation), varied, wanted)) not in self._known:
             caller = source_info_util.current()
 
             def function(*operands: Any) -> list[Any]:
                 with _in_place_of(equation, caller):
-                    return _bind(equation, operands)
+                    pairs = zip(_bind(equation, operands), wanted, strict=True)
+                    return [each if is_wanted else lax.stop_gradient(each) for each, is_wanted in pairs]
 
             operands, results = ([each.aval for each in atoms] for atoms in (equation.invars, equation.outvars))
             is_vjp = equation.primitive.name == "custom_vjp_call"

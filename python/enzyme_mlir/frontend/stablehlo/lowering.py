@@ -29,6 +29,7 @@ ELEMENTWISE: set[str] = set()
 _GATHER = "stablehlo.gather"
 _HINTS = {
     "lapack": "of LAPACK there are LU, Cholesky and solves, and for real matrices QR, SVD and eigh",
+    "enzyme_mlir": "a function from to_jax cannot go back through from_jax; differentiate the whole with JAX",
     "callback": "compiled code cannot call Python; take the callback out of the function",
 }
 
