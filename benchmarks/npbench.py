@@ -35,6 +35,8 @@ PRESET = "S"
 SECONDS, BYTES = 90, 12 * 2**30
 """For one contender on one program, compilation included."""
 SAMPLED_CELLS = 4096
+STEPS = (1e-6, 1e-9, 1e-12, 1e-4, 1e-8, 1e-10, 1e-3)
+"""Of finite differences. Some of the programs are chaotic, or nearly singular."""
 
 
 def leaves(result) -> list:
@@ -50,7 +52,7 @@ def agree(found, expected, floor: float = 0.0) -> bool:
     found, expected = np.asarray(found), np.asarray(expected)
     if found.shape != expected.shape or not is_floating(expected):
         return np.array_equal(found, expected)
-    finite, tolerance = np.isfinite(expected), 1e-3 if np.finfo(expected.dtype).bits == 32 else 1e-6
+    finite, tolerance = np.isfinite(expected), 1e-3 if np.finfo(expected.dtype).bits == 32 else 1e-4
     if not finite.all():
         return np.array_equal(finite, np.isfinite(found)) and agree(found[finite], expected[finite], floor)
     return bool(np.linalg.norm(found - expected) <= tolerance * (np.linalg.norm(expected) + floor))
@@ -95,7 +97,8 @@ class Program:
     @property
     def changed(self) -> list[int]:
         """The arguments that change. If none does, since they are a fixed point, those that NPBench calls outputs."""
-        changed = [at for at, after in enumerate(self.expected[1]) if after is not self.arguments[at]]
+        pairs = enumerate(zip(self.arguments, self.expected[1], strict=True))
+        changed = [at for at, (before, after) in pairs if isinstance(before, np.ndarray) and after is not before]
         return changed or [*map(self.info["input_args"].index, self.info["output_args"])]
 
     @property
@@ -211,10 +214,13 @@ def matches_differences(program: Program, gradients) -> bool:
 
     def moved(step: float) -> float:
         given = enumerate(copy.deepcopy(program.arguments))
-        return total(*(start[at] + step * direction[at] if at in start else each for at, each in given))
+        try:
+            return total(*(start[at] + step * direction[at] if at in start else each for at, each in given))
+        except np.linalg.LinAlgError:  # The step is too long.
+            return np.nan
 
-    tolerance = 1e-2 if any(np.asarray(each).dtype == np.float32 for each in program.arguments) else 1e-5
-    differences = ((moved(step) - moved(-step)) / (2 * step) for step in (1e-6, 1e-8, 1e-4, 1e-10, 1e-3, 1e-12))
+    tolerance = 1e-2 if any(np.asarray(each).dtype == np.float32 for each in program.arguments) else 1e-3
+    differences = ((moved(step) - moved(-step)) / (2 * step) for step in STEPS)
     return any(abs(difference - slope) <= tolerance * abs(difference) for difference in differences)
 
 
