@@ -24,6 +24,7 @@ from enzyme_mlir.ir.control import control_of
 from enzyme_mlir.ir.loops import Loop, is_loop, loop_ops
 from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.traversal import ancestors, body_of, defining_block, defining_op, ops_in, walk
+from enzyme_mlir.ir.views import PLAIN_VIEWS
 
 _PRUNED = ("scf.for", "scf.if")
 
@@ -51,7 +52,7 @@ class _Use:
         if not (repeats := [op for op in repeats if op.name != "scf.if"]):
             return False
         mine, its = Access.of(self.op), Access.of(read.op)
-        if not (mine and its and mine.indices == its.indices and has_distinct_cells(self.buffer)):
+        if not (mine and its and mine.is_same_cell(its) and has_distinct_cells(mine.buffer)):
             return True
         return not all(is_loop(op) and body_of(op).arguments[0] in mine.indices for op in repeats)
 
@@ -89,8 +90,12 @@ class _Liveness:
         return writes + [op for op in self._deallocations if op.operands[0] not in used]
 
     def _describe(self, op: ir.Operation, number: int) -> None:
-        def reading(values: list[ir.Value]) -> list[ir.Value | _Use]:
-            return [_Use(op, each, number) if _is_own(each) else each for each in values]
+        def reading(values: list[ir.Value], number: int = number) -> list[ir.Value | _Use]:
+            needs: list[ir.Value | _Use] = []
+            for value in values:
+                root, layout = _behind(value)
+                needs += [value] if root is None else [_Use(op, root, number), *layout]
+            return needs
 
         operands = list(op.operands)
         if op.name in _PRUNED and (control := control_of(op)):
@@ -100,16 +105,16 @@ class _Liveness:
                     self._needs[target] += [*channel.values, channel.targets[0]]
         elif op.name == "scf.yield" and op.parent.name in _PRUNED:
             return
-        elif op.name == "memref.dealloc" and _is_own(operands[0]):
+        elif op.name == "memref.dealloc" and {_behind(operands[0])[0]} == {operands[0]}:
             self._deallocations.append(op)
         elif op.name == "memref.load":
             self._needs[op.result] += reading(operands)
-        elif op.name == "memref.dim" and _is_own(operands[0]):  # As if it read the buffer before any write.
-            self._needs[op.result] += [_Use(op, operands[0], -1), operands[1]]
-        elif (position := _written_operand(op)) is not None and _is_own(operands[position]):
-            write = _Use(op, operands.pop(position), number, is_write=True)
-            self._needs[write] += operands if Access.of(op) else reading(operands)
-            self._unneeded[write.buffer].append(write)
+        elif op.name == "memref.dim":
+            self._needs[op.result] += reading(operands, -1)  # As if before any write.
+        elif (position := _written_operand(op)) is not None and (root := _behind(operands[position])[0]) is not None:
+            write, layout = _Use(op, root, number, is_write=True), _behind(operands.pop(position))[1]
+            self._needs[write] += [*layout, *(operands if Access.of(op) else reading(operands))]
+            self._unneeded[root].append(write)
         elif len(op.results) and (op.name in ALLOCATIONS or has_no_effects(op)) and not len(op.regions):
             for result in op.results:
                 self._needs[result] += operands
@@ -128,8 +133,17 @@ class _Liveness:
                 (self._pending if write.may_precede(each) else self._unneeded[each.buffer]).append(write)
 
 
-def _is_own(value: ir.Value) -> bool:
-    return isinstance(value.type, ir.MemRefType) and (op := defining_op(value)) is not None and op.name in ALLOCATIONS
+def _behind(value: ir.Value) -> tuple[ir.Value | None, list[ir.Value]]:
+    """The function's own buffer that this is, or is a view of; and the numbers that lay out the view."""
+    layout: list[ir.Value] = []
+    while isinstance(value.type, ir.MemRefType) and (op := defining_op(value)) is not None:
+        if op.name in ALLOCATIONS:
+            return value, layout
+        if op.name not in PLAIN_VIEWS:
+            break
+        value, *numbers = op.operands
+        layout += numbers
+    return None, layout
 
 
 def _written_operand(op: ir.Operation) -> int | None:

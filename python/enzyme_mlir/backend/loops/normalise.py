@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from mlir import ir
 
+from enzyme_mlir.analysis.accesses import accesses_in
 from enzyme_mlir.analysis.indices import Polynomial
 from enzyme_mlir.backend.loops.sizes import equate_sizes
 from enzyme_mlir.ir import build, marks
@@ -19,6 +20,8 @@ from enzyme_mlir.ir.loops import Loop, count, is_loop, loop_ops
 from enzyme_mlir.ir.traversal import ancestors, body_of, constant_of, defining_op, find, ops_in, users_of
 from enzyme_mlir.prepare.inductions import solve_inductions
 from enzyme_mlir.prepare.trip_counts import narrow_losslessly
+
+_MOST_FIELDS = 4
 
 
 def normalise(function: ir.Operation) -> None:
@@ -37,6 +40,23 @@ def normalise(function: ir.Operation) -> None:
             _restore_range(Loop(op))
             if (loop := Loop(op)).is_normal:
                 solve_inductions(loop)
+    for loop in filter(_runs_over_fields, map(Loop, loop_ops(function))):
+        with loop.op.location, ir.InsertionPoint(loop.op):
+            carried = loop.initial
+            for field in range(int(constant_of(loop.lower) or 0), int(constant_of(loop.upper) or 0)):
+                carried = clone_body(loop.body, [build.index(field), *carried])
+        replace(loop.op, carried)
+
+
+def _runs_over_fields(loop: Loop) -> bool:
+    """Whether it is a few steps along a record that an array of indices chooses. Written out, they share one access."""
+    lower, upper = constant_of(loop.lower), constant_of(loop.upper)
+    if not loop.is_normal or lower is None or upper is None or upper - lower > _MOST_FIELDS:
+        return False
+    if loop.is_parallel or any(len(op.regions) for op in loop.ops) or not any(map(is_loop, ancestors(loop.op))):
+        return False
+    rows = (each.subscripts[0] for each in accesses_in(loop.op) if len(each.indices) == 2)
+    return any(op is not None and op.name == "memref.load" for row in rows for op in map(defining_op, row.unknowns))
 
 
 def _drop_idle_maximum(op: ir.Operation) -> None:

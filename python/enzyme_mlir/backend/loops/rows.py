@@ -28,7 +28,7 @@ from enzyme_mlir.ir.cloning import replace
 from enzyme_mlir.ir.loops import Loop, is_loop, loop_ops
 from enzyme_mlir.ir.memrefs import is_contiguous
 from enzyme_mlir.ir.queries import set_operands
-from enzyme_mlir.ir.traversal import blocks_in, captured_by, defining_op, ops_in, users_of
+from enzyme_mlir.ir.traversal import blocks_in, captured_by, constant_of, defining_op, ops_in, users_of
 
 _SHORTEST_ROW = 32
 _FARTHEST = 12
@@ -38,10 +38,23 @@ _MOST_ACCESSES = 64
 
 def fuse_rows(root: ir.Operation) -> None:
     for block in blocks_in(root):
-        if sum(is_loop(op) and len(loop_ops(op)) > 1 for op in ops_in(block)) > 1:
+        if len(nests := [Loop(op) for op in ops_in(block) if is_loop(op) and len(loop_ops(op)) > 1]) > 1:
+            for nest in nests:
+                _count_upwards(nest)
             _fuse_in(block)
         for op in ops_in(block):
             fuse_rows(op)
+
+
+def _count_upwards(loop: Loop) -> None:
+    """An adjoint runs last to first, but one whose iterations only add need not."""
+    if not loop.is_normal or loop.carried or constant_of(loop.lower) != 0:
+        return
+    users, from_the_end = users_of(loop.counter), Polynomial.of(loop.upper) - Polynomial.of(loop.counter) - 1
+    counts_down = all(user.name == "arith.subi" and Polynomial.of(user.result) == from_the_end for user in users)
+    if users and counts_down and is_reorderable(loop):
+        for user in users:
+            replace(user, [loop.counter])
 
 
 class _Step:

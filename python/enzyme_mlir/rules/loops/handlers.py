@@ -25,7 +25,7 @@ from enzyme_mlir.interfaces.values import zero_like
 from enzyme_mlir.ir import build, gpu
 from enzyme_mlir.ir.control import FOR_LOOPS
 from enzyme_mlir.ir.loops import CountedLoop, Span, counted
-from enzyme_mlir.ir.traversal import ops_in
+from enzyme_mlir.ir.traversal import find, ops_in
 from enzyme_mlir.rules.checkpointing.reversal import CheckpointedLoop, checkpointed
 from enzyme_mlir.rules.families.branches import describe_control_flow
 from enzyme_mlir.rules.gpu.replays import drop_stores
@@ -180,6 +180,7 @@ class _Mirror:
             with replay as again, self.run.sharing.around_iteration(sweep):
                 if again.drops_stores:
                     drop_stores(body.owner.operation)
+                _drop_repeated_assertions(body.owner.operation, loop.op)
                 sweep.reverse_block(loop.body, self._seeds(iteration))
             loop.end([again.primal(loop.yielded[n]) for n in passive])
         return body.owner.operation
@@ -209,3 +210,11 @@ class _Mirror:
             self.sweep.accumulate(
                 initial, self._if_winner(position, NO_WINNER) if is_extreme else self.adjoints[position]
             )
+
+
+def _drop_repeated_assertions(replay: ir.Operation, original: ir.Operation) -> None:
+    """The first run has passed the program's own. Those that the derivative has added stay."""
+    passed = [(op.location, op.attributes["msg"]) for op in find(original, "cf.assert")]
+    for op in find(replay, "cf.assert"):
+        if (op.location, op.attributes["msg"]) in passed:
+            op.erase()
