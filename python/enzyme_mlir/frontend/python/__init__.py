@@ -18,6 +18,7 @@ parallel        `prange`
 lifetimes       where each buffer is freed
 transformed     the record that `em.grad` and the others return
 wording         the core's messages, in Python's words
+swaps           loops that exchange their arrays are unrolled
 values/         numbers and arrays, and the IR behind them
 language/       statements, expressions, calls and control flow
 library/        NumPy, `math` and the builtins, as tables

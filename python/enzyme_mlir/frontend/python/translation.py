@@ -20,6 +20,7 @@ from enzyme_mlir.frontend.python.language.objects import call, perform
 from enzyme_mlir.frontend.python.language.state import narrowed, open_container, open_value, state
 from enzyme_mlir.frontend.python.lifetimes import free_after_last_use
 from enzyme_mlir.frontend.python.parallel import make_loops_parallel
+from enzyme_mlir.frontend.python.swaps import unroll_swaps
 from enzyme_mlir.frontend.python.values.arrays import Array, Formula, Storage, allocate, buffer_type, describe
 from enzyme_mlir.frontend.python.values.assignment import copy_cells
 from enzyme_mlir.frontend.python.values.emitter import Emitter, Unreachable, emitting, refusal
@@ -36,6 +37,7 @@ from enzyme_mlir.frontend.python.values.scalars import (
     is_weak,
     type_of,
 )
+from enzyme_mlir.frontend.python.values.tables import Table
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.symbols import Symbols, retype
 from enzyme_mlir.support.errors import as_text
@@ -197,6 +199,10 @@ class _Attempt:
         storage.born, storage.scope = 0, emitter.prologue
         group = next((group for group in self._request.overlaps if number in group), [number])
         storage.root = self._storages[min(group)]
+        # Strides of zero mark a blank, which stands for an array that we cannot read.
+        is_table = dtype.kind == "i" and example.size > 1 and all(example.strides)
+        if is_table and self._request.may_assume and not emitter.lessons.get(Topic.WRITTEN, number):
+            emitter.tables[value] = Table(value, example)
         return Array(storage)
 
     def _integer(self, value: ir.Value, example: Any) -> Integer:
@@ -228,6 +234,9 @@ class _Attempt:
         for formula in list(ledger.stale_formulas()):
             assert isinstance(formula, Formula)
             formula.must_be_stored()
+        for number, storage in self._storages.items():
+            if (table := self._emitter.tables.get(storage.buffer())) and table.is_used and ledger.last_write(storage):
+                lessons.learn(Topic.WRITTEN, number)
         wrong = list(ledger.wrong_copies([each.root for each in self._storages.values()]))
         for merge in wrong:
             if merge.site is not None:
@@ -245,6 +254,7 @@ class _Attempt:
                 step()
             make_loops_parallel()
         emitter.finish()
+        unroll_swaps(function)
         retype(function, build.types_of(self._results))
         del function.attributes["sym_visibility"]
         names = [ir.DictAttr.get({marks.PARAMETER: ir.StringAttr.get(name)}) for name in self._names]

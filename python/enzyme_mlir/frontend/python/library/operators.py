@@ -12,7 +12,8 @@ from enzyme_mlir.frontend.python.values import indexing
 from enzyme_mlir.frontend.python.values.arrays import Array, as_array
 from enzyme_mlir.frontend.python.values.assignment import assign
 from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS, Value, defines
-from enzyme_mlir.frontend.python.values.integers import CHECKED_LIMIT, TOO_LARGE, Integer, as_index, ensure
+from enzyme_mlir.frontend.python.values.emitter import emitter
+from enzyme_mlir.frontend.python.values.integers import CHECKED_LIMIT, TOO_LARGE, Integer, as_index, ensure, holds
 from enzyme_mlir.frontend.python.values.scalars import (
     BOOL,
     FLOAT,
@@ -25,6 +26,7 @@ from enzyme_mlir.frontend.python.values.scalars import (
     is_weak,
     require,
 )
+from enzyme_mlir.frontend.python.values.signs import is_nonzero
 
 
 def as_python(number: Any) -> Any:
@@ -43,7 +45,7 @@ def _as_numpy(number: Any) -> Scalar:
 
 
 def _nonzero_divisor(_: Any, divisor: Any) -> None:
-    require(divisor != 0, ZeroDivisionError, "division by zero")
+    require(is_nonzero(divisor), ZeroDivisionError, "division by zero")
 
 
 def _fits(estimate: Any) -> None:
@@ -101,7 +103,10 @@ def _operator(function: Any, ufunc: Any, check: Callable[..., None] | None = Non
         result = DEFINITIONS[ufunc](*map(_as_numpy, operands))
         if function is operator.pow and result.dtype == FLOAT:
             _check_range(result, *operands)
-        return as_python(result)
+        result = as_python(result)
+        if function is operator.pow and isinstance(result, Integer) and holds(as_index(operands[0]) >= 0):
+            emitter().know(result.sum)
+        return result
 
     DEFINITIONS[function] = definition
     if in_place:

@@ -1,21 +1,42 @@
-"""Products of vectors and matrices. One of two matrices is a `linalg.matmul`, and the others are formulas."""
+"""Products of vectors and matrices.
+
+matrices, and stacks of them                a `linalg` op, which the back end runs in tiles
+a vector and a matrix, across its rows      a loop that adds up the rows
+all else, and tiny matrices                 a formula with a loop in each cell
+"""
 
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from mlir import ir
 from mlir.dialects import linalg
 
-from enzyme_mlir.frontend.python.library.creation import zeros
-from enzyme_mlir.frontend.python.library.helpers import unboxed
-from enzyme_mlir.frontend.python.values.arrays import Array, as_array, tabulate
-from enzyme_mlir.frontend.python.values.broadcasting import broadcast_to, common_shape
+from enzyme_mlir.frontend.python.library.helpers import reshaped, unboxed
+from enzyme_mlir.frontend.python.values.arrays import Array, allocate, as_array, tabulate
+from enzyme_mlir.frontend.python.values.assignment import copy_cells
+from enzyme_mlir.frontend.python.values.broadcasting import broadcast_to, common_shape, elementwise
 from enzyme_mlir.frontend.python.values.dispatch import defines
-from enzyme_mlir.frontend.python.values.integers import Size, ensure
-from enzyme_mlir.frontend.python.values.loops import fold
-from enzyme_mlir.frontend.python.values.scalars import require, result_type
+from enzyme_mlir.frontend.python.values.emitter import emitter
+from enzyme_mlir.frontend.python.values.integers import (
+    Size,
+    ensure,
+    from_index,
+    holds,
+    index_value,
+    is_same,
+    linear,
+    product,
+)
+from enzyme_mlir.frontend.python.values.linear import Linear
+from enzyme_mlir.frontend.python.values.loops import fold, nest
+from enzyme_mlir.frontend.python.values.scalars import make_complex, require, result_type
+
+_SHORTEST_SIDE = 5
+_CACHED_CELLS = 2**17
 
 
 @defines(np.matmul, operator.matmul)
@@ -25,8 +46,12 @@ def matmul(x1: Any, x2: Any) -> Any:
     dtype, inner = result_type(a, b), a.shape[-1]
     ensure(inner == b.shape[-min(b.ndim, 2)], ValueError, "the inner extents of this product differ")
     a, b = as_array(a, dtype), as_array(b, dtype)
-    if a.ndim == b.ndim == 2 and dtype.kind == "f":
-        return _of_matrices(a, b)
+    if dtype.kind == "f" and b.ndim == 2 and a.ndim > 1 and holds(b.shape[1] == 1):
+        return matmul(a, b[:, 0])[..., None]
+    if dtype.kind in "fc" and min(a.ndim, b.ndim) > 1 and _suits_tiles(a, b):
+        return _of_complex(a, b) if dtype.kind == "c" else _of_matrices(a, b)
+    if {a.ndim, b.ndim} == {1, 2} and _suits_rows(matrix := b if a.ndim == 1 else a.T):
+        return _by_rows(a if a.ndim == 1 else b, matrix)
     stack, rows, columns = common_shape(a.shape[:-2], b.shape[:-2]), a.shape[-2:-1], b.shape[1:][-1:]
     a, b = broadcast_to(a, (*stack, *a.shape[-2:])), broadcast_to(b, (*stack, *b.shape[-2:]))
 
@@ -39,12 +64,85 @@ def matmul(x1: Any, x2: Any) -> Any:
     return unboxed(tabulate((*stack, *rows, *columns), dtype, cell))
 
 
+def _suits_tiles(a: Array, b: Array) -> bool:
+    """Stacks and complex numbers have more to lose, so their functions are compiled for tiny matrices or for others."""
+    if b.ndim == 2 and a.dtype.kind == "f":
+        return not any(isinstance(size, int) and size < _SHORTEST_SIDE for size in b.shape)
+    return not any(holds(size < _SHORTEST_SIDE) for size in (a.shape[-2], *b.shape[-2:]))
+
+
+def _zeros(shape: Sequence[Size], dtype: np.dtype) -> Array:
+    """In a buffer."""
+    copy_cells(made := allocate(shape, dtype), 0)
+    return made
+
+
+def _of_complex(a: Array, b: Array) -> Array:
+    (p, q), (r, s) = ((as_array(each.real).stored(), as_array(each.imag).stored()) for each in (a, b))
+    real, imaginary = _of_matrices(p, r) - _of_matrices(q, s), _of_matrices(p, s) + _of_matrices(q, r)
+    return elementwise(lambda x, y: make_complex(x, y, a.dtype), a.dtype, real, imaginary)
+
+
 def _of_matrices(a: Array, b: Array) -> Array:
-    factors, result = [a.stored().storage, b.stored().storage], zeros((a.shape[0], b.shape[1]), a.dtype).stored()
-    for factor in factors:
-        factor.note_read()
-    linalg.matmul(*(each.buffer() for each in factors), outs=[result.storage.buffer()])
+    """One op. An operand that is a whole buffer with its axes in any order is read in place."""
+    if a.ndim > 2 and b.ndim == 2:
+        rows = reshaped(a, [product(a.shape[:-1]), a.shape[-1]])
+        return reshaped(_of_matrices(rows, b), [*a.shape[:-1], b.shape[1]])
+    stack = common_shape(a.shape[:-2], b.shape[:-2])
+    *outer, i, j, k = range(len(stack) + 3)
+    factors = [_operand(each, stack, [*outer, *loops]) for each, loops in ((a, [i, k]), (b, [k, j]))]
+    result = _zeros((*stack, a.shape[-2], b.shape[-1]), a.dtype)
+    maps = [_map_of(loops, k + 1) for loops in (*(loops for _, loops in factors), [*outer, i, j])]
+    linalg.contract(*(buffer for buffer, _ in factors), outs=[result.storage.buffer()], indexing_maps=maps)
     return result
+
+
+def _operand(a: Array, stack: Sequence[Size], loops: list[int]) -> tuple[ir.Value, list[int]]:
+    """A buffer, and the loop that runs along each of its axes."""
+    loops = loops[-a.ndim :]
+    if not all(map(is_same, a.shape[:-2], wanted := stack[len(stack) + 2 - a.ndim :])):
+        a = broadcast_to(a, (*wanted, *a.shape[-2:]))
+    order = _axes_in_storage(a)
+    is_whole = sorted(order) == [*range(a.ndim)] and all(map(is_same, a.storage.shape, [a.shape[n] for n in order]))
+    storage = a.storage if is_whole else a.stored().storage
+    buffer = storage.buffer()
+    storage.note_read()
+    return buffer, [loops[axis] for axis in order] if is_whole else loops
+
+
+def _places(a: Array) -> tuple[list[Size], list[Linear]]:
+    """A symbol for each index, and the index in the storage."""
+    index = [from_index(index_value(0), is_natural=True) for _ in a.shape]
+    return index, [*map(linear, a.place(*index))]
+
+
+def _axes_in_storage(a: Array) -> list[int]:
+    """For each axis of the storage, the axis of the view whose index it takes as it is, or -1."""
+    index, places = _places(a)
+    return [next((axis for axis, each in enumerate(index) if linear(each) == place), -1) for place in places]
+
+
+def _map_of(loops: Sequence[int], count: int) -> ir.AffineMap:
+    return ir.AffineMap.get(count, 0, [*map(ir.AffineDimExpr.get, loops)])
+
+
+def _suits_rows(matrix: Array) -> bool:
+    """Whether its rows lie along memory, and it is not so small, and used so often, that it would stay in the cache."""
+    (_, column), places = _places(matrix)
+    if not places or linear(column).terms[0][0] not in dict(places[-1].terms):
+        return False
+    cells = linear(product(matrix.storage.shape[-2:])).example  # Either way serves all sizes.
+    return not emitter().scope.loops or (cells or 0) >= _CACHED_CELLS
+
+
+def _by_rows(vector: Array, matrix: Array) -> Array:
+    """`vector @ matrix` as a sum of rows."""
+    totals = _zeros(matrix.shape[1:], matrix.dtype)
+    with nest(vector.shape) as (k,):
+        factor = vector.at(k)
+        with nest(totals.shape) as (j,):
+            totals.storage.store([j], totals.at(j) + factor * matrix.at(k, j))
+    return totals
 
 
 @defines(np.dot, method="dot")

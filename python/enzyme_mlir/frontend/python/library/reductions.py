@@ -14,6 +14,7 @@ from enzyme_mlir.frontend.python.values.dispatch import defines
 from enzyme_mlir.frontend.python.values.emitter import refusal
 from enzyme_mlir.frontend.python.values.integers import Size, ensure, is_same, product
 from enzyme_mlir.frontend.python.values.loops import either, fold, nest
+from enzyme_mlir.frontend.python.values.masks import fold_cells
 from enzyme_mlir.frontend.python.values.scalars import BOOL, FLOAT, INT, Scalar, cast, require, select
 
 _EXTREMES = {np.maximum: 1, np.fmax: 1, np.minimum: -1, np.fmin: -1}
@@ -49,7 +50,7 @@ def reduce(
             place = dict(zip(kept, index, strict=True)) | dict(zip(axes, inner, strict=True))
             return function(total, cast(a.at(*(place[n] for n in range(a.ndim))), working))
 
-        return fold([a.shape[n] for n in axes], start, step)
+        return fold_cells([a.shape[n] for n in axes], start, step)
 
     return unboxed(tabulate([1 if n in axes else a.shape[n] for n in kept], dtype, cell))
 

@@ -21,7 +21,7 @@ from enzyme_mlir.frontend.python.library.helpers import (
     replaced,
 )
 from enzyme_mlir.frontend.python.library.shapes import unravelled
-from enzyme_mlir.frontend.python.values import indexing
+from enzyme_mlir.frontend.python.values import masks
 from enzyme_mlir.frontend.python.values.arrays import Array, as_array
 from enzyme_mlir.frontend.python.values.assignment import assign
 from enzyme_mlir.frontend.python.values.broadcasting import broadcast_to, elementwise
@@ -81,7 +81,7 @@ def nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 @defines(np.nonzero, method="nonzero")
 def nonzero(a: Any) -> tuple[Array, ...]:
     require((a := as_array(a)).ndim > 0, ValueError, "Calling nonzero on 0d arrays is not allowed.")
-    return tuple(each.snapshot() for each in indexing.nonzero(a))
+    return tuple(each.snapshot() for each in masks.nonzero(a))
 
 
 DEFINITIONS[np.flatnonzero] = lambda a: nonzero(flat(a))[0]

@@ -9,5 +9,8 @@ loops                   nests over the cells of a shape
 arrays, broadcasting    storage, views and formulas
 indexing, assignment    subscripts, and writing through them
 strides, columns        a view as a memref; buffers that grow
+masks                   the true cells of a mask, and loops over them
+tables                  arguments that are arrays of indices
+signs                   what can be seen of a float's sign
 guarding                finite derivatives where a NaN is computed and thrown away
 """

@@ -59,6 +59,8 @@ class Storage:
         self.formula: Callable[..., Any] | None = None
         if buffer is not None:
             emitter().storages.setdefault(buffer, self)
+        self.is_free = True
+        """Reading a cell twice costs next to nothing."""
 
     def buffer(self) -> ir.Value:
         """The memref. Whoever reads or writes that must tell the ledger."""
@@ -86,7 +88,7 @@ class Formula(Storage):
 
     def __init__(self, shape: Sequence[Size], dtype: np.dtype, formula: Callable[..., Any], is_free: bool) -> None:
         super().__init__(shape, dtype)
-        self.formula, self._is_free, self._is_used = formula, is_free, False
+        self.formula, self.is_free, self._is_used = formula, is_free, False
         self._site, self._location = emitter().site(), ir.Location.current
         if emitter().lessons.get(Topic.STORED, self._site):
             self._compute_all()
@@ -111,7 +113,7 @@ class Formula(Storage):
         if len(emitter().formulas) > _DEEPEST_FORMULA:
             self._is_used = True
             return super().load(index)
-        if not self._is_free and (self._is_used or self._is_repeated(index)):
+        if not self.is_free and (self._is_used or self._is_repeated(index)):
             return super().load(index)
         self._is_used = True
         self.note_read()
@@ -139,7 +141,7 @@ class Formula(Storage):
         return not axes
 
     def _compute_all(self) -> None:
-        formula, self.formula, attempt = self.formula, None, emitter()
+        formula, self.formula, self.is_free, attempt = self.formula, None, True, emitter()
         assert formula is not None
         self._buffer = new_buffer(self.shape, self.dtype)
         attempt.storages[self._buffer] = self

@@ -10,6 +10,7 @@ from enzyme_mlir.frontend.python.values.broadcasting import broadcast_to
 from enzyme_mlir.frontend.python.values.emitter import emitter
 from enzyme_mlir.frontend.python.values.integers import Size, ensure, from_index, index_value, is_same, linear, proves
 from enzyme_mlir.frontend.python.values.loops import either, nest
+from enzyme_mlir.frontend.python.values.masks import each_cell
 from enzyme_mlir.frontend.python.values.scalars import Scalar, cast, is_number, require
 
 _MISFIT = "could not broadcast the value into the shape of its target"
@@ -48,17 +49,20 @@ def copy_cells(target: Array, value: Any, *, where: Array | None = None, may_rep
         if target.ndim and attempt.formulas and not is_harmless:
             attempt.ledger.note_rivals(target.storage, storage, attempt.formulas)
 
-    def store() -> None:
+    def store(index: Index) -> None:
         assert written is not None
         target.storage.store(written, cell := source if isinstance(source, Scalar) else source.at(*index))
         if target.is_whole and mask is None:
             attempt.computed[target.storage.buffer()] = cell.value
 
+    def visit(*index: Size) -> None:
+        nonlocal written
+        written = target.place(*index)
+        either(True if mask is None else mask.at(*index), lambda: store(index))
+
     attempt.watcher = watch
     try:
-        with nest(target.shape) as index:
-            written = target.place(*index)
-            either(True if mask is None else mask.at(*index), store)
+        each_cell(target.shape, visit)
     finally:
         attempt.watcher = outer
 

@@ -14,7 +14,7 @@ import numpy as np
 from enzyme_mlir.frontend.python.values.arrays import Array, as_array, tabulate
 from enzyme_mlir.frontend.python.values.emitter import emitter
 from enzyme_mlir.frontend.python.values.integers import Size, choose, holds, is_same, linear, minimum
-from enzyme_mlir.frontend.python.values.scalars import is_number, require
+from enzyme_mlir.frontend.python.values.scalars import BOOL, is_number, require
 
 _MISMATCH = "operands could not be broadcast together"
 
@@ -77,4 +77,5 @@ def elementwise(function: Callable[..., Any], dtype: np.dtype, *operands: Any) -
     def cell(*index: Size) -> Any:
         return function(*(each.at(*index) if isinstance(each, Array) else each for each in spread))
 
-    return tabulate(shape, dtype, cell)
+    is_test = dtype == BOOL and all(each.storage.is_free for each in operands if isinstance(each, Array))
+    return tabulate(shape, dtype, cell, is_free=is_test)  # A comparison costs less than storing its outcome.

@@ -27,6 +27,7 @@ from enzyme_mlir.support.errors import InputError
 
 if TYPE_CHECKING:
     from enzyme_mlir.frontend.python.values.arrays import Storage
+    from enzyme_mlir.frontend.python.values.tables import Table
 
 _T = TypeVar("_T")
 
@@ -84,6 +85,8 @@ class Emitter:
         """The buffers that the block which defines them must free."""
         self.storages: dict[ir.Value, Storage] = {}
         """By their buffers."""
+        self.tables: dict[ir.Value, Table] = {}
+        """By their buffers, too."""
         self.last_steps: list[Callable[[], None]] = []
         """What must wait until all the blocks are in their ops, in the attempt that succeeds."""
         self.exceptions: dict[str, type[BaseException]] = {}

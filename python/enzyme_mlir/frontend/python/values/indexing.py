@@ -6,15 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from enzyme_mlir.frontend.python.values.arrays import Array, Index, allocate, as_array, tabulate
+from enzyme_mlir.frontend.python.values.arrays import Array, Index, as_array, tabulate
 from enzyme_mlir.frontend.python.values.assignment import assign
 from enzyme_mlir.frontend.python.values.broadcasting import broadcast_to, common_shape
 from enzyme_mlir.frontend.python.values.emitter import emitter, refusal
 from enzyme_mlir.frontend.python.values.guarding import guard_overwritten, guarded
 from enzyme_mlir.frontend.python.values.integers import (
-    SIZE_LIMIT,
     Integer,
     Size,
     as_index,
@@ -22,15 +19,14 @@ from enzyme_mlir.frontend.python.values.integers import (
     at_most,
     choose,
     ensure,
-    from_index,
     holds,
     index_value,
     is_same,
     linear,
     product,
 )
-from enzyme_mlir.frontend.python.values.loops import either, fold
-from enzyme_mlir.frontend.python.values.scalars import BOOL, INT, Scalar, dtype_of, is_number, require
+from enzyme_mlir.frontend.python.values.masks import nonzero
+from enzyme_mlir.frontend.python.values.scalars import BOOL, INT, dtype_of, is_number, require
 from enzyme_mlir.ir import build
 
 _NOT_AN_INDEX = "only integers, slices, ..., None, and arrays of integers or booleans are valid indices"
@@ -83,27 +79,6 @@ def count_steps(distance: Size, step: Size) -> Size:
     return distance if is_same(step, 1) else (distance + step - 1) // step
 
 
-def nonzero(mask: Array) -> tuple[Array, ...]:
-    """For each axis, the indices of the true cells. While the mask stays as it is, they are found only once."""
-
-    def find() -> tuple[Array, ...]:
-        columns = [allocate([product(mask.shape)], INT) for _ in mask.shape]
-
-        def note(count: Scalar, index: Index) -> Scalar:
-            for column, each in zip(columns, index, strict=True):
-                column.storage.store([as_index(count)], each)
-            return count + 1
-
-        def visit(count: Scalar, *index: Size) -> Scalar:
-            return either(mask.at(*index) != 0, lambda: note(count, index), lambda: count)
-
-        count = from_index(index_value(as_index(fold(mask.shape, np.int64(0), visit))), SIZE_LIMIT, is_natural=True)
-        return mask, *(column.view([count], lambda i: [i]) for column in columns)
-
-    key = (nonzero, id(mask), emitter().ledger.last_write(mask.storage))
-    return emitter().once(emitter().scope, key, find)[1:]
-
-
 @dataclass
 class _Selection:
     view: Array
@@ -145,7 +120,7 @@ def put(array: Array, key: Any, value: Any) -> None:
         emitter().fail(ValueError, "setting an array element with a sequence")
     if not selection.view.is_whole:
         guard_overwritten(array.storage.buffer())
-    assign(selection.view, value, may_repeat=selection.is_gathered)
+    assign(selection.view, value, may_repeat=selection.may_fail)
 
 
 def _require_fit(mask: Array, shape: Sequence[Size]) -> None:

@@ -18,6 +18,7 @@ from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS
 from enzyme_mlir.frontend.python.values.emitter import Scope, emitter, refusal
 from enzyme_mlir.frontend.python.values.linear import Linear, Symbol
 from enzyme_mlir.frontend.python.values.scalars import BOOL, INT, Scalar, cast, is_weak, require, type_of
+from enzyme_mlir.frontend.python.values.tables import extremes_of
 from enzyme_mlir.ir import build
 
 SIZE_LIMIT, CHECKED_LIMIT, WORD_LIMIT = 2**47, 2**62, 2**63 - 1
@@ -204,8 +205,17 @@ def as_index(number: Any) -> Size:
     if number.dtype == np.uint64:
         require(wide >= 0, OverflowError, TOO_LARGE)
     limit, scope = 2 ** (8 * number.dtype.itemsize) if is_narrow else WORD_LIMIT, emitter().scope
-    make = functools.partial(build.cast_index, wide.value, ir.IndexType.get())
-    return emitter().once(scope, number.value, lambda: from_index(make(), limit, is_natural=number.dtype.kind != "i"))
+
+    def make() -> Integer:
+        extremes = extremes_of(number.value) if number.dtype.kind == "i" else None
+        value = build.cast_index(wide.value, ir.IndexType.get())
+        if extremes is None:
+            return from_index(value, limit, is_natural=number.dtype.kind != "i")
+        index = from_index(value, min(limit, SIZE_LIMIT))
+        emitter().know(index.sum.plus(extremes[0], -1), extremes[1].plus(index.sum, -1))
+        return index
+
+    return emitter().once(scope, number.value, make)
 
 
 def proves(condition: Any) -> bool:

@@ -29,6 +29,8 @@ class Topic(Enum):
     """What this branch or recursive function tests of sizes and integer arguments is settled by their examples."""
     NEEDED = auto()
     """A nested function reads this variable after paths have met."""
+    WRITTEN = auto()
+    """This argument, an array of integers, is written, so nothing can be assumed of its cells."""
     LIST = auto()
     """The list that is made here must be kept in arrays, and how."""
 
