@@ -18,6 +18,7 @@ shapes, joining, selection      views; `concatenate`, `roll` and `pad`; `where` 
 reductions, statistics          `sum`, `argmax` and `cumsum`; `mean`, `median` and `histogram`
 sorting, calculus               `sort` and `searchsorted`; `diff`, `interp` and `convolve`
 products, contractions          `matmul`; `einsum`
+mapping                         `vectorize` and its kin, which take a function
 modules/                        `math`, `np.linalg`, `np.fft` and SciPy
 """
 
@@ -29,6 +30,7 @@ from enzyme_mlir.frontend.python.library import (  # noqa: F401
     elementary,
     grids,
     joining,
+    mapping,
     modules,
     operators,
     parts,
@@ -46,10 +48,7 @@ WAYS_OUT |= {
     "np.random": "draw the numbers outside, and pass them in as an array",
     "np.linalg.eig": "for a symmetric matrix, use np.linalg.eigh or np.linalg.eigvalsh",
     "scipy.linalg.eig": "for a symmetric matrix, use np.linalg.eigh or np.linalg.eigvalsh",
-    "scipy.linalg.lu": "use np.linalg.solve",
     "scipy.linalg.lstsq": "use np.linalg.lstsq",
-    "np.vectorize": "call the function in a loop",
-    "np.apply_along_axis": "call the function in a loop",
-    "np.piecewise": "use np.select or np.where",
+    "scipy.linalg.pinv": "use np.linalg.pinv",
     "np.ma.": "use np.where, or a mask as an index",
 }

@@ -185,6 +185,12 @@ def polyfit(x: Any, y: Any, deg: Any) -> Array:
     return (np.linalg.lstsq(powers / lengths, y, x.size * np.finfo(x.dtype).eps)[0].T / lengths).T
 
 
+@defines("numpy.polynomial.legendre.leggauss")
+def leggauss(deg: Any) -> tuple[Array, ...]:
+    """The function is compiled for this degree."""
+    return tuple(as_array(each.tolist()) for each in np.polynomial.legendre.leggauss(operator.index(deg)))
+
+
 @defines(np.unwrap)
 def unwrap(p: Any, *, axis: Any = -1, period: Any = 2 * math.pi) -> Array:
     p, axis = along(as_inexact(p), axis)

@@ -140,6 +140,12 @@ def flat(value: Any) -> Array:
     return array if (array := as_array(value)).ndim == 1 else reshaped(array, [product(array.shape)])
 
 
+def merged(array: Array, axes: Sequence[int]) -> Array:
+    """To be read only. These axes become one, which is the last."""
+    kept = [size for n, size in enumerate(array.shape) if n not in axes]
+    return reshaped(np.moveaxis(array, axes, range(-len(axes), 0)), [*kept, product(array.shape[n] for n in axes)])
+
+
 def part(array: Array, axis: int, key: Any) -> Any:
     """Subscript one axis."""
     return array[(*[slice(None)] * axis, key)]

@@ -126,6 +126,11 @@ def put(a: Array, ind: Any, v: Any) -> None:
     a.flat[ind] = np.resize(as_array(v), (ind := flat(ind)).shape)
 
 
+@defines(np.putmask)
+def putmask(a: Array, mask: Any, values: Any) -> None:
+    copyto(a, np.resize(as_array(values, a.dtype), a.shape), where=mask)
+
+
 @defines(np.copyto)
 def copyto(dst: Array, src: Any, *, where: Any = True) -> None:
     require(

@@ -19,8 +19,8 @@ from enzyme_mlir.frontend.python.library.helpers import (
     check_option,
     is_one,
     is_single,
+    merged,
     pick,
-    reshaped,
     unboxed,
 )
 from enzyme_mlir.frontend.python.library.reductions import count
@@ -116,8 +116,7 @@ def corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> Any:
 def _quantiles(a: Any, q: Any, axis: Any, keepdims: bool, *, skips_nans: bool) -> Any:
     """The axes of `q` come first. NaNs are sorted to the end of each row."""
     axes = as_axes(axis, (a := as_inexact(a)).ndim)
-    kept = [a.shape[n] for n in range(a.ndim) if n not in axes]
-    rows = np.sort(reshaped(np.moveaxis(a, axes, range(-len(axes), 0)), [*kept, count(a, axis)]))
+    rows = np.sort(merged(a, axes))
     dtype, q = result_type(a, q := as_value(q)), as_array(q, FLOAT)
     require(np.all((q >= 0) & (q <= 1)), ValueError, "Quantiles must be in the range [0, 1]")
 
@@ -134,7 +133,7 @@ def _quantiles(a: Any, q: Any, axis: Any, keepdims: bool, *, skips_nans: bool) -
         return either(is_defined, between, lambda: math.nan)
 
     numbers = as_array(np.sum(~np.isnan(rows), -1))
-    found = tabulate([*q.shape, *kept], dtype, cell)
+    found = tabulate([*q.shape, *rows.shape[:-1]], dtype, cell)
     return np.expand_dims(found, [q.ndim + n for n in axes]) if keepdims else unboxed(found)
 
 

@@ -24,11 +24,18 @@ class _Definitions(dict[Any, Callable[..., Any]]):
     """A key may be a dotted name. Its function is looked up only if the user has imported that module."""
 
     def __contains__(self, function: object) -> bool:
-        if not super().__contains__(function) and callable(function):
-            for module in _OWNERS.get(name := getattr(function, "__name__", ""), ()):
-                if getattr(sys.modules.get(module), name, None) is function:
-                    self[function] = self[f"{module}.{name}"]
-        return super().__contains__(function)
+        return super().__contains__(function) or _dotted_name(function) is not None
+
+    def __missing__(self, function: object) -> Callable[..., Any]:
+        if (name := _dotted_name(function)) is None:
+            raise refusal(f"cannot compile a call of {name_of(function)}", way_out(function))
+        return self[name]
+
+
+def _dotted_name(function: object) -> str | None:
+    name = getattr(function, "__name__", "") if callable(function) else ""
+    owners = (each for each in _OWNERS.get(name, ()) if getattr(sys.modules.get(each), name, None) is function)
+    return next((f"{module}.{name}" for module in owners), None)
 
 
 _OWNERS: defaultdict[str, list[str]] = defaultdict(list)

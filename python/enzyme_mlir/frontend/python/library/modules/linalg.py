@@ -17,16 +17,17 @@ from enzyme_mlir.dialect import algebra, ops
 from enzyme_mlir.frontend.python.language.iteration import listed
 from enzyme_mlir.frontend.python.library.creation import empty
 from enzyme_mlir.frontend.python.library.grids import eye
-from enzyme_mlir.frontend.python.library.helpers import as_axes, as_count, as_inexact, check_option
+from enzyme_mlir.frontend.python.library.helpers import as_axes, as_count, as_inexact, check_option, merged
 from enzyme_mlir.frontend.python.library.statistics import squared_size
 from enzyme_mlir.frontend.python.values.arrays import Array, allocate, as_array
 from enzyme_mlir.frontend.python.values.assignment import assign
 from enzyme_mlir.frontend.python.values.broadcasting import broadcast_to, common_shape
-from enzyme_mlir.frontend.python.values.dispatch import defines
+from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS, defines
 from enzyme_mlir.frontend.python.values.emitter import emitter, refusal
 from enzyme_mlir.frontend.python.values.integers import Integer, Size, choose, ensure, holds, minimum
 from enzyme_mlir.frontend.python.values.loops import either, nest
 from enzyme_mlir.frontend.python.values.scalars import (
+    INT,
     Scalar,
     is_constant,
     real_part_of,
@@ -58,6 +59,7 @@ def run(name: str, operands: Sequence[Array], *shapes: Sequence[Size] | None, **
 def _as_array(result: ir.Value, shape: Sequence[Size], dtype: np.dtype) -> Any:
     if not shape:
         return Scalar(result, dtype)
+    dtype = INT if result.type.element_type == type_of(INT) else dtype
     build.write_tensor(result, (made := allocate(shape, dtype)).storage.buffer())
     return made
 
@@ -251,6 +253,16 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
         else _matrix_norm(np.moveaxis(x, axes, (-2, -1)), ord)
     )
     return np.expand_dims(size, axes) if keepdims else size
+
+
+@defines(np.linalg.vector_norm)
+def vector_norm(x: Any, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
+    axes = as_axes(axis, (x := as_inexact(x)).ndim)
+    size = _vector_norm(merged(x, axes), ord)
+    return np.expand_dims(as_array(size), axes) if keepdims else size
+
+
+DEFINITIONS[np.linalg.matrix_norm] = lambda x, *, keepdims=False, ord="fro": norm(x, ord, (-2, -1), keepdims)
 
 
 def _vector_norm(x: Array, order: Any) -> Any:

@@ -16,7 +16,7 @@ from enzyme_mlir.frontend.python.language.iteration import listed
 from enzyme_mlir.frontend.python.library.operators import as_python
 from enzyme_mlir.frontend.python.values.arrays import as_array
 from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS, Value, defines
-from enzyme_mlir.frontend.python.values.integers import as_index, ensure, minimum
+from enzyme_mlir.frontend.python.values.integers import as_index, ensure, maximum, minimum
 from enzyme_mlir.frontend.python.values.loops import fold
 from enzyme_mlir.frontend.python.values.scalars import (
     COMPLEX,
@@ -147,6 +147,10 @@ def _comb(n: Any, k: Any) -> Any:
     return as_index(fold([minimum(k, n - k)], cast(k <= n, INT), lambda ways, i: as_index(ways) * (n - i) // (i + 1)))
 
 
+def _least_multiple(one: Any, other: Any) -> Any:
+    return abs(one // maximum(DEFINITIONS[math.gcd](one, other), 1) * other)
+
+
 def _factorial(n: Any) -> Any:
     ensure((n := as_index(n)) >= 0, ValueError, "factorial() not defined for negative values")
     return as_index(fold([n], np.int64(1), lambda total, i: as_index(total) * (i + 1)))
@@ -156,6 +160,7 @@ _or_constant(math.isclose, _is_close)
 _or_constant(math.comb, _comb)
 _or_constant(math.factorial, _factorial)
 _or_constant(math.gcd, lambda *integers: as_index(functools.reduce(np.gcd, map(as_index, integers), cast(0, INT))))
+_or_constant(math.lcm, lambda *integers: functools.reduce(_least_multiple, map(as_index, integers)))
 
 
 @defines(math.prod)

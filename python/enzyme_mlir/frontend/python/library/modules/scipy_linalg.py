@@ -12,16 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from enzyme_mlir.frontend.python.library.creation import zeros
-from enzyme_mlir.frontend.python.library.grids import eye, tri
-from enzyme_mlir.frontend.python.library.helpers import as_count, check_option
+from enzyme_mlir.frontend.python.library.creation import empty, zeros
+from enzyme_mlir.frontend.python.library.grids import arange, eye, tri
+from enzyme_mlir.frontend.python.library.helpers import as_count, as_inexact, as_shape, check_option
 from enzyme_mlir.frontend.python.library.modules import linalg
-from enzyme_mlir.frontend.python.values.arrays import Array, as_array, tabulate
+from enzyme_mlir.frontend.python.values.arrays import Array, as_array, require_shape, tabulate
 from enzyme_mlir.frontend.python.values.dispatch import defines
 from enzyme_mlir.frontend.python.values.integers import ensure
 from enzyme_mlir.frontend.python.values.loops import nest
 from enzyme_mlir.frontend.python.values.scalars import INT, cast, require, result_type, select
 
+_OPTIONS = ("overwrite_a", "overwrite_ab", "overwrite_b", "check_finite")
 _PADE_ORDER, _PADE_REACH = 9, 2.0
 """Padé's approximant of this order has full precision for matrices up to this norm."""
 
@@ -46,8 +47,6 @@ def _scipy(definition: Callable[..., Any], name: str = "") -> Callable[..., Any]
     defines(f"scipy.linalg.{name or definition.__name__}")(checked)
     return definition
 
-
-_OPTIONS = ("overwrite_a", "overwrite_b", "check_finite")
 
 _scipy(linalg.inv)
 _scipy(linalg.det)
@@ -93,6 +92,55 @@ def cho_solve(c_and_lower: Any, b: Any) -> Array:
     return solve_triangular(
         factor, solve_triangular(factor, b, "N" if lower else "C", lower), "C" if lower else "N", lower
     )
+
+
+@_scipy
+def lu_factor(a: Any) -> tuple[Array, Array]:
+    """The op gives the final order of the rows, and SciPy the swaps that lead to it."""
+    a = linalg.matrices(a)
+    require(a.ndim == 2, ValueError, "lu_factor takes one matrix here")
+    factors, order = linalg.run("lu", [a], a.shape, a.shape[:1])
+    rows, places, swaps = arange(a.shape[0]), arange(a.shape[0]), empty(a.shape[0], np.intc)
+    with nest(rows.shape) as (k,):
+        swaps[k] = place = places[order[k]]
+        places[rows[k]], rows[place] = place, rows[k]
+    return factors, swaps
+
+
+@_scipy
+def lu_solve(lu_and_piv: Any, b: Any) -> Array:
+    factors, swaps = map(as_array, lu_and_piv)
+    x = as_array(b).copy()
+    with nest(swaps.shape) as (k,):
+        x[[k, swaps[k]]] = x[[swaps[k], k]]
+    return solve_triangular(factors, solve_triangular(factors, x, lower=True, unit_diagonal=True))
+
+
+@_scipy
+def solve_banded(l_and_u: Any, ab: Any, b: Any) -> Array:
+    """Elimination with exchanges of rows, which may add as many upper diagonals as there are lower ones."""
+    (lower, upper), ab, b = as_shape(l_and_u), as_inexact(ab), as_inexact(b)
+    require_shape(ab.shape, [lower + upper + 1, size := b.shape[0]], "the diagonals do not fit the right-hand side")
+    reach, x = lower + upper, b.astype(result_type(ab, b))
+    band, columns = np.pad(ab.astype(x.dtype), [(lower, 0), (0, 0)]), x if x.ndim > 1 else x[:, None]
+    a = band.view([size, size], lambda i, j: (reach + i - j, j))
+    with nest([size]) as (k,):
+        rows = columns[k : k + lower + 1]
+        block = a[k : k + lower + 1, k : k + reach + 1]
+        best = as_count(np.argmax(abs(block[:, 0])))
+        for each in (block, rows):
+            with nest(each.shape[1:]) as (j,):
+                each[0, j], each[best, j] = each[best, j], each[0, j]
+        require(block[0, 0] != 0, np.linalg.LinAlgError, "singular matrix")
+        with nest([block.shape[0] - 1]) as (i,):
+            share = block[i + 1, 0] / block[0, 0]
+            block[i + 1, 1:] -= share * block[0, 1:]
+            rows[i + 1] -= share * rows[0]
+    with nest([size, columns.shape[1]]) as (done, j):
+        k = size - 1 - done
+        later = slice(k + 1, k + reach + 1)
+        columns[k, j] = (columns[k, j] - np.sum(a[k, later] * columns[later, j])) / a[k, k]
+    return x
 
 
 @_scipy

@@ -34,8 +34,9 @@ _ASYMPTOTIC = 25
 """From here on, the asymptotic series below reach full precision before they diverge."""
 
 
-def _special(names: str, compute: Callable[..., Scalar]) -> None:
+def _special(names: str, compute: Callable[..., Scalar], arity: int = 1) -> None:
     def definition(*arguments: Any) -> Any:
+        require(len(arguments) == arity, TypeError, f"scipy.special.{names.split()[0]} takes {arity} operands")
         if (dtype := result_type(*map(as_value, arguments))).kind == "c":
             raise refusal(f"cannot compile scipy.special.{names.split()[0]} on {dtype}", "it takes real numbers here")
         dtype = dtype if dtype == np.float32 else FLOAT
@@ -98,10 +99,6 @@ def _erfinv(y: Scalar, rest: Scalar) -> Scalar:
     return either(rest > 0, inside, lambda: select(rest == 0, np.sign(y) * math.inf, math.nan))
 
 
-def _gamma(x: Scalar) -> Scalar:
-    return call_libm("tgamma", x)
-
-
 def _digamma(x: Scalar) -> Scalar:
     smooth = Evaluator(Arithmetic(fast_math=False), lambda _: x.value, emitter().symbols)[digamma(Term("x"))]
     return select((x < 0) & (np.floor(x) == x), math.nan, Scalar(smooth, FLOAT))
@@ -145,10 +142,10 @@ _special("softplus", lambda x: np.logaddexp(0, x))
 _special("logit", _logit)
 _special("expm1", np.expm1)
 _special("log1p", np.log1p)
-_special("xlogy", _times_logarithm)
-_special("xlog1py", lambda x, y: _times_logarithm(x, y, np.log1p, -1))
+_special("xlogy", _times_logarithm, 2)
+_special("xlog1py", lambda x, y: _times_logarithm(x, y, np.log1p, -1), 2)
 _special("entr", lambda x: -_relative_entropy(x, cast(1, FLOAT)))
-_special("rel_entr", _relative_entropy)
+_special("rel_entr", _relative_entropy, 2)
 _special("erf", _erf)
 _special("erfc", _erfc)
 _special("erfcx", _erfcx)
@@ -156,18 +153,18 @@ _special("erfinv", lambda y: _erfinv(y, 1 - abs(y)))
 _special("ndtr", lambda x: _erfc(x / -_ROOT_TWO) / 2)
 _special("log_ndtr", _log_ndtr)
 _special("ndtri", lambda p: _ROOT_TWO * _erfinv(2 * p - 1, 2 * select(p < 0.5, p, 1 - p)))
-_special("gamma", _gamma)
+_special("gamma", functools.partial(call_libm, "tgamma"))
 _special("gammaln", _lgamma)
 _special("loggamma", lambda x: select(x < 0, math.nan, _lgamma(x)))
 _special("digamma psi", _digamma)
-_special("beta", _beta)
-_special("betaln", _log_beta)
+_special("beta", _beta, 2)
+_special("betaln", _log_beta, 2)
 _special("i0", _modified_bessel(0))
 _special("i1", _modified_bessel(1))
 _special("i0e", _modified_bessel(0, is_scaled=True))
 _special("i1e", _modified_bessel(1, is_scaled=True))
-_special("jv jn", _bessel("jn"))
-_special("yv yn", _bessel("yn"))
+_special("jv jn", _bessel("jn"), 2)
+_special("yv yn", _bessel("yn"), 2)
 for _name in ("j0", "j1", "y0", "y1"):
     _special(_name, functools.partial(call_libm, _name))
 
