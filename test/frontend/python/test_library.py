@@ -55,9 +55,9 @@ def variables():
     draw = np.random.default_rng(3)
     x, y, p, A, T, S = (random(draw, shape) for shape in (5, 5, 5, (3, 5), (2, 3, 4), (3, 3)))
     z, C, f = random(draw, 5, "c"), random(draw, (3, 3), "c"), random(draw, 5).astype(np.float32)
-    varied = dict(x=x, y=y, p=1.05 + p, A=A, T=T, S=S + 3 * np.eye(3), z=z, C=C + 4 * np.eye(3), s=0.7)
+    varied = {"x": x, "y": y, "p": 1.05 + p, "A": A, "T": T, "S": S + 3 * np.eye(3), "z": z, "C": C + 4 * np.eye(3)}
     g, h = np.array([0.5, np.inf, -np.inf, np.nan, 0]), np.array([0.5, np.nan, -1, np.nan, 2])
-    return varied, dict(n=3, i=np.array([1, 0, 4, 1, 2]), f=f, g=g, h=h, e=np.zeros(0))
+    return varied | {"s": 0.7}, {"n": 3, "i": np.array([1, 0, 4, 1, 2]), "f": f, "g": g, "h": h, "e": np.zeros(0)}
 
 
 VARIED, FIXED = variables()
@@ -104,20 +104,21 @@ def assert_same(found, expected):
     for call in expected:
         for ours, theirs in zip(flatten(found[call])[0], flatten(expected[call])[0], strict=True):
             ours, theirs = np.asarray(ours), np.asarray(theirs)
-            is_whole_number = not theirs.ndim and theirs.dtype.kind in "iu"  # It is returned as an `int`.
-            assert (ours.shape, ours.dtype) == (theirs.shape, np.dtype(int) if is_whole_number else theirs.dtype), call
+            if ours.dtype == int and not ours.ndim and theirs.dtype.kind in "iu":  # A `Program` gives an `int`.
+                ours = ours.astype(theirs.dtype)
+            assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype), call
             assert_allclose(
                 ours, theirs, *((1e-5, 1e-7) if theirs.dtype.char in "fF" else (1e-11, 1e-14)), err_msg=call
             )
 
 
-@pytest.mark.parametrize("calls", batches(7))
+@pytest.mark.parametrize("calls", batches(13))
 def test_values(calls):
     function = function_of(calls)
     assert_same(em.jit(function, tuned=bool(SAMPLE))(*ARGUMENTS), function(*ARGUMENTS))
 
 
-@pytest.mark.parametrize("calls", batches(23))
+@pytest.mark.parametrize("calls", batches(41))
 def test_values_when_no_size_is_assumed(calls):
     function = function_of(calls)
     with dialect.new_context():
@@ -149,7 +150,7 @@ def check_gradients(calls):
         assert sum(map(np.vdot, gradient, directions)).real == pytest.approx(expected, rel=2e-6, abs=2e-6), call
 
 
-@pytest.mark.parametrize("calls", batches(37, only_smooth=True))
+@pytest.mark.parametrize("calls", batches(47, only_smooth=True))
 def test_gradients(calls):
     check_gradients(calls)
 
@@ -180,7 +181,14 @@ def test_the_table_has_a_call_of_every_definition():
         for name in names
         if not re.search(rf"{re.escape(prefix + name)}\b", TABLE)
     ]
-    assert set(missing) == {"special.jn", "special.psi"}  # Other names of `jv` and `digamma`.
+    assert set(missing) == {"np.errstate", "special.jn", "special.psi"}  # For `with`; `jv` and `digamma` again.
+
+
+def _may_be_at(place, name, parameters):
+    return any(
+        each.name == name or each.kind in (each.POSITIONAL_ONLY, each.VAR_POSITIONAL)
+        for each in [*parameters.values()][place:][:1]
+    )
 
 
 def test_positions_and_defaults_of_parameters_are_the_real_ones():
@@ -190,7 +198,7 @@ def test_positions_and_defaults_of_parameters_are_the_real_ones():
             continue
         ours, theirs = (inspect.signature(each).parameters for each in (definition, function))
         for place, (name, parameter) in enumerate(ours.items()):
-            is_placed = parameter.kind is not parameter.POSITIONAL_OR_KEYWORD or list(theirs)[place:][:1] == [name]
+            is_placed = parameter.kind is not parameter.POSITIONAL_OR_KEYWORD or _may_be_at(place, name, theirs)
             real = theirs[name].default if name in theirs else None
             if not is_placed or (type(real) in (bool, int, float, str) and parameter.default != real):
                 faults.append(f"{name_of(function)}: {name}")

@@ -145,13 +145,22 @@ def _convolution(a: Any, v: Any, mode: str, *, is_correlation: bool) -> Array:
     centre = choose(n < m, short, short - 1) // 2 if is_correlation else (short - 1) // 2
     skipped, length = {"full": (0, n + m - 1), "same": (centre, long), "valid": (short - 1, long - short + 1)}[mode]
 
-    def cell(i: Size) -> Any:
-        first, last = maximum(i + skipped - n + 1, 0), minimum(i + skipped, m - 1)
-        return fold(
-            [last - first + 1], dtype.type(0), lambda total, j: total + v.at(first + j) * a.at(i + skipped - first - j)
-        )
+    def cells(start: Size, stop: Size, *, is_inside: bool = False) -> Array:
+        """Of the full convolution. Inside, each sum takes all of `v`, which lets the cells run in vectors."""
 
-    return tabulate([length], dtype, cell)
+        def cell(i: Size) -> Any:
+            k = start + i
+            first, last = (0, m - 1) if is_inside else (maximum(k - n + 1, 0), minimum(k, m - 1))
+            return fold(
+                [last - first + 1], dtype.type(0), lambda total, j: total + v.at(first + j) * a.at(k - first - j)
+            )
+
+        return tabulate([stop - start], dtype, cell)
+
+    if not holds(m <= n):
+        return cells(skipped, skipped + length)
+    inside = cells(m - 1, n, is_inside=True)
+    return inside if mode == "valid" else np.concatenate([cells(skipped, m - 1), inside, cells(n, skipped + length)])
 
 
 DEFINITIONS[np.convolve] = lambda a, v, mode="full": _convolution(a, v, mode, is_correlation=False)
