@@ -16,6 +16,7 @@ from enzyme_mlir.frontend.python.library.helpers import as_inexact, pick
 from enzyme_mlir.frontend.python.library.ufuncs import COMPARISONS, Rule, ufunc
 from enzyme_mlir.frontend.python.values.broadcasting import elementwise
 from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS, defines
+from enzyme_mlir.frontend.python.values.guarding import Doubt, guarded
 from enzyme_mlir.frontend.python.values.loops import either, fold
 from enzyme_mlir.frontend.python.values.scalars import (
     BOOL,
@@ -40,6 +41,10 @@ _MOST_MULTIPLIED = 16
 
 def _libm(name: str) -> Rule:
     return functools.partial(call_libm, name)
+
+
+def _choosing(name: str) -> Rule:
+    return lambda x, y: emit(name, guarded(x, Doubt.POLES), guarded(y, Doubt.POLES))
 
 
 def _same(x: Scalar) -> Scalar:
@@ -210,7 +215,7 @@ def _logical(name: str) -> Rule:
 ufunc(np.add, b="arith.ori", iu="arith.addi", f="arith.addf", c="complex.add")
 ufunc(np.subtract, iu="arith.subi", f="arith.subf", c="complex.sub")
 ufunc(np.multiply, b="arith.andi", iu="arith.muli", f="arith.mulf", c=_complex_product)
-ufunc(np.divide, f="arith.divf", c="complex.div")
+ufunc(np.divide, f=lambda x, y: emit("arith.divf", x, guarded(y, Doubt.EXPONENTIALS)), c="complex.div")
 ufunc(np.floor_divide, iu=lambda x, y: _integer_division(x, y)[0], f=_float_floor_division)
 ufunc(np.remainder, iu=lambda x, y: _integer_division(x, y)[1], f=_float_remainder)
 ufunc(np.fmod, i=_truncated_remainder, u=np.remainder, f="arith.remf")
@@ -225,10 +230,10 @@ ufunc(np.absolute, bu=_same, i=lambda x: select(x < 0, -x, x), f="math.absf", c=
 ufunc(np.fabs, f="math.absf")
 ufunc(np.conjugate, iuf=_same, c="complex.conj")
 ufunc(np.square, iufc=lambda x: x * x)
-ufunc(np.maximum, b="arith.ori", i="arith.maxsi", u="arith.maxui", f="arith.maximumf")
-ufunc(np.minimum, b="arith.andi", i="arith.minsi", u="arith.minui", f="arith.minimumf")
-ufunc(np.fmax, biu=np.maximum, f="arith.maxnumf")
-ufunc(np.fmin, biu=np.minimum, f="arith.minnumf")
+ufunc(np.maximum, b="arith.ori", i="arith.maxsi", u="arith.maxui", f=_choosing("arith.maximumf"))
+ufunc(np.minimum, b="arith.andi", i="arith.minsi", u="arith.minui", f=_choosing("arith.minimumf"))
+ufunc(np.fmax, biu=np.maximum, f=_choosing("arith.maxnumf"))
+ufunc(np.fmin, biu=np.minimum, f=_choosing("arith.minnumf"))
 ufunc(np.sign, iu=_sign, f=lambda x: select(x != x, math.nan, _sign(x)), c="complex.sign")
 ufunc(np.heaviside, f=lambda x, y: select(x == 0, y, np.maximum(np.sign(x), 0)))
 ufunc(np.copysign, f="math.copysign")

@@ -207,7 +207,7 @@ def flatten(a: Any, order: str = "C") -> Array:
 @defines(np.ascontiguousarray)
 def ascontiguousarray(a: Any, dtype: Any = None) -> Array:
     a = np.atleast_1d(as_array(a, None if dtype is None else as_dtype(dtype)))
-    return a if a.is_whole else _laid_out(a, a.shape)
+    return a if a.is_whole and a.storage.formula else _laid_out(a, a.shape)
 
 
 class _Flat(Array):

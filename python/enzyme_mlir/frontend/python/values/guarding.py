@@ -1,14 +1,17 @@
-"""Keeping the derivative finite where a program throws away a NaN or an infinity that it has computed.
+"""Keeping the derivative finite where a program computes a NaN or an infinity, and then gets rid of it.
 
     y = np.where(x > 0, np.log(x), 0)
     y = a / k;  y[0] = 0
+    y = 1 / (1 + np.exp(-x))
 
-The adjoint of a cell that was thrown away is zero, and reverse mode would multiply that by an infinite slope. So the
-ops behind such a number are marked as having *strong zeros*, from the first that could leave the finite numbers.
+The adjoint of such a number is zero, and reverse mode would multiply that by an infinite slope. So the ops behind it
+are marked as having *strong zeros*, from the first that could leave the finite numbers. A mark costs a select, so each
+construct doubts only what it is commonly used against.
 """
 
 from __future__ import annotations
 
+from enum import IntEnum, auto
 from typing import Any
 
 from mlir import ir
@@ -18,46 +21,62 @@ from enzyme_mlir.frontend.python.values.scalars import Scalar
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.traversal import defining_block, defining_op, terminator_of
 
+_GROWING = ("math.exp", "math.exp2", "math.expm1", "math.sinh", "math.cosh", "complex.exp")
 _BOUNDED = ("math.absf", "math.copysign", "math.sin", "math.cos", "math.tanh", "math.atan", "math.erf", "math.erfc")
-_SINGULAR = ("func.call", "complex.div", "complex.exp", "complex.log", "complex.pow", "complex.sqrt")
+_SINGULAR = ("func.call", "complex.div", "complex.log", "complex.pow", "complex.sqrt")
 
 
-def guarded(number: Any) -> Any:
-    """A number that a condition may throw away. Missing data is left out that way too, so any array may hold
-    NaNs."""
+class Doubt(IntEnum):
+    """What may not be finite. Each includes those before it."""
+
+    EXPONENTIALS = auto()
+    POLES = auto()
+    """And any function outside its domain."""
+    DATA = auto()
+    """Any array, since NaNs stand for what is missing."""
+
+
+def guarded(number: Any, doubt: Doubt = Doubt.DATA) -> Any:
+    """The same number. It is about to be used in a way that may get rid of a NaN or an infinity."""
     if isinstance(number, Scalar) and number.dtype.kind in "fc":
-        _mark(number.value, doubts_data=True)
+        _mark(number.value, doubt)
     return number
 
 
 def guard_overwritten(buffer: ir.Value) -> None:
     """Some of its cells are about to be replaced."""
     if buffer in emitter().computed:
-        _mark(emitter().computed[buffer], doubts_data=False)
+        _mark(emitter().computed[buffer], Doubt.POLES)
 
 
-def _mark(value: ir.Value, *, doubts_data: bool) -> bool:
+def _mark(value: ir.Value, doubt: Doubt) -> bool:
     """Whether it may not be finite. Sums are not followed, since marks would cost a matrix product its speed."""
+    if not isinstance(value.type, ir.FloatType | ir.ComplexType):
+        return False
     known, op = emitter().doubted, defining_op(value)
-    if op is None or not isinstance(value.type, ir.FloatType | ir.ComplexType) or op.name == "scf.for":
-        return doubts_data and isinstance(value.type, ir.FloatType | ir.ComplexType)
-    if (value, doubts_data) not in known:
-        known[value, doubts_data] = False
-        doubts = [_mark(each, doubts_data=doubts_data) for each in _sources(op)]
-        is_load = op.name == "memref.load"
-        known[value, doubts_data] = is_doubted = any(doubts) or (doubts_data if is_load else _is_singular(op))
-        if is_doubted and not is_load and not op.regions:
+    if op is None or op.name in ("scf.for", "scf.while"):
+        return doubt is Doubt.DATA
+    if (value, doubt) not in known:
+        known[value, doubt] = False
+        inherited = [_mark(each, doubt) for each in _sources(op)]
+        known[value, doubt] = is_doubted = any(inherited) or _is_origin(op, doubt)
+        if is_doubted and op.name != "memref.load" and not op.regions:
             marks.STRONG_ZERO.put(op)
-    return known[value, doubts_data]
+    return known[value, doubt]
 
 
 def _sources(op: ir.Operation) -> list[ir.Value]:
     if op.name == "memref.load":
         return [emitter().computed[op.operands[0]]] if op.operands[0] in emitter().computed else []
-    return [*op.operands, *(each for region in op.regions for each in terminator_of(region.blocks[0]).operands)]
+    blocks = [block for region in op.regions for block in region.blocks]
+    return [*op.operands, *(each for block in blocks for each in terminator_of(block).operands)]
 
 
-def _is_singular(op: ir.Operation) -> bool:
+def _is_origin(op: ir.Operation, doubt: Doubt) -> bool:
+    if op.name in _GROWING or doubt is Doubt.EXPONENTIALS:
+        return op.name in _GROWING
+    if op.name == "memref.load":
+        return doubt is Doubt.DATA
     if op.name == "arith.divf":  # A divisor that is the same for all cells spoils those that are kept too.
         return defining_block(op.operands[1]) == op.block
     return op.name in _SINGULAR or (op.name.startswith("math.") and op.name not in _BOUNDED)

@@ -41,6 +41,9 @@ from enzyme_mlir.ir import build
 
 def run(name: str, operands: Sequence[Array], *shapes: Sequence[Size] | None, **flags: bool) -> list[Any]:
     """One op, whose results have these shapes. A result without one is left unused, which may spare its work."""
+    if (single := operands[0].dtype).char in "fF" and name != "fft":  # NumPy too works on matrices in double precision.
+        results = run(name, [as_array(each, np.promote_types(single, float)) for each in operands], *shapes, **flags)
+        return [each if each.dtype == INT else each.astype(single) for each in results]
     dtype, storages = operands[0].dtype, [each.stored().storage for each in operands]
     if dtype.kind == "c" and name != "fft" and not algebra.FUNCTIONS[f"enzyme.{name}"].may_be_complex:
         hint = "use the real matrix np.block([[a.real, -a.imag], [a.imag, a.real]])"
