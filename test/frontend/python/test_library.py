@@ -164,6 +164,11 @@ def test_nor_does_it_reach_the_hessian_or_hide_a_slope_there():
     assert_allclose(hessian(np.array([1.0, 0, -1])), np.diag([2.0, 0, 0]))
 
 
+def test_a_function_may_be_vectorized_outside():
+    ramp = np.vectorize(lambda v: v * v if v > 0 else 0, otypes=[float])
+    assert_allclose(em.grad(lambda x: ramp(x).sum(), tuned=False)(np.array([-1.0, 3])), [0, 6])
+
+
 def test_every_call_is_translated_and_none_always_raises():
     for calls in GROUPS.values():
         with dialect.new_context():

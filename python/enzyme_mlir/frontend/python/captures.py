@@ -51,6 +51,7 @@ _LIBRARIES = (
     "scipy",
 )
 """Their contents never change, and their functions are never translated: `library/` has those that we know."""
+_WRAPPERS = (MethodType, functools.partial, np.vectorize)
 _UNCHANGING = (str, bytes, slice, range, np.dtype, np.finfo, np.iinfo)
 
 Guard = Callable[[Any, Sequence[Any]], tuple[Any, ...] | None]
@@ -137,7 +138,7 @@ class Captures:
             return self.closure(value, source)
         if isinstance(value, Transformed):
             return self._transformed(value, source, here, name)
-        if isinstance(value, MethodType | functools.partial) or inspect.getattr_static(value, "py_func", None):
+        if isinstance(value, _WRAPPERS) or inspect.getattr_static(value, "py_func", None):
             self._require(f"type({here}) is {{}}", type(value))
             return self._wrapped(value, source, name)
         if opened := open_container(value):
@@ -182,6 +183,12 @@ class Captures:
         if isinstance(value, functools.partial):
             function, first, named = part("func"), part("args"), part("keywords")
             return Bound(lambda *rest, **keywords: call(function, [*first, *rest], named | keywords))
+        if isinstance(value, np.vectorize):
+            if value.signature or value.excluded:
+                raise refusal(
+                    "cannot compile np.vectorize with `signature` or `excluded`", "call the function in a loop"
+                )
+            return call(np.vectorize, [part("pyfunc"), part("otypes")], {})
         return part("py_func")
 
     def closure(self, function: FunctionType, source: str | None) -> Closure:
