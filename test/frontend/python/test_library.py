@@ -249,6 +249,7 @@ def test_errors_have_the_classes_of_the_real_ones():
         ("np.linalg.eig(S)", r"(?s)np.linalg.eig.*eigh"),
         ("special.airy(x)", "scipy.special.airy"),
         ("np.linalg.eigh(C)", "eigh of a complex matrix"),
+        ("t = 2 * A.T; t.ravel()[0] = 1; t", "another name"),  # NumPy's `ravel` makes a copy of this one.
         ("np.pad(x, 1, 'median')", r"(?s)mode='median'.*'edge'"),
         ("np.sum(x, order=1)", r"(?s)np.sum.*here it takes \(a, axis"),
     ],

@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from enzyme_mlir.frontend.python.library.helpers import as_dtype, as_shape, as_value, check_option, specimen
+from enzyme_mlir.frontend.python.library.helpers import (
+    as_dtype,
+    as_shape,
+    as_value,
+    check_option,
+    in_order_of,
+    specimen,
+)
 from enzyme_mlir.frontend.python.values.arrays import Array, allocate, as_array
 from enzyme_mlir.frontend.python.values.assignment import assign
 from enzyme_mlir.frontend.python.values.broadcasting import broadcast_to
@@ -44,7 +51,7 @@ def ones(shape: Any, dtype: Any = None, order: str = "C") -> Array:
 def _like(make: Any) -> Any:
     def definition(a: Any, dtype: Any = None, *, shape: Any = None) -> Array:
         a = as_array(a)
-        return make(a.shape if shape is None else shape, as_dtype(dtype, a.dtype))
+        return in_order_of(make(a.shape if shape is None else shape, as_dtype(dtype, a.dtype)), a)
 
     return definition
 
@@ -61,20 +68,27 @@ def full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) 
 
 @defines(np.asarray, np.asanyarray)
 def asarray(a: Any, dtype: Any = None) -> Array:
-    return as_array(a, None if dtype is None else as_dtype(dtype))
+    made = as_array(a, None if dtype is None else as_dtype(dtype))
+    return made if made is a else in_order_of(made, a)
 
 
 @defines(np.array)
 def array(object: Any, dtype: Any = None, *, copy: bool | None = True, order: str = "K", ndmin: int = 0) -> Array:
     _check_order(order)
     made = asarray(object, dtype)
-    made = made.snapshot() if made is object and copy else made
+    if copy and (made is object or order == "C"):
+        made = made.snapshot() if order == "C" else in_order_of(made.snapshot(), made)
     return made[(None,) * (ndmin - made.ndim)] if ndmin > made.ndim else made
 
 
-@defines(np.copy, method="copy")
+@defines(np.copy)
 def copy(a: Any, order: str = "K") -> Any:
     return a if is_number(a) else array(a, order=order)
+
+
+@defines(method="copy")
+def _copy(a: Any, order: str = "C") -> Any:
+    return copy(a, order)
 
 
 @defines(np.astype, method="astype")

@@ -14,7 +14,7 @@ from enzyme_mlir.frontend.python.language.iteration import listed
 from enzyme_mlir.frontend.python.language.state import state
 from enzyme_mlir.frontend.python.values.arrays import Array, as_array
 from enzyme_mlir.frontend.python.values.broadcasting import elementwise
-from enzyme_mlir.frontend.python.values.emitter import refusal
+from enzyme_mlir.frontend.python.values.emitter import emitter, refusal
 from enzyme_mlir.frontend.python.values.integers import (
     Size,
     as_index,
@@ -130,9 +130,23 @@ def along(value: Any, axis: Any) -> tuple[Array, int]:
     return (flat(value), 0) if axis is None else (array := as_array(value), as_axis(axis, array.ndim))
 
 
+def may_be_permuted(value: Any) -> bool:
+    """Whether NumPy's array may have its axes in another order in memory. Its `reshape` then makes a copy."""
+    if not isinstance(value, Array) or value.ndim < 2 or value.storage not in emitter().permuted:
+        return False
+    return emitter().permuted[value.storage] or not value.is_whole
+
+
+def in_order_of(result: Any, *operands: Any) -> Any:
+    """Note that NumPy lays out this new array as its operands are."""
+    if isinstance(result, Array) and any(map(may_be_permuted, operands)):
+        emitter().permuted[result.storage] = True
+    return result
+
+
 def reshaped(array: Array, shape: Sequence[Size]) -> Array:
     """To be read only: it may be a view or a copy."""
-    return np.reshape(array if array.is_whole else array.snapshot(), shape)
+    return np.reshape(array if array.is_whole and not may_be_permuted(array) else array.snapshot(), shape)
 
 
 def flat(value: Any) -> Array:

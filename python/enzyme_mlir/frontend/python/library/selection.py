@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from enzyme_mlir.frontend.python.language.iteration import listed
+from enzyme_mlir.frontend.python.library.creation import array
 from enzyme_mlir.frontend.python.library.grids import arange
 from enzyme_mlir.frontend.python.library.helpers import (
     along,
@@ -16,6 +17,7 @@ from enzyme_mlir.frontend.python.library.helpers import (
     as_value,
     check_option,
     flat,
+    in_order_of,
     part,
     pick,
     replaced,
@@ -36,7 +38,8 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
     if x is None and y is None:
         return nonzero(condition)
     x, y = as_value(x), as_value(y)
-    return elementwise(lambda test, *arms: select(test, *map(guarded, arms)), result_type(x, y), condition, x, y)
+    chosen = elementwise(lambda test, *arms: select(test, *map(guarded, arms)), result_type(x, y), condition, x, y)
+    return in_order_of(chosen, condition, x, y)
 
 
 @defines(np.select)
@@ -61,7 +64,7 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
 @defines(method="clip")
 def _clip(a: Any, min: Any = None, max: Any = None) -> Any:
     """In this order of operands, a cell that equals a bound keeps its derivative."""
-    a = as_array(a).snapshot()
+    a = array(a)
     raised = a if min is None else np.maximum(a, min)
     return raised if max is None else np.minimum(max, raised)
 

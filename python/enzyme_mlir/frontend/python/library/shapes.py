@@ -18,11 +18,13 @@ from enzyme_mlir.frontend.python.library.helpers import (
     check_option,
     flat,
     is_one,
+    may_be_permuted,
     replaced,
 )
 from enzyme_mlir.frontend.python.values.arrays import Array, Storage, as_array, buffer_type
 from enzyme_mlir.frontend.python.values.broadcasting import broadcast_to, common_shape
 from enzyme_mlir.frontend.python.values.dispatch import ATTRIBUTES, DEFINITIONS, defines
+from enzyme_mlir.frontend.python.values.emitter import emitter
 from enzyme_mlir.frontend.python.values.integers import (
     Size,
     as_index,
@@ -59,6 +61,7 @@ def transpose(a: Any, axes: Any = None) -> Array:
     require(len(order) == a.ndim, ValueError, "axes don't match array")
     if order == as_axes(None, a.ndim):
         return a[...]
+    emitter().permuted.setdefault(a.storage, False)
     return a.view([a.shape[axis] for axis in order], lambda *index: [index[order.index(n)] for n in range(a.ndim)])
 
 
@@ -207,7 +210,7 @@ def flatten(a: Any, order: str = "C") -> Array:
 @defines(np.ascontiguousarray)
 def ascontiguousarray(a: Any, dtype: Any = None) -> Array:
     a = np.atleast_1d(as_array(a, None if dtype is None else as_dtype(dtype)))
-    return a if a.is_whole and a.storage.formula else _laid_out(a, a.shape)
+    return a if a.is_whole and a.storage.formula and not may_be_permuted(a) else _laid_out(a, a.shape)
 
 
 class _Flat(Array):
@@ -221,7 +224,8 @@ class _Flat(Array):
 @defines(attribute="flat")
 def _flat(a: Any) -> Array:
     a = as_array(a)
-    cells = ravel(a) if a.is_whole or a.ndim < 2 else a.view([size(a)], lambda i: unravelled(i, a.shape))
+    is_in_order = a.ndim < 2 or (a.is_whole and not may_be_permuted(a))
+    cells = ravel(a) if is_in_order else a.view([size(a)], lambda i: unravelled(i, a.shape))
     return _Flat(cells.storage, cells.shape, cells.locate, is_writable=cells.is_writable)
 
 
@@ -247,8 +251,8 @@ def _laid_out(a: Array, shape: Sequence[Size]) -> Array:
     """Another shape of the same memory. Of most views we take a copy, though NumPy may not."""
     if a.ndim == 1 and len(shape) > 1 and not a.is_whole:
         return a.view(shape, lambda *index: [sum(product([i, *shape[n + 1 :]]) for n, i in enumerate(index))])
-    whole = a.stored().storage
-    if not a.is_whole:
+    whole = (a.snapshot() if may_be_permuted(a) else a).stored().storage
+    if whole is not a.storage:
         whole.merge = Merge(None, ir.Location.current, whole, [a.storage], [True])
     strides = [index_value(product(shape[axis + 1 :])) for axis in range(len(shape))]
     buffer = build.reinterpret(

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from enzyme_mlir.frontend.python.library.helpers import as_value
+from enzyme_mlir.frontend.python.library.helpers import as_value, in_order_of
 from enzyme_mlir.frontend.python.library.reductions import accumulate, reduce
 from enzyme_mlir.frontend.python.values import indexing
 from enzyme_mlir.frontend.python.values.arrays import Array, as_array
@@ -47,7 +47,7 @@ def ufunc(function: np.ufunc, *twins: np.ufunc, **rules: Rule) -> None:
             result = function(*operands, dtype=dtype)
         else:
             *inputs, output = _dtypes(function, operands, dtype)
-            result = _apply(function, by_kind.get(inputs[0].kind), operands, inputs, output)
+            result = in_order_of(_apply(function, by_kind.get(inputs[0].kind), operands, inputs, output), *operands)
         if out is None:
             return result if where is True else DEFINITIONS[np.where](where, result, dtype_of(result).type(0))
         require(isinstance(out, Array), TypeError, "return arrays must be of ArrayType")

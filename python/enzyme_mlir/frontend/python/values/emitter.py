@@ -101,8 +101,10 @@ class Emitter:
         """It is told of each load."""
         self.computed: dict[ir.Value, ir.Value] = {}
         """For a buffer that a nest has filled, the cell that it stored."""
-        self.doubted: dict[tuple[ir.Value, bool], bool] = {}
+        self.doubted: dict[tuple[ir.Value, int], bool] = {}
         """What `guarding` has found out."""
+        self.permuted: dict[Storage, bool] = {}
+        """Those with views whose axes NumPy may hold in another order. True if that goes for the whole as well."""
         self._sites = Counter[Hashable]()
         with ir.InsertionPoint(body_of(symbols.module)):
             self._scratch = build.op("scf.execute_region", [], [], 1)

@@ -123,7 +123,7 @@ def solve_banded(l_and_u: Any, ab: Any, b: Any) -> Array:
     require_shape(ab.shape, [lower + upper + 1, size := b.shape[0]], "the diagonals do not fit the right-hand side")
     reach, x = lower + upper, b.astype(result_type(ab, b))
     band, columns = np.pad(ab.astype(x.dtype), [(lower, 0), (0, 0)]), x if x.ndim > 1 else x[:, None]
-    a = band.view([size, size], lambda i, j: (reach + i - j, j))
+    a = as_array(band).view([size, size], lambda i, j: (reach + i - j, j))
     with nest([size]) as (k,):
         rows = columns[k : k + lower + 1]
         block = a[k : k + lower + 1, k : k + reach + 1]
