@@ -4,7 +4,7 @@
 
 // The first sweep keeps only a few checkpoints. The reverse sweep runs the loop again from each, with a short tape.
 // REVERSE: scf.while
-// REVERSE:   call @__enzyme_push_f64
+// REVERSE:   call @__enzyme_push_{{.*}}f64
 // REVERSE:   math.sin
 // REVERSE: scf.while
 // REVERSE:   %[[CHECKPOINT:.*]] = func.call @__enzyme_pop_f64
