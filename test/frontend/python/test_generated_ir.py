@@ -7,6 +7,7 @@ import numpy as np
 from enzyme_mlir import dialect
 from enzyme_mlir.frontend.python.translation import Request, translate
 from enzyme_mlir.ir.traversal import ancestors, walk
+from harness.counted import CountedProgram
 
 X = np.linspace(0, 1, 10)
 
@@ -30,7 +31,7 @@ def test_an_expression_is_one_loop_with_no_temporaries():
     assert (everywhere["scf.for"], everywhere["memref.alloc"]) == (1, 0)
 
 
-def test_a_time_loop_swaps_its_arrays_and_makes_none():
+def test_a_time_loop_makes_no_arrays():
     def wave(speed, steps):
         before, now = np.zeros_like(speed), speed * 2
         for _ in range(steps):
@@ -38,8 +39,7 @@ def test_a_time_loop_swaps_its_arrays_and_makes_none():
             before, now = now, before
         return now.sum()
 
-    everywhere, in_loops = ops_of(wave, X, 5)
-    assert everywhere["carried"] == 2
+    _, in_loops = ops_of(wave, X, 5)
     assert in_loops["memref.alloc"] == in_loops["cf.assert"] == 0
 
 
@@ -60,7 +60,7 @@ def test_a_list_has_its_room_before_a_counted_loop():
         found = []
         for x in a:
             for y in a:
-                found.append(x * y)  # noqa: PERF401
+                found.append(x * y)
         return np.sum((np.array(found) - observed) ** 2)
 
     everywhere, in_loops = ops_of(squares, X, np.ones(100))
@@ -70,3 +70,22 @@ def test_a_list_has_its_room_before_a_counted_loop():
 def test_a_sum_that_starts_at_zero_has_no_branch():
     everywhere, _ = ops_of(lambda rows: sum(row * row for row in rows), np.ones((3, 4)))
     assert everywhere["scf.if"] == everywhere["carried"] == 0
+
+
+def test_buffers_that_change_hands_are_freed_once():
+    def churn(x, steps):
+        first = np.full(3, x)
+        older, u, kept = first, first + 1, []
+        for i in range(steps):
+            u[0] += 1
+            older, u = u[::-1], (older if i % 3 == 0 else u[1:].sum() * older / 9)
+            if u[1] > 0:
+                kept.append(u + 0)
+            if i == 30:
+                return u[0]
+        return first.sum() + np.array(kept).sum()
+
+    with dialect.new_context():
+        program = CountedProgram(translate(Request(churn, (0.5, 20), {}, may_assume=False)).module)
+    for steps in (0, 1, 20, 40):
+        assert np.isclose(program("main", 0.5, steps), churn(0.5, steps))

@@ -447,3 +447,16 @@ def test_agrees_with_cpython(name):
         assert found_structure == structure
         for one, other in zip(found, wanted, strict=True):
             np.testing.assert_allclose(one, other, rtol=1e-12, strict=True)
+
+
+@pytest.mark.parametrize("name", ["history_of_a_while", "table_of_lists", "arguments_that_are_rebound_and_written"])
+def test_derivatives_agree_with_differences(name):
+    function, (arguments, *_) = CASES[name]
+
+    def total(*arguments):
+        result = function(*arguments)
+        return sum(peak * np.sum(u) for _, peak, u in result[0]) if isinstance(result, tuple) else np.sum(result)
+
+    direction, others = cells(1, len(arguments[0]))[0], arguments[1:]
+    above, below = (total(arguments[0] + step * direction, *copy.deepcopy(others)) for step in (1e-6, -1e-6))
+    assert em.grad(total)(*arguments) @ direction == pytest.approx((above - below) / 2e-6, rel=1e-6)

@@ -114,7 +114,7 @@ def _closure(node: Definition, frame: Frame) -> Closure:
     parameters = signature_of(node).parameters.values()
     defaults = {each.name: evaluate(each.default, frame) for each in parameters if each.default is not each.empty}
     syntax = nested_syntax(node, frame.syntax.filename)
-    depth = emitter().scope.depth if defaults else frame.variables.depth
+    depth = emitter().scope.depth if defaults else frame.variables.scope.depth
     return Closure(syntax, defaults.__getitem__, frame, frame.outside, frame.is_hidden, depth)
 
 

@@ -17,7 +17,7 @@ from typing import Any
 
 from enzyme_mlir.frontend.python.language.foreign import Bound, Foreign
 from enzyme_mlir.frontend.python.values.arrays import describe
-from enzyme_mlir.frontend.python.values.emitter import emitter, refusal
+from enzyme_mlir.frontend.python.values.emitter import Scope, emitter, refusal
 from enzyme_mlir.frontend.python.values.lessons import Site
 from enzyme_mlir.frontend.python.values.scalars import Scalar, is_number, require
 from enzyme_mlir.support.trees import Fields, Opened, Static, open_builtin
@@ -106,7 +106,7 @@ class Container:
     object: Any
     site: Site
     born: int
-    depth: int
+    scope: Scope
     changed: int = 0
     frozen: str | None = None
     """Why it must not be changed."""
@@ -178,7 +178,7 @@ class State:
             attempt = emitter()
             with attempt.at((attempt.node, Container)):
                 site, born = attempt.site(), attempt.ledger.tick()
-            made = Container(held if contents is None else contents, site, born, attempt.scope.depth)
+            made = Container(held if contents is None else contents, site, born, attempt.scope)
             self._containers[id(held)] = self._by_site[site] = made
             self._held.append(held)
         return self._containers[id(held)]
@@ -196,9 +196,13 @@ class State:
         return self._containers.get(id(value))
 
     def cell(self, key: Any) -> Cell | None:
-        """The cell that had this key in an earlier attempt."""
-        site, name = key
-        return Cell(self._by_site[site], name) if site in self._by_site else None
+        """The cell that had this key in an earlier attempt, unless the key now leads into a block that has ended."""
+        (site, name), scope = key, emitter().scope
+        if (container := self._by_site.get(site)) is None:
+            return None
+        while scope.parent and scope.depth > container.scope.depth:
+            scope = scope.parent
+        return Cell(container, name) if scope.block == container.scope.block else None
 
     def will_change(self, cell: Cell) -> None:
         self.note_change(cell.container)

@@ -91,7 +91,7 @@ class Emitter:
         """What must wait until all the blocks are in their ops, in the attempt that succeeds."""
         self.exceptions: dict[str, type[BaseException]] = {}
         """What to raise for each kind of failure."""
-        self.path: tuple[Hashable, ...] = ()
+        self.path = 0
         """The calls and unrolled iterations that lead here."""
         self.node: Hashable = None
         self.formulas: tuple[Storage, ...] = ()
@@ -126,7 +126,7 @@ class Emitter:
     @contextmanager
     def through(self, step: Hashable) -> Iterator[None]:
         """The sites that are asked for inside belong to this call or unrolled iteration."""
-        outer, self.path = self.path, (self.path, step)
+        outer, self.path = self.path, self.lessons.number_of((self.path, step))
         try:
             yield
         finally:

@@ -36,7 +36,10 @@ def position(index: Any, size: Size, complaint: str = "index out of bounds") -> 
     """An index that may count from the end, as one that is checked and counts from the start."""
     index = as_index(index)
     if not holds(index >= 0):
+        is_inside = holds(index < size) and holds(index >= -as_index(size))
         index = _wrapped(index, size)
+        if is_inside:
+            emitter().know(linear(index), linear(size).plus(linear(index), -1).shifted(-1))
     if holds(index >= 0) or holds(index < size):
         ensure(index >= 0, IndexError, complaint)
         ensure(index < size, IndexError, complaint)

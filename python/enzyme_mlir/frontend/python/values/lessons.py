@@ -47,8 +47,13 @@ class Lessons:
     def __init__(self) -> None:
         self._known: dict[tuple[Topic, Site], Any] = {}
         self._outdated: set[Topic] = set()
+        self._numbers: dict[Hashable, int] = {}
         self.count = 0
         """How many times something has been learned."""
+
+    def number_of(self, path: Hashable) -> int:
+        """It is the same in every attempt, and quick to hash however deep the path."""
+        return self._numbers.setdefault(path, len(self._numbers) + 1)
 
     def get(self, topic: Topic, site: Site, default: Any = None) -> Any:
         return self._known.get((topic, site), default)
