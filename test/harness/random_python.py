@@ -76,7 +76,7 @@ def attempt(seed, *, longest=4, differentiates=True, **options):
     function = define(text, f"<seed {seed}>")
     sizes = [(rng.randint(4, 7), rng.randint(2, 3)), (rng.randint(8, 19), rng.randint(2, 5))]
     sizes += [(rng.choice([0, 1, 1, 2]), rng.choice([1, 2]))] * (seed % 16 == 0)
-    tolerance = 1e-5 if "single" in text.partition("def f(")[2].partition("\n")[2] else 1e-9
+    tolerance = 1e-5 if text.count("single") > 1 else 1e-9
     is_primal = not differentiates or seed % 16 == 8
     compiled = em.jit(function, **options) if is_primal else None
     derivative = em.value_and_grad(function, wrt=(0, 1, 2, 3), **options) if differentiates else None

@@ -175,6 +175,8 @@ MAX_TAPE = _mark("enzyme.max_tape", Form.ANY)
 """On a function: the budget of its reverse derivatives, in bytes. `tape/budget.py` reads it."""
 STRONG_ZERO = _mark("enzyme.strong_zero")
 """On an elementwise op: a zero derivative stays zero, whatever its slope. `rules/families/` reads it."""
+FREES_OWN = _mark("enzyme.frees_own")
+"""On a `memref.dealloc`: whenever it runs, its buffer is no argument. `autodiff/shadows.py` reads it."""
 UNSIGNED = _mark("enzyme.unsigned", Form.NUMBERS)
 """On a function: which of its arguments and results, counted in one sequence, are unsigned. `api/` reads it."""
 

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Sequence
 
 from mlir import ir
 
-from enzyme_mlir.ir import build
+from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.traversal import defining_block, defining_op, ops_in, users_of
 
 _TERMINATORS = ("scf.yield", "scf.condition", "func.return")
@@ -49,7 +49,7 @@ def _siblings(value: ir.Value) -> Sequence[ir.Value]:
 def _free(buffer: ir.Value, following: ir.Operation, heirs: Sequence[int]) -> None:
     """`heirs` are the operands of the following op that may be views of it."""
     if not heirs and not _has_flag(buffer):
-        build.dealloc(buffer)
+        _deallocate(buffer)
         return
     is_ours = build.constant(ir.IntegerType.get_signless(1), 1)
     if _has_flag(buffer):
@@ -59,7 +59,12 @@ def _free(buffer: ir.Value, following: ir.Operation, heirs: Sequence[int]) -> No
         following.operands[number + 1] = build.integer("ori", following.operands[number + 1], is_passed)
         is_ours = build.integer("xori", is_ours, is_passed)
     with build.when(is_ours):
-        build.dealloc(buffer)
+        _deallocate(buffer)
+
+
+def _deallocate(buffer: ir.Value) -> None:
+    """An analysis may not tell it from an argument that it has met in a variable."""
+    marks.FREES_OWN.put(build.op("memref.dealloc", [buffer]))
 
 
 def _names_and_holders(buffer: ir.Value, in_block: dict[ir.Operation, int]) -> tuple[set[ir.Value], set[ir.Operation]]:
