@@ -154,8 +154,11 @@ class Graph:
 
     def seen_from_outside(self) -> list[Access]:
         """The accesses, less the frees of the function's own allocations, which never free a caller's memory."""
-        accesses = self.accesses_in(self.function)
-        return [each for each in accesses if not (each.effect is Effect.FREE and each.reference in self._allocations)]
+        return [each for each in self.accesses_in(self.function) if not self._frees_own(each)]
+
+    def _frees_own(self, access: Access) -> bool:
+        is_free = access.effect is Effect.FREE
+        return is_free and (access.reference in self._allocations or marks.FREES_OWN.is_on(access.op))
 
     def classes(self) -> list[Node]:
         """Every class of memory."""

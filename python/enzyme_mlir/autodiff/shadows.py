@@ -92,8 +92,7 @@ def _check_shadowable(task: Task, argument: ir.Value, number: int) -> None:
         raise _no_shadow(task, held, f"the memory of constant argument {label}, whose size is unknown", hint)
     if not is_strided(argument.type):
         raise _no_shadow(task, memory, f"constant argument {label}, whose layout is not strided", hint)
-    frees = (each for each in task.graph.seen_from_outside() if each.effect is Effect.FREE and each.memory is memory)
-    if not all(marks.FREES_OWN.is_on(each.op) for each in frees):
+    if any(a.effect is Effect.FREE and a.memory is memory for a in task.graph.seen_from_outside()):
         raise _no_shadow(task, memory, f"constant argument {label}, which the function may free", hint)
     if _outlives_call(task, memory):
         raise _no_shadow(task, memory, f"constant argument {label}, which the function hands to its caller", hint)

@@ -176,7 +176,7 @@ MAX_TAPE = _mark("enzyme.max_tape", Form.ANY)
 STRONG_ZERO = _mark("enzyme.strong_zero")
 """On an elementwise op: a zero derivative stays zero, whatever its slope. `rules/families/` reads it."""
 FREES_OWN = _mark("enzyme.frees_own")
-"""On a `memref.dealloc`: whenever it runs, its buffer is no argument. `autodiff/shadows.py` reads it."""
+"""On a `memref.dealloc`: whenever it runs, its buffer is no argument. `analysis/graph.py` reads it."""
 UNSIGNED = _mark("enzyme.unsigned", Form.NUMBERS)
 """On a function: which of its arguments and results, counted in one sequence, are unsigned. `api/` reads it."""
 

@@ -231,6 +231,16 @@ def state_that_is_replaced_and_changed(a, steps):
     return state
 
 
+@on(1.0, -1.0)
+def changed_on_one_path_and_replaced_on_the_other(x):
+    state = {"t": 0.0}
+    if x > 0:
+        state["t"] = x
+    else:
+        state = {"t": 2 * x}
+    return state
+
+
 @on(({"w0": M, "w1": M.T * 2, "b0": 0.5, "b1": 1.5}, A, 2))
 def keys_that_are_spelt(weights, x, layers):
     for i in range(layers):

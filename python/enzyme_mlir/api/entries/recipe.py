@@ -22,7 +22,6 @@ from enzyme_mlir.api.source import Language, Source
 from enzyme_mlir.backend.abi import Signature, Value
 from enzyme_mlir.backend.calling.executable import Contract
 from enzyme_mlir.backend.calling.globals import Shared, shared_in
-from enzyme_mlir.frontend.python.wording import is_python
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.callgraph import named_by
 from enzyme_mlir.ir.passes.pipelines import run_passes
@@ -188,8 +187,7 @@ def _primal(module: ir.Operation, recipe: Recipe, names: list[str], world: World
             Value.of(each, function.location, f"{kind} {number} of '{recipe.function}'")
     effects, footprint = effects_of(module, function), footprint_of(module, name_of(function))
     is_borrowed = recipe.transformation.in_place and all(can_view(type_.inputs[i]) for i in effects.freed)
-    # Freeing the caller's own array does nothing, but we free our copies. Translated Python tests what it frees.
-    if effects.freed and not is_borrowed and not is_python(recipe.function):
+    if effects.freed and not is_borrowed:  # Freeing the caller's own array does nothing, but we free our copies.
         message = f"'{recipe.function}' may free its argument {effects.freed[0]}, which belongs to Python"
         raise InputError(function.location, message, hint="leave the memref.dealloc to its caller")
     if not recipe.overlaps and any(map(values.is_buffer, type_.inputs)):

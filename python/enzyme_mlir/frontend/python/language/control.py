@@ -135,7 +135,6 @@ class _Arm:
     """The new values."""
     arrivals: dict[Cell | None, Arrival] = field(default_factory=dict)
     """None stands for the value of the arm itself."""
-    names: Callable[[Any], int] = bool
     fails: bool = False
     has_returned: bool = False
 
@@ -157,13 +156,13 @@ def branch(
 
     cells = [*dict.fromkeys(cell for arm in arms for cell in arm.changes)]
     channels: dict[Cell | None, Channel] = {}
+    for arm in arms:
+        _add_unchanged(arm, [cell for cell in cells if cell not in arm.changes and live.covers(cell)], live, site)
     for cell in [None, *filter(live.covers, cells)]:
         place = (site, cell and cell.key)
         for arm, other in zip(arms, arms[::-1], strict=True):
             if cell and arm.has_returned and _ends_with_call(cell, live, goes_on=not other.has_returned):
                 arm.arrivals[cell] = Arrival(Absent.IRRELEVANT, place)
-            elif cell and cell not in arm.arrivals:
-                arm.arrivals[cell] = Arrival(cell.get(), place, arm.names)
         arrivals = [arm.arrivals[cell] for arm in arms]
         if cell and not any(cell in arm.changes and arm.arrivals[cell].value is not Absent.IRRELEVANT for arm in arms):
             cells.remove(cell)
@@ -188,6 +187,13 @@ def branch(
     return received[None]
 
 
+def _add_unchanged(arm: _Arm, cells: Sequence[Cell], live: Liveness, site: Site) -> None:
+    """Only the other arm has set these, but this one may have changed the containers that they hold."""
+    with state().supposing(arm.changes):
+        names = live.names_now(arm.arrivals[None].value)
+        arm.arrivals |= {cell: Arrival(cell.get(), (site, cell.key), names) for cell in cells}
+
+
 def _decide_next_time(condition: Scalar, site: Site) -> None:
     """Where the arms differ in kind and the arguments say which runs, each gets a translation of its own."""
     if can_decide(condition):
@@ -206,7 +212,7 @@ def _run_arm(condition: Scalar, outcome: bool, run: Callable[[], Any], live: Liv
             emitter().owned |= owned  # What it has given away, the other arm still has.
             return arm
         arm.changes = {cell: cell.get() for cell in journal}
-        arm.names = names = live.names_now(value)
+        names = live.names_now(value)
         arm.arrivals[None] = Arrival(value, (site, None), names)
         arm.arrivals |= {cell: Arrival(cell.get(), (site, cell.key), names) for cell in journal if live.covers(cell)}
         arm.has_returned = live.frame is not None and live.frame[RETURNED] is True

@@ -256,6 +256,15 @@ class State:
         return any(each.born < time < each.changed for each in self._containers.values())
 
     @contextmanager
+    def supposing(self, values: Changes) -> Iterator[None]:
+        """Look again at the end of a path whose changes have been undone."""
+        with self.tentatively() as journal:
+            for cell, value in values.items():
+                journal[cell] = cell.get()
+                cell.put(value)
+            yield
+
+    @contextmanager
     def tentatively(self) -> Iterator[Changes]:
         """Undo the changes afterwards. The journal has the old value of each cell that has changed."""
         journal: Changes = {}
