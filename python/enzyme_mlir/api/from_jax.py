@@ -18,6 +18,7 @@ from enzyme_mlir.api.source import compiling
 from enzyme_mlir.api.structures.layout import Layout
 from enzyme_mlir.api.structures.pytrees import open_pytree
 from enzyme_mlir.support.errors import ArgumentError, as_text
+from enzyme_mlir.support.signatures import argument_names
 from enzyme_mlir.support.trees import Structure, flatten
 
 _NARROWER = {np.float64: np.float32, np.complex128: np.complex64, np.int64: np.int32, np.uint64: np.uint32}
@@ -54,7 +55,7 @@ def from_jax(
         raise ArgumentError(None, "the function closes over a value that JAX is tracing", hint=hint)
     with compiling, dialect.new_context(), _location_of(function):
         program = load(link(jaxpr), **options)
-    arguments = dict(zip(_names(function, len(trees)), (structure for _, structure in trees), strict=True))
+    arguments = dict(zip(argument_names(function, len(trees)), (structure for _, structure in trees), strict=True))
     return with_layout(program, "main", Layout(arguments, results[0], convert=_AsJaxDoes(jax.config.jax_enable_x64)))
 
 
@@ -84,15 +85,6 @@ def _with_symbolic_sizes(arguments: Sequence[list[Any]], dynamic: Mapping[int, i
         return jax.ShapeDtypeStruct(shape, jax.typeof(leaf).dtype)
 
     return [symbolic(leaf, n) if n in dynamic else leaf for n, leaves in enumerate(arguments) for leaf in leaves]
-
-
-def _names(function: Callable[..., Any], count: int) -> list[str]:
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except (TypeError, ValueError):
-        parameters = []  # type: ignore[assignment]
-    names = [each.name for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
-    return [*names, *(f"args[{n}]" for n in range(count))][:count]
 
 
 def _location_of(function: Callable[..., Any]) -> ir.Location:

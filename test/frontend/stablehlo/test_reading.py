@@ -34,6 +34,25 @@ def test_a_request_among_stablehlo_is_served():
     assert np.allclose(gradient(x), np.sin(x) + x * np.cos(x))
 
 
+def test_a_batch_norm_in_a_function_that_ends_as_a_region_does():
+    image, row = "tensor<4x2x3xf64>", "tensor<2xf64>"
+    program = em.parse(f"""func.func @f(%x: {image}, %scale: {row}, %offset: {row}) -> ({image}, {row}) {{
+      %r:3 = "stablehlo.batch_norm_training"(%x, %scale, %offset) {{epsilon = 0.25 : f32, feature_index = 1 : i64}}
+        : ({image}, {row}, {row}) -> ({image}, {row}, {row})
+      stablehlo.return %r#0, %r#2 : {image}, {row}
+    }}""")
+
+    def written_out(x, scale, offset):
+        mean, variance = x.mean((0, 2))[:, None], x.var((0, 2))
+        return (x - mean) * (scale / jnp.sqrt(variance + 0.25))[:, None] + offset[:, None], variance
+
+    arguments = np.cos(np.arange(24.0)).reshape(4, 2, 3), np.array([2.0, 3]), np.array([1.0, -1])
+    found, pullback = program.vjp("f", wrt=(0, 1, 2))(*arguments)
+    with jax.enable_x64():
+        expected, theirs = jax.vjp(jax.jit(written_out), *arguments)
+        assert all(map(np.allclose, [*found, *pullback(*found)], [*expected, *theirs(expected)]))
+
+
 def test_an_exported_function_keeps_its_symbolic_sizes():
     rows = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 3"), np.float32)
     exported = jax.export.export(jax.jit(lambda x: jnp.sin(x.reshape(-1)[1:]).mean()))(rows)

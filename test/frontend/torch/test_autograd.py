@@ -156,3 +156,26 @@ def test_constants_may_decide_shapes():
         return x[~torch.eye(3, dtype=torch.bool)] / count, torch.cov(x), x * torch.hann_window(3), changed.exp()
 
     assert_agrees(f, randn(3, 3))
+
+
+def test_samples_of_a_categorical_distribution():
+    def f(x):
+        policy = torch.distributions.Categorical(logits=x)
+        return policy.log_prob(policy.sample()), torch.multinomial(x.exp(), 2)
+
+    assert_agrees(f, randn(5, 4))
+
+
+def test_the_pseudoinverse_at_equal_singular_values_and_at_a_low_rank():
+    stack = torch.stack([torch.eye(3, 2), tensor([[1.0, 2], [2, 4], [0, 0]]), randn(3, 2)]).double()
+    assert_agrees(torch.linalg.pinv, stack)
+
+
+def test_bags_antialiasing_and_a_gaussian_likelihood():
+    def f(table, weights, words, starts):
+        weighted = F.embedding_bag(words, table, starts, mode="sum", per_sample_weights=weights)
+        mean = F.embedding_bag(words, table, starts, padding_idx=1, include_last_offset=True)
+        image = F.interpolate(table[None, None], (2, 3), mode="bicubic", antialias=True)
+        return weighted, mean, image, F.gaussian_nll_loss(table, table.flip(0), table.exp())
+
+    assert_agrees(f, randn(5, 4), randn(5), tensor([0, 1, 4, 4, 2]), tensor([0, 3, 3, 5]))

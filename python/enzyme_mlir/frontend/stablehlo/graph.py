@@ -208,6 +208,8 @@ class Graphs:
             operands = [each for number, each in enumerate(operands) if number not in sizes]
             regions = [self.symbols[each.value].regions[0] for each in attributes.get("called_computations", ())]
             name = _CHLO_CALLS.get(target := attributes["call_target_name"].value, f"@{target}")
+        elif name == "stablehlo.return" and source.parent.name == "func.func":
+            name = "func.return"
         elif name == "stablehlo.composite" and attributes["name"].value.startswith("chlo."):
             name, attributes = attributes["name"].value, _entries(attributes.get("composite_attributes", ()))
         callee = {"func.call": "callee", "stablehlo.composite": "decomposition"}.get(name)

@@ -6,7 +6,6 @@ result, and then the new contents of those tensors that the code changed.
 
 from __future__ import annotations
 
-import inspect
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -32,6 +31,7 @@ from enzyme_mlir.ir import build
 from enzyme_mlir.ir.symbols import Symbols, retype
 from enzyme_mlir.ir.traversal import body_of, has_uses, ops_in
 from enzyme_mlir.support.errors import ArgumentError, EnzymeError, InputError
+from enzyme_mlir.support.signatures import argument_names
 from enzyme_mlir.support.trees import Structure, flatten
 
 
@@ -61,7 +61,7 @@ def import_call(callee: Callable[..., Any], examples: Sequence[Any], dynamic: Ma
     if isinstance(callee, torch.jit.ScriptModule):
         raise refusal("a module of TorchScript is not supported", "pass the module that it was made from")
     is_module = isinstance(callee, torch.nn.Module)
-    names = _argument_names(callee.forward if is_module else callee, len(examples))  # type: ignore[attr-defined]
+    names = argument_names(callee.forward if is_module else callee, len(examples))  # type: ignore[attr-defined]
     trees = {name: (tree, dynamic.get(n, ())) for n, (name, tree) in enumerate(zip(names, examples, strict=True))}
     owner = callee if isinstance(callee, torch.nn.Module) else torch.nn.Module()
 
@@ -86,15 +86,6 @@ def import_call(callee: Callable[..., Any], examples: Sequence[Any], dynamic: Ma
             ) from error
         finally:
             SCOPE.reset(token)
-
-
-def _argument_names(function: Callable[..., Any], count: int) -> list[str]:
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except (TypeError, ValueError):
-        parameters = ()  # type: ignore[assignment]
-    named = [each.name for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
-    return [named[n] if n < len(named) else f"arg{n}" for n in range(count)]
 
 
 class _Main:

@@ -7,8 +7,9 @@ import itertools
 import os
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import CodeType, FrameType
+from typing import Any
 
 import torch
 from mlir import ir
@@ -37,6 +38,11 @@ def _innermost(frames: Iterable[FrameType]) -> SourcePosition | None:
 def users_position() -> SourcePosition | None:
     """The user's expression that is running now."""
     return _innermost(frame for frame, _ in traceback.walk_stack(sys._getframe()))
+
+
+def is_running(function: Callable[..., Any]) -> bool:
+    """Whether a call of this Python function is under way."""
+    return any(frame.f_code is function.__code__ for frame, _ in traceback.walk_stack(sys._getframe()))
 
 
 def users_location() -> ir.Location:

@@ -31,7 +31,7 @@ from enzyme_mlir.frontend.torch import ops  # noqa: F401
 from enzyme_mlir.frontend.torch.arrays import Array, Form, converted, filled, is_static, reshaped, tensor_type
 from enzyme_mlir.frontend.torch.constants import Constants
 from enzyme_mlir.frontend.torch.contents import DETACHED, Contents, Storage, cut, with_derivative
-from enzyme_mlir.frontend.torch.source import refusal, users_location
+from enzyme_mlir.frontend.torch.source import is_running, refusal, users_location
 from enzyme_mlir.frontend.torch.table import lowers, rewrites, views
 from enzyme_mlir.ir import build
 from enzyme_mlir.support.errors import InputError
@@ -149,6 +149,8 @@ class Tracer(TorchDispatchMode):
             raise refusal(f"torch.{op.name()} is not supported", "compute both sides, and choose with torch.where")
         if op.namespace == "prim" or op.__name__.startswith(_QUESTIONS):
             return op(*arguments, **keywords)
+        if op is torch.ops.aten._local_scalar_dense.default and is_running(torch.nn.functional.gaussian_nll_loss):
+            return False  # It only asks whether a variance is negative, to raise an error.
         if op is torch.ops.aten.lift_fresh.default:
             return self._literal(arguments[0])
         if self._stopped is not None:

@@ -5,6 +5,7 @@ expansions    the special functions of CHLO, which jaxlib writes out
 shapes        broadcasts, reshapes, slices, padding
 indexing      gather and scatter
 reductions    over axes and over windows
+norms         batch norms
 products      matrix products and convolutions
 control       loops, branches, and the ops of other dialects
 sorting       sort and top_k
@@ -19,6 +20,7 @@ from enzyme_mlir.frontend.stablehlo.ops import (
     elementwise,
     expansions,
     indexing,
+    norms,
     philox,
     products,
     reductions,

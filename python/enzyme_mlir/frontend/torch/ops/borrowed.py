@@ -95,4 +95,33 @@ def cholesky_inverse(factor: torch.Tensor, upper: bool = False) -> torch.Tensor:
     return torch.cholesky_solve(torch.eye(factor.shape[-1], dtype=factor.dtype), factor, upper)
 
 
+@rewrites("linalg_pinv.atol_rtol_tensor")
+def pseudoinverse(a: torch.Tensor, *, atol: Any = None, rtol: Any = None, hermitian: bool = False) -> torch.Tensor:
+    """Singular vectors may have no derivative where this has one. So they are held, and only lend their spans.
+
+    For any bases C of its columns and R of its rows, the result is R (C' A R)^-1 C'. The bases below follow `a` for as
+    long as it keeps its rank, so the derivatives are right at every order.
+    """
+    if hermitian:
+        raise NotImplementedError("with hermitian=True")
+    u, values, vt = torch.linalg.svd(a.detach(), full_matrices=False)
+    if rtol is None:
+        rtol = torch.finfo(a.dtype).eps * torch.sym_max(*a.shape[-2:]) * (1 if atol is None else atol <= 0)
+    limit = (values[..., 0] * rtol).clamp(min=0 if atol is None else atol)
+    is_kept = (values > limit[..., None])[..., None, :]
+    change, scales = a - a.detach(), torch.where(is_kept, 1 / values[..., None, :], 0)
+    columns, rows = u * is_kept + change @ vt.mT * scales, vt.mT * is_kept + change.mT @ u * scales
+    dropped = torch.eye(values.shape[-1], dtype=a.dtype) * ~is_kept
+    return rows @ torch.linalg.solve(columns.mT @ a @ rows + dropped, columns.mT)
+
+
+@rewrites("multinomial")
+def multinomial(weights: torch.Tensor, count: int, replacement: bool = False, **generator: Any) -> torch.Tensor:
+    """A race of exponential clocks, which is how PyTorch draws too."""
+    if replacement and count > 1:
+        raise NotImplementedError("for several draws with replacement")
+    speeds = weights / torch.empty_like(weights).exponential_(1, **generator)
+    return speeds.argmax(-1, keepdim=True) if count == 1 else speeds.topk(count).indices
+
+
 lowers("_assert_tensor_metadata")(lambda out, *arguments, **keywords: None)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch.utils._python_dispatch import _disable_current_modes
 
 from enzyme_mlir.frontend.torch.arrays import (
     Array,
@@ -18,6 +20,7 @@ from enzyme_mlir.frontend.torch.arrays import (
     elementwise,
     empty,
     filled,
+    is_static,
     loops,
     position,
     reshaped,
@@ -229,6 +232,48 @@ def adaptive_max_pool(x: torch.Tensor, sizes: Sequence[int]) -> tuple[torch.Tens
     places = (rows[:, None, :, None] * x.shape[-1] + columns[:, None, :]).flatten(2)
     largest, winners = x.flatten(-2)[..., places].max(-1)
     return largest, places.expand(*winners.shape, -1).gather(-1, winners[..., None])
+
+
+def _antialiased(resize: Callable[..., torch.Tensor], x: torch.Tensor, sizes: Any, aligns: bool, *scales: Any) -> Any:
+    """Along each axis it is a product with a matrix of weights, which is what PyTorch makes of an identity."""
+    if not all(map(is_static, [*x.shape[-2:], *sizes])):
+        raise NotImplementedError("for an image of dynamic size")
+    for axis, after, scale in zip((-2, -1), map(int, sizes), (*scales, None, None), strict=False):
+        before = int(x.shape[axis])
+        if before == after and scale not in (None, 1):  # PyTorch skips such an axis, but not in its backward pass.
+            raise NotImplementedError("with a scale_factor other than 1 that leaves a size as it is")
+        with _disable_current_modes():
+            weights = resize(torch.eye(before, dtype=x.dtype)[None, None], [before, after], aligns, None, scale)[0, 0]
+        x = (x.transpose(axis, -1) @ torch.ops.aten.lift_fresh(weights)).transpose(axis, -1)
+    return x
+
+
+for _name in ("_upsample_bilinear2d_aa", "_upsample_bicubic2d_aa"):
+    rewrites(f"{_name}.default")(functools.partial(_antialiased, getattr(torch.ops.aten, _name).default))
+
+
+@rewrites("_embedding_bag _embedding_bag_forward_only")
+def embedding_bag(
+    table: torch.Tensor,
+    words: torch.Tensor,
+    starts: torch.Tensor,
+    by_frequency: bool = False,
+    mode: int = 0,
+    sparse: bool = False,
+    weights: torch.Tensor | None = None,
+    has_end: bool = False,
+    padding: int = -1,
+) -> tuple[torch.Tensor | None, ...]:
+    """The modes are the sum, the mean and the maximum. A word after the end goes to a bag that is then dropped."""
+    if by_frequency or mode == 2:
+        raise NotImplementedError("with scale_grad_by_freq or mode='max'")
+    count, places = starts.shape[0], torch.arange(words.shape[0])
+    bags, is_word = torch.searchsorted(starts.long(), places, right=True) - 1, (words != padding)[:, None]
+    rows = table[words] if weights is None else table[words] * weights[:, None]
+    sums = table.new_zeros(count, table.shape[1]).index_add(0, bags, torch.where(is_word, rows, 0))
+    if mode == 1:
+        sums = sums / table.new_zeros(count, 1).index_add(0, bags, is_word.to(table.dtype)).clamp(min=1)
+    return sums[: count - has_end], None, None, None
 
 
 # Softmax

@@ -1,0 +1,17 @@
+"""The names of the arguments of a user's function."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+
+def argument_names(function: Callable[..., Any], count: int) -> list[str]:
+    """Those of `count` positional arguments. One that has none is called by its position."""
+    try:
+        parameters = [*inspect.signature(function).parameters.values()]
+    except (TypeError, ValueError):
+        parameters = []
+    names = [each.name for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
+    return [names[n] if n < len(names) else f"arg{n}" for n in range(count)]
