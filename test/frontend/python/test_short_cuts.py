@@ -68,6 +68,17 @@ def test_products():
     assert_slope(weighed_products, cells(7, 6), cells(6, 7), cells(2, 7, 7))
 
 
+def sums_of_rows(a):
+    before = (a * a).sum(axis=(0, 1), keepdims=True)
+    a -= a.mean(axis=1)[:, None]
+    return before, a.sum(axis=0, initial=1.0)
+
+
+def test_sums_over_leading_axes():
+    for shape in ((8, 130, 130), (2, 3, 4)):  # The second runs the code that was made for the first.
+        assert_same(sums_of_rows, cells(*shape))
+
+
 def waves(x, steps):
     old, now, new = x * 0, x.copy(), x + 1
     for step in range(steps):

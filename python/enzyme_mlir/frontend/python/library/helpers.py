@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from types import FunctionType
@@ -118,6 +119,11 @@ def as_axes(axis: Any, rank: int) -> tuple[int, ...]:
 
 def as_axis(axis: Any, rank: int) -> int:
     return as_axes(operator.index(axis), rank)[0]
+
+
+def is_large(shape: Sequence[Size]) -> bool:
+    """Whether the example is too large for the cache. This assumes nothing, so it may only choose an order of loops."""
+    return math.prod(linear(size).example or 0 for size in shape) >= 2**17
 
 
 def unboxed(array: Array) -> Any:

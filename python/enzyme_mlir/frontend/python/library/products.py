@@ -15,7 +15,7 @@ import numpy as np
 from mlir import ir
 from mlir.dialects import linalg
 
-from enzyme_mlir.frontend.python.library.helpers import reshaped, unboxed
+from enzyme_mlir.frontend.python.library.helpers import is_large, reshaped, unboxed
 from enzyme_mlir.frontend.python.values.arrays import Array, allocate, as_array, tabulate
 from enzyme_mlir.frontend.python.values.assignment import copy_cells
 from enzyme_mlir.frontend.python.values.broadcasting import broadcast_to, common_shape, elementwise
@@ -36,7 +36,6 @@ from enzyme_mlir.frontend.python.values.loops import fold, nest
 from enzyme_mlir.frontend.python.values.scalars import make_complex, require, result_type
 
 _SHORTEST_SIDE = 5
-_CACHED_CELLS = 2**17
 
 
 @defines(np.matmul, operator.matmul)
@@ -131,8 +130,7 @@ def _suits_rows(matrix: Array) -> bool:
     (_, column), places = _places(matrix)
     if not places or linear(column).terms[0][0] not in dict(places[-1].terms):
         return False
-    cells = linear(product(matrix.storage.shape[-2:])).example  # Either way serves all sizes.
-    return not emitter().scope.loops or (cells or 0) >= _CACHED_CELLS
+    return not emitter().scope.loops or is_large(matrix.storage.shape[-2:])
 
 
 def _by_rows(vector: Array, matrix: Array) -> Array:

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from enzyme_mlir.frontend.python.library.helpers import along, as_axes, as_dtype, part, replaced, unboxed
+from enzyme_mlir.frontend.python.library.helpers import along, as_axes, as_dtype, is_large, part, replaced, unboxed
 from enzyme_mlir.frontend.python.values.arrays import Array, allocate, as_array, tabulate
+from enzyme_mlir.frontend.python.values.assignment import copy_cells
 from enzyme_mlir.frontend.python.values.dispatch import defines
 from enzyme_mlir.frontend.python.values.emitter import refusal
-from enzyme_mlir.frontend.python.values.integers import Size, ensure, is_same, product
+from enzyme_mlir.frontend.python.values.integers import Size, ensure, is_same, linear, product
 from enzyme_mlir.frontend.python.values.loops import either, fold, nest
 from enzyme_mlir.frontend.python.values.masks import fold_cells
 from enzyme_mlir.frontend.python.values.scalars import BOOL, FLOAT, INT, Scalar, cast, require, select
 
+_LONG_ROW = 64
 _EXTREMES = {np.maximum: 1, np.fmax: 1, np.minimum: -1, np.fmin: -1}
 
 
@@ -44,6 +46,8 @@ def reduce(
     start = cast(cast(neutral if initial is None else initial, dtype), working)
     a = as_array(a, dtype) if where is True else np.where(where, as_array(a, dtype), neutral)
     kept = [n for n in range(a.ndim) if keepdims or n not in axes]
+    if function is np.add and working == dtype and _suits_rows(a, axes):
+        return _sum_of_rows(a, axes, start, keepdims=keepdims)
 
     def cell(*index: Size) -> Any:
         def step(total: Any, *inner: Size) -> Any:
@@ -53,6 +57,22 @@ def reduce(
         return fold_cells([a.shape[n] for n in axes], start, step)
 
     return unboxed(tabulate([1 if n in axes else a.shape[n] for n in kept], dtype, cell))
+
+
+def _suits_rows(a: Array, axes: list[int]) -> bool:
+    """Whether a loop for each cell would run down the columns of a large array."""
+    is_across = a.is_whole and bool(axes) and a.ndim - 1 not in axes and not isinstance(a.shape[-1], int)
+    return is_across and is_large(a.shape) and (linear(a.shape[-1]).example or 0) >= _LONG_ROW
+
+
+def _sum_of_rows(a: Array, axes: list[int], start: Scalar, *, keepdims: bool) -> Array:
+    def kept(items: Sequence[Size], instead: int) -> list[Size]:
+        return [instead if n in axes else item for n, item in enumerate(items) if keepdims or n not in axes]
+
+    copy_cells(totals := allocate(kept(a.shape, 1), start.dtype), start)
+    with nest(a.shape) as index:
+        totals.storage.store(kept(index, 0), totals.at(*kept(index, 0)) + a.at(*index))
+    return totals
 
 
 def _is_summed_in_pairs(a: Array, axes: list[int], dtype: np.dtype) -> bool:

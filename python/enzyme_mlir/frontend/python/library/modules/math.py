@@ -28,6 +28,7 @@ from enzyme_mlir.frontend.python.values.scalars import (
     make_complex,
     require,
 )
+from enzyme_mlir.frontend.python.values.signs import is_negative
 
 _Test = Callable[..., Any]
 
@@ -52,7 +53,7 @@ def _function(
     def definition(*arguments: Any) -> Any:
         numbers = [cast(DEFINITIONS[kind](each), dtype) for each in arguments]
         if is_outside:
-            require(~is_outside(*numbers), ValueError, "math domain error")
+            require(np.logical_not(is_outside(*numbers)), ValueError, "math domain error")
         result = compute(*numbers)
         if grows:
             fits = functools.reduce(operator.or_, (~np.isfinite(each) for each in numbers), ~np.isinf(result))
@@ -78,7 +79,7 @@ def _is_no_division(x: Any, y: Any) -> Any:
     return (np.isinf(x) | (y == 0)) & ~np.isnan(x + y * 0)
 
 
-_function(math.sqrt, np.sqrt, lambda x: x < 0)
+_function(math.sqrt, np.sqrt, is_negative)
 _function(math.cbrt, np.cbrt)
 _function(math.pow, np.power, _is_no_power, grows=True)
 _function(math.exp, np.exp, grows=True)
