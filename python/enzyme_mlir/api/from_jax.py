@@ -35,7 +35,7 @@ def from_jax(
     `dynamic` gives, for the position of an argument, the axes whose lengths may change from call to call.
     """
     jax = require("jax")
-    from enzyme_mlir.frontend.jax.linking import link
+    from enzyme_mlir.frontend.jax.linking import WITH_AUX, link
 
     if not callable(function):
         raise ArgumentError(None, f"from_jax takes a function, not a {type(function).__name__}")
@@ -54,9 +54,12 @@ def from_jax(
         hint = "pass that value as an argument, and call from_jax outside jit and grad"
         raise ArgumentError(None, "the function closes over a value that JAX is tracing", hint=hint)
     with compiling, dialect.new_context(), _location_of(function):
-        program = load(link(jaxpr), **options)
+        parts = results[0].children
+        program = load(link(jaxpr, parts[0].count if len(parts) == 2 else None), **options)
     arguments = dict(zip(argument_names(function, len(trees)), (structure for _, structure in trees), strict=True))
-    return with_layout(program, "main", Layout(arguments, results[0], convert=_AsJaxDoes(jax.config.jax_enable_x64)))
+    with_aux = WITH_AUX if WITH_AUX in program._source.outlines else None
+    layout = Layout(arguments, results[0], convert=_AsJaxDoes(jax.config.jax_enable_x64), with_aux=with_aux)
+    return with_layout(program, "main", layout)
 
 
 def _flatten(tree: Any) -> tuple[list[Any], Structure]:

@@ -310,7 +310,8 @@ class Program:
     ) -> tuple[Recipe, View]:
         outline, view = self._source.outline(name), View(self._layout(name), self._wrt(name, wrt), bool(has_aux))
         recipe = self._recipe(name, kind(view.flat_wrt(outline)), options)
-        return replace(recipe, aux=view.flat_aux(outline.position)), view
+        function = (has_aux and view.layout.with_aux) or name
+        return replace(recipe, function=function, aux=view.flat_aux(outline.position)), view
 
     def _with_any_aux(self, recipe: Recipe, view: View) -> Compiled:
         if view.needs_outputs:

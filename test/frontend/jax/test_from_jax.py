@@ -75,6 +75,16 @@ def test_vectors_that_need_no_derivative_may_be_those_of_equal_values():
     compare(function, np.eye(2))
 
 
+def test_auxiliary_vectors_may_be_those_of_equal_values():
+    def function(a):
+        values, vectors = jnp.linalg.eigh(a)
+        return (values**2).sum(), vectors
+
+    a = np.eye(2, dtype=np.float32)
+    gradient, vectors = em.from_jax(function, a).grad("main", has_aux=True)(a)
+    assert np.allclose(gradient, 2 * a) and np.allclose(vectors @ vectors.T, a)
+
+
 def test_a_factorisation_that_fails_gives_nans():
     def function(stack, wild):
         factors = jnp.linalg.cholesky(stack), jnp.linalg.cholesky(stack[1].astype(complex)).real

@@ -33,6 +33,8 @@ class Layout:
     """Makes an array or a number of each leaf that is passed, tangents and adjoints included."""
     updates: Sequence[Callable[[Any], None]] = ()
     """One for each flat result that the user does not see. It has no derivative, and is handed over after each call."""
+    with_aux: str | None = None
+    """A flat function of the same type, to differentiate in its place under `has_aux`."""
 
     @staticmethod
     def plain(outline: Outline) -> Layout:

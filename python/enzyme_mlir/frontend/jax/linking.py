@@ -29,15 +29,24 @@ source_info_util.register_exclusion(str(Path(__file__).parents[2]))  # No line o
 _HINT = 'pass mode="reverse" to jacobian'
 
 
-def link(jaxpr: Any) -> ir.Module:
-    """The function `main` takes and gives tensors, and numbers in place of those of rank 0."""
+WITH_AUX = "main_with_aux"
+
+
+def link(jaxpr: Any, outputs: int | None = None) -> ir.Module:
+    """The function `main` takes and gives tensors, and numbers in place of those of rank 0.
+
+    Results after the first `outputs` may be auxiliary. If that could spare part of a rule, `WITH_AUX` does without it.
+    """
     module, marker = ir.Module.create(), Marker()
     linker = _Linker(Symbols(module.operation), marker)
 
-    def main(*arguments: Any) -> list[Any]:
-        return marker.across_boundary(marker.marked(jaxpr, 0)(*marker.across_boundary(arguments)))
+    def entry(wanted: tuple[bool, ...] | None) -> Function:
+        return lambda *given: marker.across_boundary(marker.marked(jaxpr, 0, wanted)(*marker.across_boundary(given)))
 
-    linker.define("main", main, jaxpr.in_avals, is_entry=True)
+    linker.define("main", entry(None), jaxpr.in_avals, is_entry=True)
+    if outputs is not None and marker.has_rule_of_several_results:
+        wanted = tuple(number < outputs for number in range(len(jaxpr.out_avals)))
+        linker.define(WITH_AUX, entry(wanted), jaxpr.in_avals, is_entry=True)
     functions.finish(module)
     return module
 

@@ -125,9 +125,13 @@ class Marker:
         self._known: dict[tuple[int, _Flags, _Flags], Callee] = {}
         self._names: dict[tuple[Callee, int], str] = {}
 
-    def marked(self, jaxpr: Any, order: int) -> Callable[..., list[Any]]:
+    def marked(self, jaxpr: Any, order: int, wanted: _Flags | None = None) -> Callable[..., list[Any]]:
         """A closed jaxpr as a function, in which `order` derivatives have been taken already."""
-        return lambda *arguments: [each.value for each in self._run(jaxpr, _results(arguments, _Role.VARIED), order)]
+        return lambda *given: [each.value for each in self._run(jaxpr, _results(given, _Role.VARIED), order, wanted)]
+
+    @property
+    def has_rule_of_several_results(self) -> bool:
+        return any(sum(wanted) > 1 for _, _, wanted in self._known)
 
     def across_boundary(self, arrays: Sequence[Any]) -> list[Any]:
         """The arguments or the results of the whole program."""
