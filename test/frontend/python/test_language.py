@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import enum
 import functools
+import itertools
 import math
 
 import numpy as np
@@ -319,6 +320,16 @@ def table_of_lists(a, b):
     return cost[-1][-1]
 
 
+@on((M, 2))
+def items_that_are_written_in_place(m, depth):
+    rows = [row * 2 for row in m]
+    cube = [[[0.0 for _ in row] for row in m] for _ in range(depth)]
+    for i in range(len(m)):
+        rows[i] += rows[i - 1]
+        cube[-1][i][i] = rows[i][0]
+    return rows, cube
+
+
 @on((5, 3), (1, 2))
 def lists_as_arrays(n, steps):
     old, new = [0.0] * n, [1.0] * n
@@ -368,6 +379,16 @@ def arithmetic_of_python(x, n):
 def without_warnings(a):
     with np.errstate(divide="ignore"):
         return functools.reduce(lambda total, v: total * v, filter(lambda v: v > 0, 1 / a), 1.0)
+
+
+@on(A)
+def loops_of_itertools(a):
+    total = sum(a[i] * j for i, j in itertools.product(range(len(a)), (1, 2)))
+    for x, y in itertools.chain(itertools.pairwise(a), itertools.combinations(a.tolist(), 2)):
+        total += x * y
+        if x == a[1] and y == a[3]:
+            break
+    return total
 
 
 # Classes.

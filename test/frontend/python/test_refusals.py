@@ -74,6 +74,14 @@ def item_that_is_written_through_its_list(a):
     return total
 
 
+@refused("both replaces and writes into")
+def item_that_is_there_twice(a):
+    rows = [a * v for v in a]
+    rows[1] = rows[0]  # here
+    rows[0][0] = 5
+    return rows[1]
+
+
 @refused("may also have another name")
 def two_names_of_a_new_list(a):
     if a[0] > 0:

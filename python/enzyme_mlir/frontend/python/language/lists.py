@@ -76,6 +76,8 @@ class DynamicList(Foreign):
             self._layout = replace(self._layout, item_form=widest([self.item_form, item_form]))
         except Mismatch:
             self._layout = Layout(item_form)
+        if teacher and any(column.ndim > 1 for column in columns):  # The list around it settles what they are views of.
+            self._layout = replace(self._layout, has_views=True)
         dtypes = [dtype for dtype, _ in columns_of(self.item_form)]
         self._columns = [self._column(*each) for each in enumerate(map(as_array, columns, dtypes))]
         self._last_read: tuple[Size, Any] | None = None
@@ -131,6 +133,8 @@ class DynamicList(Foreign):
     def item(self, index: Size) -> Any:
         """The index must be in bounds."""
         parts = []
+        if self._layout.has_views:
+            state().note_change(self._container)
         for column in self._columns:
             row = _row(column.cells(self.length), index)
             if row.ndim and not self._layout.has_views:
@@ -144,8 +148,7 @@ class DynamicList(Foreign):
         return self._last_read[1]
 
     def _need_views(self) -> None:
-        if not self._teacher:
-            emitter().lessons.learn(Topic.LIST, self.site, replace(self._layout, has_views=True))
+        emitter().lessons.learn(Topic.LIST, self.site, replace(self._layout, has_views=True))
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, slice):
@@ -198,7 +201,8 @@ class DynamicList(Foreign):
             raise refusal("cannot compile an assignment to a slice of a list whose length varies", "use an array")
         state().note_change(self._container)
         index = indexing.position(key, self.length, "list assignment index out of range")
-        if self._layout.has_views and self._last_read and self._last_read[1] is item:
+        is_put_back = self._last_read and self._last_read[1] is item and is_same(self._last_read[0], index)
+        if is_put_back and self._layout.has_views:
             return  # It is the end of `xs[i] += y`.
         self._forbid_views("replaces")
         with self._parts_of(item) as (parts,):

@@ -1,8 +1,9 @@
-"""Python's builtins that make or run over sequences."""
+"""Python's builtins that make or run over sequences, and the loops of `itertools`."""
 
 from __future__ import annotations
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,7 +19,7 @@ from enzyme_mlir.frontend.python.language.foreign import Bound, as_key
 from enzyme_mlir.frontend.python.language.instances import special
 from enzyme_mlir.frontend.python.language.iteration import Counted, Stream, counted_of, listed
 from enzyme_mlir.frontend.python.language.lists import DynamicList
-from enzyme_mlir.frontend.python.language.objects import call, perform, truth
+from enzyme_mlir.frontend.python.language.objects import call, get_item, perform, truth
 from enzyme_mlir.frontend.python.language.repetition import SHORT
 from enzyme_mlir.frontend.python.library.helpers import translated
 from enzyme_mlir.frontend.python.library.operators import as_python
@@ -104,6 +105,55 @@ def _filter(function: Any, iterable: Any, /) -> Any:
 def _reversed(sequence: Any, /) -> Counted:
     items = counted_of(sequence)
     return _iterator("reversed", [items], lambda number: items.item(items.count - 1 - number))
+
+
+def _pool(iterable: Any) -> Any:
+    """`itertools` reads all the items first."""
+    return iterable if isinstance(iterable, Counted) and iterable.kind == "range" else perform(_list, iterable)
+
+
+def _nested(kind: str, depth: int, level: Callable[[tuple[Any, ...]], Any], item: Callable[..., Any]) -> Stream:
+    """`level` gives what the next loop runs over, from the items of those around it."""
+
+    def run(loop: Any, consume: Callable[[Any], None], outer: tuple[Any, ...] = ()) -> None:
+        if len(outer) == depth:
+            consume(item(*outer))
+        else:
+            loop.over(level(outer), lambda each: run(loop, consume, (*outer, each)))
+
+    return Stream(kind, run)
+
+
+@defines(itertools.product)
+def _product(*iterables: Any, repeat: Any = 1) -> Stream:
+    pools = [*map(_pool, iterables)] * operator.index(repeat)
+    return _nested("product", len(pools), lambda outer: pools[len(outer)], lambda *items: items)
+
+
+@defines(itertools.combinations)
+def _combinations(iterable: Any, r: Any) -> Stream:
+    pool = _pool(iterable)
+
+    def level(outer: tuple[Any, ...]) -> Counted:
+        return _range(outer[-1] + 1 if outer else 0, _len(pool))
+
+    return _nested("combinations", operator.index(r), level, lambda *places: tuple(get_item(pool, n) for n in places))
+
+
+@defines(itertools.chain)
+def _chain(*iterables: Any) -> Stream:
+    return _nested("chain", 2, lambda outer: outer[0] if outer else iterables, lambda _, item: item)
+
+
+@defines(itertools.pairwise)
+def _pairwise(iterable: Any, /) -> Counted:
+    pool = _pool(iterable)
+    return _zip(pool, get_item(pool, slice(1, None)))
+
+
+@defines(method="tolist")
+def _tolist(value: Any) -> Any:
+    return perform(_list, _map(Bound(_tolist), value)) if value.ndim else value.item()
 
 
 @defines(len)
