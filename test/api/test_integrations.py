@@ -139,11 +139,9 @@ def test_jax_is_told_of_mistakes_as_it_traces(program, jax):
         rosenbrock(100.0, X)
 
 
-@pytest.mark.parametrize(
-    ("module", "adapter"), [("scipy.optimize", "minimize"), ("torch", "to_torch"), ("jax", "to_jax")]
-)
+@pytest.mark.parametrize(("module", "adapter"), [("scipy", "minimize"), ("torch", "to_torch"), ("jax", "to_jax")])
 def test_a_missing_package_comes_with_its_install_command(program, monkeypatch, module, adapter):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ImportError, match=f"pip install {module.partition('.')[0]}$") as caught:
+    with pytest.raises(ImportError, match=f"pip install {module}$") as caught:
         getattr(em, adapter)(program, "rosenbrock")
     assert isinstance(caught.value, em.EnzymeError)

@@ -93,3 +93,8 @@ def test_bindings_that_were_mixed_up_before_we_came_compile_nothing(tmp_path: Pa
     path, theirs = f"import sys; sys.path[:] = {sys.path!r}", f"import ctypes; ctypes.CDLL('{tmp_path}/theirs.so')"
     assert run(path, "import mlir.ir", OURS, options=("-S",)).returncode == 0
     assert "mixed up with another copy of LLVM" in run(path, theirs, "import mlir.ir", OURS, options=("-S",)).stderr
+
+
+def test_a_python_without_memfd_create():
+    """conda's is built for a C library that lacks it."""
+    check("import os; vars(os).pop('memfd_create', None)", OURS)

@@ -217,7 +217,7 @@ def test_without_the_extra(monkeypatch, capsys):
 def test_without_the_mpi_extra(capsys):
     Path("ranks.c").write_text("#include <mpi.h>")
     assert enzyme_cc(["-nostdinc", "ranks.c"]) == 1
-    assert 'pip install ".[mpi]"' in capsys.readouterr().err
+    assert 'pip install "enzyme-mlir[mpi]"' in capsys.readouterr().err
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")

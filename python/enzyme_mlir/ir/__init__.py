@@ -19,6 +19,7 @@ Reading and editing:
     cloning           copying and replacing ops
     edges             editing the edges between blocks
     symbols           adding and finding functions and globals
+    seldom_run        keeping optimisers away from functions that seldom run
 
 Helpers for one kind of op or type: `accumulations`, `fastmath`, `gpu`, `llvm`, `loops` and `memrefs`.
 

@@ -9,5 +9,6 @@ llvm_ir                         the binding to libLLVM, and helpers that read an
 codegen, loader                 compile LLVM IR to an object file, and load that into this process
 dlpack                          the capsules in which libraries lend each other arrays on a GPU
 demangling                      the declaration that a symbol of C++ stands for
+memory_files                    files that live in memory
 cpython, addresses              Python's C interface, and raw memory and functions
 """

@@ -27,7 +27,7 @@ from importlib.machinery import ExtensionFileLoader, ModuleSpec
 from pathlib import Path
 from types import ModuleType
 
-from enzyme_mlir.native import elf
+from enzyme_mlir.native import elf, memory_files
 from enzyme_mlir.support.errors import EnzymeError
 
 _WORTH_BORROWING = 1 << 20
@@ -157,7 +157,7 @@ def _copy(file: int, original: elf.SharedObject, borrowed: list[elf.Section], na
     for section in borrowed:
         pages = _whole_pages(section.span)
         spans += [range(section.span.start, pages.start), range(pages.stop, section.span.stop)]
-    image = os.memfd_create(name)
+    image = memory_files.create(name)
     os.ftruncate(image, len(original.data))
     for span in spans:
         os.lseek(image, span.start, os.SEEK_SET)

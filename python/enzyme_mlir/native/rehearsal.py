@@ -20,6 +20,7 @@ from pathlib import Path
 
 from mlir import ir
 
+from enzyme_mlir.native import memory_files
 from enzyme_mlir.native.cpython import unwrap
 from enzyme_mlir.native.helpers import address_of
 from enzyme_mlir.native.mlir_library import CONTEXT
@@ -66,7 +67,7 @@ class Rehearsal:
 def rehearse(data: bytes, context: ir.Context, *, printing: bool = False) -> Rehearsal:
     """Parse `data` in a copy of this process. The Context must have no threads, since the copy would lack them."""
     with ExitStack() as cleanup:
-        complaints, output = (cleanup.enter_context(open(os.memfd_create("mlir"), "rb")) for _ in range(2))
+        complaints, output = (cleanup.enter_context(open(memory_files.create("mlir"), "rb")) for _ in range(2))
         stack = cleanup.enter_context(mmap.mmap(-1, _STACK_BYTES, mmap.MAP_PRIVATE))
         pointer = unwrap(context._CAPIPtr, CONTEXT)
         job = _Job(pointer, data, len(data), complaints.fileno(), output.fileno() if printing else -1)

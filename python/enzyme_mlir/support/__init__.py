@@ -1,6 +1,7 @@
 """What every layer needs. Nothing here knows an op.
 
 errors          the exceptions that users see, with their source positions
+extras          how to install the optional packages, and which versions serve
 files           writing a file atomically
 garbage         pausing Python's collector of cycles
 pipeline_text   parsing MLIR's textual pass pipelines

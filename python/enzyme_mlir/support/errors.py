@@ -165,4 +165,4 @@ class CheckError(EnzymeError, AssertionError):
 
 
 class MissingPackageError(EnzymeError, ImportError):
-    """An optional package is not installed."""
+    """An optional package is not installed, or is too old."""

@@ -14,6 +14,7 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
+from enzyme_mlir.support import extras
 from enzyme_mlir.support.errors import MissingPackageError
 
 
@@ -21,8 +22,10 @@ def require(module: str) -> Any:
     """Import an optional package, or say how to install it."""
     package = module.partition(".")[0]
     try:
-        return importlib.import_module(module)
+        imported = importlib.import_module(package)
     except ImportError as error:
         raise MissingPackageError(
             None, f"this needs {package}: {error}", hint=f"install it with: pip install {package}"
         ) from None
+    extras.check_version(imported)
+    return importlib.import_module(module)

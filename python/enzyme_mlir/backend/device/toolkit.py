@@ -6,12 +6,12 @@ import importlib.util
 from pathlib import Path
 
 from enzyme_mlir.support.errors import MissingPackageError
+from enzyme_mlir.support.extras import how_to_install
 
 
 def missing(what: str) -> MissingPackageError:
     """The error for any part of the extra."""
-    hint = "install enzyme-mlir with its 'cuda' extra: pip install \".[cuda]\" in its source tree"
-    return MissingPackageError(None, f"a GPU needs {what}, which is not installed", hint=hint)
+    return MissingPackageError(None, f"a GPU needs {what}, which is not installed", hint=how_to_install("cuda"))
 
 
 def installed(path: str) -> Path:

@@ -16,7 +16,6 @@ transformed     `em.grad(f)` and the like, as values
 outlining       a call as a function of its own, for a derivative or a rule to name
 parallel        `prange`
 lifetimes       where each buffer is freed
-transformed     the record that `em.grad` and the others return
 wording         the core's messages, in Python's words
 swaps           loops that exchange their arrays are unrolled
 values/         numbers and arrays, and the IR behind them

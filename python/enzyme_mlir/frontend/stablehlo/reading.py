@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib.util
+import importlib
 import re
 import subprocess
 import sys
@@ -12,6 +12,7 @@ from mlir import ir
 from enzyme_mlir.dialect import reader
 from enzyme_mlir.dialect.scanner import COMMENT, STRING
 from enzyme_mlir.frontend.torch import tm_tensor
+from enzyme_mlir.support import extras
 from enzyme_mlir.support.errors import InputError, MissingPackageError, SourcePosition
 
 _DIALECTS = r"(?:stablehlo|chlo|vhlo)"
@@ -26,9 +27,12 @@ def read(text: str | bytes, filename: str, context: ir.Context, *, first_line: i
         parse = tm_tensor.parse if tm_tensor.has_tm_tensor_ops(data) else None
         return reader.read(data, filename, context, first_line=first_line, parse=parse)
     start = SourcePosition(filename, first_line, 1)
-    if importlib.util.find_spec("jaxlib") is None:
-        hint = "install it with: pip install 'enzyme-mlir[jax]'"
-        raise MissingPackageError(start, "this is StableHLO, and reading that needs jaxlib", hint=hint)
+    try:
+        jaxlib = importlib.import_module("jaxlib")
+    except ImportError:
+        hint = extras.how_to_install("jax")
+        raise MissingPackageError(start, "this is StableHLO, and reading that needs jaxlib", hint=hint) from None
+    extras.check_version(jaxlib)
     if data.startswith(reader.BYTECODE_MAGIC):
         data = _bytecode_as_text(data, start)
     return reader.read(data, filename, context, first_line=first_line, parse=_parse)

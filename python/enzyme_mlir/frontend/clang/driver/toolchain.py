@@ -14,6 +14,7 @@ from pathlib import Path
 from enzyme_mlir.frontend.clang.driver import attributes, flags, openmp, sanitizers
 from enzyme_mlir.frontend.clang.driver.flags import Source
 from enzyme_mlir.support.errors import CompilationError
+from enzyme_mlir.support.extras import how_to_install
 
 INCLUDE_DIRECTORY = Path(__file__).parents[1] / "include"
 RUNTIME_DIRECTORY = Path(__file__).parents[1] / "runtime"
@@ -26,12 +27,8 @@ def installed(package: str, path: str) -> Path:
         if (found := Path(directory, path)).exists():
             return found
     raise CompilationError(
-        None, f"compiling C needs '{package}/{path}', which is not installed", hint=_how_to_install("c")
+        None, f"compiling C needs '{package}/{path}', which is not installed", hint=how_to_install("c")
     )
-
-
-def _how_to_install(extra: str) -> str:
-    return f"install enzyme-mlir with its '{extra}' extra: pip install \".[{extra}]\" in its source tree"
 
 
 def clang(*, cxx: bool = False) -> list[str]:
@@ -51,7 +48,7 @@ def run(command: Sequence[str | Path], given: bytes | None = None, *, quiet: boo
     messages = done.stderr.decode(errors="replace")
     if done.returncode != 0:
         if "'mpi.h' file not found" in messages:
-            messages += f"hint: compile with MPICH_CC=enzyme-cc mpicc, after you {_how_to_install('mpi')}"
+            messages += f"hint: compile with MPICH_CC=enzyme-cc mpicc, after you {how_to_install('mpi')}"
         if "'omp.h' file not found" in messages:
             messages += f"hint: {openmp.HOW_TO_INSTALL}"
         raise ToolError(None, messages.rstrip() or f"{command[0]} ended with status {done.returncode}")
