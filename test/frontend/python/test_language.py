@@ -350,6 +350,14 @@ def stack(a):
     return order
 
 
+@on(A)
+def queue(a):
+    path = []
+    for i, v in enumerate(a):
+        path.insert(-1, (i, a * v))
+    return path.pop(1), path
+
+
 @on((A, 3))
 def pyramid(a, levels):
     sizes = []

@@ -41,6 +41,8 @@ from enzyme_mlir.support.trees import Items, Node, Opened, Structure, flatten
 
 METHODS: dict[str, Callable[..., Any]] = {}
 """Those that need loops. The library fills this, for Python's own lists too."""
+SHIFTS: dict[str, Callable[..., Any]] = {}
+"""The same for `insert` and `pop`, which Python's own lists do by themselves."""
 
 _IS_COPIED = "a list, dict or object that is an item of a list whose length varies"
 _ALIKE = "its items must be alike: numbers, arrays of one rank, or tuples of those"
@@ -80,7 +82,7 @@ class DynamicList(Foreign):
             self._layout = replace(self._layout, has_views=True)
         dtypes = [dtype for dtype, _ in columns_of(self.item_form)]
         self._columns = [self._column(*each) for each in enumerate(map(as_array, columns, dtypes))]
-        self._last_read: tuple[Size, Any] | None = None
+        self._views: list[tuple[Size, Any]] = []
 
     @property
     def item_form(self) -> Any:
@@ -144,8 +146,9 @@ class DynamicList(Foreign):
                 message = "cannot compile a write into an item of a list that grows in a `while` or under an `if`"
                 raise refusal(message, "replace the item: xs[i] = xs[i] + 1")
             parts.append(row)
-        self._last_read = index, _rebuilt(self.item_form, iter(parts), self._widen_to)
-        return self._last_read[1]
+        item = _rebuilt(self.item_form, iter(parts), self._widen_to)
+        self._views += [(index, item)] * self._layout.has_views
+        return item
 
     def _need_views(self) -> None:
         emitter().lessons.learn(Topic.LIST, self.site, replace(self._layout, has_views=True))
@@ -201,8 +204,7 @@ class DynamicList(Foreign):
             raise refusal("cannot compile an assignment to a slice of a list whose length varies", "use an array")
         state().note_change(self._container)
         index = indexing.position(key, self.length, "list assignment index out of range")
-        is_put_back = self._last_read and self._last_read[1] is item and is_same(self._last_read[0], index)
-        if is_put_back and self._layout.has_views:
+        if any(view is item and is_same(place, index) for place, view in self._views):
             return  # It is the end of `xs[i] += y`.
         self._forbid_views("replaces")
         with self._parts_of(item) as (parts,):
@@ -240,7 +242,7 @@ class DynamicList(Foreign):
 
     def pop(self, index: Any = -1) -> Any:
         if not is_same(as_index(index), -1):
-            raise refusal("cannot compile `pop` from inside a list whose length varies", "keep an index to its start")
+            return SHIFTS["pop"](self, index)
         self._forbid_views("removes")
         ensure(self.length > 0, IndexError, "pop from empty list")
         last = self.item(self.length - 1)
@@ -258,13 +260,17 @@ class DynamicList(Foreign):
             column.cells(length).storage.note_write()
         state().set(Cell(self._container, "length"), length)
 
+    def insert(self, index: Any, item: Any) -> None:
+        SHIFTS["insert"](self, index, item)
+
     def copy(self) -> DynamicList:
         return self[:]
 
     def attribute(self, name: str) -> Any:
         if name in METHODS:
             return Bound(METHODS[name], self)
-        return Bound(getattr(self, name)) if name in ("append", "pop", "clear", "copy") else super().attribute(name)
+        is_known = name in ("append", "insert", "pop", "clear", "copy")
+        return Bound(getattr(self, name)) if is_known else super().attribute(name)
 
 
 def as_learned(value: Any) -> Any:

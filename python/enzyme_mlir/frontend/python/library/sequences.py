@@ -236,6 +236,25 @@ def _count(items: Any, wanted: Any, /) -> Any:
     return sum(1 for item in items if item == wanted)
 
 
+@translated
+def _insert(items: Any, index: Any, item: Any) -> None:
+    place = min(index, len(items)) if index >= 0 else max(index + len(items), 0)
+    items.append(item)
+    for number in range(len(items) - 1, place, -1):
+        items[number] = items[number - 1]
+    items[place] = item
+
+
+@translated
+def _pop(items: Any, index: Any) -> Any:
+    item = items[index]
+    for number in range(index % len(items), len(items) - 1):
+        items[number] = items[number + 1]
+    items.pop()
+    return item
+
+
+lists.SHIFTS.update(insert=_insert, pop=_pop)
 lists.METHODS.update(extend=_extend, sort=_sort, reverse=_reverse, index=_index, count=_count)
 
 
