@@ -35,7 +35,7 @@ PRESET = "S"
 SECONDS, BYTES = 90, 12 * 2**30
 """For one contender on one program, compilation included."""
 SAMPLED_CELLS = 4096
-STEPS = (1e-6, 1e-9, 1e-12, 1e-4, 1e-8, 1e-10, 1e-3)
+STEPS = (1e-6, 1e-8, 1e-4, 1e-10, 1e-3, 1e-12)
 """Of finite differences. Some of the programs are chaotic, or nearly singular."""
 
 
@@ -52,7 +52,7 @@ def agree(found, expected, floor: float = 0.0) -> bool:
     found, expected = np.asarray(found), np.asarray(expected)
     if found.shape != expected.shape or not is_floating(expected):
         return np.array_equal(found, expected)
-    finite, tolerance = np.isfinite(expected), 1e-3 if np.finfo(expected.dtype).bits == 32 else 1e-4
+    finite, tolerance = np.isfinite(expected), 1e-3 if np.finfo(expected.dtype).bits == 32 else 1e-6
     if not finite.all():
         return np.array_equal(finite, np.isfinite(found)) and agree(found[finite], expected[finite], floor)
     return bool(np.linalg.norm(found - expected) <= tolerance * (np.linalg.norm(expected) + floor))
@@ -199,7 +199,7 @@ def our_gradient(program: Program, by_jax: dict) -> dict:
     seconds, found, _ = program.best_seconds(em.grad(program.total(), wrt=program.wrt))
     pairs = list(zip(map(sampled, found), by_jax.get("samples", ()), strict=False))
     # The sum of a softmax is constant, so its gradient is nothing but rounding.
-    if pairs and all(np.isfinite(ours).all() and agree(ours, theirs, floor=0.1) for ours, theirs in pairs):
+    if pairs and all(np.isfinite(ours).all() and agree(ours, theirs, floor=1e-3) for ours, theirs in pairs):
         return {"seconds": seconds, "is_right": True, "oracle": "JAX"}
     return {"seconds": seconds, "is_right": matches_differences(program, found), "oracle": "differences"}
 
@@ -219,7 +219,7 @@ def matches_differences(program: Program, gradients) -> bool:
         except np.linalg.LinAlgError:  # The step is too long.
             return np.nan
 
-    tolerance = 1e-2 if any(np.asarray(each).dtype == np.float32 for each in program.arguments) else 1e-3
+    tolerance = 1e-2 if any(np.asarray(each).dtype == np.float32 for each in program.arguments) else 1e-5
     differences = ((moved(step) - moved(-step)) / (2 * step) for step in STEPS)
     return any(abs(difference - slope) <= tolerance * abs(difference) for difference in differences)
 
@@ -275,7 +275,7 @@ def columns(peer: dict, ours: dict, ratios: list[float]) -> list[str]:
     def milliseconds(result: dict) -> str:
         if "seconds" not in result:
             return "fails" if result else "-"
-        return f"{1e3 * result['seconds']:.3g}" + ("" if result.get("is_right", True) else " (wrong)")
+        return f"{1e3 * result['seconds']:.3g}" + ("" if result.get("is_right", True) else " (differs)")
 
     is_compared = "seconds" in peer and ours.get("is_right")
     if is_compared:
