@@ -175,6 +175,8 @@ MAX_TAPE = _mark("enzyme.max_tape", Form.ANY)
 """On a function: the budget of its reverse derivatives, in bytes. `tape/budget.py` reads it."""
 STRONG_ZERO = _mark("enzyme.strong_zero")
 """On an elementwise op: a zero derivative stays zero, whatever its slope. `rules/families/` reads it."""
+MAY_VANISH = _mark("enzyme.may_vanish")
+"""On an elementwise op: if an overflow has made its result all but zero, so is its tangent. For `rules/families/`."""
 FREES_OWN = _mark("enzyme.frees_own")
 """On a `memref.dealloc`: whenever it runs, its buffer is no argument. `analysis/graph.py` reads it."""
 UNSIGNED = _mark("enzyme.unsigned", Form.NUMBERS)

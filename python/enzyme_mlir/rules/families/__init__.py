@@ -7,6 +7,7 @@ stores. `rounding` bounds the rounding error of elementwise ops.
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Callable, Sequence
 from itertools import compress
 
@@ -16,7 +17,7 @@ from enzyme_mlir.autodiff.forward import ForwardSweep
 from enzyme_mlir.autodiff.reverse import ReverseSweep
 from enzyme_mlir.interfaces.facts import Facts
 from enzyme_mlir.interfaces.registry import MODELS, model_of, register
-from enzyme_mlir.interfaces.terms import Evaluator, Term, zero_wins
+from enzyme_mlir.interfaces.terms import Evaluator, Term, equal, isnan, where, zero_wins
 from enzyme_mlir.interfaces.values import Arithmetic, is_complex, is_continuous, is_reference
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.cloning import clone_with
@@ -44,6 +45,7 @@ class Partials:
         self._only_routes = all(term is None or term.is_routing for term in self.terms)
         self._only_passes = all(term is self._d for term in self.terms)
         self._guarded = [t if t is None or t.is_routing else zero_wins(self._d, t) for t in self.terms]
+        self._vanishing = [t if t is None else _zero_if_vanished(symbols[-1], t) for t in self._guarded]
 
     def scale(
         self, sweep: ForwardSweep | ReverseSweep, d: ir.Value, positions: Sequence[int], primals: Sequence[ir.Value]
@@ -52,10 +54,10 @@ class Partials:
         if self._only_passes:
             return [d] * len(positions)
         request = sweep.task.request
-        is_strong = (
-            request.strong_zero or (self._strong_tangents and not request.reverse) or _has_strong_zero(primals[-1])
-        )
-        terms = self._guarded if is_strong else self.terms
+        is_strong = request.strong_zero or (self._strong_tangents and not request.reverse)
+        terms = self._guarded if is_strong or _has(marks.STRONG_ZERO, primals[-1]) else self.terms
+        if not request.reverse and _has(marks.MAY_VANISH, primals[-1]):
+            terms = self._vanishing
         evaluator = Evaluator(
             Arithmetic(fast_math=False) if self._as_written else sweep.arithmetic,
             lambda symbol: sweep.primal(primals[self._primals.index(symbol)]),
@@ -107,8 +109,13 @@ class Partials:
             sweep.add_to_adjoint(primals[position], term)
 
 
-def _has_strong_zero(result: ir.Value) -> bool:
-    return (op := defining_op(result)) is not None and marks.STRONG_ZERO.is_on(op)
+def _has(mark: marks.Mark, result: ir.Value) -> bool:
+    return (op := defining_op(result)) is not None and mark.is_on(op)
+
+
+def _zero_if_vanished(out: Term, term: Term) -> Term:
+    """The square underflows for a result that is next to nothing, in any precision."""
+    return where(equal(out * out, 0) & (isnan(term) | equal(term, math.inf) | equal(term, -math.inf)), 0, term)
 
 
 def elementwise(name: str, rule: Rule, *, as_written: bool = False, strong_tangents: bool = False) -> None:

@@ -16,7 +16,7 @@ from enzyme_mlir.frontend.python.library.helpers import as_inexact, pick
 from enzyme_mlir.frontend.python.library.ufuncs import COMPARISONS, Rule, ufunc
 from enzyme_mlir.frontend.python.values.broadcasting import elementwise
 from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS, defines
-from enzyme_mlir.frontend.python.values.guarding import Doubt, guarded
+from enzyme_mlir.frontend.python.values.guarding import Doubt, guarded, quotient
 from enzyme_mlir.frontend.python.values.loops import either, fold
 from enzyme_mlir.frontend.python.values.scalars import (
     BOOL,
@@ -215,7 +215,7 @@ def _logical(name: str) -> Rule:
 ufunc(np.add, b="arith.ori", iu="arith.addi", f="arith.addf", c="complex.add")
 ufunc(np.subtract, iu="arith.subi", f="arith.subf", c="complex.sub")
 ufunc(np.multiply, b="arith.andi", iu="arith.muli", f="arith.mulf", c=_complex_product)
-ufunc(np.divide, f=lambda x, y: emit("arith.divf", x, guarded(y, Doubt.EXPONENTIALS)), c="complex.div")
+ufunc(np.divide, f=quotient, c="complex.div")
 ufunc(np.floor_divide, iu=lambda x, y: _integer_division(x, y)[0], f=_float_floor_division)
 ufunc(np.remainder, iu=lambda x, y: _integer_division(x, y)[1], f=_float_remainder)
 ufunc(np.fmod, i=_truncated_remainder, u=np.remainder, f="arith.remf")

@@ -17,7 +17,7 @@ from typing import Any
 from mlir import ir
 
 from enzyme_mlir.frontend.python.values.emitter import emitter
-from enzyme_mlir.frontend.python.values.scalars import Scalar
+from enzyme_mlir.frontend.python.values.scalars import Scalar, emit
 from enzyme_mlir.ir import marks
 from enzyme_mlir.ir.traversal import defining_block, defining_op, terminator_of
 
@@ -41,6 +41,14 @@ def guarded(number: Any, doubt: Doubt = Doubt.DATA) -> Any:
     if isinstance(number, Scalar) and number.dtype.kind in "fc":
         _mark(number.value, doubt)
     return number
+
+
+def quotient(x: Scalar, y: Scalar) -> Scalar:
+    """`x / y`. If `y` overflows then so does its tangent, which forward mode must not divide by it."""
+    result = emit("arith.divf", x, y)
+    if _mark(y.value, Doubt.EXPONENTIALS):
+        marks.MAY_VANISH.put(result.value.owner.operation)
+    return result
 
 
 def guard_overwritten(buffer: ir.Value) -> None:
