@@ -37,7 +37,6 @@ from enzyme_mlir.ir.queries import has_no_effects
 from enzyme_mlir.ir.symbols import has_body
 from enzyme_mlir.ir.traversal import ancestors, walk
 from enzyme_mlir.ir.views import root_of
-from enzyme_mlir.rules.parallel.restoring import as_parallel, no_term
 from enzyme_mlir.support.errors import position_of
 
 _MOST_ACCESSES = 200
@@ -170,6 +169,8 @@ def _only_adds(load: Access, store: Access) -> bool:
 
 
 def _rewrite(plan: _Plan) -> None:
+    from enzyme_mlir.rules.parallel.restoring import as_parallel, no_term  # Cached code needs none of the rules.
+
     for load, store in plan.updates:
         type_ = load.value.type
         kind = arith.AtomicRMWKind.addf if isinstance(type_, ir.FloatType) else arith.AtomicRMWKind.addi

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from mlir import ir
-from mlir.dialects import linalg
+from mlir._mlir_libs._mlirDialectsLinalg import fill_builtin_region  # `mlir.dialects.linalg` is slow to import.
 
 from enzyme_mlir.frontend.python.library.helpers import is_large, reshaped, unboxed
 from enzyme_mlir.frontend.python.values.arrays import Array, allocate, as_array, tabulate
@@ -34,6 +34,7 @@ from enzyme_mlir.frontend.python.values.integers import (
 from enzyme_mlir.frontend.python.values.linear import Linear
 from enzyme_mlir.frontend.python.values.loops import fold, nest
 from enzyme_mlir.frontend.python.values.scalars import make_complex, require, result_type
+from enzyme_mlir.ir import build
 
 _SHORTEST_SIDE = 5
 
@@ -92,7 +93,9 @@ def _of_matrices(a: Array, b: Array) -> Array:
     factors = [_operand(each, stack, [*outer, *loops]) for each, loops in ((a, [i, k]), (b, [k, j]))]
     result = _zeros((*stack, a.shape[-2], b.shape[-1]), a.dtype)
     maps = [_map_of(loops, k + 1) for loops in (*(loops for _, loops in factors), [*outer, i, j])]
-    linalg.contract(*(buffer for buffer, _ in factors), outs=[result.storage.buffer()], indexing_maps=maps)
+    buffers, split = [*(buffer for buffer, _ in factors), result.storage.buffer()], build.segments(2, 1)
+    attributes = {"indexing_maps": ir.ArrayAttr.get([*map(ir.AffineMapAttr.get, maps)]), "operandSegmentSizes": split}
+    fill_builtin_region(build.op("linalg.contract", buffers, [], 1, **attributes))
     return result
 
 
