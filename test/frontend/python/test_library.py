@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import fft, integrate, linalg, special
+from scipy import fft, integrate, linalg, signal, spatial, special, stats
 
 import enzyme_mlir as em
 from enzyme_mlir import dialect
@@ -40,6 +40,9 @@ MODULES = {
     "integrate": integrate,
     "linalg": linalg,
     "special": special,
+    "signal": signal,
+    "spatial": spatial,
+    "stats": stats,
 }
 SAMPLE = int(os.environ.get("LIBRARY_SAMPLE", 0))
 STEP = 1e-6
@@ -162,6 +165,21 @@ def test_a_nan_that_is_thrown_away_does_not_reach_the_gradient():
 def test_nor_does_it_reach_the_hessian_or_hide_a_slope_there():
     hessian = em.hessian(lambda x: np.sum(np.where(x > 0, np.log(x) / x, 0)) ** 2, tuned=False)
     assert_allclose(hessian(np.array([1.0, 0, -1])), np.diag([2.0, 0, 0]))
+
+
+def test_nor_does_an_exponential_that_overflows_spoil_a_tangent():
+    x = np.array([-0.8, -0.705, 0.0, 0.8])
+    slopes = em.jvp(lambda x: 1 / (1 + np.exp(-1000 * x)), tuned=False)(x, np.ones(4))[1]
+    assert_allclose(slopes, [0, 0, 250, 0], atol=1e-200)
+
+
+def test_short_and_long_rows_are_sorted_stably():
+    order = em.jit(lambda *rows: [np.argsort(row, stable=True) for row in rows], tuned=False)
+    odd = [0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, 5e-324, -5e-324, 1, -1, 1 + 2e-16, 3e200]
+    for size in (0, 1, 40, 700):
+        draw = np.random.default_rng(size)
+        rows = draw.choice(odd, size), draw.integers(-3, 3, size) << 61, draw.integers(0, 2**64, size, np.uint64)
+        np.testing.assert_equal(order(*rows), [np.argsort(row, stable=True) for row in rows])
 
 
 def test_a_function_may_be_vectorized_outside():

@@ -33,6 +33,41 @@ def handler(a):
         return 0.0
 
 
+@refused("may still have another name")
+def reshaped_after_a_reduction_of_columns(a):
+    b = np.sum((a[:, None, None] * np.ones((2, 3))).T, axis=0)
+    b.reshape(-1)[0] = 1  # here
+    return b
+
+
+@refused("may still have another name")
+def reshaped_after_columns_come_round_a_loop(a):
+    b = np.outer(a, a)
+    for _ in range(len(a)):
+        b.reshape(-1)[1] = 1  # here
+        b = 2 * b.T
+    return b
+
+
+@refused("may still have another name")
+def reshaped_after_columns_are_gathered(a):
+    b = np.outer(a, a)[:, [1, 0]]
+    b.reshape(-1)[1] = 1  # here
+    return b
+
+
+class Opaque:
+    pass
+
+
+OPAQUE = Opaque()
+
+
+@refused("'Opaque' and 'int'")
+def operator_of_an_object(a):
+    return OPAQUE * len(a)  # here
+
+
 @refused("a generator")
 def generator_function(a):
     yield a  # here

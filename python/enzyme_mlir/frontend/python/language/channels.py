@@ -37,6 +37,7 @@ from enzyme_mlir.frontend.python.values.integers import (
 )
 from enzyme_mlir.frontend.python.values.ledger import Merge
 from enzyme_mlir.frontend.python.values.lessons import Topic
+from enzyme_mlir.frontend.python.values.orders import may_be_permuted
 from enzyme_mlir.frontend.python.values.scalars import BOOL, Scalar, cast, type_of
 from enzyme_mlir.frontend.python.values.strides import as_strided, strided_type
 from enzyme_mlir.ir import build
@@ -208,6 +209,7 @@ class _ForArray(Channel):
         self.sent_whole = True
         self.overwrites = False
         """Whether the last path that was sent has put other values in a buffer that was received."""
+        self._is_permuted = emitter().lessons.get(Topic.PERMUTED, site, False)
         meeting.arrays.append(self)
 
     def _note(self, arrival: Arrival, *, is_copy: bool) -> None:
@@ -215,6 +217,15 @@ class _ForArray(Channel):
         self.merge.is_copy.append(is_copy)
         self.merge.times.append(emitter().ledger.tick())
         self.sent_whole &= arrival.is_present and arrival.value.is_whole
+        if arrival.is_present and may_be_permuted(arrival.value) and not self._is_permuted:
+            self._is_permuted = True
+            if self._meeting.is_loop and len(self.merge.sources) > 1:
+                emitter().lessons.learn(Topic.PERMUTED, self.site)
+
+    def _in_order(self, array: Array) -> Array:
+        if self._is_permuted:
+            emitter().permuted[array.storage] = True
+        return array
 
     def _as_sent(self, buffer: ir.Value) -> ir.Value:
         return buffer if buffer.type == self.types[0] else build.value("memref.cast", [buffer], self.types[0])
@@ -226,7 +237,7 @@ class _ForArray(Channel):
         ]
         storage = Storage(shape, self._dtype, buffer)
         storage.merge = self.merge
-        return Array(storage)
+        return self._in_order(Array(storage))
 
 
 class _Copied(_ForArray):
@@ -246,7 +257,7 @@ class _Copied(_ForArray):
         storage = self._array.storage
         if storage.merge is None:  # For Python, it is a new name from here on.
             storage.merge, storage.born = self.merge, emitter().ledger.tick()
-        return self._array
+        return self._in_order(self._array)
 
 
 class _Handed(_ForArray):

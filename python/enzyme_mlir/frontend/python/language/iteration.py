@@ -9,10 +9,11 @@ from typing import Any
 
 from enzyme_mlir.frontend.python.language.instances import special
 from enzyme_mlir.frontend.python.language.state import narrowed
-from enzyme_mlir.frontend.python.values.arrays import Array, describe
+from enzyme_mlir.frontend.python.values.arrays import Array, describe, tabulate
 from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS
 from enzyme_mlir.frontend.python.values.emitter import emitter, refusal
-from enzyme_mlir.frontend.python.values.integers import Size, ensure
+from enzyme_mlir.frontend.python.values.integers import Size, at_least, ensure
+from enzyme_mlir.frontend.python.values.scalars import INT
 
 LONGEST_UNROLLED = 1000
 
@@ -36,6 +37,12 @@ class Counted:
     """Those of the lists behind it, which must not change."""
     loops: int = field(default_factory=_loops_now)
     """How many were around it when it was made."""
+
+    def as_array(self) -> Array:
+        """NumPy takes a `range`, but no iterator."""
+        if self.kind != "range" or self.is_spent is not None:
+            raise refusal(f"an array or a number is needed here, not {describe(self)} object", "make it a list first")
+        return tabulate([at_least(self.count, 0)], INT, self.item, is_free=True)
 
 
 @dataclass(eq=False)

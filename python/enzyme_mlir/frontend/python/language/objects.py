@@ -6,6 +6,7 @@ import enum
 import functools
 import inspect
 import operator
+import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -15,7 +16,7 @@ from enzyme_mlir.frontend.python.language import instances, lists
 from enzyme_mlir.frontend.python.language.control import by_cases
 from enzyme_mlir.frontend.python.language.foreign import Bound, Foreign, Raised, as_key, spelt
 from enzyme_mlir.frontend.python.language.instances import is_instance, special
-from enzyme_mlir.frontend.python.language.iteration import Counted, listed
+from enzyme_mlir.frontend.python.language.iteration import Counted, Stream, listed
 from enzyme_mlir.frontend.python.language.lists import DynamicList
 from enzyme_mlir.frontend.python.language.state import Cell, narrowed, state
 from enzyme_mlir.frontend.python.values.arrays import Array, as_array, describe
@@ -56,7 +57,24 @@ def perform(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> A
     except (TypeError, AttributeError) as error:
         if "NoneType" in str(error):  # A later attempt may find that it is None only on paths that do not come here.
             emitter().fail(type(error), str(error))
-        raise refusal(str(error)) from error
+        raise refusal(_in_users_words(str(error), arguments)) from error
+
+
+def _in_users_words(message: str, held: Sequence[Any]) -> str:
+    """Python's message names the classes in which we hold these values, and not theirs."""
+    for each in held:
+        if type(each) in (tuple, list):
+            message = _in_users_words(message, each)
+        elif isinstance(each, Value | Foreign | Counted | Stream):
+            message = re.sub(rf"\b{type(each).__name__}\b", _class_name(each), message)
+    return message
+
+
+def _class_name(value: Value | Foreign | Counted | Stream) -> str:
+    if isinstance(value, Value):
+        number = value.dtype.type()
+        return "ndarray" if isinstance(value, Array) else type(number.item() if value.is_weak else number).__name__
+    return value.python_type.__name__ if isinstance(value, Foreign) and value.python_type is not object else value.kind
 
 
 def _for_each_case(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -82,6 +100,8 @@ def get_attribute(owner: Any, name: str) -> Any:
         return state().adopt_part(owner, name)
     elif is_instance(owner):
         return instances.get_attribute(owner, name)
+    elif inspect.ismethod(found := getattr(owner, name, None)) and found in DEFINITIONS:
+        return found
     raise refusal(f"cannot compile the attribute '{name}' of {describe(owner)}")
 
 

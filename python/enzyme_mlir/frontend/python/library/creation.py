@@ -11,13 +11,13 @@ from enzyme_mlir.frontend.python.library.helpers import (
     as_shape,
     as_value,
     check_option,
-    in_order_of,
     specimen,
 )
 from enzyme_mlir.frontend.python.values.arrays import Array, allocate, as_array
 from enzyme_mlir.frontend.python.values.assignment import assign
 from enzyme_mlir.frontend.python.values.broadcasting import broadcast_to
 from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS, Value, defines
+from enzyme_mlir.frontend.python.values.orders import in_order_of
 from enzyme_mlir.frontend.python.values.scalars import cast, dtype_of, is_number
 
 

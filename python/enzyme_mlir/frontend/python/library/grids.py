@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from enzyme_mlir.frontend.python.language.foreign import Bound
 from enzyme_mlir.frontend.python.language.objects import call
 from enzyme_mlir.frontend.python.library.creation import zeros
 from enzyme_mlir.frontend.python.library.helpers import (
@@ -19,7 +21,7 @@ from enzyme_mlir.frontend.python.library.helpers import (
     flat,
     specimen,
 )
-from enzyme_mlir.frontend.python.values.arrays import Array, as_array, tabulate
+from enzyme_mlir.frontend.python.values.arrays import Array, as_array, require_shape, tabulate
 from enzyme_mlir.frontend.python.values.assignment import assign
 from enzyme_mlir.frontend.python.values.broadcasting import as_operand
 from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS, SUBSCRIPTS, defines
@@ -178,6 +180,25 @@ def triu(m: Any, k: Any = 0) -> Array:
 DEFINITIONS[np.tril_indices] = lambda n, k=0, m=None: np.nonzero(tri(n, m, k, bool))
 DEFINITIONS[np.triu_indices] = lambda n, k=0, m=None: np.nonzero(~tri(n, m, k - 1, bool))
 DEFINITIONS[np.diag_indices] = lambda n, ndim=2: (arange(n),) * ndim
+DEFINITIONS[np.tril_indices_from] = lambda arr, k=0: np.nonzero(_below(arr, k))
+DEFINITIONS[np.triu_indices_from] = lambda arr, k=0: np.nonzero(~_below(arr, k - 1))
+
+
+@defines(np.diag_indices_from)
+def diag_indices_from(arr: Array) -> tuple[Array, ...]:
+    require(arr.ndim >= 2, ValueError, "input array must be at least 2-d")
+    require_shape(arr.shape[1:], arr.shape[:-1], "All dimensions of input must be of equal length")
+    return (arange(arr.shape[0]),) * arr.ndim
+
+
+@defines(np.ndindex)
+def ndindex(*shape: Any) -> Any:
+    return DEFINITIONS[itertools.product](*map(DEFINITIONS[range], as_shape(shape[0] if len(shape) == 1 else shape)))
+
+
+@defines(np.ndenumerate)
+def ndenumerate(arr: Any) -> Any:
+    return DEFINITIONS[map](Bound(lambda a, index: (index, a[index]), a := as_array(arr)), ndindex(a.shape))
 
 
 def _writable_diagonal(a: Array, k: Any = 0) -> Array:

@@ -15,7 +15,7 @@ from enzyme_mlir.frontend.python.language.iteration import listed
 from enzyme_mlir.frontend.python.language.state import state
 from enzyme_mlir.frontend.python.values.arrays import Array, as_array
 from enzyme_mlir.frontend.python.values.broadcasting import elementwise
-from enzyme_mlir.frontend.python.values.emitter import emitter, refusal
+from enzyme_mlir.frontend.python.values.emitter import refusal
 from enzyme_mlir.frontend.python.values.integers import (
     Size,
     as_index,
@@ -27,6 +27,7 @@ from enzyme_mlir.frontend.python.values.integers import (
     product,
     proves,
 )
+from enzyme_mlir.frontend.python.values.orders import may_be_permuted
 from enzyme_mlir.frontend.python.values.scalars import (
     FLOAT,
     dtype_of,
@@ -134,20 +135,6 @@ def unboxed(array: Array) -> Any:
 def along(value: Any, axis: Any) -> tuple[Array, int]:
     """An array and one of its axes. For None, that is the only axis of the flattened array."""
     return (flat(value), 0) if axis is None else (array := as_array(value), as_axis(axis, array.ndim))
-
-
-def may_be_permuted(value: Any) -> bool:
-    """Whether NumPy's array may have its axes in another order in memory. Its `reshape` then makes a copy."""
-    if not isinstance(value, Array) or value.ndim < 2 or value.storage not in emitter().permuted:
-        return False
-    return emitter().permuted[value.storage] or not value.is_whole
-
-
-def in_order_of(result: Any, *operands: Any) -> Any:
-    """Note that NumPy lays out this new array as its operands are."""
-    if isinstance(result, Array) and any(map(may_be_permuted, operands)):
-        emitter().permuted[result.storage] = True
-    return result
 
 
 def reshaped(array: Array, shape: Sequence[Size]) -> Array:

@@ -17,7 +17,6 @@ from enzyme_mlir.frontend.python.library.helpers import (
     as_value,
     check_option,
     flat,
-    in_order_of,
     part,
     pick,
     replaced,
@@ -30,6 +29,7 @@ from enzyme_mlir.frontend.python.values.broadcasting import broadcast_to, elemen
 from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS, defines
 from enzyme_mlir.frontend.python.values.guarding import guarded
 from enzyme_mlir.frontend.python.values.integers import minimum, product
+from enzyme_mlir.frontend.python.values.orders import in_order_of
 from enzyme_mlir.frontend.python.values.scalars import BOOL, INT, require, result_type, select
 
 

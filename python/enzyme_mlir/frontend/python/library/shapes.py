@@ -18,7 +18,6 @@ from enzyme_mlir.frontend.python.library.helpers import (
     check_option,
     flat,
     is_one,
-    may_be_permuted,
     replaced,
 )
 from enzyme_mlir.frontend.python.values.arrays import Array, Storage, as_array, buffer_type
@@ -38,6 +37,7 @@ from enzyme_mlir.frontend.python.values.integers import (
     product,
 )
 from enzyme_mlir.frontend.python.values.ledger import Merge
+from enzyme_mlir.frontend.python.values.orders import may_be_permuted
 from enzyme_mlir.frontend.python.values.scalars import require
 from enzyme_mlir.ir import build
 

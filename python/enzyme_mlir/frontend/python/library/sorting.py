@@ -1,6 +1,7 @@
 """Sorting and searching. Only positions are sorted, so the derivative of a sort is that of a gather.
 
-The sort is a stable merge sort: runs of 1, 2, 4 and so on are merged in pairs. NaNs go last.
+Each cell gets an unsigned *key* in the same order, with NaNs last. In a short row, the place of a key is the number of
+those before it. A long row is sorted by the digits of its keys, from the lowest. Both ways are stable.
 """
 
 from __future__ import annotations
@@ -14,13 +15,25 @@ from enzyme_mlir.frontend.python.language.iteration import listed
 from enzyme_mlir.frontend.python.library.creation import empty, full
 from enzyme_mlir.frontend.python.library.helpers import along, as_count, check_option, flat, pick, replaced
 from enzyme_mlir.frontend.python.values.arrays import Array, allocate, as_array, tabulate
-from enzyme_mlir.frontend.python.values.assignment import assign
+from enzyme_mlir.frontend.python.values.assignment import assign, copy_cells
 from enzyme_mlir.frontend.python.values.broadcasting import elementwise
 from enzyme_mlir.frontend.python.values.dispatch import defines
-from enzyme_mlir.frontend.python.values.indexing import count_steps
-from enzyme_mlir.frontend.python.values.integers import Size, maximum, minimum, product
+from enzyme_mlir.frontend.python.values.integers import Size
 from enzyme_mlir.frontend.python.values.loops import either, fold, nest
-from enzyme_mlir.frontend.python.values.scalars import BOOL, INT, Scalar, cast, dtype_of, emit, require, select
+from enzyme_mlir.frontend.python.values.scalars import (
+    BOOL,
+    FLOAT,
+    INT,
+    Scalar,
+    cast,
+    dtype_of,
+    emit,
+    require,
+    result_type,
+    select,
+)
+
+_KEY, _DIGIT, _SHORT_ROW = np.dtype(np.uint64), 8, 96
 
 
 def _precedes(x: Scalar, y: Scalar) -> Scalar:
@@ -33,34 +46,74 @@ def _bit_length(size: Size) -> Size:
     return as_count(64 - emit("math.ctlz", cast(size, INT)))
 
 
-def _merge(order: Array, merged: Array, key: Callable[[Scalar], Scalar], start: Size, middle: Size, stop: Size) -> None:
-    """Two sorted runs of `order` become one of `merged`."""
+def _key(x: Scalar) -> Scalar:
+    if x.dtype.kind == "f":
+        x = emit("enzyme.ignore_derivatives", cast(x, FLOAT))
+        bits = emit("arith.bitcast", x, dtype=INT)
+        x = select(np.isnan(x), np.int64(2**63 - 1), select(bits < 0, np.int64(-(2**63)) - bits, bits))
+    return cast(x, _KEY) if x.dtype.kind == "u" else cast(cast(x, INT), _KEY) ^ _KEY.type(2**63)
 
-    def step(heads: tuple[Scalar, Scalar], done: Size) -> tuple[Scalar, Scalar]:
-        left, right = heads
-        one, other = (order.at(as_count(np.minimum(head, stop - 1))) for head in heads)
-        is_right = (left >= middle) | ((right < stop) & _precedes(key(other), key(one)))
-        merged.storage.store([start + done], select(is_right, other, one))
-        return left + ~is_right, right + is_right
 
-    fold([stop - start], (cast(start, INT), cast(middle, INT)), step)
+def _sort_by_counting(keys: Array, order: Array) -> None:
+    with nest(keys.shape) as (i,):
+        key = keys.at(i)
+        place = fold(
+            keys.shape, np.int64(0), lambda total, j: total + ((keys.at(j) < key) | (keys.at(j) == key) & (j < i))
+        )
+        order.storage.store(order.place(as_count(place)), i)
+
+
+def _sort_by_digits(keys: Array, order: Array) -> None:
+    """The passes go to and fro between two rows of a table. Digits that are the same in all keys are skipped."""
+    (size,), first = keys.shape, keys.at(0)
+    table, places, starts = allocate([2, size], _KEY), allocate([2, size], INT), allocate([2**_DIGIT], INT)
+    with nest([size]) as (i,):
+        table.storage.store([0, i], keys.at(i))
+        places.storage.store([0, i], i)
+    varying = fold([size], _KEY.type(0), lambda bits, i: bits | (keys.at(i) ^ first))
+
+    def sort_by_digit(source: Scalar, number: Size) -> Scalar:
+        def digit(key: Scalar) -> Size:
+            return as_count(cast((key >> cast(number * _DIGIT, _KEY)) & _KEY.type(2**_DIGIT - 1), INT))
+
+        def count_on(place: Size, step: Any) -> Scalar:
+            starts.storage.store([place], (old := starts.at(place)) + step)
+            return old
+
+        def begin(total: Scalar, place: Size) -> Scalar:
+            count = starts.at(place)
+            starts.storage.store([place], total)
+            return total + count
+
+        def move() -> Scalar:
+            old, new = as_count(source), as_count(1 - source)
+            copy_cells(starts, 0)
+            with nest([size]) as (i,):
+                count_on(digit(table.at(old, i)), 1)
+            fold(starts.shape, np.int64(0), begin)
+            with nest([size]) as (i,):
+                place = as_count(count_on(digit(key := table.at(old, i)), 1))
+                table.storage.store([new, place], key)
+                places.storage.store([new, place], places.at(old, i))
+            return 1 - source
+
+        return either(digit(varying) != 0, move, lambda: source)
+
+    last = as_count(fold([64 // _DIGIT], np.int64(0), sort_by_digit))
+    copy_cells(order, places.view([size], lambda i: (last, i)))
 
 
 @defines(np.argsort, method="argsort")
 def argsort(a: Any, axis: Any = -1, kind: str | None = None, *, stable: bool | None = None) -> Array:
     a, axis = along(a, axis)
+    if a.dtype.kind == "c":
+        return lexsort([a.imag, a.real, np.isnan(a.imag), np.isnan(a.real)], axis)
     size = a.shape[axis]
-    orders, merged = allocate(a.shape, INT), allocate([size], INT)
+    orders, keys = allocate(a.shape, INT), allocate([size], _KEY)
     with nest(replaced(a.shape, axis, 1)) as row:
-        order, keys = (each.view([size], lambda i: replaced(row, axis, i)) for each in (orders, a))
-        assign(order, tabulate([size], INT, lambda i: i))
-        with nest([_bit_length(maximum(size - 1, 0))]) as (level,):
-            width = maximum(as_count(np.left_shift(cast(1, INT), level)), 1)
-            with nest([count_steps(size, 2 * width)]) as (pair,):
-                start = product([2 * width, pair])
-                middle, stop = minimum(start + width, size), minimum(start + 2 * width, size)
-                _merge(order, merged, lambda place: keys.at(as_count(place)), start, middle, stop)
-            assign(order, merged)
+        order, cells = (each.view([size], lambda i: replaced(row, axis, i)) for each in (orders, a))
+        assign(keys, elementwise(_key, _KEY, cells))
+        either(size <= _SHORT_ROW, lambda: _sort_by_counting(keys, order), lambda: _sort_by_digits(keys, order))
     return orders
 
 
@@ -156,3 +209,20 @@ def unique(ar: Any, return_index: bool = False, return_inverse: bool = False, re
     extras = [order[starts]] * return_index + [inverse.reshape(ar.shape)] * return_inverse
     extras += [np.diff(starts, append=cells.shape[0])] * return_counts
     return (ordered[starts], *extras) if extras else ordered[starts]
+
+
+@defines(np.union1d)
+def union1d(ar1: Any, ar2: Any) -> Array:
+    return unique(np.concatenate([flat(ar1), flat(ar2)]))
+
+
+@defines(np.intersect1d)
+def intersect1d(ar1: Any, ar2: Any) -> Array:
+    cells = unique(ar1)
+    return as_array(cells[isin(cells, ar2)], result_type(cells, as_array(ar2)))
+
+
+@defines(np.setdiff1d)
+def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> Array:
+    cells = flat(ar1) if assume_unique else unique(ar1)
+    return cells[isin(cells, ar2, invert=True)]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from enzyme_mlir.frontend.python.library.helpers import as_value, in_order_of
+from enzyme_mlir.frontend.python.library.helpers import as_value
 from enzyme_mlir.frontend.python.library.reductions import accumulate, reduce
 from enzyme_mlir.frontend.python.values import indexing
 from enzyme_mlir.frontend.python.values.arrays import Array, as_array
@@ -18,6 +18,7 @@ from enzyme_mlir.frontend.python.values.assignment import assign, update
 from enzyme_mlir.frontend.python.values.broadcasting import as_operand, broadcast_to, elementwise
 from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS
 from enzyme_mlir.frontend.python.values.emitter import refusal
+from enzyme_mlir.frontend.python.values.orders import in_order_of
 from enzyme_mlir.frontend.python.values.scalars import (
     BOOL,
     cast,

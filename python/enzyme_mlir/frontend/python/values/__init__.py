@@ -9,6 +9,7 @@ loops                   nests over the cells of a shape
 arrays, broadcasting    storage, views and formulas
 indexing, assignment    subscripts, and writing through them
 strides, columns        a view as a memref; buffers that grow
+orders                  which arrays NumPy may hold in columns
 masks                   the true cells of a mask, and loops over them
 tables                  arguments that are arrays of indices
 signs                   what can be seen of a float's sign

@@ -15,7 +15,8 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from enzyme_mlir.frontend.python.values.emitter import refusal
+from enzyme_mlir.frontend.python.values.emitter import emitter, refusal
+from enzyme_mlir.frontend.python.values.orders import in_order_of
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -34,8 +35,14 @@ class _Definitions(dict[Any, Callable[..., Any]]):
 
 def _dotted_name(function: object) -> str | None:
     name = getattr(function, "__name__", "") if callable(function) else ""
-    owners = (each for each in _OWNERS.get(name, ()) if getattr(sys.modules.get(each), name, None) is function)
-    return next((f"{module}.{name}" for module in owners), None)
+    owners = (each for each in _OWNERS.get(name, ()) if getattr(_imported(each), name, None) == function)
+    return next((f"{owner}.{name}" for owner in owners), None)
+
+
+def _imported(dotted: str) -> Any:
+    """A module, or an object in one, such as `scipy.stats.norm`. None if the user has not imported it."""
+    module, _, name = dotted.rpartition(".")
+    return sys.modules.get(dotted) or getattr(sys.modules.get(module), "__dict__", {}).get(name)
 
 
 _OWNERS: defaultdict[str, list[str]] = defaultdict(list)
@@ -100,9 +107,13 @@ def apply(definition: Callable[..., Any], name: str, arguments: Sequence[Any], k
             str(each.replace(annotation=each.empty)) for each in _signature(definition).parameters.values()
         )
         raise refusal(f"cannot compile this call of {name}: {error}", f"here it takes ({takes})") from None
-    return definition(*arguments, **keywords)
+    start = emitter().ledger.tick()
+    result = definition(*arguments, **keywords)
+    return result if name.rpartition(".")[2] in _SETS_ORDER else in_order_of(result, *arguments, since=start)
 
 
+_SETS_ORDER = ("array", "ascontiguousarray", "copy", "dot", "reshape")
+"""Their results are in rows, or their definitions say otherwise."""
 _signature = functools.cache(inspect.signature)
 
 

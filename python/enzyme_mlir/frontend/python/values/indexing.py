@@ -26,6 +26,7 @@ from enzyme_mlir.frontend.python.values.integers import (
     product,
 )
 from enzyme_mlir.frontend.python.values.masks import nonzero
+from enzyme_mlir.frontend.python.values.orders import in_order_of
 from enzyme_mlir.frontend.python.values.scalars import BOOL, INT, dtype_of, is_number, require
 from enzyme_mlir.ir import build
 
@@ -89,6 +90,8 @@ class _Selection:
     is_gathered: bool = False
     is_masked: bool = False
     may_fail: bool = False
+    is_permuted: bool = False
+    """NumPy gathers along the first axes, and then moves those to their place."""
 
 
 def get(array: Array, key: Any) -> Any:
@@ -103,7 +106,9 @@ def get(array: Array, key: Any) -> Any:
     gathered = tabulate(view.shape, view.dtype, cell, is_free=True)
     if selection.may_fail:
         emitter().ledger.unchecked[gathered.storage] = None
-    return gathered
+    if selection.is_permuted:
+        emitter().permuted[gathered.storage] = True
+    return in_order_of(gathered, array, key)
 
 
 def cells(array: Array, key: Any) -> Array:
@@ -195,7 +200,7 @@ def _select(array: Array, key: Any) -> _Selection:
         return _Selection(Array(array.storage, array.shape, array.locate, is_writable=array.is_writable), is_cell)
     view = array.view([*shape[:first], *gathered, *shape[first:]], locate)
     are_masks = [item.dtype == BOOL for item in given if isinstance(item, Array)]
-    return _Selection(view, not (view.ndim or ellipses), is_gathered, any(are_masks), not all(are_masks))
+    return _Selection(view, not (view.ndim or ellipses), is_gathered, any(are_masks), not all(are_masks), first > 0)
 
 
 def _slice_reader(start: Size, step: Size, axis: int) -> Callable[[Index, Index], Size]:

@@ -31,6 +31,8 @@ class Topic(Enum):
     """A nested function reads this variable after paths have met."""
     WRITTEN = auto()
     """This argument, an array of integers, is written, so nothing can be assumed of its cells."""
+    PERMUTED = auto()
+    """An array that comes round this loop may not be in rows, for NumPy."""
     LIST = auto()
     """The list that is made here must be kept in arrays, and how."""
 

@@ -3,6 +3,17 @@
 math                    `math` and `cmath`
 linalg, fft             `np.linalg`; `np.fft` and `scipy.fft`
 special, scipy_linalg   `scipy.special`; `scipy.linalg`
+stats, signal           `scipy.stats`; `scipy.signal`
+distances               `scipy.spatial.distance`
 """
 
-from enzyme_mlir.frontend.python.library.modules import fft, linalg, math, scipy_linalg, special  # noqa: F401
+from enzyme_mlir.frontend.python.library.modules import (  # noqa: F401
+    distances,
+    fft,
+    linalg,
+    math,
+    scipy_linalg,
+    signal,
+    special,
+    stats,
+)
