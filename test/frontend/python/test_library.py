@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import fft, integrate, linalg, signal, spatial, special, stats
+from scipy import fft, integrate, linalg, signal, sparse, spatial, special, stats
 
 import enzyme_mlir as em
 from enzyme_mlir import dialect
@@ -180,6 +180,22 @@ def test_short_and_long_rows_are_sorted_stably():
         draw = np.random.default_rng(size)
         rows = draw.choice(odd, size), draw.integers(-3, 3, size) << 61, draw.integers(0, 2**64, size, np.uint64)
         np.testing.assert_equal(order(*rows), [np.argsort(row, stable=True) for row in rows])
+
+
+def test_sparse_matrices_are_operators_that_are_read_at_each_call():
+    def smooth(x, matrices):
+        for A in matrices:
+            for _ in range(2):
+                x = x - 0.1 * A.T @ np.tanh(A.dot(x)) + (A @ x) @ (-A / 9)
+        return x.sum() + np.sum((matrices[0] * np.outer(x, x)) ** 2)
+
+    slope, draw = em.value_and_grad(smooth, tuned=False), np.random.default_rng(0)
+    for shape in ((3, 5), (3, 5), (6, 4)):
+        dense, x, step = np.triu(random(draw, shape), -1), random(draw, shape[1]), STEP * random(draw, shape[1])
+        matrices = [kind(dense) for kind in (sparse.csr_matrix, sparse.csc_array, sparse.coo_array, sparse.dia_array)]
+        value, gradient = slope(x, matrices)
+        assert_allclose(value, smooth(x, matrices))
+        assert_allclose(2 * gradient @ step, smooth(x + step, matrices) - smooth(x - step, matrices), rtol=1e-6)
 
 
 def test_a_function_may_be_vectorized_outside():

@@ -60,7 +60,17 @@ class Opaque:
     pass
 
 
-OPAQUE = Opaque()
+OPAQUE, GENERATOR, POLYNOMIAL = Opaque(), np.random.default_rng(0), np.poly1d([1.0, 2.0])
+
+
+@refused("draw the numbers outside")
+def method_of_a_generator(a):
+    return a + GENERATOR.normal()  # here
+
+
+@refused("cannot compile a call of")
+def cell_of_a_librarys_object(a):
+    return a * POLYNOMIAL[0]  # here
 
 
 @refused("'Opaque' and 'int'")

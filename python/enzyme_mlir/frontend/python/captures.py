@@ -32,8 +32,9 @@ from enzyme_mlir.frontend.python.language.foreign import Bound, Foreign
 from enzyme_mlir.frontend.python.language.objects import call
 from enzyme_mlir.frontend.python.language.sources import syntax_of
 from enzyme_mlir.frontend.python.language.state import open_container, state
+from enzyme_mlir.frontend.python.library.modules.sparse import Sparse
 from enzyme_mlir.frontend.python.transformed import Applied, Transformed
-from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS
+from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS, SUBSCRIPTS
 from enzyme_mlir.frontend.python.values.emitter import emitter, refusal
 from enzyme_mlir.frontend.python.values.scalars import is_constant
 from enzyme_mlir.support.trees import Keys
@@ -41,6 +42,7 @@ from enzyme_mlir.support.trees import Keys
 _LIBRARIES = (
     "builtins",
     "cmath",
+    "copy",
     "dataclasses",
     "enzyme_mlir",
     "functools",
@@ -138,6 +140,12 @@ class Captures:
             return self.closure(value, source)
         if isinstance(value, Transformed):
             return self._transformed(value, source, here, name)
+        if isinstance(value, MethodType) and _is_of_library(value) and value in DEFINITIONS:
+            self._require(f"{here} == {{}}", value)
+            return value
+        if type(value).__module__.startswith("scipy.sparse.") and hasattr(value, "format"):
+            self._require(f"type({here}) is {{}}", type(value))
+            return Sparse.of(_Outside(self, value, source, name))
         if isinstance(value, _WRAPPERS) or inspect.getattr_static(value, "py_func", None):
             self._require(f"type({here}) is {{}}", type(value))
             return self._wrapped(value, source, name)
@@ -179,7 +187,8 @@ class Captures:
             return self.adopt(getattr(value, attribute), f"{source}.{attribute}", name)
 
         if isinstance(value, MethodType):
-            return Bound(part("__func__"), part("__self__"))
+            function, owner = part("__func__"), part("__self__")
+            return Bound(function if isinstance(function, Foreign) else _calling(function), owner)
         if isinstance(value, functools.partial):
             function, first, named = part("func"), part("args"), part("keywords")
             return Bound(lambda *rest, **keywords: call(function, [*first, *rest], named | keywords))
@@ -226,7 +235,14 @@ def _is_settled(value: Any) -> bool:
     """Whether it is held as it is, and known by its identity."""
     kinds = (type, ModuleType, BuiltinFunctionType, np.ufunc, enum.Enum, type(None), type(...))
     is_known = callable(value) and isinstance(value, Hashable) and value in DEFINITIONS
-    return isinstance(value, kinds) or _is_of_library(value) or is_known or value is NotImplemented
+    has_cells = hasattr(type(value), "__getitem__") and type(value) not in (*SUBSCRIPTS, type(np.s_))
+    is_fixed = _is_of_library(value) and not has_cells
+    return isinstance(value, kinds) or is_fixed or is_known or value is NotImplemented
+
+
+def _calling(function: Any) -> Callable[..., Any]:
+    """A library's own code must not run now, and on our values."""
+    return lambda *arguments, **keywords: call(function, arguments, keywords)
 
 
 def _from_library(value: Any) -> Any:
@@ -252,7 +268,8 @@ class _Outside(Foreign):
         if isinstance(owner, ModuleType) and _is_of_library(owner):
             found = getattr(owner, name)
             return _Outside(captures, found, "", name) if isinstance(found, ModuleType) else found
-        if isinstance(getter := inspect.getattr_static(type(owner), name, None), property):
+        getter = inspect.getattr_static(type(owner), name, None)
+        if isinstance(getter, property) and not _is_of_library(getter.fget):
             return captures.adopt(getter.fget, f"type({self._source}).{name}.fget", name)(self)
         return captures.adopt(getattr(owner, name), f"{self._source}.{name}", f"{self._name}.{name}")
 

@@ -13,10 +13,11 @@ from enzyme_mlir.frontend.python.library.helpers import (
     check_option,
     specimen,
 )
-from enzyme_mlir.frontend.python.values.arrays import Array, allocate, as_array
+from enzyme_mlir.frontend.python.values.arrays import Array, allocate, as_array, describe
 from enzyme_mlir.frontend.python.values.assignment import assign
 from enzyme_mlir.frontend.python.values.broadcasting import broadcast_to
 from enzyme_mlir.frontend.python.values.dispatch import DEFINITIONS, Value, defines
+from enzyme_mlir.frontend.python.values.emitter import refusal
 from enzyme_mlir.frontend.python.values.orders import in_order_of
 from enzyme_mlir.frontend.python.values.scalars import cast, dtype_of, is_number
 
@@ -84,6 +85,13 @@ def array(object: Any, dtype: Any = None, *, copy: bool | None = True, order: st
 @defines(np.copy)
 def copy(a: Any, order: str = "K") -> Any:
     return a if is_number(a) else array(a, order=order)
+
+
+@defines("copy.copy", "copy.deepcopy")
+def _copy_of_value(x: Any) -> Any:
+    if not is_number(x) and not isinstance(x, Array):
+        raise refusal(f"cannot compile this copy of {describe(x)}", "make a new one, with a .copy() of each array")
+    return copy(x)
 
 
 @defines(method="copy")

@@ -15,6 +15,7 @@ import numpy as np
 from mlir import ir
 from mlir._mlir_libs._mlirDialectsLinalg import fill_builtin_region  # `mlir.dialects.linalg` is slow to import.
 
+from enzyme_mlir.frontend.python.language.foreign import Foreign
 from enzyme_mlir.frontend.python.library.helpers import is_large, reshaped, unboxed
 from enzyme_mlir.frontend.python.values.arrays import Array, allocate, as_array, tabulate
 from enzyme_mlir.frontend.python.values.assignment import copy_cells
@@ -39,7 +40,13 @@ from enzyme_mlir.ir import build
 _SHORTEST_SIDE = 5
 
 
-@defines(np.matmul, operator.matmul)
+@defines(operator.matmul)
+def _operator(left: Any, right: Any) -> Any:
+    """The right side may be a sparse matrix, which has a method for this."""
+    return NotImplemented if isinstance(right, Foreign) and hasattr(right, "__rmatmul__") else matmul(left, right)
+
+
+@defines(np.matmul)
 def matmul(x1: Any, x2: Any) -> Any:
     a, b = as_array(x1), as_array(x2)
     require(a.ndim and b.ndim, ValueError, "matmul needs arrays of rank 1 or more")

@@ -4,7 +4,7 @@ math                    `math` and `cmath`
 linalg, fft             `np.linalg`; `np.fft` and `scipy.fft`
 special, scipy_linalg   `scipy.special`; `scipy.linalg`
 stats, signal           `scipy.stats`; `scipy.signal`
-distances               `scipy.spatial.distance`
+distances, sparse       `scipy.spatial.distance`; the matrices of `scipy.sparse`
 """
 
 from enzyme_mlir.frontend.python.library.modules import (  # noqa: F401
