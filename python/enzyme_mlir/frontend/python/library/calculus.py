@@ -189,7 +189,7 @@ def polyder(p: Any, m: Any = 1) -> Array:
 @defines(np.polyfit)
 def polyfit(x: Any, y: Any, deg: Any) -> Array:
     """The columns are scaled to one length first, as in NumPy."""
-    powers = np.vander(x := as_inexact(x), as_index(deg) + 1)
+    powers: Any = np.vander(x := as_inexact(x), as_index(deg) + 1)
     lengths = np.linalg.norm(powers, axis=0)
     return (np.linalg.lstsq(powers / lengths, y, x.size * np.finfo(x.dtype).eps)[0].T / lengths).T
 

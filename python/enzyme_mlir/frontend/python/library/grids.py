@@ -87,8 +87,8 @@ def geomspace(start: Any, stop: Any, num: Any = 50, endpoint: bool = True) -> Ar
 
 def _spread(vectors: list[Array], *, sparse: bool) -> tuple[Array, ...]:
     """Each runs along an axis of its own."""
-    crossed = [each[*[None] * n, :, *[None] * (len(vectors) - n - 1)] for n, each in enumerate(vectors)]
-    return tuple(each.snapshot() for each in (crossed if sparse else np.broadcast_arrays(*crossed)))
+    crossed: Any = [each[*[None] * n, :, *[None] * (len(vectors) - n - 1)] for n, each in enumerate(vectors)]
+    return tuple(each.snapshot() for each in (crossed if sparse else DEFINITIONS[np.broadcast_arrays](*crossed)))
 
 
 def _stacked(grids: tuple[Array, ...]) -> Array:
@@ -202,7 +202,7 @@ def ndenumerate(arr: Any) -> Any:
 
 
 def _writable_diagonal(a: Array, k: Any = 0) -> Array:
-    cells = np.diagonal(a, k)
+    cells: Any = np.diagonal(a, k)
     cells.is_writable = a.is_writable
     return cells
 

@@ -68,7 +68,7 @@ def piecewise(x: Any, condlist: Any, funclist: Any) -> Array:
     require(len(pieces) - len(masks) in (0, 1), ValueError, "there must be a function for each condition, or one more")
     if len(pieces) > len(masks):
         masks.append(~np.any(as_array(masks), 0))
-    result = np.zeros_like(cells := flat(x))
+    result: Any = np.zeros_like(cells := flat(x))
     for mask, piece in zip(map(flat, masks), pieces, strict=True):
         result[mask] = call(piece, [cells[mask]], {}) if callable(piece) else piece
     return result.reshape(x.shape)

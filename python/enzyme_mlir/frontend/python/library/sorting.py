@@ -148,7 +148,7 @@ defines(np.argpartition, method="argpartition")(_partition(argsort))
 @defines(np.lexsort)
 def lexsort(keys: Any, axis: Any = -1) -> Array:
     first, *others = map(as_array, listed(keys))
-    order = argsort(first, axis)
+    order: Any = argsort(first, axis)
     for key in others:
         order = np.take_along_axis(order, argsort(np.take_along_axis(key, order, axis), axis), axis)
     return order

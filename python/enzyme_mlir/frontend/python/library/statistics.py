@@ -97,7 +97,7 @@ def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = F
 @defines(np.cov)
 def cov(m: Any, y: Any = None, rowvar: bool = True, bias: bool = False, ddof: Any = None) -> Any:
     given = [as_array(each) for each in (m, y) if each is not None]
-    rows = [each.T if each.ndim == 2 and not rowvar else np.atleast_2d(each) for each in given]
+    rows: list[Any] = [each.T if each.ndim == 2 and not rowvar else np.atleast_2d(each) for each in given]
     x = as_array(np.concatenate(rows) if y is not None else rows[0], result_type(*rows, np.float64(0)))
     x = x - mean(x, 1, keepdims=True)
     c = x @ np.conjugate(x.T) / np.maximum(x.shape[1] - ((not bias) if ddof is None else ddof), 0)
@@ -116,7 +116,7 @@ def corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> Any:
 def _quantiles(a: Any, q: Any, axis: Any, keepdims: bool, *, skips_nans: bool) -> Any:
     """The axes of `q` come first. NaNs are sorted to the end of each row."""
     axes = as_axes(axis, (a := as_inexact(a)).ndim)
-    rows = np.sort(merged(a, axes))
+    rows: Any = np.sort(merged(a, axes))
     dtype, q = result_type(a, q := as_value(q)), as_array(q, FLOAT)
     require(np.all((q >= 0) & (q <= 1)), ValueError, "Quantiles must be in the range [0, 1]")
 

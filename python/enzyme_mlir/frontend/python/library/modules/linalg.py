@@ -194,7 +194,8 @@ def _rank(a: Array, values: Array, tolerance: Any = None) -> Any:
 
 @defines(np.linalg.matrix_rank)
 def matrix_rank(A: Any, tol: Any = None) -> Any:
-    values = svdvals(a := np.atleast_2d(as_inexact(A)))
+    a: Any = np.atleast_2d(as_inexact(A))
+    values = svdvals(a)
     return _rank(a, values) if tol is None else np.sum(values > as_array(tol)[..., None], -1)
 
 

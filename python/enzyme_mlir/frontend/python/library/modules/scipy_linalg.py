@@ -183,7 +183,7 @@ def expm(A: Any) -> Array:
 
 @defines("scipy.linalg.block_diag")
 def block_diag(*arrs: Any) -> Array:
-    blocks = [np.atleast_2d(as_array(each)) for each in arrs]
+    blocks: list[Any] = [np.atleast_2d(as_array(each)) for each in arrs]
     result, row, column = zeros([sum(each.shape[n] for each in blocks) for n in (0, 1)], result_type(*blocks)), 0, 0
     for block in blocks:
         result[row : (row := row + block.shape[0]), column : (column := column + block.shape[1])] = block

@@ -16,7 +16,7 @@ from enzyme_mlir.frontend.python.values.scalars import require, result_type
 _PADDINGS = {"fill": "constant", "wrap": "wrap", "symm": "symmetric"}
 
 
-def _convolution(image: Array, kernel: Array, mode: str, edge: Any = "constant", **padding: Any) -> Array:
+def _convolution(image: Any, kernel: Any, mode: str, edge: Any = "constant", **padding: Any) -> Array:
     """Every mode is a `valid` convolution of a padded image."""
     check_option("mode", mode, "full", "same", "valid")
     require(image.ndim == kernel.ndim, ValueError, "both arrays must have the same rank")

@@ -50,7 +50,7 @@ def _by_diagonals(data: Array, offsets: Array, shape: tuple[Size, Size]) -> Iter
             yield start + j - offset, start + j, data[k, start + j]
 
 
-_FORMATS = {
+_FORMATS: dict[str, tuple[Callable[..., Any], str, str]] = {
     "csr": (_by_rows, "indices", "indptr"),
     "csc": (_by_rows, "indices", "indptr"),
     "coo": (_by_coordinates, "row", "col"),
