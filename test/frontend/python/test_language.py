@@ -354,7 +354,7 @@ def stack(a):
 def queue(a):
     path = []
     for i, v in enumerate(a):
-        path.insert(-1, (i, a * v))
+        path.insert(0 if v > 0 else -1, (i, a * v))
     return path.pop(1), path
 
 

@@ -114,6 +114,9 @@ def _method(owner: Any, method: Any) -> Bound:
         return Bound(lambda *given, **named: spelt(owner, lambda a, k: owner.format(*a, **k), given, named))
 
     def run(_: Any, *arguments: Any, **keywords: Any) -> Any:
+        is_shift = isinstance(owner, list) and name in lists.SHIFTS and arguments and _varies(arguments[0])
+        if is_shift and lists.learn_to_keep([(owner, state().container(owner))], *arguments[1:]):
+            raise StartOver
         if isinstance(owner, list | dict) and name in _CHANGERS:
             state().will_change(Cell(state().container(owner)))
         if name in ("update", "join"):
@@ -123,6 +126,11 @@ def _method(owner: Any, method: Any) -> Bound:
         return method(*arguments, **keywords)
 
     return Bound(run, owner)
+
+
+def _varies(index: Any) -> bool:
+    """Whether it depends on more than the arguments' sizes and integers."""
+    return isinstance(index, Value) and linear(as_index(index)).example is None
 
 
 def set_attribute(owner: Any, name: str, value: Any) -> None:
@@ -204,8 +212,7 @@ def _set_item(owner: Any, key: Any, value: Any) -> None:
         method(key, value)
         return
     key = as_key(key) if isinstance(owner, dict) else _narrowed_key(key)
-    is_moving = isinstance(owner, list) and isinstance(key, Value) and linear(as_index(key)).example is None
-    is_of_numbers = is_moving and all(map(is_number, (value, *owner)))
+    is_of_numbers = isinstance(owner, list) and _varies(key) and all(map(is_number, (value, *owner)))
     if is_of_numbers and lists.learn_to_keep([(owner, state().container(owner))], value):
         raise StartOver
     if isinstance(owner, list | dict):
