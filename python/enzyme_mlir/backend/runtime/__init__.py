@@ -25,7 +25,11 @@ STANDALONE = (*FOR_C_PROGRAMS, "heap", "arrays", "journal", "stand_ins")
 """Linked into an exported function."""
 FOR_GPUS = ("cuda",)
 """What a function that launches kernels needs as well."""
-_IN_PYTHON = (*STANDALONE, "python", "interrupts", "tapes", "threads", "blas")
+_UNITS = {**SPARSE_UNITS, "enzyme.journal_": "journal"}
+"""Those of `unit_library`, by how the names of their functions begin."""
+_IN_PYTHON = [
+    name for name in (*STANDALONE, "python", "interrupts", "tapes", "threads", "blas") if name not in _UNITS.values()
+]
 
 CONTRACTIONS = {"f32": "enzyme.contract.f32", "f64": "enzyme.contract.f64"}
 """The function of `contraction/` for each type. These are slow to compile, so only a program that calls one gets it."""
@@ -49,7 +53,7 @@ def contraction_sources(elements: Iterable[str], machine: codegen.Machine, *, th
 
 def find(name: str) -> int | None:
     """The run-time system of this process, as a `Resolver`."""
-    for unit in (unit for prefix, unit in SPARSE_UNITS.items() if name.startswith(prefix)):
+    for unit in (unit for prefix, unit in _UNITS.items() if name.startswith(prefix)):
         return unit_library(unit).find(name)
     element = next((element for element, symbol in CONTRACTIONS.items() if symbol == name), None)
     return (library() if element is None else _contraction(element)).find(name)
