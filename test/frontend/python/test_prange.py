@@ -35,6 +35,16 @@ def sums(x):
     return total + np.sum(columns) + np.sum(bins * TEN) + np.sum(rows), count
 
 
+def test_a_sum_may_be_returned_as_it_is() -> None:
+    def middles(x):
+        total = 0.0
+        for i in em.prange(len(x)):
+            total += np.sort(x[i])[1]
+        return total
+
+    assert em.jit(middles, tuned=False)(X[:50]) == pytest.approx(middles(X[:50]))
+
+
 def test_sums_of_numbers_and_arrays() -> None:
     function = em.value_and_grad(sums, has_aux=True)
     (value, count), gradient = function(X)

@@ -247,7 +247,7 @@ class _Attempt:
     def finish(self) -> Translation:
         emitter, function = self._emitter, self._function
         with ir.InsertionPoint(emitter.prologue.block):
-            build.op("func.return", self._results)
+            end = build.op("func.return", self._results)
         free_after_last_use(emitter.owned)
         with emitting(emitter):
             for step in emitter.last_steps:
@@ -255,7 +255,7 @@ class _Attempt:
             make_loops_parallel()
         emitter.finish()
         unroll_swaps(function)
-        retype(function, build.types_of(self._results))
+        retype(function, build.types_of(end.operands))  # The ops that gave the results may have been replaced.
         del function.attributes["sym_visibility"]
         names = [ir.DictAttr.get({marks.PARAMETER: ir.StringAttr.get(name)}) for name in self._names]
         function.attributes["arg_attrs"] = ir.ArrayAttr.get(names)
