@@ -223,3 +223,8 @@ def test_a_shadow_must_reach_as_far_as_its_primal_is_used(program, name):
     assert dx.tolist() == [1, 1, 1]
     with pytest.raises(em.ArgumentError, match="out of bounds"):
         gradient(np.ones(6), dx, 4)
+
+
+def test_a_block_whose_size_is_asked_for_stays_with_the_c_library(program):
+    gradient = program.grad("grown")
+    assert [gradient(np.arange(1.0, 5.0), 2).tolist() for _ in range(20)] == [[0, 0, 1, 0]] * 20

@@ -119,7 +119,8 @@ def _owns_mallocs(module: ir.Operation, summary: Summary, unknown: set[str]) -> 
     for call in find(module, "llvm.call"):
         callee = libc.called_by(call)
         has_pointers = any(llvm.is_pointer(each.type) for each in (*call.operands, *call.results))
-        if callee.reallocates or (llvm.callee_of(call) in unknown and has_pointers):
+        needs_c_block = callee.reallocates or callee.model == "libc:block_size"
+        if needs_c_block or (llvm.callee_of(call) in unknown and has_pointers):
             return False
         if callee.allocator and (marks.ALLOCATES.is_on(call) or callee.allocator.alignment is not None):
             return False
