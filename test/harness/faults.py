@@ -77,7 +77,7 @@ FAULTS = {
         dependence._separation_by_stride, "(forth[stride], back[stride])", "(forth[stride],)", _nest
     ),
     "loops-forwarding": Fault(accesses.Access.is_same_cell, " and self.subscripts == other.subscripts", "", _nest),
-    "loops-dead": Fault(dead._live_values, "*channel.values,", "channel.values[0],", _nest),
+    "loops-dead": Fault(dead._Liveness._describe, "*channel.values,", "channel.values[0],", _nest),
 }
 
 

@@ -1,7 +1,7 @@
 """The forms in which StableHLO comes, and what is said of one that cannot be read."""
 
-import importlib.util
 import io
+import sys
 from pathlib import Path
 
 import jax
@@ -78,8 +78,13 @@ def test_an_error_has_its_place(op, message):
         )
 
 
+def test_an_op_outside_a_function_is_refused():
+    with pytest.raises(em.InputError, match=r"1:6: .* must be inside a function"):
+        em.parse("%x = stablehlo.constant dense<1> : tensor<i32>")
+
+
 def test_jaxlib_is_needed_only_for_stablehlo(monkeypatch):
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "jaxlib", None)
     em.parse('// stablehlo.add\nfunc.func @stablehlo.f() attributes {a = "stablehlo.add"} { return }')
     with pytest.raises(em.MissingPackageError, match=r"enzyme-mlir\[jax\]"):
         em.parse("%x = stablehlo.constant dense<1> : tensor<i32>")

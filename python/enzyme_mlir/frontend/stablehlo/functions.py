@@ -41,6 +41,8 @@ def translate(source: Any) -> ir.Module:
                 read[number] = graphs.read(graphs.ops[number])
                 pending.append(read[number])
     for _, op in sorted(read.items()):
+        if not op.is_foreign:
+            raise op.refuse("must be inside a function")
         with ir.InsertionPoint(module.body), located(op):
             copy_op(op)
             if op.name == "func.func" and op.blocks:
