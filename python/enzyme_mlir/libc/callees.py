@@ -202,7 +202,7 @@ _LINES: list[tuple[str, dict[str, Any]]] = []
 def lookup(name: str) -> Callee:
     """What the table says of the function with this symbol."""
     fields: dict[str, Any] = {}
-    for pattern, given in _compiled_lines():
+    for pattern, given in _compiled_lines() if name else ():
         if pattern.fullmatch(name):
             fields = given | fields
     return Callee(**fields)
