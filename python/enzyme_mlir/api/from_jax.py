@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import inspect
 import numbers
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
-from mlir import ir
 
 from enzyme_mlir import dialect
 from enzyme_mlir.api.integrations import require
@@ -17,8 +15,8 @@ from enzyme_mlir.api.program import LoadOptions, Program, load, with_layout
 from enzyme_mlir.api.source import compiling
 from enzyme_mlir.api.structures.layout import Layout
 from enzyme_mlir.api.structures.pytrees import open_pytree
-from enzyme_mlir.support.errors import ArgumentError, as_text
-from enzyme_mlir.support.signatures import argument_names
+from enzyme_mlir.support.errors import ArgumentError
+from enzyme_mlir.support.signatures import argument_names, location_of
 from enzyme_mlir.support.trees import Structure, flatten
 
 _NARROWER = {np.float64: np.float32, np.complex128: np.complex64, np.int64: np.int32, np.uint64: np.uint32}
@@ -44,7 +42,7 @@ def from_jax(
 
     def on_leaves(*leaves: Any) -> list[Any]:
         remaining = iter(leaves)
-        arguments = [structure.rebuild([next(remaining) for _ in own]) for own, structure in trees]
+        arguments = [structure.rebuild(remaining) for _, structure in trees]
         returned, structure = _flatten(function(*jax.tree.map(lambda leaf: leaf, arguments)))  # JAX sorts a dict.
         results.append(structure)
         return returned
@@ -53,7 +51,7 @@ def from_jax(
     if any(isinstance(constant, jax.core.Tracer) for constant in jaxpr.consts):
         hint = "pass that value as an argument, and call from_jax outside jit and grad"
         raise ArgumentError(None, "the function closes over a value that JAX is tracing", hint=hint)
-    with compiling, dialect.new_context(), _location_of(function):
+    with compiling, dialect.new_context(), location_of(function):
         parts = results[0].children
         program = load(link(jaxpr, parts[0].count if len(parts) == 2 else None), **options)
     arguments = dict(zip(argument_names(function, len(trees)), (structure for _, structure in trees), strict=True))
@@ -88,11 +86,6 @@ def _with_symbolic_sizes(arguments: Sequence[list[Any]], dynamic: Mapping[int, i
         return jax.ShapeDtypeStruct(shape, jax.typeof(leaf).dtype)
 
     return [symbolic(leaf, n) if n in dynamic else leaf for n, leaves in enumerate(arguments) for leaf in leaves]
-
-
-def _location_of(function: Callable[..., Any]) -> ir.Location:
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    return ir.Location.file(as_text(code.co_filename), code.co_firstlineno, 1) if code else ir.Location.unknown()
 
 
 @dataclass(frozen=True)

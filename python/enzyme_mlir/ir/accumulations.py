@@ -17,11 +17,6 @@ ADDF = 0
 """The `kind` of a `memref.atomic_rmw` that adds floats."""
 
 
-def is_accumulation(op: ir.Operation) -> bool:
-    """Whether the op is one that `accumulate` builds."""
-    return op.name == "memref.atomic_rmw" and marks.ACCUMULATION.is_on(op)
-
-
 def accumulate(term: ir.Value, buffer: ir.Value, indices: Sequence[ir.Value]) -> None:
     """Build `buffer[indices] += term`."""
     kind = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), ADDF)

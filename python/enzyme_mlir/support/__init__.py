@@ -6,6 +6,6 @@ files           writing a file atomically
 garbage         pausing Python's collector of cycles
 pipeline_text   parsing MLIR's textual pass pipelines
 progress        telling a user at a terminal how a long compile is going
-signatures      the names of the arguments of a user's function
+signatures      the names of the arguments of a user's function, and where it is defined
 trees           taking nested tuples, dicts and dataclasses apart, and building them again
 """

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -40,7 +39,7 @@ from enzyme_mlir.frontend.python.values.scalars import (
 from enzyme_mlir.frontend.python.values.tables import Table
 from enzyme_mlir.ir import build, marks
 from enzyme_mlir.ir.symbols import Symbols, retype
-from enzyme_mlir.support.errors import as_text
+from enzyme_mlir.support.signatures import location_of
 from enzyme_mlir.support.trees import Opened, Structure, flatten
 
 _MOST_ATTEMPTS = 200
@@ -98,7 +97,7 @@ def is_passed(leaf: Any) -> bool:
 def translate(request: Request) -> Translation:
     """In the current Context, which must have our dialect. Hold the compiler's lock."""
     lessons = Lessons()
-    with _room_to_recurse(), np.errstate(all="ignore"), _location_of(request.function):
+    with _room_to_recurse(), np.errstate(all="ignore"), location_of(request.function):
         for _ in range(_MOST_ATTEMPTS):
             before = lessons.count
             try:
@@ -123,11 +122,6 @@ def _room_to_recurse() -> Iterator[None]:
         yield
     finally:
         sys.setrecursionlimit(limit)
-
-
-def _location_of(function: Any) -> ir.Location:
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    return ir.Location.file(as_text(code.co_filename), code.co_firstlineno, 1) if code else ir.Location.unknown()
 
 
 class _Attempt:
