@@ -11,7 +11,7 @@ from enzyme_mlir.ir.memrefs import VIEW
 from enzyme_mlir.ir.sizes import size_of
 from enzyme_mlir.ir.symbols import name_of
 from enzyme_mlir.ir.traversal import body_of, ops_in
-from enzyme_mlir.sparse.plans import number_of, sizes_of, total
+from enzyme_mlir.sparse.plans import element_of, number_of, sizes_of, total
 
 _WORD_BITS = 64
 
@@ -32,7 +32,7 @@ def key_of(arguments: Sequence[ir.Value], module: ir.Operation) -> ir.Value:
     """Build a new buffer that holds the key."""
     word = llvm.integer(_WORD_BITS)
     extents = [size for argument in arguments for size in sizes_of(argument)]
-    integers = [each for each in arguments if _is_integer(_element_of(each))]
+    integers = [each for each in arguments if _is_integer(element_of(each))]
     integers += [_contents(symbol) for symbol in ops_in(body_of(module)) if is_in_key(symbol)]
     counts = [build.index(len(extents)), *(build.product(sizes_of(each)) for each in integers)]
     key = build.alloc(ir.MemRefType.get([build.DYNAMIC], word), [total(counts)])
@@ -61,10 +61,6 @@ def _contents(variable: ir.Operation) -> ir.Value:
 
 def _is_integer(type_: ir.Type) -> bool:
     return isinstance(type_, ir.IntegerType | ir.IndexType)
-
-
-def _element_of(value: ir.Value) -> ir.Type:
-    return value.type.element_type if isinstance(value.type, ir.ShapedType) else value.type
 
 
 def _cell(value: ir.Value, indices: Sequence[ir.Value]) -> ir.Value:

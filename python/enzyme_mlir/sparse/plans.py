@@ -78,6 +78,11 @@ def total(numbers: Sequence[ir.Value]) -> ir.Value:
     return functools.reduce(functools.partial(build.integer, "addi"), numbers, build.index(0))
 
 
+def element_of(value: ir.Value) -> ir.Type:
+    """The type of a cell of an array, or of a number."""
+    return value.type.element_type if isinstance(value.type, ir.ShapedType) else value.type
+
+
 def sizes_of(value: ir.Value) -> list[ir.Value]:
     """The extents of a buffer or a tensor. A scalar has none."""
     return [build.size(value, axis) for axis in range(value.type.rank if isinstance(value.type, ir.ShapedType) else 0)]

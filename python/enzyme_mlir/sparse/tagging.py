@@ -26,7 +26,7 @@ from enzyme_mlir.ir.symbols import Symbols, has_body, name_of
 from enzyme_mlir.ir.traversal import body_of, constant_of, defining_op, find, ops_in, users_of, walk
 from enzyme_mlir.ir.views import root_of
 from enzyme_mlir.sparse import runtime
-from enzyme_mlir.sparse.plans import sizes_of
+from enzyme_mlir.sparse.plans import element_of, sizes_of
 from enzyme_mlir.sparse.products import convert
 from enzyme_mlir.sparse.steering import is_computation, is_real, steering_ops, steers, unseen_callee
 from enzyme_mlir.support.errors import DifferentiationError
@@ -90,7 +90,7 @@ def carry_tags(module: ir.Operation, to_scalar_math: str) -> None:
     for branch in reversed([op for function in family for op in find(function, "scf.if")]):
         _run_both_arms(branch)
     ops = [op for function in family for op in walk(function)]
-    bits = min((_element(result).width for op in ops for result in op.results if is_real(result)), default=64)
+    bits = min((element_of(result).width for op in ops for result in op.results if is_real(result)), default=64)
     for start in starts:
         with ir.InsertionPoint(start), start.location:
             start.operands[0] = build.index(bits)
@@ -114,10 +114,6 @@ def _run_both_arms(branch: ir.Operation) -> None:
         replace(branch, chosen)
 
 
-def _element(value: ir.Value) -> ir.Type:
-    return value.type.element_type if isinstance(value.type, ir.ShapedType) else value.type
-
-
 def _positions(value: ir.Value) -> list[tuple[int, ...]]:
     return list(itertools.product(*map(range, value.type.shape if isinstance(value.type, ir.VectorType) else ())))
 
@@ -125,7 +121,7 @@ def _positions(value: ir.Value) -> list[tuple[int, ...]]:
 def _lane(value: ir.Value, position: tuple[int, ...]) -> ir.Value:
     if not isinstance(value.type, ir.VectorType):
         return value
-    return build.value("vector.extract", [value], _element(value), static_position=ir.DenseI64ArrayAttr.get(position))
+    return build.value("vector.extract", [value], element_of(value), static_position=ir.DenseI64ArrayAttr.get(position))
 
 
 def _is_nan(real: ir.Value) -> ir.Value:
@@ -156,7 +152,7 @@ class _Tagger:
         elif op.name in ("arith.cmpf", "llvm.fcmp"):
             self._comparison()
         elif is_computation(op) and all(map(is_real, op.results)):
-            if any(_element(result).width < 32 for result in op.results):
+            if any(element_of(result).width < 32 for result in op.results):
                 self._forbid_tags("it is computed with floats of under 32 bits")
             elif not op.name.startswith(_MOVES):
                 self._replace_results(None if op.name.startswith(_LANE_BY_LANE) else self._tag_of_all(self._reals))
@@ -224,7 +220,7 @@ class _Tagger:
             message = f"cannot find the pattern of a sparse matrix through '{callee}', whose body is unknown"
             raise DifferentiationError(op.location, message, hint=_DENSE_HINT)
         buffers = [each for each in given if isinstance(each.type, ir.MemRefType)]
-        buffers = [each for each in buffers if isinstance(_element(each), ir.FloatType | ir.ComplexType)]
+        buffers = [each for each in buffers if isinstance(element_of(each), ir.FloatType | ir.ComplexType)]
         if not buffers and not self._reals:
             return
         tag = functools.reduce(self._joined_with_cells, buffers, self._tag_of_all(self._reals))
@@ -233,7 +229,7 @@ class _Tagger:
             with ir.InsertionPoint.after(op), build.when(_is_nan(tag)), build.each_cell(buffer) as indices:
                 parts = _parts(build.load(buffer, indices))
                 parts = [build.select(_is_nan(part), convert(tag, part.type), part) for part in parts]
-                cell = build.value("complex.create", parts, _element(buffer)) if len(parts) > 1 else parts[0]
+                cell = build.value("complex.create", parts, element_of(buffer)) if len(parts) > 1 else parts[0]
                 with build.when(_is_nan(functools.reduce(arith.addf, parts))):
                     build.store(cell, buffer, indices)
 
